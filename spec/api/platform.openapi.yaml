@@ -1,0 +1,347 @@
+# The part of the E2B platform API that abx calls and serves.
+#
+# Reply fields are optional and states are plain strings, because compatible services omit and
+# extend them. Error replies are left out on purpose: the transport reads those itself, so a body
+# of any shape keeps its HTTP status.
+#
+#   x-repeatable  sending the request twice does no harm, so it may be retried after any failure
+#   x-patience    the reply is awaited this many times `http_timeout`
+#   x-origin      where a part that E2B's own document lacks is described
+openapi: 3.0.3
+info:
+  title: E2B-compatible platform
+  version: 0.3.0
+
+paths:
+  /sandboxes:
+    post:
+      operationId: create_sandbox
+      summary: Start a sandbox from a template or a snapshot
+      x-patience: 4
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewSandbox'}}}
+      responses:
+        '201': &access
+          description: How to reach the sandbox
+          content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
+
+  /v2/sandboxes:
+    get:
+      operationId: list_sandboxes
+      summary: One page of sandboxes; the X-Next-Token header names the next
+      x-repeatable: true
+      parameters:
+        - {name: metadata, in: query, schema: {type: string}, description: 'Encoded pairs, as in a=1&b=2'}
+        - {name: state, in: query, schema: {type: string}, description: States joined by commas}
+        - {name: startedAfter, in: query, schema: {type: string, format: date-time}}
+        - {name: template, in: query, schema: {type: string}}
+        - {name: order, in: query, schema: {type: string}, description: 'asc or desc, by start time'}
+        - &limit {name: limit, in: query, schema: {type: integer, format: int64}}
+        - &nextToken {name: nextToken, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: The page
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/ListedSandbox'}}
+
+  /sandboxes/{sandboxID}:
+    get:
+      operationId: get_sandbox
+      summary: Describe a sandbox
+      x-repeatable: true
+      parameters:
+        - &sandboxID {name: sandboxID, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: The sandbox
+          content: {application/json: {schema: {$ref: '#/components/schemas/SandboxDetail'}}}
+    delete:
+      operationId: kill_sandbox
+      summary: End a sandbox and delete its files
+      x-repeatable: true
+      parameters: [*sandboxID]
+      responses:
+        '204': &done {description: Done}
+
+  /sandboxes/{sandboxID}/connect:
+    post:
+      operationId: connect_sandbox
+      summary: Wake the sandbox if it is paused, and move its deadline later but never earlier
+      x-repeatable: true
+      parameters: [*sandboxID]
+      requestBody: &lifetime
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Lifetime'}}}
+      responses:
+        '200': *access
+        '201': *access
+
+  /sandboxes/{sandboxID}/timeout:
+    post:
+      operationId: set_sandbox_timeout
+      summary: Set the deadline, counted from now
+      x-repeatable: true
+      parameters: [*sandboxID]
+      requestBody: *lifetime
+      responses:
+        '204': *done
+
+  /sandboxes/{sandboxID}/pause:
+    post:
+      operationId: pause_sandbox
+      summary: Pause a sandbox; 409 if it is paused already
+      x-repeatable: true
+      parameters: [*sandboxID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/PauseRequest'}}}
+      responses:
+        '204': *done
+
+  /sandboxes/{sandboxID}/fork:
+    post:
+      operationId: fork_sandbox
+      summary: Start copies of a sandbox; each succeeds or fails alone
+      x-patience: 10
+      parameters: [*sandboxID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ForkRequest'}}}
+      responses:
+        '201':
+          description: One entry for each copy
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/ForkResult'}}
+
+  /sandboxes/{sandboxID}/logs:
+    get:
+      operationId: get_sandbox_logs
+      summary: Log lines, oldest first
+      x-repeatable: true
+      parameters:
+        - *sandboxID
+        - {name: start, in: query, schema: {type: integer, format: int64}, description: Unix milliseconds}
+      responses:
+        '200':
+          description: The lines
+          content: {application/json: {schema: {$ref: '#/components/schemas/Logs'}}}
+
+  /sandboxes/{sandboxID}/metrics:
+    get:
+      operationId: get_sandbox_metrics
+      summary: Samples of resource use, oldest first
+      x-repeatable: true
+      parameters:
+        - *sandboxID
+        - {name: start, in: query, schema: {type: integer, format: int64}, description: Unix seconds}
+      responses:
+        '200':
+          description: The samples
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/Metric'}}
+
+  /sandboxes/{sandboxID}/snapshots:
+    post:
+      operationId: create_snapshot
+      summary: Save a sandbox as a template
+      x-patience: 10
+      parameters: [*sandboxID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/SnapshotRequest'}}}
+      responses:
+        '201':
+          description: The snapshot
+          content: {application/json: {schema: {$ref: '#/components/schemas/Snapshot'}}}
+
+  /snapshots:
+    get:
+      operationId: list_snapshots
+      summary: One page of snapshots; the X-Next-Token header names the next
+      x-repeatable: true
+      parameters:
+        - {name: sandboxID, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - *limit
+        - *nextToken
+      responses:
+        '200':
+          description: The page
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/Snapshot'}}
+
+  /templates/{templateID}:
+    delete:
+      operationId: delete_template
+      summary: Delete a template or a snapshot
+      x-repeatable: true
+      parameters:
+        - {name: templateID, in: path, required: true, schema: {type: string}}
+      responses:
+        '204': *done
+
+components:
+  schemas:
+    NewSandbox:
+      type: object
+      required: [templateID]
+      properties:
+        templateID: &text {type: string}
+        timeout: &count {type: integer, format: int64}
+        secure: &switch {type: boolean}
+        allow_internet_access: *switch
+        autoPause: *switch
+        autoResume: {$ref: '#/components/schemas/AutoResume'}
+        network: {$ref: '#/components/schemas/Network'}
+        metadata: &pairs {type: object, additionalProperties: {type: string}}
+        envVars: *pairs
+        volumeMounts: &mounts {type: array, items: {$ref: '#/components/schemas/VolumeMount'}}
+
+    AutoResume:
+      type: object
+      required: [enabled]
+      properties:
+        enabled: *switch
+
+    Lifetime:
+      type: object
+      properties:
+        timeout: *count
+
+    PauseRequest:
+      type: object
+      properties:
+        memory: *switch
+
+    ForkRequest:
+      type: object
+      properties:
+        timeout: *count
+        count: *count
+
+    SnapshotRequest:
+      type: object
+      properties:
+        name: *text
+
+    Sandbox:
+      type: object
+      required: [sandboxID]
+      properties:
+        sandboxID: *text
+        templateID: *text
+        alias: *text
+        clientID: *text
+        envdVersion: *text
+        envdAccessToken: &secret {type: string, format: password}
+        trafficAccessToken: *secret
+        domain: *text
+
+    ListedSandbox:
+      type: object
+      required: [sandboxID]
+      properties: &listed
+        sandboxID: *text
+        templateID: *text
+        alias: *text
+        clientID: *text
+        startedAt: &time {type: string, format: date-time}
+        endAt: *time
+        state: *text
+        cpuCount: &amount {type: number, format: double}
+        memoryMB: *count
+        diskSizeMB: *count
+        envdVersion: *text
+        metadata: *pairs
+        volumeMounts: *mounts
+
+    SandboxDetail:
+      type: object
+      required: [sandboxID]
+      properties:
+        <<: *listed
+        envdAccessToken: *secret
+        allowInternetAccess: *switch
+        domain: *text
+        network: {$ref: '#/components/schemas/Network'}
+        lifecycle: {$ref: '#/components/schemas/Lifecycle'}
+
+    Network:
+      type: object
+      properties:
+        allowOut: &texts {type: array, items: {type: string}}
+        denyOut: *texts
+        rules: {type: object}
+        egressProxy: {$ref: '#/components/schemas/EgressProxy'}
+        allowPublicTraffic: *switch
+        maskRequestHost: *text
+        httpsPorts:
+          type: array
+          items: *count
+          x-origin: SandboxNetworkConfig in the e2b JavaScript client 2.50.0
+
+    EgressProxy:
+      type: object
+      properties:
+        address: *text
+        username: *text
+
+    Lifecycle:
+      type: object
+      properties:
+        onTimeout: *text
+        autoResume: *switch
+
+    VolumeMount:
+      type: object
+      properties:
+        name: *text
+        path: *text
+
+    ForkResult:
+      type: object
+      properties:
+        sandbox: {$ref: '#/components/schemas/Sandbox'}
+        error: {$ref: '#/components/schemas/Refusal'}
+
+    Refusal:
+      type: object
+      properties:
+        code: *count
+        message: *text
+
+    Logs:
+      type: object
+      properties:
+        logs: {type: array, items: {$ref: '#/components/schemas/LogLine'}}
+
+    LogLine:
+      type: object
+      properties:
+        timestamp: *time
+        line: *text
+
+    Metric:
+      type: object
+      properties:
+        timestamp: *time
+        timestampUnix: *count
+        cpuCount: *amount
+        cpuUsedPct: *amount
+        memUsed: *count
+        memTotal: *count
+        memCache: *count
+        diskUsed: *count
+        diskTotal: *count
+
+    Snapshot:
+      type: object
+      required: [snapshotID]
+      properties:
+        snapshotID: *text
+        names: *texts

@@ -1,0 +1,339 @@
+# Error codes. Each case becomes a function in `abx::error` that takes its {{ placeholders }}.
+# `exit` applies to project commands and to --json; a standard command otherwise exits 1.
+E0000:
+  exit: 1
+  about: {en: General failure, zh: 一般错误}
+  cases:
+    system_failure:
+      message: {en: 'The operating system refused a request: {{ cause }}', zh: '操作系统拒绝了请求：{{ cause }}'}
+      suggestion: {en: 'Check the limits on memory, processes and open files (ulimit -a).', zh: 请检查内存、进程数和打开文件数的限制（ulimit -a）。}
+    output_failed:
+      message: {en: 'Cannot write the output: {{ cause }}', zh: '无法写入输出：{{ cause }}'}
+      suggestion: {en: Check where the output goes and that there is room for it., zh: 请检查输出的去向以及剩余空间。}
+    display_failed:
+      message: {en: 'Cannot display the result: {{ cause }}', zh: '无法显示结果：{{ cause }}'}
+      suggestion: {en: Add --json to see it as data., zh: 可加上 --json 查看原始数据。}
+    aborted:
+      message: {en: Aborted!, zh: 已中止！}
+      suggestion: {en: Nothing was changed., zh: 未做任何更改。}
+    interrupted:
+      message: {en: 'Interrupted by signal {{ signal }}', zh: '被信号 {{ signal }} 中断'}
+      suggestion: {en: Work that had begun may be unfinished., zh: 已经开始的操作可能尚未完成。}
+    cannot_listen:
+      message: {en: 'Cannot listen on {{ address }}: {{ cause }}', zh: '无法监听 {{ address }}：{{ cause }}'}
+      suggestion: {en: Choose another --host or --port; port 0 takes any free one., zh: 请换一个 --host 或 --port；端口 0 表示任选空闲端口。}
+
+E0001:
+  exit: 2
+  about: {en: The command line is wrong, zh: 命令行有误}
+  cases:
+    unknown_command:
+      message: &no_such_command {en: "No such command '{{ name }}'", zh: '没有命令“{{ name }}”'}
+      suggestion:
+        en: "'{{ group }} --help' lists the commands. For a command that a sandbox's server registers, use 'abx run SANDBOX NAME'."
+        zh: '“{{ group }} --help”会列出所有命令。要运行沙箱内服务注册的命令，请使用“abx run SANDBOX NAME”。'
+    misspelt_command:
+      message: *no_such_command
+      suggestion: &did_you_mean {en: "Did you mean '{{ nearest }}'?", zh: '您是想输入“{{ nearest }}”吗？'}
+    missing_command:
+      message: {en: Missing command, zh: 缺少命令}
+      suggestion: &see_help {en: "Run '{{ command }} --help' for usage.", zh: '运行“{{ command }} --help”查看用法。'}
+    unknown_option:
+      message: &no_such_option {en: "No such option '{{ name }}'", zh: '没有选项“{{ name }}”'}
+      suggestion: *see_help
+    misspelt_option:
+      message: *no_such_option
+      suggestion: *did_you_mean
+    surplus_argument:
+      message: {en: There are too many arguments, zh: 参数过多}
+      suggestion:
+        en: "Put quotes round a value that has spaces. Run '{{ command }} --help' for usage."
+        zh: '含空格的值请加引号。运行“{{ command }} --help”查看用法。'
+    missing_argument:
+      message: {en: 'Missing argument {{ name }}', zh: '缺少参数 {{ name }}'}
+      suggestion: *see_help
+    missing_value:
+      message: {en: "Option '{{ name }}' needs a value", zh: '选项“{{ name }}”需要一个值'}
+      suggestion: *see_help
+    unwanted_value:
+      message: {en: "Option '{{ name }}' takes no value", zh: '选项“{{ name }}”不接受值'}
+      suggestion: *see_help
+    invalid_value:
+      message: {en: 'Invalid value for {{ name }}: {{ problem }}', zh: '{{ name }} 的值无效：{{ problem }}'}
+      suggestion: *see_help
+    conflicting_arguments:
+      message: {en: '{{ name }} cannot be used with {{ other }}', zh: '{{ name }} 不能与 {{ other }} 同时使用'}
+      suggestion: *see_help
+    malformed_arguments:
+      message: {en: The arguments cannot be understood, zh: 无法理解这些参数}
+      suggestion: *see_help
+    invalid_request:
+      message: {en: 'Invalid {{ part }} in the request: {{ problem }}', zh: '请求中的 {{ part }} 无效：{{ problem }}'}
+      suggestion: {en: Correct the request and send it again., zh: 请更正请求后重新发送。}
+    autoresume_needs_pause:
+      message: {en: --lifecycle.autoresume requires --lifecycle.ontimeout pause, zh: --lifecycle.autoresume 必须与 --lifecycle.ontimeout pause 一起使用}
+      suggestion: {en: 'Add that option, or drop --lifecycle.autoresume.', zh: 请加上该选项，或去掉 --lifecycle.autoresume。}
+    terminal_needed:
+      message: {en: 'This command opens a terminal, but its input or output is not one', zh: 该命令需要终端，但当前的输入或输出不是终端}
+      suggestion: {en: "In a script, use 'abx create --detach' and 'abx exec'.", zh: 在脚本中请使用“abx create --detach”和“abx exec”。}
+    confirmation_needed:
+      message: {en: 'This needs confirmation, and nobody answered', zh: 该操作需要确认，但未得到答复}
+      suggestion: {en: Add --yes to go ahead without being asked., zh: 加上 --yes 可跳过确认。}
+    local_path_missing:
+      message: {en: "Path '{{ path }}' does not exist", zh: '路径“{{ path }}”不存在'}
+      suggestion: {en: Check the spelling and the current directory., zh: 请检查拼写和当前目录。}
+
+E0002:
+  exit: 2
+  about: {en: A setting is wrong or cannot be read, zh: 配置项有误或无法读取}
+  cases:
+    invalid_setting:
+      message: {en: '{{ name }} in {{ place }} is invalid: {{ problem }}', zh: '{{ place }} 中的 {{ name }} 无效：{{ problem }}'}
+      suggestion: {en: Correct it there or remove it., zh: 请在该处更正或删除它。}
+    unreadable_settings:
+      message: {en: 'Cannot read {{ path }}: {{ cause }}', zh: '无法读取 {{ path }}：{{ cause }}'}
+      suggestion: {en: Correct the file or move it away., zh: 请修正该文件或将其移走。}
+    no_home:
+      message: {en: There is no home directory to keep ~/.abx in, zh: 找不到用于存放 ~/.abx 的主目录}
+      suggestion: {en: Set HOME to a directory that you can write to., zh: 请将 HOME 设为一个可写的目录。}
+    untrusted_endpoint:
+      message:
+        en: './.env points abx at {{ host }}, but the API key comes from {{ place }}, so it was not sent'
+        zh: './.env 将 abx 指向 {{ host }}，但 API 密钥来自 {{ place }}，因此未发送'
+      suggestion:
+        en: If you trust that host, export the same setting in your shell, or put its own key in ./.env as E2B_API_KEY.
+        zh: 如果信任该主机，请在 shell 中导出同样的设置，或将它自己的密钥以 E2B_API_KEY 写入 ./.env。
+
+E1000:
+  exit: 3
+  about: {en: Access denied, zh: 访问被拒绝}
+  cases:
+    forbidden:
+      message: {en: '{{ host }} denied access: {{ reason }}', zh: '{{ host }} 拒绝访问：{{ reason }}'}
+      suggestion: {en: Check that this API key may use this sandbox and this feature., zh: 请确认该 API 密钥有权使用此沙箱和此功能。}
+
+E1001:
+  exit: 3
+  about: {en: The API key is missing or was refused, zh: 缺少 API 密钥或密钥被拒绝}
+  cases:
+    no_api_key:
+      message: {en: No authentication credentials, zh: 没有认证凭据}
+      suggestion:
+        en: Run 'abx config init' or set E2B_API_KEY. To work on this machine with no account, add '--provider local'.
+        zh: 请运行“abx config init”或设置 E2B_API_KEY。若想无需账号在本机运行，请加上“--provider local”。
+    key_rejected:
+      message: {en: '{{ host }} refused the API key (401): {{ reason }}', zh: '{{ host }} 拒绝了该 API 密钥（401）：{{ reason }}'}
+      suggestion:
+        en: Check E2B_API_KEY or sandbox_api_key. An Alibaba Cloud key works only in its own region.
+        zh: 请检查 E2B_API_KEY 或 sandbox_api_key。阿里云的密钥只在其所属地域有效。
+
+E1002:
+  exit: 3
+  about: {en: The sandbox refused the access token or the user, zh: 沙箱拒绝了访问令牌或用户}
+  cases:
+    sandbox_denied:
+      message: {en: 'The sandbox refused the request: {{ reason }}', zh: '沙箱拒绝了请求：{{ reason }}'}
+      suggestion: {en: "If you named a user, check that it is in the sandbox's /etc/passwd.", zh: 如果指定了用户，请确认它存在于沙箱的 /etc/passwd 中。}
+
+E2000:
+  exit: 1
+  about: {en: A sandbox could not be created, zh: 无法创建沙箱}
+  cases:
+    namespaces_forbidden:
+      message: {en: 'This system does not let abx isolate a sandbox ({{ cause }})', zh: '当前系统不允许 abx 隔离沙箱（{{ cause }}）'}
+      suggestion:
+        en: '{{ setting }} is {{ value }}. To allow it, run: sudo sysctl -w {{ setting }}={{ wanted }}'
+        zh: '{{ setting }} 当前为 {{ value }}。要允许，请运行：sudo sysctl -w {{ setting }}={{ wanted }}'
+    namespaces_blocked:
+      message: {en: 'This system does not let abx isolate a sandbox ({{ cause }})', zh: '当前系统不允许 abx 隔离沙箱（{{ cause }}）'}
+      suggestion:
+        en: >-
+          Local sandboxes need Linux 5.12 or later with user namespaces. In a container, its seccomp, AppArmor and
+          /proc rules must allow them; for Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+          --security-opt systempaths=unconfined
+        zh: >-
+          本地沙箱需要 Linux 5.12 及以上版本并启用用户命名空间。在容器中，其 seccomp、AppArmor 和 /proc 规则必须放行；Docker
+          可使用：--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined
+    local_state_failed:
+      message: {en: 'The local provider failed: {{ cause }}', zh: '本地提供方出错：{{ cause }}'}
+      suggestion: {en: Check that ~/.abx is yours and that its disk has room., zh: 请确认 ~/.abx 属于当前用户，且所在磁盘有剩余空间。}
+    fork_failed:
+      message: {en: 'Fork {{ index }} of {{ sandbox }} failed: {{ reason }}', zh: '{{ sandbox }} 的第 {{ index }} 个分叉失败：{{ reason }}'}
+      suggestion: {en: The forks whose ids were printed are running., zh: 已输出 ID 的分叉正在运行。}
+
+E2001:
+  exit: 4
+  about: {en: No such template or snapshot, zh: 模板或快照不存在}
+  cases:
+    template_not_found:
+      message: {en: "Template {{ template }} wasn't found", zh: '找不到模板 {{ template }}'}
+      suggestion: {en: "Check the name and the region. Template 'base' always exists.", zh: 请检查名称和地域。模板“base”始终可用。}
+    snapshot_not_found:
+      message: {en: "Snapshot {{ snapshot }} wasn't found", zh: '找不到快照 {{ snapshot }}'}
+      suggestion: {en: "'abx sandbox snapshot list' shows those that exist.", zh: “abx sandbox snapshot list”会列出现有的快照。}
+
+E2002:
+  exit: 6
+  about: {en: A quota or rate limit was reached, zh: 达到配额或速率上限}
+  cases:
+    rate_limited:
+      message: {en: '{{ host }} is limiting requests (429): {{ reason }}', zh: '{{ host }} 正在限制请求（429）：{{ reason }}'}
+      suggestion: {en: 'Try again later, or kill sandboxes that you no longer need.', zh: 请稍后重试，或终止不再需要的沙箱。}
+
+E2009:
+  exit: 4
+  about: {en: No such sandbox, zh: 沙箱不存在}
+  cases:
+    sandbox_not_found:
+      message: {en: "Sandbox {{ sandbox }} wasn't found", zh: '找不到沙箱 {{ sandbox }}'}
+      suggestion: {en: "It may have reached its timeout. 'abx list' shows those that run.", zh: 它可能已经超时。“abx list”会列出正在运行的沙箱。}
+
+E2010:
+  exit: 1
+  about: {en: The sandbox is paused, zh: 沙箱已暂停}
+  cases:
+    sandbox_paused:
+      message: {en: 'Sandbox {{ sandbox }} is paused', zh: '沙箱 {{ sandbox }} 已暂停'}
+      suggestion: {en: "Wake it with 'abx sandbox resume {{ sandbox }}'.", zh: '可用“abx sandbox resume {{ sandbox }}”恢复。'}
+
+E3000:
+  exit: 1
+  about: {en: A command could not be seen through, zh: 命令未能完整执行}
+  cases:
+    command_lost:
+      message:
+        en: 'Lost the command (pid {{ pid }}), so its exit status is unknown: {{ cause }}'
+        zh: '与命令（pid {{ pid }}）失去联系，无法得知其退出状态：{{ cause }}'
+      suggestion: {en: It may still be running. Check its effects before you run it again., zh: 它可能仍在运行。再次运行前请先检查其结果。}
+    start_unconfirmed:
+      message: {en: 'The sandbox did not confirm that the command started: {{ cause }}', zh: '沙箱未确认命令已启动：{{ cause }}'}
+      suggestion: {en: It may be running. Check its effects before you run it again., zh: 它可能已在运行。再次运行前请先检查其结果。}
+    input_lost:
+      message: {en: 'Standard input could not be delivered, so the command was stopped: {{ cause }}', zh: '标准输入未能送达，已停止该命令：{{ cause }}'}
+      suggestion: {en: Input is never sent twice. Run the command again., zh: 输入不会重复发送。请重新运行该命令。}
+    script_failed:
+      message: {en: 'The sandbox reported: {{ reason }}', zh: '沙箱报告：{{ reason }}'}
+      suggestion: {en: "Check the arguments, or look for yourself with 'abx exec'.", zh: 请检查参数，或用“abx exec”自行查看。}
+
+E3001:
+  exit: 5
+  about: {en: Timeout, zh: 超时}
+  cases:
+    request_timed_out:
+      message: {en: '{{ host }} did not answer within {{ seconds }} s', zh: '{{ host }} 在 {{ seconds }} 秒内没有响应'}
+      suggestion: {en: 'Try again, or allow more time with ABX_HTTP_TIMEOUT.', zh: 请重试，或通过 ABX_HTTP_TIMEOUT 延长等待时间。}
+
+E3006:
+  exit: 1
+  about: {en: The sandbox could not carry out a request, zh: 沙箱无法执行请求}
+  cases:
+    envd_failed:
+      message: {en: 'The sandbox could not do that: {{ reason }}', zh: '沙箱无法执行该操作：{{ reason }}'}
+      suggestion: {en: "Check the paths given, and that 'abx info' shows the sandbox running.", zh: 请检查所给的路径，并用“abx info”确认沙箱正在运行。}
+
+E4000:
+  exit: 1
+  about: {en: A file operation failed, zh: 文件操作失败}
+  cases:
+    remote_file_failed:
+      message: {en: 'Cannot use {{ path }} in the sandbox: {{ reason }}', zh: '无法操作沙箱中的 {{ path }}：{{ reason }}'}
+      suggestion: {en: Check the path and the free space in the sandbox., zh: 请检查该路径以及沙箱的剩余空间。}
+    local_file_failed:
+      message: {en: 'Cannot use {{ path }}: {{ cause }}', zh: '无法操作 {{ path }}：{{ cause }}'}
+      suggestion: {en: 'Check the path, its permissions and the free space.', zh: 请检查路径、权限和剩余空间。}
+    unsafe_entry:
+      message: {en: "The sandbox sent '{{ path }}', which would lie outside the destination", zh: '沙箱发送的“{{ path }}”位于目标目录之外'}
+      suggestion: {en: Nothing was written. Treat this sandbox as compromised., zh: 未写入任何内容。请将该沙箱视为已被入侵。}
+    transfer_stalled:
+      message: {en: 'The transfer of {{ path }} made no progress for {{ seconds }} s', zh: '{{ path }} 的传输已有 {{ seconds }} 秒没有进展'}
+      suggestion: {en: 'Try again, or allow more time with ABX_HTTP_TIMEOUT.', zh: 请重试，或通过 ABX_HTTP_TIMEOUT 延长等待时间。}
+
+E4001:
+  exit: 4
+  about: {en: No such file in the sandbox, zh: 沙箱中不存在该文件}
+  cases:
+    remote_path_missing:
+      message: {en: '{{ path }} was not found in the sandbox', zh: '沙箱中找不到 {{ path }}'}
+      suggestion: {en: "A relative path starts at the user's home directory.", zh: 相对路径以用户的主目录为起点。}
+
+E4002:
+  exit: 1
+  about: {en: No permission for a file in the sandbox, zh: 无权访问沙箱中的文件}
+  cases:
+    remote_path_denied:
+      message: {en: 'No permission for {{ path }} in the sandbox: {{ reason }}', zh: '无权访问沙箱中的 {{ path }}：{{ reason }}'}
+      suggestion: {en: "Choose a path that can be written to, such as the user's home.", zh: 请换一个可写的路径，例如用户的主目录。}
+
+E5000:
+  exit: 1
+  about: {en: The service failed or gave an unusable reply, zh: 服务出错或返回了无法使用的响应}
+  cases:
+    service_failed:
+      message: {en: '{{ host }} answered {{ status }}: {{ reason }}', zh: '{{ host }} 返回 {{ status }}：{{ reason }}'}
+      suggestion: {en: 'Try again later; --verbose shows each request.', zh: 请稍后重试；--verbose 会显示每个请求。}
+    request_refused:
+      message: {en: '{{ host }} refused the request ({{ status }}): {{ reason }}', zh: '{{ host }} 拒绝了请求（{{ status }}）：{{ reason }}'}
+      suggestion: {en: 'Check the arguments and api_url; --verbose shows each request.', zh: 请检查参数和 api_url；--verbose 会显示每个请求。}
+    not_the_api:
+      message: {en: '{{ host }} answered {{ status }} with a web page or a redirect, not with the sandbox API', zh: '{{ host }} 返回了网页或重定向（{{ status }}），而不是沙箱 API 的响应'}
+      suggestion: &check_endpoint
+        en: Check E2B_API_URL or api_url, and any proxy or login portal on the way.
+        zh: 请检查 E2B_API_URL 或 api_url，以及途经的代理或登录门户。
+    malformed_reply:
+      message: {en: "The service's reply cannot be understood: {{ cause }}", zh: '无法理解服务的响应：{{ cause }}'}
+      suggestion: *check_endpoint
+
+E5001:
+  exit: 1
+  about: {en: Cannot connect, zh: 无法连接}
+  cases:
+    cannot_connect:
+      message: {en: 'Cannot connect to {{ host }}: {{ cause }}', zh: '无法连接 {{ host }}：{{ cause }}'}
+      suggestion: {en: 'Check the network, the region or E2B_API_URL, and HTTPS_PROXY.', zh: 请检查网络、地域或 E2B_API_URL，以及 HTTPS_PROXY。}
+    untrusted_certificate:
+      message: {en: 'Cannot trust the certificate of {{ host }}: {{ cause }}', zh: '无法信任 {{ host }} 的证书：{{ cause }}'}
+      suggestion: {en: 'For a private authority, name its PEM file in SSL_CERT_FILE.', zh: 如果使用私有证书颁发机构，请用 SSL_CERT_FILE 指定其 PEM 文件。}
+    port_closed:
+      message: {en: 'Nothing answers HTTP on port {{ port }} of sandbox {{ sandbox }}', zh: '沙箱 {{ sandbox }} 的 {{ port }} 端口没有 HTTP 服务'}
+      suggestion: {en: "Start the server with 'abx exec --background'.", zh: 请用“abx exec --background”启动服务。}
+    sandbox_unreachable:
+      message: {en: 'The sandbox cannot be reached: {{ reason }}', zh: '无法访问沙箱：{{ reason }}'}
+      suggestion: {en: "It may have ended or been paused; check with 'abx info'.", zh: 它可能已结束或已暂停；请用“abx info”查看。}
+
+E5003:
+  exit: 1
+  about: {en: The connection broke, zh: 连接中断}
+  cases:
+    connection_broke:
+      message: {en: 'The connection to {{ host }} broke: {{ cause }}', zh: '与 {{ host }} 的连接中断：{{ cause }}'}
+      suggestion: &try_again {en: Check the network and try again., zh: 请检查网络后重试。}
+    stream_ended_early:
+      message: {en: the stream ended early, zh: 数据流提前结束}
+      suggestion: *try_again
+    stream_silent:
+      message: {en: 'nothing arrived for {{ seconds }} s', zh: '{{ seconds }} 秒内没有收到任何数据'}
+      suggestion: *try_again
+
+E8001:
+  exit: 4
+  about: {en: No such provider, zh: 提供方不存在}
+  cases:
+    provider_not_found:
+      message: {en: "No such provider '{{ provider }}'", zh: '没有提供方“{{ provider }}”'}
+      suggestion: {en: 'Set --provider or ABX_PROVIDER to one of: {{ known }}', zh: '请将 --provider 或 ABX_PROVIDER 设为以下之一：{{ known }}'}
+
+E8004:
+  exit: 1
+  about: {en: The provider does not offer this feature, zh: 提供方不支持该功能}
+  cases:
+    feature_missing:
+      message: {en: 'Provider {{ provider }} does not support {{ feature }}', zh: '提供方 {{ provider }} 不支持 {{ feature }}'}
+      suggestion: {en: Choose another with --provider., zh: 请用 --provider 选择其他提供方。}
+    feature_not_enabled:
+      message: {en: 'The service has not enabled this feature for your account or template: {{ reason }}', zh: '服务尚未为您的账号或模板开通该功能：{{ reason }}'}
+      suggestion:
+        en: On Alibaba Cloud, pausing and snapshots are on an allowlist, and snapshots need a generation 2 template. Ask Alibaba Cloud support for access.
+        zh: 在阿里云上，暂停和快照功能需要加入白名单，快照还需要第二代模板。请联系阿里云技术支持开通。
+    route_not_served:
+      message: {en: 'abx serve does not offer {{ route }}', zh: 'abx serve 不提供 {{ route }}'}
+      suggestion: {en: 'It serves sandboxes and snapshots; see docs/serve.md.', zh: 它只提供沙箱和快照相关的接口，详见 docs/serve.md。}

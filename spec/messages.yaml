@@ -1,0 +1,107 @@
+# Sentences that are neither errors nor a command's result. Each becomes a function in
+# `abx::say` that takes its {{ placeholders }}.
+
+# Help and the reference pages
+heading_usage: {en: Usage, zh: 用法}
+heading_commands: {en: Commands, zh: 命令}
+heading_shortcuts: {en: Shortcut, zh: 快捷方式}
+heading_aliases: {en: Aliases, zh: 别名}
+heading_arguments: {en: Arguments, zh: 参数}
+heading_options: {en: Options, zh: 选项}
+heading_global_options: {en: Global options, zh: 全局选项}
+heading_examples: {en: Examples, zh: 示例}
+heading_providers: {en: Providers, zh: 提供方}
+heading_feature: {en: Provider feature, zh: 所需的提供方功能}
+heading_json: {en: JSON result, zh: JSON 结果}
+heading_exit_status: {en: Exit status, zh: 退出状态}
+heading_errors: {en: Error codes, zh: 错误码}
+heading_settings: {en: Settings, zh: 配置项}
+heading_name: {en: Name, zh: 名称}
+heading_meaning: {en: Meaning, zh: 说明}
+heading_variables: {en: Variables, zh: 环境变量}
+heading_default: {en: Default, zh: 默认值}
+help_default: {en: '[default: {{ value }}]', zh: '[默认：{{ value }}]'}
+help_choices: {en: '[values: {{ choices }}]', zh: '[可选值：{{ choices }}]'}
+help_aliases: {en: '[alias: {{ aliases }}]', zh: '[别名：{{ aliases }}]'}
+exits_standard:
+  en: 0 on success and 1 on any error, as in the E2B CLI. With `--json`, the status of the [error code](errors.md).
+  zh: 与 E2B CLI 一致：成功为 0，出错为 1。使用 `--json` 时，取[错误码](errors.md)对应的状态。
+exits_by_code: {en: '0 on success, otherwise the status of the [error code](errors.md).', zh: '成功为 0，否则取[错误码](errors.md)对应的状态。'}
+
+# Diagnostics
+label_error: {en: error, zh: 错误}
+label_suggestion: {en: 'Suggestion: ', zh: 建议：}
+confirm_choices: {en: '[y/N]', zh: '[y/N]'}
+former_name: {en: "'{{ name }}' is deprecated; use 'abx {{ command }}'.", zh: '“{{ name }}”已弃用，请使用“abx {{ command }}”。'}
+option_ignored: {en: '{{ name }} is deprecated and has no effect.', zh: '{{ name }} 已弃用，不再起作用。'}
+surplus_ignored: {en: 'Ignoring {{ count }} surplus argument(s).', zh: '已忽略 {{ count }} 个多余的参数。'}
+list_cut_short: {en: 'The list stops at {{ count }} entries, and there are more. Use --limit to change.', zh: '列表只包含前 {{ count }} 项，后面还有更多。可用 --limit 调整。'}
+settings_ignored: {en: 'Ignoring {{ path }}: {{ cause }}', zh: '已忽略 {{ path }}：{{ cause }}'}
+retrying: {en: '{{ cause }}; trying again in {{ seconds }} s', zh: '{{ cause }}；{{ seconds }} 秒后重试'}
+not_sent_again: {en: 'The request may have been carried out, so it was not sent again; check before you repeat it.', zh: 该请求可能已被执行，因此没有重发；重复操作前请先确认。}
+session_options_unused: {en: '--user and --cwd apply to a terminal, so --detach leaves them unused.', zh: --user 和 --cwd 只作用于终端，与 --detach 一起使用时无效。}
+stream_reattaching:
+  en: 'Lost the output of pid {{ pid }} ({{ cause }}). Reattaching; some output may be missing.'
+  zh: 'pid {{ pid }} 的输出流已中断（{{ cause }}）。正在重新连接，部分输出可能丢失。'
+stdin_unsupported:
+  en: |-
+    e2b: Warning: Piped stdin is not supported by this sandbox version.
+    e2b: Rebuild your template to pick up the latest sandbox version.
+    e2b: Ignoring piped stdin.
+  zh: |-
+    e2b: 警告：此沙箱版本不支持通过管道传入标准输入。
+    e2b: 请重新构建模板以获得最新的沙箱版本。
+    e2b: 已忽略管道输入。
+waiting_for_stdin: {en: 'Waiting for standard input to end. Add < /dev/null if the command needs none.', zh: 正在等待标准输入结束。如果命令不需要输入，请加上 < /dev/null。}
+signal_not_delivered: {en: 'Could not stop the command: {{ cause }}', zh: '无法停止该命令：{{ cause }}'}
+renewal_failed: {en: 'Could not extend the life of sandbox {{ sandbox }}: {{ cause }}', zh: '无法延长沙箱 {{ sandbox }} 的存活时间：{{ cause }}'}
+removal_failed:
+  en: 'Could not remove sandbox {{ sandbox }}, which will end at its timeout: {{ cause }}'
+  zh: '无法删除沙箱 {{ sandbox }}，它将在超时后自行结束：{{ cause }}'
+keys_lost: {en: 'Some keystrokes were not delivered: {{ cause }}', zh: '部分按键未能送达：{{ cause }}'}
+terminal_killed: {en: Terminal session was killed by user, zh: 终端会话已被用户终止}
+serving: {en: 'Serving provider {{ provider }} at {{ url }}. Press Ctrl-C to stop.', zh: '正在 {{ url }} 上提供 {{ provider }} 的服务。按 Ctrl-C 停止。'}
+serving_in_clear: {en: 'This address is open to other machines, and the traffic is not encrypted.', zh: 其他机器也能访问该地址，且流量未加密。}
+uploading: {en: Uploading, zh: 正在上传}
+downloading: {en: 'Downloading {{ path }}', zh: '正在下载 {{ path }}'}
+special_file_skipped: {en: 'Leaving out {{ path }}, which is no file, directory or link.', zh: '已跳过 {{ path }}：它不是文件、目录或链接。'}
+
+# Parts of errors
+name_not_text: {en: 'its name is not UTF-8; give the full destination path', zh: 文件名不是 UTF-8；请给出完整的目标路径}
+malformed_listing: {en: the listing is malformed, zh: 列表格式有误}
+header_too_large: {en: an archive header is larger than 1 MiB, zh: 归档头部超过 1 MiB}
+tree_too_large: {en: 'a tree may have at most {{ entries }} entries and {{ depth }} levels', zh: '目录树最多包含 {{ entries }} 项、{{ depth }} 层'}
+later_format: {en: '{{ path }} was written by a later abx; upgrade to use it', zh: '{{ path }} 由更新版本的 abx 写入，请升级后再使用'}
+name_reserved: {en: 'it is the name of the built-in template', zh: 这是内置模板的名称}
+file_shrank: {en: it shrank while it was being read, zh: 读取期间文件变小了}
+cannot_reread: {en: 'the upload broke off, and a pipe cannot be read twice', zh: 上传中断，而管道无法重复读取}
+kinds_differ: {en: 'one side is a directory and the other is not', zh: 一方是目录而另一方不是}
+place_environment: {en: the environment, zh: 环境变量}
+place_option: {en: the command line, zh: 命令行}
+place_default: {en: the defaults, zh: 默认值}
+place_line: {en: '{{ path }}, line {{ line }}', zh: '{{ path }} 第 {{ line }} 行'}
+exit_status: {en: 'exit status {{ status }}', zh: '退出状态 {{ status }}'}
+no_reason: {en: no reason given, zh: 未说明原因}
+no_start_event: {en: the stream does not begin with a start event, zh: 数据流不是以 start 事件开始的}
+unexpected_json: {en: 'it is not the expected JSON (line {{ line }}, column {{ column }})', zh: '不是预期的 JSON（第 {{ line }} 行第 {{ column }} 列）'}
+pages_repeat: {en: its pages never end, zh: 分页永远不会结束}
+larger_than: {en: 'it is larger than {{ limit }}', zh: '大小超过 {{ limit }}'}
+not_a_file: {en: it is not a regular file, zh: 不是普通文件}
+not_text: {en: it is not UTF-8 text, zh: 不是 UTF-8 文本}
+not_empty: {en: it is empty, zh: 不能为空}
+unclosed_quote: {en: its quote is not closed, zh: 引号没有闭合}
+not_one_of: {en: "'{{ value }}' is not one of {{ choices }}", zh: '“{{ value }}”不是以下之一：{{ choices }}'}
+not_a_number: {en: "Invalid numeric value '{{ value }}'", zh: '“{{ value }}”不是有效的数字'}
+not_an_integer: {en: "Invalid integer value '{{ value }}'", zh: '“{{ value }}”不是有效的整数'}
+not_a_boolean: {en: "Invalid boolean value '{{ value }}'; use true or false", zh: '“{{ value }}”不是有效的布尔值，请使用 true 或 false'}
+below_minimum: {en: 'it must be at least {{ min }}', zh: '不能小于 {{ min }}'}
+above_maximum: {en: 'it must be at most {{ max }}', zh: '不能大于 {{ max }}'}
+not_a_time: {en: "'{{ value }}' is not a time like 2026-01-02T03:04:05Z", zh: '“{{ value }}”不是形如 2026-01-02T03:04:05Z 的时间'}
+not_a_pair: {en: 'each entry must be KEY=VALUE', zh: 每一项都必须是 KEY=VALUE}
+not_a_filter: {en: 'write key=value pairs joined by commas, each key once and no side empty', zh: 请写成以逗号分隔的 key=value，键不能重复，等号两侧不能为空}
+not_a_sandbox_id: {en: "'{{ value }}' is not a sandbox id, which has 1 to 128 letters, digits, - or _", zh: '“{{ value }}”不是沙箱 ID（应为 1 至 128 个字母、数字、- 或 _）'}
+not_a_template: {en: "'{{ value }}' cannot name a template", zh: '“{{ value }}”不能作为模板名称'}
+not_a_url: {en: 'write http(s)://host[:port][/path], with no user, password or query', zh: '请写成 http(s)://host[:port][/path]，不要包含用户名、密码或查询参数'}
+not_a_host: {en: "'{{ value }}' is not a host name; leave out https:// and any path", zh: '“{{ value }}”不是主机名；请去掉 https:// 和路径'}
+not_a_region: {en: "'{{ value }}' is not a region like cn-hangzhou", zh: '“{{ value }}”不是形如 cn-hangzhou 的地域'}
+not_header_text: {en: it has characters that an HTTP header cannot carry, zh: 含有 HTTP 请求头无法携带的字符}

@@ -1,0 +1,35 @@
+# The built-in providers. Commands read these descriptors and never compare an id.
+#
+#   domain           a service reached over HTTPS, at api.<domain> unless a setting says otherwise
+#   driver           a function in src/drivers that is served in this process
+#   dashboard        a page about one sandbox, shown when a terminal opens
+#   extended_syntax  accepts the arguments so marked, which the E2B CLI lacks
+features: &all
+  - sandbox.lifecycle
+  - sandbox.timeout
+  - sandbox.pause
+  - sandbox.snapshot
+  - sandbox.observe
+  - exec.run
+  - process.manage
+  - pty
+  - files.rw
+  - ports.url
+
+providers:
+  alicloud-express:
+    about: {en: Alibaba Cloud Function Compute sandboxes, zh: 阿里云函数计算沙箱}
+    domain: '{region}.e2b.fc.aliyuncs.com'
+    features: *all
+
+  e2b-api:
+    about: {en: "E2B's cloud, or any compatible service", zh: E2B 云服务或任何兼容的服务}
+    domain: e2b.app
+    dashboard: https://e2b.dev/dashboard/inspect/sandbox/{sandbox}
+    features: *all
+
+  local:
+    about: {en: Linux namespaces on this machine, zh: 本机的 Linux 命名空间}
+    driver: local
+    extended_syntax: true
+    features: *all

@@ -1,0 +1,55 @@
+# `abx` itself, and the options that every command takes, before or after its name.
+about:
+  en: Sandboxes for people and AI agents
+  zh: 为开发者和 AI 智能体提供沙箱
+details:
+  en: |-
+    Sandboxes run on Alibaba Cloud, on any E2B-compatible service, or on this machine with no
+    account (--provider local).
+  zh: 沙箱可以运行在阿里云、任何兼容 E2B 的服务上，也可以无需账号直接在本机运行（--provider local）。
+examples:
+  - abx --provider local once -- uname -a
+  - abx create --detach
+  - abx exec $SANDBOX ls -la
+args:
+  - name: --provider
+    type: string
+    value_name: ID
+    help:
+      en: 'Where sandboxes run: alicloud-express, e2b-api or local'
+      zh: 沙箱的运行位置：alicloud-express、e2b-api 或 local
+  - name: --json
+    short: j
+    type: flag
+    help: {en: 'Print one JSON document, also for errors', zh: 输出一个 JSON 文档，出错时也是如此}
+  - name: --quiet
+    short: q
+    type: flag
+    help: {en: 'Print bare results, with no headings, warnings or suggestions', zh: 只输出结果，不显示标题、警告和建议}
+  - name: --verbose
+    short: v
+    type: flag
+    help: {en: Log each request on stderr, zh: 在标准错误中记录每个请求}
+  - name: --log-level
+    type: choice
+    choices: [DEBUG, INFO, WARNING, ERROR]
+    value_name: LEVEL
+    help: {en: Least level to log; overrides --verbose and --quiet, zh: 最低日志级别，优先于 --verbose 和 --quiet}
+  - name: --ci
+    type: flag
+    help: {en: The same as --json --quiet --no-color, zh: 等同于 --json --quiet --no-color}
+  - name: --no-color
+    type: flag
+    help: {en: Use no colour, zh: 不使用颜色}
+  - name: --lang
+    type: choice
+    choices: [en, zh]
+    help: {en: 'Language of help and messages; else ABX_LANG, then the locale', zh: 帮助和消息的语言；未指定时依次取 ABX_LANG 和系统区域设置}
+  - name: --help
+    short: h
+    type: flag
+    help: {en: Print help, zh: 显示帮助}
+  - name: --version
+    short: V
+    type: flag
+    help: {en: Print the version, zh: 显示版本}

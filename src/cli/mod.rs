@@ -1,0 +1,136 @@
+//! What the generated commands stand on. [`main`] finds the command, parses its arguments, runs
+//! it and turns the outcome into an exit status.
+
+mod context;
+mod filters;
+mod given;
+mod out;
+mod progress;
+mod prompt;
+pub mod reference;
+mod scan;
+pub mod signals;
+mod table;
+pub mod tree;
+mod usage;
+mod view;
+
+use std::{ffi::OsString, process::ExitCode, sync::Arc};
+
+pub use self::{
+    context::Context,
+    out::{Out, write_error},
+    progress::Progress,
+};
+use self::{
+    given::Given,
+    out::{Level, Style},
+    scan::Scan,
+    tree::Profile,
+};
+use crate::{Lang, Result, VERSION, config::Key, error, say};
+
+pub fn main() -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().skip(1).collect();
+    if let Some(status) = crate::drivers::run_helper(&words) {
+        return status;
+    }
+    let scan = Scan::new(words);
+    Lang::choose(scan.value("lang")).make_current();
+    let out = Arc::new(Out::new(style(&scan)));
+    if let Err(error) = run(&scan, &out) {
+        out.fail(&error);
+    }
+    ExitCode::from(out.exit_status())
+}
+
+/// Checks a command line without running it.
+pub fn parse_only(words: Vec<OsString>) -> Result<()> {
+    usage::parse(&Scan::new(words)).map(drop)
+}
+
+/// The style comes from the scan, not from the parser, so that a usage error has it too.
+fn style(scan: &Scan) -> Style {
+    let ci = scan.has("ci") || (scan.command.profile == Profile::Extension && scan.command.run.is_some() && in_ci());
+    let quiet = scan.has("quiet") || ci;
+    let named = scan.value("log_level").map(str::to_owned).or_else(|| {
+        let from_environment = !scan.has("verbose") && !scan.has("quiet");
+        std::env::var("ABX_LOG_LEVEL").ok().filter(|_| from_environment)
+    });
+    let level = named.and_then(|name| Level::named(&name)).unwrap_or(match () {
+        () if scan.has("verbose") => Level::Debug,
+        () if quiet => Level::Error,
+        () => Level::Warning,
+    });
+    let no_color = scan.has("no_color") || ci || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let json = scan.has("json") || (ci && !scan.has("help") && !scan.has("version"));
+    Style { json, quiet, color: !no_color, level, profile: scan.command.profile }
+}
+
+fn in_ci() -> bool {
+    const MARKS: [&str; 9] = [
+        "CI",
+        "GITHUB_ACTIONS",
+        "GITLAB_CI",
+        "JENKINS_URL",
+        "TRAVIS",
+        "CIRCLECI",
+        "BITBUCKET_PIPELINES",
+        "TF_BUILD",
+        "CODEBUILD_BUILD_ID",
+    ];
+    let is_on = |value: String| !["", "0", "false", "no", "off"].contains(&value.trim().to_ascii_lowercase().as_str());
+    MARKS.iter().any(|name| std::env::var(name).is_ok_and(is_on))
+}
+
+fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
+    if scan.unknown.is_none() && scan.has("help") {
+        return out.notice("help", &scan.help(out.colors_stdout()));
+    }
+    if scan.has("version") {
+        // The E2B CLI prints the bare number, and the original abx has only the long option.
+        let bare = out.is_json() || scan.arguments.iter().any(|word| word == "-V");
+        return out.notice("version", &if bare { VERSION.into() } else { format!("abx, version {VERSION}") });
+    }
+    let matches = usage::parse(scan)?;
+    let given = Given::new(scan, &matches);
+    given.check_choices(tree::GLOBAL_OPTIONS)?;
+    let Some(run) = scan.command.run else {
+        if out.is_json() {
+            return Err(error::missing_command(&scan.typed));
+        }
+        out.note(&scan.help(false));
+        out.set_exit(1);
+        return Ok(());
+    };
+    let provider = given.optional::<String>("provider")?.map(|id| (Key::Provider, id));
+    let ctx = Context::new(out.clone(), provider.into_iter().collect());
+    review(scan, &given, &ctx)?;
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(error::system_failure)?;
+    let outcome = runtime.block_on(run(&ctx, &given));
+    // A thread that waits on a name lookup or on stdin must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Warns of what is accepted only for the sake of old scripts, and refuses what this provider lacks.
+fn review(scan: &Scan, given: &Given<'_>, ctx: &Context) -> Result<()> {
+    if let Some(name) = scan.former_name {
+        ctx.out.warn(say::former_name(name, scan.command.path));
+    }
+    for arg in scan.command.args.iter().filter(|arg| given.has(arg.id)) {
+        if arg.ignored {
+            ctx.out.warn(say::option_ignored(arg.label()));
+        }
+        if arg.extended_syntax && !ctx.provider()?.extended_syntax {
+            return Err(error::unknown_option(arg.label(), &scan.typed));
+        }
+    }
+    match given.surplus() {
+        0 => {}
+        count if scan.command.profile == Profile::Standard => ctx.out.warn(say::surplus_ignored(count)),
+        _ => return Err(error::surplus_argument(&scan.typed)),
+    }
+    Ok(())
+}

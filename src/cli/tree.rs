@@ -1,0 +1,207 @@
+//! The command tree as static tables, generated from `spec/`, and its translation to clap. Only
+//! the one command that was asked for is ever built.
+
+use clap::{ArgAction, builder::OsStringValueParser};
+use futures::future::LocalBoxFuture;
+use schemars::{Schema, SchemaGenerator};
+
+pub use self::generated::{COMMANDS, GLOBAL_OPTIONS};
+use super::{Context, given::Given};
+use crate::{Result, Text, provider::Feature, say};
+
+#[allow(clippy::all, unused_mut, unused_variables, unused_parens, unused_braces)]
+mod generated {
+    use super::*;
+    use crate::cli::view::{Cell, Show, Step, View};
+
+    include!(concat!(env!("OUT_DIR"), "/commands.rs"));
+}
+
+/// The id of the hidden argument that takes positional words nobody asked for.
+pub(super) const SURPLUS: &str = "(surplus)";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Profile {
+    /// As in the E2B CLI: its stdout, and exit status 1 for every failure.
+    Standard,
+    /// As in the original abx: the exit table, and JSON when run in CI.
+    Extension,
+    /// The exit table, and the same stdout everywhere.
+    Native,
+}
+
+type Run = for<'a> fn(&'a Context, &'a Given<'a>) -> LocalBoxFuture<'a, Result<()>>;
+
+pub struct Command {
+    /// Its words after `abx`; empty for the root.
+    pub path: &'static str,
+    pub aliases: &'static [&'static str],
+    pub former_names: &'static [&'static str],
+    /// A second path.
+    pub shortcut: Option<&'static str>,
+    pub profile: Profile,
+    pub about: Text,
+    pub details: Option<Text>,
+    pub(crate) needs: Option<Feature>,
+    pub args: &'static [Arg],
+    pub examples: &'static [&'static str],
+    /// The shapes that `--json` may print on success.
+    pub results: &'static [fn(&mut SchemaGenerator) -> Schema],
+    /// `None` for a group.
+    pub(super) run: Option<Run>,
+}
+
+const GROUP: Command = Command {
+    path: "",
+    aliases: &[],
+    former_names: &[],
+    shortcut: None,
+    profile: Profile::Extension,
+    about: Text { en: "", zh: "" },
+    details: None,
+    needs: None,
+    args: &[],
+    examples: &[],
+    results: &[],
+    run: None,
+};
+
+pub struct Arg {
+    pub id: &'static str,
+    /// `None` for a positional argument.
+    pub long: Option<&'static str>,
+    pub short: Option<char>,
+    /// `None` for a flag.
+    pub value_name: Option<&'static str>,
+    pub help: Text,
+    pub default: Option<&'static str>,
+    pub choices: &'static [&'static str],
+    pub min: Option<i64>,
+    pub max: Option<i64>,
+    pub rounds_up: bool,
+    pub required: bool,
+    pub required_unless: Option<&'static str>,
+    pub conflicts_with: Option<&'static str>,
+    pub many: bool,
+    /// Takes all remaining words, options included.
+    pub rest: bool,
+    pub value_optional: bool,
+    pub hidden: bool,
+    pub ignored: bool,
+    pub extended_syntax: bool,
+}
+
+impl Command {
+    /// What this group holds, each with the name that it has here.
+    pub fn children(&self) -> impl Iterator<Item = (&'static str, &'static Command)> + Clone + use<> {
+        let group = self.path;
+        let paths = COMMANDS[1..].iter().flat_map(|command| command.paths().map(move |path| (path, command)));
+        paths.filter_map(move |(path, command)| {
+            let (parent, name) = path.rsplit_once(' ').unwrap_or(("", path));
+            (parent == group).then_some((name, command))
+        })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        std::iter::once(self.path).chain(self.shortcut)
+    }
+
+    pub fn is_group(&self) -> bool {
+        self.run.is_none()
+    }
+
+    /// The parser and the help of this command, as reached by the words `typed`.
+    pub fn to_clap(&self, typed: &str) -> clap::Command {
+        let styles = clap::builder::Styles::default();
+        let heading = |text: String| format!("{0}{text}:{0:#}", styles.get_header());
+        let about = [Some(self.about), self.details].into_iter().flatten().map(Text::get).collect::<Vec<_>>();
+        let mut command = clap::Command::new("abx")
+            .bin_name(typed.to_owned())
+            .no_binary_name(true)
+            .about(about.join("\n\n"))
+            .help_template(format!(
+                "{{about}}\n\n{} {{usage}}\n\n{{all-args}}{{after-help}}",
+                heading(say::heading_usage())
+            ))
+            .override_usage(self.usage(typed))
+            .subcommand_help_heading(say::heading_commands())
+            .disable_help_flag(true)
+            .disable_help_subcommand(true)
+            .args_override_self(true)
+            .max_term_width(120)
+            .args(self.args.iter().enumerate().map(|(order, arg)| arg.to_clap().display_order(order)))
+            .args(GLOBAL_OPTIONS.iter().map(|arg| arg.to_clap().help_heading(say::heading_global_options())));
+        if !self.examples.is_empty() {
+            command =
+                command.after_help(format!("{}\n  {}", heading(say::heading_examples()), self.examples.join("\n  ")));
+        }
+        if !self.is_group() && !self.args.iter().any(|arg| arg.long.is_none() && arg.many) {
+            let surplus = clap::Arg::new(SURPLUS).value_parser(OsStringValueParser::new()).action(ArgAction::Append);
+            command = command.arg(surplus.hide(true));
+        }
+        // With no order of their own, clap lists them alphabetically.
+        command.next_display_order(None).subcommands(self.children().map(|(name, child)| {
+            let aliases =
+                (!child.aliases.is_empty()).then(|| format!(" {}", say::help_aliases(child.aliases.join(", "))));
+            clap::Command::new(name).about(format!("{}{}", child.about.get(), aliases.unwrap_or_default()))
+        }))
+    }
+
+    pub fn usage(&self, typed: &str) -> String {
+        let positionals = self.args.iter().filter(|arg| arg.long.is_none()).map(Arg::synopsis);
+        let required = self.args.iter().filter(|arg| arg.long.is_some() && arg.required);
+        let words = [typed.to_owned(), "[OPTIONS]".into()].into_iter().chain(positionals);
+        let words =
+            words.chain(required.map(|arg| format!("{} <{}>", arg.label(), arg.value_name.unwrap_or_default())));
+        words.chain(self.is_group().then(|| "<COMMAND>".into())).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Arg {
+    /// How an error names it.
+    pub fn label(&self) -> String {
+        self.long.map_or_else(|| format!("<{}>", self.value_name.unwrap_or_default()), |long| format!("--{long}"))
+    }
+
+    pub fn synopsis(&self) -> String {
+        let value = self.value_name.unwrap_or_default();
+        match self.long {
+            None if self.required => format!("<{value}>{}", if self.many { "..." } else { "" }),
+            None => format!("[{value}]{}", if self.many { "..." } else { "" }),
+            Some(long) => {
+                let short = self.short.map(|short| format!("-{short}, ")).unwrap_or_default();
+                let value = self.value_name.map(|value| format!(" <{value}>")).unwrap_or_default();
+                format!("{short}--{long}{value}")
+            }
+        }
+    }
+
+    /// The help text with its choices and default, which clap would add in English only.
+    pub fn description(&self) -> String {
+        let choices = (!self.choices.is_empty()).then(|| say::help_choices(self.choices.join(", ")));
+        let parts = [Some(self.help.get().to_owned()), choices, self.default.map(say::help_default)];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    fn to_clap(&self) -> clap::Arg {
+        let heading = if self.long.is_some() { say::heading_options() } else { say::heading_arguments() };
+        let mut arg = clap::Arg::new(self.id)
+            .help(self.description())
+            .help_heading(heading)
+            .hide(self.hidden)
+            .required(self.required)
+            .conflicts_with_all(self.conflicts_with)
+            .required_unless_present_any(self.required_unless);
+        if let Some(long) = self.long {
+            arg = arg.long(long).short(self.short);
+        }
+        let Some(value_name) = self.value_name else { return arg.action(ArgAction::SetTrue) };
+        arg = arg.value_name(value_name).value_parser(OsStringValueParser::new());
+        arg = arg.action(if self.many { ArgAction::Append } else { ArgAction::Set });
+        match self.long {
+            Some(_) if self.value_optional => arg.num_args(0..=1),
+            Some(_) => arg.allow_hyphen_values(true),
+            None => arg.allow_negative_numbers(true),
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Shows a command's result as its `show:` says, or as JSON.
+
+use std::marker::PhantomData;
+
+use futures::StreamExt;
+use minijinja::{Environment, Template, Value, syntax::SyntaxConfig, value::Serde};
+use serde::Serialize;
+
+use super::{Context, out::to_json, prompt, table};
+use crate::{
+    Error, Result, Text, error,
+    ops::Feed,
+    results::{Outcome, Success},
+    say,
+    values::printable,
+};
+
+include!(concat!(env!("OUT_DIR"), "/filters.rs"));
+
+/// How many ids of an `each` are worked on at once.
+const IN_FLIGHT: usize = 16;
+
+pub struct Show {
+    pub header: Option<Text>,
+    pub text: Option<Text>,
+    pub line: Option<Text>,
+    pub table: &'static [Cell],
+    pub fields: &'static [Cell],
+    pub empty: Option<Text>,
+    pub more: Option<Text>,
+    pub footer: Option<Text>,
+    /// A blank line goes before the first item of a feed, in `--format json` too.
+    pub gap: bool,
+}
+
+pub struct Cell {
+    pub label: Text,
+    pub value: Text,
+}
+
+/// What became of one id of an `each`.
+pub enum Step {
+    Done,
+    Skipped(Error),
+    Failed(Error),
+}
+
+type Extra<'a> = &'a [(&'static str, Value)];
+
+pub struct View<'a> {
+    ctx: &'a Context,
+    show: &'a Show,
+    arguments: Vec<(&'static str, Value)>,
+    environment: Environment<'static>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(ctx: &'a Context, show: &'a Show, arguments: Vec<(&'static str, serde_json::Value)>) -> Self {
+        let mut environment = Environment::new();
+        add_filters(&mut environment);
+        environment.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default());
+        // Whatever a template prints may come from a sandbox.
+        environment.set_formatter(|out, _, value| {
+            let text = if value.is_none() { String::new() } else { value.to_string() };
+            Ok(out.write_str(&if value.is_safe() { text } else { printable(&text) })?)
+        });
+        let arguments = arguments.into_iter().map(|(name, value)| (name, Serde(value).into())).collect();
+        Self { ctx, show, arguments, environment }
+    }
+
+    pub async fn confirm(&self, question: Text) -> Result<()> {
+        prompt::confirm(&self.render(Some(question), &[])?).await
+    }
+
+    /// For a command that reports with one sentence: its own, or `instead`.
+    pub fn success<T: Serialize>(&self, instead: Option<Text>, result: &T) -> Result<()> {
+        let message = self.render(instead.or(self.show.text), &[("result", Serde(to_json(result)?).into())])?;
+        if self.ctx.out.is_json() {
+            return self.ctx.out.json(&Success { status: "success".into(), message });
+        }
+        self.ctx.out.print(&message)
+    }
+
+    pub fn result(&self, result: &impl Serialize) -> Result<()> {
+        self.page(result, false)
+    }
+
+    /// A result that, if `more`, is only the start of a longer list.
+    pub fn page(&self, result: &impl Serialize, more: bool) -> Result<()> {
+        let (out, show, result) = (&self.ctx.out, self.show, to_json(result)?);
+        let has_layout = show.text.or(show.line).is_some() || !show.table.is_empty() || !show.fields.is_empty();
+        let items = result.as_array().map_or(&[][..], Vec::as_slice);
+        if more && (out.wants_json_result() || out.is_quiet() || show.more.is_none()) {
+            out.warn(say::list_cut_short(items.len()));
+        }
+        if out.wants_json_result() || !has_layout {
+            return out.json(&result);
+        }
+        let whole = [("result", Serde(&result).into())];
+        let items: Vec<Value> = items.iter().map(|item| Serde(item).into()).collect();
+        let mut parts = vec![self.frame(show.header, &[])?, self.render(show.text, &whole)?, self.fields(&whole)?];
+        if items.is_empty() {
+            parts.push(self.frame(show.empty, &[])?);
+        } else {
+            parts.push(self.table(&items)?);
+            parts.extend(self.column(show.line, &items)?);
+        }
+        parts.extend([self.frame(show.more.filter(|_| more), &[])?, self.frame(show.footer, &whole)?]);
+        self.print(&parts)
+    }
+
+    pub async fn each(
+        &self,
+        name: &'static str,
+        ids: Vec<String>,
+        work: impl AsyncFn(String) -> Result<Step>,
+    ) -> Result<()> {
+        let (out, work) = (&self.ctx.out, &work);
+        let steps = futures::stream::iter(ids).map(|id| async move { (id.clone(), work(id).await) });
+        let (mut steps, mut outcomes) = (steps.buffered(IN_FLIGHT), Vec::new());
+        // A reader that leaves early must not save the remaining sandboxes from `kill`.
+        let mut printed = Ok(());
+        while let Some((id, step)) = steps.next().await {
+            let (status, message, error) = match step? {
+                Step::Done => ("success", self.render(self.show.text, &[(name, id.as_str().into())])?, None),
+                Step::Skipped(error) => ("skipped", error.message.clone(), Some(error)),
+                Step::Failed(error) => {
+                    out.fail_part(&error);
+                    ("error", error.message.clone(), Some(error))
+                }
+            };
+            match status {
+                "success" if !out.is_json() => printed = printed.and_then(|()| out.print(&message)),
+                "skipped" if !out.is_json() => out.tell(&message),
+                _ => {}
+            }
+            let code = error.map(|error| error.code.info().name.into());
+            outcomes.push(Outcome { id, status: status.into(), message, code });
+        }
+        if out.is_json() {
+            return out.json(&outcomes);
+        }
+        let succeeded = outcomes.iter().filter(|outcome| outcome.code.is_none()).count();
+        // A summary such as "No running sandboxes" would be untrue after a failure.
+        let footer = self.show.footer.filter(|_| outcomes.iter().all(|outcome| outcome.status != "error"));
+        printed.and_then(|()| self.print(&[self.frame(footer, &[("succeeded", succeeded.into())])?]))
+    }
+
+    pub fn feed<T>(&'a self, follow: bool) -> Result<Rows<'a, T>> {
+        let out = &self.ctx.out;
+        let gathered = (out.is_json() && !follow).then(Vec::new);
+        if !out.wants_json_result() {
+            self.print(&[self.frame(self.show.header, &[])?])?;
+        } else if gathered.is_none() {
+            out.start_json_lines();
+        }
+        let gap_due = self.show.gap && !out.is_json() && !out.is_quiet();
+        Ok(Rows { view: self, gathered, gap_due, item: PhantomData })
+    }
+
+    fn fields(&self, whole: Extra<'_>) -> Result<String> {
+        let mut lines = String::new();
+        for cell in self.show.fields {
+            let (label, value) = (self.render(Some(cell.label), &[])?, self.render(Some(cell.value), whole)?);
+            lines += &match value {
+                value if value.is_empty() => continue,
+                value if self.ctx.out.is_quiet() => format!("{value}\n"),
+                value if value.contains('\n') => format!("{label}:\n  {}\n", value.replace('\n', "\n  ")),
+                value => format!("{label}: {value}\n"),
+            };
+        }
+        Ok(lines)
+    }
+
+    fn table(&self, items: &[Value]) -> Result<String> {
+        if self.show.table.is_empty() {
+            return Ok(String::new());
+        }
+        let mut rows = vec![Vec::new(); items.len() + 1];
+        for cell in self.show.table {
+            let column = [self.render(Some(cell.label), &[])?].into_iter().chain(self.column(Some(cell.value), items)?);
+            rows.iter_mut().zip(column).for_each(|(row, text)| row.push(text));
+        }
+        if self.ctx.out.is_quiet() {
+            return Ok(rows[1..].iter().map(|row| row.join("\t") + "\n").collect());
+        }
+        Ok(table::align(&rows))
+    }
+
+    /// One template over every item, compiled once.
+    fn column(&self, text: Option<Text>, items: &[Value]) -> Result<Vec<String>> {
+        let Some(text) = text else { return Ok(Vec::new()) };
+        let template = self.compile(text)?;
+        items.iter().map(|item| self.fill(&template, &[("item", item.clone())])).collect()
+    }
+
+    /// A part that surrounds the data, and so is left out under `--quiet`.
+    fn frame(&self, text: Option<Text>, extra: Extra<'_>) -> Result<String> {
+        self.render(text.filter(|_| !self.ctx.out.is_quiet()), extra)
+    }
+
+    fn render(&self, text: Option<Text>, extra: Extra<'_>) -> Result<String> {
+        text.map_or(Ok(String::new()), |text| self.fill(&self.compile(text)?, extra))
+    }
+
+    fn compile(&self, text: Text) -> Result<Template<'_, '_>> {
+        self.environment.template_from_str(text.get()).map_err(error::display_failed)
+    }
+
+    fn fill(&self, template: &Template<'_, '_>, extra: Extra<'_>) -> Result<String> {
+        let names: std::collections::BTreeMap<_, _> = self.arguments.iter().chain(extra).cloned().collect();
+        template.render(names).map_err(error::display_failed)
+    }
+
+    fn print(&self, parts: &[String]) -> Result<()> {
+        let lines = parts.iter().filter(|part| !part.is_empty());
+        let text: String =
+            lines.flat_map(|part| [part.as_str(), if part.ends_with('\n') { "" } else { "\n" }]).collect();
+        if text.is_empty() { Ok(()) } else { self.ctx.out.print(&text) }
+    }
+}
+
+/// Prints the items of a feed as they come.
+pub struct Rows<'a, T> {
+    view: &'a View<'a>,
+    /// Under `--json`, a feed that ends by itself is one array.
+    gathered: Option<Vec<serde_json::Value>>,
+    gap_due: bool,
+    item: PhantomData<T>,
+}
+
+impl<T> Rows<'_, T> {
+    pub fn finish(self, result: &impl Serialize) -> Result<()> {
+        let (view, out) = (self.view, &self.view.ctx.out);
+        match self.gathered {
+            Some(items) => out.json(&items),
+            None if out.wants_json_result() => Ok(()),
+            None => view.print(&[view.frame(view.show.footer, &[("result", Serde(result).into())])?]),
+        }
+    }
+}
+
+impl<T: Serialize> Feed<T> for Rows<'_, T> {
+    fn push(&mut self, item: T) -> Result<()> {
+        let (view, out, item) = (self.view, &self.view.ctx.out, to_json(&item)?);
+        if std::mem::take(&mut self.gap_due) {
+            out.print("")?;
+        }
+        match &mut self.gathered {
+            Some(items) => items.push(item),
+            None if out.wants_json_result() => out.json(&item)?,
+            None => out.print(&view.render(view.show.line, &[("item", Serde(item).into())])?)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Where a service is, and whether the key may be sent there.
+
+use reqwest::Url;
+
+use crate::{
+    Result, Secret,
+    config::{Key, Layer, Settings, is_region},
+    error,
+    provider::{Backend, PROVIDERS, Provider},
+};
+
+/// The host that in-process requests carry. It is never looked up.
+pub const IN_PROCESS: &str = "http://gateway.invalid";
+
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub api_url: String,
+    pub domain: String,
+    pub sandbox_url: Option<String>,
+    pub key: Option<Secret>,
+}
+
+impl Endpoint {
+    pub fn in_process() -> Self {
+        Self { api_url: IN_PROCESS.into(), domain: String::new(), sandbox_url: Some(IN_PROCESS.into()), key: None }
+    }
+
+    pub fn of_service(settings: &Settings, default_domain: &str) -> Result<Self> {
+        let key = settings.get(Key::SandboxApiKey)?.ok_or_else(error::no_api_key)?;
+        let endpoint = Self::addresses(settings, default_domain)?;
+        if key.layer != Layer::Project
+            && let Some(host) = endpoint.named_only_by_project(settings)
+        {
+            return Err(error::untrusted_endpoint(host, key.place));
+        }
+        Ok(Self { key: Some(Secret::new(key.value)), ..endpoint })
+    }
+
+    fn addresses(settings: &Settings, default_domain: &str) -> Result<Self> {
+        let domain = match settings.text(Key::Domain)? {
+            Some(domain) => domain,
+            None => default_domain.replace("{region}", &settings.text(Key::Region)?.unwrap_or_default()),
+        };
+        let api_url = settings.text(Key::ApiUrl)?.unwrap_or_else(|| format!("https://api.{domain}"));
+        Ok(Self { api_url, domain, sandbox_url: settings.text(Key::SandboxUrl)?, key: None })
+    }
+
+    /// The key goes to the first, and the tokens that it earns go to the second.
+    fn origins(&self) -> [String; 2] {
+        let sandboxes = self.sandbox_url.clone().unwrap_or_else(|| format!("https://{}", self.domain));
+        [&self.api_url, &sandboxes].map(|url| Url::parse(url).map_or(url.clone(), |url| origin(&url)))
+    }
+
+    /// Comparing with what the other layers would choose catches every way in which `./.env` can
+    /// steer a request: the URLs, the domain and the provider.
+    fn named_only_by_project(&self, settings: &Settings) -> Option<String> {
+        let others = settings.without_project();
+        let expected = match Provider::select(&others).map(|provider| &provider.backend) {
+            Ok(Backend::Service { domain }) => Self::addresses(&others, domain).ok().map(|endpoint| endpoint.origins()),
+            _ => None,
+        };
+        let is_expected = |origin: &String| expected.as_ref().is_some_and(|origins| origins.contains(origin));
+        self.origins().into_iter().find(|origin| !is_expected(origin) && !is_regional(origin))
+    }
+}
+
+pub fn origin(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+/// Whether this is a built-in provider's own endpoint in some region. A host further down, such
+/// as a sandbox's public port, belongs to whoever runs that sandbox.
+fn is_regional(origin: &str) -> bool {
+    let Some(host) = origin.strip_prefix("https://") else { return false };
+    let domain = host.strip_prefix("api.").unwrap_or(host);
+    PROVIDERS.iter().any(|provider| match provider.backend {
+        Backend::Service { domain: template } => {
+            template.strip_prefix("{region}").and_then(|suffix| domain.strip_suffix(suffix)).is_some_and(is_region)
+        }
+        Backend::Driver(_) => false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_alibabas_own_regional_hosts_are_trusted() {
+        assert!(is_regional("https://api.ap-southeast-1.e2b.fc.aliyuncs.com"));
+        assert!(is_regional("https://cn-beijing.e2b.fc.aliyuncs.com"));
+        for other in [
+            "http://api.cn-beijing.e2b.fc.aliyuncs.com",
+            "https://8000-sbx-1.cn-beijing.e2b.fc.aliyuncs.com",
+            "https://api.cn-beijing.e2b.fc.aliyuncs.com.example",
+            "https://api.cn-beijing.e2b.fc.aliyuncs.com:8443",
+            "https://api.e2b.app",
+        ] {
+            assert!(!is_regional(other), "{other}");
+        }
+    }
+}

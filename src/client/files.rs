@@ -1,0 +1,146 @@
+//! Files in a sandbox. Contents travel over envd's `/files` route; both directions stream, and
+//! time out only when no byte has moved for `http_timeout`.
+
+use std::{
+    io,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
+use http::{Method, header};
+use reqwest::{Body, RequestBuilder, multipart};
+use tokio::time::Instant;
+
+use super::{
+    Sandbox, Version,
+    envd::filesystem as wire,
+    transport::{Failed, Policy},
+};
+use crate::{
+    Error, Result,
+    error::{self, Code},
+};
+
+pub struct Download {
+    response: reqwest::Response,
+    sandbox: Sandbox,
+    path: String,
+}
+
+impl Sandbox {
+    /// `None` where there is no such path.
+    pub async fn stat(&self, path: &str) -> Result<Option<wire::EntryInfo>> {
+        match self
+            .filesystem()
+            .stat(wire::StatRequest { path: path.into(), ..Default::default() })
+            .await
+            .map_err(Error::from)
+        {
+            Ok(reply) => Ok(Some(reply.into_owned().entry.into_option().unwrap_or_default())),
+            Err(error) if error.has_status(404) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Makes the parents too. A directory that exists is no error.
+    pub async fn make_dir(&self, path: &str) -> Result<()> {
+        match self
+            .filesystem()
+            .make_dir(wire::MakeDirRequest { path: path.into(), ..Default::default() })
+            .await
+            .map_err(Error::from)
+        {
+            Err(error) if !error.has_status(409) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn rename(&self, source: &str, destination: &str) -> Result<()> {
+        let request =
+            wire::MoveRequest { source: source.into(), destination: destination.into(), ..Default::default() };
+        Ok(self.filesystem().r#move(request).await.map(drop)?)
+    }
+
+    /// Recursive. A path that is missing is no error.
+    pub async fn remove(&self, path: &str) -> Result<()> {
+        Ok(self.filesystem().remove(wire::RemoveRequest { path: path.into(), ..Default::default() }).await.map(drop)?)
+    }
+
+    /// Writes the file in place. `contents` is called again for each new try.
+    pub async fn write_file<S>(&self, path: &str, length: Option<u64>, contents: impl Fn() -> Result<S>) -> Result<()>
+    where
+        S: Stream<Item = io::Result<Bytes>> + Send + 'static,
+    {
+        let attempt = || async {
+            let moved = Arc::new(Mutex::new(Instant::now()));
+            let touch = {
+                let moved = moved.clone();
+                move |_: &Bytes| *moved.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now()
+            };
+            let request = self.upload_request(path, length, Body::wrap_stream(contents()?.inspect_ok(touch)))?;
+            let deadline = || *moved.lock().unwrap_or_else(PoisonError::into_inner) + self.transport.timeout();
+            let stalled = async {
+                while Instant::now() < deadline() {
+                    tokio::time::sleep_until(deadline()).await;
+                }
+            };
+            tokio::select! {
+                reply = self.transport.attempt_stream(request) => reply.map(drop),
+                () = stalled => Err(Failed::from(self.stalled(path))),
+            }
+        };
+        self.transport.retrying("", Policy { patience: None, ..Policy::REPEATABLE }, attempt).await
+    }
+
+    fn upload_request(&self, path: &str, length: Option<u64>, body: Body) -> Result<reqwest::Request> {
+        let request = self.file_request(Method::POST, path);
+        let request = match length {
+            _ if self.version >= Version::RAW_UPLOAD => {
+                request.header(header::CONTENT_TYPE, "application/octet-stream").body(body)
+            }
+            Some(length) => request.multipart(form(multipart::Part::stream_with_length(body, length))),
+            None => request.multipart(form(multipart::Part::stream(body))),
+        };
+        request.build().map_err(error::system_failure)
+    }
+
+    pub async fn read_file(&self, path: &str) -> Result<Download> {
+        let request = self.file_request(Method::GET, path).header(header::ACCEPT_ENCODING, "identity");
+        let response = self.transport.open(request.build().map_err(error::system_failure)?, Policy::REPEATABLE).await;
+        let response =
+            response.map_err(|error: Error| if error.code == Code::E3001 { self.stalled(path) } else { error })?;
+        Ok(Download { response, sandbox: self.clone(), path: path.into() })
+    }
+
+    fn file_request(&self, method: Method, path: &str) -> RequestBuilder {
+        let url = format!("{}/files", self.url.to_string().trim_end_matches('/'));
+        let request = self.transport.request_builder().request(method, url).headers(self.headers.clone());
+        request.query(&[("path", Some(path)), ("username", self.user.as_deref())])
+    }
+
+    fn stalled(&self, path: &str) -> Error {
+        error::transfer_stalled(path, self.transport.timeout().as_secs_f64())
+    }
+}
+
+/// The `path` query names the target, so the part's own file name is a constant.
+fn form(part: multipart::Part) -> multipart::Form {
+    multipart::Form::new().part("file", part.file_name("upload"))
+}
+
+impl wire::EntryInfo {
+    /// A link to a directory counts.
+    pub fn is_dir(&self) -> bool {
+        self.r#type == wire::FileType::FILE_TYPE_DIRECTORY
+    }
+}
+
+impl Download {
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        match tokio::time::timeout(self.sandbox.transport.timeout(), self.response.chunk()).await {
+            Ok(chunk) => chunk.map_err(|cause| error::connection_broke(&self.sandbox.id, error::root_cause(&cause))),
+            Err(_) => Err(self.sandbox.stalled(&self.path)),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The one wire: generated clients for the platform API and envd, over a transport that adds
+//! authentication, timeouts and retries, and that reaches a service or an in-process gateway.
+
+mod endpoint;
+mod files;
+pub mod process;
+mod refusal;
+mod sandbox;
+mod tls;
+mod transport;
+
+use std::{collections::HashSet, sync::Arc};
+
+use progenitor_client::{ClientHooks, ClientInfo, OperationInfo, ResponseValue};
+
+use self::{endpoint::Endpoint, refusal::Plane, transport::Policy};
+pub use self::{
+    sandbox::{ENVD_PORT, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox, Version, routing_headers},
+    transport::Transport,
+};
+use crate::{
+    Error, Result,
+    cli::Out,
+    config::Settings,
+    error,
+    provider::{Backend, Provider},
+    say,
+};
+
+#[allow(dead_code, clippy::all)]
+pub mod api {
+    include!(concat!(env!("OUT_DIR"), "/platform.rs"));
+}
+
+pub mod envd {
+    include!(concat!(env!("OUT_DIR"), "/envd.rs"));
+}
+
+include!(concat!(env!("OUT_DIR"), "/api_policies.rs"));
+
+/// The most entries that the API puts on one page.
+pub const PAGE_SIZE: i64 = 100;
+pub const NEXT_TOKEN_HEADER: &str = "x-next-token";
+
+/// The selected provider, ready to be called.
+#[derive(Clone)]
+pub struct Service {
+    pub api: api::Client,
+    endpoint: Endpoint,
+}
+
+impl Service {
+    pub fn new(settings: &Settings, out: Arc<Out>) -> Result<Self> {
+        let (endpoint, gateway) = match Provider::select(settings)?.backend {
+            Backend::Service { domain } => (Endpoint::of_service(settings, domain)?, None),
+            Backend::Driver(gateway) => (Endpoint::in_process(), Some(gateway(settings)?)),
+        };
+        let transport = Transport::new(settings, out, endpoint.key.as_ref(), gateway)?;
+        let api = api::Client::new_with_client(&endpoint.api_url, transport.request_builder().clone(), transport);
+        Ok(Self { api, endpoint })
+    }
+
+    pub fn transport(&self) -> &Transport {
+        self.api.inner()
+    }
+
+    /// The gateway behind this provider, if it has a driver.
+    pub fn gateway(&self) -> Option<axum::Router> {
+        self.transport().gateway().cloned()
+    }
+}
+
+impl ClientHooks<Transport> for api::Client {
+    /// This hook can only fail with reqwest's error, so ours rides on a stand-in response and is
+    /// taken off again in the `From` below.
+    async fn exec(&self, mut request: reqwest::Request, info: &OperationInfo) -> reqwest::Result<reqwest::Response> {
+        request.headers_mut().remove("api-version");
+        let outcome = self.inner().fetch(request, Plane::Platform, policy_of(info.operation_id)).await;
+        let response = outcome.unwrap_or_else(|error| {
+            let mut carrier = http::Response::new(bytes::Bytes::new());
+            *carrier.status_mut() = http::StatusCode::BAD_GATEWAY;
+            carrier.extensions_mut().insert(error);
+            carrier
+        });
+        Ok(response.into())
+    }
+}
+
+impl From<api::Error<()>> for Error {
+    fn from(failure: api::Error<()>) -> Self {
+        match failure {
+            api::Error::UnexpectedResponse(response) => match response.extensions().get::<Self>() {
+                Some(error) => error.clone(),
+                None => error::malformed_reply(format_args!("HTTP {}", response.status())),
+            },
+            // serde's own text may quote the body, and with it a token.
+            api::Error::InvalidResponsePayload(_, cause) => match cause.to_string() {
+                text if text.starts_with("missing field") => error::malformed_reply(text),
+                _ => error::malformed_reply(say::unexpected_json(cause.line(), cause.column())),
+            },
+            other => error::malformed_reply(error::root_cause(&other)),
+        }
+    }
+}
+
+/// Follows a paged list until `limit` entries are in hand, or all of them if that is 0. Also
+/// returns whether more exist.
+pub async fn pages<T, F>(limit: i64, fetch: impl Fn(i64, Option<String>) -> F) -> Result<(Vec<T>, bool)>
+where
+    F: Future<Output = Result<ResponseValue<Vec<T>>>>,
+{
+    const MOST_PAGES: usize = 100_000;
+    let wanted = usize::try_from(limit).ok().filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+    let size = if limit > 0 { limit.min(PAGE_SIZE) } else { PAGE_SIZE };
+    let (mut entries, mut token, mut seen) = (Vec::new(), None, HashSet::new());
+    loop {
+        let page = fetch(size, token).await?;
+        token = next_token(&page);
+        entries.extend(page.into_inner());
+        match &token {
+            Some(next) if entries.len() < wanted => {
+                if !seen.insert(next.clone()) || seen.len() > MOST_PAGES {
+                    return Err(error::malformed_reply(say::pages_repeat()));
+                }
+            }
+            _ => {
+                let more = token.is_some() || entries.len() > wanted;
+                entries.truncate(wanted);
+                return Ok((entries, more));
+            }
+        }
+    }
+}
+
+fn next_token<T>(page: &ResponseValue<T>) -> Option<String> {
+    let token = page.headers().get(NEXT_TOKEN_HEADER)?.to_str().ok()?;
+    (!token.is_empty()).then(|| token.to_owned())
+}

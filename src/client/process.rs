@@ -1,0 +1,276 @@
+//! One process in a sandbox: starting it, following its events, feeding it and signalling it.
+
+use std::time::Duration;
+
+use connectrpc::{ConnectError, client::CallOptions};
+use futures::{StreamExt, stream::BoxStream};
+
+use super::{
+    Sandbox,
+    envd::process::{
+        self as wire, data_event::Output, process_event::Event as Wire, process_input::Input,
+        process_selector::Selector,
+    },
+};
+use crate::{Error, Result, error, say, values::Pairs};
+
+/// Cuts in a row, with nothing received between them, before a command is given up.
+const MOST_REATTACHES: u32 = 5;
+
+#[derive(Default)]
+pub struct Launch {
+    pub program: String,
+    pub args: Vec<String>,
+    pub env: Pairs,
+    pub cwd: Option<String>,
+    pub stdin: Option<bool>,
+    /// Columns and rows.
+    pub terminal: Option<(u16, u16)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Channel {
+    Stdout,
+    Stderr,
+}
+
+pub enum Event {
+    Output(Channel, Vec<u8>),
+    /// The exit status, as a shell would report it.
+    End(u8),
+}
+
+/// Addresses a process, apart from the stream of its events.
+#[derive(Clone)]
+pub struct Handle {
+    pub sandbox: Sandbox,
+    pub pid: u32,
+}
+
+pub struct Running {
+    pub handle: Handle,
+    /// The stream was cut at some point, so output may be missing.
+    pub reattached: bool,
+    cuts: u32,
+    events: Events,
+}
+
+impl Sandbox {
+    pub async fn start(&self, launch: Launch) -> Result<Running> {
+        let Launch { program, args, env, cwd, stdin, terminal } = launch;
+        let config =
+            wire::ProcessConfig { cmd: program, args, envs: env.into_iter().collect(), cwd, ..Default::default() };
+        let request =
+            wire::StartRequest { process: config.into(), pty: terminal.map(pty).into(), stdin, ..Default::default() };
+        let stream = self.processes().start_with_options(request, self.stream_options()).await?;
+        let stream = futures::stream::try_unfold(stream, async |mut stream| {
+            let message = stream.message::<wire::StartResponse>().await?;
+            Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
+        });
+        let mut events = Events { stream: stream.boxed(), silence: self.silence_limit() };
+        let pid = events.pid().await.map_err(|cause| match cause.status() {
+            Some(400..500) => cause,
+            _ => error::start_unconfirmed(cause.reason()),
+        })?;
+        Ok(Running { handle: Handle { sandbox: self.clone(), pid }, reattached: false, cuts: 0, events })
+    }
+
+    /// Three keepalives fit into the silence that counts as a cut.
+    fn stream_options(&self) -> CallOptions {
+        let interval = (self.silence_limit().as_secs() / 3).min(50);
+        CallOptions::default().with_header("keepalive-ping-interval", interval)
+    }
+
+    fn silence_limit(&self) -> Duration {
+        self.transport.timeout().max(Duration::from_secs(3))
+    }
+}
+
+impl Running {
+    /// The next output, or the end. A stream that is cut or silent is an error.
+    pub async fn next_unbroken(&mut self) -> Result<Event> {
+        loop {
+            let event = self.events.next().await?;
+            self.cuts = 0;
+            match event {
+                Some(Wire::Data(data)) => match data.output {
+                    Some(Output::Stdout(bytes) | Output::Pty(bytes)) => {
+                        return Ok(Event::Output(Channel::Stdout, bytes));
+                    }
+                    Some(Output::Stderr(bytes)) => return Ok(Event::Output(Channel::Stderr, bytes)),
+                    None => {}
+                },
+                Some(Wire::End(end)) => return Ok(Event::End(exit_status(&end))),
+                _ => {}
+            }
+        }
+    }
+
+    /// The same, but a stream that is cut or silent is replaced, with a warning.
+    pub async fn next(&mut self) -> Result<Event> {
+        loop {
+            let cause = match self.next_unbroken().await {
+                Err(cause) => cause,
+                event => return event,
+            };
+            let Handle { sandbox, pid } = &self.handle;
+            let lost = |cause: &Error| error::command_lost(pid, cause.reason()).with_exit(125);
+            self.cuts += 1;
+            if self.cuts > MOST_REATTACHES {
+                return Err(lost(&cause));
+            }
+            sandbox.transport.out().warn(say::stream_reattaching(pid, cause.reason()));
+            self.reattached = true;
+            self.events = self.handle.attach().await.map_err(|cause| lost(&cause))?;
+        }
+    }
+}
+
+impl Handle {
+    async fn attach(&self) -> Result<Events> {
+        let request = wire::ConnectRequest { process: self.selector().into(), ..Default::default() };
+        let stream = self.sandbox.processes().connect_with_options(request, self.sandbox.stream_options()).await?;
+        let stream = futures::stream::try_unfold(stream, async |mut stream| {
+            let message = stream.message::<wire::ConnectResponse>().await?;
+            Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
+        });
+        let mut events = Events { stream: stream.boxed(), silence: self.sandbox.silence_limit() };
+        events.pid().await?;
+        Ok(events)
+    }
+
+    pub async fn write_stdin(&self, bytes: Vec<u8>) -> Result<()> {
+        self.send(Input::Stdin(bytes)).await
+    }
+
+    pub async fn type_keys(&self, bytes: Vec<u8>) -> Result<()> {
+        self.send(Input::Pty(bytes)).await
+    }
+
+    async fn send(&self, input: Input) -> Result<()> {
+        let input = wire::ProcessInput { input: Some(input), ..Default::default() };
+        let request =
+            wire::SendInputRequest { process: self.selector().into(), input: input.into(), ..Default::default() };
+        Ok(self.sandbox.processes().send_input(request).await.map(drop)?)
+    }
+
+    pub async fn close_stdin(&self) -> Result<()> {
+        let request = wire::CloseStdinRequest { process: self.selector().into(), ..Default::default() };
+        Ok(self.sandbox.processes().close_stdin(request).await.map(drop)?)
+    }
+
+    pub async fn resize(&self, size: (u16, u16)) -> Result<()> {
+        let request =
+            wire::UpdateRequest { process: self.selector().into(), pty: pty(size).into(), ..Default::default() };
+        Ok(self.sandbox.processes().update(request).await.map(drop)?)
+    }
+
+    /// Reaches this process alone, not its children.
+    pub async fn signal(&self, signal: wire::Signal) -> Result<()> {
+        let request =
+            wire::SendSignalRequest { process: self.selector().into(), signal: signal.into(), ..Default::default() };
+        Ok(self.sandbox.processes().send_signal(request).await.map(drop)?)
+    }
+
+    fn selector(&self) -> wire::ProcessSelector {
+        wire::ProcessSelector { selector: Some(Selector::Pid(self.pid)), ..Default::default() }
+    }
+}
+
+struct Events {
+    stream: BoxStream<'static, Result<Option<wire::ProcessEvent>, ConnectError>>,
+    silence: Duration,
+}
+
+impl Events {
+    /// The clock runs only while this waits, so a slow reader of our stdout is not silence.
+    async fn next(&mut self) -> Result<Option<Wire>> {
+        match tokio::time::timeout(self.silence, self.stream.next()).await {
+            Ok(Some(event)) => Ok(event?.and_then(|event| event.event)),
+            Ok(None) => Err(error::stream_ended_early()),
+            Err(_) => Err(error::stream_silent(self.silence.as_secs_f64())),
+        }
+    }
+
+    async fn pid(&mut self) -> Result<u32> {
+        match self.next().await? {
+            Some(Wire::Start(start)) => Ok(start.pid),
+            _ => Err(error::malformed_reply(say::no_start_event())),
+        }
+    }
+}
+
+fn pty((cols, rows): (u16, u16)) -> wire::PTY {
+    let size = wire::pty::Size { cols: cols.into(), rows: rows.into(), ..Default::default() };
+    wire::PTY { size: size.into(), ..Default::default() }
+}
+
+/// Go's names for Linux signals 1 to 31. envd reports a death by signal in these words only.
+pub const SIGNAL_NAMES: [&str; 31] = [
+    "hangup",
+    "interrupt",
+    "quit",
+    "illegal instruction",
+    "trace/breakpoint trap",
+    "aborted",
+    "bus error",
+    "floating point exception",
+    "killed",
+    "user defined signal 1",
+    "segmentation fault",
+    "user defined signal 2",
+    "broken pipe",
+    "alarm clock",
+    "terminated",
+    "stack fault",
+    "child exited",
+    "continued",
+    "stopped (signal)",
+    "stopped",
+    "stopped (tty input)",
+    "stopped (tty output)",
+    "urgent I/O condition",
+    "CPU time limit exceeded",
+    "file size limit exceeded",
+    "virtual timer expired",
+    "profiling timer expired",
+    "window changed",
+    "I/O possible",
+    "power failure",
+    "bad system call",
+];
+
+fn exit_status(end: &wire::EndEvent) -> u8 {
+    let words =
+        [Some(&end.status), end.error.as_ref()].into_iter().flatten().find_map(|text| text.strip_prefix("signal: "));
+    let signal = words.map(|words| words.trim_end_matches(" (core dumped)")).and_then(|name| {
+        let listed = SIGNAL_NAMES.iter().position(|known| *known == name).map(|index| index as u8 + 1);
+        listed.or_else(|| name.strip_prefix("signal ")?.parse().ok())
+    });
+    match (signal, end.exit_code) {
+        (Some(signal), ..=0) => signal.saturating_add(128),
+        (None, 0) if !end.exited && end.error.as_ref().is_some_and(|error| !error.is_empty()) => 255,
+        (_, code) => code.try_into().unwrap_or(255),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_end_event_becomes_the_status_that_a_shell_would_give() {
+        for (event, status) in [
+            (r#"{"exited": true, "status": "exited"}"#, 0),
+            (r#"{"exitCode": 7, "exited": true, "status": "exit status 7", "error": "exit status 7"}"#, 7),
+            (r#"{"exitCode": -1, "status": "signal: terminated"}"#, 143),
+            (r#"{"exitCode": -1, "status": "signal: segmentation fault (core dumped)"}"#, 139),
+            (r#"{"exitCode": -1, "status": "signal: signal 40"}"#, 168),
+            (r#"{"exitCode": -1, "status": "lost"}"#, 255),
+            (r#"{"exitCode": 256, "exited": true}"#, 255),
+            (r#"{"error": "could not wait"}"#, 255),
+        ] {
+            assert_eq!(exit_status(&serde_json::from_str(event).unwrap()), status, "{event}");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Turns a reply that is no success into a typed error, whatever shape its body has.
+
+use http::{HeaderMap, header::CONTENT_TYPE, response::Parts};
+use serde_json::Value;
+
+use crate::{
+    Error, Secret,
+    error::{self, Code, Refusal},
+    say,
+};
+
+const REASON_LIMIT: usize = 500;
+/// How Alibaba words a feature that is behind an allowlist. The status varies.
+const ALLOWLIST_WORDINGS: [&str; 3] =
+    ["is not enabled for this function", "does not support snapshot", "requires snapshot feature"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Plane {
+    Platform,
+    Envd,
+}
+
+pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
+    let status = head.status.as_u16();
+    let is_page = is_web_page(&head.headers, body);
+    // A page keeps no status, so that a wrong URL's 404 is not taken for "no such sandbox".
+    if head.status.is_redirection() || (is_page && status < 500 && status != 429) {
+        return error::not_the_api(host, status);
+    }
+    let json: Value = serde_json::from_slice(body).unwrap_or_default();
+    let text = |pointer| json.pointer(pointer).and_then(Value::as_str);
+    let said = ["/message", "/error/message", "/error", "/Message"].into_iter().find_map(text);
+    let said = said.or_else(|| str::from_utf8(body).ok().filter(|_| !is_page && json.is_null()));
+    let reason = shorten(said.filter(|said| !said.trim().is_empty()).or(head.status.canonical_reason()));
+    let error = match (text("/abx/code").and_then(Code::named), text("/abx/suggestion")) {
+        (Some(code), suggestion) => Error::new(code, reason.clone(), shorten(suggestion)),
+        (None, _) => by_status(host, plane, status, &reason),
+    };
+    Error { refusal: Some(Refusal { status, reason }), ..error }
+}
+
+pub fn by_status(host: &str, plane: Plane, status: u16, reason: &str) -> Error {
+    match (plane, status) {
+        (_, 429) => error::rate_limited(host, reason),
+        (Plane::Platform, _) if ALLOWLIST_WORDINGS.iter().any(|wording| reason.contains(wording)) => {
+            error::feature_not_enabled(reason)
+        }
+        (Plane::Platform, 401) => error::key_rejected(host, reason),
+        (Plane::Platform, 403) => error::forbidden(host, reason),
+        (Plane::Platform, ..500) => error::request_refused(host, status, reason),
+        (Plane::Platform, _) => error::service_failed(host, status, reason),
+        (Plane::Envd, 401 | 403) => error::sandbox_denied(reason),
+        (Plane::Envd, 502..=504) => error::sandbox_unreachable(reason),
+        (Plane::Envd, _) => error::envd_failed(reason),
+    }
+}
+
+pub fn is_web_page(headers: &HeaderMap, body: &[u8]) -> bool {
+    let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    let start = body.trim_ascii_start().first();
+    !kind.contains("proto")
+        && (start == Some(&b'<') || (kind.contains("html") && !matches!(start, None | Some(b'{' | b'['))))
+}
+
+/// Secrets go first, so that the cut cannot leave half of one.
+pub fn shorten(text: Option<&str>) -> String {
+    text.map_or_else(say::no_reason, |text| Secret::redact(text.trim()).chars().take(REASON_LIMIT).collect())
+}

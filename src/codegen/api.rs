@@ -1,0 +1,179 @@
+//! The platform's OpenAPI document, reduced to what bindings need: each operation's inputs in
+//! the order that progenitor's method takes them, its reply, and its retry policy.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use openapiv3::{
+    AdditionalProperties, OpenAPI, Parameter, ParameterSchemaOrContent, ReferenceOr, Schema, SchemaKind, StringFormat,
+    Type, VariantOrUnknownOrEmpty,
+};
+use proc_macro2::TokenStream;
+use quote::quote;
+use serde_json::Value;
+
+use super::{
+    mistake::{Mistake, Result, Within, ensure, find},
+    shape::{Record, Shape},
+    spec,
+};
+
+const FILE: &str = "spec/api/platform.openapi.yaml";
+
+/// The document with every optional property also nullable: servers written in Go send `null`
+/// for an empty list or map.
+pub fn document(root: &Path) -> Result<OpenAPI> {
+    let mut raw: Value = spec::read(root, FILE)?;
+    let schemas = raw.pointer_mut("/components/schemas").and_then(Value::as_object_mut);
+    for schema in schemas.into_iter().flat_map(|schemas| schemas.values_mut()) {
+        let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+        for (name, property) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+            let collection = matches!(property.get("type").and_then(Value::as_str), Some("array" | "object"));
+            if collection && !required.contains(&name.as_str().into()) {
+                property["nullable"] = true.into();
+            }
+        }
+    }
+    serde_json::from_value(raw)
+        .map_err(|error| Mistake::new(error.to_string(), "make the file a valid OpenAPI 3.0 document"))
+        .within(FILE)
+}
+
+pub struct Operation {
+    /// Path parameters, query parameters, then `body`.
+    pub inputs: IndexMap<String, Shape>,
+    pub reply: Shape,
+    repeatable: bool,
+    patience: u32,
+}
+
+pub struct Api {
+    pub operations: IndexMap<String, Operation>,
+}
+
+impl Api {
+    pub fn read(root: &Path) -> Result<Self> {
+        let document = document(root)?;
+        let reader = Reader(document.components.as_ref().map(|c| c.schemas.clone()).unwrap_or_default());
+        let mut operations = IndexMap::new();
+        for (path, method, operation) in document.operations() {
+            let read = || {
+                let id = operation.operation_id.clone();
+                let id = id.ok_or_else(|| Mistake::new("no `operationId`", "add one, in snake case"))?;
+                Result::Ok((id, reader.operation(path, operation)?))
+            };
+            let (id, operation) = read().within(format!("{method} {path}")).within(FILE)?;
+            operations.insert(id, operation);
+        }
+        Ok(Self { operations })
+    }
+
+    pub fn policies(&self) -> TokenStream {
+        let arms = self.operations.iter().map(|(id, Operation { repeatable, patience, .. })| {
+            quote!(#id => Policy { repeatable: #repeatable, patience: Some(#patience) })
+        });
+        quote! {
+            fn policy_of(operation: &str) -> Policy {
+                match operation {
+                    #(#arms,)*
+                    _ => Policy::ONCE,
+                }
+            }
+        }
+    }
+}
+
+struct Reader(IndexMap<String, ReferenceOr<Schema>>);
+
+impl Reader {
+    fn operation(&self, path: &str, operation: &openapiv3::Operation) -> Result<Operation> {
+        let mut parameters = Vec::new();
+        for parameter in &operation.parameters {
+            let parameter = inline(parameter)?;
+            let data = parameter.parameter_data_ref();
+            let ParameterSchemaOrContent::Schema(schema) = &data.format else {
+                return Err(Mistake::new(format!("parameter `{}` has no schema", data.name), "add `schema:`"));
+            };
+            let shape = self.shape(schema)?;
+            let rank = match parameter {
+                Parameter::Path { .. } => path.find(&format!("{{{}}}", data.name)),
+                _ => None,
+            };
+            let shape = if data.required { shape } else { shape.optional() };
+            parameters.push((rank.unwrap_or(usize::MAX), data.name.clone(), shape));
+        }
+        parameters.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+        let mut inputs: IndexMap<_, _> = parameters.into_iter().map(|(_, name, shape)| (name, shape)).collect();
+        if let Some(body) = &operation.request_body {
+            inputs.insert("body".into(), self.json(&inline(body)?.content)?);
+        }
+        let mut replies = operation.responses.responses.iter();
+        ensure(
+            replies.clone().all(|(status, _)| status.to_string().starts_with('2')),
+            "an error reply is declared",
+            "remove it; the transport reads error replies of any shape",
+        )?;
+        let reply = match replies.next() {
+            Some((_, reply)) => self.json(&inline(reply)?.content)?,
+            None => Shape::Nothing,
+        };
+        let extension = |name| operation.extensions.get(name);
+        Ok(Operation {
+            inputs,
+            reply,
+            repeatable: extension("x-repeatable").and_then(Value::as_bool).unwrap_or(false),
+            patience: extension("x-patience").and_then(Value::as_u64).and_then(|n| n.try_into().ok()).unwrap_or(1),
+        })
+    }
+
+    fn json(&self, content: &IndexMap<String, openapiv3::MediaType>) -> Result<Shape> {
+        let schema = content.get("application/json").and_then(|media| media.schema.as_ref());
+        schema.map_or(Ok(Shape::Nothing), |schema| self.shape(schema))
+    }
+
+    fn shape(&self, schema: &ReferenceOr<Schema>) -> Result<Shape> {
+        let (name, schema) = match schema {
+            ReferenceOr::Item(schema) => (None, schema),
+            ReferenceOr::Reference { reference } => {
+                let name = reference.trim_start_matches("#/components/schemas/");
+                (Some(name), inline(find("schema", name, &self.0)?)?)
+            }
+        };
+        let SchemaKind::Type(kind) = &schema.schema_kind else {
+            return Err(Mistake::new("a schema has no plain `type`", "give it one; share fields with YAML anchors"));
+        };
+        Ok(match kind {
+            Type::String(string) => match string.format {
+                VariantOrUnknownOrEmpty::Item(StringFormat::DateTime) => Shape::Time,
+                VariantOrUnknownOrEmpty::Item(StringFormat::Password) => Shape::Secret,
+                _ => Shape::String,
+            },
+            Type::Integer(_) => Shape::Integer,
+            Type::Number(_) => Shape::Number,
+            Type::Boolean(_) => Shape::Boolean,
+            Type::Array(array) => {
+                array.items.clone().map_or(Ok(Shape::Json), |items| self.shape(&items.unbox()))?.list()
+            }
+            Type::Object(object) if object.properties.is_empty() => match &object.additional_properties {
+                Some(AdditionalProperties::Schema(values)) => Shape::Map(Box::new(self.shape(values)?)),
+                _ => Shape::Object,
+            },
+            Type::Object(object) => {
+                let name = name.ok_or_else(|| {
+                    Mistake::new("an object is written in place", "move it under components/schemas and use `$ref`")
+                })?;
+                let mut fields = IndexMap::new();
+                for (field, schema) in &object.properties {
+                    let shape = self.shape(&schema.clone().unbox()).within(format!("{name}.{field}"))?;
+                    fields
+                        .insert(field.clone(), if object.required.contains(field) { shape } else { shape.optional() });
+                }
+                Shape::Record(Record { name: name.into(), from_api: true, fields, sources: IndexMap::new() })
+            }
+        })
+    }
+}
+
+fn inline<T>(item: &ReferenceOr<T>) -> Result<&T> {
+    item.as_item().ok_or_else(|| Mistake::new("`$ref` is for schemas only", "share this part with a YAML anchor"))
+}

@@ -1,0 +1,181 @@
+//! A command's arguments: the checks among them, their table rows and the code that reads each.
+
+use heck::{ToShoutySnakeCase, ToSnakeCase};
+use indexmap::IndexMap;
+use proc_macro2::TokenStream;
+use quote::quote;
+use serde_yaml::Value;
+
+use super::{
+    binding::local,
+    mistake::{Mistake, Result, Within, ensure},
+    shape::{Shape, maybe},
+    spec::{Arg, ArgType},
+};
+
+impl Arg {
+    pub fn variable(&self) -> String {
+        self.var.clone().unwrap_or_else(|| self.name.to_snake_case())
+    }
+
+    fn long(&self) -> Option<&str> {
+        self.name.strip_prefix("--")
+    }
+
+    fn is_many(&self) -> bool {
+        self.many || self.rest || self.kind == ArgType::Pairs
+    }
+
+    fn is_required(&self) -> bool {
+        self.required.unwrap_or(self.long().is_none() && self.default.is_none() && self.required_unless.is_none())
+    }
+
+    fn default_text(&self) -> Option<String> {
+        match self.default.as_ref()? {
+            Value::String(text) => Some(text.clone()),
+            other => serde_yaml::to_string(other).ok().map(|text| text.trim_end().to_owned()),
+        }
+    }
+
+    fn choices(&self) -> Vec<&str> {
+        match self.kind {
+            ArgType::OutputFormat => vec!["pretty", "json"],
+            _ => self.choices.iter().map(String::as_str).collect(),
+        }
+    }
+
+    /// The Rust type of one value, and how a binding or a template sees it.
+    fn value(&self) -> (TokenStream, Shape) {
+        match self.kind {
+            ArgType::Flag => (quote!(bool), Shape::Boolean),
+            ArgType::String | ArgType::Choice | ArgType::OutputFormat => (quote!(String), Shape::String),
+            ArgType::Secret => (quote!(crate::Secret), Shape::Secret),
+            ArgType::Integer | ArgType::Seconds => (quote!(i64), Shape::Integer),
+            ArgType::Path => (quote!(crate::values::LocalPath), Shape::String),
+            ArgType::RemotePath => (quote!(crate::values::RemotePath), Shape::String),
+            ArgType::Time => (quote!(crate::Timestamp), Shape::Time),
+            ArgType::CommaList => (quote!(crate::values::CommaList), Shape::String),
+            ArgType::Pairs => (quote!((String, String)), Shape::Map(Box::new(Shape::String))),
+            ArgType::MetadataFilter => (quote!(crate::values::MetadataFilter), Shape::String),
+            ArgType::SandboxRef => (quote!(crate::values::SandboxRef), Shape::String),
+            ArgType::TemplateRef => (quote!(crate::values::TemplateRef), Shape::String),
+        }
+    }
+
+    pub fn shape(&self) -> Shape {
+        let (_, shape) = self.value();
+        match self.kind {
+            ArgType::Flag | ArgType::Pairs => shape,
+            _ if self.is_many() => shape.list(),
+            _ if self.is_required() || self.default.is_some() => shape,
+            _ => shape.optional(),
+        }
+    }
+
+    /// The statement that reads the argument into its local variable.
+    pub fn reader(&self) -> TokenStream {
+        let (name, (rust, _)) = (self.variable(), self.value());
+        let local = local(&name);
+        match self.shape() {
+            Shape::Boolean => quote!(let #local = given.has(#name);),
+            Shape::Map(_) => {
+                quote!(let #local: crate::values::Pairs = given.many::<#rust>(#name)?.into_iter().collect();)
+            }
+            Shape::List(_) => quote!(let #local = given.many::<#rust>(#name)?;),
+            Shape::Optional(_) => quote!(let #local = given.optional::<#rust>(#name)?;),
+            _ => quote!(let #local = given.one::<#rust>(#name)?;),
+        }
+    }
+
+    pub fn row(&self) -> TokenStream {
+        let Self { help, rest, value_optional, ignored, extended_syntax, .. } = self;
+        let (id, required, many, choices) = (self.variable(), self.is_required(), self.is_many(), self.choices());
+        let value_name = match self.kind {
+            ArgType::Flag => None,
+            ArgType::Pairs => Some("KEY=VALUE".to_owned()),
+            _ => Some(self.value_name.clone().unwrap_or_else(|| self.name.to_shouty_snake_case())),
+        };
+        let [value_name, default, required_unless, conflicts_with] =
+            [value_name, self.default_text(), self.required_unless.clone(), self.conflicts_with.clone()].map(maybe);
+        let (long, short, min, max) = (maybe(self.long()), maybe(self.short), maybe(self.min), maybe(self.max));
+        let (hidden, rounds_up) = (self.hidden || *ignored, self.kind == ArgType::Seconds);
+        quote!(Arg {
+            id: #id, long: #long, short: #short, value_name: #value_name, help: #help, default: #default,
+            choices: &[#(#choices),*], min: #min, max: #max, rounds_up: #rounds_up, required: #required,
+            required_unless: #required_unless, conflicts_with: #conflicts_with, many: #many, rest: #rest,
+            value_optional: #value_optional, hidden: #hidden, ignored: #ignored, extended_syntax: #extended_syntax,
+        })
+    }
+
+    fn check(&self, siblings: &[Arg]) -> Result<()> {
+        let word = self.long().unwrap_or(&self.name);
+        ensure(
+            word.starts_with(|c: char| c.is_ascii_lowercase())
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)),
+            "the name is malformed",
+            "write `--some-option`, or `some_name` for a positional argument",
+        )?;
+        let option_only = self.short.is_some() || self.kind == ArgType::Flag || self.value_optional;
+        ensure(
+            !option_only || self.long().is_some(),
+            "only an option can be a flag or have `short`",
+            "start the name with `--`",
+        )?;
+        let choices_fit = self.kind == ArgType::CommaList || (self.kind == ArgType::Choice) != self.choices.is_empty();
+        ensure(choices_fit, "`type: choice` and `choices` go together", "give both or neither")?;
+        if let Some(default) = self.default_text() {
+            let choices = self.choices();
+            if !choices.is_empty() && !choices.contains(&default.as_str()) {
+                return Err(Mistake::unknown("default", &default, choices));
+            }
+            let range = self.min.unwrap_or(i64::MIN)..=self.max.unwrap_or(i64::MAX);
+            let fits = self.value().1 != Shape::Integer || default.parse().is_ok_and(|number| range.contains(&number));
+            ensure(
+                fits,
+                format!("the default `{default}` would be refused"),
+                "use a whole number within `min` and `max`",
+            )?;
+        }
+        for other in self.required_unless.iter().chain(&self.conflicts_with) {
+            if !siblings.iter().any(|sibling| sibling.variable() == *other) {
+                return Err(Mistake::unknown("argument", other, siblings.iter().map(Arg::variable)));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn check(args: &[Arg], globals: &[Arg]) -> Result<()> {
+    let mut taken: IndexMap<String, String> = IndexMap::new();
+    let global_count = globals.len();
+    for (index, arg) in globals.iter().chain(args).enumerate() {
+        let owner = format!("{} `{}`", if index < global_count { "the global option" } else { "argument" }, arg.name);
+        let spellings = [
+            arg.long().map(|_| arg.name.clone()),
+            arg.short.map(|c| format!("-{c}")),
+            Some(format!("${}", arg.variable())),
+        ];
+        for spelling in spellings.into_iter().flatten() {
+            if let Some(earlier) = taken.insert(spelling.clone(), owner.clone()) {
+                let key = if spelling.starts_with('$') { "set `var`" } else { "choose another spelling" };
+                return Err(Mistake::new(
+                    format!("`{spelling}` clashes with {earlier}"),
+                    format!("{key} for one of them"),
+                ))
+                .within(owner);
+            }
+        }
+    }
+    for arg in args {
+        arg.check(args).within(format!("argument `{}`", arg.name))?;
+    }
+    let positionals: Vec<_> = args.iter().filter(|arg| arg.long().is_none()).collect();
+    for pair in positionals.windows(2) {
+        ensure(
+            !pair[0].is_many() && (pair[0].is_required() || !pair[1].is_required()),
+            format!("nothing could tell where `{}` ends and `{}` begins", pair[0].name, pair[1].name),
+            "put optional and repeated positional arguments last",
+        )?;
+    }
+    Ok(())
+}

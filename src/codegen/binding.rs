@@ -1,0 +1,200 @@
+//! Turns the `with:` of a call into Rust expressions, for an API operation or a hand-written
+//! function, and keeps track of which arguments are put to use.
+
+use std::{cell::RefCell, collections::BTreeSet};
+
+use indexmap::IndexMap;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use serde_yaml::Value;
+
+use super::{
+    Known,
+    functions::Slot,
+    mistake::{Mistake, Result, Within, find},
+    shape::{Shape, field_ident},
+    spec::Bindings,
+};
+
+/// The Rust variable behind `$name`.
+pub fn local(name: &str) -> Ident {
+    format_ident!("arg_{}", field_ident(name))
+}
+
+#[derive(Clone)]
+pub struct Scope<'a> {
+    pub known: &'a Known,
+    pub variables: IndexMap<String, Shape>,
+    pub used: &'a RefCell<BTreeSet<String>>,
+}
+
+impl Scope<'_> {
+    pub fn with(&self, name: &str, shape: Shape) -> Self {
+        let mut wider = self.clone();
+        wider.variables.insert(name.into(), shape);
+        wider
+    }
+
+    pub fn variable(&self, name: &str) -> Result<(Ident, &Shape)> {
+        let name = name.trim_start_matches('$');
+        let shape = find("argument", name, &self.variables)?;
+        self.used.borrow_mut().insert(name.into());
+        Ok((local(name), shape))
+    }
+
+    /// An owned value of exactly the shape `wanted`.
+    pub fn value(&self, value: &Value, wanted: &Shape) -> Result<TokenStream> {
+        if let Some(name) = reference(value) {
+            let (local, shape) = self.variable(name)?;
+            return owned(quote!(#local), shape, wanted).within(format!("`${name}`"));
+        }
+        Ok(match (value, wanted) {
+            (_, Shape::Optional(inner)) => {
+                let inner = self.value(value, inner)?;
+                quote!(Some(#inner))
+            }
+            (Value::Bool(switch), Shape::Boolean) => quote!(#switch),
+            (Value::String(text), Shape::String) => quote!(String::from(#text)),
+            (Value::Number(number), Shape::Integer) if number.is_i64() => literal(value)?,
+            (Value::Mapping(_), Shape::Record(record)) => {
+                let members = self.members("field", &serde_yaml::from_value(value.clone())?, &record.fields)?;
+                let (rust, idents) = (wanted.rust(), record.fields.keys().map(|name| field_ident(name)));
+                quote!(#rust { #(#idents: #members,)* })
+            }
+            _ => {
+                return Err(Mistake::new(
+                    format!("the value is no {wanted}"),
+                    "give a `$argument` or a literal of that type",
+                ));
+            }
+        })
+    }
+
+    /// One expression for each of `wanted`, in its order; an optional one may be left unbound.
+    pub fn members(&self, what: &str, given: &Bindings, wanted: &IndexMap<String, Shape>) -> Result<Vec<TokenStream>> {
+        for name in given.keys() {
+            find(what, name, wanted)?;
+        }
+        let member = |(name, shape): (&String, &Shape)| match (given.get(name), shape) {
+            (Some(value), _) => self.value(value, shape).within(format!("{what} `{name}`")),
+            (None, Shape::Optional(_)) => {
+                let rust = shape.rust();
+                Ok(quote!(<#rust>::None))
+            }
+            (None, _) => Err(Mistake::new(format!("{what} `{name}` has no value"), "bind it under `with`")),
+        };
+        wanted.iter().map(member).collect()
+    }
+
+    /// A call of the generated client, giving a `Result` of progenitor's `ResponseValue`.
+    pub fn api_call(&self, id: &str, given: &Bindings) -> Result<TokenStream> {
+        let inputs = &self.known.api.operations[id].inputs;
+        let passed = self.members("parameter", given, inputs)?.into_iter().zip(inputs.values());
+        let passed = passed.map(|(value, shape)| match (shape, shape.present()) {
+            (_, Shape::Integer | Shape::Number | Shape::Boolean) => value,
+            (Shape::Optional(_), Shape::String) => quote!(#value.as_deref()),
+            (Shape::Optional(_), _) => quote!(#value.as_ref()),
+            _ => quote!(&#value),
+        });
+        let method = field_ident(id);
+        Ok(quote!(ctx.service()?.api.#method(#(#passed),*).await.map_err(crate::Error::from)))
+    }
+
+    /// A call of an operation or handler. A parameter takes the argument of its own name unless
+    /// `with` says otherwise; so does each field of a parameter that is an input struct.
+    pub fn function_call(&self, name: &str, given: &Bindings) -> Result<TokenStream> {
+        let functions = &self.known.functions;
+        let function = &functions.functions[name];
+        let (mut passed, mut bindable) = (Vec::new(), Vec::new());
+        for parameter in &function.parameters {
+            let value = match (parameter.name.as_str(), functions.inputs.get(&parameter.type_name)) {
+                ("ctx", _) => quote!(ctx),
+                ("feed", _) => quote!(&mut feed),
+                (_, Some(input)) => {
+                    let mut fields = Vec::new();
+                    for field in &input.fields {
+                        let (ident, value) =
+                            (format_ident!("{}", field.name), self.slot(field, given, input.has_default)?);
+                        fields.extend(value.map(|value| quote!(#ident: #value)));
+                    }
+                    bindable.extend(&input.fields);
+                    let (path, borrow) = (&input.path, parameter.by_reference.then(|| quote!(&)));
+                    let rest = input.has_default.then(|| quote!(..Default::default()));
+                    quote!(#borrow #path { #(#fields,)* #rest })
+                }
+                (_, None) => {
+                    bindable.push(parameter);
+                    self.slot(parameter, given, parameter.type_name == "Option")?.unwrap_or_else(|| quote!(None))
+                }
+            };
+            passed.push(value);
+        }
+        if let Some(stray) = given.keys().find(|key| bindable.iter().all(|slot| slot.name != **key)) {
+            return Err(Mistake::unknown("parameter", stray, bindable.iter().map(|slot| &slot.name)));
+        }
+        let (path, wait) = (&function.path, function.is_async.then(|| quote!(.await)));
+        Ok(quote!(#path(#(#passed),*) #wait))
+    }
+
+    fn slot(&self, slot: &Slot, given: &Bindings, may_stay_unbound: bool) -> Result<Option<TokenStream>> {
+        let own_name = self.variables.contains_key(&slot.name).then(|| Value::from(format!("${}", slot.name)));
+        let value = match given.get(&slot.name).or(own_name.as_ref()) {
+            None | Some(Value::Null) if may_stay_unbound => return Ok(None),
+            None => {
+                let mend = "add an argument of that name, or bind it under `with`";
+                return Err(Mistake::new(format!("parameter `{}` has no value", slot.name), mend));
+            }
+            Some(value) => match reference(value) {
+                Some(name) => self.variable(name).map(|(local, _)| quote!(#local))?,
+                None => literal(value)?,
+            },
+        };
+        Ok(Some(if slot.by_reference { quote!(&#value) } else { quote!(#value.to_owned().into()) }))
+    }
+}
+
+fn reference(value: &Value) -> Option<&str> {
+    value.as_str()?.strip_prefix('$')
+}
+
+fn literal(value: &Value) -> Result<TokenStream> {
+    let tokens = (value.as_bool().map(|switch| quote!(#switch)))
+        .or_else(|| value.as_i64().map(|number| quote!((#number))))
+        .or_else(|| value.as_str().map(|text| quote!(#text)));
+    tokens.ok_or_else(|| {
+        Mistake::new("the value cannot be passed", "give a `$argument`, a string, a whole number or a boolean")
+    })
+}
+
+/// A copy of a variable as plain data: checked types such as a sandbox reference become strings.
+pub fn owned(variable: TokenStream, shape: &Shape, wanted: &Shape) -> Result<TokenStream> {
+    let each = |from, to| owned(quote!(value), from, to);
+    Ok(match (shape, wanted) {
+        (Shape::String, Shape::String) => quote!(#variable.to_string()),
+        (Shape::Optional(from), Shape::Optional(to)) => {
+            let each = each(from, to)?;
+            quote!(#variable.as_ref().map(|value| #each))
+        }
+        (Shape::Optional(_), _) => {
+            return Err(Mistake::new(
+                "it may be absent, but a value is needed",
+                "give the argument a `default`, or make it required",
+            ));
+        }
+        (_, Shape::Optional(to)) => {
+            let inner = owned(variable, shape, to)?;
+            quote!(Some(#inner))
+        }
+        (Shape::List(from), Shape::List(to)) => {
+            let each = each(from, to)?;
+            quote!(#variable.iter().map(|value| #each).collect::<Vec<_>>())
+        }
+        _ if shape == wanted => quote!(#variable.clone()),
+        _ => {
+            return Err(Mistake::new(
+                format!("{shape} is given where {wanted} is wanted"),
+                "change the argument's `type`",
+            ));
+        }
+    })
+}

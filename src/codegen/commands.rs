@@ -1,0 +1,157 @@
+//! The command tree: checks that its names fit together, and emits the table that parsing, help
+//! and the reference pages read, with one function for each command.
+
+use std::{cell::RefCell, collections::BTreeSet, path::Path};
+
+use heck::ToSnakeCase;
+use indexmap::IndexMap;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use serde::Deserialize;
+
+use super::{
+    Known, args,
+    binding::{Scope, local},
+    glue,
+    mistake::{Mistake, Result, Within, ensure},
+    settings,
+    shape::maybe,
+    show::RESERVED,
+    spec::{self, Arg, ArgType, Command, CommandFile, Group, Text},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Root {
+    about: Text,
+    details: Text,
+    examples: Vec<String>,
+    args: Vec<Arg>,
+}
+
+pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<TokenStream> {
+    const FILE: &str = "spec/root.yaml";
+    let Root { about, details, examples, args: globals } = spec::read(root, FILE)?;
+    args::check(&globals, &[]).within(FILE)?;
+    let mut names = Names::new(files);
+    let mut rows =
+        vec![quote!(Command { about: #about, details: Some(#details), examples: &[#(#examples),*], ..GROUP })];
+    let mut functions = Vec::new();
+    for file in files {
+        for group in &file.groups {
+            let Group { group: path, aliases, profile, about } = group;
+            names.claim(path, aliases).within(format!("group `{path}`")).within(&file.name)?;
+            rows.push(
+                quote!(Command { path: #path, aliases: &[#(#aliases),*], profile: #profile, about: #about, ..GROUP }),
+            );
+        }
+        for command in &file.commands {
+            let mut compile = || {
+                let others = [&command.aliases[..], &command.former_names].concat();
+                for path in command.shortcut.iter().chain([&command.command]) {
+                    names.claim(path, &others)?;
+                }
+                args::check(&command.args, &globals)?;
+                compile_command(command, known)
+            };
+            let (row, function) = compile().within(format!("command `{}`", command.command)).within(&file.name)?;
+            rows.push(row);
+            functions.push(function);
+        }
+    }
+    let globals = globals.iter().map(Arg::row);
+    Ok(quote! {
+        pub static GLOBAL_OPTIONS: &[Arg] = &[#(#globals,)*];
+        /// The root first, then every group and command.
+        pub static COMMANDS: &[Command] = &[#(#rows,)*];
+        #(#functions)*
+    })
+}
+
+struct Names<'a> {
+    groups: Vec<&'a str>,
+    /// Every full spelling, with the path that owns it.
+    taken: IndexMap<String, String>,
+}
+
+impl<'a> Names<'a> {
+    fn new(files: &'a [CommandFile]) -> Self {
+        let groups = files.iter().flat_map(|file| &file.groups).map(|group| group.group.as_str());
+        Self { groups: groups.collect(), taken: [("help".to_owned(), "help".to_owned())].into() }
+    }
+
+    fn claim(&mut self, path: &str, aliases: &[String]) -> Result<()> {
+        let (parent, name) = path.rsplit_once(' ').unwrap_or(("", path));
+        if !parent.is_empty() && !self.groups.contains(&parent) {
+            return Err(Mistake::unknown("group", parent, &self.groups));
+        }
+        for word in aliases.iter().map(String::as_str).chain([name]) {
+            let well_formed = word.starts_with(|c: char| c.is_ascii_lowercase())
+                && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+            ensure(well_formed, format!("`{word}` is malformed"), "use lower-case letters, digits and hyphens")?;
+            if let Some(owner) = self.taken.insert(format!("{parent} {word}").trim().into(), path.into()) {
+                return Err(Mistake::new(format!("`{word}` clashes with `{owner}`"), "rename one of them"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, TokenStream)> {
+    let used = RefCell::new(BTreeSet::new());
+    let variables: IndexMap<_, _> = command.args.iter().map(|arg| (arg.variable(), arg.shape())).collect();
+    for name in RESERVED {
+        ensure(
+            !variables.contains_key(name),
+            format!("templates reserve the name `{name}`"),
+            "set `var` on that argument",
+        )?;
+    }
+    let scope = Scope { known, variables, used: &used };
+    ensure(!command.variants.is_empty(), "it does nothing", "add `call` or `handler`")?;
+
+    let (mut branches, mut results) = (Vec::new(), Vec::new());
+    for (index, action) in command.variants.iter().enumerate() {
+        let is_last = index + 1 == command.variants.len();
+        ensure(is_last == action.when.is_empty(), "`when` is misplaced", "give it to every variant but the last")?;
+        let glue::Glue { body, json } = glue::generate(action, &scope, command.profile)?;
+        let when = &action.when;
+        when.iter().try_for_each(|name| scope.variable(name).map(drop)).within("`when`")?;
+        branches.push(if is_last { quote!({ #body }) } else { quote!(if #(given.has(#when))||* { #body } else) });
+        results.extend(json.filter(|shape| !results.contains(shape)));
+    }
+
+    let mut readers = Vec::new();
+    for arg in &command.args {
+        let (name, is_format) = (arg.variable(), arg.kind == ArgType::OutputFormat);
+        let is_used = used.borrow().contains(&name) || is_format || arg.ignored || arg.extended_syntax;
+        ensure(is_used, format!("nothing uses argument `{}`", arg.name), "bind it under `with`, or remove it")?;
+        let local = local(&name);
+        readers.push(arg.reader());
+        readers.extend(is_format.then(|| quote!(ctx.out.choose_format(&#local);)));
+    }
+
+    let needs = command.needs.as_deref().map(|name| settings::feature(name, &known.features)).transpose()?;
+    let require = needs.as_ref().map(|feature| quote!(ctx.require(#feature)?;));
+    let function = format_ident!("run_{}", command.command.to_snake_case());
+    let source = quote! {
+        async fn #function(ctx: &Context, given: &Given<'_>) -> Result<()> {
+            #(#readers)*
+            #require
+            #(#branches)*
+        }
+    };
+
+    let Command { command: path, aliases, former_names, about, examples, .. } = command;
+    let (shortcut, details, needs) = (maybe(command.shortcut.as_ref()), maybe(command.details.as_ref()), maybe(needs));
+    let (profile, args) = (command.profile, command.args.iter().map(Arg::row));
+    let results = results.iter().map(|shape| shape.rust());
+    let row = quote!(Command {
+        path: #path, aliases: &[#(#aliases),*], former_names: &[#(#former_names),*], shortcut: #shortcut,
+        profile: #profile, about: #about, details: #details, needs: #needs,
+        args: &[#(#args),*], examples: &[#(#examples),*],
+        results: &[#(|generator| generator.subschema_for::<#results>()),*],
+        run: Some(|ctx, given| Box::pin(#function(ctx, given))),
+    });
+    Ok((row, source))
+}

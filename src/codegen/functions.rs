@@ -1,0 +1,137 @@
+//! The signatures of hand-written operations, handlers and template filters, read from their
+//! source so that the spec can bind their parameters by name.
+
+use std::{fs, path::Path};
+
+use indexmap::IndexMap;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::{Fields, FnArg, Item, Type, Visibility};
+
+use super::mistake::{Mistake, Result, Within};
+
+/// A parameter, or a field of an input struct.
+pub struct Slot {
+    pub name: String,
+    pub by_reference: bool,
+    /// The last word of its type, such as `Option`.
+    pub type_name: String,
+}
+
+pub struct Function {
+    pub path: TokenStream,
+    pub is_async: bool,
+    pub parameters: Vec<Slot>,
+}
+
+/// A struct whose fields are all public, which the spec fills field by field.
+pub struct Input {
+    pub path: TokenStream,
+    pub fields: Vec<Slot>,
+    pub has_default: bool,
+}
+
+#[derive(Default)]
+pub struct Functions {
+    /// By dotted path: `ops.files.upload`, `handlers.exec.run`.
+    pub functions: IndexMap<String, Function>,
+    pub inputs: IndexMap<String, Input>,
+    pub filters: Vec<String>,
+}
+
+impl Functions {
+    pub fn scan(root: &Path) -> Result<Self> {
+        let mut found = Self::default();
+        for layer in ["ops", "handlers"] {
+            let entries = fs::read_dir(root.join("src").join(layer)).into_iter().flatten().flatten();
+            let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+            paths.sort();
+            for path in paths {
+                let module = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                let file = if path.is_dir() { path.join("mod.rs") } else { path };
+                if file.extension().is_some_and(|ending| ending == "rs")
+                    && syn::parse_str::<syn::Ident>(&module).is_ok()
+                {
+                    items(&file)?.iter().for_each(|item| found.add(layer, &module, item));
+                }
+            }
+        }
+        for item in items(&root.join("src/cli/filters.rs"))? {
+            if let Item::Fn(function) = item
+                && is_public(&function.vis)
+            {
+                found.filters.push(function.sig.ident.to_string());
+            }
+        }
+        Ok(found)
+    }
+
+    fn add(&mut self, layer: &str, module: &str, item: &Item) {
+        let (layer_ident, module_ident) = (format_ident!("{layer}"), format_ident!("{module}"));
+        let path = |name: &syn::Ident| quote!(crate::#layer_ident::#module_ident::#name);
+        match item {
+            Item::Fn(function) if is_public(&function.vis) => {
+                let signature = &function.sig;
+                let parameters = signature.inputs.iter().filter_map(|input| match input {
+                    FnArg::Typed(typed) => Some(slot(&typed.pat, &typed.ty)),
+                    FnArg::Receiver(_) => None,
+                });
+                let function = Function {
+                    path: path(&signature.ident),
+                    is_async: signature.asyncness.is_some(),
+                    parameters: parameters.collect(),
+                };
+                self.functions.insert(format!("{layer}.{module}.{}", signature.ident), function);
+            }
+            Item::Struct(input) if matches!(input.fields, Fields::Named(_)) => {
+                if is_public(&input.vis) && input.fields.iter().all(|field| is_public(&field.vis)) {
+                    let derives = input.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
+                    let described = Input {
+                        path: path(&input.ident),
+                        fields: input.fields.iter().map(|field| slot(&field.ident, &field.ty)).collect(),
+                        has_default: derives.into_iter().any(|d| d.to_token_stream().to_string().contains("Default")),
+                    };
+                    self.inputs.insert(input.ident.to_string(), described);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn filter_registration(&self) -> TokenStream {
+        let names = &self.filters;
+        let idents = names.iter().map(|name| format_ident!("{name}"));
+        quote! {
+            fn add_filters(environment: &mut minijinja::Environment<'_>) {
+                #(environment.add_filter(#names, crate::cli::filters::#idents);)*
+            }
+        }
+    }
+}
+
+fn items(file: &Path) -> Result<Vec<Item>> {
+    let parsed = fs::read_to_string(file)
+        .map_err(|error| error.to_string())
+        .and_then(|source| syn::parse_file(&source).map_err(|error| error.to_string()));
+    parsed
+        .map(|file| file.items)
+        .map_err(|problem| Mistake::new(problem, "correct the Rust syntax; `cargo fmt` shows the line"))
+        .within(file.display())
+}
+
+fn is_public(visibility: &Visibility) -> bool {
+    matches!(visibility, Visibility::Public(_))
+}
+
+fn slot(name: &impl ToTokens, kind: &Type) -> Slot {
+    let (by_reference, kind) = match kind {
+        Type::Reference(reference) => (true, &*reference.elem),
+        other => (false, other),
+    };
+    let type_name = match kind {
+        Type::Path(path) => path.path.segments.last().map(|segment| segment.ident.to_string()),
+        _ => None,
+    };
+    let name = name.to_token_stream().to_string();
+    Slot { name: name.trim_start_matches("mut ").into(), by_reference, type_name: type_name.unwrap_or_default() }
+}

@@ -1,0 +1,228 @@
+//! The body of one variant of a command: make the call, react to its statuses, show the result.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use serde_yaml::Value;
+
+use super::{
+    binding::{Scope, local, owned},
+    mistake::{Mistake, Result, Within, ensure, find},
+    shape::{Shape, field_ident},
+    show::Templates,
+    spec::{Action, Bindings, Call, Each, Profile, Reaction, Sort, Template},
+    types::convert,
+};
+
+pub struct Glue {
+    /// An expression of type `Result<()>`.
+    pub body: TokenStream,
+    /// What `--json` prints; `None` where it prints nothing of the command's own.
+    pub json: Option<Shape>,
+}
+
+pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<Glue> {
+    let types = &scope.known.types;
+    let declared = action.result.as_deref().map(|text| types.parse(text)).transpose().within("`result`")?;
+    let mut templates = Templates { scope: scope.clone(), profile, mentioned: BTreeSet::new() };
+    let confirm = confirmation(action, &mut templates)?;
+    let call = match (&action.call, &action.handler) {
+        (Some(call), None) => call,
+        (None, Some(handler)) => {
+            let name = format!("handlers.{}", handler.function);
+            callable(scope, &name, "handlers.")?;
+            let call = scope.function_call(&name, &handler.with)?;
+            ensure(confirm.is_none(), "a handler asks its own questions", "remove `confirm`")?;
+            return Ok(Glue { body: call, json: declared });
+        }
+        _ => return Err(Mistake::new("it must do exactly one thing", "give either `call` or `handler`")),
+    };
+    let (run, show, json) = match (&call.each, &action.feed) {
+        (Some(each), _) => {
+            let outcomes = types.parse("list<Outcome>")?;
+            templates.scope = scope.with(&each.item, Shape::String).with("succeeded", Shape::Integer);
+            let show = templates.show(&action.show, &Shape::Nothing, None)?;
+            (repeated(action, call, each, &templates.scope)?, show, outcomes)
+        }
+        (None, Some(feed)) => {
+            let (item, result) = (types.parse(&feed.of).within("`feed`")?, declared.unwrap_or(Shape::Nothing));
+            let (call, follow) = (invoke(call, scope, &result)?, scope.value(&feed.follow, &Shape::Boolean)?);
+            let (item_rust, result_rust) = (item.rust(), result.rust());
+            let run = quote! {
+                let mut feed = view.feed::<#item_rust>(#follow)?;
+                let result: #result_rust = #call?;
+                feed.finish(&result)
+            };
+            (run, templates.show(&action.show, &result, Some(&item))?, item.list())
+        }
+        (None, None) => {
+            let result = declared.unwrap_or(Shape::Nothing);
+            let item = if let Shape::List(item) = &result { Some(&**item) } else { None };
+            let show = templates.show(&action.show, &result, item).within("`show`")?;
+            let run = single(action, call, &result, &mut templates)?;
+            (
+                run,
+                show,
+                if result == Shape::Nothing || action.show.message.is_some() {
+                    types.parse("Success")?
+                } else {
+                    result
+                },
+            )
+        }
+    };
+    let arguments = templates.arguments(call.each.as_ref().map(|each| each.item.as_str()))?;
+    let body = quote!({
+        let view = View::new(ctx, #show, #arguments);
+        #confirm
+        #run
+    });
+    Ok(Glue { body, json: Some(json) })
+}
+
+fn confirmation(action: &Action, templates: &mut Templates<'_>) -> Result<Option<TokenStream>> {
+    let Some(question) = &action.confirm else { return Ok(None) };
+    let question = templates.template(&Template::Translated(question.clone()), &[]).within("`confirm`")?;
+    let (yes, _) = templates.scope.variable("yes").within("`confirm` needs a `--yes` flag")?;
+    Ok(Some(quote!(if !#yes { view.confirm(#question).await?; })))
+}
+
+fn single(action: &Action, call: &Call, result: &Shape, templates: &mut Templates<'_>) -> Result<TokenStream> {
+    let scope = templates.scope.clone();
+    let says_something = *result != Shape::Nothing || action.show.text.is_some();
+    ensure(says_something, "the command would print nothing", "add `show`, `result` or both")?;
+    let mut arms = Vec::new();
+    for (status, reaction) in &action.on {
+        let reaction = match reaction {
+            Reaction { show: Some(text), error: None, skip: None } if *result == Shape::Nothing => {
+                templates.template(text, &[]).map(|text| quote!(view.success(Some(#text), &())))
+            }
+            Reaction { show: None, error: Some(case), skip: None } => {
+                error_case(case, &scope).map(|error| quote!(Err(#error)))
+            }
+            _ => {
+                Err(Mistake::new("the reaction does not fit", "give `error`, or `show` in a command with no `result`"))
+            }
+        };
+        let reaction = reaction.within(format!("`on: {status}`"))?;
+        arms.push(quote!(Err(error) if error.has_status(#status) => #reaction));
+    }
+    let (rust, invocation) = (result.rust(), invoke(call, &scope, result)?);
+    let sort = call.sort.as_ref().map(|sort| sorting(sort, result, &scope)).transpose().within("`sort`")?;
+    let success = match (&call.pages, result) {
+        (Some(_), _) => quote!(Ok((mut result, more)) => { let _: &#rust = &result; #sort view.page(&result, more) }),
+        (None, Shape::Nothing) => quote!(Ok(()) => view.success(None, &())),
+        (None, _) if action.show.message.is_some() => quote!(Ok(result) => view.success::<#rust>(None, &result)),
+        (None, _) => quote!(Ok(mut result) => { let _: &#rust = &result; #sort view.result(&result) }),
+    };
+    Ok(quote!(match #invocation { #success, #(#arms,)* Err(error) => Err(error) }))
+}
+
+fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Result<TokenStream> {
+    ensure(
+        action.result.is_none() && call.pages.is_none(),
+        "`each` has its own result",
+        "remove `result` and `pages`",
+    )?;
+    let items = match (&each.list, &each.from) {
+        (Some(list), None) => {
+            let (local, shape) = scope.variable(list)?;
+            owned(quote!(#local), shape, &Shape::String.list())?
+        }
+        (None, Some(operation)) => {
+            callable(scope, operation, "ops.")?;
+            let call = scope.function_call(operation, &Bindings::new())?;
+            quote!(#call?)
+        }
+        _ => {
+            return Err(Mistake::new("`each` needs one source", "give `in: $argument` or `from: ops.module.function`"));
+        }
+    };
+    let mut arms = Vec::new();
+    for (status, reaction) in &action.on {
+        let (variant, case) = match reaction {
+            Reaction { show: None, error: Some(case), skip: None } => (format_ident!("Failed"), case),
+            Reaction { show: None, error: None, skip: Some(case) } => (format_ident!("Skipped"), case),
+            _ => return Err(Mistake::new(format!("`on: {status}` does not fit `each`"), "give `error` or `skip`")),
+        };
+        let error = error_case(case, scope).within(format!("`on: {status}`"))?;
+        arms.push(quote!(Err(error) if error.has_status(#status) => Step::#variant(#error)));
+    }
+    let (name, item, invocation) = (&each.item, local(&each.item), invoke(call, scope, &Shape::Nothing)?);
+    Ok(quote! {
+        view.each(#name, #items, async |#item: String| {
+            Ok(match #invocation { Ok(_) => Step::Done, #(#arms,)* Err(error) => Step::Failed(error) })
+        }).await
+    })
+}
+
+/// An expression giving a `Result` of `result`, or with `pages` of it and whether more exist.
+fn invoke(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
+    let name = &call.operation;
+    callable(scope, name, "")?;
+    let Some(id) = name.strip_prefix("platform.") else {
+        ensure(call.pages.is_none(), "only an API operation has pages", "remove `pages`")?;
+        return scope.function_call(name, &call.with).within(name);
+    };
+    let fill = convert(quote!(reply), &scope.known.api.operations[id].reply, result)?;
+    let Some(pages) = &call.pages else {
+        let request = scope.api_call(id, &call.with).within(name)?;
+        return Ok(quote!(#request.map(|reply| { let reply = reply.into_inner(); #fill })));
+    };
+    let mut with = call.with.clone();
+    with.extend([("limit", "$page_size"), ("nextToken", "$page_token")].map(|(k, v)| (k.into(), Value::from(v))));
+    let paged = scope.with("page_size", Shape::Integer).with("page_token", Shape::String.optional());
+    let (request, limit) = (paged.api_call(id, &with).within(name)?, scope.value(&pages.limit, &Shape::Integer)?);
+    Ok(quote! {
+        crate::client::pages(#limit, async |arg_page_size, arg_page_token| #request)
+            .await
+            .map(|(reply, more)| (#fill, more))
+    })
+}
+
+fn callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()> {
+    let api = scope.known.api.operations.keys().map(|id| format!("platform.{id}"));
+    let wants_handler = prefix == "handlers.";
+    let names: Vec<_> = (api.chain(scope.known.functions.functions.keys().cloned()))
+        .filter(|name| name.starts_with(prefix) && name.starts_with("handlers.") == wants_handler)
+        .collect();
+    match names.iter().any(|known| known == name) {
+        true => Ok(()),
+        false => Err(Mistake::unknown(if wants_handler { "handler" } else { "operation" }, name, names)),
+    }
+}
+
+/// The error's placeholders take the arguments of the same names.
+fn error_case(name: &str, scope: &Scope<'_>) -> Result<TokenStream> {
+    let mut values = Vec::new();
+    for parameter in find("error case", name, &scope.known.errors)? {
+        let (local, shape) = scope.variable(parameter).within(format!("placeholder of `{name}`"))?;
+        values.push(owned(quote!(#local), shape, shape.present())?);
+    }
+    let function = format_ident!("{name}");
+    Ok(quote!(crate::error::#function(#(#values),*)))
+}
+
+/// `order: desc` reverses the first key only, so that ties keep one order.
+fn sorting(sort: &Sort, result: &Shape, scope: &Scope<'_>) -> Result<TokenStream> {
+    let row = if let Shape::List(row) = result { &**row } else { result };
+    let (Shape::List(_), Shape::Record(record), Some((first, ties))) = (result, row, sort.by.split_first()) else {
+        return Err(Mistake::new("there is nothing to sort by", "sort a list of records by at least one field"));
+    };
+    for name in &sort.by {
+        find(&format!("field of {}", record.name), name, &record.fields)?;
+    }
+    let order = match &sort.order {
+        Some(order) => scope.value(order, &Shape::String.optional())?,
+        None => quote!(None::<String>),
+    };
+    let (first, ties) = (field_ident(first), ties.iter().map(|name| field_ident(name)));
+    Ok(quote! {
+        let descending = #order.as_deref() == Some("desc");
+        result.sort_by(|a, b| {
+            let first = a.#first.cmp(&b.#first);
+            (if descending { first.reverse() } else { first }) #(.then_with(|| a.#ties.cmp(&b.#ties)))*
+        });
+    })
+}

@@ -1,0 +1,83 @@
+//! A fault in the spec, told as where it is, what is wrong and how to mend it.
+
+use std::fmt;
+
+pub type Result<T> = std::result::Result<T, Mistake>;
+
+#[derive(Debug)]
+pub struct Mistake {
+    /// Outermost first: the file, the command, the argument.
+    places: Vec<String>,
+    problem: String,
+    mend: String,
+}
+
+impl Mistake {
+    pub fn new(problem: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { places: Vec::new(), problem: problem.into(), mend: mend.into() }
+    }
+
+    /// A name that is not among the `known` ones. The mend offers the nearest and lists them all.
+    pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
+        let known: Vec<String> = known.into_iter().map(|s| format!("`{}`", s.as_ref())).collect();
+        let name = format!("`{name}`");
+        let nearest = known
+            .iter()
+            .min_by_key(|candidate| strsim::damerau_levenshtein(candidate, &name))
+            .filter(|candidate| strsim::normalized_damerau_levenshtein(candidate, &name) > 0.6);
+        let mend = match nearest {
+            _ if known.is_empty() => "remove it; there is none here".to_owned(),
+            Some(nearest) => format!("did you mean {nearest}? The choices are {}", known.join(", ")),
+            None => format!("use one of {}", known.join(", ")),
+        };
+        Self::new(format!("unknown {what} {name}"), mend)
+    }
+}
+
+impl From<serde_yaml::Error> for Mistake {
+    fn from(error: serde_yaml::Error) -> Self {
+        let text = error.to_string();
+        // serde quotes the offending name first, then the ones that it expected.
+        let mut quoted = text.split('`').skip(1).step_by(2);
+        match quoted.next() {
+            Some(key) if text.contains("unknown field") => Self::unknown("key", key, quoted),
+            Some(value) if text.contains("unknown variant") => Self::unknown("value", value, quoted),
+            Some(key) if text.contains("missing field") => {
+                Self::new(format!("`{key}` is missing"), format!("add `{key}:` beside its siblings"))
+            }
+            _ => Self::new(&text, "correct the YAML; docs/spec.md gives the form of each key"),
+        }
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}. To mend: {}", self.places.join(": "), self.problem, self.mend)
+    }
+}
+
+impl std::error::Error for Mistake {}
+
+pub trait Within<T> {
+    /// Says which enclosing place a mistake is in.
+    fn within(self, place: impl fmt::Display) -> Result<T>;
+}
+
+impl<T, E: Into<Mistake>> Within<T> for std::result::Result<T, E> {
+    fn within(self, place: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| {
+            let mut mistake = error.into();
+            mistake.places.insert(0, place.to_string());
+            mistake
+        })
+    }
+}
+
+pub fn ensure(holds: bool, problem: impl Into<String>, mend: impl Into<String>) -> Result<()> {
+    if holds { Ok(()) } else { Err(Mistake::new(problem, mend)) }
+}
+
+/// Looks a name up, or lists the names that exist.
+pub fn find<'a, V>(what: &str, name: &str, among: &'a indexmap::IndexMap<String, V>) -> Result<&'a V> {
+    among.get(name).ok_or_else(|| Mistake::unknown(what, name, among.keys()))
+}

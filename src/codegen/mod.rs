@@ -1,0 +1,59 @@
+//! The spec compiler: reads `spec/`, checks it, and returns Rust sources. `build.rs` and the
+//! compiler's tests include this module; the `abx` library does not.
+//!
+//! `docs/spec.md` describes the language.
+
+pub mod api;
+mod args;
+mod binding;
+mod commands;
+mod functions;
+mod glue;
+mod mistake;
+mod sentences;
+mod settings;
+mod shape;
+mod show;
+mod spec;
+mod types;
+
+use std::path::Path;
+
+use proc_macro2::TokenStream;
+
+pub use mistake::Mistake;
+
+/// What the compiler reads, relative to the package.
+pub const INPUTS: [&str; 4] = ["spec", "src/ops", "src/handlers", "src/cli/filters.rs"];
+
+/// Everything that a command may refer to.
+struct Known {
+    api: api::Api,
+    types: types::Types,
+    functions: functions::Functions,
+    errors: sentences::Cases,
+    features: Vec<String>,
+}
+
+pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
+    let files = spec::command_files(root)?;
+    let (errors, cases) = sentences::errors(root)?;
+    let (providers, features) = settings::providers(root)?;
+    let known = Known {
+        api: api::Api::read(root)?,
+        types: types::Types::collect(&files)?,
+        functions: functions::Functions::scan(root)?,
+        errors: cases,
+        features,
+    };
+    Ok(vec![
+        ("api_policies.rs", known.api.policies()),
+        ("commands.rs", commands::generate(root, &files, &known)?),
+        ("errors.rs", errors),
+        ("filters.rs", known.functions.filter_registration()),
+        ("keys.rs", settings::keys(root)?),
+        ("messages.rs", sentences::messages(root)?),
+        ("providers.rs", providers),
+        ("results.rs", known.types.structs()),
+    ])
+}

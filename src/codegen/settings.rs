@@ -1,0 +1,141 @@
+//! `config.yaml` and `providers.yaml`: the tables of config keys and built-in providers.
+
+use std::path::Path;
+
+use heck::ToUpperCamelCase;
+use indexmap::IndexMap;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use serde::Deserialize;
+use serde_yaml::Value;
+
+use super::{
+    mistake::{Mistake, Result, Within, ensure},
+    sentences::ident,
+    shape::maybe,
+    spec::{self, Text},
+};
+
+#[derive(Deserialize, Debug)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    Text,
+    Secret,
+    Url,
+    Host,
+    Region,
+    Seconds,
+    Count,
+    Switch,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Key {
+    #[serde(rename = "type")]
+    kind: Kind,
+    help: Text,
+    /// Within one layer, the first that is set wins.
+    variables: Vec<String>,
+    #[serde(default)]
+    aliases: Vec<String>,
+    default: Option<String>,
+    /// Tables of `config.toml` to look in, in order.
+    #[serde(default)]
+    tables: Vec<String>,
+}
+
+pub fn keys(root: &Path) -> Result<TokenStream> {
+    const FILE: &str = "spec/config.yaml";
+    let keys: IndexMap<String, Key> = spec::entries("key", spec::read(root, FILE)?).within(FILE)?;
+    let (mut variants, mut rows) = (Vec::new(), Vec::new());
+    for (name, Key { kind, help, variables, aliases, default, tables }) in &keys {
+        let secret_default = matches!(kind, Kind::Secret) && default.is_some();
+        ident(name)
+            .and(ensure(!secret_default, "a secret has a default", "remove `default`"))
+            .within(format!("{FILE}: key `{name}`"))?;
+        let (variant, kind, default) =
+            (variant(name), format_ident!("{}", format!("{kind:?}")), maybe(default.as_ref()));
+        rows.push(quote!(KeyInfo {
+            key: Key::#variant, name: #name, kind: Kind::#kind, help: #help, default: #default,
+            variables: &[#(#variables),*], aliases: &[#(#aliases),*], tables: &[#(#tables),*],
+        }));
+        variants.push(variant);
+    }
+    Ok(quote! {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Key { #(#variants,)* }
+        pub static KEYS: &[KeyInfo] = &[#(#rows,)*];
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Providers {
+    features: Vec<String>,
+    providers: IndexMap<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Provider {
+    about: Text,
+    features: Vec<String>,
+    domain: Option<String>,
+    driver: Option<String>,
+    dashboard: Option<String>,
+    #[serde(default)]
+    extended_syntax: bool,
+}
+
+/// The table, and the names of all features.
+pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
+    const FILE: &str = "spec/providers.yaml";
+    let Providers { features, providers } = spec::read(root, FILE)?;
+    let row = |id: &str, provider: &Provider| {
+        let Provider { about, extended_syntax, .. } = provider;
+        let backend = match (&provider.domain, &provider.driver) {
+            (Some(domain), None) => quote!(Backend::Service { domain: #domain }),
+            (None, Some(driver)) => {
+                let driver = ident(driver)?;
+                quote!(Backend::Driver(crate::drivers::#driver))
+            }
+            _ => return Err(Mistake::new("it needs exactly one backend", "give `domain` or `driver`")),
+        };
+        let has = provider.features.iter().map(|name| feature(name, &features)).collect::<Result<Vec<_>>>()?;
+        let dashboard = maybe(provider.dashboard.as_ref());
+        Ok(quote!(Provider {
+            id: #id, about: #about, backend: #backend, features: &[#(#has),*],
+            dashboard: #dashboard, extended_syntax: #extended_syntax,
+        }))
+    };
+    let rows = spec::entries::<Provider>("provider", providers)
+        .within(FILE)?
+        .iter()
+        .map(|(id, provider)| row(id, provider).within(format!("{FILE}: provider `{id}`")))
+        .collect::<Result<Vec<_>>>()?;
+    let variants: Vec<_> = features.iter().map(|name| variant(name)).collect();
+    let source = quote! {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Feature { #(#variants,)* }
+        impl Feature {
+            pub fn name(self) -> &'static str {
+                match self { #(Self::#variants => #features,)* }
+            }
+        }
+        pub static PROVIDERS: &[Provider] = &[#(#rows,)*];
+    };
+    Ok((source, features))
+}
+
+pub fn feature(name: &str, known: &[String]) -> Result<TokenStream> {
+    if !known.iter().any(|feature| feature == name) {
+        return Err(Mistake::unknown("feature", name, known));
+    }
+    let variant = variant(name);
+    Ok(quote!(crate::provider::Feature::#variant))
+}
+
+fn variant(name: &str) -> Ident {
+    format_ident!("{}", name.to_upper_camel_case())
+}

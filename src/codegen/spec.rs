@@ -1,0 +1,376 @@
+//! The YAML of the command specs, as written. Every struct refuses keys that it does not know.
+
+use std::{fs, path::Path};
+
+use indexmap::IndexMap;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned, de::Error as _};
+use serde_yaml::Value;
+
+use super::mistake::{Mistake, Result, Within};
+
+pub fn read<T: DeserializeOwned>(root: &Path, file: &str) -> Result<T> {
+    let parse = || -> Result<T> {
+        let text = fs::read_to_string(root.join(file))
+            .map_err(|error| Mistake::new(error.to_string(), "restore the file, saved as UTF-8"))?;
+        let mut value: Value = serde_yaml::from_str(text.trim_start_matches('\u{feff}'))?;
+        value.apply_merge()?;
+        Ok(serde_yaml::from_value(value)?)
+    };
+    parse().within(file)
+}
+
+/// Reads each entry of a mapping by itself, so that a mistake names its entry.
+pub fn entries<T: DeserializeOwned>(what: &str, raw: IndexMap<String, Value>) -> Result<IndexMap<String, T>> {
+    raw.into_iter()
+        .map(|(name, value)| {
+            let entry = serde_yaml::from_value(value).within(format!("{what} `{name}`"))?;
+            Ok((name, entry))
+        })
+        .collect()
+}
+
+pub struct CommandFile {
+    pub name: String,
+    pub types: IndexMap<String, Type>,
+    pub groups: Vec<Group>,
+    pub commands: Vec<Command>,
+}
+
+pub fn command_files(root: &Path) -> Result<Vec<CommandFile>> {
+    let listing = fs::read_dir(root.join("spec/commands"))
+        .map_err(|error| Mistake::new(error.to_string(), "restore the directory"))
+        .within("spec/commands")?;
+    let mut names: Vec<String> = listing
+        .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+        .filter(|name| !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml")))
+        .map(|name| format!("spec/commands/{name}"))
+        .collect();
+    names.sort();
+    names.into_iter().map(|name| command_file(root, name)).collect()
+}
+
+fn command_file(root: &Path, name: String) -> Result<CommandFile> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Raw {
+        /// A place for YAML anchors; nothing reads it.
+        #[serde(default, rename = "shared")]
+        _shared: Value,
+        #[serde(default)]
+        types: IndexMap<String, Value>,
+        #[serde(default)]
+        commands: Vec<Value>,
+    }
+    let raw: Raw = read(root, &name)?;
+    let types = entries("type", raw.types).within(&name)?;
+    let (mut groups, mut commands) = (Vec::new(), Vec::new());
+    for entry in raw.commands {
+        let label = |key| entry.get(key).and_then(Value::as_str).map(|path| format!("{key} `{path}`"));
+        match (label("group"), label("command")) {
+            (Some(place), _) => groups.push(serde_yaml::from_value(entry).within(place).within(&name)?),
+            (None, place) => {
+                let place = place.unwrap_or_else(|| format!("entry {}", groups.len() + commands.len() + 1));
+                commands.push(Command::read(entry).within(place).within(&name)?);
+            }
+        }
+    }
+    Ok(CommandFile { name, types, groups, commands })
+}
+
+/// A sentence in both languages.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a mapping with `en` and `zh`")]
+pub struct Text {
+    #[serde(deserialize_with = "not_blank")]
+    pub en: String,
+    #[serde(deserialize_with = "not_blank")]
+    pub zh: String,
+}
+
+fn not_blank<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<String, D::Error> {
+    Some(String::deserialize(deserializer)?)
+        .filter(|text| !text.trim().is_empty())
+        .ok_or_else(|| D::Error::custom("an `en` or `zh` text is blank"))
+}
+
+impl ToTokens for Text {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { en, zh } = self;
+        tokens.extend(quote!(crate::Text { en: #en, zh: #zh }));
+    }
+}
+
+/// An output template: one for both languages, or one for each.
+#[derive(Clone)]
+pub enum Template {
+    Same(String),
+    Translated(Text),
+}
+
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(Self::Same(text)),
+            other => serde_yaml::from_value(other).map(Self::Translated).map_err(D::Error::custom),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Type {
+    pub about: String,
+    pub fields: IndexMap<String, Field>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Field {
+    #[serde(rename = "type")]
+    pub shape: String,
+    /// The field's name in an API reply, where that differs.
+    pub from: Option<String>,
+    pub about: Option<String>,
+    #[serde(default)]
+    pub flatten: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub group: String,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    pub profile: Profile,
+    pub about: Text,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Debug)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    Standard,
+    Extension,
+    Native,
+}
+
+impl ToTokens for Profile {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let variant = quote::format_ident!("{}", format!("{self:?}"));
+        tokens.extend(quote!(Profile::#variant));
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    pub command: String,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    #[serde(default)]
+    pub former_names: Vec<String>,
+    pub shortcut: Option<String>,
+    pub profile: Profile,
+    pub about: Text,
+    pub details: Option<Text>,
+    pub needs: Option<String>,
+    #[serde(default)]
+    pub args: Vec<Arg>,
+    #[serde(default)]
+    pub examples: Vec<String>,
+    #[serde(default)]
+    pub variants: Vec<Action>,
+}
+
+impl Command {
+    const ACTION_KEYS: [&str; 7] = ["call", "handler", "confirm", "result", "feed", "show", "on"];
+
+    /// The keys of an action may stand in the command itself; they make its last variant.
+    fn read(mut entry: Value) -> Result<Self> {
+        let mut inline = serde_yaml::Mapping::new();
+        for key in Self::ACTION_KEYS {
+            if let Some(value) = entry.as_mapping_mut().and_then(|keys| keys.remove(key)) {
+                inline.insert(key.into(), value);
+            }
+        }
+        let mut command: Self = serde_yaml::from_value(entry).map_err(|error| {
+            let also: String = Self::ACTION_KEYS.map(|key| format!(", `{key}`")).concat();
+            let at_top = error.to_string().contains("one of `command`");
+            if at_top { serde_yaml::Error::custom(format!("{error}{also}")) } else { error }
+        })?;
+        if !inline.is_empty() {
+            command.variants.push(serde_yaml::from_value(inline.into())?);
+        }
+        Ok(command)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ArgType {
+    Flag,
+    String,
+    Secret,
+    Integer,
+    Seconds,
+    Path,
+    RemotePath,
+    Time,
+    Choice,
+    CommaList,
+    Pairs,
+    MetadataFilter,
+    SandboxRef,
+    TemplateRef,
+    OutputFormat,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Arg {
+    /// `--name` for an option, a bare name for a positional argument.
+    pub name: String,
+    pub short: Option<char>,
+    /// The `$name` in bindings, where the one made from `name` is taken.
+    pub var: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: ArgType,
+    pub help: Text,
+    pub value_name: Option<String>,
+    pub default: Option<Value>,
+    pub required: Option<bool>,
+    pub required_unless: Option<String>,
+    pub conflicts_with: Option<String>,
+    #[serde(default)]
+    pub choices: Vec<String>,
+    pub min: Option<i64>,
+    pub max: Option<i64>,
+    #[serde(default)]
+    pub many: bool,
+    #[serde(default)]
+    pub rest: bool,
+    #[serde(default)]
+    pub value_optional: bool,
+    #[serde(default)]
+    pub hidden: bool,
+    #[serde(default)]
+    pub ignored: bool,
+    #[serde(default)]
+    pub extended_syntax: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Action {
+    /// Chosen when any of these arguments is given.
+    #[serde(default)]
+    pub when: Vec<String>,
+    pub call: Option<Call>,
+    pub handler: Option<Handler>,
+    pub confirm: Option<Text>,
+    pub result: Option<String>,
+    pub feed: Option<Feed>,
+    #[serde(default, deserialize_with = "text_or_parts")]
+    pub show: Show,
+    #[serde(default)]
+    pub on: IndexMap<u16, Reaction>,
+}
+
+pub type Bindings = IndexMap<String, Value>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    pub operation: String,
+    #[serde(default)]
+    pub with: Bindings,
+    pub each: Option<Box<Each>>,
+    pub pages: Option<Pages>,
+    pub sort: Option<Sort>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Handler {
+    pub function: String,
+    #[serde(default)]
+    pub with: Bindings,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Each {
+    pub item: String,
+    #[serde(rename = "in")]
+    pub list: Option<String>,
+    /// An operation that returns the sandboxes, in place of `in`.
+    pub from: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pages {
+    pub limit: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sort {
+    pub by: Vec<String>,
+    pub order: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Feed {
+    pub of: String,
+    /// Whether items keep coming, which makes the JSON one line for each.
+    pub follow: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Show {
+    pub header: Option<Template>,
+    pub text: Option<Template>,
+    /// Like `text`, but under `--json` too the sentence is printed, and not the result.
+    pub message: Option<Template>,
+    pub line: Option<Template>,
+    #[serde(default)]
+    pub table: Vec<Cell>,
+    #[serde(default)]
+    pub fields: Vec<Cell>,
+    pub empty: Option<Template>,
+    pub more: Option<Template>,
+    pub footer: Option<Template>,
+    #[serde(default)]
+    pub gap: bool,
+}
+
+/// `show: TEMPLATE` is short for `show: {text: TEMPLATE}`.
+fn text_or_parts<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Show, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    let show = if value.is_string() || value.get("en").or(value.get("zh")).is_some() {
+        serde_yaml::from_value(value).map(|text| Show { text: Some(text), ..Show::default() })
+    } else {
+        serde_yaml::from_value(value)
+    };
+    show.map_err(D::Error::custom)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cell {
+    pub label: Template,
+    pub value: Template,
+}
+
+/// What an HTTP status means to one command.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reaction {
+    pub show: Option<Template>,
+    pub error: Option<String>,
+    pub skip: Option<String>,
+}

@@ -1,0 +1,125 @@
+//! Result types declared in the spec: their structs, and the code that fills one from an API reply.
+
+use indexmap::IndexMap;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::{
+    mistake::{Mistake, Result, Within, ensure, find},
+    shape::{Record, Shape, field_ident},
+    spec::{CommandFile, Type},
+};
+
+const PLAIN: [Shape; 7] =
+    [Shape::String, Shape::Integer, Shape::Number, Shape::Boolean, Shape::Time, Shape::Json, Shape::Object];
+
+#[derive(Default)]
+pub struct Types {
+    shapes: IndexMap<String, Shape>,
+    structs: Vec<TokenStream>,
+}
+
+impl Types {
+    pub fn collect(files: &[CommandFile]) -> Result<Self> {
+        let mut types = Self { shapes: PLAIN.map(|shape| (shape.to_string(), shape)).into(), structs: Vec::new() };
+        let mut waiting: Vec<_> = files.iter().flat_map(|file| file.types.iter().map(move |t| (file, t))).collect();
+        // A type may use one from any file, so go round until a pass resolves nothing more.
+        while !waiting.is_empty() {
+            let (before, mut first_mistake) = (waiting.len(), None);
+            waiting.retain(|(file, (name, declared))| {
+                let added = types.add(name, declared).within(format!("type `{name}`")).within(&file.name);
+                added.map_err(|mistake| _ = first_mistake.get_or_insert(mistake)).is_err()
+            });
+            if let Some(mistake) = first_mistake.filter(|_| waiting.len() == before) {
+                return Err(mistake);
+            }
+        }
+        Ok(types)
+    }
+
+    fn add(&mut self, name: &str, declared: &Type) -> Result<()> {
+        ensure(!self.shapes.contains_key(name), "the name is taken", "rename one of the two types")?;
+        ensure(syn::parse_str::<syn::Ident>(name).is_ok(), "the name is no identifier", "write it in CamelCase")?;
+        let mut record =
+            Record { name: name.into(), from_api: false, fields: IndexMap::new(), sources: IndexMap::new() };
+        let mut members = Vec::new();
+        for (key, field) in &declared.fields {
+            let shape = self.parse(&field.shape).within(format!("field `{key}`"))?;
+            let (ident, rust, about) = (field_ident(key), shape.rust(), field.about.iter());
+            let serde = match shape {
+                _ if field.flatten => quote!(flatten),
+                Shape::Optional(_) => quote!(rename = #key, default, skip_serializing_if = "Option::is_none"),
+                _ => quote!(rename = #key),
+            };
+            members.push(quote!(#(#[doc = #about])* #[serde(#serde)] pub #ident: #rust));
+            record.fields.insert(key.clone(), shape);
+            record.sources.extend(field.from.clone().map(|source| (key.clone(), source)));
+        }
+        let (ident, about) = (format_ident!("{name}"), &declared.about);
+        self.structs.push(quote! {
+            #[doc = #about]
+            #[derive(Clone, Debug, Default, serde::Serialize, schemars::JsonSchema)]
+            pub struct #ident { #(#members,)* }
+        });
+        self.shapes.insert(name.into(), Shape::Record(record));
+        Ok(())
+    }
+
+    /// Reads `Name`, `list<T>`, `map<T>` or `T?`.
+    pub fn parse(&self, text: &str) -> Result<Shape> {
+        let inside = |opening| text.strip_prefix(opening)?.strip_suffix('>');
+        if let Some(inner) = text.strip_suffix('?') {
+            Ok(self.parse(inner)?.optional())
+        } else if let Some(inner) = inside("list<") {
+            Ok(self.parse(inner)?.list())
+        } else if let Some(inner) = inside("map<") {
+            Ok(Shape::Map(Box::new(self.parse(inner)?)))
+        } else {
+            find("type", text, &self.shapes).cloned()
+        }
+    }
+
+    pub fn structs(&self) -> TokenStream {
+        self.structs.iter().cloned().collect()
+    }
+}
+
+/// An expression that turns `value`, of shape `from`, into shape `to`. A value that the reply
+/// leaves out becomes empty where the result has no room for absence.
+pub fn convert(value: TokenStream, from: &Shape, to: &Shape) -> Result<TokenStream> {
+    let inner = |from, to| convert(quote!(value), from, to);
+    Ok(match (from, to) {
+        _ if from == to => value,
+        (_, Shape::Nothing) => quote!(drop(#value)),
+        (Shape::Optional(from), Shape::Optional(to)) => {
+            let inner = inner(from, to)?;
+            quote!(#value.map(|value| #inner))
+        }
+        (Shape::Optional(from), to) => {
+            let inner = inner(from, to)?;
+            quote!(#value.map(|value| #inner).unwrap_or_default())
+        }
+        (from, Shape::Optional(to)) => {
+            let inner = convert(value, from, to)?;
+            quote!(Some(#inner))
+        }
+        (Shape::List(from), Shape::List(to)) => {
+            let inner = inner(from, to)?;
+            quote!(#value.into_iter().map(|value| #inner).collect::<Vec<_>>())
+        }
+        (Shape::Record(source), Shape::Record(target)) => {
+            let mut members = Vec::new();
+            for (name, shape) in &target.fields {
+                let origin = target.sources.get(name).unwrap_or(name);
+                let (ident, origin_ident) = (field_ident(name), field_ident(origin));
+                let filled = find(&format!("field of {}", source.name), origin, &source.fields)
+                    .and_then(|found| convert(quote!(source.#origin_ident.clone()), found, shape))
+                    .within(format!("result field `{}.{name}`", target.name))?;
+                members.push(quote!(#ident: #filled));
+            }
+            let rust = to.rust();
+            quote!({ let source = #value; #rust { #(#members,)* } })
+        }
+        _ => return Err(Mistake::new(format!("{from} is given where {to} is wanted"), "make the two types agree")),
+    })
+}

@@ -1,0 +1,96 @@
+//! The `.env` format. It is read here rather than by a crate because those expand `$NAME`, which
+//! would let a cloned `./.env` copy a secret from the environment into a URL, and because editing
+//! one entry in place needs its position.
+
+use std::ops::Range;
+
+#[derive(Clone)]
+pub struct Entry {
+    pub name: String,
+    /// `None` where a quote is left open.
+    pub value: Option<String>,
+    pub line: usize,
+    /// From the start of its first line to the end of its last, line break included.
+    pub span: Range<usize>,
+}
+
+/// Lines that are no assignment are passed over: the file may be another tool's too.
+pub fn parse(text: &str) -> Vec<Entry> {
+    let (mut entries, mut start, mut line) = (Vec::new(), 0, 1);
+    while start < text.len() {
+        let mut end = line_end(text, start);
+        if let Some((name, raw)) = assignment(&text[start..end]) {
+            let value = match raw.trim_start_matches([' ', '\t']) {
+                quoted if quoted.starts_with(['"', '\'', '`']) => {
+                    unquote(text, end - quoted.len()).map(|(value, last)| {
+                        end = last;
+                        value
+                    })
+                }
+                _ => Some(without_comment(raw).trim().to_owned()),
+            };
+            entries.push(Entry { name: name.into(), value, line, span: start..end });
+        }
+        line += text[start..end].matches('\n').count();
+        start = end;
+    }
+    entries
+}
+
+fn line_end(text: &str, from: usize) -> usize {
+    match text[from..].find(['\n', '\r']).map(|offset| from + offset) {
+        Some(at) if text[at..].starts_with("\r\n") => at + 2,
+        Some(at) => at + 1,
+        None => text.len(),
+    }
+}
+
+fn assignment(line: &str) -> Option<(&str, &str)> {
+    let (left, raw) = line.split_once('=')?;
+    let left = left.trim_start_matches('\u{feff}').trim();
+    let name = left.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).unwrap_or(left).trim_start();
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
+    is_name.then_some((name, raw))
+}
+
+/// A `#` starts a comment only after a blank, so that a key may contain one.
+fn without_comment(raw: &str) -> &str {
+    let comment = raw.match_indices('#').find(|(at, _)| raw[..*at].ends_with([' ', '\t']));
+    comment.map_or(raw, |(at, _)| &raw[..at])
+}
+
+/// The value whose opening quote is at `open`, and the end of the line that closes it.
+fn unquote(text: &str, open: usize) -> Option<(String, usize)> {
+    let mut characters = text[open..].char_indices();
+    let (_, quote) = characters.next()?;
+    let close = loop {
+        match characters.next()? {
+            (_, '\\') if quote == '"' => _ = characters.next(),
+            (offset, c) if c == quote => break open + offset,
+            _ => {}
+        }
+    };
+    let end = line_end(text, close);
+    let after = text[close + 1..end].trim();
+    if !(after.is_empty() || after.starts_with('#')) {
+        return None;
+    }
+    let inner = text[open + 1..close].replace("\r\n", "\n");
+    Some((if quote == '"' { unescape(&inner) } else { inner }, end))
+}
+
+/// JSON's escapes, which we write, and the shell's. Any other backslash is kept.
+fn unescape(inner: &str) -> String {
+    if let Ok(value) = serde_json::from_str(&format!("\"{inner}\"")) {
+        return value;
+    }
+    let (mut value, mut characters) = (String::new(), inner.chars());
+    while let Some(c) = characters.next() {
+        match (c, if c == '\\' { characters.next() } else { None }) {
+            (_, Some('n')) => value.push('\n'),
+            (_, Some(escaped @ ('"' | '\\' | '$' | '`'))) => value.push(escaped),
+            (c, other) => value.extend([Some(c), other].into_iter().flatten()),
+        }
+    }
+    value
+}

@@ -1,0 +1,67 @@
+//! The types of settings, and what each accepts.
+
+use reqwest::Url;
+
+use crate::say;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Text,
+    Secret,
+    Url,
+    Host,
+    Region,
+    Seconds,
+    Count,
+    Switch,
+}
+
+impl Kind {
+    /// The value in its one spelling, or the problem. A secret or a URL is never quoted.
+    pub fn check(self, value: &str) -> Result<String, String> {
+        let require = |holds: bool, problem: String| if holds { Ok(value.to_owned()) } else { Err(problem) };
+        match self {
+            Self::Text => Ok(value.into()),
+            Self::Secret => require(!value.contains(char::is_control), say::not_header_text()),
+            Self::Url => {
+                let is_plain = |url: Url| {
+                    let extras = (url.username(), url.password(), url.query(), url.fragment());
+                    matches!(url.scheme(), "http" | "https") && extras == ("", None, None, None)
+                };
+                require(Url::parse(value).is_ok_and(is_plain), say::not_a_url())
+                    .map(|url| url.trim_end_matches('/').into())
+            }
+            Self::Host => require(is_host(value), say::not_a_host(value)),
+            Self::Region => require(is_region(value), say::not_a_region(value)),
+            Self::Seconds => {
+                let seconds = value.parse::<f64>().ok().filter(|seconds| seconds.is_finite());
+                within(seconds.ok_or_else(|| say::not_a_number(value))?, 1.0, 86_400.0)
+            }
+            Self::Count => within(value.parse::<i64>().map_err(|_| say::not_an_integer(value))?, 0, 100),
+            Self::Switch => match value.to_ascii_lowercase().as_str() {
+                "true" | "1" | "yes" | "on" => Ok("true".into()),
+                "false" | "0" | "no" | "off" => Ok("false".into()),
+                _ => Err(say::not_a_boolean(value)),
+            },
+        }
+    }
+}
+
+fn within<T: PartialOrd + std::fmt::Display>(number: T, min: T, max: T) -> Result<String, String> {
+    match number {
+        number if number < min => Err(say::below_minimum(min)),
+        number if number > max => Err(say::above_maximum(max)),
+        number => Ok(number.to_string()),
+    }
+}
+
+pub fn is_region(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+}
+
+/// A DNS name, with or without a port.
+pub fn is_host(text: &str) -> bool {
+    let (name, port) = text.split_once(':').unwrap_or((text, "0"));
+    let is_label = |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    name.split('.').all(is_label) && port.parse::<u16>().is_ok()
+}

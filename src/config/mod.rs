@@ -1,0 +1,180 @@
+//! Layered settings: an option, the environment, `./.env`, `~/.abx/.env`, `config.toml`, the
+//! default. The keys come from `spec/config.yaml`.
+
+pub mod dotenv;
+mod kind;
+mod text_file;
+
+use std::path::{Path, PathBuf};
+
+use toml_edit::{DocumentMut, Item, Value};
+
+pub use self::kind::{Kind, is_host, is_region};
+use crate::{Result, Secret, Text, error, say};
+
+include!(concat!(env!("OUT_DIR"), "/keys.rs"));
+
+pub struct KeyInfo {
+    pub key: Key,
+    pub name: &'static str,
+    pub kind: Kind,
+    pub help: Text,
+    pub default: Option<&'static str>,
+    pub variables: &'static [&'static str],
+    pub aliases: &'static [&'static str],
+    pub tables: &'static [&'static str],
+}
+
+impl Key {
+    pub fn info(self) -> &'static KeyInfo {
+        &KEYS[self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layer {
+    Option,
+    Environment,
+    /// `./.env`, which comes with whatever was cloned, and so is not trusted.
+    Project,
+    Stored,
+    Default,
+}
+
+/// A value, and where it was found. It has no `Debug`, since the value may be a secret.
+pub struct Setting {
+    pub value: String,
+    pub layer: Layer,
+    /// The variable or the key as it was spelt there.
+    pub name: &'static str,
+    pub place: String,
+}
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    options: Vec<(Key, String)>,
+    /// `./.env`, then `~/.abx/.env`.
+    env_files: Vec<EnvFile>,
+    toml: DocumentMut,
+    directory: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+struct EnvFile {
+    layer: Layer,
+    path: PathBuf,
+    entries: Vec<dotenv::Entry>,
+}
+
+impl Settings {
+    pub fn load(options: Vec<(Key, String)>, warn: impl Fn(String)) -> Result<Self> {
+        let directory = std::env::home_dir().filter(|home| !home.as_os_str().is_empty());
+        let directory = directory.and_then(|home| std::path::absolute(home.join(".abx")).ok());
+        let mut settings = Self { options, directory: directory.clone(), ..Self::default() };
+        // Another tool's `./.env` that cannot be read must not stop every command in its directory.
+        if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into()) {
+            warn(say::settings_ignored("./.env", cause));
+        }
+        let Some(directory) = directory else { return Ok(settings) };
+        let (env, toml) = (directory.join(".env"), directory.join("config.toml"));
+        settings
+            .add_env_file(Layer::Stored, env.clone())
+            .map_err(|cause| error::unreadable_settings(env.display(), cause))?;
+        match text_file::read(&toml).and_then(|text| parse_toml(&text.unwrap_or_default())) {
+            Ok(document) => settings.toml = document,
+            Err(cause) => warn(say::settings_ignored(toml.display(), cause)),
+        }
+        Ok(settings)
+    }
+
+    fn add_env_file(&mut self, layer: Layer, path: PathBuf) -> Result<(), String> {
+        let entries = dotenv::parse(&text_file::read(&path)?.unwrap_or_default());
+        self.env_files.push(EnvFile { layer, path, entries });
+        Ok(())
+    }
+
+    /// `~/.abx`, which need not exist yet.
+    pub fn directory(&self) -> Result<&Path> {
+        self.directory.as_deref().ok_or_else(error::no_home)
+    }
+
+    /// The settings as they would be in a directory with no `.env`.
+    pub fn without_project(&self) -> Self {
+        let mut settings = self.clone();
+        settings.env_files.retain(|file| file.layer != Layer::Project);
+        settings
+    }
+
+    /// The value in force, checked against the key's type.
+    pub fn get(&self, key: Key) -> Result<Option<Setting>> {
+        let Some(found) = self.lookup(key.info())? else { return Ok(None) };
+        match key.info().kind.check(&found.value) {
+            Ok(value) => Ok(Some(Setting { value, ..found })),
+            Err(problem) => Err(error::invalid_setting(found.name, found.place, problem)),
+        }
+    }
+
+    pub fn text(&self, key: Key) -> Result<Option<String>> {
+        Ok(self.get(key)?.map(|setting| setting.value))
+    }
+
+    pub fn secret(&self, key: Key) -> Result<Option<Secret>> {
+        Ok(self.text(key)?.map(Secret::new))
+    }
+
+    /// For a key with a default, whose type [`Kind::check`] has vouched for.
+    pub fn parsed<T: std::str::FromStr + Default>(&self, key: Key) -> Result<T> {
+        Ok(self.text(key)?.and_then(|text| text.parse().ok()).unwrap_or_default())
+    }
+
+    fn lookup(&self, info: &'static KeyInfo) -> Result<Option<Setting>> {
+        let found = |value: &str, layer, name, place: &dyn Fn() -> String| {
+            let value = value.trim();
+            (!value.is_empty()).then(|| Setting { value: value.into(), layer, name, place: place() })
+        };
+        let option = self.options.iter().find(|(key, _)| *key == info.key);
+        let option = option.and_then(|(_, value)| found(value, Layer::Option, info.name, &say::place_option));
+        let exported = |name: &&'static str| {
+            found(&std::env::var_os(name)?.to_string_lossy(), Layer::Environment, *name, &say::place_environment)
+        };
+        if let Some(setting) = option.or_else(|| info.variables.iter().find_map(exported)) {
+            return Ok(Some(setting));
+        }
+        for file in &self.env_files {
+            for name in info.variables {
+                let Some(entry) = file.entries.iter().rfind(|entry| entry.name == *name) else { continue };
+                let place = || say::place_line(file.path.display(), entry.line);
+                let value =
+                    entry.value.as_ref().ok_or_else(|| error::invalid_setting(name, place(), say::unclosed_quote()))?;
+                if let Some(setting) = found(value, file.layer, name, &place) {
+                    return Ok(Some(setting));
+                }
+            }
+        }
+        let in_table = |table: &&str| {
+            let mut steps = table.split('.').filter(|step| !step.is_empty());
+            let table = steps.try_fold(self.toml.as_item(), |item, step| item.get(step))?;
+            std::iter::once(&info.name).chain(info.aliases).find_map(|name| {
+                found(&toml_text(table.get(name)?)?, Layer::Stored, name, &|| "~/.abx/config.toml".into())
+            })
+        };
+        let default = || found(info.default?, Layer::Default, info.name, &say::place_default);
+        Ok(info.tables.iter().find_map(in_table).or_else(default))
+    }
+}
+
+/// The error names the line but does not quote it, since it may hold a secret.
+fn parse_toml(text: &str) -> Result<DocumentMut, String> {
+    text.parse().map_err(|error: toml_edit::TomlError| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        say::place_line(error.message(), before.matches('\n').count() + 1)
+    })
+}
+
+fn toml_text(item: &Item) -> Option<String> {
+    Some(match item.as_value()? {
+        Value::String(text) => text.value().clone(),
+        Value::Integer(number) => number.value().to_string(),
+        other => other.clone().decorated("", "").to_string(),
+    })
+}

@@ -1,0 +1,45 @@
+//! Reads a small text file however an editor or a shell saved it.
+
+use std::{
+    fs::{self, File},
+    io::{ErrorKind, Read},
+    path::Path,
+};
+
+use crate::say;
+
+const LIMIT: u64 = 1 << 20;
+
+/// `None` where there is no such file. A directory counts as none: `.env` is a common name for a
+/// Python environment.
+pub fn read(path: &Path) -> Result<Option<String>, String> {
+    match fs::metadata(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        Err(error) => return Err(error.to_string()),
+        Ok(metadata) if metadata.is_dir() => return Ok(None),
+        // Opening a pipe or a device could block for ever.
+        Ok(metadata) if !metadata.is_file() => return Err(say::not_a_file()),
+        Ok(_) => {}
+    }
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
+        .map_err(|error| error.to_string())?;
+    if bytes.len() as u64 > LIMIT {
+        return Err(say::larger_than("1 MiB"));
+    }
+    decode(&bytes).map(Some).ok_or_else(say::not_text)
+}
+
+fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks::<2>() {
+        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok(),
+        _ => None,
+    };
+    let text = match bytes {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes.to_vec()).ok()?,
+    };
+    (!text.contains('\0')).then(|| text.trim_start_matches('\u{feff}').to_owned())
+}

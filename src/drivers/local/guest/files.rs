@@ -1,0 +1,260 @@
+//! envd's `/files` routes, which carry the contents of files.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::{OpenOptionsExt, fchown},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use async_compression::{
+    Level,
+    tokio::bufread::{GzipDecoder, GzipEncoder},
+};
+use axum::{
+    Json,
+    body::Body,
+    extract::{Query, Request, State},
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use connectrpc::ConnectError;
+use futures::{Stream, StreamExt, TryStreamExt};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio_util::io::{ReaderStream, StreamReader};
+use tower::ServiceExt;
+use tower_http::services::ServeFile;
+
+use super::{
+    Guest,
+    entries::{METADATA_LIMIT, replace_metadata},
+    users::User,
+};
+use crate::{
+    gateway::{refusal, signature::FileQuery},
+    values::Pairs,
+};
+
+const CHUNK: usize = 256 << 10;
+
+pub struct Refused(StatusCode, String);
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        refusal(self.0, &self.1)
+    }
+}
+
+impl From<ConnectError> for Refused {
+    fn from(error: ConnectError) -> Self {
+        Self(error.code.http_status(), error.message.unwrap_or_default())
+    }
+}
+
+fn bad_request(problem: impl ToString) -> Refused {
+    Refused(StatusCode::BAD_REQUEST, problem.to_string())
+}
+
+fn failure(path: &Path) -> impl Fn(io::Error) -> Refused {
+    move |cause| {
+        let status = match cause.kind() {
+            io::ErrorKind::NotFound => StatusCode::NOT_FOUND,
+            io::ErrorKind::IsADirectory | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidInput => {
+                StatusCode::BAD_REQUEST
+            }
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => StatusCode::INSUFFICIENT_STORAGE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Refused(status, format!("{}: {cause}", path.display()))
+    }
+}
+
+fn query(request: &Request) -> Result<FileQuery, Refused> {
+    Query::try_from_uri(request.uri()).map(|query| query.0).map_err(bad_request)
+}
+
+fn header_text(headers: &HeaderMap, name: header::HeaderName) -> String {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned()
+}
+
+pub async fn download(State(guest): State<Arc<Guest>>, request: Request) -> Result<Response, Refused> {
+    let query = query(&request)?;
+    let path = guest.user(query.username.as_deref())?.resolve(query.path.as_deref().unwrap_or_default())?;
+    let metadata = fs::metadata(&path).map_err(failure(&path))?;
+    if !metadata.is_file() {
+        return Err(bad_request(format!("{} is not a regular file", path.display())));
+    }
+    let headers = request.headers();
+    let is_partial = [header::RANGE, header::IF_RANGE, header::IF_MODIFIED_SINCE, header::IF_NONE_MATCH]
+        .iter()
+        .any(|name| headers.contains_key(name));
+    let compress = prefers_gzip(&header_text(headers, header::ACCEPT_ENCODING), !is_partial)
+        .ok_or_else(|| Refused(StatusCode::NOT_ACCEPTABLE, "no acceptable encoding".into()))?;
+    // Files under /proc say that they are empty, and are not.
+    let mut response = if compress || metadata.len() == 0 {
+        let file =
+            tokio::io::BufReader::with_capacity(CHUNK, tokio::fs::File::open(&path).await.map_err(failure(&path))?);
+        let body = match compress {
+            true => {
+                Body::from_stream(ReaderStream::with_capacity(GzipEncoder::with_quality(file, Level::Fastest), CHUNK))
+            }
+            false => Body::from_stream(ReaderStream::new(file)),
+        };
+        let encoding = compress.then_some([(header::CONTENT_ENCODING, "gzip")]);
+        (encoding, [(header::CONTENT_TYPE, "application/octet-stream")], body).into_response()
+    } else {
+        let Ok(served) = ServeFile::new(&path).with_buf_chunk_size(CHUNK).oneshot(request).await;
+        served.map(Body::new)
+    };
+    let name = percent_encode(
+        path.file_name().unwrap_or_default().as_encoded_bytes(),
+        const { &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_') },
+    )
+    .to_string();
+    let disposition = if name.contains('%') {
+        format!("inline; filename*=utf-8''{name}")
+    } else {
+        format!("inline; filename={name}")
+    };
+    response
+        .headers_mut()
+        .extend(HeaderValue::try_from(disposition).ok().map(|value| (header::CONTENT_DISPOSITION, value)));
+    Ok(response)
+}
+
+/// `None` if the client takes neither gzip nor plain bytes.
+fn prefers_gzip(accepted: &str, may_compress: bool) -> Option<bool> {
+    let quality = |wanted: &str| {
+        accepted.split(',').find_map(|item| {
+            let (name, weight) = item.split_once(';').unwrap_or((item, "q=1"));
+            name.trim()
+                .eq_ignore_ascii_case(wanted)
+                .then(|| weight.trim().trim_start_matches("q=").parse().unwrap_or(1.0))
+        })
+    };
+    let gzip = quality("gzip").filter(|_| may_compress).unwrap_or(0.0);
+    let identity = quality("identity").or_else(|| quality("*")).unwrap_or(f32::MIN_POSITIVE);
+    (gzip > 0.0 || identity > 0.0).then_some(gzip > identity)
+}
+
+pub async fn upload(State(guest): State<Arc<Guest>>, request: Request) -> Result<Json<Vec<Value>>, Refused> {
+    let query = query(&request)?;
+    let (user, (head, body)) = (guest.user(query.username.as_deref())?, request.into_parts());
+    let (kind, metadata) = (header_text(&head.headers, header::CONTENT_TYPE), metadata(&head.headers)?);
+    let body = body.into_data_stream().map_err(io::Error::other);
+    let body = match header_text(&head.headers, header::CONTENT_ENCODING).to_lowercase().as_str() {
+        "" | "identity" => body.boxed(),
+        "gzip" => ReaderStream::with_capacity(GzipDecoder::new(StreamReader::new(body)), CHUNK).boxed(),
+        other => return Err(bad_request(format!("unsupported Content-Encoding: {other}"))),
+    };
+    let named = query.path.filter(|path| !path.is_empty());
+    if kind.starts_with("application/octet-stream") {
+        let path = user.resolve(&named.ok_or_else(|| bad_request("a raw upload needs the path parameter"))?)?;
+        return Ok(Json(vec![store(&user, &path, &metadata, body).await?]));
+    }
+    let mut parts = multer::Multipart::new(body, multer::parse_boundary(&kind).map_err(bad_request)?);
+    let (mut stored, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    while let Some(part) = parts.next_field().await.map_err(bad_request)? {
+        if part.name() == Some("file") {
+            let path = user.resolve(named.as_deref().or(part.file_name()).unwrap_or_default())?;
+            if !seen.insert(path.clone()) {
+                return Err(bad_request(format!("{} is in the request twice", path.display())));
+            }
+            stored.push(store(&user, &path, &metadata, part.map_err(io::Error::other).boxed()).await?);
+        }
+    }
+    Ok(Json(stored))
+}
+
+fn metadata(headers: &HeaderMap) -> Result<Pairs, Refused> {
+    let pair = |(name, value): (&header::HeaderName, &HeaderValue)| {
+        Some((
+            name.as_str().strip_prefix("x-metadata-")?.to_owned(),
+            String::from_utf8_lossy(value.as_bytes()).into_owned(),
+        ))
+    };
+    let metadata: Pairs = headers.iter().filter_map(pair).collect();
+    let size: usize = metadata.iter().map(|(key, value)| key.len() + value.len()).sum();
+    if size > METADATA_LIMIT {
+        Err(bad_request(format!("the metadata is larger than {METADATA_LIMIT} bytes")))
+    } else {
+        Ok(metadata)
+    }
+}
+
+/// In place, as envd does it.
+async fn store(
+    user: &User,
+    path: &Path,
+    metadata: &Pairs,
+    mut contents: impl Stream<Item = io::Result<Bytes>> + Unpin,
+) -> Result<Value, Refused> {
+    let mut file = create(user, path).map_err(failure(path))?;
+    while let Some(chunk) = contents.try_next().await.map_err(bad_request)? {
+        file.write_all(&chunk).map_err(failure(path))?;
+    }
+    replace_metadata(&file, path, metadata).map_err(failure(path))?;
+    let mut entry = written(path);
+    if !metadata.is_empty() {
+        entry["metadata"] = json!(metadata);
+    }
+    Ok(entry)
+}
+
+fn create(user: &User, path: &Path) -> io::Result<File> {
+    user.make_directories(path.parent().unwrap_or(path))?;
+    // A pipe in the file's place must not hold up the guest.
+    let file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)?;
+    let (uid, gid) = user.owner();
+    if file.metadata()?.is_file() { fchown(&file, uid, gid).map(|()| file) } else { Ok(file) }
+}
+
+fn written(path: &Path) -> Value {
+    json!({"name": path.file_name().unwrap_or_default().to_string_lossy(), "path": path.to_string_lossy(), "type": "file"})
+}
+
+#[derive(Deserialize)]
+struct Composition {
+    source_paths: Vec<String>,
+    destination: String,
+    username: Option<String>,
+}
+
+/// Joins files into one, and deletes them.
+pub async fn compose(State(guest): State<Arc<Guest>>, body: Bytes) -> Result<Json<Value>, Refused> {
+    let request: Composition = serde_json::from_slice(&body).map_err(bad_request)?;
+    let user = guest.user(request.username.as_deref())?;
+    let sources = request.source_paths.iter().map(|path| user.resolve(path)).collect::<Result<Vec<PathBuf>, _>>()?;
+    let destination = user.resolve(&request.destination)?;
+    if sources.is_empty() || request.destination.is_empty() || sources.contains(&destination) {
+        return Err(bad_request("give at least one source, and a destination that is none of them"));
+    }
+    for source in &sources {
+        if !fs::metadata(source).map_err(failure(source))?.is_file() {
+            return Err(bad_request(format!("{} is not a regular file", source.display())));
+        }
+    }
+    let join = move || {
+        let draft = destination.with_file_name(format!(".compose-{:016x}", fastrand::u64(..)));
+        let joined = create(&user, &draft)
+            .and_then(|mut file| {
+                sources.iter().try_for_each(|source| io::copy(&mut File::open(source)?, &mut file).map(drop))
+            })
+            .and_then(|()| fs::rename(&draft, &destination));
+        joined.inspect_err(|_| _ = fs::remove_file(&draft)).map_err(failure(&destination))?;
+        sources.iter().for_each(|source| _ = fs::remove_file(source));
+        Ok(Json(written(&destination)))
+    };
+    tokio::task::spawn_blocking(join)
+        .await
+        .map_err(|cause| Refused(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string()))?
+}

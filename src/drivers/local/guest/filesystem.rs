@@ -1,0 +1,180 @@
+//! envd's `Filesystem` service. The user decides the home directory and who owns what is made;
+//! the work itself is done with the guest's privileges.
+#![allow(refining_impl_trait)]
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use connectrpc::{ConnectError, ErrorCode, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream};
+
+use super::{Guest, entries::Describer, streams, watch};
+use crate::client::envd::filesystem::{self as wire, watch_dir_response};
+
+pub struct Service(pub Arc<Guest>);
+
+pub fn failure(path: &Path) -> impl Fn(io::Error) -> ConnectError + use<> {
+    let path = path.to_owned();
+    move |cause| {
+        let code = match cause.kind() {
+            io::ErrorKind::NotFound => ErrorCode::NotFound,
+            io::ErrorKind::NotADirectory | io::ErrorKind::IsADirectory | io::ErrorKind::InvalidInput => {
+                ErrorCode::InvalidArgument
+            }
+            _ if cause.raw_os_error() == Some(libc::ELOOP) => ErrorCode::FailedPrecondition,
+            _ => ErrorCode::Internal,
+        };
+        ConnectError::new(code, format!("{}: {cause}", path.display()))
+    }
+}
+
+fn describe(path: &Path) -> Result<wire::EntryInfo, ConnectError> {
+    Describer::new().entry(path).map_err(failure(path))
+}
+
+/// For work that may take long enough to hold up every stream.
+async fn aside<T: Send + 'static>(
+    path: PathBuf,
+    work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+) -> Result<T, ConnectError> {
+    let failed = failure(&path);
+    tokio::task::spawn_blocking(move || work(&path)).await.map_err(io::Error::other).flatten().map_err(failed)
+}
+
+impl Service {
+    fn resolve(&self, context: &RequestContext, path: &str) -> Result<PathBuf, ConnectError> {
+        self.0.caller(context)?.resolve(path)
+    }
+
+    fn directory(&self, context: &RequestContext, path: &str) -> Result<PathBuf, ConnectError> {
+        let path = self.resolve(context, path)?;
+        let is_directory = fs::metadata(&path).map_err(failure(&path))?.is_dir();
+        if is_directory { Ok(path) } else { Err(failure(&path)(io::ErrorKind::NotADirectory.into())) }
+    }
+}
+
+impl wire::Filesystem for Service {
+    async fn stat(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::StatRequest>,
+    ) -> ServiceResult<wire::StatResponse> {
+        Response::ok(wire::StatResponse {
+            entry: describe(&self.resolve(&context, request.path)?)?.into(),
+            ..Default::default()
+        })
+    }
+
+    async fn make_dir(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::MakeDirRequest>,
+    ) -> ServiceResult<wire::MakeDirResponse> {
+        let user = self.0.caller(&context)?;
+        let path = user.resolve(request.path)?;
+        if path.is_dir() {
+            return Err(ConnectError::already_exists(format!("{} already exists", path.display())));
+        }
+        user.make_directories(&path).map_err(failure(&path))?;
+        Response::ok(wire::MakeDirResponse { entry: describe(&path)?.into(), ..Default::default() })
+    }
+
+    async fn r#move(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::MoveRequest>,
+    ) -> ServiceResult<wire::MoveResponse> {
+        let user = self.0.caller(&context)?;
+        let (source, destination) = (user.resolve(request.source)?, user.resolve(request.destination)?);
+        fs::symlink_metadata(&source).map_err(failure(&source))?;
+        let moved = user
+            .make_directories(destination.parent().unwrap_or(&destination))
+            .and_then(|()| fs::rename(&source, &destination));
+        moved.map_err(|cause| ConnectError::internal(format!("{}: {cause}", destination.display())))?;
+        Response::ok(wire::MoveResponse { entry: describe(&destination)?.into(), ..Default::default() })
+    }
+
+    async fn list_dir(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::ListDirRequest>,
+    ) -> ServiceResult<wire::ListDirResponse> {
+        let depth = request.depth.max(1) as usize;
+        let list = move |root: &Path| {
+            let (describer, walk) = (Describer::new(), walkdir::WalkDir::new(root).min_depth(1).max_depth(depth));
+            // An entry may vanish between being listed and being looked at.
+            Ok(walk
+                .sort_by_file_name()
+                .into_iter()
+                .filter_map(|entry| describer.entry(entry.ok()?.path()).ok())
+                .collect())
+        };
+        let entries = aside(self.directory(&context, request.path)?, list).await?;
+        Response::ok(wire::ListDirResponse { entries, ..Default::default() })
+    }
+
+    async fn remove(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::RemoveRequest>,
+    ) -> ServiceResult<wire::RemoveResponse> {
+        let remove = |path: &Path| match fs::symlink_metadata(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+            _ => fs::remove_file(path),
+        };
+        aside(self.resolve(&context, request.path)?, remove).await?;
+        Response::ok(Default::default())
+    }
+
+    async fn watch_dir(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::WatchDirRequest>,
+    ) -> ServiceResult<ServiceStream<wire::WatchDirResponse>> {
+        fn reply(event: watch_dir_response::Event) -> wire::WatchDirResponse {
+            wire::WatchDirResponse { event: Some(event), ..Default::default() }
+        }
+        let root = self.directory(&context, request.path)?;
+        let events = watch::start(&root, request.recursive, request.include_entry).map_err(failure(&root))?;
+        let changes = streams::serve(&context, events, |change| {
+            reply(change.map_or_else(|| watch_dir_response::KeepAlive::default().into(), Into::into))
+        });
+        let started = futures::stream::iter([Ok(reply(watch_dir_response::Started::default().into()))]);
+        Response::stream_ok(futures::StreamExt::chain(started, changes))
+    }
+
+    async fn create_watcher(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::CreateWatcherRequest>,
+    ) -> ServiceResult<wire::CreateWatcherResponse> {
+        let root = self.directory(&context, request.path)?;
+        let events = watch::start(&root, request.recursive, request.include_entry).map_err(failure(&root))?;
+        Response::ok(wire::CreateWatcherResponse { watcher_id: self.0.watchers.add(events), ..Default::default() })
+    }
+
+    async fn get_watcher_events(
+        &self,
+        _: RequestContext,
+        request: ServiceRequest<'_, wire::GetWatcherEventsRequest>,
+    ) -> ServiceResult<wire::GetWatcherEventsResponse> {
+        let events = self.0.watchers.drain(request.watcher_id).ok_or_else(|| no_watcher(request.watcher_id))?;
+        Response::ok(wire::GetWatcherEventsResponse { events, ..Default::default() })
+    }
+
+    async fn remove_watcher(
+        &self,
+        _: RequestContext,
+        request: ServiceRequest<'_, wire::RemoveWatcherRequest>,
+    ) -> ServiceResult<wire::RemoveWatcherResponse> {
+        self.0.watchers.remove(request.watcher_id).ok_or_else(|| no_watcher(request.watcher_id))?;
+        Response::ok(Default::default())
+    }
+}
+
+fn no_watcher(id: &str) -> ConnectError {
+    ConnectError::not_found(format!("watcher with id {id} not found"))
+}

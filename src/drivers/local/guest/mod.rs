@@ -1,0 +1,271 @@
+//! The guest: pid 1 of a sandbox. It confines itself, then serves envd's protocol with the real
+//! envd's limits, so that a client which works here is not spoilt for the cloud.
+
+mod archive;
+mod entries;
+mod files;
+mod filesystem;
+mod observe;
+mod plumbing;
+mod process;
+mod processes;
+mod streams;
+mod users;
+mod watch;
+
+use std::{
+    fs::File,
+    io,
+    net::{Ipv4Addr, Ipv6Addr},
+    os::unix::net::{UnixListener, UnixStream},
+    path::PathBuf,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use axum::{
+    Json, Router,
+    extract::{Query, Request, State},
+    middleware::{self, Next},
+    response::Response,
+    routing::{get, post},
+};
+use connectrpc::{CompressionPolicy, ConnectRpcService, Limits};
+use http::StatusCode;
+use rustix::{
+    process::{DumpableBehavior, Gid, Pid, Signal, Uid},
+    thread::{CapabilitySet, CapabilitySets, UnshareFlags},
+};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+
+pub use self::observe::{Capacity, capacity};
+use super::{
+    helper::{Plan, Report, isolating, send},
+    ids::Ids,
+    rootfs,
+    store::FILES,
+    sys,
+};
+use crate::{
+    Secret,
+    client::envd::{filesystem::FilesystemExt, process::ProcessExt},
+    gateway::{refusal, signature::FileQuery},
+    values::Pairs,
+};
+
+/// What the supervisor sends on the link. Each is echoed once it is done.
+pub const FREEZE: u8 = b'F';
+pub const THAW: u8 = b'T';
+
+// Routes for the driver, which real envd does not have.
+pub const ARCHIVE_ROUTE: &str = "/abx/archive";
+pub const LOG_ROUTE: &str = "/abx/log";
+pub const SAMPLES_ROUTE: &str = "/abx/samples";
+
+const MESSAGE_LIMIT: usize = 16 << 20;
+
+/// What root keeps. Without `SYS_ADMIN` it cannot make the host's directories writable.
+const KEPT: CapabilitySet = CapabilitySet::CHOWN
+    .union(CapabilitySet::DAC_OVERRIDE)
+    .union(CapabilitySet::FOWNER)
+    .union(CapabilitySet::FSETID)
+    .union(CapabilitySet::KILL)
+    .union(CapabilitySet::SETGID)
+    .union(CapabilitySet::SETUID)
+    .union(CapabilitySet::NET_BIND_SERVICE)
+    .union(CapabilitySet::SYS_CHROOT)
+    .union(CapabilitySet::SYS_PTRACE);
+
+pub struct Guest {
+    token: Secret,
+    env: Pairs,
+    ids: Ids,
+    mount_points: Vec<PathBuf>,
+    processes: processes::Table,
+    watchers: watch::Polled,
+    observer: observe::Observer,
+    /// A pause and each snapshot under way.
+    freezes: AtomicUsize,
+}
+
+pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archive: File) -> ! {
+    let started = confine(&plan, Some(archive).filter(|_| plan.has_archive)).and_then(|mount_points| {
+        Ok((mount_points, tokio::runtime::Builder::new_current_thread().enable_all().build()?))
+    });
+    match started {
+        Ok((mount_points, runtime)) => {
+            let record = plan.record;
+            let own =
+                [("E2B_SANDBOX", "true".into()), ("E2B_SANDBOX_ID", record.id), ("E2B_TEMPLATE_ID", record.template)];
+            let guest = Guest {
+                token: record.token,
+                env: own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(record.env).collect(),
+                ids: record.ids,
+                mount_points,
+                processes: Default::default(),
+                watchers: Default::default(),
+                observer: Default::default(),
+                freezes: 0.into(),
+            };
+            _ = send(&mut link, &Report::Done).and_then(|()| runtime.block_on(serve(guest.into(), sockets, link)));
+            std::process::exit(0)
+        }
+        Err(error) => _ = send(&mut link, &Report::from(error)),
+    }
+    std::process::exit(1)
+}
+
+fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
+    _ = rustix::thread::set_name(c"abx-guest");
+    std::env::set_current_dir(FILES)?;
+    if plan.record.ids != Ids::Single {
+        isolating("become root", sys::Credentials { uid: Uid::ROOT, gid: Gid::ROOT, groups: Vec::new() }.assume())?;
+    }
+    // A change of ids resets both of these.
+    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+
+    let namespaces = UnshareFlags::NEWNS
+        | UnshareFlags::NEWNET
+        | UnshareFlags::NEWIPC
+        | UnshareFlags::NEWUTS
+        | UnshareFlags::NEWCGROUP;
+    isolating("namespaces", sys::unshare(namespaces))?;
+    isolating("host name", rustix::system::sethostname(rootfs::HOSTNAME.as_bytes()))?;
+    isolating("loopback", sys::bring_up_loopback())?;
+    let mount_points = rootfs::build(plan.record.ids, &plan.hidden, archive)?;
+    // The network is the sandbox's own, so `user` may as well listen on port 80.
+    _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+
+    for capability in (0..64).map(|bit| CapabilitySet::from_bits_retain(1 << bit)).filter(|one| !KEPT.contains(*one)) {
+        match rustix::thread::remove_capability_from_bounding_set(capability) {
+            // This kernel has no more.
+            Err(rustix::io::Errno::INVAL) => break,
+            outcome => outcome?,
+        }
+    }
+    rustix::thread::set_capabilities(
+        None,
+        CapabilitySets { effective: KEPT, permitted: KEPT, inheritable: CapabilitySet::empty() },
+    )?;
+    rustix::thread::set_no_new_privs(true)?;
+    Ok(mount_points)
+}
+
+/// Returns when the supervisor has gone.
+async fn serve(guest: Arc<Guest>, sockets: [UnixListener; 2], link: UnixStream) -> io::Result<()> {
+    let [envd, ports] =
+        sockets.map(|socket| socket.set_nonblocking(true).and_then(|()| tokio::net::UnixListener::from_std(socket)));
+    link.set_nonblocking(true)?;
+    let (link, reaper) = (tokio::net::UnixStream::from_std(link)?, guest.processes.reaper()?);
+    guest.observer.log("sandbox", "Sandbox started", serde_json::json!({}));
+    tokio::select! {
+        ended = axum::serve(envd?, routes(guest.clone())).into_future() => ended,
+        ended = obey(&guest, link) => ended,
+        () = relay_ports(ports?) => Ok(()),
+        () = reaper => Ok(()),
+    }
+}
+
+fn routes(guest: Arc<Guest>) -> Router {
+    let services = ProcessExt::register(Arc::new(process::Service(guest.clone())), connectrpc::Router::new());
+    let services = FilesystemExt::register(Arc::new(filesystem::Service(guest.clone())), services);
+    let limits = Limits::default().with_max_request_body_size(MESSAGE_LIMIT).with_max_message_size(MESSAGE_LIMIT);
+    Router::new()
+        .route("/health", get(StatusCode::NO_CONTENT))
+        .route("/envs", get(async |guest: State<Arc<Guest>>| Json(guest.env.clone())))
+        .route("/metrics", get(async |guest: State<Arc<Guest>>| Json(guest.observer.envd_metrics())))
+        .route("/files", get(files::download).post(files::upload))
+        .route("/files/compose", post(files::compose))
+        .route(ARCHIVE_ROUTE, get(archive::stream))
+        .route(LOG_ROUTE, get(async |guest: State<Arc<Guest>>| Json(guest.observer.lines())))
+        .route(SAMPLES_ROUTE, get(async |guest: State<Arc<Guest>>| Json(guest.observer.samples())))
+        .fallback_service(
+            ConnectRpcService::new(services).with_limits(limits).with_compression_policy(CompressionPolicy::disabled()),
+        )
+        .layer(middleware::from_fn_with_state(guest.clone(), admit))
+        .layer(tower_http::cors::CorsLayer::permissive())
+        .with_state(guest)
+}
+
+async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next) -> Response {
+    let admitted = match (request.uri().path(), request.headers().get("x-access-token")) {
+        ("/health", _) => true,
+        (_, Some(token)) => guest.token.matches(token.as_bytes()),
+        ("/files", None) => Query::<FileQuery>::try_from_uri(request.uri())
+            .is_ok_and(|query| query.is_signed_by(&guest.token, request.method())),
+        _ => false,
+    };
+    if !admitted {
+        return refusal(StatusCode::UNAUTHORIZED, "The access token or the signature is missing or wrong");
+    }
+    // To envd a timeout of 0 is none, but to Connect it has already passed.
+    if request.headers().get("connect-timeout-ms").is_some_and(|timeout| timeout == "0") {
+        request.headers_mut().remove("connect-timeout-ms");
+    }
+    next.run(request).await
+}
+
+async fn obey(guest: &Arc<Guest>, mut link: tokio::net::UnixStream) -> io::Result<()> {
+    let mut _pause = None;
+    loop {
+        let order = link.read_u8().await?;
+        _pause = (order == FREEZE).then(|| Frozen::new(guest));
+        guest.observer.log(
+            "sandbox",
+            if order == FREEZE { "Sandbox paused" } else { "Sandbox resumed" },
+            serde_json::json!({}),
+        );
+        link.write_u8(order).await?;
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Every process but the guest stands still while one of these exists.
+struct Frozen(Arc<Guest>);
+
+impl Frozen {
+    fn new(guest: &Arc<Guest>) -> Self {
+        guest.freezes.fetch_add(1, Ordering::SeqCst);
+        signal_everyone(Signal::STOP);
+        Self(guest.clone())
+    }
+}
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        if self.0.freezes.fetch_sub(1, Ordering::SeqCst) == 1 {
+            signal_everyone(Signal::CONT);
+        }
+    }
+}
+
+/// `kill(-1)`, which reaches this pid namespace only.
+fn signal_everyone(signal: Signal) {
+    _ = rustix::process::kill_process_group(Pid::INIT, signal);
+}
+
+/// A visitor names a port in two bytes, gets one back if something listens there, and is then
+/// joined to it.
+async fn relay_ports(mut listener: tokio::net::UnixListener) {
+    loop {
+        let (mut visitor, _) = axum::serve::Listener::accept(&mut listener).await;
+        tokio::spawn(async move {
+            let port = visitor.read_u16().await?;
+            let addresses: [std::net::SocketAddr; 2] =
+                [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];
+            let mut server = TcpStream::connect(&addresses[..]).await?;
+            server.set_nodelay(true)?;
+            visitor.write_u8(1).await?;
+            tokio::io::copy_bidirectional(&mut visitor, &mut server).await
+        });
+    }
+}

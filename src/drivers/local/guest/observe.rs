@@ -1,0 +1,133 @@
+//! The sandbox's log and its samples of resource use. Both are short and kept in memory. A sample
+//! is taken when one is asked for, so an idle sandbox never wakes.
+
+use std::{
+    collections::VecDeque,
+    fs,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+
+use super::locked;
+use crate::{Timestamp, client::api::types};
+
+const KEPT: usize = 1000;
+const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A local sandbox may use all of the machine.
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    pub cpus: u32,
+    /// Bytes.
+    pub memory: i64,
+}
+
+pub fn capacity() -> Capacity {
+    let system = rustix::system::sysinfo();
+    let cpus = rustix::thread::sched_getaffinity(None).map_or(1, |allowed| allowed.count());
+    Capacity { cpus, memory: system.totalram as i64 * i64::from(system.mem_unit) }
+}
+
+pub struct Observer {
+    lines: Mutex<VecDeque<types::LogLine>>,
+    sampler: Mutex<Sampler>,
+}
+
+struct Sampler {
+    samples: VecDeque<types::Metric>,
+    last_at: Instant,
+    last_ticks: u64,
+}
+
+impl Default for Observer {
+    fn default() -> Self {
+        let sampler = Sampler { samples: VecDeque::new(), last_at: Instant::now(), last_ticks: 0 };
+        Self { lines: Mutex::default(), sampler: sampler.into() }
+    }
+}
+
+fn keep<T>(history: &mut VecDeque<T>, entry: T) {
+    if history.len() == KEPT {
+        history.pop_front();
+    }
+    history.push_back(entry);
+}
+
+impl Observer {
+    /// Command lines and variables may hold secrets, and are never logged.
+    pub fn log(&self, logger: &str, message: &str, details: Value) {
+        let mut line = json!({"level": "info", "logger": logger, "message": message});
+        details.as_object().into_iter().flatten().for_each(|(name, value)| line[name] = value.clone());
+        let mut lines = locked(&self.lines);
+        // Followers ask for what came after their last millisecond, so no two lines share one.
+        let after_last =
+            lines.back().and_then(|last| last.timestamp).map(|last| Timestamp::from_millis(last.millis() + 1));
+        keep(
+            &mut lines,
+            types::LogLine { timestamp: after_last.max(Some(Timestamp::now())), line: Some(line.to_string()) },
+        );
+    }
+
+    pub fn lines(&self) -> VecDeque<types::LogLine> {
+        locked(&self.lines).clone()
+    }
+
+    pub fn samples(&self) -> VecDeque<types::Metric> {
+        let mut sampler = locked(&self.sampler);
+        if sampler.samples.is_empty() || sampler.last_at.elapsed() >= SAMPLE_INTERVAL {
+            let sample = sampler.take();
+            keep(&mut sampler.samples, sample);
+        }
+        sampler.samples.clone()
+    }
+
+    /// The latest sample, as envd's own `/metrics` spells it.
+    pub fn envd_metrics(&self) -> Value {
+        let sample = self.samples().pop_back().unwrap_or_default();
+        json!({
+            "ts": sample.timestamp_unix, "cpu_count": capacity().cpus, "cpu_used_pct": sample.cpu_used_pct,
+            "mem_total": sample.mem_total, "mem_used": sample.mem_used, "mem_cache": sample.mem_cache,
+            "disk_used": sample.disk_used, "disk_total": sample.disk_total,
+            "mem_total_mib": sample.mem_total.map(|bytes| bytes >> 20), "mem_used_mib": sample.mem_used.map(|bytes| bytes >> 20),
+        })
+    }
+}
+
+impl Sampler {
+    /// CPU and memory are the sandbox's processes'; the disk is the one that its files are on.
+    fn take(&mut self) -> types::Metric {
+        let (mut ticks, mut pages) = (0, 0);
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+        for process in processes.filter(|entry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit)) {
+            let stat = fs::read_to_string(process.path().join("stat")).unwrap_or_default();
+            // Counted from the field after the name: four of times at 11, and resident pages at 21.
+            let fields: Vec<u64> = stat
+                .rsplit(") ")
+                .next()
+                .unwrap_or_default()
+                .split(' ')
+                .map(|field| field.parse().unwrap_or(0))
+                .collect();
+            ticks += fields.iter().skip(11).take(4).sum::<u64>();
+            pages += fields.get(21).copied().unwrap_or(0);
+        }
+        let (capacity, now) = (capacity(), Timestamp::now().seconds());
+        let busy = ticks.saturating_sub(self.last_ticks) as f64 / rustix::param::clock_ticks_per_second() as f64;
+        let share = busy / (self.last_at.elapsed().as_secs_f64() * f64::from(capacity.cpus));
+        (self.last_at, self.last_ticks) = (Instant::now(), ticks);
+        let disk = rustix::fs::statvfs("/").ok();
+        types::Metric {
+            timestamp: Some(Timestamp::from_millis(now * 1000)),
+            timestamp_unix: Some(now),
+            cpu_count: Some(capacity.cpus.into()),
+            cpu_used_pct: Some((share.min(1.0) * 10_000.0).round() / 100.0),
+            mem_used: Some((pages * rustix::param::page_size() as u64) as i64),
+            mem_total: Some(capacity.memory),
+            mem_cache: Some(0),
+            disk_used: disk.as_ref().map(|disk| ((disk.f_blocks - disk.f_bfree) * disk.f_frsize) as i64),
+            disk_total: disk.as_ref().map(|disk| (disk.f_blocks * disk.f_frsize) as i64),
+        }
+    }
+}

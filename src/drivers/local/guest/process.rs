@@ -1,0 +1,171 @@
+//! envd's `Process` service.
+#![allow(refining_impl_trait)]
+
+use std::sync::Arc;
+
+use connectrpc::{ConnectError, InboundStream, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream};
+use futures::TryStreamExt;
+use rustix::process::Signal;
+
+use super::{Guest, processes::Process, streams};
+use crate::client::envd::process::{
+    self as wire, process_event::Event, process_input::Input, process_selector::Selector, stream_input_request,
+};
+
+pub struct Service(pub Arc<Guest>);
+
+impl Service {
+    fn find(&self, selector: &wire::ProcessSelector) -> Result<Arc<Process>, ConnectError> {
+        let wanted = wanted(selector)?;
+        self.0.processes.find(wanted).ok_or_else(|| not_found(wanted))
+    }
+}
+
+fn wanted(selector: &wire::ProcessSelector) -> Result<&Selector, ConnectError> {
+    selector.selector.as_ref().ok_or_else(|| ConnectError::invalid_argument("no process is selected"))
+}
+
+fn not_found(wanted: &Selector) -> ConnectError {
+    ConnectError::not_found(match wanted {
+        Selector::Pid(pid) => format!("process with pid {pid} not found"),
+        Selector::Tag(tag) => format!("process with tag {tag} not found"),
+    })
+}
+
+fn event(event: Option<Event>) -> wire::ProcessEvent {
+    wire::ProcessEvent { event: event.or_else(|| Some(wire::KeepAlive::default().into())), ..Default::default() }
+}
+
+async fn write(process: &Process, input: &wire::ProcessInput) -> Result<(), ConnectError> {
+    let closed = || ConnectError::internal("stdin is not enabled, or is closed");
+    let written = async {
+        let outcome = match (&input.input, &process.terminal) {
+            (Some(Input::Pty(bytes)), Some(terminal)) => terminal.write_all(bytes).await,
+            (Some(Input::Stdin(bytes)), None) => {
+                process.stdin.lock().await.as_ref().ok_or_else(closed)?.write_all(bytes).await
+            }
+            (Some(_), _) => return Err(ConnectError::internal("the process does not take this kind of input")),
+            (None, _) => return Err(ConnectError::invalid_argument("there is no input")),
+        };
+        outcome.map_err(|cause| ConnectError::internal(format!("cannot write to the process: {cause}")))
+    };
+    tokio::select! {
+        biased;
+        written = written => written,
+        _ = process.exit() => Err(closed()),
+    }
+}
+
+impl wire::Process for Service {
+    async fn start(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::StartRequest>,
+    ) -> ServiceResult<ServiceStream<wire::StartResponse>> {
+        let (request, user) = (request.to_owned_message(), self.0.caller(&context)?);
+        let cwd = user.resolve(request.process.cwd.as_deref().unwrap_or_default())?;
+        if !cwd.is_dir() {
+            return Err(ConnectError::invalid_argument(format!("cwd '{}' does not exist", cwd.display())));
+        }
+        let events = self.0.spawn(request, &user, &cwd, streams::deadline(&context));
+        let events =
+            events.map_err(|cause| ConnectError::invalid_argument(format!("cannot start the process: {cause}")))?;
+        Response::ok(streams::serve(&context, events, |next| wire::StartResponse {
+            event: event(next).into(),
+            ..Default::default()
+        }))
+    }
+
+    async fn connect(
+        &self,
+        context: RequestContext,
+        request: ServiceRequest<'_, wire::ConnectRequest>,
+    ) -> ServiceResult<ServiceStream<wire::ConnectResponse>> {
+        let request = request.to_owned_message();
+        let wanted = wanted(&request.process)?;
+        let events = self.0.processes.listen(wanted).ok_or_else(|| not_found(wanted))?;
+        Response::ok(streams::serve(&context, events, |next| wire::ConnectResponse {
+            event: event(next).into(),
+            ..Default::default()
+        }))
+    }
+
+    async fn list(
+        &self,
+        _: RequestContext,
+        _: ServiceRequest<'_, wire::ListRequest>,
+    ) -> ServiceResult<wire::ListResponse> {
+        let mut processes: Vec<_> = self.0.processes.live().iter().map(|process| process.info.clone()).collect();
+        processes.sort_by_key(|info| info.pid);
+        Response::ok(wire::ListResponse { processes, ..Default::default() })
+    }
+
+    async fn update(
+        &self,
+        _: RequestContext,
+        request: ServiceRequest<'_, wire::UpdateRequest>,
+    ) -> ServiceResult<wire::UpdateResponse> {
+        let request = request.to_owned_message();
+        let process = self.find(&request.process)?;
+        if let Some(pty) = request.pty.as_option() {
+            let terminal =
+                process.terminal.as_ref().ok_or_else(|| ConnectError::internal("the process has no terminal"))?;
+            terminal.resize(&pty.size).map_err(|cause| ConnectError::internal(cause.to_string()))?;
+        }
+        Response::ok(Default::default())
+    }
+
+    async fn send_input(
+        &self,
+        _: RequestContext,
+        request: ServiceRequest<'_, wire::SendInputRequest>,
+    ) -> ServiceResult<wire::SendInputResponse> {
+        let request = request.to_owned_message();
+        write(&*self.find(&request.process)?, &request.input).await?;
+        Response::ok(Default::default())
+    }
+
+    async fn stream_input(
+        &self,
+        _: RequestContext,
+        mut requests: InboundStream<wire::StreamInputRequest>,
+    ) -> ServiceResult<wire::StreamInputResponse> {
+        let mut process = None;
+        while let Some(request) = requests.try_next().await? {
+            match (request.to_owned_message().event, &process) {
+                (Some(stream_input_request::Event::Start(target)), _) => process = Some(self.find(&target.process)?),
+                (Some(stream_input_request::Event::Data(chunk)), Some(process)) => write(process, &chunk.input).await?,
+                (Some(stream_input_request::Event::Keepalive(_)), _) => {}
+                _ => return Err(ConnectError::invalid_argument("the stream must begin with a start event")),
+            }
+        }
+        Response::ok(Default::default())
+    }
+
+    async fn send_signal(
+        &self,
+        _: RequestContext,
+        request: ServiceRequest<'_, wire::SendSignalRequest>,
+    ) -> ServiceResult<wire::SendSignalResponse> {
+        let request = request.to_owned_message();
+        self.find(&request.process)?.signal(match request.signal.as_known() {
+            Some(wire::Signal::SIGNAL_SIGKILL) => Signal::KILL,
+            Some(wire::Signal::SIGNAL_SIGTERM) => Signal::TERM,
+            _ => return Err(ConnectError::unimplemented("only SIGKILL and SIGTERM can be sent")),
+        });
+        Response::ok(Default::default())
+    }
+
+    async fn close_stdin(
+        &self,
+        _: RequestContext,
+        request: ServiceRequest<'_, wire::CloseStdinRequest>,
+    ) -> ServiceResult<wire::CloseStdinResponse> {
+        let process = self.find(&request.to_owned_message().process)?;
+        if process.terminal.is_some() {
+            return Err(ConnectError::unknown("a terminal has no stdin to close; send Ctrl-D"));
+        }
+        process.stdin.lock().await.take();
+        Response::ok(Default::default())
+    }
+}

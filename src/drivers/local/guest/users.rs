@@ -1,0 +1,109 @@
+//! The sandbox's users, read from its own `/etc` at each request, and paths as they mean them.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    os::unix::fs::{OpenOptionsExt, lchown},
+    path::{Component, Path, PathBuf},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use connectrpc::{ConnectError, RequestContext};
+use rustix::process::{Gid, Uid};
+
+use super::Guest;
+use crate::drivers::local::{ids::Ids, sys::Credentials};
+
+const DEFAULT_USER: &str = "user";
+
+#[derive(Clone)]
+pub struct User {
+    pub name: String,
+    pub home: PathBuf,
+    /// `None` where the sandbox has only one id, and there is nothing to change to.
+    pub credentials: Option<Credentials>,
+}
+
+/// `/etc/passwd` or `/etc/group`, as rows of fields.
+pub struct Database(String);
+
+impl Database {
+    /// The sandbox owns the file, and may have made it a pipe or endless.
+    pub fn read(path: &str) -> Self {
+        let mut bytes = Vec::new();
+        let opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        _ = opened.and_then(|file| file.take(4 << 20).read_to_end(&mut bytes));
+        Self(String::from_utf8_lossy(&bytes).into())
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Vec<&str>> {
+        self.0.lines().map(|line| line.split(':').collect::<Vec<_>>()).filter(|row| row.len() >= 4)
+    }
+
+    pub fn name_of(&self, id: u32) -> String {
+        self.rows().find(|row| row[2].parse() == Ok(id)).map_or_else(|| id.to_string(), |row| row[0].into())
+    }
+}
+
+impl Guest {
+    pub fn user(&self, name: Option<&str>) -> Result<User, ConnectError> {
+        let name = name.filter(|name| !name.is_empty()).unwrap_or(DEFAULT_USER);
+        let (accounts, groups) = (Database::read("/etc/passwd"), Database::read("/etc/group"));
+        // To the kernel, the largest id means "leave it as it is".
+        let id = |text: &str| text.parse().ok().filter(|id| *id != u32::MAX);
+        let account =
+            accounts.rows().find(|row| row[0] == name).and_then(|row| Some((id(row[2])?, id(row[3])?, *row.get(5)?)));
+        let (uid, gid, home) =
+            account.ok_or_else(|| ConnectError::unauthenticated(format!("invalid username: '{name}'")))?;
+        let joined =
+            groups.rows().filter(|row| row[3].split(',').any(|member| member == name)).filter_map(|row| id(row[2]));
+        let groups = std::iter::once(gid).chain(joined).map(Gid::from_raw).collect();
+        let credentials = Credentials { uid: Uid::from_raw(uid), gid: Gid::from_raw(gid), groups };
+        Ok(User { name: name.into(), home: home.into(), credentials: (self.ids != Ids::Single).then_some(credentials) })
+    }
+
+    /// The user named by `Authorization: Basic`.
+    pub fn caller(&self, context: &RequestContext) -> Result<User, ConnectError> {
+        let encoded = context.header("authorization").and_then(|header| header.as_bytes().strip_prefix(b"Basic "));
+        let decoded = encoded.map(|encoded| BASE64_STANDARD.decode(encoded)).transpose();
+        let decoded =
+            decoded.map_err(|_| ConnectError::unauthenticated("invalid Authorization header"))?.unwrap_or_default();
+        self.user(String::from_utf8_lossy(&decoded).split(':').next())
+    }
+}
+
+impl User {
+    /// Absolute, and with `.` and `..` worked out by their spelling.
+    pub fn resolve(&self, path: &str) -> Result<PathBuf, ConnectError> {
+        let path = match path.strip_prefix('~') {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => rest.trim_start_matches('/'),
+            Some(_) => return Err(ConnectError::invalid_argument("cannot expand another user's home directory")),
+            None => path,
+        };
+        let mut resolved = PathBuf::from("/");
+        for part in self.home.join(path).components() {
+            if part == Component::ParentDir { _ = resolved.pop() } else { resolved.push(part) }
+        }
+        Ok(resolved)
+    }
+
+    pub fn owner(&self) -> (Option<u32>, Option<u32>) {
+        self.credentials.as_ref().map(|ids| (ids.uid.as_raw(), ids.gid.as_raw())).unzip()
+    }
+
+    /// Makes the directory and its missing parents, as this user's.
+    pub fn make_directories(&self, path: &Path) -> io::Result<()> {
+        let missing: Vec<_> = path.ancestors().take_while(|ancestor| !ancestor.is_dir()).collect();
+        let (uid, gid) = self.owner();
+        for directory in missing.into_iter().rev() {
+            match fs::create_dir(directory) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !directory.is_dir() => {
+                    return Err(io::ErrorKind::NotADirectory.into());
+                }
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                made => made.and_then(|()| lchown(directory, uid, gid))?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Watches a directory with inotify, and reports changes in envd's terms.
+
+use std::{
+    collections::HashMap,
+    io,
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
+
+use futures::StreamExt;
+use inotify::{EventMask, Inotify, WatchDescriptor, WatchMask, Watches};
+use tokio::sync::mpsc;
+
+use super::{entries::Describer, locked};
+use crate::client::envd::filesystem::{EventType, FilesystemEvent};
+
+/// Beyond this the kernel queues them, up to its own limit.
+const QUEUED_EVENTS: usize = 16_384;
+
+const KINDS: [(EventMask, EventType); 6] = [
+    (EventMask::CREATE, EventType::EVENT_TYPE_CREATE),
+    (EventMask::MOVED_TO, EventType::EVENT_TYPE_CREATE),
+    (EventMask::MODIFY, EventType::EVENT_TYPE_WRITE),
+    (EventMask::ATTRIB, EventType::EVENT_TYPE_CHMOD),
+    (EventMask::DELETE, EventType::EVENT_TYPE_REMOVE),
+    (EventMask::MOVED_FROM, EventType::EVENT_TYPE_RENAME),
+];
+
+struct Tree {
+    watches: Watches,
+    directories: HashMap<WatchDescriptor, PathBuf>,
+}
+
+impl Tree {
+    /// Returns what is already there, which for a new directory no event will tell.
+    fn add(&mut self, root: &Path, recursive: bool) -> io::Result<Vec<PathBuf>> {
+        let mask =
+            KINDS.iter().fold(WatchMask::empty(), |mask, (kind, _)| mask | WatchMask::from_bits_retain(kind.bits()));
+        let mut present = Vec::new();
+        for entry in walkdir::WalkDir::new(root).max_depth(if recursive { usize::MAX } else { 0 }).into_iter().flatten()
+        {
+            if entry.depth() == 0 || entry.file_type().is_dir() {
+                self.directories.insert(self.watches.add(entry.path(), mask)?, entry.path().into());
+            }
+            present.extend((entry.depth() > 0).then(|| entry.into_path()));
+        }
+        Ok(present)
+    }
+}
+
+/// The watch ends when the receiver is dropped.
+pub fn start(root: &Path, recursive: bool, include_entry: bool) -> io::Result<mpsc::Receiver<FilesystemEvent>> {
+    let mut changes = Inotify::init()?.into_event_stream(vec![0; 16 << 10])?;
+    let mut tree = Tree { watches: changes.watches(), directories: HashMap::new() };
+    tree.add(root, recursive)?;
+    let ((sender, receiver), root) = (mpsc::channel(QUEUED_EVENTS), root.to_owned());
+    tokio::spawn(async move {
+        loop {
+            let change = tokio::select! {
+                Some(Ok(change)) = changes.next() => change,
+                () = sender.closed() => return,
+            };
+            if change.mask.contains(EventMask::IGNORED) {
+                tree.directories.remove(&change.wd);
+            }
+            let kind = KINDS.iter().find(|(mask, _)| change.mask.contains(*mask)).map(|(_, kind)| *kind);
+            let (Some(kind), Some(directory), Some(name)) = (kind, tree.directories.get(&change.wd), change.name)
+            else {
+                continue;
+            };
+            let mut paths = vec![directory.join(name)];
+            if recursive && kind == EventType::EVENT_TYPE_CREATE && change.mask.contains(EventMask::ISDIR) {
+                paths.extend(tree.add(&paths[0], true).unwrap_or_default());
+            }
+            let still_there = !matches!(kind, EventType::EVENT_TYPE_REMOVE | EventType::EVENT_TYPE_RENAME);
+            for path in paths {
+                let name = path.strip_prefix(&root).unwrap_or(&path).to_string_lossy().into_owned();
+                let entry = (include_entry && still_there).then(|| Describer::new().entry(&path).ok()).flatten();
+                _ = sender
+                    .send(FilesystemEvent { name, r#type: kind.into(), entry: entry.into(), ..Default::default() })
+                    .await;
+            }
+        }
+    });
+    Ok(receiver)
+}
+
+/// Watches for clients that poll, by id.
+#[derive(Default)]
+pub struct Polled(Mutex<HashMap<String, mpsc::Receiver<FilesystemEvent>>>);
+
+impl Polled {
+    pub fn add(&self, events: mpsc::Receiver<FilesystemEvent>) -> String {
+        let id = format!("w{:016x}", fastrand::u64(..));
+        locked(&self.0).insert(id.clone(), events);
+        id
+    }
+
+    pub fn drain(&self, id: &str) -> Option<Vec<FilesystemEvent>> {
+        locked(&self.0).get_mut(id).map(|events| std::iter::from_fn(|| events.try_recv().ok()).collect())
+    }
+
+    pub fn remove(&self, id: &str) -> Option<()> {
+        locked(&self.0).remove(id).map(drop)
+    }
+}

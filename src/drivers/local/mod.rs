@@ -1,0 +1,280 @@
+//! The `local` provider: each sandbox is a detached supervisor and, inside new Linux namespaces,
+//! a guest that serves envd on a Unix socket. There is no daemon; the records are files.
+//! `docs/local.md` says what a sandbox can and cannot see.
+
+mod guest;
+mod helper;
+mod ids;
+mod lifecycle;
+mod rootfs;
+mod snapshots;
+mod store;
+mod supervisor;
+mod sys;
+mod wire;
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
+
+use axum::{extract::Request, response::Response};
+
+pub use self::helper::{HELPER_WORD, main as helper_main};
+use self::{
+    ids::Ids,
+    lifecycle::Found,
+    snapshots::{Snapshot, Snapshots},
+    store::{FORMAT, Record},
+    supervisor::{Answer, Order},
+};
+use crate::{
+    Result, Secret, Timestamp,
+    client::{ENVD_PORT, api::types},
+    error,
+    gateway::Driver,
+    ops::sandboxes::LIFETIME,
+    say,
+    secret::random_hex,
+    values::SandboxRef,
+};
+
+const BASE_TEMPLATE: &str = "base";
+/// The first version whose every client-facing feature the guest has.
+const ENVD_VERSION: &str = "0.6.4";
+/// Names under `.localhost` resolve to loopback, where `abx serve` routes by host name.
+const DOMAIN: &str = "localhost";
+
+pub struct Local {
+    sandboxes: PathBuf,
+    snapshots: Snapshots,
+    /// Tasks that reap the supervisors which this process has started.
+    children: Mutex<HashMap<String, tokio::task::JoinHandle<()>>>,
+}
+
+impl Local {
+    pub fn new(state: &Path) -> Self {
+        let (sandboxes, snapshots) = (state.join("local/sandboxes"), Snapshots(state.join("local/snapshots")));
+        Self { sandboxes, snapshots, children: Mutex::default() }
+    }
+
+    async fn running(&self, id: &SandboxRef) -> Result<Found> {
+        let found = self.find(id).await?;
+        if found.record.paused { Err(error::sandbox_paused(id)) } else { Ok(found) }
+    }
+
+    async fn order_running(&self, id: &SandboxRef, order: Order) -> Result<()> {
+        match self.order(id, order).await? {
+            (_, Answer::IsPaused) => Err(error::sandbox_paused(id)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The guest keeps these, so a sandbox that has only its files has none.
+    async fn history<T: serde::de::DeserializeOwned>(&self, id: &SandboxRef, route: &str) -> Result<Vec<T>> {
+        let found = self.find(id).await?;
+        match wire::get_json(&found.directory, &found.record, route).await {
+            Ok(entries) => Ok(entries),
+            Err(cause) if self.find(id).await?.has_supervisor => Err(self.failed()(cause)),
+            Err(_) => Ok(Vec::new()),
+        }
+    }
+}
+
+fn new_record(template: String, seconds: i64) -> Result<Record> {
+    Ok(Record {
+        format: FORMAT,
+        id: format!("l{}", random_hex::<10>()?),
+        template,
+        started_at: Timestamp::now(),
+        end_at: Timestamp::in_seconds(seconds),
+        timeout: seconds,
+        paused: false,
+        auto_pause: false,
+        auto_resume: false,
+        metadata: Default::default(),
+        env: Default::default(),
+        token: Secret::random("")?,
+        ids: Ids::available(),
+    })
+}
+
+impl Driver for Local {
+    async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
+        if request.volume_mounts.is_some_and(|mounts| !mounts.is_empty()) {
+            return Err(error::feature_missing("local", "volumeMounts"));
+        }
+        if request.network.is_some_and(|network| network.allow_public_traffic == Some(false)) {
+            return Err(error::feature_missing("local", "network.allowPublicTraffic"));
+        }
+        let (mut env, mut archive) = (request.env_vars.unwrap_or_default(), None);
+        if request.template_id != BASE_TEMPLATE {
+            let snapshot = self.snapshots.find(&request.template_id).map_err(self.failed())?;
+            let snapshot = snapshot.ok_or_else(|| error::template_not_found(&request.template_id))?;
+            archive = Some(self.snapshots.open(&snapshot).map_err(self.failed())?);
+            env = snapshot.env.into_iter().chain(env).collect();
+        }
+        // Clears away what a crash or a reboot has left.
+        self.all().await?;
+        let record = Record {
+            auto_pause: request.auto_pause.unwrap_or(false),
+            auto_resume: request.auto_resume.is_some_and(|resume| resume.enabled),
+            metadata: request.metadata.unwrap_or_default(),
+            env,
+            ..new_record(request.template_id, request.timeout.unwrap_or(LIFETIME))?
+        };
+        Ok(access(self.launch(record, archive.as_ref()).await?))
+    }
+
+    async fn get(&self, id: &SandboxRef) -> Result<types::SandboxDetail> {
+        let record = self.find(id).await?.record;
+        let on_timeout = Some(if record.auto_pause { "pause" } else { "kill" }.into());
+        let lifecycle = Some(types::Lifecycle { on_timeout, auto_resume: Some(record.auto_resume) });
+        let envd_access_token = Some(record.token.clone());
+        let listed = listed(record, guest::capacity());
+        Ok(types::SandboxDetail {
+            sandbox_id: listed.sandbox_id,
+            template_id: listed.template_id,
+            alias: listed.alias,
+            client_id: listed.client_id,
+            started_at: listed.started_at,
+            end_at: listed.end_at,
+            state: listed.state,
+            cpu_count: listed.cpu_count,
+            memory_mb: listed.memory_mb,
+            disk_size_mb: listed.disk_size_mb,
+            envd_version: listed.envd_version,
+            metadata: listed.metadata,
+            volume_mounts: listed.volume_mounts,
+            allow_internet_access: Some(false),
+            domain: Some(DOMAIN.into()),
+            network: None,
+            envd_access_token,
+            lifecycle,
+        })
+    }
+
+    async fn list(&self) -> Result<Vec<types::ListedSandbox>> {
+        let capacity = guest::capacity();
+        Ok(self.all().await?.into_iter().map(|found| listed(found.record, capacity)).collect())
+    }
+
+    async fn kill(&self, id: &SandboxRef) -> Result<()> {
+        self.order(id, Order::Kill).await?;
+        self.reap(id).await;
+        Ok(())
+    }
+
+    async fn connect(&self, id: &SandboxRef, seconds: i64) -> Result<(types::Sandbox, bool)> {
+        let (record, answer) = self.order(id, Order::Connect { seconds }).await?;
+        Ok((access(record), answer == Answer::Woken))
+    }
+
+    async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()> {
+        self.order_running(id, Order::SetTimeout { seconds }).await
+    }
+
+    async fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> Result<()> {
+        self.order_running(id, Order::Pause { memory: request.memory.unwrap_or(true) }).await
+    }
+
+    async fn fork(&self, id: &SandboxRef, count: i64, seconds: i64) -> Result<Vec<types::ForkResult>> {
+        let Found { record: original, directory, .. } = self.running(id).await?;
+        let archive = tempfile::tempfile_in(&directory).map_err(self.failed())?;
+        let archive = wire::save(&directory, &original, guest::ARCHIVE_ROUTE, archive).await.map_err(self.failed())?;
+        let mut copies = Vec::new();
+        for _ in 0..count {
+            let (metadata, env) = (original.metadata.clone(), original.env.clone());
+            let record = Record { metadata, env, ..new_record(original.template.clone(), seconds)? };
+            copies.push(match self.launch(record, Some(&archive)).await {
+                Ok(record) => types::ForkResult { sandbox: Some(access(record)), error: None },
+                Err(error) => types::ForkResult {
+                    sandbox: None,
+                    error: Some(types::Refusal { code: Some(500), message: Some(error.message) }),
+                },
+            });
+        }
+        Ok(copies)
+    }
+
+    async fn logs(&self, id: &SandboxRef, start: Option<i64>) -> Result<Vec<types::LogLine>> {
+        let mut lines: Vec<types::LogLine> = self.history(id, guest::LOG_ROUTE).await?;
+        lines.retain(|line| line.timestamp >= start.map(Timestamp::from_millis));
+        Ok(lines)
+    }
+
+    async fn metrics(&self, id: &SandboxRef) -> Result<Vec<types::Metric>> {
+        self.history(id, guest::SAMPLES_ROUTE).await
+    }
+
+    async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
+        if name.as_deref() == Some(BASE_TEMPLATE) {
+            return Err(error::invalid_request("name", say::name_reserved()).with_status(400));
+        }
+        let Found { record, directory, .. } = self.running(id).await?;
+        let (id, sandbox, env) = (format!("s{}", random_hex::<10>()?), record.id.clone(), record.env.clone());
+        let snapshot = Snapshot { format: FORMAT, id, name, sandbox, env };
+        let fill = |file| wire::save(&directory, &record, guest::ARCHIVE_ROUTE, file);
+        self.snapshots.add(&snapshot, fill).await.map_err(self.failed())?;
+        Ok(snapshot.to_api())
+    }
+
+    async fn snapshots(&self, of: Option<&str>, name: Option<&str>) -> Result<Vec<types::Snapshot>> {
+        let mut found = self.snapshots.all().map_err(self.failed())?;
+        found.retain(|snapshot| {
+            of.is_none_or(|of| of == snapshot.sandbox) && name.is_none_or(|name| snapshot.answers_to(name))
+        });
+        Ok(found.iter().map(Snapshot::to_api).collect())
+    }
+
+    async fn delete_template(&self, name: &str) -> Result<()> {
+        let snapshot =
+            self.snapshots.find(name).map_err(self.failed())?.ok_or_else(|| error::template_not_found(name))?;
+        self.snapshots.delete(&snapshot).map_err(self.failed())
+    }
+
+    async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
+        let Found { record, directory, .. } = self.find(id).await?;
+        match (record.paused, record.auto_resume) {
+            (true, true) => _ = self.connect(id, record.timeout.max(LIFETIME)).await?,
+            (true, false) => return Err(error::sandbox_paused(id)),
+            (false, _) => {}
+        }
+        wire::forward(&directory, port, request).await.map_err(|cause| match port {
+            ENVD_PORT => error::sandbox_unreachable(error::root_cause(&cause)),
+            _ => error::port_closed(port, id),
+        })
+    }
+}
+
+fn access(record: Record) -> types::Sandbox {
+    types::Sandbox {
+        sandbox_id: record.id,
+        template_id: Some(record.template),
+        alias: None,
+        client_id: Some("local".into()),
+        envd_version: Some(ENVD_VERSION.into()),
+        envd_access_token: Some(record.token),
+        traffic_access_token: None,
+        domain: Some(DOMAIN.into()),
+    }
+}
+
+fn listed(record: Record, capacity: guest::Capacity) -> types::ListedSandbox {
+    types::ListedSandbox {
+        sandbox_id: record.id,
+        template_id: Some(record.template),
+        alias: None,
+        client_id: Some("local".into()),
+        started_at: Some(record.started_at),
+        end_at: Some(record.end_at),
+        state: Some(if record.paused { "paused" } else { "running" }.into()),
+        cpu_count: Some(capacity.cpus.into()),
+        memory_mb: Some(capacity.memory >> 20),
+        disk_size_mb: Some(0),
+        envd_version: Some(ENVD_VERSION.into()),
+        metadata: Some(record.metadata),
+        volume_mounts: Some(Vec::new()),
+    }
+}

@@ -1,0 +1,114 @@
+//! The records under `~/.abx/local/sandboxes/<id>/`. A sandbox is alive exactly as long as its
+//! supervisor holds a lock on that directory; a pid would prove nothing.
+
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    io::{self, Write},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
+    },
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::ids::Ids;
+use crate::{Secret, Timestamp, say, values::Pairs};
+
+pub const FORMAT: u32 = 1;
+pub const RECORD: &str = "record.json";
+pub const CONTROL_SOCKET: &str = "control.sock";
+pub const ENVD_SOCKET: &str = "envd.sock";
+pub const PORTS_SOCKET: &str = "ports.sock";
+/// Holds `root`. It is open to all, inside a closed parent, so that a sandbox's own ids can make that.
+pub const FILES: &str = "fs";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub format: u32,
+    pub id: String,
+    pub template: String,
+    pub started_at: Timestamp,
+    pub end_at: Timestamp,
+    /// Seconds, as asked for at creation; an automatic resume grants them again.
+    pub timeout: i64,
+    pub paused: bool,
+    pub auto_pause: bool,
+    pub auto_resume: bool,
+    pub metadata: Pairs,
+    pub env: Pairs,
+    pub token: Secret,
+    pub ids: Ids,
+}
+
+/// `None` where there is no whole record. One of a later format is an error, and is left alone.
+pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T>> {
+    let bytes = match fs::read(directory.join(RECORD)) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        other => other?,
+    };
+    let value: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    match value["format"].as_u64() {
+        Some(format) if format > FORMAT.into() => Err(io::Error::other(say::later_format(directory.display()))),
+        _ => Ok(serde_json::from_value(value).ok()),
+    }
+}
+
+/// Replaces the record in one step.
+pub fn write_record(directory: &Path, record: &impl Serialize) -> io::Result<()> {
+    let draft = directory.join("record.draft");
+    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(&serde_json::to_vec(record)?)?;
+    fs::rename(draft, directory.join(RECORD))
+}
+
+/// Makes the directory and returns it locked. Others may meanwhile remove it as abandoned, or
+/// its parents as empty, so it tries until it holds the lock on one that still exists.
+pub fn claim(directory: &Path) -> io::Result<File> {
+    for _ in 0..100 {
+        match DirBuilder::new().recursive(true).mode(0o700).create(directory).and_then(|()| File::open(directory)) {
+            Ok(lock) => {
+                lock.lock()?;
+                if lock.metadata()?.nlink() > 0 && directory.exists() {
+                    return Ok(lock);
+                }
+            }
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Err(io::ErrorKind::NotFound.into())
+}
+
+/// If nobody holds the directory: a shared lock, which keeps it that way.
+pub fn abandoned(directory: &Path) -> io::Result<Option<File>> {
+    let lock = File::open(directory)?;
+    match lock.try_lock_shared() {
+        Ok(()) => Ok(Some(lock)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+/// Removes the parents of `directory` that are now empty, up to and with `~/.abx`.
+pub fn prune(directory: &Path) {
+    _ = directory.ancestors().skip(1).take(3).try_for_each(fs::remove_dir);
+}
+
+/// The entries of a directory that may not exist.
+pub fn entries(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    match fs::read_dir(directory) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        listing => Ok(listing?.filter_map(|entry| Some(entry.ok()?.path())).collect()),
+    }
+}
+
+/// Goes through the directory's descriptor, since a socket's path may have only 107 bytes.
+pub async fn connect(directory: &Path, socket: &str) -> io::Result<tokio::net::UnixStream> {
+    let directory = File::open(directory)?;
+    tokio::net::UnixStream::connect(format!("/proc/self/fd/{}/{socket}", directory.as_raw_fd())).await
+}

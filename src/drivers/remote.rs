@@ -1,0 +1,103 @@
+//! A service behind `abx serve`. Its key stays with us, and newer E2B SDKs, which create and
+//! connect through routes that Alibaba lacks, reach it all the same.
+
+use axum::{body::Body, extract::Request, response::Response};
+use http::{StatusCode, header};
+
+use crate::{
+    Result,
+    client::{self, Service, api::types},
+    error,
+    gateway::Driver,
+    values::{SandboxRef, TemplateRef},
+};
+
+pub struct Remote(pub Service);
+
+impl Driver for Remote {
+    async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
+        // Without a token, anyone who reaches the gateway and learns the id could use the sandbox.
+        Ok(self.0.api.create_sandbox(&types::NewSandbox { secure: Some(true), ..request }).await?.into_inner())
+    }
+
+    async fn get(&self, id: &SandboxRef) -> Result<types::SandboxDetail> {
+        Ok(self.0.api.get_sandbox(id).await?.into_inner())
+    }
+
+    async fn list(&self) -> Result<Vec<types::ListedSandbox>> {
+        let page = move |size, token: Option<String>| async move {
+            Ok(self.0.api.list_sandboxes(Some(size), None, token.as_deref(), None, None, None, None).await?)
+        };
+        Ok(client::pages(0, page).await?.0)
+    }
+
+    async fn kill(&self, id: &SandboxRef) -> Result<()> {
+        Ok(self.0.api.kill_sandbox(id).await?.into_inner())
+    }
+
+    async fn connect(&self, id: &SandboxRef, seconds: i64) -> Result<(types::Sandbox, bool)> {
+        let reply = self.0.api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await?;
+        let woken = reply.status() == StatusCode::CREATED;
+        Ok((reply.into_inner(), woken))
+    }
+
+    async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()> {
+        Ok(self.0.api.set_sandbox_timeout(id, &types::Lifetime { timeout: Some(seconds) }).await?.into_inner())
+    }
+
+    async fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> Result<()> {
+        Ok(self.0.api.pause_sandbox(id, &request).await?.into_inner())
+    }
+
+    async fn fork(&self, id: &SandboxRef, count: i64, seconds: i64) -> Result<Vec<types::ForkResult>> {
+        Ok(self
+            .0
+            .api
+            .fork_sandbox(id, &types::ForkRequest { count: Some(count), timeout: Some(seconds) })
+            .await?
+            .into_inner())
+    }
+
+    async fn logs(&self, id: &SandboxRef, start: Option<i64>) -> Result<Vec<types::LogLine>> {
+        Ok(self.0.api.get_sandbox_logs(id, start).await?.into_inner().logs.unwrap_or_default())
+    }
+
+    async fn metrics(&self, id: &SandboxRef) -> Result<Vec<types::Metric>> {
+        Ok(self.0.api.get_sandbox_metrics(id, None).await?.into_inner())
+    }
+
+    async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
+        Ok(self.0.api.create_snapshot(id, &types::SnapshotRequest { name }).await?.into_inner())
+    }
+
+    async fn snapshots(&self, of: Option<&str>, name: Option<&str>) -> Result<Vec<types::Snapshot>> {
+        let page = move |size, token: Option<String>| async move {
+            Ok(self.0.api.list_snapshots(Some(size), name, token.as_deref(), of).await?)
+        };
+        Ok(client::pages(0, page).await?.0)
+    }
+
+    async fn delete_template(&self, name: &str) -> Result<()> {
+        let name: TemplateRef = name.parse().map_err(|_| error::template_not_found(name))?;
+        Ok(self.0.api.delete_template(&name).await?.into_inner())
+    }
+
+    async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
+        let (mut head, body) = request.into_parts();
+        let url = format!(
+            "{}{}",
+            self.0.port_url(id, port, None)?,
+            head.uri.path_and_query().map_or("/", |path| path.as_str())
+        );
+        for own_hop in [header::HOST, header::CONNECTION, header::TRANSFER_ENCODING, header::UPGRADE] {
+            head.headers.remove(own_hop);
+        }
+        let transport = self.0.transport();
+        let request = transport.request_builder().request(head.method, url).headers(head.headers);
+        let request = request
+            .headers(client::routing_headers(id, port))
+            .body(reqwest::Body::wrap_stream(body.into_data_stream()));
+        let response = transport.relay(request.build().map_err(error::system_failure)?).await?;
+        Ok(http::Response::from(response).map(Body::new))
+    }
+}

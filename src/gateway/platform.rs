@@ -1,0 +1,243 @@
+//! The platform API's routes: reading requests, checking their bounds, filtering and paging.
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{FromRequest, FromRequestParts, Path, Query, Request, State},
+    response::{IntoResponse, Response},
+    routing::{delete, get, post},
+};
+use http::{HeaderMap, StatusCode, request::Parts};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::Driver;
+use crate::{
+    Error, Result, Timestamp,
+    client::{NEXT_TOKEN_HEADER, PAGE_SIZE, api::types},
+    error,
+    ops::sandboxes::LIFETIME,
+    say,
+    values::{MetadataFilter, SandboxRef},
+};
+
+type Shared<D> = State<Arc<D>>;
+
+pub fn routes<D: Driver>() -> Router<Arc<D>> {
+    Router::new()
+        .route("/sandboxes", post(create::<D>).get(list_running::<D>))
+        .route("/v2/sandboxes", post(create::<D>).get(list::<D>))
+        .route("/sandboxes/{id}", get(describe::<D>).delete(kill::<D>))
+        .route("/sandboxes/{id}/connect", post(connect::<D>))
+        .route("/v2/sandboxes/{id}/connect", post(connect::<D>))
+        .route("/sandboxes/{id}/resume", post(connect::<D>))
+        .route("/sandboxes/{id}/timeout", post(set_timeout::<D>))
+        .route("/sandboxes/{id}/pause", post(pause::<D>))
+        .route("/sandboxes/{id}/fork", post(fork::<D>))
+        .route("/sandboxes/{id}/logs", get(logs::<D>))
+        .route("/sandboxes/{id}/metrics", get(metrics::<D>))
+        .route("/sandboxes/{id}/snapshots", post(snapshot::<D>))
+        .route("/snapshots", get(snapshots::<D>))
+        .route("/templates/{*name}", delete(delete_template::<D>))
+}
+
+async fn create<D: Driver>(driver: Shared<D>, Body(mut request): Body<types::NewSandbox>) -> Result<Response> {
+    request.timeout = Some(lifetime(request.timeout.filter(|seconds| *seconds != 0))?);
+    Ok((StatusCode::CREATED, Json(driver.create(request).await?)).into_response())
+}
+
+async fn describe<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<Response> {
+    Ok(Json(driver.get(&id).await?).into_response())
+}
+
+async fn kill<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<StatusCode> {
+    driver.kill(&id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn connect<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<types::Lifetime>) -> Result<Response> {
+    let (access, woken) = driver.connect(&id, lifetime(request.timeout)?).await?;
+    Ok((if woken { StatusCode::CREATED } else { StatusCode::OK }, Json(access)).into_response())
+}
+
+async fn set_timeout<D: Driver>(
+    driver: Shared<D>,
+    Id(id): Id,
+    Body(request): Body<types::Lifetime>,
+) -> Result<StatusCode> {
+    driver.set_timeout(&id, lifetime(request.timeout)?).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn pause<D: Driver>(
+    driver: Shared<D>,
+    Id(id): Id,
+    Body(request): Body<types::PauseRequest>,
+) -> Result<StatusCode> {
+    driver.pause(&id, request).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn fork<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<types::ForkRequest>) -> Result<Response> {
+    let count = within("count", request.count.unwrap_or(1), 1, 100)?;
+    Ok((StatusCode::CREATED, Json(driver.fork(&id, count, lifetime(request.timeout)?).await?)).into_response())
+}
+
+#[derive(Deserialize)]
+struct Period {
+    start: Option<i64>,
+    end: Option<i64>,
+}
+
+async fn logs<D: Driver>(driver: Shared<D>, Id(id): Id, Options(period): Options<Period>) -> Result<Response> {
+    Ok(Json(serde_json::json!({"logs": driver.logs(&id, period.start).await?, "logEntries": []})).into_response())
+}
+
+async fn metrics<D: Driver>(driver: Shared<D>, Id(id): Id, Options(period): Options<Period>) -> Result<Response> {
+    let mut samples = driver.metrics(&id).await?;
+    let wanted = period.start.unwrap_or(i64::MIN)..=period.end.unwrap_or(i64::MAX);
+    samples.retain(|sample| sample.timestamp_unix.is_none_or(|seconds| wanted.contains(&seconds)));
+    Ok(Json(samples).into_response())
+}
+
+async fn snapshot<D: Driver>(
+    driver: Shared<D>,
+    Id(id): Id,
+    Body(request): Body<types::SnapshotRequest>,
+) -> Result<Response> {
+    Ok((StatusCode::CREATED, Json(driver.snapshot(&id, request.name).await?)).into_response())
+}
+
+async fn delete_template<D: Driver>(driver: Shared<D>, Path(name): Path<String>) -> Result<StatusCode> {
+    driver.delete_template(&name).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listing {
+    metadata: Option<String>,
+    state: Option<String>,
+    started_after: Option<Timestamp>,
+    template: Option<String>,
+    order: Option<String>,
+    #[serde(rename = "sandboxID")]
+    sandbox_id: Option<String>,
+    name: Option<String>,
+    limit: Option<i64>,
+    next_token: Option<String>,
+}
+
+async fn list<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {
+    let found = matching(&**driver, &query).await?;
+    let key = |listed: &types::ListedSandbox| {
+        format!("{:015}-{}", listed.started_at.unwrap_or_default().millis(), listed.sandbox_id)
+    };
+    page(found, key, query.order.as_deref() != Some("asc"), &query)
+}
+
+/// The older form, which has no pages and no paused sandboxes.
+async fn list_running<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {
+    Ok(Json(matching(&**driver, &Listing { state: Some("running".into()), ..query }).await?).into_response())
+}
+
+async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::ListedSandbox>> {
+    let filter = query.metadata.as_deref().map(|text| MetadataFilter::from_query(text).ok_or_else(say::not_a_filter));
+    let filter = filter.transpose().map_err(|problem| bad_request("metadata", problem))?;
+    let mut found = driver.list().await?;
+    found.retain(|listed| {
+        filter.as_ref().is_none_or(|filter| filter.matches(listed.metadata.as_ref()))
+            && query
+                .state
+                .as_ref()
+                .is_none_or(|states| states.split(',').any(|state| Some(state) == listed.state.as_deref()))
+            && query.started_after <= listed.started_at
+            && (query.template.is_none() || [&listed.template_id, &listed.alias].contains(&&query.template))
+    });
+    Ok(found)
+}
+
+async fn snapshots<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {
+    let found = driver.snapshots(query.sandbox_id.as_deref(), query.name.as_deref()).await?;
+    page(found, |snapshot| snapshot.snapshot_id.clone(), false, &query)
+}
+
+/// The token is the last key that was sent, so entries that go between two pages shift nothing.
+fn page<T: Serialize>(
+    mut entries: Vec<T>,
+    key: impl Fn(&T) -> String,
+    descending: bool,
+    query: &Listing,
+) -> Result<Response> {
+    let size = within("limit", query.limit.unwrap_or(PAGE_SIZE), 1, PAGE_SIZE)? as usize;
+    if let Some(last) = &query.next_token {
+        entries.retain(|entry| if descending { key(entry) < *last } else { key(entry) > *last });
+    }
+    entries.sort_by_cached_key(&key);
+    if descending {
+        entries.reverse();
+    }
+    let mut headers = HeaderMap::new();
+    if entries.len() > size {
+        entries.truncate(size);
+        headers.insert(NEXT_TOKEN_HEADER, key(&entries[size - 1]).try_into().map_err(error::system_failure)?);
+    }
+    Ok((headers, Json(entries)).into_response())
+}
+
+fn lifetime(seconds: Option<i64>) -> Result<i64> {
+    within("timeout", seconds.unwrap_or(LIFETIME), 0, i32::MAX.into())
+}
+
+fn within(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
+    match number {
+        _ if number < min => Err(bad_request(name, say::below_minimum(min))),
+        _ if number > max => Err(bad_request(name, say::above_maximum(max))),
+        _ => Ok(number),
+    }
+}
+
+fn bad_request(part: &str, problem: impl std::fmt::Display) -> Error {
+    error::invalid_request(part, problem).with_status(400)
+}
+
+/// An id that no sandbox could have is simply not found.
+struct Id(SandboxRef);
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let Path(id) =
+            Path::<String>::from_request_parts(parts, state).await.map_err(|cause| bad_request("id", cause))?;
+        id.parse().map(Self).map_err(|_| error::sandbox_not_found(id))
+    }
+}
+
+struct Options<T>(T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Options<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        // Some clients repeat `state=` where others join the states with commas.
+        let mut pairs =
+            Query::<Vec<(String, String)>>::try_from_uri(&parts.uri).map_err(|cause| bad_request("query", cause))?.0;
+        let states: Vec<_> = pairs.extract_if(.., |(name, _)| name == "state").map(|(_, state)| state).collect();
+        pairs.extend((!states.is_empty()).then(|| ("state".into(), states.join(","))));
+        let query = serde_urlencoded::to_string(pairs).unwrap_or_default();
+        serde_urlencoded::from_str(&query).map(Self).map_err(|cause| bad_request("query", cause))
+    }
+}
+
+/// JSON of at most 2 MB, whatever the content type says. No body at all counts as `{}`.
+struct Body<T>(T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let bytes = Bytes::from_request(request, state).await;
+        let bytes = bytes.map_err(|cause| bad_request("body", &cause).with_status(cause.status().as_u16()))?;
+        serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
+            .map(Self)
+            .map_err(|cause| bad_request("body", cause))
+    }
+}

@@ -1,0 +1,28 @@
+//! envd's signed file URLs, which let a browser read or write one path without the token.
+
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use http::Method;
+use serde::Deserialize;
+
+use crate::{Secret, Timestamp};
+
+#[derive(Default, Deserialize)]
+pub struct FileQuery {
+    pub path: Option<String>,
+    pub username: Option<String>,
+    signature: Option<String>,
+    signature_expiration: Option<i64>,
+}
+
+impl FileQuery {
+    pub fn is_signed_by(&self, token: &Secret, method: &Method) -> bool {
+        let Some(offered) = &self.signature else { return false };
+        let (path, user) = (self.path.as_deref().unwrap_or_default(), self.username.as_deref().unwrap_or_default());
+        let access = if method == Method::POST { "write" } else { "read" };
+        let expiry = self.signature_expiration.map(|seconds| format!(":{seconds}")).unwrap_or_default();
+        let hash = digest(&SHA256, format!("{path}:{access}:{user}:{}{expiry}", token.expose()).as_bytes());
+        Secret::new(format!("v1_{}", BASE64_STANDARD_NO_PAD.encode(hash))).matches(offered.as_bytes())
+            && self.signature_expiration.is_none_or(|seconds| seconds >= Timestamp::now().seconds())
+    }
+}

@@ -1,0 +1,102 @@
+//! Carries our stdin to the command: each byte once and in order, or else an error.
+
+use std::{
+    convert::Infallible,
+    io::IsTerminal,
+    time::{Duration, Instant},
+};
+
+use crate::{
+    Error, Result,
+    cli::Context,
+    client::{Sandbox, Version},
+    error,
+    handlers::stdio::{Reader, stdin_is_piped},
+    ops::commands::{Family, Stdin},
+    say,
+};
+
+const SMALLEST_BATCH: usize = 32 << 10;
+const LARGEST_BATCH: usize = 1 << 20;
+/// Batches grow while a round trip takes less than this, and shrink when it takes more.
+const ROUND_TRIP: Duration = Duration::from_secs(1);
+/// After a failure, the time for the command's own end to arrive and make it moot.
+const END_GRACE: Duration = Duration::from_secs(1);
+
+pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
+    match sandbox.version {
+        _ if !stdin_is_piped() => Stdin::Closed,
+        Version::CLOSE_STDIN => Stdin::Framed,
+        version if version > Version::CLOSE_STDIN => Stdin::Open,
+        _ => {
+            ctx.out.tell(&say::stdin_unsupported());
+            Stdin::Closed
+        }
+    }
+}
+
+/// Returns once EOF is delivered, or the command wants no more. After a failure EOF is never
+/// sent, so the command cannot mistake a part for the whole.
+pub async fn deliver(family: &Family, stdin: Stdin) -> Result<()> {
+    match pump(family, stdin).await {
+        Err(cause) if !is_declined(&cause) => {
+            tokio::time::sleep(END_GRACE).await;
+            Err(error::input_lost(cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn pump(family: &Family, stdin: Stdin) -> Result<()> {
+    if stdin == Stdin::Closed {
+        return Ok(());
+    }
+    let (mut reader, mut most) = (Reader::start()?, SMALLEST_BATCH);
+    while let Some(batch) = reader.next(most).await.map_err(|cause| error::local_file_failed("stdin", cause))? {
+        let began = Instant::now();
+        send(family, if stdin == Stdin::Framed { frame(&batch) } else { batch }).await?;
+        most = if began.elapsed() < ROUND_TRIP { most * 2 } else { most / 4 }.clamp(SMALLEST_BATCH, LARGEST_BATCH);
+    }
+    if stdin == Stdin::Framed { send(family, frame(&[])).await } else { family.handle.close_stdin().await }
+}
+
+fn frame(bytes: &[u8]) -> Vec<u8> {
+    [format!("{}\n", bytes.len()).as_bytes(), bytes].concat()
+}
+
+/// The call waits for as long as the command leaves its input unread, so time alone proves
+/// nothing. It has stalled only if meanwhile the command is left with nothing to read.
+async fn send(family: &Family, bytes: Vec<u8>) -> Result<()> {
+    let timeout = family.handle.sandbox.transport().timeout();
+    let stalled = async {
+        let mut times_starved = 0;
+        while times_starved < 2 {
+            tokio::time::sleep(timeout).await;
+            times_starved = if family.has_drained_its_input().await { times_starved + 1 } else { 0 };
+        }
+    };
+    tokio::select! {
+        sent = family.handle.write_stdin(bytes) => sent,
+        () = stalled => Err(error::request_timed_out(&family.handle.sandbox.id, 2.0 * timeout.as_secs_f64())),
+    }
+}
+
+/// Whether envd says that the command has ended or has closed its stdin, which is its right.
+fn is_declined(error: &Error) -> bool {
+    let reason = error.reason().to_lowercase();
+    let mentions = |words: &[&str]| words.iter().any(|word| reason.contains(word));
+    match error.status() {
+        Some(404) => mentions(&["process", "pid"]) && !mentions(&["closestdin"]),
+        Some(500) => mentions(&["broken pipe", "closed"]),
+        _ => false,
+    }
+}
+
+/// For a person who wonders why `--background` has not returned.
+pub async fn explain_the_wait(ctx: &Context) -> Infallible {
+    tokio::time::sleep(Duration::from_secs(3)).await;
+    if std::io::stderr().is_terminal() {
+        ctx.out.tell(&say::waiting_for_stdin());
+    }
+    std::future::pending().await
+}

@@ -1,0 +1,191 @@
+//! `exec` and `once`: a remote command joined to our standard streams, signals and exit status.
+
+mod input;
+mod output;
+
+use std::time::{Duration, Instant};
+
+use self::output::Sink;
+use crate::{
+    Error, Result,
+    cli::{
+        Context,
+        signals::{SIGINT, Signals, interrupted},
+    },
+    client::{
+        Sandbox,
+        envd::process::Signal,
+        process::{Event, Running},
+    },
+    ops::{
+        commands::{Family, Stdin, start_line},
+        sandboxes::{self, LIFETIME, Lifecycle, Session},
+    },
+    results::Started,
+    say,
+    shell::command_line,
+    values::{Pairs, SandboxRef, TemplateRef},
+};
+
+/// Seconds that `once` holds its sandbox at a time, and so the longest that one outlives abx.
+const LEASE: i64 = 60;
+/// How long a command gets to obey one signal before the next step.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub async fn foreground(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
+    let sandbox = sandboxes::connect(ctx, sandbox).await?;
+    attend(ctx, &sandbox, command, &session, LIFETIME, &mut Signals::listen()?).await
+}
+
+pub async fn once(ctx: &Context, template: &TemplateRef, command: &[String], session: Session) -> Result<()> {
+    let (service, mut signals) = (ctx.service()?, Signals::listen()?);
+    let lease = Lifecycle { timeout: Some(LEASE), ..Lifecycle::default() };
+    let created = signals.shield(sandboxes::create(ctx, template, &lease, &Pairs::new())).await?;
+    let sandbox = service.sandbox(&created)?;
+    let outcome = match signals.check() {
+        Ok(()) => attend(ctx, &sandbox, command, &session, LEASE, &mut signals).await,
+        interrupted => interrupted,
+    };
+    let removal = signals.shield(async { Ok(service.api.kill_sandbox(&sandbox.id).await?) }).await;
+    if let Some(cause) = removal.err().filter(|error| !error.has_status(404)) {
+        ctx.out.warn(say::removal_failed(&sandbox.id, cause));
+    }
+    outcome
+}
+
+pub async fn background(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
+    let sandbox = sandboxes::connect(ctx, sandbox).await?;
+    let stdin = input::choose(ctx, &sandbox);
+    let (mut running, family) = start_line(&sandbox, command_line(command), &session, stdin).await?;
+    if stdin != Stdin::Closed {
+        // The stream is read only to learn of the end, and so that output cannot block the command.
+        let ended = async {
+            while let Event::Output(..) = running.next().await? {}
+            Ok(())
+        };
+        let delivered = Signals::listen()?
+            .race(async {
+                tokio::select! {
+                    ended = ended => ended,
+                    delivered = input::deliver(&family, stdin) => delivered,
+                    never = input::explain_the_wait(ctx) => match never {},
+                    never = sandboxes::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
+                }
+            })
+            .await;
+        if delivered.is_err() {
+            stop(ctx, &family, Signal::SIGNAL_SIGKILL).await;
+        }
+        delivered?;
+    }
+    let pid = family.handle.pid;
+    if ctx.out.is_json() {
+        return ctx.out.json(&Started { pid: pid.into() });
+    }
+    ctx.out.note(&pid.to_string());
+    Ok(())
+}
+
+enum Ending {
+    Exited(u8),
+    /// Nobody takes the output any more.
+    OutputFailed(Error),
+    InputFailed(Error),
+    Abandoned(Error),
+}
+
+/// Runs the command to its end, and makes its status ours.
+async fn attend(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    command: &[String],
+    session: &Session,
+    lease: i64,
+    signals: &mut Signals,
+) -> Result<()> {
+    let (stdin, mut sink, began) = (input::choose(ctx, sandbox), Sink::new(ctx)?, Instant::now());
+    let (mut running, family) = signals.shield(start_line(sandbox, command_line(command), session, stdin)).await?;
+    let feed = async {
+        match input::deliver(&family, stdin).await {
+            Ok(()) => std::future::pending().await,
+            Err(error) => error,
+        }
+    };
+    let ending = tokio::select! {
+        biased;
+        error = forward_signals(ctx, &family, signals) => Ending::Abandoned(error),
+        error = feed => Ending::InputFailed(error),
+        never = sandboxes::keep_alive(ctx, &sandbox.id, lease) => match never {},
+        ending = relay(&mut running, &mut sink) => ending,
+    };
+    match ending {
+        Ending::Exited(status) => {
+            signals.race(sink.finish(ctx, status, began.elapsed(), running.reattached)).await?;
+            // Success cannot be vouched for when output may be missing.
+            ctx.out.set_exit(if running.reattached && status == 0 { 125 } else { status });
+            Ok(())
+        }
+        Ending::OutputFailed(error) => signals.race(wind_down(ctx, &family, &mut running)).await.and(Err(error)),
+        Ending::InputFailed(error) => {
+            // SIGKILL, so that the command cannot take part of its input for the whole.
+            signals.race(async { Ok(stop(ctx, &family, Signal::SIGNAL_SIGKILL).await) }).await?;
+            signals.race(sink.flush()).await.and(Err(error))
+        }
+        Ending::Abandoned(error) if error.code == crate::error::Code::E3000 => {
+            signals.race(sink.flush()).await.and(Err(error))
+        }
+        Ending::Abandoned(error) => Err(error),
+    }
+}
+
+async fn relay(running: &mut Running, sink: &mut Sink) -> Ending {
+    loop {
+        let written = tokio::select! {
+            event = running.next() => match event {
+                Ok(Event::Output(channel, bytes)) => sink.write(channel, bytes).await,
+                Ok(Event::End(status)) => return Ending::Exited(status),
+                Err(error) => return Ending::Abandoned(error),
+            },
+            error = sink.failure() => Err(error),
+        };
+        if let Err(error) = written {
+            return Ending::OutputFailed(error);
+        }
+    }
+}
+
+/// The first signal becomes SIGTERM and the second SIGKILL. Returns only if the command's end is
+/// not seen after that. A person can press Ctrl-C again, but a supervisor sends one signal and
+/// waits, so for those the second step follows by itself.
+async fn forward_signals(ctx: &Context, family: &Family, signals: &mut Signals) -> Error {
+    let first = signals.next().await;
+    for (signal, waits_for_a_person) in [(Signal::SIGNAL_SIGTERM, first == SIGINT), (Signal::SIGNAL_SIGKILL, false)] {
+        let wait = tokio::time::sleep(if waits_for_a_person { Duration::MAX } else { PATIENCE });
+        let send = async {
+            stop(ctx, family, signal).await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            _ = signals.next() => {}
+            () = wait => {}
+            () = send => {}
+        }
+    }
+    interrupted(first)
+}
+
+/// Stops a command whose output has nowhere to go.
+async fn wind_down(ctx: &Context, family: &Family, running: &mut Running) -> Result<()> {
+    let ended = async { while let Ok(Event::Output(..)) = running.next().await {} };
+    let stopped = async { tokio::join!(stop(ctx, family, Signal::SIGNAL_SIGTERM), ended) };
+    if tokio::time::timeout(PATIENCE, stopped).await.is_err() {
+        stop(ctx, family, Signal::SIGNAL_SIGKILL).await;
+    }
+    Ok(())
+}
+
+async fn stop(ctx: &Context, family: &Family, signal: Signal) {
+    if let Err(cause) = family.signal(signal).await {
+        ctx.out.warn(say::signal_not_delivered(cause));
+    }
+}

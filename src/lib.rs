@@ -1,0 +1,37 @@
+//! The code behind the `abx` binary. It is a library only so that tests can reach it; the
+//! command line is the interface that stays stable. `docs/architecture.md` is the map.
+
+#![deny(unsafe_code)]
+
+pub mod cli;
+mod client;
+pub mod config;
+mod drivers;
+pub mod error;
+mod gateway;
+mod handlers;
+mod lang;
+mod ops;
+mod provider;
+mod secret;
+pub mod shell;
+mod timestamp;
+pub mod values;
+
+pub use error::{Error, Result};
+pub use lang::{Lang, Text};
+pub use secret::Secret;
+pub use timestamp::Timestamp;
+
+/// The result types of `spec/commands`.
+pub mod results {
+    include!(concat!(env!("OUT_DIR"), "/results.rs"));
+}
+
+/// The sentences of `spec/messages.yaml`.
+#[allow(clippy::useless_format)]
+mod say {
+    include!(concat!(env!("OUT_DIR"), "/messages.rs"));
+}
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,121 @@
+//! Starts a shell line in a sandbox so that all that it starts can be found again, and signalled.
+
+use super::{sandboxes::Session, scripts::Script};
+use crate::{
+    Result,
+    client::{
+        Sandbox,
+        envd::process::Signal,
+        process::{Handle, Launch, Running},
+    },
+    secret::random_hex,
+};
+
+/// The variable that marks a command and all that it starts.
+const MARK: &str = "ABX_EXEC_ID";
+
+/// Runs the line `$1` with stdin cut from frames: a length on a line, then that many bytes; a
+/// length of 0 is EOF. The reader is forked twice, so that the command never waits for it.
+const DEFRAME: &str = r#"
+command -p dd count=0 iflag=fullblock </dev/null 2>/dev/null ||
+  { echo 'abx: piped input needs a dd that has iflag=fullblock in this sandbox' >&2; exit 126; }
+deframe() {
+  trap '' TERM
+  while read -r size && [ "$size" -gt 0 ]; do command -p dd bs="$size" count=1 iflag=fullblock || break; done
+}
+exec 3<&0
+exec /bin/bash -l -c "$1" < <(exec 2>/dev/null; deframe <&3 &) 3<&-
+"#;
+
+/// Sets `family` to the pids whose environment has `$1`, and their descendants, which may have
+/// cleared theirs.
+const FIND_FAMILY: &str = r#"
+family=' '
+for file in $(grep -lsF -e "$1" /proc/[0-9]*/environ); do file=${file#/proc/}; family="$family${file%/*} "; done
+grew=yes
+while [ "$grew" ]; do
+  grew=
+  for file in /proc/[0-9]*/stat; do
+    read -r line 2>/dev/null <"$file" || continue
+    pid=${line%% *}; line=${line##*) }; line=${line#* }
+    case $family in *" $pid "*) ;; *" ${line%% *} "*) family="$family$pid "; grew=yes ;; esac
+  done
+done
+[ "$family" != ' ' ] || exit 3
+"#;
+
+const SIGNAL_FAMILY: &str = r#"kill -s "$2" $family 2>/dev/null; exit 0"#;
+
+/// Succeeds only if every pipe of the family could be examined and none has unread bytes.
+const PIPES_ARE_EMPTY: &str = r#"
+for pid in $family; do
+  for file in /proc/$pid/fd/*; do
+    [ -p "$file" ] || continue
+    { read -r -t 0; [ $? = 1 ]; } 2>/dev/null <>"$file" || exit 1
+    examined=yes
+  done
+done
+[ "$examined" ]
+"#;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stdin {
+    Closed,
+    /// Ended with `CloseStdin`.
+    Open,
+    /// Ended within the data, for a service that lacks that call.
+    Framed,
+}
+
+/// A command together with everything that it has started.
+#[derive(Clone)]
+pub(crate) struct Family {
+    pub handle: Handle,
+    mark: String,
+}
+
+/// Starts a line in a login shell, as the E2B clients do.
+pub(crate) async fn start_line(
+    sandbox: &Sandbox,
+    line: String,
+    session: &Session,
+    stdin: Stdin,
+) -> Result<(Running, Family)> {
+    let args = match stdin {
+        Stdin::Framed => vec!["-c".into(), DEFRAME.into(), "abx".into(), line],
+        _ => vec!["-l".into(), "-c".into(), line],
+    };
+    let (id, mut env) = (random_hex::<12>()?, session.env.clone());
+    let mark = format!("{MARK}={id}");
+    env.insert(MARK.into(), id);
+    let (cwd, stdin) = (session.cwd.clone(), Some(stdin != Stdin::Closed));
+    let launch = Launch { program: "/bin/bash".into(), args, env, cwd, stdin, terminal: None };
+    let running = sandbox.as_user(session.user.as_deref()).start(launch).await?;
+    let family = Family { handle: running.handle.clone(), mark };
+    Ok((running, family))
+}
+
+impl Family {
+    /// envd signals one process, and Alibaba's pids mean nothing to `kill`, so a second command
+    /// finds the family by its mark.
+    pub async fn signal(&self, signal: Signal) -> Result<()> {
+        let name = if signal == Signal::SIGNAL_SIGKILL { "KILL" } else { "TERM" };
+        let script = [FIND_FAMILY, SIGNAL_FAMILY].concat();
+        let reached = Script::posix(&script, &[&self.mark, name]).output(&self.handle.sandbox).await.is_ok();
+        // A second SIGTERM would run a trap twice. A second SIGKILL is harmless, and tells envd
+        // not to wait for a process that has slipped away with the output pipes.
+        if reached && signal == Signal::SIGNAL_SIGTERM {
+            return Ok(());
+        }
+        match self.handle.signal(signal).await {
+            Err(error) if !reached && !error.has_status(404) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// True only where it is certain that no input is waiting for the command to read it.
+    pub async fn has_drained_its_input(&self) -> bool {
+        let (as_root, script) = (self.handle.sandbox.as_user(Some("root")), [FIND_FAMILY, PIPES_ARE_EMPTY].concat());
+        Script::bash(&script, &[&self.mark]).output(&as_root).await.is_ok()
+    }
+}

@@ -1,0 +1,158 @@
+//! Making sandboxes, reaching them, and keeping them alive.
+
+use std::{convert::Infallible, time::Duration};
+
+use crate::{
+    Error, Result,
+    cli::Context,
+    client::{self, Sandbox, api::types},
+    error::{self, Code},
+    results::{CreatedSandbox, Fork},
+    say,
+    values::{CommaList, MetadataFilter, Pairs, SandboxRef, TemplateRef},
+};
+
+/// Seconds that a sandbox lives by default, and at least after it was last reached.
+pub const LIFETIME: i64 = 300;
+const RENEWAL_INTERVAL: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+pub struct Lifecycle {
+    pub timeout: Option<i64>,
+    pub on_timeout: Option<String>,
+    pub auto_resume: bool,
+}
+
+pub(crate) async fn create(
+    ctx: &Context,
+    template: &str,
+    lifecycle: &Lifecycle,
+    env: &Pairs,
+) -> Result<types::Sandbox> {
+    let auto_pause = lifecycle.on_timeout.as_ref().map(|action| action == "pause");
+    if lifecycle.auto_resume && auto_pause != Some(true) {
+        return Err(error::autoresume_needs_pause());
+    }
+    let request = types::NewSandbox {
+        template_id: template.into(),
+        timeout: Some(lifecycle.timeout.unwrap_or(LIFETIME)),
+        secure: Some(true),
+        allow_internet_access: Some(true),
+        auto_pause,
+        auto_resume: lifecycle.auto_resume.then_some(types::AutoResume { enabled: true }),
+        env_vars: (!env.is_empty()).then(|| env.clone()),
+        metadata: None,
+        network: None,
+        volume_mounts: None,
+    };
+    let reply = ctx.service()?.api.create_sandbox(&request).await.map_err(|failure| match Error::from(failure) {
+        error if error.has_status(404) => error::template_not_found(template),
+        error if error.code == Code::E5000 && error.status().is_some() => Error { code: Code::E2000, ..error },
+        error => error,
+    })?;
+    Ok(reply.into_inner())
+}
+
+/// What a shell or a command starts with.
+#[derive(Default)]
+pub struct Session {
+    pub user: Option<String>,
+    pub cwd: Option<String>,
+    pub env: Pairs,
+}
+
+pub async fn create_detached(
+    ctx: &Context,
+    template: &TemplateRef,
+    named_template: Option<TemplateRef>,
+    lifecycle: Lifecycle,
+    session: Session,
+) -> Result<CreatedSandbox> {
+    if session.user.is_some() || session.cwd.is_some() {
+        ctx.out.warn(say::session_options_unused());
+    }
+    let template = named_template.as_ref().unwrap_or(template);
+    let created = create(ctx, template, &lifecycle, &session.env).await?;
+    Ok(CreatedSandbox {
+        sandbox_id: created.sandbox_id.parse::<SandboxRef>().map_err(error::malformed_reply)?.to_string(),
+        template_id: created.template_id.unwrap_or_else(|| template.to_string()),
+        envd_version: created.envd_version.unwrap_or_default(),
+    })
+}
+
+/// Wakes the sandbox if it is paused.
+pub(crate) async fn connect(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
+    let service = ctx.service()?;
+    let reply = service.api.connect_sandbox(id, &types::Lifetime { timeout: Some(LIFETIME) }).await;
+    service.sandbox(&reply.map_err(|failure| about_sandbox(failure, id))?.into_inner())
+}
+
+pub(crate) fn about_sandbox(failure: impl Into<Error>, id: &SandboxRef) -> Error {
+    failure.into().on_status(404, || error::sandbox_not_found(id))
+}
+
+/// Keeps at least `seconds` between now and the deadline, for as long as it is polled. It uses
+/// `connect`, which never shortens a life, and looks first, because `connect` would undo a pause.
+pub(crate) async fn keep_alive(ctx: &Context, id: &SandboxRef, seconds: i64) -> Infallible {
+    let renew = async || -> Result<()> {
+        let api = &ctx.service()?.api;
+        if api.get_sandbox(id).await?.state.as_deref().is_none_or(|state| state == "running") {
+            api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await?;
+        }
+        Ok(())
+    };
+    renew_every(ctx, id, RENEWAL_INTERVAL, renew).await
+}
+
+/// A renewal that fails is tried again at the next turn, and told once.
+pub(crate) async fn renew_every(
+    ctx: &Context,
+    id: &SandboxRef,
+    interval: Duration,
+    renew: impl AsyncFn() -> Result<()>,
+) -> Infallible {
+    let mut failing = false;
+    loop {
+        tokio::time::sleep(interval).await;
+        // One renewal that hangs must not use up the time of the next.
+        let outcome = tokio::time::timeout(interval, renew()).await;
+        let outcome = outcome.unwrap_or_else(|_| Err(error::stream_silent(interval.as_secs())));
+        if let (Err(cause), false) = (&outcome, failing) {
+            ctx.out.warn(say::renewal_failed(id, cause));
+        }
+        failing = outcome.is_err();
+    }
+}
+
+/// The ids that `kill --all` acts on. The filters are applied here once more, so that a server
+/// which ignores them cannot widen the set.
+pub async fn matching(ctx: &Context, state: &CommaList, metadata: Option<MetadataFilter>) -> Result<Vec<String>> {
+    let (api, states, filter) = (&ctx.service()?.api, state.to_string(), metadata.as_ref().map(ToString::to_string));
+    let page = async |_, token: Option<String>| {
+        Ok(api.list_sandboxes(None, filter.as_deref(), token.as_deref(), None, None, Some(&states), None).await?)
+    };
+    let (mut listed, _) = client::pages(0, page).await?;
+    listed.retain(|sandbox| {
+        state.0.iter().any(|state| state == sandbox.state.as_deref().unwrap_or("running"))
+            && metadata.as_ref().is_none_or(|filter| filter.matches(sandbox.metadata.as_ref()))
+    });
+    let id = |sandbox: &types::ListedSandbox| sandbox.sandbox_id.parse::<SandboxRef>().map(|id| id.to_string());
+    listed.iter().map(id).collect::<Result<_, _>>().map_err(error::malformed_reply)
+}
+
+pub async fn fork(ctx: &Context, sandbox: &SandboxRef, count: i64, timeout: i64) -> Result<Vec<Fork>> {
+    let request = types::ForkRequest { count: Some(count), timeout: Some(timeout) };
+    let mut entries = ctx.service()?.api.fork_sandbox(sandbox, &request).await?.into_inner();
+    // A copy that the reply leaves out has failed too.
+    entries.resize(entries.len().max(count as usize), types::ForkResult::default());
+    let fork = |(index, entry): (usize, types::ForkResult)| match entry.sandbox {
+        Some(copy) => Fork { sandbox_id: Some(copy.sandbox_id), error: None },
+        None => {
+            let reason = entry.error.and_then(|error| error.message).unwrap_or_else(say::no_reason);
+            let failure = error::fork_failed(index + 1, sandbox, reason);
+            ctx.out.fail_part(&failure);
+            Fork { sandbox_id: None, error: Some(failure.message) }
+        }
+    };
+    Ok(entries.into_iter().enumerate().map(fork).collect())
+}

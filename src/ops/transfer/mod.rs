@@ -1,0 +1,122 @@
+//! `upload` and `download`. Whatever moves is first put down under a temporary name, and takes
+//! its place only when it is complete.
+
+mod file;
+mod pack;
+pub mod staging;
+mod tree_down;
+mod tree_up;
+
+use std::{io, path::Path, time::Duration};
+
+use super::sandboxes::{self, LIFETIME};
+use crate::{
+    Error, Result,
+    cli::{Context, signals::Signals},
+    client::Sandbox,
+    error::{self, Code},
+    results::Transfer,
+    say,
+    secret::random_hex,
+    values::{LocalPath, RemotePath, SandboxRef},
+};
+
+/// Files in flight at once where a directory cannot travel as an archive.
+const PARALLEL: usize = 8;
+const CHUNK: usize = 256 << 10;
+
+pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remote: &RemotePath) -> Result<Transfer> {
+    let metadata = local.metadata().map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => error::local_path_missing(local),
+        _ => local_error(local)(cause),
+    })?;
+    let sandbox = sandboxes::connect(ctx, sandbox).await?;
+    let name = temporary_name()?;
+    if metadata.is_dir() {
+        let (tree, scratch) = (pack::Tree::read(ctx, local)?, remote.join(&name));
+        let work = tree_up::send(&sandbox, &tree, remote, &scratch, ctx.out.progress(say::uploading()));
+        supervise(ctx, &sandbox, remote, Some(&scratch), work).await?;
+        return Ok(Transfer { destination: remote.to_string(), directory: true, files: tree.files() as i64 });
+    }
+    let into_directory =
+        remote.ends_with('/') || sandbox.stat(remote).await.map_err(about(remote))?.is_some_and(|entry| entry.is_dir());
+    let destination = match local.file_name() {
+        Some(file_name) if into_directory => {
+            remote.join(file_name.to_str().ok_or_else(|| error::local_file_failed(local, say::name_not_text()))?)
+        }
+        _ => remote.clone(),
+    };
+    let scratch = destination.sibling(&name);
+    let work = file::send(&sandbox, local, &metadata, &destination, &scratch, ctx.out.progress(say::uploading()));
+    supervise(ctx, &sandbox, &destination, Some(&scratch), work).await?;
+    Ok(Transfer { destination: destination.to_string(), directory: false, files: 1 })
+}
+
+pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, local: &LocalPath) -> Result<Transfer> {
+    let sandbox = sandboxes::connect(ctx, sandbox).await?;
+    let entry = sandbox.stat(remote).await.map_err(about(remote))?.ok_or_else(|| error::remote_path_missing(remote))?;
+    let progress = ctx.out.progress(say::downloading(remote));
+    if entry.is_dir() {
+        let files = supervise(ctx, &sandbox, remote, None, tree_down::fetch(&sandbox, remote, local, progress)).await?;
+        return Ok(Transfer { destination: local.to_string(), directory: true, files: files as i64 });
+    }
+    // The name is the one that the user typed, never one that the sandbox chose.
+    let destination = match remote.file_name() {
+        Some(name) if local.is_dir() || local.to_string().ends_with(std::path::is_separator) => local.join(name),
+        _ => local.to_path_buf(),
+    };
+    supervise(ctx, &sandbox, remote, None, file::fetch(&sandbox, remote, entry.mode, &destination, progress)).await?;
+    Ok(Transfer { destination: destination.display().to_string(), directory: false, files: 1 })
+}
+
+/// Keeps the sandbox alive during `work`, and tidies up after a failure or a signal.
+async fn supervise<T>(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    remote: &RemotePath,
+    scratch: Option<&RemotePath>,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let alive = async {
+        tokio::select! {
+            outcome = work => outcome,
+            never = sandboxes::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
+        }
+    };
+    let outcome = Signals::listen()?.race(alive).await;
+    if let (Err(_), Some(scratch)) = (&outcome, scratch) {
+        discard(sandbox, scratch).await;
+    }
+    outcome.map_err(about(remote))
+}
+
+/// Briefly, since the network may be what failed.
+async fn discard(sandbox: &Sandbox, scratch: &str) {
+    _ = tokio::time::timeout(Duration::from_secs(3), sandbox.remove(scratch)).await;
+}
+
+/// Says which path a refusal by envd was about.
+pub(crate) fn about(path: &str) -> impl Fn(Error) -> Error {
+    move |error| match (error.code, error.status()) {
+        (Code::E3006, Some(404)) => error::remote_path_missing(path),
+        (Code::E1002, Some(403)) => error::remote_path_denied(path, error.reason()),
+        (Code::E3006, _) => error::remote_file_failed(path, error.reason()),
+        _ => error,
+    }
+}
+
+fn local_error(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| error::local_file_failed(path.display(), cause)
+}
+
+fn temporary_name() -> Result<String> {
+    Ok(format!(".abx-{}", random_hex::<8>()?))
+}
+
+/// The nine permission bits, or what stands in for them on a system that has none.
+fn mode_of(metadata: &std::fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o777;
+    #[cfg(not(unix))]
+    return if metadata.is_dir() { 0o755 } else { 0o644 };
+}

@@ -1,0 +1,90 @@
+//! A directory going into a sandbox: as one archive, or file by file where there is no `tar`.
+//! Either way it is built under `scratch`, inside the destination, and then linked into place.
+
+use std::{fs, io::Write, path::Path};
+
+use futures::{StreamExt, TryStreamExt};
+
+use super::{
+    PARALLEL, file, local_error, mode_of,
+    pack::{self, Tree},
+};
+use crate::{Result, cli::Progress, client::Sandbox, ops::scripts::Script, shell::quote_bytes, values::RemotePath};
+
+pub const HAS_TAR: &str = "command -v tar; exit 0";
+
+/// `$1` is the scratch directory and `$2` the destination.
+const BEGIN: &str = r#"
+set -e
+scratch=$(cd "$1" && pwd)
+trap 'rm -rf "$scratch"' EXIT
+cd "$2"
+mkdir "$scratch/tree"
+"#;
+const UNPACK: &str = r#"tar -xpf "$scratch/payload" -C "$scratch/tree""#;
+const ASSEMBLE: &str = r#"(cd "$scratch/tree" && . ../payload)"#;
+/// New entries move whole. Over an old directory, hard links replace each file in one step.
+const FINISH: &str = r#"
+for entry in "$scratch"/tree/* "$scratch"/tree/.[!.]* "$scratch"/tree/..?*; do
+  [ -e "$entry" ] || [ -L "$entry" ] || continue
+  if [ -e "./${entry##*/}" ] || [ -L "./${entry##*/}" ]; then old=yes; break; fi
+done
+if [ "${old-}" ]; then
+  cp -RPlf "$scratch/tree/." .
+else
+  find "$scratch/tree" -mindepth 1 -maxdepth 1 -exec sh -c 'mv "$@" .' sh {} +
+fi
+"#;
+
+pub async fn send(
+    sandbox: &Sandbox,
+    tree: &Tree,
+    remote: &RemotePath,
+    scratch: &RemotePath,
+    progress: Progress,
+) -> Result<()> {
+    // envd makes missing parents even where the user could not, and refuses a file in the way.
+    sandbox.make_dir(remote).await?;
+    let (payload, tree) = (scratch.join("payload"), tree.clone());
+    let build = if Script::posix(HAS_TAR, &[]).output(sandbox).await?.is_empty() {
+        send_files(sandbox, &tree, scratch, &progress).await?;
+        let script = assembly(&tree)?;
+        pack::upload(sandbox, &payload, None, move |pipe| pipe.write_all(&script).map_err(local_error(&tree.root)))
+            .await?;
+        ASSEMBLE
+    } else {
+        pack::upload(sandbox, &payload, None, move |pipe| tree.write_archive(pipe, &progress)).await?;
+        UNPACK
+    };
+    let script = [BEGIN, build, FINISH].concat();
+    Script::posix(&script, &[&scratch.for_script(), &remote.for_script()]).output(sandbox).await.map(drop)
+}
+
+/// Each goes under its number, because a URL cannot carry every file name.
+async fn send_files(sandbox: &Sandbox, tree: &Tree, scratch: &RemotePath, progress: &Progress) -> Result<()> {
+    sandbox.make_dir(scratch).await?;
+    let files = tree.entries.iter().enumerate().filter(|(_, (_, metadata))| metadata.is_file());
+    let uploads = futures::stream::iter(files).map(async |(number, (name, metadata))| {
+        progress.at(name);
+        file::put(sandbox, &tree.root.join(name), metadata, &scratch.join(&number.to_string()), progress).await
+    });
+    uploads.buffer_unordered(PARALLEL).try_collect().await
+}
+
+/// The script that gives the numbered files their names and modes, and adds the rest.
+fn assembly(tree: &Tree) -> Result<Vec<u8>> {
+    let quoted = |path: &Path| quote_bytes(path.as_os_str().as_encoded_bytes());
+    let mut script = Vec::new();
+    for (number, (name, metadata)) in tree.entries.iter().enumerate() {
+        let (path, mode) = (tree.root.join(name), mode_of(metadata));
+        let command = if metadata.is_dir() {
+            format!("mkdir -m {:o}", mode | 0o700).into_bytes()
+        } else if metadata.is_symlink() {
+            [b"ln -s -- ", &quoted(&fs::read_link(&path).map_err(local_error(&path))?)[..]].concat()
+        } else {
+            format!("chmod {mode:o} ../{number}; mv ../{number}").into_bytes()
+        };
+        script.extend([&command[..], b" ./", &quoted(name), b"\n"].concat());
+    }
+    Ok(script)
+}
