@@ -3,20 +3,49 @@
 #
 #   variables  names in the environment and in .env files; within one layer the first wins
 #   tables     where to look in config.toml, in order; '' is the top level
+#   store      where `config set` writes: a variable of ~/.abx/.env, or a table
+#   group      its heading in `config list`; a key with none is listed only once it is set
 sandbox_api_key:
   type: secret
   aliases: [api_key]
   variables: [E2B_API_KEY, ABX_SANDBOX_API_KEY]
+  store: {variable: ABX_SANDBOX_API_KEY}
+  group: {en: Sandbox authentication, zh: 沙箱认证}
   help: {en: API key of the sandbox service, zh: 沙箱服务的 API 密钥}
 
+access_key_id:
+  type: text
+  variables: [ALICLOUD_ACCESS_KEY_ID]
+  store: {variable: ALICLOUD_ACCESS_KEY_ID}
+  group: &alibaba {en: Alibaba Cloud credentials, zh: 阿里云凭据}
+  help: {en: Alibaba Cloud AccessKey ID, zh: 阿里云 AccessKey ID}
+
+access_key_secret:
+  type: secret
+  variables: [ALICLOUD_ACCESS_KEY_SECRET]
+  store: {variable: ALICLOUD_ACCESS_KEY_SECRET}
+  group: *alibaba
+  help: {en: Alibaba Cloud AccessKey secret, zh: 阿里云 AccessKey Secret}
+
+acr_namespace:
+  type: text
+  variables: [ACR_NAMESPACE]
+  store: {variable: ACR_NAMESPACE}
+  group: *alibaba
+  help: {en: Container Registry (ACR) namespace for template images, zh: 存放模板镜像的容器镜像服务（ACR）命名空间}
+
 api_url:
+  <<: &transport
+    tables: [transport, '']
+    store: {table: transport}
+    group: {en: Connection, zh: 连接}
   type: url
   aliases: [api_base_url, sandbox_base_url]
   variables: [E2B_API_URL, ABX_SANDBOX_BASE_URL]
-  tables: &transport [transport, '']
   help: {en: 'URL of the platform API; otherwise `https://api.<domain>`', zh: '平台 API 的地址；未设置时为 `https://api.<domain>`'}
 
 region:
+  <<: *transport
   type: region
   default: cn-hangzhou
   variables: [ALIBABA_CLOUD_REGION_ID]
@@ -24,42 +53,123 @@ region:
   help: {en: Alibaba Cloud region, zh: 阿里云地域}
 
 domain:
+  <<: *transport
   type: host
   aliases: [sandbox_domain]
   variables: [E2B_DOMAIN, ABX_SANDBOX_DOMAIN]
-  tables: *transport
   help: {en: "Domain under which sandboxes are reached; otherwise the provider's own", zh: 访问沙箱所用的域名；未设置时使用提供方自己的域名}
 
 http_timeout:
+  <<: *transport
   type: seconds
   default: '30'
   variables: [ABX_HTTP_TIMEOUT]
-  tables: *transport
-  help: {en: 'Seconds to wait for a reply, or for a transfer to move', zh: 等待响应或等待传输取得进展的秒数}
+  help: {en: 'Seconds to wait for a reply, or for a transfer to move; 1 to 86400', zh: 等待响应或等待传输取得进展的秒数；1 至 86400}
 
 http2:
+  <<: *transport
   type: switch
   default: 'true'
   variables: [ABX_HTTP2]
-  tables: *transport
   help: {en: Offer HTTP/2 over TLS, zh: 在 TLS 连接上启用 HTTP/2}
 
 max_retries:
+  <<: *transport
   type: count
   default: '3'
   variables: [ABX_MAX_RETRIES]
-  tables: *transport
-  help: {en: How often a failed request that is safe to repeat is sent again, zh: 可安全重复的请求失败后的最大重试次数}
+  help: {en: How often a failed request that is safe to repeat is sent again; 0 to 100, zh: 可安全重复的请求失败后的最大重试次数；0 至 100}
 
-sandbox_url:
+llm_api_key:
+  type: secret
+  removed_names: [qwen_code_api_key]
+  variables: [ABX_LLM_API_KEY, BAILIAN_CODING_PLAN_API_KEY, DASHSCOPE_API_KEY, OPENAI_API_KEY]
+  store: {variable: ABX_LLM_API_KEY}
+  group: &llm {en: LLM, zh: 大模型}
+  help: {en: API key of the language model, zh: 大模型的 API 密钥}
+
+llm_model:
+  <<: *transport
+  type: text
+  default: qwen3-coder-plus
+  removed_names: [qwen_code_model]
+  variables: [ABX_LLM_MODEL, OPENAI_MODEL]
+  group: *llm
+  help: {en: Name of the language model, zh: 大模型的名称}
+
+llm_base_url:
+  <<: *transport
   type: url
-  variables: [E2B_SANDBOX_URL, ABX_SANDBOX_URL]
-  tables: *transport
-  help: {en: 'One URL for every sandbox, in place of a host for each', zh: 所有沙箱共用的地址，代替每个沙箱各自的主机名}
+  default: https://dashscope.aliyuncs.com/compatible-mode/v1
+  removed_names: [qwen_code_base_url]
+  variables: [ABX_LLM_BASE_URL, OPENAI_BASE_URL]
+  group: *llm
+  help: {en: URL of its OpenAI-compatible API, zh: 大模型的 OpenAI 兼容接口地址}
+
+github_token:
+  type: secret
+  variables: [GITHUB_TOKEN]
+  store: {variable: GITHUB_TOKEN}
+  group: {en: Integrations, zh: 集成}
+  help: {en: GitHub token for downloading templates, zh: 用于下载模板的 GitHub 令牌}
 
 provider:
   type: text
   default: alicloud-express
   variables: [ABX_PROVIDER]
   tables: [core]
+  store: {table: core}
   help: {en: Where sandboxes run, zh: 沙箱的运行位置}
+
+sandbox_url:
+  <<: *transport
+  type: url
+  variables: [E2B_SANDBOX_URL, ABX_SANDBOX_URL]
+  group: null
+  help: {en: 'One URL for every sandbox, in place of a host for each', zh: 所有沙箱共用的地址，代替每个沙箱各自的主机名}
+
+acr_registry:
+  <<: &registry {type: text, tables: [providers.alicloud-express], store: {table: providers.alicloud-express}}
+  variables: [ACR_REGISTRY]
+  help: {en: ACR registry host, zh: ACR 仓库的主机名}
+
+acr_repo:
+  <<: *registry
+  variables: [ACR_REPO]
+  help: {en: ACR repository, zh: ACR 镜像仓库名称}
+
+acr_username:
+  <<: *registry
+  variables: [ACR_USERNAME]
+  help: {en: ACR user name, zh: ACR 用户名}
+
+acr_password:
+  type: secret
+  variables: [ACR_PASSWORD]
+  store: {variable: ACR_PASSWORD}
+  help: {en: ACR password, zh: ACR 密码}
+
+acr_instance_id:
+  <<: *registry
+  variables: [ACREE_INSTANCE_ID]
+  help: {en: Instance id of ACR Enterprise Edition, zh: ACR 企业版的实例 ID}
+
+acr_vpc_id:
+  <<: *registry
+  variables: [ACR_VPC_ID]
+  help: {en: VPC through which the registry is reached, zh: 访问镜像仓库所用的 VPC}
+
+acr_vswitch_ids:
+  <<: *registry
+  variables: [ACR_VSWITCH_IDS]
+  help: {en: 'Its vSwitch ids, joined by commas', zh: 该 VPC 的交换机 ID，以逗号分隔}
+
+acr_security_group_id:
+  <<: *registry
+  variables: [ACR_SECURITY_GROUP_ID]
+  help: {en: Its security group, zh: 该 VPC 的安全组}
+
+team_id:
+  <<: *registry
+  variables: [ABX_ALICLOUD_EXPRESS_TEAM_ID, TEAM_ID, E2B_TEAM_ID]
+  help: {en: Team that owns templates on Alibaba Cloud, zh: 阿里云上模板所属的团队}

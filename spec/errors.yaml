@@ -79,6 +79,24 @@ E0001:
     confirmation_needed:
       message: {en: 'This needs confirmation, and nobody answered', zh: 该操作需要确认，但未得到答复}
       suggestion: {en: Add --yes to go ahead without being asked., zh: 加上 --yes 可跳过确认。}
+    unknown_key:
+      message: {en: "Unknown config key: '{{ key }}'", zh: '未知的配置项：“{{ key }}”'}
+      suggestion: {en: 'The keys are: {{ known }}', zh: '可用的配置项：{{ known }}'}
+    removed_key:
+      message: {en: "The config key '{{ key }}' has been removed", zh: '配置项“{{ key }}”已被移除'}
+      suggestion: {en: "Use '{{ successor }}' instead.", zh: '请改用“{{ successor }}”。'}
+    invalid_key_value:
+      message: {en: 'Invalid value for {{ key }}: {{ problem }}', zh: '{{ key }} 的值无效：{{ problem }}'}
+      suggestion: {en: Nothing was changed. Give another value., zh: 未做任何更改。请换一个值。}
+    value_needed:
+      message: {en: 'Missing argument <VALUE>, and there is no terminal to ask at', zh: 缺少参数 <VALUE>，且没有可供询问的终端}
+      suggestion: {en: 'Run: abx config set {{ key }} VALUE', zh: '请运行：abx config set {{ key }} VALUE'}
+    json_args_invalid:
+      message: {en: '--json-args is not a JSON object: {{ problem }}', zh: '--json-args 不是 JSON 对象：{{ problem }}'}
+      suggestion: {en: 'Write it like ''{"x": 1}'', in single quotes.', zh: '请写成 ''{"x": 1}'' 的形式，并加上单引号。'}
+    argument_given_twice:
+      message: {en: "'{{ name }}' is given by both --arg and --json-args", zh: '“{{ name }}”同时出现在 --arg 和 --json-args 中'}
+      suggestion: {en: Give it once., zh: 请只提供一次。}
     local_path_missing:
       message: {en: "Path '{{ path }}' does not exist", zh: '路径“{{ path }}”不存在'}
       suggestion: {en: Check the spelling and the current directory., zh: 请检查拼写和当前目录。}
@@ -93,6 +111,9 @@ E0002:
     unreadable_settings:
       message: {en: 'Cannot read {{ path }}: {{ cause }}', zh: '无法读取 {{ path }}：{{ cause }}'}
       suggestion: {en: Correct the file or move it away., zh: 请修正该文件或将其移走。}
+    unwritable_settings:
+      message: {en: 'Cannot change {{ path }}: {{ cause }}', zh: '无法修改 {{ path }}：{{ cause }}'}
+      suggestion: {en: 'The file is as it was. Correct it or its permissions, then try again.', zh: 文件保持原样。请修正文件内容或权限后重试。}
     no_home:
       message: {en: There is no home directory to keep ~/.abx in, zh: 找不到用于存放 ~/.abx 的主目录}
       suggestion: {en: Set HOME to a directory that you can write to., zh: 请将 HOME 设为一个可写的目录。}
@@ -131,6 +152,9 @@ E1002:
   exit: 3
   about: {en: The sandbox refused the access token or the user, zh: 沙箱拒绝了访问令牌或用户}
   cases:
+    server_token_needed:
+      message: {en: "The sandbox's command server asks for a token of its own", zh: 沙箱的命令服务要求使用它自己的令牌}
+      suggestion: {en: Export ABX_SERVER_TOKEN with the value that it has in the sandbox., zh: 请导出 ABX_SERVER_TOKEN，其值应与沙箱内的一致。}
     sandbox_denied:
       message: {en: 'The sandbox refused the request: {{ reason }}', zh: '沙箱拒绝了请求：{{ reason }}'}
       suggestion: {en: "If you named a user, check that it is in the sandbox's /etc/passwd.", zh: 如果指定了用户，请确认它存在于沙箱的 /etc/passwd 中。}
@@ -180,6 +204,14 @@ E2002:
       message: {en: '{{ host }} is limiting requests (429): {{ reason }}', zh: '{{ host }} 正在限制请求（429）：{{ reason }}'}
       suggestion: {en: 'Try again later, or kill sandboxes that you no longer need.', zh: 请稍后重试，或终止不再需要的沙箱。}
 
+E2004:
+  exit: 1
+  about: {en: A template's manifest is malformed, zh: 模板清单格式有误}
+  cases:
+    manifest_malformed:
+      message: {en: 'Cannot use {{ path }}: {{ cause }}', zh: '无法使用 {{ path }}：{{ cause }}'}
+      suggestion: {en: 'Correct the file, or install the template again.', zh: 请修正该文件，或重新安装模板。}
+
 E2009:
   exit: 4
   about: {en: No such sandbox, zh: 沙箱不存在}
@@ -223,6 +255,22 @@ E3001:
       message: {en: '{{ host }} did not answer within {{ seconds }} s', zh: '{{ host }} 在 {{ seconds }} 秒内没有响应'}
       suggestion: {en: 'Try again, or allow more time with ABX_HTTP_TIMEOUT.', zh: 请重试，或通过 ABX_HTTP_TIMEOUT 延长等待时间。}
 
+E3002:
+  exit: 1
+  about: {en: A named command failed, zh: 命名命令执行失败}
+  cases:
+    named_command_failed:
+      message: {en: '{{ kind }}: {{ reason }}', zh: '{{ kind }}：{{ reason }}'}
+      suggestion: &list_commands {en: "'abx sandbox command list' shows the commands and their arguments.", zh: “abx sandbox command list”会列出各个命令及其参数。}
+
+E3005:
+  exit: 2
+  about: {en: No such named command, zh: 命名命令不存在}
+  cases:
+    named_command_not_found:
+      message: {en: 'CommandNotFoundError: {{ reason }}', zh: 'CommandNotFoundError：{{ reason }}'}
+      suggestion: *list_commands
+
 E3006:
   exit: 1
   about: {en: The sandbox could not carry out a request, zh: 沙箱无法执行请求}
@@ -230,6 +278,14 @@ E3006:
     envd_failed:
       message: {en: 'The sandbox could not do that: {{ reason }}', zh: '沙箱无法执行该操作：{{ reason }}'}
       suggestion: {en: "Check the paths given, and that 'abx info' shows the sandbox running.", zh: 请检查所给的路径，并用“abx info”确认沙箱正在运行。}
+
+E3007:
+  exit: 1
+  about: {en: No such process in the sandbox, zh: 沙箱中不存在该进程}
+  cases:
+    process_not_found:
+      message: {en: 'Process {{ pid }} was not found', zh: '找不到进程 {{ pid }}'}
+      suggestion: {en: "'abx sandbox process list' shows those that can be signalled.", zh: “abx sandbox process list”会列出可以发送信号的进程。}
 
 E4000:
   exit: 1
@@ -293,6 +349,9 @@ E5001:
     untrusted_certificate:
       message: {en: 'Cannot trust the certificate of {{ host }}: {{ cause }}', zh: '无法信任 {{ host }} 的证书：{{ cause }}'}
       suggestion: {en: 'For a private authority, name its PEM file in SSL_CERT_FILE.', zh: 如果使用私有证书颁发机构，请用 SSL_CERT_FILE 指定其 PEM 文件。}
+    no_command_server:
+      message: {en: 'No SandboxServer reachable on port {{ port }} of sandbox {{ sandbox }}', zh: '无法连接沙箱 {{ sandbox }} 的 {{ port }} 端口上的 SandboxServer'}
+      suggestion: {en: 'Use a template that starts agent-sandbox-server, or name its port with --server-port.', zh: 请使用会启动 agent-sandbox-server 的模板，或用 --server-port 指定其端口。}
     port_closed:
       message: {en: 'Nothing answers HTTP on port {{ port }} of sandbox {{ sandbox }}', zh: '沙箱 {{ sandbox }} 的 {{ port }} 端口没有 HTTP 服务'}
       suggestion: {en: "Start the server with 'abx exec --background'.", zh: 请用“abx exec --background”启动服务。}

@@ -62,6 +62,19 @@ keys_lost: {en: 'Some keystrokes were not delivered: {{ cause }}', zh: '部分�
 terminal_killed: {en: Terminal session was killed by user, zh: 终端会话已被用户终止}
 serving: {en: 'Serving provider {{ provider }} at {{ url }}. Press Ctrl-C to stop.', zh: '正在 {{ url }} 上提供 {{ provider }} 的服务。按 Ctrl-C 停止。'}
 serving_in_clear: {en: 'This address is open to other machines, and the traffic is not encrypted.', zh: 其他机器也能访问该地址，且流量未加密。}
+capabilities_assumed: {en: "No manifest of template {{ template }} is installed, so these are the default capabilities.", zh: '未安装模板 {{ template }} 的清单，因此显示的是默认能力。'}
+input_not_echoed: {en: 'This terminal cannot show asterisks, so what you type stays hidden.', zh: 该终端无法显示星号，输入的内容不会显示。}
+ask_value: {en: 'Value for {{ key }} (Enter cancels): ', zh: '{{ key }} 的值（直接按回车取消）：'}
+wizard_intro: {en: 'Press Enter to keep the value in brackets or to skip, and Ctrl-C to leave without saving.', zh: 按回车保留方括号中的值或跳过；按 Ctrl-C 退出且不保存。}
+wizard_step: {en: '{{ step }}/{{ steps }} {{ question }}{{ current }}: ', zh: '{{ step }}/{{ steps }} {{ question }}{{ current }}：'}
+wizard_api_key: {en: 'Sandbox API key (sandbox_api_key / ABX_SANDBOX_API_KEY, input masked)', zh: 沙箱 API 密钥（sandbox_api_key / ABX_SANDBOX_API_KEY，输入不可见）}
+wizard_region: {en: Region (default cn-hangzhou), zh: 地域（默认 cn-hangzhou）}
+wizard_namespace: {en: ACR namespace (needed by abx template install / build / deploy), zh: ACR 命名空间（abx template install / build / deploy 需要）}
+wizard_key_id: {en: Alibaba Cloud AccessKey ID (template deploy / ACR push), zh: 阿里云 AccessKey ID（用于部署模板和推送 ACR）}
+wizard_key_secret: {en: Alibaba Cloud AccessKey Secret (input masked), zh: 阿里云 AccessKey Secret（输入不可见）}
+wizard_llm_key: {en: 'LLM API key (DashScope/ModelStudio, input masked)', zh: 大模型 API 密钥（DashScope / 百炼，输入不可见）}
+still_overridden: {en: '{{ name }} in {{ place }} still overrides {{ key }}.', zh: '{{ place }} 中的 {{ name }} 仍会覆盖 {{ key }}。'}
+group_other: {en: Other, zh: 其他}
 uploading: {en: Uploading, zh: 正在上传}
 downloading: {en: 'Downloading {{ path }}', zh: '正在下载 {{ path }}'}
 special_file_skipped: {en: 'Leaving out {{ path }}, which is no file, directory or link.', zh: '已跳过 {{ path }}：它不是文件、目录或链接。'}
@@ -73,6 +86,10 @@ header_too_large: {en: an archive header is larger than 1 MiB, zh: 归档头部�
 tree_too_large: {en: 'a tree may have at most {{ entries }} entries and {{ depth }} levels', zh: '目录树最多包含 {{ entries }} 项、{{ depth }} 层'}
 later_format: {en: '{{ path }} was written by a later abx; upgrade to use it', zh: '{{ path }} 由更新版本的 abx 写入，请升级后再使用'}
 name_reserved: {en: 'it is the name of the built-in template', zh: 这是内置模板的名称}
+lock_held: {en: another abx has been changing it for 10 s, zh: 另一个 abx 已占用该文件 10 秒}
+not_a_table: {en: '{{ name }} is not a table', zh: '{{ name }} 不是一个表'}
+not_a_directory: {en: it is not a directory, zh: 不是目录}
+not_in_braces: {en: it does not begin with a brace, zh: 不是以花括号开头}
 file_shrank: {en: it shrank while it was being read, zh: 读取期间文件变小了}
 cannot_reread: {en: 'the upload broke off, and a pipe cannot be read twice', zh: 上传中断，而管道无法重复读取}
 kinds_differ: {en: 'one side is a directory and the other is not', zh: 一方是目录而另一方不是}
@@ -91,6 +108,7 @@ not_text: {en: it is not UTF-8 text, zh: 不是 UTF-8 文本}
 not_empty: {en: it is empty, zh: 不能为空}
 unclosed_quote: {en: its quote is not closed, zh: 引号没有闭合}
 not_one_of: {en: "'{{ value }}' is not one of {{ choices }}", zh: '“{{ value }}”不是以下之一：{{ choices }}'}
+unsupported_format: {en: 'Unsupported output format: {{ value }}; use pretty or json', zh: '不支持的输出格式：{{ value }}；请使用 pretty 或 json'}
 not_a_number: {en: "Invalid numeric value '{{ value }}'", zh: '“{{ value }}”不是有效的数字'}
 not_an_integer: {en: "Invalid integer value '{{ value }}'", zh: '“{{ value }}”不是有效的整数'}
 not_a_boolean: {en: "Invalid boolean value '{{ value }}'; use true or false", zh: '“{{ value }}”不是有效的布尔值，请使用 true 或 false'}

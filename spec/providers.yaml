@@ -1,9 +1,10 @@
 # The built-in providers. Commands read these descriptors and never compare an id.
 #
-#   domain           a service reached over HTTPS, at api.<domain> unless a setting says otherwise
-#   driver           a function in src/drivers that is served in this process
-#   dashboard        a page about one sandbox, shown when a terminal opens
-#   extended_syntax  accepts the arguments so marked, which the E2B CLI lacks
+#   domain                    a service reached over HTTPS, at api.<domain> unless a setting says otherwise
+#   driver                    a function in src/drivers that is served in this process
+#   dashboard                 a page about one sandbox, shown when a terminal opens
+#   extended_syntax           accepts the arguments so marked, which the E2B CLI lacks
+#   capabilities_by_template  `sandbox capabilities` reads the template's manifest, not the features
 features: &all
   - sandbox.lifecycle
   - sandbox.timeout
@@ -20,6 +21,7 @@ providers:
   alicloud-express:
     about: {en: Alibaba Cloud Function Compute sandboxes, zh: 阿里云函数计算沙箱}
     domain: '{region}.e2b.fc.aliyuncs.com'
+    capabilities_by_template: true
     features: *all
 
   e2b-api:

@@ -18,8 +18,10 @@ pub mod shell;
 mod timestamp;
 pub mod values;
 
+pub use client::envd;
 pub use error::{Error, Result};
 pub use lang::{Lang, Text};
+pub use ops::transfer::staging::Staging;
 pub use secret::Secret;
 pub use timestamp::Timestamp;
 

@@ -17,6 +17,7 @@ pub struct Provider {
     /// A URL with `{sandbox}` in it.
     pub dashboard: Option<&'static str>,
     pub extended_syntax: bool,
+    pub capabilities_by_template: bool,
 }
 
 pub enum Backend {
@@ -28,7 +29,10 @@ pub enum Backend {
 
 impl Provider {
     pub fn select(settings: &Settings) -> Result<&'static Self> {
-        let id = settings.text(Key::Provider)?.unwrap_or_default();
+        Self::named(&settings.text(Key::Provider)?.unwrap_or_default())
+    }
+
+    pub fn named(id: &str) -> Result<&'static Self> {
         PROVIDERS.iter().find(|provider| provider.id == id).ok_or_else(|| {
             let known: Vec<_> = PROVIDERS.iter().map(|provider| provider.id).collect();
             error::provider_not_found(id, known.join(", "))

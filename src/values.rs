@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt, ops::Deref, path::PathBuf, str::FromStr};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
 
 use crate::say;
 
@@ -188,4 +189,23 @@ pub fn printable(text: &str) -> String {
         }
     }
     safe
+}
+
+/// Whole numbers lose their `.0`, as they do in E2B's JSON.
+pub fn to_json(value: &impl serde::Serialize) -> crate::Result<Value> {
+    fn tidy(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(tidy),
+            Value::Object(members) => members.values_mut().for_each(tidy),
+            Value::Number(number) if number.is_f64() => {
+                if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15) {
+                    *value = (whole as i64).into();
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut value = serde_json::to_value(value).map_err(crate::error::display_failed)?;
+    tidy(&mut value);
+    Ok(value)
 }

@@ -32,6 +32,25 @@ pub fn mebibytes(bytes: f64) -> i64 {
     (bytes / 1_048_576.0).round() as i64
 }
 
+/// A heading drawn as a rule of this width.
+pub fn rule(title: &str, width: usize) -> String {
+    format!("── {title} {}", "─".repeat(width.saturating_sub(title.width() + 4)))
+}
+
+/// A command's own output: a string untouched, as `exec` would pass it, and anything else as JSON.
+pub fn verbatim(value: Value) -> Value {
+    Value::from_safe_string(value.as_str().map_or_else(|| format!("{:#}", plain(&value)), str::to_owned))
+}
+
+/// A named command's parameters, as in `target:string, count?:integer`.
+pub fn signature(parameters: Value) -> String {
+    let describe = |parameter: &serde_json::Value| {
+        let text = |field: &str| parameter[field].as_str().unwrap_or_default();
+        format!("{}{}:{}", text("name"), if parameter["required"] == true { "" } else { "?" }, text("type"))
+    };
+    plain(&parameters).as_array().into_iter().flatten().map(describe).collect::<Vec<_>>().join(", ")
+}
+
 pub fn shell(word: &str) -> String {
     crate::shell::quote(word).into()
 }

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use clap::{ArgMatches, parser::ValueSource};
 
 use super::{
+    out::Format,
     scan::Scan,
     tree::{Arg, GLOBAL_OPTIONS, SURPLUS},
 };
@@ -87,6 +88,13 @@ impl FromArg for i64 {
             (_, Some(max)) if number > max => Err(say::above_maximum(max)),
             _ => Ok(number),
         }
+    }
+}
+
+impl FromArg for Format {
+    fn from_text(text: &str, arg: &Arg) -> Result<Self, String> {
+        let name = String::from_text(text, arg).map_err(|_| say::unsupported_format(text))?;
+        Ok(if name == "json" { Self::Json } else { Self::Pretty })
     }
 }
 

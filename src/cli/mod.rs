@@ -6,7 +6,7 @@ mod filters;
 mod given;
 mod out;
 mod progress;
-mod prompt;
+pub mod prompt;
 pub mod reference;
 mod scan;
 pub mod signals;
@@ -44,9 +44,10 @@ pub fn main() -> ExitCode {
     ExitCode::from(out.exit_status())
 }
 
-/// Checks a command line without running it.
-pub fn parse_only(words: Vec<OsString>) -> Result<()> {
-    usage::parse(&Scan::new(words)).map(drop)
+/// Checks a command line without running it, and returns the path of its command.
+pub fn parse_only(words: Vec<OsString>) -> Result<&'static str> {
+    let scan = Scan::new(words);
+    usage::parse(&scan).map(|_| scan.command.path)
 }
 
 /// The style comes from the scan, not from the parser, so that a usage error has it too.

@@ -8,14 +8,14 @@ use std::{
 
 use clap::builder::styling::{AnsiColor, Style as Paint};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Progress, tree::Profile};
 use crate::{
     Error, Result, Secret,
     error::{self, Code},
     say,
-    values::printable,
+    values::{printable, to_json},
 };
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -35,6 +35,12 @@ impl Level {
         let all = [Self::Debug, Self::Info, Self::Warning, Self::Error];
         all.into_iter().find(|level| level.name().eq_ignore_ascii_case(name.trim()))
     }
+}
+
+#[derive(PartialEq)]
+pub enum Format {
+    Pretty,
+    Json,
 }
 
 pub struct Style {
@@ -67,8 +73,13 @@ impl Out {
         self.style.quiet
     }
 
-    pub(super) fn choose_format(&self, format: &str) {
-        self.json_format.store(format == "json", Relaxed);
+    /// Whether a person is there to be asked.
+    pub fn is_interactive(&self) -> bool {
+        !self.is_json() && !self.is_quiet() && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    pub(super) fn choose_format(&self, format: Format) {
+        self.json_format.store(format == Format::Json, Relaxed);
     }
 
     pub(super) fn wants_json_result(&self) -> bool {
@@ -193,23 +204,4 @@ fn is_capable(stream: &impl IsTerminal) -> bool {
 pub fn write_error(cause: io::Error) -> Error {
     let error = error::output_failed(&cause);
     if cause.kind() == io::ErrorKind::BrokenPipe { Error { silent: true, ..error.with_exit(141) } } else { error }
-}
-
-/// Whole numbers lose their `.0`, as they do in the E2B CLI's JSON.
-pub(super) fn to_json(value: &impl Serialize) -> Result<Value> {
-    fn tidy(value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(tidy),
-            Value::Object(members) => members.values_mut().for_each(tidy),
-            Value::Number(number) if number.is_f64() => {
-                if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15) {
-                    *value = (whole as i64).into();
-                }
-            }
-            _ => {}
-        }
-    }
-    let mut value = serde_json::to_value(value).map_err(error::display_failed)?;
-    tidy(&mut value);
-    Ok(value)
 }

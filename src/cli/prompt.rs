@@ -1,28 +1,116 @@
-//! Questions for the person at the terminal.
+//! Questions for the person at the terminal. Nothing here waits for long without one.
 
 use std::{
     io::{self, BufRead, IsTerminal, Read, Write},
     time::Duration,
 };
 
+use crossterm::terminal;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Out, signals::Signals};
 use crate::{Result, error, say};
 
-/// A pipe may carry the answer, but an idle one must not block the command.
+/// A pipe may carry the answer to a confirmation, but an idle one must not block the command.
 const PIPE_PATIENCE: Duration = Duration::from_secs(1);
+const LONGEST_ANSWER: usize = 16 << 10;
 
-pub async fn confirm(question: &str) -> Result<()> {
-    let at_terminal = io::stdin().is_terminal();
-    if at_terminal {
-        _ = write!(io::stderr(), "{question} {} ", say::confirm_choices());
+pub(super) async fn confirm(out: &Out, question: &str) -> Result<()> {
+    let answer = if out.is_interactive() {
+        ask(out, &format!("{question} {} ", say::confirm_choices()), false).await?
+    } else if io::stdin().is_terminal() {
+        return Err(error::confirmation_needed());
+    } else {
+        let piped = tokio::time::timeout(PIPE_PATIENCE, tokio::task::spawn_blocking(read_line)).await;
+        piped.ok().and_then(|joined| joined.ok()?).ok_or_else(error::confirmation_needed)?
+    };
+    let agreed = ["y", "yes", "是"].contains(&answer.trim().to_lowercase().as_str());
+    if agreed { Ok(()) } else { Err(error::aborted()) }
+}
+
+fn read_line() -> Option<String> {
+    let mut line = String::new();
+    io::stdin().lock().take(1024).read_line(&mut line).ok().filter(|length| *length > 0).map(|_| line)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Echo {
+    Text,
+    Asterisks,
+    Nothing,
+}
+
+/// One trimmed line from the terminal. Ctrl-C and Ctrl-D abort.
+pub async fn ask(out: &Out, question: &str, is_secret: bool) -> Result<String> {
+    let echo = match is_secret {
+        false => Echo::Text,
+        true if std::env::var_os("TERM").is_some_and(|term| term == "dumb") => Echo::Nothing,
+        true => Echo::Asterisks,
+    };
+    if echo == Echo::Nothing {
+        out.note(&say::input_not_echoed());
     }
-    let reading = tokio::task::spawn_blocking(|| {
-        let mut answer = String::new();
-        io::stdin().lock().take(1024).read_line(&mut answer).ok().filter(|length| *length > 0).map(|_| answer)
-    });
-    let answer = tokio::time::timeout(if at_terminal { Duration::MAX } else { PIPE_PATIENCE }, reading).await;
-    match answer.ok().and_then(|joined| joined.ok()?) {
-        Some(answer) if ["y", "yes", "是"].contains(&answer.trim().to_lowercase().as_str()) => Ok(()),
-        None if !at_terminal => Err(error::confirmation_needed()),
-        _ => Err(error::aborted()),
+    let (mut signals, raw_mode) = (Signals::listen()?, RawMode::enter()?);
+    _ = write!(io::stderr(), "{question}");
+    let typed =
+        signals.race(async { Ok(tokio::task::spawn_blocking(move || edit_line(echo)).await.ok().flatten()) }).await;
+    drop(raw_mode);
+    out.note("");
+    Ok(typed?.ok_or_else(error::aborted)?.trim().to_owned())
+}
+
+/// `None` if the person gives up.
+fn edit_line(echo: Echo) -> Option<String> {
+    let (mut line, mut partial, mut keys) =
+        (String::new(), Vec::new(), io::stdin().lock().bytes().map_while(Result::ok));
+    let shown = |text: &str| match echo {
+        Echo::Text => text.to_owned(),
+        Echo::Asterisks => "*".repeat(text.chars().count()),
+        Echo::Nothing => String::new(),
+    };
+    let erase = |text: &str| "\x08 \x08".repeat(shown(text).width());
+    loop {
+        let feedback = match keys.next()? {
+            b'\r' | b'\n' => return Some(line),
+            0x03 | 0x04 => return None,
+            0x08 | 0x7f => erase(&line.pop().map(String::from).unwrap_or_default()),
+            // Ctrl-U
+            0x15 => erase(&std::mem::take(&mut line)),
+            // An arrow key, or the brackets round a paste.
+            0x1b => {
+                if matches!(keys.next()?, b'[' | b'O') {
+                    keys.find(|byte| (0x40..=0x7e).contains(byte))?;
+                }
+                continue;
+            }
+            byte if byte < 0x20 => continue,
+            _ if line.len() > LONGEST_ANSWER => return None,
+            byte => {
+                partial.push(byte);
+                let character = match str::from_utf8(&partial) {
+                    Err(fault) if fault.error_len().is_none() => continue,
+                    decoded => decoded.unwrap_or_default().to_owned(),
+                };
+                partial.clear();
+                line += &character;
+                shown(&character)
+            }
+        };
+        _ = write!(io::stderr(), "{feedback}");
+    }
+}
+
+/// The terminal is as it was once this is dropped.
+pub struct RawMode(());
+
+impl RawMode {
+    pub fn enter() -> Result<Self> {
+        terminal::enable_raw_mode().map(Self).map_err(error::system_failure)
+    }
+}
+
+impl Drop for RawMode {
+    fn drop(&mut self) {
+        _ = terminal::disable_raw_mode();
     }
 }

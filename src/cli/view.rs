@@ -6,13 +6,13 @@ use futures::StreamExt;
 use minijinja::{Environment, Template, Value, syntax::SyntaxConfig, value::Serde};
 use serde::Serialize;
 
-use super::{Context, out::to_json, prompt, table};
+use super::{Context, prompt, table};
 use crate::{
     Error, Result, Text, error,
     ops::Feed,
     results::{Outcome, Success},
     say,
-    values::printable,
+    values::{printable, to_json},
 };
 
 include!(concat!(env!("OUT_DIR"), "/filters.rs"));
@@ -31,6 +31,10 @@ pub struct Show {
     pub footer: Option<Text>,
     /// A blank line goes before the first item of a feed, in `--format json` too.
     pub gap: bool,
+    /// The field of the result that holds the rows.
+    pub rows: Option<&'static str>,
+    /// The field of the result that is printed as JSON.
+    pub json: Option<&'static str>,
 }
 
 pub struct Cell {
@@ -69,7 +73,7 @@ impl<'a> View<'a> {
     }
 
     pub async fn confirm(&self, question: Text) -> Result<()> {
-        prompt::confirm(&self.render(Some(question), &[])?).await
+        prompt::confirm(&self.ctx.out, &self.render(Some(question), &[])?).await
     }
 
     /// For a command that reports with one sentence: its own, or `instead`.
@@ -89,15 +93,22 @@ impl<'a> View<'a> {
     pub fn page(&self, result: &impl Serialize, more: bool) -> Result<()> {
         let (out, show, result) = (&self.ctx.out, self.show, to_json(result)?);
         let has_layout = show.text.or(show.line).is_some() || !show.table.is_empty() || !show.fields.is_empty();
-        let items = result.as_array().map_or(&[][..], Vec::as_slice);
+        let part = |field: Option<&str>| field.map_or(&result, |name| &result[name]);
+        let items: Vec<Value> = match part(show.rows) {
+            serde_json::Value::Array(items) => items.iter().map(|item| Serde(item).into()).collect(),
+            serde_json::Value::Object(entries) if show.rows.is_some() => entries
+                .iter()
+                .map(|(key, value)| Serde(serde_json::json!({"key": key, "value": value})).into())
+                .collect(),
+            _ => Vec::new(),
+        };
         if more && (out.wants_json_result() || out.is_quiet() || show.more.is_none()) {
             out.warn(say::list_cut_short(items.len()));
         }
         if out.wants_json_result() || !has_layout {
-            return out.json(&result);
+            return out.json(part(show.json));
         }
         let whole = [("result", Serde(&result).into())];
-        let items: Vec<Value> = items.iter().map(|item| Serde(item).into()).collect();
         let mut parts = vec![self.frame(show.header, &[])?, self.render(show.text, &whole)?, self.fields(&whole)?];
         if items.is_empty() {
             parts.push(self.frame(show.empty, &[])?);
@@ -241,11 +252,13 @@ impl<T> Rows<'_, T> {
 }
 
 impl<T: Serialize> Feed<T> for Rows<'_, T> {
+    fn open(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.gap_due) { self.view.ctx.out.print("") } else { Ok(()) }
+    }
+
     fn push(&mut self, item: T) -> Result<()> {
+        self.open()?;
         let (view, out, item) = (self.view, &self.view.ctx.out, to_json(&item)?);
-        if std::mem::take(&mut self.gap_due) {
-            out.print("")?;
-        }
         match &mut self.gathered {
             Some(items) => items.push(item),
             None if out.wants_json_result() => out.json(&item)?,

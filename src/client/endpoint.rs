@@ -36,7 +36,7 @@ impl Endpoint {
         Ok(Self { key: Some(Secret::new(key.value)), ..endpoint })
     }
 
-    fn addresses(settings: &Settings, default_domain: &str) -> Result<Self> {
+    pub fn addresses(settings: &Settings, default_domain: &str) -> Result<Self> {
         let domain = match settings.text(Key::Domain)? {
             Some(domain) => domain,
             None => default_domain.replace("{region}", &settings.text(Key::Region)?.unwrap_or_default()),

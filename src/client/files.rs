@@ -45,15 +45,14 @@ impl Sandbox {
 
     /// Makes the parents too. A directory that exists is no error.
     pub async fn make_dir(&self, path: &str) -> Result<()> {
-        match self
-            .filesystem()
-            .make_dir(wire::MakeDirRequest { path: path.into(), ..Default::default() })
-            .await
-            .map_err(Error::from)
-        {
-            Err(error) if !error.has_status(409) => Err(error),
-            _ => Ok(()),
-        }
+        let request = wire::MakeDirRequest { path: path.into(), ..Default::default() };
+        let made = self.filesystem().make_dir(request).await.map(drop).map_err(Error::from);
+        made.or_else(|error| if error.has_status(409) { Ok(()) } else { Err(error) })
+    }
+
+    pub async fn list_dir(&self, path: &str) -> Result<Vec<wire::EntryInfo>> {
+        let request = wire::ListDirRequest { path: path.into(), depth: 1, ..Default::default() };
+        Ok(self.filesystem().list_dir(request).await?.into_owned().entries)
     }
 
     pub async fn rename(&self, source: &str, destination: &str) -> Result<()> {
@@ -127,6 +126,19 @@ impl Sandbox {
 /// The `path` query names the target, so the part's own file name is a constant.
 fn form(part: multipart::Part) -> multipart::Form {
     multipart::Form::new().part("file", part.file_name("upload"))
+}
+
+/// Says which path a refusal by envd was about.
+pub fn about_path(path: &str) -> impl Fn(Error) -> Error {
+    move |error| {
+        let retold = match (error.code, error.status()) {
+            (Code::E3006, Some(404)) => error::remote_path_missing(path),
+            (Code::E1002, Some(403)) => error::remote_path_denied(path, error.reason()),
+            (Code::E3006, _) => error::remote_file_failed(path, error.reason()),
+            _ => return error,
+        };
+        Error { refusal: error.refusal, ..retold }
+    }
 }
 
 impl wire::EntryInfo {

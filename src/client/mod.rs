@@ -3,6 +3,7 @@
 
 mod endpoint;
 mod files;
+mod port;
 pub mod process;
 mod refusal;
 mod sandbox;
@@ -13,11 +14,14 @@ use std::{collections::HashSet, sync::Arc};
 
 use progenitor_client::{ClientHooks, ClientInfo, OperationInfo, ResponseValue};
 
-use self::{endpoint::Endpoint, refusal::Plane, transport::Policy};
 pub use self::{
+    endpoint::Endpoint,
+    files::about_path,
+    port::PortRequest,
     sandbox::{ENVD_PORT, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox, Version, routing_headers},
     transport::Transport,
 };
+use self::{refusal::Plane, transport::Policy};
 use crate::{
     Error, Result,
     cli::Out,

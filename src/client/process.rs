@@ -62,7 +62,11 @@ impl Sandbox {
             wire::ProcessConfig { cmd: program, args, envs: env.into_iter().collect(), cwd, ..Default::default() };
         let request =
             wire::StartRequest { process: config.into(), pty: terminal.map(pty).into(), stdin, ..Default::default() };
-        let stream = self.processes().start_with_options(request, self.stream_options()).await?;
+        let options = self
+            .user_header()
+            .iter()
+            .fold(self.stream_options(), |options, (name, value)| options.with_header(name, value));
+        let stream = self.process().start_with_options(request, options).await?;
         let stream = futures::stream::try_unfold(stream, async |mut stream| {
             let message = stream.message::<wire::StartResponse>().await?;
             Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
@@ -129,7 +133,7 @@ impl Running {
 impl Handle {
     async fn attach(&self) -> Result<Events> {
         let request = wire::ConnectRequest { process: self.selector().into(), ..Default::default() };
-        let stream = self.sandbox.processes().connect_with_options(request, self.sandbox.stream_options()).await?;
+        let stream = self.sandbox.process().connect_with_options(request, self.sandbox.stream_options()).await?;
         let stream = futures::stream::try_unfold(stream, async |mut stream| {
             let message = stream.message::<wire::ConnectResponse>().await?;
             Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
@@ -151,25 +155,25 @@ impl Handle {
         let input = wire::ProcessInput { input: Some(input), ..Default::default() };
         let request =
             wire::SendInputRequest { process: self.selector().into(), input: input.into(), ..Default::default() };
-        Ok(self.sandbox.processes().send_input(request).await.map(drop)?)
+        Ok(self.sandbox.process().send_input(request).await.map(drop)?)
     }
 
     pub async fn close_stdin(&self) -> Result<()> {
         let request = wire::CloseStdinRequest { process: self.selector().into(), ..Default::default() };
-        Ok(self.sandbox.processes().close_stdin(request).await.map(drop)?)
+        Ok(self.sandbox.process().close_stdin(request).await.map(drop)?)
     }
 
     pub async fn resize(&self, size: (u16, u16)) -> Result<()> {
         let request =
             wire::UpdateRequest { process: self.selector().into(), pty: pty(size).into(), ..Default::default() };
-        Ok(self.sandbox.processes().update(request).await.map(drop)?)
+        Ok(self.sandbox.process().update(request).await.map(drop)?)
     }
 
     /// Reaches this process alone, not its children.
     pub async fn signal(&self, signal: wire::Signal) -> Result<()> {
         let request =
             wire::SendSignalRequest { process: self.selector().into(), signal: signal.into(), ..Default::default() };
-        Ok(self.sandbox.processes().send_signal(request).await.map(drop)?)
+        Ok(self.sandbox.process().send_signal(request).await.map(drop)?)
     }
 
     fn selector(&self) -> wire::ProcessSelector {

@@ -18,6 +18,8 @@ const ALLOWLIST_WORDINGS: [&str; 3] =
 pub enum Plane {
     Platform,
     Envd,
+    /// A server that runs in the sandbox.
+    Port,
 }
 
 pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
@@ -32,6 +34,11 @@ pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
     let said = ["/message", "/error/message", "/error", "/Message"].into_iter().find_map(text);
     let said = said.or_else(|| str::from_utf8(body).ok().filter(|_| !is_page && json.is_null()));
     let reason = shorten(said.filter(|said| !said.trim().is_empty()).or(head.status.canonical_reason()));
+    // A sandbox's command server names the kind of each error, which nothing else on the way does.
+    if let (Plane::Port, Some(kind)) = (plane, text("/type")) {
+        let error = error::named_command_failed(shorten(Some(kind)), &reason);
+        return Error { refusal: Some(Refusal { status, reason }), ..error };
+    }
     let error = match (text("/abx/code").and_then(Code::named), text("/abx/suggestion")) {
         (Some(code), suggestion) => Error::new(code, reason.clone(), shorten(suggestion)),
         (None, _) => by_status(host, plane, status, &reason),
@@ -49,9 +56,9 @@ pub fn by_status(host: &str, plane: Plane, status: u16, reason: &str) -> Error {
         (Plane::Platform, 403) => error::forbidden(host, reason),
         (Plane::Platform, ..500) => error::request_refused(host, status, reason),
         (Plane::Platform, _) => error::service_failed(host, status, reason),
-        (Plane::Envd, 401 | 403) => error::sandbox_denied(reason),
-        (Plane::Envd, 502..=504) => error::sandbox_unreachable(reason),
-        (Plane::Envd, _) => error::envd_failed(reason),
+        (_, 401 | 403) => error::sandbox_denied(reason),
+        (_, 502..=504) => error::sandbox_unreachable(reason),
+        _ => error::envd_failed(reason),
     }
 }
 

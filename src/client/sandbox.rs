@@ -55,6 +55,7 @@ pub struct Sandbox {
     pub version: Version,
     pub(super) transport: Transport,
     pub(super) url: Uri,
+    pub(super) domain: Option<String>,
     pub(super) headers: HeaderMap,
     pub(super) user: Option<String>,
 }
@@ -74,7 +75,15 @@ impl Service {
                 .extend(token.and_then(Secret::to_header).map(|token| (header::HeaderName::from_static(name), token)));
         }
         let user = (version < Version::DEFAULT_USER).then(|| "user".to_owned());
-        Ok(Sandbox { id, version, transport: self.transport().clone(), url, headers, user })
+        Ok(Sandbox {
+            id,
+            version,
+            transport: self.transport().clone(),
+            url,
+            domain: access.domain.clone(),
+            headers,
+            user,
+        })
     }
 
     /// `domain` is the one that the platform named for this sandbox, if any.
@@ -105,23 +114,26 @@ impl Sandbox {
         &self.transport
     }
 
-    pub fn processes(&self) -> ProcessClient<Rpc> {
-        ProcessClient::new(Rpc(self.transport.clone()), self.rpc_config())
+    /// The user matters only when a process starts, so only that call names one.
+    pub fn process(&self) -> ProcessClient<Rpc> {
+        ProcessClient::new(Rpc(self.transport.clone()), self.rpc_config(HeaderMap::new()))
     }
 
     pub fn filesystem(&self) -> FilesystemClient<Rpc> {
-        FilesystemClient::new(Rpc(self.transport.clone()), self.rpc_config())
+        FilesystemClient::new(Rpc(self.transport.clone()), self.rpc_config(self.user_header()))
     }
 
-    fn rpc_config(&self) -> ClientConfig {
-        let mut config = ClientConfig::new(self.url.clone())
-            .with_default_headers(self.headers.clone())
+    pub(super) fn user_header(&self) -> HeaderMap {
+        let basic = |user| HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:")))).ok();
+        self.user.as_ref().and_then(basic).map(|value| (header::AUTHORIZATION, value)).into_iter().collect()
+    }
+
+    fn rpc_config(&self, mut headers: HeaderMap) -> ClientConfig {
+        headers.extend(self.headers.clone());
+        let config = ClientConfig::new(self.url.clone())
+            .with_default_headers(headers)
             .with_default_max_message_size(64 << 20)
             .with_compression(connectrpc::CompressionRegistry::new());
-        if let Some(user) = &self.user {
-            let credentials = BASE64_STANDARD.encode(format!("{user}:"));
-            config = config.with_default_header(header::AUTHORIZATION, format!("Basic {credentials}"));
-        }
         if self.version < Version::BINARY_CODEC { config.json() } else { config.proto() }
     }
 }

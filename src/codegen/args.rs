@@ -48,7 +48,8 @@ impl Arg {
     fn value(&self) -> (TokenStream, Shape) {
         match self.kind {
             ArgType::Flag => (quote!(bool), Shape::Boolean),
-            ArgType::String | ArgType::Choice | ArgType::OutputFormat => (quote!(String), Shape::String),
+            ArgType::String | ArgType::Choice => (quote!(String), Shape::String),
+            ArgType::OutputFormat => (quote!(crate::cli::out::Format), Shape::Nothing),
             ArgType::Secret => (quote!(crate::Secret), Shape::Secret),
             ArgType::Integer | ArgType::Seconds => (quote!(i64), Shape::Integer),
             ArgType::Path => (quote!(crate::values::LocalPath), Shape::String),
@@ -123,6 +124,11 @@ impl Arg {
         )?;
         let choices_fit = self.kind == ArgType::CommaList || (self.kind == ArgType::Choice) != self.choices.is_empty();
         ensure(choices_fit, "`type: choice` and `choices` go together", "give both or neither")?;
+        ensure(
+            self.kind != ArgType::OutputFormat || self.default.is_some(),
+            "a format has no default",
+            "add `default: pretty`",
+        )?;
         if let Some(default) = self.default_text() {
             let choices = self.choices();
             if !choices.is_empty() && !choices.contains(&default.as_str()) {

@@ -8,7 +8,7 @@ use progenitor::{GenerationSettings, Generator, HooksMode, TypeImpl};
 use quote::quote;
 use serde_json::json;
 
-use crate::codegen::api;
+use crate::codegen::{api, rpc};
 
 pub fn platform(root: &Path) -> Result<TokenStream, Box<dyn Error>> {
     let mut settings = GenerationSettings::new();
@@ -24,14 +24,13 @@ pub fn platform(root: &Path) -> Result<TokenStream, Box<dyn Error>> {
 }
 
 pub fn envd(root: &Path, out: &Path) -> Result<(), Box<dyn Error>> {
-    let files = ["process.proto", "filesystem.proto"];
-    let mut compiler = protox::Compiler::new([root.join("spec/api/envd")])?;
-    compiler.include_imports(true).open_files(files)?;
+    let mut compiler = protox::Compiler::new([root.join(rpc::DIRECTORY)])?;
+    compiler.include_imports(true).open_files(rpc::FILES)?;
     let descriptors = out.join("envd.descriptors");
     fs::write(&descriptors, compiler.encode_file_descriptor_set())?;
     connectrpc_build::Config::new()
         .descriptor_set(descriptors)
-        .files(&files)
+        .files(&rpc::FILES)
         .emit_rerun_directives(false)
         .include_file("envd.rs")
         .compile()?;

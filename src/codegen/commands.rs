@@ -40,7 +40,7 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
     for file in files {
         for group in &file.groups {
             let Group { group: path, aliases, profile, about } = group;
-            names.claim(path, aliases).within(format!("group `{path}`")).within(&file.name)?;
+            names.claim(&file.name, path, aliases).within(format!("group `{path}`")).within(&file.name)?;
             rows.push(
                 quote!(Command { path: #path, aliases: &[#(#aliases),*], profile: #profile, about: #about, ..GROUP }),
             );
@@ -49,7 +49,7 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
             let mut compile = || {
                 let others = [&command.aliases[..], &command.former_names].concat();
                 for path in command.shortcut.iter().chain([&command.command]) {
-                    names.claim(path, &others)?;
+                    names.claim(&file.name, path, &others)?;
                 }
                 args::check(&command.args, &globals)?;
                 compile_command(command, known)
@@ -70,17 +70,17 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
 
 struct Names<'a> {
     groups: Vec<&'a str>,
-    /// Every full spelling, with the path that owns it.
+    /// Every full spelling, with what owns it.
     taken: IndexMap<String, String>,
 }
 
 impl<'a> Names<'a> {
     fn new(files: &'a [CommandFile]) -> Self {
         let groups = files.iter().flat_map(|file| &file.groups).map(|group| group.group.as_str());
-        Self { groups: groups.collect(), taken: [("help".to_owned(), "help".to_owned())].into() }
+        Self { groups: groups.collect(), taken: [("help".to_owned(), "the built-in `help`".to_owned())].into() }
     }
 
-    fn claim(&mut self, path: &str, aliases: &[String]) -> Result<()> {
+    fn claim(&mut self, file: &str, path: &str, aliases: &[String]) -> Result<()> {
         let (parent, name) = path.rsplit_once(' ').unwrap_or(("", path));
         if !parent.is_empty() && !self.groups.contains(&parent) {
             return Err(Mistake::unknown("group", parent, &self.groups));
@@ -89,8 +89,10 @@ impl<'a> Names<'a> {
             let well_formed = word.starts_with(|c: char| c.is_ascii_lowercase())
                 && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
             ensure(well_formed, format!("`{word}` is malformed"), "use lower-case letters, digits and hyphens")?;
-            if let Some(owner) = self.taken.insert(format!("{parent} {word}").trim().into(), path.into()) {
-                return Err(Mistake::new(format!("`{word}` clashes with `{owner}`"), "rename one of them"));
+            if let Some(owner) =
+                self.taken.insert(format!("{parent} {word}").trim().into(), format!("`{path}` in {file}"))
+            {
+                return Err(Mistake::new(format!("`{word}` clashes with {owner}"), "rename one of them"));
             }
         }
         Ok(())
@@ -128,7 +130,7 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
         ensure(is_used, format!("nothing uses argument `{}`", arg.name), "bind it under `with`, or remove it")?;
         let local = local(&name);
         readers.push(arg.reader());
-        readers.extend(is_format.then(|| quote!(ctx.out.choose_format(&#local);)));
+        readers.extend(is_format.then(|| quote!(ctx.out.choose_format(#local);)));
     }
 
     let needs = command.needs.as_deref().map(|name| settings::feature(name, &known.features)).transpose()?;

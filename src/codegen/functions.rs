@@ -83,16 +83,14 @@ impl Functions {
                 };
                 self.functions.insert(format!("{layer}.{module}.{}", signature.ident), function);
             }
-            Item::Struct(input) if matches!(input.fields, Fields::Named(_)) => {
-                if is_public(&input.vis) && input.fields.iter().all(|field| is_public(&field.vis)) {
-                    let derives = input.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
-                    let described = Input {
-                        path: path(&input.ident),
-                        fields: input.fields.iter().map(|field| slot(&field.ident, &field.ty)).collect(),
-                        has_default: derives.into_iter().any(|d| d.to_token_stream().to_string().contains("Default")),
-                    };
-                    self.inputs.insert(input.ident.to_string(), described);
-                }
+            Item::Struct(input) if is_input(input) => {
+                let mut derives = input.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
+                let described = Input {
+                    path: path(&input.ident),
+                    fields: input.fields.iter().map(|field| slot(&field.ident, &field.ty)).collect(),
+                    has_default: derives.any(|derive| derive.to_token_stream().to_string().contains("Default")),
+                };
+                self.inputs.insert(input.ident.to_string(), described);
             }
             _ => {}
         }
@@ -117,6 +115,12 @@ fn items(file: &Path) -> Result<Vec<Item>> {
         .map(|file| file.items)
         .map_err(|problem| Mistake::new(problem, "correct the Rust syntax; `cargo fmt` shows the line"))
         .within(file.display())
+}
+
+fn is_input(input: &syn::ItemStruct) -> bool {
+    matches!(input.fields, Fields::Named(_))
+        && is_public(&input.vis)
+        && input.fields.iter().all(|field| is_public(&field.vis))
 }
 
 fn is_public(visibility: &Visibility) -> bool {

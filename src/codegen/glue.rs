@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use serde_yaml::Value;
 
 use super::{
     binding::{Scope, local, owned},
+    calls::{callable, invoke, script},
     mistake::{Mistake, Result, Within, ensure, find},
     shape::{Shape, field_ident},
-    show::Templates,
+    show::{Templates, field_of},
     spec::{Action, Bindings, Call, Each, Profile, Reaction, Sort, Template},
-    types::convert,
 };
 
 pub struct Glue {
@@ -25,28 +24,24 @@ pub struct Glue {
 pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<Glue> {
     let types = &scope.known.types;
     let declared = action.result.as_deref().map(|text| types.parse(text)).transpose().within("`result`")?;
+    let result = declared.clone().unwrap_or(Shape::Nothing);
     let mut templates = Templates { scope: scope.clone(), profile, mentioned: BTreeSet::new() };
     let confirm = confirmation(action, &mut templates)?;
-    let call = match (&action.call, &action.handler) {
-        (Some(call), None) => call,
-        (None, Some(handler)) => {
+    let each = action.call.as_ref().and_then(|call| call.each.as_deref());
+    let (run, show, json) = match (&action.call, &action.script, &action.handler, each, &action.feed) {
+        (None, None, Some(handler), ..) => {
             let name = format!("handlers.{}", handler.function);
             callable(scope, &name, "handlers.")?;
-            let call = scope.function_call(&name, &handler.with)?;
             ensure(confirm.is_none(), "a handler asks its own questions", "remove `confirm`")?;
-            return Ok(Glue { body: call, json: declared });
+            return Ok(Glue { body: scope.function_call(&name, &handler.with)?, json: declared });
         }
-        _ => return Err(Mistake::new("it must do exactly one thing", "give either `call` or `handler`")),
-    };
-    let (run, show, json) = match (&call.each, &action.feed) {
-        (Some(each), _) => {
-            let outcomes = types.parse("list<Outcome>")?;
+        (Some(call), None, None, Some(each), None) => {
             templates.scope = scope.with(&each.item, Shape::String).with("succeeded", Shape::Integer);
             let show = templates.show(&action.show, &Shape::Nothing, None)?;
-            (repeated(action, call, each, &templates.scope)?, show, outcomes)
+            (repeated(action, call, each, &templates.scope)?, show, types.parse("list<Outcome>")?)
         }
-        (None, Some(feed)) => {
-            let (item, result) = (types.parse(&feed.of).within("`feed`")?, declared.unwrap_or(Shape::Nothing));
+        (Some(call), None, None, None, Some(feed)) => {
+            let item = types.parse(&feed.of).within("`feed`")?;
             let (call, follow) = (invoke(call, scope, &result)?, scope.value(&feed.follow, &Shape::Boolean)?);
             let (item_rust, result_rust) = (item.rust(), result.rust());
             let run = quote! {
@@ -56,23 +51,13 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
             };
             (run, templates.show(&action.show, &result, Some(&item))?, item.list())
         }
-        (None, None) => {
-            let result = declared.unwrap_or(Shape::Nothing);
-            let item = if let Shape::List(item) = &result { Some(&**item) } else { None };
-            let show = templates.show(&action.show, &result, item).within("`show`")?;
-            let run = single(action, call, &result, &mut templates)?;
-            (
-                run,
-                show,
-                if result == Shape::Nothing || action.show.message.is_some() {
-                    types.parse("Success")?
-                } else {
-                    result
-                },
-            )
+        (Some(call), None, None, None, None) => single(action, invoke(call, scope, &result)?, &result, &mut templates)?,
+        (None, Some(snippet), None, None, None) => {
+            single(action, script(snippet, scope, &result).within("`script`")?, &result, &mut templates)?
         }
+        _ => return Err(Mistake::new("it must do exactly one thing", "give one of `call`, `script` and `handler`")),
     };
-    let arguments = templates.arguments(call.each.as_ref().map(|each| each.item.as_str()))?;
+    let arguments = templates.arguments(each.map(|each| each.item.as_str()))?;
     let body = quote!({
         let view = View::new(ctx, #show, #arguments);
         #confirm
@@ -88,8 +73,27 @@ fn confirmation(action: &Action, templates: &mut Templates<'_>) -> Result<Option
     Ok(Some(quote!(if !#yes { view.confirm(#question).await?; })))
 }
 
-fn single(action: &Action, call: &Call, result: &Shape, templates: &mut Templates<'_>) -> Result<TokenStream> {
+/// The code that runs, the `Show` that it uses, and the shape of its JSON.
+fn single(
+    action: &Action,
+    invocation: TokenStream,
+    result: &Shape,
+    templates: &mut Templates<'_>,
+) -> Result<(TokenStream, TokenStream, Shape)> {
     let scope = templates.scope.clone();
+    let part = |field: &Option<String>| field.as_deref().map_or(Ok(result), |name| field_of(result, name));
+    let item = match part(&action.show.rows).within("`rows`")? {
+        Shape::List(item) => Some((**item).clone()),
+        Shape::Map(value) => Some(Shape::entry(value)),
+        _ => None,
+    };
+    let show = templates.show(&action.show, result, item.as_ref()).within("`show`")?;
+    let json = match result {
+        _ if action.show.message.is_none() && *result != Shape::Nothing => {
+            part(&action.show.json).within("`json`")?.clone()
+        }
+        _ => scope.known.types.parse("Success")?,
+    };
     let says_something = *result != Shape::Nothing || action.show.text.is_some();
     ensure(says_something, "the command would print nothing", "add `show`, `result` or both")?;
     let mut arms = Vec::new();
@@ -108,15 +112,19 @@ fn single(action: &Action, call: &Call, result: &Shape, templates: &mut Template
         let reaction = reaction.within(format!("`on: {status}`"))?;
         arms.push(quote!(Err(error) if error.has_status(#status) => #reaction));
     }
-    let (rust, invocation) = (result.rust(), invoke(call, &scope, result)?);
-    let sort = call.sort.as_ref().map(|sort| sorting(sort, result, &scope)).transpose().within("`sort`")?;
-    let success = match (&call.pages, result) {
+    let (rust, call) = (result.rust(), action.call.as_ref());
+    let sort = call
+        .and_then(|call| call.sort.as_ref())
+        .map(|sort| sorting(sort, result, &scope))
+        .transpose()
+        .within("`sort`")?;
+    let success = match (call.and_then(|call| call.pages.as_ref()), result) {
         (Some(_), _) => quote!(Ok((mut result, more)) => { let _: &#rust = &result; #sort view.page(&result, more) }),
         (None, Shape::Nothing) => quote!(Ok(()) => view.success(None, &())),
         (None, _) if action.show.message.is_some() => quote!(Ok(result) => view.success::<#rust>(None, &result)),
         (None, _) => quote!(Ok(mut result) => { let _: &#rust = &result; #sort view.result(&result) }),
     };
-    Ok(quote!(match #invocation { #success, #(#arms,)* Err(error) => Err(error) }))
+    Ok((quote!(match #invocation { #success, #(#arms,)* Err(error) => Err(error) }), show, json))
 }
 
 fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Result<TokenStream> {
@@ -155,42 +163,6 @@ fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Res
             Ok(match #invocation { Ok(_) => Step::Done, #(#arms,)* Err(error) => Step::Failed(error) })
         }).await
     })
-}
-
-/// An expression giving a `Result` of `result`, or with `pages` of it and whether more exist.
-fn invoke(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
-    let name = &call.operation;
-    callable(scope, name, "")?;
-    let Some(id) = name.strip_prefix("platform.") else {
-        ensure(call.pages.is_none(), "only an API operation has pages", "remove `pages`")?;
-        return scope.function_call(name, &call.with).within(name);
-    };
-    let fill = convert(quote!(reply), &scope.known.api.operations[id].reply, result)?;
-    let Some(pages) = &call.pages else {
-        let request = scope.api_call(id, &call.with).within(name)?;
-        return Ok(quote!(#request.map(|reply| { let reply = reply.into_inner(); #fill })));
-    };
-    let mut with = call.with.clone();
-    with.extend([("limit", "$page_size"), ("nextToken", "$page_token")].map(|(k, v)| (k.into(), Value::from(v))));
-    let paged = scope.with("page_size", Shape::Integer).with("page_token", Shape::String.optional());
-    let (request, limit) = (paged.api_call(id, &with).within(name)?, scope.value(&pages.limit, &Shape::Integer)?);
-    Ok(quote! {
-        crate::client::pages(#limit, async |arg_page_size, arg_page_token| #request)
-            .await
-            .map(|(reply, more)| (#fill, more))
-    })
-}
-
-fn callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()> {
-    let api = scope.known.api.operations.keys().map(|id| format!("platform.{id}"));
-    let wants_handler = prefix == "handlers.";
-    let names: Vec<_> = (api.chain(scope.known.functions.functions.keys().cloned()))
-        .filter(|name| name.starts_with(prefix) && name.starts_with("handlers.") == wants_handler)
-        .collect();
-    match names.iter().any(|known| known == name) {
-        true => Ok(()),
-        false => Err(Mistake::unknown(if wants_handler { "handler" } else { "operation" }, name, names)),
-    }
 }
 
 /// The error's placeholders take the arguments of the same names.

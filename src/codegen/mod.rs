@@ -6,10 +6,12 @@
 pub mod api;
 mod args;
 mod binding;
+mod calls;
 mod commands;
 mod functions;
 mod glue;
 mod mistake;
+pub mod rpc;
 mod sentences;
 mod settings;
 mod shape;
@@ -29,6 +31,7 @@ pub const INPUTS: [&str; 4] = ["spec", "src/ops", "src/handlers", "src/cli/filte
 /// Everything that a command may refer to.
 struct Known {
     api: api::Api,
+    rpcs: indexmap::IndexMap<String, rpc::Rpc>,
     types: types::Types,
     functions: functions::Functions,
     errors: sentences::Cases,
@@ -41,6 +44,7 @@ pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake>
     let (providers, features) = settings::providers(root)?;
     let known = Known {
         api: api::Api::read(root)?,
+        rpcs: rpc::read(root)?,
         types: types::Types::collect(&files)?,
         functions: functions::Functions::scan(root)?,
         errors: cases,

@@ -101,7 +101,7 @@ fn sentence(text: &Text, parameters: &mut IndexSet<Ident>) -> Result<TokenStream
 
 fn format_string(text: &str) -> Result<(String, Vec<Ident>)> {
     let literal = |part: &str| part.replace('{', "{{").replace('}', "}}");
-    let mut parts = text.trim_end().split("{{");
+    let mut parts = text.trim_end_matches('\n').split("{{");
     let (mut format, mut names) = (literal(parts.next().unwrap_or_default()), Vec::new());
     for part in parts {
         let (name, after) = part.split_once("}}").ok_or_else(|| Mistake::new("`{{` is not closed", "add `}}`"))?;

@@ -43,20 +43,50 @@ struct Key {
     /// Tables of `config.toml` to look in, in order.
     #[serde(default)]
     tables: Vec<String>,
+    store: Option<Store>,
+    /// Its heading in `config list`. A key with none is listed only once it is set.
+    group: Option<Text>,
+    /// Names that are refused with a pointer to this one.
+    #[serde(default)]
+    removed_names: Vec<String>,
+}
+
+/// Where `config set` writes.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Store {
+    variable: Option<String>,
+    table: Option<String>,
+}
+
+fn store(key: &Key) -> Result<TokenStream> {
+    let is_secret = matches!(key.kind, Kind::Secret);
+    match key.store.as_ref().map(|store| (&store.variable, &store.table)) {
+        Some((Some(name), None)) if key.variables.contains(name) => Ok(quote!(Store::Variable(#name))),
+        Some((None, Some(name))) if key.tables.contains(name) && !is_secret => Ok(quote!(Store::Table(#name))),
+        _ => Err(Mistake::new(
+            "`store` is missing or names a place that is never read",
+            "give {variable: one of `variables`}, or unless it is a secret {table: one of `tables`}",
+        )),
+    }
 }
 
 pub fn keys(root: &Path) -> Result<TokenStream> {
     const FILE: &str = "spec/config.yaml";
     let keys: IndexMap<String, Key> = spec::entries("key", spec::read(root, FILE)?).within(FILE)?;
     let (mut variants, mut rows) = (Vec::new(), Vec::new());
-    for (name, Key { kind, help, variables, aliases, default, tables }) in &keys {
+    for (name, key) in &keys {
+        let Key { kind, help, variables, aliases, default, tables, removed_names, .. } = key;
         let secret_default = matches!(kind, Kind::Secret) && default.is_some();
-        ident(name)
+        let store = ident(name)
             .and(ensure(!secret_default, "a secret has a default", "remove `default`"))
+            .and(store(key))
             .within(format!("{FILE}: key `{name}`"))?;
         let (variant, kind, default) =
             (variant(name), format_ident!("{}", format!("{kind:?}")), maybe(default.as_ref()));
+        let group = maybe(key.group.as_ref());
         rows.push(quote!(KeyInfo {
+            store: #store, group: #group, removed_names: &[#(#removed_names),*],
             key: Key::#variant, name: #name, kind: Kind::#kind, help: #help, default: #default,
             variables: &[#(#variables),*], aliases: &[#(#aliases),*], tables: &[#(#tables),*],
         }));
@@ -86,6 +116,8 @@ struct Provider {
     dashboard: Option<String>,
     #[serde(default)]
     extended_syntax: bool,
+    #[serde(default)]
+    capabilities_by_template: bool,
 }
 
 /// The table, and the names of all features.
@@ -93,7 +125,7 @@ pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
     const FILE: &str = "spec/providers.yaml";
     let Providers { features, providers } = spec::read(root, FILE)?;
     let row = |id: &str, provider: &Provider| {
-        let Provider { about, extended_syntax, .. } = provider;
+        let Provider { about, extended_syntax, capabilities_by_template, .. } = provider;
         let backend = match (&provider.domain, &provider.driver) {
             (Some(domain), None) => quote!(Backend::Service { domain: #domain }),
             (None, Some(driver)) => {
@@ -106,7 +138,7 @@ pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         let dashboard = maybe(provider.dashboard.as_ref());
         Ok(quote!(Provider {
             id: #id, about: #about, backend: #backend, features: &[#(#has),*],
-            dashboard: #dashboard, extended_syntax: #extended_syntax,
+            dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
         }))
     };
     let rows = spec::entries::<Provider>("provider", providers)

@@ -31,7 +31,7 @@ pub struct Templates<'a> {
 impl Templates<'_> {
     /// `item` is the shape of one row, for a result that is a list or a feed.
     pub fn show(&mut self, show: &Show, result: &Shape, item: Option<&Shape>) -> Result<TokenStream> {
-        let Show { header, text, message, line, table, fields, empty, more, footer, gap } = show;
+        let Show { header, text, message, line, table, fields, empty, more, footer, gap, rows, json } = show;
         let by_rows = line.is_some() || !table.is_empty() || empty.is_some() || more.is_some();
         ensure(
             !by_rows || item.is_some(),
@@ -50,9 +50,10 @@ impl Templates<'_> {
         let (empty, more, footer) =
             (part("empty", empty, &[])?, part("more", more, &[])?, part("footer", footer, &whole)?);
         let (table, fields) = (self.cells(table, &row)?, self.cells(fields, &whole)?);
+        let (rows, json) = (maybe(rows.as_ref()), maybe(json.as_ref()));
         Ok(quote!(&Show {
             header: #header, text: #text, line: #line, table: #table, fields: #fields,
-            empty: #empty, more: #more, footer: #footer, gap: #gap,
+            empty: #empty, more: #more, footer: #footer, gap: #gap, rows: #rows, json: #json,
         }))
     }
 
@@ -140,7 +141,7 @@ impl Templates<'_> {
     }
 }
 
-fn field_of<'a>(shape: &'a Shape, name: &str) -> Result<&'a Shape> {
+pub fn field_of<'a>(shape: &'a Shape, name: &str) -> Result<&'a Shape> {
     match shape.present() {
         Shape::Record(record) => find(&format!("field of {}", record.name), name, &record.fields),
         Shape::Map(values) => Ok(values),

@@ -184,7 +184,7 @@ pub struct Command {
 }
 
 impl Command {
-    const ACTION_KEYS: [&str; 7] = ["call", "handler", "confirm", "result", "feed", "show", "on"];
+    const ACTION_KEYS: [&str; 8] = ["call", "script", "handler", "confirm", "result", "feed", "show", "on"];
 
     /// The keys of an action may stand in the command itself; they make its last variant.
     fn read(mut entry: Value) -> Result<Self> {
@@ -267,6 +267,7 @@ pub struct Action {
     #[serde(default)]
     pub when: Vec<String>,
     pub call: Option<Call>,
+    pub script: Option<Script>,
     pub handler: Option<Handler>,
     pub confirm: Option<Text>,
     pub result: Option<String>,
@@ -288,6 +289,17 @@ pub struct Call {
     pub each: Option<Box<Each>>,
     pub pages: Option<Pages>,
     pub sort: Option<Sort>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Script {
+    pub run: String,
+    /// The arguments that become `$1`, `$2` and so on.
+    #[serde(default)]
+    pub with: Vec<String>,
+    /// The field of the result that the lines fill; the others take the arguments of their names.
+    pub into: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -346,6 +358,10 @@ pub struct Show {
     pub footer: Option<Template>,
     #[serde(default)]
     pub gap: bool,
+    /// The field of the result that holds the rows, where the result is not itself the list.
+    pub rows: Option<String>,
+    /// The field of the result that is printed as JSON, in place of the whole.
+    pub json: Option<String>,
 }
 
 /// `show: TEMPLATE` is short for `show: {text: TEMPLATE}`.

@@ -11,7 +11,9 @@ pub struct Entry {
     pub value: Option<String>,
     pub line: usize,
     /// From the start of its first line to the end of its last, line break included.
-    pub span: Range<usize>,
+    span: Range<usize>,
+    /// Only blanks and a comment follow.
+    value_end: usize,
 }
 
 /// Lines that are no assignment are passed over: the file may be another tool's too.
@@ -20,16 +22,15 @@ pub fn parse(text: &str) -> Vec<Entry> {
     while start < text.len() {
         let mut end = line_end(text, start);
         if let Some((name, raw)) = assignment(&text[start..end]) {
-            let value = match raw.trim_start_matches([' ', '\t']) {
-                quoted if quoted.starts_with(['"', '\'', '`']) => {
-                    unquote(text, end - quoted.len()).map(|(value, last)| {
-                        end = last;
-                        value
-                    })
-                }
-                _ => Some(without_comment(raw).trim().to_owned()),
+            let (value, value_end) = match raw.trim_start_matches([' ', '\t']) {
+                quoted if quoted.starts_with(['"', '\'', '`']) => unquote(text, end - quoted.len()).unzip(),
+                _ => (Some(without_comment(raw).trim().to_owned()), Some(end - raw.len() + without_comment(raw).len())),
             };
-            entries.push(Entry { name: name.into(), value, line, span: start..end });
+            let value_end = value_end.unwrap_or(end);
+            if value_end > end {
+                end = line_end(text, value_end);
+            }
+            entries.push(Entry { name: name.into(), value, line, span: start..end, value_end });
         }
         line += text[start..end].matches('\n').count();
         start = end;
@@ -59,7 +60,7 @@ fn without_comment(raw: &str) -> &str {
     comment.map_or(raw, |(at, _)| &raw[..at])
 }
 
-/// The value whose opening quote is at `open`, and the end of the line that closes it.
+/// The value whose opening quote is at `open`, and the position after its closing one.
 fn unquote(text: &str, open: usize) -> Option<(String, usize)> {
     let mut characters = text[open..].char_indices();
     let (_, quote) = characters.next()?;
@@ -76,7 +77,7 @@ fn unquote(text: &str, open: usize) -> Option<(String, usize)> {
         return None;
     }
     let inner = text[open + 1..close].replace("\r\n", "\n");
-    Some((if quote == '"' { unescape(&inner) } else { inner }, end))
+    Some((if quote == '"' { unescape(&inner) } else { inner }, close + 1))
 }
 
 /// JSON's escapes, which we write, and the shell's. Any other backslash is kept.
@@ -93,4 +94,40 @@ fn unescape(inner: &str) -> String {
         }
     }
     value
+}
+
+/// The text with `name` set to `value`, or with `None` removed. Every other line stays as it is.
+/// The error is the number of a line whose quote is open, after which nothing is certain.
+pub fn edit(text: &str, name: &str, value: Option<&str>) -> Result<String, usize> {
+    let entries = parse(text);
+    if let Some(open) = entries.iter().find(|entry| entry.value.is_none()) {
+        return Err(open.line);
+    }
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let (mut edited, mut value) = (text.to_owned(), value.map(quote));
+    // From the end, so that the spans stay true and the entry in force is the one that is kept.
+    for entry in entries.iter().rev().filter(|entry| entry.name == name) {
+        let head = text[entry.span.clone()].split_once('=').map_or(name, |(head, _)| head.trim_end());
+        let comment = text[entry.value_end..entry.span.end].trim();
+        let line = match (value.take(), comment) {
+            (Some(value), "") => format!("{head}={value}{newline}"),
+            (Some(value), comment) => format!("{head}={value} {comment}{newline}"),
+            (None, "") => String::new(),
+            (None, comment) => format!("{comment}{newline}"),
+        };
+        edited.replace_range(entry.span.clone(), &line);
+    }
+    if let Some(value) = value {
+        let lacks_newline = !edited.is_empty() && !edited.ends_with(['\n', '\r']);
+        edited += &format!("{}{name}={value}{newline}", if lacks_newline { newline } else { "" });
+    }
+    Ok(edited)
+}
+
+/// Single quotes where they will do, since a shell and every reader of the format agree on those.
+fn quote(value: &str) -> String {
+    if value.contains(|c: char| c == '\'' || c.is_control()) {
+        return serde_json::Value::from(value).to_string();
+    }
+    crate::shell::quote(value).into()
 }

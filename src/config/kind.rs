@@ -21,7 +21,7 @@ impl Kind {
     pub fn check(self, value: &str) -> Result<String, String> {
         let require = |holds: bool, problem: String| if holds { Ok(value.to_owned()) } else { Err(problem) };
         match self {
-            Self::Text => Ok(value.into()),
+            Self::Text => require(!value.contains('\0'), say::not_text()),
             Self::Secret => require(!value.contains(char::is_control), say::not_header_text()),
             Self::Url => {
                 let is_plain = |url: Url| {

@@ -3,7 +3,8 @@
 
 pub mod dotenv;
 mod kind;
-mod text_file;
+mod store;
+pub(crate) mod text_file;
 
 use std::path::{Path, PathBuf};
 
@@ -23,9 +24,34 @@ pub struct KeyInfo {
     pub variables: &'static [&'static str],
     pub aliases: &'static [&'static str],
     pub tables: &'static [&'static str],
+    pub store: Store,
+    pub group: Option<Text>,
+    pub removed_names: &'static [&'static str],
+}
+
+pub enum Store {
+    /// In `~/.abx/.env`.
+    Variable(&'static str),
+    /// In `~/.abx/config.toml`.
+    Table(&'static str),
 }
 
 impl Key {
+    pub fn named(name: &str) -> Result<Self> {
+        if let Some(info) = KEYS.iter().find(|info| info.name == name || info.aliases.contains(&name)) {
+            return Ok(info.key);
+        }
+        let mut known: Vec<_> = KEYS.iter().map(|info| info.name).collect();
+        known.sort_unstable();
+        Err(match KEYS.iter().find(|info| info.removed_names.contains(&name)) {
+            Some(successor) => error::removed_key(name, successor.name),
+            // What was typed may be a value with its key left out, or `key=value`.
+            None => {
+                error::unknown_key(Some(name).filter(|name| looks_like_a_key(name)).unwrap_or("***"), known.join(", "))
+            }
+        })
+    }
+
     pub fn info(self) -> &'static KeyInfo {
         &KEYS[self as usize]
     }
@@ -127,7 +153,8 @@ impl Settings {
         Ok(self.text(key)?.and_then(|text| text.parse().ok()).unwrap_or_default())
     }
 
-    fn lookup(&self, info: &'static KeyInfo) -> Result<Option<Setting>> {
+    /// The value in force, as it is written.
+    pub fn lookup(&self, info: &'static KeyInfo) -> Result<Option<Setting>> {
         let found = |value: &str, layer, name, place: &dyn Fn() -> String| {
             let value = value.trim();
             (!value.is_empty()).then(|| Setting { value: value.into(), layer, name, place: place() })
@@ -161,6 +188,10 @@ impl Settings {
         let default = || found(info.default?, Layer::Default, info.name, &say::place_default);
         Ok(info.tables.iter().find_map(in_table).or_else(default))
     }
+}
+
+fn looks_like_a_key(name: &str) -> bool {
+    name.len() <= 40 && name.matches(char::is_numeric).count() < 4 && !name.contains('=')
 }
 
 /// The error names the line but does not quote it, since it may hold a secret.

@@ -32,7 +32,7 @@ impl Driver for Remote {
     }
 
     async fn kill(&self, id: &SandboxRef) -> Result<()> {
-        Ok(self.0.api.kill_sandbox(id).await?.into_inner())
+        Ok(self.0.api.kill_sandbox(id).await.map(drop)?)
     }
 
     async fn connect(&self, id: &SandboxRef, seconds: i64) -> Result<(types::Sandbox, bool)> {
@@ -42,11 +42,11 @@ impl Driver for Remote {
     }
 
     async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()> {
-        Ok(self.0.api.set_sandbox_timeout(id, &types::Lifetime { timeout: Some(seconds) }).await?.into_inner())
+        Ok(self.0.api.set_sandbox_timeout(id, &types::Lifetime { timeout: Some(seconds) }).await.map(drop)?)
     }
 
     async fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> Result<()> {
-        Ok(self.0.api.pause_sandbox(id, &request).await?.into_inner())
+        Ok(self.0.api.pause_sandbox(id, &request).await.map(drop)?)
     }
 
     async fn fork(&self, id: &SandboxRef, count: i64, seconds: i64) -> Result<Vec<types::ForkResult>> {
@@ -79,7 +79,7 @@ impl Driver for Remote {
 
     async fn delete_template(&self, name: &str) -> Result<()> {
         let name: TemplateRef = name.parse().map_err(|_| error::template_not_found(name))?;
-        Ok(self.0.api.delete_template(&name).await?.into_inner())
+        Ok(self.0.api.delete_template(&name).await.map(drop)?)
     }
 
     async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {

@@ -11,6 +11,7 @@ use axum::{
 };
 use http::{HeaderMap, StatusCode, request::Parts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use super::Driver;
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
     error,
     ops::sandboxes::LIFETIME,
     say,
-    values::{MetadataFilter, SandboxRef},
+    values::{MetadataFilter, SandboxRef, to_json},
 };
 
 type Shared<D> = State<Arc<D>>;
@@ -48,7 +49,7 @@ async fn create<D: Driver>(driver: Shared<D>, Body(mut request): Body<types::New
 }
 
 async fn describe<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<Response> {
-    Ok(Json(driver.get(&id).await?).into_response())
+    Ok(Json(described(&driver.get(&id).await?)?).into_response())
 }
 
 async fn kill<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<StatusCode> {
@@ -95,7 +96,7 @@ async fn metrics<D: Driver>(driver: Shared<D>, Id(id): Id, Options(period): Opti
     let mut samples = driver.metrics(&id).await?;
     let wanted = period.start.unwrap_or(i64::MIN)..=period.end.unwrap_or(i64::MAX);
     samples.retain(|sample| sample.timestamp_unix.is_none_or(|seconds| wanted.contains(&seconds)));
-    Ok(Json(samples).into_response())
+    Ok(Json(to_json(&samples)?).into_response())
 }
 
 async fn snapshot<D: Driver>(
@@ -130,12 +131,23 @@ async fn list<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) ->
     let key = |listed: &types::ListedSandbox| {
         format!("{:015}-{}", listed.started_at.unwrap_or_default().millis(), listed.sandbox_id)
     };
-    page(found, key, query.order.as_deref() != Some("asc"), &query)
+    let (headers, found) = page(found, key, query.order.as_deref() != Some("asc"), &query)?;
+    Ok((headers, Json(found.iter().map(described).collect::<Result<Vec<_>>>()?)).into_response())
 }
 
 /// The older form, which has no pages and no paused sandboxes.
 async fn list_running<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {
-    Ok(Json(matching(&**driver, &Listing { state: Some("running".into()), ..query }).await?).into_response())
+    let found = matching(&**driver, &Listing { state: Some("running".into()), ..query }).await?;
+    Ok(Json(found.iter().map(described).collect::<Result<Vec<_>>>()?).into_response())
+}
+
+/// E2B's Python client insists on these two keys. Null says that a paused sandbox is kept for good.
+fn described(sandbox: &impl Serialize) -> Result<Value> {
+    let mut document = to_json(sandbox)?;
+    for key in ["pausedRetentionSeconds", "expiresAt"] {
+        document[key] = Value::Null;
+    }
+    Ok(document)
 }
 
 async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::ListedSandbox>> {
@@ -156,16 +168,17 @@ async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::Li
 
 async fn snapshots<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {
     let found = driver.snapshots(query.sandbox_id.as_deref(), query.name.as_deref()).await?;
-    page(found, |snapshot| snapshot.snapshot_id.clone(), false, &query)
+    let (headers, found) = page(found, |snapshot| snapshot.snapshot_id.clone(), false, &query)?;
+    Ok((headers, Json(found)).into_response())
 }
 
 /// The token is the last key that was sent, so entries that go between two pages shift nothing.
-fn page<T: Serialize>(
+fn page<T>(
     mut entries: Vec<T>,
     key: impl Fn(&T) -> String,
     descending: bool,
     query: &Listing,
-) -> Result<Response> {
+) -> Result<(HeaderMap, Vec<T>)> {
     let size = within("limit", query.limit.unwrap_or(PAGE_SIZE), 1, PAGE_SIZE)? as usize;
     if let Some(last) = &query.next_token {
         entries.retain(|entry| if descending { key(entry) < *last } else { key(entry) > *last });
@@ -179,7 +192,7 @@ fn page<T: Serialize>(
         entries.truncate(size);
         headers.insert(NEXT_TOKEN_HEADER, key(&entries[size - 1]).try_into().map_err(error::system_failure)?);
     }
-    Ok((headers, Json(entries)).into_response())
+    Ok((headers, entries))
 }
 
 fn lifetime(seconds: Option<i64>) -> Result<i64> {

@@ -11,13 +11,14 @@ use crossterm::terminal;
 use super::stdio::{Reader, Writer};
 use crate::{
     Result,
-    cli::{Context, signals::Signals},
+    cli::{Context, prompt::RawMode, signals::Signals},
     client::{
         Sandbox,
         api::types::Lifetime,
         envd::process::Signal,
         process::{Channel, Event, Handle, Launch, Running},
     },
+    config::Key,
     error,
     ops::sandboxes::{self, LIFETIME, Lifecycle, Session},
     provider::Feature,
@@ -74,7 +75,8 @@ async fn visit(
     renewals: impl Future<Output = Infallible>,
     signals: &mut Signals,
 ) -> Result<()> {
-    if let Some(dashboard) = ctx.provider()?.dashboard {
+    let is_own_cloud = ctx.settings()?.get(Key::ApiUrl)?.or(ctx.settings()?.get(Key::Domain)?).is_none();
+    if let Some(dashboard) = ctx.provider()?.dashboard.filter(|_| is_own_cloud) {
         screen.write(&format!("Dashboard: {}\n", dashboard.replace("{sandbox}", &sandbox.id)));
     }
     screen.write(&format!("Terminal connecting to {title}\n"));
@@ -104,17 +106,18 @@ async fn visit(
         screen.write(RESET_MODES);
     }
     drop(raw_mode);
-    screen.write(&format!("\nClosing terminal connection to {title}\n"));
+    screen.write("\n");
+    if matches!(outcome, Ok(130)) {
+        ctx.out.tell(&say::terminal_killed());
+    }
+    screen.write(&format!("Closing terminal connection to {title}\n"));
     if outcome.is_err() {
         _ = tokio::time::timeout(Duration::from_secs(3), handle.signal(Signal::SIGNAL_SIGKILL)).await;
     }
 
     let status = outcome?;
-    match status {
-        130 => ctx.out.tell(&say::terminal_killed()),
-        137 => {}
-        status => ctx.out.set_exit(status),
-    }
+    // To the E2B CLI a shell that was interrupted or killed is no failure.
+    ctx.out.set_exit(if matches!(status, 130 | 137) { 0 } else { status });
     let result = TerminalSession { sandbox_id: sandbox.id.to_string(), exit_code: status.into() };
     if ctx.out.is_json() { ctx.out.json(&result) } else { Ok(()) }
 }
@@ -191,19 +194,5 @@ impl Screen {
             Channel::Stdout => io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()),
             Channel::Stderr => io::stderr().write_all(text.as_bytes()),
         };
-    }
-}
-
-struct RawMode;
-
-impl RawMode {
-    fn enter() -> Result<Self> {
-        terminal::enable_raw_mode().map(|()| Self).map_err(error::system_failure)
-    }
-}
-
-impl Drop for RawMode {
-    fn drop(&mut self) {
-        _ = terminal::disable_raw_mode();
     }
 }

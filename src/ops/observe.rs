@@ -33,14 +33,21 @@ pub async fn logs(
             && loggers.as_ref().is_none_or(|prefixes| prefixes.0.iter().any(|prefix| logger.starts_with(prefix)))
     };
     let mut start = None;
-    let read = async || {
+    let mut read = async || {
         let lines = ctx.service()?.api.get_sandbox_logs(sandbox, start).await?.into_inner().logs.unwrap_or_default();
         start = lines.iter().filter_map(|line| line.timestamp).max().map(|last| last.millis() + 1).or(start);
         let any = !lines.is_empty();
+        if any {
+            feed.open()?;
+        }
         lines.into_iter().map(log_entry).filter(is_wanted).try_for_each(|entry| feed.push(entry))?;
         Ok(any)
     };
-    poll(ctx, sandbox, follow, read).await
+    if follow {
+        poll(ctx, sandbox, true, read).await
+    } else {
+        read().await.map(|_| Ending::default()).map_err(|error| about_sandbox(error, sandbox))
+    }
 }
 
 /// A level of another name, such as `fatal`, is shown whenever errors are.
@@ -93,7 +100,7 @@ fn metric(sample: types::Metric) -> Metric {
     }
 }
 
-/// `read` returns whether it found anything.
+/// Reads, and looks whether the sandbox still runs. `read` returns whether it found anything.
 async fn poll(
     ctx: &Context,
     sandbox: &SandboxRef,
@@ -107,13 +114,13 @@ async fn poll(
             Err(error) if error.has_status(404) && !first => false,
             outcome => outcome.map_err(|error| about_sandbox(error, sandbox))?,
         };
-        if !follow {
-            return Ok(Ending::default());
-        }
         match ctx.service()?.api.get_sandbox(sandbox).await.map_err(crate::Error::from) {
-            Ok(detail) if detail.state.as_deref().is_none_or(|state| state == "running") => {}
+            Ok(detail) if detail.state.as_deref() != Some("paused") => {}
             Err(error) if !error.has_status(404) => return Err(error),
             _ => return Ok(Ending { closed: true, unseen: first && !any }),
+        }
+        if !follow {
+            return Ok(Ending::default());
         }
         first = false;
         tokio::time::sleep(POLL_INTERVAL).await;

@@ -87,6 +87,42 @@ pub(crate) async fn connect(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
     service.sandbox(&reply.map_err(|failure| about_sandbox(failure, id))?.into_inner())
 }
 
+/// Unlike [`connect`] it leaves the deadline alone, and wakes only a sandbox that asks for that.
+pub(crate) async fn attach(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
+    let detail = describe(ctx, id).await?;
+    if detail.state.as_deref() == Some("paused") {
+        let wakes = detail.lifecycle.is_some_and(|lifecycle| lifecycle.auto_resume == Some(true));
+        return if wakes { connect(ctx, id).await } else { Err(error::sandbox_paused(id)) };
+    }
+    let types::SandboxDetail {
+        sandbox_id, template_id, alias, client_id, envd_version, envd_access_token, domain, ..
+    } = detail;
+    let traffic_access_token = None;
+    let access = types::Sandbox {
+        sandbox_id,
+        template_id,
+        alias,
+        client_id,
+        envd_version,
+        envd_access_token,
+        traffic_access_token,
+        domain,
+    };
+    ctx.service()?.sandbox(&access)
+}
+
+pub(crate) async fn describe(ctx: &Context, id: &SandboxRef) -> Result<types::SandboxDetail> {
+    Ok(ctx.service()?.api.get_sandbox(id).await.map_err(|failure| about_sandbox(failure, id))?.into_inner())
+}
+
+/// Keeps the sandbox alive for as long as `work` takes.
+pub(crate) async fn while_alive<T>(ctx: &Context, id: &SandboxRef, work: impl Future<Output = T>) -> T {
+    tokio::select! {
+        outcome = work => outcome,
+        never = keep_alive(ctx, id, LIFETIME) => match never {},
+    }
+}
+
 pub(crate) fn about_sandbox(failure: impl Into<Error>, id: &SandboxRef) -> Error {
     failure.into().on_status(404, || error::sandbox_not_found(id))
 }
@@ -96,7 +132,7 @@ pub(crate) fn about_sandbox(failure: impl Into<Error>, id: &SandboxRef) -> Error
 pub(crate) async fn keep_alive(ctx: &Context, id: &SandboxRef, seconds: i64) -> Infallible {
     let renew = async || -> Result<()> {
         let api = &ctx.service()?.api;
-        if api.get_sandbox(id).await?.state.as_deref().is_none_or(|state| state == "running") {
+        if api.get_sandbox(id).await?.state.as_deref() != Some("paused") {
             api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await?;
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Runs our own short shell scripts in a sandbox. Their arguments travel as argv, so that what a
 //! user typed stays data.
 
-use std::time::Duration;
+use std::{str::FromStr, time::Duration};
 
 use crate::{
     Result,
@@ -11,12 +11,17 @@ use crate::{
         process::{Channel, Event, Launch},
     },
     error, say,
+    values::RemotePath,
 };
 
 const OUTPUT_LIMIT: usize = 64 << 20;
 const COMPLAINT_LIMIT: usize = 500;
-/// A script that exits with this status has printed a path that does not exist on stderr.
 const PATH_MISSING: u8 = 44;
+/// Every script starts at home, and may call `missing PATH` and `gib KIBIBYTES`.
+const PRELUDE: &str = r#"cd 2>/dev/null
+missing() { printf '%s\n' "$1" >&2; exit 44; }
+gib() { set -- $(((${1:-0} * 100 + 524288) / 1048576)); printf '%d.%02d' $(($1 / 100)) $(($1 % 100)); }
+"#;
 /// How many times `http_timeout` a script may work without printing.
 const PATIENCE: u32 = 10;
 
@@ -45,10 +50,10 @@ impl<'a> Script<'a> {
         Ok(output)
     }
 
-    /// Starts in the home directory and hands stdout to `take`. Anything but a whole stream and
+    /// Hands stdout to `take`. Anything but a whole stream and
     /// exit status 0 is an error.
     pub async fn stream(&self, sandbox: &Sandbox, mut take: impl AsyncFnMut(Vec<u8>) -> Result<()>) -> Result<()> {
-        let text = format!("cd 2>/dev/null\n{}", self.text);
+        let text = [PRELUDE, self.text].concat();
         let args = ["-c", &text, "abx"].iter().chain(self.args).map(|word| (*word).to_owned()).collect();
         let launch =
             Launch { program: self.shell.into(), args, cwd: Some("/".into()), stdin: Some(false), ..Launch::default() };
@@ -79,5 +84,52 @@ impl<'a> Script<'a> {
             (_, Some(said)) => Err(error::script_failed(said)),
             (_, None) => Err(error::script_failed(say::exit_status(status))),
         }
+    }
+}
+
+/// An argument as a script's `$n`.
+pub(crate) trait Word {
+    fn word(&self) -> String;
+}
+
+impl Word for String {
+    fn word(&self) -> String {
+        self.clone()
+    }
+}
+
+impl Word for i64 {
+    fn word(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Word for RemotePath {
+    fn word(&self) -> String {
+        self.for_script()
+    }
+}
+
+/// One line of a script's output: fields parted by tabs. A NUL stands for a line break within one.
+#[derive(Default)]
+pub(crate) struct Line(String);
+
+pub(crate) async fn lines(sandbox: &Sandbox, script: &str, args: &[String]) -> Result<Vec<Line>> {
+    let args: Vec<_> = args.iter().map(String::as_str).collect();
+    let output = Script::posix(script, &args).output(sandbox).await?;
+    Ok(String::from_utf8_lossy(&output).split_terminator('\n').map(|line| Line(line.replace('\0', "\n"))).collect())
+}
+
+impl Line {
+    pub fn field<T: FromStr>(&mut self) -> Result<T> {
+        let (field, rest) = self.0.split_once('\t').ok_or_else(|| error::malformed_reply(say::malformed_listing()))?;
+        let (mut field, rest) = (Self(field.into()), rest.into());
+        self.0 = rest;
+        field.rest()
+    }
+
+    /// The last field, which may have tabs in it.
+    pub fn rest<T: FromStr>(&mut self) -> Result<T> {
+        self.0.parse().map_err(|_| error::malformed_reply(say::malformed_listing()))
     }
 }

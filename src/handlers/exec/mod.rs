@@ -5,6 +5,8 @@ mod output;
 
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
+
 use self::output::Sink;
 use crate::{
     Error, Result,
@@ -128,7 +130,7 @@ async fn attend(
         Ending::OutputFailed(error) => signals.race(wind_down(ctx, &family, &mut running)).await.and(Err(error)),
         Ending::InputFailed(error) => {
             // SIGKILL, so that the command cannot take part of its input for the whole.
-            signals.race(async { Ok(stop(ctx, &family, Signal::SIGNAL_SIGKILL).await) }).await?;
+            signals.race(stop(ctx, &family, Signal::SIGNAL_SIGKILL).map(Ok)).await?;
             signals.race(sink.flush()).await.and(Err(error))
         }
         Ending::Abandoned(error) if error.code == crate::error::Code::E3000 => {

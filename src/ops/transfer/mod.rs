@@ -9,12 +9,12 @@ mod tree_up;
 
 use std::{io, path::Path, time::Duration};
 
-use super::sandboxes::{self, LIFETIME};
+use super::{files, sandboxes};
 use crate::{
     Error, Result,
     cli::{Context, signals::Signals},
-    client::Sandbox,
-    error::{self, Code},
+    client::{Sandbox, about_path},
+    error,
     results::Transfer,
     say,
     secret::random_hex,
@@ -30,7 +30,7 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
         io::ErrorKind::NotFound => error::local_path_missing(local),
         _ => local_error(local)(cause),
     })?;
-    let sandbox = sandboxes::connect(ctx, sandbox).await?;
+    let sandbox = sandboxes::attach(ctx, sandbox).await?;
     let name = temporary_name()?;
     if metadata.is_dir() {
         let (tree, scratch) = (pack::Tree::read(ctx, local)?, remote.join(&name));
@@ -38,8 +38,8 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
         supervise(ctx, &sandbox, remote, Some(&scratch), work).await?;
         return Ok(Transfer { destination: remote.to_string(), directory: true, files: tree.files() as i64 });
     }
-    let into_directory =
-        remote.ends_with('/') || sandbox.stat(remote).await.map_err(about(remote))?.is_some_and(|entry| entry.is_dir());
+    let into_directory = remote.ends_with('/')
+        || sandbox.stat(remote).await.map_err(about_path(remote))?.is_some_and(|entry| entry.is_dir());
     let destination = match local.file_name() {
         Some(file_name) if into_directory => {
             remote.join(file_name.to_str().ok_or_else(|| error::local_file_failed(local, say::name_not_text()))?)
@@ -53,8 +53,8 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
 }
 
 pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, local: &LocalPath) -> Result<Transfer> {
-    let sandbox = sandboxes::connect(ctx, sandbox).await?;
-    let entry = sandbox.stat(remote).await.map_err(about(remote))?.ok_or_else(|| error::remote_path_missing(remote))?;
+    let sandbox = sandboxes::attach(ctx, sandbox).await?;
+    let entry = files::existing(&sandbox, remote).await?;
     let progress = ctx.out.progress(say::downloading(remote));
     if entry.is_dir() {
         let files = supervise(ctx, &sandbox, remote, None, tree_down::fetch(&sandbox, remote, local, progress)).await?;
@@ -77,32 +77,16 @@ async fn supervise<T>(
     scratch: Option<&RemotePath>,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let alive = async {
-        tokio::select! {
-            outcome = work => outcome,
-            never = sandboxes::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
-        }
-    };
-    let outcome = Signals::listen()?.race(alive).await;
+    let outcome = Signals::listen()?.race(sandboxes::while_alive(ctx, &sandbox.id, work)).await;
     if let (Err(_), Some(scratch)) = (&outcome, scratch) {
         discard(sandbox, scratch).await;
     }
-    outcome.map_err(about(remote))
+    outcome.map_err(about_path(remote))
 }
 
 /// Briefly, since the network may be what failed.
 async fn discard(sandbox: &Sandbox, scratch: &str) {
     _ = tokio::time::timeout(Duration::from_secs(3), sandbox.remove(scratch)).await;
-}
-
-/// Says which path a refusal by envd was about.
-pub(crate) fn about(path: &str) -> impl Fn(Error) -> Error {
-    move |error| match (error.code, error.status()) {
-        (Code::E3006, Some(404)) => error::remote_path_missing(path),
-        (Code::E1002, Some(403)) => error::remote_path_denied(path, error.reason()),
-        (Code::E3006, _) => error::remote_file_failed(path, error.reason()),
-        _ => error,
-    }
 }
 
 fn local_error(path: &Path) -> impl Fn(io::Error) -> Error {

@@ -53,6 +53,7 @@ pub async fn send(
             .await?;
         ASSEMBLE
     } else {
+        let progress = progress.clone();
         pack::upload(sandbox, &payload, None, move |pipe| tree.write_archive(pipe, &progress)).await?;
         UNPACK
     };

@@ -50,6 +50,7 @@ impl Describer {
             modified_time: Timestamp { seconds: own.mtime(), nanos: own.mtime_nsec() as i32, ..Default::default() }
                 .into(),
             symlink_target: own.is_symlink().then(|| text(&fs::canonicalize(path).unwrap_or_else(|_| path.into()))),
+            is_symlink: own.is_symlink(),
             metadata: read_metadata(path).into_iter().collect(),
             ..Default::default()
         })

@@ -1,0 +1,40 @@
+//! JSON over HTTP with a server that runs in a sandbox.
+
+use http::{HeaderValue, Method};
+use serde_json::Value;
+
+use super::{Sandbox, Service, refusal::Plane, routing_headers, transport::Policy};
+use crate::{Result, error};
+
+/// What a POST starts may take this many times `http_timeout`.
+const PATIENCE: u32 = 10;
+
+pub struct PortRequest<'a> {
+    pub port: u16,
+    pub path: &'a str,
+    /// With a body it is a POST, which is never repeated.
+    pub body: Option<&'a Value>,
+    /// In place of envd's token.
+    pub token: Option<HeaderValue>,
+}
+
+impl Service {
+    pub async fn call_port(&self, sandbox: &Sandbox, call: &PortRequest<'_>) -> Result<Value> {
+        let url = format!("{}{}", self.port_url(&sandbox.id, call.port, sandbox.domain.as_deref())?, call.path);
+        let mut headers = sandbox.headers.clone();
+        headers.extend(routing_headers(&sandbox.id, call.port));
+        if let Some(token) = &call.token {
+            headers.insert("x-access-token", token.clone());
+        }
+        let builder = self.transport().request_builder();
+        let (request, policy) = match call.body {
+            Some(body) => {
+                (builder.request(Method::POST, url).json(body), Policy { patience: Some(PATIENCE), ..Policy::ONCE })
+            }
+            None => (builder.request(Method::GET, url), Policy::REPEATABLE),
+        };
+        let request = request.headers(headers).build().map_err(error::system_failure)?;
+        serde_json::from_slice(self.transport().fetch(request, Plane::Port, policy).await?.body())
+            .map_err(error::malformed_reply)
+    }
+}

@@ -1,0 +1,171 @@
+//! The `config` commands. A secret leaves this module masked or not at all.
+
+use serde_json::Value;
+
+use crate::{
+    Result,
+    cli::{Context, prompt},
+    client::Endpoint,
+    config::{KEYS, Key, KeyInfo, Kind, Layer, Setting, Settings, Store},
+    error,
+    provider::{Backend, Provider},
+    results::{SettingChange, SettingList, SettingRow, Setup},
+    say,
+};
+
+pub fn get(ctx: &Context, key: &str) -> Result<String> {
+    let (settings, key) = (ctx.settings()?, Key::named(key)?);
+    let value = settings.text(key)?.or_else(|| derived(settings, key));
+    Ok(value.map_or_else(|| "(not set)".into(), |value| shown(key.info(), &value)))
+}
+
+/// A wrong value is listed with a warning, since this is where people look for one.
+pub fn list(ctx: &Context) -> Result<SettingList> {
+    let (settings, mut listing, mut last_heading) = (ctx.settings()?, SettingList::default(), None);
+    for info in KEYS {
+        let setting = settings.get(info.key).unwrap_or_else(|problem| {
+            ctx.out.warn(problem);
+            let unchecked = settings.lookup(info).ok().flatten();
+            // A URL is refused if it has a password in it.
+            unchecked.map(
+                |setting| if info.kind == Kind::Url { Setting { value: "***".into(), ..setting } } else { setting },
+            )
+        });
+        let source = match setting.as_ref().map(|setting| setting.layer) {
+            Some(Layer::Option) => "option",
+            Some(Layer::Environment) => "env",
+            Some(Layer::Project | Layer::Stored) => "user",
+            Some(Layer::Default) | None if info.group.is_none() => continue,
+            Some(Layer::Default) | None => "default",
+        };
+        let value = setting.map(|setting| setting.value).or_else(|| derived(settings, info.key));
+        let typed = value.as_ref().map_or(Value::Null, |value| match info.kind {
+            Kind::Seconds | Kind::Count | Kind::Switch => value.parse().unwrap_or_else(|_| value.as_str().into()),
+            _ => shown(info, value).into(),
+        });
+        listing.values.insert(info.name.into(), typed);
+        let heading = Some(info.group.map_or_else(say::group_other, |group| group.get().into()));
+        let heading = heading.filter(|heading| last_heading.replace(heading.clone()).as_ref() != Some(heading));
+        let value = value.map(|value| shown(info, &value));
+        listing.rows.push(SettingRow { heading, key: info.name.into(), value, source: source.into() });
+    }
+    Ok(listing)
+}
+
+/// An empty value clears the key; with none, the person is asked.
+pub async fn set(ctx: &Context, key: &str, value: Option<String>) -> Result<SettingChange> {
+    let info = Key::named(key)?.info();
+    let mut change = SettingChange { key: info.name.into(), ..SettingChange::default() };
+    let value = match value {
+        Some(value) => value,
+        None if !ctx.out.is_interactive() => return Err(error::value_needed(info.name)),
+        None => match prompt::ask(&ctx.out, &say::ask_value(info.name), info.kind == Kind::Secret).await? {
+            typed if typed.is_empty() => return Ok(SettingChange { cancelled: true, ..change }),
+            typed => typed,
+        },
+    };
+    let value = Some(value.trim()).filter(|value| !value.is_empty()).map(|value| check(info, value)).transpose()?;
+    change.was_stored = ctx.settings()?.store(info.key, value.as_deref())?;
+    let now = Settings::load(Vec::new(), drop)?;
+    change.value = value.map(|value| shown(info, &value));
+    change.default =
+        info.default.map(str::to_owned).or_else(|| derived(&now, info.key)).map(|default| shown(info, &default));
+    change.notice = override_notice(&now, info);
+    Ok(change)
+}
+
+pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Setup> {
+    let sections = [
+        (true, Key::SandboxApiKey, say::wizard_api_key()),
+        (true, Key::Region, say::wizard_region()),
+        (build, Key::AcrNamespace, say::wizard_namespace()),
+        (build, Key::AccessKeyId, say::wizard_key_id()),
+        (build, Key::AccessKeySecret, say::wizard_key_secret()),
+        (llm, Key::LlmApiKey, say::wizard_llm_key()),
+    ];
+    let steps: Vec<_> =
+        sections.into_iter().filter(|step| step.0).map(|(_, key, question)| (key.info(), question)).collect();
+    let mut setup = Setup { skipped_build: !build, skipped_llm: !llm, ..Setup::default() };
+    if yes || !ctx.out.is_interactive() {
+        let sample =
+            |info: &KeyInfo| info.default.map_or_else(|| format!("YOUR_{}", info.name.to_uppercase()), Into::into);
+        setup.commands =
+            steps.iter().map(|(info, _)| format!("abx config set {} {}", info.name, sample(info))).collect();
+        return Ok(setup);
+    }
+    ctx.out.note(&say::wizard_intro());
+    let (settings, mut answers) = (ctx.settings()?, Vec::new());
+    for (index, (info, question)) in steps.iter().enumerate() {
+        let current =
+            settings.text(info.key).ok().flatten().map(|value| crate::values::printable(&shown(info, &value)));
+        let question = say::wizard_step(
+            index + 1,
+            steps.len(),
+            question,
+            current.map(|value| format!(" [{value}]")).unwrap_or_default(),
+        );
+        answers.extend(ask_until_valid(ctx, info, &question).await?.map(|answer| (info, answer)));
+    }
+    // Only now, so that leaving halfway changes nothing.
+    for (info, answer) in answers {
+        settings.store(info.key, Some(&answer))?;
+        setup.saved.push(info.name.into());
+        if let Some(notice) = override_notice(&Settings::load(Vec::new(), drop)?, info) {
+            ctx.out.warn(notice);
+        }
+    }
+    Ok(setup)
+}
+
+async fn ask_until_valid(ctx: &Context, info: &KeyInfo, question: &str) -> Result<Option<String>> {
+    loop {
+        let typed = prompt::ask(&ctx.out, question, info.kind == Kind::Secret).await?;
+        match Some(typed).filter(|typed| !typed.is_empty()).map(|typed| check(info, &typed)).transpose() {
+            Err(problem) => ctx.out.warn(problem),
+            valid => return valid,
+        }
+    }
+}
+
+fn check(info: &KeyInfo, value: &str) -> Result<String> {
+    if info.key == Key::Provider {
+        Provider::named(value)?;
+    }
+    info.kind.check(value).map_err(|problem| error::invalid_key_value(info.name, problem))
+}
+
+/// Names whatever is in force, unless that is the place that `set` writes to, or the default.
+fn override_notice(settings: &Settings, info: &'static KeyInfo) -> Option<String> {
+    let setting = settings.lookup(info).ok()??;
+    let own_name = if let Store::Variable(name) = info.store { name } else { info.name };
+    let is_ours = setting.layer == Layer::Default || (setting.layer == Layer::Stored && setting.name == own_name);
+    (!is_ours).then(|| say::still_overridden(setting.name, setting.place, info.name))
+}
+
+/// The defaults that follow from the provider and the region.
+fn derived(settings: &Settings, key: Key) -> Option<String> {
+    let Backend::Service { domain } = Provider::select(settings).ok()?.backend else { return None };
+    let endpoint = Endpoint::addresses(settings, domain).ok()?;
+    match key {
+        Key::ApiUrl => Some(endpoint.api_url),
+        Key::Domain => Some(endpoint.domain),
+        _ => None,
+    }
+}
+
+/// `30.0` and `True` are how the original abx spells these, and scripts compare them.
+fn shown(info: &KeyInfo, value: &str) -> String {
+    let characters: Vec<char> = value.chars().collect();
+    match (info.kind, value) {
+        (Kind::Secret, _) if characters.len() <= 8 => "***".into(),
+        (Kind::Secret, _) => format!(
+            "{}***{}",
+            String::from_iter(&characters[..3]),
+            String::from_iter(&characters[characters.len() - 3..])
+        ),
+        (Kind::Seconds, _) if value.parse::<u64>().is_ok() => format!("{value}.0"),
+        (Kind::Switch, "true") => "True".into(),
+        (Kind::Switch, "false") => "False".into(),
+        _ => value.into(),
+    }
+}

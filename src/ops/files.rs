@@ -1,0 +1,46 @@
+//! File operations where envd's own answer would mislead: it lists a missing directory as empty
+//! on Alibaba, and removes a missing path without complaint.
+
+use super::sandboxes::attach;
+use crate::{
+    Result,
+    cli::Context,
+    client::{Sandbox, about_path, envd::filesystem::EntryInfo},
+    error,
+    results::{DirectoryEntry, FileStatus},
+    say,
+    values::{RemotePath, SandboxRef},
+};
+
+pub async fn list(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<Vec<DirectoryEntry>> {
+    let sandbox = attach(ctx, sandbox).await?;
+    let entries = sandbox.list_dir(path).await.map_err(about_path(path))?;
+    if entries.is_empty() && !existing(&sandbox, path).await?.is_dir() {
+        return Err(error::remote_file_failed(path, say::not_a_directory()));
+    }
+    let mut entries: Vec<_> = entries
+        .into_iter()
+        .map(|entry| DirectoryEntry { type_: kind(&entry), size: entry.size, name: entry.name })
+        .collect();
+    entries.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(entries)
+}
+
+pub async fn stat(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<FileStatus> {
+    let entry = existing(&attach(ctx, sandbox).await?, path).await?;
+    Ok(FileStatus { type_: kind(&entry), size: entry.size.to_string(), name: entry.name, path: entry.path })
+}
+
+pub async fn remove(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<()> {
+    let sandbox = attach(ctx, sandbox).await?;
+    existing(&sandbox, path).await?;
+    sandbox.remove(path).await.map_err(about_path(path))
+}
+
+pub(crate) async fn existing(sandbox: &Sandbox, path: &str) -> Result<EntryInfo> {
+    sandbox.stat(path).await.map_err(about_path(path))?.ok_or_else(|| error::remote_path_missing(path))
+}
+
+fn kind(entry: &EntryInfo) -> String {
+    if entry.is_dir() { "directory" } else { "file" }.into()
+}
