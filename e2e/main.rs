@@ -1,0 +1,91 @@
+//! The black-box suite: runs the scenarios and the differential cases against an `abx` binary.
+//! `e2e/README.md` describes the files, the tiers and the variables.
+
+mod compare;
+mod expect;
+mod proxy;
+mod report;
+mod scenario;
+mod step;
+mod sweep;
+mod terminal;
+mod tier;
+mod world;
+
+use std::{process::ExitCode, sync::Arc, time::Instant};
+
+use libtest_mimic::{Arguments, Completion, Trial};
+
+use self::{
+    report::{Report, Verdict},
+    tier::{Suite, Tier},
+};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+struct Job {
+    suite: String,
+    id: String,
+    tier: Tier,
+    needs: Vec<String>,
+    run: Run,
+}
+
+type Run = Box<dyn FnOnce(&Arc<Suite>) -> Result + Send>;
+
+fn main() -> Result<ExitCode> {
+    let mut arguments = Arguments::from_args();
+    // Most scenarios wait on timers and other processes.
+    arguments.test_threads.get_or_insert(6);
+    let (suite, report) = (Arc::new(Suite::new()?), Arc::new(Report::default()));
+    let jobs = scenario::jobs()?.into_iter().chain(compare::jobs()?);
+    let trials = jobs.map(|job| trial(job, suite.clone(), report.clone())).collect();
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    if arguments.list {
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let began = Instant::now();
+    let leaks = world::leaks_under(suite.root());
+    let verdict = if leaks.is_empty() { Verdict::Pass } else { Verdict::Fail(leaks.join("\n")) };
+    println!("leak-check: {}", if leaks.is_empty() { "nothing is left".into() } else { leaks.join("\n") });
+    report.add("builtin", "leak-check", Tier::Offline, verdict, began.elapsed());
+    report.publish()?;
+    Ok(if leaks.is_empty() { conclusion.exit_code() } else { ExitCode::FAILURE })
+}
+
+fn trial(job: Job, suite: Arc<Suite>, report: Arc<Report>) -> Trial {
+    Trial::ignorable_test(format!("{}::{}::{}", job.tier, job.suite, job.id), move || {
+        let began = Instant::now();
+        let verdict = match suite.obstacle(job.tier, &job.needs) {
+            Some(reason) if suite.forbids_skipping(job.tier) => Verdict::Fail(format!("would be skipped: {reason}")),
+            Some(reason) => Verdict::Skip(reason),
+            None => {
+                (job.run)(&suite).map_or_else(|error| Verdict::Fail(suite.mask(&error.to_string())), |()| Verdict::Pass)
+            }
+        };
+        report.add(&job.suite, &job.id, job.tier, verdict.clone(), began.elapsed());
+        match verdict {
+            Verdict::Pass => Ok(Completion::Completed),
+            Verdict::Skip(reason) => Ok(Completion::ignored_with(reason)),
+            Verdict::Fail(why) => Err(why.into()),
+        }
+    })
+}
+
+/// Each YAML file of a folder under `e2e/`, with its stem.
+fn data_files<T: serde::de::DeserializeOwned>(folder: &str) -> Result<Vec<(String, T)>> {
+    let listing = std::fs::read_dir(tier::source().join(folder))?;
+    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    let read = |path: &std::path::PathBuf| -> Result<T> {
+        let mut value: serde_yaml::Value = serde_yaml::from_str(&std::fs::read_to_string(path)?)?;
+        value.apply_merge()?;
+        Ok(serde_yaml::from_value(value)?)
+    };
+    let named = |path: &std::path::PathBuf| {
+        let content = read(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        Ok((path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), content))
+    };
+    paths.iter().map(named).collect()
+}

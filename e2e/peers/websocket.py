@@ -1,0 +1,33 @@
+"""With no arguments, a WebSocket server that shouts back. With a gateway's URL and a sandbox id, its client."""
+
+import socket
+import sys
+from urllib.parse import urlsplit
+
+from websockets.sync.client import connect
+from websockets.sync.server import ServerConnection, serve
+
+PORT = 8765
+
+
+def shout(connection: ServerConnection) -> None:
+    for message in connection:
+        connection.send(message.upper())
+
+
+def talk(gateway: str, sandbox: str) -> None:
+    routes = [
+        ("by header", "gateway", {"E2b-Sandbox-Id": sandbox, "E2b-Sandbox-Port": str(PORT)}),
+        ("by host", f"{PORT}-{sandbox}.localhost", {}),
+    ]
+    for message, host, headers in routes:
+        link = socket.create_connection(("127.0.0.1", urlsplit(gateway).port))
+        with connect(f"ws://{host}/", sock=link, additional_headers=headers) as connection:
+            connection.send(message)
+            print(connection.recv(timeout=10))
+
+
+if len(sys.argv) > 1:
+    talk(*sys.argv[1:])
+else:
+    serve(shout, "127.0.0.1", PORT).serve_forever()

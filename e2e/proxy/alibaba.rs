@@ -1,0 +1,147 @@
+//! Alibaba Cloud's control plane, as far as it is known to differ from E2B's. Each deviation has
+//! a self-test in `scenarios/alibaba-profile.yaml`.
+
+use std::{
+    net::SocketAddr,
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+};
+
+use serde_json::{Value, json};
+
+use super::{DOMAIN, Request, Response, alibaba_envd, edit_json, forward, reply};
+use crate::Result;
+
+pub const ID_PREFIX: &str = "sbx-";
+const LONGEST_LIFE: i64 = 604_800;
+const TEAM: &str = "team/";
+
+pub struct Profile {
+    allowlisted: bool,
+    /// Refusals and errors take turns among their known shapes.
+    pub turn: AtomicUsize,
+    just_snapshotted: AtomicBool,
+}
+
+impl Profile {
+    pub fn new(allowlisted: bool) -> Self {
+        Self { allowlisted, turn: 0.into(), just_snapshotted: false.into() }
+    }
+
+    pub async fn answer(&self, upstream: SocketAddr, carried_unary: &AtomicBool, request: Request) -> Result<Response> {
+        let host = request.uri().host().or_else(|| request.headers().get("host")?.to_str().ok()).unwrap_or_default();
+        let label = host.strip_suffix(DOMAIN).unwrap_or_default().trim_end_matches('.').to_owned();
+        match label.split_once(&format!("-{ID_PREFIX}")) {
+            Some((port, id)) => alibaba_envd::answer(self, upstream, carried_unary, (id, port), request).await,
+            None if label == "api" => self.control_plane(upstream, request).await,
+            None => refuse(404, "no such host"),
+        }
+    }
+
+    async fn control_plane(&self, upstream: SocketAddr, request: Request) -> Result<Response> {
+        let (mut head, body) = request.into_parts();
+        let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let (method, path) = (head.method.to_string(), head.uri.path().to_owned());
+        let route: Vec<_> = path.split('/').skip(1).collect();
+        if let Some(canned) = self.canned(&method, &route, &body) {
+            return canned;
+        }
+        if let Some(seconds) = body["timeout"].as_i64() {
+            body["timeout"] = if seconds == 0 { 300 } else { seconds.clamp(60, LONGEST_LIFE) }.into();
+        }
+        head.uri = head.uri.to_string().replace(ID_PREFIX, "").replace(&TEAM.replace('/', "%2F"), "").parse()?;
+        let response = forward(
+            upstream,
+            Request::from_parts(head, if body.is_null() { String::new() } else { body.to_string() }.into()),
+        )
+        .await?;
+        let succeeded = response.status().is_success();
+        edit_json(response, |value| {
+            match &mut *value {
+                Value::Array(entries) => entries.iter_mut().for_each(restyle),
+                entry => restyle(entry),
+            }
+            if succeeded {
+                self.adjust(&method, &route, value);
+            }
+        })
+        .await
+    }
+
+    fn canned(&self, method: &str, route: &[&str], body: &Value) -> Option<Result<Response>> {
+        const NO_PAUSE: &str = "pauseSession is not enabled for this function";
+        let (barred, timeout) = (!self.allowlisted, body["timeout"].as_i64());
+        Some(match (method, route) {
+            ("POST", ["v2", "sandboxes", ..]) | (_, ["volumes" | "teams" | "api-keys" | "access-tokens", ..]) => {
+                refuse(404, "not found")
+            }
+            (_, ["sandboxes", id, ..]) if !id.starts_with(ID_PREFIX) => refuse(404, "sandbox not found"),
+            ("POST", ["sandboxes"]) if body["autoPause"] == true && (barred || timeout < Some(600)) => {
+                refuse(400, "enableAutoPause requires snapshot feature to be enabled for this function")
+            }
+            ("POST", ["sandboxes", _, "timeout"]) if timeout <= Some(0) => refuse(400, "timeout must be positive"),
+            ("POST", ["sandboxes", _, "pause"]) if barred => match self.turn.fetch_add(1, Relaxed) % 2 {
+                0 => refuse(403, NO_PAUSE),
+                _ => refuse(400, &format!("code: 403, {NO_PAUSE}")),
+            },
+            ("POST", ["sandboxes", _, "snapshots" | "fork"]) | ("GET", ["snapshots"]) if barred => {
+                refuse(400, "sandbox runtime does not support snapshot")
+            }
+            ("PUT", ["sandboxes", _, "network"]) if body.get("rules").is_some() => {
+                refuse(400, "rules are not supported")
+            }
+            ("PUT", ["sandboxes", _, "network"]) => {
+                http::Response::builder().status(204).body(Default::default()).map_err(Into::into)
+            }
+            ("GET", ["templates"]) => {
+                reply(200, &json!([{"templateID": "base", "aliases": ["base"], "buildStatus": "ready"}]))
+            }
+            _ => return None,
+        })
+    }
+
+    fn adjust(&self, method: &str, route: &[&str], value: &mut Value) {
+        match (method, route) {
+            ("GET", ["sandboxes", _]) => {
+                (value["accountID"], value["userID"]) = ("1".into(), "1".into());
+                if self.just_snapshotted.swap(false, Relaxed) {
+                    value["state"] = "snapshotting".into();
+                }
+            }
+            ("POST", ["sandboxes", _, "snapshots"]) => self.just_snapshotted.store(true, Relaxed),
+            ("GET", ["sandboxes", _, "logs"]) => *value = json!({"logs": [], "logEntries": []}),
+            ("GET", ["sandboxes", _, "metrics"]) => {
+                let Value::Array(samples) = value else { return };
+                let first = samples.first().and_then(|sample| sample["timestampUnix"].as_i64()).unwrap_or_default();
+                samples.dedup_by_key(|sample| sample["timestampUnix"].as_i64().map(|seconds| (seconds - first) / 60));
+                samples.iter_mut().for_each(|sample| (sample["diskUsed"], sample["diskTotal"]) = (0.into(), 0.into()));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// What all of the service's objects have in common.
+fn restyle(entry: &mut Value) {
+    let Some(members) = entry.as_object_mut() else { return };
+    members.retain(|key, _| {
+        !["abx", "domain", "volumeMounts", "allowInternetAccess", "expiresAt", "pausedRetentionSeconds"]
+            .contains(&key.as_str())
+    });
+    for (key, value) in members {
+        match (key.as_str(), &mut *value) {
+            ("sandboxID", Value::String(id)) => id.insert_str(0, ID_PREFIX),
+            ("envdVersion", _) => *value = "0.5.2".into(),
+            ("sandbox", _) => restyle(value),
+            ("names", Value::Array(names)) => {
+                names
+                    .iter_mut()
+                    .for_each(|name| *name = format!("{TEAM}{}:default", name.as_str().unwrap_or_default()).into());
+            }
+            _ => {}
+        }
+    }
+}
+
+fn refuse(status: u16, message: &str) -> Result<Response> {
+    reply(status, &json!({"code": status, "message": message}))
+}

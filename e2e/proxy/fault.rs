@@ -1,0 +1,152 @@
+//! Things that go wrong on the way, and canned replies.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use axum::body::Body;
+use futures::{StreamExt, TryStreamExt};
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Response, Seen, edit_json, frames, reply, strip_framing};
+use crate::{
+    Result,
+    expect::{Variables, expand},
+};
+
+/// Longer than any step may take.
+const FOR_EVER: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Status(u16),
+    Reset,
+    Stall,
+    /// A body that is a string is sent as it is.
+    Reply {
+        status: u16,
+        #[serde(default)]
+        body: Value,
+        #[serde(default)]
+        headers: BTreeMap<String, String>,
+    },
+    /// Sets these keys in the JSON reply, or in each of its entries.
+    Patch(serde_json::Map<String, Value>),
+    /// Breaks a stream off after this many envelopes, or lets it fall silent.
+    CutAfter(usize),
+    SilenceAfter(usize),
+    /// The same for a plain body, by bytes.
+    CutAfterBytes(usize),
+    SilenceAfterBytes(usize),
+    /// Sends a plain body in pieces of 1 KiB, this many milliseconds apart.
+    Trickle(u64),
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fault {
+    /// A pattern for the request, as the log shows it.
+    request: String,
+    #[serde(rename = "do", with = "serde_yaml::with::singleton_map")]
+    effect: Effect,
+    /// The server carries the request out before the fault strikes.
+    #[serde(default)]
+    served: bool,
+    /// How many matching requests pass first, and how many are then struck; 0 is all.
+    #[serde(default)]
+    skip: usize,
+    #[serde(default)]
+    times: usize,
+    #[serde(skip)]
+    matched: usize,
+}
+
+impl Fault {
+    pub fn at(skip: usize, effect: Effect, served: bool) -> Self {
+        Self { request: String::new(), effect, served, skip, times: 1, matched: 0 }
+    }
+
+    pub fn expanded(&self, variables: &Variables) -> Self {
+        Self { request: expand(&self.request, variables), ..self.clone() }
+    }
+
+    pub(super) fn strike(&mut self, request: &Seen) -> Option<Self> {
+        Regex::new(&self.request).ok()?.find(&request.to_string())?;
+        self.matched += 1;
+        (self.matched > self.skip && (self.times == 0 || self.matched <= self.skip + self.times)).then(|| self.clone())
+    }
+
+    pub(super) fn unused(&self) -> Option<String> {
+        (self.matched <= self.skip).then(|| self.request.clone())
+    }
+
+    pub(super) async fn apply(self, served: impl Future<Output = Result<Response>>) -> Result<Response> {
+        let silence = futures::stream::once(tokio::time::sleep(FOR_EVER));
+        // The pause lets what came before reach the client.
+        let cut = futures::stream::once(tokio::time::sleep(Duration::from_millis(100)));
+        let ending = if matches!(self.effect, Effect::CutAfter(_) | Effect::CutAfterBytes(_)) { cut } else { silence };
+        let ending = ending.map(|()| Err(axum::Error::new("cut")));
+        match self.effect {
+            Effect::Patch(keys) => {
+                let patch = |entry: &mut Value| keys.iter().for_each(|(key, value)| entry[key] = value.clone());
+                edit_json(served.await?, |value| match value {
+                    Value::Array(entries) => entries.iter_mut().for_each(patch),
+                    entry => patch(entry),
+                })
+                .await
+            }
+            Effect::CutAfter(count) | Effect::SilenceAfter(count) => Ok(served.await?.map(|body| {
+                let kept = frames::split(body).take(count).map_ok(|(flag, payload)| frames::envelope(flag, &payload));
+                Body::from_stream(kept.chain(ending))
+            })),
+            Effect::CutAfterBytes(count) | Effect::SilenceAfterBytes(count) => {
+                let (head, body) = served.await?.into_parts();
+                let kept = axum::body::to_bytes(body, usize::MAX).await?.slice(..count);
+                Ok(Response::from_parts(head, Body::from_stream(futures::stream::iter([Ok(kept)]).chain(ending))))
+            }
+            Effect::Trickle(pause) => {
+                let (head, body) = served.await?.into_parts();
+                let pieces: Vec<_> =
+                    axum::body::to_bytes(body, usize::MAX).await?.chunks(1024).map(<[u8]>::to_vec).collect();
+                let slowly = futures::stream::iter(pieces).then(move |piece| async move {
+                    tokio::time::sleep(Duration::from_millis(pause)).await;
+                    Ok::<_, axum::Error>(piece)
+                });
+                Ok(Response::from_parts(head, Body::from_stream(slowly)))
+            }
+            effect => {
+                if self.served {
+                    served.await?;
+                }
+                instead(effect).await
+            }
+        }
+    }
+}
+
+async fn instead(effect: Effect) -> Result<Response> {
+    match effect {
+        Effect::Status(status) => {
+            let mut response = reply(status, &json!({"code": status, "message": "injected"}))?;
+            response.headers_mut().insert("retry-after", 0.into());
+            Ok(response)
+        }
+        Effect::Reply { status, body, headers } => {
+            let mut response = reply(status, &body)?;
+            if let Value::String(_) | Value::Null = body {
+                *response.body_mut() = body.as_str().unwrap_or_default().to_owned().into();
+            }
+            strip_framing(response.headers_mut());
+            for (name, value) in headers {
+                response.headers_mut().insert(http::HeaderName::try_from(name)?, value.parse()?);
+            }
+            Ok(response)
+        }
+        Effect::Stall => {
+            tokio::time::sleep(FOR_EVER).await;
+            Err("stalled".into())
+        }
+        _ => Err("reset".into()),
+    }
+}

@@ -1,0 +1,85 @@
+//! The files under `scenarios/`.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::{
+    Job, Result,
+    expect::Variables,
+    step::Step,
+    sweep,
+    tier::{Suite, Tier},
+    world::World,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    /// A place for YAML anchors.
+    #[serde(default, rename = "shared")]
+    _shared: serde_yaml::Value,
+    /// What each scenario has unless it says otherwise.
+    defaults: serde_yaml::Mapping,
+    scenarios: Vec<serde_yaml::Mapping>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Scenario {
+    id: String,
+    on: Vec<Tier>,
+    needs: Vec<String>,
+    /// On the Alibaba profile: the account may pause and take snapshots.
+    allowlisted: bool,
+    /// Starts with a sandbox, whose id is `$S`.
+    sandbox: bool,
+    env: Variables,
+    /// How many sandboxes it may leave whose ids it cannot learn.
+    pub strays: usize,
+    steps: Vec<Step>,
+    /// A last step that is run again with each fault at each of its requests.
+    pub sweep: Option<Step>,
+    /// Must hold whenever the swept step has succeeded.
+    pub after_success: Vec<Step>,
+}
+
+impl Scenario {
+    /// Runs the steps in a new world, then `then`, and tidies up whatever the outcome.
+    pub fn play<T>(&self, suite: &Arc<Suite>, tier: Tier, then: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
+        let mut world = World::new(suite, tier, self.allowlisted)?;
+        let first = self.sandbox.then(|| Step::creating("S", "abx create --detach"));
+        world.env.extend(self.env.clone());
+        let outcome = first
+            .iter()
+            .chain(&self.steps)
+            .try_for_each(|step| step.perform(&mut world))
+            .and_then(|()| then(&mut world));
+        let closed = world.close(self.strays);
+        outcome.and_then(|value| closed.map(|()| value))
+    }
+}
+
+pub fn jobs() -> Result<Vec<Job>> {
+    let mut jobs = Vec::new();
+    for (suite, file) in crate::data_files::<File>("scenarios")? {
+        for own in file.scenarios {
+            let merged: serde_yaml::Mapping = file.defaults.clone().into_iter().chain(own).collect();
+            let place = format!("{suite}: {:?}", merged.get("id"));
+            let scenario: Scenario =
+                serde_yaml::from_value(merged.into()).map_err(|error| format!("{place}: {error}"))?;
+            if scenario.on.is_empty() || (scenario.steps.is_empty() && scenario.sweep.is_none()) {
+                return Err(format!("{place}: it would run nothing").into());
+            }
+            jobs.extend(scenario.on.iter().map(|&tier| {
+                let (id, needs, scenario) = (scenario.id.clone(), scenario.needs.clone(), scenario.clone());
+                let run = move |suite: &Arc<Suite>| match &scenario.sweep {
+                    Some(step) => sweep::run(&scenario, step, suite, tier),
+                    None => scenario.play(suite, tier, |_| Ok(())),
+                };
+                Job { suite: suite.clone(), id, tier, needs, run: Box::new(run) }
+            }));
+        }
+    }
+    Ok(jobs)
+}

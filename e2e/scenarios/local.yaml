@@ -1,0 +1,94 @@
+# What is particular to the local provider.
+shared:
+  - &supervisor 'for p in /proc/[0-9]*; do [[ $(readlink $p/cwd) == */sandboxes/$S ]] && echo ${p#/proc/}; done 2>/dev/null; true'
+defaults: {on: [local-root, local-user], sandbox: true}
+scenarios:
+  - id: once-leaves-nothing
+    sandbox: false
+    steps:
+      - {run: env -u ABX_PROVIDER abx --provider local once -- sh -c 'echo hi; exit 7', status: 7, stdout: "hi\n"}
+      - {run: abx once 'mkdir -p a/b; touch a/b/c; chmod 0 a/b a; sleep 100 >/dev/null 2>&1 &'}
+      - {run: 'ls -A ~; ! grep -ls "$HOME" /proc/[0-9]*/mountinfo', stdout: ''}
+  - id: the-callers-things-are-out-of-sight
+    sandbox: false
+    steps:
+      - {run: 'echo mine > ~/secret; CALLER_SECRET=hunter2 abx create -d 7< ~/secret', creates: S}
+      - {run: abx exec $S 'ls -A /home /home/user; whoami; hostname', stdout: "/home:\nuser\n\n/home/user:\nuser\nsandbox\n"}
+      - {run: abx exec -u root $S "env; cat /proc/*/environ ~/secret /proc/*/fd/7 /proc/1/root/$HOME/secret /etc/shadow; true" 2>/dev/null, stdout: {lacks: [hunter2, mine, 'root:']}}
+      - {run: abx download $S ~/secret got, status: 4, stderr: {has: [E4001]}}
+      - run: abx exec $S 'cat /proc/[0-9]*/comm; grep -o -e lo -e eth /proc/net/dev'
+        stdout: "abx-guest\nbash\nlo\n"
+      - run: for kind in user mnt pid net ipc uts; do [ $(readlink /proc/self/ns/$kind) != $(abx exec $S readlink /proc/self/ns/$kind) ] || echo shared $kind; done
+        stdout: ''
+  - id: the-hosts-directories-are-read-only
+    steps:
+      - {run: "abx exec -u root $S 'mount -o remount,bind,rw /usr; umount /usr; touch /usr/x'", status: 1, stderr: {has: [Read-only file system]}}
+      - {run: touch f; abx upload $S f /usr/x, status: 1, stderr: {has: [Read-only file system]}}
+      - {run: abx exec -u root $S 'mkdir /app && echo ok > /etc/own && awk 1 /etc/own', stdout: "ok\n"}
+  - id: sandboxes-do-not-share-files
+    steps:
+      - {run: abx create --template base, creates: T}
+      - {run: abx exec $S touch /tmp/mine; abx exec $T ls /tmp; abx kill --yes $T >/dev/null, stdout: ''}
+  - id: root-and-user-differ-when-started-by-root
+    on: [local-root]
+    steps:
+      - {run: abx exec $S id -u; abx exec -u root $S 'id -u; touch /tmp/r'; abx exec $S test ! -w /tmp/r, stdout: "1000\n0\n"}
+      - {run: 'test $(stat -c %u ~/.abx/local/sandboxes/$S/fs/root/tmp/r) -gt 65535; stat -c %a ~/.abx/local/sandboxes/$S{,/record.json}', stdout: "700\n600\n"}
+  - id: root-and-user-differ-with-newuidmap
+    on: [local-root]
+    needs: [newuidmap, unshare, setpriv]
+    sandbox: false
+    steps:
+      - run: |
+          { cat /etc/passwd; echo "e2e:x:64002:64002::$HOME:/bin/sh"; } > passwd; echo e2e:900000:65536 > ids; chown 64002 ~
+          unshare -m sh -ec 'mount --bind passwd /etc/passwd; mount --bind ids /etc/subuid; mount --bind ids /etc/subgid
+            setpriv --reuid 64002 --regid 64002 --clear-groups sh -ec "S=\$(abx create -d); abx exec \$S id -u; abx exec -u root \$S id -u; abx kill \$S >/dev/null"'
+          ls -A ~
+        stdout: "1000\n0\n"
+  - id: it-ends-by-itself
+    steps:
+      - {run: abx exec -b $S sleep 100 2>/dev/null; abx sandbox timeout $S 1}
+      - {run: ls -A ~, within: 10, stdout: ''}
+  - id: a-pause-stops-processes
+    steps:
+      - {run: "abx exec -b $S 'while :; do echo >> /tmp/ticks; sleep 0.02; done' 2>/dev/null; sleep 0.5; abx sandbox timeout $S 2; abx sandbox pause $S"}
+      - {run: 'ticks() { wc -l < ~/.abx/local/sandboxes/$S/fs/root/tmp/ticks; }; before=$(ticks); sleep 2.5; test $before = $(ticks)'}
+      - {run: abx exec $S echo woken, stdout: "woken\n"}
+  - id: a-dead-supervisor-is-cleared-away
+    on: [local-root]
+    steps:
+      - {run: *supervisor, save: SUPERVISOR}
+      - {run: kill -9 $SUPERVISOR}
+      - {run: abx list; ls -A ~, within: 10, stdout: "No sandboxes found\n"}
+  - id: a-paused-sandbox-outlives-its-supervisor
+    on: [local-root]
+    steps:
+      - {run: abx exec $S 'echo kept > f'; abx sandbox pause $S}
+      - {run: *supervisor, save: SUPERVISOR}
+      - {run: kill -9 $SUPERVISOR; sleep 0.3; abx exec $S cat f, stdout: "kept\n"}
+  - id: a-later-format-is-left-alone
+    sandbox: false
+    steps:
+      - {run: "mkdir -p ~/.abx/local/sandboxes/later; echo '{\"format\": 99}' > ~/.abx/local/sandboxes/later/record.json; abx list", stdout: "No sandboxes found\n"}
+      - {run: abx kill later, status: 1, stderr: {has: [a later abx]}}
+      - {run: rm ~/.abx/local/sandboxes/later/record.json && abx list}
+  - id: a-long-home-and-a-closed-one
+    sandbox: false
+    steps:
+      - {run: "export HOME=$PWD/$(printf 'h%.0s' {1..200}); mkdir $HOME; abx once echo fine", stdout: "fine\n"}
+      - {run: touch file; HOME=$PWD/file abx once true, status: 1, stderr: {has: [E2000, ~/.abx]}}
+  - id: forbidden-namespaces-name-the-setting
+    on: [local-user]
+    needs: [unshare]
+    sandbox: false
+    steps:
+      - run: unshare -Ur sh -c 'echo 0 > /proc/sys/user/max_user_namespaces; abx once touch unconfined'
+        status: 1
+        stderr: {has: [user.max_user_namespaces is 0, sysctl -w]}
+      - {run: ls -A . ~, stdout: {lacks: [unconfined, .abx]}}
+  - id: many-at-once
+    sandbox: false
+    steps: [{run: 'seq 24 | xargs -P 12 -n 1 abx once echo | sort -n | xargs; ls -A ~', stdout: "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24\n"}]
+  - id: logs-name-no-secret
+    steps:
+      - {run: abx exec -e A=hunter2 $S echo hunter2 >/dev/null; abx sandbox logs $S --loggers proc, stdout: {has: [Process started, exit status 0], lacks: [hunter2, Sandbox started]}}

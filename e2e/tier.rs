@@ -1,0 +1,115 @@
+//! Where a scenario can run, and what stands in its way on this machine.
+
+use std::{
+    env, fmt,
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, world::World};
+
+/// The key of every server that the suite starts.
+pub const KEY: &str = "e2b_5ec2e7c0ffee5ec2e7c0ffee5ec2e7c0ffee5ec2";
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tier {
+    /// No provider and no key.
+    Offline,
+    LocalRoot,
+    LocalUser,
+    /// `abx serve`, over HTTP, behind the recording proxy.
+    Served,
+    /// The same over HTTPS, with Alibaba's deviations.
+    Alibaba,
+    Cloud,
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(serde_json::json!(self).as_str().unwrap_or_default())
+    }
+}
+
+pub fn source() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("e2e")
+}
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub struct Suite {
+    root: tempfile::TempDir,
+    pub runtime: tokio::runtime::Runtime,
+    /// Why root and a plain user cannot have sandboxes here, if they cannot.
+    refusals: [OnceLock<Option<String>>; 2],
+}
+
+impl Suite {
+    pub fn new() -> Result<Self> {
+        let root = tempfile::Builder::new().prefix("abx-e2e-").permissions(Permissions::from_mode(0o755)).tempdir()?;
+        // A copy, since a plain user may have no way into the build directory.
+        fs::create_dir(root.path().join("bin"))?;
+        fs::copy(variable("ABX_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_abx").into()), root.path().join("bin/abx"))?;
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+        Ok(Self { root, runtime, refusals: Default::default() })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        [Some(KEY.into()), variable("ABX_E2E_CLOUD_KEY")]
+            .into_iter()
+            .flatten()
+            .fold(text.into(), |text: String, key: String| text.replace(&key, "***"))
+    }
+
+    /// CI installs for every tier but the cloud, and cannot be root if it was not started so.
+    pub fn forbids_skipping(&self, tier: Tier) -> bool {
+        variable("ABX_E2E_NO_SKIPS").is_some() && tier != Tier::Cloud
+    }
+
+    pub fn obstacle(self: &Arc<Self>, tier: Tier, needs: &[String]) -> Option<String> {
+        let of_tier = match tier {
+            Tier::Offline => None,
+            Tier::Cloud => {
+                variable("ABX_E2E_CLOUD_KEY").is_none().then(|| "set ABX_E2E_CLOUD_KEY to use a real account".into())
+            }
+            Tier::LocalRoot if !is_root() => Some("needs root".into()),
+            Tier::LocalUser => self.refusal(Tier::LocalUser),
+            _ => self.refusal(if is_root() { Tier::LocalRoot } else { Tier::LocalUser }),
+        };
+        of_tier.or_else(|| needs.iter().find_map(|need| unmet(need)))
+    }
+
+    /// Only the kernel's refusal is a reason to skip. Any other failure is the product's.
+    fn refusal(self: &Arc<Self>, tier: Tier) -> Option<String> {
+        let probe = || {
+            let complaint = World::new(self, tier, false).ok()?.shell("abx once true").ok()?.stderr;
+            complaint.contains("does not let abx isolate").then(|| complaint.replace('\n', " "))
+        };
+        self.refusals[usize::from(tier == Tier::LocalUser)].get_or_init(probe).clone()
+    }
+}
+
+/// A need is `root`, `peers`, a path, or a program.
+fn unmet(need: &str) -> Option<String> {
+    let on_path =
+        || env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(need).exists());
+    match need {
+        "root" => (!is_root()).then(|| "needs root".into()),
+        "peers" => variable("ABX_E2E_PEERS").is_none().then(|| "set ABX_E2E_PEERS; e2e/peers/install fills it".into()),
+        _ => (!on_path()).then(|| format!("needs {need}")),
+    }
+}
