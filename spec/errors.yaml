@@ -19,6 +19,12 @@ E0000:
     interrupted:
       message: {en: 'Interrupted by signal {{ signal }}', zh: '被信号 {{ signal }} 中断'}
       suggestion: {en: Work that had begun may be unfinished., zh: 已经开始的操作可能尚未完成。}
+    file_in_the_way:
+      message: {en: '{{ path }} already exists, so nothing was written', zh: '{{ path }} 已存在，未写入任何文件'}
+      suggestion: {en: 'Choose another directory, or add --force to replace it.', zh: 请换一个目录，或加上 --force 覆盖。}
+    project_exists:
+      message: {en: '{{ path }} already exists', zh: '{{ path }} 已存在'}
+      suggestion: {en: Choose another --name or --path., zh: 请换一个 --name 或 --path。}
     cannot_listen:
       message: {en: 'Cannot listen on {{ address }}: {{ cause }}', zh: '无法监听 {{ address }}：{{ cause }}'}
       suggestion: {en: Choose another --host or --port; port 0 takes any free one., zh: 请换一个 --host 或 --port；端口 0 表示任选空闲端口。}
@@ -30,8 +36,8 @@ E0001:
     unknown_command:
       message: &no_such_command {en: "No such command '{{ name }}'", zh: '没有命令“{{ name }}”'}
       suggestion:
-        en: "'{{ group }} --help' lists the commands. For a command that a sandbox's server registers, use 'abx run SANDBOX NAME'."
-        zh: '“{{ group }} --help”会列出所有命令。要运行沙箱内服务注册的命令，请使用“abx run SANDBOX NAME”。'
+        en: "'{{ group }} --help' lists the commands. For a template, see 'abx template scaffold|install'; for a command that a sandbox's server registers, use 'abx run SANDBOX NAME'."
+        zh: '“{{ group }} --help”会列出所有命令。模板相关操作见“abx template scaffold|install”；要运行沙箱内服务注册的命令，请使用“abx run SANDBOX NAME”。'
     misspelt_command:
       message: *no_such_command
       suggestion: &did_you_mean {en: "Did you mean '{{ nearest }}'?", zh: '您是想输入“{{ nearest }}”吗？'}
@@ -97,6 +103,24 @@ E0001:
     argument_given_twice:
       message: {en: "'{{ name }}' is given by both --arg and --json-args", zh: '“{{ name }}”同时出现在 --arg 和 --json-args 中'}
       suggestion: {en: Give it once., zh: 请只提供一次。}
+    nobody_to_ask:
+      message: {en: 'Missing argument {{ option }}, and there is no terminal to ask at', zh: '缺少参数 {{ option }}，且没有可供询问的终端'}
+      suggestion: {en: 'Give {{ option }}; --help lists its values.', zh: '请提供 {{ option }}；--help 会列出可选值。'}
+    invalid_template_name:
+      message: {en: "'{{ name }}' cannot be a template's name", zh: '“{{ name }}”不能作为模板名称'}
+      suggestion: {en: 'Give a name of 1 to 128 letters, digits, - or _.', zh: 请使用 1 至 128 个字母、数字、- 或 _。}
+    invalid_reference:
+      message: {en: "'{{ reference }}' is not a reference to a template", zh: '“{{ reference }}”不是有效的模板引用'}
+      suggestion: {en: 'Write owner/repo[//subdir][@ref], a name in the index, or a path that starts with ./', zh: '请写成 owner/repo[//subdir][@ref]、索引中的名称或以 ./ 开头的路径'}
+    built_in_has_no_source:
+      message: {en: 'Template {{ name }} is built in, and has no source to copy', zh: '{{ name }} 是内置模板，没有可复制的源码'}
+      suggestion: {en: "Start from a case instead; see 'abx template scaffold --list'.", zh: 请改用内置样例，见“abx template scaffold --list”。}
+    looks_like_a_description:
+      message: {en: "'{{ text }}' reads like a description, not like a directory", zh: '“{{ text }}”看起来像一段描述，而不是目录'}
+      suggestion: {en: 'For a directory of that name, put ./ before it.', zh: 如果这是目录名，请在前面加上 ./。}
+    directory_in_use:
+      message: {en: '{{ path }} is not an empty directory', zh: '{{ path }} 不是空目录'}
+      suggestion: {en: Give --dir a directory that is absent or empty., zh: 请为 --dir 指定一个不存在或为空的目录。}
     local_path_missing:
       message: {en: "Path '{{ path }}' does not exist", zh: '路径“{{ path }}”不存在'}
       suggestion: {en: Check the spelling and the current directory., zh: 请检查拼写和当前目录。}
@@ -132,6 +156,9 @@ E1000:
     forbidden:
       message: {en: '{{ host }} denied access: {{ reason }}', zh: '{{ host }} 拒绝访问：{{ reason }}'}
       suggestion: {en: Check that this API key may use this sandbox and this feature., zh: 请确认该 API 密钥有权使用此沙箱和此功能。}
+    token_rejected:
+      message: {en: '{{ host }} refused the token (401)', zh: '{{ host }} 拒绝了该令牌（401）'}
+      suggestion: {en: "Renew GITHUB_TOKEN or github_token, or remove it with 'abx config delete github_token'.", zh: 请更新 GITHUB_TOKEN 或 github_token，或用“abx config delete github_token”删除它。}
 
 E1001:
   exit: 3
@@ -192,6 +219,12 @@ E2001:
     template_not_found:
       message: {en: "Template {{ template }} wasn't found", zh: '找不到模板 {{ template }}'}
       suggestion: {en: "Check the name and the region. Template 'base' always exists.", zh: 请检查名称和地域。模板“base”始终可用。}
+    not_in_index:
+      message: {en: "Template {{ name }} wasn't found in the index", zh: '索引中找不到模板 {{ name }}'}
+      suggestion: {en: "Look for it with 'abx template search', or give owner/repo.", zh: 请用“abx template search”查找，或直接给出 owner/repo。}
+    source_not_found:
+      message: {en: "{{ source }} wasn't found", zh: '找不到 {{ source }}'}
+      suggestion: {en: "Check each part of it. A private repository needs 'abx config set github_token'.", zh: 请检查其中的每一部分。私有仓库需要先运行“abx config set github_token”。}
     snapshot_not_found:
       message: {en: "Snapshot {{ snapshot }} wasn't found", zh: '找不到快照 {{ snapshot }}'}
       suggestion: {en: "'abx sandbox snapshot list' shows those that exist.", zh: “abx sandbox snapshot list”会列出现有的快照。}
@@ -208,6 +241,9 @@ E2004:
   exit: 1
   about: {en: A template's manifest is malformed, zh: 模板清单格式有误}
   cases:
+    manifest_missing:
+      message: {en: '{{ source }} has no template.yaml', zh: '{{ source }} 中没有 template.yaml'}
+      suggestion: {en: "Name the template's own directory, as in owner/repo//subdir.", zh: 请指定模板所在的目录，例如 owner/repo//subdir。}
     manifest_malformed:
       message: {en: 'Cannot use {{ path }}: {{ cause }}', zh: '无法使用 {{ path }}：{{ cause }}'}
       suggestion: {en: 'Correct the file, or install the template again.', zh: 请修正该文件，或重新安装模板。}
@@ -335,6 +371,21 @@ E5000:
       suggestion: &check_endpoint
         en: Check E2B_API_URL or api_url, and any proxy or login portal on the way.
         zh: 请检查 E2B_API_URL 或 api_url，以及途经的代理或登录门户。
+    download_failed:
+      message: {en: 'Cannot download from {{ source }}: {{ cause }}', zh: '无法从 {{ source }} 下载：{{ cause }}'}
+      suggestion: {en: 'Check the network and HTTPS_PROXY, or name a mirror with --index-url or --registry-url.', zh: 请检查网络和 HTTPS_PROXY，或用 --index-url、--registry-url 指定镜像站。}
+    download_rate_limited:
+      message: {en: "GitHub's rate limit stopped the download of {{ source }}", zh: '下载 {{ source }} 时达到了 GitHub 的速率上限'}
+      suggestion:
+        en: >-
+          Make a token (public repositories need no permissions; 90 days is a good expiry) at
+          https://github.com/settings/personal-access-tokens/new?name=abx-template-token&description=Read-only+access+for+abx+template+installs&expires_in=90&contents=read
+          and store it with 'abx config set github_token' in a terminal, or give CI the secret GITHUB_TOKEN.
+          --token works too, but shows in the shell's history. Or name a mirror with --index-url or --registry-url.
+        zh: >-
+          请在 https://github.com/settings/personal-access-tokens/new?name=abx-template-token&description=Read-only+access+for+abx+template+installs&expires_in=90&contents=read
+          创建令牌（公开仓库无需任何权限，建议有效期 90 天），然后在终端中用“abx config set github_token”保存，或在 CI 中注入密钥
+          GITHUB_TOKEN。也可以使用 --token，但它会留在 shell 历史中。还可以用 --index-url 或 --registry-url 指定镜像站。
     malformed_reply:
       message: {en: "The service's reply cannot be understood: {{ cause }}", zh: '无法理解服务的响应：{{ cause }}'}
       suggestion: *check_endpoint

@@ -75,6 +75,14 @@ wizard_key_secret: {en: Alibaba Cloud AccessKey Secret (input masked), zh: 阿�
 wizard_llm_key: {en: 'LLM API key (DashScope/ModelStudio, input masked)', zh: 大模型 API 密钥（DashScope / 百炼，输入不可见）}
 still_overridden: {en: '{{ name }} in {{ place }} still overrides {{ key }}.', zh: '{{ place }} 中的 {{ name }} 仍会覆盖 {{ key }}。'}
 group_other: {en: Other, zh: 其他}
+ask_name: {en: 'Name of the template [{{ default }}]: ', zh: '模板名称 [{{ default }}]：'}
+ask_choice: {en: '{{ option }}  {{ menu }}: ', zh: '{{ option }}  {{ menu }}：'}
+case_python: {en: Python with a named command, zh: 带命名命令的 Python 环境}
+case_node: {en: Node.js with named commands, zh: 带命名命令的 Node.js 环境}
+case_minimal: {en: Just an image and a manifest, zh: 只有镜像和清单}
+resolved_by_index: {en: "Resolved '{{ name }}' via the template index: {{ reference }}", zh: '已通过模板索引解析“{{ name }}”：{{ reference }}'}
+index_is_stale: {en: 'Using the index as it was at {{ time }}. {{ cause }}', zh: '正在使用 {{ time }} 缓存的索引。{{ cause }}'}
+source_is_stale: {en: 'Using an earlier download of {{ source }}. {{ cause }}', zh: '正在使用之前下载的 {{ source }}。{{ cause }}'}
 uploading: {en: Uploading, zh: 正在上传}
 downloading: {en: 'Downloading {{ path }}', zh: '正在下载 {{ path }}'}
 special_file_skipped: {en: 'Leaving out {{ path }}, which is no file, directory or link.', zh: '已跳过 {{ path }}：它不是文件、目录或链接。'}
@@ -90,6 +98,9 @@ lock_held: {en: another abx has been changing it for 10 s, zh: 另一个 abx 已
 not_a_table: {en: '{{ name }} is not a table', zh: '{{ name }} 不是一个表'}
 not_a_directory: {en: it is not a directory, zh: 不是目录}
 not_in_braces: {en: it does not begin with a brace, zh: 不是以花括号开头}
+later_schema: {en: 'schema_version {{ version }} needs a later abx; upgrade it', zh: 'schema_version {{ version }} 需要更新版本的 abx，请升级'}
+not_on_github: {en: 'the repo of {{ name }} is not on GitHub', zh: '{{ name }} 的 repo 不在 GitHub 上'}
+entry_escapes: {en: "the archive's entry '{{ path }}' would lie outside its directory", zh: '归档中的“{{ path }}”位于其目录之外'}
 file_shrank: {en: it shrank while it was being read, zh: 读取期间文件变小了}
 cannot_reread: {en: 'the upload broke off, and a pipe cannot be read twice', zh: 上传中断，而管道无法重复读取}
 kinds_differ: {en: 'one side is a directory and the other is not', zh: 一方是目录而另一方不是}

@@ -5,6 +5,7 @@
 #   dashboard                 a page about one sandbox, shown when a terminal opens
 #   extended_syntax           accepts the arguments so marked, which the E2B CLI lacks
 #   capabilities_by_template  `sandbox capabilities` reads the template's manifest, not the features
+#   scaffold                  the image that `template scaffold` starts from
 features: &all
   - sandbox.lifecycle
   - sandbox.timeout
@@ -22,16 +23,23 @@ providers:
     about: {en: Alibaba Cloud Function Compute sandboxes, zh: 阿里云函数计算沙箱}
     domain: '{region}.e2b.fc.aliyuncs.com'
     capabilities_by_template: true
+    scaffold:
+      base: fc-e2b-registry.<region>.cr.aliyuncs.com/runtime/base:<tag>
+      user: user
+      workdir: /home/user/app
+      platform_starts: true
     features: *all
 
   e2b-api:
     about: {en: "E2B's cloud, or any compatible service", zh: E2B 云服务或任何兼容的服务}
     domain: e2b.app
     dashboard: https://e2b.dev/dashboard/inspect/sandbox/{sandbox}
+    scaffold: &generic {base: 'python:3.12-slim', workdir: /app}
     features: *all
 
   local:
     about: {en: Linux namespaces on this machine, zh: 本机的 Linux 命名空间}
     driver: local
     extended_syntax: true
+    scaffold: *generic
     features: *all

@@ -18,6 +18,17 @@ pub struct Provider {
     pub dashboard: Option<&'static str>,
     pub extended_syntax: bool,
     pub capabilities_by_template: bool,
+    pub scaffold: ScaffoldProfile,
+}
+
+/// What `template scaffold` writes for this provider.
+#[derive(serde::Serialize)]
+pub struct ScaffoldProfile {
+    pub base: &'static str,
+    pub user: Option<&'static str>,
+    pub workdir: &'static str,
+    /// The platform starts the command server, so the image has no CMD.
+    pub platform_starts: bool,
 }
 
 pub enum Backend {

@@ -31,6 +31,8 @@ pub enum Effect {
         #[serde(default)]
         headers: BTreeMap<String, String>,
     },
+    /// Answers with this file, and with an ETag.
+    File(String),
     /// Sets these keys in the JSON reply, or in each of its entries.
     Patch(serde_json::Map<String, Value>),
     /// Breaks a stream off after this many envelopes, or lets it fall silent.
@@ -68,7 +70,11 @@ impl Fault {
     }
 
     pub fn expanded(&self, variables: &Variables) -> Self {
-        Self { request: expand(&self.request, variables), ..self.clone() }
+        let effect = match &self.effect {
+            Effect::File(path) => Effect::File(expand(path, variables)),
+            other => other.clone(),
+        };
+        Self { request: expand(&self.request, variables), effect, ..self.clone() }
     }
 
     pub(super) fn strike(&mut self, request: &Seen) -> Option<Self> {
@@ -143,6 +149,7 @@ async fn instead(effect: Effect) -> Result<Response> {
             }
             Ok(response)
         }
+        Effect::File(path) => Ok(http::Response::builder().header("etag", "v1").body(std::fs::read(path)?.into())?),
         Effect::Stall => {
             tokio::time::sleep(FOR_EVER).await;
             Err("stalled".into())

@@ -180,7 +180,9 @@ fn tls() -> Result<(String, TlsAcceptor)> {
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "abx test authority");
     let (authority, key) = (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
-    let certificate = CertificateParams::new([format!("*.{DOMAIN}")])?.signed_by(&key, &authority)?;
+    // GitHub is only ever answered by canned replies.
+    let names = [&format!("*.{DOMAIN}"), "*.github.com", "raw.githubusercontent.com"].map(String::from);
+    let certificate = CertificateParams::new(names)?.signed_by(&key, &authority)?;
     let key = rustls::pki_types::PrivatePkcs8KeyDer::from(key.serialize_der());
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;

@@ -21,6 +21,8 @@ pub struct Seen {
     /// The names of the credentials that it carried, and the user.
     pub identity: Vec<String>,
     pub body: Value,
+    /// The headers of a download that matter: its token and its condition.
+    pub remarks: String,
 }
 
 impl Seen {
@@ -39,7 +41,9 @@ impl Seen {
             size => format!("{size} bytes").into(),
         };
         body.sort_all_objects();
-        Self { method: request.method().to_string(), path: path.into(), query, identity, body }
+        let remarks = [header("authorization").filter(|value| value.starts_with("Bearer")), header("if-none-match")];
+        let remarks = remarks.into_iter().flatten().map(|remark| format!(" [{remark}]")).collect();
+        Self { method: request.method().to_string(), path: path.into(), query, identity, body, remarks }
     }
 }
 
@@ -67,6 +71,7 @@ impl fmt::Display for Seen {
         for (index, (name, value)) in self.query.iter().enumerate() {
             write!(f, "{}{name}={value}", if index == 0 { '?' } else { '&' })?;
         }
+        f.write_str(&self.remarks)?;
         if self.body.is_null() { Ok(()) } else { write!(f, " {}", self.body) }
     }
 }

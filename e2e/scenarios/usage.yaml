@@ -44,6 +44,7 @@ scenarios:
       - {run: abx frobnicate, status: 2, stdout: '', stderr: {has: ["No such command 'frobnicate'", abx --help, abx run SANDBOX NAME]}}
       - {run: abx craete, status: 2, stderr: {has: ["Did you mean 'create'?"]}}
       - {run: abx init, status: 2, stderr: {has: ["Did you mean 'abx config init'?"]}}
+      - {run: abx scaffold, status: 2, stderr: {has: ["Did you mean 'abx template scaffold'?"]}}
       - {run: abx pause x, status: 2, stderr: {has: ["Did you mean 'abx sandbox pause'?"]}}
       - {run: abx sandbox frobnicate, status: 1, stderr: {like: '^error: No such command'}}
   - id: unknown-command-json

@@ -59,6 +59,21 @@ pub async fn ask(out: &Out, question: &str, is_secret: bool) -> Result<String> {
     Ok(typed?.ok_or_else(error::aborted)?.trim().to_owned())
 }
 
+/// The value of `option`, which the person picks by name or number if it was left out.
+pub async fn given_or_chosen(out: &Out, given: Option<String>, option: &str, choices: &[&str]) -> Result<String> {
+    if given.is_some() || !out.is_interactive() {
+        return given.ok_or_else(|| error::nobody_to_ask(option));
+    }
+    let menu: Vec<_> = choices.iter().zip(1..).map(|(choice, number)| format!("{number}) {choice}")).collect();
+    loop {
+        let typed = ask(out, &say::ask_choice(option, menu.join("  ")), false).await?;
+        let by_number = typed.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+        if let Some(choice) = by_number.or_else(|| choices.iter().find(|choice| choice.eq_ignore_ascii_case(&typed))) {
+            return Ok((*choice).into());
+        }
+    }
+}
+
 /// `None` if the person gives up.
 fn edit_line(echo: Echo) -> Option<String> {
     let (mut line, mut partial, mut keys) =

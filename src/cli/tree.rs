@@ -151,8 +151,9 @@ impl Command {
         let positionals = self.args.iter().filter(|arg| arg.long.is_none()).map(Arg::synopsis);
         let required = self.args.iter().filter(|arg| arg.long.is_some() && arg.required);
         let words = [typed.to_owned(), "[OPTIONS]".into()].into_iter().chain(positionals);
-        let words =
-            words.chain(required.map(|arg| format!("{} <{}>", arg.label(), arg.value_name.unwrap_or_default())));
+        let words = words.chain(required.map(|arg| {
+            format!("{}{}", arg.label(), arg.value_name.map(|value| format!(" <{value}>")).unwrap_or_default())
+        }));
         words.chain(self.is_group().then(|| "<COMMAND>".into())).collect::<Vec<_>>().join(" ")
     }
 }

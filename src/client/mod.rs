@@ -9,6 +9,7 @@ mod refusal;
 mod sandbox;
 mod tls;
 mod transport;
+pub mod web;
 
 use std::{collections::HashSet, sync::Arc};
 

@@ -126,7 +126,9 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
     let mut readers = Vec::new();
     for arg in &command.args {
         let (name, is_format) = (arg.variable(), arg.kind == ArgType::OutputFormat);
-        let is_used = used.borrow().contains(&name) || is_format || arg.ignored || arg.extended_syntax;
+        // A flag that must be given has done its work by being there.
+        let is_consent = arg.kind == ArgType::Flag && arg.required == Some(true);
+        let is_used = used.borrow().contains(&name) || is_format || arg.ignored || arg.extended_syntax || is_consent;
         ensure(is_used, format!("nothing uses argument `{}`", arg.name), "bind it under `with`, or remove it")?;
         let local = local(&name);
         readers.push(arg.reader());

@@ -118,6 +118,17 @@ struct Provider {
     extended_syntax: bool,
     #[serde(default)]
     capabilities_by_template: bool,
+    scaffold: Scaffold,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Scaffold {
+    base: String,
+    user: Option<String>,
+    workdir: String,
+    #[serde(default)]
+    platform_starts: bool,
 }
 
 /// The table, and the names of all features.
@@ -136,7 +147,10 @@ pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         };
         let has = provider.features.iter().map(|name| feature(name, &features)).collect::<Result<Vec<_>>>()?;
         let dashboard = maybe(provider.dashboard.as_ref());
+        let (Scaffold { base, workdir, platform_starts, .. }, user) =
+            (&provider.scaffold, maybe(provider.scaffold.user.as_ref()));
         Ok(quote!(Provider {
+            scaffold: ScaffoldProfile { base: #base, user: #user, workdir: #workdir, platform_starts: #platform_starts },
             id: #id, about: #about, backend: #backend, features: &[#(#has),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
         }))

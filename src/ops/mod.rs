@@ -2,14 +2,18 @@
 //! nothing of clap and print no result. The spec binds their parameters by name.
 
 pub mod capabilities;
+pub mod catalog;
 pub mod commands;
 pub mod config;
 pub mod files;
+mod manifest;
 pub mod named;
 pub mod observe;
 pub mod processes;
 pub mod sandboxes;
+pub mod scaffold;
 pub mod scripts;
+pub mod sdk_project;
 pub mod serve;
 pub mod system;
 pub mod transfer;

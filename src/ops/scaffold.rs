@@ -1,0 +1,131 @@
+//! `template scaffold`: a new template project, from a built-in case or from another template.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use minijinja::{Environment, Value, context, syntax::SyntaxConfig, value::Serde};
+
+use super::{
+    catalog::{self, Lookup, Source},
+    manifest::check_name,
+};
+use crate::{
+    Result,
+    cli::{Context, prompt},
+    config::text_file,
+    error,
+    results::{Project, ScaffoldCase},
+    say,
+    values::LocalPath,
+};
+
+const FILES: [(&str, &str); 4] = [
+    ("template.yaml", include_str!("../../spec/scaffolds/project/template.yaml.j2")),
+    ("Dockerfile", include_str!("../../spec/scaffolds/project/Dockerfile.j2")),
+    ("commands.py", include_str!("../../spec/scaffolds/project/commands.py.j2")),
+    ("README.md", include_str!("../../spec/scaffolds/project/README.md.j2")),
+];
+
+pub(crate) enum Content {
+    Text(String),
+    CopyOf(PathBuf),
+}
+
+pub fn cases() -> Result<Vec<ScaffoldCase>> {
+    let cases = [("python", say::case_python()), ("node", say::case_node()), ("minimal", say::case_minimal())];
+    Ok(cases.map(|(case, description)| ScaffoldCase { case: case.into(), description }).into())
+}
+
+pub async fn project(
+    ctx: &Context,
+    directory: Option<LocalPath>,
+    template: Option<String>,
+    from: Option<String>,
+    name: Option<String>,
+    force: bool,
+) -> Result<Project> {
+    if let Some(sentence) = directory.as_ref().map(ToString::to_string).filter(|text| is_description(text)) {
+        return Err(error::looks_like_a_description(sentence));
+    }
+    let name = name.as_deref().map(check_name).transpose()?;
+    let (name, files) = match from {
+        Some(reference) => {
+            let found = catalog::find(ctx, &Lookup { reference: reference.clone(), ..Lookup::default() }).await?;
+            copied(&found.ok_or_else(|| error::built_in_has_no_source(reference))?.source, name)?
+        }
+        None => {
+            let all = cases()?;
+            let names: Vec<_> = all.iter().map(|case| case.case.as_str()).collect();
+            let chosen = prompt::given_or_chosen(&ctx.out, template, "--template", &names).await?;
+            let description = all.iter().find(|case| case.case == chosen).map(|case| case.description.as_str());
+            let name = name.unwrap_or_else(|| chosen.clone());
+            let values = context! { name => name.as_str(), case => chosen.as_str(), description, profile => Serde(&ctx.provider()?.scaffold) };
+            let wanted = FILES.iter().filter(|(file, _)| chosen != "minimal" || *file != "commands.py");
+            (name, wanted.map(|(file, template)| Ok((file.into(), render(template, &values)?))).collect::<Result<_>>()?)
+        }
+    };
+    let directory = directory.map_or_else(|| Path::new(".").join(&name), |directory| directory.0);
+    write_project(name, &directory, files, force)
+}
+
+/// Text with a blank or a Chinese character in it, that is plainly no path.
+fn is_description(text: &str) -> bool {
+    text.contains(|c: char| c.is_whitespace() || ('\u{4e00}'..='\u{9fff}').contains(&c))
+        && !text.contains(['/', '\\'])
+        && !text.starts_with('.')
+}
+
+/// With a new name, only the manifest's `name:` line changes, so that its comments stay.
+fn copied(source: &Source, name: Option<String>) -> Result<(String, Vec<(PathBuf, Content)>)> {
+    let content = |file: &PathBuf| match &name {
+        Some(name) if *file == source.manifest_file => {
+            let text = text_file::read(&source.directory.join(file)).ok().flatten().unwrap_or_default();
+            let (mut lines, line): (Vec<_>, _) = (text.lines().collect(), format!("name: \"{name}\""));
+            match lines.iter().position(|line| {
+                line.split_once(':').is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "name")
+            }) {
+                Some(index) => lines[index] = &line,
+                None => lines.push(&line),
+            }
+            Content::Text(lines.join("\n") + "\n")
+        }
+        _ => Content::CopyOf(source.directory.join(file)),
+    };
+    let files = source.files()?.into_iter().map(|file| (file.clone(), content(&file))).collect();
+    Ok((name.map_or_else(|| check_name(&source.name()), Ok)?, files))
+}
+
+pub(crate) fn render(template: &str, values: &Value) -> Result<Content> {
+    let mut environment = Environment::new();
+    environment
+        .set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().unwrap_or_default());
+    environment.render_str(template, values.clone()).map(Content::Text).map_err(error::display_failed)
+}
+
+/// Without `force`, one file in the way means that none is written.
+pub(crate) fn write_project(
+    name: String,
+    directory: &Path,
+    files: Vec<(PathBuf, Content)>,
+    force: bool,
+) -> Result<Project> {
+    let mut paths = files.iter().map(|(file, _)| directory.join(file));
+    if let Some(taken) = paths.find(|path| !force && path.symlink_metadata().is_ok()) {
+        return Err(error::file_in_the_way(taken.display()));
+    }
+    for (file, content) in &files {
+        let path = directory.join(file);
+        // Through a draft, since the file may be its own source, or a link to something else.
+        let draft = path.with_added_extension("abx-draft");
+        let written = fs::create_dir_all(path.parent().unwrap_or(directory)).and_then(|()| match content {
+            Content::Text(text) => fs::write(&draft, text),
+            Content::CopyOf(source) => fs::copy(source, &draft).map(drop),
+        });
+        let placed = written.and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| _ = fs::remove_file(&draft));
+        placed.map_err(|cause| error::local_file_failed(path.display(), cause))?;
+    }
+    let files = files.iter().map(|(file, _)| file.display().to_string()).collect();
+    Ok(Project { name, directory: directory.display().to_string(), files })
+}
