@@ -88,6 +88,9 @@ E0001:
     unknown_key:
       message: {en: "Unknown config key: '{{ key }}'", zh: '未知的配置项：“{{ key }}”'}
       suggestion: {en: 'The keys are: {{ known }}', zh: '可用的配置项：{{ known }}'}
+    misspelt_key:
+      message: {en: "Unknown config key: '{{ key }}'", zh: '未知的配置项：“{{ key }}”'}
+      suggestion: *did_you_mean
     removed_key:
       message: {en: "The config key '{{ key }}' has been removed", zh: '配置项“{{ key }}”已被移除'}
       suggestion: {en: "Use '{{ successor }}' instead.", zh: '请改用“{{ successor }}”。'}
@@ -108,7 +111,7 @@ E0001:
       suggestion: {en: 'Give {{ option }}; --help lists its values.', zh: '请提供 {{ option }}；--help 会列出可选值。'}
     invalid_template_name:
       message: {en: "'{{ name }}' cannot be a template's name", zh: '“{{ name }}”不能作为模板名称'}
-      suggestion: {en: 'Give a name of 1 to 128 letters, digits, - or _.', zh: 请使用 1 至 128 个字母、数字、- 或 _。}
+      suggestion: {en: 'Give a name of 1 to 128 letters, digits, - or _, with --name or --alias.', zh: 请通过 --name 或 --alias 指定由 1 至 128 个字母、数字、- 或 _ 组成的名称。}
     invalid_reference:
       message: {en: "'{{ reference }}' is not a reference to a template", zh: '“{{ reference }}”不是有效的模板引用'}
       suggestion: {en: 'Write owner/repo[//subdir][@ref], a name in the index, or a path that starts with ./', zh: '请写成 owner/repo[//subdir][@ref]、索引中的名称或以 ./ 开头的路径'}
@@ -143,10 +146,10 @@ E0002:
       suggestion: {en: Set HOME to a directory that you can write to., zh: 请将 HOME 设为一个可写的目录。}
     untrusted_endpoint:
       message:
-        en: './.env points abx at {{ host }}, but the API key comes from {{ place }}, so it was not sent'
-        zh: './.env 将 abx 指向 {{ host }}，但 API 密钥来自 {{ place }}，因此未发送'
+        en: './.env points abx at {{ host }}, but {{ secret }} comes from {{ place }}, so it was not sent'
+        zh: './.env 将 abx 指向 {{ host }}，但 {{ secret }} 来自“{{ place }}”，因此未发送'
       suggestion:
-        en: If you trust that host, export the same setting in your shell, or put its own key in ./.env as E2B_API_KEY.
+        en: If you trust that host, export the same setting in your shell. Or give it its own key, as E2B_API_KEY in ./.env.
         zh: 如果信任该主机，请在 shell 中导出同样的设置，或将它自己的密钥以 E2B_API_KEY 写入 ./.env。
 
 E1000:
@@ -218,7 +221,7 @@ E2001:
   cases:
     template_not_found:
       message: {en: "Template {{ template }} wasn't found", zh: '找不到模板 {{ template }}'}
-      suggestion: {en: "Check the name and the region. Template 'base' always exists.", zh: 请检查名称和地域。模板“base”始终可用。}
+      suggestion: {en: "Check the name, and on Alibaba Cloud the region. The local provider has only 'base' and its snapshots.", zh: 请检查名称；在阿里云上还需检查地域。local 提供方只有“base”模板和它自己的快照。}
     not_in_index:
       message: {en: "Template {{ name }} wasn't found in the index", zh: '索引中找不到模板 {{ name }}'}
       suggestion: {en: "Look for it with 'abx template search', or give owner/repo.", zh: 请用“abx template search”查找，或直接给出 owner/repo。}
@@ -273,6 +276,9 @@ E3000:
         en: 'Lost the command (pid {{ pid }}), so its exit status is unknown: {{ cause }}'
         zh: '与命令（pid {{ pid }}）失去联系，无法得知其退出状态：{{ cause }}'
       suggestion: {en: It may still be running. Check its effects before you run it again., zh: 它可能仍在运行。再次运行前请先检查其结果。}
+    sandbox_ended:
+      message: {en: 'Sandbox {{ sandbox }} ended before the command did', zh: '沙箱 {{ sandbox }} 在命令结束前已终止'}
+      suggestion: {en: 'It was killed, or reached its timeout. Its files are gone.', zh: 它被终止或已超时，其中的文件已不存在。}
     start_unconfirmed:
       message: {en: 'The sandbox did not confirm that the command started: {{ cause }}', zh: '沙箱未确认命令已启动：{{ cause }}'}
       suggestion: {en: It may be running. Check its effects before you run it again., zh: 它可能已在运行。再次运行前请先检查其结果。}
@@ -329,13 +335,16 @@ E4000:
   cases:
     remote_file_failed:
       message: {en: 'Cannot use {{ path }} in the sandbox: {{ reason }}', zh: '无法操作沙箱中的 {{ path }}：{{ reason }}'}
-      suggestion: {en: Check the path and the free space in the sandbox., zh: 请检查该路径以及沙箱的剩余空间。}
+      suggestion: {en: "'abx sandbox files list' shows what is there.", zh: “abx sandbox files list”可以查看该位置的内容。}
     local_file_failed:
       message: {en: 'Cannot use {{ path }}: {{ cause }}', zh: '无法操作 {{ path }}：{{ cause }}'}
       suggestion: {en: 'Check the path, its permissions and the free space.', zh: 请检查路径、权限和剩余空间。}
     unsafe_entry:
       message: {en: "The sandbox sent '{{ path }}', which would lie outside the destination", zh: '沙箱发送的“{{ path }}”位于目标目录之外'}
       suggestion: {en: Nothing was written. Treat this sandbox as compromised., zh: 未写入任何内容。请将该沙箱视为已被入侵。}
+    transfer_incomplete:
+      message: {en: '{{ received }} bytes arrived for {{ path }}, which has {{ size }}', zh: '{{ path }} 有 {{ size }} 字节，但只收到 {{ received }} 字节'}
+      suggestion: {en: 'No file was replaced. Check any proxy on the way, and try again.', zh: 未替换任何文件。请检查途经的代理后重试。}
     transfer_stalled:
       message: {en: 'The transfer of {{ path }} made no progress for {{ seconds }} s', zh: '{{ path }} 的传输已有 {{ seconds }} 秒没有进展'}
       suggestion: {en: 'Try again, or allow more time with ABX_HTTP_TIMEOUT.', zh: 请重试，或通过 ABX_HTTP_TIMEOUT 延长等待时间。}

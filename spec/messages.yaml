@@ -29,7 +29,7 @@ exits_standard:
 exits_by_code: {en: '0 on success, otherwise the status of the [error code](errors.md).', zh: '成功为 0，否则取[错误码](errors.md)对应的状态。'}
 
 # Diagnostics
-label_error: {en: error, zh: 错误}
+label_error: {en: 'error: ', zh: 错误：}
 label_suggestion: {en: 'Suggestion: ', zh: 建议：}
 confirm_choices: {en: '[y/N]', zh: '[y/N]'}
 former_name: {en: "'{{ name }}' is deprecated; use 'abx {{ command }}'.", zh: '“{{ name }}”已弃用，请使用“abx {{ command }}”。'}
@@ -37,6 +37,10 @@ option_ignored: {en: '{{ name }} is deprecated and has no effect.', zh: '{{ name
 surplus_ignored: {en: 'Ignoring {{ count }} surplus argument(s).', zh: '已忽略 {{ count }} 个多余的参数。'}
 list_cut_short: {en: 'The list stops at {{ count }} entries, and there are more. Use --limit to change.', zh: '列表只包含前 {{ count }} 项，后面还有更多。可用 --limit 调整。'}
 settings_ignored: {en: 'Ignoring {{ path }}: {{ cause }}', zh: '已忽略 {{ path }}：{{ cause }}'}
+stray_setting: {en: "'{{ name }}' in config.toml is no setting, and has no effect.", zh: 'config.toml 中的“{{ name }}”不是有效的配置项，不起作用。'}
+option_after_id: {en: "'{{ word }}' is taken as the command. Options of abx go before the sandbox id.", zh: '“{{ word }}”被当作命令执行。abx 的选项必须写在沙箱 ID 之前。'}
+project_chose_this_machine: {en: './.env chooses a provider that runs on this machine. Give --provider to choose for yourself.', zh: ./.env 选择了在本机运行的提供方。可用 --provider 自行指定。}
+script_complained: {en: 'The result may be incomplete: {{ complaint }}', zh: '结果可能不完整：{{ complaint }}'}
 retrying: {en: '{{ cause }}; trying again in {{ seconds }} s', zh: '{{ cause }}；{{ seconds }} 秒后重试'}
 not_sent_again: {en: 'The request may have been carried out, so it was not sent again; check before you repeat it.', zh: 该请求可能已被执行，因此没有重发；重复操作前请先确认。}
 session_options_unused: {en: '--user and --cwd apply to a terminal, so --detach leaves them unused.', zh: --user 和 --cwd 只作用于终端，与 --detach 一起使用时无效。}
@@ -67,12 +71,12 @@ input_not_echoed: {en: 'This terminal cannot show asterisks, so what you type st
 ask_value: {en: 'Value for {{ key }} (Enter cancels): ', zh: '{{ key }} 的值（直接按回车取消）：'}
 wizard_intro: {en: 'Press Enter to keep the value in brackets or to skip, and Ctrl-C to leave without saving.', zh: 按回车保留方括号中的值或跳过；按 Ctrl-C 退出且不保存。}
 wizard_step: {en: '{{ step }}/{{ steps }} {{ question }}{{ current }}: ', zh: '{{ step }}/{{ steps }} {{ question }}{{ current }}：'}
-wizard_api_key: {en: 'Sandbox API key (sandbox_api_key / ABX_SANDBOX_API_KEY, input masked)', zh: 沙箱 API 密钥（sandbox_api_key / ABX_SANDBOX_API_KEY，输入不可见）}
-wizard_region: {en: Region (default cn-hangzhou), zh: 地域（默认 cn-hangzhou）}
+wizard_api_key: {en: 'Sandbox API key (sandbox_api_key / ABX_SANDBOX_API_KEY, input masked)', zh: 沙箱 API 密钥（sandbox_api_key / ABX_SANDBOX_API_KEY，以星号显示）}
+wizard_region: {en: Region, zh: 地域}
 wizard_namespace: {en: ACR namespace (needed by abx template install / build / deploy), zh: ACR 命名空间（abx template install / build / deploy 需要）}
 wizard_key_id: {en: Alibaba Cloud AccessKey ID (template deploy / ACR push), zh: 阿里云 AccessKey ID（用于部署模板和推送 ACR）}
-wizard_key_secret: {en: Alibaba Cloud AccessKey Secret (input masked), zh: 阿里云 AccessKey Secret（输入不可见）}
-wizard_llm_key: {en: 'LLM API key (DashScope/ModelStudio, input masked)', zh: 大模型 API 密钥（DashScope / 百炼，输入不可见）}
+wizard_key_secret: {en: Alibaba Cloud AccessKey Secret (input masked), zh: 阿里云 AccessKey Secret（以星号显示）}
+wizard_llm_key: {en: 'LLM API key (DashScope/ModelStudio, input masked)', zh: 大模型 API 密钥（DashScope / 百炼，以星号显示）}
 still_overridden: {en: '{{ name }} in {{ place }} still overrides {{ key }}.', zh: '{{ place }} 中的 {{ name }} 仍会覆盖 {{ key }}。'}
 group_other: {en: Other, zh: 其他}
 ask_name: {en: 'Name of the template [{{ default }}]: ', zh: '模板名称 [{{ default }}]：'}
@@ -116,6 +120,8 @@ pages_repeat: {en: its pages never end, zh: 分页永远不会结束}
 larger_than: {en: 'it is larger than {{ limit }}', zh: '大小超过 {{ limit }}'}
 not_a_file: {en: it is not a regular file, zh: 不是普通文件}
 not_text: {en: it is not UTF-8 text, zh: 不是 UTF-8 文本}
+not_saved_as_text: {en: it is not UTF-8 text; save the file as UTF-8, zh: 不是 UTF-8 文本，请将文件另存为 UTF-8}
+not_an_assignment: {en: 'write {{ name }}=value', zh: '请写成 {{ name }}=value'}
 not_empty: {en: it is empty, zh: 不能为空}
 unclosed_quote: {en: its quote is not closed, zh: 引号没有闭合}
 not_one_of: {en: "'{{ value }}' is not one of {{ choices }}", zh: '“{{ value }}”不是以下之一：{{ choices }}'}

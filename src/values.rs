@@ -80,7 +80,7 @@ impl RemotePath {
     /// For a script that starts in the home directory. It cannot be taken for an option.
     pub fn for_script(&self) -> String {
         match self.0.strip_prefix('~') {
-            _ if self.0.starts_with('/') => self.0.clone(),
+            _ if self.0.starts_with('/') || self.0 == "." || self.0.starts_with("./") => self.0.clone(),
             Some(rest) if rest.is_empty() || rest.starts_with('/') => format!(".{rest}"),
             _ => format!("./{}", self.0),
         }

@@ -130,7 +130,7 @@ fn append(archive: &mut tar::Builder<Vec<u8>>, kind: tar::EntryType, name: &str,
 }
 
 fn unpack(archive: &[u8], destination: &Path) -> abx::Result<usize> {
-    let mut staging = Staging::new(destination)?;
+    let mut staging = Staging::new(destination, 0o777)?;
     let _sweeper = staging.sweeper();
     staging.add_archive(archive, |_| {})?;
     staging.commit()

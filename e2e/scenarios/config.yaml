@@ -98,7 +98,8 @@ scenarios:
   - id: files-that-cannot-be-read-say-why
     steps:
       - {run: "printf '\\nACR_NAMESPACE=\"open\\n' > .env; abx config get acr_namespace", status: 2, stderr: {has: ['./.env, line 2', quote is not closed]}}
-      - {run: "printf 'A=\\xff' > .env; abx config get region", stdout: "cn-hangzhou\n", stderr: {has: [Ignoring ./.env, not UTF-8]}}
+      - {run: "printf '# \\xd6\\xd0\nACR_NAMESPACE=ns\nACR_REPO=\\xd6\\xd0' > .env; abx config get acr_namespace; abx config get acr_repo", status: 2, stdout: "ns\n", stderr: {has: [line 3, save the file as UTF-8]}}
+      - {run: "printf 'ACR_REPO: a\nset ACR_REPO=b\nOTHER: c' > .env; abx config get region", stderr: {like: '^(WARNING: Ignoring ./.env, line [12]: write ACR_REPO=value\n){2}$'}}
       - {run: rm .env; mkfifo .env; abx config get region, stdout: "cn-hangzhou\n", stderr: {has: [not a regular file]}}
       - {run: rm .env; ABX_HTTP_TIMEOUT=soon E2B_API_KEY=k abx list, status: 1, stderr: {has: [ABX_HTTP_TIMEOUT in the environment is invalid]}}
   - id: awkward-values-survive
@@ -128,6 +129,12 @@ scenarios:
       - {run: abx config set region cn-beijing, status: 2, stderr: {has: [Cannot change]}}
       - {run: abx config set github_token t, status: 2, stderr: {has: [quote is not closed]}}
       - {run: 'cat ~/.abx/{.env,config.toml} | cmp - before'}
+  - id: a-broken-file-never-sends-work-to-the-default-cloud
+    steps:
+      - {run: "mkdir ~/.abx; printf '[core]\nprovider = \"local\"\nregion = cn-a' > ~/.abx/config.toml; E2B_API_KEY=k abx -q once true", status: 2, stderr: {has: [E0002, line 3]}}
+      - {run: "printf '[transport]\nregoin = \"cn-a\"' > ~/.abx/config.toml; abx config list", stderr: {has: ["'regoin' in config.toml"]}}
+      - {run: abx config get regoin, status: 2, stderr: {has: ["Did you mean 'region'?"]}}
+      - {run: abx -q config list | sed -n '1p;6p', stdout: "sandbox_api_key\t\nregion\tcn-hangzhou\n"}
   - id: the-originals-files-open-unchanged
     steps:
       - run: |

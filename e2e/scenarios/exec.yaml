@@ -33,7 +33,7 @@ scenarios:
     steps:
       - {run: "abx exec $S printf '[%s]' 'a b' '' '$HOME' '*' \"it's\"", stdout: "[a b][][$HOME][*][it's]"}
       - {run: abx exec $S echo --provider x --json --help -- -v, stdout: "--provider x --json --help -- -v\n"}
-      - {run: abx exec $S --json, status: 2, stdout: '', stderr: {has: [bash]}}
+      - {run: abx exec $S --json, status: 127, stdout: '', stderr: {has: [go before the sandbox id, '--json: command not found']}}
       - {run: abx exec $S -- FOO=1 sh -c 'echo $FOO', stdout: "1\n"}
   - {id: exec-unicode, steps: [{run: abx exec $S echo 你好 🌍, stdout: "你好 🌍\n"}]}
   - {id: exec-quiet, steps: [{run: abx --quiet exec $S echo hi, stdout: "hi\n"}]}
@@ -133,7 +133,7 @@ scenarios:
     on: *over_a_network
     steps:
       - run: head -c 300000 /dev/zero | abx exec $S 'cat > part && touch whole'
-        faults: [{request: /SendInput, skip: 1, do: {status: 500}}]
+        faults: [{request: /SendInput, skip: 1, do: {reply: {status: 500, body: {message: upstream connection closed}}}}]
         status: 1
         stderr: {has: [could not be delivered]}
         requests: {lacks: [CloseStdin]}

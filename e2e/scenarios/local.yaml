@@ -45,6 +45,28 @@ scenarios:
             setpriv --reuid 64002 --regid 64002 --clear-groups sh -ec "S=\$(abx create -d); abx exec \$S id -u; abx exec -u root \$S id -u; abx kill \$S >/dev/null"'
           ls -A ~
         stdout: "1000\n0\n"
+  - id: a-reused-snapshot-name-moves-and-loses-nothing
+    steps:
+      - {run: abx exec $S 'echo old > f'; abx sandbox snapshot create $S -n ready | cut -d' ' -f3, save: FIRST}
+      - {run: abx exec $S 'echo new > f'; abx sandbox snapshot create $S -n ready >/dev/null; abx once -t ready cat f; abx once -t $FIRST cat f, stdout: "new\nold\n"}
+  - id: a-snapshot-is-whole-while-clients-write
+    steps:
+      - {run: abx exec $S 'head -c 150M /dev/zero > large; echo x > one; ln one two'}
+      - run: |
+          abx sandbox snapshot create $S -n busy & for n in {1..20}; do abx exec $S 'echo more >> large'; done; wait $!
+      - {run: abx once -t busy 'test one -ef two && echo whole', stdout: "whole\n"}
+  - id: a-pause-is-not-seen-by-a-shell
+    steps:
+      - run: abx connect $S
+        terminal:
+          - {see: '$ ', type: "sleep 77 & kill -STOP $!; sh -c 'echo wai''ting; read x; echo got $x'\r"}
+          - {see: waiting, beside: 'for n in {1..6}; do abx sandbox pause $S; abx sandbox resume $S; done', type: "it\r"}
+          - {see: got it, type: "echo state $(cut -d' ' -f3 /proc/$!/stat); kill -9 $! $$\r"}
+        stdout: {has: [state T]}
+  - id: children-are-reached-without-the-mark
+    steps:
+      - {run: timeout 2 abx exec $S env -i /bin/sh -c '/bin/sleep 771; true', status: 124}
+      - {run: abx exec $S 'grep -lx sleep /proc/*/comm | wc -l', within: 5, stdout: "0\n"}
   - id: it-ends-by-itself
     steps:
       - {run: abx exec -b $S sleep 100 2>/dev/null; abx sandbox timeout $S 1}

@@ -48,8 +48,10 @@ scenarios:
       - run: abx exec -c /tmp/w $S touch $'new\nline\t.x'; abx --json sandbox files search $S -p /tmp/w --pattern '*.x'
         json: {path: /tmp/w, pattern: '*.x', results: ["/tmp/w/new\nline\t.x"]}
       - {run: "abx --json sandbox files search $S -p /tmp/w --pattern \"'; touch /tmp/pwned; '\\$(touch /tmp/pwned)\"", json: {results: [], ...: }}
+      - {run: "for glob in '**/c.py' 'deep/*'; do abx -q sandbox files search $S -p /tmp/w --pattern \"$glob\"; done", stdout: "/tmp/w/sub/deep/c.py\n/tmp/w/sub/deep/c.py\n"}
       - {run: abx sandbox files search $S -p -delete --pattern x, status: 4, stderr: {has: [E4001]}}
-      - {run: abx exec $S test ! -e /tmp/pwned}
+      - {run: abx exec $S 'test ! -e /tmp/pwned && chmod 0 /tmp/w/sub'}
+      - {run: abx -j sandbox files search $S -p /tmp/w --pattern '*.py', json: {results: [/tmp/w/a.py], ...: }, stderr: {has: [may be incomplete]}}
   - id: files-rm-needs-confirmation
     steps:
       - *files
@@ -137,7 +139,9 @@ scenarios:
 
   - id: no-command-server
     on: *own_account
-    steps: [{run: abx run $S greet, status: 1, stderr: {has: ['[E5001] No SandboxServer reachable']}}]
+    steps:
+      - {run: abx run $S greet, status: 1, stderr: {has: ['[E5001] No SandboxServer reachable']}}
+      - {run: abx kill $S && abx run $S greet, status: 4, stderr: {has: [E2009]}}
   - id: run-custom-command
     on: [local-root, alibaba]
     needs: [peers, /usr/bin/python3]

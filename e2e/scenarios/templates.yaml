@@ -86,6 +86,7 @@ scenarios:
       - {run: "mkdir t; printf 'name: a\\nresources:\\n  memory: lots\\n' > t/template.yaml; abx template install ./t --download-only", status: 1, stderr: {has: [E2004, t/template.yaml, line 3]}}
       - {run: "printf 'name: a\\n  b: c\\n' > t/template.yaml; abx template install ./t --download-only", status: 1, stderr: {has: [line 2]}}
       - {run: "echo 'name: ../../x' > t/template.yaml; abx template install ./t --download-only", status: 2, stderr: {has: [cannot be]}}
+      - {run: ': > t/template.yaml; abx template install ./t --download-only', status: 1, stderr: {has: [it is empty]}}
       - {run: abx template install ./absent --download-only, status: 4, stderr: {has: [E2001]}}
       - {run: abx --json template install base --download-only, json: {Status: built-in, ...: }}
 

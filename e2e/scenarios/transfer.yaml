@@ -21,7 +21,7 @@ scenarios:
       - {run: head -c 300000 /dev/urandom > data; abx upload $S data '/tmp/new/a b&c=#%41.bin', stdout: "Uploaded data -> /tmp/new/a b&c=#%41.bin\n"}
       - {run: abx sandbox download $S '/tmp/new/a b&c=#%41.bin' made/back && cmp data made/back}
       - {run: ': > empty; abx upload $S empty /tmp && abx download $S /tmp/empty dir/ && test -f dir/empty', stdout: "Uploaded empty -> /tmp/empty\nDownloaded /tmp/empty -> dir/empty\n"}
-      - {run: echo piped | abx upload $S /dev/stdin piped >/dev/null && abx download $S piped /dev/stdout | sed -n 1p, stdout: "piped\n"}
+      - {run: echo piped | abx upload $S - piped >/dev/null && abx download $S piped /dev/stdout | cat && abx download $S piped - | cat, stdout: "piped\npiped\n", stderr: {has: [Downloaded]}}
   - id: upload-json
     steps:
       - {run: touch f; abx --json upload $S f /tmp/f, json: {status: success, message: Uploaded f -> /tmp/f}}
@@ -43,7 +43,18 @@ scenarios:
       - {run: 'mkdir -p d/sub; echo old > d/sub/f; echo kept > d/other; abx upload $S d work; abx download $S work back'}
       - {run: 'rm d/other; echo new > d/sub/f; echo mine > back/mine; abx upload $S d "~/work"; abx download $S work back'}
       - {run: 'cat back/{sub/f,other,mine}; ls -A back', stdout: "new\nkept\nmine\nmine\nother\nsub\n"}
+      - {run: chmod 600 back/sub/f; abx download $S work back >/dev/null; stat -c %a back/sub/f, stdout: "600\n"}
+      - {run: mkdir d/other; echo newer > d/sub/f; abx upload $S d work, status: 1, stderr: {has: [work/other is a file]}}
+      - {run: abx exec $S cat work/sub/f, stdout: "new\n"}
       - {run: abx upload $S d work/other, status: 1, stderr: {has: [E4000]}}
+  - id: places-that-belong-to-root
+    on: *own_account
+    steps:
+      - {run: mkdir -m 700 d; echo x > d/run; chmod 755 d/run; abx exec -u root $S 'mkdir /app; mkdir -m 700 /closed'}
+      - {run: abx upload $S d /app && abx upload $S d/run /closed/run && abx upload $S d private && abx download $S /closed back}
+      - {run: abx exec -u root $S stat -c '%a %U' /app/run /closed/run /home/user/private; stat -c %a back; cat back/run, stdout: "755 user\n755 user\n700 user\n700\nx\n"}
+      - {run: head -c 8000000 /dev/zero > large; abx upload $S large /usr/run, status: 1, stderr: {has: [/usr/run], lacks: [.abx]}}
+      - {run: abx download $S private d/run, status: 1, stderr: {has: [one side is a directory]}}
   - id: file-by-file-where-there-is-no-tar
     on: [alibaba]
     steps:
@@ -73,7 +84,7 @@ scenarios:
     steps:
       - {run: head -c 40960 /dev/urandom > data; abx upload $S data data}
       - {run: abx download $S data back && cmp data back, faults: [{request: 'GET /files\?', do: {trickle: 120}}]}
-      - {run: 'for n in 1 2 3 4 5; do head -c 300000 /dev/zero; sleep 1; done | abx upload $S /dev/stdin slow'}
+      - {run: 'for n in 1 2 3 4 5; do echo $n; sleep 1; done | abx upload $S /dev/stdin slow'}
       - {run: abx download $S data back, faults: [{request: 'GET /files\?', do: {silence_after_bytes: 100}}], status: 1, stderr: {has: [E4000, ABX_HTTP_TIMEOUT]}}
       - {run: abx upload $S data data, faults: [{request: 'POST /files\?', do: stall}], status: 1, stderr: {has: [E4000, ABX_HTTP_TIMEOUT]}}
   - id: a-broken-transfer-replaces-nothing
@@ -83,6 +94,8 @@ scenarios:
       - {run: abx download $S d/f back/f, faults: [{request: 'GET /files\?', do: {cut_after_bytes: 100}}], status: 1, stderr: {has: [E5003]}}
       - {run: abx download $S d back, faults: [{request: tar -cf, do: {cut_after: 3}}], status: 1, stderr: {like: '^\[E'}}
       - {run: timeout -s INT 2 abx download $S d/f back/f, faults: [{request: 'GET /files\?', do: {silence_after_bytes: 100}}], status: 124, stderr: {has: [Interrupted]}}
+      - {run: abx download $S d/f back/f, faults: [{request: 'GET /files\?', do: {reply: {status: 200, body: <html>}}}], status: 1, stderr: {has: [6 bytes arrived]}}
+      - {run: mkfifo unread; timeout -k 10 1 abx download $S d/f unread, status: 124, stderr: {has: [Interrupted]}}
       - {run: ls -A back; cat back/f, stdout: "f\ngood\n"}
       - {run: abx upload $S back/f d/f, faults: [{request: 'POST /files\?', served: true, do: reset}], status: 1, stderr: {has: [E5003]}}
       - {run: abx exec $S 'ls -A d; wc -l < d/f', stdout: "f\n100000\n"}
@@ -92,6 +105,9 @@ scenarios:
       - {run: abx exec $S 'echo good > f'}
       - {run: '{ head -c 600000 /dev/zero; sleep 4; } | timeout 2 abx upload $S /dev/stdin f', status: 124, stderr: {has: [Interrupted]}}
       - {run: abx exec $S 'ls -A; cat f', stdout: "f\ngood\n"}
+  - id: a-transfer-keeps-the-sandbox-alive
+    on: [local-user]
+    steps: [{run: 'abx sandbox timeout $S 4; { sleep 5; echo late; } | abx upload $S - f; abx exec $S cat f', stdout: {has: ["late\n"]}}]
   - id: links-from-a-sandbox-lead-nowhere
     on: *own_account
     steps:
@@ -102,6 +118,6 @@ scenarios:
     on: [alibaba]
     steps:
       - {run: mkdir d; head -c 9000 /dev/zero > d/current-file; abx upload $S d d}
-      - {run: abx upload $S d d, faults: &slow [{request: '/files\?', do: {trickle: 700}}], terminal: [], stdout: {has: [Uploading..., KiB, /s, current-file]}}
+      - {run: abx upload $S d d, faults: &slow [{request: tar -x, times: 1, do: {reply: {status: 429, headers: {retry-after: '1'}}}}], terminal: [], stdout: {has: [Uploading..., KiB, /s, current-file]}}
       - {run: abx download $S d/current-file ., faults: [{request: '/files\?', do: {trickle: 100}}], terminal: [], stdout: {has: [Downloading d/current-file...]}}
       - {run: abx -q upload $S d d, faults: *slow, terminal: [], stdout: "Uploaded 1 files from d -> d\r\n"}

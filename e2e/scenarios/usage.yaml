@@ -34,7 +34,7 @@ scenarios:
   - id: parser-errors-in-chinese
     env: {ABX_LANG: zh}
     steps:
-      - {run: abx list --stat x, status: 1, stderr: "错误: 没有选项“--stat” [E0001]\n  建议：您是想输入“--state”吗？\n"}
+      - {run: abx list --stat x, status: 1, stderr: "错误：没有选项“--stat” [E0001]\n  建议：您是想输入“--state”吗？\n"}
       - {run: abx info, status: 1, stderr: {has: [缺少参数 <SANDBOX>]}}
       - {run: abx list --limit, status: 1, stderr: {has: [需要一个值]}}
       - {run: abx --json list, status: 3, json: {status: error, code: E1001, message: 没有认证凭据, suggestion: <string>}}

@@ -77,12 +77,10 @@ commands:
       json: values
       rows: rows
       line:
-        en: |-
-          {% if item.heading %}{{ item.heading | rule(64) }}
-          {% endif %}{{ item.key | pad(-21) }} {% if item.value %}{{ item.value }} ({{ item.source }}){% else %}(not set){% endif %}
-        zh: |-
-          {% if item.heading %}{{ item.heading | rule(64) }}
-          {% endif %}{{ item.key | pad(-21) }} {% if item.value %}{{ item.value }} ({{ item.source }}){% else %}（未设置）{% endif %}
+        en: "{% if quiet %}{{ item.key }}\t{{ item.value }}{% else %}{% if item.heading %}{{ item.heading | rule(64) }}\n{% endif %}\
+          {{ item.key | pad(-21) }} {% if item.value %}{{ item.value }} ({{ item.source }}){% else %}(not set){% endif %}{% endif %}"
+        zh: "{% if quiet %}{{ item.key }}\t{{ item.value }}{% else %}{% if item.heading %}{{ item.heading | rule(64) }}\n{% endif %}\
+          {{ item.key | pad(-21) }} {% if item.value %}{{ item.value }} ({{ item.source }}){% else %}(未设置){% endif %}{% endif %}"
 
   - command: config set
     profile: extension

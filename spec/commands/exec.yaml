@@ -8,6 +8,7 @@ shared:
       en: One word is a shell line; several are a program and its arguments
       zh: 单个参数按 shell 命令行执行；多个参数视为程序及其参数
   - &cwd {name: --cwd, short: c, type: string, value_name: DIR, help: {en: Working directory, zh: 工作目录}}
+  - &user {name: --user, short: u, type: string, help: {en: User to run as, zh: 以哪个用户运行}}
   - &env {name: --env, short: e, type: pairs, help: {en: Environment variable; repeatable, zh: 环境变量；可重复}}
 
 types:
@@ -48,7 +49,7 @@ commands:
       - *command
       - {name: --background, short: b, type: flag, help: {en: Leave it running and print its pid on stderr, zh: 在后台运行，并在标准错误中输出 pid}}
       - *cwd
-      - {name: --user, short: u, type: string, help: {en: User to run as, zh: 以哪个用户运行}}
+      - *user
       - *env
     examples:
       - abx exec $SANDBOX ls -la
@@ -74,6 +75,7 @@ commands:
       - *command
       - {name: --template, short: t, type: template-ref, default: base, help: {en: Template or snapshot to start from, zh: 用于启动的模板或快照}}
       - *cwd
+      - *user
       - *env
     examples:
       - abx --provider local once -- sh -c 'echo hi; exit 7'

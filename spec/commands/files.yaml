@@ -54,7 +54,7 @@ commands:
           run: |
             [ -e "$1" ] || missing "$1"
             [ -r "$1" ] || { echo "$1: Permission denied" >&2; exit 1; }
-            find -H "$1" -maxdepth 5 -print0 2>/dev/null | tr '\n\0' '\0\n' | LC_ALL=C sort
+            find -H "$1" -maxdepth 5 -print0 | tr '\n\0' '\0\n' | LC_ALL=C sort
         result: Descendants
         show: {rows: entries, line: '{{ item }}'}
     call: {operation: ops.files.list}
@@ -120,7 +120,7 @@ commands:
     args:
       - *sandbox
       - *path
-      - {name: --pattern, type: string, required: true, help: {en: "Glob for the file's name, in quotes", zh: 匹配文件名的通配符，请加引号}}
+      - {name: --pattern, type: string, required: true, help: {en: "Glob for the file's name or the end of its path, in quotes", zh: 匹配文件名或路径末尾的通配符，请加引号}}
       - {name: --max-depth, type: integer, min: 0, max: 1000, default: 5, value_name: LEVELS, help: {en: How far down to look, zh: 最多向下查找的层数}}
     examples: [abx sandbox files search $SANDBOX --path /app --pattern '*.py']
     script:
@@ -129,7 +129,9 @@ commands:
       run: |
         [ -e "$1" ] || missing "$1"
         [ -r "$1" ] || { echo "$1: Permission denied" >&2; exit 1; }
-        find -H "$1" -maxdepth "$3" -name "$2" -type f -print0 2>/dev/null | tr '\n\0' '\0\n' | LC_ALL=C sort
+        pattern=${2#'**/'}
+        case $pattern in */*) by=-path pattern=*/$pattern ;; *) by=-name ;; esac
+        find -H "$1" -maxdepth "$3" "$by" "$pattern" -type f -print0 | tr '\n\0' '\0\n' | LC_ALL=C sort
     result: Matches
     show:
       rows: results

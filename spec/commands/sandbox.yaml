@@ -356,7 +356,7 @@ commands:
       zh: 在 local 提供方上，快照只包含文件，不包含正在运行的进程。
     args:
       - *sandbox
-      - {name: --name, short: n, type: template-ref, help: {en: Name for the snapshot; one of that name is replaced, zh: 快照名称；同名快照会被替换}}
+      - {name: --name, short: n, type: template-ref, help: {en: Name for the snapshot; an older one of that name loses it, zh: 快照名称；该名称会从同名的旧快照转移过来}}
     examples: [abx sandbox snapshot create $SANDBOX --name ready]
     call: {operation: platform.create_snapshot, with: {sandboxID: $sandbox, body: {name: $name}}}
     on: *not_found

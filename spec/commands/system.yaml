@@ -240,4 +240,4 @@ commands:
     show:
       header: {en: 'Capabilities:', zh: 能力：}
       rows: capabilities
-      line: '  - {{ item }}'
+      line: '{{ "  - " if not quiet }}{{ item }}'

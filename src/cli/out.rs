@@ -57,12 +57,20 @@ pub struct Out {
     json_format: AtomicBool,
     /// JSON Lines have begun, so an error must be one line too.
     json_lines: AtomicBool,
+    /// A file is being written to stdout, so the result goes to stderr.
+    stdout_is_taken: AtomicBool,
     exit: AtomicU8,
 }
 
 impl Out {
     pub(super) fn new(style: Style) -> Self {
-        Self { style, json_format: false.into(), json_lines: false.into(), exit: 0.into() }
+        Self {
+            style,
+            json_format: false.into(),
+            json_lines: false.into(),
+            stdout_is_taken: false.into(),
+            exit: 0.into(),
+        }
     }
 
     pub fn is_json(&self) -> bool {
@@ -97,6 +105,10 @@ impl Out {
         if is_watched { Progress::shown(title, self.style.color) } else { Progress::hidden() }
     }
 
+    pub fn leave_stdout_to_data(&self) {
+        self.stdout_is_taken.store(true, Relaxed);
+    }
+
     pub fn set_exit(&self, status: u8) {
         self.exit.store(status, Relaxed);
     }
@@ -107,6 +119,10 @@ impl Out {
 
     /// Writes to stdout, ending the line unless the text does.
     pub fn print(&self, text: &str) -> Result<()> {
+        if self.stdout_is_taken.load(Relaxed) {
+            self.note(text);
+            return Ok(());
+        }
         let (mut stdout, ending) = (io::stdout().lock(), if text.ends_with('\n') { "" } else { "\n" });
         write!(stdout, "{text}{ending}").and_then(|()| stdout.flush()).map_err(write_error)
     }
@@ -176,7 +192,7 @@ impl Out {
         }
         let (paint, code, message) = (self.paint(AnsiColor::Red), error.code.info().name, printable(&error.message));
         self.note(&match error.code {
-            Code::E0001 => format!("{paint}{}:{paint:#} {message} [{code}]", say::label_error()),
+            Code::E0001 => format!("{paint}{}{paint:#}{message} [{code}]", say::label_error()),
             _ => format!("{paint}[{code}]{paint:#} {message}"),
         });
         if !self.is_quiet() {

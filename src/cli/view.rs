@@ -68,7 +68,8 @@ impl<'a> View<'a> {
             let text = if value.is_none() { String::new() } else { value.to_string() };
             Ok(out.write_str(&if value.is_safe() { text } else { printable(&text) })?)
         });
-        let arguments = arguments.into_iter().map(|(name, value)| (name, Serde(value).into())).collect();
+        let arguments = arguments.into_iter().chain([("quiet", ctx.out.is_quiet().into())]);
+        let arguments = arguments.map(|(name, value)| (name, Serde(value).into())).collect();
         Self { ctx, show, arguments, environment }
     }
 

@@ -18,22 +18,30 @@ pub struct Endpoint {
     pub domain: String,
     pub sandbox_url: Option<String>,
     pub key: Option<Secret>,
+    /// A host that only `./.env` names. No secret from another layer may go there.
+    pub untrusted_host: Option<String>,
 }
 
 impl Endpoint {
     pub fn in_process() -> Self {
-        Self { api_url: IN_PROCESS.into(), domain: String::new(), sandbox_url: Some(IN_PROCESS.into()), key: None }
+        Self {
+            api_url: IN_PROCESS.into(),
+            domain: String::new(),
+            sandbox_url: Some(IN_PROCESS.into()),
+            key: None,
+            untrusted_host: None,
+        }
     }
 
     pub fn of_service(settings: &Settings, default_domain: &str) -> Result<Self> {
+        // A typo in that file must not send the work, or the key, to the default cloud.
+        settings.unknown_destination.clone().map_or(Ok(()), Err)?;
         let key = settings.get(Key::SandboxApiKey)?.ok_or_else(error::no_api_key)?;
         let endpoint = Self::addresses(settings, default_domain)?;
-        if key.layer != Layer::Project
-            && let Some(host) = endpoint.named_only_by_project(settings)
-        {
-            return Err(error::untrusted_endpoint(host, key.place));
+        match endpoint.named_only_by_project(settings) {
+            Some(host) if key.layer != Layer::Project => Err(error::untrusted_endpoint(host, key.name, key.place)),
+            untrusted_host => Ok(Self { key: Some(Secret::new(key.value)), untrusted_host, ..endpoint }),
         }
-        Ok(Self { key: Some(Secret::new(key.value)), ..endpoint })
     }
 
     pub fn addresses(settings: &Settings, default_domain: &str) -> Result<Self> {
@@ -42,7 +50,7 @@ impl Endpoint {
             None => default_domain.replace("{region}", &settings.text(Key::Region)?.unwrap_or_default()),
         };
         let api_url = settings.text(Key::ApiUrl)?.unwrap_or_else(|| format!("https://api.{domain}"));
-        Ok(Self { api_url, domain, sandbox_url: settings.text(Key::SandboxUrl)?, key: None })
+        Ok(Self { api_url, domain, sandbox_url: settings.text(Key::SandboxUrl)?, key: None, untrusted_host: None })
     }
 
     /// The key goes to the first, and the tokens that it earns go to the second.

@@ -43,11 +43,11 @@ impl Sandbox {
         }
     }
 
-    /// Makes the parents too. A directory that exists is no error.
-    pub async fn make_dir(&self, path: &str) -> Result<()> {
+    /// Makes the parents too. Returns whether the directory is new.
+    pub async fn make_dir(&self, path: &str) -> Result<bool> {
         let request = wire::MakeDirRequest { path: path.into(), ..Default::default() };
-        let made = self.filesystem().make_dir(request).await.map(drop).map_err(Error::from);
-        made.or_else(|error| if error.has_status(409) { Ok(()) } else { Err(error) })
+        let made = self.filesystem().make_dir(request).await.map(|_| true).map_err(Error::from);
+        made.or_else(|error| if error.has_status(409) { Ok(false) } else { Err(error) })
     }
 
     pub async fn list_dir(&self, path: &str) -> Result<Vec<wire::EntryInfo>> {

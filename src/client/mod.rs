@@ -24,9 +24,9 @@ pub use self::{
 };
 use self::{refusal::Plane, transport::Policy};
 use crate::{
-    Error, Result,
+    Error, Result, Secret,
     cli::Out,
-    config::Settings,
+    config::{Key, Settings},
     error,
     provider::{Backend, Provider},
     say,
@@ -58,11 +58,28 @@ impl Service {
     pub fn new(settings: &Settings, out: Arc<Out>) -> Result<Self> {
         let (endpoint, gateway) = match Provider::select(settings)?.backend {
             Backend::Service { domain } => (Endpoint::of_service(settings, domain)?, None),
-            Backend::Driver(gateway) => (Endpoint::in_process(), Some(gateway(settings)?)),
+            Backend::Driver(gateway) => {
+                // Someone with an account may count on the cloud to keep a checkout's code off this machine.
+                let others = settings.without_project();
+                let expects_cloud =
+                    Provider::select(&others).is_ok_and(|other| matches!(other.backend, Backend::Service { .. }));
+                if expects_cloud && others.text(Key::SandboxApiKey).is_ok_and(|key| key.is_some()) {
+                    out.warn(say::project_chose_this_machine());
+                }
+                (Endpoint::in_process(), Some(gateway(settings)?))
+            }
         };
         let transport = Transport::new(settings, out, endpoint.key.as_ref(), gateway)?;
         let api = api::Client::new_with_client(&endpoint.api_url, transport.request_builder().clone(), transport);
         Ok(Self { api, endpoint })
+    }
+
+    /// A secret from the environment, unless `./.env` alone has chosen where it would go.
+    pub fn exported_secret(&self, name: &str) -> Result<Option<Secret>> {
+        match (std::env::var(name).ok().filter(|value| !value.is_empty()), &self.endpoint.untrusted_host) {
+            (Some(_), Some(host)) => Err(error::untrusted_endpoint(host, name, say::place_environment())),
+            (value, _) => Ok(value.map(Secret::new)),
+        }
     }
 
     pub fn transport(&self) -> &Transport {

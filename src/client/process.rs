@@ -118,7 +118,10 @@ impl Running {
                 event => return event,
             };
             let Handle { sandbox, pid } = &self.handle;
-            let lost = |cause: &Error| error::command_lost(pid, cause.reason()).with_exit(125);
+            let lost = |cause: &Error| match cause.code {
+                error::Code::E2009 => error::sandbox_ended(&sandbox.id).with_exit(125),
+                _ => error::command_lost(pid, cause.reason()).with_exit(125),
+            };
             self.cuts += 1;
             if self.cuts > MOST_REATTACHES {
                 return Err(lost(&cause));

@@ -38,6 +38,20 @@ pub fn parse(text: &str) -> Vec<Entry> {
     entries
 }
 
+/// Lines outside any entry that look meant as one, as `NAME: value` or `set NAME=value` does:
+/// their numbers, and the names.
+pub fn near_misses<'a>(text: &'a str, entries: &[Entry]) -> Vec<(usize, &'a str)> {
+    let (mut start, mut found) = (0, Vec::new());
+    for (line, number) in text.split_inclusive('\n').zip(1..) {
+        if !entries.iter().any(|entry| entry.span.contains(&start)) {
+            let words = line.trim_start().trim_start_matches("set ").trim_start_matches("$env:");
+            found.extend(words.split([':', '=', ' ']).next().filter(|name| *name != words).map(|name| (number, name)));
+        }
+        start += line.len();
+    }
+    found
+}
+
 fn line_end(text: &str, from: usize) -> usize {
     match text[from..].find(['\n', '\r']).map(|offset| from + offset) {
         Some(at) if text[at..].starts_with("\r\n") => at + 2,

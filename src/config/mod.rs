@@ -45,6 +45,9 @@ impl Key {
         known.sort_unstable();
         Err(match KEYS.iter().find(|info| info.removed_names.contains(&name)) {
             Some(successor) => error::removed_key(name, successor.name),
+            None if let Some(nearest) = known.iter().find(|known| strsim::damerau_levenshtein(known, name) <= 2) => {
+                error::misspelt_key(name, nearest)
+            }
             // What was typed may be a value with its key left out, or `key=value`.
             None => {
                 error::unknown_key(Some(name).filter(|name| looks_like_a_key(name)).unwrap_or("***"), known.join(", "))
@@ -83,6 +86,8 @@ pub struct Settings {
     env_files: Vec<EnvFile>,
     toml: DocumentMut,
     directory: Option<PathBuf>,
+    /// Set when `config.toml` cannot be read and may have said where sandboxes run.
+    pub unknown_destination: Option<crate::Error>,
 }
 
 #[derive(Clone)]
@@ -98,23 +103,35 @@ impl Settings {
         let directory = directory.and_then(|home| std::path::absolute(home.join(".abx")).ok());
         let mut settings = Self { options, directory: directory.clone(), ..Self::default() };
         // Another tool's `./.env` that cannot be read must not stop every command in its directory.
-        if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into()) {
+        if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into(), &warn) {
             warn(say::settings_ignored("./.env", cause));
         }
         let Some(directory) = directory else { return Ok(settings) };
         let (env, toml) = (directory.join(".env"), directory.join("config.toml"));
         settings
-            .add_env_file(Layer::Stored, env.clone())
+            .add_env_file(Layer::Stored, env.clone(), &warn)
             .map_err(|cause| error::unreadable_settings(env.display(), cause))?;
-        match text_file::read(&toml).and_then(|text| parse_toml(&text.unwrap_or_default())) {
+        let text = text_file::read_leniently(&toml).map(Option::unwrap_or_default);
+        match text.as_ref().map_err(Clone::clone).and_then(|text| parse_toml(text)) {
             Ok(document) => settings.toml = document,
-            Err(cause) => warn(say::settings_ignored(toml.display(), cause)),
+            Err(cause) => {
+                warn(say::settings_ignored(toml.display(), &cause));
+                let may_steer = text.is_err()
+                    || text.is_ok_and(|text| ["provider", "url", "domain"].iter().any(|word| text.contains(word)));
+                settings.unknown_destination = may_steer.then(|| error::unreadable_settings(toml.display(), cause));
+            }
         }
         Ok(settings)
     }
 
-    fn add_env_file(&mut self, layer: Layer, path: PathBuf) -> Result<(), String> {
-        let entries = dotenv::parse(&text_file::read(&path)?.unwrap_or_default());
+    fn add_env_file(&mut self, layer: Layer, path: PathBuf, warn: &impl Fn(String)) -> Result<(), String> {
+        let text = text_file::read_leniently(&path)?.unwrap_or_default();
+        let entries = dotenv::parse(&text);
+        for (line, name) in dotenv::near_misses(&text, &entries) {
+            if KEYS.iter().any(|info| info.variables.contains(&name)) {
+                warn(say::settings_ignored(say::place_line(path.display(), line), say::not_an_assignment(name)));
+            }
+        }
         self.env_files.push(EnvFile { layer, path, entries });
         Ok(())
     }
@@ -122,6 +139,17 @@ impl Settings {
     /// `~/.abx`, which need not exist yet.
     pub fn directory(&self) -> Result<&Path> {
         self.directory.as_deref().ok_or_else(error::no_home)
+    }
+
+    /// Names in `[transport]` that are no key, as a slip of the pen makes.
+    pub fn stray_names(&self) -> Vec<&str> {
+        let table = self.toml.get("transport").and_then(Item::as_table_like);
+        table
+            .into_iter()
+            .flat_map(|table| table.iter())
+            .map(|(name, _)| name)
+            .filter(|name| Key::named(name).is_err())
+            .collect()
     }
 
     /// The settings as they would be in a directory with no `.env`.

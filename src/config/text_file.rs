@@ -13,6 +13,14 @@ const LIMIT: u64 = 1 << 20;
 /// `None` where there is no such file. A directory counts as none: `.env` is a common name for a
 /// Python environment.
 pub fn read(path: &Path) -> Result<Option<String>, String> {
+    match read_leniently(path)? {
+        Some(text) if text.contains(char::REPLACEMENT_CHARACTER) => Err(say::not_saved_as_text()),
+        text => Ok(text),
+    }
+}
+
+/// The same, but bytes of another encoding, such as a comment in GBK, become U+FFFD.
+pub fn read_leniently(path: &Path) -> Result<Option<String>, String> {
     match fs::metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
         Err(error) => return Err(error.to_string()),
@@ -28,7 +36,7 @@ pub fn read(path: &Path) -> Result<Option<String>, String> {
     if bytes.len() as u64 > LIMIT {
         return Err(say::larger_than("1 MiB"));
     }
-    decode(&bytes).map(Some).ok_or_else(say::not_text)
+    decode(&bytes).map(Some).ok_or_else(say::not_saved_as_text)
 }
 
 fn decode(bytes: &[u8]) -> Option<String> {
@@ -39,7 +47,7 @@ fn decode(bytes: &[u8]) -> Option<String> {
     let text = match bytes {
         [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
         [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).ok()?,
+        _ => String::from_utf8_lossy(bytes).into(),
     };
     (!text.contains('\0')).then(|| text.trim_start_matches('\u{feff}').to_owned())
 }

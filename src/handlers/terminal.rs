@@ -33,9 +33,9 @@ const KEEP_ALIVE_SECONDS: i64 = 30;
 const AFTER_EXIT_SECONDS: i64 = 1;
 
 /// Undoes what a full-screen program may have left on: the alternate screen, a hidden cursor,
-/// colours, mouse reports, bracketed paste and application keys.
+/// colours, mouse and focus reports, bracketed paste and application keys.
 const RESET_MODES: &str =
-    "\x1b[?1047l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[?1l\x1b>";
+    "\x1b[?1049l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?1l\x1b>";
 
 pub async fn create(ctx: &Context, template: &TemplateRef, lifecycle: Lifecycle, session: Session) -> Result<()> {
     ctx.require(Feature::Pty)?;

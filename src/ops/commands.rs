@@ -4,7 +4,7 @@ use super::{sandboxes::Session, scripts::Script};
 use crate::{
     Result,
     client::{
-        Sandbox,
+        Sandbox, Version,
         envd::process::Signal,
         process::{Handle, Launch, Running},
     },
@@ -27,11 +27,11 @@ exec 3<&0
 exec /bin/bash -l -c "$1" < <(exec 2>/dev/null; deframe <&3 &) 3<&-
 "#;
 
-/// Sets `family` to the pids whose environment has `$1`, and their descendants, which may have
-/// cleared theirs.
+/// Sets `family` to the pid `$2` if given, the pids whose environment has `$1`, and their
+/// descendants, which may have cleared theirs.
 const FIND_FAMILY: &str = r#"
-family=' '
-for file in $(grep -lsF -e "$1" /proc/[0-9]*/environ); do file=${file#/proc/}; family="$family${file%/*} "; done
+family=" ${2:+$2 }"
+for file in $(grep -lsF -e "$1" /proc/[0-9]*/environ); do pid=${file#/proc/}; pid=${pid%/*}; [ "$pid" = "$2" ] || family="$family$pid "; done
 grew=yes
 while [ "$grew" ]; do
   grew=
@@ -44,7 +44,7 @@ done
 [ "$family" != ' ' ] || exit 3
 "#;
 
-const SIGNAL_FAMILY: &str = r#"kill -s "$2" $family 2>/dev/null; exit 0"#;
+const SIGNAL_FAMILY: &str = r#"kill -s "$3" $family 2>/dev/null; exit 0"#;
 
 /// Succeeds only if every pipe of the family could be examined and none has unread bytes.
 const PIPES_ARE_EMPTY: &str = r#"
@@ -81,6 +81,8 @@ pub(crate) async fn start_line(
     session: &Session,
     stdin: Stdin,
 ) -> Result<(Running, Family)> {
+    // bash would take such a line for options of its own.
+    let line = if line.starts_with(['-', '+']) { format!(" {line}") } else { line };
     let args = match stdin {
         Stdin::Framed => vec!["-c".into(), DEFRAME.into(), "abx".into(), line],
         _ => vec!["-l".into(), "-c".into(), line],
@@ -96,12 +98,19 @@ pub(crate) async fn start_line(
 }
 
 impl Family {
+    /// Empty where envd's ids are not known to be the system's.
+    fn system_pid(&self) -> String {
+        let is_real = self.handle.sandbox.version > Version::CLOSE_STDIN && self.handle.pid > 1;
+        if is_real { self.handle.pid.to_string() } else { String::new() }
+    }
+
     /// envd signals one process, and Alibaba's pids mean nothing to `kill`, so a second command
     /// finds the family by its mark.
     pub async fn signal(&self, signal: Signal) -> Result<()> {
         let name = if signal == Signal::SIGNAL_SIGKILL { "KILL" } else { "TERM" };
         let script = [FIND_FAMILY, SIGNAL_FAMILY].concat();
-        let reached = Script::posix(&script, &[&self.mark, name]).output(&self.handle.sandbox).await.is_ok();
+        let reached =
+            Script::posix(&script, &[&self.mark, &self.system_pid(), name]).output(&self.handle.sandbox).await.is_ok();
         // A second SIGTERM would run a trap twice. A second SIGKILL is harmless, and tells envd
         // not to wait for a process that has slipped away with the output pipes.
         if reached && signal == Signal::SIGNAL_SIGTERM {
@@ -116,6 +125,6 @@ impl Family {
     /// True only where it is certain that no input is waiting for the command to read it.
     pub async fn has_drained_its_input(&self) -> bool {
         let (as_root, script) = (self.handle.sandbox.as_user(Some("root")), [FIND_FAMILY, PIPES_ARE_EMPTY].concat());
-        Script::bash(&script, &[&self.mark]).output(&as_root).await.is_ok()
+        Script::bash(&script, &[&self.mark, &self.system_pid()]).output(&as_root).await.is_ok()
     }
 }

@@ -22,6 +22,7 @@ pub fn get(ctx: &Context, key: &str) -> Result<String> {
 /// A wrong value is listed with a warning, since this is where people look for one.
 pub fn list(ctx: &Context) -> Result<SettingList> {
     let (settings, mut listing, mut last_heading) = (ctx.settings()?, SettingList::default(), None);
+    settings.stray_names().into_iter().for_each(|name| ctx.out.warn(say::stray_setting(name)));
     for info in KEYS {
         let setting = settings.get(info.key).unwrap_or_else(|problem| {
             ctx.out.warn(problem);

@@ -52,8 +52,10 @@ impl Manifest {
 
     /// The error has the line. `shown` is the path as a person knows it.
     pub fn read(path: &Path, shown: impl fmt::Display) -> Result<Self> {
-        let parse =
-            |text: Option<String>| serde_yaml::from_str(&text.unwrap_or_default()).map_err(|cause| cause.to_string());
+        let parse = |text: Option<String>| {
+            let text = text.filter(|text| !text.trim().is_empty()).ok_or_else(say::not_empty)?;
+            serde_yaml::from_str(&text).map_err(|cause| cause.to_string())
+        };
         text_file::read(path).and_then(parse).map_err(|cause| error::manifest_malformed(shown, cause))
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::sandboxes::{attach, connect, while_alive};
 use crate::{
-    Result, Secret,
+    Result,
     cli::Context,
     client::PortRequest,
     error::{self, Code},
@@ -50,16 +50,15 @@ pub async fn run(
     }
     let segment = utf8_percent_encode(name, const { &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.') });
     let reply = call(ctx, sandbox, server_port, &format!("/commands/{segment}"), Some(&arguments.into())).await;
-    let reply = reply
-        .map_err(|error| if error.has_status(404) { error::named_command_not_found(error.reason()) } else { error })?;
+    let reply = reply.map_err(|error| match (error.code, error.status()) {
+        (Code::E3002, Some(404)) => error::named_command_not_found(error.reason()),
+        _ => error,
+    })?;
     Ok(Returned { result: reply.get("result").cloned().ok_or_else(|| error::no_command_server(server_port, sandbox))? })
 }
 
 async fn call(ctx: &Context, id: &SandboxRef, port: i64, path: &str, body: Option<&Value>) -> Result<Value> {
-    let token = std::env::var("ABX_SERVER_TOKEN")
-        .ok()
-        .filter(|token| !token.is_empty())
-        .and_then(|token| Secret::new(token).to_header());
+    let token = ctx.service()?.exported_secret("ABX_SERVER_TOKEN")?.and_then(|token| token.to_header());
     let (service, request) = (ctx.service()?, PortRequest { port: port as u16, path, body, token });
     let mut reply = while_alive(ctx, id, service.call_port(&attach(ctx, id).await?, &request)).await;
     // The proxy turns away traffic to a restricted sandbox, and only `connect` gives its token.

@@ -117,9 +117,14 @@ pub(crate) async fn describe(ctx: &Context, id: &SandboxRef) -> Result<types::Sa
 
 /// Keeps the sandbox alive for as long as `work` takes.
 pub(crate) async fn while_alive<T>(ctx: &Context, id: &SandboxRef, work: impl Future<Output = T>) -> T {
+    // [`attach`] has not renewed it, and its deadline may be near. Brief work needs no renewal at all.
+    let first = async {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        _ = renew(ctx, id, LIFETIME).await;
+    };
     tokio::select! {
         outcome = work => outcome,
-        never = keep_alive(ctx, id, LIFETIME) => match never {},
+        (never, ()) = futures::future::join(keep_alive(ctx, id, LIFETIME), first) => match never {},
     }
 }
 
@@ -130,14 +135,15 @@ pub(crate) fn about_sandbox(failure: impl Into<Error>, id: &SandboxRef) -> Error
 /// Keeps at least `seconds` between now and the deadline, for as long as it is polled. It uses
 /// `connect`, which never shortens a life, and looks first, because `connect` would undo a pause.
 pub(crate) async fn keep_alive(ctx: &Context, id: &SandboxRef, seconds: i64) -> Infallible {
-    let renew = async || -> Result<()> {
-        let api = &ctx.service()?.api;
-        if api.get_sandbox(id).await?.state.as_deref() != Some("paused") {
-            api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await?;
-        }
-        Ok(())
-    };
-    renew_every(ctx, id, RENEWAL_INTERVAL, renew).await
+    renew_every(ctx, id, RENEWAL_INTERVAL, async || renew(ctx, id, seconds).await).await
+}
+
+async fn renew(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<()> {
+    let api = &ctx.service()?.api;
+    if api.get_sandbox(id).await?.state.as_deref() != Some("paused") {
+        api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await?;
+    }
+    Ok(())
 }
 
 /// A renewal that fails is tried again at the next turn, and told once.

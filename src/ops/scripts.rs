@@ -79,7 +79,11 @@ impl<'a> Script<'a> {
             }
         };
         match (status, String::from_utf8_lossy(&complaint).lines().next()) {
-            (0, _) => Ok(()),
+            (0, None) => Ok(()),
+            (0, Some(said)) => {
+                sandbox.transport().out().warn(say::script_complained(said));
+                Ok(())
+            }
             (PATH_MISSING, Some(path)) => Err(error::remote_path_missing(path)),
             (_, Some(said)) => Err(error::script_failed(said)),
             (_, None) => Err(error::script_failed(say::exit_status(status))),

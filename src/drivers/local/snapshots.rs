@@ -62,7 +62,7 @@ impl Snapshots {
         File::open(self.0.join(&snapshot.id).join(ARCHIVE))
     }
 
-    /// An older snapshot of the same name goes only once the new one is whole.
+    /// Once the new one is whole, an older snapshot of the same name keeps only its id.
     pub async fn add<F>(&self, snapshot: &Snapshot, fill: impl FnOnce(File) -> F) -> io::Result<()>
     where
         F: Future<Output = io::Result<File>>,
@@ -75,7 +75,7 @@ impl Snapshots {
             store::write_record(&directory, snapshot)
         };
         write.await.inspect_err(|_| _ = remove(&directory))?;
-        older.map_or(Ok(()), |older| self.delete(&older))
+        older.map_or(Ok(()), |older| store::write_record(&self.0.join(&older.id), &Snapshot { name: None, ..older }))
     }
 
     pub fn delete(&self, snapshot: &Snapshot) -> io::Result<()> {

@@ -87,7 +87,7 @@ fn is_declined(error: &Error) -> bool {
     let mentions = |words: &[&str]| words.iter().any(|word| reason.contains(word));
     match error.status() {
         Some(404) => mentions(&["process", "pid"]) && !mentions(&["closestdin"]),
-        Some(500) => mentions(&["broken pipe", "closed"]),
+        Some(500) => mentions(&["stdin", "process"]) && mentions(&["broken pipe", "already closed", "not enabled"]),
         _ => false,
     }
 }

@@ -35,6 +35,9 @@ const LEASE: i64 = 60;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn foreground(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
+    if let Some(word) = command.first().filter(|word| word.starts_with('-')) {
+        ctx.out.warn(say::option_after_id(word.split('=').next().unwrap_or(word)));
+    }
     let sandbox = sandboxes::connect(ctx, sandbox).await?;
     attend(ctx, &sandbox, command, &session, LIFETIME, &mut Signals::listen()?).await
 }

@@ -89,7 +89,7 @@ impl Repository {
     fn unpack(&self, archive: &[u8], destination: &Path) -> Result<()> {
         let broken = |cause: io::Error| error::download_failed(self, cause);
         let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(archive).take(UNPACKED_LIMIT_MIB << 20));
-        let mut staging = Staging::new(destination)?;
+        let mut staging = Staging::new(destination, 0o777)?;
         for entry in archive.entries().map_err(broken)? {
             let mut entry = entry.map_err(broken)?;
             if entry.raw_file_position().saturating_add(entry.size()) >= UNPACKED_LIMIT_MIB << 20 {

@@ -2,13 +2,23 @@
 
 use std::{
     fs::{self, File, Metadata},
-    io::{self, Write},
+    io,
     path::Path,
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use super::{local_error, mode_of, pack, staging};
-use crate::{Result, cli::Progress, client::Sandbox, error, ops::scripts::Script, say, values::RemotePath};
+use tokio::io::AsyncWriteExt;
+
+use super::{PARTIAL, access::Access, local_error, mode_of, pack, staging};
+use crate::{
+    Result,
+    cli::Progress,
+    client::{Sandbox, envd::filesystem::EntryInfo},
+    error,
+    ops::{files, scripts::Script},
+    say,
+    values::RemotePath,
+};
 
 /// What envd gives a new file.
 const DEFAULT_MODE: u32 = 0o644;
@@ -24,8 +34,14 @@ pub async fn send(
     progress.at(local);
     put(sandbox, local, metadata, scratch, &progress).await?;
     if metadata.is_file() && mode_of(metadata) != DEFAULT_MODE {
-        let (mode, path) = (format!("{:o}", mode_of(metadata)), scratch.for_script());
-        Script::posix(r#"chmod "$1" "$2""#, &[&mode, &path]).output(sandbox).await?;
+        let mode = format!("{:o}", mode_of(metadata));
+        let chmod =
+            async |sandbox, path: String| Script::posix(r#"chmod "$1" "$2""#, &[&mode, &path]).output(sandbox).await;
+        let access;
+        if chmod(sandbox, scratch.for_script()).await.is_err() {
+            access = Access::to_read(sandbox, &scratch.sibling(".")).await?;
+            chmod(&access.sandbox, access.path(scratch)).await?;
+        }
     }
     sandbox.rename(scratch, destination).await
 }
@@ -47,12 +63,21 @@ pub async fn put(
             return Err(error::local_file_failed(path.display(), say::cannot_reread()));
         }
         let file = File::open(&path).map_err(local_error(&path))?;
-        io::copy(&mut pack::Measured::new(file, length, &progress), pipe).map(drop).map_err(local_error(&path))
+        let mut source = pack::Measured::new(file, length, &progress);
+        // What trickles out of a pipe must not wait in the buffer, where it would look like a stall.
+        let copied = if can_reread { io::copy(&mut source, pipe) } else { io::copy(&mut source, pipe.get_mut()) };
+        copied.map(drop).map_err(local_error(&path))
     };
     pack::upload(sandbox, remote, length, write).await
 }
 
-pub async fn fetch(sandbox: &Sandbox, remote: &str, mode: u32, destination: &Path, progress: Progress) -> Result<()> {
+pub async fn fetch(
+    sandbox: &Sandbox,
+    remote: &str,
+    entry: &EntryInfo,
+    destination: &Path,
+    progress: Progress,
+) -> Result<()> {
     let failed = local_error(destination);
     let existing = fs::symlink_metadata(destination).ok();
     // A device or a pipe, such as /dev/stdout, is written to and not replaced.
@@ -60,35 +85,58 @@ pub async fn fetch(sandbox: &Sandbox, remote: &str, mode: u32, destination: &Pat
         true => destination.starts_with("/dev") || destination.starts_with("/proc"),
         false => !found.is_file(),
     };
+    let before = size_of(sandbox, entry).await?;
     if existing.as_ref().is_some_and(is_stream) {
-        let mut stream = File::options().append(true).open(destination).map_err(&failed)?;
-        return copy_down(sandbox, remote, &mut stream, destination, &progress).await;
+        let stream = tokio::fs::File::options().append(true).open(destination).await.map_err(&failed)?;
+        let received = copy_down(sandbox, remote, stream, destination, &progress).await?;
+        return check_length(sandbox, remote, before, received).await;
     }
     let parent = destination.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(parent).map_err(&failed)?;
-    let mode = if mode == 0 { DEFAULT_MODE } else { mode };
-    // A file that was private stays so.
-    let mode = existing
-        .filter(Metadata::is_file)
-        .map_or(mode, |old| mode & (mode_of(&old) | (mode_of(&old) & 0o444) >> 2 | 0o700));
+    let mode = if entry.mode == 0 { DEFAULT_MODE } else { entry.mode };
+    let mode = existing.map_or(mode, |old| staging::no_more_open(mode, &old));
     let create = |path: &Path| staging::create_file(path, mode);
-    let mut partial = tempfile::Builder::new().prefix(".abx-").make_in(parent, create).map_err(&failed)?;
-    copy_down(sandbox, remote, partial.as_file_mut(), destination, &progress).await?;
-    partial.persist(destination).map(drop).map_err(|failure| failed(failure.error))
+    let (file, partial) =
+        tempfile::Builder::new().prefix(PARTIAL).make_in(parent, create).map_err(&failed)?.into_parts();
+    let received = copy_down(sandbox, remote, file.into(), destination, &progress).await?;
+    check_length(sandbox, remote, before, received).await?;
+    partial.persist(destination).map_err(|failure| failed(failure.error))
 }
 
+/// For a link, envd gives the size of the link itself.
+async fn size_of(sandbox: &Sandbox, entry: &EntryInfo) -> Result<u64> {
+    let target = match &entry.symlink_target {
+        Some(target) => sandbox.stat(target).await?,
+        None => None,
+    };
+    Ok(target.as_ref().unwrap_or(entry).size.try_into().unwrap_or(0))
+}
+
+/// A reply with no length may have been cut, or be a proxy's page. A file may also have grown or
+/// shrunk since it was looked at, and one under /proc always says that it is empty.
+async fn check_length(sandbox: &Sandbox, remote: &str, before: u64, received: u64) -> Result<()> {
+    if before == received || before == 0 {
+        return Ok(());
+    }
+    let after = size_of(sandbox, &files::existing(sandbox, remote).await?).await?;
+    let is_explained = (before.min(after)..=before.max(after)).contains(&received);
+    if is_explained { Ok(()) } else { Err(error::transfer_incomplete(received, remote, after)) }
+}
+
+/// Returns the number of bytes.
 pub async fn copy_down(
     sandbox: &Sandbox,
     remote: &str,
-    file: &mut File,
+    mut file: tokio::fs::File,
     shown: &Path,
     progress: &Progress,
-) -> Result<()> {
+) -> Result<u64> {
     progress.at(shown);
-    let mut download = sandbox.read_file(remote).await?;
+    let (mut download, mut received) = (sandbox.read_file(remote).await?, 0);
     while let Some(chunk) = download.chunk().await? {
-        file.write_all(&chunk).map_err(local_error(shown))?;
+        file.write_all(&chunk).await.map_err(local_error(shown))?;
         progress.add(chunk.len());
+        received += chunk.len() as u64;
     }
-    Ok(())
+    file.flush().await.map(|()| received).map_err(local_error(shown))
 }

@@ -1,6 +1,7 @@
 //! `upload` and `download`. Whatever moves is first put down under a temporary name, and takes
 //! its place only when it is complete.
 
+mod access;
 mod file;
 mod pack;
 pub mod staging;
@@ -23,9 +24,12 @@ use crate::{
 
 /// Files in flight at once where a directory cannot travel as an archive.
 const PARALLEL: usize = 8;
+/// What `kill -9` leaves behind should say what it is.
+const PARTIAL: &str = ".abx-partial-";
 const CHUNK: usize = 256 << 10;
 
 pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remote: &RemotePath) -> Result<Transfer> {
+    let local = &standard_stream(local, "/dev/stdin");
     let metadata = local.metadata().map_err(|cause| match cause.kind() {
         io::ErrorKind::NotFound => error::local_path_missing(local),
         _ => local_error(local)(cause),
@@ -54,10 +58,15 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
 
 pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, local: &LocalPath) -> Result<Transfer> {
     let sandbox = sandboxes::attach(ctx, sandbox).await?;
-    let entry = files::existing(&sandbox, remote).await?;
+    let (entry, local) = (files::existing(&sandbox, remote).await?, &standard_stream(local, "/dev/stdout"));
+    if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| local.as_path() == Path::new(name)) {
+        ctx.out.leave_stdout_to_data();
+    }
     let progress = ctx.out.progress(say::downloading(remote));
     if entry.is_dir() {
-        let files = supervise(ctx, &sandbox, remote, None, tree_down::fetch(&sandbox, remote, local, progress)).await?;
+        let files =
+            supervise(ctx, &sandbox, remote, None, tree_down::fetch(&sandbox, remote, entry.mode, local, progress))
+                .await?;
         return Ok(Transfer { destination: local.to_string(), directory: true, files: files as i64 });
     }
     // The name is the one that the user typed, never one that the sandbox chose.
@@ -65,8 +74,12 @@ pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, 
         Some(name) if local.is_dir() || local.to_string().ends_with(std::path::is_separator) => local.join(name),
         _ => local.to_path_buf(),
     };
-    supervise(ctx, &sandbox, remote, None, file::fetch(&sandbox, remote, entry.mode, &destination, progress)).await?;
+    supervise(ctx, &sandbox, remote, None, file::fetch(&sandbox, remote, &entry, &destination, progress)).await?;
     Ok(Transfer { destination: destination.display().to_string(), directory: false, files: 1 })
+}
+
+fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {
+    if path.as_os_str() == "-" { LocalPath(stream.into()) } else { path.clone() }
 }
 
 /// Keeps the sandbox alive during `work`, and tidies up after a failure or a signal.
@@ -81,7 +94,13 @@ async fn supervise<T>(
     if let (Err(_), Some(scratch)) = (&outcome, scratch) {
         discard(sandbox, scratch).await;
     }
-    outcome.map_err(about_path(remote))
+    outcome.map_err(about_path(remote)).map_err(|mut error| {
+        // The temporary name means nothing to the user.
+        if let Some(name) = scratch.and_then(RemotePath::file_name) {
+            error.message = error.message.replace(&format!("/{name}"), "").replace(name, remote);
+        }
+        error
+    })
 }
 
 /// Briefly, since the network may be what failed.
@@ -94,7 +113,7 @@ fn local_error(path: &Path) -> impl Fn(io::Error) -> Error {
 }
 
 fn temporary_name() -> Result<String> {
-    Ok(format!(".abx-{}", random_hex::<8>()?))
+    Ok(format!("{PARTIAL}{}", random_hex::<8>()?))
 }
 
 /// The nine permission bits, or what stands in for them on a system that has none.

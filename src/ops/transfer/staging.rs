@@ -11,7 +11,7 @@ use std::{
 
 use tar::EntryType;
 
-use super::{local_error, temporary_name};
+use super::{local_error, mode_of, temporary_name};
 use crate::{Result, error, say};
 
 /// Bounds the recursion of the move, and the memory that names take.
@@ -45,11 +45,16 @@ impl Drop for Sweeper {
 }
 
 impl Staging {
-    pub fn new(destination: &Path) -> Result<Self> {
+    /// `mode` is for a destination that has to be made.
+    pub fn new(destination: &Path, mode: u32) -> Result<Self> {
         let (root, made_destination) = (destination.join(temporary_name()?), !destination.exists());
-        fs::create_dir_all(destination)
-            .and_then(|()| create_directory(&root, 0o700))
-            .map_err(local_error(destination))?;
+        if made_destination {
+            let parents = destination.parent().map_or(Ok(()), fs::create_dir_all);
+            parents.and_then(|()| create_directory(destination, mode | 0o700)).map_err(local_error(destination))?;
+        } else if !destination.is_dir() {
+            return Err(error::local_file_failed(destination.display(), say::kinds_differ()));
+        }
+        create_directory(&root, 0o700).map_err(local_error(destination))?;
         Ok(Self { destination: destination.into(), root, links: Vec::new(), files: 0, entries: 0, made_destination })
     }
 
@@ -149,10 +154,26 @@ impl Staging {
             create_link(target, path).map_err(self.failed(path.strip_prefix(&self.root).unwrap_or(path)))?;
         }
         merge(&self.root, &self.destination, &|_, _| Ok(()))?;
-        merge(&self.root, &self.destination, &|from, to| fs::rename(from, to))?;
+        merge(&self.root, &self.destination, &replace)?;
         fs::remove_dir_all(&self.root).map_err(local_error(&self.root))?;
         Ok(self.files)
     }
+}
+
+/// A file that was private stays so.
+pub(super) fn no_more_open(mode: u32, old: &fs::Metadata) -> u32 {
+    let readers_may_run = (mode_of(old) & 0o444) >> 2;
+    if old.is_file() { mode & (mode_of(old) | readers_may_run | 0o700) } else { mode }
+}
+
+fn replace(from: &Path, to: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    if let Ok(old) = fs::symlink_metadata(to)
+        && let Some(new) = fs::symlink_metadata(from).ok().filter(fs::Metadata::is_file)
+    {
+        fs::set_permissions(from, std::os::unix::fs::PermissionsExt::from_mode(no_more_open(mode_of(&new), &old)))?;
+    }
+    fs::rename(from, to)
 }
 
 fn merge(source: &Path, destination: &Path, put: &dyn Fn(&Path, &Path) -> io::Result<()>) -> Result<()> {

@@ -7,10 +7,11 @@ use futures::{StreamExt, TryStreamExt};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::{
-    PARALLEL, discard, file,
+    PARALLEL,
+    access::Access,
+    discard, file,
     staging::{Staging, path_of},
     temporary_name,
-    tree_up::HAS_TAR,
 };
 use crate::{Result, cli::Progress, client::Sandbox, error, ops::scripts::Script, say, values::RemotePath};
 
@@ -42,12 +43,19 @@ walk .
 "#;
 
 /// Returns the number of files and links.
-pub async fn fetch(sandbox: &Sandbox, remote: &RemotePath, local: &Path, progress: Progress) -> Result<usize> {
-    let has_tar = !Script::posix(HAS_TAR, &[]).output(sandbox).await?.is_empty();
-    let mut staging = Staging::new(local)?;
+pub async fn fetch(
+    sandbox: &Sandbox,
+    remote: &RemotePath,
+    mode: u32,
+    local: &Path,
+    progress: Progress,
+) -> Result<usize> {
+    let access = Access::to_read(sandbox, remote).await?;
+    let (sandbox, remote) = (&access.sandbox, &access.path(remote));
+    let mut staging = Staging::new(local, if mode == 0 { 0o777 } else { mode })?;
     // The thread that unpacks may outlast a signal; the directory must not.
     let _sweeper = staging.sweeper();
-    if has_tar {
+    if access.has_tar {
         staging = unpack(sandbox, remote, staging, progress).await?;
     } else {
         let links = format!("/tmp/{}", temporary_name()?);
@@ -58,7 +66,7 @@ pub async fn fetch(sandbox: &Sandbox, remote: &RemotePath, local: &Path, progres
     staging.commit()
 }
 
-async fn unpack(sandbox: &Sandbox, remote: &RemotePath, mut staging: Staging, progress: Progress) -> Result<Staging> {
+async fn unpack(sandbox: &Sandbox, remote: &str, mut staging: Staging, progress: Progress) -> Result<Staging> {
     let (sender, mut receiver) = tokio::sync::mpsc::channel::<io::Result<Bytes>>(16);
     let mut archive = SyncIoBridge::new(StreamReader::new(futures::stream::poll_fn(move |cx| receiver.poll_recv(cx))));
     let shown = progress.clone();
@@ -74,7 +82,7 @@ async fn unpack(sandbox: &Sandbox, remote: &RemotePath, mut staging: Staging, pr
         refused = sender.send(Ok(bytes.into())).await.is_err();
         if refused { Err(error::stream_ended_early()) } else { Ok(()) }
     };
-    let packed = Script::posix(PACK, &[&remote.for_script()]).stream(sandbox, pass_on).await;
+    let packed = Script::posix(PACK, &[remote]).stream(sandbox, pass_on).await;
     drop(sender);
     let unpacked = unpacking.await.map_err(error::system_failure)?;
     // The side that failed first has the cause.
@@ -83,12 +91,12 @@ async fn unpack(sandbox: &Sandbox, remote: &RemotePath, mut staging: Staging, pr
 
 async fn fetch_files(
     sandbox: &Sandbox,
-    remote: &RemotePath,
+    remote: &str,
     links: &str,
     staging: &mut Staging,
     progress: &Progress,
 ) -> Result<()> {
-    let listing = Script::posix(LIST, &[&remote.for_script(), links]).output(sandbox).await?;
+    let listing = Script::posix(LIST, &[remote, links]).output(sandbox).await?;
     let fields: Vec<_> = listing.split(|byte| *byte == 0).collect();
     let mut files = Vec::new();
     for [kind, path, extra] in fields.as_chunks().0 {
@@ -102,7 +110,7 @@ async fn fetch_files(
     }
     let opened = files.into_iter().map(|(path, mode, number)| (staging.add_file(path, mode), path, number));
     let downloads = futures::stream::iter(opened).map(async |(opened, path, number)| {
-        file::copy_down(sandbox, &format!("{links}/{number}"), &mut opened?, path, progress).await
+        file::copy_down(sandbox, &format!("{links}/{number}"), opened?.into(), path, progress).await.map(drop)
     });
     downloads.buffer_unordered(PARALLEL).try_collect().await
 }

@@ -6,14 +6,15 @@ use std::{fs, io::Write, path::Path};
 use futures::{StreamExt, TryStreamExt};
 
 use super::{
-    PARALLEL, file, local_error, mode_of,
+    PARALLEL,
+    access::Access,
+    file, local_error, mode_of,
     pack::{self, Tree},
 };
 use crate::{Result, cli::Progress, client::Sandbox, ops::scripts::Script, shell::quote_bytes, values::RemotePath};
 
-pub const HAS_TAR: &str = "command -v tar; exit 0";
-
-/// `$1` is the scratch directory and `$2` the destination.
+/// `$1` is the scratch directory and `$2` the destination. `$3`, the owner to give the files to,
+/// and `$4`, the mode of a destination that is new, may be empty.
 const BEGIN: &str = r#"
 set -e
 scratch=$(cd "$1" && pwd)
@@ -23,13 +24,22 @@ mkdir "$scratch/tree"
 "#;
 const UNPACK: &str = r#"tar -xpf "$scratch/payload" -C "$scratch/tree""#;
 const ASSEMBLE: &str = r#"(cd "$scratch/tree" && . ../payload)"#;
-/// New entries move whole. Over an old directory, hard links replace each file in one step.
+/// New entries move whole. Over an old directory, hard links replace each file in one step, once it
+/// is clear that no file stands where a directory must, or the other way round.
 const FINISH: &str = r#"
+[ -z "$3" ] || chown -hR "$3" "$scratch/tree"
+[ -z "$4" ] || chmod "$4" .
 for entry in "$scratch"/tree/* "$scratch"/tree/.[!.]* "$scratch"/tree/..?*; do
   [ -e "$entry" ] || [ -L "$entry" ] || continue
   if [ -e "./${entry##*/}" ] || [ -L "./${entry##*/}" ]; then old=yes; break; fi
 done
 if [ "${old-}" ]; then
+  kind='kind() { if [ -L "$1" ] || [ -f "$1" ]; then is=file; elif [ -d "$1" ]; then is=directory; else is=; fi; }'
+  (to=$PWD; cd "$scratch/tree"; find . -mindepth 1 -exec sh -c "$kind"'
+    for entry; do
+      kind "$0/$entry"; old=$is; kind "$entry"
+      [ "${old:-$is}" = "$is" ] || { echo "$0/${entry#./} is a $old, and cannot be replaced by a $is" >&2; exit 1; }
+    done' "$to" {} +)
   cp -RPlf "$scratch/tree/." .
 else
   find "$scratch/tree" -mindepth 1 -maxdepth 1 -exec sh -c 'mv "$@" .' sh {} +
@@ -44,9 +54,11 @@ pub async fn send(
     progress: Progress,
 ) -> Result<()> {
     // envd makes missing parents even where the user could not, and refuses a file in the way.
-    sandbox.make_dir(remote).await?;
+    let is_new = sandbox.make_dir(remote).await?;
+    let mode = tree.root.metadata().ok().filter(|_| is_new).map(|root| format!("{:o}", mode_of(&root) | 0o700));
+    let access = Access::to_write(sandbox, remote).await?;
     let (payload, tree) = (scratch.join("payload"), tree.clone());
-    let build = if Script::posix(HAS_TAR, &[]).output(sandbox).await?.is_empty() {
+    let build = if !access.has_tar {
         send_files(sandbox, &tree, scratch, &progress).await?;
         let script = assembly(&tree)?;
         pack::upload(sandbox, &payload, None, move |pipe| pipe.write_all(&script).map_err(local_error(&tree.root)))
@@ -58,7 +70,8 @@ pub async fn send(
         UNPACK
     };
     let script = [BEGIN, build, FINISH].concat();
-    Script::posix(&script, &[&scratch.for_script(), &remote.for_script()]).output(sandbox).await.map(drop)
+    let args = [access.path(scratch), access.path(remote), access.owner, mode.unwrap_or_default()];
+    Script::posix(&script, &args.each_ref().map(String::as_str)).output(&access.sandbox).await.map(drop)
 }
 
 /// Each goes under its number, because a URL cannot carry every file name.

@@ -142,19 +142,35 @@ fn prefers_gzip(accepted: &str, may_compress: bool) -> Option<bool> {
 }
 
 pub async fn upload(State(guest): State<Arc<Guest>>, request: Request) -> Result<Json<Vec<Value>>, Refused> {
-    let query = query(&request)?;
-    let (user, (head, body)) = (guest.user(query.username.as_deref())?, request.into_parts());
-    let (kind, metadata) = (header_text(&head.headers, header::CONTENT_TYPE), metadata(&head.headers)?);
-    let body = body.into_data_stream().map_err(io::Error::other);
-    let body = match header_text(&head.headers, header::CONTENT_ENCODING).to_lowercase().as_str() {
+    let (query, (head, body)) = (query(&request), request.into_parts());
+    let mut body = body.into_data_stream().map_err(io::Error::other).fuse();
+    let stored = async { receive(&guest, query?, &head.headers, &mut body).await }.await;
+    // An answer that comes before the request has ended reaches the sender as a broken pipe.
+    while let Some(Ok(_)) = body.next().await {}
+    stored.map(Json)
+}
+
+async fn receive(
+    guest: &Guest,
+    query: FileQuery,
+    headers: &HeaderMap,
+    body: impl Stream<Item = io::Result<Bytes>> + Send,
+) -> Result<Vec<Value>, Refused> {
+    let user = guest.user(query.username.as_deref())?;
+    let (kind, metadata) = (header_text(headers, header::CONTENT_TYPE), metadata(headers)?);
+    let body = match header_text(headers, header::CONTENT_ENCODING).to_lowercase().as_str() {
         "" | "identity" => body.boxed(),
-        "gzip" => ReaderStream::with_capacity(GzipDecoder::new(StreamReader::new(body)), CHUNK).boxed(),
+        "gzip" => {
+            let mut decoder = GzipDecoder::new(StreamReader::new(body));
+            decoder.multiple_members(true);
+            ReaderStream::with_capacity(decoder, CHUNK).boxed()
+        }
         other => return Err(bad_request(format!("unsupported Content-Encoding: {other}"))),
     };
     let named = query.path.filter(|path| !path.is_empty());
     if kind.starts_with("application/octet-stream") {
         let path = user.resolve(&named.ok_or_else(|| bad_request("a raw upload needs the path parameter"))?)?;
-        return Ok(Json(vec![store(&user, &path, &metadata, body).await?]));
+        return Ok(vec![store(&user, &path, &metadata, body).await?]);
     }
     let mut parts = multer::Multipart::new(body, multer::parse_boundary(&kind).map_err(bad_request)?);
     let (mut stored, mut seen) = (Vec::new(), std::collections::HashSet::new());
@@ -167,7 +183,7 @@ pub async fn upload(State(guest): State<Arc<Guest>>, request: Request) -> Result
             stored.push(store(&user, &path, &metadata, part.map_err(io::Error::other).boxed()).await?);
         }
     }
-    Ok(Json(stored))
+    Ok(stored)
 }
 
 fn metadata(headers: &HeaderMap) -> Result<Pairs, Refused> {

@@ -5,6 +5,7 @@ mod archive;
 mod entries;
 mod files;
 mod filesystem;
+mod freeze;
 mod observe;
 mod plumbing;
 mod process;
@@ -19,10 +20,7 @@ use std::{
     net::{Ipv4Addr, Ipv6Addr},
     os::unix::net::{UnixListener, UnixStream},
     path::PathBuf,
-    sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use axum::{
@@ -35,7 +33,7 @@ use axum::{
 use connectrpc::{CompressionPolicy, ConnectRpcService, Limits};
 use http::StatusCode;
 use rustix::{
-    process::{DumpableBehavior, Gid, Pid, Signal, Uid},
+    process::{DumpableBehavior, Gid, Signal, Uid},
     thread::{CapabilitySet, CapabilitySets, UnshareFlags},
 };
 use tokio::{
@@ -43,6 +41,7 @@ use tokio::{
     net::TcpStream,
 };
 
+use self::freeze::Frozen;
 pub use self::observe::{Capacity, capacity};
 use super::{
     helper::{Plan, Report, isolating, send},
@@ -89,8 +88,9 @@ pub struct Guest {
     processes: processes::Table,
     watchers: watch::Polled,
     observer: observe::Observer,
-    /// A pause and each snapshot under way.
-    freezes: AtomicUsize,
+    freezer: Mutex<freeze::Freezer>,
+    /// Shared by each request that may change a file, and held alone by a snapshot.
+    changes: Arc<tokio::sync::RwLock<()>>,
 }
 
 pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archive: File) -> ! {
@@ -110,7 +110,8 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archiv
                 processes: Default::default(),
                 watchers: Default::default(),
                 observer: Default::default(),
-                freezes: 0.into(),
+                freezer: Default::default(),
+                changes: Default::default(),
             };
             _ = send(&mut link, &Report::Done).and_then(|()| runtime.block_on(serve(guest.into(), sockets, link)));
             std::process::exit(0)
@@ -208,6 +209,9 @@ async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next
     if request.headers().get("connect-timeout-ms").is_some_and(|timeout| timeout == "0") {
         request.headers_mut().remove("connect-timeout-ms");
     }
+    let path = request.uri().path();
+    let may_write = request.method() == http::Method::POST && (path.starts_with("/files") || path.ends_with("/Start"));
+    let _turn = if may_write { Some(guest.changes.read().await) } else { None };
     next.run(request).await
 }
 
@@ -227,30 +231,6 @@ async fn obey(guest: &Arc<Guest>, mut link: tokio::net::UnixStream) -> io::Resul
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Every process but the guest stands still while one of these exists.
-struct Frozen(Arc<Guest>);
-
-impl Frozen {
-    fn new(guest: &Arc<Guest>) -> Self {
-        guest.freezes.fetch_add(1, Ordering::SeqCst);
-        signal_everyone(Signal::STOP);
-        Self(guest.clone())
-    }
-}
-
-impl Drop for Frozen {
-    fn drop(&mut self) {
-        if self.0.freezes.fetch_sub(1, Ordering::SeqCst) == 1 {
-            signal_everyone(Signal::CONT);
-        }
-    }
-}
-
-/// `kill(-1)`, which reaches this pid namespace only.
-fn signal_everyone(signal: Signal) {
-    _ = rustix::process::kill_process_group(Pid::INIT, signal);
 }
 
 /// A visitor names a port in two bytes, gets one back if something listens there, and is then
