@@ -49,7 +49,9 @@ impl Local {
         let record: Option<Record> = store::read_record(&directory).map_err(error::local_state_failed)?;
         match (record, abandoned) {
             (record, Some(lock)) if record.as_ref().is_none_or(|record| !record.paused) => {
-                _ = clear(&directory, &lock, record.map(|record| record.ids)).await;
+                if store::seize(&lock, &directory) {
+                    _ = clear(&directory, &lock, record.map(|record| record.ids)).await;
+                }
                 Ok(None)
             }
             (record, abandoned) => {

@@ -43,10 +43,12 @@ impl Snapshots {
     pub fn all(&self) -> io::Result<Vec<Snapshot>> {
         let mut found = Vec::new();
         for directory in store::entries(&self.0)? {
-            if let Ok(Some(_lock)) = store::abandoned(&directory) {
+            if let Ok(Some(lock)) = store::abandoned(&directory) {
                 match store::read_record(&directory) {
                     Ok(Some(snapshot)) => found.push(snapshot),
-                    Ok(None) if !directory.join(store::RECORD).exists() => _ = remove(&directory),
+                    Ok(None) if !directory.join(store::RECORD).exists() && store::seize(&lock, &directory) => {
+                        _ = remove(&directory);
+                    }
                     _ => {}
                 }
             }

@@ -73,7 +73,7 @@ pub fn claim(directory: &Path) -> io::Result<File> {
         match DirBuilder::new().recursive(true).mode(0o700).create(directory).and_then(|()| File::open(directory)) {
             Ok(lock) => {
                 lock.lock()?;
-                if lock.metadata()?.nlink() > 0 && directory.exists() {
+                if is_at(&lock, directory) {
                     return Ok(lock);
                 }
             }
@@ -94,6 +94,17 @@ pub fn abandoned(directory: &Path) -> io::Result<Option<File>> {
     }
 }
 
+/// Turns the shared lock of [`abandoned`] into the sole right to remove the directory. Without
+/// that, another could remove it first, and [`claim`] could put a live one in its place.
+pub fn seize(lock: &File, directory: &Path) -> bool {
+    lock.try_lock().is_ok() && is_at(lock, directory)
+}
+
+fn is_at(open: &File, path: &Path) -> bool {
+    let identity = |found: io::Result<fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
+    identity(open.metadata()).is_some_and(|open| identity(fs::metadata(path)) == Some(open))
+}
+
 /// Removes the parents of `directory` that are now empty, up to and with `~/.abx`.
 pub fn prune(directory: &Path) {
     _ = directory.ancestors().skip(1).take(3).try_for_each(fs::remove_dir);
@@ -111,4 +122,24 @@ pub fn entries(directory: &Path) -> io::Result<Vec<PathBuf>> {
 pub async fn connect(directory: &Path, socket: &str) -> io::Result<tokio::net::UnixStream> {
     let directory = File::open(directory)?;
     tokio::net::UnixStream::connect(format!("/proc/self/fd/{}/{socket}", directory.as_raw_fd())).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_directory_that_was_found_abandoned_may_be_removed() -> io::Result<()> {
+        let parent = tempfile::tempdir()?;
+        let directory = parent.path().join("sandbox");
+        fs::create_dir(&directory)?;
+        let (slow, quick) = (abandoned(&directory)?.unwrap(), abandoned(&directory)?.unwrap());
+        assert!(!seize(&slow, &directory), "another sweeper has it too");
+        assert!(seize(&quick, &directory));
+        fs::remove_dir(&directory)?;
+        drop(quick);
+        let _live = claim(&directory)?;
+        assert!(!seize(&slow, &directory), "a live directory has taken its place");
+        Ok(())
+    }
 }
