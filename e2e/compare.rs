@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The reasons, besides `defect N`, that a difference may have. Each is a row of `docs/migration.md`.
-const RULINGS: [&str; 4] = ["checked-first", "error-codes", "own-version", "own-wording"];
+const RULINGS: [&str; 5] = ["checked-first", "dockerfile", "error-codes", "own-version", "own-wording"];
 const DEFECTS: std::ops::RangeInclusive<u8> = 1..=22;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

@@ -2,6 +2,7 @@
 //! `e2e/README.md` describes the files, the tiers and the variables.
 
 mod compare;
+mod engine;
 mod expect;
 mod proxy;
 mod report;

@@ -6,10 +6,10 @@ use serde::Deserialize;
 
 use crate::{
     Job, Result,
-    expect::Variables,
+    expect::{Variables, expand},
     step::Step,
     sweep,
-    tier::{Suite, Tier},
+    tier::{REGISTRY_PASSWORD, Suite, Tier},
     world::World,
 };
 
@@ -49,7 +49,13 @@ impl Scenario {
     pub fn play<T>(&self, suite: &Arc<Suite>, tier: Tier, then: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
         let mut world = World::new(suite, tier, self.allowlisted)?;
         let first = self.sandbox.then(|| Step::creating("S", "abx create --detach"));
-        world.env.extend(self.env.clone());
+        if self.needs.iter().any(|need| need == "engine") {
+            world.env.extend(suite.engine()?.variables.clone());
+            world.set("REGISTRY_PASSWORD", REGISTRY_PASSWORD);
+            world.set("NO_PROXY", "127.0.0.1");
+        }
+        let own: Vec<_> = self.env.iter().map(|(name, value)| (name.clone(), expand(value, &world.env))).collect();
+        world.env.extend(own);
         let outcome = first
             .iter()
             .chain(&self.steps)

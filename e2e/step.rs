@@ -31,6 +31,8 @@ pub struct Step {
     pub save: Option<String>,
     /// The same for the ids of sandboxes, which are killed at the end.
     pub creates: Option<String>,
+    /// Keeps the request log in this variable.
+    pub keep_requests: Option<String>,
     /// Tries again for up to this many seconds.
     pub within: u64,
 }
@@ -58,6 +60,9 @@ impl Step {
         let ran = ran.map_err(|error| format!("$ {}\n{error}", self.run))?;
         if let Some(name) = self.save.as_ref().or(self.creates.as_ref()) {
             world.set(name, ran.stdout.trim());
+        }
+        if let Some(name) = &self.keep_requests {
+            world.set(name, requests(world));
         }
         if self.creates.is_some() {
             world.created.extend(ran.stdout.split_whitespace().map(Into::into));
@@ -103,7 +108,7 @@ impl Step {
 pub fn check_always(ran: &Ran, world: &World) -> Result {
     let output = format!("{}{}", ran.stdout, ran.stderr);
     if world.suite.mask(&output) != output {
-        return Err("the API key was printed".into());
+        return Err("a key or a password was printed".into());
     }
     if output.contains("panicked at") { Err("it panicked".into()) } else { Ok(()) }
 }

@@ -10,10 +10,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, world::World};
+use crate::{Result, engine::Engine, world::World};
 
 /// The key of every server that the suite starts.
 pub const KEY: &str = "e2b_5ec2e7c0ffee5ec2e7c0ffee5ec2e7c0ffee5ec2";
+
+pub const ACCESS_KEY_ID: &str = "LTAI-made-up";
+pub const ACCESS_KEY_SECRET: &str = "made-up-access-key-secret";
+pub const REGISTRY_PASSWORD: &str = "made-up-registry-password";
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -48,6 +52,8 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 pub struct Suite {
+    /// Before `root`, so that it stops before its directory goes.
+    engine: OnceLock<std::result::Result<Engine, String>>,
     root: tempfile::TempDir,
     pub runtime: tokio::runtime::Runtime,
     /// Why root and a plain user cannot have sandboxes here, if they cannot.
@@ -61,17 +67,23 @@ impl Suite {
         fs::create_dir(root.path().join("bin"))?;
         fs::copy(variable("ABX_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_abx").into()), root.path().join("bin/abx"))?;
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-        Ok(Self { root, runtime, refusals: Default::default() })
+        Ok(Self { engine: OnceLock::new(), root, runtime, refusals: Default::default() })
     }
 
     pub fn root(&self) -> &Path {
         self.root.path()
     }
 
+    pub fn engine(&self) -> Result<&Engine> {
+        let start = || Engine::start(&self.root().join("engine")).map_err(|error| error.to_string());
+        Ok(self.engine.get_or_init(start).as_ref().map_err(Clone::clone)?)
+    }
+
     pub fn mask(&self, text: &str) -> String {
-        [Some(KEY.into()), variable("ABX_E2E_CLOUD_KEY")]
+        [KEY, ACCESS_KEY_SECRET, REGISTRY_PASSWORD]
+            .map(String::from)
             .into_iter()
-            .flatten()
+            .chain(variable("ABX_E2E_CLOUD_KEY"))
             .fold(text.into(), |text: String, key: String| text.replace(&key, "***"))
     }
 
@@ -103,13 +115,14 @@ impl Suite {
     }
 }
 
-/// A need is `root`, `peers`, a path, or a program.
+/// A need is `root`, `peers`, `engine`, a path, or a program.
 fn unmet(need: &str) -> Option<String> {
     let on_path =
         || env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(need).exists());
     match need {
         "root" => (!is_root()).then(|| "needs root".into()),
         "peers" => variable("ABX_E2E_PEERS").is_none().then(|| "set ABX_E2E_PEERS; e2e/peers/install fills it".into()),
+        "engine" => ["root", "peers", "podman", "docker-registry", "htpasswd", "busybox"].into_iter().find_map(unmet),
         _ => (!on_path()).then(|| format!("needs {need}")),
     }
 }

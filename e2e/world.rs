@@ -19,15 +19,15 @@ use rustix::process::{Pid, Signal};
 
 use crate::{
     Result,
-    proxy::{self, Proxy},
+    proxy::{self, Management, Proxy},
     tier::{self, KEY, Suite, Tier},
 };
 
 /// An id with no account, and so with no subordinate ids.
 const PLAIN_USER: u32 = 64_001;
-pub const STEP_LIMIT: Duration = Duration::from_secs(150);
+pub const STEP_LIMIT: Duration = Duration::from_secs(400);
 /// Nothing listens on port 1, so a request that goes astray stays on this machine.
-const DEAD_PROXY: &str = "http://127.0.0.1:1";
+pub const DEAD_PROXY: &str = "http://127.0.0.1:1";
 
 #[derive(Clone, Default)]
 pub struct Ran {
@@ -118,12 +118,16 @@ impl World {
         let mut exports = String::new();
         BufReader::new(server.stdout.take().ok_or("no stdout")?).read_line(&mut exports)?;
         let address = exports.trim().rsplit("http://").next().unwrap_or_default().parse()?;
-        let proxy = Proxy::start(&self.suite.runtime, address, (self.tier == Tier::Alibaba).then_some(allowlisted))?;
+        let root = self.suite.root();
+        let management = Management::new(root.join("bin/abx"), self.path("server"), root.join("engine/certs"));
+        let proxy = Proxy::start(&self.suite.runtime, address, (self.tier == Tier::Alibaba).then_some(allowlisted), management)?;
         let url = format!("http://{}", proxy.address);
         self.set("E2B_API_KEY", KEY);
         self.set("SERVER_URL", format!("http://{address}"));
         if self.tier == Tier::Alibaba {
             fs::write(self.path("ca.pem"), proxy::authority())?;
+            self.set("ALICLOUD_ACCESS_KEY_ID", tier::ACCESS_KEY_ID);
+            self.set("ALICLOUD_ACCESS_KEY_SECRET", tier::ACCESS_KEY_SECRET);
             self.set("E2B_DOMAIN", proxy::DOMAIN);
             self.set("HTTPS_PROXY", url);
             for name in ["SSL_CERT_FILE", "CURL_CA_BUNDLE"] {

@@ -173,3 +173,31 @@ team_id:
   <<: *registry
   variables: [ABX_ALICLOUD_EXPRESS_TEAM_ID, TEAM_ID, E2B_TEAM_ID]
   help: {en: Team that owns templates on Alibaba Cloud, zh: 阿里云上模板所属的团队}
+
+security_token:
+  type: secret
+  variables: [ALIBABA_CLOUD_SECURITY_TOKEN, ALICLOUD_SECURITY_TOKEN]
+  store: {variable: ALIBABA_CLOUD_SECURITY_TOKEN}
+  help: {en: STS token that goes with a temporary AccessKey, zh: 与临时 AccessKey 配套的 STS 令牌}
+
+project_id:
+  <<: &core {type: text, tables: [core], store: {table: core}}
+  variables: [E2B_PROJECT_ID, E2B_TEAM_ID]
+  help: {en: Project whose templates are listed, zh: 列出模板时所用的项目}
+
+template_dir:
+  <<: *core
+  variables: [ABX_DEFAULT_TEMPLATE_DIR, ABX_TEMPLATE_DIR]
+  help: {en: Directory that `deploy` publishes if none is given, zh: 未指定目录时 `deploy` 发布的目录}
+
+base_image_region:
+  <<: *core
+  type: region
+  variables: [ABX_BASE_IMAGE_REGION]
+  help: {en: 'What `<region>` in a Dockerfile stands for; otherwise the region', zh: 'Dockerfile 中 `<region>` 的取值；未设置时使用当前地域'}
+
+base_image_tag:
+  <<: *core
+  default: v0.0.49
+  variables: [ABX_BASE_IMAGE_TAG]
+  help: {en: 'What `<tag>` in a Dockerfile stands for', zh: 'Dockerfile 中 `<tag>` 的取值'}

@@ -28,6 +28,12 @@ E0000:
     cannot_listen:
       message: {en: 'Cannot listen on {{ address }}: {{ cause }}', zh: '无法监听 {{ address }}：{{ cause }}'}
       suggestion: {en: Choose another --host or --port; port 0 takes any free one., zh: 请换一个 --host 或 --port；端口 0 表示任选空闲端口。}
+    no_team:
+      message: {en: 'The account has no team in {{ region }}', zh: '该账号在 {{ region }} 没有团队'}
+      suggestion: {en: 'Create one in the Function Compute console, or give --team-id or --region.', zh: 请在函数计算控制台创建团队，或指定 --team-id 或 --region。}
+    old_file_in_the_way:
+      message: {en: '{{ path }} already exists, so nothing was changed', zh: '{{ path }} 已存在，未做任何更改'}
+      suggestion: {en: 'Move it away, and try again.', zh: 请将其移走后重试。}
 
 E0001:
   exit: 2
@@ -120,13 +126,31 @@ E0001:
       suggestion: {en: "Start from a case instead; see 'abx template scaffold --list'.", zh: 请改用内置样例，见“abx template scaffold --list”。}
     looks_like_a_description:
       message: {en: "'{{ text }}' reads like a description, not like a directory", zh: '“{{ text }}”看起来像一段描述，而不是目录'}
-      suggestion: {en: 'For a directory of that name, put ./ before it.', zh: 如果这是目录名，请在前面加上 ./。}
+      suggestion: {en: 'For a directory of that name, put ./ before it. A description goes with --prompt alone.', zh: 如果这是目录名，请在前面加上 ./。描述只能单独通过 --prompt 给出。}
     directory_in_use:
       message: {en: '{{ path }} is not an empty directory', zh: '{{ path }} 不是空目录'}
       suggestion: {en: Give --dir a directory that is absent or empty., zh: 请为 --dir 指定一个不存在或为空的目录。}
     local_path_missing:
       message: {en: "Path '{{ path }}' does not exist", zh: '路径“{{ path }}”不存在'}
       suggestion: {en: Check the spelling and the current directory., zh: 请检查拼写和当前目录。}
+    namespace_needed:
+      message: {en: No ACR namespace is set, zh: 未设置 ACR 命名空间}
+      suggestion: {en: "Give --acr-namespace, or run 'abx config init --build'.", zh: 请指定 --acr-namespace，或运行“abx config init --build”。}
+    registry_needed:
+      message: {en: An enterprise instance has a registry host of its own, zh: 企业版实例有自己的镜像仓库地址}
+      suggestion: {en: 'Give --acr-registry, as in NAME-registry.{{ region }}.cr.aliyuncs.com.', zh: '请指定 --acr-registry，例如 NAME-registry.{{ region }}.cr.aliyuncs.com。'}
+    invalid_image_part:
+      message: {en: "'{{ value }}' cannot be part of an image's name", zh: '“{{ value }}”不能用于镜像名称'}
+      suggestion: {en: 'Give another with {{ option }}: lower-case letters and digits, with . _ or - between them.', zh: '请用 {{ option }} 另行指定：小写字母和数字，中间可以有 .、_ 或 -。'}
+    dockerfile_missing:
+      message: {en: '{{ path }} does not exist', zh: '{{ path }} 不存在'}
+      suggestion: {en: "Name one with --dockerfile, or write one with 'abx template scaffold'.", zh: 请用 --dockerfile 指定，或用“abx template scaffold”生成。}
+    start_needs_generation_2:
+      message: {en: Alibaba Cloud takes a start or ready command on generation 2 only, zh: 阿里云只在第二代沙箱上接受启动命令和就绪命令}
+      suggestion: {en: 'Add --generation 2, or leave the commands out.', zh: 请加上 --generation 2，或去掉这些命令。}
+    adoption_refused:
+      message: {en: 'Cannot adopt {{ path }}: {{ problem }}', zh: '无法改造 {{ path }}：{{ problem }}'}
+      suggestion: {en: Nothing was sent or written. --dry-run lists what would be sent., zh: 未发送或写入任何内容。--dry-run 会列出将要发送的文件。}
 
 E0002:
   exit: 2
@@ -149,8 +173,8 @@ E0002:
         en: './.env points abx at {{ host }}, but {{ secret }} comes from {{ place }}, so it was not sent'
         zh: './.env 将 abx 指向 {{ host }}，但 {{ secret }} 来自“{{ place }}”，因此未发送'
       suggestion:
-        en: If you trust that host, export the same setting in your shell. Or give it its own key, as E2B_API_KEY in ./.env.
-        zh: 如果信任该主机，请在 shell 中导出同样的设置，或将它自己的密钥以 E2B_API_KEY 写入 ./.env。
+        en: If you trust that host, export the same setting in your shell. Or give it its own key, such as E2B_API_KEY, in ./.env.
+        zh: 如果信任该主机，请在 shell 中导出同样的设置，或将它自己的密钥（例如 E2B_API_KEY）写入 ./.env。
 
 E1000:
   exit: 3
@@ -189,6 +213,19 @@ E1002:
       message: {en: 'The sandbox refused the request: {{ reason }}', zh: '沙箱拒绝了请求：{{ reason }}'}
       suggestion: {en: "If you named a user, check that it is in the sandbox's /etc/passwd.", zh: 如果指定了用户，请确认它存在于沙箱的 /etc/passwd 中。}
 
+E1003:
+  exit: 3
+  about: {en: Credentials other than the API key are missing or were refused, zh: API 密钥以外的凭据缺失或被拒绝}
+  cases:
+    no_access_key:
+      message: {en: No Alibaba Cloud AccessKey is set, zh: 未设置阿里云 AccessKey}
+      suggestion:
+        en: Run 'abx config init --build', or set ALICLOUD_ACCESS_KEY_ID and ALICLOUD_ACCESS_KEY_SECRET.
+        zh: 请运行“abx config init --build”，或设置 ALICLOUD_ACCESS_KEY_ID 和 ALICLOUD_ACCESS_KEY_SECRET。
+    access_key_rejected:
+      message: {en: '{{ host }} refused the AccessKey: {{ reason }}', zh: '{{ host }} 拒绝了该 AccessKey：{{ reason }}'}
+      suggestion: {en: "Check the key, its RAM permissions, any STS token, and this machine's clock.", zh: 请检查 AccessKey、其 RAM 权限、STS 令牌以及本机时钟。}
+
 E2000:
   exit: 1
   about: {en: A sandbox could not be created, zh: 无法创建沙箱}
@@ -214,6 +251,9 @@ E2000:
     fork_failed:
       message: {en: 'Fork {{ index }} of {{ sandbox }} failed: {{ reason }}', zh: '{{ sandbox }} 的第 {{ index }} 个分叉失败：{{ reason }}'}
       suggestion: {en: The forks whose ids were printed are running., zh: 已输出 ID 的分叉正在运行。}
+    image_unusable:
+      message: {en: 'Cannot use the image: {{ cause }}', zh: '无法使用该镜像：{{ cause }}'}
+      suggestion: {en: 'Correct the image or its start command, and publish it again.', zh: 请修正镜像或其启动命令后重新发布。}
 
 E2001:
   exit: 4
@@ -221,7 +261,7 @@ E2001:
   cases:
     template_not_found:
       message: {en: "Template {{ template }} wasn't found", zh: '找不到模板 {{ template }}'}
-      suggestion: {en: "Check the name, and on Alibaba Cloud the region. The local provider has only 'base' and its snapshots.", zh: 请检查名称；在阿里云上还需检查地域。local 提供方只有“base”模板和它自己的快照。}
+      suggestion: {en: "Check the name, and on Alibaba Cloud the region. 'abx template list' shows those that exist.", zh: 请检查名称；在阿里云上还需检查地域。“abx template list”会列出现有的模板。}
     not_in_index:
       message: {en: "Template {{ name }} wasn't found in the index", zh: '索引中找不到模板 {{ name }}'}
       suggestion: {en: "Look for it with 'abx template search', or give owner/repo.", zh: 请用“abx template search”查找，或直接给出 owner/repo。}
@@ -231,6 +271,9 @@ E2001:
     snapshot_not_found:
       message: {en: "Snapshot {{ snapshot }} wasn't found", zh: '找不到快照 {{ snapshot }}'}
       suggestion: {en: "'abx sandbox snapshot list' shows those that exist.", zh: “abx sandbox snapshot list”会列出现有的快照。}
+    image_not_found:
+      message: {en: "Image {{ image }} wasn't found: {{ cause }}", zh: '找不到镜像 {{ image }}：{{ cause }}'}
+      suggestion: {en: Check its name and tag., zh: 请检查名称和标签。}
 
 E2002:
   exit: 6
@@ -246,10 +289,39 @@ E2004:
   cases:
     manifest_missing:
       message: {en: '{{ source }} has no template.yaml', zh: '{{ source }} 中没有 template.yaml'}
-      suggestion: {en: "Name the template's own directory, as in owner/repo//subdir.", zh: 请指定模板所在的目录，例如 owner/repo//subdir。}
+      suggestion: {en: "Name the template's own directory, as in owner/repo//subdir. To make a template of a project, use 'abx template scaffold --adopt'.", zh: 请指定模板所在的目录，例如 owner/repo//subdir。要把现有项目变成模板，请使用“abx template scaffold --adopt”。}
     manifest_malformed:
       message: {en: 'Cannot use {{ path }}: {{ cause }}', zh: '无法使用 {{ path }}：{{ cause }}'}
       suggestion: {en: 'Correct the file, or install the template again.', zh: 请修正该文件，或重新安装模板。}
+
+E2005:
+  exit: 1
+  about: {en: Qwen Code is not installed, zh: 未安装 Qwen Code}
+  cases:
+    qwen_missing:
+      message: {en: 'Cannot start Qwen Code ({{ program }}): {{ cause }}', zh: '无法启动 Qwen Code（{{ program }}）：{{ cause }}'}
+      suggestion:
+        en: "With Node 22 or later, run: npm install -g @qwen-code/qwen-code. Or name it in ABX_QWEN_CODE_BIN."
+        zh: 请在 Node 22 及以上版本中运行：npm install -g @qwen-code/qwen-code。也可以用 ABX_QWEN_CODE_BIN 指定其位置。
+
+E2006:
+  exit: 1
+  about: {en: No key for the language model, zh: 缺少大模型的密钥}
+  cases:
+    no_llm_key:
+      message: {en: No API key for the language model is set, zh: 未设置大模型的 API 密钥}
+      suggestion: {en: "Run 'abx config init --llm', or set ABX_LLM_API_KEY.", zh: 请运行“abx config init --llm”，或设置 ABX_LLM_API_KEY。}
+
+E2007:
+  exit: 1
+  about: {en: A template could not be generated, zh: 模板生成失败}
+  cases:
+    generator_failed:
+      message: {en: 'Qwen Code failed: {{ cause }}', zh: 'Qwen Code 运行失败：{{ cause }}'}
+      suggestion: {en: 'Check llm_api_key, llm_base_url and llm_model. It needs Node 22, and was tested at version 0.24.4.', zh: 请检查 llm_api_key、llm_base_url 和 llm_model。它需要 Node 22，已测试的版本为 0.24.4。}
+    generated_unusable:
+      message: {en: 'What the model wrote cannot be used: {{ problem }}', zh: '模型生成的内容无法使用：{{ problem }}'}
+      suggestion: {en: 'Try again with more detail, or with another llm_model.', zh: 请补充更多细节后重试，或换一个 llm_model。}
 
 E2009:
   exit: 4
@@ -433,6 +505,76 @@ E5003:
       message: {en: 'nothing arrived for {{ seconds }} s', zh: '{{ seconds }} 秒内没有收到任何数据'}
       suggestion: *try_again
 
+E7010:
+  exit: 1
+  about: {en: The service could not build the template, zh: 服务无法构建模板}
+  cases:
+    registration_failed:
+      message: {en: 'The template could not be registered: {{ reason }}', zh: '无法注册模板：{{ reason }}'}
+      suggestion: {en: 'Check the options; --verbose shows each request.', zh: 请检查各个选项；--verbose 会显示每个请求。}
+    template_build_failed:
+      message: {en: 'Template build failed ({{ template }}): {{ reason }}', zh: '模板构建失败（{{ template }}）：{{ reason }}'}
+      suggestion: {en: "Correct that and build again, or remove it with 'abx template delete {{ template }}'.", zh: '请修正后重新构建，或用“abx template delete {{ template }}”删除它。'}
+
+E7011:
+  exit: 5
+  about: {en: The template was not ready in time, zh: 模板未能按时就绪}
+  cases:
+    template_build_timed_out:
+      message: {en: 'Template {{ template }} was not ready after {{ seconds }} s', zh: '模板 {{ template }} 在 {{ seconds }} 秒后仍未就绪'}
+      suggestion: {en: "The build goes on; follow it with 'abx template info {{ template }}'.", zh: '构建仍在继续；可用“abx template info {{ template }}”查看。'}
+
+E7012:
+  exit: 1
+  about: {en: A template of that name exists, zh: 已存在同名模板}
+  cases:
+    template_exists:
+      message: {en: 'Template {{ name }} exists and was not replaced: {{ reason }}', zh: '模板 {{ name }} 已存在，未被替换：{{ reason }}'}
+      suggestion: {en: "Choose another name, or remove the old one with 'abx template delete'.", zh: 请换一个名称，或用“abx template delete”删除原有模板。}
+
+E7020:
+  exit: 1
+  about: {en: The image could not be built, zh: 镜像构建失败}
+  cases:
+    image_build_failed:
+      message: {en: "'{{ command }}' failed", zh: '“{{ command }}”失败'}
+      suggestion: {en: 'Correct the Dockerfile or the name of the image; --verbose shows all the output.', zh: 请修正 Dockerfile 或镜像名称；--verbose 会显示完整输出。}
+    dockerfile_unusable:
+      message: {en: '{{ place }}: {{ problem }}', zh: '{{ place }}：{{ problem }}'}
+      suggestion: {en: "Change that line, or build with Docker or Podman through 'abx deploy'.", zh: 请修改该行，或通过“abx deploy”用 Docker 或 Podman 构建。}
+
+E7021:
+  exit: 1
+  about: {en: An image could not be pushed or pulled, zh: 镜像推送或拉取失败}
+  cases:
+    push_failed:
+      message: {en: 'Cannot push {{ image }}', zh: '无法推送 {{ image }}'}
+      suggestion: {en: 'Check that the namespace exists and is yours, and run this again; finished layers are not sent twice.', zh: 请确认该命名空间存在且属于您，然后重新运行；已完成的层不会重复上传。}
+    pull_failed:
+      message: {en: 'Cannot pull {{ image }}: {{ cause }}', zh: '无法拉取 {{ image }}：{{ cause }}'}
+      suggestion: {en: 'Check the network, HTTPS_PROXY and SSL_CERT_FILE; finished layers are kept for the next try.', zh: 请检查网络、HTTPS_PROXY 和 SSL_CERT_FILE；已完成的层会保留供下次使用。}
+
+E7022:
+  exit: 1
+  about: {en: The registry refused the login, zh: 镜像仓库拒绝登录}
+  cases:
+    login_failed:
+      message: {en: 'Cannot log in to {{ registry }}: {{ cause }}', zh: '无法登录 {{ registry }}：{{ cause }}'}
+      suggestion:
+        en: Check the user and password, or the AccessKey. A newer personal instance has its own host, which --acr-registry names.
+        zh: 请检查用户名和密码或 AccessKey。较新的个人版实例有独立的主机名，需用 --acr-registry 指定。
+    pull_denied:
+      message: {en: 'The registry does not let you read {{ image }}', zh: '镜像仓库不允许读取 {{ image }}'}
+      suggestion: {en: 'Check the name, and give --registry-username and --registry-password if it is private.', zh: 请检查名称；私有镜像需要提供 --registry-username 和 --registry-password。}
+
+E7023:
+  exit: 1
+  about: {en: No container engine is running, zh: 没有可用的容器引擎}
+  cases:
+    no_engine:
+      message: {en: Neither Docker nor Podman answers, zh: Docker 和 Podman 均无响应}
+      suggestion: {en: "Install one and start it. An image that is already in a registry needs neither: see 'abx template from-image'.", zh: 请安装并启动其中之一。如果镜像已在仓库中，则两者都不需要，见“abx template from-image”。}
+
 E8001:
   exit: 4
   about: {en: No such provider, zh: 提供方不存在}
@@ -456,3 +598,9 @@ E8004:
     route_not_served:
       message: {en: 'abx serve does not offer {{ route }}', zh: 'abx serve 不提供 {{ route }}'}
       suggestion: {en: 'It serves sandboxes and snapshots; see docs/serve.md.', zh: 它只提供沙箱和快照相关的接口，详见 docs/serve.md。}
+    builds_not_served:
+      message: {en: abx does not serve E2B's template builds, zh: abx 不提供 E2B 的模板构建接口}
+      suggestion: {en: "Build a template with 'abx deploy', or make one of an image with 'abx template from-image'.", zh: 请用“abx deploy”构建模板，或用“abx template from-image”从镜像创建。}
+    cannot_publish:
+      message: {en: 'Provider {{ provider }} cannot be published to in this way', zh: '无法以这种方式发布到提供方 {{ provider }}'}
+      suggestion: {en: "Choose another with --provider. A service with E2B's build routes takes 'abx template create'.", zh: 请用 --provider 选择其他提供方。提供 E2B 构建接口的服务可以使用“abx template create”。}

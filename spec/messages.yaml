@@ -90,6 +90,42 @@ source_is_stale: {en: 'Using an earlier download of {{ source }}. {{ cause }}', 
 uploading: {en: Uploading, zh: 正在上传}
 downloading: {en: 'Downloading {{ path }}', zh: '正在下载 {{ path }}'}
 special_file_skipped: {en: 'Leaving out {{ path }}, which is no file, directory or link.', zh: '已跳过 {{ path }}：它不是文件、目录或链接。'}
+stage: {en: '[{{ number }}/{{ count }}] {{ title }}', zh: '[{{ number }}/{{ count }}] {{ title }}'}
+stage_checking: {en: Checking the engine and the credentials, zh: 正在检查容器引擎和凭据}
+stage_building: {en: 'Building {{ image }}', zh: '正在构建 {{ image }}'}
+stage_pushing: {en: 'Pushing {{ image }}', zh: '正在推送 {{ image }}'}
+stage_pulling: {en: 'Pulling {{ image }}', zh: '正在拉取 {{ image }}'}
+stage_storing: {en: Unpacking its layers, zh: 正在解压镜像层}
+stage_registering: {en: 'Creating template {{ name }}', zh: '正在创建模板 {{ name }}'}
+stage_waiting: {en: 'Waiting for template {{ template }}', zh: '正在等待模板 {{ template }} 就绪'}
+stage_generating: {en: Qwen Code is writing the template, zh: Qwen Code 正在编写模板}
+confirm_deploy:
+  en: 'Push {{ image }} and create template {{ name }} in {{ region }}? Alibaba Cloud may charge for both.'
+  zh: '推送 {{ image }} 并在 {{ region }} 创建模板 {{ name }}？两者都可能产生阿里云费用。'
+left_nothing: {en: Nothing was created in the cloud., zh: 云上没有创建任何资源。}
+left_layers: {en: 'Some layers may be in ACR, but there is no new template.', zh: 部分镜像层可能已在 ACR 中，但没有创建模板。}
+left_image: {en: "{{ image }} is in ACR; 'abx template from-image' can register it without another build.", zh: '{{ image }} 已在 ACR 中；可用“abx template from-image”直接注册，无需重新构建。'}
+left_template: {en: '{{ image }} is in ACR, and template {{ template }} exists.', zh: '{{ image }} 已在 ACR 中，模板 {{ template }} 也已存在。'}
+left_project: {en: 'The project is in {{ path }}.', zh: '项目位于 {{ path }}。'}
+left_draft: {en: 'Nothing of yours was changed; the draft is in {{ path }}.', zh: '您的文件没有任何改动；草稿位于 {{ path }}。'}
+or_download_only: {en: 'To fetch the source alone, add --download-only.', zh: 如果只需获取源码，请加上 --download-only。}
+replacing_template: {en: 'Template {{ name }} exists, so it is given the new image.', zh: '模板 {{ name }} 已存在，将改用新的镜像。'}
+rebuild_unseen: {en: 'The service took the new image but showed no new build. If sandboxes have the old one, use a new --tag.', zh: 服务已接受新镜像，但没有显示新的构建。如果沙箱仍是旧内容，请换一个 --tag。}
+start_left_out: {en: "template.yaml's start and ready commands are left out, since they need generation 2.", zh: template.yaml 中的启动命令和就绪命令需要第二代沙箱，已忽略。}
+other_region: {en: '{{ registry }} is not in {{ region }}, and a sandbox must be in the region of its image.', zh: '{{ registry }} 不在 {{ region }}，而沙箱必须与镜像位于同一地域。'}
+confirm_delete: {en: 'Delete {{ templates }}?', zh: '删除 {{ templates }}？'}
+confirm_publish: {en: 'Open {{ templates }} to everyone?', zh: '向所有人公开 {{ templates }}？'}
+confirm_unpublish: {en: 'Keep {{ templates }} to your project?', zh: '取消公开 {{ templates }}？'}
+ask_numbers: {en: 'Numbers, with spaces between (Enter for none): ', zh: 请输入编号，以空格分隔（直接按回车表示不选）：}
+template_deleted: {en: 'Template {{ templates }} deleted.', zh: '已删除模板 {{ templates }}。'}
+template_changed: {en: 'Template {{ templates }} changed.', zh: '已修改模板 {{ templates }}。'}
+ask_directory: {en: 'Directory for the template project [{{ default }}]: ', zh: '模板项目的目录 [{{ default }}]：'}
+ask_stop_at_project: {en: 'Only write the template to ./{{ name }}, and create no sandbox?', zh: '只将模板写入 ./{{ name }}，不创建沙箱？'}
+confirm_sending: {en: 'Show {{ count }} file(s) of {{ path }} to {{ model }} at {{ host }}? {{ left }} are left out; --dry-run lists them all.', zh: '将 {{ path }} 中的 {{ count }} 个文件发送给 {{ host }} 的 {{ model }}？另有 {{ left }} 项不会发送；--dry-run 会列出全部内容。'}
+confirm_writing: {en: 'Write {{ files }} into {{ path }}?', zh: '将 {{ files }} 写入 {{ path }}？'}
+confirm_building: {en: 'Build the Dockerfile in {{ path }}, which runs what the model wrote?', zh: '构建 {{ path }} 中的 Dockerfile？这会执行模型编写的内容。'}
+backed_up: {en: 'The old {{ name }} is now {{ backup }}.', zh: '原有的 {{ name }} 已保存为 {{ backup }}。'}
+no_old_settings: {en: '{{ path }} does not exist, so the defaults apply.', zh: '{{ path }} 不存在，将使用默认值。'}
 
 # Parts of errors
 name_not_text: {en: 'its name is not UTF-8; give the full destination path', zh: 文件名不是 UTF-8；请给出完整的目标路径}
@@ -97,7 +133,7 @@ malformed_listing: {en: the listing is malformed, zh: 列表格式有误}
 header_too_large: {en: an archive header is larger than 1 MiB, zh: 归档头部超过 1 MiB}
 tree_too_large: {en: 'a tree may have at most {{ entries }} entries and {{ depth }} levels', zh: '目录树最多包含 {{ entries }} 项、{{ depth }} 层'}
 later_format: {en: '{{ path }} was written by a later abx; upgrade to use it', zh: '{{ path }} 由更新版本的 abx 写入，请升级后再使用'}
-name_reserved: {en: 'it is the name of the built-in template', zh: 这是内置模板的名称}
+name_reserved: {en: 'it is the name of a template', zh: 这是已有模板的名称}
 lock_held: {en: another abx has been changing it for 10 s, zh: 另一个 abx 已占用该文件 10 秒}
 not_a_table: {en: '{{ name }} is not a table', zh: '{{ name }} 不是一个表'}
 not_a_directory: {en: it is not a directory, zh: 不是目录}
@@ -140,3 +176,29 @@ not_a_url: {en: 'write http(s)://host[:port][/path], with no user, password or q
 not_a_host: {en: "'{{ value }}' is not a host name; leave out https:// and any path", zh: '“{{ value }}”不是主机名；请去掉 https:// 和路径'}
 not_a_region: {en: "'{{ value }}' is not a region like cn-hangzhou", zh: '“{{ value }}”不是形如 cn-hangzhou 的地域'}
 not_header_text: {en: it has characters that an HTTP header cannot carry, zh: 含有 HTTP 请求头无法携带的字符}
+not_even: {en: it must be an even number, zh: 必须是偶数}
+not_an_image: {en: "'{{ value }}' is not an image like registry/namespace/name:tag", zh: '“{{ value }}”不是形如 registry/namespace/name:tag 的镜像'}
+same_as_source: {en: it is the image itself, zh: 不能与源镜像相同}
+half_a_login: {en: a user and a password go together, zh: 用户名和密码必须同时提供}
+no_answer_in: {en: 'no answer in {{ seconds }} s', zh: '{{ seconds }} 秒内没有响应'}
+untranslatable: {en: "{{ what }} cannot be expressed in E2B's build steps", zh: '{{ what }} 无法转换为 E2B 的构建步骤'}
+second_stage: {en: a second FROM, zh: 第二个 FROM}
+unknown_variable: {en: 'the value of {{ name }} is not known here', zh: '此处无法确定 {{ name }} 的值'}
+source_outside: {en: "'{{ source }}' lies outside the project", zh: '“{{ source }}”位于项目之外'}
+source_absent: {en: "'{{ source }}' matches no file, or only ignored ones", zh: '“{{ source }}”没有匹配的文件，或匹配的文件都已被忽略'}
+bad_pattern: {en: "'{{ pattern }}' is not a valid pattern", zh: '“{{ pattern }}”不是有效的匹配模式'}
+file_not_written: {en: 'there is no {{ name }}', zh: '缺少 {{ name }}'}
+must_have: {en: '{{ name }} lacks {{ what }}', zh: '{{ name }} 中缺少 {{ what }}'}
+must_not_have: {en: '{{ name }} must not have {{ what }}', zh: '{{ name }} 中不能有 {{ what }}'}
+too_broad: {en: "it is the root, your home or abx's own directory; name the project itself", zh: 这是根目录、主目录或 abx 自己的目录；请指定项目本身}
+is_a_link: {en: '{{ name }} is not a regular file', zh: '{{ name }} 不是普通文件'}
+too_much_to_send: {en: 'it has more than {{ files }} files or {{ size }} MiB; list some in .dockerignore', zh: '文件超过 {{ files }} 个或 {{ size }} MiB；请在 .dockerignore 中排除一部分'}
+secret_not_ignored: {en: '{{ name }} would go into the image; add it to .dockerignore', zh: '{{ name }} 会被打入镜像；请将其加入 .dockerignore'}
+needs_force: {en: '{{ name }} exists; add --force to replace it', zh: '{{ name }} 已存在；加上 --force 才会覆盖'}
+changed_meanwhile: {en: it was changed while the model worked, zh: 模型工作期间该文件被修改过}
+digest_differs: {en: "a layer's content is not what its digest says", zh: 镜像层的内容与其摘要不符}
+too_many_layers: {en: 'it has more than {{ limit }} layers', zh: '镜像层超过 {{ limit }} 个'}
+other_platform: {en: 'it is built for {{ platform }}', zh: '它是为 {{ platform }} 构建的'}
+start_failed: {en: 'its start or ready command failed: {{ cause }}', zh: '启动命令或就绪命令失败：{{ cause }}'}
+never_ready: {en: 'its ready command did not succeed in {{ seconds }} s: {{ cause }}', zh: '就绪命令在 {{ seconds }} 秒内未能成功：{{ cause }}'}
+no_overlay: {en: 'the file system of ~/.abx cannot hold an overlay, as ext4, XFS and Btrfs can: {{ cause }}', zh: '~/.abx 所在的文件系统不支持 overlay（ext4、XFS 和 Btrfs 支持）：{{ cause }}'}

@@ -6,6 +6,7 @@
 #   extended_syntax           accepts the arguments so marked, which the E2B CLI lacks
 #   capabilities_by_template  `sandbox capabilities` reads the template's manifest, not the features
 #   scaffold                  the image that `template scaffold` starts from
+#   publisher                 where `deploy` puts an image: alibaba or image-store
 features: &all
   - sandbox.lifecycle
   - sandbox.timeout
@@ -17,12 +18,15 @@ features: &all
   - pty
   - files.rw
   - ports.url
+  - templates.read
+  - templates.build
 
 providers:
   alicloud-express:
     about: {en: Alibaba Cloud Function Compute sandboxes, zh: 阿里云函数计算沙箱}
     domain: '{region}.e2b.fc.aliyuncs.com'
     capabilities_by_template: true
+    publisher: alibaba
     scaffold:
       base: fc-e2b-registry.<region>.cr.aliyuncs.com/runtime/base:<tag>
       user: user
@@ -41,5 +45,6 @@ providers:
     about: {en: Linux namespaces on this machine, zh: 本机的 Linux 命名空间}
     driver: local
     extended_syntax: true
+    publisher: image-store
     scaffold: *generic
     features: *all

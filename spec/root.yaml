@@ -15,6 +15,7 @@ args:
   - name: --provider
     type: string
     value_name: ID
+    setting: provider
     help:
       en: 'Where sandboxes run: alicloud-express, e2b-api or local'
       zh: 沙箱的运行位置：alicloud-express、e2b-api 或 local

@@ -32,6 +32,8 @@ pub struct Error {
     pub code: Code,
     pub message: String,
     pub suggestion: String,
+    /// The last lines of a program that failed.
+    pub quoted: Box<[String]>,
     /// What an API answered, or what the gateway is to answer.
     pub refusal: Option<Refusal>,
     /// An exit status that holds under every profile, such as 128 + n after a signal.
@@ -48,12 +50,21 @@ pub struct Refusal {
 
 impl Error {
     pub fn new(code: Code, message: String, suggestion: String) -> Self {
-        Self { code, message: Secret::redact(&message), suggestion, refusal: None, exit: None, silent: false }
+        Self { code, message: Secret::redact(&message), suggestion, quoted: Box::default(), refusal: None, exit: None, silent: false }
     }
 
     pub fn with_status(self, status: u16) -> Self {
         let reason = self.message.clone();
         Self { refusal: Some(Refusal { status, reason }), ..self }
+    }
+
+    pub fn quoting(self, lines: impl IntoIterator<Item = String>) -> Self {
+        Self { quoted: lines.into_iter().map(|line| Secret::redact(&line)).collect(), ..self }
+    }
+
+    /// Puts a sentence before the suggestion, such as what the failed work has left.
+    pub fn noting(self, sentence: impl fmt::Display) -> Self {
+        Self { suggestion: format!("{sentence} {}", self.suggestion), ..self }
     }
 
     pub fn with_exit(self, exit: u8) -> Self {
@@ -84,7 +95,7 @@ impl Error {
     }
 
     pub fn to_failure(&self) -> Failure {
-        let (message, suggestion) = (self.message.clone(), self.suggestion.clone());
+        let (message, suggestion) = ([std::slice::from_ref(&self.message), &self.quoted].concat().join("\n"), self.suggestion.clone());
         Failure { status: "error".into(), message, code: self.code.info().name.into(), suggestion }
     }
 }

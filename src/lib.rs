@@ -6,6 +6,7 @@
 pub mod cli;
 mod client;
 pub mod config;
+mod digest;
 mod drivers;
 pub mod error;
 mod gateway;

@@ -19,6 +19,15 @@ pub struct Provider {
     pub extended_syntax: bool,
     pub capabilities_by_template: bool,
     pub scaffold: ScaffoldProfile,
+    pub publisher: Option<Publisher>,
+}
+
+/// Where `deploy` puts an image.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Publisher {
+    /// Container Registry, and then the FCSandbox API.
+    Alibaba,
+    ImageStore,
 }
 
 /// What `template scaffold` writes for this provider.

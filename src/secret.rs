@@ -38,12 +38,18 @@ impl Secret {
     pub fn to_header(&self) -> Option<HeaderValue> {
         let mut header = HeaderValue::from_str(&self.0).ok()?;
         header.set_sensitive(true);
+        self.release();
+        Some(header)
+    }
+
+    /// The secret, for another program or a request's body; it too is redacted from now on.
+    pub fn release(&self) -> &str {
         let mut sent = SENT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         // A shorter one would blank out ordinary words.
         if self.0.len() >= 4 && !sent.contains(&self.0) {
             sent.push(self.0.clone());
         }
-        Some(header)
+        &self.0
     }
 
     pub fn redact(text: &str) -> String {
@@ -62,7 +68,7 @@ impl fmt::Debug for Secret {
 pub fn random_hex<const BYTES: usize>() -> Result<String> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(error::system_failure)?;
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(crate::digest::hex(&bytes))
 }
 
 #[cfg(test)]

@@ -3,8 +3,10 @@
 
 mod alibaba;
 mod alibaba_envd;
+mod builds;
 mod fault;
 mod frames;
+mod management;
 mod seen;
 
 use std::{
@@ -29,6 +31,7 @@ use tokio_rustls::TlsAcceptor;
 
 pub use self::{
     fault::{Effect, Fault},
+    management::Management,
     seen::Seen,
 };
 use crate::Result;
@@ -48,18 +51,19 @@ pub struct Proxy {
 struct State {
     upstream: SocketAddr,
     alibaba: Option<alibaba::Profile>,
+    management: Management,
     faults: Mutex<Vec<Fault>>,
     seen: Mutex<Vec<Seen>>,
 }
 
 impl Proxy {
     /// `alibaba` says whether the account is on the allowlists.
-    pub fn start(runtime: &tokio::runtime::Runtime, upstream: SocketAddr, alibaba: Option<bool>) -> Result<Self> {
+    pub fn start(runtime: &tokio::runtime::Runtime, upstream: SocketAddr, alibaba: Option<bool>, management: Management) -> Result<Self> {
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
         let alibaba = alibaba.map(alibaba::Profile::new);
         let (address, state) = (
             listener.local_addr()?,
-            Arc::new(State { upstream, alibaba, faults: Mutex::default(), seen: Mutex::default() }),
+            Arc::new(State { upstream, alibaba, management, faults: Mutex::default(), seen: Mutex::default() }),
         );
         let shared = state.clone();
         let accepting = runtime.spawn(async move {
@@ -119,6 +123,9 @@ async fn handle(
     let struck = state.faults.lock().unwrap().iter_mut().find_map(|fault| fault.strike(&seen));
     state.seen.lock().unwrap().push(seen);
     let served = async {
+        if let Some(answer) = state.management.answer(&request).or_else(|| builds::answer(&request)) {
+            return answer;
+        }
         match &state.alibaba {
             Some(profile) => profile.answer(state.upstream, &carried_unary, request).await,
             None => forward(state.upstream, request).await,
@@ -182,7 +189,8 @@ fn tls() -> Result<(String, TlsAcceptor)> {
     let (authority, key) = (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
     // GitHub is only ever answered by canned replies.
     let names = [&format!("*.{DOMAIN}"), "*.github.com", "raw.githubusercontent.com"].map(String::from);
-    let certificate = CertificateParams::new(names)?.signed_by(&key, &authority)?;
+    let regions = ["cn-hangzhou", "cn-shanghai"].map(|region| format!("*.{region}.aliyuncs.com"));
+    let certificate = CertificateParams::new([&names[..], &regions].concat())?.signed_by(&key, &authority)?;
     let key = rustls::pki_types::PrivatePkcs8KeyDer::from(key.serialize_der());
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;

@@ -21,7 +21,7 @@ pub struct Seen {
     /// The names of the credentials that it carried, and the user.
     pub identity: Vec<String>,
     pub body: Value,
-    /// The headers of a download that matter: its token and its condition.
+    /// The other headers that matter, such as the token and the condition of a download.
     pub remarks: String,
 }
 
@@ -42,7 +42,10 @@ impl Seen {
         };
         body.sort_all_objects();
         let remarks = [header("authorization").filter(|value| value.starts_with("Bearer")), header("if-none-match")];
-        let remarks = remarks.into_iter().flatten().map(|remark| format!(" [{remark}]")).collect();
+        let named = request.headers().keys().map(|name| name.as_str());
+        let named = named.filter(|name| name.starts_with("x-e2b-template-") || *name == "x-acs-security-token");
+        let named = named.map(|name| format!("{name}: {}", header(name).unwrap_or_default()));
+        let remarks = remarks.into_iter().flatten().map(String::from).chain(named).map(|remark| format!(" [{remark}]")).collect();
         Self { method: request.method().to_string(), path: path.into(), query, identity, body, remarks }
     }
 }
@@ -61,8 +64,15 @@ fn decode(path: &str, kind: &str, bytes: &[u8]) -> Value {
         Some("SendSignal") => message::<wire::SendSignalRequest>(kind, bytes),
         Some("CloseStdin") => message::<wire::CloseStdinRequest>(kind, bytes),
         Some("Update") => message::<wire::UpdateRequest>(kind, bytes),
+        _ if path.starts_with("/storage/") => archived_names(bytes).unwrap_or_default().into(),
         _ => serde_json::from_slice(bytes).unwrap_or_default(),
     }
+}
+
+fn archived_names(bytes: &[u8]) -> std::io::Result<Vec<String>> {
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(bytes));
+    let names = archive.entries()?.map(|entry| Ok(entry?.path()?.display().to_string().trim_matches(['/', '.']).to_owned()));
+    names.filter(|name| !matches!(name, Ok(root) if root.is_empty())).collect()
 }
 
 impl fmt::Display for Seen {

@@ -175,15 +175,100 @@ paths:
             application/json:
               schema: {type: array, items: {$ref: '#/components/schemas/Snapshot'}}
 
+  /templates:
+    get:
+      operationId: list_templates
+      summary: Every template, as the service describes it
+      x-repeatable: true
+      parameters:
+        - {name: teamID, in: query, schema: {type: string}}
+      responses:
+        '200':
+          description: The templates
+          content: {application/json: {schema: {type: array, items: {type: object}}}}
+
   /templates/{templateID}:
+    get:
+      operationId: get_template
+      summary: One template, as the service describes it
+      x-repeatable: true
+      parameters:
+        - &templateID {name: templateID, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: The template
+          content: {application/json: {schema: {type: object}}}
     delete:
       operationId: delete_template
       summary: Delete a template or a snapshot
       x-repeatable: true
-      parameters:
-        - {name: templateID, in: path, required: true, schema: {type: string}}
+      parameters: [*templateID]
       responses:
         '204': *done
+
+  /v2/templates/{templateID}:
+    patch:
+      operationId: set_template_access
+      summary: Open a template to everyone, or close it
+      x-repeatable: true
+      parameters: [*templateID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/TemplateAccess'}}}
+      responses:
+        '200':
+          description: Its public names
+          content: {application/json: {schema: {$ref: '#/components/schemas/TemplateNames'}}}
+
+  /v3/templates:
+    post:
+      operationId: request_build
+      summary: Make a template if its name is new, and a build that waits to be started
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/BuildRequest'}}}
+      responses:
+        '200': &build
+          description: The two ids
+          content: {application/json: {schema: {$ref: '#/components/schemas/Build'}}}
+        '201': *build
+        '202': *build
+
+  /templates/{templateID}/files/{hash}:
+    get:
+      operationId: get_upload_link
+      summary: Whether the service has the files of one step, and where to put them
+      x-repeatable: true
+      parameters: [*templateID, {name: hash, in: path, required: true, schema: {type: string}}]
+      responses:
+        '200': &link
+          description: The link
+          content: {application/json: {schema: {$ref: '#/components/schemas/UploadLink'}}}
+        '201': *link
+
+  /v2/templates/{templateID}/builds/{buildID}:
+    post:
+      operationId: start_build
+      summary: Start a build
+      parameters: [*templateID, &buildID {name: buildID, in: path, required: true, schema: {type: string}}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Recipe'}}}
+      responses:
+        '200': *done
+        '202': *done
+        '204': *done
+
+  /templates/{templateID}/builds/{buildID}/status:
+    get:
+      operationId: get_build_status
+      summary: How a build stands, and its log from an offset on
+      x-repeatable: true
+      parameters: [*templateID, *buildID, {name: logsOffset, in: query, schema: {type: integer, format: int64}}]
+      responses:
+        '200':
+          description: The state
+          content: {application/json: {schema: {$ref: '#/components/schemas/BuildStatus'}}}
 
 components:
   schemas:
@@ -345,3 +430,73 @@ components:
       properties:
         snapshotID: *text
         names: *texts
+
+    TemplateAccess:
+      type: object
+      properties:
+        public: *switch
+
+    TemplateNames:
+      type: object
+      properties:
+        names: *texts
+
+    BuildRequest:
+      type: object
+      properties:
+        name: *text
+        cpuCount: *count
+        memoryMB: *count
+        minFreeDiskMb: {<<: *count, x-origin: requestBuild in the e2b JavaScript client 2.50.0}
+
+    Build:
+      type: object
+      required: [templateID, buildID]
+      properties:
+        templateID: *text
+        buildID: *text
+
+    UploadLink:
+      type: object
+      properties:
+        present: *switch
+        url: *secret
+        headers: {<<: *pairs, x-origin: uploadFile in the e2b JavaScript client 2.50.0}
+
+    Recipe:
+      type: object
+      properties:
+        fromImage: *text
+        startCmd: *text
+        readyCmd: *text
+        force: *switch
+        steps: {type: array, items: {$ref: '#/components/schemas/Step'}}
+
+    Step:
+      type: object
+      required: [type, args]
+      properties:
+        type: *text
+        args: *texts
+        force: *switch
+        filesHash: *text
+
+    BuildStatus:
+      type: object
+      properties:
+        status: *text
+        reason: {$ref: '#/components/schemas/BuildMessage'}
+        error: {type: string, x-origin: Alibaba Cloud's legacy template builds}
+        logEntries: {type: array, items: {$ref: '#/components/schemas/BuildLogEntry'}}
+
+    BuildMessage:
+      type: object
+      properties:
+        message: *text
+
+    BuildLogEntry:
+      type: object
+      properties:
+        timestamp: *time
+        level: *text
+        message: *text

@@ -26,6 +26,13 @@ types:
       templateId: {type: string}
       envdVersion: {type: string}
 
+  Generated:
+    about: A template that was written from a description, and unless the person stopped there, its first sandbox.
+    fields:
+      sandboxId: {type: 'string?'}
+      templateId: {type: 'string?'}
+      directory: {type: string}
+
   ListedSandbox:
     about: One row of a list of sandboxes.
     fields:
@@ -155,10 +162,24 @@ commands:
         hidden: true
         extended_syntax: true
         help: {en: The same as TEMPLATE --detach, zh: 等同于 TEMPLATE --detach}
+      - name: --prompt
+        type: string
+        value_name: TEXT
+        conflicts_with: [template, named_template, timeout, on_timeout, auto_resume, user, cwd, env]
+        help: {en: 'Have Qwen Code write a template from this description, publish it, and print the id of a sandbox of it', zh: 由 Qwen Code 根据这段描述编写模板，发布后创建沙箱并输出其 ID}
+      - {name: --yes, short: y, type: flag, requires: prompt, help: {en: 'With --prompt: do not ask', zh: 配合 --prompt：不再询问}}
+      - {name: --acr-namespace, type: string, setting: acr_namespace, requires: prompt, value_name: NAME, help: {en: 'With --prompt: ACR namespace', zh: 配合 --prompt：ACR 命名空间}}
+      - {name: --model, type: string, setting: llm_model, requires: prompt, help: {en: 'With --prompt: language model', zh: 配合 --prompt：大模型名称}}
+      - {name: --dir, type: path, requires: prompt, help: {en: 'With --prompt: where to keep the project; otherwise under ~/.abx/generated', zh: 配合 --prompt：项目的存放位置；未指定时存放在 ~/.abx/generated 下}}
     examples:
       - abx create
+      - abx create --prompt "Python data science environment"
       - abx create code-interpreter-v1 --detach --timeout 600
     variants:
+      - when: [prompt]
+        call: {operation: ops.generate.create}
+        result: Generated
+        show: '{{ result.sandboxId or result.directory }}'
       - when: [detach, named_template]
         call: {operation: ops.sandboxes.create_detached}
         result: CreatedSandbox

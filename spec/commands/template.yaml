@@ -21,6 +21,18 @@ types:
       directory: {type: string}
       files: {type: list<string>, about: Relative to the directory.}
 
+  Survey:
+    about: What `--adopt` would show to the model.
+    fields:
+      sent: {type: list<string>}
+      left_out: {type: list<LeftOut>}
+
+  LeftOut:
+    about: A file or directory that is not sent.
+    fields:
+      path: {type: string}
+      reason: {type: string, about: '`directory`, `symlink`, `unreadable`, `ignored`, `secret-name`, `too-large`, `binary` or `secret-content`.'}
+
   IndexEntry:
     about: A template in the index.
     fields:
@@ -40,7 +52,10 @@ types:
       Alias: {type: string}
       Source: {type: string}
       Cached: {type: string, about: The directory; empty for a built-in template.}
-      Status: {type: string, about: '`installed-locally` or `built-in`.'}
+      Status: {type: string, about: '`ready`, `installed-locally` or `built-in`.'}
+      TemplateID: {type: 'string?'}
+      BuildID: {type: 'string?'}
+      ACR Image: {type: 'string?'}
 
   Installation:
     about: An installed template, and what its manifest asks for.
@@ -53,20 +68,36 @@ commands:
   - group: template
     aliases: [tpl]
     profile: standard
-    about: {en: Start and find template projects, zh: 创建和查找模板项目}
+    about: {en: 'Write, find, publish and manage templates', zh: 编写、查找、发布和管理模板}
 
   - command: template scaffold
     profile: extension
     about: {en: 'Write a template project: a Dockerfile, a manifest and named commands', zh: 生成模板项目：Dockerfile、清单和命名命令}
-    details: {en: It builds nothing and creates nothing in the cloud., zh: 不会构建镜像，也不会在云上创建任何资源。}
+    details:
+      en: |-
+        It builds nothing and creates nothing in the cloud. With --prompt, Qwen Code sends your
+        description to a language model; with --adopt, your project's source too, less its secrets.
+      zh: |-
+        不会构建镜像，也不会在云上创建任何资源。使用 --prompt 时，Qwen Code 会把描述发送给大模型；
+        使用 --adopt 时，还会发送项目源码（不含密钥）。
     args:
       - {name: directory, type: path, required: false, help: {en: 'Where to write it; otherwise ./<name>', zh: '写入的目录；未指定时为 ./<name>'}}
       - {name: --template, short: t, type: choice, choices: [python, node, minimal], value_name: CASE, help: {en: Built-in case to start from, zh: 作为起点的内置样例}}
       - {name: --from, type: string, value_name: REF, conflicts_with: template, help: {en: "Copy another template's source: a directory, a name in the index, or owner/repo[//subdir][@ref]", zh: '复制其他模板的源码：目录、索引中的名称或 owner/repo[//subdir][@ref]'}}
+      - {name: --prompt, type: string, value_name: TEXT, conflicts_with: [template, from], help: {en: Have Qwen Code write it from this description, zh: 由 Qwen Code 根据这段描述编写}}
+      - {name: --adopt, type: flag, conflicts_with: [template, from, prompt], help: {en: 'Have Qwen Code add the template files to the project in DIRECTORY, or here', zh: 由 Qwen Code 为 DIRECTORY（默认当前目录）中的项目添加模板文件}}
+      - {name: --hint, type: string, value_name: TEXT, requires: adopt, help: {en: 'With --adopt: what the code does not say, such as ports', zh: 配合 --adopt：代码中没有体现的信息，例如端口}}
+      - {name: --dry-run, type: flag, requires: adopt, help: {en: 'With --adopt: list what would be sent, and stop', zh: 配合 --adopt：只列出将要发送的文件}}
       - {name: --name, type: string, help: {en: Name of the template, zh: 模板名称}}
+      - {name: --yes, short: y, type: flag, help: {en: 'Do not ask; needed for --prompt and --adopt without a terminal', zh: 不再询问；没有终端时，--prompt 和 --adopt 需要此选项}}
       - {name: --list, type: flag, help: {en: List the built-in cases, zh: 列出内置样例}}
       - {name: --force, type: flag, help: {en: Replace files that exist, zh: 覆盖已存在的文件}}
-    examples: [abx template scaffold -t python --name myapp, abx template scaffold --from owner/repo, abx template scaffold --list]
+    examples:
+      - abx template scaffold -t python --name myapp
+      - abx template scaffold --from owner/repo
+      - abx template scaffold --prompt "a python data science env"
+      - abx template scaffold --adopt . --hint "listens on 8080"
+      - abx template scaffold --list
     variants:
       - when: [list]
         call: {operation: ops.scaffold.cases}
@@ -75,12 +106,23 @@ commands:
           table:
             - {label: {en: Case, zh: 样例}, value: '{{ item.case }}'}
             - {label: {en: Description, zh: 说明}, value: '{{ item.description }}'}
+      - when: [dry_run]
+        call: {operation: ops.generate.survey}
+        result: Survey
+        show:
+          text: {en: "Would be sent:\n{{ result.sent | lines }}", zh: "将会发送：\n{{ result.sent | lines }}"}
+          rows: left_out
+          line: {en: 'Left out ({{ item.reason }}): {{ item.path }}', zh: '不会发送（{{ item.reason }}）：{{ item.path }}'}
+      - when: [adopt]
+        call: {operation: ops.generate.adopt}
+        result: Project
+        show: &written
+          text: {en: 'Wrote template {{ result.name }} to {{ result.directory }}:', zh: '已将模板 {{ result.name }} 写入 {{ result.directory }}：'}
+          rows: files
+          line: '  {{ item }}'
     call: {operation: ops.scaffold.project}
     result: Project
-    show:
-      text: {en: 'Wrote template {{ result.name }} to {{ result.directory }}:', zh: '已将模板 {{ result.name }} 写入 {{ result.directory }}：'}
-      rows: files
-      line: '  {{ item }}'
+    show: *written
 
   - command: template init
     aliases: [it]
@@ -130,21 +172,28 @@ commands:
 
   - command: template install
     profile: extension
-    about: {en: "Download a template's source", zh: 下载模板的源码}
+    about: {en: Download a template and publish it, zh: 下载并发布模板}
     details:
       en: |-
         REF is tried as a local directory, a built-in template, a name in the index, and last as
-        owner/repo[//subdir][@ref] on GitHub. Nothing in the template is run.
-      zh: REF 会依次按本地目录、内置模板、索引中的名称、GitHub 上的 owner/repo[//subdir][@ref] 解析。模板中的任何内容都不会被执行。
+        owner/repo[//subdir][@ref] on GitHub. It is then published as by 'abx deploy', which runs its
+        Dockerfile and can cost money.
+      zh: REF 会依次按本地目录、内置模板、索引中的名称、GitHub 上的 owner/repo[//subdir][@ref] 解析。随后会像“abx deploy”一样发布，这会执行其 Dockerfile，并可能产生费用。
     args:
       - {name: reference, type: string, value_name: REF, help: {en: The template, zh: 模板}}
-      - {name: --download-only, type: flag, required: true, help: {en: Do not build or publish it, zh: 不构建，也不发布}}
+      - {name: --download-only, type: flag, help: {en: Do not build or publish it, zh: 不构建，也不发布}}
       - {name: --dir, type: path, help: {en: 'An absent or empty directory to put it in; otherwise under ~/.abx/templates', zh: 存放到一个不存在或为空的目录；未指定时存放在 ~/.abx/templates 下}}
       - {name: --alias, short: a, type: string, help: {en: Name to know it by, zh: 模板的别名}}
       - {name: --registry-url, type: string, value_name: URL, help: {en: "A mirror of GitHub's API", zh: GitHub API 的镜像地址}}
       - {name: --registry-type, type: choice, choices: [github, local], value_name: TYPE, help: {en: How to read REF; otherwise as it looks, zh: 如何解析 REF；未指定时自动判断}}
       - *token
+      - {name: --acr-namespace, type: string, setting: acr_namespace, value_name: NAME, help: {en: ACR namespace, zh: ACR 命名空间}}
+      - {name: --cpu, type: number, value_name: CORES, help: {en: CPU cores, zh: CPU 核数}}
+      - {name: --memory, type: integer, min: 1, value_name: MB, help: {en: Memory, zh: 内存}}
+      - {name: --region, short: r, type: string, setting: region, help: {en: Alibaba Cloud region for this command, zh: 本次命令使用的阿里云地域}}
+      - {name: --yes, short: y, type: flag, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再询问}}
     examples:
+      - abx template install owner/repo --acr-namespace my-ns
       - abx template install node-web --download-only
       - abx template install owner/repo//subdir@v1.0.0 --download-only --dir ./local
     call: {operation: ops.catalog.install}
@@ -157,4 +206,6 @@ commands:
         - {label: {en: Cached, zh: 位置}, value: '{{ result.installed.Cached }}'}
         - {label: CPU, value: '{{ result.cpu }}'}
         - {label: {en: Memory (MB), zh: 内存（MB）}, value: '{{ result.memory }}'}
+        - {label: {en: TemplateID, zh: 模板 ID}, value: '{{ result.installed.TemplateID }}'}
+        - {label: {en: Image, zh: 镜像}, value: '{{ result.installed["ACR Image"] }}'}
         - {label: {en: Status, zh: 状态}, value: '{{ result.installed.Status }}'}

@@ -10,6 +10,16 @@ pub fn local_time(time: &str) -> String {
     time.parse::<Timestamp>().map_or(time.into(), |time| time.local().format("%-m/%-d/%Y, %-I:%M:%S %p").to_string())
 }
 
+/// `1/2/2026` in the local zone.
+pub fn local_date(time: Option<&str>) -> String {
+    local_time(time.unwrap_or_default()).split(',').next().unwrap_or_default().into()
+}
+
+/// One entry to a line.
+pub fn lines(entries: Vec<String>) -> Value {
+    Value::from_safe_string(entries.iter().map(|entry| printable(entry)).collect::<Vec<_>>().join("\n"))
+}
+
 /// On one line; nothing for an absent value.
 pub fn json(value: Value) -> String {
     if value.is_undefined() { String::new() } else { plain(&value).to_string() }

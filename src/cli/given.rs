@@ -10,7 +10,7 @@ use super::{
     tree::{Arg, GLOBAL_OPTIONS, SURPLUS},
 };
 use crate::{
-    Result, Secret, Timestamp, error, say,
+    Result, Secret, Timestamp, config::Key, error, say,
     values::{CommaList, LocalPath, MetadataFilter, RemotePath, SandboxRef, TemplateRef},
 };
 
@@ -45,6 +45,17 @@ impl<'a> Given<'a> {
 
     pub fn one<T: FromArg>(&self, id: &str) -> Result<T> {
         self.optional(id)?.ok_or_else(|| error::missing_argument(id, &self.scan.typed))
+    }
+
+    /// The settings that options override.
+    pub(super) fn settings(&self) -> Result<Vec<(Key, String)>> {
+        let mut settings = Vec::new();
+        for arg in self.scan.command.args.iter().chain(GLOBAL_OPTIONS) {
+            if let Some(key) = arg.setting {
+                settings.extend(self.optional::<String>(arg.id)?.map(|value| (key, value)));
+            }
+        }
+        Ok(settings)
     }
 
     pub(super) fn surplus(&self) -> usize {
@@ -88,6 +99,13 @@ impl FromArg for i64 {
             (_, Some(max)) if number > max => Err(say::above_maximum(max)),
             _ => Ok(number),
         }
+    }
+}
+
+/// An amount of something, so it is above zero.
+impl FromArg for f64 {
+    fn from_text(text: &str, _: &Arg) -> Result<Self, String> {
+        text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or_else(|| say::not_a_number(text))
     }
 }
 

@@ -28,7 +28,7 @@ use self::{
     scan::Scan,
     tree::Profile,
 };
-use crate::{Lang, Result, VERSION, config::Key, error, say};
+use crate::{Lang, Result, VERSION, error, say};
 
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
@@ -104,8 +104,7 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
         out.set_exit(1);
         return Ok(());
     };
-    let provider = given.optional::<String>("provider")?.map(|id| (Key::Provider, id));
-    let ctx = Context::new(out.clone(), provider.into_iter().collect());
+    let ctx = Context::new(out.clone(), given.settings()?);
     review(scan, &given, &ctx)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(error::system_failure)?;

@@ -98,11 +98,21 @@ impl Out {
         self.style.color && !self.is_json() && is_capable(&io::stdout())
     }
 
-    /// Progress is for a person who is watching, and would get in the way of a log.
+    /// For a transfer.
     pub fn progress(&self, title: String) -> Progress {
+        self.watched(title, true)
+    }
+
+    /// For work that is not counted in bytes.
+    pub fn activity(&self, title: String) -> Progress {
+        self.watched(title, false)
+    }
+
+    /// Progress is for a person who is watching, and would get in the way of a log.
+    fn watched(&self, title: String, counts_bytes: bool) -> Progress {
         let is_watched =
             !self.is_json() && !self.is_quiet() && self.style.level > Level::Info && is_capable(&io::stderr());
-        if is_watched { Progress::shown(title, self.style.color) } else { Progress::hidden() }
+        if is_watched { Progress::shown(title, self.style.color, counts_bytes) } else { Progress::hidden() }
     }
 
     pub fn leave_stdout_to_data(&self) {
@@ -191,9 +201,10 @@ impl Out {
             return;
         }
         let (paint, code, message) = (self.paint(AnsiColor::Red), error.code.info().name, printable(&error.message));
+        let quoted: String = error.quoted.iter().map(|line| format!("\n  | {}", printable(line))).collect();
         self.note(&match error.code {
             Code::E0001 => format!("{paint}{}{paint:#}{message} [{code}]", say::label_error()),
-            _ => format!("{paint}[{code}]{paint:#} {message}"),
+            _ => format!("{paint}[{code}]{paint:#} {message}{quoted}"),
         });
         if !self.is_quiet() {
             self.note(&format!("  {}{}", say::label_suggestion(), printable(&error.suggestion)));

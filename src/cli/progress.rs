@@ -1,4 +1,4 @@
-//! Two lines on stderr while bytes move: the totals, and the current path beneath.
+//! Two lines on stderr during long work: the totals, and what is happening beneath.
 
 use std::time::Duration;
 
@@ -15,9 +15,11 @@ impl Progress {
         Self(ProgressBar::hidden())
     }
 
-    pub(super) fn shown(title: String, color: bool) -> Self {
-        let path = if color { "{wide_msg:.dim}" } else { "{wide_msg}" };
-        let template = format!("{{prefix}}... {{elapsed}}  {{binary_bytes}}  {{binary_bytes_per_sec}}\n{path}");
+    pub(super) fn shown(title: String, color: bool, counts_bytes: bool) -> Self {
+        let detail = if color { "{wide_msg:.dim}" } else { "{wide_msg}" };
+        let bytes = if counts_bytes { "  {binary_bytes}  {binary_bytes_per_sec}" } else { "" };
+        let lead = if title.is_empty() { "" } else { "{prefix}... " };
+        let template = format!("{lead}{{elapsed}}{bytes}\n{detail}");
         let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_spinner());
         let bar = ProgressBar::no_length()
             .with_style(style)
@@ -32,8 +34,12 @@ impl Progress {
     }
 
     pub fn at(&self, path: &std::path::Path) {
+        self.say(&path.to_string_lossy());
+    }
+
+    pub fn say(&self, line: &str) {
         if !self.0.is_hidden() {
-            self.0.set_message(printable(&path.to_string_lossy()));
+            self.0.set_message(printable(&crate::Secret::redact(line)));
         }
     }
 }

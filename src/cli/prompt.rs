@@ -15,17 +15,30 @@ use crate::{Result, error, say};
 const PIPE_PATIENCE: Duration = Duration::from_secs(1);
 const LONGEST_ANSWER: usize = 16 << 10;
 
+/// Asks, unless `--yes` has answered already.
+pub async fn confirm_unless(yes: bool, out: &Out, question: &str) -> Result<()> {
+    if yes { Ok(()) } else { confirm(out, question).await }
+}
+
+/// Where "no" is an answer, and not the end.
+pub async fn agrees(out: &Out, question: &str) -> Result<bool> {
+    let answer = answer(out, question).await?;
+    Ok(["y", "yes", "是"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
 pub(super) async fn confirm(out: &Out, question: &str) -> Result<()> {
-    let answer = if out.is_interactive() {
-        ask(out, &format!("{question} {} ", say::confirm_choices()), false).await?
+    if agrees(out, question).await? { Ok(()) } else { Err(error::aborted()) }
+}
+
+async fn answer(out: &Out, question: &str) -> Result<String> {
+    if out.is_interactive() {
+        ask(out, &format!("{question} {} ", say::confirm_choices()), false).await
     } else if io::stdin().is_terminal() {
-        return Err(error::confirmation_needed());
+        Err(error::confirmation_needed())
     } else {
         let piped = tokio::time::timeout(PIPE_PATIENCE, tokio::task::spawn_blocking(read_line)).await;
-        piped.ok().and_then(|joined| joined.ok()?).ok_or_else(error::confirmation_needed)?
-    };
-    let agreed = ["y", "yes", "是"].contains(&answer.trim().to_lowercase().as_str());
-    if agreed { Ok(()) } else { Err(error::aborted()) }
+        piped.ok().and_then(|joined| joined.ok()?).ok_or_else(error::confirmation_needed)
+    }
 }
 
 fn read_line() -> Option<String> {
@@ -70,6 +83,22 @@ pub async fn given_or_chosen(out: &Out, given: Option<String>, option: &str, cho
         let by_number = typed.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
         if let Some(choice) = by_number.or_else(|| choices.iter().find(|choice| choice.eq_ignore_ascii_case(&typed))) {
             return Ok((*choice).into());
+        }
+    }
+}
+
+/// The indexes of the entries that the person picks. `argument` is what a script would give instead.
+pub async fn choose_several(out: &Out, argument: &str, entries: &[&str]) -> Result<Vec<usize>> {
+    if entries.is_empty() || !out.is_interactive() {
+        return if entries.is_empty() { Ok(Vec::new()) } else { Err(error::nobody_to_ask(argument)) };
+    }
+    entries.iter().zip(1..).for_each(|(entry, number)| out.note(&format!("{number:>3}) {}", crate::values::printable(entry))));
+    loop {
+        let typed = ask(out, &say::ask_numbers(), false).await?;
+        let index = |word: &str| word.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < entries.len());
+        let indexes: Option<std::collections::BTreeSet<_>> = typed.replace(',', " ").split_whitespace().map(index).collect();
+        if let Some(indexes) = indexes {
+            return Ok(indexes.into_iter().collect());
         }
     }
 }

@@ -7,7 +7,7 @@ use schemars::{Schema, SchemaGenerator};
 
 pub use self::generated::{COMMANDS, GLOBAL_OPTIONS};
 use super::{Context, given::Given};
-use crate::{Result, Text, provider::Feature, say};
+use crate::{Result, Text, config::Key, provider::Feature, say};
 
 #[allow(clippy::all, unused_mut, unused_variables, unused_parens, unused_braces)]
 mod generated {
@@ -81,7 +81,10 @@ pub struct Arg {
     pub rounds_up: bool,
     pub required: bool,
     pub required_unless: Option<&'static str>,
-    pub conflicts_with: Option<&'static str>,
+    pub conflicts_with: &'static [&'static str],
+    pub requires: Option<&'static str>,
+    /// The setting that it overrides.
+    pub setting: Option<Key>,
     pub many: bool,
     /// Takes all remaining words, options included.
     pub rest: bool,
@@ -193,6 +196,9 @@ impl Arg {
             .required(self.required)
             .conflicts_with_all(self.conflicts_with)
             .required_unless_present_any(self.required_unless);
+        if let Some(other) = self.requires {
+            arg = arg.requires(other);
+        }
         if let Some(long) = self.long {
             arg = arg.long(long).short(self.short);
         }

@@ -29,7 +29,7 @@ pub struct Show {
     pub empty: Option<Text>,
     pub more: Option<Text>,
     pub footer: Option<Text>,
-    /// A blank line goes before the first item of a feed, in `--format json` too.
+    /// A blank line goes before the result or the first item of a feed, in `--format json` too.
     pub gap: bool,
     /// The field of the result that holds the rows.
     pub rows: Option<&'static str>,
@@ -105,6 +105,9 @@ impl<'a> View<'a> {
         };
         if more && (out.wants_json_result() || out.is_quiet() || show.more.is_none()) {
             out.warn(say::list_cut_short(items.len()));
+        }
+        if show.gap && !out.is_json() && !out.is_quiet() {
+            out.print("")?;
         }
         if out.wants_json_result() || !has_layout {
             return out.json(part(show.json));
@@ -245,6 +248,7 @@ impl<T> Rows<'_, T> {
     pub fn finish(self, result: &impl Serialize) -> Result<()> {
         let (view, out) = (self.view, &self.view.ctx.out);
         match self.gathered {
+            Some(_) if let Some(field) = view.show.json => out.json(&to_json(result)?[field]),
             Some(items) => out.json(&items),
             None if out.wants_json_result() => Ok(()),
             None => view.print(&[view.frame(view.show.footer, &[("result", Serde(result).into())])?]),

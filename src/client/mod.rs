@@ -1,13 +1,15 @@
 //! The one wire: generated clients for the platform API and envd, over a transport that adds
 //! authentication, timeouts and retries, and that reaches a service or an in-process gateway.
 
+pub mod alibaba;
 mod endpoint;
 mod files;
 mod port;
 pub mod process;
 mod refusal;
 mod sandbox;
-mod tls;
+mod signing;
+pub mod tls;
 mod transport;
 pub mod web;
 
@@ -82,6 +84,16 @@ impl Service {
         }
     }
 
+    /// The host that only `./.env` has chosen, if there is one.
+    pub fn untrusted_host(&self) -> Option<&str> {
+        self.endpoint.untrusted_host.as_deref()
+    }
+
+    /// A client that adds these headers to each call.
+    pub fn api_with(&self, headers: http::HeaderMap) -> api::Client {
+        api::Client::new_with_client(self.api.baseurl(), self.api.client().clone(), self.transport().with_headers(headers))
+    }
+
     pub fn transport(&self) -> &Transport {
         self.api.inner()
     }
@@ -93,19 +105,22 @@ impl Service {
 }
 
 impl ClientHooks<Transport> for api::Client {
-    /// This hook can only fail with reqwest's error, so ours rides on a stand-in response and is
-    /// taken off again in the `From` below.
     async fn exec(&self, mut request: reqwest::Request, info: &OperationInfo) -> reqwest::Result<reqwest::Response> {
         request.headers_mut().remove("api-version");
-        let outcome = self.inner().fetch(request, Plane::Platform, policy_of(info.operation_id)).await;
-        let response = outcome.unwrap_or_else(|error| {
-            let mut carrier = http::Response::new(bytes::Bytes::new());
-            *carrier.status_mut() = http::StatusCode::BAD_GATEWAY;
-            carrier.extensions_mut().insert(error);
-            carrier
-        });
-        Ok(response.into())
+        Ok(carry(self.inner().fetch(request, Plane::Platform, policy_of(info.operation_id)).await))
     }
+}
+
+/// A generated client's hook can only fail with reqwest's error, so ours rides on a stand-in
+/// response and is taken off again in the `From` below.
+fn carry(outcome: Result<http::Response<bytes::Bytes>>) -> reqwest::Response {
+    let response = outcome.unwrap_or_else(|error| {
+        let mut carrier = http::Response::new(bytes::Bytes::new());
+        *carrier.status_mut() = http::StatusCode::BAD_GATEWAY;
+        carrier.extensions_mut().insert(error);
+        carrier
+    });
+    response.into()
 }
 
 impl From<api::Error<()>> for Error {

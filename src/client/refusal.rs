@@ -20,6 +20,10 @@ pub enum Plane {
     Envd,
     /// A server that runs in the sandbox.
     Port,
+    /// Alibaba's own APIs, which take an AccessKey.
+    Management,
+    /// Where a build's files are uploaded.
+    Storage,
 }
 
 pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
@@ -39,6 +43,18 @@ pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
         let error = error::named_command_failed(shorten(Some(kind)), &reason);
         return Error { refusal: Some(Refusal { status, reason }), ..error };
     }
+    if plane == Plane::Management {
+        let (code, request) = (text("/code").or(text("/Code")), text("/requestId").or(text("/RequestId")));
+        let reason = [code, Some(&reason), request].into_iter().flatten().map(|part| shorten(Some(part)));
+        let reason = reason.collect::<Vec<_>>().join("; ");
+        let is_about_key = |code: &str| ["Signature", "AccessKey", "SecurityToken"].iter().any(|word| code.contains(word));
+        let error = match status {
+            _ if code.is_some_and(is_about_key) => error::access_key_rejected(host, &reason),
+            401 | 403 => error::access_key_rejected(host, &reason),
+            _ => by_status(host, Plane::Platform, status, &reason),
+        };
+        return Error { refusal: Some(Refusal { status, reason }), ..error };
+    }
     let error = match (text("/abx/code").and_then(Code::named), text("/abx/suggestion")) {
         (Some(code), suggestion) => Error::new(code, reason.clone(), shorten(suggestion)),
         (None, _) => by_status(host, plane, status, &reason),
@@ -55,7 +71,7 @@ pub fn by_status(host: &str, plane: Plane, status: u16, reason: &str) -> Error {
         (Plane::Platform, 401) => error::key_rejected(host, reason),
         (Plane::Platform, 403) => error::forbidden(host, reason),
         (Plane::Platform, ..500) => error::request_refused(host, status, reason),
-        (Plane::Platform, _) => error::service_failed(host, status, reason),
+        (Plane::Platform | Plane::Storage, _) => error::service_failed(host, status, reason),
         (_, 401 | 403) => error::sandbox_denied(reason),
         (_, 502..=504) => error::sandbox_unreachable(reason),
         _ => error::envd_failed(reason),

@@ -22,6 +22,11 @@ pub fn config(offer_http2: bool) -> Result<ClientConfig, Error> {
     Ok(config)
 }
 
+/// For a crate that makes its own client.
+pub fn install_default() {
+    _ = default_provider().install_default();
+}
+
 /// Hands every check to the platform's verifier.
 #[derive(Debug)]
 struct Lazy {

@@ -4,7 +4,7 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderValue, StatusCode, header::RETRY_AFTER};
+use http::{HeaderMap, HeaderValue, StatusCode, header::{CONTENT_LENGTH, RETRY_AFTER}};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use reqwest::{Body, Client, Request, Response};
 use tower::ServiceExt;
@@ -40,7 +40,7 @@ impl Policy {
 }
 
 #[derive(Clone)]
-pub struct Transport(Arc<Shared>);
+pub struct Transport(Arc<Shared>, HeaderMap);
 
 struct Shared {
     pooled: Client,
@@ -106,7 +106,12 @@ impl Transport {
         };
         let (pooled, unpooled, retries) = (client(usize::MAX)?, client(0)?, settings.parsed(Key::MaxRetries)?);
         let key = key.and_then(Secret::to_header);
-        Ok(Self(Arc::new(Shared { pooled, unpooled, gateway, key, timeout, retries, out })))
+        Ok(Self(Arc::new(Shared { pooled, unpooled, gateway, key, timeout, retries, out }), HeaderMap::new()))
+    }
+
+    /// A transport that adds these to every call of the platform API.
+    pub(super) fn with_headers(&self, headers: HeaderMap) -> Self {
+        Self(self.0.clone(), headers)
     }
 
     pub fn timeout(&self) -> Duration {
@@ -127,8 +132,19 @@ impl Transport {
 
     /// A successful reply, read whole.
     pub async fn fetch(&self, request: Request, plane: Plane, policy: Policy) -> Result<http::Response<Bytes>> {
+        self.fetch_signed(request, plane, policy, Ok).await
+    }
+
+    /// The same, with each try signed afresh.
+    pub async fn fetch_signed(
+        &self,
+        request: Request,
+        plane: Plane,
+        policy: Policy,
+        sign: impl Fn(Request) -> Result<Request>,
+    ) -> Result<http::Response<Bytes>> {
         let attempt = || async {
-            let response = self.attempt(copy(&request)?, plane, &self.0.pooled).await?;
+            let response = self.attempt(sign(copy(&request)?)?, plane, &self.0.pooled).await?;
             let (head, body) = http::Response::from(response).into_parts();
             let body = Limited::new(body, REPLY_LIMIT).collect().await.map_err(|cause| {
                 match cause.is::<LengthLimitError>() {
@@ -150,6 +166,21 @@ impl Transport {
         self.retrying(&self.host(&request), policy, || async { self.attempt_stream(copy(&request)?).await }).await
     }
 
+    /// Sends a file to a URL that the platform has signed. It may go as slowly as 16 KiB a second.
+    pub async fn put(&self, url: &str, headers: HeaderMap, file: &std::path::Path) -> Result<()> {
+        let unreadable = |cause| error::local_file_failed(file.display(), cause);
+        let length = file.metadata().map_err(unreadable)?.len();
+        let request = self.0.pooled.put(url).headers(headers).header(CONTENT_LENGTH, length);
+        let request = request.build().map_err(|cause| error::malformed_reply(cause.without_url()))?;
+        let attempt = || async {
+            let (mut request, opened) = (copy(&request)?, tokio::fs::File::open(file).await.map_err(unreadable)?);
+            *request.body_mut() = Some(Body::wrap_stream(tokio_util::io::ReaderStream::new(opened)));
+            self.attempt(request, Plane::Storage, &self.0.pooled).await.map(drop)
+        };
+        let patience = 1 + (length >> 14) / self.0.timeout.as_secs().max(1);
+        self.retrying(&self.host(&request), Policy { repeatable: true, patience: patience.try_into().ok() }, attempt).await
+    }
+
     pub async fn attempt_stream(&self, request: Request) -> Result<Response, Failed> {
         self.attempt(request, Plane::Envd, &self.0.unpooled).await
     }
@@ -162,7 +193,7 @@ impl Transport {
         let mut tries = 0;
         loop {
             let timed_out = |_| Err(Failed::in_doubt(error::request_timed_out(host, limit.as_secs_f64())));
-            let Failed { mut error, kind, retry_after } =
+            let Failed { error, kind, retry_after } =
                 match tokio::time::timeout(limit, attempt()).await.unwrap_or_else(timed_out) {
                     Ok(value) => return Ok(value),
                     Err(failed) => failed,
@@ -170,8 +201,7 @@ impl Transport {
             let backoff = Duration::from_millis(200 << tries.min(5)).mul_f64(0.5 + fastrand::f64() / 2.0);
             let pause = retry_after.map_or(backoff, |asked| asked.max(backoff));
             if kind == Kind::MaybeDone && !policy.repeatable {
-                error.suggestion = format!("{} {}", say::not_sent_again(), error.suggestion);
-                return Err(error);
+                return Err(error.noting(say::not_sent_again()));
             }
             if kind == Kind::Final || tries >= self.0.retries || pause > LONGEST_PAUSE {
                 return Err(error);
@@ -185,6 +215,7 @@ impl Transport {
     async fn attempt(&self, mut request: Request, plane: Plane, client: &Client) -> Result<Response, Failed> {
         if let (Plane::Platform, Some(key)) = (plane, &self.0.key) {
             request.headers_mut().insert("x-api-key", key.clone());
+            request.headers_mut().extend(self.1.clone());
         }
         let (host, line) = (self.host(&request), format!("{} {}", request.method(), request.url().path()));
         let response = self

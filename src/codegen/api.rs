@@ -1,4 +1,4 @@
-//! The platform's OpenAPI document, reduced to what bindings need: each operation's inputs in
+//! An OpenAPI document, reduced to what bindings need: each operation's inputs in
 //! the order that progenitor's method takes them, its reply, and its retry policy.
 
 use std::path::Path;
@@ -18,12 +18,13 @@ use super::{
     spec,
 };
 
-const FILE: &str = "spec/api/platform.openapi.yaml";
+pub const PLATFORM: &str = "spec/api/platform.openapi.yaml";
+pub const ALIBABA: &str = "spec/api/alibaba.openapi.yaml";
 
 /// The document with every optional property also nullable: servers written in Go send `null`
 /// for an empty list or map.
-pub fn document(root: &Path) -> Result<OpenAPI> {
-    let mut raw: Value = spec::read(root, FILE)?;
+pub fn document(root: &Path, file: &str) -> Result<OpenAPI> {
+    let mut raw: Value = spec::read(root, file)?;
     let schemas = raw.pointer_mut("/components/schemas").and_then(Value::as_object_mut);
     for schema in schemas.into_iter().flat_map(|schemas| schemas.values_mut()) {
         let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
@@ -36,7 +37,7 @@ pub fn document(root: &Path) -> Result<OpenAPI> {
     }
     serde_json::from_value(raw)
         .map_err(|error| Mistake::new(error.to_string(), "make the file a valid OpenAPI 3.0 document"))
-        .within(FILE)
+        .within(file)
 }
 
 pub struct Operation {
@@ -45,6 +46,8 @@ pub struct Operation {
     pub reply: Shape,
     repeatable: bool,
     patience: u32,
+    /// The action and the version by which Alibaba knows it.
+    action: Option<(String, String)>,
 }
 
 pub struct Api {
@@ -52,8 +55,8 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn read(root: &Path) -> Result<Self> {
-        let document = document(root)?;
+    pub fn read(root: &Path, file: &str) -> Result<Self> {
+        let document = document(root, file)?;
         let reader = Reader(document.components.as_ref().map(|c| c.schemas.clone()).unwrap_or_default());
         let mut operations = IndexMap::new();
         for (path, method, operation) in document.operations() {
@@ -62,7 +65,7 @@ impl Api {
                 let id = id.ok_or_else(|| Mistake::new("no `operationId`", "add one, in snake case"))?;
                 Result::Ok((id, reader.operation(path, operation)?))
             };
-            let (id, operation) = read().within(format!("{method} {path}")).within(FILE)?;
+            let (id, operation) = read().within(format!("{method} {path}")).within(file)?;
             operations.insert(id, operation);
         }
         Ok(Self { operations })
@@ -72,7 +75,13 @@ impl Api {
         let arms = self.operations.iter().map(|(id, Operation { repeatable, patience, .. })| {
             quote!(#id => Policy { repeatable: #repeatable, patience: Some(#patience) })
         });
+        let actions = self.operations.iter().filter_map(|(id, operation)| {
+            operation.action.as_ref().map(|(action, version)| quote!((#id, #action, #version)))
+        });
+        let actions: Vec<_> = actions.collect();
+        let actions = (!actions.is_empty()).then(|| quote!(const ACTIONS: &[(&str, &str, &str)] = &[#(#actions),*];));
         quote! {
+            #actions
             fn policy_of(operation: &str) -> Policy {
                 match operation {
                     #(#arms,)*
@@ -118,7 +127,9 @@ impl Reader {
             None => Shape::Nothing,
         };
         let extension = |name| operation.extensions.get(name);
+        let text = |name| extension(name).and_then(Value::as_str).map(str::to_owned);
         Ok(Operation {
+            action: text("x-action").zip(text("x-version")),
             inputs,
             reply,
             repeatable: extension("x-repeatable").and_then(Value::as_bool).unwrap_or(false),

@@ -52,6 +52,7 @@ impl Arg {
             ArgType::OutputFormat => (quote!(crate::cli::out::Format), Shape::Nothing),
             ArgType::Secret => (quote!(crate::Secret), Shape::Secret),
             ArgType::Integer | ArgType::Seconds => (quote!(i64), Shape::Integer),
+            ArgType::Number => (quote!(f64), Shape::Number),
             ArgType::Path => (quote!(crate::values::LocalPath), Shape::String),
             ArgType::RemotePath => (quote!(crate::values::RemotePath), Shape::String),
             ArgType::Time => (quote!(crate::Timestamp), Shape::Time),
@@ -89,21 +90,23 @@ impl Arg {
     }
 
     pub fn row(&self) -> TokenStream {
-        let Self { help, rest, value_optional, ignored, extended_syntax, .. } = self;
+        let Self { help, conflicts_with, rest, value_optional, ignored, extended_syntax, .. } = self;
         let (id, required, many, choices) = (self.variable(), self.is_required(), self.is_many(), self.choices());
         let value_name = match self.kind {
             ArgType::Flag => None,
             ArgType::Pairs => Some("KEY=VALUE".to_owned()),
             _ => Some(self.value_name.clone().unwrap_or_else(|| self.name.to_shouty_snake_case())),
         };
-        let [value_name, default, required_unless, conflicts_with] =
-            [value_name, self.default_text(), self.required_unless.clone(), self.conflicts_with.clone()].map(maybe);
+        let [value_name, default, required_unless, requires] =
+            [value_name, self.default_text(), self.required_unless.clone(), self.requires.clone()].map(maybe);
+        let setting = maybe(self.setting.as_deref().map(super::settings::key));
         let (long, short, min, max) = (maybe(self.long()), maybe(self.short), maybe(self.min), maybe(self.max));
         let (hidden, rounds_up) = (self.hidden || *ignored, self.kind == ArgType::Seconds);
         quote!(Arg {
             id: #id, long: #long, short: #short, value_name: #value_name, help: #help, default: #default,
             choices: &[#(#choices),*], min: #min, max: #max, rounds_up: #rounds_up, required: #required,
-            required_unless: #required_unless, conflicts_with: #conflicts_with, many: #many, rest: #rest,
+            required_unless: #required_unless, conflicts_with: &[#(#conflicts_with),*], requires: #requires,
+            setting: #setting, many: #many, rest: #rest,
             value_optional: #value_optional, hidden: #hidden, ignored: #ignored, extended_syntax: #extended_syntax,
         })
     }
@@ -142,7 +145,7 @@ impl Arg {
                 "use a whole number within `min` and `max`",
             )?;
         }
-        for other in self.required_unless.iter().chain(&self.conflicts_with) {
+        for other in self.required_unless.iter().chain(&self.conflicts_with).chain(&self.requires) {
             if !siblings.iter().any(|sibling| sibling.variable() == *other) {
                 return Err(Mistake::unknown("argument", other, siblings.iter().map(Arg::variable)));
             }

@@ -1,26 +1,26 @@
-//! Runs the two outside generators: progenitor for the platform API, connectrpc for envd.
+//! Runs the two outside generators: progenitor for the OpenAPI documents, connectrpc for envd.
 //! Only `build.rs` includes this file, so the compiler's own tests need neither.
 
 use std::{error::Error, fs, path::Path};
 
 use proc_macro2::TokenStream;
 use progenitor::{GenerationSettings, Generator, HooksMode, TypeImpl};
-use quote::quote;
 use serde_json::json;
 
 use crate::codegen::{api, rpc};
 
-pub fn platform(root: &Path) -> Result<TokenStream, Box<dyn Error>> {
+/// `inner` is the type that the client's hook sends requests with.
+pub fn rest(root: &Path, file: &str, inner: TokenStream) -> Result<TokenStream, Box<dyn Error>> {
     let mut settings = GenerationSettings::new();
     settings
-        .with_inner_type(quote!(crate::client::Transport))
+        .with_inner_type(inner)
         .with_hooks(HooksMode::Expected)
         .with_map_type("::std::collections::BTreeMap");
     for (format, rust) in [("password", "crate::Secret"), ("date-time", "crate::Timestamp")] {
         let schema = serde_json::from_value(json!({"type": "string", "format": format}))?;
         settings.with_conversion(schema, rust, std::iter::empty::<TypeImpl>());
     }
-    Ok(Generator::new(&settings).generate_tokens(&api::document(root)?)?)
+    Ok(Generator::new(&settings).generate_tokens(&api::document(root, file)?)?)
 }
 
 pub fn envd(root: &Path, out: &Path) -> Result<(), Box<dyn Error>> {

@@ -126,9 +126,11 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
     let mut readers = Vec::new();
     for arg in &command.args {
         let (name, is_format) = (arg.variable(), arg.kind == ArgType::OutputFormat);
-        // A flag that must be given has done its work by being there.
-        let is_consent = arg.kind == ArgType::Flag && arg.required == Some(true);
-        let is_used = used.borrow().contains(&name) || is_format || arg.ignored || arg.extended_syntax || is_consent;
+        if let Some(key) = arg.setting.as_ref().filter(|key| !known.keys.contains(key)) {
+            return Err(Mistake::unknown("setting", key, &known.keys));
+        }
+        let works_unbound = is_format || arg.ignored || arg.implied || arg.extended_syntax || arg.setting.is_some();
+        let is_used = used.borrow().contains(&name) || works_unbound;
         ensure(is_used, format!("nothing uses argument `{}`", arg.name), "bind it under `with`, or remove it")?;
         let local = local(&name);
         readers.push(arg.reader());

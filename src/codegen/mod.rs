@@ -36,26 +36,30 @@ struct Known {
     functions: functions::Functions,
     errors: sentences::Cases,
     features: Vec<String>,
+    keys: Vec<String>,
 }
 
 pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
     let files = spec::command_files(root)?;
     let (errors, cases) = sentences::errors(root)?;
     let (providers, features) = settings::providers(root)?;
+    let (settings, keys) = settings::keys(root)?;
     let known = Known {
-        api: api::Api::read(root)?,
+        api: api::Api::read(root, api::PLATFORM)?,
         rpcs: rpc::read(root)?,
         types: types::Types::collect(&files)?,
         functions: functions::Functions::scan(root)?,
         errors: cases,
         features,
+        keys,
     };
     Ok(vec![
+        ("alibaba_policies.rs", api::Api::read(root, api::ALIBABA)?.policies()),
         ("api_policies.rs", known.api.policies()),
         ("commands.rs", commands::generate(root, &files, &known)?),
         ("errors.rs", errors),
         ("filters.rs", known.functions.filter_registration()),
-        ("keys.rs", settings::keys(root)?),
+        ("keys.rs", settings),
         ("messages.rs", sentences::messages(root)?),
         ("providers.rs", providers),
         ("results.rs", known.types.structs()),

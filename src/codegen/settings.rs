@@ -71,7 +71,8 @@ fn store(key: &Key) -> Result<TokenStream> {
     }
 }
 
-pub fn keys(root: &Path) -> Result<TokenStream> {
+/// The table, and the names of all keys.
+pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
     const FILE: &str = "spec/config.yaml";
     let keys: IndexMap<String, Key> = spec::entries("key", spec::read(root, FILE)?).within(FILE)?;
     let (mut variants, mut rows) = (Vec::new(), Vec::new());
@@ -92,11 +93,17 @@ pub fn keys(root: &Path) -> Result<TokenStream> {
         }));
         variants.push(variant);
     }
-    Ok(quote! {
+    let source = quote! {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Key { #(#variants,)* }
         pub static KEYS: &[KeyInfo] = &[#(#rows,)*];
-    })
+    };
+    Ok((source, keys.into_keys().collect()))
+}
+
+pub fn key(name: &str) -> TokenStream {
+    let variant = variant(name);
+    quote!(crate::config::Key::#variant)
 }
 
 #[derive(Deserialize)]
@@ -119,6 +126,14 @@ struct Provider {
     #[serde(default)]
     capabilities_by_template: bool,
     scaffold: Scaffold,
+    publisher: Option<Publisher>,
+}
+
+#[derive(Deserialize, Debug)]
+#[serde(rename_all = "kebab-case")]
+enum Publisher {
+    Alibaba,
+    ImageStore,
 }
 
 #[derive(Deserialize)]
@@ -149,7 +164,10 @@ pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         let dashboard = maybe(provider.dashboard.as_ref());
         let (Scaffold { base, workdir, platform_starts, .. }, user) =
             (&provider.scaffold, maybe(provider.scaffold.user.as_ref()));
+        let publisher = provider.publisher.as_ref().map(|publisher| format_ident!("{}", format!("{publisher:?}")));
+        let publisher = maybe(publisher.map(|variant| quote!(Publisher::#variant)));
         Ok(quote!(Provider {
+            publisher: #publisher,
             scaffold: ScaffoldProfile { base: #base, user: #user, workdir: #workdir, platform_starts: #platform_starts },
             id: #id, about: #about, backend: #backend, features: &[#(#has),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,

@@ -213,6 +213,7 @@ pub enum ArgType {
     String,
     Secret,
     Integer,
+    Number,
     Seconds,
     Path,
     RemotePath,
@@ -241,7 +242,11 @@ pub struct Arg {
     pub default: Option<Value>,
     pub required: Option<bool>,
     pub required_unless: Option<String>,
-    pub conflicts_with: Option<String>,
+    #[serde(default, deserialize_with = "one_or_several")]
+    pub conflicts_with: Vec<String>,
+    pub requires: Option<String>,
+    /// The key of `config.yaml` that this option overrides.
+    pub setting: Option<String>,
     #[serde(default)]
     pub choices: Vec<String>,
     pub min: Option<i64>,
@@ -256,8 +261,18 @@ pub struct Arg {
     pub hidden: bool,
     #[serde(default)]
     pub ignored: bool,
+    /// A flag that asks for what happens anyway.
+    #[serde(default)]
+    pub implied: bool,
     #[serde(default)]
     pub extended_syntax: bool,
+}
+
+fn one_or_several<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Vec<String>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(name) => Ok(vec![name]),
+        names => serde_yaml::from_value(names).map_err(D::Error::custom),
+    }
 }
 
 #[derive(Deserialize)]

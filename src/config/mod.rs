@@ -176,6 +176,16 @@ impl Settings {
         Ok(self.text(key)?.map(Secret::new))
     }
 
+    /// Fails if only `./.env` names the host, while the secret that would go there is from elsewhere.
+    pub fn check_destination(&self, host: Key, secret: Key) -> Result<()> {
+        let Some((named, secret)) = self.get(host)?.zip(self.get(secret)?) else { return Ok(()) };
+        let is_own_choice = named.layer != Layer::Project || self.without_project().text(host)?.as_ref() == Some(&named.value);
+        match is_own_choice || secret.layer == Layer::Project {
+            true => Ok(()),
+            false => Err(error::untrusted_endpoint(named.value, secret.name, secret.place)),
+        }
+    }
+
     /// For a key with a default, whose type [`Kind::check`] has vouched for.
     pub fn parsed<T: std::str::FromStr + Default>(&self, key: Key) -> Result<T> {
         Ok(self.text(key)?.and_then(|text| text.parse().ok()).unwrap_or_default())
@@ -223,7 +233,7 @@ fn looks_like_a_key(name: &str) -> bool {
 }
 
 /// The error names the line but does not quote it, since it may hold a secret.
-fn parse_toml(text: &str) -> Result<DocumentMut, String> {
+pub(crate) fn parse_toml(text: &str) -> Result<DocumentMut, String> {
     text.parse().map_err(|error: toml_edit::TomlError| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         say::place_line(error.message(), before.matches('\n').count() + 1)

@@ -8,7 +8,7 @@ use crate::{
     Result,
     client::{self, Service, api::types},
     error,
-    gateway::Driver,
+    gateway::{Described, Driver},
     values::{SandboxRef, TemplateRef},
 };
 
@@ -75,6 +75,15 @@ impl Driver for Remote {
             Ok(self.0.api.list_snapshots(Some(size), name, token.as_deref(), of).await?)
         };
         Ok(client::pages(0, page).await?.0)
+    }
+
+    async fn templates(&self) -> Result<Vec<Described>> {
+        Ok(self.0.api.list_templates(None).await?.into_inner())
+    }
+
+    async fn describe_template(&self, name: &str) -> Result<Described> {
+        let name: TemplateRef = name.parse().map_err(|_| error::template_not_found(name))?;
+        Ok(self.0.api.get_template(&name).await?.into_inner())
     }
 
     async fn delete_template(&self, name: &str) -> Result<()> {

@@ -41,10 +41,15 @@ pub trait Driver: Send + Sync + 'static {
     fn metrics(&self, id: &SandboxRef) -> impl Reply<Vec<types::Metric>>;
     fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> impl Reply<types::Snapshot>;
     fn snapshots(&self, of: Option<&str>, name: Option<&str>) -> impl Reply<Vec<types::Snapshot>>;
+    /// Each in the shape of E2B's list.
+    fn templates(&self) -> impl Reply<Vec<Described>>;
+    fn describe_template(&self, name: &str) -> impl Reply<Described>;
     fn delete_template(&self, name: &str) -> impl Reply<()>;
     /// Passes a request to a port of the sandbox, envd's among them.
     fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> impl Reply<Response>;
 }
+
+pub type Described = serde_json::Map<String, serde_json::Value>;
 
 pub trait Reply<T>: Future<Output = Result<T>> + Send {}
 
@@ -77,7 +82,10 @@ fn offered_key(headers: &HeaderMap) -> Option<&[u8]> {
 }
 
 async fn not_served(request: Request) -> Error {
-    error::route_not_served(format_args!("{} {}", request.method(), request.uri().path())).with_status(501)
+    match request.uri().path() {
+        path if path.contains("/templates") && request.method() != http::Method::PATCH => error::builds_not_served(),
+        path => error::route_not_served(format_args!("{} {path}", request.method())),
+    }
 }
 
 /// E2B's error body. Its clients go by the `code` in it, not by the status.

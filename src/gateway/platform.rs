@@ -7,7 +7,7 @@ use axum::{
     body::Bytes,
     extract::{FromRequest, FromRequestParts, Path, Query, Request, State},
     response::{IntoResponse, Response},
-    routing::{delete, get, post},
+    routing::{get, post},
 };
 use http::{HeaderMap, StatusCode, request::Parts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -40,7 +40,8 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
         .route("/sandboxes/{id}/metrics", get(metrics::<D>))
         .route("/sandboxes/{id}/snapshots", post(snapshot::<D>))
         .route("/snapshots", get(snapshots::<D>))
-        .route("/templates/{*name}", delete(delete_template::<D>))
+        .route("/templates", get(templates::<D>))
+        .route("/templates/{*name}", get(describe_template::<D>).delete(delete_template::<D>))
 }
 
 async fn create<D: Driver>(driver: Shared<D>, Body(mut request): Body<types::NewSandbox>) -> Result<Response> {
@@ -105,6 +106,17 @@ async fn snapshot<D: Driver>(
     Body(request): Body<types::SnapshotRequest>,
 ) -> Result<Response> {
     Ok((StatusCode::CREATED, Json(driver.snapshot(&id, request.name).await?)).into_response())
+}
+
+async fn templates<D: Driver>(driver: Shared<D>) -> Result<Response> {
+    Ok(Json(driver.templates().await?).into_response())
+}
+
+async fn describe_template<D: Driver>(driver: Shared<D>, Path(name): Path<String>) -> Result<Response> {
+    if ["/builds/", "/files/"].iter().any(|part| name.contains(part)) {
+        return Err(error::builds_not_served());
+    }
+    Ok(Json(driver.describe_template(&name).await?).into_response())
 }
 
 async fn delete_template<D: Driver>(driver: Shared<D>, Path(name): Path<String>) -> Result<StatusCode> {

@@ -34,6 +34,10 @@ pub(crate) struct Manifest {
     resources: Option<Resources>,
     cpu_count: Amount,
     memory_mb: Amount,
+    generation: Amount,
+    start_cmd: Option<String>,
+    ready_cmd: Option<String>,
+    ports: Value,
     sandbox: Option<BTreeMap<String, Value>>,
 }
 
@@ -52,11 +56,22 @@ impl Manifest {
 
     /// The error has the line. `shown` is the path as a person knows it.
     pub fn read(path: &Path, shown: impl fmt::Display) -> Result<Self> {
-        let parse = |text: Option<String>| {
-            let text = text.filter(|text| !text.trim().is_empty()).ok_or_else(say::not_empty)?;
-            serde_yaml::from_str(&text).map_err(|cause| cause.to_string())
-        };
-        text_file::read(path).and_then(parse).map_err(|cause| error::manifest_malformed(shown, cause))
+        let parsed = text_file::read(path).and_then(|text| Self::parse(&text.unwrap_or_default()));
+        parsed.map_err(|cause| error::manifest_malformed(shown, cause))
+    }
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text.trim().is_empty() {
+            return Err(say::not_empty());
+        }
+        let manifest: Self = serde_yaml::from_str(text).map_err(|cause| cause.to_string())?;
+        match manifest.generation() {
+            None | Some(1 | 2) => Ok(manifest),
+            Some(other) => {
+                let line = text.lines().position(|line| line.contains("generation")).unwrap_or_default() + 1;
+                Err(say::place_line(format_args!("generation: {}", say::not_one_of(other, "1, 2")), line))
+            }
+        }
     }
 
     pub fn answers_to(&self, name: &str) -> bool {
@@ -82,13 +97,54 @@ impl Manifest {
         flat.or_else(|| self.nested("memory", "memorySize"))
     }
 
-    /// From `sandbox.template.props`, or in the newest shape from `sandbox.<id>.template`.
-    fn nested(&self, in_props: &str, in_named: &str) -> Option<f64> {
-        let sandbox = self.sandbox.as_ref()?;
-        let single = sandbox.get("template").and_then(|template| template.get("props")?.get(in_props));
-        let value = single.or_else(|| sandbox.values().find_map(|named| named.get("template")?.get(in_named)))?;
-        Amount::deserialize(value).ok()?.0
+    /// In MB.
+    pub fn disk_size(&self) -> Option<f64> {
+        self.nested("disk", "diskSize")
     }
+
+    pub fn generation(&self) -> Option<i64> {
+        self.generation.0.or_else(|| self.nested("generation", "generation")).map(|number| number.ceil() as i64)
+    }
+
+    pub fn start_cmd(&self) -> Option<&str> {
+        self.start_cmd.as_deref().or_else(|| self.sandbox.as_ref()?.get("start")?.as_str())
+    }
+
+    pub fn ready_cmd(&self) -> Option<&str> {
+        self.ready_cmd.as_deref().or_else(|| self.sandbox.as_ref()?.get("ready")?.as_str())
+    }
+
+    /// Only one that lies within the project.
+    pub fn dockerfile(&self) -> Option<&str> {
+        let file = self.in_template(&["source", "dockerfile"], &["buildConfig", "dockerfile"])?.as_str()?;
+        Some(file).filter(|file| Path::new(file).is_relative() && !file.contains(".."))
+    }
+
+    pub fn has_port(&self, port: u16) -> bool {
+        self.ports.as_sequence().is_some_and(|ports| ports.contains(&port.into()))
+    }
+
+    fn nested(&self, in_props: &str, in_named: &str) -> Option<f64> {
+        Amount::deserialize(self.in_template(&["props", in_props], &[in_named])?).ok()?.0
+    }
+
+    /// From `sandbox.template`, or in the newest shape from `sandbox.<id>.template`.
+    fn in_template<'a>(&'a self, in_single: &[&str], in_named: &[&str]) -> Option<&'a Value> {
+        let (sandbox, descend) = (self.sandbox.as_ref()?, |from: &'a Value, keys: &[&str]| keys.iter().try_fold(from, |value, key| value.get(key)));
+        let single = sandbox.get("template").and_then(|template| descend(template, in_single));
+        single.or_else(|| sandbox.values().find_map(|named| descend(named.get("template")?, in_named)))
+    }
+}
+
+/// Only the `name:` line changes, so that comments stay.
+pub(crate) fn renamed(text: &str, name: &str) -> String {
+    let (mut lines, line): (Vec<_>, _) = (text.lines().collect(), format!("name: \"{name}\""));
+    let is_name = |line: &&str| line.split_once(':').is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "name");
+    match lines.iter().position(is_name) {
+        Some(index) => lines[index] = &line,
+        None => lines.push(&line),
+    }
+    lines.join("\n") + "\n"
 }
 
 /// A positive number, in quotes or not.

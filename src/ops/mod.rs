@@ -5,24 +5,37 @@ pub mod capabilities;
 pub mod catalog;
 pub mod commands;
 pub mod config;
+mod dockerfile;
+pub(crate) mod dockerignore;
 pub mod files;
+pub mod generate;
+pub mod hosted_build;
 mod manifest;
 pub mod named;
 pub mod observe;
 pub mod processes;
+pub(crate) mod programs;
+pub mod publish;
 pub mod sandboxes;
 pub mod scaffold;
 pub mod scripts;
 pub mod sdk_project;
 pub mod serve;
 pub mod system;
+pub mod templates;
 pub mod transfer;
 
-use crate::Result;
+use std::{io, path::Path};
+
+use crate::{Error, Result, error};
 
 /// Where an operation puts results that come one by one.
 pub trait Feed<T> {
     /// Says that there are results, even if all of them are then filtered out.
     fn open(&mut self) -> Result<()>;
     fn push(&mut self, item: T) -> Result<()>;
+}
+
+pub(crate) fn local_error(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| error::local_file_failed(path.display(), cause)
 }

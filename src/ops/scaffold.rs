@@ -9,7 +9,8 @@ use minijinja::{Environment, Value, context, syntax::SyntaxConfig, value::Serde}
 
 use super::{
     catalog::{self, Lookup, Source},
-    manifest::check_name,
+    generate, local_error,
+    manifest::{self, check_name},
 };
 use crate::{
     Result,
@@ -38,18 +39,31 @@ pub fn cases() -> Result<Vec<ScaffoldCase>> {
     Ok(cases.map(|(case, description)| ScaffoldCase { case: case.into(), description }).into())
 }
 
+/// Where a project goes, and what may be done without asking.
+pub struct Target {
+    pub directory: Option<LocalPath>,
+    pub name: Option<String>,
+    pub force: bool,
+    pub yes: bool,
+}
+
 pub async fn project(
     ctx: &Context,
-    directory: Option<LocalPath>,
+    mut target: Target,
     template: Option<String>,
     from: Option<String>,
-    name: Option<String>,
-    force: bool,
+    mut prompt: Option<String>,
 ) -> Result<Project> {
-    if let Some(sentence) = directory.as_ref().map(ToString::to_string).filter(|text| is_description(text)) {
-        return Err(error::looks_like_a_description(sentence));
+    if let Some(sentence) = target.directory.take_if(|directory| is_description(&directory.to_string())) {
+        if template.is_some() || from.is_some() || prompt.is_some() {
+            return Err(error::looks_like_a_description(sentence));
+        }
+        prompt = Some(sentence.to_string());
     }
-    let name = name.as_deref().map(check_name).transpose()?;
+    if let Some(description) = prompt {
+        return generate::described(ctx, &description, target).await;
+    }
+    let name = target.name.as_deref().map(check_name).transpose()?;
     let (name, files) = match from {
         Some(reference) => {
             let found = catalog::find(ctx, &Lookup { reference: reference.clone(), ..Lookup::default() }).await?;
@@ -59,15 +73,20 @@ pub async fn project(
             let all = cases()?;
             let names: Vec<_> = all.iter().map(|case| case.case.as_str()).collect();
             let chosen = prompt::given_or_chosen(&ctx.out, template, "--template", &names).await?;
-            let description = all.iter().find(|case| case.case == chosen).map(|case| case.description.as_str());
             let name = name.unwrap_or_else(|| chosen.clone());
-            let values = context! { name => name.as_str(), case => chosen.as_str(), description, profile => Serde(&ctx.provider()?.scaffold) };
-            let wanted = FILES.iter().filter(|(file, _)| chosen != "minimal" || *file != "commands.py");
-            (name, wanted.map(|(file, template)| Ok((file.into(), render(template, &values)?))).collect::<Result<_>>()?)
+            let files = case_files(ctx, &chosen, &name)?;
+            (name, files.into_iter().map(|(file, text)| (file.into(), Content::Text(text))).collect())
         }
     };
-    let directory = directory.map_or_else(|| Path::new(".").join(&name), |directory| directory.0);
-    write_project(name, &directory, files, force)
+    let directory = target.directory.map_or_else(|| Path::new(".").join(&name), |directory| directory.0);
+    write_project(name, &directory, files, target.force)
+}
+
+pub(crate) fn case_files(ctx: &Context, case: &str, name: &str) -> Result<Vec<(&'static str, String)>> {
+    let description = cases()?.into_iter().find(|known| known.case == case).map(|known| known.description);
+    let values = context! { name, case, description, profile => Serde(&ctx.provider()?.scaffold) };
+    let wanted = FILES.iter().filter(|(file, _)| case != "minimal" || *file != "commands.py");
+    wanted.map(|(file, template)| Ok((*file, render(template, &values)?))).collect()
 }
 
 /// Text with a blank or a Chinese character in it, that is plainly no path.
@@ -77,19 +96,11 @@ fn is_description(text: &str) -> bool {
         && !text.starts_with('.')
 }
 
-/// With a new name, only the manifest's `name:` line changes, so that its comments stay.
 fn copied(source: &Source, name: Option<String>) -> Result<(String, Vec<(PathBuf, Content)>)> {
     let content = |file: &PathBuf| match &name {
         Some(name) if *file == source.manifest_file => {
             let text = text_file::read(&source.directory.join(file)).ok().flatten().unwrap_or_default();
-            let (mut lines, line): (Vec<_>, _) = (text.lines().collect(), format!("name: \"{name}\""));
-            match lines.iter().position(|line| {
-                line.split_once(':').is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "name")
-            }) {
-                Some(index) => lines[index] = &line,
-                None => lines.push(&line),
-            }
-            Content::Text(lines.join("\n") + "\n")
+            Content::Text(manifest::renamed(&text, name))
         }
         _ => Content::CopyOf(source.directory.join(file)),
     };
@@ -97,11 +108,16 @@ fn copied(source: &Source, name: Option<String>) -> Result<(String, Vec<(PathBuf
     Ok((name.map_or_else(|| check_name(&source.name()), Ok)?, files))
 }
 
-pub(crate) fn render(template: &str, values: &Value) -> Result<Content> {
+pub(crate) fn render(template: &str, values: &Value) -> Result<String> {
     let mut environment = Environment::new();
     environment
         .set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().unwrap_or_default());
-    environment.render_str(template, values.clone()).map(Content::Text).map_err(error::display_failed)
+    environment.render_str(template, values.clone()).map_err(error::display_failed)
+}
+
+pub(crate) fn check_free<'a>(directory: &Path, files: impl IntoIterator<Item = &'a Path>, force: bool) -> Result<()> {
+    let taken = files.into_iter().map(|file| directory.join(file)).find(|path| !force && path.symlink_metadata().is_ok());
+    taken.map_or(Ok(()), |taken| Err(error::file_in_the_way(taken.display())))
 }
 
 /// Without `force`, one file in the way means that none is written.
@@ -111,10 +127,7 @@ pub(crate) fn write_project(
     files: Vec<(PathBuf, Content)>,
     force: bool,
 ) -> Result<Project> {
-    let mut paths = files.iter().map(|(file, _)| directory.join(file));
-    if let Some(taken) = paths.find(|path| !force && path.symlink_metadata().is_ok()) {
-        return Err(error::file_in_the_way(taken.display()));
-    }
+    check_free(directory, files.iter().map(|(file, _)| file.as_path()), force)?;
     for (file, content) in &files {
         let path = directory.join(file);
         // Through a draft, since the file may be its own source, or a link to something else.
@@ -124,7 +137,7 @@ pub(crate) fn write_project(
             Content::CopyOf(source) => fs::copy(source, &draft).map(drop),
         });
         let placed = written.and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| _ = fs::remove_file(&draft));
-        placed.map_err(|cause| error::local_file_failed(path.display(), cause))?;
+        placed.map_err(local_error(&path))?;
     }
     let files = files.iter().map(|(file, _)| file.display().to_string()).collect();
     Ok(Project { name, directory: directory.display().to_string(), files })

@@ -1,5 +1,5 @@
-//! The helper: this program started again, alone in a new user namespace, either to become a
-//! sandbox's supervisor or to delete files that belong to a sandbox's ids.
+//! The helper: this program started again, alone in a new user namespace, to become a sandbox's
+//! supervisor, or to unpack or delete files that belong to a sandbox's ids.
 //!
 //! Its three standard streams are put to other use: 0 is a socket to the caller, 1 an archive
 //! to start from, and 2 the sandbox's locked directory.
@@ -19,7 +19,7 @@ use tokio::{
     process::{Child, Command},
 };
 
-use super::{ids::Ids, store::Record, supervisor, sys};
+use super::{ids::Ids, images::layer::Layer, store::Record, supervisor, sys};
 use crate::{Error, Result, error};
 
 pub const HELPER_WORD: &str = "--local-sandbox-helper";
@@ -27,6 +27,7 @@ pub const HELPER_WORD: &str = "--local-sandbox-helper";
 #[derive(Serialize, Deserialize)]
 pub enum Job {
     Supervise(Box<Plan>),
+    Unpack(Layer),
     DeleteFiles,
 }
 
@@ -34,6 +35,8 @@ pub enum Job {
 pub struct Plan {
     pub record: Record,
     pub directory: PathBuf,
+    /// The directories of its image's layers, the lowest first.
+    pub layers: Vec<PathBuf>,
     /// Host directories that must stay out of sight even if they lie under a system directory.
     pub hidden: Vec<PathBuf>,
     pub has_archive: bool,
@@ -46,6 +49,7 @@ pub enum Report {
     Done,
     /// The kernel or a security policy said no.
     Forbidden(String),
+    BadImage(String),
     Failed(String),
 }
 
@@ -53,6 +57,7 @@ impl From<io::Error> for Report {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported => Self::Forbidden(error.to_string()),
+            io::ErrorKind::InvalidData => Self::BadImage(error.to_string()),
             _ => Self::Failed(error.to_string()),
         }
     }
@@ -69,7 +74,7 @@ pub async fn start(job: &Job, ids: Ids, directory: &File, archive: Option<&File>
     let run = async {
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new("/proc/self/exe");
-        command.arg0("abx").arg(HELPER_WORD).env_clear().stdin(std::os::fd::OwnedFd::from(theirs));
+        command.arg0("abx").args([HELPER_WORD, crate::Text { en: "en", zh: "zh" }.get()]).env_clear().stdin(std::os::fd::OwnedFd::from(theirs));
         command.stdout(archive.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
         let child = command.stderr(directory.try_clone()?).spawn()?;
         drop(command);
@@ -129,6 +134,7 @@ fn explain(report: Report) -> Error {
     let cause = match report {
         Report::Forbidden(cause) => cause,
         Report::Failed(cause) => return error::local_state_failed(cause),
+        Report::BadImage(cause) => return error::image_unusable(cause),
         Report::Done => String::new(),
     };
     let value_of =
@@ -147,6 +153,7 @@ pub fn main() -> ExitCode {
             supervisor::run(*plan, caller, archive, directory);
             return ExitCode::SUCCESS;
         }
+        Ok(Job::Unpack(layer)) => layer.unpack(archive),
         Ok(Job::DeleteFiles) => supervisor::delete_files(),
         Err(error) => Err(error),
     };

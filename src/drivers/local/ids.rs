@@ -2,8 +2,10 @@
 
 use std::{fs, io, process::Stdio};
 
-use rustix::process::{getegid, geteuid};
+use rustix::process::{Gid, Uid, getegid, geteuid};
 use serde::{Deserialize, Serialize};
+
+use super::{helper::isolating, sys::Credentials};
 
 /// The id of `user` in every sandbox.
 pub const USER_ID: u32 = 1000;
@@ -40,6 +42,12 @@ impl Ids {
             }
             _ => Self::Single,
         }
+    }
+
+    /// For a process in the new user namespace, with no other thread.
+    pub fn become_root(self) -> io::Result<()> {
+        let root = Credentials { uid: Uid::ROOT, gid: Gid::ROOT, groups: Vec::new() };
+        if self == Self::Single { Ok(()) } else { isolating("become root", root.assume()) }
     }
 
     /// Maps the ids of a process that has just entered a new user namespace.

@@ -68,6 +68,7 @@ impl Local {
         // A range may be granted where `newuidmap` is missing or cannot work.
         if started.is_err()
             && record.ids != Ids::Single
+            && record.image.as_ref().is_none_or(|image| image.layers.is_empty())
             && !rustix::process::geteuid().is_root()
             && !directory.join(store::FILES).exists()
         {
@@ -83,7 +84,8 @@ impl Local {
     async fn supervise(&self, record: &Record, lock: &File, archive: Option<&File>, is_new: bool) -> Result<()> {
         let hidden = self.sandboxes.ancestors().skip(2).take(2).filter_map(|path| path.canonicalize().ok()).collect();
         let directory = self.sandboxes.join(&record.id);
-        let plan = Plan { record: record.clone(), directory, hidden, has_archive: archive.is_some(), is_new };
+        let layers = record.image.iter().flat_map(|image| &image.layers).map(|name| self.layers().join(name)).collect();
+        let plan = Plan { record: record.clone(), directory, layers, hidden, has_archive: archive.is_some(), is_new };
         let mut child = helper::start(&Job::Supervise(plan.into()), record.ids, lock, archive).await?;
         let mut children = self.children.lock().unwrap_or_else(PoisonError::into_inner);
         children.retain(|_, reaping| !reaping.is_finished());
@@ -145,7 +147,7 @@ async fn ask(directory: &Path, order: &Order) -> io::Result<Answer> {
 }
 
 /// Files of a sandbox's own ids, or with no permissions, need the helper.
-async fn clear(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()> {
+pub async fn clear(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()> {
     _ = fs::remove_file(directory.join(RECORD));
     if fs::remove_dir_all(directory).is_err() && directory.exists() {
         let ids = ids.unwrap_or_else(Ids::available);

@@ -5,6 +5,7 @@
 mod guest;
 mod helper;
 mod ids;
+mod images;
 mod lifecycle;
 mod rootfs;
 mod snapshots;
@@ -20,6 +21,7 @@ use std::{
 };
 
 use axum::{extract::Request, response::Response};
+use serde_json::{Value, json};
 
 pub use self::helper::{HELPER_WORD, main as helper_main};
 use self::{
@@ -33,7 +35,7 @@ use crate::{
     Result, Secret, Timestamp,
     client::{ENVD_PORT, api::types},
     error,
-    gateway::Driver,
+    gateway::{Described, Driver},
     ops::sandboxes::LIFETIME,
     say,
     secret::random_hex,
@@ -97,6 +99,7 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
         env: Default::default(),
         token: Secret::random("")?,
         ids: Ids::available(),
+        image: None,
     })
 }
 
@@ -108,22 +111,25 @@ impl Driver for Local {
         if request.network.is_some_and(|network| network.allow_public_traffic == Some(false)) {
             return Err(error::feature_missing("local", "network.allowPublicTraffic"));
         }
-        let (mut env, mut archive) = (request.env_vars.unwrap_or_default(), None);
-        if request.template_id != BASE_TEMPLATE {
-            let snapshot = self.snapshots.find(&request.template_id).map_err(self.failed())?;
-            let snapshot = snapshot.ok_or_else(|| error::template_not_found(&request.template_id))?;
-            archive = Some(self.snapshots.open(&snapshot).map_err(self.failed())?);
-            env = snapshot.env.into_iter().chain(env).collect();
-        }
-        // Clears away what a crash or a reboot has left.
-        self.all().await?;
-        let record = Record {
+        let (name, mut archive, mut _layers) = (request.template_id.clone(), None, None);
+        let mut record = Record {
             auto_pause: request.auto_pause.unwrap_or(false),
             auto_resume: request.auto_resume.is_some_and(|resume| resume.enabled),
             metadata: request.metadata.unwrap_or_default(),
-            env,
             ..new_record(request.template_id, request.timeout.unwrap_or(LIFETIME))?
         };
+        if self.template(&name)?.is_some() {
+            _layers = Some(self.hold_layers()?);
+            let template = self.template(&name)?.ok_or_else(|| error::template_not_found(&name))?;
+            (record.env, record.ids, record.image) = (template.env, template.ids, Some(template.image));
+        } else if name != BASE_TEMPLATE {
+            let snapshot = self.snapshots.find(&name).map_err(self.failed())?.ok_or_else(|| error::template_not_found(&name))?;
+            archive = Some(self.snapshots.open(&snapshot).map_err(self.failed())?);
+            (record.env, record.image) = (snapshot.env, snapshot.image);
+        }
+        record.env.extend(request.env_vars.unwrap_or_default());
+        // Clears away what a crash or a reboot has left.
+        self.all().await?;
         Ok(access(self.launch(record, archive.as_ref()).await?))
     }
 
@@ -161,8 +167,11 @@ impl Driver for Local {
     }
 
     async fn kill(&self, id: &SandboxRef) -> Result<()> {
-        self.order(id, Order::Kill).await?;
+        let (record, _) = self.order(id, Order::Kill).await?;
         self.reap(id).await;
+        if record.image.is_some() {
+            self.collect_layers().await;
+        }
         Ok(())
     }
 
@@ -186,7 +195,8 @@ impl Driver for Local {
         let mut copies = Vec::new();
         for _ in 0..count {
             let (metadata, env) = (original.metadata.clone(), original.env.clone());
-            let record = Record { metadata, env, ..new_record(original.template.clone(), seconds)? };
+            let image = original.image.as_ref().map(images::Image::flattened);
+            let record = Record { metadata, env, image, ..new_record(original.template.clone(), seconds)? };
             copies.push(match self.launch(record, Some(&archive)).await {
                 Ok(record) => types::ForkResult { sandbox: Some(access(record)), error: None },
                 Err(error) => types::ForkResult {
@@ -209,12 +219,13 @@ impl Driver for Local {
     }
 
     async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
-        if name.as_deref() == Some(BASE_TEMPLATE) {
+        if let Some(name) = &name && (name == BASE_TEMPLATE || self.template(name)?.is_some()) {
             return Err(error::invalid_request("name", say::name_reserved()).with_status(400));
         }
         let Found { record, directory, .. } = self.running(id).await?;
         let (id, sandbox, env) = (format!("s{}", random_hex::<10>()?), record.id.clone(), record.env.clone());
-        let snapshot = Snapshot { format: FORMAT, id, name, sandbox, env };
+        let image = record.image.as_ref().map(images::Image::flattened);
+        let snapshot = Snapshot { format: FORMAT, id, name, sandbox, env, image };
         let fill = |file| wire::save(&directory, &record, guest::ARCHIVE_ROUTE, file);
         self.snapshots.add(&snapshot, fill).await.map_err(self.failed())?;
         Ok(snapshot.to_api())
@@ -228,7 +239,23 @@ impl Driver for Local {
         Ok(found.iter().map(Snapshot::to_api).collect())
     }
 
+    async fn templates(&self) -> Result<Vec<Described>> {
+        let images = self.all_templates()?.into_iter().map(|template| described(&template.name, template.details()));
+        Ok(std::iter::once(described(BASE_TEMPLATE, Value::Null)).chain(images).collect())
+    }
+
+    async fn describe_template(&self, name: &str) -> Result<Described> {
+        let found = self.templates().await?.into_iter().find(|template| template["templateID"] == name);
+        found.ok_or_else(|| error::template_not_found(name))
+    }
+
     async fn delete_template(&self, name: &str) -> Result<()> {
+        if name == BASE_TEMPLATE {
+            return Err(error::feature_missing("local", "DELETE /templates/base"));
+        }
+        if let Some(template) = self.template(name)? {
+            return self.remove_template(&template).await;
+        }
         let snapshot =
             self.snapshots.find(name).map_err(self.failed())?.ok_or_else(|| error::template_not_found(name))?;
         self.snapshots.delete(&snapshot).map_err(self.failed())
@@ -246,6 +273,15 @@ impl Driver for Local {
             _ => error::port_closed(port, id),
         })
     }
+}
+
+fn described(name: &str, details: Value) -> Described {
+    let capacity = guest::capacity();
+    let common = json!({
+        "templateID": name, "aliases": [name], "names": [name], "public": false, "buildStatus": "ready",
+        "cpuCount": capacity.cpus, "memoryMB": capacity.memory >> 20, "diskSizeMB": 0, "envdVersion": ENVD_VERSION,
+    });
+    [common, details].iter().filter_map(Value::as_object).flat_map(Clone::clone).collect()
 }
 
 fn access(record: Record) -> types::Sandbox {

@@ -1,14 +1,15 @@
-//! Builds what a sandbox sees: a private writable root, the host's system directories read-only,
-//! and a made-up `/etc`.
+//! Builds what a sandbox sees: a private writable root, over an image's layers or else with the
+//! host's system directories read-only and a made-up `/etc`.
 //!
 //! Every mount is prepared detached, and attached only after the host's tree is gone. A root
 //! that has been lived in may hold links, and this way none of them can lead to the host.
 
 use std::{
+    ffi::CString,
     fs::{self, File, Permissions},
     io,
     os::{
-        fd::OwnedFd,
+        fd::{AsRawFd, OwnedFd},
         unix::fs::{PermissionsExt, chown, symlink},
     },
     path::{Path, PathBuf},
@@ -24,13 +25,16 @@ use rustix::{
 };
 
 use super::{
-    helper::isolating,
+    helper::{Plan, isolating},
     ids::{Ids, USER_ID},
     sys,
 };
 
 pub const HOSTNAME: &str = "sandbox";
 pub const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// A login shell sets its own `PATH`, so an image's is put back from this variable.
+pub const KEPT_PATH: &str = "ABX_PATH";
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// The parts of the host's `/etc` that programs need and that hold no secret.
@@ -77,9 +81,10 @@ enum Source {
 
 /// Call it in new mount and pid namespaces, in the directory that holds `root`. Returns the
 /// mount points, which a snapshot leaves out.
-pub fn build(ids: Ids, hidden: &[PathBuf], archive: Option<File>) -> io::Result<Vec<PathBuf>> {
+pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
+    let (ids, hidden, has_image) = (plan.record.ids, &plan.hidden, plan.record.image.is_some());
     isolating("private mounts", mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC))?;
-    let shared = isolating("share system directories", shared_paths())?;
+    let shared = if has_image { Vec::new() } else { isolating("share system directories", shared_paths())? };
     let devices = DEVICES.map(|name| Path::new("/dev").join(name));
     let devices = isolating(
         "share devices",
@@ -89,13 +94,14 @@ pub fn build(ids: Ids, hidden: &[PathBuf], archive: Option<File>) -> io::Result<
 
     let is_fresh = !Path::new("root").exists();
     fs::create_dir_all("root")?;
-    isolating("bind the root", mount_bind("root", "root"))?;
+    if layers.is_empty() { isolating("bind the root", mount_bind("root", "root"))? } else { overlay(layers)? }
     std::env::set_current_dir("root")?;
     isolating("pivot_root", rustix::process::pivot_root(".", ".").and_then(|()| unmount(".", UnmountFlags::DETACH)))?;
     std::env::set_current_dir("/")?;
 
     match archive {
         Some(archive) => restore(archive, ids)?,
+        None if is_fresh && has_image => furnish_image(),
         None if is_fresh => furnish(ids)?,
         None => {}
     }
@@ -117,6 +123,15 @@ pub fn build(ids: Ids, hidden: &[PathBuf], archive: Option<File>) -> io::Result<
     }
     furnish_dev(devices)?;
     Ok(mount_points)
+}
+
+/// `root` takes the changes, and is itself covered by the result.
+fn overlay(layers: Vec<File>) -> io::Result<()> {
+    fs::create_dir_all("work")?;
+    let lower: Vec<_> = layers.iter().rev().map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd())).collect();
+    let options = CString::new(format!("lowerdir={},upperdir=root,workdir=work,userxattr", lower.join(":")))?;
+    let mounted = mount("overlay", "root", "overlay", MountFlags::empty(), &*options);
+    mounted.map_err(|cause| io::Error::other(crate::say::no_overlay(cause)))
 }
 
 fn shared_paths() -> io::Result<Vec<(PathBuf, Source)>> {
@@ -182,6 +197,21 @@ fn furnish(ids: Ids) -> io::Result<()> {
     }
     symlink("/proc/mounts", "/etc/mtab")?;
     ETC.iter().try_for_each(|(name, text)| fs::write(Path::new("/etc").join(name), text))
+}
+
+/// What an engine would add. An odd image may have something else in the way, and runs all the same.
+fn furnish_image() {
+    if fs::create_dir("/tmp").is_ok() {
+        _ = fs::set_permissions("/tmp", Permissions::from_mode(0o1777));
+    }
+    _ = fs::create_dir_all("/etc/profile.d");
+    let restore_path = format!("PATH=${{{KEPT_PATH}:-$PATH}}\n");
+    let names = ETC.into_iter().filter(|(name, _)| name.starts_with("host"));
+    for (name, text) in names.chain([("profile.d/abx.sh", restore_path.as_str())]) {
+        let path = Path::new("/etc").join(name);
+        _ = fs::remove_file(&path);
+        _ = fs::write(path, text);
+    }
 }
 
 fn restore(archive: File, ids: Ids) -> io::Result<()> {

@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::store;
+use super::{images::Image, store};
 use crate::{client::api::types, values::Pairs};
 
 const ARCHIVE: &str = "files.tar";
@@ -22,6 +22,7 @@ pub struct Snapshot {
     pub name: Option<String>,
     pub sandbox: String,
     pub env: Pairs,
+    pub image: Option<Image>,
 }
 
 impl Snapshot {

@@ -13,7 +13,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::ids::Ids;
+use super::{ids::Ids, images::Image};
 use crate::{Secret, Timestamp, say, values::Pairs};
 
 pub const FORMAT: u32 = 1;
@@ -41,6 +41,8 @@ pub struct Record {
     pub env: Pairs,
     pub token: Secret,
     pub ids: Ids,
+    /// Without one it has the host's system directories.
+    pub image: Option<Image>,
 }
 
 /// `None` where there is no whole record. One of a later format is an error, and is left alone.
@@ -69,10 +71,19 @@ pub fn write_record(directory: &Path, record: &impl Serialize) -> io::Result<()>
 /// Makes the directory and returns it locked. Others may meanwhile remove it as abandoned, or
 /// its parents as empty, so it tries until it holds the lock on one that still exists.
 pub fn claim(directory: &Path) -> io::Result<File> {
+    make_locked(directory, File::lock)
+}
+
+/// The same, with a lock that others may hold too.
+pub fn share(directory: &Path) -> io::Result<File> {
+    make_locked(directory, File::lock_shared)
+}
+
+fn make_locked(directory: &Path, take: fn(&File) -> io::Result<()>) -> io::Result<File> {
     for _ in 0..100 {
         match DirBuilder::new().recursive(true).mode(0o700).create(directory).and_then(|()| File::open(directory)) {
             Ok(lock) => {
-                lock.lock()?;
+                take(&lock)?;
                 if is_at(&lock, directory) {
                     return Ok(lock);
                 }

@@ -105,6 +105,7 @@ fn start(plan: Plan, caller: &mut Option<UnixStream>, archive: File, lock: File)
             store::write_record(Path::new("."), &plan.record).map(|()| control)
         }
         Report::Forbidden(cause) => Err(io::Error::new(io::ErrorKind::PermissionDenied, cause)),
+        Report::BadImage(cause) => Err(io::Error::new(io::ErrorKind::InvalidData, cause)),
         Report::Failed(cause) => Err(io::Error::other(cause)),
     };
     let control = ready().inspect_err(|_| end_guest(guest))?;

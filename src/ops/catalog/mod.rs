@@ -8,7 +8,7 @@ use std::{fs, path::Path};
 
 pub(crate) use self::source::Source;
 use self::{index::Index, repository::Repository};
-use super::manifest::check_name;
+use super::{manifest::check_name, publish::{self, Deploy, Runtime}};
 use crate::{
     Result, Secret,
     cli::{Context, prompt},
@@ -53,19 +53,42 @@ pub struct Lookup {
     pub token: Option<Secret>,
 }
 
-pub async fn install(
-    ctx: &Context,
-    lookup: Lookup,
-    dir: Option<LocalPath>,
-    alias: Option<String>,
-) -> Result<Installation> {
+pub struct Install {
+    pub dir: Option<LocalPath>,
+    pub alias: Option<String>,
+    pub download_only: bool,
+    pub yes: bool,
+}
+
+pub async fn install(ctx: &Context, lookup: Lookup, request: Install, runtime: Runtime) -> Result<Installation> {
+    let Install { dir, alias, download_only, yes } = request;
+    if !download_only && !BUILT_IN.contains(&lookup.reference.as_str()) {
+        let is_unasked = !yes && !ctx.out.is_interactive() && publish::costs_money(ctx).unwrap_or(false);
+        let may_go_on = publish::check_prerequisites(ctx).and(if is_unasked { Err(error::confirmation_needed()) } else { Ok(()) });
+        may_go_on.map_err(|error| error.noting(say::or_download_only()))?;
+    }
+    let mut installation = download(ctx, lookup, dir, alias).await?;
+    let installed = &mut installation.installed;
+    if download_only || installed.cached.is_empty() {
+        return Ok(installation);
+    }
+    (installation.cpu, installation.memory) = (runtime.cpu.or(installation.cpu), runtime.memory.map(|size| size as f64).or(installation.memory));
+    let (directory, alias) = (Some(LocalPath(installed.cached.clone().into())), Some(installed.alias.clone()));
+    let deployed = publish::deploy(ctx, Deploy { directory, alias, yes, ..Deploy::default() }, runtime).await;
+    let deployed = deployed.map_err(|error| error.noting(say::left_project(&installed.cached)))?;
+    (installed.template_id, installed.build_id) = (Some(deployed.template_id), Some(deployed.build_id));
+    (installed.acr_image, installed.status) = (Some(deployed.acr_image), deployed.status);
+    Ok(installation)
+}
+
+async fn download(ctx: &Context, lookup: Lookup, dir: Option<LocalPath>, alias: Option<String>) -> Result<Installation> {
     let alias = alias.as_deref().map(check_name).transpose()?;
     if let Some(dir) = dir.as_ref().filter(|dir| dir.exists() && !is_empty_directory(dir)) {
         return Err(error::directory_in_use(dir));
     }
     let Some(found) = find(ctx, &lookup).await? else {
         let (alias, source) = (lookup.reference.clone(), lookup.reference);
-        let installed = Installed { alias, source, cached: String::new(), status: "built-in".into() };
+        let installed = Installed { alias, source, status: "built-in".into(), ..Installed::default() };
         return Ok(Installation { installed, ..Installation::default() });
     };
     let alias = alias.unwrap_or_else(|| found.source.name());
@@ -79,7 +102,7 @@ pub async fn install(
     }
     let (cached, status) = (directory.display().to_string(), "installed-locally".into());
     let (cpu, memory) = (found.source.manifest.cpu(), found.source.manifest.memory());
-    Ok(Installation { installed: Installed { alias, source: found.origin, cached, status }, cpu, memory })
+    Ok(Installation { installed: Installed { alias, source: found.origin, cached, status, ..Installed::default() }, cpu, memory })
 }
 
 fn is_empty_directory(path: &Path) -> bool {
@@ -156,8 +179,7 @@ async fn with_token_offer<T>(ctx: &Context, token: Option<Secret>, work: impl As
 
 /// A short file name for a URL.
 fn fingerprint(url: &str) -> String {
-    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, url.as_bytes());
-    digest.as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::digest::sha256(url.as_bytes())[..16].into()
 }
 
 /// The problem does not quote the URL, which may have a password in it.

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Result, error, ops::manifest::Manifest, say};
+use crate::{Result, error, ops::{local_error, manifest::Manifest}, say};
 
 pub const UNPACKED_LIMIT_MIB: u64 = 500;
 
@@ -63,7 +63,7 @@ impl Source {
             let target = draft.join(name);
             let copied = fs::create_dir_all(target.parent().unwrap_or(draft))
                 .and_then(|()| fs::copy(self.directory.join(name), target));
-            copied.map(drop).map_err(|cause| error::local_file_failed(self.directory.join(name).display(), cause))
+            copied.map(drop).map_err(local_error(&self.directory.join(name)))
         };
         // An empty directory is filled where it is, since it may be someone's current one.
         if super::is_empty_directory(destination) {
@@ -75,7 +75,7 @@ impl Source {
 
 /// The old directory goes only once `fill` has made the new one whole.
 pub fn replace_directory(destination: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let failed = |cause| error::local_file_failed(destination.display(), cause);
+    let failed = &local_error(destination);
     let parent = destination.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let workspace = fs::create_dir_all(parent)
         .and_then(|()| tempfile::Builder::new().prefix(".abx-").tempdir_in(parent))

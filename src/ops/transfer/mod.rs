@@ -10,9 +10,9 @@ mod tree_up;
 
 use std::{io, path::Path, time::Duration};
 
-use super::{files, sandboxes};
+use super::{files, local_error, sandboxes};
 use crate::{
-    Error, Result,
+    Result,
     cli::{Context, signals::Signals},
     client::{Sandbox, about_path},
     error,
@@ -106,10 +106,6 @@ async fn supervise<T>(
 /// Briefly, since the network may be what failed.
 async fn discard(sandbox: &Sandbox, scratch: &str) {
     _ = tokio::time::timeout(Duration::from_secs(3), sandbox.remove(scratch)).await;
-}
-
-fn local_error(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| error::local_file_failed(path.display(), cause)
 }
 
 fn temporary_name() -> Result<String> {

@@ -2,6 +2,7 @@
 //! envd's limits, so that a client which works here is not spoilt for the cloud.
 
 mod archive;
+mod boot;
 mod entries;
 mod files;
 mod filesystem;
@@ -33,7 +34,7 @@ use axum::{
 use connectrpc::{CompressionPolicy, ConnectRpcService, Limits};
 use http::StatusCode;
 use rustix::{
-    process::{DumpableBehavior, Gid, Signal, Uid},
+    process::{DumpableBehavior, Signal},
     thread::{CapabilitySet, CapabilitySets, UnshareFlags},
 };
 use tokio::{
@@ -46,6 +47,7 @@ pub use self::observe::{Capacity, capacity};
 use super::{
     helper::{Plan, Report, isolating, send},
     ids::Ids,
+    images::Image,
     rootfs,
     store::FILES,
     sys,
@@ -84,6 +86,7 @@ pub struct Guest {
     token: Secret,
     env: Pairs,
     ids: Ids,
+    image: Option<Image>,
     mount_points: Vec<PathBuf>,
     processes: processes::Table,
     watchers: watch::Polled,
@@ -102,10 +105,12 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archiv
             let record = plan.record;
             let own =
                 [("E2B_SANDBOX", "true".into()), ("E2B_SANDBOX_ID", record.id), ("E2B_TEMPLATE_ID", record.template)];
+            let own = own.map(|(name, value)| (name.to_owned(), value));
             let guest = Guest {
                 token: record.token,
-                env: own.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(record.env).collect(),
+                env: own.into_iter().chain(record.env).collect(),
                 ids: record.ids,
+                image: record.image,
                 mount_points,
                 processes: Default::default(),
                 watchers: Default::default(),
@@ -113,7 +118,7 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archiv
                 freezer: Default::default(),
                 changes: Default::default(),
             };
-            _ = send(&mut link, &Report::Done).and_then(|()| runtime.block_on(serve(guest.into(), sockets, link)));
+            _ = runtime.block_on(serve(guest.into(), sockets, link));
             std::process::exit(0)
         }
         Err(error) => _ = send(&mut link, &Report::from(error)),
@@ -124,22 +129,22 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archiv
 fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
     _ = rustix::thread::set_name(c"abx-guest");
     std::env::set_current_dir(FILES)?;
-    if plan.record.ids != Ids::Single {
-        isolating("become root", sys::Credentials { uid: Uid::ROOT, gid: Gid::ROOT, groups: Vec::new() }.assume())?;
-    }
-    // A change of ids resets both of these.
-    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-
     let namespaces = UnshareFlags::NEWNS
         | UnshareFlags::NEWNET
         | UnshareFlags::NEWIPC
         | UnshareFlags::NEWUTS
         | UnshareFlags::NEWCGROUP;
     isolating("namespaces", sys::unshare(namespaces))?;
+    // These can be mounted only from the new namespace, and reached only with the caller's id.
+    let layers = plan.layers.iter().map(|layer| File::open(layer.join(FILES).join("root"))).collect::<io::Result<_>>()?;
+    plan.record.ids.become_root()?;
+    // A change of ids resets both of these.
+    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+
     isolating("host name", rustix::system::sethostname(rootfs::HOSTNAME.as_bytes()))?;
     isolating("loopback", sys::bring_up_loopback())?;
-    let mount_points = rootfs::build(plan.record.ids, &plan.hidden, archive)?;
+    let mount_points = rootfs::build(plan, layers, archive)?;
     // The network is the sandbox's own, so `user` may as well listen on port 80.
     _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 
@@ -159,17 +164,21 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
 }
 
 /// Returns when the supervisor has gone.
-async fn serve(guest: Arc<Guest>, sockets: [UnixListener; 2], link: UnixStream) -> io::Result<()> {
+async fn serve(guest: Arc<Guest>, sockets: [UnixListener; 2], mut link: UnixStream) -> io::Result<()> {
     let [envd, ports] =
         sockets.map(|socket| socket.set_nonblocking(true).and_then(|()| tokio::net::UnixListener::from_std(socket)));
+    tokio::spawn(guest.processes.reaper()?);
+    if let Some(image) = &guest.image && let Err(cause) = boot::run(&guest, image).await {
+        return send(&mut link, &Report::from(cause));
+    }
+    send(&mut link, &Report::Done)?;
     link.set_nonblocking(true)?;
-    let (link, reaper) = (tokio::net::UnixStream::from_std(link)?, guest.processes.reaper()?);
+    let link = tokio::net::UnixStream::from_std(link)?;
     guest.observer.log("sandbox", "Sandbox started", serde_json::json!({}));
     tokio::select! {
         ended = axum::serve(envd?, routes(guest.clone())).into_future() => ended,
         ended = obey(&guest, link) => ended,
         () = relay_ports(ports?) => Ok(()),
-        () = reaper => Ok(()),
     }
 }
 

@@ -63,7 +63,8 @@ impl wire::Process for Service {
         request: ServiceRequest<'_, wire::StartRequest>,
     ) -> ServiceResult<ServiceStream<wire::StartResponse>> {
         let (request, user) = (request.to_owned_message(), self.0.caller(&context)?);
-        let cwd = user.resolve(request.process.cwd.as_deref().unwrap_or_default())?;
+        let given = request.process.cwd.as_deref().filter(|cwd| !cwd.is_empty());
+        let cwd = given.map_or_else(|| Ok(self.0.working_directory(&user)), |cwd| user.resolve(cwd))?;
         if !cwd.is_dir() {
             return Err(ConnectError::invalid_argument(format!("cwd '{}' does not exist", cwd.display())));
         }

@@ -28,7 +28,7 @@ use crate::{
         envd::process::{self as wire, data_event::Output, process_event::Event, process_selector::Selector},
         process::SIGNAL_NAMES,
     },
-    drivers::local::{rootfs::SEARCH_PATH, sys},
+    drivers::local::{rootfs::{KEPT_PATH, SEARCH_PATH}, sys},
 };
 
 // envd's own figures.
@@ -124,6 +124,9 @@ impl Guest {
             let mut command = Command::new(program);
             command.args(leading).args(&config.args).current_dir(cwd);
             command.env("PATH", SEARCH_PATH).env("HOME", &user.home).env("USER", &user.name).env("LOGNAME", &user.name);
+            if self.image.is_some() {
+                command.envs(config.envs.get("PATH").or(self.env.get("PATH")).map(|path| (KEPT_PATH, path)));
+            }
             let end = |index: usize| {
                 plumbing.theirs[index].as_ref().map_or(Ok(Stdio::null()), |end| end.try_clone().map(Stdio::from))
             };
@@ -131,8 +134,10 @@ impl Guest {
             sys::start_in_own_session(&mut command, user.credentials.clone(), size.is_some());
             command.spawn().map(|child| child.id())
         };
+        // Every client asks for bash, which a small image lacks.
+        let program = if config.cmd == "/bin/bash" && !Path::new(&config.cmd).exists() { "/bin/sh" } else { &config.cmd };
         // As under envd, a program that cannot be run is a shell's complaint and status 126 or 127.
-        let pid = start(&config.cmd, &[]).or_else(|_| start("/bin/sh", &["-c", r#"exec "$@""#, "sh", &config.cmd]))?;
+        let pid = start(program, &[]).or_else(|_| start("/bin/sh", &["-c", r#"exec "$@""#, "sh", &config.cmd]))?;
         self.observer.log("process", "Process started", json!({"pid": pid, "program": config.cmd, "user": user.name}));
 
         let process = Arc::new(Process {

@@ -47,19 +47,34 @@ impl Database {
 
 impl Guest {
     pub fn user(&self, name: Option<&str>) -> Result<User, ConnectError> {
-        let name = name.filter(|name| !name.is_empty()).unwrap_or(DEFAULT_USER);
+        let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| self.default_user());
+        let (name, group) = name.split_once(':').map_or((name, None), |(name, group)| (name, Some(group)));
         let (accounts, groups) = (Database::read("/etc/passwd"), Database::read("/etc/group"));
         // To the kernel, the largest id means "leave it as it is".
         let id = |text: &str| text.parse().ok().filter(|id| *id != u32::MAX);
-        let account =
-            accounts.rows().find(|row| row[0] == name).and_then(|row| Some((id(row[2])?, id(row[3])?, *row.get(5)?)));
-        let (uid, gid, home) =
-            account.ok_or_else(|| ConnectError::unauthenticated(format!("invalid username: '{name}'")))?;
+        let account = accounts.rows().find(|row| row[0] == name || (self.image.is_some() && row[2] == name));
+        let account = account.and_then(|row| Some((row[0], id(row[2])?, id(row[3])?, *row.get(5)?)));
+        // An image may name its user by a number, and may have no accounts at all.
+        let unlisted = self.image.as_ref().and_then(|_| Some((name, if name == "root" { 0 } else { id(name)? }, 0, "/")));
+        let unknown = || ConnectError::unauthenticated(format!("invalid username: '{name}'"));
+        let (name, uid, gid, home) = account.or(unlisted).ok_or_else(unknown)?;
+        let named_group = |group| groups.rows().find(|row| row[0] == group).map_or(id(group), |row| id(row[2]));
+        let gid = group.map_or(Some(gid), named_group).ok_or_else(unknown)?;
         let joined =
             groups.rows().filter(|row| row[3].split(',').any(|member| member == name)).filter_map(|row| id(row[2]));
         let groups = std::iter::once(gid).chain(joined).map(Gid::from_raw).collect();
         let credentials = Credentials { uid: Uid::from_raw(uid), gid: Gid::from_raw(gid), groups };
         Ok(User { name: name.into(), home: home.into(), credentials: (self.ids != Ids::Single).then_some(credentials) })
+    }
+
+    fn default_user(&self) -> &str {
+        self.image.as_ref().map_or(DEFAULT_USER, |image| if image.user.is_empty() { "root" } else { &image.user })
+    }
+
+    /// Where a process starts unless it is told.
+    pub fn working_directory(&self, user: &User) -> PathBuf {
+        let Some(image) = &self.image else { return user.home.clone() };
+        [Path::new(&image.workdir), &user.home].into_iter().find(|path| path.is_dir()).unwrap_or(Path::new("/")).into()
     }
 
     /// The user named by `Authorization: Basic`.

@@ -1,0 +1,161 @@
+//! Alibaba's FCSandbox and Container Registry APIs. It checks each signature and refuses a loose
+//! body, as the service does. It "builds" a template by pulling the image into the server's store.
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    process::Command,
+    sync::{Arc, Mutex},
+};
+
+use aws_lc_rs::{digest, hmac};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{Request, Response, reply};
+use crate::{
+    Result,
+    tier::{ACCESS_KEY_ID, ACCESS_KEY_SECRET, REGISTRY_PASSWORD},
+};
+
+const PREFIX: &str = "/pop/2026-05-09/";
+/// Each object of a body, and the fields that it may have.
+const FIELDS: [(&str, &str); 9] = [
+    ("", "name teamID runtimeConfig buildConfig"),
+    ("runtimeConfig", "cpu memorySize diskSize internetAccess sandboxConfig"),
+    ("sandboxConfig", "image generation registryType acrInstanceId startCommand readyCommand registryConfig"),
+    ("registryConfig", "authConfig networkConfig"),
+    ("authConfig", "userName password"),
+    ("networkConfig", "vpcId vSwitchId securityGroupId"),
+    ("buildConfig", "envdInject copy"),
+    ("envdInject", "enabled"),
+    ("copy", "enabled image registryType acrInstanceId registryConfig"),
+];
+
+#[derive(Clone)]
+pub struct Management {
+    abx: PathBuf,
+    server_home: PathBuf,
+    /// Has the registry's certificate.
+    certificates: PathBuf,
+    templates: Arc<Mutex<BTreeMap<String, Value>>>,
+}
+
+impl Management {
+    pub fn new(abx: PathBuf, server_home: PathBuf, certificates: PathBuf) -> Self {
+        Self { abx, server_home, certificates, templates: Arc::default() }
+    }
+
+    /// `None` for a request that is not its own.
+    pub fn answer(&self, request: &Request) -> Option<Result<Response>> {
+        request.headers().get("x-acs-version")?;
+        let header = |name: &str| request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let host = request.uri().authority().map_or(header("host"), |authority| authority.as_str());
+        if !is_signed(request, host, header) {
+            return Some(reply(400, &json!({"Code": "SignatureDoesNotMatch", "Message": "wrong signature", "RequestId": "r-0"})));
+        }
+        let team = format!("team-{}", host.strip_suffix(".aliyuncs.com").and_then(|host| host.rsplit('.').next()).unwrap_or("cn-hangzhou"));
+        let (status, mut body) = self.route(request, header("x-acs-action"), &team).unwrap_or_else(|(status, code)| {
+            (status, json!({"code": code, "message": "refused"}))
+        });
+        body["requestId"] = "r-1".into();
+        Some(reply(status, &body))
+    }
+
+    fn route(&self, request: &Request, action: &str, team: &str) -> std::result::Result<(u16, Value), (u16, &'static str)> {
+        const INVALID: (u16, &str) = (400, "InvalidParameter");
+        let (query, body) = (query(request), serde_json::from_slice::<Value>(request.body()).unwrap_or_default());
+        let path = request.uri().path();
+        let route: Vec<_> = path.strip_prefix(PREFIX).map_or(vec![path], |rest| rest.split('/').collect());
+        let (sandbox, named_team) = (&body["runtimeConfig"]["sandboxConfig"], query.get("teamID").map(String::as_str).or(body["teamID"].as_str()));
+        if route[0] == "templates" && (named_team != Some(team) || !(body.is_null() || is_strict("", &body))) {
+            return Err(INVALID);
+        }
+        let known = |id: &str| self.templates.lock().unwrap().get(id).cloned();
+        let reply = match (request.method().as_str(), &route[..], action) {
+            ("GET", ["/tokens"], _) => json!({"data": {"tempUserName": "cr_temp_user", "authorizationToken": REGISTRY_PASSWORD}}),
+            ("POST", ["/"], "GetAuthorizationToken") if query.contains_key("InstanceId") => {
+                json!({"TempUsername": "cr_temp_user", "AuthorizationToken": REGISTRY_PASSWORD, "IsSuccess": true})
+            }
+            ("GET", ["teams"], "ListTeams") => json!({"teams": [{"teamID": team}]}),
+            ("GET", ["templates"], "ListTemplates") => json!({"templates": self.templates.lock().unwrap().values().collect::<Vec<_>>()}),
+            ("GET", ["templates", id], "GetTemplate") => known(id).ok_or((404, "TemplateNotFound"))?,
+            ("POST", ["templates"], "CreateTemplate") => {
+                let id = format!("tpl-{}", body["name"].as_str().ok_or(INVALID)?);
+                if sandbox["generation"] != 2 && (sandbox["startCommand"].is_string() || sandbox["readyCommand"].is_string()) {
+                    return Err(INVALID);
+                }
+                known(&id).map_or(Ok(()), |_| Err((409, "TemplateAlreadyExists")))?;
+                self.build(json!({"templateID": id, "name": body["name"], "status": {"state": "PENDING"}}), &body)
+            }
+            ("PUT", ["templates", id], "UpdateTemplate") if sandbox["generation"].is_null() && body["name"].is_null() => {
+                // The last build's end stays on show until the new one has ended.
+                self.build(known(id).ok_or((404, "TemplateNotFound"))?, &body)
+            }
+            _ => return Err(INVALID),
+        };
+        Ok((200, reply))
+    }
+
+    fn build(&self, mut template: Value, body: &Value) -> Value {
+        template["runtimeConfig"] = body["runtimeConfig"].clone();
+        let (id, sandbox) = (template["templateID"].as_str().unwrap_or_default().to_owned(), &body["runtimeConfig"]["sandboxConfig"]);
+        let mut command = Command::new(&self.abx);
+        command.args(["--provider", "local", "template", "from-image", "--name", &id]).args(sandbox["image"].as_str());
+        for (option, field) in [
+            ("--start-cmd", "/startCommand"),
+            ("--ready-cmd", "/readyCommand"),
+            ("--registry-username", "/registryConfig/authConfig/userName"),
+            ("--registry-password", "/registryConfig/authConfig/password"),
+        ] {
+            command.args(sandbox.pointer(field).and_then(Value::as_str).map(|value| format!("{option}={value}")));
+        }
+        command.env_clear().env("HOME", &self.server_home).env("SSL_CERT_DIR", &self.certificates).current_dir("/");
+        command.env("HTTPS_PROXY", crate::world::DEAD_PROXY).env("NO_PROXY", "127.0.0.1");
+        self.templates.lock().unwrap().insert(id.clone(), template.clone());
+        let (templates, accepted) = (self.templates.clone(), json!({"templateID": id}));
+        std::thread::spawn(move || {
+            let ran = command.output().expect("abx starts");
+            let (state, said) = (if ran.status.success() { "READY" } else { "ERROR" }, String::from_utf8_lossy(&ran.stderr));
+            template["status"] = json!({"state": state, "finishedAt": abx::Timestamp::now(), "reason": {"message": said}});
+            templates.lock().unwrap().insert(id, template);
+        });
+        accepted
+    }
+}
+
+fn is_strict(name: &str, value: &Value) -> bool {
+    match (FIELDS.iter().find(|(object, _)| *object == name), value) {
+        (Some((_, fields)), Value::Object(members)) => {
+            members.iter().all(|(key, value)| fields.split(' ').any(|field| field == key) && is_strict(key, value))
+        }
+        (object, value) => object.is_none() && !value.is_null() && !value.is_object(),
+    }
+}
+
+fn query(request: &Request) -> BTreeMap<String, String> {
+    serde_urlencoded::from_str(request.uri().query().unwrap_or_default()).unwrap_or_default()
+}
+
+/// Written apart from abx's signer. Alibaba's own SDK must pass it too.
+fn is_signed<'a>(request: &'a Request, host: &'a str, header: impl Fn(&str) -> &'a str) -> bool {
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let sha = |bytes: &[u8]| hex(digest::digest(&digest::SHA256, bytes).as_ref());
+    let mac = |algorithm, text: String| hmac::sign(&hmac::Key::new(algorithm, ACCESS_KEY_SECRET.as_bytes()), text.as_bytes());
+    let mut own: Vec<_> = request.headers().keys().map(|name| name.as_str()).filter(|name| name.starts_with("x-acs-")).collect();
+    own.sort_unstable();
+    let lines = |names: &[&str]| names.iter().map(|name| format!("{name}:{}\n", if *name == "host" { host } else { header(name) })).collect::<String>();
+    let (method, path, given) = (request.method(), request.uri().path(), header("authorization"));
+    if path == "/tokens" {
+        let text = format!("{method}\n{}\n\n{}\n{}\n{}{path}", header("accept"), header("content-type"), header("date"), lines(&own));
+        return given == format!("acs {ACCESS_KEY_ID}:{}", BASE64_STANDARD.encode(mac(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, text)));
+    }
+    let listed = given.split(',').find_map(|part| part.strip_prefix("SignedHeaders=")).unwrap_or_default();
+    let names: Vec<_> = listed.split(';').collect();
+    let escape = |byte: u8| if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
+    let pairs: Vec<_> = query(request).iter().map(|(name, value)| format!("{name}={}", value.bytes().map(escape).collect::<String>())).collect();
+    let canonical = format!("{method}\n{path}\n{}\n{}\n{listed}\n{}", pairs.join("&"), lines(&names), sha(request.body()));
+    let signature = hex(mac(hmac::HMAC_SHA256, format!("ACS3-HMAC-SHA256\n{}", sha(canonical.as_bytes()))).as_ref());
+    own.iter().chain(&["host"]).all(|name| names.contains(name))
+        && given == format!("ACS3-HMAC-SHA256 Credential={ACCESS_KEY_ID},SignedHeaders={listed},Signature={signature}")
+}

@@ -1,0 +1,90 @@
+# Templates of the local provider, which are OCI images.
+shared:
+  - &tiny
+    run: |
+      mkdir tiny; cat > tiny/Dockerfile <<'END'
+      FROM busybox
+      RUN mkdir -p /old/inner /opt/bin /srv; echo x > /old/inner/x; echo x > /gone; echo 'echo tool' > /opt/bin/tool; chmod +x /opt/bin/tool
+      RUN rm -r /gone /old; mkdir /old; echo y > /old/y; ln /old/y /old/same; chown 1000:1000 /srv
+      ENV PATH=/opt/bin:/bin GREETING=hi
+      USER 1000:1000
+      WORKDIR /srv
+      EXPOSE 8000
+      CMD sleep 0.5; echo $GREETING > index.html; exec httpd -f -p 8000
+      END
+  - &no_layers {run: ls ~/.abx/local/layers, status: 2, stderr: {has: [No such file]}}
+defaults: {on: [local-root], needs: [engine]}
+scenarios:
+  - id: scaffolds-build-and-answer
+    steps:
+      - {run: for case in python node minimal; do abx -q template scaffold -t $case && abx -q deploy ./$case || exit; done}
+      - {run: abx create python --detach, creates: S}
+      - {run: abx run $S hello -a name=you, stdout: "Hello, you!\n"}
+      - {run: abx create node --detach, creates: N}
+      - {run: abx run $N node -a 'code=console.log(6 * 7)', stdout: "42\n"}
+      - {run: abx once -t minimal -- 'python3 -c "import agent_sandbox"; pwd', stdout: "/app\n"}
+      - {run: ls ~/.abx/local/layers/*/fs/root/opt/wheels -d | wc -l, stdout: "1\n"}
+  - id: deploy-minimal-template
+    steps:
+      - *tiny
+      - {run: abx --ci deploy tiny, json: {TemplateID: tiny, BuildID: N/A, ACR Image: 'localhost/abx/tiny:latest', Status: ready}}
+      - {run: abx create tiny --detach, creates: S}
+      - {run: abx exec $S 'wget -qO- 127.0.0.1:8000; tool; id -u; pwd; ls /old; ls /gone /bin/bash /usr 2>&1 | wc -l', stdout: "hi\ntool\n1000\n/srv\nsame\ny\n3\n"}
+      - {run: abx exec -u root $S 'rm /bin/wget; echo z > /old/y'; abx once -t tiny -- 'ls /bin/wget; cat /old/y', stdout: "/bin/wget\ny\n"}
+      - {run: abx sandbox snapshot create $S -n saved >/dev/null; abx template delete tiny -y, stdout: {has: [Deleting sandbox template tiny]}}
+      - {run: abx exec $S tool; abx kill $S >/dev/null, stdout: "tool\n"}
+      - *no_layers
+      - {run: abx once -t saved -- 'cat /old/y; tool; id -u', stdout: "z\ntool\n1000\n"}
+  - id: template-from-image-needs-no-engine
+    on: [local-root, local-user]
+    steps:
+      - run: |
+          mkdir -p one/bin one/etc two/bin; cp /bin/busybox one/bin; for name in sh id cat ls sleep; do ln -s busybox one/bin/$name; done
+          echo low > one/etc/hidden; touch two/bin/.wh.ls; mkdir two/etc; touch two/etc/.wh..wh..opq
+          ln -s ~ two/out; tar -cf one.tar -C one .; tar -cf two.tar -C two .
+          echo escaped > note; tar -cf out.tar -C two out; tar -rf out.tar --transform 's,^,out/,' note
+          cat > ~/push <<'END'
+          # push NAME LAYER...; with LIE set, the configuration names other layers than the image has
+          call() { curl -fsS --cacert $SSL_CERT_DIR/registry.pem -u cr_temp_user:$REGISTRY_PASSWORD "$@"; }
+          sum() { echo sha256:$(sha256sum < $1 | cut -c1-64); }
+          blob() {
+            call -T $1 "$(call -X POST -w '%header{location}' $url/blobs/uploads/)&digest=$(sum $1)"
+            echo "{\"mediaType\": \"application/vnd.oci.image.$2\", \"size\": $(stat -c %s $1), \"digest\": \"$(sum $1)\"}"
+          }
+          url=https://$REGISTRY/v2/u$UID/$1; shift
+          for layer; do gzip -kf $layer; ids+=,\"$(sum ${LIE:-$layer})\"; layers+=,$(blob $layer.gz layer.v1.tar+gzip); done
+          echo "{\"os\": \"linux\", \"config\": {\"Env\": [\"FROM=image\"]}, \"rootfs\": {\"diff_ids\": [${ids#,}]}}" > config
+          call -X PUT -H 'Content-Type: application/vnd.oci.image.manifest.v1+json' $url/manifests/latest \
+            -d "{\"schemaVersion\": 2, \"config\": $(blob config config.v1+json), \"layers\": [${layers#,}]}"
+          END
+          bash ~/push both one.tar two.tar; bash ~/push out out.tar; LIE=note bash ~/push lie two.tar
+          printf 'ACR_REGISTRY=%s\nACR_USERNAME=cr_temp_user\nACR_PASSWORD=%s\n' $REGISTRY $REGISTRY_PASSWORD > ~/login
+      - {run: abx template from-image $REGISTRY/u$UID/both -n both, status: 1, stderr: {has: [E7022, --registry-username]}}
+      - {run: cp ~/login .env; PATH=$(dirname $(command -v abx)) abx --json template from-image $REGISTRY/u$UID/both -n both, json: {TemplateID: both, Message: ready}}
+      - {run: abx once -t both -- 'echo $FROM > /bin/new; cat /bin/new; test ! -e /bin/ls -a ! -e /etc/hidden', stdout: "image\n"}
+      - {run: abx -q template list | cut -f2; abx template info both | grep layers, stdout: "base\nboth\nlayers: 2\n"}
+      - {run: abx template from-image $REGISTRY/u$UID/absent -n x, status: 4, stderr: {has: [E2001]}}
+      - {run: abx template from-image $REGISTRY/u$UID/lie -n x, status: 1, stderr: {has: [not what its digest says]}}
+      - {run: abx template from-image $REGISTRY/u$UID/out -n x; test ! -e ~/note, stderr: {has: [Cannot use the image]}}
+      - {run: abx template from-image $REGISTRY/u$UID/both -n base, status: 2, stderr: {has: [name of a template]}}
+      - {run: abx -q template from-image $REGISTRY/u$UID/both -n fails --start-cmd 'echo no port; exit 3' --ready-cmd 'sleep 5'}
+      - {run: abx create fails --detach, status: 1, stderr: {has: [exit status 3 no port]}}
+      - {run: abx --json template delete fails -y && abx --json template delete both -y, stdout: {has: [Template both deleted.]}}
+      - *no_layers
+
+  - id: template-list-json
+    on: [local-user, served]
+    needs: []
+    steps: [{run: abx template list --format json, json: [{templateID: base, aliases: [base], ...: 0}]}]
+  - {id: template-list-text, on: [served, alibaba, cloud], needs: [], steps: [{run: abx template list, stdout: {has: [TEMPLATE ID, base]}}]}
+  - {id: template-info, on: [served], needs: [], steps: [{run: abx template info base, stdout: {has: ['templateID: base', 'public: false']}}]}
+  - {id: template-info-missing, on: [served, alibaba, cloud], needs: [], steps: [{run: abx template info absent, status: 4, stderr: {has: [E2001]}}]}
+  - {id: template-info-missing-json, on: [served], needs: [], steps: [{run: abx --json template info absent, status: 4, json: {code: E2001, ...: 0}}]}
+  - {id: template-delete-missing, on: [served, alibaba], needs: [], steps: [{run: abx --json template delete absent --yes, status: 4, json: {code: E2001, ...: 0}}]}
+  - {id: no-credentials-template-list, on: [offline], needs: [], steps: [{run: abx --json template list, status: 3, json: {code: E1001, ...: 0}}]}
+  - {id: auth-wrong-key-template-list, on: [served], needs: [], steps: [{run: E2B_API_KEY=wrong abx --json template list, status: 3, json: {code: E1001, ...: 0}}]}
+  - id: the-gateway-points-builds-to-deploy
+    on: [served]
+    needs: []
+    steps:
+      - {run: echo FROM a > Dockerfile; E2B_API_URL=$SERVER_URL abx -v template create x, status: 1, stderr: {has: ['501', E8004, abx deploy]}}
