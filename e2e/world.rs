@@ -120,7 +120,12 @@ impl World {
         let address = exports.trim().rsplit("http://").next().unwrap_or_default().parse()?;
         let root = self.suite.root();
         let management = Management::new(root.join("bin/abx"), self.path("server"), root.join("engine/certs"));
-        let proxy = Proxy::start(&self.suite.runtime, address, (self.tier == Tier::Alibaba).then_some(allowlisted), management)?;
+        let proxy = Proxy::start(
+            &self.suite.runtime,
+            address,
+            (self.tier == Tier::Alibaba).then_some(allowlisted),
+            management,
+        )?;
         let url = format!("http://{}", proxy.address);
         self.set("E2B_API_KEY", KEY);
         self.set("SERVER_URL", format!("http://{address}"));

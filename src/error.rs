@@ -50,7 +50,15 @@ pub struct Refusal {
 
 impl Error {
     pub fn new(code: Code, message: String, suggestion: String) -> Self {
-        Self { code, message: Secret::redact(&message), suggestion, quoted: Box::default(), refusal: None, exit: None, silent: false }
+        Self {
+            code,
+            message: Secret::redact(&message),
+            suggestion,
+            quoted: Box::default(),
+            refusal: None,
+            exit: None,
+            silent: false,
+        }
     }
 
     pub fn with_status(self, status: u16) -> Self {
@@ -95,7 +103,8 @@ impl Error {
     }
 
     pub fn to_failure(&self) -> Failure {
-        let (message, suggestion) = ([std::slice::from_ref(&self.message), &self.quoted].concat().join("\n"), self.suggestion.clone());
+        let (message, suggestion) =
+            ([std::slice::from_ref(&self.message), &self.quoted].concat().join("\n"), self.suggestion.clone());
         Failure { status: "error".into(), message, code: self.code.info().name.into(), suggestion }
     }
 }

@@ -52,43 +52,65 @@ impl Management {
         let header = |name: &str| request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
         let host = request.uri().authority().map_or(header("host"), |authority| authority.as_str());
         if !is_signed(request, host, header) {
-            return Some(reply(400, &json!({"Code": "SignatureDoesNotMatch", "Message": "wrong signature", "RequestId": "r-0"})));
+            return Some(reply(
+                400,
+                &json!({"Code": "SignatureDoesNotMatch", "Message": "wrong signature", "RequestId": "r-0"}),
+            ));
         }
-        let team = format!("team-{}", host.strip_suffix(".aliyuncs.com").and_then(|host| host.rsplit('.').next()).unwrap_or("cn-hangzhou"));
-        let (status, mut body) = self.route(request, header("x-acs-action"), &team).unwrap_or_else(|(status, code)| {
-            (status, json!({"code": code, "message": "refused"}))
-        });
+        let team = format!(
+            "team-{}",
+            host.strip_suffix(".aliyuncs.com").and_then(|host| host.rsplit('.').next()).unwrap_or("cn-hangzhou")
+        );
+        let (status, mut body) = self
+            .route(request, header("x-acs-action"), &team)
+            .unwrap_or_else(|(status, code)| (status, json!({"code": code, "message": "refused"})));
         body["requestId"] = "r-1".into();
         Some(reply(status, &body))
     }
 
-    fn route(&self, request: &Request, action: &str, team: &str) -> std::result::Result<(u16, Value), (u16, &'static str)> {
+    fn route(
+        &self,
+        request: &Request,
+        action: &str,
+        team: &str,
+    ) -> std::result::Result<(u16, Value), (u16, &'static str)> {
         const INVALID: (u16, &str) = (400, "InvalidParameter");
         let (query, body) = (query(request), serde_json::from_slice::<Value>(request.body()).unwrap_or_default());
         let path = request.uri().path();
         let route: Vec<_> = path.strip_prefix(PREFIX).map_or(vec![path], |rest| rest.split('/').collect());
-        let (sandbox, named_team) = (&body["runtimeConfig"]["sandboxConfig"], query.get("teamID").map(String::as_str).or(body["teamID"].as_str()));
+        let (sandbox, named_team) = (
+            &body["runtimeConfig"]["sandboxConfig"],
+            query.get("teamID").map(String::as_str).or(body["teamID"].as_str()),
+        );
         if route[0] == "templates" && (named_team != Some(team) || !(body.is_null() || is_strict("", &body))) {
             return Err(INVALID);
         }
         let known = |id: &str| self.templates.lock().unwrap().get(id).cloned();
         let reply = match (request.method().as_str(), &route[..], action) {
-            ("GET", ["/tokens"], _) => json!({"data": {"tempUserName": "cr_temp_user", "authorizationToken": REGISTRY_PASSWORD}}),
+            ("GET", ["/tokens"], _) => {
+                json!({"data": {"tempUserName": "cr_temp_user", "authorizationToken": REGISTRY_PASSWORD}})
+            }
             ("POST", ["/"], "GetAuthorizationToken") if query.contains_key("InstanceId") => {
                 json!({"TempUsername": "cr_temp_user", "AuthorizationToken": REGISTRY_PASSWORD, "IsSuccess": true})
             }
             ("GET", ["teams"], "ListTeams") => json!({"teams": [{"teamID": team}]}),
-            ("GET", ["templates"], "ListTemplates") => json!({"templates": self.templates.lock().unwrap().values().collect::<Vec<_>>()}),
+            ("GET", ["templates"], "ListTemplates") => {
+                json!({"templates": self.templates.lock().unwrap().values().collect::<Vec<_>>()})
+            }
             ("GET", ["templates", id], "GetTemplate") => known(id).ok_or((404, "TemplateNotFound"))?,
             ("POST", ["templates"], "CreateTemplate") => {
                 let id = format!("tpl-{}", body["name"].as_str().ok_or(INVALID)?);
-                if sandbox["generation"] != 2 && (sandbox["startCommand"].is_string() || sandbox["readyCommand"].is_string()) {
+                if sandbox["generation"] != 2
+                    && (sandbox["startCommand"].is_string() || sandbox["readyCommand"].is_string())
+                {
                     return Err(INVALID);
                 }
                 known(&id).map_or(Ok(()), |_| Err((409, "TemplateAlreadyExists")))?;
                 self.build(json!({"templateID": id, "name": body["name"], "status": {"state": "PENDING"}}), &body)
             }
-            ("PUT", ["templates", id], "UpdateTemplate") if sandbox["generation"].is_null() && body["name"].is_null() => {
+            ("PUT", ["templates", id], "UpdateTemplate")
+                if sandbox["generation"].is_null() && body["name"].is_null() =>
+            {
                 // The last build's end stays on show until the new one has ended.
                 self.build(known(id).ok_or((404, "TemplateNotFound"))?, &body)
             }
@@ -99,7 +121,8 @@ impl Management {
 
     fn build(&self, mut template: Value, body: &Value) -> Value {
         template["runtimeConfig"] = body["runtimeConfig"].clone();
-        let (id, sandbox) = (template["templateID"].as_str().unwrap_or_default().to_owned(), &body["runtimeConfig"]["sandboxConfig"]);
+        let (id, sandbox) =
+            (template["templateID"].as_str().unwrap_or_default().to_owned(), &body["runtimeConfig"]["sandboxConfig"]);
         let mut command = Command::new(&self.abx);
         command.args(["--provider", "local", "template", "from-image", "--name", &id]).args(sandbox["image"].as_str());
         for (option, field) in [
@@ -116,8 +139,10 @@ impl Management {
         let (templates, accepted) = (self.templates.clone(), json!({"templateID": id}));
         std::thread::spawn(move || {
             let ran = command.output().expect("abx starts");
-            let (state, said) = (if ran.status.success() { "READY" } else { "ERROR" }, String::from_utf8_lossy(&ran.stderr));
-            template["status"] = json!({"state": state, "finishedAt": abx::Timestamp::now(), "reason": {"message": said}});
+            let (state, said) =
+                (if ran.status.success() { "READY" } else { "ERROR" }, String::from_utf8_lossy(&ran.stderr));
+            template["status"] =
+                json!({"state": state, "finishedAt": abx::Timestamp::now(), "reason": {"message": said}});
             templates.lock().unwrap().insert(id, template);
         });
         accepted
@@ -141,20 +166,47 @@ fn query(request: &Request) -> BTreeMap<String, String> {
 fn is_signed<'a>(request: &'a Request, host: &'a str, header: impl Fn(&str) -> &'a str) -> bool {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     let sha = |bytes: &[u8]| hex(digest::digest(&digest::SHA256, bytes).as_ref());
-    let mac = |algorithm, text: String| hmac::sign(&hmac::Key::new(algorithm, ACCESS_KEY_SECRET.as_bytes()), text.as_bytes());
-    let mut own: Vec<_> = request.headers().keys().map(|name| name.as_str()).filter(|name| name.starts_with("x-acs-")).collect();
+    let mac =
+        |algorithm, text: String| hmac::sign(&hmac::Key::new(algorithm, ACCESS_KEY_SECRET.as_bytes()), text.as_bytes());
+    let mut own: Vec<_> =
+        request.headers().keys().map(|name| name.as_str()).filter(|name| name.starts_with("x-acs-")).collect();
     own.sort_unstable();
-    let lines = |names: &[&str]| names.iter().map(|name| format!("{name}:{}\n", if *name == "host" { host } else { header(name) })).collect::<String>();
+    let lines = |names: &[&str]| {
+        names
+            .iter()
+            .map(|name| format!("{name}:{}\n", if *name == "host" { host } else { header(name) }))
+            .collect::<String>()
+    };
     let (method, path, given) = (request.method(), request.uri().path(), header("authorization"));
     if path == "/tokens" {
-        let text = format!("{method}\n{}\n\n{}\n{}\n{}{path}", header("accept"), header("content-type"), header("date"), lines(&own));
-        return given == format!("acs {ACCESS_KEY_ID}:{}", BASE64_STANDARD.encode(mac(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, text)));
+        let text = format!(
+            "{method}\n{}\n\n{}\n{}\n{}{path}",
+            header("accept"),
+            header("content-type"),
+            header("date"),
+            lines(&own)
+        );
+        return given
+            == format!(
+                "acs {ACCESS_KEY_ID}:{}",
+                BASE64_STANDARD.encode(mac(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, text))
+            );
     }
     let listed = given.split(',').find_map(|part| part.strip_prefix("SignedHeaders=")).unwrap_or_default();
     let names: Vec<_> = listed.split(';').collect();
-    let escape = |byte: u8| if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
-    let pairs: Vec<_> = query(request).iter().map(|(name, value)| format!("{name}={}", value.bytes().map(escape).collect::<String>())).collect();
-    let canonical = format!("{method}\n{path}\n{}\n{}\n{listed}\n{}", pairs.join("&"), lines(&names), sha(request.body()));
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
+            char::from(byte).into()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    let pairs: Vec<_> = query(request)
+        .iter()
+        .map(|(name, value)| format!("{name}={}", value.bytes().map(escape).collect::<String>()))
+        .collect();
+    let canonical =
+        format!("{method}\n{path}\n{}\n{}\n{listed}\n{}", pairs.join("&"), lines(&names), sha(request.body()));
     let signature = hex(mac(hmac::HMAC_SHA256, format!("ACS3-HMAC-SHA256\n{}", sha(canonical.as_bytes()))).as_ref());
     own.iter().chain(&["host"]).all(|name| names.contains(name))
         && given == format!("ACS3-HMAC-SHA256 Credential={ACCESS_KEY_ID},SignedHeaders={listed},Signature={signature}")

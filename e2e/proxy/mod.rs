@@ -58,7 +58,12 @@ struct State {
 
 impl Proxy {
     /// `alibaba` says whether the account is on the allowlists.
-    pub fn start(runtime: &tokio::runtime::Runtime, upstream: SocketAddr, alibaba: Option<bool>, management: Management) -> Result<Self> {
+    pub fn start(
+        runtime: &tokio::runtime::Runtime,
+        upstream: SocketAddr,
+        alibaba: Option<bool>,
+        management: Management,
+    ) -> Result<Self> {
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
         let alibaba = alibaba.map(alibaba::Profile::new);
         let (address, state) = (

@@ -45,7 +45,8 @@ impl Seen {
         let named = request.headers().keys().map(|name| name.as_str());
         let named = named.filter(|name| name.starts_with("x-e2b-template-") || *name == "x-acs-security-token");
         let named = named.map(|name| format!("{name}: {}", header(name).unwrap_or_default()));
-        let remarks = remarks.into_iter().flatten().map(String::from).chain(named).map(|remark| format!(" [{remark}]")).collect();
+        let remarks =
+            remarks.into_iter().flatten().map(String::from).chain(named).map(|remark| format!(" [{remark}]")).collect();
         Self { method: request.method().to_string(), path: path.into(), query, identity, body, remarks }
     }
 }
@@ -71,7 +72,8 @@ fn decode(path: &str, kind: &str, bytes: &[u8]) -> Value {
 
 fn archived_names(bytes: &[u8]) -> std::io::Result<Vec<String>> {
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(bytes));
-    let names = archive.entries()?.map(|entry| Ok(entry?.path()?.display().to_string().trim_matches(['/', '.']).to_owned()));
+    let names =
+        archive.entries()?.map(|entry| Ok(entry?.path()?.display().to_string().trim_matches(['/', '.']).to_owned()));
     names.filter(|name| !matches!(name, Ok(root) if root.is_empty())).collect()
 }
 

@@ -10,7 +10,9 @@ use super::{
     tree::{Arg, GLOBAL_OPTIONS, SURPLUS},
 };
 use crate::{
-    Result, Secret, Timestamp, config::Key, error, say,
+    Result, Secret, Timestamp,
+    config::Key,
+    error, say,
     values::{CommaList, LocalPath, MetadataFilter, RemotePath, SandboxRef, TemplateRef},
 };
 
@@ -105,7 +107,11 @@ impl FromArg for i64 {
 /// An amount of something, so it is above zero.
 impl FromArg for f64 {
     fn from_text(text: &str, _: &Arg) -> Result<Self, String> {
-        text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0).ok_or_else(|| say::not_a_number(text))
+        text.trim()
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite() && *number > 0.0)
+            .ok_or_else(|| say::not_a_number(text))
     }
 }
 

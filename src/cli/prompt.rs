@@ -92,11 +92,15 @@ pub async fn choose_several(out: &Out, argument: &str, entries: &[&str]) -> Resu
     if entries.is_empty() || !out.is_interactive() {
         return if entries.is_empty() { Ok(Vec::new()) } else { Err(error::nobody_to_ask(argument)) };
     }
-    entries.iter().zip(1..).for_each(|(entry, number)| out.note(&format!("{number:>3}) {}", crate::values::printable(entry))));
+    entries
+        .iter()
+        .zip(1..)
+        .for_each(|(entry, number)| out.note(&format!("{number:>3}) {}", crate::values::printable(entry))));
     loop {
         let typed = ask(out, &say::ask_numbers(), false).await?;
         let index = |word: &str| word.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < entries.len());
-        let indexes: Option<std::collections::BTreeSet<_>> = typed.replace(',', " ").split_whitespace().map(index).collect();
+        let indexes: Option<std::collections::BTreeSet<_>> =
+            typed.replace(',', " ").split_whitespace().map(index).collect();
         if let Some(indexes) = indexes {
             return Ok(indexes.into_iter().collect());
         }

@@ -91,7 +91,11 @@ impl Service {
 
     /// A client that adds these headers to each call.
     pub fn api_with(&self, headers: http::HeaderMap) -> api::Client {
-        api::Client::new_with_client(self.api.baseurl(), self.api.client().clone(), self.transport().with_headers(headers))
+        api::Client::new_with_client(
+            self.api.baseurl(),
+            self.api.client().clone(),
+            self.transport().with_headers(headers),
+        )
     }
 
     pub fn transport(&self) -> &Transport {

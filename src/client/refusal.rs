@@ -47,7 +47,8 @@ pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
         let (code, request) = (text("/code").or(text("/Code")), text("/requestId").or(text("/RequestId")));
         let reason = [code, Some(&reason), request].into_iter().flatten().map(|part| shorten(Some(part)));
         let reason = reason.collect::<Vec<_>>().join("; ");
-        let is_about_key = |code: &str| ["Signature", "AccessKey", "SecurityToken"].iter().any(|word| code.contains(word));
+        let is_about_key =
+            |code: &str| ["Signature", "AccessKey", "SecurityToken"].iter().any(|word| code.contains(word));
         let error = match status {
             _ if code.is_some_and(is_about_key) => error::access_key_rejected(host, &reason),
             401 | 403 => error::access_key_rejected(host, &reason),

@@ -62,17 +62,24 @@ impl AccessKey {
     /// For a GET with no query.
     pub fn sign_with_sha1(&self, request: Request, call: &Call<'_>) -> Result<Request> {
         const JSON: &str = "application/json";
-        let (date, mut headers) = (call.time.format("%a, %d %b %Y %H:%M:%S GMT").to_string(), self.common_headers(call));
+        let (date, mut headers) =
+            (call.time.format("%a, %d %b %Y %H:%M:%S GMT").to_string(), self.common_headers(call));
         headers.extend([("x-acs-signature-method", "HMAC-SHA1".into()), ("x-acs-signature-version", "1.0".into())]);
         let text = format!("GET\n{JSON}\n\n{JSON}\n{date}\n{}{}", lines(&headers), request.url().path());
         let signature = BASE64_STANDARD.encode(self.mac(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, &text));
         let authorization = format!("acs {}:{signature}", self.id);
-        headers.extend([("accept", JSON.into()), ("content-type", JSON.into()), ("date", date), ("authorization", authorization)]);
+        headers.extend([
+            ("accept", JSON.into()),
+            ("content-type", JSON.into()),
+            ("date", date),
+            ("authorization", authorization),
+        ]);
         attach(request, headers)
     }
 
     fn common_headers(&self, call: &Call<'_>) -> Headers {
-        let mut headers = Headers::from([("x-acs-signature-nonce", call.nonce.into()), ("x-acs-version", call.version.into())]);
+        let mut headers =
+            Headers::from([("x-acs-signature-nonce", call.nonce.into()), ("x-acs-version", call.version.into())]);
         if let Some(token) = &self.token {
             headers.extend([("x-acs-accesskey-id", self.id.clone()), ("x-acs-security-token", token.release().into())]);
         }
@@ -87,7 +94,8 @@ impl AccessKey {
 /// Respells the path and the query as they are signed, and returns the query.
 fn canonical_target(url: &mut reqwest::Url) -> String {
     let encode = |bytes: &[u8]| percent_encode(bytes, ESCAPED).to_string();
-    let segments: Vec<_> = url.path().split('/').map(|part| encode(&percent_decode_str(part).collect::<Vec<_>>())).collect();
+    let segments: Vec<_> =
+        url.path().split('/').map(|part| encode(&percent_decode_str(part).collect::<Vec<_>>())).collect();
     let pairs: BTreeMap<_, _> = url.query_pairs().collect();
     let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={}", encode(value.as_bytes()))).collect();
     let query = pairs.join("&");
@@ -121,27 +129,87 @@ mod tests {
     }
 
     fn call<'a>(action: &'a str, version: &'a str) -> Call<'a> {
-        Call { action, version, time: "2026-10-15T08:30:00Z".parse().unwrap(), nonce: "0123456789abcdef0123456789abcdef" }
+        Call {
+            action,
+            version,
+            time: "2026-10-15T08:30:00Z".parse().unwrap(),
+            nonce: "0123456789abcdef0123456789abcdef",
+        }
     }
 
     #[test]
     fn acs3_signatures_equal_those_of_alibabas_sdk() {
         for (line, url, body, is_temporary, signature) in [
-            ("GET ListTeams 2026-05-09", "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/teams", "", false, "b6bede52c5f358e43b56e6f75a1f8e4e4f605a7326415773f7dab0facb0e3798"),
-            ("GET GetTemplate 2026-05-09", "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/templates/tpl-abc123?teamID=team-0001", "", false, "f399a7fdd0ca9fb62384e0fb49d139da9631a7ef164e3d7fca43b60782337754"),
-            ("GET ListTeams 2026-05-09", "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/teams?pageNumber=1&pageSize=50&plan=&teamName=my+team+%E5%9B%A2%E9%98%9F+%C3%A9%2A~%2B%2F%3D%26%21%27%28%29", "", false, "ce62ebdf0b9455a5e289ce933e02b812e9cc87bf153d14084f0bbdb5554a8659"),
-            ("POST CreateTemplate 2026-05-09", "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/templates", BODY, false, "2ca2ed7ab8e386128f20f942d26a28bff44583f6d495f19a527df3fba84986a9"),
-            ("DELETE DeleteTemplate 2026-05-09", "https://fcsandbox.cn-shanghai.aliyuncs.com/pop/2026-05-09/templates/tpl-abc123?teamID=team-0001", "", true, "6bce23db721fbe39d51a816ec937298135e33d306da5d88dd127e1e8a5ff46d6"),
-            ("GET GetTemplate 2026-05-09", "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/templates/a%20b*~:%C3%A9?teamID=team-0001", "", false, "c9a9711d42ec887c4ff2d51f4160fb61dbe3a0286555ebe5440d35fcb0e00ba4"),
-            ("POST GetAuthorizationToken 2018-12-01", "https://cr.cn-hangzhou.aliyuncs.com/?InstanceId=cri-fake0001", "", false, "d35515ea088fae68e76c41eab7710493be3b048b59b30499730ce8722387384e"),
-            ("POST GetAuthorizationToken 2018-12-01", "https://cr.cn-hangzhou.aliyuncs.com/?ExpiresInHours=2&InstanceId=cri-fake0001", "", true, "2e1e9e8bf0b0238767dd3bd0f031778d4146e2053cd9ba64ab02ff9f30295503"),
-            ("GET GetAuthorizationToken 2016-06-07", "https://cr.cn-hangzhou.aliyuncs.com/tokens", "", false, "4bf7da1608a47abe784c49fb605c0e1ee008472e6303562074ac6e80bbc08fae"),
+            (
+                "GET ListTeams 2026-05-09",
+                "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/teams",
+                "",
+                false,
+                "b6bede52c5f358e43b56e6f75a1f8e4e4f605a7326415773f7dab0facb0e3798",
+            ),
+            (
+                "GET GetTemplate 2026-05-09",
+                "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/templates/tpl-abc123?teamID=team-0001",
+                "",
+                false,
+                "f399a7fdd0ca9fb62384e0fb49d139da9631a7ef164e3d7fca43b60782337754",
+            ),
+            (
+                "GET ListTeams 2026-05-09",
+                "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/teams?pageNumber=1&pageSize=50&plan=&teamName=my+team+%E5%9B%A2%E9%98%9F+%C3%A9%2A~%2B%2F%3D%26%21%27%28%29",
+                "",
+                false,
+                "ce62ebdf0b9455a5e289ce933e02b812e9cc87bf153d14084f0bbdb5554a8659",
+            ),
+            (
+                "POST CreateTemplate 2026-05-09",
+                "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/templates",
+                BODY,
+                false,
+                "2ca2ed7ab8e386128f20f942d26a28bff44583f6d495f19a527df3fba84986a9",
+            ),
+            (
+                "DELETE DeleteTemplate 2026-05-09",
+                "https://fcsandbox.cn-shanghai.aliyuncs.com/pop/2026-05-09/templates/tpl-abc123?teamID=team-0001",
+                "",
+                true,
+                "6bce23db721fbe39d51a816ec937298135e33d306da5d88dd127e1e8a5ff46d6",
+            ),
+            (
+                "GET GetTemplate 2026-05-09",
+                "https://fcsandbox.cn-hangzhou.aliyuncs.com/pop/2026-05-09/templates/a%20b*~:%C3%A9?teamID=team-0001",
+                "",
+                false,
+                "c9a9711d42ec887c4ff2d51f4160fb61dbe3a0286555ebe5440d35fcb0e00ba4",
+            ),
+            (
+                "POST GetAuthorizationToken 2018-12-01",
+                "https://cr.cn-hangzhou.aliyuncs.com/?InstanceId=cri-fake0001",
+                "",
+                false,
+                "d35515ea088fae68e76c41eab7710493be3b048b59b30499730ce8722387384e",
+            ),
+            (
+                "POST GetAuthorizationToken 2018-12-01",
+                "https://cr.cn-hangzhou.aliyuncs.com/?ExpiresInHours=2&InstanceId=cri-fake0001",
+                "",
+                true,
+                "2e1e9e8bf0b0238767dd3bd0f031778d4146e2053cd9ba64ab02ff9f30295503",
+            ),
+            (
+                "GET GetAuthorizationToken 2016-06-07",
+                "https://cr.cn-hangzhou.aliyuncs.com/tokens",
+                "",
+                false,
+                "4bf7da1608a47abe784c49fb605c0e1ee008472e6303562074ac6e80bbc08fae",
+            ),
         ] {
             let words: Vec<_> = line.split(' ').collect();
             let mut request = Request::new(words[0].parse().unwrap(), url.parse().unwrap());
             *request.body_mut() = Some(body.into());
             let signed = key(is_temporary).sign(request, &call(words[1], words[2])).unwrap();
-            let (credential, found) = signed.headers()["authorization"].to_str().unwrap().split_once(",Signature=").unwrap();
+            let (credential, found) =
+                signed.headers()["authorization"].to_str().unwrap().split_once(",Signature=").unwrap();
             assert!(credential.starts_with("ACS3-HMAC-SHA256 Credential=FAKE-ACCESS-KEY-ID,SignedHeaders="));
             assert_eq!(found, signature, "{line} {url}");
         }

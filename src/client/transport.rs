@@ -4,7 +4,10 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, StatusCode, header::{CONTENT_LENGTH, RETRY_AFTER}};
+use http::{
+    HeaderMap, HeaderValue, StatusCode,
+    header::{CONTENT_LENGTH, RETRY_AFTER},
+};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use reqwest::{Body, Client, Request, Response};
 use tower::ServiceExt;
@@ -178,7 +181,8 @@ impl Transport {
             self.attempt(request, Plane::Storage, &self.0.pooled).await.map(drop)
         };
         let patience = 1 + (length >> 14) / self.0.timeout.as_secs().max(1);
-        self.retrying(&self.host(&request), Policy { repeatable: true, patience: patience.try_into().ok() }, attempt).await
+        self.retrying(&self.host(&request), Policy { repeatable: true, patience: patience.try_into().ok() }, attempt)
+            .await
     }
 
     pub async fn attempt_stream(&self, request: Request) -> Result<Response, Failed> {

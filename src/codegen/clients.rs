@@ -12,10 +12,7 @@ use crate::codegen::{api, rpc};
 /// `inner` is the type that the client's hook sends requests with.
 pub fn rest(root: &Path, file: &str, inner: TokenStream) -> Result<TokenStream, Box<dyn Error>> {
     let mut settings = GenerationSettings::new();
-    settings
-        .with_inner_type(inner)
-        .with_hooks(HooksMode::Expected)
-        .with_map_type("::std::collections::BTreeMap");
+    settings.with_inner_type(inner).with_hooks(HooksMode::Expected).with_map_type("::std::collections::BTreeMap");
     for (format, rust) in [("password", "crate::Secret"), ("date-time", "crate::Timestamp")] {
         let schema = serde_json::from_value(json!({"type": "string", "format": format}))?;
         settings.with_conversion(schema, rust, std::iter::empty::<TypeImpl>());

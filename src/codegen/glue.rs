@@ -49,7 +49,8 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
                 let result: #result_rust = #call?;
                 feed.finish(&result)
             };
-            let json = action.show.json.as_deref().map(|field| field_of(&result, field)).transpose().within("`json`")?;
+            let json =
+                action.show.json.as_deref().map(|field| field_of(&result, field)).transpose().within("`json`")?;
             (run, templates.show(&action.show, &result, Some(&item))?, json.cloned().unwrap_or_else(|| item.list()))
         }
         (Some(call), None, None, None, None) => single(action, invoke(call, scope, &result)?, &result, &mut templates)?,

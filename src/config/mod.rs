@@ -179,7 +179,8 @@ impl Settings {
     /// Fails if only `./.env` names the host, while the secret that would go there is from elsewhere.
     pub fn check_destination(&self, host: Key, secret: Key) -> Result<()> {
         let Some((named, secret)) = self.get(host)?.zip(self.get(secret)?) else { return Ok(()) };
-        let is_own_choice = named.layer != Layer::Project || self.without_project().text(host)?.as_ref() == Some(&named.value);
+        let is_own_choice =
+            named.layer != Layer::Project || self.without_project().text(host)?.as_ref() == Some(&named.value);
         match is_own_choice || secret.layer == Layer::Project {
             true => Ok(()),
             false => Err(error::untrusted_endpoint(named.value, secret.name, secret.place)),

@@ -35,7 +35,12 @@ pub enum ImageSource<'a> {
     Registry(Option<(String, Secret)>),
 }
 
-pub async fn add_template(settings: &Settings, new: NewTemplate, source: ImageSource<'_>, progress: &Progress) -> Result<()> {
+pub async fn add_template(
+    settings: &Settings,
+    new: NewTemplate,
+    source: ImageSource<'_>,
+    progress: &Progress,
+) -> Result<()> {
     #[cfg(target_os = "linux")]
     return local::Local::new(settings.directory()?).add_template(settings, new, source, progress).await;
     #[cfg(not(target_os = "linux"))]

@@ -36,7 +36,8 @@ impl Recipe {
         let text = text_file::read(&file).map_err(|cause| error::local_file_failed(file.display(), cause))?;
         let text = text.ok_or_else(|| error::dockerfile_missing(file.display()))?;
         let recipe = translate(&text.replace("\r\n", "\n"));
-        let recipe = recipe.map_err(|(line, problem)| error::dockerfile_unusable(say::place_line(file.display(), line), problem))?;
+        let recipe = recipe
+            .map_err(|(line, problem)| error::dockerfile_unusable(say::place_line(file.display(), line), problem))?;
         Ok(Self { file, ..recipe })
     }
 }
@@ -69,7 +70,9 @@ fn translate(text: &str) -> Result<Recipe, (usize, String)> {
 impl Translator {
     fn add(&mut self, instruction: &Instruction<'_>, keyword: &str) -> Result<(), String> {
         match instruction {
-            Instruction::From(_) if !self.recipe.image.is_empty() => return Err(say::untranslatable(say::second_stage())),
+            Instruction::From(_) if !self.recipe.image.is_empty() => {
+                return Err(say::untranslatable(say::second_stage()));
+            }
             Instruction::From(from) => {
                 self.recipe.image = self.expand(&from.image.value)?;
                 self.step("USER", ["root".into()]);
@@ -106,7 +109,9 @@ impl Translator {
 
     fn command(&self, command: &Command<'_>) -> (String, bool) {
         match command {
-            Command::Exec(words) => (words.value.iter().map(|word| shell::quote(&word.value)).collect::<Vec<_>>().join(" "), false),
+            Command::Exec(words) => {
+                (words.value.iter().map(|word| shell::quote(&word.value)).collect::<Vec<_>>().join(" "), false)
+            }
             Command::Shell(line) => (self.joined(line.value), true),
             _ => Default::default(),
         }
@@ -115,7 +120,8 @@ impl Translator {
     /// Without the comments and the continuations, each of which leaves at most one blank.
     fn joined(&self, text: &str) -> String {
         let mut joined = String::new();
-        for line in text.lines().enumerate().filter(|(index, line)| *index == 0 || !line.trim_start().starts_with('#')) {
+        for line in text.lines().enumerate().filter(|(index, line)| *index == 0 || !line.trim_start().starts_with('#'))
+        {
             let line = line.1.trim_end().strip_suffix(self.escape).unwrap_or(line.1);
             if joined.ends_with(char::is_whitespace) || line.starts_with(char::is_whitespace) {
                 joined = format!("{} ", joined.trim_end());
@@ -125,7 +131,13 @@ impl Translator {
         joined.trim().into()
     }
 
-    fn copy(&mut self, keyword: &str, options: &[Flag<'_>], sources: &[Source<'_>], to: &UnescapedString<'_>) -> Result<(), String> {
+    fn copy(
+        &mut self,
+        keyword: &str,
+        options: &[Flag<'_>],
+        sources: &[Source<'_>],
+        to: &UnescapedString<'_>,
+    ) -> Result<(), String> {
         refuse_options(keyword, options, &["chown", "chmod", "link"])?;
         let option = |name| options.iter().find(|flag| flag.name.value == name).and_then(|flag| flag.value.as_ref());
         let [owner, mode] = ["chown", "chmod"].map(|name| self.expand(option(name).map_or("", |value| &value.value)));
@@ -204,7 +216,8 @@ impl Translator {
             Some(parts) => parts,
             None => rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len())),
         };
-        let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
+        let (name, default) =
+            reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
         let value = self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty() || default.is_none());
         let value = value.or(default).ok_or_else(|| say::unknown_variable(format_args!("${name}")))?;
         Ok(format!("{before}{value}{}", self.expand(after)?))
@@ -219,7 +232,9 @@ impl Translator {
         }
         let start = match (self.entrypoint.filter(|(line, _)| !line.is_empty()), self.cmd) {
             (Some((program, false)), Some((words, false))) => Some(format!("{program} {words}")),
-            (Some((program, false)), Some((line, true))) => Some(format!("{program} /bin/sh -c {}", shell::quote(&line))),
+            (Some((program, false)), Some((line, true))) => {
+                Some(format!("{program} /bin/sh -c {}", shell::quote(&line)))
+            }
             (entrypoint, cmd) => entrypoint.or(cmd).map(|(line, _)| line).filter(|line| !line.is_empty()),
         };
         Recipe { ready: start.as_ref().map(|_| WAIT_A_WHILE.into()), start, ..self.recipe }
@@ -262,7 +277,10 @@ mod tests {
     use super::*;
 
     fn steps(text: &str) -> Vec<String> {
-        translate(text).unwrap().steps[2..].iter().map(|step| format!("{} {}", step.kind, step.args.join("|"))).collect()
+        translate(text).unwrap().steps[2..]
+            .iter()
+            .map(|step| format!("{} {}", step.kind, step.args.join("|")))
+            .collect()
     }
 
     #[test]
@@ -289,7 +307,19 @@ mod tests {
 
     #[test]
     fn what_cannot_be_translated_names_its_line() {
-        for line in ["FROM b", "COPY --from=a x y", "RUN --mount=type=cache x", "SHELL [\"sh\"]", "ADD https://a.test/x /", "ADD a.tgz /", "COPY ../x /", "WORKDIR $NOWHERE", "HEALTHCHECK NONE", "FLY away", "ENV A=\"b"] {
+        for line in [
+            "FROM b",
+            "COPY --from=a x y",
+            "RUN --mount=type=cache x",
+            "SHELL [\"sh\"]",
+            "ADD https://a.test/x /",
+            "ADD a.tgz /",
+            "COPY ../x /",
+            "WORKDIR $NOWHERE",
+            "HEALTHCHECK NONE",
+            "FLY away",
+            "ENV A=\"b",
+        ] {
             assert_eq!(translate(&format!("FROM a\n\n{line}\n")).err().map(|(line, _)| line), Some(3), "{line}");
         }
     }

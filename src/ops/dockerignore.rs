@@ -16,7 +16,9 @@ impl Pattern {
         let mut rest = cleaned.chars().peekable();
         while let Some(c) = rest.next() {
             expression += &match c {
-                '*' if rest.next_if_eq(&'*').is_some() => if rest.next_if_eq(&'/').is_some() { "(.*/)?" } else { ".*" }.into(),
+                '*' if rest.next_if_eq(&'*').is_some() => {
+                    if rest.next_if_eq(&'/').is_some() { "(.*/)?" } else { ".*" }.into()
+                }
                 '*' => "[^/]*".into(),
                 '?' => "[^/]".into(),
                 '[' | ']' | '^' | '-' => c.to_string(),
@@ -90,7 +92,8 @@ mod tests {
 
     #[test]
     fn patterns_are_anchored_and_the_last_one_decides() {
-        let ignored = Ignored::parse("# note\r\n**/cache/\r\n*.log\r\n !keep.log\r\n/docs\n!docs/a[0-9].md\n{x}\n.\n").unwrap();
+        let ignored =
+            Ignored::parse("# note\r\n**/cache/\r\n*.log\r\n !keep.log\r\n/docs\n!docs/a[0-9].md\n{x}\n.\n").unwrap();
         for path in ["a/b/cache/x", "cache", "z.log", "z.log/inside", "docs/b.md", "{x}"] {
             assert!(ignored.has(path), "{path}");
         }

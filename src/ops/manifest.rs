@@ -130,7 +130,9 @@ impl Manifest {
 
     /// From `sandbox.template`, or in the newest shape from `sandbox.<id>.template`.
     fn in_template<'a>(&'a self, in_single: &[&str], in_named: &[&str]) -> Option<&'a Value> {
-        let (sandbox, descend) = (self.sandbox.as_ref()?, |from: &'a Value, keys: &[&str]| keys.iter().try_fold(from, |value, key| value.get(key)));
+        let (sandbox, descend) = (self.sandbox.as_ref()?, |from: &'a Value, keys: &[&str]| {
+            keys.iter().try_fold(from, |value, key| value.get(key))
+        });
         let single = sandbox.get("template").and_then(|template| descend(template, in_single));
         single.or_else(|| sandbox.values().find_map(|named| descend(named.get("template")?, in_named)))
     }
@@ -139,7 +141,8 @@ impl Manifest {
 /// Only the `name:` line changes, so that comments stay.
 pub(crate) fn renamed(text: &str, name: &str) -> String {
     let (mut lines, line): (Vec<_>, _) = (text.lines().collect(), format!("name: \"{name}\""));
-    let is_name = |line: &&str| line.split_once(':').is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "name");
+    let is_name =
+        |line: &&str| line.split_once(':').is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "name");
     match lines.iter().position(is_name) {
         Some(index) => lines[index] = &line,
         None => lines.push(&line),

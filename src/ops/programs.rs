@@ -37,7 +37,8 @@ pub(crate) async fn follow(mut child: Child, input: Option<&str>, mut see: impl 
             _ = stdin.write_all(input.as_bytes()).await;
         }
     };
-    let (both, mut last_lines) = (futures::stream::select(lines(child.stdout.take()), lines(child.stderr.take())), VecDeque::new());
+    let (both, mut last_lines) =
+        (futures::stream::select(lines(child.stdout.take()), lines(child.stderr.take())), VecDeque::new());
     let read = both.for_each(|line| {
         if !line.trim().is_empty() {
             see(&line);

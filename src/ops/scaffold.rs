@@ -116,7 +116,8 @@ pub(crate) fn render(template: &str, values: &Value) -> Result<String> {
 }
 
 pub(crate) fn check_free<'a>(directory: &Path, files: impl IntoIterator<Item = &'a Path>, force: bool) -> Result<()> {
-    let taken = files.into_iter().map(|file| directory.join(file)).find(|path| !force && path.symlink_metadata().is_ok());
+    let taken =
+        files.into_iter().map(|file| directory.join(file)).find(|path| !force && path.symlink_metadata().is_ok());
     taken.map_or(Ok(()), |taken| Err(error::file_in_the_way(taken.display())))
 }
 

@@ -61,9 +61,15 @@ pub async fn delete(ctx: &Context, selection: Selection) -> Result<TemplateChang
 }
 
 pub async fn set_access(ctx: &Context, selection: Selection, public: bool) -> Result<TemplateChange> {
-    let (question, access) = (if public { say::confirm_publish } else { say::confirm_unpublish }, types::TemplateAccess { public: Some(public) });
-    let set = async |id: &str| Ok(ctx.service()?.api.set_template_access(id, &access).await?.into_inner().names.unwrap_or_default());
-    let is_otherwise = |template: &Described| template.get("public").and_then(Value::as_bool).unwrap_or(false) != public;
+    let (question, access) = (
+        if public { say::confirm_publish } else { say::confirm_unpublish },
+        types::TemplateAccess { public: Some(public) },
+    );
+    let set = async |id: &str| {
+        Ok(ctx.service()?.api.set_template_access(id, &access).await?.into_inner().names.unwrap_or_default())
+    };
+    let is_otherwise =
+        |template: &Described| template.get("public").and_then(Value::as_bool).unwrap_or(false) != public;
     change(ctx, &selection, is_otherwise, (question, say::template_changed), set).await
 }
 
@@ -77,10 +83,16 @@ async fn change(
     (question, done): (Sentence, Sentence),
     apply: impl AsyncFn(&str) -> Result<Vec<String>>,
 ) -> Result<TemplateChange> {
-    let report = |message: String, chosen, changed| TemplateChange { summary: Success { status: "success".into(), message }, chosen, changed };
+    let report = |message: String, chosen, changed| TemplateChange {
+        summary: Success { status: "success".into(), message },
+        chosen,
+        changed,
+    };
     let picked = match &selection.template {
         Some(id) => vec![(id.clone(), id.to_string())],
-        None if selection.select => pick(ctx, list(ctx).await?.iter().filter(|template| may_be_chosen(template))).await?,
+        None if selection.select => {
+            pick(ctx, list(ctx).await?.iter().filter(|template| may_be_chosen(template))).await?
+        }
         None if ctx.out.is_json() => return Err(error::nobody_to_ask("<TEMPLATE>")),
         None => return Ok(report(NONE_NAMED.into(), Vec::new(), Vec::new())),
     };
@@ -106,7 +118,8 @@ async fn change(
 async fn pick(ctx: &Context, templates: impl Iterator<Item = &Described>) -> Result<Vec<(TemplateRef, String)>> {
     let entry = |template: &Described| {
         let id: TemplateRef = template.get("templateID")?.as_str()?.parse().ok()?;
-        let aliases: Vec<_> = template.get("aliases").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect();
+        let aliases: Vec<_> =
+            template.get("aliases").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect();
         let label = format!("{id} {}", aliases.join(", ")).trim().to_owned();
         Some((id, label))
     };

@@ -74,7 +74,11 @@ pub async fn start(job: &Job, ids: Ids, directory: &File, archive: Option<&File>
     let run = async {
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new("/proc/self/exe");
-        command.arg0("abx").args([HELPER_WORD, crate::Text { en: "en", zh: "zh" }.get()]).env_clear().stdin(std::os::fd::OwnedFd::from(theirs));
+        command
+            .arg0("abx")
+            .args([HELPER_WORD, crate::Text { en: "en", zh: "zh" }.get()])
+            .env_clear()
+            .stdin(std::os::fd::OwnedFd::from(theirs));
         command.stdout(archive.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
         let child = command.stderr(directory.try_clone()?).spawn()?;
         drop(command);

@@ -123,7 +123,8 @@ impl Driver for Local {
             let template = self.template(&name)?.ok_or_else(|| error::template_not_found(&name))?;
             (record.env, record.ids, record.image) = (template.env, template.ids, Some(template.image));
         } else if name != BASE_TEMPLATE {
-            let snapshot = self.snapshots.find(&name).map_err(self.failed())?.ok_or_else(|| error::template_not_found(&name))?;
+            let snapshot =
+                self.snapshots.find(&name).map_err(self.failed())?.ok_or_else(|| error::template_not_found(&name))?;
             archive = Some(self.snapshots.open(&snapshot).map_err(self.failed())?);
             (record.env, record.image) = (snapshot.env, snapshot.image);
         }
@@ -219,7 +220,9 @@ impl Driver for Local {
     }
 
     async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
-        if let Some(name) = &name && (name == BASE_TEMPLATE || self.template(name)?.is_some()) {
+        if let Some(name) = &name
+            && (name == BASE_TEMPLATE || self.template(name)?.is_some())
+        {
             return Err(error::invalid_request("name", say::name_reserved()).with_status(400));
         }
         let Found { record, directory, .. } = self.running(id).await?;

@@ -94,7 +94,11 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
 
     let is_fresh = !Path::new("root").exists();
     fs::create_dir_all("root")?;
-    if layers.is_empty() { isolating("bind the root", mount_bind("root", "root"))? } else { overlay(layers)? }
+    if layers.is_empty() {
+        isolating("bind the root", mount_bind("root", "root"))?
+    } else {
+        overlay(layers)?
+    }
     std::env::set_current_dir("root")?;
     isolating("pivot_root", rustix::process::pivot_root(".", ".").and_then(|()| unmount(".", UnmountFlags::DETACH)))?;
     std::env::set_current_dir("/")?;

@@ -8,7 +8,10 @@ use std::{fs, path::Path};
 
 pub(crate) use self::source::Source;
 use self::{index::Index, repository::Repository};
-use super::{manifest::check_name, publish::{self, Deploy, Runtime}};
+use super::{
+    manifest::check_name,
+    publish::{self, Deploy, Runtime},
+};
 use crate::{
     Result, Secret,
     cli::{Context, prompt},
@@ -64,7 +67,8 @@ pub async fn install(ctx: &Context, lookup: Lookup, request: Install, runtime: R
     let Install { dir, alias, download_only, yes } = request;
     if !download_only && !BUILT_IN.contains(&lookup.reference.as_str()) {
         let is_unasked = !yes && !ctx.out.is_interactive() && publish::costs_money(ctx).unwrap_or(false);
-        let may_go_on = publish::check_prerequisites(ctx).and(if is_unasked { Err(error::confirmation_needed()) } else { Ok(()) });
+        let may_go_on =
+            publish::check_prerequisites(ctx).and(if is_unasked { Err(error::confirmation_needed()) } else { Ok(()) });
         may_go_on.map_err(|error| error.noting(say::or_download_only()))?;
     }
     let mut installation = download(ctx, lookup, dir, alias).await?;
@@ -72,7 +76,8 @@ pub async fn install(ctx: &Context, lookup: Lookup, request: Install, runtime: R
     if download_only || installed.cached.is_empty() {
         return Ok(installation);
     }
-    (installation.cpu, installation.memory) = (runtime.cpu.or(installation.cpu), runtime.memory.map(|size| size as f64).or(installation.memory));
+    (installation.cpu, installation.memory) =
+        (runtime.cpu.or(installation.cpu), runtime.memory.map(|size| size as f64).or(installation.memory));
     let (directory, alias) = (Some(LocalPath(installed.cached.clone().into())), Some(installed.alias.clone()));
     let deployed = publish::deploy(ctx, Deploy { directory, alias, yes, ..Deploy::default() }, runtime).await;
     let deployed = deployed.map_err(|error| error.noting(say::left_project(&installed.cached)))?;
@@ -81,7 +86,12 @@ pub async fn install(ctx: &Context, lookup: Lookup, request: Install, runtime: R
     Ok(installation)
 }
 
-async fn download(ctx: &Context, lookup: Lookup, dir: Option<LocalPath>, alias: Option<String>) -> Result<Installation> {
+async fn download(
+    ctx: &Context,
+    lookup: Lookup,
+    dir: Option<LocalPath>,
+    alias: Option<String>,
+) -> Result<Installation> {
     let alias = alias.as_deref().map(check_name).transpose()?;
     if let Some(dir) = dir.as_ref().filter(|dir| dir.exists() && !is_empty_directory(dir)) {
         return Err(error::directory_in_use(dir));
@@ -102,7 +112,11 @@ async fn download(ctx: &Context, lookup: Lookup, dir: Option<LocalPath>, alias: 
     }
     let (cached, status) = (directory.display().to_string(), "installed-locally".into());
     let (cpu, memory) = (found.source.manifest.cpu(), found.source.manifest.memory());
-    Ok(Installation { installed: Installed { alias, source: found.origin, cached, status, ..Installed::default() }, cpu, memory })
+    Ok(Installation {
+        installed: Installed { alias, source: found.origin, cached, status, ..Installed::default() },
+        cpu,
+        memory,
+    })
 }
 
 fn is_empty_directory(path: &Path) -> bool {

@@ -5,7 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Result, error, ops::{local_error, manifest::Manifest}, say};
+use crate::{
+    Result, error,
+    ops::{local_error, manifest::Manifest},
+    say,
+};
 
 pub const UNPACKED_LIMIT_MIB: u64 = 500;
 

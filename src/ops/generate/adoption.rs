@@ -31,13 +31,19 @@ pub struct Adoption {
 impl Adoption {
     pub fn open(ctx: &Context, directory: Option<&LocalPath>) -> Result<Self> {
         let given = directory.map_or(Path::new("."), |directory| directory);
-        let root = given.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| error::local_path_missing(given.display()))?;
-        let (state, real) = (ctx.settings()?.directory()?, |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into()));
+        let root = given
+            .canonicalize()
+            .ok()
+            .filter(|root| root.is_dir())
+            .ok_or_else(|| error::local_path_missing(given.display()))?;
+        let (state, real) =
+            (ctx.settings()?.directory()?, |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into()));
         if real(state.parent().unwrap_or(state)).starts_with(&root) || root.starts_with(real(state)) {
             return Err(error::adoption_refused(root.display(), say::too_broad()));
         }
         let before = [DOCKERFILE, COMMANDS, MANIFEST, IGNORE_FILE].map(|name| Ok((name, current(&root, name)?)));
-        let (before, ignored) = (before.into_iter().collect::<Result<_>>()?, Ignored::read(&root, &root.join(DOCKERFILE))?);
+        let (before, ignored) =
+            (before.into_iter().collect::<Result<_>>()?, Ignored::read(&root, &root.join(DOCKERFILE))?);
         let selection = Selection::of(&root, ignored.as_ref().unwrap_or(&Ignored::default()))?;
         Ok(Self { root, ignored, selection, before })
     }
@@ -54,13 +60,19 @@ impl Adoption {
             (COMMANDS, Some(bytes)) => !has_preview || !String::from_utf8_lossy(bytes).contains(SERVER_MODULE),
             _ => true,
         };
-        self.before.iter().find(is_in_the_way).filter(|_| !force).map_or(Ok(()), |(name, _)| refused(say::needs_force(name)))
+        self.before
+            .iter()
+            .find(is_in_the_way)
+            .filter(|_| !force)
+            .map_or(Ok(()), |(name, _)| refused(say::needs_force(name)))
     }
 
     pub fn copy_to(&self, directory: &Path) -> Result<()> {
         self.selection.sent.iter().try_for_each(|(name, bytes)| {
             let path = directory.join(name);
-            fs::create_dir_all(path.parent().unwrap_or(directory)).and_then(|()| fs::write(&path, bytes)).map_err(local_error(&path))
+            fs::create_dir_all(path.parent().unwrap_or(directory))
+                .and_then(|()| fs::write(&path, bytes))
+                .map_err(local_error(&path))
         })
     }
 

@@ -101,7 +101,11 @@ impl<'a> Agent<'a> {
 
     pub async fn write(&self, workspace: &Workspace, prompt: &str, files: &[&str]) -> Result<()> {
         let seconds = match env::var("ABX_QWEN_CODEGEN_TIMEOUT") {
-            Ok(text) => Kind::Seconds.check(&text).map_err(|problem| error::invalid_key_value("ABX_QWEN_CODEGEN_TIMEOUT", problem))?.parse().ok(),
+            Ok(text) => Kind::Seconds
+                .check(&text)
+                .map_err(|problem| error::invalid_key_value("ABX_QWEN_CODEGEN_TIMEOUT", problem))?
+                .parse()
+                .ok(),
             Err(_) => None,
         };
         let limit = Duration::from_secs_f64(seconds.unwrap_or(DEFAULT_SECONDS));
@@ -110,12 +114,17 @@ impl<'a> Agent<'a> {
         let (progress, mut verdict) = (self.ctx.out.activity(say::stage_generating()), Value::Null);
         let see = |line: &str| match serde_json::from_str::<Value>(line) {
             Ok(event) if event["type"] == "result" => verdict = event,
-            Ok(event) => event.pointer("/message/content/0/name").and_then(Value::as_str).into_iter().for_each(|tool| progress.say(tool)),
+            Ok(event) => event
+                .pointer("/message/content/0/name")
+                .and_then(Value::as_str)
+                .into_iter()
+                .for_each(|tool| progress.say(tool)),
             Err(_) => self.ctx.out.debug(line),
         };
         let run = async {
             let ran = tokio::time::timeout(limit, programs::follow(child, Some(prompt), see)).await;
-            ran.map_err(|_| error::generator_failed(say::no_answer_in(limit.as_secs_f64())))?.map_err(error::generator_failed)
+            ran.map_err(|_| error::generator_failed(say::no_answer_in(limit.as_secs_f64())))?
+                .map_err(error::generator_failed)
         };
         let ran = Signals::listen()?.race(run).await?;
         if ran.status.success() && verdict["is_error"] == false {
@@ -123,7 +132,8 @@ impl<'a> Agent<'a> {
         }
         Err(match ["/error/message", "/result"].into_iter().find_map(|place| verdict.pointer(place)?.as_str()) {
             Some(said) => error::generator_failed(said),
-            None => error::generator_failed(ran.status).quoting(ran.last_lines.into_iter().filter(|line| !line.starts_with('{'))),
+            None => error::generator_failed(ran.status)
+                .quoting(ran.last_lines.into_iter().filter(|line| !line.starts_with('{'))),
         })
     }
 
@@ -137,7 +147,11 @@ impl<'a> Agent<'a> {
         let inherited = env::vars_os().filter(|(name, _)| is_inherited(&name.to_string_lossy().to_uppercase()));
         let home = workspace.0.path().join("home");
         command.env_clear().envs(inherited).env("HOME", &home).env("USERPROFILE", home);
-        command.envs([("OPENAI_API_KEY", self.key.release()), ("OPENAI_BASE_URL", &self.url), ("OPENAI_MODEL", &self.model)]);
+        command.envs([
+            ("OPENAI_API_KEY", self.key.release()),
+            ("OPENAI_BASE_URL", &self.url),
+            ("OPENAI_MODEL", &self.model),
+        ]);
         command.envs(["QWEN_USAGE_STATISTICS_ENABLED", "QWEN_TELEMETRY_ENABLED"].map(|name| (name, "false")));
         command.current_dir(workspace.project()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -148,7 +162,9 @@ impl<'a> Agent<'a> {
 fn locate(program: &Path) -> Result<PathBuf> {
     let search = env::var_os("PATH").unwrap_or_default();
     let places: Vec<_> = match program.components().count() {
-        1 => env::split_paths(&search).filter(|folder| folder.is_absolute()).map(|folder| folder.join(program)).collect(),
+        1 => {
+            env::split_paths(&search).filter(|folder| folder.is_absolute()).map(|folder| folder.join(program)).collect()
+        }
         _ => std::path::absolute(program).into_iter().collect(),
     };
     let missing = || error::qwen_missing(program.display(), std::io::ErrorKind::NotFound);

@@ -51,7 +51,8 @@ pub async fn read(
     let mut draft = Draft::new();
     for file in files {
         let text = text_file::read(&directory.join(file)).map_err(|cause| format!("{file}: {cause}"));
-        let text = text.and_then(|text| text.filter(|text| !text.trim().is_empty()).ok_or_else(|| say::file_not_written(file)));
+        let text = text
+            .and_then(|text| text.filter(|text| !text.trim().is_empty()).ok_or_else(|| say::file_not_written(file)));
         let text = text.map_err(error::generated_unusable)?;
         let text = if *file == MANIFEST { manifest::renamed(&text, name) } else { text };
         let checked = match *file {
@@ -70,7 +71,11 @@ fn require(holds: bool, file: &str, what: impl std::fmt::Display) -> Result<(), 
     if holds { Ok(()) } else { Err(say::must_have(file, what)) }
 }
 
-fn check_dockerfile(text: &str, profile: &ScaffoldProfile, (project, ignored): (&Path, &Ignored)) -> Result<(), String> {
+fn check_dockerfile(
+    text: &str,
+    profile: &ScaffoldProfile,
+    (project, ignored): (&Path, &Ignored),
+) -> Result<(), String> {
     let parsed = parse_dockerfile::parse(text).map_err(|cause| format!("{DOCKERFILE}: {cause}"))?;
     let (mut is_exposed, mut has_commands) = (false, false);
     for instruction in &parsed.instructions {
@@ -79,7 +84,8 @@ fn check_dockerfile(text: &str, profile: &ScaffoldProfile, (project, ignored): (
                 return Err(say::must_not_have(DOCKERFILE, "CMD, ENTRYPOINT"));
             }
             Instruction::Expose(expose) => {
-                is_exposed |= expose.arguments.iter().any(|port| port.value.trim_end_matches("/tcp").parse() == Ok(SERVER_PORT));
+                is_exposed |=
+                    expose.arguments.iter().any(|port| port.value.trim_end_matches("/tcp").parse() == Ok(SERVER_PORT));
                 continue;
             }
             Instruction::Copy(copy) => (&copy.options, &copy.src),
@@ -94,7 +100,10 @@ fn check_dockerfile(text: &str, profile: &ScaffoldProfile, (project, ignored): (
                 return Err(say::source_outside(&source.value));
             }
             let is_drafted = (path.is_empty() || [COMMANDS, MANIFEST].contains(&path.as_str())) && !ignored.has(&path);
-            if is_literal && !is_drafted && Files::matching(project, &path, ignored).map_err(|error| error.message)?.is_empty() {
+            if is_literal
+                && !is_drafted
+                && Files::matching(project, &path, ignored).map_err(|error| error.message)?.is_empty()
+            {
                 return Err(say::source_absent(&source.value));
             }
         }

@@ -77,7 +77,8 @@ pub async fn create(ctx: &Context, prompt: Option<String>, dir: Option<LocalPath
         let template = publish::deploy(ctx, request, Runtime::default()).await?.template_id;
         Ok((sandboxes::create(ctx, &template, &Lifecycle::default(), &Pairs::new()).await?.sandbox_id, template))
     };
-    let (sandbox, template) = launch.await.map_err(|error: crate::Error| error.noting(say::left_project(&directory)))?;
+    let (sandbox, template) =
+        launch.await.map_err(|error: crate::Error| error.noting(say::left_project(&directory)))?;
     ctx.out.tell(&say::left_project(&directory));
     Ok(Generated { sandbox_id: Some(sandbox), template_id: Some(template), directory })
 }
@@ -91,10 +92,12 @@ pub async fn adopt(ctx: &Context, target: scaffold::Target, hint: Option<String>
     require_consent(ctx, target.yes)?;
     let adoption = Adoption::open(ctx, target.directory.as_ref())?;
     let Adoption { root, selection, .. } = &adoption;
-    let name = check_name(&target.name.unwrap_or_else(|| slug(&root.file_name().unwrap_or_default().to_string_lossy(), 64)))?;
+    let name =
+        check_name(&target.name.unwrap_or_else(|| slug(&root.file_name().unwrap_or_default().to_string_lossy(), 64)))?;
     adoption.check(target.force, !target.yes)?;
     let agent = Agent::find(ctx)?;
-    let question = say::confirm_sending(selection.sent.len(), root.display(), &agent.model, &agent.url, selection.left_out.len());
+    let question =
+        say::confirm_sending(selection.sent.len(), root.display(), &agent.model, &agent.url, selection.left_out.len());
     prompt::confirm_unless(target.yes, &ctx.out, &printable(&question)).await?;
 
     let (workspace, ignore_file) = (Workspace::new()?, selection.new_ignore_file());
@@ -110,7 +113,8 @@ pub async fn adopt(ctx: &Context, target: scaffold::Target, hint: Option<String>
     }
     draft.extend(adoption.ignored.is_none().then_some((IGNORE_FILE, ignore_file)));
     let files: Vec<String> = draft.iter().map(|(file, _)| (*file).into()).collect();
-    prompt::confirm_unless(target.yes, &ctx.out, &printable(&say::confirm_writing(files.join(", "), root.display()))).await?;
+    prompt::confirm_unless(target.yes, &ctx.out, &printable(&say::confirm_writing(files.join(", "), root.display())))
+        .await?;
     adoption.write(ctx, &draft)?;
     Ok(Project { name, directory: root.display().to_string(), files })
 }
@@ -125,7 +129,13 @@ struct Task<'a> {
 
 impl Task<'_> {
     /// A draft that fails its checks is kept, for a person to look at.
-    async fn run(self, ctx: &Context, agent: &Agent<'_>, workspace: Workspace, project: Option<(&Path, &Ignored)>) -> Result<Draft> {
+    async fn run(
+        self,
+        ctx: &Context,
+        agent: &Agent<'_>,
+        workspace: Workspace,
+        project: Option<(&Path, &Ignored)>,
+    ) -> Result<Draft> {
         let (Self { name, files, description, hint, paths }, profile) = (self, &ctx.provider()?.scaffold);
         let example = scaffold::case_files(ctx, "python", name)?;
         let values = context! { name, files => Serde(files), description, hint, paths, example => Serde(example), profile => Serde(profile) };
@@ -136,14 +146,27 @@ impl Task<'_> {
     }
 }
 
-async fn write_described(ctx: &Context, agent: &Agent<'_>, description: &str, name: String, directory: &Path, force: bool) -> Result<Project> {
+async fn write_described(
+    ctx: &Context,
+    agent: &Agent<'_>,
+    description: &str,
+    name: String,
+    directory: &Path,
+    force: bool,
+) -> Result<Project> {
     if description.trim().is_empty() {
         return Err(error::invalid_key_value("--prompt", say::not_empty()));
     }
     scaffold::check_free(directory, DESCRIBED_FILES.map(Path::new), force)?;
-    let task = Task { name: &name, files: &DESCRIBED_FILES, description: Some(description), hint: None, paths: Vec::new() };
+    let task =
+        Task { name: &name, files: &DESCRIBED_FILES, description: Some(description), hint: None, paths: Vec::new() };
     let draft = task.run(ctx, agent, Workspace::new()?, None).await?;
-    scaffold::write_project(name, directory, draft.into_iter().map(|(file, text)| (file.into(), Content::Text(text))).collect(), force)
+    scaffold::write_project(
+        name,
+        directory,
+        draft.into_iter().map(|(file, text)| (file.into(), Content::Text(text))).collect(),
+        force,
+    )
 }
 
 fn require_consent(ctx: &Context, yes: bool) -> Result<()> {

@@ -35,7 +35,11 @@ impl Definition {
             return Err(error::invalid_key_value("--memory-mb", say::not_even()));
         }
         let recipe = Recipe::read(&self.path, self.dockerfile.as_ref().map(|file| file.as_path()))?;
-        Ok(Recipe { start: self.cmd.clone().or(recipe.start), ready: self.ready_cmd.clone().or(recipe.ready), ..recipe })
+        Ok(Recipe {
+            start: self.cmd.clone().or(recipe.start),
+            ready: self.ready_cmd.clone().or(recipe.ready),
+            ..recipe
+        })
     }
 }
 
@@ -56,7 +60,10 @@ pub async fn create(
         if let ("COPY", [source, destination, ..]) = (step.kind, &step.args[..]) {
             let files = Files::matching(&definition.path, source, &ignored)?;
             if files.is_empty() {
-                return Err(error::dockerfile_unusable(say::place_line(recipe.file.display(), step.line), say::source_absent(source)));
+                return Err(error::dockerfile_unusable(
+                    say::place_line(recipe.file.display(), step.line),
+                    say::source_absent(source),
+                ));
             }
             uploads.push((files_hash.insert(files.hash(source, destination)?).clone(), files));
         }
@@ -84,7 +91,8 @@ async fn upload(ctx: &Context, build: &types::Build, hash: &str, files: &Files) 
         return Ok(());
     }
     let url = link.url.as_ref().map(Secret::release).ok_or_else(|| error::malformed_reply("missing field `url`"))?;
-    let headers = link.headers.into_iter().flatten().filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)));
+    let headers =
+        link.headers.into_iter().flatten().filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)));
     service.transport().put(url, headers.collect(), files.archive()?.path()).await
 }
 
@@ -92,7 +100,8 @@ async fn upload(ctx: &Context, build: &types::Build, hash: &str, files: &Files) 
 async fn follow(ctx: &Context, build: &types::Build, began: Instant, feed: &mut dyn Feed<BuildLine>) -> Result<()> {
     let mut offset = 0;
     loop {
-        let status = ctx.service()?.api.get_build_status(&build.template_id, &build.build_id, Some(offset)).await?.into_inner();
+        let status =
+            ctx.service()?.api.get_build_status(&build.template_id, &build.build_id, Some(offset)).await?.into_inner();
         let entries = status.log_entries.as_deref().unwrap_or_default();
         offset += entries.len() as i64;
         for entry in entries.iter().filter(|entry| entry.level.as_deref() != Some("debug")) {

@@ -68,7 +68,8 @@ impl Registry {
     pub fn of(ctx: &Context) -> Result<Self> {
         let settings = ctx.settings()?;
         let (region, instance) = (settings.text(Key::Region)?.unwrap_or_default(), settings.text(Key::AcrInstanceId)?);
-        let namespace = check_path(&settings.text(Key::AcrNamespace)?.ok_or_else(error::namespace_needed)?, "--acr-namespace")?;
+        let namespace =
+            check_path(&settings.text(Key::AcrNamespace)?.ok_or_else(error::namespace_needed)?, "--acr-namespace")?;
         let host = match settings.text(Key::AcrRegistry)? {
             Some(host) if is_host(&host) && !host.starts_with('-') => host,
             Some(other) => return Err(error::invalid_key_value("--acr-registry", say::not_a_host(other))),
@@ -77,7 +78,10 @@ impl Registry {
         };
         let stored = Login::stored(ctx)?;
         if region_of(&host).is_none() {
-            settings.check_destination(Key::AcrRegistry, if stored.is_some() { Key::AcrPassword } else { Key::AccessKeySecret })?;
+            settings.check_destination(
+                Key::AcrRegistry,
+                if stored.is_some() { Key::AcrPassword } else { Key::AccessKeySecret },
+            )?;
         }
         let earned_by = match stored.filter(|login| !login.is_access_key()) {
             Some(login) => Credentials::Password(login),
@@ -148,7 +152,9 @@ mod tests {
         assert_eq!(region_of("registry.cn-beijing.aliyuncs.com"), Some("cn-beijing"));
         assert_eq!(region_of("crpi-1.us-west-1.personal.cr.aliyuncs.com"), Some("us-west-1"));
         assert_eq!(region_of("acme-registry.cn-shanghai.cr.aliyuncs.com"), Some("cn-shanghai"));
-        for other in ["bucket.oss-cn-beijing.aliyuncs.com", "8000-sbx-1.cn-beijing.e2b.fc.aliyuncs.com", "registry.example"] {
+        for other in
+            ["bucket.oss-cn-beijing.aliyuncs.com", "8000-sbx-1.cn-beijing.e2b.fc.aliyuncs.com", "registry.example"]
+        {
             assert_eq!(region_of(other), None, "{other}");
         }
     }

@@ -91,10 +91,13 @@ impl<'a> Cloud<'a> {
         let progress = stages.begin(say::stage_registering(&project.name));
         let build = match &management {
             Some(management) => {
-                let definition = fcsandbox::define(ctx, &self.image, Some(registry.edition().into()), Some(login), runtime)?;
+                let definition =
+                    fcsandbox::define(ctx, &self.image, Some(registry.edition().into()), Some(login), runtime)?;
                 Build::Official(management, management.create_or_replace(&project.name, definition).await?)
             }
-            None => Build::Legacy(legacy::start(ctx, &project.name, &self.image, registry.edition(), &login, runtime).await?),
+            None => Build::Legacy(
+                legacy::start(ctx, &project.name, &self.image, registry.edition(), &login, runtime).await?,
+            ),
         };
         drop(progress);
         let (template_id, build_id) = match &build {
@@ -103,7 +106,8 @@ impl<'a> Cloud<'a> {
         };
         *left = say::left_template(&image, &template_id);
 
-        let (progress, seconds) = (stages.begin(say::stage_waiting(&template_id)), request.timeout.unwrap_or(DEFAULT_TIMEOUT));
+        let (progress, seconds) =
+            (stages.begin(say::stage_waiting(&template_id)), request.timeout.unwrap_or(DEFAULT_TIMEOUT));
         let wait = async {
             // Soon at first, and then every five seconds.
             for round in 1.. {

@@ -37,7 +37,13 @@ impl<'a> Engine<'a> {
         Err(error::no_engine().quoting(complaints))
     }
 
-    pub(super) async fn build(&self, project: &Project, image: &str, platform: Option<&str>, progress: &Progress) -> Result<()> {
+    pub(super) async fn build(
+        &self,
+        project: &Project,
+        image: &str,
+        platform: Option<&str>,
+        progress: &Progress,
+    ) -> Result<()> {
         let mut command = self.command(&["build", "--tag", image]);
         command.args(platform.map(|platform| format!("--platform={platform}")));
         if self.has_buildx().await {
@@ -60,7 +66,10 @@ impl<'a> Engine<'a> {
 
     pub(super) async fn log_in(&self, registry: &str, login: &Login) -> Result<()> {
         let words = ["login", &format!("--username={}", login.user), "--password-stdin", registry];
-        self.briefly(&words, Some(login.password.release())).await.map(drop).map_err(|said| error::login_failed(registry, said))
+        self.briefly(&words, Some(login.password.release()))
+            .await
+            .map(drop)
+            .map_err(|said| error::login_failed(registry, said))
     }
 
     pub(super) async fn push(&self, image: &str, progress: &Progress) -> Result<()> {

@@ -41,8 +41,13 @@ pub fn define(
     let settings = ctx.settings()?;
     let acr_instance_id = settings.text(Key::AcrInstanceId)?;
     let registry_type = edition.or_else(|| acr_instance_id.as_ref().map(|_| "acree".into()));
-    let (v_switch_id, security_group_id) = (settings.text(Key::AcrVswitchIds)?, settings.text(Key::AcrSecurityGroupId)?);
-    let network_config = settings.text(Key::AcrVpcId)?.map(|id| types::NetworkConfig { vpc_id: Some(id), v_switch_id, security_group_id });
+    let (v_switch_id, security_group_id) =
+        (settings.text(Key::AcrVswitchIds)?, settings.text(Key::AcrSecurityGroupId)?);
+    let network_config = settings.text(Key::AcrVpcId)?.map(|id| types::NetworkConfig {
+        vpc_id: Some(id),
+        v_switch_id,
+        security_group_id,
+    });
     // Within a VPC an enterprise instance has another host.
     let as_pulled = |name: String| match network_config.is_some() && acr_instance_id.is_some() {
         true => name.replacen("-registry.", "-registry-vpc.", 1),
@@ -53,7 +58,8 @@ pub fn define(
         login.password.release();
         types::AuthConfig { user_name: login.user, password: login.password }
     });
-    let registry_config = (auth_config.is_some() || network_config.is_some()).then_some(types::RegistryConfig { auth_config, network_config });
+    let registry_config = (auth_config.is_some() || network_config.is_some())
+        .then_some(types::RegistryConfig { auth_config, network_config });
     let build_config = copy.map(|image| types::BuildConfig {
         envd_inject: runtime.envd_inject.then_some(types::EnvdInject { enabled: Some(true) }),
         copy: Some(types::ImageCopy {
@@ -86,7 +92,9 @@ pub fn define(
 /// Where the service puts its copy of the image, if one is asked for.
 pub fn copy_name(image: &ImageName, runtime: &Runtime) -> Result<Option<String>> {
     match &runtime.target_image {
-        Some(target) if *target == image.to_string() => Err(error::invalid_key_value("--target-image", say::same_as_source())),
+        Some(target) if *target == image.to_string() => {
+            Err(error::invalid_key_value("--target-image", say::same_as_source()))
+        }
         Some(target) => Ok(Some(ImageName::parse(target)?.to_string())),
         None if runtime.envd_inject => Ok(Some(image.with_suffix(&format!("fcsandbox-{}", random_hex::<3>()?)))),
         None => Ok(None),
@@ -130,7 +138,8 @@ impl<'a> Management<'a> {
         })?;
         let (status_code, reply) = (Some(reply.status().as_u16().into()), reply.into_inner());
         let message = reply.message.filter(|message| !message.is_empty()).unwrap_or_else(|| NOT_APPLICABLE.into());
-        let template_id = reply.template_id.filter(|id| !id.is_empty()).ok_or_else(|| error::registration_failed(&message))?;
+        let template_id =
+            reply.template_id.filter(|id| !id.is_empty()).ok_or_else(|| error::registration_failed(&message))?;
         Ok(Registered { template_id, request_id: reply.request_id, status_code, message })
     }
 
@@ -139,7 +148,9 @@ impl<'a> Management<'a> {
             Err(error) if error.code == Code::E7012 => error,
             outcome => return outcome.map(|created| Pending { id: created.template_id, earlier: None }),
         };
-        let Some(types::Template { template_id: Some(id), status, .. }) = self.named(name).await? else { return Err(conflict) };
+        let Some(types::Template { template_id: Some(id), status, .. }) = self.named(name).await? else {
+            return Err(conflict);
+        };
         self.ctx.out.info(say::replacing_template(name));
         if let Some(sandbox) = definition.runtime_config.as_mut().and_then(|runtime| runtime.sandbox_config.as_mut()) {
             sandbox.generation = None;

@@ -18,7 +18,14 @@ use crate::{
     say,
 };
 
-pub async fn start(ctx: &Context, name: &str, image: &ImageName, edition: &str, login: &Login, runtime: &Runtime) -> Result<types::Build> {
+pub async fn start(
+    ctx: &Context,
+    name: &str,
+    image: &ImageName,
+    edition: &str,
+    login: &Login,
+    runtime: &Runtime,
+) -> Result<types::Build> {
     let (service, settings, mut headers) = (ctx.service()?, ctx.settings()?, HeaderMap::new());
     if let Some(host) = service.untrusted_host() {
         return Err(error::untrusted_endpoint(host, "ACR_PASSWORD", say::place_environment()));

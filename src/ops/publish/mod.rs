@@ -125,11 +125,18 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
     };
     if publisher(ctx)? == Publisher::Alibaba {
         let definition = fcsandbox::define(ctx, &image, pull.registry_type, login, &runtime)?;
-        let (management, _progress) = (Management::connect(ctx).await?, ctx.out.activity(say::stage_registering(&name)));
+        let (management, _progress) =
+            (Management::connect(ctx).await?, ctx.out.activity(say::stage_registering(&name)));
         return management.create(&name, definition).await;
     }
-    let (progress, login) = (ctx.out.progress(say::stage_pulling(&image)), login.map(|login| (login.user, login.password)));
-    let template = NewTemplate { name: name.clone(), image: pull.image, start_cmd: runtime.start_cmd, ready_cmd: runtime.ready_cmd };
+    let (progress, login) =
+        (ctx.out.progress(say::stage_pulling(&image)), login.map(|login| (login.user, login.password)));
+    let template = NewTemplate {
+        name: name.clone(),
+        image: pull.image,
+        start_cmd: runtime.start_cmd,
+        ready_cmd: runtime.ready_cmd,
+    };
     drivers::add_template(ctx.settings()?, template, ImageSource::Registry(login), &progress).await?;
     Ok(Registered { template_id: name, request_id: None, status_code: None, message: READY.into() })
 }

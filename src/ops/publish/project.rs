@@ -56,7 +56,8 @@ impl Project {
             None => std::path::absolute(&dockerfile).map_err(local_error(&dockerfile))?,
         };
 
-        let own_name = manifest.name.clone().unwrap_or_else(|| directory.file_name().unwrap_or_default().to_string_lossy().into());
+        let own_name =
+            manifest.name.clone().unwrap_or_else(|| directory.file_name().unwrap_or_default().to_string_lossy().into());
         let repository = settings.text(Key::AcrRepo)?.unwrap_or_else(|| own_name.trim().to_lowercase());
         let repository = check_path(&repository, "--acr-repo")?;
         let name = request.alias.as_deref().map_or_else(|| Ok(repository.clone()), check_name)?;
@@ -85,8 +86,11 @@ fn fill(ctx: &Context, dockerfile: &Path, text: &str) -> Result<Option<tempfile:
     let settings = ctx.settings()?;
     let region = settings.text(Key::BaseImageRegion)?.or(settings.text(Key::Region)?).unwrap_or_default();
     let tag = check_tag(&settings.text(Key::BaseImageTag)?.unwrap_or_default())?;
-    let names_an_image = |line: &str| ["FROM", "ARG "].iter().any(|word| line.trim_start().to_uppercase().starts_with(word));
-    let line = |line: &str| if names_an_image(line) { line.replace("<region>", &region).replace("<tag>", &tag) } else { line.into() };
+    let names_an_image =
+        |line: &str| ["FROM", "ARG "].iter().any(|word| line.trim_start().to_uppercase().starts_with(word));
+    let line = |line: &str| {
+        if names_an_image(line) { line.replace("<region>", &region).replace("<tag>", &tag) } else { line.into() }
+    };
     let filled: String = text.split_inclusive('\n').map(line).collect();
     if filled == text {
         return Ok(None);

@@ -31,12 +31,15 @@ impl Program<'_> {
     pub fn files(&self, recipe: &Recipe) -> Result<Vec<(PathBuf, Content)>> {
         let (names, definition, build) = match self.is_typescript() {
             true => (["template.ts", "build.dev.ts", "build.prod.ts"], sdk_file!("template.ts"), sdk_file!("build.ts")),
-            false => (["template.py", "build_dev.py", "build_prod.py"], sdk_file!("template.py"), sdk_file!("build.py")),
+            false => {
+                (["template.py", "build_dev.py", "build_prod.py"], sdk_file!("template.py"), sdk_file!("build.py"))
+            }
         };
         let start = match (&recipe.start, &recipe.ready) {
-            (Some(start), ready) => {
-                Some(self.call(["set_start_cmd", "setStartCmd"], [literal(start), literal(ready.as_deref().unwrap_or(WAIT_A_WHILE))]))
-            }
+            (Some(start), ready) => Some(self.call(
+                ["set_start_cmd", "setStartCmd"],
+                [literal(start), literal(ready.as_deref().unwrap_or(WAIT_A_WHILE))],
+            )),
             (None, ready) => ready.as_ref().map(|ready| self.call(["set_ready_cmd", "setReadyCmd"], [literal(ready)])),
         };
         let calls: Vec<_> = recipe.steps.iter().map(|step| self.step(step)).chain(start).collect();
@@ -55,13 +58,16 @@ impl Program<'_> {
             ("COPY", [_, _, owner, mode]) => {
                 let sign = if self.is_typescript() { ": " } else { "=" };
                 let owner = (!owner.is_empty()).then(|| format!("user{sign}{}", literal(owner)));
-                let options: Vec<_> = owner.into_iter().chain((!mode.is_empty()).then(|| format!("mode{sign}0o{mode}"))).collect();
+                let options: Vec<_> =
+                    owner.into_iter().chain((!mode.is_empty()).then(|| format!("mode{sign}0o{mode}"))).collect();
                 let options = Some(options.join(", ")).filter(|options| !options.is_empty());
-                let options = options.map(|options| if self.is_typescript() { format!("{{ {options} }}") } else { options });
+                let options =
+                    options.map(|options| if self.is_typescript() { format!("{{ {options} }}") } else { options });
                 self.call(["copy", "copy"], words.take(2).chain(options))
             }
             ("ENV", args) => {
-                let pairs: Vec<_> = args.chunks_exact(2).map(|pair| format!("{}: {}", literal(&pair[0]), literal(&pair[1]))).collect();
+                let pairs: Vec<_> =
+                    args.chunks_exact(2).map(|pair| format!("{}: {}", literal(&pair[0]), literal(&pair[1]))).collect();
                 self.call(["set_envs", "setEnvs"], [format!("{{{}}}", pairs.join(", "))])
             }
             ("USER", _) => self.call(["set_user", "setUser"], words),
@@ -71,7 +77,11 @@ impl Program<'_> {
     }
 
     fn call(&self, names: [&str; 2], arguments: impl IntoIterator<Item = String>) -> String {
-        format!("{}({})", names[usize::from(self.is_typescript())], arguments.into_iter().collect::<Vec<_>>().join(", "))
+        format!(
+            "{}({})",
+            names[usize::from(self.is_typescript())],
+            arguments.into_iter().collect::<Vec<_>>().join(", ")
+        )
     }
 }
 

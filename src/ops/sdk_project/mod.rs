@@ -84,11 +84,14 @@ pub async fn migrate(
         ctx.out.warn(say::no_old_settings(config.display()));
     }
     let item = |key| old.as_ref().and_then(|old| old.get(key));
-    let (text, number) = (|key| item(key).and_then(Item::as_str).map(str::to_owned), |key| item(key).and_then(Item::as_integer));
+    let (text, number) =
+        (|key| item(key).and_then(Item::as_str).map(str::to_owned), |key| item(key).and_then(Item::as_integer));
     definition.dockerfile = definition.dockerfile.or(text("dockerfile").map(|file| LocalPath(file.into())));
-    (definition.cmd, definition.ready_cmd) = (definition.cmd.or(text("start_cmd")), definition.ready_cmd.or(text("ready_cmd")));
+    (definition.cmd, definition.ready_cmd) =
+        (definition.cmd.or(text("start_cmd")), definition.ready_cmd.or(text("ready_cmd")));
     let name = check_name(&name.or(text("template_name")).or(text("template_id")).unwrap_or(DEFAULT_NAME.into()))?;
-    let (recipe, language) = (definition.recipe()?, prompt::given_or_chosen(&ctx.out, language, "--language", &LANGUAGES).await?);
+    let (recipe, language) =
+        (definition.recipe()?, prompt::given_or_chosen(&ctx.out, language, "--language", &LANGUAGES).await?);
     let (cpu, memory) = (definition.cpu_count.or(number("cpu_count")), definition.memory_mb.or(number("memory_mb")));
     let files = Program { name: &name, language: &language, cpu, memory }.files(&recipe)?;
 

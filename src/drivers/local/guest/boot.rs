@@ -1,13 +1,12 @@
 //! Runs an image's start command, and waits until the sandbox is ready.
 
-use std::{
-    io,
-    net::Ipv4Addr,
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, net::Ipv4Addr, sync::Arc, time::Duration};
 
-use tokio::{net::TcpStream, sync::mpsc, time::{sleep, timeout}};
+use tokio::{
+    net::TcpStream,
+    sync::mpsc,
+    time::{sleep, timeout},
+};
 
 use super::Guest;
 use crate::{
@@ -64,7 +63,9 @@ async fn outcome(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
                     said.drain(..said.len().saturating_sub(KEPT_OUTPUT));
                 }
             }
-            Event::End(end) if end.exit_code != 0 => return Err(format!("{} {}", end.status, String::from_utf8_lossy(&said).trim())),
+            Event::End(end) if end.exit_code != 0 => {
+                return Err(format!("{} {}", end.status, String::from_utf8_lossy(&said).trim()));
+            }
             _ => {}
         }
     }

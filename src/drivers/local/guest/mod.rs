@@ -136,7 +136,8 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
         | UnshareFlags::NEWCGROUP;
     isolating("namespaces", sys::unshare(namespaces))?;
     // These can be mounted only from the new namespace, and reached only with the caller's id.
-    let layers = plan.layers.iter().map(|layer| File::open(layer.join(FILES).join("root"))).collect::<io::Result<_>>()?;
+    let layers =
+        plan.layers.iter().map(|layer| File::open(layer.join(FILES).join("root"))).collect::<io::Result<_>>()?;
     plan.record.ids.become_root()?;
     // A change of ids resets both of these.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
@@ -168,7 +169,9 @@ async fn serve(guest: Arc<Guest>, sockets: [UnixListener; 2], mut link: UnixStre
     let [envd, ports] =
         sockets.map(|socket| socket.set_nonblocking(true).and_then(|()| tokio::net::UnixListener::from_std(socket)));
     tokio::spawn(guest.processes.reaper()?);
-    if let Some(image) = &guest.image && let Err(cause) = boot::run(&guest, image).await {
+    if let Some(image) = &guest.image
+        && let Err(cause) = boot::run(&guest, image).await
+    {
         return send(&mut link, &Report::from(cause));
     }
     send(&mut link, &Report::Done)?;

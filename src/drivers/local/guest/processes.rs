@@ -28,7 +28,10 @@ use crate::{
         envd::process::{self as wire, data_event::Output, process_event::Event, process_selector::Selector},
         process::SIGNAL_NAMES,
     },
-    drivers::local::{rootfs::{KEPT_PATH, SEARCH_PATH}, sys},
+    drivers::local::{
+        rootfs::{KEPT_PATH, SEARCH_PATH},
+        sys,
+    },
 };
 
 // envd's own figures.
@@ -135,7 +138,8 @@ impl Guest {
             command.spawn().map(|child| child.id())
         };
         // Every client asks for bash, which a small image lacks.
-        let program = if config.cmd == "/bin/bash" && !Path::new(&config.cmd).exists() { "/bin/sh" } else { &config.cmd };
+        let program =
+            if config.cmd == "/bin/bash" && !Path::new(&config.cmd).exists() { "/bin/sh" } else { &config.cmd };
         // As under envd, a program that cannot be run is a shell's complaint and status 126 or 127.
         let pid = start(program, &[]).or_else(|_| start("/bin/sh", &["-c", r#"exec "$@""#, "sh", &config.cmd]))?;
         self.observer.log("process", "Process started", json!({"pid": pid, "program": config.cmd, "user": user.name}));

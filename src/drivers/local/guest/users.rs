@@ -55,7 +55,8 @@ impl Guest {
         let account = accounts.rows().find(|row| row[0] == name || (self.image.is_some() && row[2] == name));
         let account = account.and_then(|row| Some((row[0], id(row[2])?, id(row[3])?, *row.get(5)?)));
         // An image may name its user by a number, and may have no accounts at all.
-        let unlisted = self.image.as_ref().and_then(|_| Some((name, if name == "root" { 0 } else { id(name)? }, 0, "/")));
+        let unlisted =
+            self.image.as_ref().and_then(|_| Some((name, if name == "root" { 0 } else { id(name)? }, 0, "/")));
         let unknown = || ConnectError::unauthenticated(format!("invalid username: '{name}'"));
         let (name, uid, gid, home) = account.or(unlisted).ok_or_else(unknown)?;
         let named_group = |group| groups.rows().find(|row| row[0] == group).map_or(id(group), |row| id(row[2]));

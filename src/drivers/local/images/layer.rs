@@ -34,7 +34,9 @@ pub struct Layer {
 impl Layer {
     /// `None` if the digest is malformed. The same files are another layer under other ids.
     pub fn directory_name(digest: &str, ids: Ids) -> Option<String> {
-        let hex = digest.strip_prefix("sha256:").filter(|hex| hex.len() == 64 && hex.chars().all(|c| c.is_ascii_hexdigit()))?;
+        let hex = digest
+            .strip_prefix("sha256:")
+            .filter(|hex| hex.len() == 64 && hex.chars().all(|c| c.is_ascii_hexdigit()))?;
         Some(match ids {
             Ids::Single => hex.into(),
             Ids::Range { uid, .. } => format!("{hex}-{uid}"),
@@ -49,7 +51,8 @@ impl Layer {
         fs::create_dir("root")?;
         isolating("chroot", rustix::process::chroot("root"))?;
         std::env::set_current_dir("/")?;
-        self.extract(archive).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, crate::error::root_cause(&cause)))
+        self.extract(archive)
+            .map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, crate::error::root_cause(&cause)))
     }
 
     /// Layers are shared by digest, so one that lied about its own could pass for another.
@@ -57,7 +60,9 @@ impl Layer {
         let mut packed = BufReader::with_capacity(256 << 10, archive.take(self.length));
         let plain: Box<dyn Read> = match packed.fill_buf()? {
             [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(ruzstd::decoding::StreamingDecoder::new(packed).map_err(io::Error::other)?),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+                Box::new(ruzstd::decoding::StreamingDecoder::new(packed).map_err(io::Error::other)?)
+            }
             _ => Box::new(packed),
         };
         let mut archive = tar::Archive::new(Hashing(plain.take(LIMIT_GIB << 30), Hasher::new()));
@@ -69,7 +74,11 @@ impl Layer {
             return Err(io::Error::other(say::larger_than(format_args!("{LIMIT_GIB} GiB"))));
         }
         added?;
-        if self.digest == format!("sha256:{}", rest.1.finish()) { Ok(()) } else { Err(io::Error::other(say::digest_differs())) }
+        if self.digest == format!("sha256:{}", rest.1.finish()) {
+            Ok(())
+        } else {
+            Err(io::Error::other(say::digest_differs()))
+        }
     }
 
     fn add(&self, mut entry: tar::Entry<'_, impl Read>) -> io::Result<()> {
@@ -81,7 +90,8 @@ impl Layer {
             Some(OPAQUE) => return Ok(rustix::fs::setxattr(parent, "user.overlay.opaque", b"y", XattrFlags::empty())?),
             Some(gone) => {
                 let made = rustix::fs::mknodat(CWD, parent.join(gone), FileType::CharacterDevice, Mode::empty(), 0);
-                return made.or_else(|cause| if cause == rustix::io::Errno::EXIST { Ok(()) } else { Err(cause.into()) });
+                return made
+                    .or_else(|cause| if cause == rustix::io::Errno::EXIST { Ok(()) } else { Err(cause.into()) });
             }
             None => {}
         }
@@ -91,7 +101,9 @@ impl Layer {
                 _ = fs::remove_file(&path);
                 return fs::hard_link(absolute(&entry.link_name()?.unwrap_or_default())?, path);
             }
-            EntryType::Regular | EntryType::GNUSparse | EntryType::Directory | EntryType::Symlink => _ = entry.unpack(&path)?,
+            EntryType::Regular | EntryType::GNUSparse | EntryType::Directory | EntryType::Symlink => {
+                _ = entry.unpack(&path)?
+            }
             _ => return Ok(()),
         }
         if let Ids::Range { count, .. } = self.ids {

@@ -104,20 +104,31 @@ trait Origin {
 }
 
 impl Local {
-    pub async fn add_template(&self, settings: &Settings, new: NewTemplate, source: ImageSource<'_>, progress: &Progress) -> Result<()> {
+    pub async fn add_template(
+        &self,
+        settings: &Settings,
+        new: NewTemplate,
+        source: ImageSource<'_>,
+        progress: &Progress,
+    ) -> Result<()> {
         if new.name == BASE_TEMPLATE {
             return Err(error::invalid_key_value("--name, --alias", say::name_reserved()));
         }
         match source {
-            ImageSource::Saved(path) => self.import(&saved::Saved::open(path).map_err(error::image_unusable)?, new, progress).await,
-            ImageSource::Registry(login) => self.import(&registry::Pull::begin(settings, &new.image, login).await?, new, progress).await,
+            ImageSource::Saved(path) => {
+                self.import(&saved::Saved::open(path).map_err(error::image_unusable)?, new, progress).await
+            }
+            ImageSource::Registry(login) => {
+                self.import(&registry::Pull::begin(settings, &new.image, login).await?, new, progress).await
+            }
         }?;
         self.collect_layers().await;
         Ok(())
     }
 
     async fn import(&self, origin: &impl Origin, new: NewTemplate, progress: &Progress) -> Result<()> {
-        let Configuration { os, architecture, config, rootfs } = serde_json::from_str(origin.configuration()).map_err(error::image_unusable)?;
+        let Configuration { os, architecture, config, rootfs } =
+            serde_json::from_str(origin.configuration()).map_err(error::image_unusable)?;
         let own = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
         if !["", "linux"].contains(&os.as_str()) || !["", &own].contains(&architecture.as_str()) {
             return Err(error::image_unusable(say::other_platform(format_args!("{os}/{architecture}"))));
@@ -128,7 +139,8 @@ impl Local {
         let _in_use = self.hold_layers()?;
         let (ids, mut layers) = (self.usable_ids().await?, Vec::new());
         for (index, digest) in rootfs.diff_ids.iter().enumerate() {
-            let name = Layer::directory_name(digest, ids).ok_or_else(|| error::image_unusable(say::digest_differs()))?;
+            let name =
+                Layer::directory_name(digest, ids).ok_or_else(|| error::image_unusable(say::digest_differs()))?;
             let directory = self.layers().join(&name);
             progress.say(digest);
             // Another import may be unpacking the same one; the lock waits for it.
@@ -138,7 +150,8 @@ impl Local {
                 lock = store::claim(&directory).map_err(self.failed())?;
             }
             if !directory.join(store::RECORD).exists() {
-                let (file, length) = origin.layer(index, tempfile::tempfile_in(&directory).map_err(self.failed())?, progress).await?;
+                let (file, length) =
+                    origin.layer(index, tempfile::tempfile_in(&directory).map_err(self.failed())?, progress).await?;
                 let job = Job::Unpack(Layer { digest: digest.clone(), length, ids });
                 _ = helper::start(&job, ids, &lock, Some(&file)).await?.wait().await;
                 store::write_record(&directory, &json!({"format": FORMAT, "ids": ids})).map_err(self.failed())?;
@@ -211,10 +224,14 @@ impl Local {
     fn used_layers(&self) -> io::Result<HashSet<String>> {
         let mut used = HashSet::new();
         for directory in store::entries(&self.templates())? {
-            used.extend(store::read_record::<Template>(&directory)?.into_iter().flat_map(|template| template.image.layers));
+            used.extend(
+                store::read_record::<Template>(&directory)?.into_iter().flat_map(|template| template.image.layers),
+            );
         }
         for directory in store::entries(&self.sandboxes)? {
-            used.extend(store::read_record::<Record>(&directory)?.and_then(|record| record.image).unwrap_or_default().layers);
+            used.extend(
+                store::read_record::<Record>(&directory)?.and_then(|record| record.image).unwrap_or_default().layers,
+            );
         }
         Ok(used)
     }
@@ -226,7 +243,8 @@ impl Template {
             Some(line) => vec!["/bin/sh".into(), "-c".into(), line],
             None => [process.entrypoint, process.cmd].into_iter().flatten().flatten().collect(),
         };
-        let ports = process.exposed_ports.iter().flatten().filter_map(|(port, _)| port.trim_end_matches("/tcp").parse().ok());
+        let ports =
+            process.exposed_ports.iter().flatten().filter_map(|(port, _)| port.trim_end_matches("/tcp").parse().ok());
         let (user, workdir) = (process.user.unwrap_or_default(), process.working_dir.unwrap_or_default());
         let image = Image { layers, user, workdir, start, ready: new.ready_cmd, ports: ports.collect() };
         let pairs = process.env.iter().flatten().filter_map(|pair| pair.split_once('='));

@@ -35,17 +35,21 @@ impl Pull {
     pub async fn begin(settings: &Settings, name: &str, login: Option<(String, Secret)>) -> Result<Self> {
         crate::client::tls::install_default();
         let image: Reference = name.parse().map_err(|cause| error::pull_failed(name, cause))?;
-        let auth = login.map_or(RegistryAuth::Anonymous, |(user, password)| RegistryAuth::Basic(user, password.release().into()));
+        let auth = login
+            .map_or(RegistryAuth::Anonymous, |(user, password)| RegistryAuth::Basic(user, password.release().into()));
         let timeout = Some(Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?));
         let attempt = async |protocol| {
-            let config = ClientConfig { protocol, read_timeout: timeout, connect_timeout: timeout, ..ClientConfig::default() };
+            let config =
+                ClientConfig { protocol, read_timeout: timeout, connect_timeout: timeout, ..ClientConfig::default() };
             let client = Client::try_from(config)?;
             let (manifest, _, configuration) = client.pull_manifest_and_config(&image, &auth).await?;
             Ok(Self { client, image: image.clone(), layers: manifest.layers, configuration })
         };
         let is_here = ["localhost", "127.0.0.1"].contains(&image.registry().split(':').next().unwrap_or_default());
         let pulled = match attempt(ClientProtocol::Https).await {
-            Err(OciDistributionError::RequestError(cause)) if is_here && !error::root_cause(&cause).contains("certificate") => {
+            Err(OciDistributionError::RequestError(cause))
+                if is_here && !error::root_cause(&cause).contains("certificate") =>
+            {
                 attempt(ClientProtocol::Http).await
             }
             outcome => outcome,
@@ -64,7 +68,9 @@ impl Origin for Pull {
         // By its digest alone, since the descriptor may name other hosts to fetch it from.
         let blob = self.client.pull_blob_stream(&self.image, layer.digest.as_str()).await;
         let (mut chunks, mut length) = (blob.map_err(|cause| explain(&self.image, cause))?, 0);
-        while let Some(chunk) = chunks.try_next().await.map_err(|cause| error::pull_failed(&self.image, error::root_cause(&cause)))? {
+        while let Some(chunk) =
+            chunks.try_next().await.map_err(|cause| error::pull_failed(&self.image, error::root_cause(&cause)))?
+        {
             length += chunk.len() as u64;
             if length > layer.size.unsigned_abs() {
                 return Err(error::image_unusable(say::digest_differs()));
@@ -78,7 +84,9 @@ impl Origin for Pull {
 
 fn explain(image: &Reference, cause: OciDistributionError) -> Error {
     use OciDistributionError as Failure;
-    let is_absent = |code: &OciErrorCode| matches!(code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound);
+    let is_absent = |code: &OciErrorCode| {
+        matches!(code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
+    };
     match &cause {
         Failure::AuthenticationFailure(_) | Failure::UnauthorizedError { .. } => error::pull_denied(image),
         Failure::RegistryError { envelope, .. } if envelope.errors.iter().any(|one| is_absent(&one.code)) => {
