@@ -40,7 +40,10 @@ fn main() -> Result<ExitCode> {
     arguments.test_threads.get_or_insert(6);
     let (suite, report) = (Arc::new(Suite::new()?), Arc::new(Report::default()));
     let jobs = scenario::jobs()?.into_iter().chain(compare::jobs()?);
-    let trials = jobs.map(|job| trial(job, suite.clone(), report.clone())).collect();
+    let mut trials: Vec<_> = jobs.map(|job| trial(job, suite.clone(), report.clone())).collect();
+    if let Some(filters) = arguments.filter.take_if(|filter| filter.contains('|')) {
+        trials.retain(|trial| filters.split('|').any(|filter| trial.name().contains(filter)));
+    }
     let conclusion = libtest_mimic::run(&arguments, trials);
     if arguments.list {
         return Ok(ExitCode::SUCCESS);

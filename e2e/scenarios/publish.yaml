@@ -30,7 +30,7 @@ scenarios:
       - run: echo second > tiny/note; ABX_CONTAINER_ENGINE=podman abx -q template build tiny -y -a again --acr-repo again -t v2
         requests: {has: ['PUT /pop/2026-05-09/templates/tpl-again?teamID=team-cn-hangzhou']}
       - {run: abx create tpl-again --detach, creates: S}
-      - {run: abx exec $S cat /note, stdout: "second\n"}
+      - {run: abx -q download $S /note . >/dev/null; cat note, stdout: "second\n"}
   - id: deploy-takes-each-value-from-the-highest-of-five-levels
     env: {ACR_REGISTRY: '${REGISTRY}'}
     steps:
@@ -59,7 +59,7 @@ scenarios:
       - *tiny
       - run: ALICLOUD_ACCESS_KEY_ID= ACR_PASSWORD=$REGISTRY_PASSWORD abx --ci deploy tiny -y --legacy-api --acr-repo old --acr-username cr_temp_user --start-cmd serve
         json: {TemplateID: t1, BuildID: b1, ACR Image: '${REGISTRY}/ns/old:latest', Status: ready}
-        faults: [{request: /status, do: {reply: {status: 200, body: ''}}}]
+        faults: [{request: /status, times: 1, do: {reply: {status: 200, body: ''}}}]
         requests: {has: ['POST /v3/templates {"cpuCount":2,"memoryMB":2048,"name":"old"}', '[x-e2b-template-build-mode: direct]', '[x-e2b-template-source-username: cr_temp_user]', '"startCmd":"serve"'], lacks: [/tokens, /pop/]}
       - run: abx --ci deploy tiny -y --legacy-api --acr-repo old
         faults: [{request: /status, do: {reply: {status: 200, body: {status: error, error: out of disk}}}}]
@@ -130,13 +130,14 @@ scenarios:
       - {run: echo ACR_REGISTRY=127.0.0.1:1 > .env; abx deploy tiny -y, status: 2, stderr: {has: [./.env points abx at]}, requests: *nothing_sent}
       - {run: "rm .env; printf 'name: a\\nresources:\\n  memory: lots\\n' > tiny/template.yaml; abx deploy tiny -y", status: 1, stderr: {has: [E2004, tiny/template.yaml, line 3]}}
       - {run: "printf 'name: a\\ngeneration: 3\\n' > tiny/template.yaml; abx deploy tiny -y", status: 1, stderr: {has: [E2004, line 2]}}
+      - {run: "printf 'name: a\\n\\nname: b\\n' > tiny/template.yaml; abx deploy tiny -y", status: 1, stderr: {has: [E2004, line 3]}}
   - {id: template-deploy-missing-dir, on: [offline], needs: [], steps: [{run: abx template deploy ./absent, status: 2, stderr: {has: [does not exist]}}]}
 
   - id: alibabas-sdk-sends-the-same-requests
     needs: [peers]
     env: {ALIBABA_CLOUD_SECURITY_TOKEN: sts/token+1, ACR_VPC_ID: vpc-1, ACR_VSWITCH_IDS: 'a,b', ACR_SECURITY_GROUP_ID: sg-1}
     steps:
-      - run: $ABX_E2E_PEERS/venv/bin/python $E2E/peers/fcsandbox.py create 127.0.0.1:1/ns/a:1
+      - run: $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/fcsandbox.py create 127.0.0.1:1/ns/a:1
         stdout: "tpl-same\n"
         keep_requests: THEIRS
       - run: |
@@ -146,7 +147,7 @@ scenarios:
         status: 1
         stderr: {has: [E7012]}
         requests: ${THEIRS}
-      - {run: $ABX_E2E_PEERS/venv/bin/python $E2E/peers/fcsandbox.py get tpl-same, stdout: "same\n", keep_requests: THEIRS}
+      - {run: $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/fcsandbox.py get tpl-same, stdout: "same\n", keep_requests: THEIRS}
       - {run: abx template info tpl-same --official-api, stdout: {has: ['name: same'], lacks: [pass word]}, requests: '${THEIRS}'}
       - {run: abx --json template from-image 127.0.0.1:1/ns/a --name other, json: {TemplateID: tpl-other, RequestID: r-1, StatusCode: 200, Message: N/A}}
       - {run: abx template info 'a b*' --official-api, status: 4, stderr: {has: [E2001]}}

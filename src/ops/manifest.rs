@@ -64,7 +64,7 @@ impl Manifest {
         if text.trim().is_empty() {
             return Err(say::not_empty());
         }
-        let manifest: Self = serde_yaml::from_str(text).map_err(|cause| cause.to_string())?;
+        let manifest: Self = serde_yaml::from_str(text).map_err(|cause| with_line(&cause, text))?;
         match manifest.generation() {
             None | Some(1 | 2) => Ok(manifest),
             Some(other) => {
@@ -136,6 +136,17 @@ impl Manifest {
         let single = sandbox.get("template").and_then(|template| descend(template, in_single));
         single.or_else(|| sandbox.values().find_map(|named| descend(named.get("template")?, in_named)))
     }
+}
+
+/// serde_yaml gives no line for a key that is repeated at the top level, nor for the first character.
+fn with_line(cause: &serde_yaml::Error, text: &str) -> String {
+    let problem = cause.to_string();
+    if problem.contains(" at line ") {
+        return problem;
+    }
+    let key = problem.split('`').nth(1).unwrap_or_default();
+    let repeat = text.lines().zip(1..).filter(|(line, _)| line.trim_start_matches(['"', '\'']).starts_with(key)).nth(1);
+    say::place_line(&problem, repeat.filter(|_| !key.is_empty()).map_or(1, |(_, number)| number))
 }
 
 /// Only the `name:` line changes, so that comments stay.

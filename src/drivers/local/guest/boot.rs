@@ -22,6 +22,10 @@ const KEPT_OUTPUT: usize = 600;
 
 pub async fn run(guest: &Arc<Guest>, image: &Image) -> io::Result<()> {
     let unusable = |problem: String| io::Error::new(io::ErrorKind::InvalidData, problem);
+    // An image may name one without having it, and Docker then makes it.
+    if let (true, Ok(user)) = (image.workdir.starts_with('/'), guest.user(None)) {
+        _ = user.make_directories(image.workdir.as_ref());
+    }
     let started = (!image.start.is_empty()).then(|| spawn(guest, &image.start)).transpose();
     let started = started.map_err(|cause| unusable(say::start_failed(cause)))?;
     let watch = async {
