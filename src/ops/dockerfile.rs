@@ -83,7 +83,7 @@ impl Translator {
                 let (line, _) = self.command(&run.arguments);
                 let script = match &run.here_docs[..] {
                     [] => line,
-                    [script] if line.starts_with("<<") && !line.contains(' ') => script.value.to_string(),
+                    [script] if line.is_empty() => script.value.to_string(),
                     _ => return Err(say::untranslatable(format_args!("{keyword} <<"))),
                 };
                 self.step("RUN", [script]);
