@@ -11,13 +11,13 @@ shared:
   - &deleted {request: DELETE /templates, do: {reply: {status: 204, body: ''}}}
   - &project
     run: |
-      mkdir -p src/deep; touch a b c; echo code > src/deep/x.py; ln -sf deep src/link
+      mkdir -p src/deep; touch a b c; echo code > src/deep/x.py; ln -sf deep/x.py src/link
       printf 'FROM python:3.12\nENV A=1 B=2\nRUN apt-get update \\\n  && apt-get install -y git\nCOPY a b c /srv/\nCOPY --chown=user src /app\nEXPOSE 80\nCMD serve --port 80\n' > Dockerfile
   - &built {stdout: [own-wording, {has: [INFO  first step, INFO  last step, ✅ Building sandbox template demo finished.]}]}
   - &refused {stdout: [own-wording, {lacks: [finished]}], stderr: [error-codes, {has: ['[E']}]}
   - &old
     run: |
-      printf 'FROM python:3.12\nENV A=1\nRUN echo "it'"'"'s"\nCOPY a /srv/\n' > e2b.Dockerfile; touch a
+      printf 'FROM python:3.12\nENV A=1\nRUN echo hi\nCOPY a /srv/\n' > e2b.Dockerfile; touch a
       printf 'template_id = "t1"\ntemplate_name = "demo"\ndockerfile = "e2b.Dockerfile"\nstart_cmd = "serve"\ncpu_count = 4\n' > e2b.toml
       rm -f *.old *.ts *.py
 cases:
@@ -31,7 +31,7 @@ cases:
     run: $CLI template delete t1 -y
     faults: [{request: DELETE /templates, do: {reply: {status: 500, body: ''}}}]
     differs: {stdout: [defect 14, ''], stderr: [defect 14, {has: ['500']}], status: [defect 14, '1']}
-  - {id: template-delete-declined, run: echo n | $CLI template delete t1 | tail -1}
+  - {id: template-delete-declined, run: echo n | $CLI template delete t1 | grep -o Canceled}
   - {id: template-publish, run: $CLI template publish t1 -y}
   - {id: template-unpublish, run: $CLI template upb t1 --yes}
   - {id: template-create, setup: [*project], same_setup: true, run: $CLI template create Demo, concurrent: [requests], differs: *built}

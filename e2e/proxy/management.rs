@@ -23,7 +23,7 @@ const PREFIX: &str = "/pop/2026-05-09/";
 const FIELDS: [(&str, &str); 9] = [
     ("", "name teamID runtimeConfig buildConfig"),
     ("runtimeConfig", "cpu memorySize diskSize internetAccess sandboxConfig"),
-    ("sandboxConfig", "image generation registryType acrInstanceId startCommand readyCommand registryConfig"),
+    ("sandboxConfig", "image generation registryType acrInstanceId startCommand readyCommand registryConfig steps"),
     ("registryConfig", "authConfig networkConfig"),
     ("authConfig", "userName password"),
     ("networkConfig", "vpcId vSwitchId securityGroupId"),
@@ -109,7 +109,7 @@ impl Management {
                 self.build(json!({"templateID": id, "name": body["name"], "status": {"state": "PENDING"}}), &body)
             }
             ("PUT", ["templates", id], "UpdateTemplate")
-                if sandbox["generation"].is_null() && body["name"].is_null() =>
+                if sandbox["generation"].is_null() && sandbox["steps"].is_null() && body["name"].is_null() =>
             {
                 // The last build's end stays on show until the new one has ended.
                 self.build(known(id).ok_or((404, "TemplateNotFound"))?, &body)

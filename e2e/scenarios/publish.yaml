@@ -151,3 +151,12 @@ scenarios:
       - {run: abx template info tpl-same --official-api, stdout: {has: ['name: same'], lacks: [pass word]}, requests: '${THEIRS}'}
       - {run: abx --json template from-image 127.0.0.1:1/ns/a --name other, json: {TemplateID: tpl-other, RequestID: r-1, StatusCode: 200, Message: N/A}}
       - {run: abx template info 'a b*' --official-api, status: 4, stderr: {has: [E2001]}}
+  - id: template-migrate-keeps-quotes
+    on: [served]
+    needs: [peers]
+    steps:
+      - run: |
+          printf 'FROM a\r\nRUN echo "it'"'"'s" \\\\n\r\n' > e2b.Dockerfile; printf '\xef\xbb\xbftemplate_name = "demo"\r\ncpu_count = "4"\r\n' > e2b.toml
+          abx -q template migrate -l python-sync >/dev/null; sed -i 's/from agent_sandbox /from e2b /' *.py
+          $ABX_E2E_PEERS/venv/bin/python -B build_prod.py >/dev/null
+        requests: {has: ['"cpuCount":4,"name":"demo"', '["echo \"it''s\" \\\\n"]']}

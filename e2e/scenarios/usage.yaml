@@ -22,7 +22,7 @@ scenarios:
   - {id: help-config, steps: [{run: CI=true abx config set -h, stdout: {like: '^Store a setting'}}, {run: abx config -h, stdout: {has: [get, set, list, delete, init]}}]}
   - {id: help-exec, steps: [{run: abx exec --help, stdout: {has: [--background, --cwd, --env, --user], lacks: [--timeout, --stream]}}]}
   - {id: help-kill, steps: [{run: abx kill --help, stdout: {has: [--all, --state, --metadata], lacks: [--yes]}}]}
-  - {id: help-create, steps: [{run: abx create --help, stdout: {has: [--detach, --lifecycle.ontimeout], lacks: [--template, --upload, --yes]}}]}
+  - {id: help-create, steps: [{run: abx create --help, stdout: {has: [--detach, --lifecycle.ontimeout], lacks: [--template, --upload], like: '--yes +With --prompt'}}]}
 
   - id: language-precedence
     steps:

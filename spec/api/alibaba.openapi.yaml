@@ -137,6 +137,7 @@ components:
         generation: *count
         startCommand: *text
         readyCommand: *text
+        steps: {type: array, items: {type: object}}
 
     RegistryConfig:
       type: object

@@ -52,7 +52,8 @@ impl Files {
         self.entries.is_empty()
     }
 
-    /// Computed as E2B's clients do, so that their cached layers serve.
+    /// Computed as E2B's clients do, so that their cached layers serve. They also look behind a link
+    /// to a directory, which costs us one upload.
     pub fn hash(&self, source: &str, destination: &str) -> Result<String> {
         let mut hasher = Hasher::new();
         _ = write!(hasher, "COPY {source} {destination}");

@@ -75,6 +75,8 @@ pub fn define(
         generation: runtime.generation,
         start_command: runtime.start_cmd.clone(),
         ready_command: runtime.ready_cmd.clone(),
+        // Alibaba's Python SDK always sends this.
+        steps: Some(Vec::new()),
         registry_type,
         acr_instance_id,
         registry_config,
@@ -153,7 +155,7 @@ impl<'a> Management<'a> {
         };
         self.ctx.out.info(say::replacing_template(name));
         if let Some(sandbox) = definition.runtime_config.as_mut().and_then(|runtime| runtime.sandbox_config.as_mut()) {
-            sandbox.generation = None;
+            (sandbox.generation, sandbox.steps) = (None, None);
         }
         let updated = self.client.update_template(&id, &self.team, &definition).await;
         updated.map_err(|failure| error::template_exists(name, Error::from(failure).reason()))?;

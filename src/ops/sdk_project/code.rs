@@ -35,12 +35,13 @@ impl Program<'_> {
                 (["template.py", "build_dev.py", "build_prod.py"], sdk_file!("template.py"), sdk_file!("build.py"))
             }
         };
+        // E2B's older builds ran these as root, and its newer ones do not.
         let start = match (&recipe.start, &recipe.ready) {
             (Some(start), ready) => Some(self.call(
                 ["set_start_cmd", "setStartCmd"],
-                [literal(start), literal(ready.as_deref().unwrap_or(WAIT_A_WHILE))],
+                [literal(&format!("sudo {start}")), literal(ready.as_deref().unwrap_or(WAIT_A_WHILE))],
             )),
-            (None, ready) => ready.as_ref().map(|ready| self.call(["set_ready_cmd", "setReadyCmd"], [literal(ready)])),
+            (None, ready) => ready.as_ref().map(|ready| self.call(["set_ready_cmd", "setReadyCmd"], [literal(&format!("sudo {ready}"))])),
         };
         let calls: Vec<_> = recipe.steps.iter().map(|step| self.step(step)).chain(start).collect();
         let builder = if self.language == "python-async" { "AsyncTemplate" } else { "Template" };

@@ -84,8 +84,8 @@ pub async fn migrate(
         ctx.out.warn(say::no_old_settings(config.display()));
     }
     let item = |key| old.as_ref().and_then(|old| old.get(key));
-    let (text, number) =
-        (|key| item(key).and_then(Item::as_str).map(str::to_owned), |key| item(key).and_then(Item::as_integer));
+    let text = |key| item(key).and_then(Item::as_str).map(str::to_owned);
+    let number = |key| item(key).and_then(Item::as_integer).or_else(|| text(key)?.trim().parse().ok());
     definition.dockerfile = definition.dockerfile.or(text("dockerfile").map(|file| LocalPath(file.into())));
     (definition.cmd, definition.ready_cmd) =
         (definition.cmd.or(text("start_cmd")), definition.ready_cmd.or(text("ready_cmd")));
