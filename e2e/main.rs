@@ -62,7 +62,9 @@ fn trial(job: Job, suite: Arc<Suite>, report: Arc<Report>) -> Trial {
     Trial::ignorable_test(format!("{}::{}::{}", job.tier, job.suite, job.id), move || {
         let began = Instant::now();
         let verdict = match suite.obstacle(job.tier, &job.needs) {
-            Some(reason) if suite.forbids_skipping(job.tier) => Verdict::Fail(format!("would be skipped: {reason}")),
+            Some(reason) if suite.forbids_skipping(job.tier, &job.needs) => {
+                Verdict::Fail(format!("would be skipped: {reason}"))
+            }
             Some(reason) => Verdict::Skip(reason),
             None => {
                 (job.run)(&suite).map_or_else(|error| Verdict::Fail(suite.mask(&error.to_string())), |()| Verdict::Pass)

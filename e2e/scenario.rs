@@ -35,6 +35,8 @@ pub struct Scenario {
     /// Starts with a sandbox, whose id is `$S`.
     sandbox: bool,
     env: Variables,
+    /// The caller's variables that start with one of these are passed on.
+    inherit: Vec<String>,
     /// How many sandboxes it may leave whose ids it cannot learn.
     pub strays: usize,
     steps: Vec<Step>,
@@ -54,6 +56,7 @@ impl Scenario {
             world.set("REGISTRY_PASSWORD", REGISTRY_PASSWORD);
             world.set("NO_PROXY", "127.0.0.1");
         }
+        world.env.extend(std::env::vars().filter(|(name, _)| self.inherit.iter().any(|start| name.starts_with(start))));
         let own: Vec<_> = self.env.iter().map(|(name, value)| (name.clone(), expand(value, &world.env))).collect();
         world.env.extend(own);
         let outcome = first

@@ -87,9 +87,9 @@ impl Suite {
             .fold(text.into(), |text: String, key: String| text.replace(&key, "***"))
     }
 
-    /// CI installs for every tier but the cloud, and cannot be root if it was not started so.
-    pub fn forbids_skipping(&self, tier: Tier) -> bool {
-        variable("ABX_E2E_NO_SKIPS").is_some() && tier != Tier::Cloud
+    /// CI installs for everything but the cloud, and the services that a variable must name.
+    pub fn forbids_skipping(&self, tier: Tier, needs: &[String]) -> bool {
+        variable("ABX_E2E_NO_SKIPS").is_some() && tier != Tier::Cloud && !needs.iter().any(|need| need.starts_with('$'))
     }
 
     pub fn obstacle(self: &Arc<Self>, tier: Tier, needs: &[String]) -> Option<String> {
@@ -115,7 +115,7 @@ impl Suite {
     }
 }
 
-/// A need is `root`, `peers`, `engine`, a path, or a program.
+/// A need is `root`, `peers`, `engine`, a `$VARIABLE`, a path, or a program.
 fn unmet(need: &str) -> Option<String> {
     let on_path =
         || env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(need).exists());
@@ -123,6 +123,7 @@ fn unmet(need: &str) -> Option<String> {
         "root" => (!is_root()).then(|| "needs root".into()),
         "peers" => variable("ABX_E2E_PEERS").is_none().then(|| "set ABX_E2E_PEERS; e2e/peers/install fills it".into()),
         "engine" => ["root", "peers", "podman", "docker-registry", "htpasswd", "busybox"].into_iter().find_map(unmet),
+        _ if let Some(name) = need.strip_prefix('$') => variable(name).is_none().then(|| format!("set {name}")),
         _ => (!on_path()).then(|| format!("needs {need}")),
     }
 }

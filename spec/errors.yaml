@@ -34,6 +34,9 @@ E0000:
     old_file_in_the_way:
       message: {en: '{{ path }} already exists, so nothing was changed', zh: '{{ path }} 已存在，未做任何更改'}
       suggestion: {en: 'Move it away, and try again.', zh: 请将其移走后重试。}
+    no_case_matches:
+      message: {en: 'No case has that in its name', zh: '没有名称匹配的用例'}
+      suggestion: {en: 'The cases are: {{ names }}', zh: '可用的用例：{{ names }}'}
 
 E0001:
   exit: 2
@@ -186,6 +189,9 @@ E1000:
     token_rejected:
       message: {en: '{{ host }} refused the token (401)', zh: '{{ host }} 拒绝了该令牌（401）'}
       suggestion: {en: "Renew GITHUB_TOKEN or github_token, or remove it with 'abx config delete github_token'.", zh: 请更新 GITHUB_TOKEN 或 github_token，或用“abx config delete github_token”删除它。}
+    plugin_denied:
+      message: {en: 'Provider {{ provider }} was denied access: {{ reason }}', zh: '提供方 {{ provider }} 访问被拒绝：{{ reason }}'}
+      suggestion: {en: 'Check its credentials with ''abx provider config {{ provider }} list''.', zh: '请用“abx provider config {{ provider }} list”检查其凭据。'}
 
 E1001:
   exit: 3
@@ -201,6 +207,9 @@ E1001:
       suggestion:
         en: Check E2B_API_KEY or sandbox_api_key. An Alibaba Cloud key works only in its own region.
         zh: 请检查 E2B_API_KEY 或 sandbox_api_key。阿里云的密钥只在其所属地域有效。
+    plugin_key_missing:
+      message: {en: 'Provider {{ provider }} has no API key', zh: '提供方 {{ provider }} 没有 API 密钥'}
+      suggestion: {en: 'Run ''abx provider config {{ provider }} init''.', zh: '请运行“abx provider config {{ provider }} init”。'}
 
 E1002:
   exit: 3
@@ -225,6 +234,9 @@ E1003:
     access_key_rejected:
       message: {en: '{{ host }} refused the AccessKey: {{ reason }}', zh: '{{ host }} 拒绝了该 AccessKey：{{ reason }}'}
       suggestion: {en: "Check the key, its RAM permissions, any STS token, and this machine's clock.", zh: 请检查 AccessKey、其 RAM 权限、STS 令牌以及本机时钟。}
+    plugin_credentials_missing:
+      message: {en: 'Provider {{ provider }} needs credentials: {{ keys }}', zh: '提供方 {{ provider }} 需要凭据：{{ keys }}'}
+      suggestion: {en: 'Run ''abx provider config {{ provider }} init''.', zh: '请运行“abx provider config {{ provider }} init”。'}
 
 E2000:
   exit: 1
@@ -282,6 +294,14 @@ E2002:
     rate_limited:
       message: {en: '{{ host }} is limiting requests (429): {{ reason }}', zh: '{{ host }} 正在限制请求（429）：{{ reason }}'}
       suggestion: {en: 'Try again later, or kill sandboxes that you no longer need.', zh: 请稍后重试，或终止不再需要的沙箱。}
+    plugin_over_quota:
+      message: {en: 'Provider {{ provider }} has reached a quota: {{ reason }}', zh: '提供方 {{ provider }} 已达到配额上限：{{ reason }}'}
+      suggestion: {en: 'Try again later, or kill sandboxes that you no longer need.', zh: '请稍后重试，或终止不再需要的沙箱。'}
+
+E2003:
+  exit: 1
+  about: {en: 'The region is not available; only a plugin says so', zh: '地域不可用；仅由插件报告'}
+  cases: {}
 
 E2004:
   exit: 1
@@ -420,6 +440,9 @@ E4000:
     transfer_stalled:
       message: {en: 'The transfer of {{ path }} made no progress for {{ seconds }} s', zh: '{{ path }} 的传输已有 {{ seconds }} 秒没有进展'}
       suggestion: {en: 'Try again, or allow more time with ABX_HTTP_TIMEOUT.', zh: 请重试，或通过 ABX_HTTP_TIMEOUT 延长等待时间。}
+    too_large_for_plugin:
+      message: {en: '{{ what }} is too large for plugin {{ provider }}, whose messages carry just under 6 MiB', zh: '{{ what }} 过大：插件 {{ provider }} 的一条消息最多只能传输约 6 MiB'}
+      suggestion: {en: 'Split it, or have the sandbox fetch or send it itself with ''abx exec''.', zh: '请将其拆分，或用“abx exec”让沙箱自行下载或上传。'}
 
 E4001:
   exit: 4
@@ -575,6 +598,14 @@ E7023:
       message: {en: Neither Docker nor Podman answers, zh: Docker 和 Podman 均无响应}
       suggestion: {en: "Install one and start it. An image that is already in a registry needs neither: see 'abx template from-image'.", zh: 请安装并启动其中之一。如果镜像已在仓库中，则两者都不需要，见“abx template from-image”。}
 
+E8000:
+  exit: 1
+  about: {en: 'A provider failed', zh: '提供方出错'}
+  cases:
+    plugin_failed:
+      message: {en: 'Provider {{ provider }} failed: {{ reason }}', zh: '提供方 {{ provider }} 出错：{{ reason }}'}
+      suggestion: {en: '''abx provider doctor {{ provider }}'' checks it, and --verbose shows each call.', zh: '可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。'}
+
 E8001:
   exit: 4
   about: {en: No such provider, zh: 提供方不存在}
@@ -582,6 +613,43 @@ E8001:
     provider_not_found:
       message: {en: "No such provider '{{ provider }}'", zh: '没有提供方“{{ provider }}”'}
       suggestion: {en: 'Set --provider or ABX_PROVIDER to one of: {{ known }}', zh: '请将 --provider 或 ABX_PROVIDER 设为以下之一：{{ known }}'}
+
+E8002:
+  exit: 2
+  about: {en: 'A provider''s option or setting is wrong', zh: '提供方的选项或配置有误'}
+  cases:
+    plugin_refused:
+      message: {en: 'Provider {{ provider }} refused the request: {{ reason }}', zh: '提供方 {{ provider }} 拒绝了请求：{{ reason }}'}
+      suggestion: {en: 'Check the arguments, and ''abx provider config {{ provider }} list''.', zh: '请检查参数，并查看“abx provider config {{ provider }} list”。'}
+    provider_key_unknown:
+      message: {en: 'Provider {{ provider }} has no such setting', zh: '提供方 {{ provider }} 没有该配置项'}
+      suggestion: {en: 'Its settings are: {{ known }}', zh: '它的配置项：{{ known }}'}
+    provider_setting_invalid:
+      message: {en: '{{ name }} in {{ place }} is invalid: {{ problem }}', zh: '{{ place }} 中的 {{ name }} 无效：{{ problem }}'}
+      suggestion: {en: 'Correct it there. ''abx provider config list'' shows the settings and their types.', zh: '请在该处更正。“abx provider config list”会列出各配置项及其类型。'}
+    provider_setting_missing:
+      message: {en: 'Provider {{ provider }} needs the setting {{ key }}', zh: '提供方 {{ provider }} 需要配置项 {{ key }}'}
+      suggestion: {en: 'Run: abx provider config {{ provider }} set {{ key }}', zh: '请运行：abx provider config {{ provider }} set {{ key }}'}
+    provider_value_needed:
+      message: {en: 'There is no terminal to ask at', zh: '没有可供询问的终端'}
+      suggestion: {en: 'Run: abx provider config {{ provider }} set KEY VALUE', zh: '请运行：abx provider config {{ provider }} set KEY VALUE'}
+    provider_config_misused:
+      message: {en: 'The action or its arguments are wrong', zh: '操作或其参数有误'}
+      suggestion: {en: 'After the id write list, get KEY, set KEY [VALUE], unset KEY or init.', zh: '请在 ID 之后写 list、get KEY、set KEY [VALUE]、unset KEY 或 init。'}
+    reference_incomplete:
+      message: {en: '''{{ reference }}'' lacks one of its sides', zh: '“{{ reference }}”不完整'}
+      suggestion: {en: 'Write provider:id, or the id alone.', zh: '请写成 provider:id，或只写 ID。'}
+
+E8003:
+  exit: 1
+  about: {en: 'The provider is already installed, or is built in', zh: '提供方已安装或是内置的'}
+  cases:
+    plugin_exists:
+      message: {en: 'Provider {{ provider }} is already installed', zh: '提供方 {{ provider }} 已安装'}
+      suggestion: {en: 'Add --force to replace it, or use ''abx provider update''.', zh: '加上 --force 可替换它，也可以使用“abx provider update”。'}
+    provider_built_in:
+      message: {en: 'Provider {{ provider }} is built in', zh: '{{ provider }} 是内置提供方'}
+      suggestion: {en: 'It cannot be installed, updated or removed.', zh: '它不能被安装、更新或卸载。'}
 
 E8004:
   exit: 1
@@ -604,3 +672,122 @@ E8004:
     cannot_publish:
       message: {en: 'Provider {{ provider }} cannot be published to in this way', zh: '无法以这种方式发布到提供方 {{ provider }}'}
       suggestion: {en: "Choose another with --provider. A service with E2B's build routes takes 'abx template create'.", zh: 请用 --provider 选择其他提供方。提供 E2B 构建接口的服务可以使用“abx template create”。}
+    stdin_not_carried:
+      message: {en: 'This provider cannot carry a command''s standard input', zh: '该提供方无法传递命令的标准输入'}
+      suggestion: {en: 'Upload it as a file, or add < /dev/null if the command needs none.', zh: '请将其作为文件上传；如果命令不需要输入，请加上 < /dev/null。'}
+
+E8005:
+  exit: 4
+  about: {en: 'The provider did not find something', zh: '提供方找不到所需的资源'}
+  cases:
+    plugin_found_nothing:
+      message: {en: 'Provider {{ provider }} found nothing: {{ reason }}', zh: '提供方 {{ provider }} 找不到目标：{{ reason }}'}
+      suggestion: {en: 'Check the name or the id.', zh: '请检查名称或 ID。'}
+
+E8010:
+  exit: 1
+  about: {en: 'A plugin could not be fetched or installed', zh: '无法获取或安装插件'}
+  cases:
+    plugin_install_failed:
+      message: {en: 'Cannot install the plugin: {{ cause }}', zh: '无法安装插件：{{ cause }}'}
+      suggestion: {en: 'Nothing was changed. Correct that and try again.', zh: '未做任何更改。请修正后重试。'}
+    plugin_fetch_failed:
+      message: {en: 'Cannot fetch the plugin: {{ cause }}', zh: '无法获取插件：{{ cause }}'}
+      suggestion: {en: 'Check git, the URL, the ref and the directory. Redirects and passwords are not used; for a private repository use ssh or a clone.', zh: '请检查 git、地址、引用和目录。不会跟随重定向，也不会使用密码；私有仓库请使用 ssh 或本地克隆。'}
+    plugin_not_from_git:
+      message: {en: 'Provider {{ provider }} did not come from git', zh: '提供方 {{ provider }} 不是从 git 安装的'}
+      suggestion: {en: 'Install it again with ''abx provider install --force''.', zh: '请用“abx provider install --force”重新安装。'}
+    plugin_store_failed:
+      message: {en: 'Cannot change {{ path }}: {{ cause }}', zh: '无法修改 {{ path }}：{{ cause }}'}
+      suggestion: {en: 'Check its permissions and the free space, and try again.', zh: '请检查权限和剩余空间后重试。'}
+    receipt_unreadable:
+      message: {en: 'Cannot read {{ path }}: {{ cause }}', zh: '无法读取 {{ path }}：{{ cause }}'}
+      suggestion: {en: 'Install it again with --force, or run ''abx provider uninstall {{ provider }}''.', zh: '请加上 --force 重新安装，或运行“abx provider uninstall {{ provider }}”。'}
+
+E8011:
+  exit: 1
+  about: {en: 'A plugin''s files do not have their digest', zh: '插件文件与摘要不符'}
+  cases:
+    plugin_changed:
+      message: {en: 'The files of provider {{ provider }} have changed since it was installed ({{ found }})', zh: '提供方 {{ provider }} 的文件在安装后被改动过（{{ found }}）'}
+      suggestion: {en: 'It was not started. Install it again with ''abx provider install --force''.', zh: '未启动该插件。请用“abx provider install --force”重新安装。'}
+    plugin_digest_differs:
+      message: {en: 'The digest of these files is {{ found }}, not the one given', zh: '这些文件的摘要是 {{ found }}，与给定的不符'}
+      suggestion: {en: 'Nothing was installed. Check the source and --sha256.', zh: '未安装任何内容。请检查来源和 --sha256。'}
+
+E8012:
+  exit: 2
+  about: {en: 'Consent, a pin or a safe transport is missing', zh: '缺少同意、版本固定或安全的传输方式'}
+  cases:
+    plugin_consent_needed:
+      message: {en: 'This needs your consent, which was not given', zh: '该操作需要您的同意，但未获同意'}
+      suggestion: {en: 'Answer yes at a terminal, or add --yes; --link always needs that.', zh: '请在终端中确认，或加上 --yes；使用 --link 时必须加上 --yes。'}
+    plugin_unpinned:
+      message: {en: 'A branch or a tag may change, and nobody is asked', zh: '分支或标签的内容可能变化，且无人确认'}
+      suggestion: {en: 'Pin it with --ref {{ commit }}, or add --allow-unpinned.', zh: '请用 --ref {{ commit }} 固定版本，或加上 --allow-unpinned。'}
+    plugin_transport_insecure:
+      message: {en: '{{ scheme }}:// does not prove where the files come from', zh: '{{ scheme }}:// 无法证明文件的来源'}
+      suggestion: {en: 'Use https:// or ssh://, or add --allow-insecure-transport.', zh: '请使用 https:// 或 ssh://，或加上 --allow-insecure-transport。'}
+    plugin_source_refused:
+      message: {en: 'That source is refused: {{ problem }}', zh: '该来源被拒绝：{{ problem }}'}
+      suggestion: {en: 'Give a directory, owner/repo, https://host/path, ssh://host/path or user@host:path.', zh: '请给出目录、owner/repo、https://host/path、ssh://host/path 或 user@host:path。'}
+
+E8013:
+  exit: 1
+  about: {en: 'A plugin needs another version or protocol', zh: '插件需要其他版本或协议'}
+  cases:
+    plugin_incompatible:
+      message: {en: 'Plugin {{ provider }} cannot run here: {{ problem }}', zh: '插件 {{ provider }} 无法在此运行：{{ problem }}'}
+      suggestion: {en: 'Upgrade abx, or install another version of the plugin with --ref.', zh: '请升级 abx，或用 --ref 安装该插件的其他版本。'}
+    plugin_needs_javascript:
+      message: {en: 'Plugin {{ provider }} does not serve EPP/1 when it is started as ''node {{ entry }}'', and abx cannot import it: {{ cause }}', zh: '插件 {{ provider }} 以“node {{ entry }}”启动时不提供 EPP/1，而 abx 无法导入它：{{ cause }}'}
+      suggestion: {en: 'For E2B, CubeSandbox or another compatible service, use ''--provider e2b-api''.', zh: '对于 E2B、CubeSandbox 或其他兼容服务，请使用“--provider e2b-api”。'}
+
+E8014:
+  exit: 1
+  about: {en: 'A plugin''s manifest is missing or invalid', zh: '插件清单缺失或无效'}
+  cases:
+    plugin_manifest_missing:
+      message: {en: '{{ source }} has no abx-provider.toml', zh: '{{ source }} 中没有 abx-provider.toml'}
+      suggestion: {en: 'Name the plugin''s own directory, as in owner/repo//subdir.', zh: '请指定插件所在的目录，例如 owner/repo//subdir。'}
+    plugin_manifest_invalid:
+      message: {en: 'Cannot use abx-provider.toml: {{ problem }}', zh: '无法使用 abx-provider.toml：{{ problem }}'}
+      suggestion: {en: 'docs/writing-a-plugin.md has the rules.', zh: '规则见 docs/writing-a-plugin.md。'}
+
+E8020:
+  exit: 1
+  about: {en: 'A plugin broke the protocol', zh: '插件违反了协议'}
+  cases:
+    plugin_broke_protocol:
+      message: {en: 'Provider {{ provider }} broke the protocol: {{ reason }}', zh: '提供方 {{ provider }} 违反了协议：{{ reason }}'}
+      suggestion: {en: '''abx provider doctor {{ provider }}'' checks it, and --verbose shows each call.', zh: '可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。'}
+
+E8021:
+  exit: 1
+  about: {en: 'A plugin did not start, or died', zh: '插件未能启动或已退出'}
+  cases:
+    plugin_did_not_start:
+      message: {en: 'Provider {{ provider }} did not start: {{ reason }}', zh: '提供方 {{ provider }} 未能启动：{{ reason }}'}
+      suggestion: {en: 'Install the program that ''abx provider info {{ provider }}'' names under Runtime.', zh: '请安装“abx provider info {{ provider }}”中“运行方式”所指的程序。'}
+    plugin_died:
+      message: {en: 'Provider {{ provider }} ended unexpectedly: {{ reason }}', zh: '提供方 {{ provider }} 意外退出：{{ reason }}'}
+      suggestion: {en: '''abx provider doctor {{ provider }}'' checks it, and --verbose shows each call.', zh: '可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。'}
+
+E8022:
+  exit: 5
+  about: {en: 'A plugin did not answer in time', zh: '插件未能按时响应'}
+  cases:
+    plugin_timed_out:
+      message: {en: 'Provider {{ provider }} did not answer {{ method }} within {{ seconds }} s', zh: '提供方 {{ provider }} 在 {{ seconds }} 秒内没有响应 {{ method }}'}
+      suggestion: {en: '''abx provider doctor {{ provider }}'' checks it, and --verbose shows each call.', zh: '可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。'}
+    plugin_gave_up:
+      message: {en: 'Provider {{ provider }} timed out: {{ reason }}', zh: '提供方 {{ provider }} 超时：{{ reason }}'}
+      suggestion: {en: '''abx provider doctor {{ provider }}'' checks it, and --verbose shows each call.', zh: '可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。'}
+
+E8030:
+  exit: 2
+  about: {en: 'A reference names another provider', zh: '引用指向了另一个提供方'}
+  cases:
+    reference_conflict:
+      message: {en: 'A reference names provider {{ provider }}, but {{ other }} is chosen too', zh: '引用指定了提供方 {{ provider }}，但同时还选择了 {{ other }}'}
+      suggestion: {en: 'Use one provider in a command.', zh: '一条命令只能使用一个提供方。'}

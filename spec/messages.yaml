@@ -126,6 +126,24 @@ confirm_writing: {en: 'Write {{ files }} into {{ path }}?', zh: '将 {{ files }}
 confirm_building: {en: 'Build the Dockerfile in {{ path }}, which runs what the model wrote?', zh: '构建 {{ path }} 中的 Dockerfile？这会执行模型编写的内容。'}
 backed_up: {en: 'The old {{ name }} is now {{ backup }}.', zh: '原有的 {{ name }} 已保存为 {{ backup }}。'}
 no_old_settings: {en: '{{ path }} does not exist, so the defaults apply.', zh: '{{ path }} 不存在，将使用默认值。'}
+project_chose_plugin: {en: './.env chooses the plugin {{ provider }}. Give --provider to choose for yourself.', zh: './.env 选择了插件 {{ provider }}。如需自行选择，请指定 --provider。'}
+plugin_installed: {en: 'Installed {{ provider }} {{ version }}. Use it with --provider {{ provider }}.', zh: '已安装 {{ provider }} {{ version }}。可通过 --provider {{ provider }} 使用。'}
+plugin_removed: {en: 'Removed {{ provider }}.', zh: '已卸载 {{ provider }}。'}
+confirm_install: {en: 'Install {{ provider }}?', zh: '安装 {{ provider }}？'}
+confirm_uninstall: {en: 'Remove {{ provider }}? Its data and settings are kept.', zh: '卸载 {{ provider }}？其数据和配置会保留。'}
+confirm_purge: {en: 'Remove {{ provider }}, with its data and settings?', zh: '卸载 {{ provider }} 并删除其数据和配置？'}
+consent_labels: {en: 'Provider|Source|Digest|Runs|Features|Security|Config|Inherit|Trust|Changes', zh: '提供方|来源|摘要|运行方式|功能|安全声明|配置项|继承|信任级别|变化'}
+marked_secret: {en: '{{ key }} (secret)', zh: '{{ key }}（密钥）'}
+inherit_warning: {en: '{{ keys }} (your own values, credentials too, go to this plugin)', zh: '{{ keys }}（您的这些配置，包括凭据，都会交给该插件）'}
+plugin_has_your_rights: {en: 'A plugin runs with all your rights. What it says under Security is not enforced.', zh: '插件以您的全部权限运行。其安全声明不会被强制执行。'}
+settings_complete: {en: 'nothing is missing', zh: '配置完整'}
+no_settings: {en: 'This provider has no settings.', zh: '该提供方没有配置项。'}
+nothing_changed: {en: 'Nothing was changed.', zh: '未做任何更改。'}
+link_not_carried: {en: 'Leaving out {{ path }}, since this provider cannot make links.', zh: '已跳过 {{ path }}：该提供方无法创建链接。'}
+modes_not_carried: {en: 'This provider cannot keep a file executable; run chmod in the sandbox.', zh: '该提供方无法保留可执行权限；请在沙箱中运行 chmod。'}
+not_declared: {en: '{{ feature }} is not declared', zh: '未声明 {{ feature }}'}
+needs_python: {en: 'the template has no python3 to listen with', zh: '模板中没有可用于监听端口的 python3'}
+case_differs: {en: '{{ what }}: got {{ found }}, expected {{ wanted }}', zh: '{{ what }}：实际为 {{ found }}，应为 {{ wanted }}'}
 
 # Parts of errors
 name_not_text: {en: 'its name is not UTF-8; give the full destination path', zh: 文件名不是 UTF-8；请给出完整的目标路径}
@@ -202,3 +220,24 @@ other_platform: {en: 'it is built for {{ platform }}', zh: '它是为 {{ platfor
 start_failed: {en: 'its start or ready command failed: {{ cause }}', zh: '启动命令或就绪命令失败：{{ cause }}'}
 never_ready: {en: 'its ready command did not succeed in {{ seconds }} s: {{ cause }}', zh: '就绪命令在 {{ seconds }} 秒内未能成功：{{ cause }}'}
 no_overlay: {en: 'the file system of ~/.abx cannot hold an overlay, as ext4, XFS and Btrfs can: {{ cause }}', zh: '~/.abx 所在的文件系统不支持 overlay（ext4、XFS 和 Btrfs 支持）：{{ cause }}'}
+id_changed: {en: 'it should be {{ old }}, but its id is {{ new }}', zh: '其 ID 是 {{ new }}，而不是 {{ old }}'}
+breaks_rule: {en: '{{ key }} is missing or not allowed', zh: '{{ key }} 缺失或不被允许'}
+other_protocol: {en: 'it speaks ''{{ protocol }}''', zh: '它使用的协议是“{{ protocol }}”'}
+needs_version: {en: 'it needs abx ''{{ wanted }}'', and this is {{ version }}', zh: '它需要 abx“{{ wanted }}”，而当前版本为 {{ version }}'}
+plugin_too_large: {en: 'a plugin may have {{ files }} files of {{ each }} MiB each and {{ all }} MiB in all; {{ path }} is beyond that', zh: '插件最多可有 {{ files }} 个文件，每个 {{ each }} MiB，总计 {{ all }} MiB；{{ path }} 超出了限制'}
+path_refused: {en: 'the path ''{{ path }}'' is reserved, or would not mean the same on every system', zh: '路径“{{ path }}”是保留名称，或在不同系统上含义不同'}
+no_such_directory: {en: '{{ path }} is no directory', zh: '{{ path }} 不是目录'}
+given_twice: {en: 'the source and {{ option }} disagree', zh: '来源与 {{ option }} 不一致'}
+ref_needs_git: {en: '--ref needs a git source', zh: '--ref 只能用于 git 来源'}
+bad_ref_or_subdir: {en: 'the ref is no branch, tag or commit, or the directory has . or .. in it', zh: '引用不是分支、标签或提交，或目录中含有 . 或 ..'}
+not_a_git_url: {en: 'it is no git URL', zh: '它不是 git 地址'}
+credentials_in_url: {en: 'it has credentials in it', zh: '其中含有凭据'}
+secret_in_argv: {en: 'it is a secret, which other programs could see there; use ''abx provider config'' or its variable', zh: '它是密钥，写在命令行中会被其他程序看到；请使用“abx provider config”或对应的环境变量'}
+answer_malformed: {en: '{{ method }} is malformed: {{ problem }}', zh: '{{ method }} 格式有误：{{ problem }}'}
+wrong_type: {en: 'a value has the wrong type', zh: '某个值的类型不对'}
+closed_its_output: {en: 'it closed its output', zh: '它关闭了标准输出'}
+line_too_long: {en: 'a line is longer than 8 MiB', zh: '有一行超过 8 MiB'}
+line_not_json: {en: 'a line is no JSON object: {{ start }}', zh: '有一行不是 JSON 对象：{{ start }}'}
+other_sandbox: {en: 'it answered about another sandbox', zh: '它返回的是另一个沙箱'}
+already_there: {en: '{{ path }} already exists', zh: '{{ path }} 已存在'}
+terminal_options: {en: 'a user, a directory or variables for a terminal', zh: '为终端指定用户、目录或环境变量'}

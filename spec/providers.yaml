@@ -7,19 +7,16 @@
 #   capabilities_by_template  `sandbox capabilities` reads the template's manifest, not the features
 #   scaffold                  the image that `template scaffold` starts from
 #   publisher                 where `deploy` puts an image: alibaba or image-store
-features: &all
-  - sandbox.lifecycle
-  - sandbox.timeout
-  - sandbox.pause
-  - sandbox.snapshot
-  - sandbox.observe
-  - exec.run
-  - process.manage
-  - pty
-  - files.rw
-  - ports.url
-  - templates.read
-  - templates.build
+#   settings                  the keys of config.yaml that --opt and `provider config` reach
+
+# All that a provider or a plugin may declare, in the order in which they are listed.
+features: [
+  sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
+  process.manage, pty, files.rw, files.watch, files.transfer, code.interpret, templates.read, templates.build,
+  ports.url, ports.domain, storage.mount, network.vpc, sessions,
+]
+
+plugin_scaffold: &generic {base: 'python:3.12-slim', workdir: /app}
 
 providers:
   alicloud-express:
@@ -32,13 +29,20 @@ providers:
       user: user
       workdir: /home/user/app
       platform_starts: true
-    features: *all
+    settings: [
+      sandbox_api_key, region, api_url, domain, access_key_id, access_key_secret, team_id, acr_namespace, acr_registry,
+    ]
+    features: &all [
+      sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
+      process.manage, pty, files.rw, templates.read, templates.build, ports.url,
+    ]
 
   e2b-api:
     about: {en: "E2B's cloud, or any compatible service", zh: E2B 云服务或任何兼容的服务}
     domain: e2b.app
     dashboard: https://e2b.dev/dashboard/inspect/sandbox/{sandbox}
-    scaffold: &generic {base: 'python:3.12-slim', workdir: /app}
+    scaffold: *generic
+    settings: [sandbox_api_key, api_url, domain, sandbox_url]
     features: *all
 
   local:

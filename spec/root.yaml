@@ -17,8 +17,11 @@ args:
     value_name: ID
     setting: provider
     help:
-      en: 'Where sandboxes run: alicloud-express, e2b-api or local'
-      zh: 沙箱的运行位置：alicloud-express、e2b-api 或 local
+      en: 'Where sandboxes run: alicloud-express, e2b-api, local, or a plugin'
+      zh: 沙箱的运行位置：alicloud-express、e2b-api、local 或某个插件
+  - name: --opt
+    type: pairs
+    help: {en: 'A setting of the provider, for this command; repeatable', zh: 仅用于本次命令的提供方配置项；可重复}
   - name: --json
     short: j
     type: flag

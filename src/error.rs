@@ -31,7 +31,7 @@ impl Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
-    pub suggestion: String,
+    pub suggestion: Box<str>,
     /// The last lines of a program that failed.
     pub quoted: Box<[String]>,
     /// What an API answered, or what the gateway is to answer.
@@ -40,6 +40,8 @@ pub struct Error {
     pub exit: Option<u8>,
     /// The exit status says it all, as when the reader of stdout has left.
     pub silent: bool,
+    /// A gateway has sent it as it is, so it is no fault of the connection.
+    pub is_relayed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -53,11 +55,12 @@ impl Error {
         Self {
             code,
             message: Secret::redact(&message),
-            suggestion,
+            suggestion: suggestion.into(),
             quoted: Box::default(),
             refusal: None,
             exit: None,
             silent: false,
+            is_relayed: false,
         }
     }
 
@@ -72,7 +75,7 @@ impl Error {
 
     /// Puts a sentence before the suggestion, such as what the failed work has left.
     pub fn noting(self, sentence: impl fmt::Display) -> Self {
-        Self { suggestion: format!("{sentence} {}", self.suggestion), ..self }
+        Self { suggestion: format!("{sentence} {}", self.suggestion).into(), ..self }
     }
 
     pub fn with_exit(self, exit: u8) -> Self {
@@ -102,9 +105,20 @@ impl Error {
         if self.code == Code::E5000 && self.has_status(404) { 4 } else { self.code.info().exit }
     }
 
+    /// All of it on one line.
+    pub fn summary(&self) -> String {
+        let quoted: String = self.quoted.iter().map(|line| format!(" | {line}")).collect();
+        format!("[{}] {}{quoted}. {}", self.code.info().name, self.message, self.suggestion)
+    }
+
+    /// What a gateway adds to E2B's error, so that our own client loses nothing.
+    pub fn to_relayed(&self) -> serde_json::Value {
+        serde_json::json!({"code": self.code.info().name, "suggestion": self.suggestion, "quoted": self.quoted})
+    }
+
     pub fn to_failure(&self) -> Failure {
         let (message, suggestion) =
-            ([std::slice::from_ref(&self.message), &self.quoted].concat().join("\n"), self.suggestion.clone());
+            ([std::slice::from_ref(&self.message), &self.quoted].concat().join("\n"), self.suggestion.to_string());
         Failure { status: "error".into(), message, code: self.code.info().name.into(), suggestion }
     }
 }

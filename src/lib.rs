@@ -13,6 +13,7 @@ mod gateway;
 mod handlers;
 mod lang;
 mod ops;
+mod plugin;
 mod provider;
 mod secret;
 pub mod shell;
@@ -38,3 +39,8 @@ mod say {
 }
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// No lock here guards anything that a panic could leave half done.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,10 +1,11 @@
-//! Provider descriptors, from `spec/providers.yaml`, and the choice of one. This is the only
-//! place that compares a provider's id.
+//! Provider descriptors, from `spec/providers.yaml` or from a plugin, and the choice of one. This
+//! is the only place that compares a provider's id.
 
 use crate::{
     Result, Text,
-    config::{Key, Settings},
+    config::{Key, KeyInfo, Settings},
     error,
+    plugin::{Plugin, store::Store},
 };
 
 include!(concat!(env!("OUT_DIR"), "/providers.rs"));
@@ -14,6 +15,8 @@ pub struct Provider {
     pub about: Text,
     pub backend: Backend,
     pub features: &'static [Feature],
+    /// The keys of `config.yaml` that `--opt` and `provider config` reach.
+    pub settings: &'static [Key],
     /// A URL with `{sandbox}` in it.
     pub dashboard: Option<&'static str>,
     pub extended_syntax: bool,
@@ -31,7 +34,7 @@ pub enum Publisher {
 }
 
 /// What `template scaffold` writes for this provider.
-#[derive(serde::Serialize)]
+#[derive(Clone, Copy, serde::Serialize)]
 pub struct ScaffoldProfile {
     pub base: &'static str,
     pub user: Option<&'static str>,
@@ -42,20 +45,85 @@ pub struct ScaffoldProfile {
 
 pub enum Backend {
     /// The domain may have `{region}` in it.
-    Service { domain: &'static str },
+    Service {
+        domain: &'static str,
+    },
     /// Makes the gateway that serves this provider in process.
     Driver(fn(&Settings) -> Result<axum::Router>),
+    Plugin(&'static Plugin),
+}
+
+impl Feature {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|feature| feature.name() == name)
+    }
 }
 
 impl Provider {
-    pub fn select(settings: &Settings) -> Result<&'static Self> {
-        Self::named(&settings.text(Key::Provider)?.unwrap_or_default())
+    pub fn chosen_id(settings: &Settings) -> Result<String> {
+        Ok(settings.text(Key::Provider)?.unwrap_or_default())
     }
 
-    pub fn named(id: &str) -> Result<&'static Self> {
-        PROVIDERS.iter().find(|provider| provider.id == id).ok_or_else(|| {
-            let known: Vec<_> = PROVIDERS.iter().map(|provider| provider.id).collect();
-            error::provider_not_found(id, known.join(", "))
-        })
+    pub fn select(settings: &Settings) -> Result<&'static Self> {
+        Self::named(settings, &Self::chosen_id(settings)?)
+    }
+
+    pub fn built_in(id: &str) -> Option<&'static Self> {
+        PROVIDERS.iter().find(|provider| provider.id == id)
+    }
+
+    pub fn named(settings: &Settings, id: &str) -> Result<&'static Self> {
+        if let Some(provider) = Self::built_in(id) {
+            return Ok(provider);
+        }
+        let store = Store::new(settings)?;
+        let receipt = store.receipt(id)?.ok_or_else(|| Self::not_found(&store, id))?;
+        Ok(Self::of_plugin(Plugin::open(&store, receipt)?))
+    }
+
+    pub fn not_found(store: &Store, id: &str) -> crate::Error {
+        let known: Vec<_> = PROVIDERS.iter().map(|provider| provider.id.into()).chain(store.ids()).collect();
+        error::provider_not_found(id, known.join(", "))
+    }
+
+    /// A command loads a plugin once or twice, so it is kept for good, as the built-in ones are.
+    pub fn of_plugin(plugin: Plugin) -> &'static Self {
+        let plugin: &'static Plugin = Box::leak(Box::new(plugin));
+        let (identity, declared) = (&plugin.manifest.provider, &plugin.manifest.features.supported);
+        let features = Feature::ALL.into_iter().filter(|feature| declared.iter().any(|name| name == feature.name()));
+        let en = identity.name.as_ref().unwrap_or(&identity.id);
+        Box::leak(Box::new(Self {
+            id: plugin.id(),
+            about: Text { en, zh: identity.name_zh.as_ref().unwrap_or(en) },
+            backend: Backend::Plugin(plugin),
+            features: features.collect::<Vec<_>>().leak(),
+            settings: &[],
+            dashboard: None,
+            extended_syntax: true,
+            capabilities_by_template: false,
+            scaffold: PLUGIN_SCAFFOLD,
+            publisher: None,
+        }))
+    }
+
+    pub fn plugin(&self) -> Option<&'static Plugin> {
+        if let Backend::Plugin(plugin) = self.backend { Some(plugin) } else { None }
+    }
+
+    /// A provider that can stream a command can run one.
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature) || (feature == Feature::ExecRun && self.has(Feature::ExecStream))
+    }
+
+    pub fn keys(&self) -> Vec<&'static KeyInfo> {
+        self.plugin().map_or_else(|| self.settings.iter().map(|key| key.info()).collect(), Plugin::keys)
+    }
+
+    /// The error does not quote the name, which may be a secret in the wrong place.
+    pub fn key(&self, name: &str) -> Result<&'static KeyInfo> {
+        let keys = self.keys();
+        let known = keys.iter().map(|info| info.name).collect::<Vec<_>>().join(", ");
+        let found = keys.into_iter().find(|info| info.name == name || info.aliases.contains(&name));
+        found.ok_or_else(|| error::provider_key_unknown(self.id, if known.is_empty() { "-" } else { &known }))
     }
 }

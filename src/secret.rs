@@ -44,7 +44,7 @@ impl Secret {
 
     /// The secret, for another program or a request's body; it too is redacted from now on.
     pub fn release(&self) -> &str {
-        let mut sent = SENT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut sent = crate::locked(&SENT);
         // A shorter one would blank out ordinary words.
         if self.0.len() >= 4 && !sent.contains(&self.0) {
             sent.push(self.0.clone());
@@ -53,7 +53,7 @@ impl Secret {
     }
 
     pub fn redact(text: &str) -> String {
-        let sent = SENT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let sent = crate::locked(&SENT);
         sent.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
     }
 }

@@ -10,7 +10,10 @@ use crate::Result;
 pub fn answer(request: &Request) -> Option<Result<Response>> {
     let route: Vec<_> = request.uri().path().split('/').skip(1).collect();
     Some(match (request.method().as_str(), &route[..]) {
-        ("POST", ["v3", "templates"]) => reply(202, &json!({"templateID": "t1", "buildID": "b1", "tags": [], "public": false, "names": [], "aliases": []})),
+        ("POST", ["v3", "templates"]) => reply(
+            202,
+            &json!({"templateID": "t1", "buildID": "b1", "tags": [], "public": false, "names": [], "aliases": []}),
+        ),
         ("GET", ["templates", "t1", "files", hash]) => {
             let host = request.headers().get("host")?.to_str().ok()?;
             reply(201, &json!({"present": false, "url": format!("http://{host}/storage/{hash}")}))

@@ -179,11 +179,11 @@ commands:
       - when: [prompt]
         call: {operation: ops.generate.create}
         result: Generated
-        show: '{{ result.sandboxId or result.directory }}'
+        show: '{{ prefix ~ result.sandboxId if result.sandboxId else result.directory }}'
       - when: [detach, named_template]
         call: {operation: ops.sandboxes.create_detached}
         result: CreatedSandbox
-        show: '{{ result.sandboxId }}'
+        show: '{{ prefix }}{{ result.sandboxId }}'
     handler: {function: terminal.create}
     result: TerminalSession
 
@@ -234,7 +234,7 @@ commands:
     result: list<ListedSandbox>
     show:
       table:
-        - {label: SANDBOX ID, value: '{{ item.sandboxId }}'}
+        - {label: SANDBOX ID, value: '{{ prefix }}{{ item.sandboxId }}'}
         - {label: TEMPLATE ID, value: '{{ item.templateId }}'}
         - {label: ALIAS, value: '{{ item.name }}'}
         - {label: STARTED AT, value: '{{ item.startedAt | local_time }}'}
@@ -261,7 +261,7 @@ commands:
     show:
       header: "\nSandbox info for {{ sandbox }}:"
       fields:
-        - {label: Sandbox ID, value: '{{ result.sandboxId }}'}
+        - {label: Sandbox ID, value: '{{ prefix }}{{ result.sandboxId }}'}
         - {label: Template ID, value: '{{ result.templateId }}'}
         - {label: Alias, value: '{{ result.name }}'}
         - {label: State, value: '{{ result.state }}'}
@@ -360,7 +360,7 @@ commands:
     call: {operation: ops.sandboxes.fork}
     on: *not_found
     result: list<Fork>
-    show: {line: '{{ item.sandboxId }}'}
+    show: {line: '{{ prefix if item.sandboxId }}{{ item.sandboxId }}'}
 
   - group: sandbox snapshot
     aliases: [snap]

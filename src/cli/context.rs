@@ -7,40 +7,79 @@ use super::Out;
 use crate::{
     Result,
     client::Service,
-    config::{Key, Settings},
+    config::{Key, Kind, Settings},
     error,
     provider::{Feature, Provider},
+    say,
+    values::Pairs,
 };
 
 pub struct Context {
     pub out: Arc<Out>,
     options: Vec<(Key, String)>,
+    /// What `--opt` gave.
+    provider_options: Pairs,
     settings: OnceLock<Result<Settings>>,
+    provider: OnceLock<Result<&'static Provider>>,
     service: OnceLock<Result<Service>>,
 }
 
 impl Context {
-    pub(super) fn new(out: Arc<Out>, options: Vec<(Key, String)>) -> Self {
-        Self { out, options, settings: OnceLock::new(), service: OnceLock::new() }
+    pub(super) fn new(out: Arc<Out>, options: Vec<(Key, String)>, provider_options: Pairs) -> Self {
+        Self {
+            out,
+            options,
+            provider_options,
+            settings: OnceLock::new(),
+            provider: OnceLock::new(),
+            service: OnceLock::new(),
+        }
+    }
+
+    /// As if `--provider` had named this one, and `--opt` had given these too.
+    pub(crate) fn for_provider(&self, id: &str, more: Pairs) -> Self {
+        let options = [(Key::Provider, id.into())].into_iter().chain(self.options.clone()).collect();
+        Self::new(self.out.clone(), options, self.provider_options.clone().into_iter().chain(more).collect())
     }
 
     pub fn settings(&self) -> Result<&Settings> {
-        let load = || Settings::load(self.options.clone(), |warning| self.out.warn(warning));
+        let load = || {
+            let mut settings = Settings::load(self.options.clone(), |warning| self.out.warn(warning))?;
+            for (name, value) in &self.provider_options {
+                let provider = self.provider.get_or_init(|| Provider::select(&settings)).clone()?;
+                let info = provider.key(name)?;
+                let checked =
+                    if info.kind == Kind::Secret { Err(say::secret_in_argv()) } else { info.kind.check(value.trim()) };
+                let value =
+                    checked.map_err(|problem| error::provider_setting_invalid(name, say::place_option(), problem))?;
+                settings.add_option(info, value);
+            }
+            Ok(settings)
+        };
         self.settings.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 
     pub(crate) fn provider(&self) -> Result<&'static Provider> {
-        Provider::select(self.settings()?)
+        let settings = self.settings()?;
+        self.provider.get_or_init(|| Provider::select(settings)).clone()
     }
 
     pub(crate) fn service(&self) -> Result<&Service> {
-        self.service.get_or_init(|| Service::new(self.settings()?, self.out.clone())).as_ref().map_err(Clone::clone)
+        let make = || Service::new(self.settings()?, self.provider()?, self.out.clone());
+        self.service.get_or_init(make).as_ref().map_err(Clone::clone)
     }
 
     pub(crate) fn require(&self, feature: Feature) -> Result<()> {
         match self.provider()? {
-            provider if provider.features.contains(&feature) => Ok(()),
+            provider if provider.has(feature) => Ok(()),
             provider => Err(error::feature_missing(provider.id, feature.name())),
         }
+    }
+
+    /// The provider to print beside a sandbox's id. Where no plugin is in play, ids stay bare.
+    pub(super) fn qualifier(&self) -> Option<&'static str> {
+        let provider = self.provider.get()?.as_ref().ok()?;
+        let default = Provider::chosen_id(&self.settings().ok()?.without_options()).ok()?;
+        (provider.plugin().is_some() || Provider::built_in(&default).is_none()).then_some(provider.id)
     }
 }

@@ -57,7 +57,18 @@ impl<'a> Given<'a> {
                 settings.extend(self.optional::<String>(arg.id)?.map(|value| (key, value)));
             }
         }
+        let references = self.scan.command.args.iter().filter(|arg| arg.is_sandbox).map(|arg| self.many(arg.id));
+        super::qualified::choose_provider(&references.collect::<Result<Vec<_>>>()?.concat(), &mut settings)?;
         Ok(settings)
+    }
+
+    /// The problem does not quote the word, which may be a secret.
+    pub(super) fn provider_options(&self) -> Result<crate::values::Pairs> {
+        let options = self.many::<(String, String)>("opt");
+        Ok(options
+            .map_err(|_| error::provider_setting_invalid("--opt", say::place_option(), say::not_a_pair()))?
+            .into_iter()
+            .collect())
     }
 
     pub(super) fn surplus(&self) -> usize {
@@ -152,6 +163,13 @@ impl FromArg for (String, String) {
     }
 }
 
+/// A `provider:` before it has been dealt with.
+impl FromArg for SandboxRef {
+    fn from_text(text: &str, _: &Arg) -> Result<Self, String> {
+        super::qualified::split(text).1.parse()
+    }
+}
+
 macro_rules! parsed_by_from_str {
     ($($kind:ty),*) => {$(
         impl FromArg for $kind {
@@ -162,4 +180,4 @@ macro_rules! parsed_by_from_str {
     )*};
 }
 
-parsed_by_from_str!(MetadataFilter, RemotePath, SandboxRef, TemplateRef, Timestamp);
+parsed_by_from_str!(MetadataFilter, RemotePath, TemplateRef, Timestamp);

@@ -7,6 +7,7 @@ mod given;
 mod out;
 mod progress;
 pub mod prompt;
+mod qualified;
 pub mod reference;
 mod scan;
 pub mod signals;
@@ -104,14 +105,18 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
         out.set_exit(1);
         return Ok(());
     };
-    let ctx = Context::new(out.clone(), given.settings()?);
+    let ctx = Context::new(out.clone(), given.settings()?, given.provider_options()?);
     review(scan, &given, &ctx)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(error::system_failure)?;
-    let outcome = runtime.block_on(run(&ctx, &given));
+    // Told first, since a plugin may take seconds to stop.
+    if let Err(error) = runtime.block_on(run(&ctx, &given)) {
+        out.fail(&error);
+    }
+    runtime.block_on(crate::drivers::stop_plugins());
     // A thread that waits on a name lookup or on stdin must not hold up the exit.
     runtime.shutdown_background();
-    outcome
+    Ok(())
 }
 
 /// Warns of what is accepted only for the sake of old scripts, and refuses what this provider lacks.

@@ -22,6 +22,10 @@ pub fn files() -> BTreeMap<String, String> {
     before.make_current();
     let commands = COMMANDS.iter().filter(|command| !command.is_group());
     files.extend(commands.map(|command| (format!("schemas/{}.json", stem(command)), schema(command))));
+    let manifest = schemars::schema_for!(crate::plugin::manifest::Manifest).to_value();
+    for (name, schema) in [("manifest", manifest), ("epp-1", crate::drivers::protocol_schema())] {
+        files.insert(format!("schemas/plugins/{name}.json"), format!("{schema:#}\n"));
+    }
     files
 }
 

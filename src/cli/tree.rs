@@ -85,6 +85,7 @@ pub struct Arg {
     pub requires: Option<&'static str>,
     /// The setting that it overrides.
     pub setting: Option<Key>,
+    pub is_sandbox: bool,
     pub many: bool,
     /// Takes all remaining words, options included.
     pub rest: bool,

@@ -68,7 +68,8 @@ impl<'a> View<'a> {
             let text = if value.is_none() { String::new() } else { value.to_string() };
             Ok(out.write_str(&if value.is_safe() { text } else { printable(&text) })?)
         });
-        let arguments = arguments.into_iter().chain([("quiet", ctx.out.is_quiet().into())]);
+        let prefix = ctx.qualifier().map(|provider| format!("{provider}:")).unwrap_or_default();
+        let arguments = arguments.into_iter().chain([("quiet", ctx.out.is_quiet().into()), ("prefix", prefix.into())]);
         let arguments = arguments.map(|(name, value)| (name, Serde(value).into())).collect();
         Self { ctx, show, arguments, environment }
     }
@@ -92,7 +93,7 @@ impl<'a> View<'a> {
 
     /// A result that, if `more`, is only the start of a longer list.
     pub fn page(&self, result: &impl Serialize, more: bool) -> Result<()> {
-        let (out, show, result) = (&self.ctx.out, self.show, to_json(result)?);
+        let (out, show, result) = (&self.ctx.out, self.show, self.qualified(to_json(result)?));
         let has_layout = show.text.or(show.line).is_some() || !show.table.is_empty() || !show.fields.is_empty();
         let part = |field: Option<&str>| field.map_or(&result, |name| &result[name]);
         let items: Vec<Value> = match part(show.rows) {
@@ -171,6 +172,21 @@ impl<'a> View<'a> {
         }
         let gap_due = self.show.gap && !out.is_json() && !out.is_quiet();
         Ok(Rows { view: self, gathered, gap_due, item: PhantomData })
+    }
+
+    /// Under a plugin, whatever has a sandbox's id also names its provider.
+    fn qualified(&self, mut result: serde_json::Value) -> serde_json::Value {
+        if let Some(provider) = self.ctx.qualifier() {
+            let records = if let Some(items) = result.as_array_mut() {
+                &mut items[..]
+            } else {
+                std::slice::from_mut(&mut result)
+            };
+            for record in records.iter_mut().filter(|record| record.get("sandboxId").is_some()) {
+                record["provider"] = provider.into();
+            }
+        }
+        result
     }
 
     fn fields(&self, whole: Extra<'_>) -> Result<String> {

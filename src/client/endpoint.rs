@@ -1,14 +1,21 @@
 //! Where a service is, and whether the key may be sent there.
 
+use http::{HeaderName, HeaderValue};
 use reqwest::Url;
 
 use crate::{
     Result, Secret,
-    config::{Key, Layer, Settings, is_region},
+    config::{Key, Kind, Layer, Settings, is_region},
     error,
+    plugin::{
+        Plugin,
+        manifest::Scheme,
+        settings::{API_KEY, BASE_URL, DOMAIN},
+    },
     provider::{Backend, PROVIDERS, Provider},
 };
 
+const KEY_HEADER: &str = "x-api-key";
 /// The host that in-process requests carry. It is never looked up.
 pub const IN_PROCESS: &str = "http://gateway.invalid";
 
@@ -17,7 +24,8 @@ pub struct Endpoint {
     pub api_url: String,
     pub domain: String,
     pub sandbox_url: Option<String>,
-    pub key: Option<Secret>,
+    /// The header that carries the key.
+    pub key: Option<(HeaderName, HeaderValue)>,
     /// A host that only `./.env` names. No secret from another layer may go there.
     pub untrusted_host: Option<String>,
 }
@@ -40,8 +48,35 @@ impl Endpoint {
         let endpoint = Self::addresses(settings, default_domain)?;
         match endpoint.named_only_by_project(settings) {
             Some(host) if key.layer != Layer::Project => Err(error::untrusted_endpoint(host, key.name, key.place)),
-            untrusted_host => Ok(Self { key: Some(Secret::new(key.value)), untrusted_host, ..endpoint }),
+            untrusted_host => Ok(Self { key: key_header(KEY_HEADER, "", &key.value), untrusted_host, ..endpoint }),
         }
+    }
+
+    /// For a plugin of kind `rest`.
+    pub fn of_plugin(settings: &Settings, plugin: &'static Plugin) -> Result<Self> {
+        let (resolved, id, nothing) = (plugin.resolve(settings)?, plugin.id(), Default::default());
+        let declared = plugin.manifest.endpoint.as_ref().unwrap_or(&nothing);
+        let value = |name: &str, kind: Kind, default: &Option<String>| {
+            let fill = |text: String, key: &String| {
+                text.replace(&format!("{{{key}}}"), &resolved.text(key).unwrap_or_default())
+            };
+            let derived = declared.derive.get(name).map(|template| resolved.config.keys().fold(template.clone(), fill));
+            let value = resolved.text(name).or(derived.filter(|text| !text.contains('{'))).or(default.clone());
+            let checked = value.map(|value| kind.check(&value)).transpose();
+            checked.map_err(|problem| error::provider_setting_invalid(name, id, problem))
+        };
+        let api_url = value(BASE_URL, Kind::Url, &declared.base_url)?
+            .ok_or_else(|| error::provider_setting_missing(id, BASE_URL))?;
+        let domain = value(DOMAIN, Kind::Host, &declared.domain)?.unwrap_or_default();
+        let key = resolved.text("api_key").or(resolved.text(API_KEY)).ok_or_else(|| error::plugin_key_missing(id))?;
+        let key = match declared.auth.scheme {
+            Scheme::Bearer => key_header("authorization", "Bearer ", &key),
+            Scheme::Header => key_header(declared.auth.header.as_deref().unwrap_or(KEY_HEADER), "", &key),
+        };
+        // The tokens of its sandboxes go there, so `./.env` has no say.
+        let sandbox_url =
+            settings.without_project().text(Key::SandboxUrl)?.filter(|_| plugin.inherits().any(|name| name == DOMAIN));
+        Ok(Self { api_url, domain, sandbox_url, key, untrusted_host: resolved.untrusted })
     }
 
     pub fn addresses(settings: &Settings, default_domain: &str) -> Result<Self> {
@@ -72,6 +107,10 @@ impl Endpoint {
     }
 }
 
+fn key_header(name: &str, scheme: &str, key: &str) -> Option<(HeaderName, HeaderValue)> {
+    name.parse().ok().zip(Secret::new(format!("{scheme}{}", Secret::new(key).release())).to_header())
+}
+
 pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
@@ -85,7 +124,7 @@ fn is_regional(origin: &str) -> bool {
         Backend::Service { domain: template } => {
             template.strip_prefix("{region}").and_then(|suffix| domain.strip_suffix(suffix)).is_some_and(is_region)
         }
-        Backend::Driver(_) => false,
+        _ => false,
     })
 }
 

@@ -112,6 +112,22 @@ impl Sandbox {
         Ok(Download { response, sandbox: self.clone(), path: path.into() })
     }
 
+    pub async fn write_bytes(&self, path: &str, bytes: Vec<u8>) -> Result<()> {
+        let bytes = Bytes::from(bytes);
+        self.write_file(path, Some(bytes.len() as u64), || Ok(futures::stream::iter([Ok(bytes.clone())]))).await
+    }
+
+    /// Stops once it has more than `most` bytes.
+    pub async fn read_bytes(&self, path: &str, most: usize) -> Result<Vec<u8>> {
+        let (mut download, mut bytes) = (self.read_file(path).await?, Vec::new());
+        while bytes.len() <= most
+            && let Some(chunk) = download.chunk().await?
+        {
+            bytes.extend(chunk);
+        }
+        Ok(bytes)
+    }
+
     fn file_request(&self, method: Method, path: &str) -> RequestBuilder {
         let url = format!("{}/files", self.url.to_string().trim_end_matches('/'));
         let request = self.transport.request_builder().request(method, url).headers(self.headers.clone());

@@ -21,8 +21,11 @@ pub use self::{
     endpoint::Endpoint,
     files::about_path,
     port::PortRequest,
-    sandbox::{ENVD_PORT, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox, Version, routing_headers},
-    transport::Transport,
+    sandbox::{
+        ENVD_PORT, LARGEST_TEXT_ONLY_FILE, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox, TEXT_ONLY_CLIENT, Version,
+        routing_headers,
+    },
+    transport::{InProcess, Transport},
 };
 use self::{refusal::Plane, transport::Policy};
 use crate::{
@@ -30,6 +33,7 @@ use crate::{
     cli::Out,
     config::{Key, Settings},
     error,
+    plugin::manifest::Kind,
     provider::{Backend, Provider},
     say,
 };
@@ -57,21 +61,29 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(settings: &Settings, out: Arc<Out>) -> Result<Self> {
-        let (endpoint, gateway) = match Provider::select(settings)?.backend {
+    pub fn new(settings: &Settings, provider: &Provider, out: Arc<Out>) -> Result<Self> {
+        let (others, in_process) = (settings.without_project(), |gateway| (Endpoint::in_process(), Some(gateway)));
+        let expected = Provider::chosen_id(&others)?;
+        if provider.plugin().is_some() && expected != provider.id {
+            out.warn(say::project_chose_plugin(provider.id));
+        }
+        let (endpoint, gateway) = match provider.backend {
             Backend::Service { domain } => (Endpoint::of_service(settings, domain)?, None),
+            Backend::Plugin(plugin) if plugin.manifest.runtime.kind == Kind::Rest => {
+                (Endpoint::of_plugin(settings, plugin)?, None)
+            }
+            Backend::Plugin(plugin) => in_process(crate::drivers::plugin(plugin, settings, out.clone())?),
             Backend::Driver(gateway) => {
                 // Someone with an account may count on the cloud to keep a checkout's code off this machine.
-                let others = settings.without_project();
                 let expects_cloud =
-                    Provider::select(&others).is_ok_and(|other| matches!(other.backend, Backend::Service { .. }));
+                    Provider::built_in(&expected).is_some_and(|other| matches!(other.backend, Backend::Service { .. }));
                 if expects_cloud && others.text(Key::SandboxApiKey).is_ok_and(|key| key.is_some()) {
                     out.warn(say::project_chose_this_machine());
                 }
-                (Endpoint::in_process(), Some(gateway(settings)?))
+                in_process(InProcess { routes: gateway(settings)?, patience: Default::default() })
             }
         };
-        let transport = Transport::new(settings, out, endpoint.key.as_ref(), gateway)?;
+        let transport = Transport::new(settings, out, endpoint.key.clone(), gateway)?;
         let api = api::Client::new_with_client(&endpoint.api_url, transport.request_builder().clone(), transport);
         Ok(Self { api, endpoint })
     }

@@ -26,6 +26,8 @@ pub struct Launch {
     pub stdin: Option<bool>,
     /// Columns and rows.
     pub terminal: Option<(u16, u16)>,
+    /// For the sandbox to enforce.
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,15 +59,17 @@ pub struct Running {
 
 impl Sandbox {
     pub async fn start(&self, launch: Launch) -> Result<Running> {
-        let Launch { program, args, env, cwd, stdin, terminal } = launch;
+        let Launch { program, args, env, cwd, stdin, terminal, timeout } = launch;
         let config =
             wire::ProcessConfig { cmd: program, args, envs: env.into_iter().collect(), cwd, ..Default::default() };
         let request =
             wire::StartRequest { process: config.into(), pty: terminal.map(pty).into(), stdin, ..Default::default() };
-        let options = self
-            .user_header()
-            .iter()
-            .fold(self.stream_options(), |options, (name, value)| options.with_header(name, value));
+        let mut headers = self.user_header();
+        if let Some(timeout) = timeout {
+            headers.insert("connect-timeout-ms", (timeout.as_millis() as u64).into());
+        }
+        let options =
+            headers.iter().fold(self.stream_options(), |options, (name, value)| options.with_header(name, value));
         let stream = self.process().start_with_options(request, options).await?;
         let stream = futures::stream::try_unfold(stream, async |mut stream| {
             let message = stream.message::<wire::StartResponse>().await?;
@@ -73,6 +77,7 @@ impl Sandbox {
         });
         let mut events = Events { stream: stream.boxed(), silence: self.silence_limit() };
         let pid = events.pid().await.map_err(|cause| match cause.status() {
+            _ if cause.is_relayed => cause,
             Some(400..500) => cause,
             _ => error::start_unconfirmed(cause.reason()),
         })?;
@@ -114,7 +119,7 @@ impl Running {
     pub async fn next(&mut self) -> Result<Event> {
         loop {
             let cause = match self.next_unbroken().await {
-                Err(cause) => cause,
+                Err(cause) if !cause.is_relayed => cause,
                 event => return event,
             };
             let Handle { sandbox, pid } = &self.handle;

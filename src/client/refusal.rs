@@ -56,11 +56,16 @@ pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
         };
         return Error { refusal: Some(Refusal { status, reason }), ..error };
     }
-    let error = match (text("/abx/code").and_then(Code::named), text("/abx/suggestion")) {
-        (Some(code), suggestion) => Error::new(code, reason.clone(), shorten(suggestion)),
-        (None, _) => by_status(host, plane, status, &reason),
-    };
+    let ours = json.get("abx").or(json.pointer("/details/0/debug"));
+    let error = relayed(ours, &reason).unwrap_or_else(|| by_status(host, plane, status, &reason));
     Error { refusal: Some(Refusal { status, reason }), ..error }
+}
+
+/// Undoes [`Error::to_relayed`].
+pub fn relayed(ours: Option<&Value>, reason: &str) -> Option<Error> {
+    let error = Error::new(Code::named(ours?["code"].as_str()?)?, reason.into(), shorten(ours?["suggestion"].as_str()));
+    let quoted = ours?["quoted"].as_array().into_iter().flatten().take(50).map(|line| shorten(line.as_str()));
+    Some(Error { is_relayed: true, ..error.quoting(quoted) })
 }
 
 pub fn by_status(host: &str, plane: Plane, status: u16, reason: &str) -> Error {

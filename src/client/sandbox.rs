@@ -23,6 +23,10 @@ use crate::{
     values::SandboxRef,
 };
 
+/// The `clientID` by which a gateway says that only EPP/1 reaches a sandbox.
+pub const TEXT_ONLY_CLIENT: &str = "epp/1";
+/// In base64, and with its request round it, this fits into a line of 8 MiB.
+pub const LARGEST_TEXT_ONLY_FILE: usize = (6 << 20) - (16 << 10);
 pub const ENVD_PORT: u16 = 49983;
 pub const SANDBOX_ID_HEADER: &str = "e2b-sandbox-id";
 pub const SANDBOX_PORT_HEADER: &str = "e2b-sandbox-port";
@@ -53,6 +57,8 @@ impl Version {
 pub struct Sandbox {
     pub id: SandboxRef,
     pub version: Version,
+    /// Only EPP/1 reaches it, which carries no input, no modes or links, and no large files.
+    pub is_text_only: bool,
     pub(super) transport: Transport,
     pub(super) url: Uri,
     pub(super) domain: Option<String>,
@@ -78,6 +84,7 @@ impl Service {
         Ok(Sandbox {
             id,
             version,
+            is_text_only: access.client_id.as_deref() == Some(TEXT_ONLY_CLIENT),
             transport: self.transport().clone(),
             url,
             domain: access.domain.clone(),
@@ -190,7 +197,8 @@ impl From<ConnectError> for Error {
             None => refusal::shorten(failure.message.as_deref()),
         };
         let status = if failure.code == ErrorCode::Unknown { 500 } else { failure.code.http_status().as_u16() };
-        let error = refusal::by_status("envd", Plane::Envd, status, &reason);
+        let ours = refusal::relayed(failure.details.first().and_then(|detail| detail.debug.as_ref()), &reason);
+        let error = ours.unwrap_or_else(|| refusal::by_status("envd", Plane::Envd, status, &reason));
         Self { refusal: Some(Refusal { status, reason }), ..error }
     }
 }

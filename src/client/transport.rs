@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{
-    HeaderMap, HeaderValue, StatusCode,
+    HeaderMap, HeaderName, HeaderValue, StatusCode,
     header::{CONTENT_LENGTH, RETRY_AFTER},
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -18,7 +18,7 @@ use super::{
     tls,
 };
 use crate::{
-    Error, Result, Secret, VERSION,
+    Error, Result, VERSION,
     cli::Out,
     config::{Key, Settings},
     error::{self, root_cause},
@@ -50,10 +50,17 @@ struct Shared {
     /// Alibaba may fail a stream on a connection that has carried other calls.
     unpooled: Client,
     gateway: Option<axum::Router>,
-    key: Option<HeaderValue>,
+    key: Option<(HeaderName, HeaderValue)>,
     timeout: Duration,
     retries: u32,
     out: Arc<Out>,
+}
+
+/// A gateway in this process.
+pub struct InProcess {
+    pub routes: axum::Router,
+    /// In place of a shorter `http_timeout`, for a driver that keeps deadlines of its own.
+    pub patience: Duration,
 }
 
 /// One try that failed.
@@ -88,10 +95,11 @@ impl Transport {
     pub fn new(
         settings: &Settings,
         out: Arc<Out>,
-        key: Option<&Secret>,
-        gateway: Option<axum::Router>,
+        key: Option<(HeaderName, HeaderValue)>,
+        gateway: Option<InProcess>,
     ) -> Result<Self> {
-        let timeout = Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?);
+        let (gateway, patience) = gateway.map(|gateway| (gateway.routes, gateway.patience)).unzip();
+        let timeout = Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?).max(patience.unwrap_or_default());
         let tls = tls::config(settings.parsed(Key::Http2)?).map_err(error::system_failure)?;
         let client = |idle_connections| {
             Client::builder()
@@ -108,7 +116,6 @@ impl Transport {
                 .map_err(|cause| error::system_failure(root_cause(&cause)))
         };
         let (pooled, unpooled, retries) = (client(usize::MAX)?, client(0)?, settings.parsed(Key::MaxRetries)?);
-        let key = key.and_then(Secret::to_header);
         Ok(Self(Arc::new(Shared { pooled, unpooled, gateway, key, timeout, retries, out }), HeaderMap::new()))
     }
 
@@ -217,8 +224,8 @@ impl Transport {
     }
 
     async fn attempt(&self, mut request: Request, plane: Plane, client: &Client) -> Result<Response, Failed> {
-        if let (Plane::Platform, Some(key)) = (plane, &self.0.key) {
-            request.headers_mut().insert("x-api-key", key.clone());
+        if let (Plane::Platform, Some((name, key))) = (plane, &self.0.key) {
+            request.headers_mut().insert(name, key.clone());
             request.headers_mut().extend(self.1.clone());
         }
         let (host, line) = (self.host(&request), format!("{} {}", request.method(), request.url().path()));

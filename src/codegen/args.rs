@@ -102,11 +102,12 @@ impl Arg {
         let setting = maybe(self.setting.as_deref().map(super::settings::key));
         let (long, short, min, max) = (maybe(self.long()), maybe(self.short), maybe(self.min), maybe(self.max));
         let (hidden, rounds_up) = (self.hidden || *ignored, self.kind == ArgType::Seconds);
+        let is_sandbox = self.kind == ArgType::SandboxRef;
         quote!(Arg {
             id: #id, long: #long, short: #short, value_name: #value_name, help: #help, default: #default,
             choices: &[#(#choices),*], min: #min, max: #max, rounds_up: #rounds_up, required: #required,
             required_unless: #required_unless, conflicts_with: &[#(#conflicts_with),*], requires: #requires,
-            setting: #setting, many: #many, rest: #rest,
+            setting: #setting, is_sandbox: #is_sandbox, many: #many, rest: #rest,
             value_optional: #value_optional, hidden: #hidden, ignored: #ignored, extended_syntax: #extended_syntax,
         })
     }

@@ -42,8 +42,8 @@ struct Known {
 pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
     let files = spec::command_files(root)?;
     let (errors, cases) = sentences::errors(root)?;
-    let (providers, features) = settings::providers(root)?;
     let (settings, keys) = settings::keys(root)?;
+    let (providers, features) = settings::providers(root, &keys)?;
     let known = Known {
         api: api::Api::read(root, api::PLATFORM)?,
         rpcs: rpc::read(root)?,

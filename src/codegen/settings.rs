@@ -88,7 +88,7 @@ pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         let group = maybe(key.group.as_ref());
         rows.push(quote!(KeyInfo {
             store: #store, group: #group, removed_names: &[#(#removed_names),*],
-            key: Key::#variant, name: #name, kind: Kind::#kind, help: #help, default: #default,
+            key: Some(Key::#variant), name: #name, kind: Kind::#kind, help: #help, default: #default,
             variables: &[#(#variables),*], aliases: &[#(#aliases),*], tables: &[#(#tables),*],
         }));
         variants.push(variant);
@@ -110,6 +110,7 @@ pub fn key(name: &str) -> TokenStream {
 #[serde(deny_unknown_fields)]
 struct Providers {
     features: Vec<String>,
+    plugin_scaffold: Scaffold,
     providers: IndexMap<String, Value>,
 }
 
@@ -118,6 +119,8 @@ struct Providers {
 struct Provider {
     about: Text,
     features: Vec<String>,
+    #[serde(default)]
+    settings: Vec<String>,
     domain: Option<String>,
     driver: Option<String>,
     dashboard: Option<String>,
@@ -147,9 +150,9 @@ struct Scaffold {
 }
 
 /// The table, and the names of all features.
-pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
+pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<String>)> {
     const FILE: &str = "spec/providers.yaml";
-    let Providers { features, providers } = spec::read(root, FILE)?;
+    let Providers { features, plugin_scaffold, providers } = spec::read(root, FILE)?;
     let row = |id: &str, provider: &Provider| {
         let Provider { about, extended_syntax, capabilities_by_template, .. } = provider;
         let backend = match (&provider.domain, &provider.driver) {
@@ -162,13 +165,15 @@ pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         };
         let has = provider.features.iter().map(|name| feature(name, &features)).collect::<Result<Vec<_>>>()?;
         let dashboard = maybe(provider.dashboard.as_ref());
-        let (Scaffold { base, workdir, platform_starts, .. }, user) =
-            (&provider.scaffold, maybe(provider.scaffold.user.as_ref()));
+        if let Some(stray) = provider.settings.iter().find(|name| !keys.contains(name)) {
+            return Err(Mistake::unknown("setting", stray, keys));
+        }
+        let (scaffold, settings) = (scaffold(&provider.scaffold), provider.settings.iter().map(|name| key(name)));
         let publisher = provider.publisher.as_ref().map(|publisher| format_ident!("{}", format!("{publisher:?}")));
         let publisher = maybe(publisher.map(|variant| quote!(Publisher::#variant)));
         Ok(quote!(Provider {
             publisher: #publisher,
-            scaffold: ScaffoldProfile { base: #base, user: #user, workdir: #workdir, platform_starts: #platform_starts },
+            scaffold: #scaffold, settings: &[#(#settings),*],
             id: #id, about: #about, backend: #backend, features: &[#(#has),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
         }))
@@ -179,10 +184,13 @@ pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         .map(|(id, provider)| row(id, provider).within(format!("{FILE}: provider `{id}`")))
         .collect::<Result<Vec<_>>>()?;
     let variants: Vec<_> = features.iter().map(|name| variant(name)).collect();
+    let (count, plugin_scaffold) = (variants.len(), scaffold(&plugin_scaffold));
     let source = quote! {
+        const PLUGIN_SCAFFOLD: ScaffoldProfile = #plugin_scaffold;
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Feature { #(#variants,)* }
         impl Feature {
+            pub const ALL: [Self; #count] = [#(Self::#variants),*];
             pub fn name(self) -> &'static str {
                 match self { #(Self::#variants => #features,)* }
             }
@@ -190,6 +198,11 @@ pub fn providers(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         pub static PROVIDERS: &[Provider] = &[#(#rows,)*];
     };
     Ok((source, features))
+}
+
+fn scaffold(Scaffold { base, user, workdir, platform_starts }: &Scaffold) -> TokenStream {
+    let user = maybe(user.as_ref());
+    quote!(ScaffoldProfile { base: #base, user: #user, workdir: #workdir, platform_starts: #platform_starts })
 }
 
 pub fn feature(name: &str, known: &[String]) -> Result<TokenStream> {

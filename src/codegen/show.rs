@@ -19,7 +19,7 @@ use super::{
 
 const BUILT_IN_FILTERS: [&str; 8] = ["capitalize", "default", "join", "length", "lower", "replace", "trim", "upper"];
 /// Names that the view supplies; an argument of the same name would be hidden by them.
-pub const RESERVED: [&str; 4] = ["result", "item", "succeeded", "quiet"];
+pub const RESERVED: [&str; 5] = ["result", "item", "succeeded", "quiet", "prefix"];
 
 pub struct Templates<'a> {
     pub scope: Scope<'a>,
@@ -95,7 +95,9 @@ impl Templates<'_> {
         let template = environment.template_from_str(source).map_err(syntax).within(&place)?;
         let scope = extra
             .iter()
-            .fold(self.scope.with("quiet", Shape::Boolean), |scope, (name, shape)| scope.with(name, (*shape).clone()));
+            .fold(self.scope.with("quiet", Shape::Boolean).with("prefix", Shape::String), |scope, (name, shape)| {
+                scope.with(name, (*shape).clone())
+            });
         for path in BTreeSet::from_iter(template.undeclared_variables(true)) {
             let mut steps = path.split('.');
             let root = steps.next().unwrap_or_default();

@@ -14,9 +14,18 @@ pub enum Kind {
     Seconds,
     Count,
     Switch,
+    // Only plugins have these.
+    Integer,
+    Number,
+    Choice(&'static [String]),
 }
 
 impl Kind {
+    /// Whether JSON and TOML write it without quotes.
+    pub fn is_literal(self) -> bool {
+        matches!(self, Self::Seconds | Self::Count | Self::Switch | Self::Integer | Self::Number)
+    }
+
     /// The value in its one spelling, or the problem. A secret or a URL is never quoted.
     pub fn check(self, value: &str) -> Result<String, String> {
         let require = |holds: bool, problem: String| if holds { Ok(value.to_owned()) } else { Err(problem) };
@@ -39,6 +48,17 @@ impl Kind {
                 within(seconds.ok_or_else(|| say::not_a_number(value))?, 1.0, 86_400.0)
             }
             Self::Count => within(value.parse::<i64>().map_err(|_| say::not_an_integer(value))?, 0, 100),
+            Self::Integer => {
+                value.parse::<i64>().map(|number| number.to_string()).map_err(|_| say::not_an_integer(value))
+            }
+            Self::Number => {
+                let number = value.parse::<f64>().ok().filter(|number| number.is_finite());
+                number.map(|number| number.to_string()).ok_or_else(|| say::not_a_number(value))
+            }
+            Self::Choice(choices) => {
+                let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(value));
+                choice.cloned().ok_or_else(|| say::not_one_of(value, choices.join(", ")))
+            }
             Self::Switch => match value.to_ascii_lowercase().as_str() {
                 "true" | "1" | "yes" | "on" => Ok("true".into()),
                 "false" | "0" | "no" | "off" => Ok("false".into()),

@@ -3,6 +3,7 @@
 
 pub mod dotenv;
 mod kind;
+pub(crate) mod private;
 mod store;
 pub(crate) mod text_file;
 
@@ -16,7 +17,8 @@ use crate::{Result, Secret, Text, error, say};
 include!(concat!(env!("OUT_DIR"), "/keys.rs"));
 
 pub struct KeyInfo {
-    pub key: Key,
+    /// `None` for a setting of a plugin.
+    pub key: Option<Key>,
     pub name: &'static str,
     pub kind: Kind,
     pub help: Text,
@@ -38,8 +40,10 @@ pub enum Store {
 
 impl Key {
     pub fn named(name: &str) -> Result<Self> {
-        if let Some(info) = KEYS.iter().find(|info| info.name == name || info.aliases.contains(&name)) {
-            return Ok(info.key);
+        if let Some(key) =
+            KEYS.iter().find(|info| info.name == name || info.aliases.contains(&name)).and_then(|info| info.key)
+        {
+            return Ok(key);
         }
         let mut known: Vec<_> = KEYS.iter().map(|info| info.name).collect();
         known.sort_unstable();
@@ -81,7 +85,7 @@ pub struct Setting {
 
 #[derive(Clone, Default)]
 pub struct Settings {
-    options: Vec<(Key, String)>,
+    options: Vec<(&'static KeyInfo, String)>,
     /// `./.env`, then `~/.abx/.env`.
     env_files: Vec<EnvFile>,
     toml: DocumentMut,
@@ -101,6 +105,7 @@ impl Settings {
     pub fn load(options: Vec<(Key, String)>, warn: impl Fn(String)) -> Result<Self> {
         let directory = std::env::home_dir().filter(|home| !home.as_os_str().is_empty());
         let directory = directory.and_then(|home| std::path::absolute(home.join(".abx")).ok());
+        let options = options.into_iter().map(|(key, value)| (key.info(), value)).collect();
         let mut settings = Self { options, directory: directory.clone(), ..Self::default() };
         // Another tool's `./.env` that cannot be read must not stop every command in its directory.
         if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into(), &warn) {
@@ -159,11 +164,30 @@ impl Settings {
         settings
     }
 
-    /// The value in force, checked against the key's type.
+    pub fn without_options(&self) -> Self {
+        Self { options: Vec::new(), ..self.clone() }
+    }
+
+    pub fn stored_in_toml(&self, key: Key) -> Option<String> {
+        self.in_toml(key.info()).map(|(_, value)| value)
+    }
+
+    pub fn add_option(&mut self, info: &'static KeyInfo, value: String) {
+        self.options.push((info, value));
+    }
+
     pub fn get(&self, key: Key) -> Result<Option<Setting>> {
-        let Some(found) = self.lookup(key.info())? else { return Ok(None) };
-        match key.info().kind.check(&found.value) {
+        self.read(key.info())
+    }
+
+    /// The value in force, checked against the key's type.
+    pub fn read(&self, info: &'static KeyInfo) -> Result<Option<Setting>> {
+        let Some(found) = self.lookup(info)? else { return Ok(None) };
+        match info.kind.check(&found.value) {
             Ok(value) => Ok(Some(Setting { value, ..found })),
+            Err(problem) if info.key.is_none() => {
+                Err(error::provider_setting_invalid(found.name, found.place, problem))
+            }
             Err(problem) => Err(error::invalid_setting(found.name, found.place, problem)),
         }
     }
@@ -198,7 +222,7 @@ impl Settings {
             let value = value.trim();
             (!value.is_empty()).then(|| Setting { value: value.into(), layer, name, place: place() })
         };
-        let option = self.options.iter().find(|(key, _)| *key == info.key);
+        let option = self.options.iter().find(|(given, _)| given.variables == info.variables);
         let option = option.and_then(|(_, value)| found(value, Layer::Option, info.name, &say::place_option));
         let exported = |name: &&'static str| {
             found(&std::env::var_os(name)?.to_string_lossy(), Layer::Environment, *name, &say::place_environment)
@@ -217,15 +241,22 @@ impl Settings {
                 }
             }
         }
-        let in_table = |table: &&str| {
+        let stored = self
+            .in_toml(info)
+            .and_then(|(name, value)| found(&value, Layer::Stored, name, &|| "~/.abx/config.toml".into()));
+        Ok(stored.or_else(|| found(info.default?, Layer::Default, info.name, &say::place_default)))
+    }
+
+    /// With the name that it has there.
+    fn in_toml(&self, info: &'static KeyInfo) -> Option<(&'static str, String)> {
+        info.tables.iter().find_map(|table| {
             let mut steps = table.split('.').filter(|step| !step.is_empty());
             let table = steps.try_fold(self.toml.as_item(), |item, step| item.get(step))?;
-            std::iter::once(&info.name).chain(info.aliases).find_map(|name| {
-                found(&toml_text(table.get(name)?)?, Layer::Stored, name, &|| "~/.abx/config.toml".into())
-            })
-        };
-        let default = || found(info.default?, Layer::Default, info.name, &say::place_default);
-        Ok(info.tables.iter().find_map(in_table).or_else(default))
+            let mut values = std::iter::once(&info.name)
+                .chain(info.aliases)
+                .filter_map(|name| Some((*name, toml_text(table.get(name)?)?)));
+            values.find(|(_, value)| !value.trim().is_empty())
+        })
     }
 }
 
@@ -245,6 +276,9 @@ fn toml_text(item: &Item) -> Option<String> {
     Some(match item.as_value()? {
         Value::String(text) => text.value().clone(),
         Value::Integer(number) => number.value().to_string(),
+        Value::Array(items) => {
+            items.iter().filter_map(|item| toml_text(&item.clone().into())).collect::<Vec<_>>().join(",")
+        }
         other => other.clone().decorated("", "").to_string(),
     })
 }

@@ -1,85 +1,60 @@
 //! Changes `~/.abx/.env` and `config.toml`: under a lock, in one step, and keeping all else in them.
 
-use std::{
-    fs::{self, File, TryLockError},
-    io::{self, Write},
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::fs;
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
-use super::{Key, KeyInfo, Kind, Settings, Store, dotenv, parse_toml, text_file};
+use super::{KeyInfo, Settings, Store, dotenv, parse_toml, private, text_file};
 use crate::{Result, error, say};
-
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Settings {
     /// Stores a checked value, or with `None` removes it. Returns whether the file changed.
-    pub fn store(&self, key: Key, value: Option<&str>) -> Result<bool> {
-        let (directory, info) = (self.directory()?, key.info());
-        let path = directory.join(if let Store::Variable(_) = info.store { ".env" } else { "config.toml" });
-        if value.is_none() && !path.exists() {
+    pub fn store(&self, info: &KeyInfo, value: Option<&str>) -> Result<bool> {
+        match info.store {
+            Store::Variable(name) => self.edit(".env", value.is_some(), |text| edit_dotenv(text, name, value)),
+            Store::Table(table) => {
+                self.edit("config.toml", value.is_some(), |text| edit_toml(text, info, table, value))
+            }
+        }
+    }
+
+    /// Removes a provider's table, and the stored variables that are its own.
+    pub fn forget(&self, provider: &str, is_its: impl Fn(&str) -> bool) -> Result<()> {
+        self.edit(".env", false, |text| {
+            let mut entries = dotenv::parse(text).into_iter().filter(|entry| is_its(&entry.name));
+            entries.try_fold(text.to_owned(), |text, entry| edit_dotenv(&text, &entry.name, None))
+        })?;
+        let without_table = |text: &str| {
+            let mut document = parse_toml(text)?;
+            let removed = table_at(&mut document, "providers", false)?.and_then(|providers| providers.remove(provider));
+            Ok(if removed.is_some() { document.to_string() } else { text.into() })
+        };
+        self.edit("config.toml", false, without_table).map(drop)
+    }
+
+    /// A file with nothing left in it is deleted.
+    fn edit(&self, name: &str, may_create: bool, edit: impl Fn(&str) -> Result<String, String>) -> Result<bool> {
+        let directory = self.directory()?;
+        let path = directory.join(name);
+        if !may_create && !path.exists() {
             return Ok(false);
         }
         let change = || -> Result<bool, String> {
-            let _lock = lock(directory).map_err(|cause| cause.to_string())?;
+            let _lock = private::lock(directory).map_err(|cause| cause.to_string())?;
             let before = text_file::read(&path)?.unwrap_or_default();
-            let after = match info.store {
-                Store::Variable(name) => {
-                    dotenv::edit(&before, name, value).map_err(|line| say::place_line(say::unclosed_quote(), line))?
-                }
-                Store::Table(table) => edit_toml(&before, info, table, value)?,
+            let written = match edit(&before)? {
+                after if after == before => return Ok(false),
+                after if after.trim().is_empty() && !path.is_symlink() => fs::remove_file(&path),
+                after => private::replace(&path, &after),
             };
-            if after != before {
-                replace(&path, &after).map_err(|cause| cause.to_string())?;
-            }
-            Ok(after != before)
+            written.map(|()| true).map_err(|cause| cause.to_string())
         };
         change().map_err(|cause| error::unwritable_settings(path.display(), cause))
     }
 }
 
-fn private() -> fs::OpenOptions {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).clone()
-}
-
-/// The system releases it when its holder dies, so it is never stale.
-fn lock(directory: &Path) -> io::Result<File> {
-    let (began, mut builder) = (Instant::now(), fs::DirBuilder::new());
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    while began.elapsed() < LOCK_PATIENCE {
-        builder.recursive(true).create(directory)?;
-        match private().create(true).open(directory.join(".config.lock")).map(|file| (file.try_lock(), file)) {
-            Ok((Ok(()), file)) => return Ok(file),
-            Ok((Err(TryLockError::Error(error)), _)) => return Err(error),
-            // The last local sandbox may just have removed the empty directory.
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            _ => std::thread::sleep(Duration::from_millis(5)),
-        }
-    }
-    Err(io::Error::other(say::lock_held()))
-}
-
-/// A link, as dotfile managers make, stays a link. A file with nothing left in it is deleted.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    if text.trim().is_empty() && !path.is_symlink() {
-        return fs::remove_file(path);
-    }
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let draft = target.with_added_extension("abx-draft");
-    _ = fs::remove_file(&draft);
-    let write = || {
-        let mut file = private().create_new(true).open(&draft)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_all()?;
-        fs::rename(&draft, &target)
-    };
-    write().inspect_err(|_| _ = fs::remove_file(&draft))
+fn edit_dotenv(text: &str, name: &str, value: Option<&str>) -> Result<String, String> {
+    dotenv::edit(text, name, value).map_err(|line| say::place_line(say::unclosed_quote(), line))
 }
 
 /// Every other spelling of the key goes, since some of them would outrank the new value.
@@ -96,10 +71,7 @@ fn edit_toml(text: &str, info: &KeyInfo, home: &str, value: Option<&str>) -> Res
         }
     }
     if let Some((value, table)) = value.zip(table_at(&mut document, home, value.is_some())?) {
-        let mut value = match info.kind {
-            Kind::Seconds | Kind::Count | Kind::Switch => value.parse().unwrap_or_else(|_| Value::from(value)),
-            _ => value.into(),
-        };
+        let mut value = value.parse().ok().filter(|_| info.kind.is_literal()).unwrap_or_else(|| Value::from(value));
         match table.get_mut(info.name).and_then(Item::as_value_mut) {
             Some(old) => {
                 *value.decor_mut() = old.decor().clone();

@@ -39,7 +39,7 @@ pub fn read_leniently(path: &Path) -> Result<Option<String>, String> {
     decode(&bytes).map(Some).ok_or_else(say::not_saved_as_text)
 }
 
-fn decode(bytes: &[u8]) -> Option<String> {
+pub fn decode(bytes: &[u8]) -> Option<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks::<2>() {
         (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok(),
         _ => None,

@@ -2,13 +2,23 @@
 
 #[cfg(target_os = "linux")]
 mod local;
+mod plugin;
 mod remote;
 
-use std::{ffi::OsString, path::Path, process::ExitCode};
+use std::{ffi::OsString, path::Path, process::ExitCode, sync::Arc};
 
-use axum::Router;
+use axum::{Router, body::Body, extract::Request, response::Response};
+use http::{HeaderMap, header};
 
-use crate::{Result, Secret, cli::Progress, client::Service, config::Settings, gateway};
+pub use self::plugin::{protocol::schema as protocol_schema, stop_all as stop_plugins};
+use crate::{
+    Result, Secret,
+    cli::{Out, Progress},
+    client::{InProcess, Service, Transport},
+    config::Settings,
+    gateway,
+    plugin::Plugin,
+};
 
 #[cfg(target_os = "linux")]
 pub fn local(settings: &Settings) -> Result<Router> {
@@ -49,6 +59,37 @@ pub async fn add_template(
 
 pub fn remote(service: Service) -> Router {
     gateway::router(remote::Remote(service))
+}
+
+pub fn plugin(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Result<InProcess> {
+    let host = plugin::Host::new(plugin, settings, out.clone())?;
+    let driver = plugin::PluginDriver::new(host, Transport::new(settings, out, None, None)?)?;
+    Ok(InProcess { patience: driver.patience(), routes: gateway::router(driver) })
+}
+
+/// Starts a plugin and stops it again. Returns the features that it offers.
+pub async fn handshake(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Result<Vec<String>> {
+    let host = plugin::Host::new(plugin, settings, out)?;
+    let features = host.offered().await;
+    host.stop().await;
+    features
+}
+
+/// Passes a request on to the same path under `base`, with these headers in place of its own.
+async fn relay(transport: &Transport, base: &str, headers: HeaderMap, request: Request) -> Result<Response> {
+    let (mut head, body) = request.into_parts();
+    let url = format!("{}{}", base.trim_end_matches('/'), head.uri.path_and_query().map_or("/", |path| path.as_str()));
+    for own_hop in [header::HOST, header::CONNECTION, header::TRANSFER_ENCODING, header::UPGRADE] {
+        head.headers.remove(own_hop);
+    }
+    let mut request =
+        transport.request_builder().request(head.method.clone(), url).headers(head.headers).headers(headers);
+    // A stream would go in chunks, which a simple server takes for a body that it cannot read.
+    if !http_body::Body::is_end_stream(&body) {
+        request = request.body(reqwest::Body::wrap_stream(body.into_data_stream()));
+    }
+    let request = request.build().map_err(|cause| crate::error::malformed_reply(cause.without_url()))?;
+    Ok(http::Response::from(transport.relay(request).await?).map(Body::new))
 }
 
 /// A driver may start this program again as a helper. `None` for an ordinary command line.

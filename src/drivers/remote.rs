@@ -1,8 +1,8 @@
 //! A service behind `abx serve`. Its key stays with us, and newer E2B SDKs, which create and
 //! connect through routes that Alibaba lacks, reach it all the same.
 
-use axum::{body::Body, extract::Request, response::Response};
-use http::{StatusCode, header};
+use axum::{extract::Request, response::Response};
+use http::StatusCode;
 
 use crate::{
     Result,
@@ -92,21 +92,7 @@ impl Driver for Remote {
     }
 
     async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
-        let (mut head, body) = request.into_parts();
-        let url = format!(
-            "{}{}",
-            self.0.port_url(id, port, None)?,
-            head.uri.path_and_query().map_or("/", |path| path.as_str())
-        );
-        for own_hop in [header::HOST, header::CONNECTION, header::TRANSFER_ENCODING, header::UPGRADE] {
-            head.headers.remove(own_hop);
-        }
-        let transport = self.0.transport();
-        let request = transport.request_builder().request(head.method, url).headers(head.headers);
-        let request = request
-            .headers(client::routing_headers(id, port))
-            .body(reqwest::Body::wrap_stream(body.into_data_stream()));
-        let response = transport.relay(request.build().map_err(error::system_failure)?).await?;
-        Ok(http::Response::from(response).map(Body::new))
+        super::relay(self.0.transport(), &self.0.port_url(id, port, None)?, client::routing_headers(id, port), request)
+            .await
     }
 }

@@ -1,9 +1,11 @@
 //! Serves the platform API and envd on top of a [`Driver`]. Commands reach it in process, and
 //! E2B's own clients through `abx serve`.
 
+mod admission;
 mod platform;
 mod routing;
 pub mod signature;
+pub mod streams;
 
 use std::sync::Arc;
 
@@ -13,9 +15,11 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
+use connectrpc::{ConnectError, ErrorCode, ErrorDetail};
 use http::{HeaderMap, StatusCode};
 use serde_json::json;
 
+pub use self::admission::{TOKEN_HEADER, caller_name, is_admitted, not_admitted};
 use self::routing::Target;
 use crate::{
     Error, Result, Secret,
@@ -23,6 +27,9 @@ use crate::{
     error::{self, Code},
     values::SandboxRef,
 };
+
+/// Names under it resolve to loopback, where `abx serve` routes by host name.
+pub const DOMAIN: &str = "localhost";
 
 /// What stands behind a provider. An error's [`Error::status`] is the HTTP status to answer.
 pub trait Driver: Send + Sync + 'static {
@@ -54,6 +61,30 @@ pub type Described = serde_json::Map<String, serde_json::Value>;
 pub trait Reply<T>: Future<Output = Result<T>> + Send {}
 
 impl<T, F: Future<Output = Result<T>> + Send> Reply<T> for F {}
+
+/// For a driver that has little to add to what it lists.
+pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDetail {
+    types::SandboxDetail {
+        sandbox_id: listed.sandbox_id,
+        template_id: listed.template_id,
+        alias: listed.alias,
+        client_id: listed.client_id,
+        started_at: listed.started_at,
+        end_at: listed.end_at,
+        state: listed.state,
+        cpu_count: listed.cpu_count,
+        memory_mb: listed.memory_mb,
+        disk_size_mb: listed.disk_size_mb,
+        envd_version: listed.envd_version,
+        metadata: listed.metadata,
+        volume_mounts: listed.volume_mounts,
+        allow_internet_access: None,
+        domain: Some(DOMAIN.into()),
+        network: None,
+        envd_access_token: Some(token),
+        lifecycle: None,
+    }
+}
 
 pub fn router<D: Driver>(driver: D) -> Router {
     let driver = Arc::new(driver);
@@ -93,17 +124,37 @@ pub fn refusal(status: StatusCode, message: &str) -> Response {
     (status, Json(json!({"code": status.as_u16(), "message": message}))).into_response()
 }
 
+fn status_of(error: &Error) -> u16 {
+    error.status().unwrap_or(match error.code {
+        Code::E2001 | Code::E2009 => 404,
+        Code::E2010 => 409,
+        Code::E8004 => 501,
+        _ => 500,
+    })
+}
+
 /// `abx` is an addition that lets our own client keep the code and the suggestion.
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let status = self.status().unwrap_or(match self.code {
-            Code::E2001 | Code::E2009 => 404,
-            Code::E2010 => 409,
-            Code::E8004 => 501,
-            _ => 500,
-        });
-        let ours = json!({"code": self.code.info().name, "suggestion": self.suggestion});
-        let body = json!({"code": status, "message": self.message, "abx": ours});
+        let status = status_of(&self);
+        let body = json!({"code": status, "message": self.message, "abx": self.to_relayed()});
         (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(body)).into_response()
+    }
+}
+
+/// The same for envd's calls.
+impl From<Error> for ConnectError {
+    fn from(error: Error) -> Self {
+        let code = match status_of(&error) {
+            _ if matches!(error.code, Code::E3001 | Code::E8022) => ErrorCode::DeadlineExceeded,
+            400 | 413 => ErrorCode::InvalidArgument,
+            401 => ErrorCode::Unauthenticated,
+            404 => ErrorCode::NotFound,
+            501 => ErrorCode::Unimplemented,
+            _ => ErrorCode::Internal,
+        };
+        let ours =
+            ErrorDetail { type_url: "abx.Error".into(), value: Some(String::new()), debug: Some(error.to_relayed()) };
+        Self::new(code, error.message).with_detail(ours)
     }
 }

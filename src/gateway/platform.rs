@@ -168,14 +168,16 @@ async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::Li
     let mut found = driver.list().await?;
     found.retain(|listed| {
         filter.as_ref().is_none_or(|filter| filter.matches(listed.metadata.as_ref()))
-            && query
-                .state
-                .as_ref()
-                .is_none_or(|states| states.split(',').any(|state| Some(state) == listed.state.as_deref()))
+            && query.state.as_ref().is_none_or(|states| states.split(',').any(|state| state == filed_under(listed)))
             && query.started_after <= listed.started_at
             && (query.template.is_none() || [&listed.template_id, &listed.alias].contains(&&query.template))
     });
     Ok(found)
+}
+
+/// A plugin has two states that no client can ask for, and such a sandbox must not go unseen.
+fn filed_under(listed: &types::ListedSandbox) -> &str {
+    listed.state.as_deref().filter(|state| !["creating", "error"].contains(state)).unwrap_or("running")
 }
 
 async fn snapshots<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {

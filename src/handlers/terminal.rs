@@ -84,8 +84,14 @@ async fn visit(
     let env =
         defaults.map(|(name, value)| (name.to_owned(), value.to_owned())).into_iter().chain(session.env).collect();
     let args = vec!["-i".into(), "-l".into()];
-    let launch =
-        Launch { program: "/bin/bash".into(), args, env, cwd: session.cwd, stdin: None, terminal: Some(size()) };
+    let launch = Launch {
+        program: "/bin/bash".into(),
+        args,
+        env,
+        cwd: session.cwd,
+        terminal: Some(size()),
+        ..Launch::default()
+    };
     let resizes = resizes()?;
     let mut running = signals.shield(sandbox.as_user(session.user.as_deref()).start(launch)).await?;
     let handle = running.handle.clone();

@@ -26,7 +26,7 @@ pub async fn of_sandbox(ctx: &Context, sandbox: &SandboxRef) -> Result<Capabilit
         }
         manifest.and_then(|manifest| manifest.capabilities).unwrap_or(DEFAULT.into())
     } else {
-        BY_FEATURE.iter().filter(|(feature, _)| provider.features.contains(feature)).map(|pair| pair.1).collect()
+        BY_FEATURE.iter().filter(|(feature, _)| provider.has(*feature)).map(|pair| pair.1).collect()
     };
     let names: std::collections::BTreeSet<_> = found.iter().map(|one| format!("{one:?}").to_lowercase()).collect();
     Ok(Capabilities { capabilities: names.into_iter().collect() })

@@ -91,7 +91,7 @@ pub(crate) async fn start_line(
     let mark = format!("{MARK}={id}");
     env.insert(MARK.into(), id);
     let (cwd, stdin) = (session.cwd.clone(), Some(stdin != Stdin::Closed));
-    let launch = Launch { program: "/bin/bash".into(), args, env, cwd, stdin, terminal: None };
+    let launch = Launch { program: "/bin/bash".into(), args, env, cwd, stdin, ..Launch::default() };
     let running = sandbox.as_user(session.user.as_deref()).start(launch).await?;
     let family = Family { handle: running.handle.clone(), mark };
     Ok((running, family))

@@ -13,18 +13,32 @@ use crate::{
     say,
 };
 
+pub(crate) const MASK: &str = "********";
+pub(crate) const NOT_SET: &str = "(not set)";
+
 pub fn get(ctx: &Context, key: &str) -> Result<String> {
-    let (settings, key) = (ctx.settings()?, Key::named(key)?);
-    let value = settings.text(key)?.or_else(|| derived(settings, key));
-    Ok(value.map_or_else(|| "(not set)".into(), |value| shown(key.info(), &value)))
+    let (settings, info) = (ctx.settings()?, named(ctx, key)?);
+    let value = settings.read(info)?.map(|setting| setting.value).or_else(|| derived(settings, info));
+    Ok(value.map_or_else(|| NOT_SET.into(), |value| shown(info, &value)))
+}
+
+/// One of our keys, or `providers.<id>.<key>`.
+fn named(ctx: &Context, name: &str) -> Result<&'static KeyInfo> {
+    match name.strip_prefix("providers.").and_then(|rest| rest.split_once('.')) {
+        Some((provider, key)) => Provider::named(ctx.settings()?, provider)?.key(key),
+        None => Ok(Key::named(name)?.info()),
+    }
 }
 
 /// A wrong value is listed with a warning, since this is where people look for one.
 pub fn list(ctx: &Context) -> Result<SettingList> {
     let (settings, mut listing, mut last_heading) = (ctx.settings()?, SettingList::default(), None);
     settings.stray_names().into_iter().for_each(|name| ctx.out.warn(say::stray_setting(name)));
-    for info in KEYS {
-        let setting = settings.get(info.key).unwrap_or_else(|problem| {
+    let plugin = ctx.provider().ok().and_then(Provider::plugin);
+    for info in KEYS.iter().chain(plugin.into_iter().flat_map(|plugin| plugin.keys())) {
+        let plugin = plugin.filter(|_| info.key.is_none()).map(|plugin| plugin.id());
+        let name = plugin.map_or(info.name.into(), |id| format!("providers.{id}.{}", info.name));
+        let setting = settings.read(info).unwrap_or_else(|problem| {
             ctx.out.warn(problem);
             let unchecked = settings.lookup(info).ok().flatten();
             // A URL is refused if it has a password in it.
@@ -36,26 +50,26 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
             Some(Layer::Option) => "option",
             Some(Layer::Environment) => "env",
             Some(Layer::Project | Layer::Stored) => "user",
-            Some(Layer::Default) | None if info.group.is_none() => continue,
+            Some(Layer::Default) | None if info.group.is_none() && plugin.is_none() => continue,
             Some(Layer::Default) | None => "default",
         };
-        let value = setting.map(|setting| setting.value).or_else(|| derived(settings, info.key));
+        let value = setting.map(|setting| setting.value).or_else(|| derived(settings, info));
         let typed = value.as_ref().map_or(Value::Null, |value| match info.kind {
-            Kind::Seconds | Kind::Count | Kind::Switch => value.parse().unwrap_or_else(|_| value.as_str().into()),
+            kind if kind.is_literal() => value.parse().unwrap_or_else(|_| value.as_str().into()),
             _ => shown(info, value).into(),
         });
-        listing.values.insert(info.name.into(), typed);
-        let heading = Some(info.group.map_or_else(say::group_other, |group| group.get().into()));
+        listing.values.insert(name.clone(), typed);
+        let heading = Some(plugin.or(info.group.map(|group| group.get())).map_or_else(say::group_other, Into::into));
         let heading = heading.filter(|heading| last_heading.replace(heading.clone()).as_ref() != Some(heading));
         let value = value.map(|value| shown(info, &value));
-        listing.rows.push(SettingRow { heading, key: info.name.into(), value, source: source.into() });
+        listing.rows.push(SettingRow { heading, key: name, value, source: source.into() });
     }
     Ok(listing)
 }
 
 /// An empty value clears the key; with none, the person is asked.
 pub async fn set(ctx: &Context, key: &str, value: Option<String>) -> Result<SettingChange> {
-    let info = Key::named(key)?.info();
+    let info = named(ctx, key)?;
     let mut change = SettingChange { key: info.name.into(), ..SettingChange::default() };
     let value = match value {
         Some(value) => value,
@@ -65,12 +79,13 @@ pub async fn set(ctx: &Context, key: &str, value: Option<String>) -> Result<Sett
             typed => typed,
         },
     };
-    let value = Some(value.trim()).filter(|value| !value.is_empty()).map(|value| check(info, value)).transpose()?;
-    change.was_stored = ctx.settings()?.store(info.key, value.as_deref())?;
+    let value =
+        Some(value.trim()).filter(|value| !value.is_empty()).map(|value| check(ctx, info, value)).transpose()?;
+    change.was_stored = ctx.settings()?.store(info, value.as_deref())?;
     let now = Settings::load(Vec::new(), drop)?;
     change.value = value.map(|value| shown(info, &value));
     change.default =
-        info.default.map(str::to_owned).or_else(|| derived(&now, info.key)).map(|default| shown(info, &default));
+        info.default.map(str::to_owned).or_else(|| derived(&now, info)).map(|default| shown(info, &default));
     change.notice = override_notice(&now, info);
     Ok(change)
 }
@@ -98,7 +113,7 @@ pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Se
     let (settings, mut answers) = (ctx.settings()?, Vec::new());
     for (index, (info, question)) in steps.iter().enumerate() {
         let current =
-            settings.text(info.key).ok().flatten().map(|value| crate::values::printable(&shown(info, &value)));
+            settings.read(info).ok().flatten().map(|setting| crate::values::printable(&shown(info, &setting.value)));
         let question = say::wizard_step(
             index + 1,
             steps.len(),
@@ -109,7 +124,7 @@ pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Se
     }
     // Only now, so that leaving halfway changes nothing.
     for (info, answer) in answers {
-        settings.store(info.key, Some(&answer))?;
+        settings.store(info, Some(&answer))?;
         setup.saved.push(info.name.into());
         if let Some(notice) = override_notice(&Settings::load(Vec::new(), drop)?, info) {
             ctx.out.warn(notice);
@@ -121,22 +136,22 @@ pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Se
 async fn ask_until_valid(ctx: &Context, info: &KeyInfo, question: &str) -> Result<Option<String>> {
     loop {
         let typed = prompt::ask(&ctx.out, question, info.kind == Kind::Secret).await?;
-        match Some(typed).filter(|typed| !typed.is_empty()).map(|typed| check(info, &typed)).transpose() {
+        match Some(typed).filter(|typed| !typed.is_empty()).map(|typed| check(ctx, info, &typed)).transpose() {
             Err(problem) => ctx.out.warn(problem),
             valid => return valid,
         }
     }
 }
 
-fn check(info: &KeyInfo, value: &str) -> Result<String> {
-    if info.key == Key::Provider {
-        Provider::named(value)?;
+fn check(ctx: &Context, info: &KeyInfo, value: &str) -> Result<String> {
+    if info.key == Some(Key::Provider) {
+        Provider::named(ctx.settings()?, value)?;
     }
     info.kind.check(value).map_err(|problem| error::invalid_key_value(info.name, problem))
 }
 
 /// Names whatever is in force, unless that is the place that `set` writes to, or the default.
-fn override_notice(settings: &Settings, info: &'static KeyInfo) -> Option<String> {
+pub(crate) fn override_notice(settings: &Settings, info: &'static KeyInfo) -> Option<String> {
     let setting = settings.lookup(info).ok()??;
     let own_name = if let Store::Variable(name) = info.store { name } else { info.name };
     let is_ours = setting.layer == Layer::Default || (setting.layer == Layer::Stored && setting.name == own_name);
@@ -144,10 +159,12 @@ fn override_notice(settings: &Settings, info: &'static KeyInfo) -> Option<String
 }
 
 /// The defaults that follow from the provider and the region.
-fn derived(settings: &Settings, key: Key) -> Option<String> {
-    let Backend::Service { domain } = Provider::select(settings).ok()?.backend else { return None };
+fn derived(settings: &Settings, info: &KeyInfo) -> Option<String> {
+    let Backend::Service { domain } = Provider::built_in(&Provider::chosen_id(settings).ok()?)?.backend else {
+        return None;
+    };
     let endpoint = Endpoint::addresses(settings, domain).ok()?;
-    match key {
+    match info.key? {
         Key::ApiUrl => Some(endpoint.api_url),
         Key::Domain => Some(endpoint.domain),
         _ => None,
@@ -158,6 +175,7 @@ fn derived(settings: &Settings, key: Key) -> Option<String> {
 fn shown(info: &KeyInfo, value: &str) -> String {
     let characters: Vec<char> = value.chars().collect();
     match (info.kind, value) {
+        (Kind::Secret, _) if info.key.is_none() => MASK.into(),
         (Kind::Secret, _) if characters.len() <= 8 => "***".into(),
         (Kind::Secret, _) => format!(
             "{}***{}",

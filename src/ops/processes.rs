@@ -32,7 +32,7 @@ pub async fn list(ctx: &Context, sandbox: &SandboxRef) -> Result<Vec<ListedProce
     listed(&attach(ctx, sandbox).await?).await
 }
 
-async fn listed(sandbox: &Sandbox) -> Result<Vec<ListedProcess>> {
+pub(crate) async fn listed(sandbox: &Sandbox) -> Result<Vec<ListedProcess>> {
     let processes = sandbox.process().list(ListRequest::default()).await?.into_owned().processes;
     let row = |info: &crate::client::envd::process::ProcessInfo| {
         let command = [std::slice::from_ref(&info.config.cmd), &info.config.args].concat().join(" ");

@@ -60,7 +60,15 @@ fn lines(pipe: Option<impl AsyncRead + Unpin>) -> impl Stream<Item = String> {
 }
 
 /// Ends a child that leads a process group, and all that it has started, when it is dropped.
-pub(crate) struct Group(Option<u32>);
+pub(crate) struct Group {
+    leader: Option<u32>,
+    _watchdog: Option<Child>,
+}
+
+/// A member of the group, which ends it if abx is killed and so closes the pipe. Its second of
+/// grace is for a leader that tidies up at the end of its own input.
+#[cfg(unix)]
+const WATCHDOG: &str = "trap '' TERM; read -r _; command -p sleep 1; kill -s KILL 0";
 
 impl Group {
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
@@ -68,15 +76,40 @@ impl Group {
         command.process_group(0);
         let child = command.kill_on_drop(true).spawn()?;
         let leader = child.id();
-        Ok((child, Self(leader)))
+        Ok((child, Self { leader, _watchdog: leader.and_then(watchdog) }))
+    }
+
+    pub fn terminate(&self) {
+        self.signal(false);
+    }
+
+    fn signal(&self, _is_final: bool) {
+        #[cfg(unix)]
+        if let Some(leader) = self.leader.and_then(|pid| rustix::process::Pid::from_raw(pid as i32)) {
+            use rustix::process::{Signal, kill_process_group};
+            _ = kill_process_group(leader, if _is_final { Signal::KILL } else { Signal::TERM });
+        }
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        #[cfg(unix)]
-        if let Some(leader) = self.0.and_then(|pid| rustix::process::Pid::from_raw(pid as i32)) {
-            _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
-        }
+        self.signal(true);
     }
+}
+
+fn watchdog(_leader: u32) -> Option<Child> {
+    #[cfg(unix)]
+    return Command::new("/bin/sh")
+        .args(["-c", WATCHDOG])
+        .env_clear()
+        .current_dir("/")
+        .process_group(_leader as i32)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok();
+    #[cfg(not(unix))]
+    return None;
 }

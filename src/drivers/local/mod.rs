@@ -35,7 +35,7 @@ use crate::{
     Result, Secret, Timestamp,
     client::{ENVD_PORT, api::types},
     error,
-    gateway::{Described, Driver},
+    gateway::{DOMAIN, Described, Driver},
     ops::sandboxes::LIFETIME,
     say,
     secret::random_hex,
@@ -45,8 +45,6 @@ use crate::{
 const BASE_TEMPLATE: &str = "base";
 /// The first version whose every client-facing feature the guest has.
 const ENVD_VERSION: &str = "0.6.4";
-/// Names under `.localhost` resolve to loopback, where `abx serve` routes by host name.
-const DOMAIN: &str = "localhost";
 
 pub struct Local {
     sandboxes: PathBuf,
@@ -138,28 +136,9 @@ impl Driver for Local {
         let record = self.find(id).await?.record;
         let on_timeout = Some(if record.auto_pause { "pause" } else { "kill" }.into());
         let lifecycle = Some(types::Lifecycle { on_timeout, auto_resume: Some(record.auto_resume) });
-        let envd_access_token = Some(record.token.clone());
-        let listed = listed(record, guest::capacity());
-        Ok(types::SandboxDetail {
-            sandbox_id: listed.sandbox_id,
-            template_id: listed.template_id,
-            alias: listed.alias,
-            client_id: listed.client_id,
-            started_at: listed.started_at,
-            end_at: listed.end_at,
-            state: listed.state,
-            cpu_count: listed.cpu_count,
-            memory_mb: listed.memory_mb,
-            disk_size_mb: listed.disk_size_mb,
-            envd_version: listed.envd_version,
-            metadata: listed.metadata,
-            volume_mounts: listed.volume_mounts,
-            allow_internet_access: Some(false),
-            domain: Some(DOMAIN.into()),
-            network: None,
-            envd_access_token,
-            lifecycle,
-        })
+        let token = record.token.clone();
+        let detail = crate::gateway::detail(listed(record, guest::capacity()), token);
+        Ok(types::SandboxDetail { allow_internet_access: Some(false), lifecycle, ..detail })
     }
 
     async fn list(&self) -> Result<Vec<types::ListedSandbox>> {

@@ -26,6 +26,7 @@ const END_GRACE: Duration = Duration::from_secs(1);
 pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
     match sandbox.version {
         _ if !stdin_is_piped() => Stdin::Closed,
+        _ if sandbox.is_text_only => Stdin::Closed,
         Version::CLOSE_STDIN => Stdin::Framed,
         version if version > Version::CLOSE_STDIN => Stdin::Open,
         _ => {
@@ -33,6 +34,18 @@ pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
             Stdin::Closed
         }
     }
+}
+
+/// Returns at the first byte of input that this sandbox could not be given. An idle pipe is fine.
+pub async fn refuse(sandbox: &Sandbox) -> Error {
+    if sandbox.is_text_only
+        && stdin_is_piped()
+        && let Ok(mut reader) = Reader::start()
+        && let Ok(Some(_)) = reader.next(1).await
+    {
+        return error::stdin_not_carried();
+    }
+    std::future::pending().await
 }
 
 /// Returns once EOF is delivered, or the command wants no more. After a failure EOF is never

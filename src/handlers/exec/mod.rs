@@ -34,6 +34,9 @@ const LEASE: i64 = 60;
 /// How long a command gets to obey one signal before the next step.
 const PATIENCE: Duration = Duration::from_secs(5);
 
+/// For input that is already waiting to be seen, so that the command is refused and not stopped.
+const FIRST_BYTE: Duration = Duration::from_millis(30);
+
 pub async fn foreground(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
     if let Some(word) = command.first().filter(|word| word.starts_with('-')) {
         ctx.out.warn(say::option_after_id(word.split('=').next().unwrap_or(word)));
@@ -60,6 +63,9 @@ pub async fn once(ctx: &Context, template: &TemplateRef, command: &[String], ses
 
 pub async fn background(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
     let sandbox = sandboxes::connect(ctx, sandbox).await?;
+    if sandbox.is_text_only {
+        return Err(crate::error::feature_missing(ctx.provider()?.id, "--background"));
+    }
     let stdin = input::choose(ctx, &sandbox);
     let (mut running, family) = start_line(&sandbox, command_line(command), &session, stdin).await?;
     if stdin != Stdin::Closed {
@@ -109,10 +115,16 @@ async fn attend(
     signals: &mut Signals,
 ) -> Result<()> {
     let (stdin, mut sink, began) = (input::choose(ctx, sandbox), Sink::new(ctx)?, Instant::now());
+    let mut refusal = std::pin::pin!(input::refuse(sandbox));
+    if sandbox.is_text_only
+        && let Ok(error) = tokio::time::timeout(FIRST_BYTE, &mut refusal).await
+    {
+        return Err(error);
+    }
     let (mut running, family) = signals.shield(start_line(sandbox, command_line(command), session, stdin)).await?;
     let feed = async {
         match input::deliver(&family, stdin).await {
-            Ok(()) => std::future::pending().await,
+            Ok(()) => refusal.await,
             Err(error) => error,
         }
     };
@@ -136,7 +148,7 @@ async fn attend(
             signals.race(stop(ctx, &family, Signal::SIGNAL_SIGKILL).map(Ok)).await?;
             signals.race(sink.flush()).await.and(Err(error))
         }
-        Ending::Abandoned(error) if error.code == crate::error::Code::E3000 => {
+        Ending::Abandoned(error) if error.code == crate::error::Code::E3000 || error.is_relayed => {
             signals.race(sink.flush()).await.and(Err(error))
         }
         Ending::Abandoned(error) => Err(error),

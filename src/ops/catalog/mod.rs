@@ -186,7 +186,7 @@ async fn with_token_offer<T>(ctx: &Context, token: Option<Secret>, work: impl As
     if typed.is_empty() {
         return Err(limited);
     }
-    ctx.settings()?.store(Key::GithubToken, Some(&typed))?;
+    ctx.settings()?.store(Key::GithubToken.info(), Some(&typed))?;
     web.stored_token = Some(Secret::new(typed));
     work(&web).await
 }

@@ -41,7 +41,9 @@ impl Program<'_> {
                 ["set_start_cmd", "setStartCmd"],
                 [literal(&format!("sudo {start}")), literal(ready.as_deref().unwrap_or(WAIT_A_WHILE))],
             )),
-            (None, ready) => ready.as_ref().map(|ready| self.call(["set_ready_cmd", "setReadyCmd"], [literal(&format!("sudo {ready}"))])),
+            (None, ready) => ready
+                .as_ref()
+                .map(|ready| self.call(["set_ready_cmd", "setReadyCmd"], [literal(&format!("sudo {ready}"))])),
         };
         let calls: Vec<_> = recipe.steps.iter().map(|step| self.step(step)).chain(start).collect();
         let builder = if self.language == "python-async" { "AsyncTemplate" } else { "Template" };

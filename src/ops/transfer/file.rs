@@ -32,6 +32,11 @@ pub async fn send(
     progress: Progress,
 ) -> Result<()> {
     progress.at(local);
+    // It reaches the plugin whole or not at all.
+    if sandbox.is_text_only {
+        super::plain::warn_of_modes(sandbox, [metadata].into_iter());
+        return put(sandbox, local, metadata, destination, &progress).await;
+    }
     put(sandbox, local, metadata, scratch, &progress).await?;
     if metadata.is_file() && mode_of(metadata) != DEFAULT_MODE {
         let mode = format!("{:o}", mode_of(metadata));
@@ -115,7 +120,7 @@ async fn size_of(sandbox: &Sandbox, entry: &EntryInfo) -> Result<u64> {
 /// A reply with no length may have been cut, or be a proxy's page. A file may also have grown or
 /// shrunk since it was looked at, and one under /proc always says that it is empty.
 async fn check_length(sandbox: &Sandbox, remote: &str, before: u64, received: u64) -> Result<()> {
-    if before == received || before == 0 {
+    if before == received || before == 0 || sandbox.is_text_only {
         return Ok(());
     }
     let after = size_of(sandbox, &files::existing(sandbox, remote).await?).await?;

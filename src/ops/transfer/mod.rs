@@ -4,6 +4,7 @@
 mod access;
 mod file;
 mod pack;
+mod plain;
 pub mod staging;
 mod tree_down;
 mod tree_up;
@@ -38,6 +39,11 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
     let name = temporary_name()?;
     if metadata.is_dir() {
         let (tree, scratch) = (pack::Tree::read(ctx, local)?, remote.join(&name));
+        if sandbox.is_text_only {
+            let work = plain::send(ctx, &sandbox, &tree, remote, ctx.out.progress(say::uploading()));
+            let files = supervise(ctx, &sandbox, remote, None, work).await? as i64;
+            return Ok(Transfer { destination: remote.to_string(), directory: true, files });
+        }
         let work = tree_up::send(&sandbox, &tree, remote, &scratch, ctx.out.progress(say::uploading()));
         supervise(ctx, &sandbox, remote, Some(&scratch), work).await?;
         return Ok(Transfer { destination: remote.to_string(), directory: true, files: tree.files() as i64 });

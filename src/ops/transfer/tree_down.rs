@@ -50,6 +50,9 @@ pub async fn fetch(
     local: &Path,
     progress: Progress,
 ) -> Result<usize> {
+    if sandbox.is_text_only {
+        return super::plain::fetch(sandbox, remote, local, progress).await;
+    }
     let access = Access::to_read(sandbox, remote).await?;
     let (sandbox, remote) = (&access.sandbox, &access.path(remote));
     let mut staging = Staging::new(local, if mode == 0 { 0o777 } else { mode })?;

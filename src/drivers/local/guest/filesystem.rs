@@ -10,8 +10,9 @@ use std::{
 
 use connectrpc::{ConnectError, ErrorCode, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream};
 
-use super::{Guest, entries::Describer, streams, watch};
+use super::{Guest, entries::Describer, watch};
 use crate::client::envd::filesystem::{self as wire, watch_dir_response};
+use crate::gateway::streams;
 
 pub struct Service(pub Arc<Guest>);
 

@@ -11,7 +11,6 @@ mod observe;
 mod plumbing;
 mod process;
 mod processes;
-mod streams;
 mod users;
 mod watch;
 
@@ -21,12 +20,12 @@ use std::{
     net::{Ipv4Addr, Ipv6Addr},
     os::unix::net::{UnixListener, UnixStream},
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use axum::{
     Json, Router,
-    extract::{Query, Request, State},
+    extract::{Request, State},
     middleware::{self, Next},
     response::Response,
     routing::{get, post},
@@ -55,7 +54,8 @@ use super::{
 use crate::{
     Secret,
     client::envd::{filesystem::FilesystemExt, process::ProcessExt},
-    gateway::{refusal, signature::FileQuery},
+    gateway::{self, streams},
+    locked,
     values::Pairs,
 };
 
@@ -207,20 +207,10 @@ fn routes(guest: Arc<Guest>) -> Router {
 }
 
 async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next) -> Response {
-    let admitted = match (request.uri().path(), request.headers().get("x-access-token")) {
-        ("/health", _) => true,
-        (_, Some(token)) => guest.token.matches(token.as_bytes()),
-        ("/files", None) => Query::<FileQuery>::try_from_uri(request.uri())
-            .is_ok_and(|query| query.is_signed_by(&guest.token, request.method())),
-        _ => false,
-    };
-    if !admitted {
-        return refusal(StatusCode::UNAUTHORIZED, "The access token or the signature is missing or wrong");
+    if !gateway::is_admitted(&request, &guest.token) {
+        return gateway::not_admitted();
     }
-    // To envd a timeout of 0 is none, but to Connect it has already passed.
-    if request.headers().get("connect-timeout-ms").is_some_and(|timeout| timeout == "0") {
-        request.headers_mut().remove("connect-timeout-ms");
-    }
+    streams::drop_zero_timeout(&mut request);
     let path = request.uri().path();
     let may_write = request.method() == http::Method::POST && (path.starts_with("/files") || path.ends_with("/Start"));
     let _turn = if may_write { Some(guest.changes.read().await) } else { None };
@@ -239,10 +229,6 @@ async fn obey(guest: &Arc<Guest>, mut link: tokio::net::UnixStream) -> io::Resul
         );
         link.write_u8(order).await?;
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A visitor names a port in two bytes, gets one back if something listens there, and is then

@@ -7,10 +7,11 @@ use connectrpc::{ConnectError, InboundStream, RequestContext, Response, ServiceR
 use futures::TryStreamExt;
 use rustix::process::Signal;
 
-use super::{Guest, processes::Process, streams};
+use super::{Guest, processes::Process};
 use crate::client::envd::process::{
     self as wire, process_event::Event, process_input::Input, process_selector::Selector, stream_input_request,
 };
+use crate::gateway::streams;
 
 pub struct Service(pub Arc<Guest>);
 

@@ -20,9 +20,9 @@ use tokio::{
 use super::{
     Guest, locked,
     plumbing::{Plumbing, Port},
-    streams,
     users::User,
 };
+use crate::gateway::streams;
 use crate::{
     client::{
         envd::process::{self as wire, data_event::Output, process_event::Event, process_selector::Selector},

@@ -7,7 +7,6 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use connectrpc::{ConnectError, RequestContext};
 use rustix::process::{Gid, Uid};
 
@@ -80,11 +79,7 @@ impl Guest {
 
     /// The user named by `Authorization: Basic`.
     pub fn caller(&self, context: &RequestContext) -> Result<User, ConnectError> {
-        let encoded = context.header("authorization").and_then(|header| header.as_bytes().strip_prefix(b"Basic "));
-        let decoded = encoded.map(|encoded| BASE64_STANDARD.decode(encoded)).transpose();
-        let decoded =
-            decoded.map_err(|_| ConnectError::unauthenticated("invalid Authorization header"))?.unwrap_or_default();
-        self.user(String::from_utf8_lossy(&decoded).split(':').next())
+        self.user(crate::gateway::caller_name(context)?.as_deref())
     }
 }
 

@@ -7,6 +7,13 @@ use tokio::{sync::mpsc, time::Instant};
 
 const DEFAULT_KEEPALIVE: u64 = 90;
 
+/// To envd a timeout of 0 is none, but to Connect it has already passed.
+pub fn drop_zero_timeout(request: &mut axum::extract::Request) {
+    if request.headers().get("connect-timeout-ms").is_some_and(|timeout| timeout == "0") {
+        request.headers_mut().remove("connect-timeout-ms");
+    }
+}
+
 pub fn deadline(context: &RequestContext) -> Option<Instant> {
     context.deadline().map(Instant::from_std)
 }

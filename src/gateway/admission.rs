@@ -1,0 +1,36 @@
+//! Who may use a sandbox's envd, and as which user.
+
+use axum::{
+    extract::{Query, Request},
+    response::Response,
+};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use connectrpc::{ConnectError, RequestContext};
+use http::StatusCode;
+
+use super::{refusal, signature::FileQuery};
+use crate::Secret;
+
+pub const TOKEN_HEADER: &str = "x-access-token";
+
+pub fn is_admitted(request: &Request, token: &Secret) -> bool {
+    match (request.uri().path(), request.headers().get(TOKEN_HEADER)) {
+        ("/health", _) => true,
+        (_, Some(offered)) => token.matches(offered.as_bytes()),
+        ("/files", None) => Query::<FileQuery>::try_from_uri(request.uri())
+            .is_ok_and(|query| query.is_signed_by(token, request.method())),
+        _ => false,
+    }
+}
+
+pub fn not_admitted() -> Response {
+    refusal(StatusCode::UNAUTHORIZED, "The access token or the signature is missing or wrong")
+}
+
+/// The user named by `Authorization: Basic`.
+pub fn caller_name(context: &RequestContext) -> Result<Option<String>, ConnectError> {
+    let encoded = context.header("authorization").and_then(|header| header.as_bytes().strip_prefix(b"Basic "));
+    let decoded = encoded.map(|encoded| BASE64_STANDARD.decode(encoded)).transpose();
+    let decoded = decoded.map_err(|_| ConnectError::unauthenticated("invalid Authorization header"))?;
+    Ok(decoded.and_then(|pair| String::from_utf8_lossy(&pair).split(':').next().map(Into::into)))
+}

@@ -1,0 +1,68 @@
+//! The cases about a sandbox's life.
+
+use std::time::Duration;
+
+use super::bench::{Bench, Outcome, expect, expect_code};
+use crate::{
+    Error, Timestamp,
+    client::api::types,
+    error::Code,
+    ops::sandboxes::{connect, describe, matching},
+    values::{CommaList, SandboxRef},
+};
+
+pub async fn lifecycle(bench: &Bench<'_>) -> Outcome {
+    let (ctx, id) = (bench.ctx, bench.fresh().await?.id);
+    let is_listed =
+        async || matching(ctx, &CommaList(vec!["running".into()]), None).await.map(|ids| ids.contains(&id.to_string()));
+    reaches(bench, &id, Some("running")).await?;
+    expect("sandbox.list", is_listed().await?, true)?;
+    bench.service.api.kill_sandbox(&id).await?;
+    reaches(bench, &id, None).await?;
+    expect("sandbox.list", is_listed().await?, false)
+}
+
+pub async fn kill_is_idempotent(bench: &Bench<'_>) -> Outcome {
+    let id = bench.fresh().await?.id;
+    bench.service.api.kill_sandbox(&id).await?;
+    match bench.service.api.kill_sandbox(&id).await.map_err(Error::from) {
+        Err(error) if !error.has_status(404) => Err(error.into()),
+        _ => reaches(bench, &id, None).await,
+    }
+}
+
+pub async fn set_timeout(bench: &Bench<'_>) -> Outcome {
+    let (api, id, request) = (&bench.service.api, bench.shared().await?.id, types::Lifetime { timeout: Some(900) });
+    api.set_sandbox_timeout(&id, &request).await?;
+    expect("expires_at > +800 s", describe(bench.ctx, &id).await?.end_at > Some(Timestamp::in_seconds(800)), true)?;
+    let absent = api.set_sandbox_timeout("abx-contract-absent", &request).await.map_err(Error::from);
+    expect_code(
+        "sandbox.set_timeout",
+        absent.map_err(|error| error.on_status(404, || crate::error::sandbox_not_found(""))),
+        Code::E2009,
+    )
+}
+
+pub async fn pause_resume(bench: &Bench<'_>) -> Outcome {
+    let id = bench.fresh().await?.id;
+    bench.service.api.pause_sandbox(&id, &types::PauseRequest { memory: Some(true) }).await?;
+    reaches(bench, &id, Some("paused")).await?;
+    connect(bench.ctx, &id).await?;
+    reaches(bench, &id, Some("running")).await
+}
+
+/// `None` is "not found". A service may take a moment.
+async fn reaches(bench: &Bench<'_>, id: &SandboxRef, wanted: Option<&str>) -> Outcome {
+    let mut state = None;
+    for round in 0..8 {
+        tokio::time::sleep(Duration::from_millis(200) * round).await;
+        state = match describe(bench.ctx, id).await {
+            Err(error) if error.code == Code::E2009 => None,
+            found => Some(found?.state.unwrap_or_else(|| "running".into())),
+        };
+        if state.as_deref() == wanted {
+            break;
+        }
+    }
+    expect("status", state.as_deref(), wanted)
+}
