@@ -115,13 +115,17 @@ impl Suite {
     }
 }
 
-/// A need is `root`, `peers`, `engine`, a `$VARIABLE`, a path, or a program.
+/// A need is `root`, `peers`, `engine`, `static`, a `$VARIABLE`, a path, or a program.
 fn unmet(need: &str) -> Option<String> {
     let on_path =
         || env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(need).exists());
     match need {
         "root" => (!is_root()).then(|| "needs root".into()),
         "peers" => variable("ABX_E2E_PEERS").is_none().then(|| "set ABX_E2E_PEERS; e2e/peers/install fills it".into()),
+        "static" => {
+            let is_built = variable("ABX_E2E_PEERS").is_some_and(|peers| Path::new(&peers).join("abx-static").exists());
+            (!is_built).then(|| "needs abx-static among the peers; .ci/run builds it".into())
+        }
         "engine" => ["root", "peers", "podman", "docker-registry", "htpasswd", "busybox"].into_iter().find_map(unmet),
         _ if let Some(name) = need.strip_prefix('$') => variable(name).is_none().then(|| format!("set {name}")),
         _ => (!on_path()).then(|| format!("needs {need}")),

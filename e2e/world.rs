@@ -185,6 +185,9 @@ impl World {
 
     /// `strays` is how many sandboxes may exist whose ids the scenario could not learn.
     pub fn close(mut self, strays: usize) -> Result {
+        if self.path("home/.abx/run").exists() {
+            self.shell("abx mcp stop")?;
+        }
         if self.tier == Tier::Offline {
             return Ok(());
         }

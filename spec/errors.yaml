@@ -37,6 +37,24 @@ E0000:
     no_case_matches:
       message: {en: 'No case has that in its name', zh: '没有名称匹配的用例'}
       suggestion: {en: 'The cases are: {{ names }}', zh: '可用的用例：{{ names }}'}
+    mcp_token_needed:
+      message: {en: 'Off loopback, the MCP server needs a token', zh: '在非回环地址上运行 MCP 服务必须设置令牌'}
+      suggestion: {en: 'Set ABX_MCP_AUTH_TOKEN, or give --auth-token.', zh: '请设置 ABX_MCP_AUTH_TOKEN，或指定 --auth-token。'}
+    mcp_deploy_needs_token:
+      message: {en: 'The function needs a Bearer token', zh: '该函数需要 Bearer 令牌'}
+      suggestion: {en: 'Add --generate-token or --auth-token-file, or set ABX_MCP_AUTH_TOKEN.', zh: '请加上 --generate-token 或 --auth-token-file，或设置 ABX_MCP_AUTH_TOKEN。'}
+    mcp_did_not_start:
+      message: {en: 'The MCP server did not start ({{ status }})', zh: 'MCP 服务未能启动（{{ status }}）'}
+      suggestion: {en: 'Its log is {{ path }}.', zh: '日志位于 {{ path }}。'}
+    mcp_did_not_stop:
+      message: {en: 'MCP server {{ pid }} is still running after {{ seconds }} s', zh: 'MCP 服务 {{ pid }} 在 {{ seconds }} 秒后仍在运行'}
+      suggestion: {en: 'Run this again to stop it at once. Its sandboxes then end at their timeout.', zh: '再次运行此命令可立即停止它，其沙箱会在超时后自行结束。'}
+    ide_file_unusable:
+      message: {en: 'Cannot change {{ path }}: {{ cause }}', zh: '无法修改 {{ path }}：{{ cause }}'}
+      suggestion: {en: 'The file is as it was. Correct it or move it away, then try again.', zh: '文件保持原样。请修正或移走该文件后重试。'}
+    binary_unfit:
+      message: {en: 'Function Compute could not start {{ path }}: {{ problem }}', zh: '函数计算无法启动 {{ path }}：{{ problem }}'}
+      suggestion: {en: 'On Linux x86-64, in abx''s source, run ''cargo rustc --release --locked --bin abx -- -C target-feature=+crt-static'', and give --binary target/release/abx.', zh: '请在 Linux x86-64 上于 abx 的源码目录中运行“cargo rustc --release --locked --bin abx -- -C target-feature=+crt-static”，然后指定 --binary target/release/abx。'}
 
 E0001:
   exit: 2
@@ -154,13 +172,25 @@ E0001:
     adoption_refused:
       message: {en: 'Cannot adopt {{ path }}: {{ problem }}', zh: '无法改造 {{ path }}：{{ problem }}'}
       suggestion: {en: Nothing was sent or written. --dry-run lists what would be sent., zh: 未发送或写入任何内容。--dry-run 会列出将要发送的文件。}
+    output_directory_in_use:
+      message: {en: '{{ path }} is not an empty directory', zh: '{{ path }} 不是空目录'}
+      suggestion: {en: 'Give --output-dir a directory that is absent or empty.', zh: '请为 --output-dir 指定一个不存在或为空的目录。'}
+    unknown_tool:
+      message: {en: 'No such tool ''{{ name }}''', zh: '没有工具“{{ name }}”'}
+      suggestion: {en: 'The tools are: {{ known }}', zh: '可用的工具：{{ known }}'}
+    tool_argument_invalid:
+      message: {en: 'Invalid argument {{ name }}: {{ problem }}', zh: '参数 {{ name }} 无效：{{ problem }}'}
+      suggestion: {en: 'tools/list has each tool''s arguments.', zh: '各工具的参数见 tools/list。'}
+    no_default_sandbox:
+      message: {en: 'This protocol version has no sessions over HTTP, so you have no default sandbox', zh: '该协议版本在 HTTP 上没有会话，因此没有默认沙箱'}
+      suggestion: {en: 'Call create_sandbox, pass its sandbox_id to each tool, and end with kill_sandbox.', zh: '请先调用 create_sandbox，在每次调用中传入其 sandbox_id，最后调用 kill_sandbox。'}
 
 E0002:
   exit: 2
   about: {en: A setting is wrong or cannot be read, zh: 配置项有误或无法读取}
   cases:
     invalid_setting:
-      message: {en: '{{ name }} in {{ place }} is invalid: {{ problem }}', zh: '{{ place }} 中的 {{ name }} 无效：{{ problem }}'}
+      message: {en: '{{ name }} in {{ place }} is invalid: {{ problem }}', zh: '{{ name }} 无效（{{ place }}）：{{ problem }}'}
       suggestion: {en: Correct it there or remove it., zh: 请在该处更正或删除它。}
     unreadable_settings:
       message: {en: 'Cannot read {{ path }}: {{ cause }}', zh: '无法读取 {{ path }}：{{ cause }}'}
@@ -297,6 +327,9 @@ E2002:
     plugin_over_quota:
       message: {en: 'Provider {{ provider }} has reached a quota: {{ reason }}', zh: '提供方 {{ provider }} 已达到配额上限：{{ reason }}'}
       suggestion: {en: 'Try again later, or kill sandboxes that you no longer need.', zh: '请稍后重试，或终止不再需要的沙箱。'}
+    too_many_sandboxes:
+      message: {en: 'A client may have {{ limit }} sandboxes', zh: '每个客户端最多可有 {{ limit }} 个沙箱'}
+      suggestion: {en: 'End some with kill_sandbox.', zh: '请用 kill_sandbox 终止一些沙箱。'}
 
 E2003:
   exit: 1
@@ -388,6 +421,9 @@ E3001:
     request_timed_out:
       message: {en: '{{ host }} did not answer within {{ seconds }} s', zh: '{{ host }} 在 {{ seconds }} 秒内没有响应'}
       suggestion: {en: 'Try again, or allow more time with ABX_HTTP_TIMEOUT.', zh: 请重试，或通过 ABX_HTTP_TIMEOUT 延长等待时间。}
+    command_timed_out:
+      message: {en: 'The command was killed after {{ seconds }} s', zh: '命令在 {{ seconds }} 秒后被终止'}
+      suggestion: {en: 'Give a longer timeout, or run it in the background.', zh: '请指定更长的 timeout，或在后台运行。'}
 
 E3002:
   exit: 1
@@ -443,6 +479,12 @@ E4000:
     too_large_for_plugin:
       message: {en: '{{ what }} is too large for plugin {{ provider }}, whose messages carry just under 6 MiB', zh: '{{ what }} 过大：插件 {{ provider }} 的一条消息最多只能传输约 6 MiB'}
       suggestion: {en: 'Split it, or have the sandbox fetch or send it itself with ''abx exec''.', zh: '请将其拆分，或用“abx exec”让沙箱自行下载或上传。'}
+    file_too_large_for_tool:
+      message: {en: '{{ path }} is larger than {{ limit }} MiB', zh: '{{ path }} 超过 {{ limit }} MiB'}
+      suggestion: {en: 'Take a part of it with run_command.', zh: '请用 run_command 读取其中的一部分。'}
+    file_is_binary:
+      message: {en: '{{ path }} is not UTF-8 text', zh: '{{ path }} 不是 UTF-8 文本'}
+      suggestion: {en: 'Read it with the encoding base64.', zh: '请使用 base64 编码读取。'}
 
 E4001:
   exit: 4
@@ -625,7 +667,7 @@ E8002:
       message: {en: 'Provider {{ provider }} has no such setting', zh: '提供方 {{ provider }} 没有该配置项'}
       suggestion: {en: 'Its settings are: {{ known }}', zh: '它的配置项：{{ known }}'}
     provider_setting_invalid:
-      message: {en: '{{ name }} in {{ place }} is invalid: {{ problem }}', zh: '{{ place }} 中的 {{ name }} 无效：{{ problem }}'}
+      message: {en: '{{ name }} in {{ place }} is invalid: {{ problem }}', zh: '{{ name }} 无效（{{ place }}）：{{ problem }}'}
       suggestion: {en: 'Correct it there. ''abx provider config list'' shows the settings and their types.', zh: '请在该处更正。“abx provider config list”会列出各配置项及其类型。'}
     provider_setting_missing:
       message: {en: 'Provider {{ provider }} needs the setting {{ key }}', zh: '提供方 {{ provider }} 需要配置项 {{ key }}'}
@@ -675,6 +717,9 @@ E8004:
     stdin_not_carried:
       message: {en: 'This provider cannot carry a command''s standard input', zh: '该提供方无法传递命令的标准输入'}
       suggestion: {en: 'Upload it as a file, or add < /dev/null if the command needs none.', zh: '请将其作为文件上传；如果命令不需要输入，请加上 < /dev/null。'}
+    base_is_built_in:
+      message: {en: 'Template base is built in', zh: 'base 是内置模板'}
+      suggestion: {en: 'It takes no room, and cannot be deleted.', zh: '它不占用空间，也不能删除。'}
 
 E8005:
   exit: 4
@@ -710,7 +755,7 @@ E8011:
   cases:
     plugin_changed:
       message: {en: 'The files of provider {{ provider }} have changed since it was installed ({{ found }})', zh: '提供方 {{ provider }} 的文件在安装后被改动过（{{ found }}）'}
-      suggestion: {en: 'It was not started. Install it again with ''abx provider install --force''.', zh: '未启动该插件。请用“abx provider install --force”重新安装。'}
+      suggestion: {en: 'It was not started. To restore it, run: abx provider install --force {{ source }}', zh: '未启动该插件。如需恢复，请运行：abx provider install --force {{ source }}'}
     plugin_digest_differs:
       message: {en: 'The digest of these files is {{ found }}, not the one given', zh: '这些文件的摘要是 {{ found }}，与给定的不符'}
       suggestion: {en: 'Nothing was installed. Check the source and --sha256.', zh: '未安装任何内容。请检查来源和 --sha256。'}
@@ -753,6 +798,9 @@ E8014:
     plugin_manifest_invalid:
       message: {en: 'Cannot use abx-provider.toml: {{ problem }}', zh: '无法使用 abx-provider.toml：{{ problem }}'}
       suggestion: {en: 'docs/writing-a-plugin.md has the rules.', zh: '规则见 docs/writing-a-plugin.md。'}
+    plugin_link_broken:
+      message: {en: 'Provider {{ provider }} is linked to {{ path }}, which is gone', zh: '提供方 {{ provider }} 链接到的 {{ path }} 已不存在'}
+      suggestion: {en: 'Link it again with ''abx provider install DIR --link --force --yes''.', zh: '请用“abx provider install DIR --link --force --yes”重新链接。'}
 
 E8020:
   exit: 1

@@ -144,6 +144,30 @@ modes_not_carried: {en: 'This provider cannot keep a file executable; run chmod 
 not_declared: {en: '{{ feature }} is not declared', zh: '未声明 {{ feature }}'}
 needs_python: {en: 'the template has no python3 to listen with', zh: '模板中没有可用于监听端口的 python3'}
 case_differs: {en: '{{ what }}: got {{ found }}, expected {{ wanted }}', zh: '{{ what }}：实际为 {{ found }}，应为 {{ wanted }}'}
+mcp_serving: {en: 'MCP server on {{ place }}, with provider {{ provider }} and template {{ template }}. Stop it with Ctrl-C or ''abx mcp stop''.', zh: 'MCP 服务运行于 {{ place }}，提供方为 {{ provider }}，模板为 {{ template }}。按 Ctrl-C 或运行“abx mcp stop”可停止。'}
+mcp_detached: {en: 'MCP server {{ pid }} runs in the background, and logs to {{ path }}. Stop it with ''abx mcp stop''.', zh: 'MCP 服务 {{ pid }} 已在后台运行，日志位于 {{ path }}。运行“abx mcp stop”可停止。'}
+mcp_has_no_token: {en: 'No token is set, so any program on this machine can use your sandboxes. Set ABX_MCP_AUTH_TOKEN.', zh: '未设置令牌，本机的任何程序都能使用您的沙箱。请设置 ABX_MCP_AUTH_TOKEN。'}
+mcp_instructions: {en: 'These tools work in sandboxes, which are Linux machines apart from the user''s. Leave sandbox_id out to use your default one. If a result says that you have none, call create_sandbox and pass its id. Heed each notice.', zh: '这些工具在沙箱中运行；沙箱是独立于用户电脑的 Linux 环境。省略 sandbox_id 即使用默认沙箱。如果结果提示没有默认沙箱，请调用 create_sandbox 并传入其 ID。请留意每条 notice。'}
+default_replaced: {en: 'Your default sandbox {{ sandbox }} had ended, so this is a new one. Its files and processes were lost.', zh: '默认沙箱 {{ sandbox }} 已结束，当前使用的是新沙箱。原有的文件和进程已丢失。'}
+sandbox_was_throwaway: {en: 'This ran in a sandbox of its own, which is gone. To keep state, call create_sandbox and pass its sandbox_id.', zh: '本次调用使用了一次性沙箱，现已删除。要保留状态，请调用 create_sandbox 并传入其 sandbox_id。'}
+nothing_is_listed: {en: 'This protocol version has no sessions over HTTP, so none can be listed. Keep the ids from create_sandbox.', zh: '该协议版本在 HTTP 上没有会话，因此无法列出沙箱。请自行保存 create_sandbox 返回的 ID。'}
+nothing_to_kill: {en: 'There is no default sandbox. Give a sandbox_id.', zh: '没有默认沙箱。请提供 sandbox_id。'}
+url_is_local: {en: 'It works on the machine of the MCP server, for as long as you are connected.', zh: '该地址只在 MCP 服务所在的机器上有效，断开连接后失效。'}
+output_may_be_missing: {en: 'The connection was cut for a while, so some output may be missing.', zh: '连接曾经中断，部分输出可能丢失。'}
+bytes_left_out: {en: 'bytes left out: {{ count }}', zh: '已省略的字节数：{{ count }}'}
+session_ended: {en: 'The session has ended. Initialize a new one.', zh: '会话已结束。请重新初始化。'}
+session_not_named: {en: 'The header Mcp-Session-Id is missing.', zh: '缺少 Mcp-Session-Id 请求头。'}
+post_or_delete: {en: 'Use POST or DELETE. This server sends no notifications.', zh: '请使用 POST 或 DELETE。本服务不发送通知。'}
+too_many_clients: {en: 'The server has as many sessions as --max-clients allows. Try again later.', zh: '会话数已达到 --max-clients 的上限。请稍后重试。'}
+body_refused: {en: 'A body may have {{ size }} MiB, and take {{ seconds }} s.', zh: '请求体最大为 {{ size }} MiB，且须在 {{ seconds }} 秒内传完。'}
+token_wrong: {en: 'The Bearer token is missing or wrong.', zh: 'Bearer 令牌缺失或错误。'}
+header_not_allowed: {en: 'This {{ header }} is not allowed. The server can list it in {{ variable }}.', zh: '不允许该 {{ header }}。可在服务端的 {{ variable }} 中添加。'}
+not_a_request: {en: 'This is not one JSON-RPC 2.0 request.', zh: '这不是单个 JSON-RPC 2.0 请求。'}
+ide_needs_stored_key: {en: 'The IDE will use the API key that ''abx config init'' stores, and none from this shell or directory.', zh: 'IDE 将使用“abx config init”保存的 API 密钥，而不是当前 shell 或目录中的密钥。'}
+function_lacks_key: {en: 'No API key is set, so the function will have none. Add --api-key.', zh: '未设置 API 密钥，函数将没有密钥可用。请加上 --api-key。'}
+function_may_lack_namespaces: {en: 'This provider needs Linux namespaces, which Function Compute may not allow.', zh: '该提供方需要 Linux 命名空间，函数计算可能不允许使用。'}
+stdin_left_unread: {en: 'The command got no input, since this provider cannot carry any. Add < /dev/null if it needs none.', zh: '该提供方无法传递标准输入，命令没有收到任何输入。如果不需要输入，请加上 < /dev/null。'}
+runtime_options_unused: {en: 'Local sandboxes take no size, generation or network from their template, so those options have no effect.', zh: '本地沙箱不从模板获取规格、代际或网络设置，相应的选项不起作用。'}
 
 # Parts of errors
 name_not_text: {en: 'its name is not UTF-8; give the full destination path', zh: 文件名不是 UTF-8；请给出完整的目标路径}
@@ -151,7 +175,7 @@ malformed_listing: {en: the listing is malformed, zh: 列表格式有误}
 header_too_large: {en: an archive header is larger than 1 MiB, zh: 归档头部超过 1 MiB}
 tree_too_large: {en: 'a tree may have at most {{ entries }} entries and {{ depth }} levels', zh: '目录树最多包含 {{ entries }} 项、{{ depth }} 层'}
 later_format: {en: '{{ path }} was written by a later abx; upgrade to use it', zh: '{{ path }} 由更新版本的 abx 写入，请升级后再使用'}
-name_reserved: {en: 'it is the name of a template', zh: 这是已有模板的名称}
+name_reserved: {en: it is already the name of a template or a snapshot, zh: 该名称已被模板或快照使用}
 lock_held: {en: another abx has been changing it for 10 s, zh: 另一个 abx 已占用该文件 10 秒}
 not_a_table: {en: '{{ name }} is not a table', zh: '{{ name }} 不是一个表'}
 not_a_directory: {en: it is not a directory, zh: 不是目录}
@@ -241,3 +265,12 @@ line_not_json: {en: 'a line is no JSON object: {{ start }}', zh: '有一行不�
 other_sandbox: {en: 'it answered about another sandbox', zh: '它返回的是另一个沙箱'}
 already_there: {en: '{{ path }} already exists', zh: '{{ path }} 已存在'}
 terminal_options: {en: 'a user, a directory or variables for a terminal', zh: '为终端指定用户、目录或环境变量'}
+no_such_argument: {en: 'the tool has no such argument', zh: '该工具没有这个参数'}
+is_missing: {en: 'it is missing', zh: '缺少该参数'}
+not_one_object: {en: '{{ name }} is not an object, or is there twice', zh: '{{ name }} 不是对象，或出现了两次'}
+not_linux_x86: {en: 'it is not a program for Linux on x86-64', zh: '它不是 Linux x86-64 程序'}
+not_abx: {en: 'it is not abx', zh: '它不是 abx'}
+other_libc: {en: 'it needs a C library other than glibc', zh: '它依赖 glibc 以外的 C 库'}
+glibc_too_new: {en: 'it needs glibc {{ version }}, and Debian 10 has 2.28', zh: '它需要 glibc {{ version }}，而 Debian 10 只有 2.28'}
+not_a_function_name: {en: 'write 1 to 64 letters, digits, _ or -, and start with a letter or _', zh: '请使用 1 至 64 个字母、数字、_ 或 -，并以字母或 _ 开头'}
+not_a_multiple: {en: 'it must be a multiple of {{ step }}', zh: '必须是 {{ step }} 的倍数'}

@@ -7,6 +7,7 @@
 #   capabilities_by_template  `sandbox capabilities` reads the template's manifest, not the features
 #   scaffold                  the image that `template scaffold` starts from
 #   publisher                 where `deploy` puts an image: alibaba or image-store
+#   code_template             the template of the MCP server's sandboxes
 #   settings                  the keys of config.yaml that --opt and `provider config` reach
 
 # All that a provider or a plugin may declare, in the order in which they are listed.
@@ -24,6 +25,7 @@ providers:
     domain: '{region}.e2b.fc.aliyuncs.com'
     capabilities_by_template: true
     publisher: alibaba
+    code_template: code-interpreter-v1
     scaffold:
       base: fc-e2b-registry.<region>.cr.aliyuncs.com/runtime/base:<tag>
       user: user
@@ -40,6 +42,7 @@ providers:
   e2b-api:
     about: {en: "E2B's cloud, or any compatible service", zh: E2B 云服务或任何兼容的服务}
     domain: e2b.app
+    code_template: code-interpreter-v1
     dashboard: https://e2b.dev/dashboard/inspect/sandbox/{sandbox}
     scaffold: *generic
     settings: [sandbox_api_key, api_url, domain, sandbox_url]
@@ -50,5 +53,6 @@ providers:
     driver: local
     extended_syntax: true
     publisher: image-store
+    code_template: base
     scaffold: *generic
     features: *all

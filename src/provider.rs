@@ -19,6 +19,7 @@ pub struct Provider {
     pub settings: &'static [Key],
     /// A URL with `{sandbox}` in it.
     pub dashboard: Option<&'static str>,
+    pub code_template: &'static str,
     pub extended_syntax: bool,
     pub capabilities_by_template: bool,
     pub scaffold: ScaffoldProfile,
@@ -99,6 +100,7 @@ impl Provider {
             features: features.collect::<Vec<_>>().leak(),
             settings: &[],
             dashboard: None,
+            code_template: "base",
             extended_syntax: true,
             capabilities_by_template: false,
             scaffold: PLUGIN_SCAFFOLD,

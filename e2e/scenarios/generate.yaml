@@ -98,6 +98,11 @@ scenarios:
             - {path: conf.py, reason: secret-content}
             - {path: link, reason: symlink}
             - {path: node_modules, reason: directory}
+      - run: |
+          mkdir -p more/.kube more/src/build; cd more; touch prod.env .envrc .pgpass .kube/config src/credentials.py src/build/a.py
+          echo 'password: made-up-w0rd' > a.yaml; echo 'API_KEY = "0123abcd0123abcd"' > b.py; echo 'token = fetch_token' > c.py
+          abx --json template scaffold --adopt . --dry-run
+        json: {sent: [c.py, src/build/a.py, src/credentials.py], ...: 0}
       - {run: abx template scaffold --adopt app, status: 2, stderr: {has: [--yes]}}
       - {run: abx template scaffold --adopt app -y, status: 2, stderr: {has: [Dockerfile exists, --force]}}
       - {run: echo .env > app/.dockerignore; abx template scaffold --adopt app -y --force, status: 2, stderr: {has: [Server.PEM would go into the image]}}

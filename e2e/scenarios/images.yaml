@@ -31,10 +31,25 @@ scenarios:
       - {run: abx create tiny --detach, creates: S}
       - {run: abx exec $S 'wget -qO- 127.0.0.1:8000; tool; id -u; pwd; ls /old; ls /gone /bin/bash /usr 2>&1 | wc -l', stdout: "hi\ntool\n1000\n/srv\nsame\ny\n3\n"}
       - {run: abx exec -u root $S 'rm /bin/wget; echo z > /old/y'; abx once -t tiny -- 'ls /bin/wget; cat /old/y', stdout: "/bin/wget\ny\n"}
-      - {run: abx sandbox snapshot create $S -n saved >/dev/null; abx template delete tiny -y, stdout: {has: [Deleting sandbox template tiny]}}
+      - {run: abx sandbox snapshot create $S -n saved >/dev/null; abx deploy tiny -a saved --cpu 1, status: 2, stderr: {has: [have no effect, a snapshot], lacks: ['[1/2]']}}
+      - {run: abx template delete tiny -y, stdout: {has: [Deleting sandbox template tiny]}}
       - {run: abx exec $S tool; abx kill $S >/dev/null, stdout: "tool\n"}
       - *no_layers
       - {run: abx once -t saved -- 'cat /old/y; tool; id -u', stdout: "z\ntool\n1000\n"}
+  - id: two-projects-of-one-name-deploy-at-once
+    steps:
+      - run: |
+          for who in x y; do mkdir -p "$who/my app"; printf 'FROM busybox\nRUN echo %s > /who\n' $who > "$who/my app/Dockerfile"; abx -q deploy "$who/my app" -a same-$who & done | grep localhost | sort -u | wc -l
+          abx once -t same-x cat /who; abx once -t same-y cat /who
+        stdout: "2\nx\ny\n"
+  - id: an-interrupted-build-stops
+    env: {ABX_CONTAINER_ENGINE: podman}
+    steps:
+      - run: |
+          printf 'FROM busybox\nRUN sleep 100.17\n' > Dockerfile; abx -q deploy . -a slow 2>/dev/null &
+          until pgrep -fx 'sleep 100.17' >/dev/null; do kill -0 $! || exit; sleep 0.1; done; kill $!; wait $!
+        status: 143
+      - {run: pgrep -fx 'sleep 100.17', status: 1, within: 20}
   - id: template-from-image-needs-no-engine
     on: [local-root, local-user]
     steps:

@@ -51,7 +51,8 @@ scenarios:
       - *sandbox
       - {run: echo input | abx exec $S touch ran; ls ~/.abx/providers/odd/data/*/root, stdout: '', stderr: {has: [E8004, standard input]}}
       - {run: '{ sleep 1.5; echo late; } | abx exec $S sleep 30', status: 1, stderr: {has: [E8004]}}
-      - {run: abx exec $S echo idle < <(sleep 2), stdout: "idle\n"}
+      - {run: abx exec $S echo idle < <(sleep 20), stdout: "idle\n", stderr: {has: [The command got no input]}}
+      - {run: ': | abx exec $S cat'}
       - {run: abx exec --background $S true, status: 1, stderr: {has: [E8004]}}
       - {run: abx exec --user root $S true, status: 1, stderr: {has: [E8004, --user]}}
       - {run: abx create -d --lifecycle.ontimeout pause, status: 1, stderr: {has: [E8004]}}

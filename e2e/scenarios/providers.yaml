@@ -180,6 +180,7 @@ scenarios:
       - {run: ~/github abx provider update folder --ref $(printf %040d 1) -y, status: 1, stderr: {has: [E8010]}}
       - {run: sed -i 's/"folder"/"other"/' src/abx-provider.toml; ~/github abx provider update folder --ref $(~/commit) -y, status: 1, stderr: {has: [E8010, other]}}
       - {run: ln -s /etc src/link; ~/github abx provider update folder --ref $(~/commit) -y, status: 1, stderr: {has: [E8010, link is not a regular file]}}
+      - {run: 'echo >> ~/.abx/providers/folder/README.md; abx provider update folder 2>&1 | grep -o "abx provider install.*" > mend; ~/github $(cat mend) -y', stdout: {has: [Installed]}}
       - {run: abx --provider folder once echo works, stdout: "works\n"}
 
   - id: t4-opensandbox

@@ -195,6 +195,12 @@ def entry(path: Path) -> Json:
     return {"name": path.name, "type": kind, "size": status.st_size, "mtime": status.st_mtime}
 
 
+@method("files.list")
+def list_files(params: Json) -> Json:
+    # EPP/1 has no links, and one to a directory could make a loop.
+    return {"entries": [entry(path) for path in inside(params).iterdir() if path.is_file() or not path.is_symlink()]}
+
+
 @method("files.write")
 def write(params: Json) -> None:
     inside(params).write_bytes(base64.b64decode(params["content_b64"]))
@@ -213,7 +219,6 @@ def remove(params: Json) -> None:
 
 METHODS["files.read"] = lambda params: {"content_b64": base64.b64encode(inside(params).read_bytes()).decode()}
 METHODS["files.stat"] = lambda params: entry(inside(params))
-METHODS["files.list"] = lambda params: {"entries": [entry(path) for path in inside(params).iterdir() if path.exists()]}
 METHODS["files.mkdir"] = lambda params: inside(params).mkdir(parents=True, exist_ok=True)
 
 

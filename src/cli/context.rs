@@ -42,6 +42,12 @@ impl Context {
         Self::new(self.out.clone(), options, self.provider_options.clone().into_iter().chain(more).collect())
     }
 
+    /// Gives another abx the settings that options have given this one. Secrets stay out of its argv.
+    pub(crate) fn pass_options(&self, command: &mut std::process::Command) {
+        command.envs(self.options.iter().map(|(key, value)| (key.info().variables[0], value)));
+        command.args(self.provider_options.iter().map(|(name, value)| format!("--opt={name}={value}")));
+    }
+
     pub fn settings(&self) -> Result<&Settings> {
         let load = || {
             let mut settings = Settings::load(self.options.clone(), |warning| self.out.warn(warning))?;

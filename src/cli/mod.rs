@@ -12,6 +12,7 @@ pub mod reference;
 mod scan;
 pub mod signals;
 mod table;
+pub(crate) mod tools;
 pub mod tree;
 mod usage;
 mod view;

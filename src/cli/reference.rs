@@ -26,6 +26,8 @@ pub fn files() -> BTreeMap<String, String> {
     for (name, schema) in [("manifest", manifest), ("epp-1", crate::drivers::protocol_schema())] {
         files.insert(format!("schemas/plugins/{name}.json"), format!("{schema:#}\n"));
     }
+    let tools = json!(super::tools::TOOLS.iter().map(super::tools::Tool::describe).collect::<Vec<_>>());
+    files.insert("schemas/mcp/tools.json".into(), format!("{tools:#}\n"));
     files
 }
 

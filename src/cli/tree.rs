@@ -5,14 +5,17 @@ use clap::{ArgAction, builder::OsStringValueParser};
 use futures::future::LocalBoxFuture;
 use schemars::{Schema, SchemaGenerator};
 
-pub use self::generated::{COMMANDS, GLOBAL_OPTIONS};
+pub use self::generated::{COMMANDS, GLOBAL_OPTIONS, TOOLS};
 use super::{Context, given::Given};
 use crate::{Result, Text, config::Key, provider::Feature, say};
 
 #[allow(clippy::all, unused_mut, unused_variables, unused_parens, unused_braces)]
 mod generated {
     use super::*;
-    use crate::cli::view::{Cell, Show, Step, View};
+    use crate::cli::{
+        tools::Tool,
+        view::{Cell, Show, Step, View},
+    };
 
     include!(concat!(env!("OUT_DIR"), "/commands.rs"));
 }

@@ -93,6 +93,15 @@ impl Service {
         })
     }
 
+    /// `None` where a port has no host of its own.
+    pub fn public_url(&self, sandbox: &Sandbox, port: u16) -> Result<Option<String>> {
+        self.endpoint
+            .sandbox_url
+            .is_none()
+            .then(|| self.port_url(&sandbox.id, port, sandbox.domain.as_deref()))
+            .transpose()
+    }
+
     /// `domain` is the one that the platform named for this sandbox, if any.
     pub fn port_url(&self, id: &SandboxRef, port: u16, domain: Option<&str>) -> Result<String> {
         let domain = domain.filter(|domain| !domain.is_empty()).unwrap_or(&self.endpoint.domain);

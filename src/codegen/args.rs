@@ -155,6 +155,10 @@ impl Arg {
     }
 }
 
+pub fn check_each(args: &[Arg]) -> Result<()> {
+    args.iter().try_for_each(|arg| arg.check(args).within(format!("argument `{}`", arg.name)))
+}
+
 pub fn check(args: &[Arg], globals: &[Arg]) -> Result<()> {
     let mut taken: IndexMap<String, String> = IndexMap::new();
     let global_count = globals.len();
@@ -176,9 +180,7 @@ pub fn check(args: &[Arg], globals: &[Arg]) -> Result<()> {
             }
         }
     }
-    for arg in args {
-        arg.check(args).within(format!("argument `{}`", arg.name))?;
-    }
+    check_each(args)?;
     let positionals: Vec<_> = args.iter().filter(|arg| arg.long().is_none()).collect();
     for pair in positionals.windows(2) {
         ensure(

@@ -109,6 +109,7 @@ impl Scope<'_> {
         for parameter in &function.parameters {
             let value = match (parameter.name.as_str(), functions.inputs.get(&parameter.type_name)) {
                 ("ctx", _) => quote!(ctx),
+                ("caller", _) => quote!(caller),
                 ("feed", _) => quote!(&mut feed),
                 (_, Some(input)) => {
                     let mut fields = Vec::new();

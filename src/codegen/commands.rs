@@ -59,8 +59,9 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
             functions.push(function);
         }
     }
-    let globals = globals.iter().map(Arg::row);
+    let (globals, tools) = (globals.iter().map(Arg::row), super::tools::generate(files, known)?);
     Ok(quote! {
+        #tools
         pub static GLOBAL_OPTIONS: &[Arg] = &[#(#globals,)*];
         /// The root first, then every group and command.
         pub static COMMANDS: &[Command] = &[#(#rows,)*];

@@ -17,6 +17,7 @@ mod settings;
 mod shape;
 mod show;
 mod spec;
+mod tools;
 mod types;
 
 use std::path::Path;

@@ -124,6 +124,7 @@ struct Provider {
     domain: Option<String>,
     driver: Option<String>,
     dashboard: Option<String>,
+    code_template: String,
     #[serde(default)]
     extended_syntax: bool,
     #[serde(default)]
@@ -154,7 +155,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
     const FILE: &str = "spec/providers.yaml";
     let Providers { features, plugin_scaffold, providers } = spec::read(root, FILE)?;
     let row = |id: &str, provider: &Provider| {
-        let Provider { about, extended_syntax, capabilities_by_template, .. } = provider;
+        let Provider { about, code_template, extended_syntax, capabilities_by_template, .. } = provider;
         let backend = match (&provider.domain, &provider.driver) {
             (Some(domain), None) => quote!(Backend::Service { domain: #domain }),
             (None, Some(driver)) => {
@@ -174,7 +175,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         Ok(quote!(Provider {
             publisher: #publisher,
             scaffold: #scaffold, settings: &[#(#settings),*],
-            id: #id, about: #about, backend: #backend, features: &[#(#has),*],
+            id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#has),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
         }))
     };

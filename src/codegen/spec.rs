@@ -36,6 +36,7 @@ pub struct CommandFile {
     pub types: IndexMap<String, Type>,
     pub groups: Vec<Group>,
     pub commands: Vec<Command>,
+    pub tools: Vec<Tool>,
 }
 
 pub fn command_files(root: &Path) -> Result<Vec<CommandFile>> {
@@ -62,6 +63,8 @@ fn command_file(root: &Path, name: String) -> Result<CommandFile> {
         types: IndexMap<String, Value>,
         #[serde(default)]
         commands: Vec<Value>,
+        #[serde(default)]
+        tools: Vec<Tool>,
     }
     let raw: Raw = read(root, &name)?;
     let types = entries("type", raw.types).within(&name)?;
@@ -76,7 +79,7 @@ fn command_file(root: &Path, name: String) -> Result<CommandFile> {
             }
         }
     }
-    Ok(CommandFile { name, types, groups, commands })
+    Ok(CommandFile { name, types, groups, commands, tools: raw.tools })
 }
 
 /// A sentence in both languages.
@@ -204,6 +207,28 @@ impl Command {
         }
         Ok(command)
     }
+}
+
+/// A tool of the MCP server.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    pub tool: String,
+    pub effect: Effect,
+    pub needs: String,
+    pub about: Text,
+    #[serde(default)]
+    pub args: Vec<Arg>,
+    pub call: String,
+    pub result: String,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Reads,
+    Adds,
+    Destroys,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

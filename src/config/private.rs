@@ -19,7 +19,7 @@ pub fn program() -> OpenOptions {
     with_mode(0o700)
 }
 
-fn with_mode(_mode: u32) -> OpenOptions {
+pub fn with_mode(_mode: u32) -> OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, _mode);

@@ -45,6 +45,13 @@ pub enum ImageSource<'a> {
     Registry(Option<(String, Secret)>),
 }
 
+pub fn check_template_name(settings: &Settings, _name: &str) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    return local::Local::new(settings.directory()?).check_template_name(_name);
+    #[cfg(not(target_os = "linux"))]
+    return local(settings).map(drop);
+}
+
 pub async fn add_template(
     settings: &Settings,
     new: NewTemplate,

@@ -13,15 +13,15 @@ use crate::{
 };
 
 pub async fn list(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<Vec<DirectoryEntry>> {
-    let sandbox = attach(ctx, sandbox).await?;
-    let entries = sandbox.list_dir(path).await.map_err(about_path(path))?;
-    if entries.is_empty() && !existing(&sandbox, path).await?.is_dir() {
+    let entries = entries(&attach(ctx, sandbox).await?, path).await?.into_iter();
+    Ok(entries.map(|entry| DirectoryEntry { type_: kind(&entry), size: entry.size, name: entry.name }).collect())
+}
+
+pub(crate) async fn entries(sandbox: &Sandbox, path: &str) -> Result<Vec<EntryInfo>> {
+    let mut entries = sandbox.list_dir(path).await.map_err(about_path(path))?;
+    if entries.is_empty() && !existing(sandbox, path).await?.is_dir() {
         return Err(error::remote_file_failed(path, say::not_a_directory()));
     }
-    let mut entries: Vec<_> = entries
-        .into_iter()
-        .map(|entry| DirectoryEntry { type_: kind(&entry), size: entry.size, name: entry.name })
-        .collect();
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(entries)
 }
@@ -41,6 +41,6 @@ pub(crate) async fn existing(sandbox: &Sandbox, path: &str) -> Result<EntryInfo>
     sandbox.stat(path).await.map_err(about_path(path))?.ok_or_else(|| error::remote_path_missing(path))
 }
 
-fn kind(entry: &EntryInfo) -> String {
+pub(crate) fn kind(entry: &EntryInfo) -> String {
     if entry.is_dir() { "directory" } else { "file" }.into()
 }

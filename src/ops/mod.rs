@@ -12,6 +12,7 @@ pub mod files;
 pub mod generate;
 pub mod hosted_build;
 mod manifest;
+pub mod mcp;
 pub mod named;
 pub mod observe;
 pub mod processes;
@@ -25,6 +26,7 @@ pub mod sdk_project;
 pub mod serve;
 pub mod system;
 pub mod templates;
+pub mod tools;
 pub mod transfer;
 
 use std::{io, path::Path};

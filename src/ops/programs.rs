@@ -25,7 +25,22 @@ pub(crate) struct Ran {
 /// `input` goes to its stdin, which is how a secret stays out of the process list.
 pub(crate) async fn run(mut command: Command, input: Option<&str>, see: impl FnMut(&str)) -> io::Result<Ran> {
     let child = command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() }).spawn()?;
-    follow(child, input, see).await
+    let mut unfinished = Unfinished(child.id());
+    let ran = follow(child, input, see).await;
+    unfinished.0.take();
+    ran
+}
+
+/// Asks a child that is given up to stop. SIGKILL would leave an engine's container running.
+struct Unfinished(Option<u32>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(pid) = self.0.and_then(|pid| rustix::process::Pid::from_raw(pid as i32)) {
+            _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+        }
+    }
 }
 
 /// `see` gets each line of whichever of stdout and stderr are piped.

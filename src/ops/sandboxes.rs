@@ -82,8 +82,12 @@ pub async fn create_detached(
 
 /// Wakes the sandbox if it is paused.
 pub(crate) async fn connect(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
+    connect_for(ctx, id, LIFETIME).await
+}
+
+pub(crate) async fn connect_for(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<Sandbox> {
     let service = ctx.service()?;
-    let reply = service.api.connect_sandbox(id, &types::Lifetime { timeout: Some(LIFETIME) }).await;
+    let reply = service.api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await;
     service.sandbox(&reply.map_err(|failure| about_sandbox(failure, id))?.into_inner())
 }
 
@@ -135,7 +139,8 @@ pub(crate) fn about_sandbox(failure: impl Into<Error>, id: &SandboxRef) -> Error
 /// Keeps at least `seconds` between now and the deadline, for as long as it is polled. It uses
 /// `connect`, which never shortens a life, and looks first, because `connect` would undo a pause.
 pub(crate) async fn keep_alive(ctx: &Context, id: &SandboxRef, seconds: i64) -> Infallible {
-    renew_every(ctx, id, RENEWAL_INTERVAL, async || renew(ctx, id, seconds).await).await
+    let interval = RENEWAL_INTERVAL.min(Duration::from_secs(seconds.unsigned_abs()) / 3);
+    renew_every(ctx, id, interval, async || renew(ctx, id, seconds).await).await
 }
 
 async fn renew(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<()> {

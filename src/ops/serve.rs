@@ -4,14 +4,17 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Feed;
 use crate::{
     Result, Secret,
     cli::{Context, signals::Signals},
+    client::{Service, routing_headers},
     drivers, error, gateway,
     results::Served,
     say,
+    values::SandboxRef,
 };
 
 pub async fn serve(
@@ -21,8 +24,7 @@ pub async fn serve(
     port: i64,
     api_key: Option<Secret>,
 ) -> Result<()> {
-    let service = ctx.service()?;
-    let routes = service.gateway().unwrap_or_else(|| drivers::remote(service.clone()));
+    let routes = routes(ctx.service()?);
     // The environment only: a key from a cloned `./.env` would be known to its author.
     let exported = std::env::var("ABX_SERVE_API_KEY").ok().filter(|key| !key.trim().is_empty());
     let (key, may_print) = match (api_key, exported) {
@@ -33,6 +35,20 @@ pub async fn serve(
     };
 
     let mut signals = Signals::listen()?;
+    let (listener, url) = listen(ctx, host, port).await?;
+    feed.push(Served { url: url.clone(), api_key: may_print.then(|| key.expose().to_owned()) })?;
+    ctx.out.tell(&say::serving(ctx.provider()?.id, url));
+
+    // Small frames, such as keystrokes, must not wait for Nagle's timer.
+    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    tokio::select! {
+        ended = axum::serve(listener, gateway::guarded(routes, key)).into_future() => ended.map_err(error::system_failure),
+        _ = signals.next() => Ok(()),
+    }
+}
+
+/// Also returns the URL at which this machine reaches it.
+pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpListener, String)> {
     let cannot_listen = |cause| error::cannot_listen(format_args!("{host}:{port}"), cause);
     let listener = TcpListener::bind((host.trim_matches(['[', ']']), port as u16)).await.map_err(cannot_listen)?;
     let mut address = listener.local_addr().map_err(cannot_listen)?;
@@ -44,14 +60,20 @@ pub async fn serve(
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
         _ => {}
     }
-    let url = format!("http://{address}");
-    feed.push(Served { url: url.clone(), api_key: may_print.then(|| key.expose().to_owned()) })?;
-    ctx.out.tell(&say::serving(ctx.provider()?.id, url));
+    Ok((listener, format!("http://{address}")))
+}
 
-    // Small frames, such as keystrokes, must not wait for Nagle's timer.
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    tokio::select! {
-        ended = axum::serve(listener, gateway::guarded(routes, key)).into_future() => ended.map_err(cannot_listen),
-        _ = signals.next() => Ok(()),
-    }
+/// Serves one port of one sandbox on loopback, until the handle is dropped.
+pub(crate) async fn forward(ctx: &Context, id: &SandboxRef, port: u16) -> Result<(String, AbortOnDropHandle<()>)> {
+    let ((listener, url), headers) = (listen(ctx, "127.0.0.1", 0).await?, routing_headers(id, port));
+    let address = move |mut request: axum::extract::Request| {
+        request.headers_mut().extend(headers.clone());
+        request
+    };
+    let routes = routes(ctx.service()?).layer(tower::util::MapRequestLayer::new(address));
+    Ok((url, AbortOnDropHandle::new(tokio::spawn(async { _ = axum::serve(listener, routes).await }))))
+}
+
+fn routes(service: &Service) -> axum::Router {
+    service.gateway().unwrap_or_else(|| drivers::remote(service.clone()))
 }

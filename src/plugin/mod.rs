@@ -27,6 +27,9 @@ impl Plugin {
     pub fn open(store: &Store, receipt: Receipt) -> Result<Self> {
         let root = store.root_of(&receipt);
         receipt.verify(&root)?;
+        if !root.is_dir() {
+            return Err(error::plugin_link_broken(&receipt.id, root.display()));
+        }
         let manifest = Manifest::read(&root)?;
         if manifest.provider.id != receipt.id {
             return Err(error::plugin_manifest_invalid(crate::say::id_changed(&receipt.id, &manifest.provider.id)));
@@ -47,8 +50,10 @@ impl Receipt {
         }
         match Tree::installed(root).map(|tree| tree.digest()) {
             Ok(digest) if digest == self.tree_sha256 => Ok(()),
-            Ok(digest) => Err(error::plugin_changed(&self.id, format_args!("sha256:{digest}"))),
-            Err(cause) => Err(error::plugin_changed(&self.id, cause)),
+            Ok(digest) => {
+                Err(error::plugin_changed(&self.id, format_args!("sha256:{digest}"), self.source.as_arguments()))
+            }
+            Err(cause) => Err(error::plugin_changed(&self.id, cause, self.source.as_arguments())),
         }
     }
 }

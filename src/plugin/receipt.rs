@@ -102,6 +102,19 @@ impl Receipt {
     }
 }
 
+impl Source {
+    /// For `provider install`, in a shell.
+    pub fn as_arguments(&self) -> String {
+        let words = match self {
+            Self::Git(Git { url, commit, subdir, .. }) => {
+                vec![url.clone(), format!("--ref={commit}"), format!("--subdir={subdir}")]
+            }
+            _ => vec![self.to_string()],
+        };
+        words.iter().map(|word| crate::shell::quote(word)).collect::<Vec<_>>().join(" ")
+    }
+}
+
 impl std::fmt::Display for Source {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

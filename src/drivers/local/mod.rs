@@ -233,7 +233,7 @@ impl Driver for Local {
 
     async fn delete_template(&self, name: &str) -> Result<()> {
         if name == BASE_TEMPLATE {
-            return Err(error::feature_missing("local", "DELETE /templates/base"));
+            return Err(error::base_is_built_in());
         }
         if let Some(template) = self.template(name)? {
             return self.remove_template(&template).await;

@@ -1,6 +1,7 @@
 //! Carries our stdin to the command: each byte once and in order, or else an error.
 
 use std::{
+    cell::Cell,
     convert::Infallible,
     io::IsTerminal,
     time::{Duration, Instant},
@@ -36,14 +37,18 @@ pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
     }
 }
 
-/// Returns at the first byte of input that this sandbox could not be given. An idle pipe is fine.
-pub async fn refuse(sandbox: &Sandbox) -> Error {
+/// Returns at the first byte of input that this sandbox could not be given. An idle pipe is fine,
+/// and `is_open` stays set for as long as it might still bring some.
+pub async fn refuse(sandbox: &Sandbox, is_open: &Cell<bool>) -> Error {
     if sandbox.is_text_only
         && stdin_is_piped()
         && let Ok(mut reader) = Reader::start()
-        && let Ok(Some(_)) = reader.next(1).await
     {
-        return error::stdin_not_carried();
+        is_open.set(true);
+        if let Ok(Some(_)) = reader.next(1).await {
+            return error::stdin_not_carried();
+        }
+        is_open.set(false);
     }
     std::future::pending().await
 }

@@ -115,7 +115,8 @@ async fn attend(
     signals: &mut Signals,
 ) -> Result<()> {
     let (stdin, mut sink, began) = (input::choose(ctx, sandbox), Sink::new(ctx)?, Instant::now());
-    let mut refusal = std::pin::pin!(input::refuse(sandbox));
+    let is_open = std::cell::Cell::new(false);
+    let mut refusal = std::pin::pin!(input::refuse(sandbox, &is_open));
     if sandbox.is_text_only
         && let Ok(error) = tokio::time::timeout(FIRST_BYTE, &mut refusal).await
     {
@@ -138,6 +139,9 @@ async fn attend(
     match ending {
         Ending::Exited(status) => {
             signals.race(sink.finish(ctx, status, began.elapsed(), running.reattached)).await?;
+            if is_open.get() {
+                ctx.out.warn(say::stdin_left_unread());
+            }
             // Success cannot be vouched for when output may be missing.
             ctx.out.set_exit(if running.reattached && status == 0 { 125 } else { status });
             Ok(())

@@ -20,7 +20,8 @@ const MOST_FILES: usize = 2000;
 const MOST_MIB: usize = 20;
 const SECRET_CONTENT: &str = r#"(?x-u)
     -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY | \bLTAI[0-9A-Za-z]{8} | \bAKIA[0-9A-Z]{16} | \b(sk-|ghp_|github_pat_|e2b_)[\w-]{20}
-    | \beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8} | (?i:password|secret|token)\w*["']?\s*[:=]\s*["'][^"'\s]{8,}["']
+    | \beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8} | (?i:password|secret|token|api_?key)\w*["']?\s*[:=]\s*["'][^"'\s]{8,}["']
+    | (?m:(?i:password|secret|token|api_?key)\w*\ *[:=]\ *[\w/+=-]{8,}[0-9][\w/+=-]*\s*$)
     | ://[^\s/:@]+:[^\s/:@$\{]{8,}@"#;
 
 pub struct Selection {

@@ -111,8 +111,9 @@ async fn update_one(
     let (id, installed) = (old.id.clone(), old.version.clone());
     let outcome =
         ProviderUpdate { id, available: installed.clone(), installed, status: "pinned".into(), ..Default::default() };
+    let intact = old.verify(&Store::new(ctx.settings()?)?.root_of(&old));
     if old.trust == Receipt::PINNED && reference.is_none() {
-        return Ok(outcome);
+        return intact.map(|()| outcome);
     }
     let is_moved = reference.as_ref().is_some_and(|reference| *reference != origin.reference);
     origin.reference = reference.unwrap_or(origin.reference);
@@ -121,10 +122,9 @@ async fn update_one(
     if new.id != old.id {
         return Err(error::plugin_install_failed(say::id_changed(old.id, new.id)));
     }
-    let is_intact = old.verify(&Store::new(ctx.settings()?)?.root_of(&old)).is_ok();
     let status = match () {
         // The same files under another reference still need a new receipt, to be pinned by it.
-        () if new.tree_sha256 == old.tree_sha256 && is_intact && (check || !is_moved) => "up-to-date",
+        () if new.tree_sha256 == old.tree_sha256 && intact.is_ok() && (check || !is_moved) => "up-to-date",
         () if check => "available",
         () => candidate.install(ctx, allowed, true, true).await.map(|()| "updated")?,
     };

@@ -84,7 +84,7 @@ impl<'a> Engine<'a> {
 
     fn command(&self, words: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(words).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command.args(words).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 

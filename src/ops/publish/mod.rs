@@ -83,7 +83,10 @@ pub(crate) fn costs_money(ctx: &Context) -> Result<bool> {
 
 async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runtime) -> Result<Deployed> {
     let (name, mut stages) = (check_name(&project.name)?, Stages::new(ctx, 2));
-    let (engine, image) = (Engine::find(ctx).await?, format!("localhost/abx/{}:{}", project.repository, project.tag));
+    prepare_store(ctx, &name, &runtime)?;
+    // Named after the template, so that two projects in directories of one name can build at once.
+    let repository = image::check_path(&name.to_lowercase(), "--alias")?;
+    let (engine, image) = (Engine::find(ctx).await?, format!("localhost/abx/{repository}:{}", project.tag));
     engine.build(project, &image, request.platform.as_deref(), &stages.begin(say::stage_building(&image))).await?;
     let (progress, state) = (stages.begin(say::stage_storing()), ctx.settings()?.directory()?);
     // Not in the temporary directory, which may be kept in memory.
@@ -95,6 +98,14 @@ async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runt
     let template = NewTemplate { name: name.clone(), image: image.clone(), start_cmd, ready_cmd };
     drivers::add_template(ctx.settings()?, template, ImageSource::Saved(&saved), &progress).await?;
     Ok(Deployed { template_id: name, build_id: NOT_APPLICABLE.into(), acr_image: image, status: READY.into() })
+}
+
+fn prepare_store(ctx: &Context, name: &str, runtime: &Runtime) -> Result<()> {
+    let Runtime { cpu, memory, disk_size, generation, internet_access, .. } = runtime;
+    if cpu.is_some() || memory.or(*disk_size).or(*generation).is_some() || *internet_access {
+        ctx.out.warn(say::runtime_options_unused());
+    }
+    drivers::check_template_name(ctx.settings()?, name)
 }
 
 pub async fn push(ctx: &Context, image: &str) -> Result<Pushed> {
@@ -129,6 +140,7 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
             (Management::connect(ctx).await?, ctx.out.activity(say::stage_registering(&name)));
         return management.create(&name, definition).await;
     }
+    prepare_store(ctx, &name, &runtime)?;
     let (progress, login) =
         (ctx.out.progress(say::stage_pulling(&image)), login.map(|login| (login.user, login.password)));
     let template = NewTemplate {

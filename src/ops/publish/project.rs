@@ -58,8 +58,11 @@ impl Project {
 
         let own_name =
             manifest.name.clone().unwrap_or_else(|| directory.file_name().unwrap_or_default().to_string_lossy().into());
-        let repository = settings.text(Key::AcrRepo)?.unwrap_or_else(|| own_name.trim().to_lowercase());
-        let repository = check_path(&repository, "--acr-repo")?;
+        let by_alias = |error| check_path(&request.alias.as_ref().ok_or(error)?.to_lowercase(), "--alias");
+        let repository = match settings.text(Key::AcrRepo)? {
+            Some(given) => check_path(&given, "--acr-repo")?,
+            None => check_path(&own_name.trim().to_lowercase(), "--alias").or_else(by_alias)?,
+        };
         let name = request.alias.as_deref().map_or_else(|| Ok(repository.clone()), check_name)?;
         let tag = check_tag(request.tag.as_deref().unwrap_or(DEFAULT_TAG))?;
         Ok(Self { directory, dockerfile, name, repository, tag, manifest, _filled: filled })

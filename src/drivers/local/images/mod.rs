@@ -104,6 +104,13 @@ trait Origin {
 }
 
 impl Local {
+    pub fn check_template_name(&self, name: &str) -> Result<()> {
+        match self.snapshots.find(name).map_err(self.failed())? {
+            None if name != BASE_TEMPLATE => Ok(()),
+            _ => Err(error::invalid_key_value("--name, --alias", say::name_reserved())),
+        }
+    }
+
     pub async fn add_template(
         &self,
         settings: &Settings,
@@ -111,9 +118,6 @@ impl Local {
         source: ImageSource<'_>,
         progress: &Progress,
     ) -> Result<()> {
-        if new.name == BASE_TEMPLATE {
-            return Err(error::invalid_key_value("--name, --alias", say::name_reserved()));
-        }
         match source {
             ImageSource::Saved(path) => {
                 self.import(&saved::Saved::open(path).map_err(error::image_unusable)?, new, progress).await

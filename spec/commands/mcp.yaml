@@ -1,0 +1,148 @@
+# The MCP server. Its tools are in tools.yaml.
+shared:
+  - &api_key {name: --api-key, type: secret, setting: sandbox_api_key, value_name: KEY}
+
+types:
+  McpServer:
+    about: A running MCP server.
+    fields:
+      pid: {type: integer}
+      mode: {type: string, about: '`stdio` or `http`.'}
+      provider: {type: string}
+      template: {type: string}
+      url: {type: 'string?'}
+      log: {type: 'string?'}
+
+  McpStatus:
+    about: What the MCP server offers, and where it runs and is installed.
+    fields:
+      server: {type: string}
+      transport: {type: string, about: 'The default one, `stdio`.'}
+      tools_count: {type: integer}
+      tools: {type: list<string>}
+      auth_configured: {type: boolean, about: The provider has all the settings that it needs.}
+      mcp_running: {type: boolean}
+      servers: {type: list<McpServer>}
+      installed_cursor: {type: boolean}
+      installed_claude: {type: boolean}
+      installed_vscode: {type: boolean}
+
+  McpArtifact:
+    about: What was written for Function Compute.
+    fields:
+      directory: {type: string}
+      files: {type: list<string>}
+      name: {type: string}
+      region: {type: string}
+      url: {type: string}
+
+commands:
+  - group: mcp
+    profile: extension
+    about: {en: Give an AI agent sandboxes through MCP, zh: 通过 MCP 为 AI 智能体提供沙箱}
+
+  - command: mcp install
+    profile: extension
+    about: {en: Add the MCP server to an IDE, zh: 将 MCP 服务添加到 IDE}
+    details:
+      en: It records the provider in use, writes no API key, and keeps the rest of the IDE's file.
+      zh: 会记录当前使用的提供方，不写入 API 密钥，并保留 IDE 配置文件中的其他内容。
+    args:
+      - {name: --target, type: choice, choices: [cursor, claude, vscode], required: true, help: {en: 'Cursor, Claude Desktop, or VS Code in this directory', zh: Cursor、Claude Desktop，或当前目录的 VS Code}}
+    examples: [abx --provider local mcp install --target cursor]
+    call: {operation: ops.mcp.install}
+    result: string
+    show:
+      message:
+        en: Installed agent-sandbox in {{ result }}. Restart {{ target }} to use it.
+        zh: 已将 agent-sandbox 写入 {{ result }}。重启 {{ target }} 后即可使用。
+
+  - command: mcp start
+    profile: native
+    about: {en: Run the MCP server, zh: 运行 MCP 服务}
+    details:
+      en: It speaks JSON-RPC on stdin and stdout, unless --http is given. When a client leaves, the sandboxes that it created are killed.
+      zh: 默认通过标准输入输出收发 JSON-RPC，指定 --http 时除外。客户端断开后，它创建的沙箱会被终止。
+    args:
+      - {name: --template, type: template-ref, help: {en: 'Template of new sandboxes; otherwise code-interpreter-v1, or base on local and plugins', zh: 新沙箱的模板；未指定时为 code-interpreter-v1，local 和插件则为 base}}
+      - {<<: *api_key, help: {en: API key of the sandbox service, zh: 沙箱服务的 API 密钥}}
+      - {name: --api-url, type: string, setting: api_url, value_name: URL, help: {en: URL of the platform API, zh: 平台 API 的地址}}
+      - {name: --domain, type: string, setting: domain, help: {en: Domain under which sandboxes are reached, zh: 访问沙箱所用的域名}}
+      - {name: --http, type: flag, help: {en: Serve Streamable HTTP at /mcp, zh: 在 /mcp 上提供 Streamable HTTP 服务}}
+      - {name: --host, type: string, default: 127.0.0.1, help: {en: 'Address to listen on; off loopback, a token is needed', zh: 监听地址；非回环地址必须设置令牌}}
+      - {name: --port, type: integer, min: 0, max: 65535, default: 9000, help: {en: Port to listen on; 0 for any free one, zh: 监听端口；0 表示任选空闲端口}}
+      - {name: --auth-token, type: secret, value_name: TOKEN, help: {en: Bearer token that clients must send; else ABX_MCP_AUTH_TOKEN, zh: 客户端必须提供的 Bearer 令牌；未指定时取 ABX_MCP_AUTH_TOKEN}}
+      - {name: --background, type: flag, help: {en: "Serve HTTP in the background, until 'abx mcp stop'", zh: 在后台提供 HTTP 服务，直到运行“abx mcp stop”}}
+      - {name: --max-clients, type: integer, min: 1, max: 100000, default: 100, value_name: COUNT, help: {en: Most HTTP sessions at once, zh: HTTP 会话数的上限}}
+      - {name: --idle-timeout, type: seconds, min: 1, max: 604800, default: 3600, value_name: SECONDS, help: {en: An HTTP session that is idle for this long ends, zh: HTTP 会话空闲该秒数后结束}}
+      - {name: --sessions-only, type: flag, help: {en: 'Over HTTP, offer no protocol version that lacks sessions', zh: 通过 HTTP 时只提供带会话的协议版本}}
+    examples: [abx mcp start, abx mcp start --http --background]
+    handler: {function: mcp.start}
+    result: McpServer
+
+  - command: mcp stop
+    profile: extension
+    about: {en: Stop every MCP server that you have running, zh: 停止所有正在运行的 MCP 服务}
+    examples: [abx mcp stop]
+    call: {operation: ops.mcp.stop}
+    result: list<integer>
+    show:
+      message:
+        en: '{% if result %}Stopped MCP server {{ result | join(", ") }}.{% else %}MCP server is not running.{% endif %}'
+        zh: '{% if result %}已停止 MCP 服务 {{ result | join("、") }}。{% else %}MCP 服务未在运行。{% endif %}'
+
+  - command: mcp status
+    profile: extension
+    about: {en: 'Show the tools, the running servers and the IDEs', zh: 查看工具、正在运行的服务和 IDE 的安装情况}
+    examples: [abx mcp status]
+    call: {operation: ops.mcp.status}
+    result: McpStatus
+    show:
+      fields:
+        - {label: {en: server, zh: 服务}, value: '{{ result.server }}'}
+        - {label: {en: transport, zh: 传输方式}, value: '{{ result.transport }}'}
+        - {label: {en: tools_count, zh: 工具数量}, value: '{{ result.tools_count }}'}
+        - {label: {en: tools, zh: 工具}, value: '{{ result.tools | join(", ") }}'}
+        - {label: {en: auth_configured, zh: 已配置凭据}, value: '{{ result.auth_configured | json }}'}
+        - {label: {en: mcp_running, zh: 正在运行}, value: '{{ result.mcp_running | json }}'}
+        - {label: {en: installed_cursor, zh: 已安装到 Cursor}, value: '{{ result.installed_cursor | json }}'}
+        - {label: {en: installed_claude, zh: 已安装到 Claude}, value: '{{ result.installed_claude | json }}'}
+        - {label: {en: installed_vscode, zh: 已安装到 VS Code}, value: '{{ result.installed_vscode | json }}'}
+      rows: servers
+      table:
+        - {label: {en: PID, zh: PID}, value: '{{ item.pid }}'}
+        - {label: {en: Mode, zh: 方式}, value: '{{ item.mode }}'}
+        - {label: {en: Provider, zh: 提供方}, value: '{{ item.provider }}'}
+        - {label: {en: Template, zh: 模板}, value: '{{ item.template }}'}
+        - {label: {en: URL, zh: 地址}, value: '{{ item.url }}'}
+
+  - command: mcp deploy
+    profile: extension
+    about: {en: Write the MCP server as a Function Compute project, zh: 将 MCP 服务生成为函数计算项目}
+    details:
+      en: It calls no cloud API. The project's README says how to deploy it with Serverless Devs.
+      zh: 不会调用任何云端 API。项目中的 README 说明了如何用 Serverless Devs 部署。
+    args:
+      - {name: --name, type: string, default: agent-sandbox-mcp, help: {en: Name of the function, zh: 函数名称}}
+      - {name: --region, type: string, setting: region, help: {en: Alibaba Cloud region, zh: 阿里云地域}}
+      - {name: --template, type: template-ref, default: base, help: {en: Template of new sandboxes, zh: 新沙箱的模板}}
+      - {name: --memory, type: integer, min: 128, max: 32768, default: 512, value_name: MB, help: {en: Memory of the function; a multiple of 64, zh: 函数的内存，须为 64 的倍数}}
+      - {name: --timeout, type: seconds, min: 1, max: 86400, default: 600, value_name: SECONDS, help: {en: Longest request, zh: 单个请求的最长时间}}
+      - {name: --auth-token-file, type: path, value_name: FILE, help: {en: File with the Bearer token; else ABX_MCP_AUTH_TOKEN, zh: 存放 Bearer 令牌的文件；未指定时取 ABX_MCP_AUTH_TOKEN}}
+      - {name: --generate-token, type: flag, help: {en: Make a random Bearer token, zh: 生成随机的 Bearer 令牌}}
+      - {name: --enable-session-affinity, type: flag, implied: true, conflicts_with: no_session_affinity, help: {en: Keep each session on one instance; the default, zh: 让每个会话固定在一个实例上（默认）}}
+      - {name: --no-session-affinity, type: flag, help: {en: Do not, zh: 不启用会话亲和}}
+      - {<<: *api_key, help: {en: API key for the function; otherwise your own, zh: 函数使用的 API 密钥；未指定时使用您当前的密钥}}
+      - {name: --custom-domain, type: string, value_name: HOST, help: {en: Domain of your own for the endpoint, zh: 端点使用的自定义域名}}
+      - {name: --output-dir, type: path, value_name: DIR, help: {en: An absent or empty directory; otherwise a temporary one, zh: 不存在或为空的目录；未指定时使用临时目录}}
+      - {name: --binary, type: path, value_name: PATH, help: {en: A Linux x86-64 build of abx; otherwise this one, zh: abx 的 Linux x86-64 可执行文件；未指定时使用当前程序}}
+    examples: [abx mcp deploy --generate-token --output-dir ./artifact]
+    call: {operation: ops.mcp.deploy}
+    result: McpArtifact
+    show:
+      en: |-
+        Wrote {{ result.files | join(", ") }} to {{ result.directory }}.
+        Its .env has the Bearer token and the API key. To deploy {{ result.name }} in {{ result.region }}, follow README.md.
+      zh: |-
+        已将 {{ result.files | join("、") }} 写入 {{ result.directory }}。
+        其中的 .env 含有 Bearer 令牌和 API 密钥。要在 {{ result.region }} 部署 {{ result.name }}，请按照 README.md 操作。

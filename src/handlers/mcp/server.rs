@@ -1,0 +1,90 @@
+//! The server as rmcp sees it.
+
+use std::{borrow::Cow, sync::Arc};
+
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+        PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
+    },
+    service::RequestContext,
+};
+use serde_json::json;
+use tokio::sync::{mpsc, oneshot};
+
+use super::Job;
+use crate::{
+    VERSION,
+    cli::tools::TOOLS,
+    ops::{
+        mcp::SERVER_NAME,
+        tools::{Caller, Client},
+    },
+    say,
+};
+
+#[derive(Clone)]
+pub struct Server {
+    pub jobs: mpsc::UnboundedSender<Job>,
+    /// For a request that brings none of its own.
+    pub client: Arc<Client>,
+    pub sessions_only: bool,
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        capabilities.tools.iter_mut().for_each(|tools| tools.list_changed = Some(false));
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new(SERVER_NAME, VERSION))
+            .with_instructions(say::mcp_instructions())
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        ProtocolVersion::KNOWN_VERSIONS
+            .iter()
+            .filter(|version| !self.sessions_only || version.has_initialize())
+            .cloned()
+            .collect()
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = TOOLS.iter().map(|tool| serde_json::from_value(tool.describe())).collect::<Result<_, _>>();
+        tools.map(ListToolsResult::with_all_items).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
+    }
+
+    /// A failure is a result, since a model is shown those and can mend its call.
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let own =
+            context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get::<Arc<Client>>());
+        let caller = Caller { client: own.unwrap_or(&self.client).clone(), cancel: context.ct };
+        let (reply, outcome) = oneshot::channel();
+        _ = self.jobs.send(Job::Call {
+            caller,
+            name: request.name.into(),
+            arguments: request.arguments.unwrap_or_default(),
+            reply,
+        });
+        let result = match outcome.await.map_err(|_| ErrorData::internal_error(say::session_ended(), None))? {
+            Ok(value) if value["error"].is_string() || value["exit_code"].as_i64().is_some_and(|code| code != 0) => {
+                CallToolResult::structured_error(value)
+            }
+            Ok(value) => CallToolResult::structured(value),
+            Err(error) => {
+                let failure = error.to_failure();
+                let text = json!({"error": format!("[{}] {}", failure.code, failure.message), "suggestion": failure.suggestion});
+                CallToolResult::error(vec![ContentBlock::text(text.to_string())])
+            }
+        };
+        Ok(result.into())
+    }
+}

@@ -1,0 +1,114 @@
+//! JSON-RPC on our own stdin and stdout. rmcp's transport for these leaves a line that is no JSON
+//! unanswered, and a client would wait for ever.
+
+use std::{io, sync::Arc};
+
+use futures::{StreamExt, stream::BoxStream};
+use rmcp::{
+    ErrorData, RoleServer, ServiceExt,
+    model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage},
+    transport::Transport,
+};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use super::{Server, guard::LARGEST_MESSAGE};
+use crate::{
+    Result,
+    client::process::Channel,
+    handlers::stdio::{Reader, Writer},
+    say,
+};
+
+/// `None` for a line that is too long.
+type Line = Option<Vec<u8>>;
+
+struct Stdio {
+    messages: BoxStream<'static, ClientJsonRpcMessage>,
+    writer: Arc<Mutex<Option<Writer>>>,
+}
+
+/// Ends with stdin.
+pub fn serve(server: Server) -> Result<impl Future<Output = ()> + Send> {
+    let (lines, writer) = (lines(Reader::start()?), Arc::new(Mutex::new(Some(Writer::start()?))));
+    let complaints = writer.clone();
+    let messages = lines.filter_map(move |line| {
+        let writer = complaints.clone();
+        async move {
+            match parse(line)? {
+                Ok(message) => Some(message),
+                Err(refusal) => write(writer, refusal).await.ok().and(None),
+            }
+        }
+    });
+    Ok(async move {
+        if let Ok(running) = server.serve(Stdio { messages: messages.boxed(), writer: writer.clone() }).await {
+            _ = running.waiting().await;
+        }
+        if let Some(writer) = writer.lock().await.take() {
+            _ = writer.finish().await;
+        }
+    })
+}
+
+fn lines(reader: Reader) -> BoxStream<'static, Line> {
+    let batches = futures::stream::unfold(Some(reader), async |reader| {
+        let mut reader = reader?;
+        // The last line may lack its break.
+        Some(reader.next(1 << 20).await.ok().flatten().map_or((b"\n".into(), None), |bytes| (bytes, Some(reader))))
+    });
+    let mut line: Line = Some(Vec::new());
+    let split = move |bytes: Vec<u8>| {
+        let mut complete = Vec::new();
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            line.take_if(|line| line.len() + piece.len() > LARGEST_MESSAGE + 1);
+            line.iter_mut().for_each(|line| line.extend(piece));
+            complete.extend(piece.ends_with(b"\n").then(|| line.replace(Vec::new())));
+        }
+        futures::stream::iter(complete)
+    };
+    batches.flat_map(split).boxed()
+}
+
+/// `None` where there is nothing to do or to answer.
+fn parse(line: Line) -> Option<Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>>> {
+    let refuse = |error, id| Some(Err(ServerJsonRpcMessage::error(error, id).into()));
+    let Some(line) = line else { return refuse(ErrorData::invalid_request(say::line_too_long(), None), None) };
+    let text =
+        Some(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii()).filter(|text| !text.is_empty())?;
+    let value: Value = match serde_json::from_slice(text) {
+        Ok(value) => value,
+        Err(cause) => return refuse(ErrorData::parse_error(cause.to_string(), None), None),
+    };
+    match ClientJsonRpcMessage::deserialize(&value) {
+        Ok(message) => Some(Ok(message)),
+        Err(_) if value["method"].is_string() && value["id"].is_null() => None,
+        Err(_) => {
+            refuse(ErrorData::invalid_request(say::not_a_request(), None), RequestId::deserialize(&value["id"]).ok())
+        }
+    }
+}
+
+async fn write(writer: Arc<Mutex<Option<Writer>>>, message: Box<ServerJsonRpcMessage>) -> io::Result<()> {
+    let mut line = serde_json::to_vec(&message)?;
+    line.push(b'\n');
+    let mut writer = writer.lock().await;
+    writer.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write(Channel::Stdout, line).await.map_err(io::Error::other)
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        write(self.writer.clone(), message.into())
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        self.messages.next().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! The project that `mcp deploy` writes.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use minijinja::context;
+
+use super::{Function, TOKEN_VARIABLE, binary, exported_token};
+use crate::{
+    Result, Secret,
+    cli::Context,
+    config::{Key, dotenv, is_host, private, text_file},
+    error,
+    ops::{local_error, scaffold::render},
+    provider::Backend,
+    results::McpArtifact,
+    say,
+    secret::random_hex,
+    shell,
+};
+
+const PROJECT: &str = include_str!("../../../spec/scaffolds/function/s.yaml.j2");
+const BOOTSTRAP: &str = include_str!("../../../spec/scaffolds/function/bootstrap.j2");
+const STEPS: &str = include_str!("../../../spec/scaffolds/function/README.md.j2");
+/// In `.env`, so that a variable of the deployer's own shell cannot take a value's place.
+const PREFIX: &str = "FUNCTION_";
+/// Within the 1 to 4 GB that one vCPU may have.
+const MB_FOR_A_CPU: f64 = 1536.0;
+
+pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
+    check(function)?;
+    let (variables, program) = (variables(ctx, function)?, program(function)?);
+    let Function { name, memory, timeout, custom_domain: domain, .. } = function;
+    let region = ctx.settings()?.text(Key::Region)?.unwrap_or_default();
+    let url =
+        format!("{}/mcp", domain.as_ref().map_or("<FC_HTTP_TRIGGER_URL>".into(), |domain| format!("https://{domain}")));
+    let values = context! {
+        name => name.clone(), region => region.clone(), memory => *memory, timeout => *timeout, domain => domain.clone(), url => url.clone(),
+        cpu => ((*memory as f64 / MB_FOR_A_CPU * 20.0).ceil() / 20.0).min(16.0),
+        template => shell::quote(&function.template).into_owned(),
+        affinity => !function.no_session_affinity,
+        variables => variables.iter().map(|(name, _)| (*name).to_owned()).collect::<Vec<_>>(),
+        prefix => PREFIX,
+    };
+    let line =
+        |(name, value): &(&str, String)| dotenv::edit("", &format!("{PREFIX}{name}"), Some(value)).unwrap_or_default();
+    let files = [
+        ("s.yaml", 0o644, render(PROJECT, &values)?.into_bytes()),
+        (".env", 0o600, variables.iter().map(line).collect::<String>().into()),
+        (".gitignore", 0o644, ".env\n.s/\n*.pem\n".into()),
+        ("README.md", 0o644, render(STEPS, &values)?.into()),
+        ("code/bootstrap", 0o755, render(BOOTSTRAP, &values)?.into()),
+        ("code/abx", 0o755, program),
+    ];
+    let directory = directory(function.output_dir.as_deref())?;
+    for (name, mode, content) in &files {
+        let path = directory.join(name);
+        let write = || {
+            fs::create_dir_all(path.parent().unwrap_or(&directory))?;
+            private::with_mode(*mode).create_new(true).open(&path)?.write_all(content)
+        };
+        write().map_err(local_error(&path))?;
+    }
+    Ok(McpArtifact {
+        directory: directory.display().to_string(),
+        files: files.map(|file| file.0.into()).into(),
+        name: name.clone(),
+        region,
+        url,
+    })
+}
+
+fn check(Function { name, memory, custom_domain, .. }: &Function) -> Result<()> {
+    let is_name = name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    match custom_domain {
+        _ if !is_name => Err(error::invalid_key_value("--name", say::not_a_function_name())),
+        _ if memory % 64 != 0 => Err(error::invalid_key_value("--memory", say::not_a_multiple(64))),
+        Some(domain) if !is_host(domain) || domain.contains(':') => {
+            Err(error::invalid_key_value("--custom-domain", say::not_a_host(domain)))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, String)>> {
+    let token = match &function.auth_token_file {
+        Some(path) => {
+            let text = text_file::read(path).map_err(|cause| error::local_file_failed(path, cause))?;
+            Some(Secret::new(text.ok_or_else(|| error::local_path_missing(path))?.trim()))
+        }
+        None if function.generate_token => Some(Secret::new(random_hex::<32>()?)),
+        None => exported_token(),
+    };
+    let token = token.filter(|token| !token.expose().is_empty()).ok_or_else(error::mcp_deploy_needs_token)?;
+    if !token.expose().chars().all(|c| c.is_ascii_graphic()) {
+        return Err(error::invalid_key_value(TOKEN_VARIABLE, say::not_header_text()));
+    }
+    let (settings, provider) = (ctx.settings()?, ctx.provider()?);
+    let mut variables = vec![(TOKEN_VARIABLE, token.expose().into()), ("ABX_PROVIDER", provider.id.into())];
+    match provider.backend {
+        Backend::Plugin(_) => return Err(error::feature_missing(provider.id, "mcp deploy")),
+        Backend::Driver(_) => ctx.out.warn(say::function_may_lack_namespaces()),
+        Backend::Service { .. } => {
+            match ctx.service() {
+                Err(lack) if lack.code == error::Code::E1001 => ctx.out.warn(say::function_lacks_key()),
+                // Such as a key that must not go where `./.env` points.
+                outcome => _ = outcome?,
+            }
+            for key in [Key::SandboxApiKey, Key::Region, Key::ApiUrl, Key::Domain, Key::SandboxUrl] {
+                variables.extend(key.info().variables.last().copied().zip(settings.text(key)?));
+            }
+        }
+    }
+    Ok(variables)
+}
+
+fn program(function: &Function) -> Result<Vec<u8>> {
+    let path = function
+        .binary
+        .as_ref()
+        .map_or_else(std::env::current_exe, |path| Ok(path.to_path_buf()))
+        .map_err(error::system_failure)?;
+    if !path.is_file() {
+        return Err(error::local_path_missing(path.display()));
+    }
+    let bytes = fs::read(&path).map_err(local_error(&path))?;
+    binary::check(&bytes).map(|()| bytes).map_err(|problem| error::binary_unfit(path.display(), problem))
+}
+
+fn directory(given: Option<&PathBuf>) -> Result<PathBuf> {
+    let temporary = std::env::temp_dir().join(format!("abx-mcp-deploy-{}", random_hex::<6>()?));
+    let path: &Path = given.unwrap_or(&temporary);
+    if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(error::output_directory_in_use(path.display()));
+    }
+    private::directory(path).and_then(|()| std::path::absolute(path)).map_err(local_error(path))
+}

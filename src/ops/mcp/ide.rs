@@ -1,0 +1,138 @@
+//! The files in which IDEs list their MCP servers. They may have comments, which are kept.
+
+use std::{
+    env, fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use jsonc_parser::{
+    ParseOptions,
+    cst::{CstInputValue, CstObject, CstRootNode},
+};
+
+use super::SERVER_NAME;
+use crate::{Result, config::private, error, say};
+
+const LARGEST: u64 = 8 << 20;
+const BOM: &str = "\u{feff}";
+/// What VS Code accepts, and no more.
+const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub struct Ide {
+    pub path: PathBuf,
+    is_vscode: bool,
+}
+
+impl Ide {
+    pub fn named(target: &str) -> Result<Self> {
+        let home = || env::home_dir().filter(|home| home.is_absolute()).ok_or_else(error::no_home);
+        let path = match target {
+            "vscode" => std::path::absolute(".vscode/mcp.json").map_err(error::system_failure)?,
+            "cursor" => home()?.join(".cursor/mcp.json"),
+            _ => claude_directory(&home()?).join("claude_desktop_config.json"),
+        };
+        Ok(Self { path, is_vscode: target == "vscode" })
+    }
+
+    fn list_key(&self) -> &str {
+        if self.is_vscode { "servers" } else { "mcpServers" }
+    }
+
+    pub fn has_server(&self) -> bool {
+        let root = self.read().ok().and_then(|text| CstRootNode::parse(text.trim_start_matches(BOM), &SYNTAX).ok());
+        root.is_some_and(|root| {
+            root.object_value().and_then(|top| top.object_value(self.list_key())?.get(SERVER_NAME)).is_some()
+        })
+    }
+
+    pub fn add_server(&self, program: &str, variables: &[(&str, String)]) -> Result<()> {
+        let refused = |cause: String| error::ide_file_unusable(self.path.display(), cause);
+        let before = self.read().map_err(|cause| refused(cause.to_string()))?;
+        let after = self.edited(&before, program, variables).map_err(refused)?;
+        let write = || {
+            let old = fs::metadata(&self.path).ok();
+            fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
+            private::replace(&self.path, &after)?;
+            old.map_or(Ok(()), |old| fs::set_permissions(&self.path, old.permissions()))
+        };
+        if after == before { Ok(()) } else { write().map_err(|cause| refused(cause.to_string())) }
+    }
+
+    /// Options and variables that a person has added to our entry stay.
+    fn edited(&self, text: &str, program: &str, variables: &[(&str, String)]) -> Result<String, String> {
+        let body = text.trim_start_matches(BOM);
+        let root = CstRootNode::parse(body, &SYNTAX).map_err(|cause| cause.to_string())?;
+        let object = |parent: &CstObject, name: &str| {
+            let count = parent
+                .properties()
+                .iter()
+                .filter(|property| property.name().and_then(|key| key.decoded_value().ok()).as_deref() == Some(name))
+                .count();
+            parent.object_value_or_create(name).filter(|_| count <= 1).ok_or_else(|| say::not_one_object(name))
+        };
+        let set = |parent: &CstObject, name: &str, value: CstInputValue| match parent.get(name) {
+            Some(property) => property.set_value(value),
+            None => _ = parent.append(name, value),
+        };
+        let top = root.object_value_or_create().ok_or_else(say::not_in_braces)?;
+        let entry = object(&object(&top, self.list_key())?, SERVER_NAME)?;
+        if self.is_vscode {
+            set(&entry, "type", "stdio".into());
+        }
+        set(&entry, "command", program.into());
+        let args = entry.get("args").and_then(|args| args.to_serde_value()).unwrap_or_default();
+        if args[0] != "mcp" || args[1] != "start" {
+            set(&entry, "args", vec!["mcp", "start"].into());
+        }
+        let environment = object(&entry, "env")?;
+        variables.iter().for_each(|(name, value)| set(&environment, name, value.as_str().into()));
+        let ending = if body.trim().is_empty() { "\n" } else { "" };
+        Ok(format!(
+            "{}{}{ending}",
+            &text[..text.len() - body.len()],
+            if ending.is_empty() { root.to_string() } else { root.to_string().trim().into() }
+        ))
+    }
+
+    fn read(&self) -> io::Result<String> {
+        match fs::metadata(&self.path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+            Ok(found) if !found.is_file() => Err(io::Error::other(say::not_a_file())),
+            Ok(found) if found.len() > LARGEST => Err(io::Error::other(say::larger_than("8 MiB"))),
+            _ => io::read_to_string(fs::File::open(&self.path)?.take(LARGEST)),
+        }
+    }
+}
+
+fn claude_directory(home: &Path) -> PathBuf {
+    let folder = |name, usual| {
+        env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or_else(|| home.join(usual))
+    };
+    match env::consts::OS {
+        "macos" => home.join("Library/Application Support/Claude"),
+        "windows" => {
+            // The MSIX build has a roaming folder of its own.
+            let mut packages =
+                fs::read_dir(folder("LOCALAPPDATA", "AppData/Local").join("Packages")).into_iter().flatten().flatten();
+            let own = packages.find(|package| package.file_name().to_string_lossy().starts_with("Claude_"));
+            own.map_or_else(
+                || folder("APPDATA", "AppData/Roaming"),
+                |package| package.path().join("LocalCache/Roaming"),
+            )
+            .join("Claude")
+        }
+        _ => folder("XDG_CONFIG_HOME", ".config").join("Claude"),
+    }
+}
