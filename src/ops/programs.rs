@@ -24,23 +24,9 @@ pub(crate) struct Ran {
 
 /// `input` goes to its stdin, which is how a secret stays out of the process list.
 pub(crate) async fn run(mut command: Command, input: Option<&str>, see: impl FnMut(&str)) -> io::Result<Ran> {
-    let child = command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() }).spawn()?;
-    let mut unfinished = Unfinished(child.id());
-    let ran = follow(child, input, see).await;
-    unfinished.0.take();
-    ran
-}
-
-/// Asks a child that is given up to stop. SIGKILL would leave an engine's container running.
-struct Unfinished(Option<u32>);
-
-impl Drop for Unfinished {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        if let Some(pid) = self.0.and_then(|pid| rustix::process::Pid::from_raw(pid as i32)) {
-            _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
-        }
-    }
+    let (child, _group) =
+        Group::start(command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() }), Ending::Interrupt)?;
+    follow(child, input, see).await
 }
 
 /// `see` gets each line of whichever of stdout and stderr are piped.
@@ -77,46 +63,62 @@ fn lines(pipe: Option<impl AsyncRead + Unpin>) -> impl Stream<Item = String> {
 /// Ends a child that leads a process group, and all that it has started, when it is dropped.
 pub(crate) struct Group {
     leader: Option<u32>,
+    ending: Ending,
     _watchdog: Option<Child>,
+}
+
+#[derive(Clone, Copy)]
+enum Ending {
+    /// As Ctrl-C does. After any other signal, Podman leaves a build's container running.
+    Interrupt = 2,
+    Kill = 9,
+    Terminate = 15,
 }
 
 /// A member of the group, which ends it if abx is killed and so closes the pipe. Its second of
 /// grace is for a leader that tidies up at the end of its own input.
 #[cfg(unix)]
-const WATCHDOG: &str = "trap '' TERM; read -r _; command -p sleep 1; kill -s KILL 0";
+const WATCHDOG: &str = "trap '' TERM; read -r _; command -p sleep 1; kill -$0 0";
 
 impl Group {
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+        Self::start(command, Ending::Kill)
+    }
+
+    fn start(command: &mut Command, ending: Ending) -> io::Result<(Child, Self)> {
         #[cfg(unix)]
         command.process_group(0);
-        let child = command.kill_on_drop(true).spawn()?;
+        let child = command.kill_on_drop(cfg!(not(unix))).spawn()?;
         let leader = child.id();
-        Ok((child, Self { leader, _watchdog: leader.and_then(watchdog) }))
+        Ok((child, Self { leader, ending, _watchdog: leader.and_then(|leader| watchdog(leader, ending)) }))
     }
 
     pub fn terminate(&self) {
-        self.signal(false);
+        self.signal(Ending::Terminate);
     }
 
-    fn signal(&self, _is_final: bool) {
+    fn signal(&self, _ending: Ending) {
         #[cfg(unix)]
-        if let Some(leader) = self.leader.and_then(|pid| rustix::process::Pid::from_raw(pid as i32)) {
-            use rustix::process::{Signal, kill_process_group};
-            _ = kill_process_group(leader, if _is_final { Signal::KILL } else { Signal::TERM });
+        {
+            use rustix::process::{Pid, Signal, kill_process_group};
+            let leader = self.leader.and_then(|pid| Pid::from_raw(pid as i32));
+            if let Some((leader, signal)) = leader.zip(Signal::from_named_raw(_ending as i32)) {
+                _ = kill_process_group(leader, signal);
+            }
         }
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.signal(true);
+        self.signal(self.ending);
     }
 }
 
-fn watchdog(_leader: u32) -> Option<Child> {
+fn watchdog(_leader: u32, _ending: Ending) -> Option<Child> {
     #[cfg(unix)]
     return Command::new("/bin/sh")
-        .args(["-c", WATCHDOG])
+        .args(["-c", WATCHDOG, &(_ending as i32).to_string()])
         .env_clear()
         .current_dir("/")
         .process_group(_leader as i32)
