@@ -423,7 +423,7 @@ E3001:
       suggestion: {en: 'Try again, or allow more time with ABX_HTTP_TIMEOUT.', zh: 请重试，或通过 ABX_HTTP_TIMEOUT 延长等待时间。}
     command_timed_out:
       message: {en: 'The command was killed after {{ seconds }} s', zh: '命令在 {{ seconds }} 秒后被终止'}
-      suggestion: {en: 'Give a longer timeout, or run it in the background.', zh: '请指定更长的 timeout，或在后台运行。'}
+      suggestion: {en: 'Give a longer timeout. To leave it running, write (COMMAND) >/tmp/log 2>&1 &', zh: '请指定更长的 timeout。要让它在后台运行，请写成 (COMMAND) >/tmp/log 2>&1 &'}
 
 E3002:
   exit: 1

@@ -148,7 +148,7 @@ mcp_serving: {en: 'MCP server on {{ place }}, with provider {{ provider }} and t
 mcp_detached: {en: 'MCP server {{ pid }} runs in the background, and logs to {{ path }}. Stop it with ''abx mcp stop''.', zh: 'MCP 服务 {{ pid }} 已在后台运行，日志位于 {{ path }}。运行“abx mcp stop”可停止。'}
 mcp_has_no_token: {en: 'No token is set, so any program on this machine can use your sandboxes. Set ABX_MCP_AUTH_TOKEN.', zh: '未设置令牌，本机的任何程序都能使用您的沙箱。请设置 ABX_MCP_AUTH_TOKEN。'}
 mcp_instructions: {en: 'These tools work in sandboxes, which are Linux machines apart from the user''s. Leave sandbox_id out to use your default one. If a result says that you have none, call create_sandbox and pass its id. Heed each notice.', zh: '这些工具在沙箱中运行；沙箱是独立于用户电脑的 Linux 环境。省略 sandbox_id 即使用默认沙箱。如果结果提示没有默认沙箱，请调用 create_sandbox 并传入其 ID。请留意每条 notice。'}
-default_replaced: {en: 'Your default sandbox {{ sandbox }} had ended, so this is a new one. Its files and processes were lost.', zh: '默认沙箱 {{ sandbox }} 已结束，当前使用的是新沙箱。原有的文件和进程已丢失。'}
+default_replaced: {en: 'Your default sandbox {{ sandbox }} had ended, so this is a new one. Its files, processes, variables and template were not kept.', zh: '默认沙箱 {{ sandbox }} 已结束，当前使用的是新沙箱。原有的文件、进程、环境变量和模板均未保留。'}
 sandbox_was_throwaway: {en: 'This ran in a sandbox of its own, which is gone. To keep state, call create_sandbox and pass its sandbox_id.', zh: '本次调用使用了一次性沙箱，现已删除。要保留状态，请调用 create_sandbox 并传入其 sandbox_id。'}
 nothing_is_listed: {en: 'This protocol version has no sessions over HTTP, so none can be listed. Keep the ids from create_sandbox.', zh: '该协议版本在 HTTP 上没有会话，因此无法列出沙箱。请自行保存 create_sandbox 返回的 ID。'}
 nothing_to_kill: {en: 'There is no default sandbox. Give a sandbox_id.', zh: '没有默认沙箱。请提供 sandbox_id。'}
@@ -274,3 +274,5 @@ other_libc: {en: 'it needs a C library other than glibc', zh: '它依赖 glibc �
 glibc_too_new: {en: 'it needs glibc {{ version }}, and Debian 10 has 2.28', zh: '它需要 glibc {{ version }}，而 Debian 10 只有 2.28'}
 not_a_function_name: {en: 'write 1 to 64 letters, digits, _ or -, and start with a letter or _', zh: '请使用 1 至 64 个字母、数字、_ 或 -，并以字母或 _ 开头'}
 not_a_multiple: {en: 'it must be a multiple of {{ step }}', zh: '必须是 {{ step }} 的倍数'}
+not_kept_by_deployer: {en: 'it has a quote, a backslash, $ or #, which Serverless Devs would change', zh: '含有引号、反斜杠、$ 或 #，Serverless Devs 会改写这些字符'}
+remote_entry: {en: 'its entry for abx has a url; remove that entry first', zh: '其中 abx 的条目含有 url，请先删除该条目'}

@@ -108,7 +108,8 @@ impl Error {
     /// All of it on one line.
     pub fn summary(&self) -> String {
         let quoted: String = self.quoted.iter().map(|line| format!(" | {line}")).collect();
-        format!("[{}] {}{quoted}. {}", self.code.info().name, self.message, self.suggestion)
+        let stop = crate::Text { en: ". ", zh: "。" }.get();
+        format!("[{}] {}{quoted}{stop}{}", self.code.info().name, self.message, self.suggestion)
     }
 
     /// What a gateway adds to E2B's error, so that our own client loses nothing.

@@ -6,9 +6,9 @@ The endpoint is the suite's proxy on loopback, and the keys are its fake ones.
 import os
 import sys
 
-from alibabacloud_fcsandbox20260509 import models
-from alibabacloud_fcsandbox20260509.client import Client
-from alibabacloud_tea_openapi.utils_models import Config
+from alibabacloud_fcsandbox20260509 import models  # type: ignore[import-untyped]
+from alibabacloud_fcsandbox20260509.client import Client  # type: ignore[import-untyped]
+from alibabacloud_tea_openapi.utils_models import Config  # type: ignore[import-untyped]
 
 client = Client(
     Config(

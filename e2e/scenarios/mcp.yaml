@@ -70,7 +70,7 @@ scenarios:
       - run: |
           . ~/talk; start --template base; call write_file '{"path":"a","content":"b"}'; abx kill --all >/dev/null; call read_file '{"path":"a"}'
           abx kill --all >/dev/null; call run_command '{"command":"true"}'; call run_command '{"command":"true"}'; leave
-        stdout: {like: '\n\{"error":"\[E4001\].*were lost.*\n\{.*"notice":".*were lost."\}\n\{.*"exit_code":0\}\n$'}
+        stdout: {like: '\n\{"error":"\[E4001\].*were not kept.*\n\{.*"notice":".*were not kept."\}\n\{.*"exit_code":0\}\n$'}
   - id: wrong-calls-are-results
     steps:
       - *by_hand
@@ -191,6 +191,7 @@ scenarios:
       - {run: abx mcp deploy --generate-token --output-dir out, status: 1, stderr: {has: [glibc, +crt-static]}}
       - {run: abx mcp deploy --generate-token --binary /bin/true; abx mcp deploy --generate-token --binary /etc/passwd; test ! -e out, stderr: {has: [it is not abx, not a program for Linux]}}
       - {run: for option in '--name 1a' '--memory 200' '--custom-domain a/b'; do abx mcp deploy --generate-token $option 2>/dev/null; echo $?; done | xargs, stdout: "2 2 2\n"}
+      - {run: "printf 'a$b' > token; abx mcp deploy --auth-token-file token", status: 2, stderr: {has: [Serverless Devs would change]}}
       - run: |
           printf '\xef\xbb\xbfmade-up-token\r\n' > token
           abx mcp deploy --binary $ABX_E2E_PEERS/abx-static --auth-token-file token --output-dir out --name fn --region cn-shanghai --memory 2048 --timeout 90 --custom-domain mcp.example.test

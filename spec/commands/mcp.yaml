@@ -142,7 +142,7 @@ commands:
     show:
       en: |-
         Wrote {{ result.files | join(", ") }} to {{ result.directory }}.
-        Its .env has the Bearer token and the API key. To deploy {{ result.name }} in {{ result.region }}, follow README.md.
+        Its .env has the secrets. To deploy {{ result.name }} in {{ result.region }}, follow README.md.
       zh: |-
         已将 {{ result.files | join("、") }} 写入 {{ result.directory }}。
-        其中的 .env 含有 Bearer 令牌和 API 密钥。要在 {{ result.region }} 部署 {{ result.name }}，请按照 README.md 操作。
+        其中的 .env 含有 密钥。要在 {{ result.region }} 部署 {{ result.name }}，请按照 README.md 操作。

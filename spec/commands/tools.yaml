@@ -120,8 +120,8 @@ tools:
     about:
       en: >-
         Run a shell line in a sandbox. Of each stream, the first and the last 16 KiB come back. To leave a server
-        running, end the line with `>/tmp/log 2>&1 &`.
-      zh: 在沙箱中运行一行 shell 命令。每个输出流返回开头和结尾各 16 KiB。要让服务在后台继续运行，请在行尾加上 `>/tmp/log 2>&1 &`。
+        running, write `(COMMAND) >/tmp/log 2>&1 &`.
+      zh: 在沙箱中运行一行 shell 命令。每个输出流返回开头和结尾各 16 KiB。要让服务在后台继续运行，请写成 `(COMMAND) >/tmp/log 2>&1 &`。
     args:
       - {name: command, type: string, help: {en: The line, zh: 命令行}}
       - {name: cwd, type: string, required: false, help: {en: Working directory, zh: 工作目录}}

@@ -50,7 +50,10 @@ struct Site {
 }
 
 pub fn check_exposure(listening: &Listening) -> Result<()> {
-    match listening.auth_token {
+    match &listening.auth_token {
+        Some(token) if !token.expose().chars().all(|c| c.is_ascii_graphic()) => {
+            Err(error::invalid_key_value("--auth-token", say::not_header_text()))
+        }
         None if !is_loopback(&listening.host) => Err(error::mcp_token_needed()),
         _ => Ok(()),
     }

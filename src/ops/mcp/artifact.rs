@@ -60,7 +60,13 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
         let path = directory.join(name);
         let write = || {
             fs::create_dir_all(path.parent().unwrap_or(&directory))?;
-            private::with_mode(*mode).create_new(true).open(&path)?.write_all(content)
+            private::with_mode(*mode).create_new(true).open(&path)?.write_all(content)?;
+            // The function's user is not the owner, whatever the umask.
+            #[cfg(unix)]
+            for path in path.ancestors().take(2).filter(|_| *mode == 0o755) {
+                fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(*mode))?;
+            }
+            std::io::Result::Ok(())
         };
         write().map_err(local_error(&path))?;
     }
@@ -116,7 +122,11 @@ fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, St
             }
         }
     }
-    Ok(variables)
+    // Serverless Devs expands `$name` even in single quotes, and keeps a backslash before a quote.
+    match variables.iter().find(|(_, value)| value.contains(['$', '\'', '"', '\\', '`', '#'])) {
+        Some((name, _)) => Err(error::invalid_key_value(name, say::not_kept_by_deployer())),
+        None => Ok(variables),
+    }
 }
 
 fn program(function: &Function) -> Result<Vec<u8>> {

@@ -65,6 +65,11 @@ impl Ide {
             let old = fs::metadata(&self.path).ok();
             fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
             private::replace(&self.path, &after)?;
+            #[cfg(unix)]
+            if let Some(old) = &old {
+                use std::os::unix::fs::{MetadataExt, chown};
+                _ = chown(&self.path, Some(old.uid()), Some(old.gid()));
+            }
             old.map_or(Ok(()), |old| fs::set_permissions(&self.path, old.permissions()))
         };
         if after == before { Ok(()) } else { write().map_err(|cause| refused(cause.to_string())) }
@@ -88,12 +93,15 @@ impl Ide {
         };
         let top = root.object_value_or_create().ok_or_else(say::not_in_braces)?;
         let entry = object(&object(&top, self.list_key())?, SERVER_NAME)?;
+        if entry.get("url").is_some() {
+            return Err(say::remote_entry());
+        }
         if self.is_vscode {
             set(&entry, "type", "stdio".into());
         }
         set(&entry, "command", program.into());
         let args = entry.get("args").and_then(|args| args.to_serde_value()).unwrap_or_default();
-        if args[0] != "mcp" || args[1] != "start" {
+        if !args.as_array().is_some_and(|words| words.windows(2).any(|pair| pair[0] == "mcp" && pair[1] == "start")) {
             set(&entry, "args", vec!["mcp", "start"].into());
         }
         let environment = object(&entry, "env")?;

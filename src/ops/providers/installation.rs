@@ -78,7 +78,7 @@ impl Candidate {
         if is_asked {
             self.show(ctx, store.receipt(&id).ok().flatten());
         }
-        if !allowed.yes && !(is_asked && prompt::agrees(&ctx.out, &say::confirm_install(&id)).await?) {
+        if !(allowed.yes || is_asked && prompt::agrees(&ctx.out, &say::confirm_install(&id)).await?) {
             return Err(error::plugin_consent_needed());
         }
         let locked = store.lock()?;

@@ -144,7 +144,7 @@ fn receipt_of(store: &Store, id: &str) -> Result<Receipt> {
 pub async fn uninstall(ctx: &Context, id: &str, purge: bool, yes: bool) -> Result<ProviderRemoved> {
     let (settings, store) = (ctx.settings()?, Store::new(ctx.settings()?)?);
     // One whose receipt is broken can be removed, and so can the data that a plain uninstall has left.
-    if !store.is_installed(id) && !(purge && crate::plugin::manifest::is_id(id) && store.data(id).exists()) {
+    if !(store.is_installed(id) || purge && crate::plugin::manifest::is_id(id) && store.data(id).exists()) {
         receipt_of(&store, id)?;
     }
     if !yes && !ctx.out.is_interactive() {

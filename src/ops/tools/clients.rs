@@ -155,6 +155,11 @@ impl Client {
     /// Each use gives a sandbox its whole lifetime again.
     async fn reach(&self, ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
         self.check_access(id)?;
+        let is_own = locked(&self.known).get(&**id).is_some_and(|known| known.is_own);
+        // Waking would put a sandbox that its owner has put aside on a timer.
+        if !is_own {
+            sandboxes::attach(ctx, id).await?;
+        }
         let sandbox = sandboxes::connect_for(ctx, id, self.seconds(id)).await?;
         self.note(id, false, LIFETIME);
         Ok(sandbox)

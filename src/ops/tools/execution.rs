@@ -24,7 +24,7 @@ use crate::{
 const KEPT_OF_EACH_END: usize = 16 << 10;
 const TIMED_OUT: u8 = 124;
 
-/// The language, its files' ending, and what runs one. Modules are found in the working directory.
+/// The language, its files' ending, and what runs one. Packages are found in the working directory.
 const INTERPRETERS: [(&str, &str, &str); 5] = [
     ("python", "py", r#"PYTHONPATH=".${PYTHONPATH:+:$PYTHONPATH}" python3 -u"#),
     ("javascript", "js", r#"NODE_PATH="$PWD/node_modules${NODE_PATH:+:$NODE_PATH}" node"#),
@@ -35,7 +35,9 @@ const INTERPRETERS: [(&str, &str, &str); 5] = [
 
 pub async fn run_code(caller: &Caller, sandbox: &Sandbox, code: &str, language: &str, seconds: i64) -> Result<ToolRun> {
     let (_, ending, interpreter) = INTERPRETERS.iter().find(|entry| entry.0 == language).unwrap_or(&INTERPRETERS[0]);
-    let file = format!("/tmp/_abx_code_{}.{ending}", random_hex::<8>()?);
+    // Node resolves `./module` beside the script, so that goes into the home directory, as `write_file` does.
+    let place = if interpreter.contains("node") && !sandbox.is_text_only { "~" } else { "/tmp" };
+    let file = format!("{place}/_abx_code_{}.{ending}", random_hex::<8>()?);
     let mut line = format!("trap 'rm -f {file}' EXIT; ");
     // A plugin's commands need not see its files at the same paths.
     if sandbox.is_text_only {
