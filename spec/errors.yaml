@@ -184,6 +184,15 @@ E0001:
     no_default_sandbox:
       message: {en: 'This protocol version has no sessions over HTTP, so you have no default sandbox', zh: '该协议版本在 HTTP 上没有会话，因此没有默认沙箱'}
       suggestion: {en: 'Call create_sandbox, pass its sandbox_id to each tool, and end with kill_sandbox.', zh: '请先调用 create_sandbox，在每次调用中传入其 sandbox_id，最后调用 kill_sandbox。'}
+    name_ambiguous:
+      message: {en: 'Several sandboxes are named {{ name }}: {{ ids }}', zh: '有多个沙箱名为 {{ name }}：{{ ids }}'}
+      suggestion: {en: 'Give an id, or remove the others with ''abx kill ID''.', zh: '请改用 ID，或用“abx kill ID”删除多余的沙箱。'}
+    name_has_other_rules:
+      message: {en: 'Sandbox {{ name }} exists, with other network rules', zh: '沙箱 {{ name }} 已存在，但网络规则不同'}
+      suggestion: {en: 'Choose another name, or remove it first with ''abx kill''.', zh: '请换一个名称，或先用“abx kill”删除它。'}
+    sync_needs_directory:
+      message: {en: '{{ path }} is not a directory', zh: '{{ path }} 不是目录'}
+      suggestion: {en: 'Copy a single file with ''abx upload'' or ''abx download''.', zh: '单个文件请用“abx upload”或“abx download”。'}
 
 E0002:
   exit: 2
@@ -413,6 +422,12 @@ E3000:
     script_failed:
       message: {en: 'The sandbox reported: {{ reason }}', zh: '沙箱报告：{{ reason }}'}
       suggestion: {en: "Check the arguments, or look for yourself with 'abx exec'.", zh: 请检查参数，或用“abx exec”自行查看。}
+    job_lost:
+      message: {en: 'Job {{ job }} has ended and left no status', zh: '任务 {{ job }} 已结束，但没有留下退出状态'}
+      suggestion: {en: 'The sandbox was restarted or its disk was full. ''abx job logs'' has the output.', zh: '沙箱可能重启过，或磁盘已满。可用“abx job logs”查看输出。'}
+    job_not_stopped:
+      message: {en: 'Job {{ job }} still runs after SIGKILL', zh: '发送 SIGKILL 后任务 {{ job }} 仍在运行'}
+      suggestion: {en: 'It may have changed its user. ''abx kill'' ends the whole sandbox.', zh: '它可能已切换用户。“abx kill”可以终止整个沙箱。'}
 
 E3001:
   exit: 5
@@ -456,6 +471,9 @@ E3007:
     process_not_found:
       message: {en: 'Process {{ pid }} was not found', zh: '找不到进程 {{ pid }}'}
       suggestion: {en: "'abx sandbox process list' shows those that can be signalled.", zh: “abx sandbox process list”会列出可以发送信号的进程。}
+    job_not_found:
+      message: {en: 'The sandbox has no job {{ job }}', zh: '沙箱中没有任务 {{ job }}'}
+      suggestion: {en: '''abx job list'' shows them. A job started with --user needs it here too.', zh: '可用“abx job list”查看任务。用 --user 启动的任务，这里也要指定 --user。'}
 
 E4000:
   exit: 1
@@ -485,6 +503,9 @@ E4000:
     file_is_binary:
       message: {en: '{{ path }} is not UTF-8 text', zh: '{{ path }} 不是 UTF-8 文本'}
       suggestion: {en: 'Read it with the encoding base64.', zh: '请使用 base64 编码读取。'}
+    sync_kinds_differ:
+      message: {en: '{{ path }} is a directory on one side only', zh: '{{ path }} 只在一侧是目录'}
+      suggestion: {en: 'Nothing was changed. Add --delete to replace it.', zh: '未做任何更改。加上 --delete 即可替换它。'}
 
 E4001:
   exit: 4
@@ -555,6 +576,9 @@ E5001:
     sandbox_unreachable:
       message: {en: 'The sandbox cannot be reached: {{ reason }}', zh: '无法访问沙箱：{{ reason }}'}
       suggestion: {en: "It may have ended or been paused; check with 'abx info'.", zh: 它可能已结束或已暂停；请用“abx info”查看。}
+    nothing_listens:
+      message: {en: 'Nothing listens on port {{ port }} of sandbox {{ sandbox }}', zh: '沙箱 {{ sandbox }} 的 {{ port }} 端口没有程序监听'}
+      suggestion: {en: 'Start the server with ''abx job start''.', zh: '请用“abx job start”启动服务。'}
 
 E5003:
   exit: 1
@@ -720,6 +744,18 @@ E8004:
     base_is_built_in:
       message: {en: 'Template base is built in', zh: 'base 是内置模板'}
       suggestion: {en: 'It takes no room, and cannot be deleted.', zh: '它不占用空间，也不能删除。'}
+    no_url:
+      message: {en: 'Sandbox {{ sandbox }} has no URL for port {{ port }}', zh: '沙箱 {{ sandbox }} 的 {{ port }} 端口没有 URL'}
+      suggestion: {en: 'Use ''abx forward {{ sandbox }} {{ port }}''.', zh: '请使用“abx forward {{ sandbox }} {{ port }}”。'}
+    image_lacks:
+      message: {en: 'For ''{{ command }}'' the sandbox needs one of: {{ programs }}', zh: '“{{ command }}”需要沙箱中有以下程序之一：{{ programs }}'}
+      suggestion: {en: 'Install it there, or use a template that has it.', zh: '请在沙箱中安装，或换用含有它的模板。'}
+    names_not_enforced:
+      message: {en: 'Provider {{ provider }} cannot enforce rules for host names', zh: '提供方 {{ provider }} 无法按域名限制网络'}
+      suggestion: {en: 'No sandbox was created. Give --allow-host addresses or CIDR ranges.', zh: '未创建沙箱。请为 --allow-host 指定 IP 地址或 CIDR 网段。'}
+    rules_not_confirmed:
+      message: {en: 'Provider {{ provider }} did not confirm the network rules', zh: '提供方 {{ provider }} 未确认网络规则已生效'}
+      suggestion: {en: 'The sandbox was removed. Choose another provider, or leave the rules out.', zh: '沙箱已删除。请换用其他提供方，或去掉网络规则。'}
 
 E8005:
   exit: 4

@@ -168,6 +168,22 @@ function_lacks_key: {en: 'No API key is set, so the function will have none. Add
 function_may_lack_namespaces: {en: 'This provider needs Linux namespaces, which Function Compute may not allow.', zh: '该提供方需要 Linux 命名空间，函数计算可能不允许使用。'}
 stdin_left_unread: {en: 'The command got no input, since this provider cannot carry any. Add < /dev/null if it needs none.', zh: '该提供方无法传递标准输入，命令没有收到任何输入。如果不需要输入，请加上 < /dev/null。'}
 runtime_options_unused: {en: 'Local sandboxes take no size, generation or network from their template, so those options have no effect.', zh: '本地沙箱不从模板获取规格、代际或网络设置，相应的选项不起作用。'}
+upload_summary: {en: 'Uploading {{ files }} files from {{ path }}, leaving out {{ ignored }} that are ignored', zh: '正在上传 {{ path }} 中的 {{ files }} 个文件，另有 {{ ignored }} 个被忽略'}
+sandbox_kept: {en: 'Kept sandbox {{ sandbox }}. It ends after {{ seconds }} s without use.', zh: '已保留沙箱 {{ sandbox }}，闲置 {{ seconds }} 秒后会自动结束。'}
+stopped_after: {en: 'The command was stopped after {{ seconds }} s.', zh: '命令已在 {{ seconds }} 秒后被终止。'}
+variable_not_set: {en: '{{ name }} is not set here, so it is not passed on.', zh: '本机未设置 {{ name }}，因此不会传入。'}
+env_line_skipped: {en: '{{ path }}: line {{ line }} is not NAME=VALUE, and is passed over.', zh: '{{ path }}：第 {{ line }} 行不是 NAME=VALUE，已跳过。'}
+up_options_unused: {en: 'Sandbox {{ name }} exists, and keeps its own template, variables and metadata.', zh: '沙箱 {{ name }} 已存在，其模板、环境变量和元数据保持不变。'}
+job_ends_with_sandbox: {en: 'The sandbox ends in {{ seconds }} s, and the job with it. --keep-alive gives it longer.', zh: '沙箱将在 {{ seconds }} 秒后结束，任务也会随之结束。可用 --keep-alive 延长。'}
+trying_again: {en: '{{ cause }}. Trying again.', zh: '{{ cause }}。正在重试。'}
+watch_by_polling: {en: 'Changes cannot be watched ({{ cause }}), so they are looked for twice a second.', zh: '无法监听文件变化（{{ cause }}），改为每秒检查两次。'}
+name_not_synced: {en: 'Left out {{ path }}: its name is not UTF-8.', zh: '已跳过 {{ path }}：文件名不是 UTF-8。'}
+choose_local_port: {en: 'Choose another local port, as in 0:{{ port }} for any free one.', zh: '请换一个本机端口，例如 0:{{ port }} 表示任选空闲端口。'}
+egress_denied: {en: 'the sandbox''s network rules do not allow it', zh: '沙箱的网络规则不允许访问'}
+egress_guarded: {en: 'it is an address of the host or of its link, and no rule names it', zh: '这是宿主机或其链路上的地址，且没有规则明确允许'}
+egress_proxy_unusable: {en: 'the host''s proxy must be an http:// one', zh: '宿主机的代理必须是 http:// 代理'}
+egress_proxy_said: {en: 'the host''s proxy answered {{ status }}', zh: '宿主机的代理返回了 {{ status }}'}
+egress_misused: {en: 'This is a proxy. It takes CONNECT, and requests with a whole http:// URL.', zh: '这是一个代理，只接受 CONNECT 和带完整 http:// URL 的请求。'}
 
 # Parts of errors
 name_not_text: {en: 'its name is not UTF-8; give the full destination path', zh: 文件名不是 UTF-8；请给出完整的目标路径}
@@ -276,3 +292,9 @@ not_a_function_name: {en: 'write 1 to 64 letters, digits, _ or -, and start with
 not_a_multiple: {en: 'it must be a multiple of {{ step }}', zh: '必须是 {{ step }} 的倍数'}
 not_kept_by_deployer: {en: 'it has a quote, a backslash, $ or #, which Serverless Devs would change', zh: '含有引号、反斜杠、$ 或 #，Serverless Devs 会改写这些字符'}
 remote_entry: {en: 'its entry for abx has a url; remove that entry first', zh: '其中 abx 的条目含有 url，请先删除该条目'}
+not_a_network_rule: {en: 'give a host name, *.domain, an address or a CIDR range, with no scheme or port', zh: '请给出域名、*.域名、IP 地址或 CIDR 网段，不带协议和端口'}
+only_addresses_denied: {en: 'denyOut takes only addresses and CIDR ranges', zh: 'denyOut 只接受 IP 地址和 CIDR 网段'}
+not_a_variable: {en: 'write KEY=VALUE, or the name of a variable that is set here', zh: '请写成 KEY=VALUE，或给出本机已设置的变量名'}
+env_quote_open: {en: 'the quote on line {{ line }} is not closed', zh: '第 {{ line }} 行的引号没有闭合'}
+not_a_sandbox_name: {en: 'use up to 63 letters, digits, - and _, in words too short to be taken for an id', zh: '请使用不超过 63 个字母、数字、- 和 _，且不要形似 ID'}
+not_ports: {en: 'write a port, or two with a colon between them', zh: '请写一个端口，或用冒号分隔的两个端口'}

@@ -5,6 +5,7 @@
 #   dashboard                 a page about one sandbox, shown when a terminal opens
 #   extended_syntax           accepts the arguments so marked, which the E2B CLI lacks
 #   capabilities_by_template  `sandbox capabilities` reads the template's manifest, not the features
+#   address_rules_only        its network rules take addresses, and no host names
 #   scaffold                  the image that `template scaffold` starts from
 #   publisher                 where `deploy` puts an image: alibaba or image-store
 #   code_template             the template of the MCP server's sandboxes
@@ -24,6 +25,7 @@ providers:
     about: {en: Alibaba Cloud Function Compute sandboxes, zh: 阿里云函数计算沙箱}
     domain: '{region}.e2b.fc.aliyuncs.com'
     capabilities_by_template: true
+    address_rules_only: true
     publisher: alibaba
     code_template: code-interpreter-v1
     scaffold:

@@ -12,6 +12,7 @@ pub mod error;
 mod gateway;
 mod handlers;
 mod lang;
+mod network;
 mod ops;
 mod plugin;
 mod provider;

@@ -22,6 +22,7 @@ pub struct Provider {
     pub code_template: &'static str,
     pub extended_syntax: bool,
     pub capabilities_by_template: bool,
+    pub address_rules_only: bool,
     pub scaffold: ScaffoldProfile,
     pub publisher: Option<Publisher>,
 }
@@ -103,6 +104,7 @@ impl Provider {
             code_template: "base",
             extended_syntax: true,
             capabilities_by_template: false,
+            address_rules_only: false,
             scaffold: PLUGIN_SCAFFOLD,
             publisher: None,
         }))

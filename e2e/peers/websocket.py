@@ -1,4 +1,7 @@
-"""With no arguments, a WebSocket server that shouts back. With a gateway's URL and a sandbox id, its client."""
+"""With no arguments, a WebSocket server that shouts back. With a gateway's URL and a sandbox id, its client.
+
+With a port it is a server on that one, and with a ws:// URL a plain client.
+"""
 
 import socket
 import sys
@@ -27,7 +30,12 @@ def talk(gateway: str, sandbox: str) -> None:
             print(connection.recv(timeout=10))
 
 
-if len(sys.argv) > 1:
-    talk(*sys.argv[1:])
-else:
-    serve(shout, "127.0.0.1", PORT).serve_forever()
+match sys.argv[1:]:
+    case [gateway, sandbox]:
+        talk(gateway, sandbox)
+    case [url] if url.startswith("ws://"):
+        with connect(url, proxy=None) as plain:
+            plain.send("forwarded")
+            print(plain.recv(timeout=10))
+    case ports:
+        serve(shout, "127.0.0.1", int(ports[0]) if ports else PORT).serve_forever()

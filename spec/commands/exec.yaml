@@ -23,6 +23,7 @@ types:
       stderr_encoding: {type: string}
       truncated: {type: boolean, about: 'A stream passed 16 MiB, and only its start is here.'}
       reattached: {type: boolean, about: 'The connection was cut, so output may be missing.'}
+      sandbox_id: {type: 'string?', about: Only from `once --keep`.}
 
   Started:
     about: A command left running.
@@ -45,7 +46,7 @@ commands:
         选项必须写在 ID 之前，ID 之后的内容都属于命令。管道输入和输出原样传递，abx 以命令的退出状态退出。
         Ctrl-C 向命令及其子进程发送 SIGTERM，再按一次发送 SIGKILL。
     args:
-      - {name: sandbox, type: sandbox-ref, help: {en: Sandbox id, zh: 沙箱 ID}}
+      - {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
       - *command
       - {name: --background, short: b, type: flag, help: {en: Leave it running and print its pid on stderr, zh: 在后台运行，并在标准错误中输出 pid}}
       - *cwd
@@ -60,25 +61,4 @@ commands:
         handler: {function: exec.background}
         result: Started
     handler: {function: exec.foreground}
-    result: Execution
-
-  - command: once
-    profile: native
-    needs: exec.run
-    about: {en: 'Run a command in a new sandbox, then remove the sandbox', zh: 在新沙箱中运行命令，结束后删除沙箱}
-    details:
-      en: |-
-        abx exits with the command's status. The sandbox is removed however the command ends; if abx
-        itself is killed, it ends by itself within a minute.
-      zh: abx 以命令的退出状态退出。无论命令如何结束，沙箱都会被删除；即使 abx 被强制终止，沙箱也会在一分钟内自行结束。
-    args:
-      - *command
-      - {name: --template, short: t, type: template-ref, default: base, help: {en: Template or snapshot to start from, zh: 用于启动的模板或快照}}
-      - *cwd
-      - *user
-      - *env
-    examples:
-      - abx --provider local once -- sh -c 'echo hi; exit 7'
-      - abx once -t code-interpreter-v1 -- python3 --version
-    handler: {function: exec.once}
     result: Execution

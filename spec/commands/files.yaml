@@ -1,6 +1,6 @@
 # Files in a sandbox.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id, zh: 沙箱 ID}}
+  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &path {name: --path, short: p, type: remote-path, required: true, help: {en: "Path in the sandbox; relative to the user's home", zh: 沙箱中的路径；相对路径以用户主目录为起点}}
   - &files {profile: extension, needs: files.rw}
 

@@ -145,4 +145,4 @@ commands:
         Its .env has the secrets. To deploy {{ result.name }} in {{ result.region }}, follow README.md.
       zh: |-
         已将 {{ result.files | join("、") }} 写入 {{ result.directory }}。
-        其中的 .env 含有 密钥。要在 {{ result.region }} 部署 {{ result.name }}，请按照 README.md 操作。
+        其中的 .env 含有密钥。要在 {{ result.region }} 部署 {{ result.name }}，请按照 README.md 操作。

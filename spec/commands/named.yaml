@@ -1,6 +1,6 @@
 # Commands that a server in the sandbox (agent-sandbox-server) has registered.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id, zh: 沙箱 ID}}
+  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &port {name: --server-port, type: integer, min: 1, max: 65535, default: 9000, value_name: PORT, help: {en: Port of the server in the sandbox, zh: 沙箱内服务的端口}}
 
 types:

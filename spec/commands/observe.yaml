@@ -1,6 +1,6 @@
 # What a sandbox has logged and what it uses. Pinned to E2B CLI 2.20.0.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id, zh: 沙箱 ID}}
+  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &follow {name: --follow, short: f, type: flag, help: {en: Keep printing until the sandbox stops, zh: 持续输出，直到沙箱停止}}
   - &format {name: --format, type: output-format, default: pretty, help: {en: Output format, zh: 输出格式}}
 

@@ -1,6 +1,6 @@
 # The life of a sandbox. Options, stdout and exit status are those of E2B CLI 2.20.0.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id, zh: 沙箱 ID}}
+  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &not_found {404: {error: sandbox_not_found}}
   - &format {name: --format, short: f, type: output-format, default: pretty, help: {en: Output format, zh: 输出格式}}
   - &state
@@ -288,7 +288,7 @@ commands:
       en: It acts at once and asks nothing. An id that does not exist is reported, but is no failure.
       zh: 立即执行，不会询问。不存在的 ID 会给出提示，但不算失败。
     args:
-      - {name: sandboxes, type: sandbox-ref, many: true, required_unless: all, value_name: SANDBOX, help: {en: Sandbox ids, zh: 沙箱 ID}}
+      - {name: sandboxes, type: sandbox-ref, many: true, required_unless: all, value_name: SANDBOX, help: {en: Sandbox ids or names, zh: 沙箱 ID 或名称}}
       - {name: --all, short: a, type: flag, conflicts_with: sandboxes, help: {en: Kill every sandbox that the filters match, zh: 终止符合筛选条件的所有沙箱}}
       - {<<: *state, help: {en: 'With --all: states to kill, joined by commas', zh: 配合 --all：要终止的状态，以逗号分隔}}
       - {<<: *metadata, help: {en: 'With --all: only those with all of this metadata', zh: 配合 --all：只终止带有全部这些元数据的沙箱}}

@@ -1,7 +1,7 @@
 # What runs in a sandbox, and what it runs on. Everything is read from /proc, so an image needs no
 # Python, `ps` or `ss`.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id, zh: 沙箱 ID}}
+  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &pid {name: pid, type: integer, min: 1, max: 4294967295}
   - &inspects {profile: extension, needs: exec.run}
   - &manages {profile: extension, needs: process.manage}

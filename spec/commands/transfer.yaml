@@ -1,6 +1,6 @@
 # Moving files between this machine and a sandbox.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id, zh: 沙箱 ID}}
+  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
 
 types:
   Transfer:

@@ -126,6 +126,10 @@ impl Sandbox {
         Self { user: user.map(str::to_owned).or_else(|| self.user.clone()), ..self.clone() }
     }
 
+    pub fn domain(&self) -> Option<&str> {
+        self.domain.as_deref()
+    }
+
     pub fn transport(&self) -> &Transport {
         &self.transport
     }

@@ -129,6 +129,8 @@ struct Provider {
     extended_syntax: bool,
     #[serde(default)]
     capabilities_by_template: bool,
+    #[serde(default)]
+    address_rules_only: bool,
     scaffold: Scaffold,
     publisher: Option<Publisher>,
 }
@@ -155,7 +157,8 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
     const FILE: &str = "spec/providers.yaml";
     let Providers { features, plugin_scaffold, providers } = spec::read(root, FILE)?;
     let row = |id: &str, provider: &Provider| {
-        let Provider { about, code_template, extended_syntax, capabilities_by_template, .. } = provider;
+        let Provider { about, code_template, extended_syntax, capabilities_by_template, address_rules_only, .. } =
+            provider;
         let backend = match (&provider.domain, &provider.driver) {
             (Some(domain), None) => quote!(Backend::Service { domain: #domain }),
             (None, Some(driver)) => {
@@ -177,6 +180,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             scaffold: #scaffold, settings: &[#(#settings),*],
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#has),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
+            address_rules_only: #address_rules_only,
         }))
     };
     let rows = spec::entries::<Provider>("provider", providers)

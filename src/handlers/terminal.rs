@@ -1,4 +1,4 @@
-//! `create` and `connect`: a remote shell joined to the local terminal, in raw mode.
+//! `create`, `connect` and `once --tty`: a remote shell joined to the local terminal, in raw mode.
 
 use std::{
     convert::Infallible,
@@ -8,7 +8,10 @@ use std::{
 
 use crossterm::terminal;
 
-use super::stdio::{Reader, Writer};
+use super::{
+    exec::TIMED_OUT,
+    stdio::{Reader, Writer},
+};
 use crate::{
     Result,
     cli::{Context, prompt::RawMode, signals::Signals},
@@ -80,38 +83,12 @@ async fn visit(
         screen.write(&format!("Dashboard: {}\n", dashboard.replace("{sandbox}", &sandbox.id)));
     }
     screen.write(&format!("Terminal connecting to {title}\n"));
-    let defaults = [("TERM", "xterm-256color"), ("LANG", "C.UTF-8"), ("LC_ALL", "C.UTF-8")];
-    let env =
-        defaults.map(|(name, value)| (name.to_owned(), value.to_owned())).into_iter().chain(session.env).collect();
-    let args = vec!["-i".into(), "-l".into()];
-    let launch = Launch {
-        program: "/bin/bash".into(),
-        args,
-        env,
-        cwd: session.cwd,
-        terminal: Some(size()),
-        ..Launch::default()
-    };
-    let resizes = resizes()?;
-    let mut running = signals.shield(sandbox.as_user(session.user.as_deref()).start(launch)).await?;
+    let (resizes, running) = (resizes()?, signals.shield(open(sandbox, &["-i", "-l"], session)).await?);
     let handle = running.handle.clone();
-
-    let raw_mode = RawMode::enter()?;
-    let outcome = signals
-        .race(async {
-            tokio::select! {
-                status = draw(&mut running, screen) => status,
-                failed = send_keys(ctx, &handle) => failed,
-                never = follow_size(&handle, resizes) => match never {},
-                never = renewals => match never {},
-            }
-        })
-        .await;
-    // A shell that left by itself has tidied the screen; one that was killed or lost has not.
-    if !matches!(outcome, Ok(..128)) {
-        screen.write(RESET_MODES);
-    }
-    drop(raw_mode);
+    let outcome = tokio::select! {
+        outcome = join(ctx, screen, running, resizes, signals, Duration::MAX) => outcome,
+        never = renewals => match never {},
+    };
     screen.write("\n");
     if matches!(outcome, Ok(130)) {
         ctx.out.tell(&say::terminal_killed());
@@ -126,6 +103,72 @@ async fn visit(
     ctx.out.set_exit(if matches!(status, 130 | 137) { 0 } else { status });
     let result = TerminalSession { sandbox_id: sandbox.id.to_string(), exit_code: status.into() };
     if ctx.out.is_json() { ctx.out.json(&result) } else { Ok(()) }
+}
+
+/// Returns the command's status.
+pub async fn run_command(
+    ctx: &Context,
+    screen: Screen,
+    sandbox: &Sandbox,
+    command: &[String],
+    session: Session,
+    timeout: Option<Duration>,
+    signals: &mut Signals,
+) -> Result<u8> {
+    let (line, resizes) = (format!(" {}", crate::shell::command_line(command)), resizes()?);
+    let running = signals.shield(open(sandbox, &["-l", "-c", &line], session)).await?;
+    let handle = running.handle.clone();
+    let outcome = join(ctx, screen, running, resizes, signals, timeout.unwrap_or(Duration::MAX)).await;
+    if matches!(outcome, Err(_) | Ok(TIMED_OUT)) {
+        _ = tokio::time::timeout(Duration::from_secs(3), handle.signal(Signal::SIGNAL_SIGKILL)).await;
+    }
+    let status = outcome?;
+    if ctx.out.is_json() {
+        ctx.out.json(&TerminalSession { sandbox_id: sandbox.id.to_string(), exit_code: status.into() })?;
+    }
+    Ok(status)
+}
+
+async fn open(sandbox: &Sandbox, args: &[&str], session: Session) -> Result<Running> {
+    let defaults = [("TERM", "xterm-256color"), ("LANG", "C.UTF-8"), ("LC_ALL", "C.UTF-8")];
+    let env =
+        defaults.map(|(name, value)| (name.to_owned(), value.to_owned())).into_iter().chain(session.env).collect();
+    let launch = Launch {
+        program: "/bin/bash".into(),
+        args: args.iter().map(|word| (*word).into()).collect(),
+        env,
+        cwd: session.cwd,
+        terminal: Some(size()),
+        ..Launch::default()
+    };
+    sandbox.as_user(session.user.as_deref()).start(launch).await
+}
+
+/// Joins the two terminals until the remote one closes, and then puts ours back as it was.
+async fn join(
+    ctx: &Context,
+    screen: Screen,
+    mut running: Running,
+    resizes: impl AsyncFnMut(),
+    signals: &mut Signals,
+    timeout: Duration,
+) -> Result<u8> {
+    let (handle, _raw_mode) = (running.handle.clone(), RawMode::enter()?);
+    let outcome = signals
+        .race(async {
+            tokio::select! {
+                status = draw(&mut running, screen) => status,
+                failed = send_keys(ctx, &handle) => failed,
+                never = follow_size(&handle, resizes) => match never {},
+                () = tokio::time::sleep(timeout) => Ok(TIMED_OUT),
+            }
+        })
+        .await;
+    // A program that left by itself has tidied the screen; one that was killed or lost has not.
+    if matches!(outcome, Err(_) | Ok(TIMED_OUT | 128..)) {
+        screen.write(RESET_MODES);
+    }
+    outcome
 }
 
 async fn draw(running: &mut Running, screen: Screen) -> Result<u8> {
@@ -183,10 +226,10 @@ fn size() -> (u16, u16) {
 
 /// The stream that the terminal is drawn on: stderr under `--json`, whose stdout is one document.
 #[derive(Clone, Copy)]
-struct Screen(Channel);
+pub struct Screen(Channel);
 
 impl Screen {
-    fn find(ctx: &Context) -> Result<Self> {
+    pub fn find(ctx: &Context) -> Result<Self> {
         let (channel, is_terminal) = match ctx.out.is_json() {
             true => (Channel::Stderr, io::stderr().is_terminal()),
             false => (Channel::Stdout, io::stdout().is_terminal()),

@@ -41,10 +41,19 @@ while [ "$grew" ]; do
     case $family in *" $pid "*) ;; *" ${line%% *} "*) family="$family$pid "; grew=yes ;; esac
   done
 done
-[ "$family" != ' ' ] || exit 3
+[ "$family" != ' ' ] || exit "${none:-3}"
 "#;
 
 const SIGNAL_FAMILY: &str = r#"kill -s "$3" $family 2>/dev/null; exit 0"#;
+
+/// The same, and then waits `$4` tenths of a second for them to end.
+const END_FAMILY: &str = r#"
+kill -s "$3" $family 2>/dev/null
+left=$4
+for pid in $family; do
+  while [ "$left" -gt 0 ] && [ -e "/proc/$pid/cwd" ]; do sleep 0.1; left=$((left - 1)); done
+done
+"#;
 
 /// Succeeds only if every pipe of the family could be examined and none has unread bytes.
 const PIPES_ARE_EMPTY: &str = r#"
@@ -95,6 +104,17 @@ pub(crate) async fn start_line(
     let running = sandbox.as_user(session.user.as_deref()).start(launch).await?;
     let family = Family { handle: running.handle.clone(), mark };
     Ok((running, family))
+}
+
+/// One frame of such input. An empty one is EOF.
+pub(crate) fn frame(bytes: &[u8]) -> Vec<u8> {
+    [format!("{}\n", bytes.len()).as_bytes(), bytes].concat()
+}
+
+/// Signals whatever has `mark` in its environment, the pid `root` if given, and their descendants.
+pub(crate) async fn signal_marked(sandbox: &Sandbox, mark: &str, root: &str, signal: &str, tenths: i64) -> Result<()> {
+    let script = ["none=0", FIND_FAMILY, END_FAMILY].concat();
+    Script::posix(&script, &[mark, root, signal, &tenths.to_string()]).output(sandbox).await.map(drop)
 }
 
 impl Family {

@@ -24,9 +24,10 @@ pub(crate) struct Ran {
 
 /// `input` goes to its stdin, which is how a secret stays out of the process list.
 pub(crate) async fn run(mut command: Command, input: Option<&str>, see: impl FnMut(&str)) -> io::Result<Ran> {
-    let (child, _group) =
+    let (child, mut group) =
         Group::start(command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() }), Ending::Interrupt)?;
-    follow(child, input, see).await
+    // Once it has been reaped, its id may be another's.
+    follow(child, input, see).await.inspect(|_| group.leader = None)
 }
 
 /// `see` gets each line of whichever of stdout and stderr are piped.
@@ -69,7 +70,7 @@ pub(crate) struct Group {
 
 #[derive(Clone, Copy)]
 enum Ending {
-    /// As Ctrl-C does. After any other signal, Podman leaves a build's container running.
+    /// As Ctrl-C does, so that a container engine tidies up.
     Interrupt = 2,
     Kill = 9,
     Terminate = 15,
@@ -111,7 +112,26 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
+        #[cfg(target_os = "linux")]
+        if let (Ending::Interrupt, Some(leader)) = (self.ending, self.leader) {
+            kill_strays(leader as i32, leader as i32);
+        }
         self.signal(self.ending);
+    }
+}
+
+/// Kills the descendants of `parent` that have left the group. Whatever signal it gets, Podman may
+/// leave a build's container running.
+#[cfg(target_os = "linux")]
+fn kill_strays(parent: i32, group: i32) {
+    use rustix::process::{Pid, Signal, getpgid, kill_process};
+    let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let children: String = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
+    for child in children.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)) {
+        kill_strays(child.as_raw_pid(), group);
+        if getpgid(Some(child)).is_ok_and(|own| own.as_raw_pid() != group) {
+            _ = kill_process(child, Signal::KILL);
+        }
     }
 }
 

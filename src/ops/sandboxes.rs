@@ -29,11 +29,15 @@ pub(crate) async fn create(
     lifecycle: &Lifecycle,
     env: &Pairs,
 ) -> Result<types::Sandbox> {
+    submit(ctx, &request(template, lifecycle, env)?).await
+}
+
+pub(crate) fn request(template: &str, lifecycle: &Lifecycle, env: &Pairs) -> Result<types::NewSandbox> {
     let auto_pause = lifecycle.on_timeout.as_ref().map(|action| action == "pause");
     if lifecycle.auto_resume && auto_pause != Some(true) {
         return Err(error::autoresume_needs_pause());
     }
-    let request = types::NewSandbox {
+    Ok(types::NewSandbox {
         template_id: template.into(),
         timeout: Some(lifecycle.timeout.unwrap_or(LIFETIME)),
         secure: Some(true),
@@ -44,9 +48,12 @@ pub(crate) async fn create(
         metadata: None,
         network: None,
         volume_mounts: None,
-    };
-    let reply = ctx.service()?.api.create_sandbox(&request).await.map_err(|failure| match Error::from(failure) {
-        error if error.has_status(404) => error::template_not_found(template),
+    })
+}
+
+pub(crate) async fn submit(ctx: &Context, request: &types::NewSandbox) -> Result<types::Sandbox> {
+    let reply = ctx.service()?.api.create_sandbox(request).await.map_err(|failure| match Error::from(failure) {
+        error if error.has_status(404) => error::template_not_found(&request.template_id),
         error if error.code == Code::E5000 && error.status().is_some() => Error { code: Code::E2000, ..error },
         error => error,
     })?;
@@ -132,6 +139,17 @@ pub(crate) async fn while_alive<T>(ctx: &Context, id: &SandboxRef, work: impl Fu
     }
 }
 
+/// Keeps the sandbox alive, and returns if it ends all the same.
+pub(crate) async fn hold(ctx: &Context, id: &SandboxRef) -> Error {
+    loop {
+        let renewed = tokio::time::timeout(RENEWAL_INTERVAL, renew(ctx, id, LIFETIME)).await;
+        if renewed.is_ok_and(|renewed| renewed.is_err_and(|error| error.has_status(404))) {
+            return error::sandbox_not_found(id);
+        }
+        tokio::time::sleep(RENEWAL_INTERVAL).await;
+    }
+}
+
 pub(crate) fn about_sandbox(failure: impl Into<Error>, id: &SandboxRef) -> Error {
     failure.into().on_status(404, || error::sandbox_not_found(id))
 }
@@ -171,20 +189,29 @@ pub(crate) async fn renew_every(
     }
 }
 
-/// The ids that `kill --all` acts on. The filters are applied here once more, so that a server
-/// which ignores them cannot widen the set.
+/// The ids that `kill --all` acts on.
 pub async fn matching(ctx: &Context, state: &CommaList, metadata: Option<MetadataFilter>) -> Result<Vec<String>> {
-    let (api, states, filter) = (&ctx.service()?.api, state.to_string(), metadata.as_ref().map(ToString::to_string));
+    let listed = listed(ctx, &state.to_string(), metadata.as_ref()).await?;
+    let id = |sandbox: &types::ListedSandbox| sandbox.sandbox_id.parse::<SandboxRef>().map(|id| id.to_string());
+    listed.iter().map(id).collect::<Result<_, _>>().map_err(error::malformed_reply)
+}
+
+/// The filters are applied here once more, so that a server which ignores them cannot widen the set.
+pub(crate) async fn listed(
+    ctx: &Context,
+    states: &str,
+    metadata: Option<&MetadataFilter>,
+) -> Result<Vec<types::ListedSandbox>> {
+    let (api, filter) = (&ctx.service()?.api, metadata.map(ToString::to_string));
     let page = async |_, token: Option<String>| {
-        Ok(api.list_sandboxes(None, filter.as_deref(), token.as_deref(), None, None, Some(&states), None).await?)
+        Ok(api.list_sandboxes(None, filter.as_deref(), token.as_deref(), None, None, Some(states), None).await?)
     };
     let (mut listed, _) = client::pages(0, page).await?;
     listed.retain(|sandbox| {
-        state.0.iter().any(|state| state == sandbox.state.as_deref().unwrap_or("running"))
-            && metadata.as_ref().is_none_or(|filter| filter.matches(sandbox.metadata.as_ref()))
+        states.split(',').any(|state| state == sandbox.state.as_deref().unwrap_or("running"))
+            && metadata.is_none_or(|filter| filter.matches(sandbox.metadata.as_ref()))
     });
-    let id = |sandbox: &types::ListedSandbox| sandbox.sandbox_id.parse::<SandboxRef>().map(|id| id.to_string());
-    listed.iter().map(id).collect::<Result<_, _>>().map_err(error::malformed_reply)
+    Ok(listed)
 }
 
 pub async fn fork(ctx: &Context, sandbox: &SandboxRef, count: i64, timeout: i64) -> Result<Vec<Fork>> {

@@ -3,6 +3,7 @@
 
 use std::{str::FromStr, time::Duration};
 
+use super::sandboxes::Session;
 use crate::{
     Result,
     client::{
@@ -11,14 +12,14 @@ use crate::{
         process::{Channel, Event, Launch},
     },
     error, say,
-    values::RemotePath,
+    values::{Pairs, RemotePath},
 };
 
 const OUTPUT_LIMIT: usize = 64 << 20;
 const COMPLAINT_LIMIT: usize = 500;
 const PATH_MISSING: u8 = 44;
 /// Every script starts at home, and may call `missing PATH` and `gib KIBIBYTES`.
-const PRELUDE: &str = r#"cd 2>/dev/null
+const PRELUDE: &str = r#"cd 2>/dev/null || cd .
 missing() { printf '%s\n' "$1" >&2; exit 44; }
 gib() { set -- $(((${1:-0} * 100 + 524288) / 1048576)); printf '%d.%02d' $(($1 / 100)) $(($1 % 100)); }
 "#;
@@ -29,15 +30,22 @@ pub(crate) struct Script<'a> {
     shell: &'static str,
     text: &'a str,
     args: &'a [&'a str],
+    cwd: Option<String>,
+    env: Pairs,
 }
 
 impl<'a> Script<'a> {
     pub fn posix(text: &'a str, args: &'a [&'a str]) -> Self {
-        Self { shell: "/bin/sh", text, args }
+        Self { shell: "/bin/sh", text, args, cwd: Some("/".into()), env: Pairs::new() }
     }
 
     pub fn bash(text: &'a str, args: &'a [&'a str]) -> Self {
-        Self { shell: "/bin/bash", text, args }
+        Self { shell: "/bin/bash", ..Self::posix(text, args) }
+    }
+
+    /// It goes home like any other, with the session's directory in `$OLDPWD`.
+    pub fn in_session(self, session: &Session) -> Self {
+        Self { cwd: session.cwd.clone(), env: session.env.clone(), ..self }
     }
 
     pub async fn output(&self, sandbox: &Sandbox) -> Result<Vec<u8>> {
@@ -55,8 +63,14 @@ impl<'a> Script<'a> {
     pub async fn stream(&self, sandbox: &Sandbox, mut take: impl AsyncFnMut(Vec<u8>) -> Result<()>) -> Result<()> {
         let text = [PRELUDE, self.text].concat();
         let args = ["-c", &text, "abx"].iter().chain(self.args).map(|word| (*word).to_owned()).collect();
-        let launch =
-            Launch { program: self.shell.into(), args, cwd: Some("/".into()), stdin: Some(false), ..Launch::default() };
+        let launch = Launch {
+            program: self.shell.into(),
+            args,
+            cwd: self.cwd.clone(),
+            env: self.env.clone(),
+            stdin: Some(false),
+            ..Launch::default()
+        };
         let mut running = sandbox.start(launch).await?;
         let (limit, mut complaint) = (sandbox.transport().timeout() * PATIENCE, Vec::new());
         let follow = async {

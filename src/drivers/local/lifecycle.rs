@@ -12,6 +12,7 @@ use tokio::io::{AsyncWriteExt, BufReader};
 
 use super::{
     Local,
+    egress::{Certificates, Upstream},
     helper::{self, Job, Plan},
     ids::Ids,
     store::{self, CONTROL_SOCKET, RECORD, Record},
@@ -85,7 +86,17 @@ impl Local {
         let hidden = self.sandboxes.ancestors().skip(2).take(2).filter_map(|path| path.canonicalize().ok()).collect();
         let directory = self.sandboxes.join(&record.id);
         let layers = record.image.iter().flat_map(|image| &image.layers).map(|name| self.layers().join(name)).collect();
-        let plan = Plan { record: record.clone(), directory, layers, hidden, has_archive: archive.is_some(), is_new };
+        let (upstream, authorities) = (Upstream::from_environment(), Certificates::files());
+        let plan = Plan {
+            record: record.clone(),
+            directory,
+            layers,
+            hidden,
+            upstream,
+            authorities,
+            has_archive: archive.is_some(),
+            is_new,
+        };
         let mut child = helper::start(&Job::Supervise(plan.into()), record.ids, lock, archive).await?;
         let mut children = self.children.lock().unwrap_or_else(PoisonError::into_inner);
         children.retain(|_, reaping| !reaping.is_finished());

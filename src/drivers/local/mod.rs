@@ -2,6 +2,7 @@
 //! a guest that serves envd on a Unix socket. There is no daemon; the records are files.
 //! `docs/local.md` says what a sandbox can and cannot see.
 
+mod egress;
 mod guest;
 mod helper;
 mod ids;
@@ -36,6 +37,7 @@ use crate::{
     client::{ENVD_PORT, api::types},
     error,
     gateway::{DOMAIN, Described, Driver},
+    network::{EVERYWHERE, Policy, Rules},
     ops::sandboxes::LIFETIME,
     say,
     secret::random_hex,
@@ -98,7 +100,25 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
         token: Secret::random("")?,
         ids: Ids::available(),
         image: None,
+        network: Rules::default(),
     })
+}
+
+/// What cannot be enforced is refused.
+fn rules(asked: types::Network, has_internet: Option<bool>) -> Result<Rules> {
+    let beyond_us = [
+        (asked.allow_public_traffic == Some(false), "network.allowPublicTraffic"),
+        (asked.egress_proxy.is_some(), "network.egressProxy"),
+        (asked.rules.is_some_and(|rules| !rules.is_empty()), "network.rules"),
+    ];
+    if let Some((_, name)) = beyond_us.iter().find(|(is_asked, _)| *is_asked) {
+        return Err(error::feature_missing("local", name));
+    }
+    let mut rules = Rules { allow: asked.allow_out.unwrap_or_default(), deny: asked.deny_out.unwrap_or_default() };
+    if has_internet == Some(false) && !rules.deny.iter().any(|range| range == EVERYWHERE) {
+        rules.deny.push(EVERYWHERE.into());
+    }
+    Policy::new(&rules).map(|_| rules).map_err(|problem| error::invalid_request("network", problem).with_status(400))
 }
 
 impl Driver for Local {
@@ -106,14 +126,13 @@ impl Driver for Local {
         if request.volume_mounts.is_some_and(|mounts| !mounts.is_empty()) {
             return Err(error::feature_missing("local", "volumeMounts"));
         }
-        if request.network.is_some_and(|network| network.allow_public_traffic == Some(false)) {
-            return Err(error::feature_missing("local", "network.allowPublicTraffic"));
-        }
+        let network = rules(request.network.unwrap_or_default(), request.allow_internet_access)?;
         let (name, mut archive, mut _layers) = (request.template_id.clone(), None, None);
         let mut record = Record {
             auto_pause: request.auto_pause.unwrap_or(false),
             auto_resume: request.auto_resume.is_some_and(|resume| resume.enabled),
             metadata: request.metadata.unwrap_or_default(),
+            network,
             ..new_record(request.template_id, request.timeout.unwrap_or(LIFETIME))?
         };
         if self.template(&name)?.is_some() {
@@ -136,9 +155,13 @@ impl Driver for Local {
         let record = self.find(id).await?.record;
         let on_timeout = Some(if record.auto_pause { "pause" } else { "kill" }.into());
         let lifecycle = Some(types::Lifecycle { on_timeout, auto_resume: Some(record.auto_resume) });
-        let token = record.token.clone();
+        let (token, Rules { allow, deny }) = (record.token.clone(), record.network.clone());
+        let allow_internet_access = Some(!allow.is_empty() || !deny.iter().any(|range| range == EVERYWHERE));
+        let [allow_out, deny_out] = [allow, deny].map(|list| (!list.is_empty()).then_some(list));
+        let has_rules = allow_out.is_some() || deny_out.is_some();
+        let network = has_rules.then(|| types::Network { allow_out, deny_out, ..Default::default() });
         let detail = crate::gateway::detail(listed(record, guest::capacity()), token);
-        Ok(types::SandboxDetail { allow_internet_access: Some(false), lifecycle, ..detail })
+        Ok(types::SandboxDetail { allow_internet_access, network, lifecycle, ..detail })
     }
 
     async fn list(&self) -> Result<Vec<types::ListedSandbox>> {
@@ -174,9 +197,12 @@ impl Driver for Local {
         let archive = wire::save(&directory, &original, guest::ARCHIVE_ROUTE, archive).await.map_err(self.failed())?;
         let mut copies = Vec::new();
         for _ in 0..count {
-            let (metadata, env) = (original.metadata.clone(), original.env.clone());
+            let (mut metadata, env, network) =
+                (original.metadata.clone(), original.env.clone(), original.network.clone());
+            // A name belongs to one sandbox.
+            metadata.remove(crate::ops::names::NAME_KEY);
             let image = original.image.as_ref().map(images::Image::flattened);
-            let record = Record { metadata, env, image, ..new_record(original.template.clone(), seconds)? };
+            let record = Record { metadata, env, image, network, ..new_record(original.template.clone(), seconds)? };
             copies.push(match self.launch(record, Some(&archive)).await {
                 Ok(record) => types::ForkResult { sandbox: Some(access(record)), error: None },
                 Err(error) => types::ForkResult {

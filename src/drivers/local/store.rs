@@ -14,7 +14,7 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{ids::Ids, images::Image};
-use crate::{Secret, Timestamp, say, values::Pairs};
+use crate::{Secret, Timestamp, network::Rules, say, values::Pairs};
 
 pub const FORMAT: u32 = 1;
 pub const RECORD: &str = "record.json";
@@ -43,6 +43,8 @@ pub struct Record {
     pub ids: Ids,
     /// Without one it has the host's system directories.
     pub image: Option<Image>,
+    #[serde(default)]
+    pub network: Rules,
 }
 
 /// `None` where there is no whole record. One of a later format is an error, and is left alone.

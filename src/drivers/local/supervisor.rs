@@ -6,7 +6,7 @@ use std::{
     io::{self, Read, Write},
     os::unix::{
         fs::PermissionsExt,
-        net::{UnixListener, UnixStream},
+        net::{UnixDatagram, UnixListener, UnixStream},
     },
     path::{Path, PathBuf},
     time::Duration,
@@ -20,6 +20,7 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use super::{
+    egress,
     guest::{self, FREEZE, THAW},
     helper::{Plan, Report, isolating, read_line, send},
     store::{self, CONTROL_SOCKET, ENVD_SOCKET, FILES, PORTS_SOCKET, RECORD, Record},
@@ -61,7 +62,8 @@ pub enum Answer {
 struct Supervisor {
     record: Record,
     directory: PathBuf,
-    guest: Pid,
+    guest: Child,
+    proxy: Child,
     link: UnixStream,
     control: UnixListener,
     lock: File,
@@ -86,18 +88,25 @@ fn start(plan: Plan, caller: &mut Option<UnixStream>, archive: File, lock: File)
     _ = rustix::thread::set_name(c"abx-sandbox");
     fs::create_dir_all(FILES)?;
     fs::set_permissions(FILES, Permissions::from_mode(0o777))?;
+    // First, so that it stays out of the sandbox's pid namespace, and holds none of its sockets.
+    let (proxy_link, guest_proxy_link) = UnixDatagram::pair()?;
+    let Some(proxy) = sys::fork()?.map(Child) else {
+        drop((guest_proxy_link, archive, lock, caller.take()));
+        egress::main(&plan, proxy_link);
+    };
+    drop(proxy_link);
     let listen = |name| {
         _ = fs::remove_file(name);
         UnixListener::bind(name)
     };
     let (sockets, (link, guest_link)) = ([listen(ENVD_SOCKET)?, listen(PORTS_SOCKET)?], UnixStream::pair()?);
     isolating("pid namespace", sys::unshare(UnshareFlags::NEWPID))?;
-    let Some(guest) = sys::fork()? else {
+    let Some(guest) = sys::fork()?.map(Child) else {
         // The guest must hold nothing that leads out of the sandbox.
         drop((link, lock, caller.take()));
-        guest::main(plan, sockets, guest_link, archive);
+        guest::main(plan, sockets, guest_link, guest_proxy_link, archive);
     };
-    drop((sockets, guest_link, archive));
+    drop((sockets, guest_link, guest_proxy_link, archive));
     let ready = || match read_line(&link)? {
         Report::Done => {
             link.set_read_timeout(Some(PEER_PATIENCE))?;
@@ -108,8 +117,8 @@ fn start(plan: Plan, caller: &mut Option<UnixStream>, archive: File, lock: File)
         Report::BadImage(cause) => Err(io::Error::new(io::ErrorKind::InvalidData, cause)),
         Report::Failed(cause) => Err(io::Error::other(cause)),
     };
-    let control = ready().inspect_err(|_| end_guest(guest))?;
-    Ok(Supervisor { record: plan.record, directory: plan.directory, guest, link, control, lock })
+    let control = ready()?;
+    Ok(Supervisor { record: plan.record, directory: plan.directory, guest, proxy, link, control, lock })
 }
 
 impl Supervisor {
@@ -183,8 +192,7 @@ impl Supervisor {
         if !keep {
             _ = fs::remove_file(RECORD);
         }
-        drop(self.control);
-        end_guest(self.guest);
+        drop((self.control, self.guest, self.proxy));
         let name = self.directory.file_name().unwrap_or_default();
         let outcome =
             if keep { Ok(()) } else { delete_files().and_then(|()| fs::remove_dir_all(Path::new("..").join(name))) };
@@ -197,10 +205,15 @@ impl Supervisor {
     }
 }
 
-/// The guest is pid 1, so the kernel ends every process of the sandbox before it can be reaped.
-fn end_guest(guest: Pid) {
-    _ = rustix::process::kill_process(guest, Signal::KILL);
-    _ = rustix::process::waitpid(Some(guest), WaitOptions::empty());
+/// Ended when dropped. The guest is pid 1, so the kernel ends every process of the sandbox before
+/// it can be reaped.
+struct Child(Pid);
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        _ = rustix::process::kill_process(self.0, Signal::KILL);
+        _ = rustix::process::waitpid(Some(self.0), WaitOptions::empty());
+    }
 }
 
 /// In the user namespace no file of the sandbox can refuse this, whatever its owner and mode.

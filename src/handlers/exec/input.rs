@@ -13,7 +13,7 @@ use crate::{
     client::{Sandbox, Version},
     error,
     handlers::stdio::{Reader, stdin_is_piped},
-    ops::commands::{Family, Stdin},
+    ops::commands::{Family, Stdin, frame},
     say,
 };
 
@@ -76,10 +76,6 @@ async fn pump(family: &Family, stdin: Stdin) -> Result<()> {
         most = if began.elapsed() < ROUND_TRIP { most * 2 } else { most / 4 }.clamp(SMALLEST_BATCH, LARGEST_BATCH);
     }
     if stdin == Stdin::Framed { send(family, frame(&[])).await } else { family.handle.close_stdin().await }
-}
-
-fn frame(bytes: &[u8]) -> Vec<u8> {
-    [format!("{}\n", bytes.len()).as_bytes(), bytes].concat()
 }
 
 /// The call waits for as long as the command leaves its input unread, so time alone proves

@@ -1,6 +1,8 @@
-//! `exec` and `once`: a remote command joined to our standard streams, signals and exit status.
+//! `exec`, `once` and `job logs`: a remote command joined to our standard streams, signals and exit status.
 
 mod input;
+mod job_log;
+mod once;
 mod output;
 
 use std::time::{Duration, Instant};
@@ -21,16 +23,19 @@ use crate::{
     },
     ops::{
         commands::{Family, Stdin, start_line},
-        sandboxes::{self, LIFETIME, Lifecycle, Session},
+        egress::Egress,
+        errand::Errand,
+        jobs::JobRef,
+        sandboxes::{self, LIFETIME, Session},
+        variables::Variables,
     },
     results::Started,
     say,
     shell::command_line,
-    values::{Pairs, SandboxRef, TemplateRef},
+    values::SandboxRef,
 };
 
-/// Seconds that `once` holds its sandbox at a time, and so the longest that one outlives abx.
-const LEASE: i64 = 60;
+pub const TIMED_OUT: u8 = 124;
 /// How long a command gets to obey one signal before the next step.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -42,23 +47,25 @@ pub async fn foreground(ctx: &Context, sandbox: &SandboxRef, command: &[String],
         ctx.out.warn(say::option_after_id(word.split('=').next().unwrap_or(word)));
     }
     let sandbox = sandboxes::connect(ctx, sandbox).await?;
-    attend(ctx, &sandbox, command, &session, LIFETIME, &mut Signals::listen()?).await
+    let mut signals = Signals::listen()?;
+    tokio::select! {
+        status = attend(ctx, &sandbox, command, &session, Terms::default(), &mut signals) => status.map(|status| ctx.out.set_exit(status)),
+        never = sandboxes::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
+    }
 }
 
-pub async fn once(ctx: &Context, template: &TemplateRef, command: &[String], session: Session) -> Result<()> {
-    let (service, mut signals) = (ctx.service()?, Signals::listen()?);
-    let lease = Lifecycle { timeout: Some(LEASE), ..Lifecycle::default() };
-    let created = signals.shield(sandboxes::create(ctx, template, &lease, &Pairs::new())).await?;
-    let sandbox = service.sandbox(&created)?;
-    let outcome = match signals.check() {
-        Ok(()) => attend(ctx, &sandbox, command, &session, LEASE, &mut signals).await,
-        interrupted => interrupted,
-    };
-    let removal = signals.shield(async { Ok(service.api.kill_sandbox(&sandbox.id).await?) }).await;
-    if let Some(cause) = removal.err().filter(|error| !error.has_status(404)) {
-        ctx.out.warn(say::removal_failed(&sandbox.id, cause));
-    }
-    outcome
+pub async fn once(
+    ctx: &Context,
+    command: &[String],
+    errand: Errand,
+    variables: Variables,
+    egress: Egress,
+) -> Result<()> {
+    once::run(ctx, command, &errand, variables.read(ctx)?, &egress).await
+}
+
+pub async fn job_logs(ctx: &Context, job: JobRef, follow: bool) -> Result<()> {
+    job_log::print(ctx, &job, follow).await
 }
 
 pub async fn background(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
@@ -105,15 +112,22 @@ enum Ending {
     Abandoned(Error),
 }
 
-/// Runs the command to its end, and makes its status ours.
+#[derive(Default)]
+struct Terms {
+    timeout: Option<Duration>,
+    /// In the JSON result.
+    names_sandbox: bool,
+}
+
+/// Runs the command to its end, and returns the status to exit with.
 async fn attend(
     ctx: &Context,
     sandbox: &Sandbox,
     command: &[String],
     session: &Session,
-    lease: i64,
+    terms: Terms,
     signals: &mut Signals,
-) -> Result<()> {
+) -> Result<u8> {
     let (stdin, mut sink, began) = (input::choose(ctx, sandbox), Sink::new(ctx)?, Instant::now());
     let is_open = std::cell::Cell::new(false);
     let mut refusal = std::pin::pin!(input::refuse(sandbox, &is_open));
@@ -129,22 +143,35 @@ async fn attend(
             Err(error) => error,
         }
     };
+    let is_late = std::cell::Cell::new(false);
+    let enforce = async {
+        tokio::time::sleep(terms.timeout.unwrap_or(Duration::MAX)).await;
+        is_late.set(true);
+        for signal in [Signal::SIGNAL_SIGTERM, Signal::SIGNAL_SIGKILL] {
+            _ = tokio::time::timeout(PATIENCE, stop(ctx, &family, signal).then(|()| std::future::pending::<()>()))
+                .await;
+        }
+    };
     let ending = tokio::select! {
         biased;
         error = forward_signals(ctx, &family, signals) => Ending::Abandoned(error),
         error = feed => Ending::InputFailed(error),
-        never = sandboxes::keep_alive(ctx, &sandbox.id, lease) => match never {},
+        () = enforce => Ending::Exited(TIMED_OUT),
         ending = relay(&mut running, &mut sink) => ending,
     };
     match ending {
         Ending::Exited(status) => {
-            signals.race(sink.finish(ctx, status, began.elapsed(), running.reattached)).await?;
+            let (status, kept) =
+                (if is_late.get() { TIMED_OUT } else { status }, terms.names_sandbox.then_some(&*sandbox.id));
+            signals.race(sink.finish(ctx, status, began.elapsed(), running.reattached, kept)).await?;
+            if let Some(limit) = terms.timeout.filter(|_| is_late.get()) {
+                ctx.out.tell(&say::stopped_after(limit.as_secs()));
+            }
             if is_open.get() {
                 ctx.out.warn(say::stdin_left_unread());
             }
             // Success cannot be vouched for when output may be missing.
-            ctx.out.set_exit(if running.reattached && status == 0 { 125 } else { status });
-            Ok(())
+            Ok(if running.reattached && status == 0 { 125 } else { status })
         }
         Ending::OutputFailed(error) => signals.race(wind_down(ctx, &family, &mut running)).await.and(Err(error)),
         Ending::InputFailed(error) => {

@@ -17,7 +17,7 @@ pub enum Sink {
 #[derive(Default)]
 pub struct Capture {
     bytes: Vec<u8>,
-    truncated: bool,
+    pub truncated: bool,
 }
 
 impl Sink {
@@ -50,7 +50,14 @@ impl Sink {
         if let Self::Streams(writer) = self { writer.finish().await } else { Ok(()) }
     }
 
-    pub async fn finish(self, ctx: &Context, status: u8, took: Duration, reattached: bool) -> Result<()> {
+    pub async fn finish(
+        self,
+        ctx: &Context,
+        status: u8,
+        took: Duration,
+        reattached: bool,
+        kept: Option<&str>,
+    ) -> Result<()> {
         let Self::Document(captures) = self else { return self.flush().await };
         let truncated = captures.iter().any(|capture| capture.truncated);
         let [(stdout, stdout_encoding), (stderr, stderr_encoding)] = captures.map(Capture::encode);
@@ -63,12 +70,13 @@ impl Sink {
             stderr_encoding: stderr_encoding.into(),
             truncated,
             reattached,
+            sandbox_id: kept.map(String::from),
         })
     }
 }
 
 impl Capture {
-    fn encode(self) -> (String, &'static str) {
+    pub fn encode(self) -> (String, &'static str) {
         match str::from_utf8(&self.bytes) {
             Ok(text) => (text.into(), "utf-8"),
             // Only our own cut has split the last character.

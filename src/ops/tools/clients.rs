@@ -225,7 +225,7 @@ impl Caller {
     ) -> Result<(T, Option<String>)> {
         let (client, is_throwaway) = (&self.client, id.is_none() && !self.client.has_session);
         let (sandbox, notice) = match id {
-            Some(id) => (client.reach(ctx, &id).await?, None),
+            Some(id) => (client.reach(ctx, &crate::ops::names::resolve(ctx, &id).await?).await?, None),
             None if is_throwaway => {
                 (client.create(ctx, None, LIFETIME, &Pairs::new()).await?, Some(say::sandbox_was_throwaway()))
             }

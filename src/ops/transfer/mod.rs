@@ -1,12 +1,13 @@
 //! `upload` and `download`. Whatever moves is first put down under a temporary name, and takes
 //! its place only when it is complete.
 
-mod access;
-mod file;
-mod pack;
+pub mod access;
+pub mod file;
+pub mod ignores;
+pub mod pack;
 mod plain;
 pub mod staging;
-mod tree_down;
+pub mod tree_down;
 mod tree_up;
 
 use std::{io, path::Path, time::Duration};
@@ -31,23 +32,46 @@ const CHUNK: usize = 256 << 10;
 
 pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remote: &RemotePath) -> Result<Transfer> {
     let local = &standard_stream(local, "/dev/stdin");
-    let metadata = local.metadata().map_err(|cause| match cause.kind() {
+    let (is_directory, sandbox) = (inspect(local)?.is_dir(), sandboxes::attach(ctx, sandbox).await?);
+    let work = async {
+        match is_directory {
+            true => send_tree(ctx, &sandbox, &pack::Tree::read(ctx, local)?, remote).await,
+            false => send_file(ctx, &sandbox, local, remote).await,
+        }
+    };
+    sandboxes::while_alive(ctx, &sandbox.id, work).await
+}
+
+pub(crate) fn inspect(local: &LocalPath) -> Result<std::fs::Metadata> {
+    local.metadata().map_err(|cause| match cause.kind() {
         io::ErrorKind::NotFound => error::local_path_missing(local),
         _ => local_error(local)(cause),
-    })?;
-    let sandbox = sandboxes::attach(ctx, sandbox).await?;
-    let name = temporary_name()?;
-    if metadata.is_dir() {
-        let (tree, scratch) = (pack::Tree::read(ctx, local)?, remote.join(&name));
-        if sandbox.is_text_only {
-            let work = plain::send(ctx, &sandbox, &tree, remote, ctx.out.progress(say::uploading()));
-            let files = supervise(ctx, &sandbox, remote, None, work).await? as i64;
-            return Ok(Transfer { destination: remote.to_string(), directory: true, files });
-        }
-        let work = tree_up::send(&sandbox, &tree, remote, &scratch, ctx.out.progress(say::uploading()));
-        supervise(ctx, &sandbox, remote, Some(&scratch), work).await?;
-        return Ok(Transfer { destination: remote.to_string(), directory: true, files: tree.files() as i64 });
-    }
+    })
+}
+
+pub(crate) async fn send_tree(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    tree: &pack::Tree,
+    remote: &RemotePath,
+) -> Result<Transfer> {
+    let (scratch, progress) = (remote.join(&temporary_name()?), ctx.out.progress(say::uploading()));
+    let files = if sandbox.is_text_only {
+        supervise(sandbox, remote, None, plain::send(ctx, sandbox, tree, remote, progress)).await?
+    } else {
+        supervise(sandbox, remote, Some(&scratch), tree_up::send(sandbox, tree, remote, &scratch, progress)).await?;
+        tree.files()
+    };
+    Ok(Transfer { destination: remote.to_string(), directory: true, files: files as i64 })
+}
+
+pub(crate) async fn send_file(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    local: &LocalPath,
+    remote: &RemotePath,
+) -> Result<Transfer> {
+    let (metadata, name) = (inspect(local)?, temporary_name()?);
     let into_directory = remote.ends_with('/')
         || sandbox.stat(remote).await.map_err(about_path(remote))?.is_some_and(|entry| entry.is_dir());
     let destination = match local.file_name() {
@@ -57,22 +81,30 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
         _ => remote.clone(),
     };
     let scratch = destination.sibling(&name);
-    let work = file::send(&sandbox, local, &metadata, &destination, &scratch, ctx.out.progress(say::uploading()));
-    supervise(ctx, &sandbox, &destination, Some(&scratch), work).await?;
+    let work = file::send(sandbox, local, &metadata, &destination, &scratch, ctx.out.progress(say::uploading()));
+    supervise(sandbox, &destination, Some(&scratch), work).await?;
     Ok(Transfer { destination: destination.to_string(), directory: false, files: 1 })
 }
 
 pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, local: &LocalPath) -> Result<Transfer> {
     let sandbox = sandboxes::attach(ctx, sandbox).await?;
-    let (entry, local) = (files::existing(&sandbox, remote).await?, &standard_stream(local, "/dev/stdout"));
+    sandboxes::while_alive(ctx, &sandbox.id, fetch(ctx, &sandbox, remote, local)).await
+}
+
+pub(crate) async fn fetch(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    remote: &RemotePath,
+    local: &LocalPath,
+) -> Result<Transfer> {
+    let (entry, local) = (files::existing(sandbox, remote).await?, &standard_stream(local, "/dev/stdout"));
     if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| local.as_path() == Path::new(name)) {
         ctx.out.leave_stdout_to_data();
     }
     let progress = ctx.out.progress(say::downloading(remote));
     if entry.is_dir() {
         let files =
-            supervise(ctx, &sandbox, remote, None, tree_down::fetch(&sandbox, remote, entry.mode, local, progress))
-                .await?;
+            supervise(sandbox, remote, None, tree_down::fetch(sandbox, remote, entry.mode, local, progress)).await?;
         return Ok(Transfer { destination: local.to_string(), directory: true, files: files as i64 });
     }
     // The name is the one that the user typed, never one that the sandbox chose.
@@ -80,7 +112,7 @@ pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, 
         Some(name) if local.is_dir() || local.to_string().ends_with(std::path::is_separator) => local.join(name),
         _ => local.to_path_buf(),
     };
-    supervise(ctx, &sandbox, remote, None, file::fetch(&sandbox, remote, &entry, &destination, progress)).await?;
+    supervise(sandbox, remote, None, file::fetch(sandbox, remote, &entry, &destination, progress)).await?;
     Ok(Transfer { destination: destination.display().to_string(), directory: false, files: 1 })
 }
 
@@ -88,15 +120,14 @@ fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {
     if path.as_os_str() == "-" { LocalPath(stream.into()) } else { path.clone() }
 }
 
-/// Keeps the sandbox alive during `work`, and tidies up after a failure or a signal.
+/// Tidies up after a failure or a signal.
 async fn supervise<T>(
-    ctx: &Context,
     sandbox: &Sandbox,
     remote: &RemotePath,
     scratch: Option<&RemotePath>,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let outcome = Signals::listen()?.race(sandboxes::while_alive(ctx, &sandbox.id, work)).await;
+    let outcome = Signals::listen()?.race(work).await;
     if let (Err(_), Some(scratch)) = (&outcome, scratch) {
         discard(sandbox, scratch).await;
     }
@@ -119,7 +150,7 @@ fn temporary_name() -> Result<String> {
 }
 
 /// The nine permission bits, or what stands in for them on a system that has none.
-fn mode_of(metadata: &std::fs::Metadata) -> u32 {
+pub(crate) fn mode_of(metadata: &std::fs::Metadata) -> u32 {
     #[cfg(unix)]
     return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o777;
     #[cfg(not(unix))]

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use tar::{EntryType, Header, HeaderMode};
 use tokio::sync::mpsc;
 
-use super::{CHUNK, local_error, mode_of};
+use super::{CHUNK, ignores::Ignores, local_error, mode_of};
 use crate::{
     Result,
     cli::{Context, Progress},
@@ -98,16 +98,38 @@ pub struct Tree {
 
 impl Tree {
     pub fn read(ctx: &Context, root: &Path) -> Result<Self> {
-        let mut entries = Vec::new();
-        for entry in walkdir::WalkDir::new(root).min_depth(1) {
-            let (metadata, path) =
-                entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))).map_err(|cause| {
-                    error::local_file_failed(cause.path().unwrap_or(root).display(), error::root_cause(&cause))
-                })?;
-            if metadata.is_file() || metadata.is_dir() || metadata.is_symlink() {
-                entries.push((path.strip_prefix(root).unwrap_or(&path).to_owned(), metadata));
-            } else {
-                ctx.out.warn(say::special_file_skipped(path.display()));
+        Self::walk(root, |_, _| Ok(true), |path| ctx.out.warn(say::special_file_skipped(path.display())))
+    }
+
+    /// Also returns what it has left out, and adds the ignore files that it meets to `ignores`.
+    pub fn read_unless(ctx: &Context, root: &Path, ignores: &mut Ignores) -> Result<(Self, Vec<PathBuf>)> {
+        let mut left_out = Vec::new();
+        ignores.read_directory(root, Path::new(""))?;
+        let is_wanted = |name: &Path, is_directory| {
+            if ignores.matches(name, is_directory) {
+                left_out.push(name.to_owned());
+                return Ok(false);
+            }
+            if is_directory { ignores.read_directory(root, name).map(|()| true) } else { Ok(true) }
+        };
+        let tree = Self::walk(root, is_wanted, |path| ctx.out.info(say::special_file_skipped(path.display())))?;
+        Ok((tree, left_out))
+    }
+
+    fn walk(root: &Path, mut is_wanted: impl FnMut(&Path, bool) -> Result<bool>, skip: impl Fn(&Path)) -> Result<Self> {
+        let failed = |cause: walkdir::Error| {
+            error::local_file_failed(cause.path().unwrap_or(root).display(), error::root_cause(&cause))
+        };
+        let (mut entries, mut walk) = (Vec::new(), walkdir::WalkDir::new(root).min_depth(1).into_iter());
+        while let Some(entry) = walk.next().transpose().map_err(failed)? {
+            let (name, kind) = (entry.path().strip_prefix(root).unwrap_or(entry.path()), entry.file_type());
+            match is_wanted(name, kind.is_dir())? {
+                false if kind.is_dir() => walk.skip_current_dir(),
+                false => {}
+                true if kind.is_file() || kind.is_dir() || kind.is_symlink() => {
+                    entries.push((name.to_owned(), entry.metadata().map_err(failed)?));
+                }
+                true => skip(entry.path()),
             }
         }
         Ok(Self { root: root.into(), entries: entries.into() })

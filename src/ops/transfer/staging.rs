@@ -3,6 +3,7 @@
 //! tree then moves into the destination, whose own links are not followed either.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io::{self, Read},
     path::{Component, Path, PathBuf},
@@ -27,6 +28,7 @@ pub struct Staging {
     files: usize,
     entries: usize,
     made_destination: bool,
+    only: Option<HashSet<PathBuf>>,
 }
 
 /// Removes the staging directory when dropped.
@@ -55,7 +57,15 @@ impl Staging {
             return Err(error::local_file_failed(destination.display(), say::kinds_differ()));
         }
         create_directory(&root, 0o700).map_err(local_error(destination))?;
-        Ok(Self { destination: destination.into(), root, links: Vec::new(), files: 0, entries: 0, made_destination })
+        Ok(Self {
+            destination: destination.into(),
+            root,
+            links: Vec::new(),
+            files: 0,
+            entries: 0,
+            made_destination,
+            only: None,
+        })
     }
 
     pub fn sweeper(&self) -> Sweeper {
@@ -106,6 +116,11 @@ impl Staging {
         Ok(())
     }
 
+    /// An archive may then hold no other name.
+    pub fn take_only(&mut self, names: HashSet<PathBuf>) {
+        self.only = Some(names);
+    }
+
     /// Devices and pipes are left out.
     pub fn add_archive(&mut self, archive: impl Read, at: impl Fn(&Path)) -> Result<()> {
         let allowance = std::cell::Cell::new(LARGEST_HEADERS);
@@ -117,6 +132,9 @@ impl Staging {
                 (entry.path_bytes().into_owned(), entry.link_name_bytes().unwrap_or_default().into_owned());
             let (name, target, header) = (path_of(&name), path_of(&target), entry.header());
             let (mode, modified) = (header.mode().unwrap_or(0o644), header.mtime().unwrap_or_default());
+            if self.only.as_ref().is_some_and(|only| !only.contains(name)) {
+                return Err(error::unsafe_entry(name.display()));
+            }
             at(name);
             match header.entry_type() {
                 EntryType::Directory => self.add_directory(name, mode)?,
@@ -230,7 +248,7 @@ use std::os::unix::fs::symlink as create_link;
 #[cfg(windows)]
 use std::os::windows::fs::symlink_file as create_link;
 
-pub(super) fn path_of(bytes: &[u8]) -> &Path {
+pub fn path_of(bytes: &[u8]) -> &Path {
     #[cfg(unix)]
     return Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes));
     // A name that Windows cannot spell becomes one that is refused.

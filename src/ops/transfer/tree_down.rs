@@ -59,7 +59,7 @@ pub async fn fetch(
     // The thread that unpacks may outlast a signal; the directory must not.
     let _sweeper = staging.sweeper();
     if access.has_tar {
-        staging = unpack(sandbox, remote, staging, progress).await?;
+        staging = unpack(sandbox, Script::posix(PACK, &[remote]), staging, progress).await?;
     } else {
         let links = format!("/tmp/{}", temporary_name()?);
         let outcome = fetch_files(sandbox, remote, &links, &mut staging, &progress).await;
@@ -69,7 +69,13 @@ pub async fn fetch(
     staging.commit()
 }
 
-async fn unpack(sandbox: &Sandbox, remote: &str, mut staging: Staging, progress: Progress) -> Result<Staging> {
+/// `script` prints an archive.
+pub(crate) async fn unpack(
+    sandbox: &Sandbox,
+    script: Script<'_>,
+    mut staging: Staging,
+    progress: Progress,
+) -> Result<Staging> {
     let (sender, mut receiver) = tokio::sync::mpsc::channel::<io::Result<Bytes>>(16);
     let mut archive = SyncIoBridge::new(StreamReader::new(futures::stream::poll_fn(move |cx| receiver.poll_recv(cx))));
     let shown = progress.clone();
@@ -85,7 +91,7 @@ async fn unpack(sandbox: &Sandbox, remote: &str, mut staging: Staging, progress:
         refused = sender.send(Ok(bytes.into())).await.is_err();
         if refused { Err(error::stream_ended_early()) } else { Ok(()) }
     };
-    let packed = Script::posix(PACK, &[remote]).stream(sandbox, pass_on).await;
+    let packed = script.stream(sandbox, pass_on).await;
     drop(sender);
     let unpacked = unpacking.await.map_err(error::system_failure)?;
     // The side that failed first has the cause.

@@ -18,7 +18,7 @@ use std::{
     fs::File,
     io,
     net::{Ipv4Addr, Ipv6Addr},
-    os::unix::net::{UnixListener, UnixStream},
+    os::unix::net::{UnixDatagram, UnixListener, UnixStream},
     path::PathBuf,
     sync::{Arc, Mutex},
 };
@@ -44,6 +44,7 @@ use tokio::{
 use self::freeze::Frozen;
 pub use self::observe::{Capacity, capacity};
 use super::{
+    egress::{self, Certificates},
     helper::{Plan, Report, isolating, send},
     ids::Ids,
     images::Image,
@@ -85,6 +86,8 @@ const KEPT: CapabilitySet = CapabilitySet::CHOWN
 pub struct Guest {
     token: Secret,
     env: Pairs,
+    /// For the proxy and the host's certificates. Unlike `env`, they are no part of a snapshot.
+    network_env: Pairs,
     ids: Ids,
     image: Option<Image>,
     mount_points: Vec<PathBuf>,
@@ -96,12 +99,14 @@ pub struct Guest {
     changes: Arc<tokio::sync::RwLock<()>>,
 }
 
-pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archive: File) -> ! {
+pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, proxy: UnixDatagram, archive: File) -> ! {
+    let certificates = Certificates::read(&plan.authorities, plan.record.image.is_some());
     let started = confine(&plan, Some(archive).filter(|_| plan.has_archive)).and_then(|mount_points| {
-        Ok((mount_points, tokio::runtime::Builder::new_current_thread().enable_all().build()?))
+        let network_env = egress::open(&proxy)?.into_iter().chain(certificates.install()).collect();
+        Ok((mount_points, network_env, tokio::runtime::Builder::new_current_thread().enable_all().build()?))
     });
     match started {
-        Ok((mount_points, runtime)) => {
+        Ok((mount_points, network_env, runtime)) => {
             let record = plan.record;
             let own =
                 [("E2B_SANDBOX", "true".into()), ("E2B_SANDBOX_ID", record.id), ("E2B_TEMPLATE_ID", record.template)];
@@ -109,6 +114,7 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archiv
             let guest = Guest {
                 token: record.token,
                 env: own.into_iter().chain(record.env).collect(),
+                network_env,
                 ids: record.ids,
                 image: record.image,
                 mount_points,
@@ -118,7 +124,7 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, archiv
                 freezer: Default::default(),
                 changes: Default::default(),
             };
-            _ = runtime.block_on(serve(guest.into(), sockets, link));
+            _ = runtime.block_on(serve(guest.into(), sockets, link, proxy));
             std::process::exit(0)
         }
         Err(error) => _ = send(&mut link, &Report::from(error)),
@@ -165,10 +171,16 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
 }
 
 /// Returns when the supervisor has gone.
-async fn serve(guest: Arc<Guest>, sockets: [UnixListener; 2], mut link: UnixStream) -> io::Result<()> {
+async fn serve(
+    guest: Arc<Guest>,
+    sockets: [UnixListener; 2],
+    mut link: UnixStream,
+    proxy: UnixDatagram,
+) -> io::Result<()> {
     let [envd, ports] =
         sockets.map(|socket| socket.set_nonblocking(true).and_then(|()| tokio::net::UnixListener::from_std(socket)));
     tokio::spawn(guest.processes.reaper()?);
+    tokio::spawn(log_refusals(guest.clone(), proxy));
     if let Some(image) = &guest.image
         && let Err(cause) = boot::run(&guest, image).await
     {
@@ -228,6 +240,15 @@ async fn obey(guest: &Arc<Guest>, mut link: tokio::net::UnixStream) -> io::Resul
             serde_json::json!({}),
         );
         link.write_u8(order).await?;
+    }
+}
+
+async fn log_refusals(guest: Arc<Guest>, proxy: UnixDatagram) -> io::Result<()> {
+    proxy.set_nonblocking(true)?;
+    let (proxy, mut line) = (tokio::net::UnixDatagram::from_std(proxy)?, [0; 2048]);
+    loop {
+        let length = proxy.recv(&mut line).await?;
+        guest.observer.log("network", "", serde_json::from_slice(&line[..length]).unwrap_or_default());
     }
 }
 

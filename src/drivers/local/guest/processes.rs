@@ -133,7 +133,13 @@ impl Guest {
             let end = |index: usize| {
                 plumbing.theirs[index].as_ref().map_or(Ok(Stdio::null()), |end| end.try_clone().map(Stdio::from))
             };
-            command.envs(&self.env).envs(&config.envs).stdin(end(0)?).stdout(end(1)?).stderr(end(2)?);
+            command
+                .envs(&self.network_env)
+                .envs(&self.env)
+                .envs(&config.envs)
+                .stdin(end(0)?)
+                .stdout(end(1)?)
+                .stderr(end(2)?);
             sys::start_in_own_session(&mut command, user.credentials.clone(), size.is_some());
             command.spawn().map(|child| child.id())
         };

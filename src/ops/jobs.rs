@@ -1,0 +1,212 @@
+//! Commands that are left running. envd drops what nobody reads, so each has a directory in its
+//! user's home, with its `command`, `log`, `pids` and at last its `status`.
+
+use std::time::Duration;
+
+use super::{
+    commands,
+    sandboxes::{self, LIFETIME, Session},
+    scripts::{self, Script},
+    variables::Variables,
+};
+use crate::{
+    Error, Result, Timestamp,
+    cli::Context,
+    client::Sandbox,
+    error::{self, Code},
+    results::{Job, StartedJob},
+    say,
+    secret::random_hex,
+    shell::command_line,
+    values::SandboxRef,
+};
+
+pub const RUNNING: &str = "running";
+const MARK: &str = "ABX_JOB_ID";
+const MOST_FAILURES: u32 = 8;
+/// Tenths of a second that a job gets to obey a signal.
+const GRACE: i64 = 50;
+/// The same, for one script that waits. If we are gone, it does not stay for longer.
+const ROUND: i64 = 200;
+
+/// `$1` is the id and `$2` the line. The keeper, which notes the status, is a subshell and so has
+/// the id in its own command line. `set -m` leaves it SIGINT, and gives it a process group.
+const START: &str = r#"
+set -e
+job=$PWD/.abx-jobs/$1
+(umask 077; mkdir -p "$job")
+cd "$OLDPWD"
+printf %s "$2" >"$job/command"; : >"$job/log"
+shell=$(command -v bash || echo /bin/sh)
+set +e; { set -m; } 2>/dev/null
+(
+  set +m
+  ABX_JOB_ID=$1 /bin/sh -c 'echo "$PPID $$ $(date +%s)" >"$0.new" && mv "$0.new" "$0" && exec "$@"' "$job/pids" "$shell" -l -c "$2" >>"$job/log" 2>&1
+  echo $? >"$job/status.new" && mv "$job/status.new" "$job/status"
+) </dev/null >/dev/null 2>&1 &
+set +m
+until [ -e "$job/pids" ]; do kill -0 $! 2>/dev/null || [ -e "$job/pids" ] || { cat "$job/log" >&2; exit 1; }; sleep 0.01; done
+"#;
+
+/// A pid alone proves nothing: the sandbox may have started again from its files.
+const COMMON: &str = r#"
+cd .abx-jobs 2>/dev/null || exit 0
+runs() { [ ! -e "$1/status" ] && read -r keeper _ <"$1/pids" && grep -qsF -e "$1" "/proc/$keeper/cmdline"; }
+"#;
+
+/// Waits `$2` tenths of a second for the job `$1` to end. Without `$1` it lists all.
+const DESCRIBE: &str = r#"
+for job in ${1:-*}; do
+  [ -e "$job/pids" ] || continue
+  left=$2
+  while state=lost && runs "$job" && state=running && [ "$left" -gt 0 ]; do sleep 0.1; left=$((left - 1)); done
+  status=; [ ! -e "$job/status" ] || { read -r status <"$job/status"; state=exited; }
+  read -r _ pid started <"$job/pids"
+  printf '%s\t' "$job" "$state" "$status" "$pid" "$started"; tr '\n' '\0' <"$job/command"; echo
+done
+"#;
+
+/// From the offset `$2`, and for `$3` tenths of a second while the job runs.
+const READ: &str = r#"
+offset=$2 left=$3
+while :; do
+  size=$(wc -c <"$1/log") || exit
+  if [ "$size" -gt "$offset" ]; then
+    tail -c "+$((offset + 1))" "$1/log" 2>/dev/null | head -c "$((size - offset))" || exit
+    offset=$size
+  fi
+  [ "$left" -gt 0 ] && runs "$1" || exit 0
+  sleep 0.1; left=$((left - 1))
+done
+"#;
+
+pub struct JobRef {
+    pub sandbox: SandboxRef,
+    pub job: String,
+    pub user: Option<String>,
+}
+
+impl JobRef {
+    pub(crate) async fn reach(&self, ctx: &Context) -> Result<Sandbox> {
+        if self.job.is_empty() || !self.job.chars().all(|c| c.is_ascii_alphanumeric()) {
+            return Err(error::job_not_found(&self.job));
+        }
+        usable(ctx, sandboxes::attach(ctx, &self.sandbox).await?, self.user.as_deref())
+    }
+}
+
+fn usable(ctx: &Context, sandbox: Sandbox, user: Option<&str>) -> Result<Sandbox> {
+    if sandbox.is_text_only {
+        Err(error::feature_missing(ctx.provider()?.id, "job"))
+    } else {
+        Ok(sandbox.as_user(user))
+    }
+}
+
+pub async fn start(
+    ctx: &Context,
+    sandbox: &SandboxRef,
+    command: &[String],
+    cwd: Option<String>,
+    user: Option<String>,
+    variables: Variables,
+    keep_alive: Option<i64>,
+) -> Result<StartedJob> {
+    let session = Session { user: None, cwd, env: variables.read(ctx)? };
+    let sandbox = sandboxes::connect_for(ctx, sandbox, keep_alive.unwrap_or(LIFETIME)).await?;
+    let (sandbox, id, line) = (usable(ctx, sandbox, user.as_deref())?, random_hex::<4>()?, command_line(command));
+    // bash would take such a line for options of its own.
+    let line = if line.starts_with(['-', '+']) { format!(" {line}") } else { line };
+    Script::bash(START, &[&id, &line]).in_session(&session).output(&sandbox).await?;
+    if ctx.out.is_interactive()
+        && let Ok(Some(end)) = sandboxes::describe(ctx, &sandbox.id).await.map(|detail| detail.end_at)
+    {
+        ctx.out.tell(&say::job_ends_with_sandbox(end.time_left().as_secs()));
+    }
+    Ok(StartedJob { job_id: id, sandbox_id: sandbox.id.to_string() })
+}
+
+pub async fn list(ctx: &Context, sandbox: &SandboxRef, user: Option<String>) -> Result<Vec<Job>> {
+    let sandbox = usable(ctx, sandboxes::attach(ctx, sandbox).await?, user.as_deref())?;
+    Ok(look(&sandbox, "", 0).await?.into_iter().map(|(job, _)| job).collect())
+}
+
+/// Each with the pid of its command.
+async fn look(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<Vec<(Job, u32)>> {
+    let lines = scripts::lines(sandbox, &[COMMON, DESCRIBE].concat(), &[id.into(), tenths.to_string()]).await?;
+    let parse = |mut line: scripts::Line| {
+        let (job_id, state, status, pid) = (line.field()?, line.field()?, line.field::<String>()?, line.field()?);
+        let started_at = Timestamp::from_millis(line.field::<i64>()?.saturating_mul(1000));
+        Ok((Job { job_id, state, exit_code: status.parse().ok(), started_at, command: line.rest()? }, pid))
+    };
+    lines.into_iter().map(parse).collect()
+}
+
+async fn look_at(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<(Job, u32)> {
+    look(sandbox, id, tenths).await?.pop().ok_or_else(|| error::job_not_found(id))
+}
+
+pub(crate) async fn describe(sandbox: &Sandbox, id: &str) -> Result<Job> {
+    Ok(look_at(sandbox, id, 0).await?.0)
+}
+
+pub(crate) async fn read_log(
+    sandbox: &Sandbox,
+    id: &str,
+    offset: u64,
+    follow: bool,
+    take: impl AsyncFnMut(Vec<u8>) -> Result<()>,
+) -> Result<()> {
+    let (offset, tenths) = (offset.to_string(), if follow { ROUND } else { 0 }.to_string());
+    Script::posix(&[COMMON, READ].concat(), &[id, &offset, &tenths]).stream(sandbox, take).await
+}
+
+/// Makes the job's status ours.
+pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
+    let sandbox = job.reach(ctx).await?;
+    let ended = async {
+        let mut patience = Patience::default();
+        loop {
+            patience = match look_at(&sandbox, &job.job, ROUND).await {
+                Ok((found, _)) if found.state != RUNNING => return Ok(found),
+                Ok(_) => Patience::default(),
+                Err(error) => patience.after(ctx, error).await?,
+            };
+        }
+    };
+    let found = sandboxes::while_alive(ctx, &sandbox.id, ended).await.map_err(|error: Error| match error.code {
+        Code::E2009 => error::sandbox_ended(&sandbox.id).with_exit(125),
+        _ => error,
+    })?;
+    let status = found.exit_code.ok_or_else(|| error::job_lost(&job.job).with_exit(125))?;
+    ctx.out.set_exit(status.try_into().unwrap_or(255));
+    Ok(found)
+}
+
+/// Also ends what a job that has exited left behind.
+pub async fn stop(ctx: &Context, job: JobRef) -> Result<Job> {
+    let (sandbox, mark) = (job.reach(ctx).await?, format!("{MARK}={}", job.job));
+    let (mut found, pid) = look_at(&sandbox, &job.job, 0).await?;
+    for signal in ["TERM", "KILL"] {
+        let root = if found.state == RUNNING { pid.to_string() } else { String::new() };
+        commands::signal_marked(&sandbox, &mark, &root, signal, GRACE).await?;
+        found = look_at(&sandbox, &job.job, if signal == "KILL" { GRACE } else { 0 }).await?.0;
+    }
+    if found.state == RUNNING { Err(error::job_not_stopped(&job.job)) } else { Ok(found) }
+}
+
+/// Counts the failures in a row of something that is safe to try again.
+#[derive(Default)]
+pub(crate) struct Patience(u32);
+
+impl Patience {
+    pub async fn after(self, ctx: &Context, error: Error) -> Result<Self> {
+        let may_pass = [Code::E3000, Code::E3001, Code::E3006, Code::E5000, Code::E5001, Code::E5003];
+        if self.0 == MOST_FAILURES || !may_pass.contains(&error.code) {
+            return Err(error);
+        }
+        ctx.out.warn(say::trying_again(&error.message));
+        tokio::time::sleep(Duration::from_millis(100 << self.0)).await;
+        Ok(Self(self.0 + 1))
+    }
+}

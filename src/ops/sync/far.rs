@@ -1,0 +1,267 @@
+//! The sandbox's side of a `sync`. Scripts do its work, or the file API where a plugin's commands
+//! may not see the same paths.
+
+use std::{
+    collections::HashMap,
+    path::{Component, Path, PathBuf},
+};
+
+use futures::{StreamExt, TryStreamExt};
+
+use super::listing::{Entry, Kind, Listing};
+use crate::{
+    Result,
+    cli::Progress,
+    client::{LARGEST_TEXT_ONLY_FILE, Sandbox},
+    config::text_file,
+    digest, error,
+    ops::{
+        scripts::Script,
+        transfer::{
+            access::Access,
+            file,
+            ignores::{IGNORE_FILES, Ignores, is_never_sent},
+            staging::{Staging, path_of},
+            tree_down,
+        },
+    },
+    say,
+    values::RemotePath,
+};
+
+/// Bytes of names for one script, well within what any system takes as arguments.
+const BATCH: usize = 100 << 10;
+const MOST_IGNORE_FILES: usize = 10_000;
+const LARGEST_IGNORE_FILE: usize = 1 << 20;
+
+/// Each script starts in the root, with the rest of its arguments in `$@`.
+const ENTER: &str = r#"
+[ -e "$1" ] || missing "$1"
+cd "$1" || exit; shift
+"#;
+/// The arguments are find's tests for directories not to enter. No path has `//` in it. A file may
+/// vanish meanwhile, but one that cannot be read must not look as if it had.
+const LIST: &str = r#"
+for program in find stat sha256sum; do command -v $program >/dev/null || { printf %s $program; exit; }; done
+export LC_ALL=C
+format='%f %s %z|%n//'
+{ said=$(find . \( -name .git "$@" \) -prune -exec stat -c "$format" {} + -o -exec stat -c "$format" {} + 2>&1 >&3); } 3>&1
+! printf %s "$said" | grep -v 'No such file' >&2
+"#;
+const HASH: &str = r#"sha256sum "$@" 2>/dev/null; exit 0"#;
+const READ_LINKS: &str = r#"for link; do readlink -n "$link"; printf '\0'; done"#;
+const PACK: &str = r#"TAR_OPTIONS=--no-unquote exec tar -cf - "$@""#;
+const REMOVE_FILES: &str = r#"rm -f "$@""#;
+const REMOVE_DIRECTORIES: &str = r#"rmdir "$@""#;
+
+pub struct Far {
+    pub sandbox: Sandbox,
+    pub root: RemotePath,
+    access: Option<Access>,
+}
+
+impl Far {
+    pub async fn open(sandbox: Sandbox, root: &RemotePath, will_write: bool) -> Result<Self> {
+        let access = match will_write {
+            _ if sandbox.is_text_only => None,
+            true => Some(Access::to_write(&sandbox, root).await?),
+            false => Some(Access::to_read(&sandbox, root).await?),
+        };
+        Ok(Self { sandbox, root: root.clone(), access })
+    }
+
+    fn path(&self, name: &Path) -> RemotePath {
+        self.root.join(&spelt(name))
+    }
+
+    async fn run(&self, access: &Access, script: &str, words: &[String]) -> Result<Vec<u8>> {
+        let root = access.path(&self.root);
+        let args: Vec<_> = [&root].into_iter().chain(words).map(String::as_str).collect();
+        Script::posix(&[ENTER, script].concat(), &args).output(&access.sandbox).await
+    }
+
+    /// `unwanted` directories are listed, but not what is in them.
+    pub async fn list(&self, unwanted: &[PathBuf]) -> Result<Listing> {
+        let Some(access) = &self.access else { return self.list_by_api(unwanted).await };
+        let patterns = unwanted.iter().map(|path| format!("./{}", spelt(path)));
+        let patterns = patterns.filter(|path| !path.contains(['*', '?', '[', '\\']));
+        let tests: Vec<_> = patterns.flat_map(|path| ["-o".into(), "-path".into(), path]).collect();
+        let said = self.run(access, LIST, &tests).await?;
+        if !said.ends_with(b"//\n") {
+            return Err(error::image_lacks("sync", String::from_utf8_lossy(&said[..said.len().min(20)])));
+        }
+        let (mut listing, mut rest) = (Listing::new(), &said[..]);
+        while let Some(end) = rest.windows(3).position(|bytes| bytes == b"//\n") {
+            let (name, entry) = parse(&rest[..end]).ok_or_else(|| error::malformed_reply(say::malformed_listing()))?;
+            if let Some(entry) = entry.filter(|_| name != Path::new("")) {
+                listing.insert(checked(name, &listing)?, entry);
+            }
+            rest = &rest[end + 3..];
+        }
+        Ok(listing)
+    }
+
+    async fn list_by_api(&self, unwanted: &[PathBuf]) -> Result<Listing> {
+        crate::ops::files::existing(&self.sandbox, &self.root).await?;
+        let (mut listing, mut pending) = (Listing::new(), vec![PathBuf::new()]);
+        while let Some(directory) = pending.pop() {
+            for found in self.sandbox.list_dir(&self.path(&directory)).await? {
+                let path = checked(&directory.join(&found.name), &listing)?;
+                let kind = if found.is_dir() { Kind::Directory } else { Kind::File };
+                if found.is_dir()
+                    && path != directory
+                    && !unwanted.contains(&path)
+                    && !is_never_sent(found.name.as_ref())
+                {
+                    pending.push(path.clone());
+                }
+                let size = found.size.try_into().unwrap_or(0);
+                listing.insert(path, Entry { kind, size, mode: 0o644, stamp: String::new() });
+            }
+        }
+        Ok(listing)
+    }
+
+    /// The rules of the ignore files that are in the sandbox.
+    pub async fn ignores(&self, listing: &Listing) -> Result<Ignores> {
+        let is_one =
+            |path: &&PathBuf| IGNORE_FILES.iter().any(|name| path.ends_with(name)) && listing[*path].kind == Kind::File;
+        let read = async |path: &PathBuf| {
+            let bytes = self.sandbox.read_bytes(&self.path(path), LARGEST_IGNORE_FILE).await?;
+            Ok::<_, crate::Error>((
+                path.parent().unwrap_or(path).to_owned(),
+                text_file::decode(&bytes).unwrap_or_default(),
+            ))
+        };
+        // Backwards, so that in each directory `.abxignore` comes last, and wins.
+        let files = listing.keys().filter(is_one).take(MOST_IGNORE_FILES).collect::<Vec<_>>().into_iter().rev();
+        let mut texts: HashMap<PathBuf, String> = HashMap::new();
+        for (directory, text) in futures::stream::iter(files).map(read).buffered(8).try_collect::<Vec<_>>().await? {
+            *texts.entry(directory).or_default() += &format!("{text}\n");
+        }
+        let mut ignores = Ignores::default();
+        texts.iter().for_each(|(directory, text)| ignores.add(directory, text));
+        Ok(ignores)
+    }
+
+    /// As [`super::listing::fingerprint`]. One that cannot be had is left out.
+    pub async fn fingerprints(&self, paths: &[(&Path, Kind)]) -> Result<HashMap<PathBuf, Vec<u8>>> {
+        let (mut found, of_kind) =
+            (HashMap::new(), |wanted| paths.iter().filter(move |path| path.1 == wanted).map(|path| path.0));
+        let Some(access) = &self.access else {
+            for path in of_kind(Kind::File) {
+                let bytes = self.sandbox.read_bytes(&self.path(path), LARGEST_TEXT_ONLY_FILE).await?;
+                found.insert(path.into(), digest::sha256(&bytes).into());
+            }
+            return Ok(found);
+        };
+        for batch in batches(of_kind(Kind::File)) {
+            let said = String::from_utf8_lossy(&self.run(access, HASH, &batch).await?).into_owned();
+            for (hash, name) in said.split('\n').filter_map(|line| line.split_once("  ./")) {
+                // GNU marks the line of a name that it has escaped.
+                let unescaped = || {
+                    name.split("\\\\")
+                        .map(|part| part.replace("\\n", "\n").replace("\\r", "\r"))
+                        .collect::<Vec<_>>()
+                        .join("\\")
+                };
+                let (hash, name) = hash.strip_prefix('\\').map_or((hash, name.into()), |hash| (hash, unescaped()));
+                found.insert(name.into(), hash.into());
+            }
+        }
+        for batch in batches(of_kind(Kind::Link)) {
+            let said = self.run(access, READ_LINKS, &batch).await?;
+            found.extend(batch.iter().map(|name| name[2..].into()).zip(said.split(|byte| *byte == 0).map(Vec::from)));
+        }
+        Ok(found)
+    }
+
+    /// `paths` has parents first.
+    pub async fn remove(&self, paths: &[(&Path, Kind)]) -> Result<()> {
+        let Some(access) = &self.access else {
+            for (path, _) in paths.iter().rev() {
+                self.sandbox.remove(&self.path(path)).await?;
+            }
+            return Ok(());
+        };
+        for (script, directories) in [(REMOVE_FILES, false), (REMOVE_DIRECTORIES, true)] {
+            let chosen = paths.iter().rev().filter(|path| (path.1 == Kind::Directory) == directories);
+            for batch in batches(chosen.map(|path| path.0)) {
+                self.run(access, script, &batch).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns them staged. Only what is asked for is taken, whatever the sandbox sends.
+    pub async fn fetch(
+        &self,
+        wanted: &[(&Path, &Entry)],
+        mut staging: Staging,
+        progress: &Progress,
+    ) -> Result<Staging> {
+        let of_kind = |kind| wanted.iter().filter(move |(_, entry)| entry.kind == kind);
+        of_kind(Kind::Directory).try_for_each(|(path, entry)| staging.add_directory(path, entry.mode))?;
+        let links: Vec<_> = of_kind(Kind::Link).map(|(path, _)| (*path, Kind::Link)).collect();
+        for (path, target) in self.fingerprints(&links).await? {
+            staging.add_link(&path, path_of(&target))?;
+        }
+        let Some(access) = self.access.as_ref().filter(|access| access.has_tar) else {
+            for (path, entry) in of_kind(Kind::File) {
+                let opened = staging.add_file(path, entry.mode)?.into();
+                file::copy_down(&self.sandbox, &self.path(path), opened, path, progress).await?;
+            }
+            return Ok(staging);
+        };
+        staging.take_only(of_kind(Kind::File).map(|(path, _)| Path::new(".").join(path)).collect());
+        let (script, root) = ([ENTER, PACK].concat(), access.path(&self.root));
+        for batch in batches(of_kind(Kind::File).map(|(path, _)| *path)) {
+            let args: Vec<_> = [&root].into_iter().chain(&batch).map(String::as_str).collect();
+            staging =
+                tree_down::unpack(&access.sandbox, Script::posix(&script, &args), staging, progress.clone()).await?;
+        }
+        Ok(staging)
+    }
+}
+
+fn spelt(path: &Path) -> String {
+    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
+    let (mut batches, mut size) = (Vec::<Vec<_>>::new(), BATCH);
+    for word in paths.map(|path| format!("./{}", spelt(path))) {
+        if size + word.len() > BATCH {
+            batches.push(Vec::new());
+            size = 0;
+        }
+        size += word.len() + size_of::<usize>();
+        batches.last_mut().into_iter().for_each(|batch| batch.push(word.clone()));
+    }
+    batches
+}
+
+/// No entry for a pipe, a socket or a device.
+fn parse(record: &[u8]) -> Option<(&Path, Option<Entry>)> {
+    let (facts, name) = record.split_at(record.iter().position(|byte| *byte == b'|')?);
+    let mut facts = str::from_utf8(facts).ok()?.splitn(3, ' ');
+    let (mode, size) = (u32::from_str_radix(facts.next()?, 16).ok()?, facts.next()?.parse().ok()?);
+    let kinds = [(0o04, Kind::Directory), (0o10, Kind::File), (0o12, Kind::Link)];
+    let (kind, stamp) = (kinds.into_iter().find(|kind| kind.0 == mode >> 12), facts.next()?);
+    // A clock that counts whole seconds would hide a second change.
+    let stamp = if stamp.contains(".000000000") || !stamp.contains('.') { "" } else { stamp };
+    let entry = kind.map(|(_, kind)| Entry { kind, size, mode: mode & 0o777, stamp: stamp.into() });
+    Some((path_of(&name[1..]).strip_prefix(".").ok()?, entry))
+}
+
+/// The sandbox chooses these names. Each must stay inside, and under no link.
+fn checked(name: &Path, listing: &Listing) -> Result<PathBuf> {
+    let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
+    let is_under_directories =
+        || name.ancestors().skip(1).all(|parent| listing.get(parent).is_none_or(|entry| entry.kind == Kind::Directory));
+    if is_plain && name.components().count() <= 256 && is_under_directories() {
+        Ok(name.into())
+    } else {
+        Err(error::unsafe_entry(name.display()))
+    }
+}

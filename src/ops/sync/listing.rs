@@ -1,0 +1,69 @@
+//! What each side of a `sync` holds.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, File, Metadata},
+    io,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    digest::Hasher,
+    ops::transfer::{ignores::Ignores, mode_of, pack::Tree},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Directory,
+    File,
+    Link,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub kind: Kind,
+    pub size: u64,
+    pub mode: u32,
+    /// Changes whenever the content may have. Empty where that cannot be told.
+    pub stamp: String,
+}
+
+/// By path from the root, so parents come first.
+pub type Listing = BTreeMap<PathBuf, Entry>;
+
+pub fn of_tree(tree: &Tree) -> Listing {
+    let entry = |found: &Metadata| {
+        let kind = match found {
+            _ if found.is_dir() => Kind::Directory,
+            _ if found.is_symlink() => Kind::Link,
+            _ => Kind::File,
+        };
+        #[cfg(unix)]
+        let changed = (std::os::unix::fs::MetadataExt::ctime(found), std::os::unix::fs::MetadataExt::ctime_nsec(found));
+        #[cfg(not(unix))]
+        let changed = found.modified().ok();
+        Entry { kind, size: found.len(), mode: mode_of(found), stamp: format!("{changed:?}") }
+    };
+    tree.entries.iter().map(|(path, found)| (path.clone(), entry(found))).collect()
+}
+
+/// Takes out what is ignored, and returns those paths.
+pub fn sift(listing: &mut Listing, ignores: &Ignores) -> BTreeSet<PathBuf> {
+    let mut ignored = BTreeSet::new();
+    listing.retain(|path, entry| {
+        let goes = path.parent().is_some_and(|parent| ignored.contains(parent))
+            || ignores.matches(path, entry.kind == Kind::Directory);
+        !(goes && ignored.insert(path.clone()))
+    });
+    ignored
+}
+
+/// A file's SHA-256, or a link's target.
+pub fn fingerprint(path: &Path, kind: Kind) -> io::Result<Vec<u8>> {
+    if kind == Kind::Link {
+        return Ok(fs::read_link(path)?.into_os_string().into_encoded_bytes());
+    }
+    let mut hasher = Hasher::new();
+    io::copy(&mut File::open(path)?, &mut hasher)?;
+    Ok(hasher.finish().into_bytes())
+}

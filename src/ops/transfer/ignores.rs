@@ -1,0 +1,77 @@
+//! What `sync` and `once --upload` leave out of a directory.
+
+use std::{
+    collections::HashMap,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::{Result, config::text_file, error};
+
+/// In one directory, the second wins.
+pub const IGNORE_FILES: [&str; 2] = [".gitignore", ".abxignore"];
+
+/// Paths are relative to the root of the tree.
+#[derive(Default)]
+pub struct Ignores {
+    inner: HashMap<PathBuf, Gitignore>,
+    /// The rules of the repository round the tree, the nearest first, each with the way from it to the root.
+    outer: Vec<(PathBuf, Gitignore)>,
+}
+
+impl Ignores {
+    pub fn around(root: &Path) -> Result<Self> {
+        let (root, mut outer) = (root.canonicalize().unwrap_or_default(), Vec::new());
+        if let Some(top) = root.ancestors().find(|directory| directory.join(".git").exists()) {
+            let way = |directory: &Path| root.strip_prefix(directory).unwrap_or(&root).to_owned();
+            for directory in root.ancestors().skip(1).take_while(|directory| directory.starts_with(top)) {
+                outer.push((way(directory), parse(&read(IGNORE_FILES.map(|name| directory.join(name)))?)));
+            }
+            let personal = ignore::gitignore::gitconfig_excludes_path().into_iter().filter(|path| path.is_file());
+            outer.push((way(top), parse(&read(personal.chain([top.join(".git/info/exclude")]))?)));
+        }
+        Ok(Self { inner: HashMap::new(), outer })
+    }
+
+    pub fn read_directory(&mut self, root: &Path, directory: &Path) -> Result<()> {
+        read(IGNORE_FILES.map(|name| root.join(directory).join(name))).map(|text| self.add(directory, &text))
+    }
+
+    pub fn add(&mut self, directory: &Path, text: &str) {
+        if !text.is_empty() {
+            self.inner.insert(directory.into(), parse(text));
+        }
+    }
+
+    /// For an entry whose parent is known not to be ignored.
+    pub fn matches(&self, path: &Path, is_directory: bool) -> bool {
+        let inner = path.ancestors().skip(1).filter_map(|directory| {
+            Some(self.inner.get(directory)?.matched(path.strip_prefix(directory).ok()?, is_directory))
+        });
+        let outer = self.outer.iter().map(|(way, rules)| rules.matched(way.join(path), is_directory));
+        path.file_name().is_some_and(is_never_sent)
+            || inner.chain(outer).find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
+    }
+}
+
+/// A repository's own files hold credentials and hooks, and ours mean nothing elsewhere.
+pub fn is_never_sent(name: &OsStr) -> bool {
+    name.eq_ignore_ascii_case(".git") || name.as_encoded_bytes().starts_with(b".abx-")
+}
+
+/// One that cannot be read is an error: it may be all that keeps a secret at home.
+fn read(paths: impl IntoIterator<Item = PathBuf>) -> Result<String> {
+    let text = |path: PathBuf| {
+        text_file::read_leniently(&path).map_err(|cause| error::local_file_failed(path.display(), cause))
+    };
+    paths.into_iter().map(|path| Ok(text(path)?.map(|text| text + "\n").unwrap_or_default())).collect()
+}
+
+/// As in git, a line that is no pattern matches nothing.
+fn parse(text: &str) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(".");
+    text.split(['\n', '\r']).for_each(|line| _ = builder.add_line(None, line));
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
