@@ -424,7 +424,7 @@ E3000:
       suggestion: {en: "Check the arguments, or look for yourself with 'abx exec'.", zh: 请检查参数，或用“abx exec”自行查看。}
     job_lost:
       message: {en: 'Job {{ job }} has ended and left no status', zh: '任务 {{ job }} 已结束，但没有留下退出状态'}
-      suggestion: {en: 'The sandbox was restarted or its disk was full. ''abx job logs'' has the output.', zh: '沙箱可能重启过，或磁盘已满。可用“abx job logs”查看输出。'}
+      suggestion: {en: 'Its keeper was killed, the sandbox was restarted, or the disk was full. ''abx job logs'' has the output.', zh: '可能是看护进程被终止、沙箱重启过，或磁盘已满。可用“abx job logs”查看输出。'}
     job_not_stopped:
       message: {en: 'Job {{ job }} still runs after SIGKILL', zh: '发送 SIGKILL 后任务 {{ job }} 仍在运行'}
       suggestion: {en: 'It may have changed its user. ''abx kill'' ends the whole sandbox.', zh: '它可能已切换用户。“abx kill”可以终止整个沙箱。'}

@@ -184,6 +184,8 @@ egress_guarded: {en: 'it is an address of the host or of its link, and no rule n
 egress_proxy_unusable: {en: 'the host''s proxy must be an http:// one', zh: '宿主机的代理必须是 http:// 代理'}
 egress_proxy_said: {en: 'the host''s proxy answered {{ status }}', zh: '宿主机的代理返回了 {{ status }}'}
 egress_misused: {en: 'This is a proxy. It takes CONNECT, and requests with a whole http:// URL.', zh: '这是一个代理，只接受 CONNECT 和带完整 http:// URL 的请求。'}
+download_starts_at_cwd: {en: 'The command did not leave it there. A relative path starts where the command ran.', zh: '命令没有在该位置留下文件。相对路径以命令的工作目录为起点。'}
+ignore_file_kept: {en: 'Kept your {{ path }}, which protects files here. ''abx download'' fetches the sandbox''s.', zh: '已保留本机的 {{ path }}，因为它保护着这里的文件。如需沙箱中的版本，请用“abx download”。'}
 
 # Parts of errors
 name_not_text: {en: 'its name is not UTF-8; give the full destination path', zh: 文件名不是 UTF-8；请给出完整的目标路径}

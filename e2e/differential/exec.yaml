@@ -39,7 +39,7 @@ cases:
   - {<<: *s, id: exec-background-with-stdin, run: "echo x | $CLI sandbox exec --background $S 'cat; sleep 5'"}
   - {<<: *s, id: exec-clustered-options, run: $CLI sandbox exec -bc/tmp $S true}
   - {id: exec-wakes-a-paused-sandbox, setup: [{run: abx create -d, creates: S}, {run: abx sandbox pause $S}], run: $CLI sandbox exec $S echo hi}
-  - {id: exec-unknown, run: $CLI sandbox exec absent true, differs: {stderr: &not_found [defect 19, {has: ["Sandbox absent wasn't found"]}]}}
+  - {id: exec-unknown, run: $CLI sandbox exec sbx-absent true, differs: {stderr: &not_found [defect 19, {has: ["Sandbox sbx-absent wasn't found"]}]}}
   - id: exec-interrupted
     <<: *s
     run: $CLI sandbox exec $S 'echo up; sleep 9' > out & until [ -s out ]; do sleep 0.1; done; sleep 0.5; kill $!; wait $!; s=$?; rm out; exit $s
@@ -61,7 +61,7 @@ cases:
     run: $CLI sandbox connect $S
     terminal: [{see: '$ ', type: "exit 9\r"}]
     differs: {stdout: [defect 15, {has: [Closing terminal]}], status: [defect 15, '9']}
-  - {id: connect-unknown, run: $CLI sandbox connect absent, terminal: []}
+  - {id: connect-unknown, run: $CLI sandbox connect sbx-absent, terminal: []}
   - {id: create-terminal, run: $CLI sandbox create, terminal: [{see: '$ ', type: "exit\r"}]}
   - id: create-terminal-kept-alive
     run: $CLI sandbox create base --timeout 45 -c /tmp -e A=1

@@ -56,15 +56,15 @@ cases:
   - {id: info-paused, setup: &paused [{run: abx create -d --lifecycle.ontimeout pause, creates: S}, {run: abx sandbox pause $S}], same_setup: true, run: $CLI sandbox info $S}
   - {id: info-everything, setup: *one, same_setup: true, run: $CLI sandbox info $S, faults: *rich}
   - {id: info-everything-json, setup: *one, same_setup: true, run: $CLI sandbox info $S -f json, faults: *rich}
-  - {id: info-unknown, run: $CLI sandbox info absent, differs: {stderr: &not_found [error-codes, {has: ["[E2009] Sandbox absent wasn't found\n"]}]}}
+  - {id: info-unknown, run: $CLI sandbox info sbx-absent, differs: {stderr: &not_found [error-codes, {has: ["[E2009] Sandbox sbx-absent wasn't found\n"]}]}}
   - {id: info-without-an-id, run: $CLI sandbox info, differs: {stderr: *usage}}
   - {id: info-surplus-word, setup: *one, same_setup: true, run: $CLI sandbox info $S extra, differs: {stderr: [defect 17, {has: [surplus]}]}}
   - {id: info-unknown-format, setup: *one, run: $CLI sandbox info $S -f yaml, differs: {stderr: *usage, requests: [checked-first, '']}}
 
   - {id: kill, setup: *one, run: $CLI sandbox kill $S}
   - {id: kill-several, setup: &three [{run: for n in 1 2 3; do abx create -d; done, creates: S}], run: $CLI sandbox kl $S}
-  - {id: kill-unknown, run: $CLI sandbox kill absent}
-  - {id: kill-known-and-unknown, setup: *one, run: $CLI sandbox kill absent $S, concurrent: [requests]}
+  - {id: kill-unknown, run: $CLI sandbox kill sbx-absent}
+  - {id: kill-known-and-unknown, setup: *one, run: $CLI sandbox kill sbx-absent $S, concurrent: [requests]}
   - {id: kill-all, setup: *three, run: $CLI sandbox kill --all}
   - {id: kill-all-of-none, run: $CLI sandbox kill -a}
   - {id: kill-all-paused, setup: *paused, run: $CLI sandbox kill -a -s paused}
@@ -79,20 +79,20 @@ cases:
     run: $CLI sandbox kill -a -m ''
     differs: {requests: [defect 12, ''], stdout: [defect 12, ''], stderr: *usage, status: [defect 12, '1']}
   - id: kill-404-without-a-body
-    run: $CLI sandbox kill absent
+    run: $CLI sandbox kill sbx-absent
     faults: [{request: DELETE, do: {reply: {status: 404, body: {message: gone}}}}]
-    differs: {stderr: [defect 14, "Sandbox absent wasn't found\n"], status: [defect 14, '0']}
+    differs: {stderr: [defect 14, "Sandbox sbx-absent wasn't found\n"], status: [defect 14, '0']}
 
   - {id: pause, setup: *one, run: $CLI sandbox pause $S}
   - {id: pause-again, setup: *paused, run: $CLI sandbox ps $S}
-  - {id: pause-unknown, run: $CLI sandbox pause absent, differs: {stderr: *not_found}}
+  - {id: pause-unknown, run: $CLI sandbox pause sbx-absent, differs: {stderr: *not_found}}
   - {id: resume, setup: *paused, run: $CLI sandbox resume $S}
   - {id: resume-running, setup: *one, run: $CLI sandbox rs $S}
-  - {id: resume-unknown, run: $CLI sandbox resume absent, differs: {stderr: *not_found}}
+  - {id: resume-unknown, run: $CLI sandbox resume sbx-absent, differs: {stderr: *not_found}}
 
   - {id: snapshot-create, setup: *one, run: $CLI sandbox snapshot create $S}
   - {id: snapshot-create-named, setup: *one, run: $CLI sandbox snap cr $S -n ready}
-  - {id: snapshot-create-unknown, run: $CLI sandbox snapshot create absent --name x, differs: {stderr: *not_found}}
+  - {id: snapshot-create-unknown, run: $CLI sandbox snapshot create sbx-absent --name x, differs: {stderr: *not_found}}
   - {id: snapshot-list-empty, run: $CLI sandbox snapshot list}
   - {id: snapshot-list-empty-json, run: $CLI sandbox snapshot ls -f json}
   - {id: snapshot-list, setup: *snapshots, same_setup: true, run: $CLI sandbox snapshot list}

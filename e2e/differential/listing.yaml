@@ -71,22 +71,22 @@ cases:
   - {id: list-half-a-filter, run: '$CLI sandbox list -m a=1,b', differs: {requests: [defect 12, ''], stdout: [defect 12, ''], stderr: *usage, status: [defect 12, '1']}}
   - {id: list-value-with-equals, run: $CLI sandbox list -m k=x=y, differs: {requests: [defect 12, {has: ['metadata=k=x%253Dy']}]}}
 
-  - {<<: *logs, id: logs, run: $CLI sandbox logs abc | sed -E 's/\x1b.\w\w?m//g'}
-  - {<<: *logs, id: logs-colours, run: $CLI sandbox logs abc, differs: {stdout: [defect 20, {has: [started], lacks: ["\e"]}]}}
-  - {<<: *logs, id: logs-debug, run: $CLI sandbox lg abc --level debug | sed -E 's/\x1b.\w\w?m//g'}
-  - {<<: *logs, id: logs-warnings, run: $CLI sandbox logs abc --level WARN | sed -E 's/\x1b.\w\w?m//g'}
-  - {<<: *logs, id: logs-errors, run: $CLI sandbox logs abc --level Error --format JSON}
-  - {<<: *logs, id: logs-json, run: $CLI sandbox logs abc --format json}
-  - {<<: *logs, id: logs-loggers, run: '$CLI sandbox logs abc --format json --loggers proc,file'}
-  - {<<: *logs, id: logs-loggers-bare, run: $CLI sandbox logs abc --loggers --format json}
-  - {<<: *logs, id: logs-all-filtered, run: $CLI sandbox logs abc --loggers none}
+  - {<<: *logs, id: logs, run: $CLI sandbox logs sbx-abc | sed -E 's/\x1b.\w\w?m//g'}
+  - {<<: *logs, id: logs-colours, run: $CLI sandbox logs sbx-abc, differs: {stdout: [defect 20, {has: [started], lacks: ["\e"]}]}}
+  - {<<: *logs, id: logs-debug, run: $CLI sandbox lg sbx-abc --level debug | sed -E 's/\x1b.\w\w?m//g'}
+  - {<<: *logs, id: logs-warnings, run: $CLI sandbox logs sbx-abc --level WARN | sed -E 's/\x1b.\w\w?m//g'}
+  - {<<: *logs, id: logs-errors, run: $CLI sandbox logs sbx-abc --level Error --format JSON}
+  - {<<: *logs, id: logs-json, run: $CLI sandbox logs sbx-abc --format json}
+  - {<<: *logs, id: logs-loggers, run: '$CLI sandbox logs sbx-abc --format json --loggers proc,file'}
+  - {<<: *logs, id: logs-loggers-bare, run: $CLI sandbox logs sbx-abc --loggers --format json}
+  - {<<: *logs, id: logs-all-filtered, run: $CLI sandbox logs sbx-abc --loggers none}
   - {id: logs-of-a-real-sandbox, setup: [{run: abx create -d, creates: S}, {run: abx exec $S true}], same_setup: true, run: $CLI sandbox logs $S --format json}
-  - {id: logs-none, run: $CLI sandbox logs abc, faults: &no_logs [{request: /logs, do: {reply: {status: 200, body: {logs: []}}}}]}
-  - {id: logs-unknown, run: $CLI sandbox logs absent, differs: {stderr: *coded}}
-  - {id: logs-bad-level, run: $CLI sandbox logs abc --level loud, differs: {stderr: *usage}}
-  - {id: logs-bad-format, run: $CLI sandbox logs abc --format yaml, differs: {stderr: *usage}}
-  - {<<: *logs, id: logs-follow-closed, run: $CLI sandbox logs abc -f | sed -E 's/\x1b.\w\w?m//g', concurrent: [requests], differs: {stderr: [defect 19, '']}}
-  - {id: logs-follow-not-found, run: $CLI sandbox logs abc --follow, faults: *no_logs, concurrent: [requests], differs: {stderr: [defect 19, '']}}
+  - {id: logs-none, run: $CLI sandbox logs sbx-abc, faults: &no_logs [{request: /logs, do: {reply: {status: 200, body: {logs: []}}}}]}
+  - {id: logs-unknown, run: $CLI sandbox logs sbx-absent, differs: {stderr: *coded}}
+  - {id: logs-bad-level, run: $CLI sandbox logs sbx-abc --level loud, differs: {stderr: *usage}}
+  - {id: logs-bad-format, run: $CLI sandbox logs sbx-abc --format yaml, differs: {stderr: *usage}}
+  - {<<: *logs, id: logs-follow-closed, run: $CLI sandbox logs sbx-abc -f | sed -E 's/\x1b.\w\w?m//g', concurrent: [requests], differs: {stderr: [defect 19, '']}}
+  - {id: logs-follow-not-found, run: $CLI sandbox logs sbx-abc --follow, faults: *no_logs, concurrent: [requests], differs: {stderr: [defect 19, '']}}
 
   - {<<: *metrics, id: metrics, run: $CLI sandbox metrics $S}
   - {<<: *metrics, id: metrics-json, run: $CLI sandbox mt $S --format Json}
@@ -97,4 +97,4 @@ cases:
     run: $CLI sandbox metrics $S
     faults: [{request: /metrics, do: {reply: {status: 200, body: [{<<: *sample, cpuCount: 1}]}}}]
     differs: {stdout: [defect 20, {has: ['1 Core |']}]}
-  - {id: metrics-bad-format, run: $CLI sandbox metrics abc --format yaml, differs: {stderr: *usage}}
+  - {id: metrics-bad-format, run: $CLI sandbox metrics sbx-abc --format yaml, differs: {stderr: *usage}}

@@ -104,6 +104,34 @@ scenarios:
           mkdir here/cache here/.git; touch here/cache/mine here/.git/config here/extra; abx exec $S 'echo 2 > app/d/a'
           abx sync $S here app --pull; ls here/extra; abx sync $S here app --pull --delete; cat here/d/a; ls here/cache/mine here/.git/config
         stdout: "1 copied, 0 deleted, 4 unchanged\nhere/extra\n0 copied, 1 deleted, 5 unchanged\n2\nhere/.git/config\nhere/cache/mine\n"
+  - id: what-protects-a-file-stays
+    on: [local-user]
+    steps:
+      - run: |
+          mkdir d; cd d; echo .env > .gitignore; echo mine > .env; abx exec $S 'mkdir e'
+          for round in 1 2; do abx sync $S . e --pull --delete; done; abx exec $S 'echo other > e/.gitignore'
+          for round in 1 2; do abx sync $S . e --pull --delete; done; cat .env
+        stdout: {like: '^(0 copied, 0 deleted.*\n){4}mine\n$'}
+        stderr: {has: [Kept your .gitignore]}
+      - run: |
+          mkdir empty; abx exec $S 'mkdir -p p/pkg/modules p/d; cd p; echo modules > pkg/.gitignore; touch pkg/modules/x pkg/a; mkfifo d/pipe'
+          for round in 1 2; do abx -q sync $S empty p --delete; done; abx exec $S 'ls p/pkg/*/x p/d/*'
+        stdout: "0 copied, 1 deleted, 0 unchanged\n0 copied, 0 deleted, 0 unchanged\np/d/pipe\np/pkg/modules/x\n"
+      - run: |
+          cd d; abx -q sync $S . w --watch > ../log & until [ -s ../log ]; do sleep 0.05; done; rm .gitignore; touch later
+          until abx exec $S test -e w/later; do sleep 0.05; done; kill $!; wait $!; abx exec $S test ! -e w/.env
+      - run: cd d; mkdir .git; echo mine > .git/config; abx -q once --download . 'mkdir .git; echo theirs | tee .git/config > made'; cat .git/config made
+        stdout: "mine\ntheirs\n"
+  - id: ignore-rules-agree-with-git
+    on: [local-user]
+    steps:
+      - run: |
+          git init -q r; cd r; git -c user.name=test -c user.email=test@site.test commit -q --allow-empty -m one; git worktree add -q ../w
+          echo by-info >> .git/info/exclude; echo by-setting > ~/more; git config core.excludesFile '~/more'; cd ../w
+          printf '{{a}}/\n*.log\n!{keep,x}.log\n*.{pem,key}\nIcon\r\r\n' > .gitignore; mkdir '{{a}}'
+          touch by-info by-setting '{{a}}/f' keep.log a.pem Icon $'Icon\r'
+          abx sync $S . x -n | cut -c8- | diff - <(git ls-files -co --exclude-standard); abx sync $S . x
+        stdout: "3 copied, 0 deleted, 0 unchanged\n"
   - id: a-second-sync-of-5000-files-sends-no-data
     on: [alibaba]
     steps:
@@ -129,7 +157,7 @@ scenarios:
   - id: a-job-keeps-its-output-and-status
     steps:
       - {run: abx job list $S, stdout: "No jobs.\n"}
-      - {run: "abx job start -c /tmp -e B=b $S -- sh -c 'echo a $PWD; sleep 1; echo $B >&2; exit 4'", save: J}
+      - {run: "abx job start -c /tmp -e B=b $S -- sh -c 'echo a $PWD; sleep 1; echo $B >/dev/stderr; exit 4'", save: J}
       - {run: 'abx job list $S', within: 10, stdout: {has: ['${J}', exited 4, sh -c]}}
       - {run: abx job logs $S $J, stdout: "a /tmp\nb\n"}
       - {run: abx job wait $S $J, status: 4, stdout: "Job ${J} exited with 4\n"}

@@ -101,6 +101,6 @@ scenarios:
         requests: ''
       - run: printf 'E2B_API_URL=%s\nE2B_API_KEY=%s\n' $E2B_API_URL $E2B_API_KEY > .env; env -u E2B_API_KEY -u E2B_API_URL abx list
         requests: {has: [GET /v2/sandboxes]}
-      - {run: ABX_SERVER_TOKEN=mine env -u E2B_API_KEY -u E2B_API_URL -u E2B_SANDBOX_URL abx run some-id x, status: 2, stderr: {has: [ABX_SERVER_TOKEN comes from]}, requests: ''}
+      - {run: ABX_SERVER_TOKEN=mine env -u E2B_API_KEY -u E2B_API_URL -u E2B_SANDBOX_URL abx run sbx-1 x, status: 2, stderr: {has: [ABX_SERVER_TOKEN comes from]}, requests: ''}
       - {run: echo ABX_PROVIDER=local > .env; abx list, stderr: {has: [runs on this machine]}}
       - {run: 'echo E2B_API_URL=$SERVER_URL > .env; env -u E2B_API_KEY -u E2B_API_URL abx list', stdout: "No sandboxes found\n"}

@@ -100,9 +100,9 @@ scenarios:
     on: *own_account
     needs: [/usr/bin/python3]
     steps:
-      - {run: abx --json sandbox system ports $S, json: {raw_output: []}}
+      - {run: abx --json sandbox system ports $S, json: {raw_output: ['LISTEN 127.0.0.1:49982']}}
       - {run: abx exec -b $S python3 -m http.server 8000 --bind 127.0.0.1 2>/dev/null}
-      - {run: abx sandbox system ports $S, within: 20, stdout: "LISTEN 127.0.0.1:8000\n"}
+      - {run: abx sandbox system ports $S, within: 20, stdout: "LISTEN 127.0.0.1:8000\nLISTEN 127.0.0.1:49982\n"}
       - {run: abx sandbox command list $S --server-port 8000, status: 1, stderr: {has: [No SandboxServer reachable]}}
   - id: system-metrics
     steps:

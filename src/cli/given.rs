@@ -19,24 +19,11 @@ use crate::{
 pub struct Given<'a> {
     scan: &'a Scan,
     matches: &'a ArgMatches,
-    /// Each word that was a sandbox's name, and its id.
-    names: Vec<(OsString, OsString)>,
 }
 
 impl<'a> Given<'a> {
     pub(super) fn new(scan: &'a Scan, matches: &'a ArgMatches) -> Self {
-        Self { scan, matches, names: Vec::new() }
-    }
-
-    /// From here on, a sandbox's name reads as its id.
-    pub(super) async fn resolve_names(&mut self, ctx: &super::Context) -> Result<()> {
-        for arg in self.scan.command.args.iter().filter(|arg| arg.is_sandbox) {
-            for (word, name) in self.many::<String>(arg.id)?.into_iter().zip(self.many::<SandboxRef>(arg.id)?) {
-                let id = crate::ops::names::resolve(ctx, &name).await?;
-                self.names.extend((id != name).then(|| (word.into(), (*id).into())));
-            }
-        }
-        Ok(())
+        Self { scan, matches }
     }
 
     pub fn has(&self, id: &str) -> bool {
@@ -51,9 +38,7 @@ impl<'a> Given<'a> {
             None => arg.default.map(OsStr::new).into_iter().collect(),
         };
         let invalid = |problem| error::invalid_value(arg.label(), problem, &self.scan.typed);
-        let id_of =
-            |word: &OsStr| self.names.iter().find(|(name, _)| arg.is_sandbox && name == word).map(|(_, id)| &**id);
-        words.into_iter().map(|word| T::from_word(id_of(word).unwrap_or(word), arg).map_err(invalid)).collect()
+        words.into_iter().map(|word| T::from_word(word, arg).map_err(invalid)).collect()
     }
 
     pub fn optional<T: FromArg>(&self, id: &str) -> Result<Option<T>> {

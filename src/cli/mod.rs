@@ -96,7 +96,7 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
         return out.notice("version", &if bare { VERSION.into() } else { format!("abx, version {VERSION}") });
     }
     let matches = usage::parse(scan)?;
-    let mut given = Given::new(scan, &matches);
+    let given = Given::new(scan, &matches);
     given.check_choices(tree::GLOBAL_OPTIONS)?;
     let Some(run) = scan.command.run else {
         if out.is_json() {
@@ -111,7 +111,7 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(error::system_failure)?;
     // Told first, since a plugin may take seconds to stop.
-    if let Err(error) = runtime.block_on(given.resolve_names(&ctx)).and_then(|()| runtime.block_on(run(&ctx, &given))) {
+    if let Err(error) = runtime.block_on(run(&ctx, &given)) {
         out.fail(&error);
     }
     runtime.block_on(crate::drivers::stop_plugins());

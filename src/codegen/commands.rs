@@ -141,10 +141,13 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
     let needs = command.needs.as_deref().map(|name| settings::feature(name, &known.features)).transpose()?;
     let require = needs.as_ref().map(|feature| quote!(ctx.require(#feature)?;));
     let function = format_ident!("run_{}", command.command.to_snake_case());
+    let sandboxes = command.args.iter().filter(|arg| arg.kind == ArgType::SandboxRef).map(|arg| local(&arg.variable()));
+    let names = sandboxes.map(|local| quote!(let #local = crate::ops::names::Named::resolved(#local, ctx).await?;));
     let source = quote! {
         async fn #function(ctx: &Context, given: &Given<'_>) -> Result<()> {
             #(#readers)*
             #require
+            #(#names)*
             #(#branches)*
         }
     };

@@ -46,13 +46,15 @@ done
 
 const SIGNAL_FAMILY: &str = r#"kill -s "$3" $family 2>/dev/null; exit 0"#;
 
-/// The same, and then waits `$4` tenths of a second for them to end.
+/// SIGTERM, and SIGKILL after `$3` tenths of a second. By then an orphan could not be found again.
 const END_FAMILY: &str = r#"
-kill -s "$3" $family 2>/dev/null
-left=$4
+kill $family 2>/dev/null
+left=$3
 for pid in $family; do
   while [ "$left" -gt 0 ] && [ -e "/proc/$pid/cwd" ]; do sleep 0.1; left=$((left - 1)); done
+  [ ! -e "/proc/$pid/cwd" ] || kill -9 "$pid" 2>/dev/null
 done
+exit 0
 "#;
 
 /// Succeeds only if every pipe of the family could be examined and none has unread bytes.
@@ -111,10 +113,10 @@ pub(crate) fn frame(bytes: &[u8]) -> Vec<u8> {
     [format!("{}\n", bytes.len()).as_bytes(), bytes].concat()
 }
 
-/// Signals whatever has `mark` in its environment, the pid `root` if given, and their descendants.
-pub(crate) async fn signal_marked(sandbox: &Sandbox, mark: &str, root: &str, signal: &str, tenths: i64) -> Result<()> {
+/// Ends whatever has `mark` in its environment, the pid `root` if given, and their descendants.
+pub(crate) async fn end_marked(sandbox: &Sandbox, mark: &str, root: &str, tenths: i64) -> Result<()> {
     let script = ["none=0", FIND_FAMILY, END_FAMILY].concat();
-    Script::posix(&script, &[mark, root, signal, &tenths.to_string()]).output(sandbox).await.map(drop)
+    Script::posix(&script, &[mark, root, &tenths.to_string()]).output(sandbox).await.map(drop)
 }
 
 impl Family {

@@ -93,9 +93,12 @@ impl Luggage {
                     true => remote.clone(),
                     false => working_directory(sandbox, cwd).await?.join(remote),
                 };
-                transfer::fetch(ctx, sandbox, &remote, local).await
+                transfer::fetch(ctx, sandbox, &remote, local, true).await
             };
-            failures.extend(fetch.await.err());
+            failures.extend(fetch.await.err().map(|error| match error.code {
+                error::Code::E4001 => crate::Error { suggestion: say::download_starts_at_cwd().into(), ..error },
+                _ => error,
+            }));
         }
         failures
     }

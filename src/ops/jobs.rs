@@ -31,18 +31,23 @@ const ROUND: i64 = 200;
 
 /// `$1` is the id and `$2` the line. The keeper, which notes the status, is a subshell and so has
 /// the id in its own command line. `set -m` leaves it SIGINT, and gives it a process group.
+/// Output goes through a pipe, because `>/dev/stderr` would empty a file. What the command leaves
+/// running may hold the pipe, so its end is awaited for a second only.
 const START: &str = r#"
 set -e
 job=$PWD/.abx-jobs/$1
 (umask 077; mkdir -p "$job")
 cd "$OLDPWD"
-printf %s "$2" >"$job/command"; : >"$job/log"
+printf %s "$2" >"$job/command"; : >"$job/log"; mkfifo "$job/pipe"
 shell=$(command -v bash || echo /bin/sh)
 set +e; { set -m; } 2>/dev/null
 (
-  set +m
-  ABX_JOB_ID=$1 /bin/sh -c 'echo "$PPID $$ $(date +%s)" >"$0.new" && mv "$0.new" "$0" && exec "$@"' "$job/pids" "$shell" -l -c "$2" >>"$job/log" 2>&1
-  echo $? >"$job/status.new" && mv "$job/status.new" "$job/status"
+  set +m; trap : HUP INT TERM
+  (trap '' HUP INT TERM; exec cat "$job/pipe" >>"$job/log") &
+  ABX_JOB_ID=$1 /bin/sh -c 'echo "$PPID $$ $(date +%s)" >"$0.new" && mv "$0.new" "$0" && exec "$@"' "$job/pids" "$shell" -l -c "$2" >"$job/pipe" 2>&1
+  status=$? left=100
+  while [ $left -gt 0 ] && kill -0 $!; do sleep 0.01; left=$((left - 1)); done
+  echo $status >"$job/status.new" && mv "$job/status.new" "$job/status"
 ) </dev/null >/dev/null 2>&1 &
 set +m
 until [ -e "$job/pids" ]; do kill -0 $! 2>/dev/null || [ -e "$job/pids" ] || { cat "$job/log" >&2; exit 1; }; sleep 0.01; done
@@ -186,12 +191,12 @@ pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
 /// Also ends what a job that has exited left behind.
 pub async fn stop(ctx: &Context, job: JobRef) -> Result<Job> {
     let (sandbox, mark) = (job.reach(ctx).await?, format!("{MARK}={}", job.job));
-    let (mut found, pid) = look_at(&sandbox, &job.job, 0).await?;
-    for signal in ["TERM", "KILL"] {
-        let root = if found.state == RUNNING { pid.to_string() } else { String::new() };
-        commands::signal_marked(&sandbox, &mark, &root, signal, GRACE).await?;
-        found = look_at(&sandbox, &job.job, if signal == "KILL" { GRACE } else { 0 }).await?.0;
-    }
+    let (found, pid) = look_at(&sandbox, &job.job, 0).await?;
+    let root = if found.state == RUNNING { pid.to_string() } else { String::new() };
+    commands::end_marked(&sandbox, &mark, &root, GRACE).await?;
+    // What it has started meanwhile.
+    commands::end_marked(&sandbox, &mark, "", 0).await?;
+    let (found, _) = look_at(&sandbox, &job.job, GRACE).await?;
     if found.state == RUNNING { Err(error::job_not_stopped(&job.job)) } else { Ok(found) }
 }
 

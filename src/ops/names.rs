@@ -30,13 +30,39 @@ fn looks_like_an_id(word: &str) -> bool {
     word.starts_with("sbx-") || word.split(['-', '_']).any(|run| run.len() >= 20 || run.len() >= 12 && is_hex(run))
 }
 
-/// A word that is no sandbox's name is taken for an id.
-pub(crate) async fn resolve(ctx: &Context, word: &SandboxRef) -> Result<SandboxRef> {
-    // Without a service, the command itself says what is wrong.
-    if looks_like_an_id(word) || ctx.service().is_err() {
-        return Ok(word.clone());
+/// An argument that may be the name of a sandbox. A word that is no sandbox's name is taken for an id.
+pub(crate) trait Named: Sized {
+    async fn resolved(self, ctx: &Context) -> Result<Self>;
+}
+
+impl Named for SandboxRef {
+    async fn resolved(self, ctx: &Context) -> Result<Self> {
+        // Without a service, the command itself says what is wrong.
+        if looks_like_an_id(&self) || ctx.service().is_err() {
+            return Ok(self);
+        }
+        match called(ctx, &self).await {
+            // A service that cannot list has no names.
+            Err(error) if error.has_status(404) => Ok(self),
+            found => only(&self, &found?)?.map_or(Ok(self), id_of),
+        }
     }
-    only(word, &called(ctx, word).await?)?.map_or(Ok(word.clone()), id_of)
+}
+
+impl Named for Option<SandboxRef> {
+    async fn resolved(self, ctx: &Context) -> Result<Self> {
+        Ok(Vec::from_iter(self).resolved(ctx).await?.pop())
+    }
+}
+
+impl Named for Vec<SandboxRef> {
+    async fn resolved(self, ctx: &Context) -> Result<Self> {
+        let mut ids = Self::new();
+        for word in self {
+            ids.push(word.resolved(ctx).await?);
+        }
+        Ok(ids)
+    }
 }
 
 /// The oldest first.

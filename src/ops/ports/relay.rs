@@ -157,7 +157,7 @@ impl Relay {
 
     pub async fn end_all(&self) -> Result<()> {
         let mark = format!("{MARK}={}", self.id);
-        let ended = commands::signal_marked(&self.sandbox, &mark, "", "KILL", 0);
+        let ended = commands::end_marked(&self.sandbox, &mark, "", 0);
         tokio::time::timeout(Duration::from_secs(3), ended).await.unwrap_or(Ok(()))
     }
 }

@@ -20,7 +20,7 @@ use crate::{
         transfer::{
             access::Access,
             file,
-            ignores::{IGNORE_FILES, Ignores, is_never_sent},
+            ignores::{Ignores, is_ignore_file, is_never_sent},
             staging::{Staging, path_of},
             tree_down,
         },
@@ -93,7 +93,7 @@ impl Far {
         let (mut listing, mut rest) = (Listing::new(), &said[..]);
         while let Some(end) = rest.windows(3).position(|bytes| bytes == b"//\n") {
             let (name, entry) = parse(&rest[..end]).ok_or_else(|| error::malformed_reply(say::malformed_listing()))?;
-            if let Some(entry) = entry.filter(|_| name != Path::new("")) {
+            if name != Path::new("") {
                 listing.insert(checked(name, &listing)?, entry);
             }
             rest = &rest[end + 3..];
@@ -124,8 +124,7 @@ impl Far {
 
     /// The rules of the ignore files that are in the sandbox.
     pub async fn ignores(&self, listing: &Listing) -> Result<Ignores> {
-        let is_one =
-            |path: &&PathBuf| IGNORE_FILES.iter().any(|name| path.ends_with(name)) && listing[*path].kind == Kind::File;
+        let is_one = |path: &&PathBuf| is_ignore_file(path) && listing[*path].kind == Kind::File;
         let read = async |path: &PathBuf| {
             let bytes = self.sandbox.read_bytes(&self.path(path), LARGEST_IGNORE_FILE).await?;
             Ok::<_, crate::Error>((
@@ -241,8 +240,7 @@ fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
     batches
 }
 
-/// No entry for a pipe, a socket or a device.
-fn parse(record: &[u8]) -> Option<(&Path, Option<Entry>)> {
+fn parse(record: &[u8]) -> Option<(&Path, Entry)> {
     let (facts, name) = record.split_at(record.iter().position(|byte| *byte == b'|')?);
     let mut facts = str::from_utf8(facts).ok()?.splitn(3, ' ');
     let (mode, size) = (u32::from_str_radix(facts.next()?, 16).ok()?, facts.next()?.parse().ok()?);
@@ -250,7 +248,8 @@ fn parse(record: &[u8]) -> Option<(&Path, Option<Entry>)> {
     let (kind, stamp) = (kinds.into_iter().find(|kind| kind.0 == mode >> 12), facts.next()?);
     // A clock that counts whole seconds would hide a second change.
     let stamp = if stamp.contains(".000000000") || !stamp.contains('.') { "" } else { stamp };
-    let entry = kind.map(|(_, kind)| Entry { kind, size, mode: mode & 0o777, stamp: stamp.into() });
+    let entry =
+        Entry { kind: kind.map_or(Kind::Special, |kind| kind.1), size, mode: mode & 0o777, stamp: stamp.into() };
     Some((path_of(&name[1..]).strip_prefix(".").ok()?, entry))
 }
 

@@ -17,6 +17,8 @@ pub enum Kind {
     Directory,
     File,
     Link,
+    /// A pipe, a socket or a device.
+    Special,
 }
 
 #[derive(Clone)]

@@ -18,7 +18,12 @@ use self::{
 };
 use super::{
     Feed, local_error, sandboxes,
-    transfer::{self, ignores::Ignores, pack::Tree, staging::Staging},
+    transfer::{
+        self,
+        ignores::{Ignores, is_ignore_file},
+        pack::Tree,
+        staging::Staging,
+    },
 };
 use crate::{
     Result,
@@ -111,6 +116,8 @@ struct Pair<'a> {
     /// The two stamps of each file that was found to be the same on both sides.
     alike: HashMap<PathBuf, [String; 2]>,
     warned: BTreeSet<PathBuf>,
+    /// Those of the last round. An ignore file that is away for a moment must not let a secret out.
+    ignores: Ignores,
 }
 
 struct Plan {
@@ -135,7 +142,7 @@ impl<'a> Pair<'a> {
             _ => {}
         }
         let far = Far::open(sandbox, &mirror.remote, !mirror.pull).await?;
-        Ok(Self { ctx, mirror, far, alike: HashMap::new(), warned: BTreeSet::new() })
+        Ok(Self { ctx, mirror, far, alike: HashMap::new(), warned: BTreeSet::new(), ignores: Ignores::default() })
     }
 
     fn read_local(&self) -> Result<(Tree, Vec<PathBuf>, Ignores)> {
@@ -144,6 +151,7 @@ impl<'a> Pair<'a> {
             return Ok((Tree { root: local.to_path_buf(), entries: [].into() }, Vec::new(), Ignores::default()));
         }
         let mut ignores = Ignores::around(local)?;
+        ignores.remember(&self.ignores);
         let (tree, left_out) = Tree::read_unless(self.ctx, local, &mut ignores)?;
         Ok((tree, left_out, ignores))
     }
@@ -173,14 +181,35 @@ impl<'a> Pair<'a> {
             listed => listed?,
         };
         let (mut ours, mut kept) = (listing::of_tree(&tree), listing::sift(&mut theirs, &ignores));
-        if is_pull {
+        self.ignores = ignores;
+        if is_pull || self.mirror.delete {
             let ignores = self.far.ignores(&theirs).await?;
-            listing::sift(&mut theirs, &ignores);
-            kept = listing::sift(&mut ours, &ignores).into_iter().chain(left_out).collect();
+            if is_pull {
+                listing::sift(&mut theirs, &ignores);
+                kept = listing::sift(&mut ours, &ignores).into_iter().chain(left_out).collect();
+            } else {
+                kept.extend(
+                    listing::sift(&mut theirs.clone(), &ignores).into_iter().filter(|path| !ours.contains_key(path)),
+                );
+            }
         }
         self.drop_what_cannot_travel(&mut ours, &mut theirs, &mut kept);
 
-        let same = self.same(&ours, &theirs).await?;
+        let mut same = self.same(&ours, &theirs).await?;
+        // Without its rules, the next round would delete what they protect.
+        let guarded: BTreeSet<_> = kept.iter().flat_map(|path| path.ancestors()).map(Path::to_owned).collect();
+        let destination = if is_pull { &ours } else { &theirs };
+        let guards =
+            |path: &&PathBuf| is_ignore_file(path) && path.parent().is_some_and(|parent| guarded.contains(parent));
+        for path in destination.keys().filter(guards) {
+            kept.insert(path.clone());
+            if is_pull && theirs.contains_key(path) && same.insert(path.clone()) && self.warned.insert(path.clone()) {
+                self.ctx.out.warn(say::ignore_file_kept(path.display()));
+            }
+        }
+        if self.far.sandbox.is_text_only {
+            theirs.iter_mut().for_each(|(path, entry)| entry.mode = ours.get(path).map_or(entry.mode, |own| own.mode));
+        }
         let (mut copy, mut delete) = if is_pull { (theirs, ours) } else { (ours, theirs) };
         let clashes = |path: &PathBuf, old: &Entry| {
             copy.get(path).map(|new| (new.kind == Kind::Directory) != (old.kind == Kind::Directory))
@@ -203,6 +232,7 @@ impl<'a> Pair<'a> {
         let has_links = !self.far.sandbox.is_text_only;
         let mut travels = |path: &PathBuf, entry: &mut Entry| {
             let warning = match path.to_str() {
+                _ if entry.kind == Kind::Special => say::special_file_skipped(path.display()),
                 None => say::name_not_synced(path.display()),
                 Some(name) if entry.kind == Kind::Link && !has_links => say::link_not_carried(name),
                 Some(_) => return true,

@@ -15,7 +15,10 @@ use crate::{
     client::Sandbox,
     error::{self, Code},
     locked,
-    ops::sandboxes::{self, LIFETIME, Lifecycle},
+    ops::{
+        names::Named,
+        sandboxes::{self, LIFETIME, Lifecycle},
+    },
     say,
     values::{Pairs, SandboxRef},
 };
@@ -225,7 +228,7 @@ impl Caller {
     ) -> Result<(T, Option<String>)> {
         let (client, is_throwaway) = (&self.client, id.is_none() && !self.client.has_session);
         let (sandbox, notice) = match id {
-            Some(id) => (client.reach(ctx, &crate::ops::names::resolve(ctx, &id).await?).await?, None),
+            Some(id) => (client.reach(ctx, &id.resolved(ctx).await?).await?, None),
             None if is_throwaway => {
                 (client.create(ctx, None, LIFETIME, &Pairs::new()).await?, Some(say::sandbox_was_throwaway()))
             }

@@ -145,7 +145,7 @@ pub async fn kill_sandbox(ctx: &Context, caller: &Caller, sandbox_id: Option<San
     let Some(id) = sandbox_id.or(caller.client.default_id().await) else {
         return Ok(ToolKilled { success: false, sandbox_id: None, error: Some(say::nothing_to_kill()) });
     };
-    let id = super::names::resolve(ctx, &id).await?;
+    let id = super::names::Named::resolved(id, ctx).await?;
     caller.client.kill(ctx, &id).await?;
     Ok(ToolKilled { success: true, sandbox_id: Some(id.to_string()), error: None })
 }

@@ -11,7 +11,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use crate::{Result, config::text_file, error};
 
 /// In one directory, the second wins.
-pub const IGNORE_FILES: [&str; 2] = [".gitignore", ".abxignore"];
+const IGNORE_FILES: [&str; 2] = [".gitignore", ".abxignore"];
 
 /// Paths are relative to the root of the tree.
 #[derive(Default)]
@@ -29,18 +29,24 @@ impl Ignores {
             for directory in root.ancestors().skip(1).take_while(|directory| directory.starts_with(top)) {
                 outer.push((way(directory), parse(&read(IGNORE_FILES.map(|name| directory.join(name)))?)));
             }
-            let personal = ignore::gitignore::gitconfig_excludes_path().into_iter().filter(|path| path.is_file());
-            outer.push((way(top), parse(&read(personal.chain([top.join(".git/info/exclude")]))?)));
+            outer.push((way(top), parse(&read(excludes_file(top).into_iter().chain([own_excludes(top)]))?)));
         }
         Ok(Self { inner: HashMap::new(), outer })
     }
 
     pub fn read_directory(&mut self, root: &Path, directory: &Path) -> Result<()> {
-        read(IGNORE_FILES.map(|name| root.join(directory).join(name))).map(|text| self.add(directory, &text))
+        let nested = directory.parent().map(|_| own_excludes(&root.join(directory)));
+        let files = nested.into_iter().chain(IGNORE_FILES.map(|name| root.join(directory).join(name)));
+        read(files).map(|text| self.add(directory, &text))
+    }
+
+    /// Rules that stay in force for any directory that turns out to have none.
+    pub fn remember(&mut self, earlier: &Self) {
+        self.inner.clone_from(&earlier.inner);
     }
 
     pub fn add(&mut self, directory: &Path, text: &str) {
-        if !text.is_empty() {
+        if !text.trim().is_empty() {
             self.inner.insert(directory.into(), parse(text));
         }
     }
@@ -56,9 +62,31 @@ impl Ignores {
     }
 }
 
+pub fn is_ignore_file(path: &Path) -> bool {
+    IGNORE_FILES.iter().any(|name| path.ends_with(name))
+}
+
 /// A repository's own files hold credentials and hooks, and ours mean nothing elsewhere.
 pub fn is_never_sent(name: &OsStr) -> bool {
     name.eq_ignore_ascii_case(".git") || name.as_encoded_bytes().starts_with(b".abx-")
+}
+
+/// `info/exclude`. In a worktree or a submodule, `.git` is a file that leads to the directory.
+fn own_excludes(top: &Path) -> PathBuf {
+    let pointer = |file: PathBuf| Some(text_file::read(&file).ok()??.trim().trim_start_matches("gitdir: ").to_owned());
+    let own = top.join(pointer(top.join(".git")).unwrap_or(".git".into()));
+    own.join(pointer(own.join("commondir")).unwrap_or_default()).join("info/exclude")
+}
+
+/// Only git knows all the places where its settings may be.
+fn excludes_file(top: &Path) -> Option<PathBuf> {
+    let mut git = std::process::Command::new("git");
+    let said = git.args(["config", "--path", "core.excludesFile"]).current_dir(top).output().ok();
+    let named = said.and_then(|said| String::from_utf8(said.stdout).ok()).filter(|path| !path.trim().is_empty());
+    named
+        .map(|path| top.join(path.trim_end()))
+        .or_else(ignore::gitignore::gitconfig_excludes_path)
+        .filter(|path| path.is_file())
 }
 
 /// One that cannot be read is an error: it may be all that keeps a secret at home.
@@ -72,6 +100,12 @@ fn read(paths: impl IntoIterator<Item = PathBuf>) -> Result<String> {
 /// As in git, a line that is no pattern matches nothing.
 fn parse(text: &str) -> Gitignore {
     let mut builder = GitignoreBuilder::new(".");
-    text.split(['\n', '\r']).for_each(|line| _ = builder.add_line(None, line));
+    for line in text.lines() {
+        // To git a brace is a plain character, and so is a carriage return within a line.
+        let plain = ['{', '}'].iter().fold(line.replace('\r', "[\r]"), |line, brace| {
+            line.replace(&format!("\\{brace}"), &brace.to_string()).replace(*brace, &format!("\\{brace}"))
+        });
+        _ = builder.add_line(None, &plain);
+    }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }

@@ -88,14 +88,16 @@ pub(crate) async fn send_file(
 
 pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, local: &LocalPath) -> Result<Transfer> {
     let sandbox = sandboxes::attach(ctx, sandbox).await?;
-    sandboxes::while_alive(ctx, &sandbox.id, fetch(ctx, &sandbox, remote, local)).await
+    sandboxes::while_alive(ctx, &sandbox.id, fetch(ctx, &sandbox, remote, local, false)).await
 }
 
+/// With `spares_repositories`, no `.git` inside a directory comes along.
 pub(crate) async fn fetch(
     ctx: &Context,
     sandbox: &Sandbox,
     remote: &RemotePath,
     local: &LocalPath,
+    spares_repositories: bool,
 ) -> Result<Transfer> {
     let (entry, local) = (files::existing(sandbox, remote).await?, &standard_stream(local, "/dev/stdout"));
     if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| local.as_path() == Path::new(name)) {
@@ -103,8 +105,12 @@ pub(crate) async fn fetch(
     }
     let progress = ctx.out.progress(say::downloading(remote));
     if entry.is_dir() {
-        let files =
-            supervise(sandbox, remote, None, tree_down::fetch(sandbox, remote, entry.mode, local, progress)).await?;
+        let work = async {
+            let mut staging = staging::Staging::new(local, if entry.mode == 0 { 0o777 } else { entry.mode })?;
+            staging.spares_repositories = spares_repositories;
+            tree_down::fetch(sandbox, remote, staging, progress).await
+        };
+        let files = supervise(sandbox, remote, None, work).await?;
         return Ok(Transfer { destination: local.to_string(), directory: true, files: files as i64 });
     }
     // The name is the one that the user typed, never one that the sandbox chose.

@@ -1,7 +1,7 @@
 //! A directory, file by file, where commands cannot be used to move it: a plugin may give files and
 //! commands different views of the same path. Modes and links do not travel.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use futures::{StreamExt, TryStreamExt};
 
@@ -54,9 +54,8 @@ pub fn warn_of_modes<'a>(sandbox: &Sandbox, mut files: impl Iterator<Item = &'a 
     }
 }
 
-pub async fn fetch(sandbox: &Sandbox, remote: &RemotePath, local: &Path, progress: Progress) -> Result<usize> {
-    let (mut staging, mut pending) = (Staging::new(local, 0o777)?, vec![(remote.clone(), PathBuf::new())]);
-    let _sweeper = staging.sweeper();
+pub async fn fetch(sandbox: &Sandbox, remote: &RemotePath, mut staging: Staging, progress: Progress) -> Result<usize> {
+    let mut pending = vec![(remote.clone(), PathBuf::new())];
     while let Some((directory, relative)) = pending.pop() {
         let mut files = Vec::new();
         for entry in sandbox.list_dir(&directory).await? {

@@ -29,6 +29,7 @@ pub struct Staging {
     entries: usize,
     made_destination: bool,
     only: Option<HashSet<PathBuf>>,
+    pub spares_repositories: bool,
 }
 
 /// Removes the staging directory when dropped.
@@ -65,6 +66,7 @@ impl Staging {
             entries: 0,
             made_destination,
             only: None,
+            spares_repositories: false,
         })
     }
 
@@ -171,11 +173,26 @@ impl Staging {
         for (path, target) in &self.links {
             create_link(target, path).map_err(self.failed(path.strip_prefix(&self.root).unwrap_or(path)))?;
         }
+        if self.spares_repositories {
+            remove_repositories(&self.root).map_err(local_error(&self.root))?;
+        }
         merge(&self.root, &self.destination, &|_, _| Ok(()))?;
         merge(&self.root, &self.destination, &replace)?;
         fs::remove_dir_all(&self.root).map_err(local_error(&self.root))?;
         Ok(self.files)
     }
+}
+
+fn remove_repositories(directory: &Path) -> io::Result<()> {
+    fs::read_dir(directory)?.try_for_each(|entry| {
+        let entry = entry?;
+        match (super::ignores::is_never_sent(&entry.file_name()), entry.file_type()?.is_dir()) {
+            (true, true) => fs::remove_dir_all(entry.path()),
+            (true, false) => fs::remove_file(entry.path()),
+            (false, true) => remove_repositories(&entry.path()),
+            (false, false) => Ok(()),
+        }
+    })
 }
 
 /// A file that was private stays so.

@@ -1,6 +1,6 @@
 //! A directory coming out of a sandbox: as one archive, or file by file where there is no `tar`.
 
-use std::{io, path::Path};
+use std::io;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
@@ -43,21 +43,14 @@ walk .
 "#;
 
 /// Returns the number of files and links.
-pub async fn fetch(
-    sandbox: &Sandbox,
-    remote: &RemotePath,
-    mode: u32,
-    local: &Path,
-    progress: Progress,
-) -> Result<usize> {
+pub async fn fetch(sandbox: &Sandbox, remote: &RemotePath, mut staging: Staging, progress: Progress) -> Result<usize> {
+    // The thread that unpacks may outlast a signal; the directory must not.
+    let _sweeper = staging.sweeper();
     if sandbox.is_text_only {
-        return super::plain::fetch(sandbox, remote, local, progress).await;
+        return super::plain::fetch(sandbox, remote, staging, progress).await;
     }
     let access = Access::to_read(sandbox, remote).await?;
     let (sandbox, remote) = (&access.sandbox, &access.path(remote));
-    let mut staging = Staging::new(local, if mode == 0 { 0o777 } else { mode })?;
-    // The thread that unpacks may outlast a signal; the directory must not.
-    let _sweeper = staging.sweeper();
     if access.has_tar {
         staging = unpack(sandbox, Script::posix(PACK, &[remote]), staging, progress).await?;
     } else {

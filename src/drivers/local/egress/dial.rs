@@ -6,7 +6,8 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use http::{HeaderValue, Uri};
 use hyper_util::client::proxy::matcher::Matcher;
 use serde::{Deserialize, Serialize};
-use tokio::net::{TcpStream, lookup_host};
+use tokio::net::{TcpStream, UnixStream, lookup_host};
+use tokio_util::either::Either;
 
 use crate::{
     network::{self, Policy, Verdict},
@@ -39,7 +40,7 @@ impl<E: std::error::Error> From<E> for Failure {
 }
 
 pub struct Route {
-    pub stream: TcpStream,
+    pub stream: Either<TcpStream, UnixStream>,
     /// Present if the stream leads to the host's proxy: its credentials, if it needs any.
     pub proxy: Option<Option<HeaderValue>>,
 }
@@ -75,14 +76,14 @@ impl Dialler {
         }
         // Its loopback is not ours.
         let Some(proxy) = proxy.filter(|_| !allowed.iter().any(|address| address.ip().is_loopback())) else {
-            return Ok(Route { stream: connect(allowed).await?, proxy: None });
+            return Ok(Route { stream: Either::Left(connect(allowed).await?), proxy: None });
         };
         if proxy.uri().scheme_str() != Some("http") {
             return Err(Failure::Failed(say::egress_proxy_unusable()));
         }
         let (host, port) = (network::normal(proxy.uri().host().unwrap_or_default()), proxy.uri().port_u16());
         let stream = connect(lookup_host((&*host, port.unwrap_or(80))).await?.collect()).await?;
-        Ok(Route { stream, proxy: Some(proxy.basic_auth().cloned()) })
+        Ok(Route { stream: Either::Left(stream), proxy: Some(proxy.basic_auth().cloned()) })
     }
 }
 

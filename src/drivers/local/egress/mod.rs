@@ -3,20 +3,16 @@
 
 mod certificates;
 mod dial;
+pub mod link;
 mod proxy;
 
 use std::{
-    io::{self, IoSlice, IoSliceMut},
-    mem::MaybeUninit,
+    io,
     net::{Ipv4Addr, TcpListener},
-    os::{fd::AsFd, unix::net::UnixDatagram},
+    os::unix::net::UnixDatagram,
 };
 
 use rustix::{
-    net::{
-        RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
-        recvmsg, sendmsg,
-    },
     process::{DumpableBehavior, Signal},
     thread::{CapabilitySet, CapabilitySets},
 };
@@ -27,17 +23,13 @@ use crate::{network::Policy, values::Pairs};
 
 /// Beside envd's, where no program expects to listen.
 const PORT: u16 = 49982;
+const OWN_HOSTS: &str = "localhost,127.0.0.1,::1,0.0.0.0,sandbox";
 
 /// In the guest. Returns the variables that point programs at the proxy.
 pub fn open(link: &UnixDatagram) -> io::Result<Pairs> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, PORT))?;
-    let (sockets, mut space) = ([listener.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
-    let mut attached = SendAncillaryBuffer::new(&mut space);
-    attached.push(SendAncillaryMessage::ScmRights(&sockets));
-    sendmsg(link, &[IoSlice::new(&[0])], &mut attached, SendFlags::empty())?;
-
-    let (url, own) = (format!("http://127.0.0.1:{PORT}"), "localhost,127.0.0.1,::1,0.0.0.0,sandbox");
-    let variables = [("http_proxy", &*url), ("https_proxy", &url), ("no_proxy", own)];
+    link::hand_over(link, TcpListener::bind((Ipv4Addr::LOCALHOST, PORT))?)?;
+    let url = format!("http://127.0.0.1:{PORT}");
+    let variables = [("http_proxy", &*url), ("https_proxy", &url), ("no_proxy", OWN_HOSTS)];
     let spellings = variables.map(|(name, value)| [name.into(), name.to_uppercase()].map(|name| (name, value.into())));
     Ok(spellings.into_iter().flatten().collect())
 }
@@ -59,20 +51,10 @@ pub fn main(plan: &Plan, link: UnixDatagram) -> ! {
         {
             return Ok(());
         }
-        let (listener, policy) = (receive(&link)?, Policy::new(&plan.record.network).map_err(io::Error::other)?);
+        let link::Message::Socket(listener) = link::receive(&link)? else { return Ok(()) };
+        let (listener, policy) = (listener.into(), Policy::new(&plan.record.network).map_err(io::Error::other)?);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(16).build()?;
         runtime.block_on(proxy::serve(listener, dial::Dialler::new(policy, &plan.upstream), link))
     };
     std::process::exit(serve().is_err().into())
-}
-
-fn receive(link: &UnixDatagram) -> io::Result<TcpListener> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut attached = RecvAncillaryBuffer::new(&mut space);
-    recvmsg(link, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::CMSG_CLOEXEC)?;
-    match attached.drain().next() {
-        Some(RecvAncillaryMessage::ScmRights(mut sockets)) => sockets.next().map(TcpListener::from),
-        _ => None,
-    }
-    .ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
 }

@@ -11,13 +11,18 @@ use hyper::{body::Incoming, upgrade::OnUpgrade};
 use hyper_util::rt::TokioIo;
 use serde_json::json;
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    net::TcpListener,
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, Interest},
+    net::{TcpListener, UnixStream},
     sync::{OwnedSemaphorePermit, Semaphore},
 };
+use tokio_util::either::Either;
 
-use super::dial::{Dialler, Failure, Route};
-use crate::say;
+use super::{
+    OWN_HOSTS,
+    dial::{Dialler, Failure, Route},
+    link,
+};
+use crate::{network::normal, say};
 
 type Request = http::Request<Incoming>;
 /// Held for as long as its connection is in use.
@@ -29,12 +34,12 @@ const DIAL_PATIENCE: Duration = Duration::from_secs(30);
 
 struct Proxy {
     dialler: Dialler,
-    log: tokio::net::UnixDatagram,
+    guest: tokio::net::UnixDatagram,
 }
 
-pub async fn serve(listener: std::net::TcpListener, dialler: Dialler, log: UnixDatagram) -> io::Result<()> {
-    listener.set_nonblocking(true).and(log.set_nonblocking(true))?;
-    let proxy = Arc::new(Proxy { dialler, log: tokio::net::UnixDatagram::from_std(log)? });
+pub async fn serve(listener: std::net::TcpListener, dialler: Dialler, link: UnixDatagram) -> io::Result<()> {
+    listener.set_nonblocking(true).and(link.set_nonblocking(true))?;
+    let proxy = Arc::new(Proxy { dialler, guest: tokio::net::UnixDatagram::from_std(link)? });
     let (mut listener, seats) = (TcpListener::from_std(listener)?, Arc::new(Semaphore::new(MOST_CONNECTIONS)));
     loop {
         let seat = Arc::new(seats.clone().acquire_owned().await.map_err(io::Error::other)?);
@@ -47,6 +52,15 @@ pub async fn serve(listener: std::net::TcpListener, dialler: Dialler, log: UnixD
 }
 
 impl Proxy {
+    /// Some programs, such as BusyBox's wget, ignore `no_proxy`. The guest relays as for any visitor.
+    async fn lead_back(&self, port: u16) -> io::Result<Route> {
+        let (mut ours, theirs) = UnixStream::pair()?;
+        self.guest.async_io(Interest::WRITABLE, || link::hand_over(&self.guest, &theirs)).await?;
+        drop(theirs);
+        ours.write_u16(port).await?;
+        ours.read_u8().await.map(|_| Route { stream: Either::Right(ours), proxy: None })
+    }
+
     async fn answer(self: Arc<Self>, request: Request, seat: Seat) -> Result<Response, Infallible> {
         let (uri, is_tunnel) = (request.uri().clone(), request.method() == Method::CONNECT);
         let host = uri.host().filter(|host| host.len() <= 255 && (is_tunnel || uri.scheme_str() == Some("http")));
@@ -54,7 +68,12 @@ impl Proxy {
         let (scheme, usual) = if is_tunnel { ("https", 443) } else { ("http", 80) };
         let port = uri.port_u16().unwrap_or(usual);
         let passed = async {
-            let route = tokio::time::timeout(DIAL_PATIENCE, self.dialler.dial(scheme, host, port)).await??;
+            let route = match tokio::time::timeout(DIAL_PATIENCE, self.dialler.dial(scheme, host, port)).await? {
+                Err(refusal @ Failure::Refused(_)) if OWN_HOSTS.split(',').any(|own| own == normal(host)) => {
+                    self.lead_back(port).await.map_err(|_| refusal)?
+                }
+                route => route?,
+            };
             pass(request, route, seat).await
         };
         let (status, message, reason) = match passed.await {
@@ -63,7 +82,7 @@ impl Proxy {
             Err(Failure::Failed(reason)) => (StatusCode::BAD_GATEWAY, "Connection failed", reason),
         };
         let line = json!({"level": "warn", "message": message, "host": host, "port": port, "reason": reason});
-        _ = self.log.send(line.to_string().as_bytes()).await;
+        _ = self.guest.send(line.to_string().as_bytes()).await;
         Ok((status, format!("abx: {host}:{port}: {reason}\n")).into_response())
     }
 }

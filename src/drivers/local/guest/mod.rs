@@ -9,6 +9,7 @@ mod filesystem;
 mod freeze;
 mod observe;
 mod plumbing;
+mod ports;
 mod process;
 mod processes;
 mod users;
@@ -17,7 +18,6 @@ mod watch;
 use std::{
     fs::File,
     io,
-    net::{Ipv4Addr, Ipv6Addr},
     os::unix::net::{UnixDatagram, UnixListener, UnixStream},
     path::PathBuf,
     sync::{Arc, Mutex},
@@ -36,10 +36,7 @@ use rustix::{
     process::{DumpableBehavior, Signal},
     thread::{CapabilitySet, CapabilitySets, UnshareFlags},
 };
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use self::freeze::Frozen;
 pub use self::observe::{Capacity, capacity};
@@ -180,7 +177,7 @@ async fn serve(
     let [envd, ports] =
         sockets.map(|socket| socket.set_nonblocking(true).and_then(|()| tokio::net::UnixListener::from_std(socket)));
     tokio::spawn(guest.processes.reaper()?);
-    tokio::spawn(log_refusals(guest.clone(), proxy));
+    tokio::spawn(ports::heed_proxy(guest.clone(), proxy));
     if let Some(image) = &guest.image
         && let Err(cause) = boot::run(&guest, image).await
     {
@@ -193,7 +190,7 @@ async fn serve(
     tokio::select! {
         ended = axum::serve(envd?, routes(guest.clone())).into_future() => ended,
         ended = obey(&guest, link) => ended,
-        () = relay_ports(ports?) => Ok(()),
+        () = ports::relay(ports?) => Ok(()),
     }
 }
 
@@ -240,31 +237,5 @@ async fn obey(guest: &Arc<Guest>, mut link: tokio::net::UnixStream) -> io::Resul
             serde_json::json!({}),
         );
         link.write_u8(order).await?;
-    }
-}
-
-async fn log_refusals(guest: Arc<Guest>, proxy: UnixDatagram) -> io::Result<()> {
-    proxy.set_nonblocking(true)?;
-    let (proxy, mut line) = (tokio::net::UnixDatagram::from_std(proxy)?, [0; 2048]);
-    loop {
-        let length = proxy.recv(&mut line).await?;
-        guest.observer.log("network", "", serde_json::from_slice(&line[..length]).unwrap_or_default());
-    }
-}
-
-/// A visitor names a port in two bytes, gets one back if something listens there, and is then
-/// joined to it.
-async fn relay_ports(mut listener: tokio::net::UnixListener) {
-    loop {
-        let (mut visitor, _) = axum::serve::Listener::accept(&mut listener).await;
-        tokio::spawn(async move {
-            let port = visitor.read_u16().await?;
-            let addresses: [std::net::SocketAddr; 2] =
-                [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];
-            let mut server = TcpStream::connect(&addresses[..]).await?;
-            server.set_nodelay(true)?;
-            visitor.write_u8(1).await?;
-            tokio::io::copy_bidirectional(&mut visitor, &mut server).await
-        });
     }
 }
