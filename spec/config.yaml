@@ -201,3 +201,19 @@ base_image_tag:
   default: v0.0.49
   variables: [ABX_BASE_IMAGE_TAG]
   help: {en: 'What `<tag>` in a Dockerfile stands for', zh: 'Dockerfile 中 `<tag>` 的取值'}
+
+local_memory_mb:
+  <<: &local {type: integer, tables: [local], store: {table: local}}
+  variables: [ABX_LOCAL_MEMORY_MB]
+  help: {en: "MiB of memory for a local sandbox; otherwise half of the machine's", zh: 每个本地沙箱可用的内存（MiB）；未设置时为本机内存的一半}
+
+local_processes:
+  <<: *local
+  variables: [ABX_LOCAL_PROCESSES]
+  help: {en: Processes and threads in a local sandbox; otherwise 2048, zh: 每个本地沙箱的进程和线程数上限；未设置时为 2048}
+
+local_cpus:
+  <<: *local
+  type: number
+  variables: [ABX_LOCAL_CPUS]
+  help: {en: CPUs for a local sandbox; otherwise a fair share of all, zh: 每个本地沙箱可用的 CPU 数；未设置时公平分享全部 CPU}

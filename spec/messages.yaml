@@ -186,6 +186,15 @@ egress_proxy_said: {en: 'the host''s proxy answered {{ status }}', zh: '宿主�
 egress_misused: {en: 'This is a proxy. It takes CONNECT, and requests with a whole http:// URL.', zh: '这是一个代理，只接受 CONNECT 和带完整 http:// URL 的请求。'}
 download_starts_at_cwd: {en: 'The command did not leave it there. A relative path starts where the command ran.', zh: '命令没有在该位置留下文件。相对路径以命令的工作目录为起点。'}
 ignore_file_kept: {en: 'Kept your {{ path }}, which protects files here. ''abx download'' fetches the sandbox''s.', zh: '已保留本机的 {{ path }}，因为它保护着这里的文件。如需沙箱中的版本，请用“abx download”。'}
+isolation_summary: {en: 'namespaces, no new privileges, {{ seccomp }}; {{ users }}', zh: '命名空间、禁止提权、{{ seccomp }}；{{ users }}'}
+users_separate: {en: 'root and user have ids of their own', zh: 'root 和 user 各有独立的 ID'}
+users_shared: {en: 'root and user both have your id', zh: 'root 和 user 都使用您的 ID'}
+limits_summary: {en: '{{ mb }} MiB ({{ memory }}), {{ most }} processes ({{ processes }}), CPU ({{ cpu }}), no limit on disk', zh: '{{ mb }} MiB（{{ memory }}）、{{ most }} 个进程（{{ processes }}）、CPU（{{ cpu }}），磁盘不限'}
+for_each_process: {en: 'rlimit: for each process, not in all', zh: 'rlimit：针对单个进程，而非总量'}
+settings_readable: {en: 'all are valid', zh: '全部有效'}
+endpoint_answers: {en: 'it answers', zh: '可以访问'}
+delegate_cgroups: {en: 'For limits on a whole local sandbox, run abx as root, or through ''systemd-run --user --scope''.', zh: '要限制整个本地沙箱的资源，请以 root 运行 abx，或通过“systemd-run --user --scope”运行。'}
+examine_plugin: {en: '''abx provider doctor {{ id }}'' shows each step.', zh: '“abx provider doctor {{ id }}”会显示每一步的结果。'}
 
 # Parts of errors
 name_not_text: {en: 'its name is not UTF-8; give the full destination path', zh: 文件名不是 UTF-8；请给出完整的目标路径}
@@ -300,3 +309,4 @@ not_a_variable: {en: 'write KEY=VALUE, or the name of a variable that is set her
 env_quote_open: {en: 'the quote on line {{ line }} is not closed', zh: '第 {{ line }} 行的引号没有闭合'}
 not_a_sandbox_name: {en: 'use up to 63 letters, digits, - and _, in words too short to be taken for an id', zh: '请使用不超过 63 个字母、数字、- 和 _，且不要形似 ID'}
 not_ports: {en: 'write a port, or two with a colon between them', zh: '请写一个端口，或用冒号分隔的两个端口'}
+nested_too_deep: {en: 'its brackets are nested more than {{ most }} deep', zh: '括号嵌套超过 {{ most }} 层'}

@@ -55,6 +55,7 @@ providers:
     driver: local
     extended_syntax: true
     publisher: image-store
+    settings: [local_memory_mb, local_processes, local_cpus]
     code_template: base
     scaffold: *generic
     features: *all

@@ -9,6 +9,8 @@ pub mod config;
 mod digest;
 mod drivers;
 pub mod error;
+#[cfg(test)]
+mod fuzz;
 mod gateway;
 mod handlers;
 mod lang;
@@ -16,10 +18,12 @@ mod network;
 mod ops;
 mod plugin;
 mod provider;
+mod ration;
 mod secret;
 pub mod shell;
 mod timestamp;
 pub mod values;
+mod yaml;
 
 pub use client::envd;
 pub use error::{Error, Result};

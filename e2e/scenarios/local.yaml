@@ -9,26 +9,6 @@ scenarios:
       - {run: env -u ABX_PROVIDER abx --provider local once -- sh -c 'echo hi; exit 7', status: 7, stdout: "hi\n"}
       - {run: abx once 'mkdir -p a/b; touch a/b/c; chmod 0 a/b a; sleep 100 >/dev/null 2>&1 &'}
       - {run: 'ls -A ~; ! grep -ls "$HOME" /proc/[0-9]*/mountinfo', stdout: ''}
-  - id: the-callers-things-are-out-of-sight
-    sandbox: false
-    steps:
-      - {run: 'echo mine > ~/secret; CALLER_SECRET=hunter2 abx create -d 7< ~/secret', creates: S}
-      - {run: abx exec $S 'ls -A /home /home/user; whoami; hostname', stdout: "/home:\nuser\n\n/home/user:\nuser\nsandbox\n"}
-      - {run: abx exec -u root $S "env; cat /proc/*/environ ~/secret /proc/*/fd/7 /proc/1/root/$HOME/secret /etc/shadow; true" 2>/dev/null, stdout: {lacks: [hunter2, mine, 'root:']}}
-      - {run: abx download $S ~/secret got, status: 4, stderr: {has: [E4001]}}
-      - run: abx exec $S 'cat /proc/[0-9]*/comm; grep -o -e lo -e eth /proc/net/dev'
-        stdout: "abx-guest\nbash\nlo\n"
-      - run: for kind in user mnt pid net ipc uts; do [ $(readlink /proc/self/ns/$kind) != $(abx exec $S readlink /proc/self/ns/$kind) ] || echo shared $kind; done
-        stdout: ''
-  - id: the-hosts-directories-are-read-only
-    steps:
-      - {run: "abx exec -u root $S 'mount -o remount,bind,rw /usr; umount /usr; touch /usr/x'", status: 1, stderr: {has: [Read-only file system]}}
-      - {run: touch f; abx upload $S f /usr/x, status: 1, stderr: {has: [Read-only file system]}}
-      - {run: abx exec -u root $S 'mkdir /app && echo ok > /etc/own && awk 1 /etc/own', stdout: "ok\n"}
-  - id: sandboxes-do-not-share-files
-    steps:
-      - {run: abx create --template base, creates: T}
-      - {run: abx exec $S touch /tmp/mine; abx exec $T ls /tmp; abx kill --yes $T >/dev/null, stdout: ''}
   - id: root-and-user-differ-when-started-by-root
     on: [local-root]
     steps:

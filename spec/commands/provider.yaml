@@ -38,6 +38,8 @@ types:
       runtime: {type: 'string?'}
       security: {type: 'string?'}
       installed: {type: 'string?'}
+      isolation: {type: 'string?'}
+      limits: {type: 'string?'}
 
   ProviderInfo:
     about: One provider.
@@ -53,6 +55,18 @@ types:
       default: {type: boolean}
       trust: {type: string}
       install: {type: json, about: 'The receipt, or null.'}
+      protections: {type: 'Protections?', about: Of a provider that runs sandboxes on this machine and can start one.}
+
+  Protections:
+    about: What is in force for a local sandbox, beside its namespaces.
+    fields:
+      separate_users: {type: boolean, about: "Its root and its user have ids of their own, and not the caller's."}
+      seccomp: {type: boolean}
+      memory: {type: string, about: '`cgroup`, or `rlimit`, which holds for each process by itself.'}
+      memory_mb: {type: integer}
+      processes: {type: string, about: '`cgroup`, `rlimit` or `none`.'}
+      most_processes: {type: integer}
+      cpu: {type: string, about: '`cgroup`, or `nice`, which only lowers its priority.'}
 
   ProviderField:
     about: A setting that a provider declares.
@@ -193,6 +207,8 @@ commands:
         - {label: {en: Runtime, zh: 运行方式}, value: '{{ result.runtime }}'}
         - {label: {en: Security, zh: 安全声明}, value: '{{ result.security }}'}
         - {label: {en: Installed, zh: 安装时间}, value: '{{ result.installed }}'}
+        - {label: {en: Isolation, zh: 隔离}, value: '{{ result.isolation }}'}
+        - {label: {en: Limits, zh: 资源限制}, value: '{{ result.limits }}'}
 
   - command: provider install
     profile: extension

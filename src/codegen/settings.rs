@@ -27,6 +27,8 @@ enum Kind {
     Seconds,
     Count,
     Switch,
+    Integer,
+    Number,
 }
 
 #[derive(Deserialize)]

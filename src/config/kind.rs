@@ -14,9 +14,9 @@ pub enum Kind {
     Seconds,
     Count,
     Switch,
-    // Only plugins have these.
     Integer,
     Number,
+    /// Only plugins have it.
     Choice(&'static [String]),
 }
 

@@ -22,12 +22,19 @@ use crate::{
 
 #[cfg(target_os = "linux")]
 pub fn local(settings: &Settings) -> Result<Router> {
-    Ok(gateway::router(local::Local::new(settings.directory()?)))
+    Ok(gateway::router(local::Local::new(settings)?))
 }
 
 #[cfg(not(target_os = "linux"))]
 pub fn local(_: &Settings) -> Result<Router> {
     Err(crate::error::feature_missing("local", std::env::consts::OS))
+}
+
+pub async fn protections(settings: &Settings) -> Result<crate::results::Protections> {
+    #[cfg(target_os = "linux")]
+    return local::Local::new(settings)?.protections().await;
+    #[cfg(not(target_os = "linux"))]
+    return local(settings).map(|_| Default::default());
 }
 
 /// An image that is to become a template of the local provider.
@@ -47,7 +54,7 @@ pub enum ImageSource<'a> {
 
 pub fn check_template_name(settings: &Settings, _name: &str) -> Result<()> {
     #[cfg(target_os = "linux")]
-    return local::Local::new(settings.directory()?).check_template_name(_name);
+    return local::Local::new(settings)?.check_template_name(_name);
     #[cfg(not(target_os = "linux"))]
     return local(settings).map(drop);
 }
@@ -59,7 +66,7 @@ pub async fn add_template(
     progress: &Progress,
 ) -> Result<()> {
     #[cfg(target_os = "linux")]
-    return local::Local::new(settings.directory()?).add_template(settings, new, source, progress).await;
+    return local::Local::new(settings)?.add_template(settings, new, source, progress).await;
     #[cfg(not(target_os = "linux"))]
     return local(settings).map(|_| drop((new, source, progress)));
 }

@@ -52,6 +52,6 @@ fn installed(templates: &Path, names: &[String]) -> Result<Option<Manifest>> {
 }
 
 fn declared_name(path: &Path) -> Option<String> {
-    let document: serde_yaml::Value = serde_yaml::from_str(&crate::config::text_file::read(path).ok()??).ok()?;
+    let document: serde_yaml::Value = crate::yaml::parse(&crate::config::text_file::read(path).ok()??).ok()?;
     document["name"].as_str().map(Into::into)
 }

@@ -55,6 +55,8 @@ struct Translator {
 
 /// The error is a line and the problem with it.
 fn translate(text: &str) -> Result<Recipe, (usize, String)> {
+    // The parser counts its positions from after a byte order mark.
+    let text = text.trim_start_matches('\u{feff}');
     let parsed = parse_dockerfile::parse(text).map_err(|cause| (cause.line().max(1), cause.to_string()))?;
     let escape = parsed.parser_directives.escape.as_ref().map_or('\\', |directive| directive.value.value);
     let mut translator = Translator { escape, ..Translator::default() };
@@ -322,5 +324,19 @@ mod tests {
         ] {
             assert_eq!(translate(&format!("FROM a\n\n{line}\n")).err().map(|(line, _)| line), Some(3), "{line}");
         }
+    }
+
+    #[test]
+    fn a_second_byte_order_mark_shifts_no_line() {
+        assert_eq!(super::translate("\u{feff}FROM a\nENV A 🌍\nFROM b\n").err().map(|(line, _)| line), Some(3));
+    }
+
+    #[test]
+    fn a_dockerfile_survives_fuzzing() {
+        const SAMPLE: &str = "# escape=\\\nARG V=1\nFROM a:${V:-2} AS b\nENV A=\"x $V\" B=c\\ d\nCOPY --chown=u [\"a\", \"/b\"]\n\
+            RUN a \\\n && b\nRUN <<END\nx\nEND\nWORKDIR /w\nUSER u:g\nEXPOSE 80\nENTRYPOINT [\"a\"]\nCMD b c\n";
+        crate::fuzz::run(&[SAMPLE, "FROM a\nENV A ${B:+${C}}'x'\nADD a b/\nLABEL a=b\n"], |text| {
+            _ = super::translate(text)
+        });
     }
 }

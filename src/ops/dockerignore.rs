@@ -103,4 +103,11 @@ mod tests {
         assert!(!ignored.has_all_under("docs"));
         assert!(Ignored::parse("[a").is_err());
     }
+
+    #[test]
+    fn a_pattern_survives_fuzzing() {
+        crate::fuzz::run(&["**/*.lo[a-g]\n!keep/?\\*\n/a/../b/**\n"], |text| {
+            _ = super::Ignored::parse(text).map(|rules| (rules.has("a/b.log"), rules.has_all_under("keep")));
+        });
+    }
 }

@@ -40,7 +40,7 @@ job=$PWD/.abx-jobs/$1
 cd "$OLDPWD"
 printf %s "$2" >"$job/command"; : >"$job/log"; mkfifo "$job/pipe"
 shell=$(command -v bash || echo /bin/sh)
-set +e; { set -m; } 2>/dev/null
+set +e; exec 4>&2 2>/dev/null; set -m
 (
   set +m; trap : HUP INT TERM
   (trap '' HUP INT TERM; exec cat "$job/pipe" >>"$job/log") &
@@ -48,9 +48,9 @@ set +e; { set -m; } 2>/dev/null
   status=$? left=100
   while [ $left -gt 0 ] && kill -0 $!; do sleep 0.01; left=$((left - 1)); done
   echo $status >"$job/status.new" && mv "$job/status.new" "$job/status"
-) </dev/null >/dev/null 2>&1 &
+) </dev/null >/dev/null 4>&- &
 set +m
-until [ -e "$job/pids" ]; do kill -0 $! 2>/dev/null || [ -e "$job/pids" ] || { cat "$job/log" >&2; exit 1; }; sleep 0.01; done
+until [ -e "$job/pids" ]; do kill -0 $! || [ -e "$job/pids" ] || { cat "$job/log" >&4; exit 1; }; sleep 0.01; done
 "#;
 
 /// A pid alone proves nothing: the sandbox may have started again from its files.

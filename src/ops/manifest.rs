@@ -64,7 +64,7 @@ impl Manifest {
         if text.trim().is_empty() {
             return Err(say::not_empty());
         }
-        let manifest: Self = serde_yaml::from_str(text).map_err(|cause| with_line(&cause, text))?;
+        let manifest: Self = crate::yaml::parse(text).map_err(|cause| with_line(&cause, text))?;
         match manifest.generation() {
             None | Some(1 | 2) => Ok(manifest),
             Some(other) => {
@@ -202,4 +202,19 @@ pub(crate) fn check_name(name: &str) -> Result<String> {
     let name = name.trim().to_lowercase();
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     if is_plain && (1..=128).contains(&name.len()) { Ok(name) } else { Err(error::invalid_template_name(name)) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_manifest_survives_fuzzing() {
+        const SAMPLE: &str =
+            "name: 'a' # b\nresources: {cpu: 2, memory: 4Gi}\nports: [80]\nenv: &e {A: b}\nstart_cmd: |\n  x\n";
+        crate::fuzz::run(&[SAMPLE], |text| {
+            _ = (
+                super::Manifest::parse(text).map(|read| (read.cpu(), read.memory(), read.has_port(80))),
+                super::renamed(text, "c"),
+            );
+        });
+    }
 }

@@ -8,6 +8,7 @@ pub mod config;
 pub mod contract;
 mod dockerfile;
 pub(crate) mod dockerignore;
+pub mod doctor;
 pub mod egress;
 pub mod errand;
 pub mod files;

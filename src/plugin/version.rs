@@ -70,4 +70,11 @@ mod tests {
             assert_eq!(Version::parse("0.3.0").unwrap().satisfies(requirement), holds, "{requirement}");
         }
     }
+
+    #[test]
+    fn a_requirement_survives_fuzzing() {
+        crate::fuzz::run(&["1.2.3a1", ">=0.3,<1.0", "~=1.2", "==1.*"], |text| {
+            _ = [text, "1.2.3"].map(|own| super::Version::parse(own).map(|version| version.satisfies(text)));
+        });
+    }
 }

@@ -19,7 +19,7 @@ use tokio::{
     process::{Child, Command},
 };
 
-use super::{egress::Upstream, ids::Ids, images::layer::Layer, store::Record, supervisor, sys};
+use super::{cgroups::Group, egress::Upstream, ids::Ids, images::layer::Layer, store::Record, supervisor, sys};
 use crate::{Error, Result, error};
 
 pub const HELPER_WORD: &str = "--local-sandbox-helper";
@@ -39,6 +39,7 @@ pub struct Plan {
     pub layers: Vec<PathBuf>,
     /// Host directories that must stay out of sight even if they lie under a system directory.
     pub hidden: Vec<PathBuf>,
+    pub cgroups: Vec<Group>,
     pub upstream: Upstream,
     /// The files of the certificate authorities that the host trusts.
     pub authorities: Vec<PathBuf>,

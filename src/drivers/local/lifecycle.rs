@@ -11,7 +11,7 @@ use std::{
 use tokio::io::{AsyncWriteExt, BufReader};
 
 use super::{
-    Local,
+    Local, cgroups,
     egress::{Certificates, Upstream},
     helper::{self, Job, Plan},
     ids::Ids,
@@ -87,11 +87,13 @@ impl Local {
         let directory = self.sandboxes.join(&record.id);
         let layers = record.image.iter().flat_map(|image| &image.layers).map(|name| self.layers().join(name)).collect();
         let (upstream, authorities) = (Upstream::from_environment(), Certificates::files());
+        let cgroups = cgroups::create(&directory, &record.limits);
         let plan = Plan {
             record: record.clone(),
             directory,
             layers,
             hidden,
+            cgroups,
             upstream,
             authorities,
             has_archive: archive.is_some(),
@@ -160,6 +162,7 @@ async fn ask(directory: &Path, order: &Order) -> io::Result<Answer> {
 /// Files of a sandbox's own ids, or with no permissions, need the helper.
 pub async fn clear(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()> {
     _ = fs::remove_file(directory.join(RECORD));
+    cgroups::remove_left(directory).map_err(error::local_state_failed)?;
     if fs::remove_dir_all(directory).is_err() && directory.exists() {
         let ids = ids.unwrap_or_else(Ids::available);
         let mut child = match helper::start(&Job::DeleteFiles, ids, lock, None).await {

@@ -2,12 +2,15 @@
 //! a guest that serves envd on a Unix socket. There is no daemon; the records are files.
 //! `docs/local.md` says what a sandbox can and cannot see.
 
+mod cgroups;
 mod egress;
 mod guest;
 mod helper;
 mod ids;
 mod images;
 mod lifecycle;
+mod limits;
+mod protections;
 mod rootfs;
 mod snapshots;
 mod store;
@@ -15,11 +18,7 @@ mod supervisor;
 mod sys;
 mod wire;
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    sync::Mutex,
-};
+use std::{collections::HashMap, path::PathBuf, sync::Mutex};
 
 use axum::{extract::Request, response::Response};
 use serde_json::{Value, json};
@@ -28,6 +27,7 @@ pub use self::helper::{HELPER_WORD, main as helper_main};
 use self::{
     ids::Ids,
     lifecycle::Found,
+    limits::Limits,
     snapshots::{Snapshot, Snapshots},
     store::{FORMAT, Record},
     supervisor::{Answer, Order},
@@ -35,6 +35,7 @@ use self::{
 use crate::{
     Result, Secret, Timestamp,
     client::{ENVD_PORT, api::types},
+    config::Settings,
     error,
     gateway::{DOMAIN, Described, Driver},
     network::{EVERYWHERE, Policy, Rules},
@@ -51,14 +52,17 @@ const ENVD_VERSION: &str = "0.6.4";
 pub struct Local {
     sandboxes: PathBuf,
     snapshots: Snapshots,
+    /// A bad setting stands in the way of `create`, but not of `kill`.
+    limits: Result<Limits>,
     /// Tasks that reap the supervisors which this process has started.
     children: Mutex<HashMap<String, tokio::task::JoinHandle<()>>>,
 }
 
 impl Local {
-    pub fn new(state: &Path) -> Self {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let state = settings.directory()?;
         let (sandboxes, snapshots) = (state.join("local/sandboxes"), Snapshots(state.join("local/snapshots")));
-        Self { sandboxes, snapshots, children: Mutex::default() }
+        Ok(Self { sandboxes, snapshots, limits: Limits::from_settings(settings), children: Mutex::default() })
     }
 
     async fn running(&self, id: &SandboxRef) -> Result<Found> {
@@ -101,6 +105,7 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
         ids: Ids::available(),
         image: None,
         network: Rules::default(),
+        limits: Limits::default(),
     })
 }
 
@@ -133,6 +138,7 @@ impl Driver for Local {
             auto_resume: request.auto_resume.is_some_and(|resume| resume.enabled),
             metadata: request.metadata.unwrap_or_default(),
             network,
+            limits: self.limits.clone()?,
             ..new_record(request.template_id, request.timeout.unwrap_or(LIFETIME))?
         };
         if self.template(&name)?.is_some() {
@@ -202,7 +208,14 @@ impl Driver for Local {
             // A name belongs to one sandbox.
             metadata.remove(crate::ops::names::NAME_KEY);
             let image = original.image.as_ref().map(images::Image::flattened);
-            let record = Record { metadata, env, image, network, ..new_record(original.template.clone(), seconds)? };
+            let record = Record {
+                metadata,
+                env,
+                image,
+                network,
+                limits: original.limits,
+                ..new_record(original.template.clone(), seconds)?
+            };
             copies.push(match self.launch(record, Some(&archive)).await {
                 Ok(record) => types::ForkResult { sandbox: Some(access(record)), error: None },
                 Err(error) => types::ForkResult {
@@ -314,8 +327,8 @@ fn listed(record: Record, capacity: guest::Capacity) -> types::ListedSandbox {
         started_at: Some(record.started_at),
         end_at: Some(record.end_at),
         state: Some(if record.paused { "paused" } else { "running" }.into()),
-        cpu_count: Some(capacity.cpus.into()),
-        memory_mb: Some(capacity.memory >> 20),
+        cpu_count: Some(record.limits.cpus.map_or(capacity.cpus.into(), f64::ceil)),
+        memory_mb: Some(record.limits.memory_mb as i64),
         disk_size_mb: Some(0),
         envd_version: Some(ENVD_VERSION.into()),
         metadata: Some(record.metadata),

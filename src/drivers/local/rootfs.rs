@@ -59,6 +59,8 @@ const SHARED_ETC: [&str; 19] = [
     "pki/tls/cert.pem",
     "crypto-policies",
 ];
+/// What `/proc` would tell of the host: its keys' names, its timers, and how it was booted.
+const HOSTS_OWN: [&str; 4] = ["/proc/keys", "/proc/timer_list", "/proc/sched_debug", "/proc/cmdline"];
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 
 const ETC: [(&str, &str); 7] = [
@@ -125,7 +127,10 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
             mount("none", path, "tmpfs", MountFlags::RDONLY, c"mode=755")?;
         }
     }
-    furnish_dev(devices)?;
+    furnish_dev(devices, plan.record.limits.memory())?;
+    for path in HOSTS_OWN.into_iter().filter(|path| Path::new(path).exists()) {
+        isolating(path, mount_bind("/dev/null", path))?;
+    }
     Ok(mount_points)
 }
 
@@ -225,14 +230,14 @@ fn restore(archive: File, ids: Ids) -> io::Result<()> {
     archive.unpack("/").map_err(io::Error::other)
 }
 
-fn furnish_dev(devices: Vec<(OwnedFd, PathBuf)>) -> io::Result<()> {
+fn furnish_dev(devices: Vec<(OwnedFd, PathBuf)>, memory: u64) -> io::Result<()> {
     let new = |path, kind, flags, options: &std::ffi::CStr| {
         fs::create_dir_all(path)?;
         isolating(path, mount(kind, path, kind, MountFlags::NOSUID | flags, options))
     };
     new("/dev", "tmpfs", MountFlags::NOEXEC, c"mode=755,size=64k")?;
-    new("/dev/shm", "tmpfs", MountFlags::NODEV, c"mode=1777")?;
-    new("/dev/pts", "devpts", MountFlags::NOEXEC, c"newinstance,ptmxmode=0666,mode=0620")?;
+    new("/dev/shm", "tmpfs", MountFlags::NODEV, &CString::new(format!("mode=1777,size={}", memory / 2))?)?;
+    new("/dev/pts", "devpts", MountFlags::NOEXEC, c"newinstance,ptmxmode=0666,mode=0620,max=256")?;
     devices.into_iter().try_for_each(|(tree, path)| attach(tree, false, &path))?;
     let links =
         [("fd", "/proc/self/fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2"), ("ptmx", "pts/ptmx")];

@@ -13,7 +13,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{ids::Ids, images::Image};
+use super::{ids::Ids, images::Image, limits::Limits};
 use crate::{Secret, Timestamp, network::Rules, say, values::Pairs};
 
 pub const FORMAT: u32 = 1;
@@ -45,6 +45,8 @@ pub struct Record {
     pub image: Option<Image>,
     #[serde(default)]
     pub network: Rules,
+    #[serde(default)]
+    pub limits: Limits,
 }
 
 /// `None` where there is no whole record. One of a later format is an error, and is left alone.

@@ -20,7 +20,7 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    egress,
+    cgroups, egress,
     guest::{self, FREEZE, THAW},
     helper::{Plan, Report, isolating, read_line, send},
     store::{self, CONTROL_SOCKET, ENVD_SOCKET, FILES, PORTS_SOCKET, RECORD, Record},
@@ -193,9 +193,13 @@ impl Supervisor {
             _ = fs::remove_file(RECORD);
         }
         drop((self.control, self.guest, self.proxy));
+        let released = cgroups::remove_own(&self.directory);
         let name = self.directory.file_name().unwrap_or_default();
-        let outcome =
-            if keep { Ok(()) } else { delete_files().and_then(|()| fs::remove_dir_all(Path::new("..").join(name))) };
+        let outcome = if keep {
+            Ok(())
+        } else {
+            delete_files().and(released).and_then(|()| fs::remove_dir_all(Path::new("..").join(name)))
+        };
         store::prune(&self.directory);
         drop(self.lock);
         let answer = outcome.map_or_else(|error| Answer::Failed(error.to_string()), |()| Answer::Done);

@@ -17,6 +17,8 @@ use rustix::{
 };
 use tokio::io::unix::AsyncFd;
 
+use super::limits::Restraint;
+
 fn check(result: impl Into<i64>) -> io::Result<()> {
     if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
@@ -91,13 +93,19 @@ impl Credentials {
 }
 
 /// The command will lead a session, with its stdin as the controlling terminal if `has_terminal`.
-pub fn start_in_own_session(command: &mut Command, credentials: Option<Credentials>, has_terminal: bool) {
+pub fn start_in_own_session(
+    command: &mut Command,
+    credentials: Option<Credentials>,
+    restraint: Restraint,
+    has_terminal: bool,
+) {
     let prepare = move || {
         rustix::process::setsid()?;
         if has_terminal {
             rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
         }
-        credentials.as_ref().map_or(Ok(()), Credentials::assume)
+        // The limits come last: a change of user that exceeds one makes `execve` fail.
+        credentials.as_ref().map_or(Ok(()), Credentials::assume).map(|()| restraint.apply())
     };
     // SAFETY: the closure makes bare system calls only; it neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };

@@ -150,10 +150,10 @@ fn read_local(place: &str) -> Result<Copy> {
 impl Copy {
     fn document(&self, shown: &str) -> Result<Document> {
         let malformed = |cause: String| error::manifest_malformed(shown, cause);
-        let loose: Value = serde_yaml::from_str(&self.index).map_err(|cause| malformed(cause.to_string()))?;
+        let loose: Value = crate::yaml::parse(&self.index).map_err(|cause| malformed(cause.to_string()))?;
         match loose["schema_version"].as_u64() {
             Some(version) if version > NEWEST_SCHEMA.into() => Err(malformed(say::later_schema(version))),
-            _ => serde_yaml::from_str(&self.index).map_err(|cause| malformed(cause.to_string())),
+            _ => crate::yaml::parse(&self.index).map_err(|cause| malformed(cause.to_string())),
         }
     }
 
@@ -178,7 +178,7 @@ impl Copy {
 
     fn entries(&self, shown: &str) -> Result<Vec<IndexEntry>> {
         let entry = |entry: Entry| {
-            let beside = entry.registry.and_then(|name| serde_yaml::from_str(self.details.get(&name)?).ok());
+            let beside = entry.registry.and_then(|name| crate::yaml::parse(self.details.get(&name)?).ok());
             let Details { description, author, tags } = beside.unwrap_or(entry.details);
             let language = if Lang::current() == Lang::Zh { "zh" } else { "en" };
             let description =

@@ -88,10 +88,13 @@ impl Repository {
     /// Regular files only, since a link would let a later copy or build read this machine's files.
     fn unpack(&self, archive: &[u8], destination: &Path) -> Result<()> {
         let broken = |cause: io::Error| error::download_failed(self, cause);
-        let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(archive).take(UNPACKED_LIMIT_MIB << 20));
+        let ration = crate::ration::Ration::new();
+        let mut archive =
+            tar::Archive::new(ration.limit(flate2::read::GzDecoder::new(archive).take(UNPACKED_LIMIT_MIB << 20)));
         let mut staging = Staging::new(destination, 0o777)?;
         for entry in archive.entries().map_err(broken)? {
             let mut entry = entry.map_err(broken)?;
+            ration.allow(entry.size());
             if entry.raw_file_position().saturating_add(entry.size()) >= UNPACKED_LIMIT_MIB << 20 {
                 return Err(error::download_failed(self, say::larger_than(format_args!("{UNPACKED_LIMIT_MIB} MiB"))));
             }

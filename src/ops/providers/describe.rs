@@ -10,8 +10,8 @@ use crate::{
         receipt::Receipt,
     },
     provider::Provider,
-    results::{ProviderField, ProviderInfo, ProviderReport, ProviderRow},
-    shell,
+    results::{Protections, ProviderField, ProviderInfo, ProviderReport, ProviderRow},
+    say, shell,
 };
 
 const BUILT_IN: &str = "builtin";
@@ -54,7 +54,10 @@ pub fn describe(settings: &Settings, provider: &Provider) -> Result<ProviderRepo
         runtime: receipt.map(runtime),
         security: receipt.map(|receipt| security(&receipt.consented.security)),
         installed: receipt.map(|receipt| receipt.installed_at.clone()),
+        isolation: None,
+        limits: None,
         provider: ProviderInfo {
+            protections: None,
             id: provider.id.into(),
             name: provider.about.en.into(),
             name_zh: provider.about.zh.into(),
@@ -107,4 +110,14 @@ pub fn security(Security { network, filesystem, spawns_processes, env_passthroug
 
 pub fn yes_if(holds: bool) -> String {
     if holds { "yes" } else { "" }.into()
+}
+
+pub fn isolation(found: &Protections) -> String {
+    let users = if found.separate_users { say::users_separate() } else { say::users_shared() };
+    say::isolation_summary(if found.seccomp { "seccomp" } else { "-" }, users)
+}
+
+pub fn limits(found: &Protections) -> String {
+    let memory = if found.memory == "rlimit" { say::for_each_process() } else { found.memory.clone() };
+    say::limits_summary(found.memory_mb, memory, found.most_processes, &found.processes, &found.cpu)
 }

@@ -7,7 +7,10 @@ mod settings;
 mod source;
 
 use self::installation::Candidate;
-pub(crate) use self::{describe::describe, settings::rows};
+pub(crate) use self::{
+    describe::{describe, isolation, limits},
+    settings::rows,
+};
 use super::config;
 use crate::{
     Result,
@@ -19,7 +22,7 @@ use crate::{
         receipt::{Receipt, Source},
         store::Store,
     },
-    provider::{PROVIDERS, Provider},
+    provider::{Backend, PROVIDERS, Provider},
     results::{
         DefaultProvider, ProviderCheck, ProviderInstalled, ProviderList, ProviderRemoved, ProviderReport,
         ProviderSettings, ProviderUpdate,
@@ -38,8 +41,15 @@ pub fn list(ctx: &Context) -> Result<ProviderList> {
     Ok(ProviderList { rows: if ctx.out.is_quiet() { Vec::new() } else { providers.clone() }, providers, ids })
 }
 
-pub fn info(ctx: &Context, id: &str) -> Result<ProviderReport> {
-    describe(ctx.settings()?, Provider::named(ctx.settings()?, id)?)
+pub async fn info(ctx: &Context, id: &str) -> Result<ProviderReport> {
+    let provider = Provider::named(ctx.settings()?, id)?;
+    let mut report = describe(ctx.settings()?, provider)?;
+    if let Backend::Driver(_) = provider.backend {
+        let found = drivers::protections(ctx.settings()?).await;
+        report.isolation = Some(found.as_ref().map_or_else(crate::Error::summary, isolation));
+        (report.limits, report.provider.protections) = (found.as_ref().ok().map(limits), found.ok());
+    }
+    Ok(report)
 }
 
 /// What the person has allowed beforehand.
@@ -202,7 +212,16 @@ pub async fn config(
 
 pub async fn doctor(ctx: &Context, id: Option<String>, no_handshake: bool) -> Result<Vec<ProviderCheck>> {
     let id = id.map_or_else(|| Provider::chosen_id(ctx.settings()?), Ok)?;
-    let (ctx, mut checks) = (ctx.for_provider(&id, Pairs::new()), Vec::new());
+    let checks = checks(ctx, &id, no_handshake).await;
+    if checks.iter().any(|check| check.status != "ok") {
+        ctx.out.set_exit(1);
+    }
+    Ok(checks)
+}
+
+/// They end at the first that fails.
+pub(crate) async fn checks(ctx: &Context, id: &str, no_handshake: bool) -> Vec<ProviderCheck> {
+    let (ctx, id, mut checks) = (ctx.for_provider(id, Pairs::new()), id.to_owned(), Vec::new());
     let mut note = |check: &str, outcome: Result<String>| {
         let (status, detail) = match &outcome {
             Ok(detail) => ("ok", detail.clone()),
@@ -230,8 +249,6 @@ pub async fn doctor(ctx: &Context, id: Option<String>, no_handshake: bool) -> Re
         }
         Some(())
     };
-    if examine.await.is_none() {
-        ctx.out.set_exit(1);
-    }
-    Ok(checks)
+    examine.await;
+    checks
 }

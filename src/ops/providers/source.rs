@@ -114,4 +114,11 @@ mod tests {
             assert_eq!(protocol(url, false).ok().as_deref(), allowed, "{url}");
         }
     }
+
+    #[test]
+    fn a_source_survives_fuzzing() {
+        crate::fuzz::run(&["owner/repo//sub@v1", "https://u:p@a.test/r.git", "git@a.test:r"], |text| {
+            _ = (super::on_github(text), super::protocol(text, true), super::shown(text));
+        });
+    }
 }

@@ -264,3 +264,15 @@ fn checked(name: &Path, listing: &Listing) -> Result<PathBuf> {
         Err(error::unsafe_entry(name.display()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_listing_survives_fuzzing() {
+        crate::fuzz::run(&["81a4 12 2026-01-02 03:04:05.6 +0000|./a/b", "a1ff 1 x|."], |text| {
+            let name =
+                super::parse(text.as_bytes()).and_then(|(name, _)| super::checked(name, &Default::default()).ok());
+            assert!(name.is_none_or(|name| name.is_relative() && name.iter().all(|part| part != "..")));
+        });
+    }
+}

@@ -94,7 +94,11 @@ fn read(paths: impl IntoIterator<Item = PathBuf>) -> Result<String> {
     let text = |path: PathBuf| {
         text_file::read_leniently(&path).map_err(|cause| error::local_file_failed(path.display(), cause))
     };
-    paths.into_iter().map(|path| Ok(text(path)?.map(|text| text + "\n").unwrap_or_default())).collect()
+    paths.into_iter().map(|path| Ok(text(path)?.map(with_line_feeds).unwrap_or_default())).collect()
+}
+
+fn with_line_feeds(text: String) -> String {
+    (if text.contains('\n') { text } else { text.replace('\r', "\n") }) + "\n"
 }
 
 /// As in git, a line that is no pattern matches nothing.

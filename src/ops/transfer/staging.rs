@@ -13,13 +13,11 @@ use std::{
 use tar::EntryType;
 
 use super::{local_error, mode_of, temporary_name};
-use crate::{Result, error, say};
+use crate::{Result, error, ration::Ration, say};
 
 /// Bounds the recursion of the move, and the memory that names take.
 const DEEPEST: usize = 256;
 const MOST_ENTRIES: usize = 5_000_000;
-/// The tar crate reads a long name or an extended header into memory whole.
-const LARGEST_HEADERS: u64 = 1 << 20;
 
 pub struct Staging {
     destination: PathBuf,
@@ -125,11 +123,11 @@ impl Staging {
 
     /// Devices and pipes are left out.
     pub fn add_archive(&mut self, archive: impl Read, at: impl Fn(&Path)) -> Result<()> {
-        let allowance = std::cell::Cell::new(LARGEST_HEADERS);
-        let mut archive = tar::Archive::new(Rationed { inner: archive, allowance: &allowance });
+        let ration = Ration::new();
+        let mut archive = tar::Archive::new(ration.limit(archive));
         for entry in archive.entries().map_err(error::malformed_reply)? {
             let mut entry = entry.map_err(error::malformed_reply)?;
-            allowance.set(entry.size().saturating_add(LARGEST_HEADERS));
+            ration.allow(entry.size());
             let (name, target) =
                 (entry.path_bytes().into_owned(), entry.link_name_bytes().unwrap_or_default().into_owned());
             let (name, target, header) = (path_of(&name), path_of(&target), entry.header());
@@ -226,21 +224,6 @@ fn merge(source: &Path, destination: &Path, put: &dyn Fn(&Path, &Path) -> io::Re
         }
     }
     Ok(())
-}
-
-/// Fails once more has been read than the entries so far account for.
-struct Rationed<'a, R> {
-    inner: R,
-    allowance: &'a std::cell::Cell<u64>,
-}
-
-impl<R: Read> Read for Rationed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.inner.read(buffer)?;
-        let left = self.allowance.get().checked_sub(length as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other(say::header_too_large()))?);
-        Ok(length)
-    }
 }
 
 /// The umask applies, and the set-id and sticky bits never do.

@@ -12,6 +12,7 @@ mod plumbing;
 mod ports;
 mod process;
 mod processes;
+mod seccomp;
 mod users;
 mod watch;
 
@@ -41,10 +42,13 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use self::freeze::Frozen;
 pub use self::observe::{Capacity, capacity};
 use super::{
+    cgroups::{self, Controller},
     egress::{self, Certificates},
     helper::{Plan, Report, isolating, send},
     ids::Ids,
     images::Image,
+    limits::Restraint,
+    protections::InForce,
     rootfs,
     store::FILES,
     sys,
@@ -63,6 +67,7 @@ pub const THAW: u8 = b'T';
 
 // Routes for the driver, which real envd does not have.
 pub const ARCHIVE_ROUTE: &str = "/abx/archive";
+pub const PROTECTIONS_ROUTE: &str = "/abx/protections";
 pub const LOG_ROUTE: &str = "/abx/log";
 pub const SAMPLES_ROUTE: &str = "/abx/samples";
 
@@ -86,6 +91,8 @@ pub struct Guest {
     /// For the proxy and the host's certificates. Unlike `env`, they are no part of a snapshot.
     network_env: Pairs,
     ids: Ids,
+    cgroups: Vec<Controller>,
+    restraint: Restraint,
     image: Option<Image>,
     mount_points: Vec<PathBuf>,
     processes: processes::Table,
@@ -97,6 +104,7 @@ pub struct Guest {
 }
 
 pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, proxy: UnixDatagram, archive: File) -> ! {
+    let cgroups = cgroups::join(&plan.cgroups);
     let certificates = Certificates::read(&plan.authorities, plan.record.image.is_some());
     let started = confine(&plan, Some(archive).filter(|_| plan.has_archive)).and_then(|mount_points| {
         let network_env = egress::open(&proxy)?.into_iter().chain(certificates.install()).collect();
@@ -113,6 +121,8 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, proxy:
                 env: own.into_iter().chain(record.env).collect(),
                 network_env,
                 ids: record.ids,
+                restraint: record.limits.for_commands(&cgroups),
+                cgroups,
                 image: record.image,
                 mount_points,
                 processes: Default::default(),
@@ -164,6 +174,7 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
         CapabilitySets { effective: KEPT, permitted: KEPT, inheritable: CapabilitySet::empty() },
     )?;
     rustix::thread::set_no_new_privs(true)?;
+    isolating("seccomp", seccomp::install())?;
     Ok(mount_points)
 }
 
@@ -205,6 +216,7 @@ fn routes(guest: Arc<Guest>) -> Router {
         .route("/files", get(files::download).post(files::upload))
         .route("/files/compose", post(files::compose))
         .route(ARCHIVE_ROUTE, get(archive::stream))
+        .route(PROTECTIONS_ROUTE, get(protections))
         .route(LOG_ROUTE, get(async |guest: State<Arc<Guest>>| Json(guest.observer.lines())))
         .route(SAMPLES_ROUTE, get(async |guest: State<Arc<Guest>>| Json(guest.observer.samples())))
         .fallback_service(
@@ -213,6 +225,11 @@ fn routes(guest: Arc<Guest>) -> Router {
         .layer(middleware::from_fn_with_state(guest.clone(), admit))
         .layer(tower_http::cors::CorsLayer::permissive())
         .with_state(guest)
+}
+
+async fn protections(guest: State<Arc<Guest>>) -> Json<InForce> {
+    let has_seccomp = rustix::thread::secure_computing_mode() == Ok(rustix::thread::SecureComputingMode::Filter);
+    Json(InForce { cgroups: guest.cgroups.clone(), restraint: guest.restraint, has_seccomp })
 }
 
 async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next) -> Response {

@@ -140,7 +140,7 @@ impl Guest {
                 .stdin(end(0)?)
                 .stdout(end(1)?)
                 .stderr(end(2)?);
-            sys::start_in_own_session(&mut command, user.credentials.clone(), size.is_some());
+            sys::start_in_own_session(&mut command, user.credentials.clone(), self.restraint, size.is_some());
             command.spawn().map(|child| child.id())
         };
         // Every client asks for bash, which a small image lacks.
@@ -148,6 +148,8 @@ impl Guest {
             if config.cmd == "/bin/bash" && !Path::new(&config.cmd).exists() { "/bin/sh" } else { &config.cmd };
         // As under envd, a program that cannot be run is a shell's complaint and status 126 or 127.
         let pid = start(program, &[]).or_else(|_| start("/bin/sh", &["-c", r#"exec "$@""#, "sh", &config.cmd]))?;
+        // When memory runs out it goes before the guest, and before any program of the host.
+        _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
         self.observer.log("process", "Process started", json!({"pid": pid, "program": config.cmd, "user": user.name}));
 
         let process = Arc::new(Process {

@@ -15,6 +15,7 @@ use tar::EntryType;
 use crate::{
     digest::{Hasher, Hashing},
     drivers::local::{helper::isolating, ids::Ids, store::FILES},
+    ration::Ration,
     say,
 };
 
@@ -65,10 +66,12 @@ impl Layer {
             }
             _ => Box::new(packed),
         };
-        let mut archive = tar::Archive::new(Hashing(plain.take(LIMIT_GIB << 30), Hasher::new()));
+        let ration = Ration::new();
+        let mut archive = tar::Archive::new(ration.limit(Hashing(plain.take(LIMIT_GIB << 30), Hasher::new())));
         archive.set_preserve_permissions(true);
-        let added = archive.entries()?.try_for_each(|entry| self.add(entry?));
-        let mut rest = archive.into_inner();
+        let added =
+            archive.entries()?.try_for_each(|entry| self.add(entry.inspect(|entry| ration.allow(entry.size()))?));
+        let mut rest = archive.into_inner().inner;
         let added = added.and_then(|()| io::copy(&mut rest, &mut io::sink()));
         if rest.0.limit() == 0 {
             return Err(io::Error::other(say::larger_than(format_args!("{LIMIT_GIB} GiB"))));

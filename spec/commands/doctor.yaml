@@ -1,0 +1,21 @@
+types:
+  Finding:
+    about: One check of this machine.
+    fields:
+      check: {type: string, about: '`settings`, `provider`, `credentials`, `endpoint`, `namespaces`, `cgroups`, `plugin` or `engine`.'}
+      status: {type: string, about: '`ok`, `fail`, or `warn` for what only some commands need.'}
+      detail: {type: string}
+      mend: {type: 'string?'}
+
+commands:
+  - command: doctor
+    profile: native
+    about: {en: 'Check settings, credentials, the endpoint and this machine', zh: 检查配置、凭证、服务端点和本机环境}
+    details:
+      en: It lists sandboxes, starts a local one for a moment, and starts each plugin. It exits with 1 if a check fails.
+      zh: 会列出沙箱、短暂启动一个本地沙箱，并逐个启动插件。任何一项检查失败时以 1 退出。
+    examples: [abx doctor]
+    call: {operation: ops.doctor.examine}
+    result: list<Finding>
+    show:
+      line: "{{ item.status | pad(-5) }}{{ item.check | pad(-12) }}{{ item.detail }}{% if item.mend %}\n                 {{ item.mend }}{% endif %}"

@@ -1,0 +1,91 @@
+//! How much a sandbox may use. Control groups enforce it where the caller may make them; what they
+//! do not cover falls to resource limits, which count each process by itself.
+
+use serde::{Deserialize, Serialize};
+
+use super::{cgroups::Controller, guest::capacity};
+use crate::{
+    Result,
+    config::{Key, Settings},
+    error, say,
+};
+
+const USUAL_PROCESSES: u64 = 2048;
+const LEAST: u64 = 16;
+const LOW_PRIORITY: i32 = 10;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    pub memory_mb: u64,
+    /// Threads count too.
+    pub processes: u64,
+    /// Without it, a fair share of all.
+    pub cpus: Option<f64>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory_mb: capacity().memory.unsigned_abs() >> 21, processes: USUAL_PROCESSES, cpus: None }
+    }
+}
+
+impl Limits {
+    /// A project's `./.env` may not lift the limits on its own code.
+    pub fn from_settings(settings: &Settings) -> Result<Self> {
+        let settings = settings.without_project();
+        let number = |key: Key, least: f64| match settings
+            .text(key)?
+            .map(|text| text.parse::<f64>().unwrap_or_default())
+        {
+            Some(number) if number < least => Err(error::invalid_key_value(key.info().name, say::below_minimum(least))),
+            number => Ok::<_, crate::Error>(number),
+        };
+        let usual = Self::default();
+        Ok(Self {
+            memory_mb: number(Key::LocalMemoryMb, LEAST as f64)?.map_or(usual.memory_mb, |mb| (mb as u64).min(1 << 30)),
+            processes: number(Key::LocalProcesses, LEAST as f64)?
+                .map_or(usual.processes, |count| (count as u64).min(1 << 21)),
+            cpus: number(Key::LocalCpus, 0.01)?.map(|cpus| cpus.min(capacity().cpus.into())),
+        })
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.memory_mb << 20
+    }
+
+    pub fn for_commands(&self, joined: &[Controller]) -> Restraint {
+        Restraint {
+            data: (!joined.contains(&Controller::Memory)).then_some(self.memory()),
+            // Also under a control group, whose margin it keeps for the guest's own threads.
+            processes: counts_processes_by_namespace().then_some(self.processes),
+            niceness: (!joined.contains(&Controller::Cpu)).then_some(LOW_PRIORITY),
+        }
+    }
+}
+
+/// What each command starts under.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Restraint {
+    pub data: Option<u64>,
+    pub processes: Option<u64>,
+    pub niceness: Option<i32>,
+}
+
+impl Restraint {
+    /// It makes bare system calls only. Each fails only where the caller's own limit is stricter.
+    pub fn apply(self) {
+        use rustix::process::{Resource, Rlimit, setpriority_process, setrlimit};
+        for (resource, limit) in [(Resource::Data, self.data), (Resource::Nproc, self.processes)] {
+            _ = limit.map(|_| setrlimit(resource, Rlimit { current: limit, maximum: limit }));
+        }
+        _ = self.niceness.map(|niceness| setpriority_process(None, niceness));
+    }
+}
+
+/// Before Linux 5.14 the limit would count the caller's other processes too.
+fn counts_processes_by_namespace() -> bool {
+    let system = rustix::system::uname();
+    let release = system.release().to_string_lossy();
+    release.split(['.', '-']).take(2).map(|part| part.parse().unwrap_or(0)).ge([5u32, 14])
+}

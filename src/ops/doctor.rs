@@ -1,0 +1,80 @@
+//! `doctor`: what stands in the way of abx on this machine, and how to mend it.
+
+use super::{providers, publish::engine::Engine};
+use crate::{
+    Result, cli::Context, config::KEYS, drivers, plugin::store::Store, provider::Backend, results::Finding, say,
+};
+
+const OK: &str = "ok";
+/// It stands in the way of some commands, or of another provider than the one in use.
+const WARN: &str = "warn";
+const FAIL: &str = "fail";
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+impl Findings {
+    fn add(&mut self, check: &str, status: &str, detail: String, mend: Option<String>) {
+        let detail = crate::Secret::redact(&detail).to_string();
+        self.0.push(Finding { check: check.into(), status: status.into(), detail, mend });
+    }
+
+    /// Returns whether it passed.
+    fn judge(&mut self, check: &str, if_not: &str, outcome: Result<String>) -> bool {
+        let passed = outcome.is_ok();
+        match outcome {
+            Ok(detail) => self.add(check, OK, detail, None),
+            Err(error) => self.add(check, if_not, error.message.to_string(), Some(error.suggestion.to_string())),
+        }
+        passed
+    }
+}
+
+pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
+    let mut findings = Findings::default();
+    let all_read = ctx.settings().and_then(|settings| KEYS.iter().try_for_each(|key| settings.read(key).map(drop)));
+    findings.judge("settings", FAIL, all_read.map(|()| say::settings_readable()));
+    if let Ok(settings) = ctx.settings() {
+        let _reached = findings.judge("provider", FAIL, ctx.provider().map(|provider| provider.id.into()))
+            && findings.judge("credentials", FAIL, ctx.service().map(|_| say::settings_complete()))
+            && findings.judge("endpoint", FAIL, answers(ctx).await);
+
+        let is_local = ctx.provider().is_ok_and(|provider| matches!(provider.backend, Backend::Driver(_)));
+        let found = drivers::protections(settings).await;
+        findings.judge(
+            "namespaces",
+            if is_local { FAIL } else { WARN },
+            found.clone().map(|found| providers::isolation(&found)),
+        );
+        if let Ok(found) = found {
+            let is_whole = [&found.memory, &found.processes, &found.cpu].iter().all(|by| *by == "cgroup");
+            findings.add(
+                "cgroups",
+                if is_whole { OK } else { WARN },
+                providers::limits(&found),
+                (!is_whole).then(say::delegate_cgroups),
+            );
+        }
+        for id in Store::new(settings).map(|store| store.ids()).unwrap_or_default() {
+            let is_used = ctx.provider().is_ok_and(|provider| provider.id == id);
+            match providers::checks(ctx, &id, false).await.into_iter().find(|check| check.status != OK) {
+                Some(failed) => {
+                    let detail = format!("{id}: {}", failed.detail);
+                    findings.add("plugin", if is_used { FAIL } else { WARN }, detail, Some(say::examine_plugin(&id)));
+                }
+                None => findings.add("plugin", OK, id, None),
+            }
+        }
+    }
+    findings.judge("engine", WARN, Engine::find(ctx).await.map(|engine| engine.program));
+    if findings.0.iter().any(|finding| finding.status == FAIL) {
+        ctx.out.set_exit(1);
+    }
+    Ok(findings.0)
+}
+
+/// A listing shows that the key is accepted, and costs nothing.
+async fn answers(ctx: &Context) -> Result<String> {
+    ctx.service()?.api.list_sandboxes(Some(1), None, None, None, None, None, None).await?;
+    Ok(say::endpoint_answers())
+}
