@@ -8,10 +8,7 @@ use std::{
 
 use crossterm::terminal;
 
-use super::{
-    exec::TIMED_OUT,
-    stdio::{Reader, Writer},
-};
+use super::stdio::{Reader, Writer};
 use crate::{
     Result,
     cli::{Context, prompt::RawMode, signals::Signals},
@@ -23,7 +20,10 @@ use crate::{
     },
     config::Key,
     error,
-    ops::sandboxes::{self, LIFETIME, Lifecycle, Session},
+    ops::{
+        commands::{TIMED_OUT, as_operand},
+        sandboxes::{self, LIFETIME, Lifecycle, Session},
+    },
     provider::Feature,
     results::TerminalSession,
     say,
@@ -115,7 +115,7 @@ pub async fn run_command(
     timeout: Option<Duration>,
     signals: &mut Signals,
 ) -> Result<u8> {
-    let (line, resizes) = (format!(" {}", crate::shell::command_line(command)), resizes()?);
+    let (line, resizes) = (as_operand(crate::shell::command_line(command)), resizes()?);
     let running = signals.shield(open(sandbox, &["-l", "-c", &line], session)).await?;
     let handle = running.handle.clone();
     let outcome = join(ctx, screen, running, resizes, signals, timeout.unwrap_or(Duration::MAX)).await;

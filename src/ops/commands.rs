@@ -11,6 +11,9 @@ use crate::{
     secret::random_hex,
 };
 
+/// The status of a command that was stopped for taking too long, as `timeout` gives it.
+pub(crate) const TIMED_OUT: u8 = 124;
+
 /// The variable that marks a command and all that it starts.
 const MARK: &str = "ABX_EXEC_ID";
 
@@ -85,6 +88,11 @@ pub(crate) struct Family {
     mark: String,
 }
 
+/// bash would take a line that starts with a sign for options of its own.
+pub(crate) fn as_operand(line: String) -> String {
+    if line.starts_with(['-', '+']) { format!(" {line}") } else { line }
+}
+
 /// Starts a line in a login shell, as the E2B clients do.
 pub(crate) async fn start_line(
     sandbox: &Sandbox,
@@ -92,8 +100,7 @@ pub(crate) async fn start_line(
     session: &Session,
     stdin: Stdin,
 ) -> Result<(Running, Family)> {
-    // bash would take such a line for options of its own.
-    let line = if line.starts_with(['-', '+']) { format!(" {line}") } else { line };
+    let line = as_operand(line);
     let args = match stdin {
         Stdin::Framed => vec!["-c".into(), DEFRAME.into(), "abx".into(), line],
         _ => vec!["-l".into(), "-c".into(), line],

@@ -120,9 +120,7 @@ pub async fn start(
     let session = Session { user: None, cwd, env: variables.read(ctx)? };
     let sandbox = sandboxes::connect_for(ctx, sandbox, keep_alive.unwrap_or(LIFETIME)).await?;
     let (sandbox, id, line) = (usable(ctx, sandbox, user.as_deref())?, random_hex::<4>()?, command_line(command));
-    // bash would take such a line for options of its own.
-    let line = if line.starts_with(['-', '+']) { format!(" {line}") } else { line };
-    Script::bash(START, &[&id, &line]).in_session(&session).output(&sandbox).await?;
+    Script::bash(START, &[&id, &commands::as_operand(line)]).in_session(&session).output(&sandbox).await?;
     if ctx.out.is_interactive()
         && let Ok(Some(end)) = sandboxes::describe(ctx, &sandbox.id).await.map(|detail| detail.end_at)
     {

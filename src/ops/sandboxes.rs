@@ -122,6 +122,14 @@ pub(crate) async fn attach(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
     ctx.service()?.sandbox(&access)
 }
 
+/// Kills a sandbox of our own making. One that has ended already is no failure.
+pub(crate) async fn remove(ctx: &Context, id: &str) -> Result<()> {
+    match ctx.service()?.api.kill_sandbox(id).await.map_err(Error::from) {
+        Err(error) if !error.has_status(404) => Err(error),
+        _ => Ok(()),
+    }
+}
+
 pub(crate) async fn describe(ctx: &Context, id: &SandboxRef) -> Result<types::SandboxDetail> {
     Ok(ctx.service()?.api.get_sandbox(id).await.map_err(|failure| about_sandbox(failure, id))?.into_inner())
 }

@@ -22,7 +22,7 @@ use crate::{
         process::{Event, Running},
     },
     ops::{
-        commands::{Family, Stdin, start_line},
+        commands::{Family, Stdin, TIMED_OUT, start_line},
         egress::Egress,
         errand::Errand,
         jobs::JobRef,
@@ -35,7 +35,6 @@ use crate::{
     values::SandboxRef,
 };
 
-pub const TIMED_OUT: u8 = 124;
 /// How long a command gets to obey one signal before the next step.
 const PATIENCE: Duration = Duration::from_secs(5);
 

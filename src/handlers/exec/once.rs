@@ -43,8 +43,7 @@ pub async fn run(ctx: &Context, command: &[String], errand: &Errand, env: Pairs,
         }
         return outcome;
     }
-    let removal = signals.shield(async { Ok(service.api.kill_sandbox(&sandbox.id).await?) }).await;
-    if let Some(cause) = removal.err().filter(|error| !error.has_status(404)) {
+    if let Err(cause) = signals.shield(sandboxes::remove(ctx, &sandbox.id)).await {
         ctx.out.warn(say::removal_failed(&sandbox.id, cause));
     }
     outcome

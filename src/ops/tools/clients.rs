@@ -89,8 +89,7 @@ impl Client {
         let _alone = self.calls.write().await;
         let own: Vec<_> = locked(&self.known).drain().filter(|(_, known)| known.is_own).map(|(id, _)| id).collect();
         let remove = async |id: String| {
-            let killed = async { Ok::<_, crate::Error>(ctx.service()?.api.kill_sandbox(&id).await?) };
-            if let Some(cause) = killed.await.err().filter(|cause| !cause.has_status(404)) {
+            if let Err(cause) = sandboxes::remove(ctx, &id).await {
                 ctx.out.warn(say::removal_failed(&id, cause));
             }
         };

@@ -12,7 +12,7 @@ use crate::{
     },
     error,
     ops::{
-        commands::{Stdin, start_line},
+        commands::{Stdin, TIMED_OUT, start_line},
         sandboxes::Session,
     },
     results::ToolRun,
@@ -22,7 +22,6 @@ use crate::{
 };
 
 const KEPT_OF_EACH_END: usize = 16 << 10;
-const TIMED_OUT: u8 = 124;
 
 /// The language, its files' ending, and what runs one. Packages are found in the working directory.
 const INTERPRETERS: [(&str, &str, &str); 5] = [
