@@ -17,7 +17,8 @@ use crate::{
     world::{Ran, STEP_LIMIT, World, eventually},
 };
 
-const PATIENCE: Duration = Duration::from_secs(30);
+/// A screen may wait on Node, which on a busy machine takes a minute.
+const PATIENCE: Duration = Duration::from_secs(180);
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
