@@ -2,6 +2,7 @@
 //! `e2e/README.md` describes the files, the tiers and the variables.
 
 mod compare;
+mod documents;
 mod engine;
 mod expect;
 mod proxy;
@@ -41,6 +42,8 @@ fn main() -> Result<ExitCode> {
     let (suite, report) = (Arc::new(Suite::new()?), Arc::new(Report::default()));
     let jobs = scenario::jobs()?.into_iter().chain(compare::jobs()?);
     let mut trials: Vec<_> = jobs.map(|job| trial(job, suite.clone(), report.clone())).collect();
+    let is_whole =
+        arguments.filter.is_none() && arguments.skip.is_empty() && tier::variable("ABX_E2E_NO_SKIPS").is_some();
     if let Some(filters) = arguments.filter.take_if(|filter| filter.contains('|')) {
         trials.retain(|trial| filters.split('|').any(|filter| trial.name().contains(filter)));
     }
@@ -55,7 +58,11 @@ fn main() -> Result<ExitCode> {
     println!("leak-check: {}", if leaks.is_empty() { "nothing is left".into() } else { leaks.join("\n") });
     report.add("builtin", "leak-check", Tier::Offline, verdict, began.elapsed());
     report.publish()?;
-    Ok(if leaks.is_empty() { conclusion.exit_code() } else { ExitCode::FAILURE })
+    let unseen = if is_whole { suite.documents.unseen() } else { Vec::new() };
+    if !unseen.is_empty() {
+        println!("no scenario saw these succeed under --json: {}", unseen.join(", "));
+    }
+    Ok(if leaks.is_empty() && unseen.is_empty() { conclusion.exit_code() } else { ExitCode::FAILURE })
 }
 
 fn trial(job: Job, suite: Arc<Suite>, report: Arc<Report>) -> Trial {

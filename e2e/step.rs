@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::{
-    Result,
+    Result, documents,
     expect::{Text, check_json},
     proxy::Fault,
     terminal,
@@ -55,8 +55,10 @@ impl Step {
             None if self.faults.is_empty() => {}
             None => return Err("faults need a tier with a proxy".into()),
         }
-        let ran =
-            self.terminal.as_ref().map_or_else(|| world.shell(&self.run), |acts| terminal::run(world, &self.run, acts));
+        let ran = match &self.terminal {
+            Some(acts) => terminal::run(world, &self.run, acts),
+            None => world.shell(&documents::recording(&self.run, world)),
+        };
         let ran = ran.map_err(|error| format!("$ {}\n{error}", self.run))?;
         if let Some(name) = self.save.as_ref().or(self.creates.as_ref()) {
             world.set(name, ran.stdout.trim());
@@ -72,6 +74,7 @@ impl Step {
 
     pub fn check(&self, ran: &Ran, world: &World) -> Result {
         check_always(ran, world)?;
+        world.suite.documents.check(world)?;
         if ran.status != self.status {
             return Err(format!("the status is not {}", self.status).into());
         }

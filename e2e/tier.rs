@@ -10,7 +10,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, engine::Engine, world::World};
+use crate::{
+    Result,
+    documents::{self, Documents},
+    engine::Engine,
+    world::World,
+};
 
 /// The key of every server that the suite starts.
 pub const KEY: &str = "e2b_5ec2e7c0ffee5ec2e7c0ffee5ec2e7c0ffee5ec2";
@@ -55,6 +60,7 @@ pub struct Suite {
     /// Before `root`, so that it stops before its directory goes.
     engine: OnceLock<std::result::Result<Engine, String>>,
     root: tempfile::TempDir,
+    pub documents: Documents,
     pub runtime: tokio::runtime::Runtime,
     /// Why root and a plain user cannot have sandboxes here, if they cannot.
     refusals: [OnceLock<Option<String>>; 2],
@@ -66,8 +72,15 @@ impl Suite {
         // A copy, since a plain user may have no way into the build directory.
         fs::create_dir(root.path().join("bin"))?;
         fs::copy(variable("ABX_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_abx").into()), root.path().join("bin/abx"))?;
+        documents::install_recorder(root.path())?;
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-        Ok(Self { engine: OnceLock::new(), root, runtime, refusals: Default::default() })
+        Ok(Self {
+            engine: OnceLock::new(),
+            root,
+            documents: Documents::default(),
+            runtime,
+            refusals: Default::default(),
+        })
     }
 
     pub fn root(&self) -> &Path {

@@ -60,7 +60,7 @@ impl World {
             root,
             server: None,
         };
-        for name in ["home", "work"] {
+        for name in ["home", "work", "documents"] {
             fs::create_dir(world.path(name))?;
             chown(world.path(name), world.user(), world.user())?;
         }

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../generated/schemas/spec/config.json
 # Settings. Each is looked up in: an option, the environment, ./.env, ~/.abx/.env,
 # ~/.abx/config.toml, and last its default.
 #

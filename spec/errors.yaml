@@ -1,7 +1,11 @@
+# yaml-language-server: $schema=../generated/schemas/spec/errors.json
 # Error codes. Each case becomes a function in `abx::error` that takes its {{ placeholders }}.
 # `exit` applies to project commands and to --json; a standard command otherwise exits 1.
+# `from` says which commands list the code: commands and groups by name, `all`, those that reach a
+# provider (`service`), and those that take a sandbox (`sandbox-ref`).
 E0000:
   exit: 1
+  from: [all]
   about: {en: General failure, zh: 一般错误}
   cases:
     system_failure:
@@ -37,12 +41,6 @@ E0000:
     no_case_matches:
       message: {en: 'No case has that in its name', zh: '没有名称匹配的用例'}
       suggestion: {en: 'The cases are: {{ names }}', zh: '可用的用例：{{ names }}'}
-    mcp_token_needed:
-      message: {en: 'Off loopback, the MCP server needs a token', zh: '在非回环地址上运行 MCP 服务必须设置令牌'}
-      suggestion: {en: 'Set ABX_MCP_AUTH_TOKEN, or give --auth-token.', zh: '请设置 ABX_MCP_AUTH_TOKEN，或指定 --auth-token。'}
-    mcp_deploy_needs_token:
-      message: {en: 'The function needs a Bearer token', zh: '该函数需要 Bearer 令牌'}
-      suggestion: {en: 'Add --generate-token or --auth-token-file, or set ABX_MCP_AUTH_TOKEN.', zh: '请加上 --generate-token 或 --auth-token-file，或设置 ABX_MCP_AUTH_TOKEN。'}
     mcp_did_not_start:
       message: {en: 'The MCP server did not start ({{ status }})', zh: 'MCP 服务未能启动（{{ status }}）'}
       suggestion: {en: 'Its log is {{ path }}.', zh: '日志位于 {{ path }}。'}
@@ -58,10 +56,11 @@ E0000:
 
 E0001:
   exit: 2
+  from: [all]
   about: {en: The command line is wrong, zh: 命令行有误}
   cases:
     unknown_command:
-      message: &no_such_command {en: "No such command '{{ name }}'", zh: '没有命令“{{ name }}”'}
+      message: &no_such_command {en: "No such command '{{ name }}'", zh: '未知命令“{{ name }}”'}
       suggestion:
         en: "'{{ group }} --help' lists the commands. For a template, see 'abx template scaffold|install'; for a command that a sandbox's server registers, use 'abx run SANDBOX NAME'."
         zh: '“{{ group }} --help”会列出所有命令。模板相关操作见“abx template scaffold|install”；要运行沙箱内服务注册的命令，请使用“abx run SANDBOX NAME”。'
@@ -72,7 +71,7 @@ E0001:
       message: {en: Missing command, zh: 缺少命令}
       suggestion: &see_help {en: "Run '{{ command }} --help' for usage.", zh: '运行“{{ command }} --help”查看用法。'}
     unknown_option:
-      message: &no_such_option {en: "No such option '{{ name }}'", zh: '没有选项“{{ name }}”'}
+      message: &no_such_option {en: "No such option '{{ name }}'", zh: '未知选项“{{ name }}”'}
       suggestion: *see_help
     misspelt_option:
       message: *no_such_option
@@ -94,11 +93,20 @@ E0001:
     invalid_value:
       message: {en: 'Invalid value for {{ name }}: {{ problem }}', zh: '{{ name }} 的值无效：{{ problem }}'}
       suggestion: *see_help
+    mcp_token_needed:
+      message: {en: 'Off loopback, the MCP server needs a token', zh: '在非回环地址上运行 MCP 服务必须设置令牌'}
+      suggestion: {en: 'Set ABX_MCP_AUTH_TOKEN, or give --auth-token.', zh: '请设置 ABX_MCP_AUTH_TOKEN，或指定 --auth-token。'}
+    mcp_deploy_needs_token:
+      message: {en: 'The function needs a Bearer token', zh: '该函数需要 Bearer 令牌'}
+      suggestion: {en: 'Add --generate-token, give --auth-token-file a file that has one, or set ABX_MCP_AUTH_TOKEN.', zh: '请加上 --generate-token，用 --auth-token-file 指定含有令牌的文件，或设置 ABX_MCP_AUTH_TOKEN。'}
+    only_beside:
+      message: {en: '{{ name }} needs {{ other }}', zh: '{{ name }} 必须与 {{ other }} 一起使用'}
+      suggestion: {en: "Add that, or see '{{ command }} --help'.", zh: '请补上该参数，或运行“{{ command }} --help”查看用法。'}
     conflicting_arguments:
       message: {en: '{{ name }} cannot be used with {{ other }}', zh: '{{ name }} 不能与 {{ other }} 同时使用'}
       suggestion: *see_help
     malformed_arguments:
-      message: {en: The arguments cannot be understood, zh: 无法理解这些参数}
+      message: {en: The arguments cannot be understood, zh: 无法解析这些参数}
       suggestion: *see_help
     invalid_request:
       message: {en: 'Invalid {{ part }} in the request: {{ problem }}', zh: '请求中的 {{ part }} 无效：{{ problem }}'}
@@ -125,7 +133,7 @@ E0001:
       message: {en: 'Invalid value for {{ key }}: {{ problem }}', zh: '{{ key }} 的值无效：{{ problem }}'}
       suggestion: {en: Nothing was changed. Give another value., zh: 未做任何更改。请换一个值。}
     value_needed:
-      message: {en: 'Missing argument <VALUE>, and there is no terminal to ask at', zh: 缺少参数 <VALUE>，且没有可供询问的终端}
+      message: {en: 'Missing argument <VALUE>, and there is no terminal to ask at', zh: 缺少参数 <VALUE>，且当前没有可交互的终端}
       suggestion: {en: 'Run: abx config set {{ key }} VALUE', zh: '请运行：abx config set {{ key }} VALUE'}
     json_args_invalid:
       message: {en: '--json-args is not a JSON object: {{ problem }}', zh: '--json-args 不是 JSON 对象：{{ problem }}'}
@@ -134,7 +142,7 @@ E0001:
       message: {en: "'{{ name }}' is given by both --arg and --json-args", zh: '“{{ name }}”同时出现在 --arg 和 --json-args 中'}
       suggestion: {en: Give it once., zh: 请只提供一次。}
     nobody_to_ask:
-      message: {en: 'Missing argument {{ option }}, and there is no terminal to ask at', zh: '缺少参数 {{ option }}，且没有可供询问的终端'}
+      message: {en: 'Missing argument {{ option }}, and there is no terminal to ask at', zh: '缺少参数 {{ option }}，且当前没有可交互的终端'}
       suggestion: {en: 'Give {{ option }}; --help lists its values.', zh: '请提供 {{ option }}；--help 会列出可选值。'}
     invalid_template_name:
       message: {en: "'{{ name }}' cannot be a template's name", zh: '“{{ name }}”不能作为模板名称'}
@@ -170,13 +178,13 @@ E0001:
       message: {en: Alibaba Cloud takes a start or ready command on generation 2 only, zh: 阿里云只在第二代沙箱上接受启动命令和就绪命令}
       suggestion: {en: 'Add --generation 2, or leave the commands out.', zh: 请加上 --generation 2，或去掉这些命令。}
     adoption_refused:
-      message: {en: 'Cannot adopt {{ path }}: {{ problem }}', zh: '无法改造 {{ path }}：{{ problem }}'}
+      message: {en: 'Cannot adopt {{ path }}: {{ problem }}', zh: '无法适配 {{ path }}：{{ problem }}'}
       suggestion: {en: Nothing was sent or written. --dry-run lists what would be sent., zh: 未发送或写入任何内容。--dry-run 会列出将要发送的文件。}
     output_directory_in_use:
       message: {en: '{{ path }} is not an empty directory', zh: '{{ path }} 不是空目录'}
       suggestion: {en: 'Give --output-dir a directory that is absent or empty.', zh: '请为 --output-dir 指定一个不存在或为空的目录。'}
     unknown_tool:
-      message: {en: 'No such tool ''{{ name }}''', zh: '没有工具“{{ name }}”'}
+      message: {en: 'No such tool ''{{ name }}''', zh: '未知工具“{{ name }}”'}
       suggestion: {en: 'The tools are: {{ known }}', zh: '可用的工具：{{ known }}'}
     tool_argument_invalid:
       message: {en: 'Invalid argument {{ name }}: {{ problem }}', zh: '参数 {{ name }} 无效：{{ problem }}'}
@@ -186,16 +194,17 @@ E0001:
       suggestion: {en: 'Call create_sandbox, pass its sandbox_id to each tool, and end with kill_sandbox.', zh: '请先调用 create_sandbox，在每次调用中传入其 sandbox_id，最后调用 kill_sandbox。'}
     name_ambiguous:
       message: {en: 'Several sandboxes are named {{ name }}: {{ ids }}', zh: '有多个沙箱名为 {{ name }}：{{ ids }}'}
-      suggestion: {en: 'Give an id, or remove the others with ''abx kill ID''.', zh: '请改用 ID，或用“abx kill ID”删除多余的沙箱。'}
+      suggestion: {en: 'Give an id, or remove the others with ''abx kill ID''.', zh: '请改用 ID，或用“abx kill ID”终止多余的沙箱。'}
     name_has_other_rules:
       message: {en: 'Sandbox {{ name }} exists, with other network rules', zh: '沙箱 {{ name }} 已存在，但网络规则不同'}
-      suggestion: {en: 'Choose another name, or remove it first with ''abx kill''.', zh: '请换一个名称，或先用“abx kill”删除它。'}
+      suggestion: {en: 'Choose another name, or remove it first with ''abx kill''.', zh: '请换一个名称，或先用“abx kill”终止它。'}
     sync_needs_directory:
       message: {en: '{{ path }} is not a directory', zh: '{{ path }} 不是目录'}
       suggestion: {en: 'Copy a single file with ''abx upload'' or ''abx download''.', zh: '单个文件请用“abx upload”或“abx download”。'}
 
 E0002:
   exit: 2
+  from: [all]
   about: {en: A setting is wrong or cannot be read, zh: 配置项有误或无法读取}
   cases:
     invalid_setting:
@@ -220,6 +229,7 @@ E0002:
 
 E1000:
   exit: 3
+  from: [service, template search, template scaffold]
   about: {en: Access denied, zh: 访问被拒绝}
   cases:
     forbidden:
@@ -234,6 +244,7 @@ E1000:
 
 E1001:
   exit: 3
+  from: [service]
   about: {en: The API key is missing or was refused, zh: 缺少 API 密钥或密钥被拒绝}
   cases:
     no_api_key:
@@ -252,6 +263,7 @@ E1001:
 
 E1002:
   exit: 3
+  from: [sandbox-ref, once]
   about: {en: The sandbox refused the access token or the user, zh: 沙箱拒绝了访问令牌或用户}
   cases:
     server_token_needed:
@@ -263,6 +275,7 @@ E1002:
 
 E1003:
   exit: 3
+  from: [service, provider install, provider update]
   about: {en: Credentials other than the API key are missing or were refused, zh: API 密钥以外的凭据缺失或被拒绝}
   cases:
     no_access_key:
@@ -279,6 +292,7 @@ E1003:
 
 E2000:
   exit: 1
+  from: [sandbox create, sandbox fork, sandbox resume, once, up, provider test, sandbox exec, sandbox connect, template deploy, template build, template install, template from-image]
   about: {en: A sandbox could not be created, zh: 无法创建沙箱}
   cases:
     namespaces_forbidden:
@@ -297,17 +311,18 @@ E2000:
           本地沙箱需要 Linux 5.12 及以上版本并启用用户命名空间。在容器中，其 seccomp、AppArmor 和 /proc 规则必须放行；Docker
           可使用：--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined
     local_state_failed:
-      message: {en: 'The local provider failed: {{ cause }}', zh: '本地提供方出错：{{ cause }}'}
+      message: {en: 'The local provider failed: {{ cause }}', zh: 'local 提供方出错：{{ cause }}'}
       suggestion: {en: Check that ~/.abx is yours and that its disk has room., zh: 请确认 ~/.abx 属于当前用户，且所在磁盘有剩余空间。}
     fork_failed:
-      message: {en: 'Fork {{ index }} of {{ sandbox }} failed: {{ reason }}', zh: '{{ sandbox }} 的第 {{ index }} 个分叉失败：{{ reason }}'}
-      suggestion: {en: The forks whose ids were printed are running., zh: 已输出 ID 的分叉正在运行。}
+      message: {en: 'Fork {{ index }} of {{ sandbox }} failed: {{ reason }}', zh: '{{ sandbox }} 的第 {{ index }} 个副本创建失败：{{ reason }}'}
+      suggestion: {en: The forks whose ids were printed are running., zh: 已输出 ID 的副本正在运行。}
     image_unusable:
       message: {en: 'Cannot use the image: {{ cause }}', zh: '无法使用该镜像：{{ cause }}'}
       suggestion: {en: 'Correct the image or its start command, and publish it again.', zh: 请修正镜像或其启动命令后重新发布。}
 
 E2001:
   exit: 4
+  from: [sandbox create, once, up, sandbox snapshot delete, template]
   about: {en: No such template or snapshot, zh: 模板或快照不存在}
   cases:
     template_not_found:
@@ -328,6 +343,7 @@ E2001:
 
 E2002:
   exit: 6
+  from: [service]
   about: {en: A quota or rate limit was reached, zh: 达到配额或速率上限}
   cases:
     rate_limited:
@@ -342,11 +358,13 @@ E2002:
 
 E2003:
   exit: 1
+  from: [service]
   about: {en: 'The region is not available; only a plugin says so', zh: '地域不可用；仅由插件报告'}
   cases: {}
 
 E2004:
   exit: 1
+  from: [template search, template scaffold, template deploy, template build, template install, sandbox create]
   about: {en: A template's manifest is malformed, zh: 模板清单格式有误}
   cases:
     manifest_missing:
@@ -358,6 +376,7 @@ E2004:
 
 E2005:
   exit: 1
+  from: [template scaffold, sandbox create]
   about: {en: Qwen Code is not installed, zh: 未安装 Qwen Code}
   cases:
     qwen_missing:
@@ -368,6 +387,7 @@ E2005:
 
 E2006:
   exit: 1
+  from: [template scaffold, sandbox create]
   about: {en: No key for the language model, zh: 缺少大模型的密钥}
   cases:
     no_llm_key:
@@ -376,6 +396,7 @@ E2006:
 
 E2007:
   exit: 1
+  from: [template scaffold, sandbox create]
   about: {en: A template could not be generated, zh: 模板生成失败}
   cases:
     generator_failed:
@@ -387,6 +408,7 @@ E2007:
 
 E2009:
   exit: 4
+  from: [sandbox-ref, sandbox create, once, up]
   about: {en: No such sandbox, zh: 沙箱不存在}
   cases:
     sandbox_not_found:
@@ -395,6 +417,7 @@ E2009:
 
 E2010:
   exit: 1
+  from: [sandbox-ref]
   about: {en: The sandbox is paused, zh: 沙箱已暂停}
   cases:
     sandbox_paused:
@@ -403,12 +426,13 @@ E2010:
 
 E3000:
   exit: 1
+  from: [sandbox-ref, sandbox create, once]
   about: {en: A command could not be seen through, zh: 命令未能完整执行}
   cases:
     command_lost:
       message:
         en: 'Lost the command (pid {{ pid }}), so its exit status is unknown: {{ cause }}'
-        zh: '与命令（pid {{ pid }}）失去联系，无法得知其退出状态：{{ cause }}'
+        zh: '与命令（pid {{ pid }}）的连接已丢失，无法得知其退出状态：{{ cause }}'
       suggestion: {en: It may still be running. Check its effects before you run it again., zh: 它可能仍在运行。再次运行前请先检查其结果。}
     sandbox_ended:
       message: {en: 'Sandbox {{ sandbox }} ended before the command did', zh: '沙箱 {{ sandbox }} 在命令结束前已终止'}
@@ -431,6 +455,7 @@ E3000:
 
 E3001:
   exit: 5
+  from: [service, template search, template scaffold]
   about: {en: Timeout, zh: 超时}
   cases:
     request_timed_out:
@@ -442,7 +467,8 @@ E3001:
 
 E3002:
   exit: 1
-  about: {en: A named command failed, zh: 命名命令执行失败}
+  from: [sandbox command]
+  about: {en: A named command failed, zh: 具名命令执行失败}
   cases:
     named_command_failed:
       message: {en: '{{ kind }}: {{ reason }}', zh: '{{ kind }}：{{ reason }}'}
@@ -450,7 +476,8 @@ E3002:
 
 E3005:
   exit: 2
-  about: {en: No such named command, zh: 命名命令不存在}
+  from: [sandbox command run]
+  about: {en: No such named command, zh: 具名命令不存在}
   cases:
     named_command_not_found:
       message: {en: 'CommandNotFoundError: {{ reason }}', zh: 'CommandNotFoundError：{{ reason }}'}
@@ -458,6 +485,7 @@ E3005:
 
 E3006:
   exit: 1
+  from: [sandbox-ref, sandbox create, once]
   about: {en: The sandbox could not carry out a request, zh: 沙箱无法执行请求}
   cases:
     envd_failed:
@@ -465,7 +493,8 @@ E3006:
       suggestion: {en: "Check the paths given, and that 'abx info' shows the sandbox running.", zh: 请检查所给的路径，并用“abx info”确认沙箱正在运行。}
 
 E3007:
-  exit: 1
+  exit: 4
+  from: [sandbox process, job]
   about: {en: No such process in the sandbox, zh: 沙箱中不存在该进程}
   cases:
     process_not_found:
@@ -477,6 +506,7 @@ E3007:
 
 E4000:
   exit: 1
+  from: [all]
   about: {en: A file operation failed, zh: 文件操作失败}
   cases:
     remote_file_failed:
@@ -509,6 +539,7 @@ E4000:
 
 E4001:
   exit: 4
+  from: [sandbox files, sandbox upload, sandbox download, sync, once]
   about: {en: No such file in the sandbox, zh: 沙箱中不存在该文件}
   cases:
     remote_path_missing:
@@ -517,6 +548,7 @@ E4001:
 
 E4002:
   exit: 1
+  from: [sandbox files, sandbox upload, sandbox download, sync, once]
   about: {en: No permission for a file in the sandbox, zh: 无权访问沙箱中的文件}
   cases:
     remote_path_denied:
@@ -525,6 +557,7 @@ E4002:
 
 E5000:
   exit: 1
+  from: [service, template search, template scaffold]
   about: {en: The service failed or gave an unusable reply, zh: 服务出错或返回了无法使用的响应}
   cases:
     service_failed:
@@ -554,11 +587,12 @@ E5000:
           创建令牌（公开仓库无需任何权限，建议有效期 90 天），然后在终端中用“abx config set github_token”保存，或在 CI 中注入密钥
           GITHUB_TOKEN。也可以使用 --token，但它会留在 shell 历史中。还可以用 --index-url 或 --registry-url 指定镜像站。
     malformed_reply:
-      message: {en: "The service's reply cannot be understood: {{ cause }}", zh: '无法理解服务的响应：{{ cause }}'}
+      message: {en: "The service's reply cannot be understood: {{ cause }}", zh: '无法解析服务的响应：{{ cause }}'}
       suggestion: *check_endpoint
 
 E5001:
   exit: 1
+  from: [service, template search, template scaffold]
   about: {en: Cannot connect, zh: 无法连接}
   cases:
     cannot_connect:
@@ -582,6 +616,7 @@ E5001:
 
 E5003:
   exit: 1
+  from: [service, template search, template scaffold]
   about: {en: The connection broke, zh: 连接中断}
   cases:
     connection_broke:
@@ -596,6 +631,7 @@ E5003:
 
 E7010:
   exit: 1
+  from: [template deploy, template build, template install, sandbox create, template create, template from-image]
   about: {en: The service could not build the template, zh: 服务无法构建模板}
   cases:
     registration_failed:
@@ -607,6 +643,7 @@ E7010:
 
 E7011:
   exit: 5
+  from: [template deploy, template build, template install, sandbox create, template create]
   about: {en: The template was not ready in time, zh: 模板未能按时就绪}
   cases:
     template_build_timed_out:
@@ -615,6 +652,7 @@ E7011:
 
 E7012:
   exit: 1
+  from: [template deploy, template build, template install, sandbox create, template from-image]
   about: {en: A template of that name exists, zh: 已存在同名模板}
   cases:
     template_exists:
@@ -623,6 +661,7 @@ E7012:
 
 E7020:
   exit: 1
+  from: [template deploy, template build, template install, sandbox create, template create, template migrate]
   about: {en: The image could not be built, zh: 镜像构建失败}
   cases:
     image_build_failed:
@@ -634,6 +673,7 @@ E7020:
 
 E7021:
   exit: 1
+  from: [template deploy, template build, template install, sandbox create, template push, template from-image]
   about: {en: An image could not be pushed or pulled, zh: 镜像推送或拉取失败}
   cases:
     push_failed:
@@ -645,6 +685,7 @@ E7021:
 
 E7022:
   exit: 1
+  from: [template deploy, template build, template install, sandbox create, template push, template from-image]
   about: {en: The registry refused the login, zh: 镜像仓库拒绝登录}
   cases:
     login_failed:
@@ -658,6 +699,7 @@ E7022:
 
 E7023:
   exit: 1
+  from: [template deploy, template build, template install, sandbox create, template push]
   about: {en: No container engine is running, zh: 没有可用的容器引擎}
   cases:
     no_engine:
@@ -666,6 +708,7 @@ E7023:
 
 E8000:
   exit: 1
+  from: [service]
   about: {en: 'A provider failed', zh: '提供方出错'}
   cases:
     plugin_failed:
@@ -674,14 +717,16 @@ E8000:
 
 E8001:
   exit: 4
+  from: [all]
   about: {en: No such provider, zh: 提供方不存在}
   cases:
     provider_not_found:
-      message: {en: "No such provider '{{ provider }}'", zh: '没有提供方“{{ provider }}”'}
+      message: {en: "No such provider '{{ provider }}'", zh: '未知提供方“{{ provider }}”'}
       suggestion: {en: 'Set --provider or ABX_PROVIDER to one of: {{ known }}', zh: '请将 --provider 或 ABX_PROVIDER 设为以下之一：{{ known }}'}
 
 E8002:
   exit: 2
+  from: [all]
   about: {en: 'A provider''s option or setting is wrong', zh: '提供方的选项或配置有误'}
   cases:
     plugin_refused:
@@ -697,7 +742,7 @@ E8002:
       message: {en: 'Provider {{ provider }} needs the setting {{ key }}', zh: '提供方 {{ provider }} 需要配置项 {{ key }}'}
       suggestion: {en: 'Run: abx provider config {{ provider }} set {{ key }}', zh: '请运行：abx provider config {{ provider }} set {{ key }}'}
     provider_value_needed:
-      message: {en: 'There is no terminal to ask at', zh: '没有可供询问的终端'}
+      message: {en: 'There is no terminal to ask at', zh: '当前没有可交互的终端'}
       suggestion: {en: 'Run: abx provider config {{ provider }} set KEY VALUE', zh: '请运行：abx provider config {{ provider }} set KEY VALUE'}
     provider_config_misused:
       message: {en: 'The action or its arguments are wrong', zh: '操作或其参数有误'}
@@ -708,6 +753,7 @@ E8002:
 
 E8003:
   exit: 1
+  from: [provider]
   about: {en: 'The provider is already installed, or is built in', zh: '提供方已安装或是内置的'}
   cases:
     plugin_exists:
@@ -719,6 +765,7 @@ E8003:
 
 E8004:
   exit: 1
+  from: [service, mcp deploy]
   about: {en: The provider does not offer this feature, zh: 提供方不支持该功能}
   cases:
     feature_missing:
@@ -759,6 +806,7 @@ E8004:
 
 E8005:
   exit: 4
+  from: [service]
   about: {en: 'The provider did not find something', zh: '提供方找不到所需的资源'}
   cases:
     plugin_found_nothing:
@@ -767,6 +815,7 @@ E8005:
 
 E8010:
   exit: 1
+  from: [provider]
   about: {en: 'A plugin could not be fetched or installed', zh: '无法获取或安装插件'}
   cases:
     plugin_install_failed:
@@ -787,6 +836,7 @@ E8010:
 
 E8011:
   exit: 1
+  from: [service, provider]
   about: {en: 'A plugin''s files do not have their digest', zh: '插件文件与摘要不符'}
   cases:
     plugin_changed:
@@ -798,6 +848,7 @@ E8011:
 
 E8012:
   exit: 2
+  from: [provider]
   about: {en: 'Consent, a pin or a safe transport is missing', zh: '缺少同意、版本固定或安全的传输方式'}
   cases:
     plugin_consent_needed:
@@ -815,6 +866,7 @@ E8012:
 
 E8013:
   exit: 1
+  from: [service, provider]
   about: {en: 'A plugin needs another version or protocol', zh: '插件需要其他版本或协议'}
   cases:
     plugin_incompatible:
@@ -826,6 +878,7 @@ E8013:
 
 E8014:
   exit: 1
+  from: [service, provider]
   about: {en: 'A plugin''s manifest is missing or invalid', zh: '插件清单缺失或无效'}
   cases:
     plugin_manifest_missing:
@@ -840,6 +893,7 @@ E8014:
 
 E8020:
   exit: 1
+  from: [service, provider install, provider update]
   about: {en: 'A plugin broke the protocol', zh: '插件违反了协议'}
   cases:
     plugin_broke_protocol:
@@ -848,6 +902,7 @@ E8020:
 
 E8021:
   exit: 1
+  from: [service, provider install, provider update]
   about: {en: 'A plugin did not start, or died', zh: '插件未能启动或已退出'}
   cases:
     plugin_did_not_start:
@@ -859,6 +914,7 @@ E8021:
 
 E8022:
   exit: 5
+  from: [service, provider install, provider update]
   about: {en: 'A plugin did not answer in time', zh: '插件未能按时响应'}
   cases:
     plugin_timed_out:
@@ -870,6 +926,7 @@ E8022:
 
 E8030:
   exit: 2
+  from: [sandbox-ref]
   about: {en: 'A reference names another provider', zh: '引用指向了另一个提供方'}
   cases:
     reference_conflict:

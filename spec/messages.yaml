@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../generated/schemas/spec/messages.json
 # Sentences that are neither errors nor a command's result. Each becomes a function in
 # `abx::say` that takes its {{ placeholders }}.
 
@@ -23,10 +24,20 @@ heading_default: {en: Default, zh: 默认值}
 help_default: {en: '[default: {{ value }}]', zh: '[默认：{{ value }}]'}
 help_choices: {en: '[values: {{ choices }}]', zh: '[可选值：{{ choices }}]'}
 help_aliases: {en: '[alias: {{ aliases }}]', zh: '[别名：{{ aliases }}]'}
+heading_description: {en: Description, zh: 说明}
+heading_effect: {en: Effect, zh: 影响}
+heading_see_also: {en: See also, zh: 另请参阅}
+about_errors: {en: Every error code and its exit status, zh: 所有错误码及其退出状态}
+about_settings: {en: 'Every setting, with its variables and its default', zh: 所有配置项及其环境变量和默认值}
+effect_reads: {en: It only reads., zh: 只读。}
+effect_changes: {en: It makes or changes something., zh: 会创建或修改内容。}
+effect_destroys: {en: It may delete or replace something., zh: 可能删除或覆盖内容。}
+effect_costs: {en: A cloud may charge for it., zh: 云服务可能因此计费。}
+exits_passed_on: {en: 'The status of what it ran, if that ended. Otherwise:', zh: 所运行的命令结束时，沿用该命令的退出状态。其他情况：}
 exits_standard:
-  en: 0 on success and 1 on any error, as in the E2B CLI. With `--json`, the status of the [error code](errors.md).
-  zh: 与 E2B CLI 一致：成功为 0，出错为 1。使用 `--json` 时，取[错误码](errors.md)对应的状态。
-exits_by_code: {en: '0 on success, otherwise the status of the [error code](errors.md).', zh: '成功为 0，否则取[错误码](errors.md)对应的状态。'}
+  en: 0 on success and 1 on an error, as in the E2B CLI. Under --json an error has the status below.
+  zh: 与 E2B CLI 一致，成功为 0，出错为 1。使用 --json 时，错误的退出状态见下表。
+exits_by_code: {en: '0 on success, otherwise the status of the error.', zh: 成功为 0，出错时的退出状态见下表。}
 
 # Diagnostics
 label_error: {en: 'error: ', zh: 错误：}
@@ -81,8 +92,8 @@ still_overridden: {en: '{{ name }} in {{ place }} still overrides {{ key }}.', z
 group_other: {en: Other, zh: 其他}
 ask_name: {en: 'Name of the template [{{ default }}]: ', zh: '模板名称 [{{ default }}]：'}
 ask_choice: {en: '{{ option }}  {{ menu }}: ', zh: '{{ option }}  {{ menu }}：'}
-case_python: {en: Python with a named command, zh: 带命名命令的 Python 环境}
-case_node: {en: Node.js with named commands, zh: 带命名命令的 Node.js 环境}
+case_python: {en: Python with a named command, zh: 带具名命令的 Python 环境}
+case_node: {en: Node.js with named commands, zh: 带具名命令的 Node.js 环境}
 case_minimal: {en: Just an image and a manifest, zh: 只有镜像和清单}
 resolved_by_index: {en: "Resolved '{{ name }}' via the template index: {{ reference }}", zh: '已通过模板索引解析“{{ name }}”：{{ reference }}'}
 index_is_stale: {en: 'Using the index as it was at {{ time }}. {{ cause }}', zh: '正在使用 {{ time }} 缓存的索引。{{ cause }}'}
@@ -221,7 +232,7 @@ exit_status: {en: 'exit status {{ status }}', zh: '退出状态 {{ status }}'}
 no_reason: {en: no reason given, zh: 未说明原因}
 no_start_event: {en: the stream does not begin with a start event, zh: 数据流不是以 start 事件开始的}
 unexpected_json: {en: 'it is not the expected JSON (line {{ line }}, column {{ column }})', zh: '不是预期的 JSON（第 {{ line }} 行第 {{ column }} 列）'}
-pages_repeat: {en: its pages never end, zh: 分页永远不会结束}
+pages_repeat: {en: its pages never end, zh: 分页无法结束}
 larger_than: {en: 'it is larger than {{ limit }}', zh: '大小超过 {{ limit }}'}
 not_a_file: {en: it is not a regular file, zh: 不是普通文件}
 not_text: {en: it is not UTF-8 text, zh: 不是 UTF-8 文本}
@@ -280,7 +291,7 @@ path_refused: {en: 'the path ''{{ path }}'' is reserved, or would not mean the s
 no_such_directory: {en: '{{ path }} is no directory', zh: '{{ path }} 不是目录'}
 given_twice: {en: 'the source and {{ option }} disagree', zh: '来源与 {{ option }} 不一致'}
 ref_needs_git: {en: '--ref needs a git source', zh: '--ref 只能用于 git 来源'}
-bad_ref_or_subdir: {en: 'the ref is no branch, tag or commit, or the directory has . or .. in it', zh: '引用不是分支、标签或提交，或目录中含有 . 或 ..'}
+bad_ref_or_subdir: {en: 'the ref is no branch, tag or commit, or the directory has . or .. in it', zh: 'ref 不是分支、标签或提交，或目录中含有 . 或 ..'}
 not_a_git_url: {en: 'it is no git URL', zh: '它不是 git 地址'}
 credentials_in_url: {en: 'it has credentials in it', zh: '其中含有凭据'}
 secret_in_argv: {en: 'it is a secret, which other programs could see there; use ''abx provider config'' or its variable', zh: '它是密钥，写在命令行中会被其他程序看到；请使用“abx provider config”或对应的环境变量'}

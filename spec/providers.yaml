@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../generated/schemas/spec/providers.json
 # The built-in providers. Commands read these descriptors and never compare an id.
 #
 #   domain                    a service reached over HTTPS, at api.<domain> unless a setting says otherwise

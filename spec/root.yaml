@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../generated/schemas/spec/root.json
 # `abx` itself, and the options that every command takes, before or after its name.
 about:
   en: Sandboxes for people and AI agents
@@ -16,6 +17,7 @@ args:
     type: string
     value_name: ID
     setting: provider
+    suggests: providers
     help:
       en: 'Where sandboxes run: alicloud-express, e2b-api, local, or a plugin'
       zh: 沙箱的运行位置：alicloud-express、e2b-api、local 或某个插件
@@ -33,7 +35,7 @@ args:
   - name: --verbose
     short: v
     type: flag
-    help: {en: Log each request on stderr, zh: 在标准错误中记录每个请求}
+    help: {en: Log each request on stderr, zh: 将每个请求的日志输出到标准错误}
   - name: --log-level
     type: choice
     choices: [DEBUG, INFO, WARNING, ERROR]

@@ -14,6 +14,8 @@ pub struct CodeInfo {
     pub code: Code,
     pub name: &'static str,
     pub exit: u8,
+    /// The commands that list it, as `errors.yaml` names them.
+    pub from: &'static [&'static str],
     pub about: Text,
 }
 

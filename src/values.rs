@@ -104,6 +104,14 @@ impl RemotePath {
 #[derive(Clone, Debug)]
 pub struct LocalPath(pub PathBuf);
 
+impl LocalPath {
+    /// For text that no shell has seen, in which `~` is still to be expanded.
+    pub fn typed(text: &str) -> Self {
+        let below_home = text.strip_prefix("~/").or((text == "~").then_some(""));
+        Self(below_home.zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest)))
+    }
+}
+
 impl Deref for LocalPath {
     type Target = PathBuf;
 

@@ -10,6 +10,7 @@ types:
 commands:
   - command: sandbox probe
     profile: extension
+    effect: reads
     needs: sandbox.lifecycle
     about: {en: Probe it, zh: 探测}
     args:
@@ -80,6 +81,7 @@ fn mistakes_name_the_file_the_place_and_the_mend() {
         ("an unknown type", PROBE, "result: Probe", "result: Prob".into()),
         ("two actions", PROBE, "    on:", "    handler: {function: exec.once}\n    on:".into()),
         ("an operation's unknown parameter", "spec/commands/config.yaml", "with: {value:", "with: {valeu:".into()),
+        ("an error of an unknown command", "spec/errors.yaml", "[sandbox process,", "[sandbox proces,".into()),
         ("no zh in an error", "spec/errors.yaml", "Aborted!, zh: 已中止！", "Aborted!".into()),
         ("placeholders that differ", "spec/messages.yaml", "{{ status }}'}", "{{ code }}'}".into()),
         ("a secret stored in the open", "spec/config.yaml", "{variable: GITHUB_TOKEN}", "{table: core}".into()),

@@ -1,18 +1,23 @@
-//! What comes of the spec: `generated/` is current, every command's parser is sound, and every
-//! example parses.
+//! What comes of the spec: `generated/` is current, every command's parser is sound, every example
+//! parses, and the schemas fit the files that they describe.
 
-use std::{collections::BTreeMap, fs, process::Command};
+use std::{collections::BTreeMap, fs, process::Command, sync::LazyLock};
 
 use abx::cli::{parse_only, reference, tree::COMMANDS};
 
-use crate::package;
+use crate::{codegen::schemas, package};
+
+static WANTED: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
+    let of_spec = schemas::all().map(|(name, schema)| (format!("schemas/spec/{name}.json"), format!("{schema:#}\n")));
+    reference::files().into_iter().chain(of_spec).collect()
+});
 
 #[test]
 fn the_committed_reference_is_current() {
-    let (root, wanted) = (package().join("generated"), reference::files());
+    let (root, wanted) = (package().join("generated"), &*WANTED);
     if std::env::var_os("ABX_UPDATE").is_some() {
         _ = fs::remove_dir_all(&root);
-        for (name, text) in &wanted {
+        for (name, text) in wanted {
             fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
             fs::write(root.join(name), text).unwrap();
         }
@@ -52,5 +57,52 @@ fn help_in_both_languages() {
             .env("COLUMNS", "100")
             .output();
         insta::assert_snapshot!(format!("exec-help-{lang}"), String::from_utf8(help.unwrap().stdout).unwrap());
+    }
+}
+
+/// Why a YAML text does not fit a schema of `generated/`, if it does not.
+fn misfit(schema: &str, text: &str) -> Option<String> {
+    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    compiler
+        .add_resource("schema.json", serde_json::from_str(&WANTED[&format!("schemas/{schema}.json")]).unwrap())
+        .unwrap();
+    let index = compiler.compile("schema.json", &mut schemas).unwrap();
+    let mut document: serde_yaml::Value = serde_yaml::from_str(text).unwrap();
+    document.apply_merge().unwrap();
+    schemas.validate(&serde_json::to_value(document).unwrap(), index).err().map(|error| format!("{error:#}"))
+}
+
+#[test]
+fn each_spec_file_fits_the_schema_that_it_names() {
+    let files = ["spec", "spec/commands"].into_iter().flat_map(|folder| fs::read_dir(package().join(folder)).unwrap());
+    for path in files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+        let text = fs::read_to_string(&path).unwrap();
+        let named = text.lines().next().and_then(|line| line.strip_prefix("# yaml-language-server: $schema="));
+        let Some((_, schema)) = named.and_then(|named| named.strip_suffix(".json")?.split_once("generated/schemas/"))
+        else {
+            continue;
+        };
+        assert_eq!(misfit(schema, &text), None, "{}", path.display());
+    }
+    let sound = fs::read_to_string(package().join("spec/commands/serve.yaml")).unwrap();
+    for (right, wrong) in [("profile:", "profil:"), ("type: secret", "type: secrets"), ("follow:", "follows:")] {
+        assert!(misfit("spec/commands", &sound.replace(right, wrong)).is_some(), "{wrong}");
+    }
+}
+
+#[test]
+fn scaffolds_fit_the_schema_of_a_manifest() {
+    let home = tempfile::tempdir().unwrap();
+    for case in ["python", "node", "minimal"] {
+        let mut abx = Command::new(env!("CARGO_BIN_EXE_abx"));
+        abx.args(["template", "scaffold", "-t", case]).env_clear().env("HOME", home.path()).current_dir(&home);
+        assert!(abx.output().unwrap().status.success());
+        assert_eq!(
+            misfit("template", &fs::read_to_string(home.path().join(case).join("template.yaml")).unwrap()),
+            None
+        );
+    }
+    for wrong in ["resources: {cpu: 0}", "resources: {memory: 4Gi}", "generation: 3", "capabilities: [flight]"] {
+        assert!(misfit("template", wrong).is_some(), "{wrong}");
     }
 }

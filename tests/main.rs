@@ -5,6 +5,7 @@
 mod codegen;
 mod compiler;
 mod generated;
+mod manual;
 mod properties;
 
 use std::path::Path;

@@ -170,6 +170,8 @@ scenarios:
       - run: abx config init --yes
         terminal: []
         stdout: {has: [abx config set sandbox_api_key, abx config set region cn-hangzhou, abx config init --build, abx config init --llm]}
+  - id: config-init-keeps-the-region
+    steps: [{run: abx config set region cn-shanghai; abx config init --yes, stdout: {has: [abx config set region cn-shanghai]}}]
   - id: config-init-non-tty
     steps:
       - {run: sleep 2 | abx config init --build --llm, stdout: {has: [abx config set acr_namespace, abx config set llm_api_key], lacks: [--build]}}

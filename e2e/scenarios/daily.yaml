@@ -164,7 +164,7 @@ scenarios:
       - {run: abx --json job logs $S $J, json: {output: "a /tmp\nb\n", encoding: utf-8, truncated: false, state: exited, exitCode: 4}}
       - {run: abx job logs -f $S $(abx job start $S 'echo 1; sleep 0.5; printf "\377"') | od -An -c | xargs, stdout: "1 n 377\n"}
       - {run: abx job wait $S $(abx job start $S 'kill -INT $$'), status: 130, stdout: {has: ['130']}}
-      - {run: abx job logs $S 0badf00d; abx job stop $S ../x, status: 1, stderr: {has: [no job 0badf00d, no job ../x]}}
+      - {run: abx job logs $S 0badf00d; abx job stop $S ../x, status: 4, stderr: {has: [no job 0badf00d, no job ../x]}}
       - {run: abx job start -c /absent $S true, status: 1, stderr: {has: [does not exist]}}
   - id: a-job-stops-with-all-that-it-started
     steps:

@@ -37,8 +37,8 @@ scenarios:
       - *tools
       - {run: ~/model abx template scaffold --prompt 'a data env', status: 2, stderr: {has: [--yes]}}
       - run: ~/model abx template scaffold 'a data env' --name mine
-        terminal: [{see: 'Directory for the template project [./mine]', type: "here\r"}]
-        stdout: {has: [Wrote template mine to here]}
+        terminal: [{see: 'Directory for the template project [./mine]', type: "~/../work/here\r"}]
+        stdout: {has: [Wrote template mine to /]}
       - {run: ls here ~/tmp | xargs; head -1 here/template.yaml; grep -c 'a data env' ~/model.log, stdout: {like: 'Dockerfile README.md commands.py template.yaml\n?.*\nname: "mine"\n[1-9]'}}
       - {run: ~/model abx template scaffold -y --prompt again here, status: 1, stderr: {has: [--force]}}
   - id: a-model-cannot-leave-its-four-files

@@ -112,7 +112,7 @@ scenarios:
         stdout: "-32700 400\n-32600 400\n-32600 413\n-32001 401\n-32001 401\n403\n403\n405\n-32600 404\n400\n404\n400\n-32000 503\n200\n200\n"
       - {run: 'curl -s ${URL%mcp}health; tr "\0" " " < /proc/$(abx -q mcp status | tail -1 | cut -f1)/cmdline; cat ~/.abx/run/*', stdout: {has: ['"status":"ok"', --http], lacks: [made-up-token]}}
       - {run: 'abx mcp start --background --port $(echo $URL | grep -o "[0-9]*/mcp" | tr -dc 0-9)', status: 1, stderr: {has: [did not start, in use]}}
-      - {run: ABX_MCP_AUTH_TOKEN= abx mcp start --http --host 0.0.0.0, status: 1, stderr: {has: [needs a token]}}
+      - {run: ABX_MCP_AUTH_TOKEN= abx mcp start --http --host 0.0.0.0, status: 2, stderr: {has: [needs a token]}}
       - *stop
   - id: an-idle-session-ends
     env: {<<: *env, OPTIONS: --idle-timeout 3}

@@ -83,13 +83,18 @@ scenarios:
       - {run: abx sandbox process signal $S $PID -s 2, status: 2, stderr: {has: [not one of]}, requests: ''}
       - {run: abx sandbox process signal $S $PID, stdout: "Signal 15 sent to process ${PID}.\n"}
       - {run: abx sandbox process list $S, within: 10, stdout: "No processes found.\n"}
-      - {run: abx sandbox process signal $S 99999 --signal 9, status: 1, stderr: {has: [was not found]}}
+      - {run: abx sandbox process signal $S 99999 --signal 9, status: 4, stderr: {has: [was not found]}}
 
   - {id: system-info, steps: [{run: abx sandbox system info $S, stdout: {like: '(?s)^OS: Linux\n.*CPU_Count: [1-9].*Memory_Total_GB: \d+\.\d\d\n.*Disk_Free_GB: \d'}}]}
   - id: system-info-json
     steps:
       - run: abx --json sandbox system info $S
         json: {OS: Linux, Arch: <string>, Hostname: <string>, CPU_Count: <string>, Python: <string>, Memory_Total_GB: <string>, Memory_Available_GB: <string>, Disk_Total_GB: <string>, Disk_Free_GB: <string>}
+  - id: system-env-masks-a-password-in-a-url
+    sandbox: false
+    steps:
+      - {run: 'abx create -d -e DATABASE_URL=postgres://me:hunter2@db/app', creates: S}
+      - {run: abx --json sandbox system env $S -f DATABASE_URL, stdout: {has: ['postgres://me:***@db/app']}}
   - id: system-env-filter
     sandbox: false
     steps:

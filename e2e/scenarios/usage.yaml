@@ -34,7 +34,7 @@ scenarios:
   - id: parser-errors-in-chinese
     env: {ABX_LANG: zh}
     steps:
-      - {run: abx list --stat x, status: 1, stderr: "错误：没有选项“--stat” [E0001]\n  建议：您是想输入“--state”吗？\n"}
+      - {run: abx list --stat x, status: 1, stderr: "错误：未知选项“--stat” [E0001]\n  建议：您是想输入“--state”吗？\n"}
       - {run: abx info, status: 1, stderr: {has: [缺少参数 <SANDBOX>]}}
       - {run: abx list --limit, status: 1, stderr: {has: [需要一个值]}}
       - {run: abx --json list, status: 3, json: {status: error, code: E1001, message: 没有认证凭据, suggestion: <string>}}
@@ -62,6 +62,10 @@ scenarios:
       - {run: abx list --state bogus, status: 1, stderr: {has: [not one of]}}
   - {id: upload-missing-local, steps: [{run: abx upload some-id ./absent /tmp/x, status: 2, stderr: {has: [does not exist]}}]}
   - {id: kill-needs-target, steps: [{run: abx kill, status: 1, stderr: {has: [Missing argument]}}, {run: abx kill -a x, status: 1, stderr: {has: [cannot be used with]}}]}
+  - id: an-option-that-needs-another-is-refused-alone
+    steps:
+      - {run: abx create -d base --yes, status: 1, stderr: {has: [--yes needs --prompt]}}
+      - {run: abx template scaffold --dry-run -t python, status: 2, stdout: '', stderr: {has: [--dry-run needs --adopt]}}
   - id: surplus-arguments
     steps:
       - {run: abx config get region extra, status: 2, stderr: {has: [too many arguments]}}

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Result types that the generated glue itself uses.
 types:
   Success:

@@ -1,6 +1,7 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Reading and storing settings. The keys themselves are in ../config.yaml.
 shared:
-  - &key {name: key, type: string, help: {en: "Name of a setting, as 'abx config list' shows it", zh: 配置项名称，见“abx config list”}}
+  - &key {name: key, type: string, suggests: settings, help: {en: "Name of a setting, as 'abx config list' shows it", zh: 配置项名称，见“abx config list”}}
   - &change
     en: >-
       {% if result.cancelled %}Nothing was changed.
@@ -56,8 +57,9 @@ commands:
     about: {en: Read and store settings, zh: 读取和保存配置}
 
   - command: config get
+    effect: reads
     profile: extension
-    about: {en: Print the value of a setting; a secret is masked, zh: 输出配置项的值；密钥会被遮盖}
+    about: {en: Print the value of a setting; a secret is masked, zh: 输出配置项的值；密钥会脱敏显示}
     args: [*key]
     examples: [abx config get region]
     call: {operation: ops.config.get}
@@ -65,6 +67,7 @@ commands:
     show: '{{ result }}'
 
   - command: config list
+    effect: reads
     profile: extension
     about: {en: List every setting and where it comes from, zh: 列出所有配置项及其来源}
     details:
@@ -83,6 +86,7 @@ commands:
           {{ item.key | pad(-21) }} {% if item.value %}{{ item.value }} ({{ item.source }}){% else %}(未设置){% endif %}{% endif %}"
 
   - command: config set
+    effect: destroys
     profile: extension
     about: {en: Store a setting, zh: 保存配置项}
     details:
@@ -101,6 +105,7 @@ commands:
     show: {message: *change}
 
   - command: config delete
+    effect: destroys
     profile: extension
     about: {en: Remove a stored setting, zh: 删除已保存的配置项}
     args: [*key]
@@ -110,15 +115,16 @@ commands:
     show: {message: *change}
 
   - command: config init
+    effect: destroys
     profile: extension
     about: {en: Set up the API key and the region step by step, zh: 逐步设置 API 密钥和地域}
     details:
       en: Without a terminal it asks nothing, and prints the commands that do the same.
-      zh: 没有终端时不会提问，而是输出等效的命令。
+      zh: 没有终端时不进行交互，而是输出等效的命令。
     args:
       - {name: --build, type: flag, help: {en: Also the ACR namespace and the Alibaba Cloud AccessKey, zh: 同时设置 ACR 命名空间和阿里云 AccessKey}}
       - {name: --llm, type: flag, help: {en: Also the API key of the language model, zh: 同时设置大模型的 API 密钥}}
-      - {name: --yes, short: y, type: flag, help: {en: Ask nothing; print the commands that do the same, zh: 不提问，只输出等效的命令}}
+      - {name: --yes, short: y, type: flag, help: {en: Ask nothing; print the commands that do the same, zh: 不进行交互，只输出等效的命令}}
     examples: [abx config init, abx config init --build --llm]
     call: {operation: ops.config.init}
     result: Setup

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # The daily loop: a sandbox for one command, a named one, and what keeps it in step and in reach.
 shared:
   - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
@@ -9,7 +10,7 @@ shared:
       en: One word is a shell line; several are a program and its arguments
       zh: 单个参数按 shell 命令行执行；多个参数视为程序及其参数
   - &cwd {name: --cwd, short: c, type: string, value_name: DIR, help: {en: Working directory, zh: 工作目录}}
-  - &user {name: --user, short: u, type: string, help: {en: User to run as, zh: 以哪个用户运行}}
+  - &user {name: --user, short: u, type: string, help: {en: User to run as, zh: 运行命令的用户}}
   - &env
     name: --env
     short: e
@@ -92,6 +93,9 @@ types:
 
 commands:
   - command: once
+    effect: destroys
+    costs: true
+    passes_status: true
     profile: native
     needs: exec.run
     about: {en: 'Run a command in a new sandbox, then remove the sandbox', zh: 在新沙箱中运行命令，结束后删除沙箱}
@@ -109,6 +113,7 @@ commands:
         type: string
         many: true
         value_name: LOCAL[:REMOTE]
+        suggests: files
         help: {en: 'File or directory to send first, without .git and what is ignored in it; repeatable', zh: 先上传的文件或目录，不含其中的 .git 和被忽略的文件；可重复}
       - name: --download
         type: string
@@ -132,6 +137,8 @@ commands:
     result: Execution
 
   - command: up
+    effect: changes
+    costs: true
     profile: native
     needs: sandbox.lifecycle
     about: {en: 'Print the id of a named sandbox, creating it if need be', zh: 输出指定名称的沙箱 ID，不存在时先创建}
@@ -141,10 +148,10 @@ commands:
         again; it keeps its template, variables and metadata.
       zh: 之后凡是可以写 ID 的地方都可以写这个名称。已存在的沙箱会被唤醒并重新计时，其模板、环境变量和元数据保持不变。
     args:
-      - {name: name, type: string, help: {en: 'Letters, digits, - and _', zh: 由字母、数字、- 和 _ 组成}}
+      - {name: name, type: string, suggests: sandboxes, help: {en: 'Letters, digits, - and _', zh: 由字母、数字、- 和 _ 组成}}
       - {name: --template, short: t, type: template-ref, help: {en: Template or snapshot to start from; else base, zh: 用于启动的模板或快照；默认为 base}}
       - {name: --timeout, type: seconds, min: 1, max: 604800, default: 3600, value_name: SECONDS, help: {en: How long it lives from now, zh: 从现在起的存活时长}}
-      - {name: --metadata, type: pairs, help: {en: A label; repeatable, zh: 标签；可重复}}
+      - {name: --metadata, type: pairs, help: {en: A label; repeatable, zh: 元数据；可重复}}
       - *env
       - *env_file
       - *no_network
@@ -155,6 +162,8 @@ commands:
     show: '{{ prefix }}{{ result.sandboxId }}'
 
   - command: sync
+    effect: destroys
+    costs: true
     profile: native
     needs: files.rw
     about: {en: Copy what has changed in a directory into a sandbox, zh: 将目录中有变化的内容同步到沙箱}
@@ -162,14 +171,14 @@ commands:
       en: |-
         It leaves out .git and what .gitignore or .abxignore ignores, and never deletes those.
         A file that differs is replaced, even if the destination's is newer.
-      zh: 不会同步或删除 .git 以及被 .gitignore、.abxignore 忽略的文件。内容不同的文件会被替换，即使目标一侧的更新。
+      zh: 不会同步或删除 .git 以及被 .gitignore、.abxignore 忽略的文件。内容不同的文件会被替换，即使目标端的文件较新。
     args:
       - *sandbox
       - {name: local, type: path, help: {en: Directory on this machine, zh: 本机的目录}}
       - {name: remote, type: remote-path, help: {en: "Directory in the sandbox; relative to the user's home", zh: 沙箱中的目录；相对路径以用户主目录为起点}}
       - {name: --pull, type: flag, help: {en: Copy from the sandbox to this machine, zh: 从沙箱同步到本机}}
       - {name: --watch, short: w, type: flag, help: {en: Go on until Ctrl-C, zh: 持续同步，直到按下 Ctrl-C}}
-      - {name: --delete, type: flag, help: {en: Delete what the source does not have, zh: 删除来源一侧没有的文件}}
+      - {name: --delete, type: flag, help: {en: Delete what the source does not have, zh: 删除源端没有的文件}}
       - {name: --dry-run, short: n, type: flag, conflicts_with: watch, help: {en: 'List the changes, and make none', zh: 只列出变更，不实际执行}}
     examples: [abx sync dev . app --watch, abx sync dev ./out app/out --pull --delete --dry-run]
     variants:
@@ -196,6 +205,8 @@ commands:
 
   - <<: *jobs
     command: job start
+    effect: destroys
+    costs: true
     about: {en: Start a job and print its id, zh: 启动任务并输出其 ID}
     details:
       en: Its output and status are kept in the sandbox, and end with it. Options go before the sandbox.
@@ -215,6 +226,7 @@ commands:
 
   - <<: *jobs
     command: job list
+    effect: reads
     aliases: [ls]
     about: {en: List the jobs of a sandbox, zh: 列出沙箱中的任务}
     args: [*sandbox, *owner]
@@ -231,6 +243,8 @@ commands:
 
   - <<: *jobs
     command: job logs
+    effect: reads
+    costs: true
     about: {en: Print the output of a job, zh: 输出任务的日志}
     args:
       - *sandbox
@@ -243,6 +257,9 @@ commands:
 
   - <<: *jobs
     command: job wait
+    effect: reads
+    costs: true
+    passes_status: true
     about: {en: 'Wait for a job, and exit with its status', zh: 等待任务结束，并以其退出状态退出}
     args: [*sandbox, *job, *owner]
     examples: [abx job wait dev $JOB]
@@ -252,6 +269,7 @@ commands:
 
   - <<: *jobs
     command: job stop
+    effect: destroys
     about: {en: Stop a job and all that it started, zh: 终止任务及其启动的所有进程}
     details: {en: 'They get SIGTERM, and after five seconds SIGKILL.', zh: 先发送 SIGTERM，五秒后发送 SIGKILL。}
     args: [*sandbox, *job, *owner]
@@ -261,6 +279,7 @@ commands:
     show: {en: 'Job {{ job }} has stopped', zh: '任务 {{ job }} 已终止'}
 
   - command: url
+    effect: reads
     profile: native
     needs: sandbox.lifecycle
     about: {en: Print the URL of a sandbox's port, zh: 输出沙箱端口的 URL}
@@ -274,6 +293,8 @@ commands:
     show: '{{ result.url }}'
 
   - command: forward
+    effect: reads
+    costs: true
     profile: native
     needs: exec.run
     about: {en: Join a port of this machine to one in a sandbox, zh: 将本机端口转发到沙箱中的端口}

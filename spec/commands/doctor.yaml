@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 types:
   Finding:
     about: One check of this machine.
@@ -9,8 +10,9 @@ types:
 
 commands:
   - command: doctor
+    effect: reads
     profile: native
-    about: {en: 'Check settings, credentials, the endpoint and this machine', zh: 检查配置、凭证、服务端点和本机环境}
+    about: {en: 'Check settings, credentials, the endpoint and this machine', zh: 检查配置、凭据、服务端点和本机环境}
     details:
       en: It lists sandboxes, starts a local one for a moment, and starts each plugin. It exits with 1 if a check fails.
       zh: 会列出沙箱、短暂启动一个本地沙箱，并逐个启动插件。任何一项检查失败时以 1 退出。

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Running commands.
 shared:
   - &command
@@ -8,7 +9,7 @@ shared:
       en: One word is a shell line; several are a program and its arguments
       zh: 单个参数按 shell 命令行执行；多个参数视为程序及其参数
   - &cwd {name: --cwd, short: c, type: string, value_name: DIR, help: {en: Working directory, zh: 工作目录}}
-  - &user {name: --user, short: u, type: string, help: {en: User to run as, zh: 以哪个用户运行}}
+  - &user {name: --user, short: u, type: string, help: {en: User to run as, zh: 运行命令的用户}}
   - &env {name: --env, short: e, type: pairs, help: {en: Environment variable; repeatable, zh: 环境变量；可重复}}
 
 types:
@@ -32,6 +33,9 @@ types:
 
 commands:
   - command: sandbox exec
+    effect: destroys
+    costs: true
+    passes_status: true
     aliases: [ex]
     shortcut: exec
     profile: standard

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Files in a sandbox.
 shared:
   - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
@@ -40,6 +41,7 @@ commands:
 
   - <<: *files
     command: sandbox files list
+    effect: reads
     about: {en: List a directory, zh: 列出目录的内容}
     args:
       - *sandbox
@@ -68,6 +70,7 @@ commands:
 
   - <<: *files
     command: sandbox files stat
+    effect: reads
     about: {en: Describe a file or a directory, zh: 查看文件或目录的信息}
     args: [*sandbox, *path]
     examples: [abx sandbox files stat $SANDBOX --path /app/main.py]
@@ -82,6 +85,7 @@ commands:
 
   - <<: *files
     command: sandbox files mkdir
+    effect: changes
     about: {en: Make a directory and its parents, zh: 创建目录及其上级目录}
     args: [*sandbox, *path]
     examples: [abx sandbox files mkdir $SANDBOX --path /app/data]
@@ -92,11 +96,12 @@ commands:
 
   - <<: *files
     command: sandbox files rm
+    effect: destroys
     about: {en: 'Remove a file, or a directory with all that is in it', zh: 删除文件，或删除目录及其全部内容}
     args:
       - *sandbox
       - *path
-      - {name: --yes, short: y, type: flag, help: {en: Do not ask first, zh: 不询问，直接删除}}
+      - {name: --yes, short: y, type: flag, help: {en: Do not ask first, zh: 跳过确认，直接删除}}
     examples: [abx sandbox files rm $SANDBOX --path /app/temp.log --yes]
     confirm: {en: 'Delete {{ path }}?', zh: '确定删除 {{ path }} 吗？'}
     call: {operation: ops.files.remove}
@@ -104,6 +109,7 @@ commands:
 
   - <<: *files
     command: sandbox files mv
+    effect: destroys
     about: {en: Move or rename a file or a directory, zh: 移动或重命名文件或目录}
     args:
       - *sandbox
@@ -114,6 +120,7 @@ commands:
     show: {en: 'Moved: {{ source }} -> {{ dest }}', zh: '已移动：{{ source }} -> {{ dest }}'}
 
   - command: sandbox files search
+    effect: reads
     profile: extension
     needs: exec.run
     about: {en: Find files by name, zh: 按名称查找文件}

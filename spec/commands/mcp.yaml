@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # The MCP server. Its tools are in tools.yaml.
 shared:
   - &api_key {name: --api-key, type: secret, setting: sandbox_api_key, value_name: KEY}
@@ -42,6 +43,7 @@ commands:
     about: {en: Give an AI agent sandboxes through MCP, zh: 通过 MCP 为 AI 智能体提供沙箱}
 
   - command: mcp install
+    effect: changes
     profile: extension
     about: {en: Add the MCP server to an IDE, zh: 将 MCP 服务添加到 IDE}
     details:
@@ -58,6 +60,8 @@ commands:
         zh: 已将 agent-sandbox 写入 {{ result }}。重启 {{ target }} 后即可使用。
 
   - command: mcp start
+    effect: destroys
+    costs: true
     profile: native
     about: {en: Run the MCP server, zh: 运行 MCP 服务}
     details:
@@ -81,6 +85,7 @@ commands:
     result: McpServer
 
   - command: mcp stop
+    effect: destroys
     profile: extension
     about: {en: Stop every MCP server that you have running, zh: 停止所有正在运行的 MCP 服务}
     examples: [abx mcp stop]
@@ -92,6 +97,7 @@ commands:
         zh: '{% if result %}已停止 MCP 服务 {{ result | join("、") }}。{% else %}MCP 服务未在运行。{% endif %}'
 
   - command: mcp status
+    effect: reads
     profile: extension
     about: {en: 'Show the tools, the running servers and the IDEs', zh: 查看工具、正在运行的服务和 IDE 的安装情况}
     examples: [abx mcp status]
@@ -117,6 +123,7 @@ commands:
         - {label: {en: URL, zh: 地址}, value: '{{ item.url }}'}
 
   - command: mcp deploy
+    effect: changes
     profile: extension
     about: {en: Write the MCP server as a Function Compute project, zh: 将 MCP 服务生成为函数计算项目}
     details:
@@ -131,7 +138,7 @@ commands:
       - {name: --auth-token-file, type: path, value_name: FILE, help: {en: File with the Bearer token; else ABX_MCP_AUTH_TOKEN, zh: 存放 Bearer 令牌的文件；未指定时取 ABX_MCP_AUTH_TOKEN}}
       - {name: --generate-token, type: flag, help: {en: Make a random Bearer token, zh: 生成随机的 Bearer 令牌}}
       - {name: --enable-session-affinity, type: flag, implied: true, conflicts_with: no_session_affinity, help: {en: Keep each session on one instance; the default, zh: 让每个会话固定在一个实例上（默认）}}
-      - {name: --no-session-affinity, type: flag, help: {en: Do not, zh: 不启用会话亲和}}
+      - {name: --no-session-affinity, type: flag, help: {en: Let any instance take any request, zh: 不启用会话亲和}}
       - {<<: *api_key, help: {en: API key for the function; otherwise your own, zh: 函数使用的 API 密钥；未指定时使用您当前的密钥}}
       - {name: --custom-domain, type: string, value_name: HOST, help: {en: Domain of your own for the endpoint, zh: 端点使用的自定义域名}}
       - {name: --output-dir, type: path, value_name: DIR, help: {en: An absent or empty directory; otherwise a temporary one, zh: 不存在或为空的目录；未指定时使用临时目录}}

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Commands that a server in the sandbox (agent-sandbox-server) has registered.
 shared:
   - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
@@ -22,6 +23,7 @@ commands:
     about: {en: "List and run the commands of a sandbox's server", zh: 列出和运行沙箱内服务注册的命令}
 
   - command: sandbox command list
+    effect: reads
     profile: extension
     needs: ports.url
     about: {en: List the registered commands, zh: 列出已注册的命令}
@@ -37,6 +39,7 @@ commands:
       empty: {en: No commands are registered., zh: 没有已注册的命令。}
 
   - command: sandbox command run
+    effect: destroys
     shortcut: run
     profile: extension
     needs: ports.url

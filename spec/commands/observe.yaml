@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # What a sandbox has logged and what it uses. Pinned to E2B CLI 2.20.0.
 shared:
   - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
@@ -32,6 +33,7 @@ types:
 
 commands:
   - command: sandbox logs
+    effect: reads
     aliases: [lg]
     profile: standard
     needs: sandbox.observe
@@ -44,7 +46,7 @@ commands:
       - {name: --level, type: choice, choices: [DEBUG, INFO, WARN, ERROR], default: INFO, help: {en: Least level to print, zh: 要输出的最低级别}}
       - *follow
       - *format
-      - {name: --loggers, type: comma-list, value_optional: true, help: {en: 'Only loggers whose names start with one of these, joined by commas', zh: 只输出名称以这些前缀开头的记录器，以逗号分隔}}
+      - {name: --loggers, type: comma-list, value_optional: true, help: {en: 'Only loggers whose names start with one of these, joined by commas', zh: 只输出名称以这些前缀开头的 logger，以逗号分隔}}
     examples: [abx sandbox logs $SANDBOX --follow --level WARN]
     call: {operation: ops.observe.logs}
     feed: {of: LogEntry, follow: $follow}
@@ -56,6 +58,7 @@ commands:
       footer: "{% if result.closed %}\nStopped printing logs — sandbox {{ 'not found' if result.unseen else 'is closed' }}{% endif %}"
 
   - command: sandbox metrics
+    effect: reads
     aliases: [mt]
     profile: standard
     needs: sandbox.observe

@@ -1,7 +1,8 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Providers, and the plugins that add more. The built-in ones are in ../providers.yaml.
 shared:
-  - &id {name: id, type: string, help: {en: Provider id, zh: 提供方 ID}}
-  - &yes {name: --yes, short: y, type: flag, help: {en: Do not ask, zh: 不再询问}}
+  - &id {name: id, type: string, suggests: providers, help: {en: Provider id, zh: 提供方 ID}}
+  - &yes {name: --yes, short: y, type: flag, help: {en: Do not ask, zh: 跳过确认}}
   - &ref {name: --ref, var: reference, type: string, help: {en: 'Branch, tag or commit; a full commit id pins it', zh: 分支、标签或提交；完整的提交 ID 表示固定版本}}
   - &unpinned {name: --allow-unpinned, type: flag, help: {en: Accept a branch or a tag without being asked, zh: 不经询问即接受分支或标签}}
   - &insecure {name: --allow-insecure-transport, type: flag, help: {en: 'Accept http://, git:// and file://', zh: '允许使用 http://、git:// 和 file://'}}
@@ -164,6 +165,7 @@ commands:
     about: {en: 'Choose where sandboxes run, and install plugins', zh: 选择沙箱的运行位置，安装插件}
 
   - command: provider list
+    effect: reads
     profile: extension
     about: {en: List the built-in providers and the installed plugins, zh: 列出内置提供方和已安装的插件}
     examples: [abx provider list]
@@ -182,6 +184,7 @@ commands:
         - {label: &default {en: Default, zh: 默认}, value: '{{ item.Default }}'}
 
   - command: provider info
+    effect: reads
     aliases: [show]
     profile: extension
     about: {en: Describe a provider, zh: 查看提供方的详细信息}
@@ -211,13 +214,14 @@ commands:
         - {label: {en: Limits, zh: 资源限制}, value: '{{ result.limits }}'}
 
   - command: provider install
+    effect: destroys
     profile: extension
     about: {en: Install a provider plugin, zh: 安装提供方插件}
     details:
       en: A plugin is a program that runs with your rights. abx shows what it asks for, and asks you first.
       zh: 插件是以您的权限运行的程序。abx 会先显示它的要求并征得您的同意。
     args:
-      - {name: source, type: string, help: {en: 'A directory, a git URL, or owner/repo[//subdir][@ref] on GitHub', zh: '目录、git 地址，或 GitHub 上的 owner/repo[//subdir][@ref]'}}
+      - {name: source, type: string, suggests: files, help: {en: 'A directory, a git URL, or owner/repo[//subdir][@ref] on GitHub', zh: '目录、git 地址，或 GitHub 上的 owner/repo[//subdir][@ref]'}}
       - *ref
       - {name: --subdir, type: string, value_name: PATH, help: {en: The plugin's directory within the source, zh: 插件在来源中所处的目录}}
       - {name: --sha256, type: string, value_name: DIGEST, help: {en: The digest that its files must have; this pins it, zh: 插件文件必须匹配的摘要；同时表示固定版本}}
@@ -235,6 +239,7 @@ commands:
     show: '{{ result.message }}'
 
   - command: provider update
+    effect: destroys
     profile: extension
     about: {en: Fetch plugins that came from git again, zh: 重新获取来自 git 的插件}
     args:
@@ -258,6 +263,7 @@ commands:
       empty: {en: No plugin came from git., zh: 没有来自 git 的插件。}
 
   - command: provider uninstall
+    effect: destroys
     profile: extension
     about: {en: Remove a provider plugin, zh: 卸载提供方插件}
     details: {en: Its sandboxes are not killed., zh: 不会终止它的沙箱。}
@@ -271,6 +277,7 @@ commands:
     show: '{{ result.message }}'
 
   - command: provider default
+    effect: changes
     profile: extension
     about: {en: Print or set the provider that is used when none is named, zh: 查看或设置未指定时使用的提供方}
     args:
@@ -282,6 +289,7 @@ commands:
     show: '{{ result.default }}'
 
   - command: provider config
+    effect: destroys
     profile: extension
     about: {en: Read and store the settings of a provider, zh: 读取和保存提供方的配置}
     details:
@@ -314,6 +322,7 @@ commands:
         - {label: {en: Required, zh: 必填}, value: '{{ item.Required }}'}
 
   - command: provider doctor
+    effect: reads
     profile: extension
     about: {en: 'Check a provider''s files, settings and handshake', zh: 检查提供方的文件、配置和握手}
     details: {en: It creates no sandbox., zh: 不会创建沙箱。}
@@ -326,6 +335,8 @@ commands:
     show: {line: '{{ item.status | pad(-5) }}{{ item.check | pad(-11) }}{{ item.detail }}'}
 
   - command: provider test
+    effect: changes
+    costs: true
     profile: extension
     about: {en: Run the contract cases on a provider, zh: 对提供方运行契约测试}
     details:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # From a Dockerfile or an image to a template: through Alibaba Cloud, or into this machine's image store.
 shared:
   - &registry {name: --acr-registry, type: string, setting: acr_registry, value_name: HOST, help: {en: 'ACR host; otherwise registry.<region>.aliyuncs.com', zh: 'ACR 主机名；未指定时为 registry.<region>.aliyuncs.com'}}
@@ -14,9 +15,9 @@ shared:
   - &start {name: --start-cmd, type: string, value_name: LINE, help: {en: Command that each sandbox starts with, zh: 沙箱启动时运行的命令}}
   - &ready {name: --ready-cmd, type: string, value_name: LINE, help: {en: Command that succeeds once the sandbox is ready, zh: 沙箱就绪后才会成功的命令}}
   - &internet {name: --internet-access, type: flag, help: {en: Let its sandboxes reach the internet, zh: 允许沙箱访问公网}}
-  - &no_internet {name: --no-internet-access, type: flag, conflicts_with: internet_access, help: {en: Do not let them, zh: 禁止沙箱访问公网}}
+  - &no_internet {name: --no-internet-access, type: flag, conflicts_with: internet_access, help: {en: Keep its sandboxes off the internet, zh: 禁止沙箱访问公网}}
   - &inject {name: --envd-inject, type: flag, help: {en: Have the service put envd into a copy of the image, zh: 由服务将 envd 注入镜像的副本}}
-  - &no_inject {name: --no-envd-inject, type: flag, implied: true, conflicts_with: envd_inject, help: {en: 'Do not ask for that, which is the default', zh: 不要求注入（默认）}}
+  - &no_inject {name: --no-envd-inject, type: flag, implied: true, conflicts_with: envd_inject, help: {en: 'Leave the image as it is, which is the default', zh: 不要求注入（默认）}}
   - &target {name: --target-image, type: string, value_name: IMAGE, help: {en: Where that copy goes, zh: 该副本的目标镜像}}
   - &deploy
     profile: extension
@@ -64,7 +65,7 @@ shared:
         conflicts_with: [official_api, disk_size, internet_access, no_internet_access, generation]
         help: {en: Register with the older build routes and the API key, zh: 使用旧版构建接口和 API 密钥注册}
       - {name: --timeout, type: seconds, min: 1, max: 86400, default: 600, value_name: SECONDS, help: {en: How long to wait for the service to build the template, zh: 等待服务构建模板的秒数}}
-      - {name: --yes, short: y, type: flag, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再询问}}
+      - {name: --yes, short: y, type: flag, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再确认}}
     call: {operation: ops.publish.deploy}
     result: Deployed
     show:
@@ -101,6 +102,8 @@ types:
 commands:
   - <<: *deploy
     command: template deploy
+    effect: destroys
+    costs: true
     shortcut: deploy
     examples:
       - abx deploy ./my-template --acr-namespace my-ns
@@ -108,10 +111,14 @@ commands:
 
   - <<: *deploy
     command: template build
+    effect: destroys
+    costs: true
     about: {en: The same as deploy, zh: 等同于 deploy}
     examples: [abx template build ./my-template --acr-namespace prod --yes]
 
   - command: template push
+    effect: destroys
+    costs: true
     profile: extension
     about: {en: Push an image from Docker or Podman to ACR, zh: 将 Docker 或 Podman 中的镜像推送到 ACR}
     needs: templates.build
@@ -132,6 +139,8 @@ commands:
         - *status
 
   - command: template from-image
+    effect: changes
+    costs: true
     profile: extension
     about: {en: Make a template of an image in a registry, zh: 用镜像仓库中的镜像创建模板}
     details:

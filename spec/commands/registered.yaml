@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Templates that a service has. But for `info`, these are the commands of E2B CLI 2.20.0.
 shared:
   - &project {name: --project, short: t, type: string, setting: project_id, value_name: ID, help: {en: Project to list the templates of, zh: 列出哪个项目的模板}}
@@ -8,7 +9,7 @@ shared:
     - *project
     - *team
     - {name: --config, type: string, ignored: true, help: {en: Has no effect, zh: 不起作用}}
-    - {name: --yes, short: y, type: flag, help: {en: Do not ask, zh: 不再询问}}
+    - {name: --yes, short: y, type: flag, help: {en: Do not ask, zh: 跳过确认}}
   - &changed {json: summary, rows: changed, footer: "{% if result.changed %}\n{% else %}{{ result.summary.message }}{% endif %}"}
   - &path {name: --path, short: p, type: path, default: ., help: {en: Directory of the project, zh: 项目目录}}
   - &dockerfile {name: --dockerfile, short: d, type: path, value_name: FILE, help: {en: 'Dockerfile; else e2b.Dockerfile, else Dockerfile', zh: Dockerfile；未指定时依次查找 e2b.Dockerfile 和 Dockerfile}}
@@ -58,6 +59,7 @@ types:
 
 commands:
   - command: template list
+    effect: reads
     aliases: [ls]
     profile: standard
     needs: templates.read
@@ -84,6 +86,7 @@ commands:
       empty: No templates found.
 
   - command: template info
+    effect: reads
     profile: extension
     needs: templates.read
     about: {en: Describe a template, zh: 查看模板的详细信息}
@@ -103,6 +106,7 @@ commands:
     <<: *described
 
   - command: template delete
+    effect: destroys
     aliases: [dl]
     profile: standard
     needs: templates.read
@@ -117,6 +121,7 @@ commands:
       line: '- Deleting sandbox template {{ item.label }}'
 
   - command: template publish
+    effect: changes
     aliases: [pb]
     profile: standard
     needs: templates.build
@@ -131,6 +136,7 @@ commands:
       line: "- Publishing sandbox template {{ item.label }}{% if item.names %}\n  Published as: {{ item.names | join(', ') }}{% endif %}"
 
   - command: template unpublish
+    effect: changes
     aliases: [upb]
     profile: standard
     needs: templates.build
@@ -145,6 +151,8 @@ commands:
       line: '- Unpublishing sandbox template {{ item.label }}'
 
   - command: template create
+    effect: destroys
+    costs: true
     aliases: [ct]
     profile: standard
     needs: templates.build
@@ -173,6 +181,7 @@ commands:
       footer: "\n✅ Building sandbox template {{ result.template.name }} finished.\nStart a sandbox with: abx create {{ result.template.name }}"
 
   - command: template migrate
+    effect: changes
     profile: standard
     about: {en: Turn a Dockerfile and e2b.toml into a template for an SDK, zh: 将 Dockerfile 和 e2b.toml 转换为 SDK 模板}
     details: {en: The old files get the ending .old., zh: 原有文件会加上 .old 后缀。}

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # The life of a sandbox. Options, stdout and exit status are those of E2B CLI 2.20.0.
 shared:
   - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
@@ -12,7 +13,7 @@ shared:
   - &metadata {name: --metadata, short: m, type: metadata-filter, value_name: 'KEY=VALUE,...'}
   - &timeout {name: --timeout, type: seconds, min: 30, max: 2147483647, value_name: SECONDS}
   - &limit {name: --limit, short: l, type: integer, min: 0, default: 1000, help: {en: Most entries to list; 0 for all, zh: 最多列出多少项；0 表示全部}}
-  - &user {name: --user, short: u, type: string, help: {en: User to open the terminal as, zh: 以哪个用户打开终端}}
+  - &user {name: --user, short: u, type: string, help: {en: User to open the terminal as, zh: 终端的登录用户}}
   - &cwd {name: --cwd, short: c, type: string, value_name: DIR, help: {en: Directory to open the terminal in, zh: 终端的初始目录}}
   - &kill_one {operation: platform.kill_sandbox, with: {sandboxID: $sandbox}}
   - &killed Sandbox {{ sandbox }} has been killed
@@ -121,6 +122,9 @@ commands:
     about: {en: Create sandboxes and work in them, zh: 创建和使用沙箱}
 
   - command: sandbox create
+    effect: changes
+    costs: true
+    passes_status: true
     aliases: [cr]
     former_names: [spawn, sp]
     shortcut: create
@@ -167,7 +171,7 @@ commands:
         value_name: TEXT
         conflicts_with: [template, named_template, timeout, on_timeout, auto_resume, user, cwd, env]
         help: {en: 'Have Qwen Code write a template from this description, publish it, and print the id of a sandbox of it', zh: 由 Qwen Code 根据这段描述编写模板，发布后创建沙箱并输出其 ID}
-      - {name: --yes, short: y, type: flag, requires: prompt, help: {en: 'With --prompt: do not ask', zh: 配合 --prompt：不再询问}}
+      - {name: --yes, short: y, type: flag, requires: prompt, help: {en: 'With --prompt: do not ask', zh: 配合 --prompt：跳过确认}}
       - {name: --acr-namespace, type: string, setting: acr_namespace, requires: prompt, value_name: NAME, help: {en: 'With --prompt: ACR namespace', zh: 配合 --prompt：ACR 命名空间}}
       - {name: --model, type: string, setting: llm_model, requires: prompt, help: {en: 'With --prompt: language model', zh: 配合 --prompt：大模型名称}}
       - {name: --dir, type: path, requires: prompt, help: {en: 'With --prompt: where to keep the project; otherwise under ~/.abx/generated', zh: 配合 --prompt：项目的存放位置；未指定时存放在 ~/.abx/generated 下}}
@@ -188,6 +192,9 @@ commands:
     result: TerminalSession
 
   - command: sandbox connect
+    effect: destroys
+    costs: true
+    passes_status: true
     aliases: [cn]
     shortcut: connect
     profile: standard
@@ -206,6 +213,7 @@ commands:
     result: TerminalSession
 
   - command: sandbox list
+    effect: reads
     aliases: [ls]
     shortcut: list
     profile: standard
@@ -248,6 +256,7 @@ commands:
       more: Showing first {{ limit }} sandboxes. Use --limit to change.
 
   - command: sandbox info
+    effect: reads
     aliases: [in]
     shortcut: info
     profile: standard
@@ -279,6 +288,7 @@ commands:
       footer: "\n"
 
   - command: sandbox kill
+    effect: destroys
     aliases: [kl]
     shortcut: kill
     profile: standard
@@ -306,6 +316,7 @@ commands:
     show: *killed
 
   - command: sandbox pause
+    effect: changes
     aliases: [ps]
     profile: standard
     needs: sandbox.pause
@@ -319,6 +330,8 @@ commands:
       409: {show: 'Sandbox {{ sandbox }} is already paused'}
 
   - command: sandbox resume
+    effect: changes
+    costs: true
     aliases: [rs]
     profile: standard
     needs: sandbox.pause
@@ -331,6 +344,8 @@ commands:
     show: Sandbox {{ sandbox }} has been resumed
 
   - command: sandbox timeout
+    effect: destroys
+    costs: true
     profile: extension
     needs: sandbox.timeout
     about: {en: Set how much longer a sandbox lives, zh: 设置沙箱的剩余存活时间}
@@ -345,10 +360,12 @@ commands:
       zh: 沙箱 {{ sandbox }} 将在 {{ seconds }} 秒后结束。
 
   - command: sandbox fork
+    effect: changes
+    costs: true
     aliases: [fk]
     profile: standard
     needs: sandbox.snapshot
-    about: {en: Start copies of a sandbox, zh: 从沙箱分叉出副本}
+    about: {en: Start copies of a sandbox, zh: 启动沙箱的副本}
     details:
       en: On the local provider a copy has the files, but not the running processes.
       zh: 在 local 提供方上，副本只包含文件，不包含正在运行的进程。
@@ -368,6 +385,8 @@ commands:
     about: {en: Save sandboxes to start new ones from, zh: 保存沙箱，用于启动新的沙箱}
 
   - command: sandbox snapshot create
+    effect: changes
+    costs: true
     aliases: [cr]
     profile: standard
     needs: sandbox.snapshot
@@ -385,6 +404,7 @@ commands:
     show: Created snapshot {{ result.snapshotId }} from sandbox {{ sandbox }}
 
   - command: sandbox snapshot list
+    effect: reads
     aliases: [ls]
     profile: standard
     needs: sandbox.snapshot
@@ -408,6 +428,7 @@ commands:
       more: Showing first {{ limit }} snapshots. Use --limit to change.
 
   - command: sandbox snapshot delete
+    effect: destroys
     aliases: [dl]
     profile: standard
     needs: sandbox.snapshot

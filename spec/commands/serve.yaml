@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 types:
   Served:
     about: Where the gateway listens.
@@ -7,6 +8,8 @@ types:
 
 commands:
   - command: serve
+    effect: destroys
+    costs: true
     profile: native
     about: {en: "Serve the E2B API for the provider's sandboxes", zh: 以 E2B API 的形式提供沙箱服务}
     details:

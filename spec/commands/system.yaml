@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # What runs in a sandbox, and what it runs on. Everything is read from /proc, so an image needs no
 # Python, `ps` or `ss`.
 shared:
@@ -78,10 +79,11 @@ types:
 commands:
   - group: sandbox process
     profile: extension
-    about: {en: List and signal processes, zh: 列出进程和发送信号}
+    about: {en: List and signal processes, zh: 列出进程或向进程发送信号}
 
   - <<: *manages
     command: sandbox process list
+    effect: reads
     about: {en: List the commands that are running, zh: 列出正在运行的命令}
     args: [*sandbox]
     examples: [abx sandbox process list $SANDBOX]
@@ -96,6 +98,7 @@ commands:
 
   - <<: *manages
     command: sandbox process info
+    effect: reads
     about: {en: Describe a process, zh: 查看进程的信息}
     args:
       - *sandbox
@@ -115,6 +118,7 @@ commands:
 
   - <<: *manages
     command: sandbox process signal
+    effect: destroys
     about: {en: Send SIGTERM or SIGKILL to a process, zh: 向进程发送 SIGTERM 或 SIGKILL}
     details:
       en: envd delivers only these two signals, and only to the process itself, not to its children.
@@ -133,6 +137,7 @@ commands:
 
   - <<: *inspects
     command: sandbox system info
+    effect: reads
     about: {en: 'Print the system, processors, memory and disk', zh: 输出系统、处理器、内存和磁盘信息}
     args: [*sandbox]
     examples: [abx sandbox system info $SANDBOX]
@@ -160,6 +165,7 @@ commands:
 
   - <<: *inspects
     command: sandbox system env
+    effect: reads
     about: {en: Print the environment variables, zh: 输出环境变量}
     details:
       en: Names that contain TOKEN, SECRET, KEY, PASSWORD or CREDENTIAL are always left out.
@@ -174,6 +180,7 @@ commands:
 
   - <<: *inspects
     command: sandbox system ports
+    effect: reads
     about: {en: List the TCP ports that are listened on, zh: 列出正在监听的 TCP 端口}
     args: [*sandbox]
     examples: [abx sandbox system ports $SANDBOX]
@@ -186,6 +193,7 @@ commands:
 
   - <<: *inspects
     command: sandbox system packages
+    effect: reads
     about: {en: List installed Python or Node packages, zh: 列出已安装的 Python 或 Node 软件包}
     args:
       - *sandbox
@@ -213,6 +221,7 @@ commands:
 
   - <<: *inspects
     command: sandbox system metrics
+    effect: reads
     about: {en: Print the load and the use of the disk, zh: 输出负载和磁盘用量}
     args: [*sandbox]
     examples: [abx sandbox system metrics $SANDBOX]
@@ -230,6 +239,7 @@ commands:
         - {label: {en: Disk free (GB), zh: 磁盘剩余（GB）}, value: '{{ result.disk_free_gb }}'}
 
   - command: sandbox capabilities
+    effect: reads
     profile: extension
     needs: sandbox.lifecycle
     about: {en: Print what a sandbox can do, zh: 输出沙箱具备的能力}

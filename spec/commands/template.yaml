@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Starting a template project, and finding other people's.
 shared:
   - &token
@@ -71,8 +72,10 @@ commands:
     about: {en: 'Write, find, publish and manage templates', zh: 编写、查找、发布和管理模板}
 
   - command: template scaffold
+    effect: destroys
+    costs: true
     profile: extension
-    about: {en: 'Write a template project: a Dockerfile, a manifest and named commands', zh: 生成模板项目：Dockerfile、清单和命名命令}
+    about: {en: 'Write a template project: a Dockerfile, a manifest and named commands', zh: 生成模板项目：Dockerfile、清单和具名命令}
     details:
       en: |-
         It builds nothing and creates nothing in the cloud. With --prompt, Qwen Code sends your
@@ -89,7 +92,7 @@ commands:
       - {name: --hint, type: string, value_name: TEXT, requires: adopt, help: {en: 'With --adopt: what the code does not say, such as ports', zh: 配合 --adopt：代码中没有体现的信息，例如端口}}
       - {name: --dry-run, type: flag, requires: adopt, help: {en: 'With --adopt: list what would be sent, and stop', zh: 配合 --adopt：只列出将要发送的文件}}
       - {name: --name, type: string, help: {en: Name of the template, zh: 模板名称}}
-      - {name: --yes, short: y, type: flag, help: {en: 'Do not ask; needed for --prompt and --adopt without a terminal', zh: 不再询问；没有终端时，--prompt 和 --adopt 需要此选项}}
+      - {name: --yes, short: y, type: flag, help: {en: 'Do not ask; needed for --prompt and --adopt without a terminal', zh: 跳过确认；没有终端时，--prompt 和 --adopt 需要此选项}}
       - {name: --list, type: flag, help: {en: List the built-in cases, zh: 列出内置样例}}
       - {name: --force, type: flag, help: {en: Replace files that exist, zh: 覆盖已存在的文件}}
     examples:
@@ -125,6 +128,7 @@ commands:
     show: *written
 
   - command: template init
+    effect: changes
     aliases: [it]
     profile: standard
     about: {en: Write a template that is built with an SDK, zh: 生成通过 SDK 构建的模板}
@@ -144,6 +148,7 @@ commands:
       line: '  {{ item }}'
 
   - command: template search
+    effect: reads
     profile: extension
     about: {en: Search the index of templates, zh: 搜索模板索引}
     details:
@@ -171,6 +176,8 @@ commands:
         zh: '{% if result %}找到 {{ result | length }} 个模板。{% endif %}'
 
   - command: template install
+    effect: destroys
+    costs: true
     profile: extension
     about: {en: Download a template and publish it, zh: 下载并发布模板}
     details:
@@ -191,7 +198,7 @@ commands:
       - {name: --cpu, type: number, value_name: CORES, help: {en: CPU cores, zh: CPU 核数}}
       - {name: --memory, type: integer, min: 1, value_name: MB, help: {en: Memory, zh: 内存}}
       - {name: --region, short: r, type: string, setting: region, help: {en: Alibaba Cloud region for this command, zh: 本次命令使用的阿里云地域}}
-      - {name: --yes, short: y, type: flag, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再询问}}
+      - {name: --yes, short: y, type: flag, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再确认}}
     examples:
       - abx template install owner/repo --acr-namespace my-ns
       - abx template install node-web --download-only

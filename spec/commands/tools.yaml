@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # The tools of the MCP server. Their arguments are declared and bound as a command's are.
 shared:
   - &sandbox
@@ -88,7 +89,7 @@ types:
 
 tools:
   - tool: create_sandbox
-    effect: adds
+    effect: changes
     needs: sandbox.lifecycle
     about:
       en: Create a sandbox and make it your default. It is killed when you disconnect.

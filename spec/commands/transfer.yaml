@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Moving files between this machine and a sandbox.
 shared:
   - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
@@ -12,6 +13,8 @@ types:
 
 commands:
   - command: sandbox upload
+    effect: destroys
+    costs: true
     shortcut: upload
     profile: extension
     needs: files.rw
@@ -36,6 +39,8 @@ commands:
         zh: 已上传 {{ local }} -> {{ result.destination }}{% if result.directory %}（{{ result.files }} 个文件）{% endif %}
 
   - command: sandbox download
+    effect: destroys
+    costs: true
     shortcut: download
     profile: extension
     needs: files.rw

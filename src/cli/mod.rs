@@ -1,6 +1,7 @@
 //! What the generated commands stand on. [`main`] finds the command, parses its arguments, runs
 //! it and turns the outcome into an exit status.
 
+pub(crate) mod completion;
 mod context;
 mod filters;
 mod given;
@@ -37,6 +38,9 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::drivers::run_helper(&words) {
         return status;
     }
+    if let Some(status) = completion::answer(&words) {
+        return status;
+    }
     let scan = Scan::new(words);
     Lang::choose(scan.value("lang")).make_current();
     let out = Arc::new(Out::new(style(&scan)));
@@ -50,6 +54,12 @@ pub fn main() -> ExitCode {
 pub fn parse_only(words: Vec<OsString>) -> Result<&'static str> {
     let scan = Scan::new(words);
     usage::parse(&scan).map(|_| scan.command.path)
+}
+
+/// The command whose result a command line asks for as JSON, if it does.
+pub fn asked_for_json(words: Vec<OsString>) -> Option<&'static tree::Command> {
+    let scan = Scan::new(words);
+    ((scan.has("json") || scan.has("ci")) && !scan.has("help") && !scan.has("version")).then_some(scan.command)
 }
 
 /// The style comes from the scan, not from the parser, so that a usage error has it too.
@@ -109,7 +119,7 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
     let ctx = Context::new(out.clone(), given.settings()?, given.provider_options()?);
     review(scan, &given, &ctx)?;
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(error::system_failure)?;
+    let runtime = runtime()?;
     // Told first, since a plugin may take seconds to stop.
     if let Err(error) = runtime.block_on(run(&ctx, &given)) {
         out.fail(&error);
@@ -118,6 +128,10 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
     // A thread that waits on a name lookup or on stdin must not hold up the exit.
     runtime.shutdown_background();
     Ok(())
+}
+
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(error::system_failure)
 }
 
 /// Warns of what is accepted only for the sake of old scripts, and refuses what this provider lacks.

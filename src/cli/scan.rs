@@ -14,14 +14,26 @@ pub struct Scan {
     /// A word that should have been a command.
     pub unknown: Option<String>,
     pub former_name: Option<&'static str>,
+    /// The argument that one more word would be a value of.
+    pub expected: Option<&'static Arg>,
+    /// Whether one more word could be an option.
+    pub takes_options: bool,
     options: Vec<(&'static str, Option<String>)>,
 }
 
 impl Scan {
     pub fn new(words: Vec<OsString>) -> Self {
         let (command, typed) = (&COMMANDS[0], "abx".to_owned());
-        let mut scan =
-            Self { command, typed, arguments: Vec::new(), unknown: None, former_name: None, options: Vec::new() };
+        let mut scan = Self {
+            command,
+            typed,
+            arguments: Vec::new(),
+            unknown: None,
+            former_name: None,
+            expected: None,
+            takes_options: true,
+            options: Vec::new(),
+        };
         let mut words = words.into_iter().peekable();
         let (mut positionals, mut may_descend) = (0, true);
         while let Some(word) = words.next() {
@@ -30,6 +42,7 @@ impl Scan {
             let is_option = text.starts_with('-') && text.len() > 1;
             // After a sandbox id, options too belong to the remote command.
             if text == "--" || (rest_at == Some(positionals) && (positionals > 0 || !is_option)) {
+                scan.takes_options = false;
                 scan.arguments.push("--".into());
                 scan.arguments.extend((text != "--").then_some(word));
                 break;
@@ -39,6 +52,9 @@ impl Scan {
                     Some((arg, None)) if arg.value_name.is_some() => {
                         let is_value =
                             |next: &OsString| !arg.value_optional || !next.to_string_lossy().starts_with('-');
+                        if words.peek().is_none() {
+                            (scan.expected, scan.takes_options) = (Some(arg), arg.value_optional);
+                        }
                         let value = words.next_if(is_value);
                         scan.options.push((arg.id, value.as_ref().map(|value| value.to_string_lossy().into())));
                         scan.arguments.extend(value);
@@ -54,14 +70,16 @@ impl Scan {
             }
         }
         scan.arguments.extend(words);
+        if scan.takes_options && scan.expected.is_none() {
+            let mut places = scan.command.args.iter().filter(|arg| arg.long.is_none()).enumerate();
+            scan.expected = places.find(|(place, arg)| *place == positionals || arg.many).map(|(_, arg)| arg);
+            scan.takes_options = positionals == 0 || scan.expected.is_none_or(|arg| !arg.rest);
+        }
         scan
     }
 
     fn descend(&mut self, word: String) -> bool {
-        let is_named = |(name, child): &(&str, &Command)| {
-            [&[*name][..], child.aliases, child.former_names].iter().any(|names| names.contains(&word.as_str()))
-        };
-        match self.command.children().find(is_named) {
+        match self.command.child(&word) {
             Some((name, child)) => {
                 self.former_name = child.former_names.iter().copied().find(|former| *former == word);
                 self.typed = format!("{} {name}", self.typed);

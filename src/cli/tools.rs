@@ -5,7 +5,11 @@ use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
 
 pub use super::tree::TOOLS;
-use super::{Context, given::FromArg, tree::Arg};
+use super::{
+    Context,
+    given::FromArg,
+    tree::{Arg, Effect},
+};
 use crate::{Result, Text, error, ops::tools::Caller, say};
 
 type Run = for<'a> fn(&'a Context, &'a Caller, Arguments) -> LocalBoxFuture<'a, Result<Value>>;
@@ -13,8 +17,7 @@ type Run = for<'a> fn(&'a Context, &'a Caller, Arguments) -> LocalBoxFuture<'a, 
 pub struct Tool {
     pub name: &'static str,
     pub about: Text,
-    pub is_read_only: bool,
-    pub is_destructive: bool,
+    pub effect: Effect,
     /// Each with its JSON type.
     pub(super) args: &'static [(Arg, &'static str)],
     pub(super) result: fn(SchemaGenerator) -> Schema,
@@ -57,7 +60,7 @@ impl Tool {
             "description": self.about.get(),
             "inputSchema": {"type": "object", "properties": Map::from_iter(self.args.iter().map(property)), "required": required},
             "outputSchema": (self.result)(settings.with_transform(plain).into_generator()),
-            "annotations": {"readOnlyHint": self.is_read_only, "destructiveHint": self.is_destructive},
+            "annotations": {"readOnlyHint": self.effect == Effect::Reads, "destructiveHint": self.effect == Effect::Destroys},
         })
     }
 }

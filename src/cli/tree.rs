@@ -3,11 +3,18 @@
 
 use clap::{ArgAction, builder::OsStringValueParser};
 use futures::future::LocalBoxFuture;
-use schemars::{Schema, SchemaGenerator};
+use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 
 pub use self::generated::{COMMANDS, GLOBAL_OPTIONS, TOOLS};
 use super::{Context, given::Given};
-use crate::{Result, Text, config::Key, provider::Feature, say};
+use crate::{
+    Result, Text,
+    config::Key,
+    error::{CODES, CodeInfo},
+    provider::Feature,
+    results::Failure,
+    say,
+};
 
 #[allow(clippy::all, unused_mut, unused_variables, unused_parens, unused_braces)]
 mod generated {
@@ -33,6 +40,24 @@ pub enum Profile {
     Native,
 }
 
+/// The most that a command or a tool can do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    Changes,
+    Destroys,
+}
+
+/// What a shell offers for an argument.
+#[derive(Clone, Copy)]
+pub enum Suggestions {
+    Files,
+    Providers,
+    Sandboxes,
+    Settings,
+    Templates,
+}
+
 type Run = for<'a> fn(&'a Context, &'a Given<'a>) -> LocalBoxFuture<'a, Result<()>>;
 
 pub struct Command {
@@ -43,6 +68,9 @@ pub struct Command {
     /// A second path.
     pub shortcut: Option<&'static str>,
     pub profile: Profile,
+    pub effect: Effect,
+    pub costs: bool,
+    pub passes_status: bool,
     pub about: Text,
     pub details: Option<Text>,
     pub(crate) needs: Option<Feature>,
@@ -60,6 +88,9 @@ const GROUP: Command = Command {
     former_names: &[],
     shortcut: None,
     profile: Profile::Extension,
+    effect: Effect::Reads,
+    costs: false,
+    passes_status: false,
     about: Text { en: "", zh: "" },
     details: None,
     needs: None,
@@ -71,6 +102,9 @@ const GROUP: Command = Command {
 
 pub struct Arg {
     pub id: &'static str,
+    /// Its type, as the spec spells it.
+    pub kind: &'static str,
+    pub suggests: Option<Suggestions>,
     /// `None` for a positional argument.
     pub long: Option<&'static str>,
     pub short: Option<char>,
@@ -111,6 +145,41 @@ impl Command {
 
     pub fn paths(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
         std::iter::once(self.path).chain(self.shortcut)
+    }
+
+    /// The child that a word stands for, by any of its names.
+    pub fn child(&self, word: &str) -> Option<(&'static str, &'static Command)> {
+        self.children()
+            .find(|(name, child)| *name == word || [child.aliases, child.former_names].concat().contains(&word))
+    }
+
+    /// `abx` and its words.
+    pub fn title(&self) -> String {
+        format!("abx {}", self.path).trim_end().into()
+    }
+
+    /// The errors to expect of it.
+    pub fn errors(&self) -> impl Iterator<Item = &'static CodeInfo> {
+        let is_source = |source: &&str| match *source {
+            "all" => true,
+            "service" => self.needs.is_some() || self.costs,
+            "sandbox-ref" => self.args.iter().any(|arg| arg.is_sandbox),
+            path => self.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')),
+        };
+        CODES.iter().filter(move |code| code.from.iter().any(is_source))
+    }
+
+    /// The JSON Schema of what it prints under `--json`.
+    pub fn result_schema(&self) -> serde_json::Value {
+        let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+        let mut shapes: Vec<_> = self.results.iter().map(|result| result(&mut generator)).collect();
+        shapes.push(generator.subschema_for::<Failure>());
+        serde_json::json!({
+            "$schema": generator.settings().meta_schema,
+            "title": self.title(),
+            "anyOf": shapes,
+            "$defs": generator.definitions(),
+        })
     }
 
     pub fn is_group(&self) -> bool {
@@ -200,9 +269,6 @@ impl Arg {
             .required(self.required)
             .conflicts_with_all(self.conflicts_with)
             .required_unless_present_any(self.required_unless);
-        if let Some(other) = self.requires {
-            arg = arg.requires(other);
-        }
         if let Some(long) = self.long {
             arg = arg.long(long).short(self.short);
         }

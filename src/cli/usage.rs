@@ -3,16 +3,30 @@
 use clap::{
     ArgMatches,
     error::{ContextKind, ContextValue, ErrorKind},
+    parser::ValueSource,
 };
 
-use super::{scan::Scan, tree::COMMANDS};
+use super::{
+    scan::Scan,
+    tree::{Arg, COMMANDS},
+};
 use crate::{Error, Result, error};
 
 pub fn parse(scan: &Scan) -> Result<ArgMatches> {
     if let Some(word) = &scan.unknown {
         return Err(unknown_command(scan, word));
     }
-    scan.command.to_clap(&scan.typed).try_get_matches_from(&scan.arguments).map_err(|error| retell(&error, &scan.typed))
+    let matches = scan.command.to_clap(&scan.typed).try_get_matches_from(&scan.arguments);
+    let matches = matches.map_err(|error| retell(&error, &scan.typed))?;
+    // clap would waive `requires` where the other argument conflicts with a third that is given.
+    let is_given = |arg: &&Arg| matches.value_source(arg.id) == Some(ValueSource::CommandLine);
+    for arg in scan.command.args.iter().filter(is_given) {
+        if let Some(absent) = scan.command.args.iter().find(|other| Some(other.id) == arg.requires && !is_given(other))
+        {
+            return Err(error::only_beside(arg.label(), absent.label(), &scan.typed));
+        }
+    }
+    Ok(matches)
 }
 
 fn unknown_command(scan: &Scan, word: &str) -> Error {

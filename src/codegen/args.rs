@@ -1,6 +1,6 @@
 //! A command's arguments: the checks among them, their table rows and the code that reads each.
 
-use heck::{ToShoutySnakeCase, ToSnakeCase};
+use heck::{ToKebabCase, ToShoutySnakeCase, ToSnakeCase};
 use indexmap::IndexMap;
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -10,7 +10,7 @@ use super::{
     binding::local,
     mistake::{Mistake, Result, Within, ensure},
     shape::{Shape, maybe},
-    spec::{Arg, ArgType},
+    spec::{Arg, ArgType, Suggestions},
 };
 
 impl Arg {
@@ -102,9 +102,15 @@ impl Arg {
         let setting = maybe(self.setting.as_deref().map(super::settings::key));
         let (long, short, min, max) = (maybe(self.long()), maybe(self.short), maybe(self.min), maybe(self.max));
         let (hidden, rounds_up) = (self.hidden || *ignored, self.kind == ArgType::Seconds);
-        let is_sandbox = self.kind == ArgType::SandboxRef;
+        let (kind, is_sandbox) = (format!("{:?}", self.kind).to_kebab_case(), self.kind == ArgType::SandboxRef);
+        let suggests = maybe(self.suggests.or(match self.kind {
+            ArgType::Path => Some(Suggestions::Files),
+            ArgType::SandboxRef => Some(Suggestions::Sandboxes),
+            ArgType::TemplateRef => Some(Suggestions::Templates),
+            _ => None,
+        }));
         quote!(Arg {
-            id: #id, long: #long, short: #short, value_name: #value_name, help: #help, default: #default,
+            id: #id, kind: #kind, suggests: #suggests, long: #long, short: #short, value_name: #value_name, help: #help, default: #default,
             choices: &[#(#choices),*], min: #min, max: #max, rounds_up: #rounds_up, required: #required,
             required_unless: #required_unless, conflicts_with: &[#(#conflicts_with),*], requires: #requires,
             setting: #setting, is_sandbox: #is_sandbox, many: #many, rest: #rest,

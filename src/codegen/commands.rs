@@ -7,6 +7,7 @@ use heck::ToSnakeCase;
 use indexmap::IndexMap;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
@@ -20,9 +21,9 @@ use super::{
     spec::{self, Arg, ArgType, Command, CommandFile, Group, Text},
 };
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Root {
+pub struct Root {
     about: Text,
     details: Text,
     examples: Vec<String>,
@@ -121,7 +122,11 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
         let when = &action.when;
         when.iter().try_for_each(|name| scope.variable(name).map(drop)).within("`when`")?;
         branches.push(if is_last { quote!({ #body }) } else { quote!(if #(given.has(#when))||* { #body } else) });
-        results.extend(json.filter(|shape| !results.contains(shape)));
+        for shape in json {
+            if !results.contains(&shape) {
+                results.push(shape);
+            }
+        }
     }
 
     let mut readers = Vec::new();
@@ -152,13 +157,13 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
         }
     };
 
-    let Command { command: path, aliases, former_names, about, examples, .. } = command;
+    let Command { command: path, aliases, former_names, effect, costs, passes_status, about, examples, .. } = command;
     let (shortcut, details, needs) = (maybe(command.shortcut.as_ref()), maybe(command.details.as_ref()), maybe(needs));
     let (profile, args) = (command.profile, command.args.iter().map(Arg::row));
     let results = results.iter().map(|shape| shape.rust());
     let row = quote!(Command {
         path: #path, aliases: &[#(#aliases),*], former_names: &[#(#former_names),*], shortcut: #shortcut,
-        profile: #profile, about: #about, details: #details, needs: #needs,
+        profile: #profile, about: #about, details: #details, needs: #needs, effect: #effect, costs: #costs, passes_status: #passes_status,
         args: &[#(#args),*], examples: &[#(#examples),*],
         results: &[#(|generator| generator.subschema_for::<#results>()),*],
         run: Some(|ctx, given| Box::pin(#function(ctx, given))),

@@ -17,8 +17,8 @@ use super::{
 pub struct Glue {
     /// An expression of type `Result<()>`.
     pub body: TokenStream,
-    /// What `--json` prints; `None` where it prints nothing of the command's own.
-    pub json: Option<Shape>,
+    /// What `--json` may print on success.
+    pub json: Vec<Shape>,
 }
 
 pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<Glue> {
@@ -28,12 +28,13 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
     let mut templates = Templates { scope: scope.clone(), profile, mentioned: BTreeSet::new() };
     let confirm = confirmation(action, &mut templates)?;
     let each = action.call.as_ref().and_then(|call| call.each.as_deref());
+    let mut json_line = None;
     let (run, show, json) = match (&action.call, &action.script, &action.handler, each, &action.feed) {
         (None, None, Some(handler), ..) => {
             let name = format!("handlers.{}", handler.function);
             callable(scope, &name, "handlers.")?;
             ensure(confirm.is_none(), "a handler asks its own questions", "remove `confirm`")?;
-            return Ok(Glue { body: scope.function_call(&name, &handler.with)?, json: declared });
+            return Ok(Glue { body: scope.function_call(&name, &handler.with)?, json: Vec::from_iter(declared) });
         }
         (Some(call), None, None, Some(each), None) => {
             templates.scope = scope.with(&each.item, Shape::String).with("succeeded", Shape::Integer);
@@ -49,6 +50,7 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
                 let result: #result_rust = #call?;
                 feed.finish(&result)
             };
+            json_line = (feed.follow != false).then(|| item.clone());
             let json =
                 action.show.json.as_deref().map(|field| field_of(&result, field)).transpose().within("`json`")?;
             (run, templates.show(&action.show, &result, Some(&item))?, json.cloned().unwrap_or_else(|| item.list()))
@@ -65,7 +67,8 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
         #confirm
         #run
     });
-    Ok(Glue { body, json: Some(json) })
+    let always_follows = action.feed.as_ref().is_some_and(|feed| feed.follow == true);
+    Ok(Glue { body, json: (!always_follows).then_some(json).into_iter().chain(json_line).collect() })
 }
 
 fn confirmation(action: &Action, templates: &mut Templates<'_>) -> Result<Option<TokenStream>> {

@@ -12,6 +12,8 @@ mod functions;
 mod glue;
 mod mistake;
 pub mod rpc;
+#[cfg(test)]
+pub mod schemas;
 mod sentences;
 mod settings;
 mod shape;
@@ -42,7 +44,7 @@ struct Known {
 
 pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
     let files = spec::command_files(root)?;
-    let (errors, cases) = sentences::errors(root)?;
+    let (errors, cases) = sentences::errors(root, &files)?;
     let (settings, keys) = settings::keys(root)?;
     let (providers, features) = settings::providers(root, &keys)?;
     let known = Known {

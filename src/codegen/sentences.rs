@@ -6,40 +6,49 @@ use std::{collections::BTreeSet, path::Path};
 use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_yaml::Value;
 
 use super::{
     mistake::{Mistake, Result, Within, ensure},
-    spec::{self, Text},
+    spec::{self, CommandFile, Text},
 };
 
 /// The parameters of each error case, in order.
 pub type Cases = IndexMap<String, Vec<String>>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Code {
+pub struct Code {
     exit: u8,
+    from: Vec<String>,
     about: Text,
+    #[schemars(with = "IndexMap<String, Case>")]
     cases: IndexMap<String, Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Case {
     message: Text,
     suggestion: Text,
 }
 
-pub fn errors(root: &Path) -> Result<(TokenStream, Cases)> {
+pub fn errors(root: &Path, files: &[CommandFile]) -> Result<(TokenStream, Cases)> {
     const FILE: &str = "spec/errors.yaml";
     let codes: IndexMap<String, Code> = spec::entries("code", spec::read(root, FILE)?).within(FILE)?;
     let (mut functions, mut rows, mut cases) = (Vec::new(), Vec::new(), Cases::new());
-    for (code, Code { exit, about, cases: raw }) in codes {
+    let groups = files.iter().flat_map(|file| &file.groups).map(|group| &*group.group);
+    let commands = files.iter().flat_map(|file| &file.commands).map(|command| &*command.command);
+    let sources: Vec<_> = ["all", "service", "sandbox-ref"].into_iter().chain(groups).chain(commands).collect();
+    for (code, Code { exit, from, about, cases: raw }) in codes {
         let place = format!("{FILE}: code `{code}`");
         let well_formed = code.len() == 5 && code.strip_prefix('E').is_some_and(|n| n.parse::<u16>().is_ok());
         ensure(well_formed, "the code is malformed", "write E and four digits").within(&place)?;
+        if let Some(stray) = from.iter().find(|source| !sources.contains(&source.as_str())) {
+            return Err(Mistake::unknown("command", stray, sources)).within(&place);
+        }
         let variant = format_ident!("{code}");
         for (name, case) in spec::entries::<Case>("case", raw).within(&place)? {
             let mut parameters = IndexSet::new();
@@ -59,7 +68,7 @@ pub fn errors(root: &Path) -> Result<(TokenStream, Cases)> {
         }
         rows.push((
             variant.clone(),
-            quote!(CodeInfo { code: Code::#variant, name: #code, exit: #exit, about: #about }),
+            quote!(CodeInfo { code: Code::#variant, name: #code, exit: #exit, from: &[#(#from),*], about: #about }),
         ));
     }
     let (variants, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();

@@ -6,6 +6,7 @@ use heck::ToUpperCamelCase;
 use indexmap::IndexMap;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_yaml::Value;
 
@@ -16,7 +17,7 @@ use super::{
     spec::{self, Text},
 };
 
-#[derive(Deserialize, Debug)]
+#[derive(Deserialize, Debug, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Kind {
     Text,
@@ -31,9 +32,9 @@ enum Kind {
     Number,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Key {
+pub struct Key {
     #[serde(rename = "type")]
     kind: Kind,
     help: Text,
@@ -54,7 +55,7 @@ struct Key {
 }
 
 /// Where `config set` writes.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Store {
     variable: Option<String>,
@@ -108,15 +109,16 @@ pub fn key(name: &str) -> TokenStream {
     quote!(crate::config::Key::#variant)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Providers {
+pub struct Providers {
     features: Vec<String>,
     plugin_scaffold: Scaffold,
+    #[schemars(with = "IndexMap<String, Provider>")]
     providers: IndexMap<String, Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Provider {
     about: Text,
@@ -137,14 +139,14 @@ struct Provider {
     publisher: Option<Publisher>,
 }
 
-#[derive(Deserialize, Debug)]
+#[derive(Deserialize, Debug, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Publisher {
     Alibaba,
     ImageStore,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Scaffold {
     base: String,

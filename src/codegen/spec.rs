@@ -5,7 +5,9 @@ use std::{fs, path::Path};
 use indexmap::IndexMap;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned, de::Error as _};
+use serde_json::Value as Json;
 use serde_yaml::Value;
 
 use super::mistake::{Mistake, Result, Within};
@@ -29,6 +31,15 @@ pub fn entries<T: DeserializeOwned>(what: &str, raw: IndexMap<String, Value>) ->
             Ok((name, entry))
         })
         .collect()
+}
+
+/// For the schema of a key that has a short form.
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+#[allow(dead_code)]
+pub enum Either<A, B> {
+    Short(A),
+    Long(B),
 }
 
 pub struct CommandFile {
@@ -83,7 +94,7 @@ fn command_file(root: &Path, name: String) -> Result<CommandFile> {
 }
 
 /// A sentence in both languages.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a mapping with `en` and `zh`")]
 pub struct Text {
     #[serde(deserialize_with = "not_blank")]
@@ -106,7 +117,8 @@ impl ToTokens for Text {
 }
 
 /// An output template: one for both languages, or one for each.
-#[derive(Clone)]
+#[derive(Clone, JsonSchema)]
+#[schemars(untagged)]
 pub enum Template {
     Same(String),
     Translated(Text),
@@ -121,14 +133,14 @@ impl<'de> Deserialize<'de> for Template {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Type {
     pub about: String,
     pub fields: IndexMap<String, Field>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Field {
     #[serde(rename = "type")]
@@ -140,7 +152,7 @@ pub struct Field {
     pub flatten: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Group {
     pub group: String,
@@ -150,7 +162,7 @@ pub struct Group {
     pub about: Text,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, Debug)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Debug, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Profile {
     Standard,
@@ -158,14 +170,21 @@ pub enum Profile {
     Native,
 }
 
-impl ToTokens for Profile {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        let variant = quote::format_ident!("{}", format!("{self:?}"));
-        tokens.extend(quote!(Profile::#variant));
-    }
+/// Each of these has a twin in `cli::tree`.
+macro_rules! emitted_by_name {
+    ($($kind:ident),*) => {$(
+        impl ToTokens for $kind {
+            fn to_tokens(&self, tokens: &mut TokenStream) {
+                let variant = quote::format_ident!("{}", format!("{self:?}"));
+                tokens.extend(quote!($kind::#variant));
+            }
+        }
+    )*};
 }
 
-#[derive(Deserialize)]
+emitted_by_name!(Effect, Profile, Suggestions);
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Command {
     pub command: String,
@@ -175,6 +194,13 @@ pub struct Command {
     pub former_names: Vec<String>,
     pub shortcut: Option<String>,
     pub profile: Profile,
+    pub effect: Effect,
+    /// A cloud or a language model may charge for it.
+    #[serde(default)]
+    pub costs: bool,
+    /// It exits with the status of what it ran.
+    #[serde(default)]
+    pub passes_status: bool,
     pub about: Text,
     pub details: Option<Text>,
     pub needs: Option<String>,
@@ -187,7 +213,7 @@ pub struct Command {
 }
 
 impl Command {
-    const ACTION_KEYS: [&str; 8] = ["call", "script", "handler", "confirm", "result", "feed", "show", "on"];
+    pub const ACTION_KEYS: [&str; 8] = ["call", "script", "handler", "confirm", "result", "feed", "show", "on"];
 
     /// The keys of an action may stand in the command itself; they make its last variant.
     fn read(mut entry: Value) -> Result<Self> {
@@ -210,7 +236,7 @@ impl Command {
 }
 
 /// A tool of the MCP server.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
     pub tool: String,
@@ -223,15 +249,28 @@ pub struct Tool {
     pub result: String,
 }
 
-#[derive(PartialEq, Deserialize)]
+/// The most that it can do.
+#[derive(Clone, Copy, PartialEq, Deserialize, Debug, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
     Reads,
-    Adds,
+    Changes,
+    /// It may delete or replace something, or runs whatever it is given.
     Destroys,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+/// What a shell offers for an argument.
+#[derive(Clone, Copy, Deserialize, Debug, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Suggestions {
+    Files,
+    Providers,
+    Sandboxes,
+    Settings,
+    Templates,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Debug, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ArgType {
     Flag,
@@ -252,7 +291,7 @@ pub enum ArgType {
     OutputFormat,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arg {
     /// `--name` for an option, a bare name for a positional argument.
@@ -264,14 +303,18 @@ pub struct Arg {
     pub kind: ArgType,
     pub help: Text,
     pub value_name: Option<String>,
+    #[schemars(with = "Option<Json>")]
     pub default: Option<Value>,
     pub required: Option<bool>,
     pub required_unless: Option<String>,
     #[serde(default, deserialize_with = "one_or_several")]
+    #[schemars(with = "Either<String, Vec<String>>")]
     pub conflicts_with: Vec<String>,
     pub requires: Option<String>,
     /// The key of `config.yaml` that this option overrides.
     pub setting: Option<String>,
+    /// Paths, sandboxes and templates follow from the type.
+    pub suggests: Option<Suggestions>,
     #[serde(default)]
     pub choices: Vec<String>,
     pub min: Option<i64>,
@@ -300,7 +343,7 @@ fn one_or_several<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Re
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Action {
     /// Chosen when any of these arguments is given.
@@ -313,6 +356,7 @@ pub struct Action {
     pub result: Option<String>,
     pub feed: Option<Feed>,
     #[serde(default, deserialize_with = "text_or_parts")]
+    #[schemars(with = "Either<Template, Show>")]
     pub show: Show,
     #[serde(default)]
     pub on: IndexMap<u16, Reaction>,
@@ -320,18 +364,19 @@ pub struct Action {
 
 pub type Bindings = IndexMap<String, Value>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
     pub operation: String,
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Json>")]
     pub with: Bindings,
     pub each: Option<Box<Each>>,
     pub pages: Option<Pages>,
     pub sort: Option<Sort>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Script {
     pub run: String,
@@ -342,15 +387,16 @@ pub struct Script {
     pub into: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Handler {
     pub function: String,
     #[serde(default)]
+    #[schemars(with = "IndexMap<String, Json>")]
     pub with: Bindings,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Each {
     pub item: String,
@@ -360,28 +406,31 @@ pub struct Each {
     pub from: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pages {
+    #[schemars(with = "Json")]
     pub limit: Value,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sort {
     pub by: Vec<String>,
+    #[schemars(with = "Option<Json>")]
     pub order: Option<Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Feed {
     pub of: String,
     /// Whether items keep coming, which makes the JSON one line for each.
+    #[schemars(with = "Json")]
     pub follow: Value,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Show {
     pub header: Option<Template>,
@@ -415,7 +464,7 @@ fn text_or_parts<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Res
     show.map_err(D::Error::custom)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Cell {
     pub label: Template,
@@ -423,7 +472,7 @@ pub struct Cell {
 }
 
 /// What an HTTP status means to one command.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reaction {
     pub show: Option<Template>,

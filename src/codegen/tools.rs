@@ -12,7 +12,7 @@ use super::{
     mistake::{Result, Within, ensure},
     settings,
     shape::Shape,
-    spec::{Arg, Bindings, CommandFile, Effect, Tool},
+    spec::{Arg, Bindings, CommandFile, Tool},
 };
 
 pub fn generate(files: &[CommandFile], known: &Known) -> Result<TokenStream> {
@@ -41,9 +41,8 @@ fn row(Tool { tool: name, effect, needs, about, args, call, result }: &Tool, kno
     });
     let (rows, readers, needs) =
         (args.iter().map(Arg::row), args.iter().map(Arg::reader), settings::feature(needs, &known.features)?);
-    let (is_read_only, is_destructive) = (*effect == Effect::Reads, *effect == Effect::Destroys);
     Ok(quote!(Tool {
-        name: #name, about: #about, is_read_only: #is_read_only, is_destructive: #is_destructive,
+        name: #name, about: #about, effect: #effect,
         args: &[#((#rows, #kinds)),*],
         result: |generator| generator.into_root_schema_for::<#result>(),
         run: |ctx, caller, given| Box::pin(async move {

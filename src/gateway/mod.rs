@@ -2,6 +2,7 @@
 //! E2B's own clients through `abx serve`.
 
 mod admission;
+mod listing;
 mod platform;
 mod routing;
 pub mod signature;

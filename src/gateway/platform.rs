@@ -1,34 +1,34 @@
-//! The platform API's routes: reading requests, checking their bounds, filtering and paging.
+//! The platform API's routes: reading requests and checking their bounds.
 
 use std::sync::Arc;
 
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     body::Bytes,
     extract::{FromRequest, FromRequestParts, Path, Query, Request, State},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use http::{HeaderMap, StatusCode, request::Parts};
+use http::{StatusCode, request::Parts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::Driver;
+use super::{Driver, listing};
 use crate::{
-    Error, Result, Timestamp,
-    client::{NEXT_TOKEN_HEADER, PAGE_SIZE, api::types},
+    Error, Result,
+    client::api::types,
     error,
     ops::sandboxes::LIFETIME,
     say,
-    values::{MetadataFilter, SandboxRef, to_json},
+    values::{SandboxRef, to_json},
 };
 
-type Shared<D> = State<Arc<D>>;
+pub(super) type Shared<D> = State<Arc<D>>;
 
 pub fn routes<D: Driver>() -> Router<Arc<D>> {
     Router::new()
-        .route("/sandboxes", post(create::<D>).get(list_running::<D>))
-        .route("/v2/sandboxes", post(create::<D>).get(list::<D>))
+        .route("/sandboxes", post(create::<D>).get(listing::running::<D>))
+        .route("/v2/sandboxes", post(create::<D>).get(listing::sandboxes::<D>))
         .route("/sandboxes/{id}", get(describe::<D>).delete(kill::<D>))
         .route("/sandboxes/{id}/connect", post(connect::<D>))
         .route("/v2/sandboxes/{id}/connect", post(connect::<D>))
@@ -39,9 +39,10 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
         .route("/sandboxes/{id}/logs", get(logs::<D>))
         .route("/sandboxes/{id}/metrics", get(metrics::<D>))
         .route("/sandboxes/{id}/snapshots", post(snapshot::<D>))
-        .route("/snapshots", get(snapshots::<D>))
+        .route("/snapshots", get(listing::snapshots::<D>))
         .route("/templates", get(templates::<D>))
         .route("/templates/{*name}", get(describe_template::<D>).delete(delete_template::<D>))
+        .layer(Extension(listing::Cursors::default()))
 }
 
 async fn create<D: Driver>(driver: Shared<D>, Body(mut request): Body<types::NewSandbox>) -> Result<Response> {
@@ -123,38 +124,8 @@ async fn delete_template<D: Driver>(driver: Shared<D>, Path(name): Path<String>)
     driver.delete_template(&name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Listing {
-    metadata: Option<String>,
-    state: Option<String>,
-    started_after: Option<Timestamp>,
-    template: Option<String>,
-    order: Option<String>,
-    #[serde(rename = "sandboxID")]
-    sandbox_id: Option<String>,
-    name: Option<String>,
-    limit: Option<i64>,
-    next_token: Option<String>,
-}
-
-async fn list<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {
-    let found = matching(&**driver, &query).await?;
-    let key = |listed: &types::ListedSandbox| {
-        format!("{:015}-{}", listed.started_at.unwrap_or_default().millis(), listed.sandbox_id)
-    };
-    let (headers, found) = page(found, key, query.order.as_deref() != Some("asc"), &query)?;
-    Ok((headers, Json(found.iter().map(described).collect::<Result<Vec<_>>>()?)).into_response())
-}
-
-/// The older form, which has no pages and no paused sandboxes.
-async fn list_running<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {
-    let found = matching(&**driver, &Listing { state: Some("running".into()), ..query }).await?;
-    Ok(Json(found.iter().map(described).collect::<Result<Vec<_>>>()?).into_response())
-}
-
 /// E2B's Python client insists on these two keys. Null says that a paused sandbox is kept for good.
-fn described(sandbox: &impl Serialize) -> Result<Value> {
+pub(super) fn described(sandbox: &impl Serialize) -> Result<Value> {
     let mut document = to_json(sandbox)?;
     for key in ["pausedRetentionSeconds", "expiresAt"] {
         document[key] = Value::Null;
@@ -162,58 +133,11 @@ fn described(sandbox: &impl Serialize) -> Result<Value> {
     Ok(document)
 }
 
-async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::ListedSandbox>> {
-    let filter = query.metadata.as_deref().map(|text| MetadataFilter::from_query(text).ok_or_else(say::not_a_filter));
-    let filter = filter.transpose().map_err(|problem| bad_request("metadata", problem))?;
-    let mut found = driver.list().await?;
-    found.retain(|listed| {
-        filter.as_ref().is_none_or(|filter| filter.matches(listed.metadata.as_ref()))
-            && query.state.as_ref().is_none_or(|states| states.split(',').any(|state| state == filed_under(listed)))
-            && query.started_after <= listed.started_at
-            && (query.template.is_none() || [&listed.template_id, &listed.alias].contains(&&query.template))
-    });
-    Ok(found)
-}
-
-/// A plugin has two states that no client can ask for, and such a sandbox must not go unseen.
-fn filed_under(listed: &types::ListedSandbox) -> &str {
-    listed.state.as_deref().filter(|state| !["creating", "error"].contains(state)).unwrap_or("running")
-}
-
-async fn snapshots<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {
-    let found = driver.snapshots(query.sandbox_id.as_deref(), query.name.as_deref()).await?;
-    let (headers, found) = page(found, |snapshot| snapshot.snapshot_id.clone(), false, &query)?;
-    Ok((headers, Json(found)).into_response())
-}
-
-/// The token is the last key that was sent, so entries that go between two pages shift nothing.
-fn page<T>(
-    mut entries: Vec<T>,
-    key: impl Fn(&T) -> String,
-    descending: bool,
-    query: &Listing,
-) -> Result<(HeaderMap, Vec<T>)> {
-    let size = within("limit", query.limit.unwrap_or(PAGE_SIZE), 1, PAGE_SIZE)? as usize;
-    if let Some(last) = &query.next_token {
-        entries.retain(|entry| if descending { key(entry) < *last } else { key(entry) > *last });
-    }
-    entries.sort_by_cached_key(&key);
-    if descending {
-        entries.reverse();
-    }
-    let mut headers = HeaderMap::new();
-    if entries.len() > size {
-        entries.truncate(size);
-        headers.insert(NEXT_TOKEN_HEADER, key(&entries[size - 1]).try_into().map_err(error::system_failure)?);
-    }
-    Ok((headers, entries))
-}
-
 fn lifetime(seconds: Option<i64>) -> Result<i64> {
     within("timeout", seconds.unwrap_or(LIFETIME), 0, i32::MAX.into())
 }
 
-fn within(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
+pub(super) fn within(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
     match number {
         _ if number < min => Err(bad_request(name, say::below_minimum(min))),
         _ if number > max => Err(bad_request(name, say::above_maximum(max))),
@@ -221,7 +145,7 @@ fn within(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
     }
 }
 
-fn bad_request(part: &str, problem: impl std::fmt::Display) -> Error {
+pub(super) fn bad_request(part: &str, problem: impl std::fmt::Display) -> Error {
     error::invalid_request(part, problem).with_status(400)
 }
 
@@ -238,7 +162,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     }
 }
 
-struct Options<T>(T);
+pub(super) struct Options<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Options<T> {
     type Rejection = Error;

@@ -103,8 +103,11 @@ pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Se
         sections.into_iter().filter(|step| step.0).map(|(_, key, question)| (key.info(), question)).collect();
     let mut setup = Setup { skipped_build: !build, skipped_llm: !llm, ..Setup::default() };
     if yes || !ctx.out.is_interactive() {
-        let sample =
-            |info: &KeyInfo| info.default.map_or_else(|| format!("YOUR_{}", info.name.to_uppercase()), Into::into);
+        let region = ctx.settings().and_then(|settings| settings.text(Key::Region)).ok().flatten();
+        let sample = |info: &KeyInfo| match &region {
+            Some(region) if info.key == Some(Key::Region) => region.clone(),
+            _ => format!("YOUR_{}", info.name.to_uppercase()),
+        };
         setup.commands =
             steps.iter().map(|(info, _)| format!("abx config set {} {}", info.name, sample(info))).collect();
         return Ok(setup);

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema};
 use serde::{Deserialize, Deserializer, de};
 use serde_yaml::Value;
 
@@ -14,7 +15,7 @@ use crate::{Result, config::text_file, error, say};
 
 pub(crate) const FILE_NAMES: [&str; 3] = ["template.yaml", "sandbox-template.yaml", "sandbox.yaml"];
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Capability {
     Code,
@@ -24,28 +25,56 @@ pub(crate) enum Capability {
     Terminal,
 }
 
-#[derive(Default, Deserialize)]
+/// A template project's `template.yaml`. Other keys are allowed, and abx does not read them.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a mapping")]
+#[schemars(title = "template.yaml", !default)]
 pub(crate) struct Manifest {
+    /// The template's name, and its repository in the registry.
     pub name: Option<String>,
+    /// What `sandbox capabilities` reports.
     pub capabilities: Option<Vec<Capability>>,
+    /// Another name.
     alias: Option<String>,
+    /// More names.
+    #[schemars(with = "Option<serde_json::Value>")]
     aliases: Value,
     resources: Option<Resources>,
+    /// The older spelling of `resources.cpu`.
+    #[schemars(with = "Option<Amount>")]
     cpu_count: Amount,
+    /// The older spelling of `resources.memory`.
+    #[schemars(with = "Option<Amount>")]
     memory_mb: Amount,
+    /// On Alibaba Cloud: 1 for rund, 2 for a MicroVM.
+    #[schemars(with = "Option<serde_json::Value>", extend("enum" = [1, 2, "1", "2", null]))]
     generation: Amount,
+    /// The command that each sandbox starts with.
     start_cmd: Option<String>,
+    /// A command that succeeds once the sandbox is ready.
     ready_cmd: Option<String>,
+    /// The ports that it listens on; 9000 is the command server's.
+    #[schemars(with = "Option<Vec<serde_json::Value>>")]
     ports: Value,
+    /// The nested shapes, with `sandbox.template` or `sandbox.<id>.template`.
+    #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
     sandbox: Option<BTreeMap<String, Value>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(!default)]
 struct Resources {
+    /// Cores.
+    #[schemars(with = "Option<Amount>")]
     cpu: Amount,
+    /// In MB.
+    #[schemars(with = "Option<Amount>")]
     memory: Amount,
+}
+
+pub(crate) fn schema() -> serde_json::Value {
+    SchemaSettings::draft07().into_generator().into_root_schema_for::<Manifest>().to_value()
 }
 
 impl Manifest {
@@ -164,6 +193,16 @@ pub(crate) fn renamed(text: &str, name: &str) -> String {
 /// A positive number, in quotes or not.
 #[derive(Default)]
 struct Amount(Option<f64>);
+
+impl JsonSchema for Amount {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Amount".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": r"^\s*[0-9.]+\s*$"})
+    }
+}
 
 impl<'de> Deserialize<'de> for Amount {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

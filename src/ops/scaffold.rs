@@ -89,11 +89,12 @@ pub(crate) fn case_files(ctx: &Context, case: &str, name: &str) -> Result<Vec<(&
     wanted.map(|(file, template)| Ok((*file, render(template, &values)?))).collect()
 }
 
-/// Text with a blank or a Chinese character in it, that is plainly no path.
+/// Text with a blank or a CJK character in it, that does not start as a path does.
 fn is_description(text: &str) -> bool {
-    text.contains(|c: char| c.is_whitespace() || ('\u{4e00}'..='\u{9fff}').contains(&c))
-        && !text.contains(['/', '\\'])
-        && !text.starts_with('.')
+    let is_cjk = |c| matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}');
+    let is_folder = |first: &str| !first.contains(char::is_whitespace) || Path::new(first).is_dir();
+    text.contains(|c: char| c.is_whitespace() || is_cjk(c))
+        && !text.split_once(['/', '\\']).is_some_and(|(first, _)| is_folder(first))
 }
 
 fn copied(source: &Source, name: Option<String>) -> Result<(String, Vec<(PathBuf, Content)>)> {
@@ -142,4 +143,19 @@ pub(crate) fn write_project(
     }
     let files = files.iter().map(|(file, _)| file.display().to_string()).collect();
     Ok(Project { name, directory: directory.display().to_string(), files })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_sentence_is_told_from_a_path() {
+        for sentence in ["a data env", "a CI/CD runner", ".NET 8 sdk", "数据分析", "こんにちは", "데이터"] {
+            assert!(super::is_description(sentence), "{sentence}");
+        }
+        for path in
+            ["my-app", "./my app", "../my app", "/tmp/my app", "~/my app", "work/my app", "项目/模板", r"C:\my app"]
+        {
+            assert!(!super::is_description(path), "{path}");
+        }
+    }
 }

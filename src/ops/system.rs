@@ -21,7 +21,15 @@ pub async fn environment(ctx: &Context, sandbox: &SandboxRef, filter: Option<Com
     };
     let text = String::from_utf8_lossy(&block);
     let pairs = text.split('\0').filter_map(|entry| entry.split_once('=')).filter(|(name, _)| is_wanted(name));
-    Ok(Environment { variables: pairs.map(|(name, value)| (name.into(), value.into())).collect() })
+    Ok(Environment { variables: pairs.map(|(name, value)| (name.into(), without_password(value))).collect() })
+}
+
+/// Masks the password of a URL such as a database's.
+fn without_password(value: &str) -> String {
+    match reqwest::Url::parse(value) {
+        Ok(mut url) if url.password().is_some() => url.set_password(Some("***")).map_or("***".into(), |()| url.into()),
+        _ => value.into(),
+    }
 }
 
 pub async fn listeners(ctx: &Context, sandbox: &SandboxRef) -> Result<Listeners> {

@@ -1,11 +1,6 @@
 //! The index of templates, in schemas 1 and 3, and its copies under `~/.abx/index/`.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, fs, io::Write, path::Path};
 
 use futures::StreamExt;
 use reqwest::Url;
@@ -136,8 +131,7 @@ fn text(bytes: &[u8]) -> String {
 }
 
 fn read_local(place: &str) -> Result<Copy> {
-    let home = place.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-    let path = home.unwrap_or_else(|| PathBuf::from(place));
+    let path = crate::values::LocalPath::typed(place);
     let index = text_file::read(&path).map_err(|cause| error::manifest_malformed(place, cause))?;
     let mut copy = Copy { index: index.ok_or_else(|| error::local_path_missing(place))?, ..Copy::default() };
     for name in copy.detail_files(place)? {

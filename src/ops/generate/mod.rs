@@ -5,7 +5,10 @@ mod agent;
 mod draft;
 mod selection;
 
-use std::path::{Path, PathBuf};
+use std::{
+    io::IsTerminal,
+    path::{Path, PathBuf},
+};
 
 use minijinja::{context, value::Serde};
 
@@ -37,12 +40,13 @@ const LISTED_PATHS: usize = 200;
 
 /// `template scaffold --prompt`.
 pub(crate) async fn described(ctx: &Context, description: &str, mut target: scaffold::Target) -> Result<Project> {
-    require_consent(ctx, target.yes)?;
+    // Nothing here is confirmed, so `--json` on a terminal only skips the question.
+    require_consent(ctx, target.yes || std::io::stdin().is_terminal())?;
     let name = target.name.as_deref().map_or_else(|| name_for(description), check_name)?;
     let (agent, usual) = (Agent::find(ctx)?, Path::new(".").join(&name));
-    if target.directory.is_none() && !target.yes {
+    if target.directory.is_none() && !target.yes && ctx.out.is_interactive() {
         let typed = prompt::ask(&ctx.out, &say::ask_directory(usual.display()), false).await?;
-        target.directory = (!typed.is_empty()).then(|| LocalPath(typed.into()));
+        target.directory = (!typed.is_empty()).then(|| LocalPath::typed(&typed));
     }
     write_described(ctx, &agent, description, name, &target.directory.map_or(usual, |path| path.0), target.force).await
 }

@@ -1,6 +1,6 @@
 //! What a person may name as the source of a plugin.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use reqwest::Url;
 
@@ -15,10 +15,7 @@ const INSECURE_SCHEMES: [&str; 3] = ["http", "git", "file"];
 
 pub fn parse(request: &Installation) -> Result<Source> {
     let text = request.source.trim();
-    let path = match (text.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => PathBuf::from(text),
-    };
+    let path = crate::values::LocalPath::typed(text).0;
     if path.exists() {
         return local(&path, request);
     }

@@ -136,9 +136,8 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
     };
     if publisher(ctx)? == Publisher::Alibaba {
         let definition = fcsandbox::define(ctx, &image, pull.registry_type, login, &runtime)?;
-        let (management, _progress) =
-            (Management::connect(ctx).await?, ctx.out.activity(say::stage_registering(&name)));
-        return management.create(&name, definition).await;
+        let _progress = ctx.out.activity(say::stage_registering(&name));
+        return Management::connect(ctx).await?.create(&name, definition).await;
     }
     prepare_store(ctx, &name, &runtime)?;
     let (progress, login) =

@@ -1,0 +1,49 @@
+//! The contents of `generated/`: reference pages in both languages, man pages, completions and
+//! JSON Schemas. A test writes them, and fails when they are stale.
+
+mod man;
+mod markdown;
+mod page;
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use self::page::{Page, stem};
+use super::{
+    completion::SCRIPTS,
+    tools::{TOOLS, Tool},
+    tree::COMMANDS,
+};
+use crate::Lang;
+
+/// Each file by its path. It switches the language of the whole process while it works.
+pub fn files() -> BTreeMap<String, String> {
+    let mut files = BTreeMap::from([("index.md".into(), markdown::INDEX.into())]);
+    let before = Lang::current();
+    for (lang, folder) in [(Lang::Zh, "zh"), (Lang::En, "en")] {
+        lang.make_current();
+        files.extend(Page::all().map(|page| (format!("reference/{folder}/{}.md", page.stem), markdown::render(&page))));
+    }
+    files.extend(Page::all().map(|page| (format!("man/{}.1", man::name(&page.stem)), man::render(&page))));
+    for (shortcut, command) in COMMANDS.iter().filter_map(|command| Some((command.shortcut?, command))) {
+        files.insert(format!("man/abx-{shortcut}.1"), format!(".so man1/{}.1\n", stem(command)));
+    }
+    files.extend(SCRIPTS.map(|(_, script, file)| (format!("completions/{file}"), script.into())));
+    files.extend(schemas().map(|(name, schema)| (format!("schemas/{name}.json"), format!("{schema:#}\n"))));
+    before.make_current();
+    files
+}
+
+fn schemas() -> impl Iterator<Item = (String, Value)> {
+    let others = [
+        ("template", crate::ops::manifest::schema()),
+        ("plugins/manifest", schemars::schema_for!(crate::plugin::manifest::Manifest).to_value()),
+        ("plugins/epp-1", crate::drivers::protocol_schema()),
+        ("mcp/tools", json!(TOOLS.iter().map(Tool::describe).collect::<Vec<_>>())),
+    ];
+    let commands = COMMANDS.iter().filter(|command| !command.is_group());
+    commands
+        .map(|command| (stem(command), command.result_schema()))
+        .chain(others.map(|(name, schema)| (name.into(), schema)))
+}

@@ -1,0 +1,46 @@
+//! The JSON Schemas of the spec's own files, with which an editor completes and checks them.
+
+use indexmap::IndexMap;
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::Value;
+
+use super::{
+    commands::Root,
+    sentences::Code,
+    settings::{Key, Providers},
+    spec::{Command, Either, Group, Text, Tool, Type},
+};
+
+/// Commands, MCP tools and their result types.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+#[allow(dead_code)]
+struct CommandFile {
+    /// A place for YAML anchors.
+    shared: Option<Value>,
+    types: Option<IndexMap<String, Type>>,
+    commands: Option<Vec<Either<Group, Command>>>,
+    tools: Option<Vec<Tool>>,
+}
+
+/// By the stem of the file or folder that each describes.
+pub fn all() -> [(&'static str, Value); 6] {
+    let mut commands = schema::<CommandFile>();
+    for key in Command::ACTION_KEYS {
+        commands["definitions"]["Command"]["properties"][key] =
+            commands["definitions"]["Action"]["properties"][key].clone();
+    }
+    [
+        ("commands", commands),
+        ("config", schema::<IndexMap<String, Key>>()),
+        ("errors", schema::<IndexMap<String, Code>>()),
+        ("messages", schema::<IndexMap<String, Text>>()),
+        ("providers", schema::<Providers>()),
+        ("root", schema::<Root>()),
+    ]
+}
+
+/// Draft 7 is the one that every editor knows.
+fn schema<T: JsonSchema>() -> Value {
+    SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
+}
