@@ -66,9 +66,8 @@ impl Documents {
         let (mut schema, mut schemas, mut compiler) =
             (command.result_schema(), boon::Schemas::new(), boon::Compiler::new());
         forbid_other_keys(&mut schema);
-        let index =
-            compiler.add_resource("result.json", schema).and_then(|()| compiler.compile("result.json", &mut schemas));
-        let index = index.map_err(|error| error.to_string())?;
+        compiler.add_resource("result.json", schema).map_err(|error| error.to_string())?;
+        let index = compiler.compile("result.json", &mut schemas).map_err(|error| error.to_string())?;
         for document in &documents {
             schemas.validate(document, index).map_err(|error| format!("printed {document}: {error:#}"))?;
             match document["code"].as_str().filter(|_| document["status"] == "error") {

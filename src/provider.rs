@@ -66,6 +66,11 @@ impl Provider {
         Ok(settings.text(Key::Provider)?.unwrap_or_default())
     }
 
+    /// Whether it is the one that is used when no option names another.
+    pub fn is_default(settings: &Settings, id: &str) -> Result<bool> {
+        Ok(Self::chosen_id(&settings.without_options())? == id)
+    }
+
     pub fn select(settings: &Settings) -> Result<&'static Self> {
         Self::named(settings, &Self::chosen_id(settings)?)
     }

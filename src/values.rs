@@ -88,7 +88,11 @@ impl RemotePath {
 
     /// The last part, unless that is no name.
     pub fn file_name(&self) -> Option<&str> {
-        self.0.trim_end_matches('/').rsplit('/').next().filter(|name| !["", ".", ".."].contains(name))
+        self.0
+            .trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .filter(|name| !["", ".", ".."].contains(name) && self.0.trim_end_matches('/') != "~")
     }
 
     pub fn join(&self, name: &str) -> Self {

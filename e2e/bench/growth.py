@@ -18,12 +18,16 @@ def compare(sandbox: str) -> None:
         return measure(["abx", "exec", sandbox, "wc -c"], str(size), 3, zeros(size))
 
     def upload(size: int) -> Figures:
-        figures = measure(["abx", "upload", sandbox, zeros(size), f"file-{size}"], "Uploaded", 3)
+        def clear() -> None:
+            # ext4 writes a file out at once when it replaces another, and that would time the disk.
+            output("abx", "exec", sandbox, f"rm -f file-{size}; sync")
+
+        figures = measure(["abx", "upload", sandbox, zeros(size), f"file-{size}"], "Uploaded", 3, before=clear)
         run(["abx", "exec", sandbox, f"wc -c file-{size}"], f"{size} ")
         return figures
 
     def download(size: int) -> Figures:
-        return measure(["abx", "-q", "download", sandbox, f"file-{size}", "/dev/stdout"], exactly(size), 3)
+        return measure(["sh", "-c", f"exec abx download {sandbox} file-{size} - 2>/dev/null"], exactly(size), 3)
 
     works: list[tuple[str, Callable[[int], Figures], int]] = [
         ("Upload of 5,000 files", lambda count: upload_tree(sandbox, count), 5000),

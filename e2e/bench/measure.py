@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,10 +39,22 @@ def run(words: list[str], expected: str | range, stdin: str = os.devnull) -> flo
     return took
 
 
-def measure(words: list[str], expected: str | range, runs: int, stdin: str = os.devnull) -> Figures:
-    """The median time. Memory is from a run of its own, unless there is only one."""
-    watched = run(["/usr/bin/time", "-f", "%M", "-o", "peak", *words], expected, stdin)
-    times = [run(words, expected, stdin) for _ in range(runs)] if runs > 1 else [watched]
+def measure(
+    words: list[str],
+    expected: str | range,
+    runs: int,
+    stdin: str = os.devnull,
+    before: Callable[[], object] | None = None,
+) -> Figures:
+    """The median time, without that of `before`. Memory is from a run of its own, unless there is only one."""
+
+    def once(*prefix: str) -> float:
+        if before:
+            before()
+        return run([*prefix, *words], expected, stdin)
+
+    watched = once("/usr/bin/time", "-f", "%M", "-o", "peak")
+    times = [once() for _ in range(runs)] if runs > 1 else [watched]
     return Figures(statistics.median(times), int(Path("peak").read_text()) / 1024)
 
 

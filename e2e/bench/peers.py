@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from pathlib import Path
 
 from measure import Figures, exactly, measure, output, row, run, table
@@ -75,8 +76,9 @@ def upload_tree(sandbox: str, count: int) -> Figures:
         (tree / str(number // 100)).mkdir(parents=True, exist_ok=True)
         (tree / str(number // 100) / str(number)).write_bytes(os.urandom(1000))
     os.sync()
-    figures = measure(["sh", "-c", f"exec abx upload {sandbox} {tree} {tree}/$$"], f"{count} files", 5)
-    run(["abx", "exec", sandbox, f"find {tree} -type f -size 1000c | wc -l"], str(6 * count))
+    place = f"uploads-{time.monotonic_ns()}"
+    figures = measure(["sh", "-c", f"exec abx upload {sandbox} {tree} {place}/$$"], f"{count} files", 5)
+    run(["abx", "exec", sandbox, f"find {place} -type f -size 1000c | wc -l"], f"{6 * count}\n")
     return figures
 
 

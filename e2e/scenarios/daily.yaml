@@ -166,6 +166,11 @@ scenarios:
       - {run: abx job wait $S $(abx job start $S 'kill -INT $$'), status: 130, stdout: {has: ['130']}}
       - {run: abx job logs $S 0badf00d; abx job stop $S ../x, status: 4, stderr: {has: [no job 0badf00d, no job ../x]}}
       - {run: abx job start -c /absent $S true, status: 1, stderr: {has: [does not exist]}}
+  - id: a-jobs-variables-are-its-own
+    sandbox: true
+    steps:
+      - {run: "abx job start -e HOME=/tmp -e PATH=/opt/bin --env-file <(echo 'job=a $b') $S 'echo $HOME $PATH $job'", save: J}
+      - {run: abx job logs -f $S $J, stdout: "/tmp /opt/bin a $b\n"}
   - id: a-job-stops-with-all-that-it-started
     steps:
       - {run: "abx job start $S 'setsid sleep 101 & (trap \"\" TERM; exec env -i sleep 102) & echo up; wait'", save: J}

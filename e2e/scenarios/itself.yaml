@@ -46,7 +46,7 @@ scenarios:
       - run: abx --complete= exec
         faults: [{request: GET, do: {reply: {status: 200, body: [{sandboxID: good, alias: "a\e[2J\tb\nc", metadata: {abx_name: '$(touch x)'}}, {sandboxID: --all}]}}}]
         within: 30
-        stdout: "good\ta\\u001b[2J b c\n"
+        stdout: "good\ta\\u001b[2J\\tb\\nc\n"
   - id: bash-completes
     on: [local-user]
     env: {SHELL_NAME: bash}

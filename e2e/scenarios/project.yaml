@@ -76,7 +76,7 @@ scenarios:
   - id: process-info-pid1
     steps:
       - {run: abx --json sandbox process info $S 1, json: {PID: '1', PPID: '0', User: <string>, State: <string>, RSS(KB): <string>, Elapsed: <string>, Command: <string>}}
-      - {run: abx sandbox process info $S 4000000, status: 1, stderr: {has: [was not found]}}
+      - {run: abx sandbox process info $S 4000000, status: 4, stderr: {has: [was not found]}}
   - id: process-signal
     steps:
       - *sleeper

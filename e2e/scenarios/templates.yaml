@@ -34,6 +34,14 @@ scenarios:
     steps:
       - {run: mkdir app; echo mine > app/README.md; abx template scaffold -t python app, status: 1, stderr: {has: [--force]}}
       - {run: ls app; abx -q template scaffold -t python app --force >/dev/null; head -1 app/README.md, stdout: "README.md\n# python\n"}
+  - id: a-link-in-a-drafts-place-is-not-followed
+    steps: [{run: echo mine > other; mkdir p; ln -s ../other p/Dockerfile.abx-draft; abx -q template scaffold -t minimal p >/dev/null; cat other, stdout: "mine\n"}]
+  - id: a-login-in-a-reference-is-not-shown
+    steps: [{run: 'abx template install https://me:hunter2@github.com/o/r --download-only', status: 2, stderr: {has: ['***@github.com'], lacks: [hunter2]}}]
+  - id: a-local-template-does-not-replace-an-owners-downloads
+    steps:
+      - {run: abx -q template scaffold -t minimal --name acme p >/dev/null; mkdir -p ~/.abx/templates/acme/repo}
+      - {run: abx template install ./p --download-only, status: 2, stderr: {has: [--dir]}}
   - id: scaffold-from-another
     steps:
       - {run: "mkdir -p old/.git; touch old/.git/x old/f; printf '# kept\\r\\nname: old\\r\\nenv: {name: x}\\r\\n' > old/sandbox.yaml"}

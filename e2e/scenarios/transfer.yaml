@@ -22,6 +22,11 @@ scenarios:
       - {run: abx sandbox download $S '/tmp/new/a b&c=#%41.bin' made/back && cmp data made/back}
       - {run: ': > empty; abx upload $S empty /tmp && abx download $S /tmp/empty dir/ && test -f dir/empty', stdout: "Uploaded empty -> /tmp/empty\nDownloaded /tmp/empty -> dir/empty\n"}
       - {run: echo piped | abx upload $S - piped >/dev/null && abx download $S piped /dev/stdout | cat && abx download $S piped - | cat, stdout: "piped\npiped\n", stderr: {has: [Downloaded]}}
+  - id: a-dash-is-the-stream-as-it-stands
+    steps:
+      - {run: "printf 'head\\nbody\\n' > both; { read -r line; abx upload $S - f; } < both; { echo before; abx download $S f - 2>/dev/null; echo after; } > out; cat out", stdout: {like: 'f\nbefore\nbody\nafter\n$'}}
+      - {run: abx exec $S chmod 600 f; echo new | abx upload $S - f; abx exec $S stat -c %a f, stdout: {like: '\n600\n$'}}
+      - {run: abx exec $S 'head -c 10 | wc -c' < /dev/urandom, stdout: "10\n"}
   - id: upload-json
     steps:
       - {run: touch f; abx --json upload $S f /tmp/f, json: {status: success, message: Uploaded f -> /tmp/f}}

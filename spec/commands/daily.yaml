@@ -195,7 +195,7 @@ commands:
           line:
             en: '{{ item.copied }} copied, {{ item.deleted }} deleted, {{ item.unchanged }} unchanged'
             zh: '已复制 {{ item.copied }} 个，已删除 {{ item.deleted }} 个，{{ item.unchanged }} 个未变'
-    call: {operation: ops.sync.once}
+    call: {operation: ops.sync.run}
     result: Synced
     show: *synced
 

@@ -48,9 +48,7 @@ pub(super) fn answer(words: &[OsString]) -> Option<ExitCode> {
         None => FILES.into(),
         Some(found) => {
             let matching = found.into_iter().filter(|(word, _)| word.starts_with(current));
-            matching
-                .map(|(word, about)| format!("{lead}{word}\t{}\n", printable(&about)))
-                .collect()
+            matching.map(|(word, about)| format!("{lead}{word}\t{}\n", printable(&about))).collect()
         }
     };
     Some(if lines.is_empty() || out.print(&lines).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

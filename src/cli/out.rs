@@ -173,10 +173,11 @@ impl Out {
 
     /// Something that a person should read, with no level in front of it.
     pub fn tell(&self, text: &str) {
+        let text = Secret::redact(text);
         match self.style {
             Style { quiet: true, .. } => {}
             Style { json: true, .. } => self.note(&json!({"level": "info", "message": text}).to_string()),
-            _ => self.note(text),
+            _ => self.note(&text.lines().map(printable).collect::<Vec<_>>().join("\n")),
         }
     }
 

@@ -96,16 +96,8 @@ impl<'a> View<'a> {
         let (out, show, result) = (&self.ctx.out, self.show, self.qualified(to_json(result)?));
         let has_layout = show.text.or(show.line).is_some() || !show.table.is_empty() || !show.fields.is_empty();
         let part = |field: Option<&str>| field.map_or(&result, |name| &result[name]);
-        let items: Vec<Value> = match part(show.rows) {
-            serde_json::Value::Array(items) => items.iter().map(|item| Serde(item).into()).collect(),
-            serde_json::Value::Object(entries) if show.rows.is_some() => entries
-                .iter()
-                .map(|(key, value)| Serde(serde_json::json!({"key": key, "value": value})).into())
-                .collect(),
-            _ => Vec::new(),
-        };
         if more && (out.wants_json_result() || out.is_quiet() || show.more.is_none()) {
-            out.warn(say::list_cut_short(items.len()));
+            out.warn(say::list_cut_short(part(show.rows).as_array().map_or(0, Vec::len)));
         }
         if show.gap && !out.is_json() && !out.is_quiet() {
             out.print("")?;
@@ -113,7 +105,19 @@ impl<'a> View<'a> {
         if out.wants_json_result() || !has_layout {
             return out.json(part(show.json));
         }
-        let whole = [("result", Serde(&result).into())];
+        // The rows share the whole's values, since a list may be long.
+        let whole: Value = Serde(&result).into();
+        let rows = show.rows.map_or(Ok(whole.clone()), |name| whole.get_attr(name)).map_err(error::display_failed)?;
+        let items: Vec<Value> = match part(show.rows) {
+            serde_json::Value::Array(_) => rows.try_iter().map_err(error::display_failed)?.collect(),
+            serde_json::Value::Object(entries) if show.rows.is_some() => entries
+                .iter()
+                .map(|(key, value)| Serde(serde_json::json!({"key": key, "value": value})).into())
+                .collect(),
+            _ => Vec::new(),
+        };
+        drop(result);
+        let whole = [("result", whole)];
         let mut parts = vec![self.frame(show.header, &[])?, self.render(show.text, &whole)?, self.fields(&whole)?];
         if items.is_empty() {
             parts.push(self.frame(show.empty, &[])?);

@@ -3,7 +3,7 @@
 
 use std::{
     io,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use bytes::Bytes;
@@ -20,6 +20,7 @@ use super::{
 use crate::{
     Error, Result,
     error::{self, Code},
+    locked,
 };
 
 pub struct Download {
@@ -75,10 +76,10 @@ impl Sandbox {
             let moved = Arc::new(Mutex::new(Instant::now()));
             let touch = {
                 let moved = moved.clone();
-                move |_: &Bytes| *moved.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now()
+                move |_: &Bytes| *locked(&moved) = Instant::now()
             };
             let request = self.upload_request(path, length, Body::wrap_stream(contents()?.inspect_ok(touch)))?;
-            let deadline = || *moved.lock().unwrap_or_else(PoisonError::into_inner) + self.transport.timeout();
+            let deadline = || *locked(&moved) + self.transport.timeout();
             let stalled = async {
                 while Instant::now() < deadline() {
                     tokio::time::sleep_until(deadline()).await;

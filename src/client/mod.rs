@@ -51,6 +51,11 @@ include!(concat!(env!("OUT_DIR"), "/api_policies.rs"));
 
 /// The most entries that the API puts on one page.
 pub const PAGE_SIZE: i64 = 100;
+/// Seconds that a sandbox lives by default, and at least after it was last reached.
+pub const LIFETIME: i64 = 300;
+/// The key in a sandbox's metadata that has its name.
+pub const NAME_KEY: &str = "abx_name";
+pub const TOKEN_HEADER: &str = "x-access-token";
 pub const NEXT_TOKEN_HEADER: &str = "x-next-token";
 
 /// The selected provider, ready to be called.

@@ -24,7 +24,7 @@ impl Service {
         let mut headers = sandbox.headers.clone();
         headers.extend(routing_headers(&sandbox.id, call.port));
         if let Some(token) = &call.token {
-            headers.insert("x-access-token", token.clone());
+            headers.insert(super::TOKEN_HEADER, token.clone());
         }
         let builder = self.transport().request_builder();
         let (request, policy) = match call.body {

@@ -184,6 +184,11 @@ impl Handle {
         Ok(self.sandbox.process().send_signal(request).await.map(drop)?)
     }
 
+    /// Kills it if that can be done soon, since the network may be what failed.
+    pub async fn abandon(&self) {
+        _ = tokio::time::timeout(Duration::from_secs(3), self.signal(wire::Signal::SIGNAL_SIGKILL)).await;
+    }
+
     fn selector(&self) -> wire::ProcessSelector {
         wire::ProcessSelector { selector: Some(Selector::Pid(self.pid)), ..Default::default() }
     }

@@ -73,9 +73,10 @@ impl Service {
         let version = Version::parse(access.envd_version.as_deref());
         let url = self.port_url(&id, ENVD_PORT, access.domain.as_deref())?.parse().map_err(error::malformed_reply)?;
         let mut headers = routing_headers(&id, ENVD_PORT);
-        for (name, token) in
-            [("x-access-token", &access.envd_access_token), ("e2b-traffic-access-token", &access.traffic_access_token)]
-        {
+        for (name, token) in [
+            (super::TOKEN_HEADER, &access.envd_access_token),
+            ("e2b-traffic-access-token", &access.traffic_access_token),
+        ] {
             let token = token.as_ref().filter(|token| !token.expose().is_empty());
             headers
                 .extend(token.and_then(Secret::to_header).map(|token| (header::HeaderName::from_static(name), token)));

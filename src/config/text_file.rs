@@ -6,17 +6,26 @@ use std::{
     path::Path,
 };
 
-use crate::say;
+use crate::{error, say};
 
 const LIMIT: u64 = 1 << 20;
 
 /// `None` where there is no such file. A directory counts as none: `.env` is a common name for a
 /// Python environment.
 pub fn read(path: &Path) -> Result<Option<String>, String> {
-    match read_leniently(path)? {
-        Some(text) if text.contains(char::REPLACEMENT_CHARACTER) => Err(say::not_saved_as_text()),
-        text => Ok(text),
+    read_leniently(path)?.map(whole).transpose()
+}
+
+/// A file that an option names. It must exist, and may be a pipe, as `<(command)` is.
+pub fn read_named(path: &Path) -> crate::Result<String> {
+    if !path.exists() {
+        return Err(error::local_path_missing(path.display()));
     }
+    contents(path).and_then(whole).map_err(|cause| error::local_file_failed(path.display(), cause))
+}
+
+fn whole(text: String) -> Result<String, String> {
+    if text.contains(char::REPLACEMENT_CHARACTER) { Err(say::not_saved_as_text()) } else { Ok(text) }
 }
 
 /// The same, but bytes of another encoding, such as a comment in GBK, become U+FFFD.
@@ -29,6 +38,10 @@ pub fn read_leniently(path: &Path) -> Result<Option<String>, String> {
         Ok(metadata) if !metadata.is_file() => return Err(say::not_a_file()),
         Ok(_) => {}
     }
+    contents(path).map(Some)
+}
+
+fn contents(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
@@ -36,7 +49,7 @@ pub fn read_leniently(path: &Path) -> Result<Option<String>, String> {
     if bytes.len() as u64 > LIMIT {
         return Err(say::larger_than("1 MiB"));
     }
-    decode(&bytes).map(Some).ok_or_else(say::not_saved_as_text)
+    decode(&bytes).ok_or_else(say::not_saved_as_text)
 }
 
 pub fn decode(bytes: &[u8]) -> Option<String> {

@@ -3,14 +3,15 @@
 #[cfg(target_os = "linux")]
 mod local;
 mod plugin;
+mod relay;
 mod remote;
 
 use std::{ffi::OsString, path::Path, process::ExitCode, sync::Arc};
 
-use axum::{Router, body::Body, extract::Request, response::Response};
-use http::{HeaderMap, header};
+use axum::Router;
 
 pub use self::plugin::{protocol::schema as protocol_schema, stop_all as stop_plugins};
+use self::relay::relay;
 use crate::{
     Result, Secret,
     cli::{Out, Progress},
@@ -89,21 +90,9 @@ pub async fn handshake(plugin: &'static Plugin, settings: &Settings, out: Arc<Ou
     features
 }
 
-/// Passes a request on to the same path under `base`, with these headers in place of its own.
-async fn relay(transport: &Transport, base: &str, headers: HeaderMap, request: Request) -> Result<Response> {
-    let (mut head, body) = request.into_parts();
-    let url = format!("{}{}", base.trim_end_matches('/'), head.uri.path_and_query().map_or("/", |path| path.as_str()));
-    for own_hop in [header::HOST, header::CONNECTION, header::TRANSFER_ENCODING, header::UPGRADE] {
-        head.headers.remove(own_hop);
-    }
-    let mut request =
-        transport.request_builder().request(head.method.clone(), url).headers(head.headers).headers(headers);
-    // A stream would go in chunks, which a simple server takes for a body that it cannot read.
-    if !http_body::Body::is_end_stream(&body) {
-        request = request.body(reqwest::Body::wrap_stream(body.into_data_stream()));
-    }
-    let request = request.build().map_err(|cause| crate::error::malformed_reply(cause.without_url()))?;
-    Ok(http::Response::from(transport.relay(request).await?).map(Body::new))
+pub fn kill_strays(_parent: i32, _group: i32) {
+    #[cfg(target_os = "linux")]
+    local::strays::kill_strays(_parent, _group);
 }
 
 /// A driver may start this program again as a helper. `None` for an ordinary command line.

@@ -9,9 +9,7 @@ use connectrpc::{ConnectError, RequestContext};
 use http::StatusCode;
 
 use super::{refusal, signature::FileQuery};
-use crate::Secret;
-
-pub const TOKEN_HEADER: &str = "x-access-token";
+use crate::{Secret, client::TOKEN_HEADER};
 
 pub fn is_admitted(request: &Request, token: &Secret) -> bool {
     match (request.uri().path(), request.headers().get(TOKEN_HEADER)) {

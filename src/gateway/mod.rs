@@ -20,7 +20,7 @@ use connectrpc::{ConnectError, ErrorCode, ErrorDetail};
 use http::{HeaderMap, StatusCode};
 use serde_json::json;
 
-pub use self::admission::{TOKEN_HEADER, caller_name, is_admitted, not_admitted};
+pub use self::admission::{caller_name, is_admitted, not_admitted};
 use self::routing::Target;
 use crate::{
     Error, Result, Secret,

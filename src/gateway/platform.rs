@@ -16,10 +16,8 @@ use serde_json::Value;
 use super::{Driver, listing};
 use crate::{
     Error, Result,
-    client::api::types,
-    error,
-    ops::sandboxes::LIFETIME,
-    say,
+    client::{LIFETIME, api::types},
+    error, say,
     values::{SandboxRef, to_json},
 };
 

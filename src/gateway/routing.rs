@@ -58,6 +58,9 @@ pub async fn divert<D: Driver>(State(driver): State<Arc<D>>, request: Request, n
 }
 
 async fn signer(driver: &impl Driver, query: &FileQuery, method: &http::Method) -> Result<Option<SandboxRef>> {
+    if query.signature.is_none() {
+        return Ok(None);
+    }
     for id in driver.list().await?.iter().filter_map(|listed| listed.sandbox_id.parse().ok()).collect::<Vec<_>>() {
         let token = driver.get(&id).await.ok().and_then(|detail| detail.envd_access_token);
         if token.is_some_and(|token| query.is_signed_by(&token, method)) {

@@ -11,7 +11,7 @@ use crate::{Secret, Timestamp};
 pub struct FileQuery {
     pub path: Option<String>,
     pub username: Option<String>,
-    signature: Option<String>,
+    pub signature: Option<String>,
     signature_expiration: Option<i64>,
 }
 

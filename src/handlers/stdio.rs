@@ -9,7 +9,7 @@ use std::{
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{Result, cli::write_error, client::process::Channel, error};
+use crate::{Result, cli::write_error, client::process::Channel, error, standard_streams::unbuffered};
 
 const CHUNK: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 16;
@@ -96,15 +96,17 @@ impl Writer {
     }
 }
 
-/// Whether stdin is a pipe, a file or a socket, and not a terminal or the null device.
+/// Whether stdin is anything but a terminal or the null device.
 pub fn stdin_is_piped() -> bool {
     #[cfg(unix)]
     {
-        use std::os::unix::fs::FileTypeExt;
-        let kind = unbuffered(io::stdin()).and_then(|stdin| stdin.metadata()).map(|metadata| metadata.file_type());
-        kind.is_ok_and(|kind| !kind.is_char_device())
+        use std::os::unix::fs::{FileTypeExt, MetadataExt};
+        let Ok(stdin) = unbuffered(io::stdin()).and_then(|stdin| stdin.metadata()) else { return false };
+        let is_null = || std::fs::metadata("/dev/null").map_or(true, |null| null.rdev() == stdin.rdev());
+        if stdin.file_type().is_char_device() && is_null() {
+            return false;
+        }
     }
-    #[cfg(not(unix))]
     !io::IsTerminal::is_terminal(&io::stdin())
 }
 
@@ -121,14 +123,4 @@ fn patiently<T>(file: &mut File, writing: bool, mut attempt: impl FnMut(&mut Fil
             outcome => return outcome,
         }
     }
-}
-
-#[cfg(unix)]
-fn unbuffered(stream: impl std::os::fd::AsFd) -> io::Result<File> {
-    stream.as_fd().try_clone_to_owned().map(File::from)
-}
-
-#[cfg(windows)]
-fn unbuffered(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
-    stream.as_handle().try_clone_to_owned().map(File::from)
 }

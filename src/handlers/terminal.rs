@@ -13,16 +13,15 @@ use crate::{
     Result,
     cli::{Context, prompt::RawMode, signals::Signals},
     client::{
-        Sandbox,
+        LIFETIME, Sandbox,
         api::types::Lifetime,
-        envd::process::Signal,
         process::{Channel, Event, Handle, Launch, Running},
     },
     config::Key,
     error,
     ops::{
         commands::{TIMED_OUT, as_operand},
-        sandboxes::{self, LIFETIME, Lifecycle, Session},
+        sandboxes::{self, Lifecycle, Session},
     },
     provider::Feature,
     results::TerminalSession,
@@ -95,7 +94,7 @@ async fn visit(
     }
     screen.write(&format!("Closing terminal connection to {title}\n"));
     if outcome.is_err() {
-        _ = tokio::time::timeout(Duration::from_secs(3), handle.signal(Signal::SIGNAL_SIGKILL)).await;
+        handle.abandon().await;
     }
 
     let status = outcome?;
@@ -120,7 +119,7 @@ pub async fn run_command(
     let handle = running.handle.clone();
     let outcome = join(ctx, screen, running, resizes, signals, timeout.unwrap_or(Duration::MAX)).await;
     if matches!(outcome, Err(_) | Ok(TIMED_OUT)) {
-        _ = tokio::time::timeout(Duration::from_secs(3), handle.signal(Signal::SIGNAL_SIGKILL)).await;
+        handle.abandon().await;
     }
     let status = outcome?;
     if ctx.out.is_json() {

@@ -9,6 +9,8 @@ use super::dockerignore::clean;
 use crate::{Result, config::text_file, error, say, shell, values::Pairs};
 
 const ARCHIVE_ENDINGS: [&str; 6] = [".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"];
+/// What is expanded here is a path, a user or an image.
+const LONGEST_EXPANSION: usize = 4 << 10;
 /// How long E2B gives a start command that has no ready command.
 pub(crate) const WAIT_A_WHILE: &str = "sleep 20";
 
@@ -76,6 +78,11 @@ impl Translator {
                 return Err(say::untranslatable(say::second_stage()));
             }
             Instruction::From(from) => {
+                // The builder has one platform.
+                let mut platforms = from.options.iter().filter_map(|flag| flag.value.as_ref());
+                if let Some(other) = platforms.find(|it| it.value != "linux/amd64" && !it.value.starts_with('$')) {
+                    return Err(say::untranslatable(format_args!("--platform={}", other.value)));
+                }
                 self.recipe.image = self.expand(&from.image.value)?;
                 self.step("USER", ["root".into()]);
                 self.step("WORKDIR", ["/".into()]);
@@ -85,7 +92,7 @@ impl Translator {
                 let (line, _) = self.command(&run.arguments);
                 let script = match &run.here_docs[..] {
                     [] => line,
-                    [script] if line.is_empty() => script.value.to_string(),
+                    [script] if line.is_empty() && is_for_a_shell(&script.value) => script.value.to_string(),
                     _ => return Err(say::untranslatable(format_args!("{keyword} <<"))),
                 };
                 self.step("RUN", [script]);
@@ -169,7 +176,9 @@ impl Translator {
     /// A `$NAME` in a value is left to the builder, which knows the image's own variables.
     fn assign(&mut self, text: &str, is_argument: bool) -> Result<(), String> {
         let words = self.words(text)?;
-        let pairs: Vec<_> = match words.split_first() {
+        let unset: Vec<_> =
+            words.iter().filter(|word| is_argument && self.variables.get(*word).is_none_or(String::is_empty)).collect();
+        let mut pairs: Vec<_> = match words.split_first() {
             Some((name, value)) if !name.contains('=') && !is_argument => vec![(name.clone(), value.join(" "))],
             _ => {
                 let pair = |word: &String| match word.split_once('=') {
@@ -186,7 +195,9 @@ impl Translator {
                 Err(_) => self.variables.remove(name),
             };
         }
-        if !self.recipe.image.is_empty() {
+        // `ARG PATH` must not empty the image's own.
+        pairs.retain(|(name, _)| !unset.contains(&name));
+        if !self.recipe.image.is_empty() && !pairs.is_empty() {
             self.step("ENV", pairs.into_iter().flat_map(|(name, value)| [name, value]).collect::<Vec<_>>());
         }
         Ok(())
@@ -199,6 +210,7 @@ impl Translator {
             match (c, quote) {
                 _ if Some(c) == quote => quote = None,
                 ('"' | '\'', None) => (quote, _) = (Some(c), word.get_or_insert_default()),
+                ('$', Some('\'')) => word.get_or_insert_default().push_str(r"\$"),
                 (_, None) if c.is_whitespace() => words.extend(word.take()),
                 _ if c == self.escape && quote != Some('\'') => {
                     let escaped = rest.next_if(|next| *next != '$' && (quote.is_none() || ['"', c].contains(next)));
@@ -212,17 +224,26 @@ impl Translator {
     }
 
     /// `$NAME`, `${NAME}` and `${NAME:-default}`, from the Dockerfile's own `ARG` and `ENV`.
-    fn expand(&self, text: &str) -> Result<String, String> {
-        let Some((before, rest)) = text.split_once('$') else { return Ok(text.into()) };
-        let (reference, after) = match rest.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
-            Some(parts) => parts,
-            None => rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len())),
-        };
-        let (name, default) =
-            reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
-        let value = self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty() || default.is_none());
-        let value = value.or(default).ok_or_else(|| say::unknown_variable(format_args!("${name}")))?;
-        Ok(format!("{before}{value}{}", self.expand(after)?))
+    fn expand(&self, mut text: &str) -> Result<String, String> {
+        let mut expanded = String::new();
+        while let Some((before, rest)) = text.split_once('$') {
+            let (reference, after) = match rest.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
+                Some(parts) => parts,
+                None => {
+                    rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len()))
+                }
+            };
+            let (name, default) =
+                reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
+            let value =
+                self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty() || default.is_none());
+            let value = value.or(default).ok_or_else(|| say::unknown_variable(format_args!("${name}")))?;
+            (expanded, text) = (expanded + before + value, after);
+            if expanded.len() > LONGEST_EXPANSION {
+                return Err(say::larger_than("4 KiB"));
+            }
+        }
+        Ok(expanded + text)
     }
 
     /// Unless the file says otherwise, a sandbox starts as `user`, at home.
@@ -241,6 +262,11 @@ impl Translator {
         };
         Recipe { ready: start.as_ref().map(|_| WAIT_A_WHILE.into()), start, ..self.recipe }
     }
+}
+
+fn is_for_a_shell(script: &str) -> bool {
+    let interpreter = script.lines().next().and_then(|line| line.strip_prefix("#!"));
+    interpreter.is_none_or(|words| matches!(words.trim().rsplit([' ', '/']).next(), Some("sh" | "bash")))
 }
 
 fn refuse_options(keyword: &str, options: &[Flag<'_>], known: &[&str]) -> Result<(), String> {
@@ -321,9 +347,18 @@ mod tests {
             "HEALTHCHECK NONE",
             "FLY away",
             "ENV A=\"b",
+            "RUN <<END\n#!/usr/bin/env python3\nprint()\nEND",
         ] {
             assert_eq!(translate(&format!("FROM a\n\n{line}\n")).err().map(|(line, _)| line), Some(3), "{line}");
         }
+    }
+
+    #[test]
+    fn nothing_is_set_or_expanded_that_docker_would_leave() {
+        assert_eq!(steps("FROM --platform=linux/amd64 a\nARG PATH\nENV P='a$HOME'\n")[0], r"ENV P|a\$HOME");
+        assert!(translate("FROM --platform=linux/arm64 a\n").is_err());
+        assert!(translate(&format!("FROM a\nARG A=a\nWORKDIR /{}\n", "$A".repeat(200_000))).is_err());
+        assert!(translate(&format!("FROM a\nARG A=a\n{}WORKDIR $A\n", "ARG A=$A$A\n".repeat(64))).is_err());
     }
 
     #[test]

@@ -44,8 +44,8 @@ impl Egress {
             Ok(_) => error::rules_not_confirmed(provider.id),
             Err(failure) => failure.into(),
         };
-        if let Err(cause) = api.kill_sandbox(&created.sandbox_id).await {
-            ctx.out.warn(say::removal_failed(&created.sandbox_id, crate::Error::from(cause)));
+        if let Err(cause) = sandboxes::remove(ctx, &created.sandbox_id).await {
+            ctx.out.warn(say::removal_failed(&created.sandbox_id, cause));
         }
         Err(failure)
     }

@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use super::{
     commands,
-    sandboxes::{self, LIFETIME, Session},
+    sandboxes::{self, Session},
     scripts::{self, Script},
-    variables::Variables,
+    variables::{Variables, is_name},
 };
 use crate::{
     Error, Result, Timestamp,
     cli::Context,
-    client::Sandbox,
+    client::{LIFETIME, Sandbox},
     error::{self, Code},
     results::{Job, StartedJob},
     say,
     secret::random_hex,
     shell::command_line,
-    values::SandboxRef,
+    values::{Pairs, SandboxRef},
 };
 
 pub const RUNNING: &str = "running";
@@ -29,7 +29,7 @@ const GRACE: i64 = 50;
 /// The same, for one script that waits. If we are gone, it does not stay for longer.
 const ROUND: i64 = 200;
 
-/// `$1` is the id and `$2` the line. The keeper, which notes the status, is a subshell and so has
+/// `$1` is the id, `$2` the line and `$3` what sets its variables. The keeper, which notes the status, is a subshell and so has
 /// the id in its own command line. `set -m` leaves it SIGINT, and gives it a process group.
 /// Output goes through a pipe, because `>/dev/stderr` would empty a file. What the command leaves
 /// running may hold the pipe, so its end is awaited for a second only.
@@ -44,7 +44,7 @@ set +e; exec 4>&2 2>/dev/null; set -m
 (
   set +m; trap : HUP INT TERM
   (trap '' HUP INT TERM; exec cat "$job/pipe" >>"$job/log") &
-  ABX_JOB_ID=$1 /bin/sh -c 'echo "$PPID $$ $(date +%s)" >"$0.new" && mv "$0.new" "$0" && exec "$@"' "$job/pids" "$shell" -l -c "$2" >"$job/pipe" 2>&1
+  ABX_JOB_ID=$1 /bin/sh -c 'echo "$PPID $$ $(date +%s)" >"$0.new" && mv "$0.new" "$0" && exec "$@"' "$job/pids" "$shell" -l -c "$3$2" >"$job/pipe" 2>&1
   status=$? left=100
   while [ $left -gt 0 ] && kill -0 $!; do sleep 0.01; left=$((left - 1)); done
   echo $status >"$job/status.new" && mv "$job/status.new" "$job/status"
@@ -117,16 +117,26 @@ pub async fn start(
     variables: Variables,
     keep_alive: Option<i64>,
 ) -> Result<StartedJob> {
-    let session = Session { user: None, cwd, env: variables.read(ctx)? };
+    let (env, exports) = set_aside(variables.read(ctx)?);
+    let session = Session { user: None, cwd, env };
     let sandbox = sandboxes::connect_for(ctx, sandbox, keep_alive.unwrap_or(LIFETIME)).await?;
     let (sandbox, id, line) = (usable(ctx, sandbox, user.as_deref())?, random_hex::<4>()?, command_line(command));
-    Script::bash(START, &[&id, &commands::as_operand(line)]).in_session(&session).output(&sandbox).await?;
+    Script::bash(START, &[&id, &commands::as_operand(line), &exports]).in_session(&session).output(&sandbox).await?;
     if ctx.out.is_interactive()
         && let Ok(Some(end)) = sandboxes::describe(ctx, &sandbox.id).await.map(|detail| detail.end_at)
     {
         ctx.out.tell(&say::job_ends_with_sandbox(end.time_left().as_secs()));
     }
     Ok(StartedJob { job_id: id, sandbox_id: sandbox.id.to_string() })
+}
+
+/// A job's `HOME` or `PATH` must not reach [`START`]. Returns the variables under other names, and
+/// the commands that give them their own again.
+fn set_aside(env: Pairs) -> (Pairs, String) {
+    let (names, others): (Pairs, Pairs) = env.into_iter().partition(|(name, _)| is_name(name));
+    let exports =
+        names.keys().map(|name| format!(r#"export {name}="$ABX_FOR_{name}"; unset ABX_FOR_{name}; "#)).collect();
+    (names.into_iter().map(|(name, value)| (format!("ABX_FOR_{name}"), value)).chain(others).collect(), exports)
 }
 
 pub async fn list(ctx: &Context, sandbox: &SandboxRef, user: Option<String>) -> Result<Vec<Job>> {

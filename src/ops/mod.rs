@@ -23,7 +23,6 @@ pub mod names;
 pub mod observe;
 pub mod ports;
 pub mod processes;
-pub(crate) mod programs;
 pub mod providers;
 pub mod publish;
 pub mod sandboxes;

@@ -10,14 +10,13 @@ use super::{
 use crate::{
     Result,
     cli::Context,
-    client::api::types::ListedSandbox,
+    client::{NAME_KEY, api::types::ListedSandbox},
     error::{self, Code},
     results::NamedSandbox,
     say,
     values::{MetadataFilter, Pairs, SandboxRef, TemplateRef},
 };
 
-pub(crate) const NAME_KEY: &str = "abx_name";
 /// The hosts that it may reach, so that a later `up` can tell whether it has the rules asked for.
 const NETWORK_KEY: &str = "abx_network";
 const ROUNDS: u32 = 20;
@@ -148,7 +147,7 @@ async fn settle(ctx: &Context, name: &str, mine: &str) -> Result<Option<ListedSa
             all if !has_yielded && all.iter().all(|sandbox| sandbox.sandbox_id == mine) => return Ok(None),
             [other] if has_yielded => return Ok(Some(other.clone())),
             [oldest, ..] if !has_yielded && (oldest.sandbox_id != mine || round == ROUNDS / 2) => {
-                ctx.service()?.api.kill_sandbox(mine).await?;
+                sandboxes::remove(ctx, mine).await?;
                 has_yielded = true;
             }
             _ => tokio::time::sleep(ROUND).await,

@@ -5,15 +5,13 @@ use std::{convert::Infallible, time::Duration};
 use crate::{
     Error, Result,
     cli::Context,
-    client::{self, Sandbox, api::types},
+    client::{self, LIFETIME, Sandbox, api::types},
     error::{self, Code},
     results::{CreatedSandbox, Fork},
     say,
     values::{CommaList, MetadataFilter, Pairs, SandboxRef, TemplateRef},
 };
 
-/// Seconds that a sandbox lives by default, and at least after it was last reached.
-pub const LIFETIME: i64 = 300;
 const RENEWAL_INTERVAL: Duration = Duration::from_secs(20);
 
 #[derive(Default)]

@@ -134,6 +134,8 @@ pub(crate) fn write_project(
         let path = directory.join(file);
         // Through a draft, since the file may be its own source, or a link to something else.
         let draft = path.with_added_extension("abx-draft");
+        // A cloned project may have a link there.
+        _ = fs::remove_file(&draft);
         let written = fs::create_dir_all(path.parent().unwrap_or(directory)).and_then(|()| match content {
             Content::Text(text) => fs::write(&draft, text),
             Content::CopyOf(source) => fs::copy(source, &draft).map(drop),

@@ -1,14 +1,13 @@
 //! Runs our own short shell scripts in a sandbox. Their arguments travel as argv, so that what a
 //! user typed stays data.
 
-use std::{str::FromStr, time::Duration};
+use std::str::FromStr;
 
 use super::sandboxes::Session;
 use crate::{
     Result,
     client::{
         Sandbox,
-        envd::process::Signal,
         process::{Channel, Event, Launch},
     },
     error, say,
@@ -88,7 +87,7 @@ impl<'a> Script<'a> {
         let status = match follow.await {
             Ok(status) => status,
             Err(error) => {
-                _ = tokio::time::timeout(Duration::from_secs(3), running.handle.signal(Signal::SIGNAL_SIGKILL)).await;
+                running.handle.abandon().await;
                 return Err(error);
             }
         };

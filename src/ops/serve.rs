@@ -64,7 +64,7 @@ pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpL
 }
 
 /// Serves one port of one sandbox on loopback, until the handle is dropped.
-pub(crate) async fn forward(ctx: &Context, id: &SandboxRef, port: u16) -> Result<(String, AbortOnDropHandle<()>)> {
+pub(crate) async fn one_port(ctx: &Context, id: &SandboxRef, port: u16) -> Result<(String, AbortOnDropHandle<()>)> {
     let ((listener, url), headers) = (listen(ctx, "127.0.0.1", 0).await?, routing_headers(id, port));
     let address = move |mut request: axum::extract::Request| {
         request.headers_mut().extend(headers.clone());

@@ -1,9 +1,10 @@
 //! The values that a shell offers for an argument.
 
-use super::{names::NAME_KEY, templates};
+use super::templates;
 use crate::{
     Result,
     cli::{Context, tree::Suggestions},
+    client::NAME_KEY,
     config::KEYS,
     plugin::store::Store,
     provider::PROVIDERS,

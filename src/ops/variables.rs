@@ -19,8 +19,7 @@ impl Variables {
     pub(crate) fn read(&self, ctx: &Context) -> Result<Pairs> {
         let mut pairs = Pairs::new();
         for path in &self.env_file {
-            let text = text_file::read(path).map_err(|cause| error::local_file_failed(path, cause))?;
-            let text = text.ok_or_else(|| error::local_path_missing(path))?;
+            let text = text_file::read_named(path)?;
             let entries = dotenv::parse(&text);
             for (line, _) in dotenv::near_misses(&text, &entries).iter().filter(|(_, name)| is_name(name)) {
                 ctx.out.warn(say::env_line_skipped(path, line));
@@ -43,7 +42,7 @@ impl Variables {
     }
 }
 
-fn is_name(word: &str) -> bool {
+pub(crate) fn is_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

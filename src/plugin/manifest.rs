@@ -14,7 +14,7 @@ use crate::{
     Result, VERSION,
     config::{Kind as SettingKind, text_file},
     error,
-    provider::{Feature, PROVIDERS},
+    provider::{Feature, Provider},
     say,
 };
 
@@ -303,7 +303,7 @@ fn is_name(text: &str, joiner: char) -> bool {
 fn is_reserved(id: &str) -> bool {
     let has_prefix = RESERVED_PREFIXES.iter().any(|prefix| id.starts_with(prefix));
     // The first has a code of its own at install, and the second is in the public catalogue.
-    let is_exempt = PROVIDERS.iter().any(|provider| provider.id == id) || id == "alicloud-container";
+    let is_exempt = Provider::built_in(id).is_some() || id == "alicloud-container";
     RESERVED_IDS.contains(&id) || (has_prefix && !is_exempt)
 }
 

@@ -73,8 +73,8 @@ pub fn isolating<T>(step: &str, outcome: Result<T, impl Into<io::Error>>) -> io:
     outcome.map_err(|error| io::Error::new(io::ErrorKind::PermissionDenied, format!("{step}: {}", error.into())))
 }
 
-/// Runs a job, and returns the helper once it has reported success.
-pub async fn start(job: &Job, ids: Ids, directory: &File, archive: Option<&File>) -> Result<Child> {
+/// Runs a job, and returns the helper once it has reported success. The job is made while the helper starts.
+pub async fn start(job: impl FnOnce() -> Job, ids: Ids, directory: &File, archive: Option<&File>) -> Result<Child> {
     let run = async {
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new("/proc/self/exe");
@@ -86,13 +86,14 @@ pub async fn start(job: &Job, ids: Ids, directory: &File, archive: Option<&File>
         command.stdout(archive.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
         let child = command.stderr(directory.try_clone()?).spawn()?;
         drop(command);
+        let job = job();
         ours.set_nonblocking(true)?;
         let mut channel = tokio::io::BufReader::new(tokio::net::UnixStream::from_std(ours)?);
         if let refused @ (Report::Forbidden(_) | Report::Failed(_)) = receive(&mut channel).await? {
             return Ok((child, refused));
         }
         isolating("map ids", ids.apply(child.id().unwrap_or_default()).await)?;
-        channel.write_all(&line(job)?).await?;
+        channel.write_all(&line(&job)?).await?;
         io::Result::Ok((child, receive(&mut channel).await?))
     };
     match run.await {

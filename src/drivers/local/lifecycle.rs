@@ -4,7 +4,6 @@ use std::{
     fs::{self, File},
     io::{self, Seek},
     path::{Path, PathBuf},
-    sync::PoisonError,
     time::Duration,
 };
 
@@ -18,7 +17,7 @@ use super::{
     store::{self, CONTROL_SOCKET, RECORD, Record},
     supervisor::{Answer, Order},
 };
-use crate::{Result, Timestamp, error, values::SandboxRef};
+use crate::{Result, Timestamp, error, locked, values::SandboxRef};
 
 pub struct Found {
     pub record: Record,
@@ -83,24 +82,28 @@ impl Local {
     }
 
     async fn supervise(&self, record: &Record, lock: &File, archive: Option<&File>, is_new: bool) -> Result<()> {
-        let hidden = self.sandboxes.ancestors().skip(2).take(2).filter_map(|path| path.canonicalize().ok()).collect();
-        let directory = self.sandboxes.join(&record.id);
-        let layers = record.image.iter().flat_map(|image| &image.layers).map(|name| self.layers().join(name)).collect();
-        let (upstream, authorities) = (Upstream::from_environment(), Certificates::files());
-        let cgroups = cgroups::create(&directory, &record.limits);
-        let plan = Plan {
-            record: record.clone(),
-            directory,
-            layers,
-            hidden,
-            cgroups,
-            upstream,
-            authorities,
-            has_archive: archive.is_some(),
-            is_new,
+        let job = || {
+            let hidden =
+                self.sandboxes.ancestors().skip(2).take(2).filter_map(|path| path.canonicalize().ok()).collect();
+            let directory = self.sandboxes.join(&record.id);
+            let layers =
+                record.image.iter().flat_map(|image| &image.layers).map(|name| self.layers().join(name)).collect();
+            let (upstream, authorities) = (Upstream::from_environment(), Certificates::files());
+            let cgroups = cgroups::create(&directory, &record.limits);
+            Job::Supervise(Box::new(Plan {
+                record: record.clone(),
+                directory,
+                layers,
+                hidden,
+                cgroups,
+                upstream,
+                authorities,
+                has_archive: archive.is_some(),
+                is_new,
+            }))
         };
-        let mut child = helper::start(&Job::Supervise(plan.into()), record.ids, lock, archive).await?;
-        let mut children = self.children.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut child = helper::start(job, record.ids, lock, archive).await?;
+        let mut children = locked(&self.children);
         children.retain(|_, reaping| !reaping.is_finished());
         children.insert(record.id.clone(), tokio::spawn(async move { _ = child.wait().await }));
         Ok(())
@@ -141,7 +144,7 @@ impl Local {
 
     /// Waits for a supervisor that this process started, so that not even a zombie is left.
     pub(super) async fn reap(&self, id: &str) {
-        let reaping = self.children.lock().unwrap_or_else(PoisonError::into_inner).remove(id);
+        let reaping = locked(&self.children).remove(id);
         if let Some(reaping) = reaping {
             _ = reaping.await;
         }
@@ -165,8 +168,8 @@ pub async fn clear(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()
     cgroups::remove_left(directory).map_err(error::local_state_failed)?;
     if fs::remove_dir_all(directory).is_err() && directory.exists() {
         let ids = ids.unwrap_or_else(Ids::available);
-        let mut child = match helper::start(&Job::DeleteFiles, ids, lock, None).await {
-            Err(_) if ids != Ids::Single => helper::start(&Job::DeleteFiles, Ids::Single, lock, None).await?,
+        let mut child = match helper::start(|| Job::DeleteFiles, ids, lock, None).await {
+            Err(_) if ids != Ids::Single => helper::start(|| Job::DeleteFiles, Ids::Single, lock, None).await?,
             started => started?,
         };
         _ = child.wait().await;

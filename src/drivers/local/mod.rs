@@ -6,6 +6,7 @@ mod cgroups;
 mod egress;
 mod guest;
 mod helper;
+mod idle;
 mod ids;
 mod images;
 mod lifecycle;
@@ -14,6 +15,7 @@ mod protections;
 mod rootfs;
 mod snapshots;
 mod store;
+pub mod strays;
 mod supervisor;
 mod sys;
 mod wire;
@@ -34,12 +36,11 @@ use self::{
 };
 use crate::{
     Result, Secret, Timestamp,
-    client::{ENVD_PORT, api::types},
+    client::{ENVD_PORT, LIFETIME, NAME_KEY, api::types},
     config::Settings,
     error,
     gateway::{DOMAIN, Described, Driver},
     network::{EVERYWHERE, Policy, Rules},
-    ops::sandboxes::LIFETIME,
     say,
     secret::random_hex,
     values::SandboxRef,
@@ -206,7 +207,7 @@ impl Driver for Local {
             let (mut metadata, env, network) =
                 (original.metadata.clone(), original.env.clone(), original.network.clone());
             // A name belongs to one sandbox.
-            metadata.remove(crate::ops::names::NAME_KEY);
+            metadata.remove(NAME_KEY);
             let image = original.image.as_ref().map(images::Image::flattened);
             let record = Record {
                 metadata,

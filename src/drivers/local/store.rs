@@ -68,7 +68,12 @@ pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T
 pub fn write_record(directory: &Path, record: &impl Serialize) -> io::Result<()> {
     let draft = directory.join("record.draft");
     let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-    file.write_all(&serde_json::to_vec(record)?)?;
+    let record = serde_json::to_value(record)?;
+    file.write_all(record.to_string().as_bytes())?;
+    // Only a running sandbox is lost with the power anyway, and its start should not wait for the disk.
+    if record["paused"] != false {
+        file.sync_all()?;
+    }
     fs::rename(draft, directory.join(RECORD))
 }
 

@@ -23,6 +23,7 @@ use super::{
     cgroups, egress,
     guest::{self, FREEZE, THAW},
     helper::{Plan, Report, isolating, read_line, send},
+    idle,
     store::{self, CONTROL_SOCKET, ENVD_SOCKET, FILES, PORTS_SOCKET, RECORD, Record},
     sys,
 };
@@ -124,6 +125,7 @@ fn start(plan: Plan, caller: &mut Option<UnixStream>, archive: File, lock: File)
 impl Supervisor {
     /// Returns when the guest is to end, with whoever asked for that.
     fn serve(&mut self) -> Option<UnixStream> {
+        let mut is_quiet = false;
         loop {
             let left = if self.record.paused { LONGEST_SLEEP } else { self.record.end_at.time_left() };
             if left.is_zero() {
@@ -133,7 +135,11 @@ impl Supervisor {
                 return None;
             }
             let mut watched = [PollFd::new(&self.control, PollFlags::IN), PollFd::new(&self.link, PollFlags::RDHUP)];
-            _ = poll(&mut watched, Timespec::try_from(left.min(LONGEST_SLEEP)).ok().as_ref());
+            let sleep = Timespec::try_from(left.min(if is_quiet { LONGEST_SLEEP } else { idle::QUIET })).ok();
+            if is_quiet {
+                sys::release_code();
+            }
+            is_quiet = poll(&mut watched, sleep.as_ref()) == Ok(0);
             let [has_visitor, guest_is_gone] = watched.map(|watched| !watched.revents().is_empty());
             if guest_is_gone {
                 return None;
@@ -192,6 +198,8 @@ impl Supervisor {
         if !keep {
             _ = fs::remove_file(RECORD);
         }
+        // The proxy can die while the guest is waited for.
+        _ = rustix::process::kill_process(self.proxy.0, Signal::KILL);
         drop((self.control, self.guest, self.proxy));
         let released = cgroups::remove_own(&self.directory);
         let name = self.directory.file_name().unwrap_or_default();

@@ -49,6 +49,28 @@ pub fn fork() -> io::Result<Option<Pid>> {
     check(pid).map(|()| Pid::from_raw(pid))
 }
 
+/// Unmaps the pages of this program's read-only segments. They come back when they are touched.
+pub fn release_code() {
+    extern "C" fn release(program: *mut libc::dl_phdr_info, _: usize, _: *mut libc::c_void) -> libc::c_int {
+        // SAFETY: the C library passes a description, and headers, that are valid during the call.
+        let (base, headers) = unsafe {
+            let program = &*program;
+            (program.dlpi_addr as usize, std::slice::from_raw_parts(program.dlpi_phdr, program.dlpi_phnum.into()))
+        };
+        let page = rustix::param::page_size();
+        for segment in headers.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W == 0) {
+            let start = base + segment.p_vaddr as usize;
+            let (start, end) = (start.next_multiple_of(page), (start + segment.p_filesz as usize) / page * page);
+            // SAFETY: these whole pages were never writable, so they are read again from the file as they were.
+            unsafe { libc::madvise(start as _, end.saturating_sub(start), libc::MADV_DONTNEED) };
+        }
+        // The program comes first, and its libraries are shared with the whole machine anyway.
+        1
+    }
+    // SAFETY: the callback has the type that is asked for, and uses no data.
+    unsafe { libc::dl_iterate_phdr(Some(release), std::ptr::null_mut()) };
+}
+
 /// Applies to the whole of a detached tree of mounts.
 pub fn make_read_only(tree: impl AsFd) -> io::Result<()> {
     let flags = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV;

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::store::{self, ENVD_SOCKET, PORTS_SOCKET, Record};
-use crate::client::ENVD_PORT;
+use crate::client::{ENVD_PORT, TOKEN_HEADER};
 
 /// Passes a request to a port of the sandbox, and an upgraded connection with it.
 pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::Result<Response> {
@@ -40,7 +40,7 @@ pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::R
 }
 
 async fn get(directory: &Path, record: &Record, path: &str) -> io::Result<Body> {
-    let request = http::Request::get(path).header("x-access-token", record.token.expose()).body(Body::empty());
+    let request = http::Request::get(path).header(TOKEN_HEADER, record.token.expose()).body(Body::empty());
     let response = forward(directory, ENVD_PORT, request.map_err(io::Error::other)?).await?;
     if response.status().is_success() {
         Ok(response.into_body())

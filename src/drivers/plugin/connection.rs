@@ -24,7 +24,7 @@ use super::{
     launch,
     protocol::{Fault, Id, LONGEST_LINE, Method, Notification, Shutdown, Started},
 };
-use crate::{Error, Result, cli::Out, error, locked, ops::programs::Group, plugin::Plugin, say};
+use crate::{Error, Result, cli::Out, error, locked, plugin::Plugin, programs::Group, say};
 
 const KEPT_STDERR: usize = 64 << 10;
 /// Bytes of output that nobody has taken yet. Beyond that, the plugin is made to wait.

@@ -25,12 +25,11 @@ pub use self::{connection::stop_all, host::Host};
 use super::relay;
 use crate::{
     Error, Result, Secret, Timestamp,
-    client::{ENVD_PORT, TEXT_ONLY_CLIENT, Transport, api::types},
+    client::{ENVD_PORT, LIFETIME, TEXT_ONLY_CLIENT, TOKEN_HEADER, Transport, api::types},
     digest::sha256,
     error::{self, Code},
     gateway::{self, Described, Driver},
     locked,
-    ops::sandboxes::LIFETIME,
     provider::Feature,
     say,
     values::SandboxRef,
@@ -153,12 +152,8 @@ impl PluginDriver {
         let header = |(name, value): (String, String)| Some((HeaderName::try_from(name).ok()?, value.try_into().ok()?));
         let headers: Option<HeaderMap> = address.headers.into_iter().flatten().map(header).collect();
         let headers = headers.ok_or_else(|| self.violation(say::not_header_text()))?;
-        if request
-            .headers()
-            .get(gateway::TOKEN_HEADER)
-            .is_some_and(|offered| self.token(id).matches(offered.as_bytes()))
-        {
-            request.headers_mut().remove(gateway::TOKEN_HEADER);
+        if request.headers().get(TOKEN_HEADER).is_some_and(|offered| self.token(id).matches(offered.as_bytes())) {
+            request.headers_mut().remove(TOKEN_HEADER);
         }
         let response = relay(&self.transport, &address.url, headers, request).await;
         response.map_err(|cause| if cause.code == Code::E5001 { error::port_closed(port, id) } else { cause })
@@ -315,7 +310,7 @@ impl Driver for PluginDriver {
         match known.ok_or_else(|| error::sandbox_not_found(id))?.envd {
             None => Ok(envd::serve(&self.envd, id, request).await),
             Some((url, token)) => {
-                let (mut request, name) = (request, HeaderName::from_static(gateway::TOKEN_HEADER));
+                let (mut request, name) = (request, HeaderName::from_static(TOKEN_HEADER));
                 request.headers_mut().remove(&name);
                 let headers = token.as_ref().and_then(Secret::to_header).map(|token| (name, token));
                 relay(&self.transport, &url, headers.into_iter().collect(), request).await

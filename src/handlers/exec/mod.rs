@@ -17,7 +17,7 @@ use crate::{
         signals::{SIGINT, Signals, interrupted},
     },
     client::{
-        Sandbox,
+        LIFETIME, Sandbox,
         envd::process::Signal,
         process::{Event, Running},
     },
@@ -26,7 +26,7 @@ use crate::{
         egress::Egress,
         errand::Errand,
         jobs::JobRef,
-        sandboxes::{self, LIFETIME, Session},
+        sandboxes::{self, Session},
         variables::Variables,
     },
     results::Started,

@@ -6,12 +6,12 @@ use super::{Terms, attend};
 use crate::{
     Result,
     cli::{Context, signals::Signals},
-    client::Sandbox,
+    client::{LIFETIME, Sandbox},
     handlers::terminal::{self, Screen},
     ops::{
         egress::Egress,
         errand::{Errand, Luggage},
-        sandboxes::{self, LIFETIME, Lifecycle, Session},
+        sandboxes::{self, Lifecycle, Session},
     },
     say,
     values::Pairs,

@@ -59,7 +59,7 @@ struct Details {
 /// The texts as they were fetched. Each URL has its own file.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Copy {
+struct Kept {
     fetched_at: Timestamp,
     etag: Option<String>,
     index: String,
@@ -78,9 +78,9 @@ impl Index {
         // A query may hold a token.
         let shown = place.split('?').next().unwrap_or(place);
         let path = ctx.settings()?.directory()?.join("index").join(fingerprint(place) + ".json");
-        let kept = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Copy>(&bytes).ok());
+        let kept = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Kept>(&bytes).ok());
         let kept = kept.and_then(|copy| Some((copy.entries(shown).ok()?, copy)));
-        let age = |copy: &Copy| Timestamp::now().seconds() - copy.fetched_at.seconds();
+        let age = |copy: &Kept| Timestamp::now().seconds() - copy.fetched_at.seconds();
         if let Some((entries, _)) =
             kept.as_ref().filter(|(_, copy)| !refresh && (0..FRESH_FOR_SECONDS).contains(&age(copy)))
         {
@@ -109,7 +109,7 @@ impl Index {
     }
 }
 
-async fn fetch(web: &Web, url: &Url, shown: &str, known: Option<&Copy>) -> Result<Copy> {
+async fn fetch(web: &Web, url: &Url, shown: &str, known: Option<&Kept>) -> Result<Kept> {
     let page = web.get(url, known.and_then(|copy| copy.etag.as_deref()), LIMIT_MIB).await?;
     let (etag, index) = match known {
         Some(copy) if page.status == 304 => (copy.etag.clone(), copy.index.clone()),
@@ -118,7 +118,7 @@ async fn fetch(web: &Web, url: &Url, shown: &str, known: Option<&Copy>) -> Resul
             (page.headers.get("etag").and_then(|etag| etag.to_str().ok()).map(Into::into), text(&page.body))
         }
     };
-    Ok(Copy {
+    Ok(Kept {
         fetched_at: Timestamp::now(),
         etag,
         index,
@@ -130,10 +130,10 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').into()
 }
 
-fn read_local(place: &str) -> Result<Copy> {
+fn read_local(place: &str) -> Result<Kept> {
     let path = crate::values::LocalPath::typed(place);
     let index = text_file::read(&path).map_err(|cause| error::manifest_malformed(place, cause))?;
-    let mut copy = Copy { index: index.ok_or_else(|| error::local_path_missing(place))?, ..Copy::default() };
+    let mut copy = Kept { index: index.ok_or_else(|| error::local_path_missing(place))?, ..Kept::default() };
     for name in copy.detail_files(place)? {
         let text = text_file::read(&path.with_file_name(&name)).ok().flatten();
         copy.details.extend(text.map(|text| (name, text)));
@@ -141,7 +141,7 @@ fn read_local(place: &str) -> Result<Copy> {
     Ok(copy)
 }
 
-impl Copy {
+impl Kept {
     fn document(&self, shown: &str) -> Result<Document> {
         let malformed = |cause: String| error::manifest_malformed(shown, cause);
         let loose: Value = crate::yaml::parse(&self.index).map_err(|cause| malformed(cause.to_string()))?;

@@ -9,7 +9,7 @@ use std::{fs, path::Path};
 pub(crate) use self::source::Source;
 use self::{index::Index, repository::Repository};
 use super::{
-    manifest::check_name,
+    manifest::{Manifest, check_name},
     publish::{self, Deploy, Runtime},
 };
 use crate::{
@@ -105,7 +105,13 @@ async fn download(
     let directory = match dir {
         Some(dir) => dir.to_path_buf(),
         None if found.is_cached => found.source.directory.clone(),
-        None => ctx.settings()?.directory()?.join("templates").join(check_name(&alias)?),
+        None => match ctx.settings()?.directory()?.join("templates").join(check_name(&alias)?) {
+            // It holds the downloads of an owner on GitHub who has the same name.
+            taken if taken.is_dir() && !is_empty_directory(&taken) && Manifest::locate(&taken).is_none() => {
+                return Err(error::directory_in_use(taken.display()));
+            }
+            free => free,
+        },
     };
     if directory != found.source.directory {
         found.source.copy_to(&directory)?;
@@ -163,7 +169,7 @@ async fn by_name(ctx: &Context, web: &Web, reference: &str) -> Result<Repository
     let path = entry.path.as_str().map(|path| format!("//{path}")).unwrap_or_default();
     let revision = revision.or(entry.ref_.as_str()).map(|revision| format!("@{revision}")).unwrap_or_default();
     let repository = Repository::parse(&format!("{}{path}{revision}", entry.repo))?;
-    ctx.out.tell(&crate::values::printable(&say::resolved_by_index(name, &repository)));
+    ctx.out.tell(&say::resolved_by_index(name, &repository));
     Ok(repository)
 }
 
@@ -181,7 +187,7 @@ async fn with_token_offer<T>(ctx: &Context, token: Option<Secret>, work: impl As
         }
         outcome => return outcome,
     };
-    ctx.out.note(&format!("{limited}\n{}", limited.suggestion));
+    ctx.out.tell(&format!("{limited}\n{}", limited.suggestion));
     let typed = prompt::ask(&ctx.out, &say::ask_value("github_token"), true).await?;
     if typed.is_empty() {
         return Err(limited);

@@ -35,6 +35,10 @@ pub struct Repository {
 
 impl Repository {
     pub fn parse(reference: &str) -> Result<Self> {
+        let authority = reference.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+        if let Some((login, _)) = authority.and_then(|authority| authority.rsplit_once('@')) {
+            return Err(error::invalid_reference(reference.replacen(&format!("{login}@"), "***@", 1)));
+        }
         let text = reference.strip_prefix("https://github.com/").unwrap_or(reference);
         let (text, revision) = text.rsplit_once('@').map_or((text, None), |(text, revision)| (text, Some(revision)));
         let (name, subdirectory) = text.split_once("//").unwrap_or((text, ""));

@@ -59,9 +59,7 @@ impl<'a> Bench<'a> {
 
     pub async fn clear(&self) {
         for id in self.created.take() {
-            if let Some(cause) =
-                self.service.api.kill_sandbox(&id).await.err().map(Error::from).filter(|cause| !cause.has_status(404))
-            {
+            if let Err(cause) = crate::ops::sandboxes::remove(self.ctx, &id).await {
                 self.ctx.out.warn(say::removal_failed(id, cause));
             }
         }

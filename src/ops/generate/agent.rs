@@ -20,8 +20,8 @@ use crate::{
     cli::{Context, signals::Signals},
     config::{Key, Kind},
     error,
-    ops::{local_error, programs},
-    say,
+    ops::local_error,
+    programs, say,
 };
 
 const MOST_TURNS: &str = "40";

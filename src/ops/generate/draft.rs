@@ -12,8 +12,8 @@ use crate::{
         dockerignore::{Ignored, clean},
         hosted_build::Files,
         manifest::{self, Manifest},
-        programs,
     },
+    programs,
     provider::ScaffoldProfile,
     say,
 };

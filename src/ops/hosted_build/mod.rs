@@ -98,11 +98,14 @@ async fn upload(ctx: &Context, build: &types::Build, hash: &str, files: &Files) 
 
 /// The log is read to its end, which may come after the build's.
 async fn follow(ctx: &Context, build: &types::Build, began: Instant, feed: &mut dyn Feed<BuildLine>) -> Result<()> {
-    let mut offset = 0;
+    let (mut offset, mut last_page) = (0, Default::default());
     loop {
         let status =
             ctx.service()?.api.get_build_status(&build.template_id, &build.build_id, Some(offset)).await?.into_inner();
-        let entries = status.log_entries.as_deref().unwrap_or_default();
+        // A service that ignores the offset sends the same page for ever.
+        let page = crate::values::to_json(&status.log_entries)?;
+        let is_new = std::mem::replace(&mut last_page, page) != last_page;
+        let entries = status.log_entries.as_deref().filter(|_| is_new).unwrap_or_default();
         offset += entries.len() as i64;
         for entry in entries.iter().filter(|entry| entry.level.as_deref() != Some("debug")) {
             feed.push(BuildLine {
@@ -112,7 +115,7 @@ async fn follow(ctx: &Context, build: &types::Build, began: Instant, feed: &mut 
                 message: entry.message.as_deref().unwrap_or_default().trim_end().into(),
             })?;
         }
-        match status.status.as_deref() {
+        match status.status.as_deref().map(str::to_lowercase).as_deref() {
             Some("ready" | "error") if entries.is_empty() => return failure_of(build, &status).map_or(Ok(()), Err),
             Some("ready" | "error") => {}
             _ => tokio::time::sleep(POLL_INTERVAL).await,

@@ -95,10 +95,7 @@ fn check(Function { name, memory, custom_domain, .. }: &Function) -> Result<()> 
 
 fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, String)>> {
     let token = match &function.auth_token_file {
-        Some(path) => {
-            let text = text_file::read(path).map_err(|cause| error::local_file_failed(path, cause))?;
-            Some(Secret::new(text.ok_or_else(|| error::local_path_missing(path))?.trim()))
-        }
+        Some(path) => Some(Secret::new(text_file::read_named(path)?.trim())),
         None if function.generate_token => Some(Secret::new(random_hex::<32>()?)),
         None => exported_token(),
     };

@@ -15,7 +15,6 @@ use crate::{
     Result,
     client::{
         Sandbox,
-        envd::process::Signal,
         process::{Channel, Event, Launch},
     },
     error,
@@ -150,7 +149,7 @@ impl Relay {
         };
         drop(running);
         if !matches!(has_ended, Ok(true)) {
-            _ = tokio::time::timeout(Duration::from_secs(3), handle.signal(Signal::SIGNAL_SIGKILL)).await;
+            handle.abandon().await;
         }
         has_ended.map(drop)
     }

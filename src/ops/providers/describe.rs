@@ -17,7 +17,7 @@ use crate::{
 const BUILT_IN: &str = "builtin";
 
 pub fn row(settings: &Settings, id: &str) -> Result<ProviderRow> {
-    let default = yes_if(Provider::chosen_id(&settings.without_options())? == id);
+    let default = yes_if(Provider::is_default(settings, id)?);
     let row = ProviderRow { id: id.into(), default, ..Default::default() };
     let provider = match Provider::named(settings, id) {
         Ok(provider) => provider,
@@ -63,7 +63,7 @@ pub fn describe(settings: &Settings, provider: &Provider) -> Result<ProviderRepo
             name_zh: provider.about.zh.into(),
             version: plugin.map_or(VERSION, |plugin| &plugin.manifest.provider.version).into(),
             kind: plugin.map_or(BUILT_IN, |plugin| plugin.manifest.runtime.kind.name()).into(),
-            default: Provider::chosen_id(&settings.without_options())? == provider.id,
+            default: Provider::is_default(settings, provider.id)?,
             trust: receipt.map_or(BUILT_IN, |receipt| &receipt.trust).into(),
             install: receipt.map(Receipt::to_json).unwrap_or_default(),
             features,

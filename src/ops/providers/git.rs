@@ -10,11 +10,12 @@ use tokio::{
 
 use crate::{
     Result, error,
-    ops::{local_error, programs::Group},
+    ops::local_error,
     plugin::{
         receipt::{Git, RECEIPT},
         tree::Tree,
     },
+    programs::Group,
     say,
 };
 

@@ -102,10 +102,21 @@ pub async fn update(
         store.ids().iter().filter_map(|id| store.receipt(id).ok()?).filter(|receipt| receipt.commit().is_some())
     {
         let (id, installed) = (receipt.id.clone(), receipt.version.clone());
-        outcomes.push(update_one(ctx, receipt, None, check, &allowed).await.unwrap_or_else(|error| {
-            ctx.out.fail_part(&error);
-            ProviderUpdate { id, installed, status: "error".into(), message: Some(error.message), ..Default::default() }
-        }));
+        outcomes.push(match update_one(ctx, receipt, None, check, &allowed).await {
+            Ok(outcome) => outcome,
+            // A signal is meant for the whole command.
+            Err(error) if error.exit.is_some() => return Err(error),
+            Err(error) => {
+                ctx.out.fail_part(&error);
+                ProviderUpdate {
+                    id,
+                    installed,
+                    status: "error".into(),
+                    message: Some(error.message),
+                    ..Default::default()
+                }
+            }
+        });
     }
     Ok(outcomes)
 }

@@ -8,9 +8,7 @@ use super::{acr::Login, project::Project};
 use crate::{
     Error, Result,
     cli::{Context, Progress},
-    error,
-    ops::programs,
-    say,
+    error, programs, say,
 };
 
 const PROGRAMS: [&str; 2] = ["docker", "podman"];

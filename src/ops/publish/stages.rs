@@ -3,7 +3,6 @@
 use crate::{
     cli::{Context, Progress},
     say,
-    values::printable,
 };
 
 pub struct Stages<'a> {
@@ -20,7 +19,7 @@ impl<'a> Stages<'a> {
     /// The line stays, and beneath it the progress shows until it is dropped.
     pub fn begin(&mut self, title: String) -> Progress {
         self.number += 1;
-        self.ctx.out.tell(&printable(&say::stage(self.number, self.count, title)));
+        self.ctx.out.tell(&say::stage(self.number, self.count, title));
         self.ctx.out.activity(String::new())
     }
 }

@@ -46,7 +46,7 @@ pub struct Mirror {
     pub delete: bool,
 }
 
-pub async fn once(ctx: &Context, mirror: Mirror) -> Result<Synced> {
+pub async fn run(ctx: &Context, mirror: Mirror) -> Result<Synced> {
     let mut pair = Pair::open(ctx, &mirror).await?;
     let round = async {
         let plan = pair.plan().await?;
@@ -148,7 +148,11 @@ impl<'a> Pair<'a> {
     fn read_local(&self) -> Result<(Tree, Vec<PathBuf>, Ignores)> {
         let local = &self.mirror.local;
         if self.mirror.pull && !local.exists() {
-            return Ok((Tree { root: local.to_path_buf(), entries: [].into() }, Vec::new(), Ignores::default()));
+            return Ok((
+                Tree { root: local.to_path_buf(), entries: Default::default() },
+                Vec::new(),
+                Ignores::default(),
+            ));
         }
         let mut ignores = Ignores::around(local)?;
         ignores.remember(&self.ignores);
@@ -308,7 +312,13 @@ impl<'a> Pair<'a> {
             }
             (false, false) => {
                 let needed: BTreeSet<_> = copy.keys().flat_map(|path| path.ancestors()).collect();
-                let entries = tree.entries.iter().filter(|(path, _)| needed.contains(&**path)).cloned().collect();
+                let entries = tree
+                    .entries
+                    .iter()
+                    .filter(|(path, _)| needed.contains(&**path))
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .into();
                 transfer::send_tree(self.ctx, sandbox, &Tree { root: tree.root.clone(), entries }, root).await.map(drop)
             }
         }

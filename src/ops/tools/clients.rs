@@ -12,12 +12,12 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use crate::{
     Result, Timestamp,
     cli::{Context, signals::interrupted},
-    client::Sandbox,
+    client::{LIFETIME, Sandbox},
     error::{self, Code},
     locked,
     ops::{
         names::Named,
-        sandboxes::{self, LIFETIME, Lifecycle},
+        sandboxes::{self, Lifecycle},
     },
     say,
     values::{Pairs, SandboxRef},
@@ -183,7 +183,7 @@ impl Client {
     }
 
     pub async fn forward(&self, ctx: &Context, id: &SandboxRef, port: u16) -> Result<String> {
-        let (url, task) = crate::ops::serve::forward(ctx, id, port).await?;
+        let (url, task) = crate::ops::serve::one_port(ctx, id, port).await?;
         let mut known = locked(&self.known);
         let forwards = &mut known.get_mut(&**id).ok_or_else(|| error::sandbox_not_found(id))?.forwards;
         Ok(forwards.entry(port).or_insert((url, task)).0.clone())

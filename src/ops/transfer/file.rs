@@ -9,7 +9,7 @@ use std::{
 
 use tokio::io::AsyncWriteExt;
 
-use super::{PARTIAL, access::Access, local_error, mode_of, pack, staging};
+use super::{PARTIAL, STDIN, access::Access, is_stdout, local_error, pack, staging};
 use crate::{
     Result,
     cli::Progress,
@@ -17,6 +17,7 @@ use crate::{
     error,
     ops::{files, scripts::Script},
     say,
+    standard_streams::unbuffered,
     values::RemotePath,
 };
 
@@ -29,6 +30,7 @@ pub async fn send(
     metadata: &Metadata,
     destination: &RemotePath,
     scratch: &RemotePath,
+    mode: Option<u32>,
     progress: Progress,
 ) -> Result<()> {
     progress.at(local);
@@ -38,8 +40,8 @@ pub async fn send(
         return put(sandbox, local, metadata, destination, &progress).await;
     }
     put(sandbox, local, metadata, scratch, &progress).await?;
-    if metadata.is_file() && mode_of(metadata) != DEFAULT_MODE {
-        let mode = format!("{:o}", mode_of(metadata));
+    if let Some(mode) = mode.filter(|mode| *mode != DEFAULT_MODE) {
+        let mode = format!("{mode:o}");
         let chmod =
             async |sandbox, path: String| Script::posix(r#"chmod "$1" "$2""#, &[&mode, &path]).output(sandbox).await;
         let access;
@@ -59,15 +61,16 @@ pub async fn put(
     remote: &str,
     progress: &Progress,
 ) -> Result<()> {
+    let is_stdin = local == Path::new(STDIN);
+    let can_reread = metadata.is_file() && !is_stdin;
     // Files under /proc say that they are empty, and are not.
-    let length = Some(metadata.len()).filter(|length| metadata.is_file() && *length > 0);
+    let length = Some(metadata.len()).filter(|length| can_reread && *length > 0);
     let (path, progress, opened) = (local.to_owned(), progress.clone(), AtomicBool::new(false));
-    let can_reread = metadata.is_file();
     let write = move |pipe: &mut pack::Pipe| {
         if opened.swap(true, Ordering::Relaxed) && !can_reread {
             return Err(error::local_file_failed(path.display(), say::cannot_reread()));
         }
-        let file = File::open(&path).map_err(local_error(&path))?;
+        let file = if is_stdin { unbuffered(io::stdin()) } else { File::open(&path) }.map_err(local_error(&path))?;
         let mut source = pack::Measured::new(file, length, &progress);
         // What trickles out of a pipe must not wait in the buffer, where it would look like a stall.
         let copied = if can_reread { io::copy(&mut source, pipe) } else { io::copy(&mut source, pipe.get_mut()) };
@@ -92,7 +95,11 @@ pub async fn fetch(
     };
     let before = size_of(sandbox, entry).await?;
     if existing.as_ref().is_some_and(is_stream) {
-        let stream = tokio::fs::File::options().append(true).open(destination).await.map_err(&failed)?;
+        let stream = match is_stdout(destination) {
+            true => unbuffered(io::stdout()).map(Into::into),
+            false => tokio::fs::File::options().append(true).open(destination).await,
+        };
+        let stream = stream.map_err(&failed)?;
         let received = copy_down(sandbox, remote, stream, destination, &progress).await?;
         return check_length(sandbox, remote, before, received).await;
     }

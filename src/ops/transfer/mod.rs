@@ -28,10 +28,11 @@ use crate::{
 const PARALLEL: usize = 8;
 /// What `kill -9` leaves behind should say what it is.
 const PARTIAL: &str = ".abx-partial-";
+const STDIN: &str = "/dev/stdin";
 const CHUNK: usize = 256 << 10;
 
 pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remote: &RemotePath) -> Result<Transfer> {
-    let local = &standard_stream(local, "/dev/stdin");
+    let local = &standard_stream(local, STDIN);
     let (is_directory, sandbox) = (inspect(local)?.is_dir(), sandboxes::attach(ctx, sandbox).await?);
     let work = async {
         match is_directory {
@@ -72,8 +73,11 @@ pub(crate) async fn send_file(
     remote: &RemotePath,
 ) -> Result<Transfer> {
     let (metadata, name) = (inspect(local)?, temporary_name()?);
-    let into_directory = remote.ends_with('/')
-        || sandbox.stat(remote).await.map_err(about_path(remote))?.is_some_and(|entry| entry.is_dir());
+    let existing = if remote.ends_with('/') { None } else { sandbox.stat(remote).await.map_err(about_path(remote))? };
+    let into_directory = remote.ends_with('/') || existing.as_ref().is_some_and(|entry| entry.is_dir());
+    // A pipe has no mode to bring along, so a private file stays private.
+    let replaced = existing.filter(|entry| !into_directory && entry.symlink_target.is_none() && entry.mode != 0);
+    let mode = if metadata.is_file() { Some(mode_of(&metadata)) } else { replaced.map(|entry| entry.mode & 0o777) };
     let destination = match local.file_name() {
         Some(file_name) if into_directory => {
             remote.join(file_name.to_str().ok_or_else(|| error::local_file_failed(local, say::name_not_text()))?)
@@ -81,7 +85,7 @@ pub(crate) async fn send_file(
         _ => remote.clone(),
     };
     let scratch = destination.sibling(&name);
-    let work = file::send(sandbox, local, &metadata, &destination, &scratch, ctx.out.progress(say::uploading()));
+    let work = file::send(sandbox, local, &metadata, &destination, &scratch, mode, ctx.out.progress(say::uploading()));
     supervise(sandbox, &destination, Some(&scratch), work).await?;
     Ok(Transfer { destination: destination.to_string(), directory: false, files: 1 })
 }
@@ -100,7 +104,7 @@ pub(crate) async fn fetch(
     spares_repositories: bool,
 ) -> Result<Transfer> {
     let (entry, local) = (files::existing(sandbox, remote).await?, &standard_stream(local, "/dev/stdout"));
-    if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| local.as_path() == Path::new(name)) {
+    if is_stdout(local) {
         ctx.out.leave_stdout_to_data();
     }
     let progress = ctx.out.progress(say::downloading(remote));
@@ -120,6 +124,10 @@ pub(crate) async fn fetch(
     };
     supervise(sandbox, remote, None, file::fetch(sandbox, remote, &entry, &destination, progress)).await?;
     Ok(Transfer { destination: destination.display().to_string(), directory: false, files: 1 })
+}
+
+fn is_stdout(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
 }
 
 fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {

@@ -93,7 +93,7 @@ impl Read for Measured<'_> {
 #[derive(Clone)]
 pub struct Tree {
     pub root: PathBuf,
-    pub entries: Arc<[(PathBuf, Metadata)]>,
+    pub entries: Arc<Vec<(PathBuf, Metadata)>>,
 }
 
 impl Tree {

@@ -22,7 +22,7 @@ use super::{
     dial::{Dialler, Failure, Route},
     link,
 };
-use crate::{network::normal, say};
+use crate::{drivers::local::idle, network::normal, say};
 
 type Request = http::Request<Incoming>;
 /// Held for as long as its connection is in use.
@@ -41,9 +41,11 @@ pub async fn serve(listener: std::net::TcpListener, dialler: Dialler, link: Unix
     listener.set_nonblocking(true).and(link.set_nonblocking(true))?;
     let proxy = Arc::new(Proxy { dialler, guest: tokio::net::UnixDatagram::from_std(link)? });
     let (mut listener, seats) = (TcpListener::from_std(listener)?, Arc::new(Semaphore::new(MOST_CONNECTIONS)));
+    tokio::spawn(idle::shed_when_quiet());
     loop {
         let seat = Arc::new(seats.clone().acquire_owned().await.map_err(io::Error::other)?);
         let ((visitor, _), proxy) = (axum::serve::Listener::accept(&mut listener).await, proxy.clone());
+        idle::note_activity();
         _ = visitor.set_nodelay(true);
         let answer = hyper::service::service_fn(move |request| proxy.clone().answer(request, seat.clone()));
         let mut server = hyper::server::conn::http1::Builder::new();

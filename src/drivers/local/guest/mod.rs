@@ -45,6 +45,7 @@ use super::{
     cgroups::{self, Controller},
     egress::{self, Certificates},
     helper::{Plan, Report, isolating, send},
+    idle,
     ids::Ids,
     images::Image,
     limits::Restraint,
@@ -188,6 +189,7 @@ async fn serve(
     let [envd, ports] =
         sockets.map(|socket| socket.set_nonblocking(true).and_then(|()| tokio::net::UnixListener::from_std(socket)));
     tokio::spawn(guest.processes.reaper()?);
+    tokio::spawn(idle::shed_when_quiet());
     tokio::spawn(ports::heed_proxy(guest.clone(), proxy));
     if let Some(image) = &guest.image
         && let Err(cause) = boot::run(&guest, image).await
@@ -233,12 +235,14 @@ async fn protections(guest: State<Arc<Guest>>) -> Json<InForce> {
 }
 
 async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next) -> Response {
+    idle::note_activity();
     if !gateway::is_admitted(&request, &guest.token) {
         return gateway::not_admitted();
     }
     streams::drop_zero_timeout(&mut request);
     let path = request.uri().path();
-    let may_write = request.method() == http::Method::POST && (path.starts_with("/files") || path.ends_with("/Start"));
+    let is_about_files = ["/files/", "/filesystem."].iter().any(|start| path.starts_with(start)) || path == "/files";
+    let may_write = request.method() == http::Method::POST && (is_about_files || path.ends_with("/Start"));
     let _turn = if may_write { Some(guest.changes.read().await) } else { None };
     next.run(request).await
 }
@@ -247,6 +251,7 @@ async fn obey(guest: &Arc<Guest>, mut link: tokio::net::UnixStream) -> io::Resul
     let mut _pause = None;
     loop {
         let order = link.read_u8().await?;
+        idle::note_activity();
         _pause = (order == FREEZE).then(|| Frozen::new(guest));
         guest.observer.log(
             "sandbox",

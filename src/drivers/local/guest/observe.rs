@@ -16,7 +16,7 @@ use crate::{Timestamp, client::api::types};
 const KEPT: usize = 1000;
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 
-/// A local sandbox may use all of the machine.
+/// The machine's, which a sandbox's limits may narrow.
 #[derive(Clone, Copy)]
 pub struct Capacity {
     pub cpus: u32,

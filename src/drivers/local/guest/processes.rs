@@ -29,6 +29,7 @@ use crate::{
         process::SIGNAL_NAMES,
     },
     drivers::local::{
+        idle,
         rootfs::{KEPT_PATH, SEARCH_PATH},
         sys,
     },
@@ -196,6 +197,7 @@ impl Guest {
             never = enforce => never,
         };
         drop(outputs);
+        idle::note_activity();
         let pid = process.info.pid;
         self.observer.log("process", "Process ended", json!({"pid": pid, "status": end.status}));
         // In one step, so that a late listener finds either the process or its end.

@@ -157,7 +157,7 @@ impl Local {
                 let (file, length) =
                     origin.layer(index, tempfile::tempfile_in(&directory).map_err(self.failed())?, progress).await?;
                 let job = Job::Unpack(Layer { digest: digest.clone(), length, ids });
-                _ = helper::start(&job, ids, &lock, Some(&file)).await?.wait().await;
+                _ = helper::start(|| job, ids, &lock, Some(&file)).await?.wait().await;
                 store::write_record(&directory, &json!({"format": FORMAT, "ids": ids})).map_err(self.failed())?;
             }
             // A layer may come twice, and a mount takes it once.
@@ -173,7 +173,7 @@ impl Local {
     async fn usable_ids(&self) -> Result<Ids> {
         let empty = tempfile::tempdir_in(self.layers()).map_err(self.failed())?;
         let (ids, directory) = (Ids::available(), File::open(empty.path()).map_err(self.failed())?);
-        match helper::start(&Job::DeleteFiles, ids, &directory, None).await {
+        match helper::start(|| Job::DeleteFiles, ids, &directory, None).await {
             Err(_) if !rustix::process::geteuid().is_root() => Ok(Ids::Single),
             tried => tried.map(|_| ids),
         }

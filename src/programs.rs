@@ -112,26 +112,10 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        #[cfg(target_os = "linux")]
         if let (Ending::Interrupt, Some(leader)) = (self.ending, self.leader) {
-            kill_strays(leader as i32, leader as i32);
+            crate::drivers::kill_strays(leader as i32, leader as i32);
         }
         self.signal(self.ending);
-    }
-}
-
-/// Kills the descendants of `parent` that have left the group. Whatever signal it gets, Podman may
-/// leave a build's container running.
-#[cfg(target_os = "linux")]
-fn kill_strays(parent: i32, group: i32) {
-    use rustix::process::{Pid, Signal, getpgid, kill_process};
-    let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
-    let children: String = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
-    for child in children.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)) {
-        kill_strays(child.as_raw_pid(), group);
-        if getpgid(Some(child)).is_ok_and(|own| own.as_raw_pid() != group) {
-            _ = kill_process(child, Signal::KILL);
-        }
     }
 }
 
