@@ -16,9 +16,9 @@ use crate::{Result, world::World};
 
 /// It stands before `abx` on the path, so that output which a step pipes away is seen too.
 const RECORDER: &str = r#"#!/bin/bash
-kept=$(mktemp -d "$DOCUMENTS/XXXXXX")
+kept=$(command -p mktemp -d "$DOCUMENTS/XXXXXX")
 printf '%s\0' "$@" > "$kept/words"
-"${0%/*}/../bin/abx" "$@" | tee "$kept/stdout"
+"${0%/*}/../bin/abx" "$@" | command -p tee "$kept/stdout"
 exit "${PIPESTATUS[0]}"
 "#;
 

@@ -55,9 +55,10 @@ impl Step {
             None if self.faults.is_empty() => {}
             None => return Err("faults need a tier with a proxy".into()),
         }
+        let script = documents::recording(&self.run, world);
         let ran = match &self.terminal {
-            Some(acts) => terminal::run(world, &self.run, acts),
-            None => world.shell(&documents::recording(&self.run, world)),
+            Some(acts) => terminal::run(world, &script, acts),
+            None => world.shell(&script),
         };
         let ran = ran.map_err(|error| format!("$ {}\n{error}", self.run))?;
         if let Some(name) = self.save.as_ref().or(self.creates.as_ref()) {

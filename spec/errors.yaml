@@ -661,7 +661,7 @@ E7012:
 
 E7020:
   exit: 1
-  from: [template deploy, template build, template install, sandbox create, template create, template migrate]
+  from: [template deploy, template build, template push, template install, sandbox create, template create, template migrate]
   about: {en: The image could not be built, zh: 镜像构建失败}
   cases:
     image_build_failed:

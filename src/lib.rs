@@ -22,6 +22,7 @@ mod provider;
 mod ration;
 mod secret;
 pub mod shell;
+mod slash_path;
 mod standard_streams;
 mod timestamp;
 pub mod values;

@@ -88,11 +88,12 @@ impl Fault {
     }
 
     pub(super) async fn apply(self, served: impl Future<Output = Result<Response>>) -> Result<Response> {
-        let silence = futures::stream::once(tokio::time::sleep(FOR_EVER));
-        // The pause lets what came before reach the client.
-        let cut = futures::stream::once(tokio::time::sleep(Duration::from_millis(100)));
-        let ending = if matches!(self.effect, Effect::CutAfter(_) | Effect::CutAfterBytes(_)) { cut } else { silence };
-        let ending = ending.map(|()| Err(axum::Error::new("cut")));
+        // The pause lets what came before reach the client, so it must not begin until that has been sent.
+        let is_cut = matches!(self.effect, Effect::CutAfter(_) | Effect::CutAfterBytes(_));
+        let ending = futures::stream::once(async move {
+            tokio::time::sleep(if is_cut { Duration::from_millis(300) } else { FOR_EVER }).await;
+            Err(axum::Error::new("cut"))
+        });
         match self.effect {
             Effect::Patch(keys) => {
                 let patch = |entry: &mut Value| keys.iter().for_each(|(key, value)| entry[key] = value.clone());

@@ -187,7 +187,7 @@ scenarios:
     needs: [peers, static, /usr/bin/python3]
     env: {}
     steps:
-      - {run: abx mcp deploy --output-dir out, status: 1, stderr: {has: [--generate-token]}}
+      - {run: abx mcp deploy --output-dir out, status: 2, stderr: {has: [--generate-token]}}
       - {run: abx mcp deploy --generate-token --output-dir out, status: 1, stderr: {has: [glibc, +crt-static]}}
       - {run: abx mcp deploy --generate-token --binary /bin/true; abx mcp deploy --generate-token --binary /etc/passwd; test ! -e out, stderr: {has: [it is not abx, not a program for Linux]}}
       - {run: for option in '--name 1a' '--memory 200' '--custom-domain a/b'; do abx mcp deploy --generate-token $option 2>/dev/null; echo $?; done | xargs, stdout: "2 2 2\n"}
@@ -200,7 +200,9 @@ scenarios:
           has: ["700 out\n600 out/.env\n755 out/code/abx", 'functionName: "fn"', 'region: "cn-shanghai"', 'cpu: 1.35', 'memorySize: 2048', 'timeout: 90', MCP_STREAMABLE, 'domainName: "mcp.example.test"', 'https://mcp.example.test/mcp']
           like: '\nout/.env\n$'
       - {run: abx mcp deploy --binary $ABX_E2E_PEERS/abx-static --generate-token --output-dir out, status: 2, stderr: {has: [not an empty directory]}}
-      - {run: "abx -q mcp deploy --binary $ABX_E2E_PEERS/abx-static --generate-token --no-session-affinity --output-dir two >/dev/null; grep -c Affinity two/s.yaml; grep -c 'TOKEN=[0-9a-f]\\{64\\}$' two/.env", stdout: "0\n1\n"}
+      - run: abx --json mcp deploy --binary $ABX_E2E_PEERS/abx-static --generate-token --no-session-affinity --output-dir two --name fn
+        json: {name: fn, files: [s.yaml, .env, .gitignore, README.md, code/bootstrap, code/abx], ...: 0}
+      - {run: "grep -c Affinity two/s.yaml; grep -c 'TOKEN=[0-9a-f]\\{64\\}$' two/.env", stdout: "0\n1\n"}
       - run: |
           env -i $(sed s/^FUNCTION_// out/.env) PATH=/bin ABX_MCP_HOST=127.0.0.1 ABX_MCP_PORT=0 ABX_MCP_RUNTIME_DIR=$PWD/run out/code/bootstrap 2>log & trap "kill $!; wait" EXIT
           until url=$(grep -o 'http://[0-9.:]*/mcp' log); do kill -0 $! || exit; sleep 0.1; done 2>/dev/null

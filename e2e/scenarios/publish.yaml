@@ -27,7 +27,8 @@ scenarios:
     steps:
       - *tiny
       - {run: abx deploy tiny -y -a again --acr-repo again, stdout: {has: ['TemplateID: tpl-again', abx create tpl-again]}, stderr: *stages}
-      - run: echo second > tiny/note; ABX_CONTAINER_ENGINE=podman abx -q template build tiny -y -a again --acr-repo again -t v2
+      - run: echo second > tiny/note; ABX_CONTAINER_ENGINE=podman abx -q --json template build tiny -y -a again --acr-repo again -t v2
+        json: {TemplateID: tpl-again, ACR Image: '${REGISTRY}/ns/again:v2', ...: 0}
         requests: {has: ['PUT /pop/2026-05-09/templates/tpl-again?teamID=team-cn-hangzhou']}
       - {run: abx create tpl-again --detach, creates: S}
       - {run: abx -q download $S /note . >/dev/null; cat note, stdout: "second\n"}

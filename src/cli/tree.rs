@@ -174,6 +174,12 @@ impl Command {
         let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
         let mut shapes: Vec<_> = self.results.iter().map(|result| result(&mut generator)).collect();
         shapes.push(generator.subschema_for::<Failure>());
+        // `View` adds this key, so no result declares it.
+        let records = generator.definitions_mut().values_mut().filter_map(|shape| shape.get_mut("properties"));
+        for fields in records.filter(|fields| fields.get("sandboxId").is_some()) {
+            let about = "Present when a plugin is in use or is the default.";
+            fields["provider"] = serde_json::json!({"type": "string", "description": about});
+        }
         serde_json::json!({
             "$schema": generator.settings().meta_schema,
             "title": self.title(),

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use parse_dockerfile::{Command, Flag, Instruction, Source, UnescapedString};
 
-use super::dockerignore::clean;
-use crate::{Result, config::text_file, error, say, shell, values::Pairs};
+use crate::{Result, config::text_file, error, say, shell, slash_path::clean, values::Pairs};
 
 const ARCHIVE_ENDINGS: [&str; 6] = [".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"];
 /// What is expanded here is a path, a user or an image.

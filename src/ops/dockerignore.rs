@@ -5,7 +5,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::{Result, config::text_file, error, say};
+use crate::{Result, config::text_file, error, say, slash_path::clean};
 
 pub(crate) struct Pattern(Regex);
 
@@ -34,15 +34,6 @@ impl Pattern {
     pub fn covers(&self, path: &str) -> bool {
         self.0.is_match(path)
     }
-}
-
-/// With no `.`, no empty part, and no `..` but at the start.
-pub(crate) fn clean(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !["", "."].contains(part)) {
-        if part == ".." && parts.last().is_some_and(|last| *last != "..") { _ = parts.pop() } else { parts.push(part) }
-    }
-    parts.join("/")
 }
 
 /// Each pattern, and whether it takes a path back in.

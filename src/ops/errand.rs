@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{
     scripts::Script,
-    transfer::{self, ignores::Ignores, pack::Tree},
+    transfer::{self, ignores::Ignores, tree::Tree},
 };
 use crate::{
     Result,

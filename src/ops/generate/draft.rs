@@ -9,13 +9,14 @@ use crate::{
     config::text_file,
     error,
     ops::{
-        dockerignore::{Ignored, clean},
+        dockerignore::Ignored,
         hosted_build::Files,
         manifest::{self, Manifest},
     },
     programs,
     provider::ScaffoldProfile,
     say,
+    slash_path::clean,
 };
 
 pub const DOCKERFILE: &str = "Dockerfile";

@@ -11,9 +11,10 @@ use crate::{
     digest::Hasher,
     error,
     ops::{
-        dockerignore::{Ignored, Pattern, clean, relative},
+        dockerignore::{Ignored, Pattern, relative},
         local_error,
     },
+    slash_path::clean,
 };
 
 pub struct Files {

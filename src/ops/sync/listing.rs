@@ -2,14 +2,17 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File, Metadata},
+    fs::{self, File},
     io,
     path::{Path, PathBuf},
 };
 
 use crate::{
     digest::Hasher,
-    ops::transfer::{ignores::Ignores, mode_of, pack::Tree},
+    ops::transfer::{
+        ignores::Ignores,
+        tree::{Stat, Tree},
+    },
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,17 +37,13 @@ pub struct Entry {
 pub type Listing = BTreeMap<PathBuf, Entry>;
 
 pub fn of_tree(tree: &Tree) -> Listing {
-    let entry = |found: &Metadata| {
-        let kind = match found {
-            _ if found.is_dir() => Kind::Directory,
-            _ if found.is_symlink() => Kind::Link,
+    let entry = |found: &Stat| {
+        let kind = match found.kind {
+            kind if kind.is_dir() => Kind::Directory,
+            kind if kind.is_symlink() => Kind::Link,
             _ => Kind::File,
         };
-        #[cfg(unix)]
-        let changed = (std::os::unix::fs::MetadataExt::ctime(found), std::os::unix::fs::MetadataExt::ctime_nsec(found));
-        #[cfg(not(unix))]
-        let changed = found.modified().ok();
-        Entry { kind, size: found.len(), mode: mode_of(found), stamp: format!("{changed:?}") }
+        Entry { kind, size: found.size, mode: found.mode, stamp: found.changed.to_string() }
     };
     tree.entries.iter().map(|(path, found)| (path.clone(), entry(found))).collect()
 }

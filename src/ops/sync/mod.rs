@@ -21,8 +21,8 @@ use super::{
     transfer::{
         self,
         ignores::{Ignores, is_ignore_file},
-        pack::Tree,
         staging::Staging,
+        tree::Tree,
     },
 };
 use crate::{

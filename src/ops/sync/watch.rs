@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _, event::ModifyKind};
 use tokio::sync::Notify;
 
-use crate::{cli::Context, locked, ops::transfer::pack::Tree, say};
+use crate::{cli::Context, locked, ops::transfer::tree::Tree, say};
 
 /// An editor saves in several steps.
 const SETTLE: Duration = Duration::from_millis(40);
@@ -43,7 +43,7 @@ impl Watcher {
     /// `tree` is as it was last read.
     pub async fn changed(&mut self, ctx: &Context, tree: &Tree) {
         let root = tree.root.canonicalize().unwrap_or_else(|_| tree.root.clone());
-        let inner = tree.entries.iter().filter(|(_, found)| found.is_dir()).map(|(path, _)| root.join(path));
+        let inner = tree.entries.iter().filter(|(_, found)| found.kind.is_dir()).map(|(path, _)| root.join(path));
         for directory in inner.chain([root.clone()]) {
             let Some(system) = &mut self.system else { break };
             if !locked(&self.watched).insert(directory.clone()) {

@@ -9,7 +9,7 @@ use std::{
 
 use tokio::io::AsyncWriteExt;
 
-use super::{PARTIAL, STDIN, access::Access, is_stdout, local_error, pack, staging};
+use super::{PARTIAL, STDIN, access::Access, is_stdout, local_error, pack, staging, tree::Stat};
 use crate::{
     Result,
     cli::Progress,
@@ -27,7 +27,7 @@ const DEFAULT_MODE: u32 = 0o644;
 pub async fn send(
     sandbox: &Sandbox,
     local: &Path,
-    metadata: &Metadata,
+    stat: &Stat,
     destination: &RemotePath,
     scratch: &RemotePath,
     mode: Option<u32>,
@@ -36,10 +36,10 @@ pub async fn send(
     progress.at(local);
     // It reaches the plugin whole or not at all.
     if sandbox.is_text_only {
-        super::plain::warn_of_modes(sandbox, [metadata].into_iter());
-        return put(sandbox, local, metadata, destination, &progress).await;
+        super::plain::warn_of_modes(sandbox, [stat].into_iter());
+        return put(sandbox, local, stat, destination, &progress).await;
     }
-    put(sandbox, local, metadata, scratch, &progress).await?;
+    put(sandbox, local, stat, scratch, &progress).await?;
     if let Some(mode) = mode.filter(|mode| *mode != DEFAULT_MODE) {
         let mode = format!("{mode:o}");
         let chmod =
@@ -54,17 +54,11 @@ pub async fn send(
 }
 
 /// Writes the contents in place.
-pub async fn put(
-    sandbox: &Sandbox,
-    local: &Path,
-    metadata: &Metadata,
-    remote: &str,
-    progress: &Progress,
-) -> Result<()> {
+pub async fn put(sandbox: &Sandbox, local: &Path, stat: &Stat, remote: &str, progress: &Progress) -> Result<()> {
     let is_stdin = local == Path::new(STDIN);
-    let can_reread = metadata.is_file() && !is_stdin;
+    let can_reread = stat.kind.is_file() && !is_stdin;
     // Files under /proc say that they are empty, and are not.
-    let length = Some(metadata.len()).filter(|length| can_reread && *length > 0);
+    let length = Some(stat.size).filter(|length| can_reread && *length > 0);
     let (path, progress, opened) = (local.to_owned(), progress.clone(), AtomicBool::new(false));
     let write = move |pipe: &mut pack::Pipe| {
         if opened.swap(true, Ordering::Relaxed) && !can_reread {

@@ -7,11 +7,13 @@ pub mod ignores;
 pub mod pack;
 mod plain;
 pub mod staging;
+pub mod tree;
 pub mod tree_down;
 mod tree_up;
 
 use std::{io, path::Path, time::Duration};
 
+use self::tree::{Stat, Tree};
 use super::{files, local_error, sandboxes};
 use crate::{
     Result,
@@ -36,7 +38,7 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
     let (is_directory, sandbox) = (inspect(local)?.is_dir(), sandboxes::attach(ctx, sandbox).await?);
     let work = async {
         match is_directory {
-            true => send_tree(ctx, &sandbox, &pack::Tree::read(ctx, local)?, remote).await,
+            true => send_tree(ctx, &sandbox, &Tree::read(ctx, local)?, remote).await,
             false => send_file(ctx, &sandbox, local, remote).await,
         }
     };
@@ -50,12 +52,7 @@ pub(crate) fn inspect(local: &LocalPath) -> Result<std::fs::Metadata> {
     })
 }
 
-pub(crate) async fn send_tree(
-    ctx: &Context,
-    sandbox: &Sandbox,
-    tree: &pack::Tree,
-    remote: &RemotePath,
-) -> Result<Transfer> {
+pub(crate) async fn send_tree(ctx: &Context, sandbox: &Sandbox, tree: &Tree, remote: &RemotePath) -> Result<Transfer> {
     let (scratch, progress) = (remote.join(&temporary_name()?), ctx.out.progress(say::uploading()));
     let files = if sandbox.is_text_only {
         supervise(sandbox, remote, None, plain::send(ctx, sandbox, tree, remote, progress)).await?
@@ -72,12 +69,12 @@ pub(crate) async fn send_file(
     local: &LocalPath,
     remote: &RemotePath,
 ) -> Result<Transfer> {
-    let (metadata, name) = (inspect(local)?, temporary_name()?);
+    let (stat, name) = (Stat::from(&inspect(local)?), temporary_name()?);
     let existing = if remote.ends_with('/') { None } else { sandbox.stat(remote).await.map_err(about_path(remote))? };
     let into_directory = remote.ends_with('/') || existing.as_ref().is_some_and(|entry| entry.is_dir());
     // A pipe has no mode to bring along, so a private file stays private.
     let replaced = existing.filter(|entry| !into_directory && entry.symlink_target.is_none() && entry.mode != 0);
-    let mode = if metadata.is_file() { Some(mode_of(&metadata)) } else { replaced.map(|entry| entry.mode & 0o777) };
+    let mode = if stat.kind.is_file() { Some(stat.mode) } else { replaced.map(|entry| entry.mode & 0o777) };
     let destination = match local.file_name() {
         Some(file_name) if into_directory => {
             remote.join(file_name.to_str().ok_or_else(|| error::local_file_failed(local, say::name_not_text()))?)
@@ -85,7 +82,7 @@ pub(crate) async fn send_file(
         _ => remote.clone(),
     };
     let scratch = destination.sibling(&name);
-    let work = file::send(sandbox, local, &metadata, &destination, &scratch, mode, ctx.out.progress(say::uploading()));
+    let work = file::send(sandbox, local, &stat, &destination, &scratch, mode, ctx.out.progress(say::uploading()));
     supervise(sandbox, &destination, Some(&scratch), work).await?;
     Ok(Transfer { destination: destination.to_string(), directory: false, files: 1 })
 }

@@ -5,7 +5,11 @@ use std::path::PathBuf;
 
 use futures::{StreamExt, TryStreamExt};
 
-use super::{PARALLEL, file, mode_of, pack::Tree, staging::Staging};
+use super::{
+    PARALLEL, file,
+    staging::Staging,
+    tree::{Stat, Tree},
+};
 use crate::{
     Result,
     cli::{Context, Progress},
@@ -23,33 +27,33 @@ pub async fn send(
     progress: Progress,
 ) -> Result<usize> {
     let (mut directories, mut files) = (vec![remote.clone()], Vec::new());
-    for (name, metadata) in tree.entries.iter() {
+    for (name, stat) in tree.entries.iter() {
         let path = tree.root.join(name);
         let parts: Option<Vec<_>> = name.iter().map(|part| part.to_str()).collect();
         let target =
             remote.join(&parts.ok_or_else(|| error::local_file_failed(path.display(), say::not_text()))?.join("/"));
-        match metadata {
-            _ if metadata.is_dir() => directories.push(target),
-            _ if metadata.is_symlink() => ctx.out.warn(say::link_not_carried(path.display())),
-            _ if metadata.len() > LARGEST_TEXT_ONLY_FILE as u64 => {
+        match stat {
+            _ if stat.kind.is_dir() => directories.push(target),
+            _ if stat.kind.is_symlink() => ctx.out.warn(say::link_not_carried(path.display())),
+            _ if stat.size > LARGEST_TEXT_ONLY_FILE as u64 => {
                 return Err(error::too_large_for_plugin(path.display(), ctx.provider()?.id));
             }
-            _ => files.push((path, metadata, target)),
+            _ => files.push((path, stat, target)),
         }
     }
     warn_of_modes(sandbox, files.iter().map(|file| file.1));
     for directory in directories {
         sandbox.make_dir(&directory).await?;
     }
-    let uploads = futures::stream::iter(&files).map(async |(path, metadata, target)| {
+    let uploads = futures::stream::iter(&files).map(async |(path, stat, target)| {
         progress.at(path);
-        file::put(sandbox, path, metadata, target, &progress).await
+        file::put(sandbox, path, stat, target, &progress).await
     });
     uploads.buffer_unordered(PARALLEL).try_collect().await.map(|()| files.len())
 }
 
-pub fn warn_of_modes<'a>(sandbox: &Sandbox, mut files: impl Iterator<Item = &'a std::fs::Metadata>) {
-    if files.any(|metadata| metadata.is_file() && mode_of(metadata) & 0o100 != 0) {
+pub fn warn_of_modes<'a>(sandbox: &Sandbox, mut files: impl Iterator<Item = &'a Stat>) {
+    if files.any(|stat| stat.kind.is_file() && stat.mode & 0o100 != 0) {
         sandbox.transport().out().warn(say::modes_not_carried());
     }
 }

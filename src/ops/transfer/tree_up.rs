@@ -5,12 +5,7 @@ use std::{fs, io::Write, path::Path};
 
 use futures::{StreamExt, TryStreamExt};
 
-use super::{
-    PARALLEL,
-    access::Access,
-    file, local_error, mode_of,
-    pack::{self, Tree},
-};
+use super::{PARALLEL, access::Access, file, local_error, mode_of, pack, tree::Tree};
 use crate::{Result, cli::Progress, client::Sandbox, ops::scripts::Script, shell::quote_bytes, values::RemotePath};
 
 /// `$1` is the scratch directory and `$2` the destination. `$3`, the owner to give the files to,
@@ -77,10 +72,10 @@ pub async fn send(
 /// Each goes under its number, because a URL cannot carry every file name.
 async fn send_files(sandbox: &Sandbox, tree: &Tree, scratch: &RemotePath, progress: &Progress) -> Result<()> {
     sandbox.make_dir(scratch).await?;
-    let files = tree.entries.iter().enumerate().filter(|(_, (_, metadata))| metadata.is_file());
-    let uploads = futures::stream::iter(files).map(async |(number, (name, metadata))| {
+    let files = tree.entries.iter().enumerate().filter(|(_, (_, stat))| stat.kind.is_file());
+    let uploads = futures::stream::iter(files).map(async |(number, (name, stat))| {
         progress.at(name);
-        file::put(sandbox, &tree.root.join(name), metadata, &scratch.join(&number.to_string()), progress).await
+        file::put(sandbox, &tree.root.join(name), stat, &scratch.join(&number.to_string()), progress).await
     });
     uploads.buffer_unordered(PARALLEL).try_collect().await
 }
@@ -89,11 +84,11 @@ async fn send_files(sandbox: &Sandbox, tree: &Tree, scratch: &RemotePath, progre
 fn assembly(tree: &Tree) -> Result<Vec<u8>> {
     let quoted = |path: &Path| quote_bytes(path.as_os_str().as_encoded_bytes());
     let mut script = Vec::new();
-    for (number, (name, metadata)) in tree.entries.iter().enumerate() {
-        let (path, mode) = (tree.root.join(name), mode_of(metadata));
-        let command = if metadata.is_dir() {
+    for (number, (name, stat)) in tree.entries.iter().enumerate() {
+        let (path, mode) = (tree.root.join(name), stat.mode);
+        let command = if stat.kind.is_dir() {
             format!("mkdir -m {:o}", mode | 0o700).into_bytes()
-        } else if metadata.is_symlink() {
+        } else if stat.kind.is_symlink() {
             [b"ln -s -- ", &quoted(&fs::read_link(&path).map_err(local_error(&path))?)[..]].concat()
         } else {
             format!("chmod {mode:o} ../{number}; mv ../{number}").into_bytes()

@@ -10,7 +10,7 @@ use std::{
 use serde::Deserialize;
 
 use super::Origin;
-use crate::{Result, cli::Progress, error, ops::dockerignore::clean, say};
+use crate::{Result, cli::Progress, error, say, slash_path::clean};
 
 const LARGEST_DOCUMENT: u64 = 16 << 20;
 
