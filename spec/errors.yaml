@@ -853,7 +853,7 @@ E8012:
   cases:
     plugin_consent_needed:
       message: {en: 'This needs your consent, which was not given', zh: '该操作需要您的同意，但未获同意'}
-      suggestion: {en: 'Answer yes at a terminal, or add --yes; --link always needs that.', zh: '请在终端中确认，或加上 --yes；使用 --link 时必须加上 --yes。'}
+      suggestion: {en: 'Answer yes at a terminal, or add --yes. With --link, only --yes will do.', zh: '请在终端中确认，或加上 --yes；使用 --link 时必须加上 --yes。'}
     plugin_unpinned:
       message: {en: 'A branch or a tag may change, and nobody is asked', zh: '分支或标签的内容可能变化，且无人确认'}
       suggestion: {en: 'Pin it with --ref {{ commit }}, or add --allow-unpinned.', zh: '请用 --ref {{ commit }} 固定版本，或加上 --allow-unpinned。'}

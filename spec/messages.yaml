@@ -189,6 +189,8 @@ job_ends_with_sandbox: {en: 'The sandbox ends in {{ seconds }} s, and the job wi
 trying_again: {en: '{{ cause }}. Trying again.', zh: '{{ cause }}。正在重试。'}
 watch_by_polling: {en: 'Changes cannot be watched ({{ cause }}), so they are looked for twice a second.', zh: '无法监听文件变化（{{ cause }}），改为每秒检查两次。'}
 name_not_synced: {en: 'Left out {{ path }}: its name is not UTF-8.', zh: '已跳过 {{ path }}：文件名不是 UTF-8。'}
+url_needs_headers: {en: 'A request to it needs the headers {{ names }}, which ''abx serve'' adds for you.', zh: '访问该 URL 需要请求头 {{ names }}，“abx serve”会自动添加。'}
+not_a_web_url: {en: 'the URL is not an http:// or https:// one', zh: '该 URL 不是 http:// 或 https:// 地址'}
 choose_local_port: {en: 'Choose another local port, as in 0:{{ port }} for any free one.', zh: '请换一个本机端口，例如 0:{{ port }} 表示任选空闲端口。'}
 egress_denied: {en: 'the sandbox''s network rules do not allow it', zh: '沙箱的网络规则不允许访问'}
 egress_guarded: {en: 'it is an address of the host or of its link, and no rule names it', zh: '这是宿主机或其链路上的地址，且没有规则明确允许'}

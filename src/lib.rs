@@ -2,6 +2,8 @@
 //! command line is the interface that stays stable. `docs/architecture.md` is the map.
 
 #![deny(unsafe_code)]
+// Some shared code and messages serve only the local driver.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
 pub mod cli;
 mod client;

@@ -116,7 +116,11 @@ def initialize(params: Json) -> Json | None:
         "early": {"exec.start": early, "sandbox.list": paged},
         "plain": {"exec.run": run},
         "hybrid": {"sandbox.get": hybrid},
-        "escape": {"files.list": lambda _: {"entries": [{"name": "../escaped"}]}},
+        "keyed": {"ports.url": lambda _: {"url": "http://127.0.0.1:8000", "headers": {"X-Key": "made-up"}}},
+        "escape": {
+            "files.list": lambda _: {"entries": [{"name": "../escaped"}]},
+            "ports.url": lambda _: {"url": "file:///etc/passwd"},
+        },
         "wrong": {"sandbox.kill": lambda _: None, "files.read": lambda _: {"content_b64": "eA=="}},
     }
     METHODS.update(changes.get(mode, {}))

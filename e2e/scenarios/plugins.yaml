@@ -73,6 +73,14 @@ scenarios:
       - {run: abx upload $S up other; abx sandbox files stat $S -p other, status: 4, stderr: {has: [too large, E4001]}}
       - {run: abx exec $S truncate -s 7M big; abx download $S big .; test ! -e big, stderr: {has: [E4000, too large]}}
       - {run: abx --opt mode=escape download $S /srv out; test ! -e escaped -a ! -e out, stderr: {has: [outside the destination]}}
+  - id: a-ports-url-is-the-plugins
+    steps:
+      - *odd
+      - *sandbox
+      - {run: abx url $S 8000, stdout: "http://127.0.0.1:8000\n"}
+      - {run: abx --opt mode=keyed url $S 8000, stdout: "http://127.0.0.1:8000\n", stderr: {has: [X-Key], lacks: [made-up]}}
+      - {run: abx --opt mode=escape url $S 8000, status: 1, stdout: '', stderr: {has: [not an http]}}
+      - *all_gone
   - id: the-protocols-liberties
     steps:
       - *odd

@@ -14,11 +14,12 @@ pub use self::plugin::{protocol::schema as protocol_schema, stop_all as stop_plu
 use self::relay::relay;
 use crate::{
     Result, Secret,
-    cli::{Out, Progress},
+    cli::{Context, Out, Progress},
     client::{InProcess, Service, Transport},
     config::Settings,
     gateway,
     plugin::Plugin,
+    values::SandboxRef,
 };
 
 #[cfg(target_os = "linux")]
@@ -88,6 +89,19 @@ pub async fn handshake(plugin: &'static Plugin, settings: &Settings, out: Arc<Ou
     let features = host.offered().await;
     host.stop().await;
     features
+}
+
+/// Starts a plugin to ask where a port is. Also returns the names of the headers that a request needs.
+pub async fn plugin_port_url(
+    plugin: &'static Plugin,
+    ctx: &Context,
+    id: &SandboxRef,
+    port: u16,
+) -> Result<(String, Vec<String>)> {
+    let host = plugin::Host::new(plugin, ctx.settings()?, ctx.out.clone())?;
+    let found = plugin::port_url(&host, id, port).await;
+    host.stop().await;
+    found
 }
 
 pub fn kill_strays(_parent: i32, _group: i32) {

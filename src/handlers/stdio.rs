@@ -111,6 +111,7 @@ pub fn stdin_is_piped() -> bool {
 }
 
 /// Another program may have left the stream non-blocking; Node does.
+#[cfg_attr(not(unix), allow(unused_variables))]
 fn patiently<T>(file: &mut File, writing: bool, mut attempt: impl FnMut(&mut File) -> io::Result<T>) -> io::Result<T> {
     loop {
         match attempt(file) {

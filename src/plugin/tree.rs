@@ -112,6 +112,7 @@ fn is_portable(part: &str) -> bool {
 }
 
 /// Whether its owner may run it, and how many names it has.
+#[cfg_attr(not(unix), allow(unused_variables))]
 fn describe(metadata: &fs::Metadata) -> (bool, u64) {
     #[cfg(unix)]
     return {

@@ -333,6 +333,15 @@ fn envd_url(record: &Record) -> Option<String> {
     [&record.envd_url, &record.url].into_iter().flatten().find(is_http).cloned()
 }
 
+/// The URL that the plugin gives a port, and the names of the headers that it wants there.
+pub async fn port_url(host: &Host, id: &SandboxRef, port: u16) -> Result<(String, Vec<String>)> {
+    let address = host.call(epp::PortUrl { sandbox_id: id.to_string(), port }).await.map_err(about(id))?;
+    if !reqwest::Url::parse(&address.url).is_ok_and(|url| ["http", "https"].contains(&url.scheme())) {
+        return Err(error::malformed_reply(say::not_a_web_url()));
+    }
+    Ok((address.url, address.headers.into_iter().flatten().map(|(name, _)| name).collect()))
+}
+
 fn about(id: &SandboxRef) -> impl Fn(Error) -> Error {
     move |error| error.on_status(404, || error::sandbox_not_found(id))
 }

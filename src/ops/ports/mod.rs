@@ -10,7 +10,7 @@ use super::{Feed, sandboxes, serve};
 use crate::{
     Result,
     cli::{Context, signals::Signals},
-    error, gateway,
+    drivers, error, gateway,
     results::{Forwarding, PortUrl},
     say,
     values::SandboxRef,
@@ -21,6 +21,13 @@ const MOST_CONNECTIONS: usize = 256;
 
 pub async fn url(ctx: &Context, sandbox: &SandboxRef, port: i64) -> Result<PortUrl> {
     let (service, sandbox) = (ctx.service()?, sandboxes::attach(ctx, sandbox).await?);
+    if let Some(plugin) = ctx.provider()?.plugin().filter(|_| service.gateway().is_some()) {
+        let (url, headers) = drivers::plugin_port_url(plugin, ctx, &sandbox.id, port as u16).await?;
+        if !headers.is_empty() {
+            ctx.out.warn(say::url_needs_headers(headers.join(", ")));
+        }
+        return Ok(PortUrl { url });
+    }
     let is_served = service.gateway().is_none() && sandbox.domain() == Some(gateway::DOMAIN);
     let under_serve = || {
         let mut url: reqwest::Url = service.port_url(&sandbox.id, port as u16, None).ok()?.parse().ok()?;

@@ -75,8 +75,10 @@ impl Candidate {
             None => Ok(()),
         };
         is_free()?;
-        if is_asked {
-            self.show(ctx, store.receipt(&id).ok().flatten());
+        if !allowed.yes {
+            let summary = self.summary(store.receipt(&id).ok().flatten());
+            // A question is never asked without it, even under --quiet.
+            if is_asked { ctx.out.note(&summary) } else { ctx.out.tell(&summary) }
         }
         if !(allowed.yes || is_asked && prompt::agrees(&ctx.out, &say::confirm_install(&id)).await?) {
             return Err(error::plugin_consent_needed());
@@ -93,7 +95,7 @@ impl Candidate {
         locked.commit(&id)
     }
 
-    fn show(&self, ctx: &Context, old: Option<Receipt>) {
+    fn summary(&self, old: Option<Receipt>) -> String {
         let Self { receipt, manifest, .. } = self;
         let fields = manifest.config.fields.iter().map(|(key, field)| {
             let variables: String = field.env.iter().map(|name| format!(" ${name}")).collect();
@@ -113,10 +115,18 @@ impl Candidate {
             receipt.trust.clone(),
             changes,
         ];
-        for (label, value) in say::consent_labels().split('|').zip(values).filter(|(_, value)| !value.is_empty()) {
-            ctx.out.note(&format!("{label}: {}", printable(&value)));
-        }
-        ctx.out.note(&say::plugin_has_your_rights());
+        let labels = say::consent_labels();
+        let facts = labels.split('|').zip(values).filter(|(_, value)| !value.is_empty());
+        let lines: String = facts
+            .map(|(label, value)| {
+                format!(
+                    "{label}: {}
+",
+                    printable(&value)
+                )
+            })
+            .collect();
+        lines + &say::plugin_has_your_rights()
     }
 }
 
