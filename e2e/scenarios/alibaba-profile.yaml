@@ -100,3 +100,16 @@ scenarios:
           eval "$TOOLS"
           ask -H "$TOKEN" $ENVD/health --next -s -w ' %{http_code}\n' -H "$TOKEN" -H 'Content-Type: application/connect+json' -d '{"process":{"cmd":"true"}}' $ENVD/process.Process/Start
         stdout: {like: '^ 204\n.* 500\n$'}
+  # docs/alibaba-cloud.md. The rest of it is in wizard and create-from-deployed-template.
+  - id: getting-started
+    sandbox: false
+    needs: [/usr/bin/python3]
+    steps:
+      - {run: abx config set sandbox_api_key $E2B_API_KEY}
+      - {run: E2B_API_KEY= abx doctor, stdout: {like: 'ok +endpoint'}}
+      - {run: E2B_API_KEY= abx once -t base -- python3 -c 'print(6 * 7)', stdout: "42\n"}
+      - {run: abx up dev --timeout 1800, creates: S}
+      - {run: mkdir site; echo hi > site/index.html; abx upload dev ./site site, stdout: {has: [Uploaded]}}
+      - {run: abx job start --cwd site dev -- python3 -m http.server 8000, save: J}
+      - {run: 'curl -sf $(abx url dev 8000)', within: 20, stdout: "hi\n"}
+      - {run: abx kill dev, stdout: {has: [has been killed]}}
