@@ -3,34 +3,42 @@
 import json
 import os
 import shutil
+import statistics
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
-from measure import Figures, exactly, measure, output, row, run, table
+from measure import Figures, exactly, in_turns, measure, output, row, run, table
 from peers import STDOUT_BYTES, upload_tree
 
 
 def compare(sandbox: str) -> None:
     def stdout(size: int) -> Figures:
-        return measure(["abx", "exec", sandbox, f"yes | head -c {size}"], exactly(size), 3)
+        return measure(["abx", "exec", sandbox, f"yes | head -c {size}"], exactly(size), 1)
 
     def stdin(size: int) -> Figures:
-        return measure(["abx", "exec", sandbox, "wc -c"], str(size), 3, zeros(size))
+        return measure(["abx", "exec", sandbox, "wc -c"], str(size), 1, zeros(size))
+
+    uploaded: list[int] = []
 
     def upload(size: int) -> Figures:
-        def clear() -> None:
-            # ext4 writes a file out at once when it replaces another, and that would time the disk.
-            output("abx", "exec", sandbox, f"rm -f file-{size}; sync")
-
-        figures = measure(["abx", "upload", sandbox, zeros(size), f"file-{size}"], "Uploaded", 3, before=clear)
-        run(["abx", "exec", sandbox, f"wc -c file-{size}"], f"{size} ")
+        # Ten small files stay until one large one is due, so that both fill as much of the page cache.
+        # In a virtual machine new pages cost more than the copy, and one small file would reuse its old ones.
+        if sum(uploaded) >= 10 * STDOUT_BYTES:
+            output("abx", "exec", sandbox, "rm file-*; sync")
+            uploaded.clear()
+        uploaded.append(size)
+        name = f"file-{len(uploaded)}"
+        figures = measure(["abx", "upload", sandbox, zeros(size), name], "Uploaded", 1)
+        run(["abx", "exec", sandbox, f"wc -c {name}"], f"{size} ")
         return figures
 
     def download(size: int) -> Figures:
-        return measure(["sh", "-c", f"exec abx download {sandbox} file-{size} - 2>/dev/null"], exactly(size), 3)
+        output("abx", "exec", sandbox, f"test -e {size} || {{ head -c {size} /dev/zero > {size}; sync; }}")
+        return measure(["sh", "-c", f"exec abx download {sandbox} {size} - 2>/dev/null"], exactly(size), 1)
 
     works: list[tuple[str, Callable[[int], Figures], int]] = [
-        ("Upload of 5,000 files", lambda count: upload_tree(sandbox, count), 5000),
+        ("Upload of 5,000 files", lambda count: upload_tree(sandbox, count, 1), 5000),
         ("200 MB of stdout", stdout, STDOUT_BYTES),
         ("200 MB of stdin", stdin, STDOUT_BYTES),
         ("Upload of 200 MB", upload, STDOUT_BYTES),
@@ -39,14 +47,21 @@ def compare(sandbox: str) -> None:
     ]
     table("Work", "That size", "Ten times the size", "Growth in time")
     for work, perform, size in works:
-        small, large = perform(size), perform(10 * size)
+        small, large = in_turns(partial(ten_times, perform, size), partial(perform, 10 * size), 5)
         row(work, small, large, f"{large.seconds / small.seconds:.1f}")
 
 
+def ten_times(perform: Callable[[int], Figures], size: int) -> Figures:
+    """Their mean, which meets as much of the machine's noise as one large run does."""
+    runs = [perform(size) for _ in range(10)]
+    return Figures(statistics.mean(each.seconds for each in runs), max(each.mebibytes for each in runs))
+
+
+@cache
 def zeros(size: int) -> str:
-    with open("zeros", "wb") as file:
-        file.truncate(size)
-    return "zeros"
+    name = f"zeros-{size}"
+    output("sh", "-c", f"head -c {size} /dev/zero > {name}; sync")
+    return name
 
 
 def listing(count: int) -> Figures:
@@ -62,7 +77,7 @@ def listing(count: int) -> Figures:
         words = ["abx", "list", "--state", "paused", "--limit", "0"]
         if output(*words).count("copy") != count:
             raise SystemExit(f"not all of {count} sandboxes were listed")
-        return measure(words, "copy", 5)
+        return measure(words, "copy", 1)
     finally:
         for copy in copies:
             shutil.rmtree(copy, ignore_errors=True)

@@ -39,23 +39,17 @@ def run(words: list[str], expected: str | range, stdin: str = os.devnull) -> flo
     return took
 
 
-def measure(
-    words: list[str],
-    expected: str | range,
-    runs: int,
-    stdin: str = os.devnull,
-    before: Callable[[], object] | None = None,
-) -> Figures:
-    """The median time, without that of `before`. Memory is from a run of its own, unless there is only one."""
-
-    def once(*prefix: str) -> float:
-        if before:
-            before()
-        return run([*prefix, *words], expected, stdin)
-
-    watched = once("/usr/bin/time", "-f", "%M", "-o", "peak")
-    times = [once() for _ in range(runs)] if runs > 1 else [watched]
+def measure(words: list[str], expected: str | range, runs: int, stdin: str = os.devnull) -> Figures:
+    """The median time. Memory is from a run of its own, unless there is only one."""
+    watched = run(["/usr/bin/time", "-f", "%M", "-o", "peak", *words], expected, stdin)
+    times = [run(words, expected, stdin) for _ in range(runs)] if runs > 1 else [watched]
     return Figures(statistics.median(times), int(Path("peak").read_text()) / 1024)
+
+
+def in_turns(first: Callable[[], Figures], second: Callable[[], Figures], rounds: int) -> tuple[Figures, Figures]:
+    """The round with the median ratio. A shared machine's speed drifts, so a close ratio needs both sides at once."""
+    pairs = [(first(), second()) for _ in range(rounds)]
+    return sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[rounds // 2]
 
 
 def exactly(length: int) -> range:

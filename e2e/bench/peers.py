@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from measure import Figures, exactly, measure, output, row, run, table
+from measure import Figures, exactly, in_turns, measure, output, row, run, table
 from relay import relayed
 
 STDOUT_BYTES = 200_000_000
@@ -53,15 +53,16 @@ def compare(peers: Path, sandbox: str) -> None:
         peer = measure([*e2b_to_file, *words], count, 1, "input")
     report("The same, with 50 ms more for a round trip", own, "E2B CLI", peer, (len(ours), len(theirs)))
 
-    own, tree = upload_tree(sandbox, 5000), "tree-5000"
+    own, tree = upload_tree(sandbox, 5000, 5), "tree-5000"
     sdk = [str(peers / "venv/bin/python"), "-c", WRITE_FILES, sandbox, tree]
     report("Upload of 5,000 files", own, "E2B Python SDK", measure(sdk, "5000", 1))
     tar = f"mkdir new-$$ && tar -c -C {tree} . | tar -x -C new-$$"
     report("The same", own, "`tar \\| tar`", measure(["sh", "-c", tar], exactly(0), 5))
 
     bwrap = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"]
-    own = measure(["abx", "--provider", "local", "once", "--", "true"], exactly(0), 50)
-    report("`--provider local once -- true`", own, "`bwrap`", measure(bwrap, exactly(0), 50))
+    once = ["abx", "--provider", "local", "once", "--", "true"]
+    own, peer = in_turns(lambda: measure(once, exactly(0), 20), lambda: measure(bwrap, exactly(0), 20), 15)
+    report("`--provider local once -- true`", own, "`bwrap`", peer)
 
 
 def report(work: str, ours: Figures, peer: str, theirs: Figures, requests: tuple[int, int] | None = None) -> None:
@@ -70,15 +71,15 @@ def report(work: str, ours: Figures, peer: str, theirs: Figures, requests: tuple
     row(work, f"{ours}{notes[0]}", peer, f"{theirs}{notes[1]}", f"{ratio:.{0 if ratio >= 10 else 2}f}")
 
 
-def upload_tree(sandbox: str, count: int) -> Figures:
+def upload_tree(sandbox: str, count: int, runs: int) -> Figures:
     tree = Path(f"tree-{count}")
     for number in range(0 if tree.exists() else count):
         (tree / str(number // 100)).mkdir(parents=True, exist_ok=True)
         (tree / str(number // 100) / str(number)).write_bytes(os.urandom(1000))
     os.sync()
     place = f"uploads-{time.monotonic_ns()}"
-    figures = measure(["sh", "-c", f"exec abx upload {sandbox} {tree} {place}/$$"], f"{count} files", 5)
-    run(["abx", "exec", sandbox, f"find {place} -type f -size 1000c | wc -l"], f"{6 * count}\n")
+    figures = measure(["sh", "-c", f"exec abx upload {sandbox} {tree} {place}/$$"], f"{count} files", runs)
+    run(["abx", "exec", sandbox, f"find {place} -type f -size 1000c | wc -l"], f"{(runs + (runs > 1)) * count}\n")
     return figures
 
 
