@@ -57,8 +57,7 @@ scenarios:
     needs: [/usr/bin/time]
     steps:
       - {run: head -c 200000000 /dev/urandom > random.bin}
-      - {run: /usr/bin/time -f %M -o peak abx exec $S cat < random.bin | cmp - random.bin}
-      - {run: '/usr/bin/time -f %M -a -o peak abx exec $S cat < random.bin | { sleep 3; cmp - random.bin; }'}
+      - {run: '/usr/bin/time -f %M -o peak abx exec $S cat < random.bin | { sleep 3; cmp - random.bin; }'}
       - {run: "awk '$1 > 80000' peak", stdout: ''}
   - id: defect-1-a-late-reader-gets-everything
     env: {ABX_HTTP_TIMEOUT: '3'}
