@@ -16,6 +16,8 @@ use crate::{Result, world::World};
 
 /// It stands before `abx` on the path, so that output which a step pipes away is seen too.
 const RECORDER: &str = r#"#!/bin/bash
+# Any other command keeps its process id, so that a step can signal it.
+[[ " $* " =~ \ (--json|--ci|-j)\  ]] || exec "${0%/*}/../bin/abx" "$@"
 kept=$(command -p mktemp -d "$DOCUMENTS/XXXXXX")
 printf '%s\0' "$@" > "$kept/words"
 "${0%/*}/../bin/abx" "$@" | command -p tee "$kept/stdout"

@@ -223,7 +223,7 @@ impl Drop for World {
     }
 }
 
-/// Sandbox directories under `root`, and processes or mounts that still use one.
+/// Sandbox directories under `root`, processes or mounts that still use one, and programs run from there.
 pub fn leaks_under(root: &Path) -> Vec<String> {
     let state = walkdir::WalkDir::new(root).max_depth(6).into_iter().flatten().map(walkdir::DirEntry::into_path);
     let directories = state.filter(|path| path.parent().is_some_and(|parent| parent.ends_with(".abx/local/sandboxes")));
@@ -231,7 +231,9 @@ pub fn leaks_under(root: &Path) -> Vec<String> {
     let uses_one = |process: &PathBuf| {
         let cwd = fs::read_link(process.join("cwd")).map(|path| path.to_string_lossy().into_owned());
         let seen = [cwd, fs::read_to_string(process.join("mountinfo"))].map(|text| text.unwrap_or_default());
-        seen.iter().flat_map(|text| text.lines()).any(|line| line.contains(&name) && line.contains("/local/sandboxes/"))
+        let is_inside = |line: &str| line.contains(&name) && line.contains("/local/sandboxes/");
+        seen.iter().flat_map(|text| text.lines()).any(is_inside)
+            || fs::read_link(process.join("exe")).is_ok_and(|program| program.starts_with(root))
     };
     let processes = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path()).filter(uses_one);
     directories.chain(processes).map(|path| path.display().to_string()).collect()
