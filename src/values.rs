@@ -88,11 +88,8 @@ impl RemotePath {
 
     /// The last part, unless that is no name.
     pub fn file_name(&self) -> Option<&str> {
-        self.0
-            .trim_end_matches('/')
-            .rsplit('/')
-            .next()
-            .filter(|name| !["", ".", ".."].contains(name) && self.0.trim_end_matches('/') != "~")
+        let path = self.0.trim_end_matches('/');
+        path.rsplit('/').next().filter(|name| !["", ".", ".."].contains(name) && path != "~")
     }
 
     pub fn join(&self, name: &str) -> Self {

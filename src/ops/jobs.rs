@@ -29,8 +29,9 @@ const GRACE: i64 = 50;
 /// The same, for one script that waits. If we are gone, it does not stay for longer.
 const ROUND: i64 = 200;
 
-/// `$1` is the id, `$2` the line and `$3` what sets its variables. The keeper, which notes the status, is a subshell and so has
-/// the id in its own command line. `set -m` leaves it SIGINT, and gives it a process group.
+/// `$1` is the id, `$2` the line and `$3` what sets its variables. The keeper, which notes the
+/// status, is a subshell and so has the id in its own command line. `set -m` leaves it SIGINT, and
+/// gives it a process group.
 /// Output goes through a pipe, because `>/dev/stderr` would empty a file. What the command leaves
 /// running may hold the pipe, so its end is awaited for a second only.
 const START: &str = r#"

@@ -117,15 +117,7 @@ impl Candidate {
         ];
         let labels = say::consent_labels();
         let facts = labels.split('|').zip(values).filter(|(_, value)| !value.is_empty());
-        let lines: String = facts
-            .map(|(label, value)| {
-                format!(
-                    "{label}: {}
-",
-                    printable(&value)
-                )
-            })
-            .collect();
+        let lines: String = facts.map(|(label, value)| format!("{label}: {}\n", printable(&value))).collect();
         lines + &say::plugin_has_your_rights()
     }
 }
