@@ -54,3 +54,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
+
+/// Whether a failure says that nothing is at the path. Looking again would not tell: it may be back by then.
+fn is_absent(error: &std::io::Error) -> bool {
+    matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory)
+}

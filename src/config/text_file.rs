@@ -2,11 +2,11 @@
 
 use std::{
     fs::{self, File},
-    io::{ErrorKind, Read},
+    io::Read,
     path::Path,
 };
 
-use crate::{error, say};
+use crate::{error, is_absent, say};
 
 const LIMIT: u64 = 1 << 20;
 
@@ -31,7 +31,7 @@ fn whole(text: String) -> Result<String, String> {
 /// The same, but bytes of another encoding, such as a comment in GBK, become U+FFFD.
 pub fn read_leniently(path: &Path) -> Result<Option<String>, String> {
     match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        Err(error) if is_absent(&error) => return Ok(None),
         Err(error) => return Err(error.to_string()),
         Ok(metadata) if metadata.is_dir() => return Ok(None),
         // Opening a pipe or a device could block for ever.

@@ -52,9 +52,7 @@ pub struct Record {
 /// `None` where there is no whole record. One of a later format is an error, and is left alone.
 pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T>> {
     let bytes = match fs::read(directory.join(RECORD)) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
+        Err(error) if crate::is_absent(&error) => return Ok(None),
         other => other?,
     };
     let value: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();

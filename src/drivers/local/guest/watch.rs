@@ -12,7 +12,10 @@ use inotify::{EventMask, Inotify, WatchDescriptor, WatchMask, Watches};
 use tokio::sync::mpsc;
 
 use super::{entries::Describer, locked};
-use crate::client::envd::filesystem::{EventType, FilesystemEvent};
+use crate::{
+    client::envd::filesystem::{EventType, FilesystemEvent},
+    is_absent,
+};
 
 /// Beyond this the kernel queues them, up to its own limit.
 const QUEUED_EVENTS: usize = 16_384;
@@ -40,7 +43,11 @@ impl Tree {
         for entry in walkdir::WalkDir::new(root).max_depth(if recursive { usize::MAX } else { 0 }).into_iter().flatten()
         {
             if entry.depth() == 0 || entry.file_type().is_dir() {
-                self.directories.insert(self.watches.add(entry.path(), mask)?, entry.path().into());
+                match self.watches.add(entry.path(), mask) {
+                    // It went since it was listed, and its siblings still need their watches.
+                    Err(error) if entry.depth() > 0 && is_absent(&error) => continue,
+                    watch => self.directories.insert(watch?, entry.path().into()),
+                };
             }
             present.extend((entry.depth() > 0).then(|| entry.into_path()));
         }
@@ -102,5 +109,29 @@ impl Polled {
 
     pub fn remove(&self, id: &str) -> Option<()> {
         locked(&self.0).remove(id).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_directory_that_vanishes_costs_its_siblings_nothing() {
+        let (root, inotify) = (tempfile::tempdir().unwrap(), Inotify::init().unwrap());
+        let (fleeting, lasting) = (root.path().join("fleeting"), root.path().join("lasting"));
+        fs::create_dir(&lasting).unwrap();
+        std::thread::scope(|scope| {
+            let churn = scope.spawn(|| {
+                (0..2000).for_each(|_| fs::create_dir(&fleeting).and_then(|()| fs::remove_dir(&fleeting)).unwrap())
+            });
+            while !churn.is_finished() {
+                let mut tree = Tree { watches: inotify.watches(), directories: HashMap::new() };
+                tree.add(root.path(), true).unwrap();
+                assert!(tree.directories.values().any(|directory| *directory == lasting));
+            }
+        });
     }
 }
