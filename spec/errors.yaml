@@ -79,8 +79,8 @@ E0001:
     surplus_argument:
       message: {en: There are too many arguments, zh: 参数过多}
       suggestion:
-        en: "Put quotes round a value that has spaces. Run '{{ command }} --help' for usage."
-        zh: '含空格的值请加引号。运行“{{ command }} --help”查看用法。'
+        en: "A value may need its option before it, or quotes if it has spaces. Run '{{ command }} --help' for usage."
+        zh: '值的前面可能缺少选项名，含空格的值还需加引号。运行“{{ command }} --help”查看用法。'
     missing_argument:
       message: {en: 'Missing argument {{ name }}', zh: '缺少参数 {{ name }}'}
       suggestion: *see_help

@@ -215,6 +215,7 @@ malformed_listing: {en: the listing is malformed, zh: 列表格式有误}
 header_too_large: {en: an archive header is larger than 1 MiB, zh: 归档头部超过 1 MiB}
 tree_too_large: {en: 'a tree may have at most {{ entries }} entries and {{ depth }} levels', zh: '目录树最多包含 {{ entries }} 项、{{ depth }} 层'}
 later_format: {en: '{{ path }} was written by a later abx; upgrade to use it', zh: '{{ path }} 由更新版本的 abx 写入，请升级后再使用'}
+damaged_record: {en: '{{ path }} is damaged; mend it to keep the paused sandbox, or delete it to have the sandbox cleared away', zh: '{{ path }} 已损坏；修复该文件可保留这个已暂停的沙箱，删除该文件则沙箱会被清除'}
 name_reserved: {en: it is already the name of a template or a snapshot, zh: 该名称已被模板或快照使用}
 lock_held: {en: another abx has been changing it for 10 s, zh: 另一个 abx 已占用该文件 10 秒}
 not_a_table: {en: '{{ name }} is not a table', zh: '{{ name }} 不是一个表'}

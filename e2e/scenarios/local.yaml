@@ -74,6 +74,20 @@ scenarios:
       - {run: "mkdir -p ~/.abx/local/sandboxes/later; echo '{\"format\": 99}' > ~/.abx/local/sandboxes/later/record.json; abx list", stdout: "No sandboxes found\n"}
       - {run: abx kill later, status: 1, stderr: {has: [a later abx]}}
       - {run: rm ~/.abx/local/sandboxes/later/record.json && abx list}
+  - id: a-paused-sandbox-outlives-damage-to-its-record
+    sandbox: false
+    steps:
+      - {run: abx create -d, creates: S}
+      - run: |
+          abx exec $S 'echo kept > f'; abx sandbox pause $S >/dev/null; cd ~/.abx/local/sandboxes
+          sed s/$S/copy/ $S/record.json > ~/whole; cp -a $S ~/copy; rm ~/copy/cgroups.json
+          sed 's/}$//' ~/whole > ~/copy/record.json; mv ~/copy .; abx list --state paused
+        stdout: {has: ['${S}'], lacks: [copy]}
+      - {run: abx exec copy cat f, status: 1, stderr: {has: [copy/record.json is damaged, mend it]}}
+      - {run: cp ~/whole ~/.abx/local/sandboxes/copy/record.json; abx exec copy cat f; abx kill copy >/dev/null, stdout: "kept\n"}
+  - id: metrics-have-the-limits-as-totals
+    env: {ABX_LOCAL_MEMORY_MB: '512', ABX_LOCAL_CPUS: '0.9'}
+    steps: [{run: abx --json sandbox metrics $S, json: [{cpuCount: 1, memTotal: 536870912, ...: }]}]
   - id: a-long-home-and-a-closed-one
     sandbox: false
     steps:

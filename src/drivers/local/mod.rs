@@ -328,7 +328,7 @@ fn listed(record: Record, capacity: guest::Capacity) -> types::ListedSandbox {
         started_at: Some(record.started_at),
         end_at: Some(record.end_at),
         state: Some(if record.paused { "paused" } else { "running" }.into()),
-        cpu_count: Some(record.limits.cpus.map_or(capacity.cpus.into(), f64::ceil)),
+        cpu_count: Some(capacity.within(&record.limits).cpus.into()),
         memory_mb: Some(record.limits.memory_mb as i64),
         disk_size_mb: Some(0),
         envd_version: Some(ENVD_VERSION.into()),

@@ -50,16 +50,25 @@ pub struct Record {
 }
 
 /// `None` where there is no whole record. One of a later format is an error, and is left alone.
+/// So is a damaged one of a paused sandbox: no crash can tear that, and the files beside it are wanted.
 pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T>> {
-    let bytes = match fs::read(directory.join(RECORD)) {
+    let path = directory.join(RECORD);
+    let bytes = match fs::read(&path) {
         Err(error) if crate::is_absent(&error) => return Ok(None),
         other => other?,
     };
     let value: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
     match value["format"].as_u64() {
         Some(format) if format > FORMAT.into() => Err(io::Error::other(say::later_format(directory.display()))),
-        _ => Ok(serde_json::from_value(value).ok()),
+        _ => match serde_json::from_value(value) {
+            Err(_) if says_paused(&bytes) => Err(io::Error::other(say::damaged_record(path.display()))),
+            record => Ok(record.ok()),
+        },
     }
+}
+
+fn says_paused(record: &[u8]) -> bool {
+    String::from_utf8_lossy(record).replace(char::is_whitespace, "").contains(r#""paused":true"#)
 }
 
 /// Replaces the record in one step.

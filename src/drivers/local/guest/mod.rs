@@ -128,7 +128,7 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, proxy:
                 mount_points,
                 processes: Default::default(),
                 watchers: Default::default(),
-                observer: Default::default(),
+                observer: observe::Observer::new(&record.limits),
                 freezer: Default::default(),
                 changes: Default::default(),
             };

@@ -11,7 +11,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::locked;
-use crate::{Timestamp, client::api::types};
+use crate::{Timestamp, client::api::types, drivers::local::limits::Limits};
 
 const KEPT: usize = 1000;
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
@@ -22,6 +22,13 @@ pub struct Capacity {
     pub cpus: u32,
     /// Bytes.
     pub memory: i64,
+}
+
+impl Capacity {
+    /// Part of a CPU counts as one.
+    pub fn within(self, limits: &Limits) -> Self {
+        Self { cpus: limits.cpus.map_or(self.cpus, |cpus| cpus.ceil() as u32), memory: limits.memory() as i64 }
+    }
 }
 
 pub fn capacity() -> Capacity {
@@ -36,16 +43,10 @@ pub struct Observer {
 }
 
 struct Sampler {
+    capacity: Capacity,
     samples: VecDeque<types::Metric>,
     last_at: Instant,
     last_ticks: u64,
-}
-
-impl Default for Observer {
-    fn default() -> Self {
-        let sampler = Sampler { samples: VecDeque::new(), last_at: Instant::now(), last_ticks: 0 };
-        Self { lines: Mutex::default(), sampler: sampler.into() }
-    }
 }
 
 fn keep<T>(history: &mut VecDeque<T>, entry: T) {
@@ -56,6 +57,12 @@ fn keep<T>(history: &mut VecDeque<T>, entry: T) {
 }
 
 impl Observer {
+    pub fn new(limits: &Limits) -> Self {
+        let capacity = capacity().within(limits);
+        let sampler = Sampler { capacity, samples: VecDeque::new(), last_at: Instant::now(), last_ticks: 0 };
+        Self { lines: Mutex::default(), sampler: sampler.into() }
+    }
+
     /// Command lines and variables may hold secrets, and are never logged.
     pub fn log(&self, logger: &str, message: &str, details: Value) {
         let mut line = json!({"level": "info", "logger": logger, "message": message});
@@ -87,7 +94,7 @@ impl Observer {
     pub fn envd_metrics(&self) -> Value {
         let sample = self.samples().pop_back().unwrap_or_default();
         json!({
-            "ts": sample.timestamp_unix, "cpu_count": capacity().cpus, "cpu_used_pct": sample.cpu_used_pct,
+            "ts": sample.timestamp_unix, "cpu_count": locked(&self.sampler).capacity.cpus, "cpu_used_pct": sample.cpu_used_pct,
             "mem_total": sample.mem_total, "mem_used": sample.mem_used, "mem_cache": sample.mem_cache,
             "disk_used": sample.disk_used, "disk_total": sample.disk_total,
             "mem_total_mib": sample.mem_total.map(|bytes| bytes >> 20), "mem_used_mib": sample.mem_used.map(|bytes| bytes >> 20),
@@ -113,7 +120,7 @@ impl Sampler {
             ticks += fields.iter().skip(11).take(4).sum::<u64>();
             pages += fields.get(21).copied().unwrap_or(0);
         }
-        let (capacity, now) = (capacity(), Timestamp::now().seconds());
+        let (capacity, now) = (self.capacity, Timestamp::now().seconds());
         let busy = ticks.saturating_sub(self.last_ticks) as f64 / rustix::param::clock_ticks_per_second() as f64;
         let share = busy / (self.last_at.elapsed().as_secs_f64() * f64::from(capacity.cpus));
         (self.last_at, self.last_ticks) = (Instant::now(), ticks);
