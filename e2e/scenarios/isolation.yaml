@@ -77,6 +77,13 @@ scenarios:
       - {run: "abx exec $S python3 -c 'print(len(b\"x\" * 300_000_000))'; abx info $T", stdout: {has: ['300000000', ' 100']}}
       - {run: echo ABX_LOCAL_MEMORY_MB=999999 > .env; abx --json provider info local, stdout: {has: [memory_mb], lacks: ['999999']}}
       - {run: ABX_LOCAL_MEMORY_MB=0 abx once true, status: 2, stderr: {has: [local_memory_mb]}}
+  - id: commands-go-first-when-memory-runs-out
+    steps:
+      - run: for j in {1..4}; do for i in {1..10}; do abx exec $S 'sleep 300 >/dev/null 2>&1 &' </dev/null; done & done; wait
+      - run: abx exec $S 'for p in $(pgrep -x sleep); do cat /proc/$p/oom_score_adj; done' | uniq -c | xargs
+        within: 10
+        stdout: "40 1000\n"
+      - run: abx exec $S cat /proc/1/oom_score_adj | diff - /proc/self/oom_score_adj
   - id: the-number-of-processes
     needs: [/usr/bin/python3]
     steps:
@@ -97,8 +104,8 @@ scenarios:
     steps:
       - run: |
           abx provider info local | grep -o '(cgroup)\|(nice)' | xargs > claimed
-          eat='python3 -c "import time; held = b\"x\" * 60_000_000; time.sleep(3)"'
-          abx once "$eat & one=\$!; $eat && wait \$one && echo '(nice)' || echo '(cgroup) (cgroup) (cgroup)'" 2>/dev/null | diff - claimed
+          echo 'import subprocess, sys; held = b"x" * 60_000_000; sys.argv[1:] and subprocess.run(sys.argv[1:], check=True)' > eat
+          abx -q once --upload eat "python3 eat python3 eat && echo '(nice)' || echo '(cgroup) (cgroup) (cgroup)'" 2>/dev/null | diff - claimed
   - id: without-cgroups-the-weaker-limits-are-reported
     on: [local-user]
     steps:

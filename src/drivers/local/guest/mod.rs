@@ -8,6 +8,7 @@ mod files;
 mod filesystem;
 mod freeze;
 mod observe;
+mod oom;
 mod plumbing;
 mod ports;
 mod process;

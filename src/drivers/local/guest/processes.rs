@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use super::{
-    Guest, locked,
+    Guest, locked, oom,
     plumbing::{Plumbing, Port},
     users::User,
 };
@@ -149,8 +149,7 @@ impl Guest {
             if config.cmd == "/bin/bash" && !Path::new(&config.cmd).exists() { "/bin/sh" } else { &config.cmd };
         // As under envd, a program that cannot be run is a shell's complaint and status 126 or 127.
         let pid = start(program, &[]).or_else(|_| start("/bin/sh", &["-c", r#"exec "$@""#, "sh", &config.cmd]))?;
-        // When memory runs out it goes before the guest, and before any program of the host.
-        _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
+        oom::mark_as_first_to_go(pid);
         self.observer.log("process", "Process started", json!({"pid": pid, "program": config.cmd, "user": user.name}));
 
         let process = Arc::new(Process {
@@ -182,7 +181,9 @@ impl Guest {
                 process.relay(terminal, TERMINAL_CHUNK, Output::Pty).await;
             }
         };
-        let close_stdin = async {
+        let exit = async {
+            _ = tokio::time::timeout(oom::SECOND_LOOK, process.exit()).await;
+            oom::mark_as_first_to_go(process.info.pid);
             let status = process.exit().await;
             process.stdin.lock().await.take();
             status
@@ -193,7 +194,7 @@ impl Guest {
             std::future::pending().await
         };
         let end = tokio::select! {
-            ((), status) = async { tokio::join!(relay, close_stdin) } => end_event(status),
+            ((), status) = async { tokio::join!(relay, exit) } => end_event(status),
             never = enforce => never,
         };
         drop(outputs);
