@@ -37,7 +37,7 @@ scenarios:
   - id: once-timeout-keep-and-tty
     sandbox: false
     steps:
-      - {run: "abx once --timeout 1 --download f 'echo part | tee f; sleep 100'; echo $?; cat f", stdout: "part\n124\npart\n", stderr: {has: [stopped after 1 s]}}
+      - {run: "abx once --timeout 3 --download f 'echo part | tee f; sleep 100'; echo $?; cat f", stdout: "part\n124\npart\n", stderr: {has: [stopped after 3 s]}}
       - {run: "abx --json once --keep -e A=1 'touch here' | grep -o 'sandbox_id.*' | cut -d'\"' -f3", creates: K}
       - {run: abx exec $K 'ls; echo $A'; abx -q kill $K >/dev/null, stdout: "here\n1\n"}
       - run: abx once --tty 'read -p "name? " name; stty size; echo hi $name; exit 6'
@@ -218,8 +218,8 @@ scenarios:
         stdout: "data: OK\n"
         stderr: {has: [any free one]}
       - run: |
-          abx forward $S 0:9001 > closed & trap "kill $!; wait" EXIT; until [ -s closed ]; do sleep 0.05; done; read address _ < closed
-          curl -s --noproxy '*' http://$address || echo failed; sleep 0.2
+          abx forward $S 0:9001 > closed 2> said & trap "kill $!; wait" EXIT; until [ -s closed ]; do sleep 0.05; done; read address _ < closed
+          curl -s --noproxy '*' http://$address || echo failed; until grep 9001 said | grep Nothing >&2; do sleep 0.05; done
         stdout: "failed\n"
         stderr: {has: [Nothing listens on port 9001]}
       - {run: for ports in 0 a 1:2:3 70000; do abx forward $S $ports 2>/dev/null; echo $?; done | xargs, stdout: "2 2 2 2\n"}

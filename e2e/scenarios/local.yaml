@@ -53,7 +53,7 @@ scenarios:
       - {run: ls -A ~, within: 10, stdout: ''}
   - id: a-pause-stops-processes
     steps:
-      - {run: "abx exec -b $S 'while :; do echo >> /tmp/ticks; sleep 0.02; done' 2>/dev/null; sleep 0.5; abx sandbox timeout $S 2; abx sandbox pause $S"}
+      - {run: "abx exec -b $S 'while :; do echo >> /tmp/ticks; sleep 0.02; done' 2>/dev/null; until abx exec $S test -s /tmp/ticks; do sleep 0.05; done; abx sandbox timeout $S 2; abx sandbox pause $S"}
       - {run: 'ticks() { wc -l < ~/.abx/local/sandboxes/$S/fs/root/tmp/ticks; }; before=$(ticks); sleep 2.5; test $before = $(ticks)'}
       - {run: abx exec $S echo woken, stdout: "woken\n"}
   - id: a-dead-supervisor-is-cleared-away

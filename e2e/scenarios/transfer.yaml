@@ -100,7 +100,7 @@ scenarios:
       - {run: abx download $S d back, faults: [{request: tar -cf, do: {cut_after: 3}}], status: 1, stderr: {like: '^\[E'}}
       - {run: timeout -s INT 2 abx download $S d/f back/f, faults: [{request: 'GET /files\?', do: {silence_after_bytes: 100}}], status: 124, stderr: {has: [Interrupted]}}
       - {run: abx download $S d/f back/f, faults: [{request: 'GET /files\?', do: {reply: {status: 200, body: <html>}}}], status: 1, stderr: {has: [6 bytes arrived]}}
-      - {run: mkfifo unread; timeout -k 10 1 abx download $S d/f unread, status: 124, stderr: {has: [Interrupted]}}
+      - {run: mkfifo unread; timeout -k 10 3 abx download $S d/f unread, status: 124, stderr: {has: [Interrupted]}}
       - {run: ls -A back; cat back/f, stdout: "f\ngood\n"}
       - {run: abx upload $S back/f d/f, faults: [{request: 'POST /files\?', served: true, do: reset}], status: 1, stderr: {has: [E5003]}}
       - {run: abx exec $S 'ls -A d; wc -l < d/f', stdout: "f\n100000\n"}
