@@ -40,17 +40,21 @@ pub fn run(scenario: &Scenario, step: &Step, suite: &Arc<Suite>, tier: Tier) -> 
             let must_succeed = matches!(effect, Effect::Status(429));
             let faulty = Step { faults: vec![Fault::at(skip, effect, served)], ..step.clone() };
             scenario
-                .play(suite, tier, |world| judge(scenario, &faulty, must_succeed, world))
+                .play(suite, tier, |world| judge(scenario, &faulty, skip, must_succeed, world))
                 .map_err(|error| format!("{place}\n{error}"))?;
         }
     }
     Ok(())
 }
 
-fn judge(scenario: &Scenario, step: &Step, must_succeed: bool, world: &mut World) -> Result {
+fn judge(scenario: &Scenario, step: &Step, skip: usize, must_succeed: bool, world: &mut World) -> Result {
     world.set("ABX_HTTP_TIMEOUT", if must_succeed { 30 } else { 1 });
     let ran = step.execute(world)?;
     world.set("ABX_HTTP_TIMEOUT", 30);
+    // A slow first run has also renewed the sandbox. Each request of a quicker one has been struck already.
+    if let Some(proxy) = world.proxy.as_ref().filter(|proxy| (1..=skip).contains(&proxy.seen().len())) {
+        proxy.inject(Vec::new());
+    }
     let verdict = if ran.status == step.status || must_succeed {
         // A warning, or "not found" after a delete that was served and then repeated, is no error.
         let lenient = Step { stderr: Some(crate::expect::Text::Exactly(ran.stderr.clone())), ..step.clone() };
