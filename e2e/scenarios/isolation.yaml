@@ -126,6 +126,13 @@ scenarios:
           mkdir torn; echo '{"form' > torn/record.json
           abx exec paused 'cat f; echo $A'; abx kill paused >/dev/null; ls
         stdout: "kept\n1\n${S}\n"
+  - id: the-oldest-kernel
+    needs: [/usr/bin/python3]
+    sandbox: false
+    steps:
+      - {run: python3 $E2E/peers/oldest_kernel.py abx create -d, creates: S}
+      # The pause is long enough for it to let go of its code.
+      - {run: abx exec $S 'sleep 2; echo awake'; abx sandbox metrics $S; abx exec $S echo alive, stdout: {has: [awake, Memory, alive]}}
   - id: a-full-disk
     on: [local-root]
     needs: [unshare]

@@ -1,0 +1,34 @@
+"""Runs a command without the system calls that came after Linux 5.12, and without PR_GET_AUXV of 6.4."""
+
+import ctypes
+import errno
+import os
+import struct
+import sys
+
+# The numbers are those of x86-64.
+PRCTL, MOUNT_SETATTR = 157, 442
+PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, PR_GET_AUXV, MODE_FILTER = 22, 38, 0x41555856, 2
+LOAD, IF_EQUAL, IF_ABOVE, RETURN = 0x20, 0x15, 0x25, 0x06
+NUMBER, FIRST_ARGUMENT = 0, 16
+FAIL, ALLOW = 0x50000, 0x7FFF0000
+
+# An operation, how many to skip if it holds and if not, and its operand.
+FILTER = [
+    (LOAD, 0, 0, NUMBER),
+    (IF_ABOVE, 0, 1, MOUNT_SETATTR),
+    (RETURN, 0, 0, FAIL | errno.ENOSYS),
+    (IF_EQUAL, 0, 3, PRCTL),
+    (LOAD, 0, 0, FIRST_ARGUMENT),
+    (IF_EQUAL, 0, 1, PR_GET_AUXV),
+    (RETURN, 0, 0, FAIL | errno.EINVAL),
+    (RETURN, 0, 0, ALLOW),
+]
+
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in FILTER))
+program = ctypes.create_string_buffer(struct.pack("HP", len(FILTER), ctypes.addressof(code)))
+libc = ctypes.CDLL(None, use_errno=True)
+for words in (PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), (PR_SET_SECCOMP, MODE_FILTER, ctypes.addressof(program)):
+    if libc.prctl(*map(ctypes.c_ulong, words)):
+        sys.exit(os.strerror(ctypes.get_errno()))
+os.execvp(sys.argv[1], sys.argv[1:])
