@@ -145,6 +145,7 @@ scenarios:
       - *published
       - run: |
           url=file://$HOME/git/acme/catalog.git; allowed='-y --allow-insecure-transport'
+          export TMPDIR=$PWD # A killed download leaves its scratch directory.
           sed -i 's/^version = .*/version = "2.0.0"/' src/abx-provider.toml; SECOND=$(~/commit)
           for verb in "install $url --subdir folder --force" 'update folder'; do
             for call in rename mkdir unlinkat; do
