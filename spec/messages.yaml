@@ -206,7 +206,7 @@ limits_summary: {en: '{{ mb }} MiB ({{ memory }}), {{ most }} processes ({{ proc
 for_each_process: {en: 'rlimit: for each process, not in all', zh: 'rlimit：针对单个进程，而非总量'}
 settings_readable: {en: 'all are valid', zh: '全部有效'}
 endpoint_answers: {en: 'it answers', zh: '可以访问'}
-delegate_cgroups: {en: 'For limits on a whole local sandbox, run abx as root, or through ''systemd-run --user --scope''.', zh: '要限制整个本地沙箱的资源，请以 root 运行 abx，或通过“systemd-run --user --scope”运行。'}
+delegate_cgroups: {en: 'For limits on a whole local sandbox, run abx through ''systemd-run --user --scope -p Delegate=yes'' or, with cgroups of version 1, as root.', zh: '要限制整个本地沙箱的资源，请通过“systemd-run --user --scope -p Delegate=yes”运行 abx；使用 cgroup v1 时，请以 root 运行。'}
 examine_plugin: {en: '''abx provider doctor {{ id }}'' shows each step.', zh: '“abx provider doctor {{ id }}”会显示每一步的结果。'}
 
 # Parts of errors

@@ -15,6 +15,8 @@ use super::limits::Limits;
 /// In the sandbox's directory. It is written before they are made, so that a crash loses none.
 const LIST: &str = "cgroups.json";
 const ROOT: &str = "/sys/fs/cgroup";
+/// The top is read-only but to the host's root, and a supervisor could remove nothing from it.
+const UNDER_TOP: &str = "abx";
 /// Threads that stay free for the guest when a sandbox's commands have taken all of theirs.
 const GUEST_THREADS: u64 = 64;
 const PERIOD: f64 = 100_000.0;
@@ -27,8 +29,15 @@ pub enum Controller {
     Cpu,
 }
 
-const CONTROLLERS: [(Controller, &str); 3] =
-    [(Controller::Memory, "memory"), (Controller::Pids, "pids"), (Controller::Cpu, "cpu")];
+impl Controller {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Memory => "memory",
+            Self::Pids => "pids",
+            Self::Cpu => "cpu",
+        }
+    }
+}
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,32 +55,41 @@ fn places(root: &Path, membership: &str, name: &str) -> Vec<Group> {
             .find(|(names, path)| names.split(',').any(|name| name == wanted) && !path.starts_with(".."))
             .map(|line| line.1)
     };
-    let place = |(controller, word): (Controller, &str)| {
-        let parent = match own(word) {
-            // The top is read-only but to the host's root, and a supervisor could remove nothing from it.
-            Some("") => root.join(word).join("abx"),
-            Some(path) => root.join(word).join(path),
-            None => {
-                let own = root.join(own("")?);
-                let beside = own.parent().filter(|parent| parent.starts_with(root) && is_delegated(parent));
-                let offers = |path: &&Path| {
-                    let offered = fs::read_to_string(path.join("cgroup.subtree_control")).unwrap_or_default();
-                    offered.split_whitespace().any(|name| name == word)
-                };
-                [Some(&*own), beside].into_iter().flatten().find(offers)?.to_owned()
-            }
+    let place = |controller: Controller| {
+        let word = controller.word();
+        let (top, parent) = match own(word) {
+            Some(path) => (root.join(word), root.join(word).join(path)),
+            None => (root.to_owned(), unified_parent(root, &root.join(own("")?), word)?),
         };
+        let parent = if parent == top { top.join(UNDER_TOP) } else { parent };
         Some(Group { controller, path: parent.join(name), is_unified: own(word).is_none() })
     };
-    CONTROLLERS.into_iter().filter_map(place).collect()
+    [Controller::Memory, Controller::Pids, Controller::Cpu].into_iter().filter_map(place).collect()
 }
 
-/// systemd gives a user the directory, and marks one that root may manage.
+/// Of version 2, only the top can both hold processes and offer controllers to groups under it.
+fn unified_parent(root: &Path, own: &Path, word: &str) -> Option<PathBuf> {
+    let beside = own.parent().filter(|parent| parent.starts_with(root) && is_delegated(parent) && !is_limited(own));
+    let offers = |path: &&Path| {
+        let offered = fs::read_to_string(path.join("cgroup.subtree_control")).unwrap_or_default();
+        offered.split_whitespace().any(|name| name == word)
+    };
+    [Some(own), beside].into_iter().flatten().find(offers).map(Path::to_owned)
+}
+
+/// systemd gives a user the directories, and marks the top of those that root may manage.
 fn is_delegated(path: &Path) -> bool {
     match rustix::process::geteuid().as_raw() {
-        0 => rustix::fs::getxattr(path, "user.delegate", &mut [0; 8]).is_ok(),
+        0 => path.ancestors().any(|path| rustix::fs::getxattr(path, "user.delegate", &mut [0; 8]).is_ok()),
         user => path.metadata().is_ok_and(|found| found.uid() == user),
     }
+}
+
+/// A sandbox beside such a group would be outside the limit that its caller was given.
+/// `pids.max` does not count, for systemd sets it on every unit.
+fn is_limited(group: &Path) -> bool {
+    let is_set = |file| fs::read_to_string(group.join(file)).is_ok_and(|limit| !limit.starts_with("max"));
+    ["memory.max", "memory.high", "cpu.max"].into_iter().any(is_set)
 }
 
 fn name_for(directory: &Path) -> String {
@@ -91,16 +109,17 @@ pub fn create(directory: &Path, limits: &Limits) -> Vec<Group> {
 
 impl Group {
     fn make(&self, limits: &Limits) -> io::Result<()> {
-        let is_ours = |path: &&Path| path.ends_with("abx") && path.with_file_name("tasks").exists();
-        for path in self.path.parent().filter(is_ours).into_iter().chain([&*self.path]) {
-            fs::create_dir(path).or_else(|cause| if path.is_dir() { Ok(()) } else { Err(cause) })?;
+        let make = |path: &Path| fs::create_dir(path).or_else(|cause| if path.is_dir() { Ok(()) } else { Err(cause) });
+        let top = Path::new(ROOT).join(if self.is_unified { "" } else { self.controller.word() });
+        let shared = top.join(UNDER_TOP);
+        if self.path.parent() == Some(&shared) {
+            make(&shared)?;
+            if self.is_unified {
+                set(&shared.join("cgroup.subtree_control"), &format!("+{}", self.controller.word()))?;
+            }
         }
-        let write = |file: &str, value: &dyn ToString| {
-            io::Write::write_all(
-                &mut fs::File::options().write(true).open(self.path.join(file))?,
-                value.to_string().as_bytes(),
-            )
-        };
+        make(&self.path)?;
+        let write = |file: &str, value: &dyn ToString| set(&self.path.join(file), &value.to_string());
         // The files for swap are there only if the kernel accounts for it.
         match (self.controller, self.is_unified, limits.cpus.map(|cpus| (cpus * PERIOD) as u64)) {
             (Controller::Memory, true, _) => {
@@ -114,6 +133,11 @@ impl Group {
             (Controller::Cpu, _, None) => Ok(()),
         }
     }
+}
+
+/// It creates no file: a directory that is no control group must not pass for one.
+fn set(file: &Path, value: &str) -> io::Result<()> {
+    io::Write::write_all(&mut fs::File::options().write(true).open(file)?, value.as_bytes())
 }
 
 /// In the guest, while it has one thread and the caller's id. `tasks` takes no lock on the whole system.
@@ -169,6 +193,31 @@ mod tests {
         fs::write(root.path().join("slice/own/cgroup.subtree_control"), "cpuset pids\n")?;
         assert_eq!(found("0::/slice/own\n"), ["slice/own/x"]);
         assert!(found("0::/../slice/own\n").is_empty());
+        fs::write(root.path().join("cgroup.subtree_control"), "memory\n")?;
+        assert_eq!(found("0::/\n"), ["abx/x"]);
+        Ok(())
+    }
+
+    #[test]
+    fn a_group_goes_beside_the_callers_own_where_that_is_delegated_and_has_no_limit() -> io::Result<()> {
+        let root = tempfile::tempdir()?;
+        let (slice, own) = (root.path().join("manager/slice"), root.path().join("manager/slice/own"));
+        fs::create_dir_all(&own)?;
+        fs::write(slice.join("cgroup.subtree_control"), "memory pids\n")?;
+        let found = |word| unified_parent(root.path(), &own, word);
+        if rustix::process::geteuid().is_root() {
+            assert_eq!(found("memory"), None);
+            rustix::fs::setxattr(root.path().join("manager"), "user.delegate", b"1", rustix::fs::XattrFlags::empty())?;
+        }
+        assert_eq!((found("memory"), found("cpu")), (Some(slice.clone()), None));
+        for (file, limit, none) in
+            [("memory.max", "4096", "max"), ("memory.high", "4096", "max"), ("cpu.max", "5000 100000", "max 100000")]
+        {
+            fs::write(own.join(file), limit)?;
+            assert_eq!(found("pids"), None, "{file}");
+            fs::write(own.join(file), none)?;
+            assert_eq!(found("pids"), Some(slice.clone()), "{file}");
+        }
         Ok(())
     }
 }
