@@ -106,8 +106,11 @@ scenarios:
     on: [local-root]
     sandbox: true
     steps:
-      - {run: "abx exec $S 'sleep 0.1; grep RssFile /proc/1/status' | tr -dc 0-9", save: BUSY}
-      - {run: "sleep 2; kept=$(abx exec $S 'sleep 2; grep RssFile /proc/1/status' | tr -dc 0-9); ((kept < BUSY / 2))", within: 30}
+      # Both are measured again at each try: a shell that takes a second to start finds the guest idle already.
+      - run: |
+          after() { abx exec $S "sleep $1; grep RssFile /proc/1/status" | tr -dc 0-9; }
+          busy=$(after 0.1); kept=$(after 2); ((kept < busy / 2))
+        within: 60
   - id: many-at-once
     sandbox: false
     steps: [{run: 'seq 24 | xargs -P 12 -n 1 abx once echo | sort -n | xargs; ls -A ~', stdout: "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24\n"}]
