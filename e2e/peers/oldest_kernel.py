@@ -6,8 +6,8 @@ import os
 import struct
 import sys
 
-# The numbers are those of x86-64.
-PRCTL, MOUNT_SETATTR = 157, 442
+PRCTL = {"x86_64": 157, "aarch64": 167}[os.uname().machine]
+MOUNT_SETATTR = 442
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, PR_GET_AUXV, MODE_FILTER = 22, 38, 0x41555856, 2
 LOAD, IF_EQUAL, IF_ABOVE, RETURN = 0x20, 0x15, 0x25, 0x06
 NUMBER, FIRST_ARGUMENT = 0, 16

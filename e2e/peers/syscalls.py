@@ -2,21 +2,25 @@
 
 import ctypes
 import errno
+import os
 import termios
 
-# The numbers are those of x86-64.
+UNSHARE, CLONE, KEYCTL, BPF, PERF, SETNS, SOCKET, IOCTL = {
+    "x86_64": (272, 56, 250, 321, 298, 308, 41, 16),
+    "aarch64": (97, 220, 219, 280, 241, 268, 198, 29),
+}[os.uname().machine]
 CALLS = {
-    "unshare-user": (272, 0x10000000),
-    "clone-user": (56, 0x10000000 | 0x200),
+    "unshare-user": (UNSHARE, 0x10000000),
+    "clone-user": (CLONE, 0x10000000 | 0x200),
     "clone3": (435, 0, 0),
-    "keyctl": (250, -1),
-    "bpf": (321, -1),
-    "perf": (298, 0),
+    "keyctl": (KEYCTL, -1),
+    "bpf": (BPF, -1),
+    "perf": (PERF, 0),
     "io_uring": (425, 0, 0),
-    "setns": (308, -1, 0),
-    "vsock": (41, 40, -1, 0),
-    "type": (16, -1, termios.TIOCSTI, 0),
-    "type-with-high-bits": (16, -1, termios.TIOCSTI | 1 << 32, 0),
+    "setns": (SETNS, -1, 0),
+    "vsock": (SOCKET, 40, -1, 0),
+    "type": (IOCTL, -1, termios.TIOCSTI, 0),
+    "type-with-high-bits": (IOCTL, -1, termios.TIOCSTI | 1 << 32, 0),
 }
 
 libc = ctypes.CDLL(None, use_errno=True)
