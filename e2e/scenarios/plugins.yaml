@@ -3,10 +3,12 @@ shared:
   - &odd
     run: |
       cp -r $E2E/../examples/plugin src; cp $E2E/peers/odd_plugin.py src
-      sed -i 's/"folder"/"odd"/; s/provider.py"]/odd_plugin.py"]\nstartup_timeout_ms = 5000\ncall_timeout_ms = 4000/; s/"exec.stream"/&, "exec.run", "pty"/' src/abx-provider.toml
+      sed -i 's/"folder"/"odd"/; s/provider.py"]/odd_plugin.py"]\nstartup_timeout_ms = 50000\ncall_timeout_ms = 40000/; s/"exec.stream"/&, "exec.run", "pty"/' src/abx-provider.toml
       sed -i 's/^spawns_processes.*/&\nenv_passthrough = ["WANTED"]/' src/abx-provider.toml
       printf '[config.fields]\nmode = {}\nsdk_code = {}\nenvd_url = {}\ncode = {type = "int"}\ndebug = {type = "bool"}\ntoken = {secret = true}\n' >> src/abx-provider.toml
       abx provider install ./src -y --no-verify
+  # Only for tests of the deadlines: on a busy machine a sound call can take longer than these 4 and 5 s.
+  - &impatient {run: "sed -i '/_timeout_ms/s/0$//' src/abx-provider.toml; abx provider install ./src -y --no-verify --force"}
   - &sandbox {run: abx create --template base, save: S, stdout: {like: '^odd:[0-9a-f]{16}\n$'}}
   - &all_gone
     run: |
@@ -112,7 +114,7 @@ scenarios:
         stdout: "E8000 E1000 E8005 E8004 E2002 E8022 E8002 E8020\n"
       - run: for chosen in E5001 E0001; do abx --json --opt mode=refuse --opt code=-32000 --opt sdk_code=$chosen list | grep -o 'E[0-9]\{4\}'; done | xargs; true
         stdout: "E5001 E8000\n"
-      # The deadlines are 4 and 5 s; without them these would take 600.
+      - *impatient
       - {run: timeout 60 abx --json --opt mode=hang list, status: 5, json: {code: E8022, ...: 0}}
       - {run: timeout 60 abx --json --opt mode=hang exec $S true, status: 5, json: {code: E8022, ...: 0}}
       - {run: timeout 60 abx --json --opt mode=mute list, status: 5, stdout: {has: [E8022, initialize]}}
