@@ -1,4 +1,4 @@
-//! The one error type. Its constructors are generated from `spec/errors.yaml`, so each failure
+//! The one error type. Its constructors are generated from `spec/messages/`, so each failure
 //! has a code, a message and a next step, in both languages.
 #![allow(clippy::useless_format)]
 

@@ -42,7 +42,7 @@ pub mod results {
     include!(concat!(env!("OUT_DIR"), "/results.rs"));
 }
 
-/// The sentences of `spec/messages.yaml`.
+/// The sentences of `spec/messages/`.
 #[allow(clippy::useless_format)]
 mod say {
     include!(concat!(env!("OUT_DIR"), "/messages.rs"));

@@ -82,8 +82,14 @@ fn mistakes_name_the_file_the_place_and_the_mend() {
         ("two actions", PROBE, "    on:", "    handler: {function: exec.once}\n    on:".into()),
         ("an operation's unknown parameter", "spec/commands/config.yaml", "with: {value:", "with: {valeu:".into()),
         ("an error of an unknown command", "spec/errors.yaml", "[sandbox process,", "[sandbox proces,".into()),
-        ("no zh in an error", "spec/errors.yaml", "Aborted!, zh: 已中止！", "Aborted!".into()),
-        ("placeholders that differ", "spec/messages.yaml", "{{ status }}'}", "{{ code }}'}".into()),
+        ("no zh in an error", "spec/messages/cli.yaml", "      zh: 已中止！\n", String::new()),
+        ("an unknown code", "spec/messages/cli.yaml", "code: E0000", "code: E0009".into()),
+        (
+            "placeholders that differ",
+            "spec/messages/gateway.yaml",
+            "answered {{ status }}",
+            "answered {{ code }}".into(),
+        ),
         ("a secret stored in the open", "spec/config.yaml", "{variable: GITHUB_TOKEN}", "{table: core}".into()),
     ];
     let told = cases.map(|(what, file, old, new): (_, _, _, String)| {

@@ -74,7 +74,9 @@ fn misfit(schema: &str, text: &str) -> Option<String> {
 
 #[test]
 fn each_spec_file_fits_the_schema_that_it_names() {
-    let files = ["spec", "spec/commands"].into_iter().flat_map(|folder| fs::read_dir(package().join(folder)).unwrap());
+    let files = ["spec", "spec/commands", "spec/messages"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(package().join(folder)).unwrap());
     for path in files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
         let text = fs::read_to_string(&path).unwrap();
         let named = text.lines().next().and_then(|line| line.strip_prefix("# yaml-language-server: $schema="));

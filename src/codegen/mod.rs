@@ -44,7 +44,7 @@ struct Known {
 
 pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
     let files = spec::command_files(root)?;
-    let (errors, cases) = sentences::errors(root, &files)?;
+    let sentences = sentences::Sentences::compile(root, &files)?;
     let (settings, keys) = settings::keys(root)?;
     let (providers, features) = settings::providers(root, &keys)?;
     let known = Known {
@@ -52,7 +52,7 @@ pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake>
         rpcs: rpc::read(root)?,
         types: types::Types::collect(&files)?,
         functions: functions::Functions::scan(root)?,
-        errors: cases,
+        errors: sentences.cases,
         features,
         keys,
     };
@@ -60,10 +60,10 @@ pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake>
         ("alibaba_policies.rs", api::Api::read(root, api::ALIBABA)?.policies()),
         ("api_policies.rs", known.api.policies()),
         ("commands.rs", commands::generate(root, &files, &known)?),
-        ("errors.rs", errors),
+        ("errors.rs", sentences.errors),
         ("filters.rs", known.functions.filter_registration()),
         ("keys.rs", settings),
-        ("messages.rs", sentences::messages(root)?),
+        ("messages.rs", sentences.messages),
         ("providers.rs", providers),
         ("results.rs", known.types.structs()),
     ])

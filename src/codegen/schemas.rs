@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{
     commands::Root,
-    sentences::Code,
+    sentences::{Code, MessageFile},
     settings::{Key, Providers},
-    spec::{Command, Either, Group, Text, Tool, Type},
+    spec::{Command, Either, Group, Tool, Type},
 };
 
 /// Commands, MCP tools and their result types.
@@ -34,7 +34,7 @@ pub fn all() -> [(&'static str, Value); 6] {
         ("commands", commands),
         ("config", schema::<IndexMap<String, Key>>()),
         ("errors", schema::<IndexMap<String, Code>>()),
-        ("messages", schema::<IndexMap<String, Text>>()),
+        ("messages", schema::<MessageFile>()),
         ("providers", schema::<Providers>()),
         ("root", schema::<Root>()),
     ]

@@ -1,5 +1,5 @@
-//! `errors.yaml` and `messages.yaml`: each sentence becomes a function that takes its
-//! placeholders and answers in the current language.
+//! Compiles `spec/errors.yaml` and `spec/messages/`. Each error and message becomes a function
+//! that takes its placeholders and answers in the current language.
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -24,73 +24,113 @@ pub struct Code {
     exit: u8,
     from: Vec<String>,
     about: Text,
+}
+
+/// What abx says about one area.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MessageFile {
+    /// Each becomes a function in `abx::error`.
+    #[serde(default)]
     #[schemars(with = "IndexMap<String, Case>")]
-    cases: IndexMap<String, Value>,
+    errors: IndexMap<String, Value>,
+    /// Each becomes a function that returns the sentence.
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Text>")]
+    messages: IndexMap<String, Value>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Case {
+    /// A code of `errors.yaml`.
+    code: String,
     message: Text,
     suggestion: Text,
 }
 
-pub fn errors(root: &Path, files: &[CommandFile]) -> Result<(TokenStream, Cases)> {
-    const FILE: &str = "spec/errors.yaml";
-    let codes: IndexMap<String, Code> = spec::entries("code", spec::read(root, FILE)?).within(FILE)?;
-    let (mut functions, mut rows, mut cases) = (Vec::new(), Vec::new(), Cases::new());
+/// The generated source of errors and messages.
+#[derive(Default)]
+pub struct Sentences {
+    pub errors: TokenStream,
+    pub messages: TokenStream,
+    pub cases: Cases,
+    message_names: BTreeSet<String>,
+}
+
+impl Sentences {
+    pub fn compile(root: &Path, command_files: &[CommandFile]) -> Result<Self> {
+        const CODES: &str = "spec/errors.yaml";
+        let codes: IndexMap<String, Code> = spec::entries("code", spec::read(root, CODES)?).within(CODES)?;
+        let mut sentences = Self { errors: code_table(&codes, command_files).within(CODES)?, ..Self::default() };
+        for path in spec::yaml_files(root, "spec/messages")? {
+            let file: MessageFile = spec::read(root, &path)?;
+            for (name, case) in spec::entries::<Case>("error", file.errors).within(&path)? {
+                sentences.add_error(&name, &case, &codes).within(format!("{path}: error `{name}`"))?;
+            }
+            for (name, text) in spec::entries::<Text>("message", file.messages).within(&path)? {
+                sentences.add_message(&name, &text).within(format!("{path}: message `{name}`"))?;
+            }
+        }
+        Ok(sentences)
+    }
+
+    fn add_error(&mut self, name: &str, case: &Case, codes: &IndexMap<String, Code>) -> Result<()> {
+        ensure(!self.cases.contains_key(name), "another file has an error of this name", "rename one")?;
+        if !codes.contains_key(&case.code) {
+            return Err(Mistake::unknown("code", &case.code, codes.keys().map(String::as_str)));
+        }
+        let mut parameters = IndexSet::new();
+        let message = sentence(&case.message, &mut parameters)?;
+        let suggestion = sentence(&case.suggestion, &mut parameters)?;
+        let function = ident(name)?;
+        let code = format_ident!("{}", case.code);
+        let idents = parameters.iter();
+        self.errors.extend(quote! {
+            pub fn #function(#(#idents: impl std::fmt::Display),*) -> Error {
+                Error::new(Code::#code, #message, #suggestion)
+            }
+        });
+        self.cases.insert(name.into(), parameters.iter().map(Ident::to_string).collect());
+        Ok(())
+    }
+
+    fn add_message(&mut self, name: &str, text: &Text) -> Result<()> {
+        ensure(self.message_names.insert(name.into()), "another file has a message of this name", "rename one")?;
+        let mut parameters = IndexSet::new();
+        let body = sentence(text, &mut parameters)?;
+        let function = ident(name)?;
+        let idents = parameters.iter();
+        self.messages.extend(quote!(pub fn #function(#(#idents: impl std::fmt::Display),*) -> String { #body }));
+        Ok(())
+    }
+}
+
+/// Generates the `Code` enum, and the table that gives each code's exit status and commands.
+fn code_table(codes: &IndexMap<String, Code>, files: &[CommandFile]) -> Result<TokenStream> {
     let groups = files.iter().flat_map(|file| &file.groups).map(|group| &*group.group);
     let commands = files.iter().flat_map(|file| &file.commands).map(|command| &*command.command);
     let sources: Vec<_> = ["all", "service", "sandbox-ref"].into_iter().chain(groups).chain(commands).collect();
-    for (code, Code { exit, from, about, cases: raw }) in codes {
-        let place = format!("{FILE}: code `{code}`");
+    let mut variants = Vec::new();
+    let mut rows = Vec::new();
+    for (code, Code { exit, from, about }) in codes {
+        let place = format!("code `{code}`");
         let well_formed = code.len() == 5 && code.strip_prefix('E').is_some_and(|n| n.parse::<u16>().is_ok());
         ensure(well_formed, "the code is malformed", "write E and four digits").within(&place)?;
         if let Some(stray) = from.iter().find(|source| !sources.contains(&source.as_str())) {
             return Err(Mistake::unknown("command", stray, sources)).within(&place);
         }
         let variant = format_ident!("{code}");
-        for (name, case) in spec::entries::<Case>("case", raw).within(&place)? {
-            let mut parameters = IndexSet::new();
-            let mut compile = || {
-                ensure(!cases.contains_key(&name), "another code has a case of this name", "rename one")?;
-                let message = sentence(&case.message, &mut parameters)?;
-                Result::Ok((ident(&name)?, message, sentence(&case.suggestion, &mut parameters)?))
-            };
-            let (function, message, suggestion) = compile().within(format!("case `{name}`")).within(&place)?;
-            let idents = parameters.iter();
-            functions.push(quote! {
-                pub fn #function(#(#idents: impl std::fmt::Display),*) -> Error {
-                    Error::new(Code::#variant, #message, #suggestion)
-                }
-            });
-            cases.insert(name, parameters.iter().map(Ident::to_string).collect());
-        }
-        rows.push((
-            variant.clone(),
+        rows.push(
             quote!(CodeInfo { code: Code::#variant, name: #code, exit: #exit, from: &[#(#from),*], about: #about }),
-        ));
+        );
+        variants.push(variant);
     }
-    let (variants, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-    let source = quote! {
+    Ok(quote! {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Code { #(#variants,)* }
         pub static CODES: &[CodeInfo] = &[#(#rows,)*];
-        #(#functions)*
-    };
-    Ok((source, cases))
-}
-
-pub fn messages(root: &Path) -> Result<TokenStream> {
-    const FILE: &str = "spec/messages.yaml";
-    let messages: IndexMap<String, Text> = spec::entries("message", spec::read(root, FILE)?).within(FILE)?;
-    let compile = |name: &str, text| {
-        let mut parameters = IndexSet::new();
-        let (function, body) = (ident(name)?, sentence(text, &mut parameters)?);
-        let idents = parameters.iter();
-        Result::Ok(quote!(pub fn #function(#(#idents: impl std::fmt::Display),*) -> String { #body }))
-    };
-    messages.iter().map(|(name, text)| compile(name, text).within(format!("{FILE}: message `{name}`"))).collect()
+    })
 }
 
 /// Adds the placeholders to `parameters` in the order that the English text has them.

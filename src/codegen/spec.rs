@@ -50,17 +50,22 @@ pub struct CommandFile {
     pub tools: Vec<Tool>,
 }
 
-pub fn command_files(root: &Path) -> Result<Vec<CommandFile>> {
-    let listing = fs::read_dir(root.join("spec/commands"))
+/// The paths of a folder's YAML files, relative to the package and sorted.
+pub fn yaml_files(root: &Path, folder: &str) -> Result<Vec<String>> {
+    let listing = fs::read_dir(root.join(folder))
         .map_err(|error| Mistake::new(error.to_string(), "restore the directory"))
-        .within("spec/commands")?;
-    let mut names: Vec<String> = listing
+        .within(folder)?;
+    let mut paths: Vec<String> = listing
         .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
         .filter(|name| !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml")))
-        .map(|name| format!("spec/commands/{name}"))
+        .map(|name| format!("{folder}/{name}"))
         .collect();
-    names.sort();
-    names.into_iter().map(|name| command_file(root, name)).collect()
+    paths.sort();
+    Ok(paths)
+}
+
+pub fn command_files(root: &Path) -> Result<Vec<CommandFile>> {
+    yaml_files(root, "spec/commands")?.into_iter().map(|name| command_file(root, name)).collect()
 }
 
 fn command_file(root: &Path, name: String) -> Result<CommandFile> {

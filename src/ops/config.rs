@@ -9,7 +9,7 @@ use crate::{
     config::{KEYS, Key, KeyInfo, Kind, Layer, Setting, Settings, Store},
     error,
     provider::{Backend, Provider},
-    results::{SettingChange, SettingList, SettingRow, Setup},
+    results::{SettingChange, SettingList, SettingRow},
     say,
 };
 
@@ -90,63 +90,7 @@ pub async fn set(ctx: &Context, key: &str, value: Option<String>) -> Result<Sett
     Ok(change)
 }
 
-pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Setup> {
-    let sections = [
-        (true, Key::SandboxApiKey, say::wizard_api_key()),
-        (true, Key::Region, say::wizard_region()),
-        (build, Key::AcrNamespace, say::wizard_namespace()),
-        (build, Key::AccessKeyId, say::wizard_key_id()),
-        (build, Key::AccessKeySecret, say::wizard_key_secret()),
-        (llm, Key::LlmApiKey, say::wizard_llm_key()),
-    ];
-    let steps: Vec<_> =
-        sections.into_iter().filter(|step| step.0).map(|(_, key, question)| (key.info(), question)).collect();
-    let mut setup = Setup { skipped_build: !build, skipped_llm: !llm, ..Setup::default() };
-    if yes || !ctx.out.is_interactive() {
-        let region = ctx.settings().and_then(|settings| settings.text(Key::Region)).ok().flatten();
-        let sample = |info: &KeyInfo| match &region {
-            Some(region) if info.key == Some(Key::Region) => region.clone(),
-            _ => format!("YOUR_{}", info.name.to_uppercase()),
-        };
-        setup.commands =
-            steps.iter().map(|(info, _)| format!("abx config set {} {}", info.name, sample(info))).collect();
-        return Ok(setup);
-    }
-    ctx.out.note(&say::wizard_intro());
-    let (settings, mut answers) = (ctx.settings()?, Vec::new());
-    for (index, (info, question)) in steps.iter().enumerate() {
-        let current =
-            settings.read(info).ok().flatten().map(|setting| crate::values::printable(&shown(info, &setting.value)));
-        let question = say::wizard_step(
-            index + 1,
-            steps.len(),
-            question,
-            current.map(|value| format!(" [{value}]")).unwrap_or_default(),
-        );
-        answers.extend(ask_until_valid(ctx, info, &question).await?.map(|answer| (info, answer)));
-    }
-    // Only now, so that leaving halfway changes nothing.
-    for (info, answer) in answers {
-        settings.store(info, Some(&answer))?;
-        setup.saved.push(info.name.into());
-        if let Some(notice) = override_notice(&Settings::load(Vec::new(), drop)?, info) {
-            ctx.out.warn(notice);
-        }
-    }
-    Ok(setup)
-}
-
-async fn ask_until_valid(ctx: &Context, info: &KeyInfo, question: &str) -> Result<Option<String>> {
-    loop {
-        let typed = prompt::ask(&ctx.out, question, info.kind == Kind::Secret).await?;
-        match Some(typed).filter(|typed| !typed.is_empty()).map(|typed| check(ctx, info, &typed)).transpose() {
-            Err(problem) => ctx.out.warn(problem),
-            valid => return valid,
-        }
-    }
-}
-
-fn check(ctx: &Context, info: &KeyInfo, value: &str) -> Result<String> {
+pub(super) fn check(ctx: &Context, info: &KeyInfo, value: &str) -> Result<String> {
     if info.key == Some(Key::Provider) {
         Provider::named(ctx.settings()?, value)?;
     }
@@ -175,7 +119,7 @@ fn derived(settings: &Settings, info: &KeyInfo) -> Option<String> {
 }
 
 /// `30.0` and `True` are how the original abx spells these, and scripts compare them.
-fn shown(info: &KeyInfo, value: &str) -> String {
+pub(super) fn shown(info: &KeyInfo, value: &str) -> String {
     let characters: Vec<char> = value.chars().collect();
     match (info.kind, value) {
         (Kind::Secret, _) if info.key.is_none() => MASK.into(),

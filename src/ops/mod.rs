@@ -37,6 +37,7 @@ pub mod templates;
 pub mod tools;
 pub mod transfer;
 pub mod variables;
+pub mod wizard;
 
 use std::{io, path::Path};
 

@@ -61,8 +61,9 @@ impl Layer {
         let mut packed = BufReader::with_capacity(256 << 10, archive.take(self.length));
         let plain: Box<dyn Read> = match packed.fill_buf()? {
             [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-                Box::new(ruzstd::decoding::StreamingDecoder::new(packed).map_err(io::Error::other)?)
+            // A zstd stream opens with a data frame or a skippable one. `zstd:chunked` layers have many of both.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Box::new(zstd::Decoder::with_buffer(packed)?)
             }
             _ => Box::new(packed),
         };

@@ -1,0 +1,134 @@
+# yaml-language-server: $schema=../../generated/schemas/spec/messages.json
+# What abx says about the gateway, `serve` and local sandboxes.
+errors:
+  cannot_listen:
+    code: E0000
+    message:
+      en: 'Cannot listen on {{ address }}: {{ cause }}'
+      zh: 无法监听 {{ address }}：{{ cause }}
+    suggestion:
+      en: Choose another --host or --port; port 0 takes any free one.
+      zh: 请换一个 --host 或 --port；端口 0 表示任选空闲端口。
+  invalid_request:
+    code: E0001
+    message:
+      en: 'Invalid {{ part }} in the request: {{ problem }}'
+      zh: 请求中的 {{ part }} 无效：{{ problem }}
+    suggestion:
+      en: Correct the request and send it again.
+      zh: 请更正请求后重新发送。
+  namespaces_forbidden:
+    code: E2000
+    message:
+      en: This system does not let abx isolate a sandbox ({{ cause }})
+      zh: 当前系统不允许 abx 隔离沙箱（{{ cause }}）
+    suggestion:
+      en: '{{ setting }} is {{ value }}. To allow it, run: sudo sysctl -w {{ setting }}={{ wanted }}'
+      zh: '{{ setting }} 当前为 {{ value }}。要允许，请运行：sudo sysctl -w {{ setting }}={{ wanted }}'
+  namespaces_blocked:
+    code: E2000
+    message:
+      en: This system does not let abx isolate a sandbox ({{ cause }})
+      zh: 当前系统不允许 abx 隔离沙箱（{{ cause }}）
+    suggestion:
+      en: >-
+        Local sandboxes need Linux 5.12 or later with user namespaces. In a container, its seccomp, AppArmor and /proc
+        rules must allow them; for Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+        --security-opt systempaths=unconfined
+      zh: 本地沙箱需要 Linux 5.12 及以上版本并启用用户命名空间。在容器中，其 seccomp、AppArmor 和 /proc 规则必须放行；Docker 可使用：--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined
+  local_state_failed:
+    code: E2000
+    message:
+      en: 'The local provider failed: {{ cause }}'
+      zh: local 提供方出错：{{ cause }}
+    suggestion:
+      en: Check that ~/.abx is yours and that its disk has room.
+      zh: 请确认 ~/.abx 属于当前用户，且所在磁盘有剩余空间。
+  sandbox_unreachable:
+    code: E5001
+    message:
+      en: 'The sandbox cannot be reached: {{ reason }}'
+      zh: 无法访问沙箱：{{ reason }}
+    suggestion:
+      en: It may have ended or been paused; check with 'abx info'.
+      zh: 它可能已结束或已暂停；请用“abx info”查看。
+  route_not_served:
+    code: E8004
+    message:
+      en: abx serve does not offer {{ route }}
+      zh: abx serve 不提供 {{ route }}
+    suggestion:
+      en: It serves sandboxes and snapshots; see docs/serve.md.
+      zh: 它只提供沙箱和快照相关的接口，详见 docs/serve.md。
+  builds_not_served:
+    code: E8004
+    message:
+      en: abx does not serve E2B's template builds
+      zh: abx 不提供 E2B 的模板构建接口
+    suggestion:
+      en: Build a template with 'abx deploy', or make one of an image with 'abx template from-image'.
+      zh: 请用“abx deploy”构建模板，或用“abx template from-image”从镜像创建。
+  base_is_built_in:
+    code: E8004
+    message:
+      en: Template base is built in
+      zh: base 是内置模板
+    suggestion:
+      en: It takes no room, and cannot be deleted.
+      zh: 它不占用空间，也不能删除。
+
+messages:
+  later_format:
+    en: '{{ path }} was written by a later abx; upgrade to use it'
+    zh: '{{ path }} 由更新版本的 abx 写入，请升级后再使用'
+  for_each_process:
+    en: 'rlimit: for each process, not in all'
+    zh: rlimit：针对单个进程，而非总量
+  limits_summary:
+    en: '{{ mb }} MiB ({{ memory }}), {{ most }} processes ({{ processes }}), CPU ({{ cpu }}), no limit on disk'
+    zh: '{{ mb }} MiB（{{ memory }}）、{{ most }} 个进程（{{ processes }}）、CPU（{{ cpu }}），磁盘不限'
+  users_shared:
+    en: root and user both have your id
+    zh: root 和 user 都使用您的 ID
+  users_separate:
+    en: root and user have ids of their own
+    zh: root 和 user 各有独立的 ID
+  isolation_summary:
+    en: namespaces, no new privileges, {{ seccomp }}; {{ users }}
+    zh: 命名空间、禁止提权、{{ seccomp }}；{{ users }}
+  serving:
+    en: Serving provider {{ provider }} at {{ url }}. Press Ctrl-C to stop.
+    zh: 正在 {{ url }} 上提供 {{ provider }} 的服务。按 Ctrl-C 停止。
+  serving_in_clear:
+    en: This address is open to other machines, and the traffic is not encrypted.
+    zh: 其他机器也能访问该地址，且流量未加密。
+  egress_denied:
+    en: the sandbox's network rules do not allow it
+    zh: 沙箱的网络规则不允许访问
+  egress_guarded:
+    en: it is an address of the host or of its link, and no rule names it
+    zh: 这是宿主机或其链路上的地址，且没有规则明确允许
+  egress_proxy_unusable:
+    en: the host's proxy must be an http:// one
+    zh: 宿主机的代理必须是 http:// 代理
+  egress_proxy_said:
+    en: the host's proxy answered {{ status }}
+    zh: 宿主机的代理返回了 {{ status }}
+  egress_misused:
+    en: This is a proxy. It takes CONNECT, and requests with a whole http:// URL.
+    zh: 这是一个代理，只接受 CONNECT 和带完整 http:// URL 的请求。
+  damaged_record:
+    en: '{{ path }} is damaged; mend it to keep the paused sandbox, or delete it to have the sandbox cleared away'
+    zh: '{{ path }} 已损坏；修复该文件可保留这个已暂停的沙箱，删除该文件则沙箱会被清除'
+  name_reserved:
+    en: it is already the name of a template or a snapshot
+    zh: 该名称已被模板或快照使用
+  start_failed:
+    en: 'its start or ready command failed: {{ cause }}'
+    zh: 启动命令或就绪命令失败：{{ cause }}
+  never_ready:
+    en: 'its ready command did not succeed in {{ seconds }} s: {{ cause }}'
+    zh: 就绪命令在 {{ seconds }} 秒内未能成功：{{ cause }}
+  no_overlay:
+    en: 'the file system of ~/.abx cannot hold an overlay, as ext4, XFS and Btrfs can: {{ cause }}'
+    zh: ~/.abx 所在的文件系统不支持 overlay（ext4、XFS 和 Btrfs 支持）：{{ cause }}
