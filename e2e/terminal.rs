@@ -100,7 +100,7 @@ fn perform(act: &Act, world: &World, mut pty: &blocking::Pty, display: &Mutex<Di
             return Err(format!("{script} failed: {}{}", ran.stdout, ran.stderr).into());
         }
     }
-    Ok(pty.write_all(act.keys.as_deref().unwrap_or_default().as_bytes())?)
+    Ok(pty.write_all(expand(act.keys.as_deref().unwrap_or_default(), &world.env).as_bytes())?)
 }
 
 fn modes(terminal: &impl std::os::fd::AsFd) -> Result<String> {

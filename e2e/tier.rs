@@ -35,7 +35,15 @@ pub enum Tier {
     Served,
     /// The same over HTTPS, with Alibaba's deviations.
     Alibaba,
+    /// The same, through the provider `alicloud-sandbox`.
+    AlibabaSandbox,
     Cloud,
+}
+
+impl Tier {
+    pub fn is_alibaba(self) -> bool {
+        matches!(self, Self::Alibaba | Self::AlibabaSandbox)
+    }
 }
 
 impl fmt::Display for Tier {

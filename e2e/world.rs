@@ -86,7 +86,7 @@ impl World {
         match tier {
             Tier::Offline => {}
             Tier::LocalRoot | Tier::LocalUser => world.set("ABX_PROVIDER", "local"),
-            Tier::Served | Tier::Alibaba => world.start_server(allowlisted)?,
+            Tier::Served | Tier::Alibaba | Tier::AlibabaSandbox => world.start_server(allowlisted)?,
             Tier::Cloud => {
                 world.env.remove("HTTPS_PROXY");
                 world.set("E2B_API_KEY", tier::variable("ABX_E2E_CLOUD_KEY").unwrap_or_default());
@@ -119,21 +119,23 @@ impl World {
         BufReader::new(server.stdout.take().ok_or("no stdout")?).read_line(&mut exports)?;
         let address = exports.trim().rsplit("http://").next().unwrap_or_default().parse()?;
         let root = self.suite.root();
-        let management = Management::new(root.join("bin/abx"), self.path("server"), root.join("engine/certs"));
-        let proxy = Proxy::start(
-            &self.suite.runtime,
-            address,
-            (self.tier == Tier::Alibaba).then_some(allowlisted),
-            management,
-        )?;
+        let management =
+            Management::new(root.join("bin/abx"), self.path("server"), root.join("engine/certs"), allowlisted);
+        let proxy =
+            Proxy::start(&self.suite.runtime, address, self.tier.is_alibaba().then_some(allowlisted), management)?;
         let url = format!("http://{}", proxy.address);
         self.set("E2B_API_KEY", KEY);
         self.set("SERVER_URL", format!("http://{address}"));
-        if self.tier == Tier::Alibaba {
+        if self.tier.is_alibaba() {
             fs::write(self.path("ca.pem"), proxy::authority())?;
             self.set("ALICLOUD_ACCESS_KEY_ID", tier::ACCESS_KEY_ID);
             self.set("ALICLOUD_ACCESS_KEY_SECRET", tier::ACCESS_KEY_SECRET);
+            self.set("TEAM_ID", "team-cn-hangzhou");
             self.set("E2B_DOMAIN", proxy::DOMAIN);
+            if self.tier == Tier::AlibabaSandbox {
+                self.set("ABX_PROVIDER", "alicloud-sandbox");
+                self.set("E2B_DOMAIN", proxy::SUCCESSOR_DOMAIN);
+            }
             self.set("HTTPS_PROXY", url);
             for name in ["SSL_CERT_FILE", "CURL_CA_BUNDLE"] {
                 self.set(name, self.path("ca.pem").display());

@@ -16,14 +16,14 @@ sandbox_api_key:
 
 access_key_id:
   type: text
-  variables: [ALICLOUD_ACCESS_KEY_ID]
+  variables: [ALICLOUD_ACCESS_KEY_ID, ALIBABA_CLOUD_ACCESS_KEY_ID]
   store: {variable: ALICLOUD_ACCESS_KEY_ID}
   group: &alibaba {en: Alibaba Cloud credentials, zh: 阿里云凭据}
   help: {en: Alibaba Cloud AccessKey ID, zh: 阿里云 AccessKey ID}
 
 access_key_secret:
   type: secret
-  variables: [ALICLOUD_ACCESS_KEY_SECRET]
+  variables: [ALICLOUD_ACCESS_KEY_SECRET, ALIBABA_CLOUD_ACCESS_KEY_SECRET]
   store: {variable: ALICLOUD_ACCESS_KEY_SECRET}
   group: *alibaba
   help: {en: Alibaba Cloud AccessKey secret, zh: 阿里云 AccessKey Secret}
@@ -50,7 +50,7 @@ region:
   type: region
   default: cn-hangzhou
   variables: [ALIBABA_CLOUD_REGION_ID]
-  tables: [providers.alicloud-express, transport, '']
+  tables: [providers.alicloud-express, providers.alicloud-sandbox, transport, '']
   help: {en: Alibaba Cloud region, zh: 阿里云地域}
 
 domain:
@@ -129,8 +129,20 @@ sandbox_url:
   group: null
   help: {en: 'One URL for every sandbox, in place of a host for each', zh: 所有沙箱共用的地址，代替每个沙箱各自的主机名}
 
+request_limit_mb:
+  <<: *transport
+  type: integer
+  variables: [ABX_REQUEST_LIMIT_MB]
+  group: null
+  help:
+    en: "Largest request that the service takes, in MiB; larger uploads go in parts. Otherwise the provider's own limit"
+    zh: 服务接受的最大请求（MiB），更大的上传会分片发送；未设置时使用提供方自己的上限
+
 acr_registry:
-  <<: &registry {type: text, tables: [providers.alicloud-express], store: {table: providers.alicloud-express}}
+  <<: &registry
+    type: text
+    tables: [providers.alicloud-express, providers.alicloud-sandbox]
+    store: {table: providers.alicloud-express}
   variables: [ACR_REGISTRY]
   help: {en: ACR registry host, zh: ACR 仓库的主机名}
 

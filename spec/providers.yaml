@@ -6,9 +6,13 @@
 #   dashboard                 a page about one sandbox, shown when a terminal opens
 #   extended_syntax           accepts the arguments so marked, which the E2B CLI lacks
 #   capabilities_by_template  `sandbox capabilities` reads the template's manifest, not the features
-#   address_rules_only        its network rules take addresses, and no host names
+#   request_limit_mb          the largest request that it takes; larger uploads go in parts
+#   trusted_envd_version      the latest envd whose calls it is known to serve, whatever version it reports
+#   lacks_build_steps         its build routes take a finished image, and no Dockerfile steps
 #   scaffold                  the image that `template scaffold` starts from
-#   publisher                 where `deploy` puts an image: alibaba or image-store
+#   publisher                 where `deploy` puts an image: `image-store`, or `alibaba` with its management API:
+#                             the product in the API's host, its version, the default generation of a template,
+#                             and whether its own SDK always sends a list of build steps
 #   code_template             the template of the MCP server's sandboxes
 #   settings                  the keys of config.yaml that --opt and `provider config` reach
 
@@ -19,17 +23,24 @@ features: [
   ports.url, ports.domain, storage.mount, network.vpc, sessions,
 ]
 
+# What `config init` offers, in this order. The first is for new accounts.
+offered: [alicloud-sandbox, alicloud-express, e2b-api, local]
+
 plugin_scaffold: &generic {base: 'python:3.12-slim', workdir: /app}
 
 providers:
-  alicloud-express:
+  # Closed to new customers from 2026-12-30.
+  alicloud-express: &alibaba
     about: {en: Alibaba Cloud Function Compute sandboxes, zh: 阿里云函数计算沙箱}
     domain: '{region}.e2b.fc.aliyuncs.com'
     capabilities_by_template: true
-    address_rules_only: true
-    publisher: alibaba
+    request_limit_mb: 32
+    trusted_envd_version: 0.5.2
+    lacks_build_steps: true
+    publisher:
+      alibaba: {product: fcsandbox, version: '2026-05-09', generation: 1, sends_empty_steps: true}
     code_template: code-interpreter-v1
-    scaffold:
+    scaffold: &alibaba_scaffold
       base: fc-e2b-registry.<region>.cr.aliyuncs.com/runtime/base:<tag>
       user: user
       workdir: /home/user/app
@@ -41,6 +52,17 @@ providers:
       sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
       process.manage, pty, files.rw, templates.read, templates.build, ports.url,
     ]
+
+  # The successor. An account's keys, teams and templates work on both services.
+  alicloud-sandbox:
+    <<: *alibaba
+    about: {en: Alibaba Cloud Agent Sandbox (Flash Edition), zh: 阿里云智能体沙箱（极速版）}
+    domain: '{region}.sandbox.aliyuncs.com'
+    publisher:
+      alibaba: {product: sandbox, version: '2026-08-20', generation: 2}
+    scaffold:
+      <<: *alibaba_scaffold
+      base: fc-e2b-registry.<region>.cr.aliyuncs.com/runtime-v2/base:v0.0.53
 
   e2b-api:
     about: {en: "E2B's cloud, or any compatible service", zh: E2B 云服务或任何兼容的服务}

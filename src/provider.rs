@@ -3,7 +3,7 @@
 
 use crate::{
     Result, Text,
-    config::{Key, KeyInfo, Settings},
+    config::{Key, KeyInfo, Settings, is_region},
     error,
     plugin::{Plugin, store::Store},
 };
@@ -22,7 +22,12 @@ pub struct Provider {
     pub code_template: &'static str,
     pub extended_syntax: bool,
     pub capabilities_by_template: bool,
-    pub address_rules_only: bool,
+    /// The largest request that the service takes. Larger uploads go in parts.
+    pub request_limit_mb: Option<u64>,
+    /// The latest envd whose calls the service is known to serve, whatever version it reports.
+    pub trusted_envd_version: Option<&'static str>,
+    /// Its build routes take a finished image, and no Dockerfile steps.
+    pub lacks_build_steps: bool,
     pub scaffold: ScaffoldProfile,
     pub publisher: Option<Publisher>,
 }
@@ -30,9 +35,20 @@ pub struct Provider {
 /// Where `deploy` puts an image.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Publisher {
-    /// Container Registry, and then the FCSandbox API.
-    Alibaba,
+    /// Container Registry, and then the service's management API.
+    Alibaba(ManagementApi),
     ImageStore,
+}
+
+/// The API of an Alibaba service that manages templates, at `<product>.<region>.aliyuncs.com`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ManagementApi {
+    pub product: &'static str,
+    pub version: &'static str,
+    /// The generation of a template that asks for none.
+    pub generation: i64,
+    /// Alibaba's SDK for this version always sends `steps`, so the service may count on it.
+    pub sends_empty_steps: bool,
 }
 
 /// What `template scaffold` writes for this provider.
@@ -79,6 +95,35 @@ impl Provider {
         PROVIDERS.iter().find(|provider| provider.id == id)
     }
 
+    /// Finds the built-in provider that has this host in some region, as its domain or its API.
+    /// Returns the region too. A host further down, such as a sandbox's public port, belongs to
+    /// whoever runs that sandbox.
+    pub fn of_regional_host(host: &str) -> Option<(&'static Self, &str)> {
+        let domain = host.strip_prefix("api.").unwrap_or(host);
+        PROVIDERS.iter().find_map(|provider| {
+            let Backend::Service { domain: pattern } = provider.backend else { return None };
+            let region = domain.strip_suffix(pattern.strip_prefix("{region}")?)?;
+            is_region(region).then_some((provider, region))
+        })
+    }
+
+    /// Returns the descriptor of the service that requests really reach, and the region that its
+    /// host names. `E2B_API_URL` or `E2B_DOMAIN` may point one provider at another's service, whose
+    /// limits and management API then apply.
+    pub fn actual_service(&'static self, settings: &Settings) -> Result<(&'static Self, Option<String>)> {
+        if !matches!(self.backend, Backend::Service { .. }) {
+            return Ok((self, None));
+        }
+        let host = match settings.text(Key::ApiUrl)? {
+            Some(url) => url.strip_prefix("https://").map(str::to_owned),
+            None => settings.text(Key::Domain)?,
+        };
+        Ok(match host.as_deref().and_then(Self::of_regional_host) {
+            Some((provider, region)) => (provider, Some(region.into())),
+            None => (self, None),
+        })
+    }
+
     pub fn named(settings: &Settings, id: &str) -> Result<&'static Self> {
         if let Some(provider) = Self::built_in(id) {
             return Ok(provider);
@@ -109,7 +154,9 @@ impl Provider {
             code_template: "base",
             extended_syntax: true,
             capabilities_by_template: false,
-            address_rules_only: false,
+            request_limit_mb: None,
+            trusted_envd_version: None,
+            lacks_build_steps: false,
             scaffold: PLUGIN_SCAFFOLD,
             publisher: None,
         }))

@@ -2,47 +2,91 @@
 //! a self-test in `scenarios/alibaba-profile.yaml`.
 
 use std::{
+    collections::HashMap,
     net::SocketAddr,
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
 
-use super::{DOMAIN, Request, Response, alibaba_envd, edit_json, forward, reply};
+use super::{DOMAINS, Request, Response, SUCCESSOR_LABEL, alibaba_envd, edit_json, forward, reply};
 use crate::Result;
 
 pub const ID_PREFIX: &str = "sbx-";
 const LONGEST_LIFE: i64 = 604_800;
 const TEAM: &str = "team/";
+const LARGEST_REQUEST: usize = 32 << 20;
+/// How long a new sandbox is missing from the list.
+const LIST_LAG: Duration = Duration::from_millis(1200);
+/// How many of its first requests a new sandbox's envd answers with 502.
+const UNREADY_REQUESTS: u32 = 2;
 
 pub struct Profile {
     allowlisted: bool,
     /// Refusals and errors take turns among their known shapes.
     pub turn: AtomicUsize,
     just_snapshotted: AtomicBool,
+    /// When each sandbox of this step was created, by its id with the prefix.
+    created: Mutex<HashMap<String, Instant>>,
+    /// How many more 502s each new sandbox gives, by the same id.
+    unready: Mutex<HashMap<String, u32>>,
 }
 
 impl Profile {
     pub fn new(allowlisted: bool) -> Self {
-        Self { allowlisted, turn: 0.into(), just_snapshotted: false.into() }
+        Self {
+            allowlisted,
+            turn: 0.into(),
+            just_snapshotted: false.into(),
+            created: Mutex::default(),
+            unready: Mutex::default(),
+        }
+    }
+
+    /// Lists every sandbox from now on, as if time had passed. The list thus lags within a step only.
+    pub fn catch_up(&self) {
+        self.created.lock().unwrap().clear();
     }
 
     pub async fn answer(&self, upstream: SocketAddr, carried_unary: &AtomicBool, request: Request) -> Result<Response> {
         let host = request.uri().host().or_else(|| request.headers().get("host")?.to_str().ok()).unwrap_or_default();
-        let label = host.strip_suffix(DOMAIN).unwrap_or_default().trim_end_matches('.').to_owned();
+        let is_successor = host.contains(SUCCESSOR_LABEL);
+        let label = DOMAINS.iter().find_map(|domain| host.strip_suffix(domain)).unwrap_or_default();
+        let label = label.trim_end_matches('.').to_owned();
+        if request.body().len() > LARGEST_REQUEST {
+            return reply(400, &json!({"Code": "EntityTooLarge", "Message": "payload size exceeds the limit"}));
+        }
         match label.split_once(&format!("-{ID_PREFIX}")) {
+            Some((_, id)) if self.is_unready(id) => refuse(502, "bad gateway"),
             Some((port, id)) => alibaba_envd::answer(self, upstream, carried_unary, (id, port), request).await,
-            None if label == "api" => self.control_plane(upstream, request).await,
+            None if label == "api" => self.control_plane(upstream, is_successor, request).await,
             None => refuse(404, "no such host"),
         }
     }
 
-    async fn control_plane(&self, upstream: SocketAddr, request: Request) -> Result<Response> {
+    fn is_unready(&self, id: &str) -> bool {
+        let mut unready = self.unready.lock().unwrap();
+        let left = unready.get_mut(&format!("{ID_PREFIX}{id}")).filter(|left| **left > 0);
+        left.map(|left| *left -= 1).is_some()
+    }
+
+    fn note_created(&self, sandbox: &Value) {
+        if let Some(id) = sandbox["sandboxID"].as_str() {
+            self.created.lock().unwrap().insert(id.into(), Instant::now());
+            self.unready.lock().unwrap().insert(id.into(), UNREADY_REQUESTS);
+        }
+    }
+
+    async fn control_plane(&self, upstream: SocketAddr, is_successor: bool, request: Request) -> Result<Response> {
         let (mut head, body) = request.into_parts();
         let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
         let (method, path) = (head.method.to_string(), head.uri.path().to_owned());
         let route: Vec<_> = path.split('/').skip(1).collect();
-        if let Some(canned) = self.canned(&method, &route, &body) {
+        if let Some(canned) = self.canned(&method, &route, &body, is_successor) {
             return canned;
         }
         if let Some(seconds) = body["timeout"].as_i64() {
@@ -56,9 +100,11 @@ impl Profile {
         .await?;
         let succeeded = response.status().is_success();
         edit_json(response, |value| {
+            // Generation 2 is the successor's default, and reports a later envd.
+            let envd_version = if is_successor { "0.6.2" } else { "0.5.2" };
             match &mut *value {
-                Value::Array(entries) => entries.iter_mut().for_each(restyle),
-                entry => restyle(entry),
+                Value::Array(entries) => entries.iter_mut().for_each(|entry| restyle(entry, envd_version)),
+                entry => restyle(entry, envd_version),
             }
             if succeeded {
                 self.adjust(&method, &route, value);
@@ -67,7 +113,7 @@ impl Profile {
         .await
     }
 
-    fn canned(&self, method: &str, route: &[&str], body: &Value) -> Option<Result<Response>> {
+    fn canned(&self, method: &str, route: &[&str], body: &Value, is_successor: bool) -> Option<Result<Response>> {
         const NO_PAUSE: &str = "pauseSession is not enabled for this function";
         let (barred, timeout) = (!self.allowlisted, body["timeout"].as_i64());
         Some(match (method, route) {
@@ -79,7 +125,8 @@ impl Profile {
                 refuse(400, "enableAutoPause requires snapshot feature to be enabled for this function")
             }
             ("POST", ["sandboxes", _, "timeout"]) if timeout <= Some(0) => refuse(400, "timeout must be positive"),
-            ("POST", ["sandboxes", _, "pause"]) if barred => match self.turn.fetch_add(1, Relaxed) % 2 {
+            ("POST", ["sandboxes", _, "pause"]) if barred && !is_successor => match self.turn.fetch_add(1, Relaxed) % 2
+            {
                 0 => refuse(403, NO_PAUSE),
                 _ => refuse(400, &format!("code: 403, {NO_PAUSE}")),
             },
@@ -101,6 +148,16 @@ impl Profile {
 
     fn adjust(&self, method: &str, route: &[&str], value: &mut Value) {
         match (method, route) {
+            ("POST", ["sandboxes"]) => self.note_created(value),
+            ("POST", ["sandboxes", _, "fork"]) => {
+                value.as_array().into_iter().flatten().for_each(|copy| self.note_created(&copy["sandbox"]));
+            }
+            ("GET", ["sandboxes"] | ["v2", "sandboxes"]) => {
+                let Value::Array(sandboxes) = value else { return };
+                let created = self.created.lock().unwrap();
+                let age = |sandbox: &Value| Some(created.get(sandbox["sandboxID"].as_str()?)?.elapsed());
+                sandboxes.retain(|sandbox| age(sandbox).is_none_or(|age| age > LIST_LAG));
+            }
             ("GET", ["sandboxes", _]) => {
                 (value["accountID"], value["userID"]) = ("1".into(), "1".into());
                 if self.just_snapshotted.swap(false, Relaxed) {
@@ -121,7 +178,7 @@ impl Profile {
 }
 
 /// What all of the service's objects have in common.
-fn restyle(entry: &mut Value) {
+fn restyle(entry: &mut Value, envd_version: &str) {
     let Some(members) = entry.as_object_mut() else { return };
     members.retain(|key, _| {
         !["abx", "domain", "volumeMounts", "allowInternetAccess", "expiresAt", "pausedRetentionSeconds"]
@@ -130,8 +187,9 @@ fn restyle(entry: &mut Value) {
     for (key, value) in members {
         match (key.as_str(), &mut *value) {
             ("sandboxID", Value::String(id)) => id.insert_str(0, ID_PREFIX),
-            ("envdVersion", _) => *value = "0.5.2".into(),
-            ("sandbox", _) => restyle(value),
+            ("envdVersion", _) => *value = envd_version.into(),
+            ("clientID", _) => *value = "fc".into(),
+            ("sandbox", _) => restyle(value, envd_version),
             ("names", Value::Array(names)) => {
                 names
                     .iter_mut()

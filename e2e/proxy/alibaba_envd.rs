@@ -14,6 +14,8 @@ use crate::Result;
 
 /// Process ids are envd's own, and match no pid of the system.
 const HANDLE_OFFSET: u64 = 90_000;
+/// Nothing says that Alibaba's envd sends these, so the profile sends none.
+const KEEPALIVE: &[u8] = br#"{"event":{"keepalive""#;
 
 pub async fn answer(
     profile: &Profile,
@@ -69,7 +71,10 @@ async fn call(profile: &Profile, upstream: SocketAddr, request: Request, is_stre
     let body = if is_stream { frames::envelope(0, payload.as_bytes()) } else { payload.into() };
     let response = forward(upstream, Request::from_parts(head, body)).await?;
     match (response.status().as_u16(), method.as_str()) {
-        (200, _) if is_stream => Ok(response.map(|body| Body::from_stream(frames::split(body).map_ok(restyle_event)))),
+        (200, _) if is_stream => {
+            let is_kept = |(_, payload): &(u8, bytes::Bytes)| std::future::ready(!payload.starts_with(KEEPALIVE));
+            Ok(response.map(|body| Body::from_stream(frames::split(body).try_filter(is_kept).map_ok(restyle_event))))
+        }
         (200, _) => edit_json(response, restyle).await,
         (404, "SendSignal" | "ListDir") => reply(200, &json!({})),
         (status, _) => {

@@ -23,6 +23,8 @@ pub enum Effect {
     Status(u16),
     Reset,
     Stall,
+    /// Passes the request on after this many milliseconds.
+    Delay(u64),
     /// A body that is a string is sent as it is.
     Reply {
         status: u16,
@@ -72,6 +74,10 @@ impl Fault {
     pub fn expanded(&self, variables: &Variables) -> Self {
         let effect = match &self.effect {
             Effect::File(path) => Effect::File(expand(path, variables)),
+            Effect::Reply { status, body, headers } => {
+                let expanded = serde_json::from_str(&expand(&body.to_string(), variables));
+                Effect::Reply { status: *status, body: expanded.unwrap_or(body.clone()), headers: headers.clone() }
+            }
             other => other.clone(),
         };
         Self { request: expand(&self.request, variables), effect, ..self.clone() }
@@ -111,6 +117,10 @@ impl Fault {
                 let (head, body) = served.await?.into_parts();
                 let kept = axum::body::to_bytes(body, usize::MAX).await?.slice(..count);
                 Ok(Response::from_parts(head, Body::from_stream(futures::stream::iter([Ok(kept)]).chain(ending))))
+            }
+            Effect::Delay(pause) => {
+                tokio::time::sleep(Duration::from_millis(pause)).await;
+                served.await
             }
             Effect::Trickle(pause) => {
                 let (head, body) = served.await?.into_parts();

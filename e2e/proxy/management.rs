@@ -1,4 +1,4 @@
-//! Alibaba's FCSandbox and Container Registry APIs. It checks each signature and refuses a loose
+//! Alibaba's two template APIs and Container Registry's. It checks each signature and refuses a loose
 //! body, as the service does. It "builds" a template by pulling the image into the server's store.
 
 use std::{
@@ -18,7 +18,10 @@ use crate::{
     tier::{ACCESS_KEY_ID, ACCESS_KEY_SECRET, REGISTRY_PASSWORD},
 };
 
-const PREFIX: &str = "/pop/2026-05-09/";
+/// The first label of each template API's host, and its version.
+const OLD_API: (&str, &str) = ("fcsandbox", "2026-05-09");
+const NEW_API: (&str, &str) = ("sandbox", "2026-08-20");
+const TEAMS_ON_A_PAGE: usize = 10;
 /// Each object of a body, and the fields that it may have.
 const FIELDS: [(&str, &str); 9] = [
     ("", "name teamID runtimeConfig buildConfig"),
@@ -38,12 +41,14 @@ pub struct Management {
     server_home: PathBuf,
     /// Has the registry's certificate.
     certificates: PathBuf,
+    /// The account may use generation 2 on the old service.
+    allowlisted: bool,
     templates: Arc<Mutex<BTreeMap<String, Value>>>,
 }
 
 impl Management {
-    pub fn new(abx: PathBuf, server_home: PathBuf, certificates: PathBuf) -> Self {
-        Self { abx, server_home, certificates, templates: Arc::default() }
+    pub fn new(abx: PathBuf, server_home: PathBuf, certificates: PathBuf, allowlisted: bool) -> Self {
+        Self { abx, server_home, certificates, allowlisted, templates: Arc::default() }
     }
 
     /// `None` for a request that is not its own.
@@ -57,12 +62,17 @@ impl Management {
                 &json!({"Code": "SignatureDoesNotMatch", "Message": "wrong signature", "RequestId": "r-0"}),
             ));
         }
-        let team = format!(
-            "team-{}",
-            host.strip_suffix(".aliyuncs.com").and_then(|host| host.rsplit('.').next()).unwrap_or("cn-hangzhou")
-        );
+        // Alibaba's SDK is pointed at the proxy's own address, and so names no product or region.
+        let named = host.strip_suffix(".aliyuncs.com").and_then(|host| host.split_once('.'));
+        let version = header("x-acs-version");
+        let is_misaddressed =
+            named.is_some_and(|(product, _)| ![OLD_API, NEW_API].contains(&(product, version)) && product != "cr");
+        if is_misaddressed {
+            return Some(reply(404, &json!({"code": "InvalidVersion", "message": "no such API", "requestId": "r-0"})));
+        }
+        let region = named.map_or("cn-hangzhou", |(_, region)| region);
         let (status, mut body) = self
-            .route(request, header("x-acs-action"), &team)
+            .route(request, header("x-acs-action"), version, region)
             .unwrap_or_else(|(status, code)| (status, json!({"code": code, "message": "refused"})));
         body["requestId"] = "r-1".into();
         Some(reply(status, &body))
@@ -72,17 +82,21 @@ impl Management {
         &self,
         request: &Request,
         action: &str,
-        team: &str,
+        version: &str,
+        region: &str,
     ) -> std::result::Result<(u16, Value), (u16, &'static str)> {
         const INVALID: (u16, &str) = (400, "InvalidParameter");
         let (query, body) = (query(request), serde_json::from_slice::<Value>(request.body()).unwrap_or_default());
         let path = request.uri().path();
-        let route: Vec<_> = path.strip_prefix(PREFIX).map_or(vec![path], |rest| rest.split('/').collect());
+        let route: Vec<_> =
+            path.strip_prefix(&format!("/pop/{version}/")).map_or(vec![path], |rest| rest.split('/').collect());
         let (sandbox, named_team) = (
             &body["runtimeConfig"]["sandboxConfig"],
             query.get("teamID").map(String::as_str).or(body["teamID"].as_str()),
         );
-        if route[0] == "templates" && (named_team != Some(team) || !(body.is_null() || is_strict("", &body))) {
+        // The API key belongs to this team, and would not see another's templates.
+        let team = format!("team-{region}");
+        if route[0] == "templates" && (named_team != Some(&team) || !(body.is_null() || is_strict("", &body))) {
             return Err(INVALID);
         }
         let known = |id: &str| self.templates.lock().unwrap().get(id).cloned();
@@ -93,7 +107,11 @@ impl Management {
             ("POST", ["/"], "GetAuthorizationToken") if query.contains_key("InstanceId") => {
                 json!({"TempUsername": "cr_temp_user", "AuthorizationToken": REGISTRY_PASSWORD, "IsSuccess": true})
             }
-            ("GET", ["teams"], "ListTeams") => json!({"teams": [{"teamID": team}]}),
+            ("GET", ["teams"], "ListTeams") => {
+                let teams = teams_of(region);
+                let number: usize = query.get("pageNumber").map_or(Ok(1), |number| number.parse()).or(Err(INVALID))?;
+                json!({"teams": teams.chunks(TEAMS_ON_A_PAGE).nth(number - 1).unwrap_or_default(), "total": teams.len()})
+            }
             ("GET", ["templates"], "ListTemplates") => {
                 json!({"templates": self.templates.lock().unwrap().values().collect::<Vec<_>>()})
             }
@@ -104,6 +122,10 @@ impl Management {
                     && (sandbox["startCommand"].is_string() || sandbox["readyCommand"].is_string())
                 {
                     return Err(INVALID);
+                }
+                if sandbox["generation"] == 2 && version == OLD_API.1 && !self.allowlisted {
+                    let message = "MicroSandbox runtime is not enabled for this account";
+                    return Ok((403, json!({"code": "AccessDenied", "message": message})));
                 }
                 known(&id).map_or(Ok(()), |_| Err((409, "TemplateAlreadyExists")))?;
                 self.build(json!({"templateID": id, "name": body["name"], "status": {"state": "PENDING"}}), &body)
@@ -120,7 +142,10 @@ impl Management {
     }
 
     fn build(&self, mut template: Value, body: &Value) -> Value {
+        let generations = [&template, body].map(|from| from["runtimeConfig"]["sandboxConfig"]["generation"].as_i64());
         template["runtimeConfig"] = body["runtimeConfig"].clone();
+        template["runtimeConfig"]["sandboxConfig"]["generation"] =
+            generations[0].or(generations[1]).unwrap_or(1).into();
         let (id, sandbox) =
             (template["templateID"].as_str().unwrap_or_default().to_owned(), &body["runtimeConfig"]["sandboxConfig"]);
         let mut command = Command::new(&self.abx);
@@ -147,6 +172,17 @@ impl Management {
         });
         accepted
     }
+}
+
+/// In cn-hangzhou the account has two teams, and the key's own is on the second page.
+fn teams_of(region: &str) -> Vec<Value> {
+    let own = json!({"teamID": format!("team-{region}"), "teamName": "builds", "status": "active"});
+    if region != "cn-hangzhou" {
+        return vec![own];
+    }
+    let other = json!({"teamID": "team-other", "teamName": "default", "status": "active"});
+    let deleted = (1..TEAMS_ON_A_PAGE).map(|number| json!({"teamID": format!("team-{number}"), "status": "deleting"}));
+    [other].into_iter().chain(deleted).chain([own]).collect()
 }
 
 fn is_strict(name: &str, value: &Value) -> bool {

@@ -38,6 +38,12 @@ use crate::Result;
 
 /// Under `.test`, so that no real host could be reached if the proxy were passed by.
 pub const DOMAIN: &str = "cn-hangzhou.alibaba.test";
+/// Under a domain with this label, the Alibaba profile plays Agent Sandbox, the successor.
+const SUCCESSOR_LABEL: &str = ".sandbox.";
+pub const SUCCESSOR_DOMAIN: &str = "cn-hangzhou.sandbox.alibaba.test";
+/// One of the service's real domains, for the scenarios in which abx must recognise it.
+const REAL_SUCCESSOR_DOMAIN: &str = "cn-shanghai.sandbox.aliyuncs.com";
+const DOMAINS: [&str; 3] = [DOMAIN, SUCCESSOR_DOMAIN, REAL_SUCCESSOR_DOMAIN];
 
 type Request = http::Request<Bytes>;
 type Response = http::Response<Body>;
@@ -80,8 +86,9 @@ impl Proxy {
         Ok(Self { address, state, accepting })
     }
 
-    /// Also starts the record afresh.
+    /// Begins a step: sets its faults, starts the record afresh, and lets a lagging list catch up.
     pub fn inject(&self, faults: Vec<Fault>) {
+        self.state.alibaba.iter().for_each(alibaba::Profile::catch_up);
         *self.state.faults.lock().unwrap() = faults;
         self.state.seen.lock().unwrap().clear();
     }
@@ -193,9 +200,11 @@ fn tls() -> Result<(String, TlsAcceptor)> {
     authority.distinguished_name.push(DnType::CommonName, "abx test authority");
     let (authority, key) = (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
     // GitHub is only ever answered by canned replies.
-    let names = [&format!("*.{DOMAIN}"), "*.github.com", "raw.githubusercontent.com"].map(String::from);
+    let names = ["*.github.com", "raw.githubusercontent.com"].map(String::from);
+    let services = DOMAINS.map(|domain| format!("*.{domain}"));
     let regions = ["cn-hangzhou", "cn-shanghai"].map(|region| format!("*.{region}.aliyuncs.com"));
-    let certificate = CertificateParams::new([&names[..], &regions].concat())?.signed_by(&key, &authority)?;
+    let certificate =
+        CertificateParams::new([&names[..], &services, &regions].concat())?.signed_by(&key, &authority)?;
     let key = rustls::pki_types::PrivatePkcs8KeyDer::from(key.serialize_der());
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;

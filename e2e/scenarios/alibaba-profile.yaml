@@ -20,6 +20,39 @@ scenarios:
       - run: eval "$TOOLS"; api POST /sandboxes '{"templateID":"base"}' | sed 's/ 201$//'
         json: {sandboxID: <string>, templateID: base, envdAccessToken: <string>, envdVersion: 0.5.2, clientID: <string>}
         stdout: {has: ['"sbx-']}
+  - id: a-new-sandbox-is-listed-late-and-answers-502-at-first
+    strays: 1
+    steps:
+      - run: |
+          eval "$TOOLS"; new=$(api POST /sandboxes '{"templateID":"base"}' | field sandboxID)
+          api GET /v2/sandboxes | grep -c $new
+          for n in 1 2 3; do ask -o /dev/null https://49983-$new.$E2B_DOMAIN/health; done
+          sleep 1.3; api GET /v2/sandboxes | grep -c $new
+        stdout: "0\n 502\n 502\n 204\n1\n"
+  - id: the-successor-reports-a-later-envd-and-pauses-for-anyone
+    on: [alibaba-sandbox]
+    steps:
+      - run: eval "$TOOLS"; api GET /sandboxes/$S | field envdVersion; KIND=application/proto envd /process.Process/List | tail -c 4; api POST /sandboxes/$S/pause
+        stdout: "0.6.2\n415\n 204\n"
+  - id: a-request-over-32-mib-is-refused
+    steps:
+      - run: |
+          eval "$TOOLS"
+          for size in 31M 33M; do head -c $size /dev/zero | ask -H "$TOKEN" -F file=@- "$ENVD/files?path=/tmp/big"; done
+        stdout: {like: '^.* 201\n.*EntityTooLarge.* 400\n$'}
+  - id: no-keepalive-is-sent
+    steps:
+      - run: |
+          eval "$TOOLS"
+          sleeper() { curl -s -H "$TOKEN" -H 'Content-Type: application/connect+json' -H 'Keepalive-Ping-Interval: 1' "$@" --data-binary @-; }
+          request() { printf '\0\0\0\0\052{"process":{"cmd":"sleep","args":["1.5"]}}'; }
+          request | sleeper -H "E2b-Sandbox-Id: ${S#sbx-}" -H 'E2b-Sandbox-Port: 49983' $SERVER_URL/process.Process/Start | grep -ao 'keepalive\|"end"' | uniq | xargs
+          request | sleeper $ENVD/process.Process/Start | grep -ao 'keepalive\|"end"' | xargs
+        stdout: "keepalive end\nend\n"
+  - id: the-account-has-two-teams
+    sandbox: false
+    needs: [peers]
+    steps: [{run: $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/management_sdk.py teams, stdout: "team-other\nteam-cn-hangzhou\n"}]
   - id: v2-create-and-connect-are-missing
     steps: [{run: 'eval "$TOOLS"; api POST /v2/sandboxes "{}"; api POST /v2/sandboxes/$S/connect "{}"', stdout: {like: '^(.* 404\n){2}$'}}]
   - id: a-bearer-key-works
@@ -100,8 +133,9 @@ scenarios:
           eval "$TOOLS"
           ask -H "$TOKEN" $ENVD/health --next -s -w ' %{http_code}\n' -H "$TOKEN" -H 'Content-Type: application/connect+json' -d '{"process":{"cmd":"true"}}' $ENVD/process.Process/Start
         stdout: {like: '^ 204\n.* 500\n$'}
-  # docs/alibaba-cloud.md. The rest of it is in wizard and create-from-deployed-template.
+  # docs/alibaba-cloud.md. The rest of it is in publish.yaml.
   - id: getting-started
+    on: [alibaba, alibaba-sandbox]
     sandbox: false
     needs: [/usr/bin/python3]
     steps:

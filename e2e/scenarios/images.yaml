@@ -52,6 +52,7 @@ scenarios:
       - {run: pgrep -fx 'sleep 100.17', status: 1, within: 20}
   - id: template-from-image-needs-no-engine
     on: [local-root, local-user]
+    needs: [engine, zstd]
     steps:
       - run: |
           mkdir -p one/bin one/etc two/bin; cp /bin/busybox one/bin; for name in sh id cat ls sleep; do ln -s busybox one/bin/$name; done
@@ -67,14 +68,30 @@ scenarios:
             echo "{\"mediaType\": \"application/vnd.oci.image.$2\", \"size\": $(stat -c %s $1), \"digest\": \"$(sum $1)\"}"
           }
           url=https://$REGISTRY/v2/u$UID/$1; shift
-          for layer; do gzip -kf $layer; ids+=,\"$(sum ${LIE:-$layer})\"; layers+=,$(blob $layer.gz layer.v1.tar+gzip); done
+          # With FRAMES set, a layer is zstd: a skippable frame, and then a frame for each 100 kB.
+          pack() { if [ "$FRAMES" ]; then printf 'P*M\030\1\0\0\0x'; split -b 100k --filter 'zstd -q' $1; else gzip < $1; fi > $1.gz; }
+          for layer; do pack $layer; ids+=,\"$(sum ${LIE:-$layer})\"; layers+=,$(blob $layer.gz layer.v1.tar+gzip); done
           echo "{\"os\": \"linux\", \"config\": {\"Env\": [\"FROM=image\"]}, \"rootfs\": {\"diff_ids\": [${ids#,}]}}" > config
           call -X PUT -H 'Content-Type: application/vnd.oci.image.manifest.v1+json' $url/manifests/latest \
             -d "{\"schemaVersion\": 2, \"config\": $(blob config config.v1+json), \"layers\": [${layers#,}]}"
           END
-          bash ~/push both one.tar two.tar; bash ~/push out out.tar; LIE=note bash ~/push lie two.tar
+          bash ~/push both one.tar two.tar; bash ~/push out out.tar; LIE=note bash ~/push lie two.tar; FRAMES=1 bash ~/push frames one.tar
           printf 'ACR_REGISTRY=%s\nACR_USERNAME=cr_temp_user\nACR_PASSWORD=%s\n' $REGISTRY $REGISTRY_PASSWORD > ~/login
       - {run: abx template from-image $REGISTRY/u$UID/both -n both, status: 1, stderr: {has: [E7022, --registry-username]}}
+      - run: |
+          mkdir ~/.docker; printf '{"auths": {"https://%s/v1/": {"auth": "%s"}}}' $REGISTRY $(printf cr_temp_user:$REGISTRY_PASSWORD | base64) > ~/.docker/config.json
+          abx -q template from-image $REGISTRY/u$UID/frames -n frames >/dev/null && abx once -t frames cat /etc/hidden
+        stdout: "low\n"
+      - run: |
+          printf '\xef\xbb\xbf{"credsStore": "absent", "credHelpers": {"%s": "test"}}\r\n' $REGISTRY > ~/.docker/config.json
+          cat > docker-credential-test <<'END'
+          #!/bin/sh
+          [ "$1 $(cat)" = "get $REGISTRY" ] && echo "{\"Username\": \"cr_temp_user\", \"Secret\": \"$REGISTRY_PASSWORD\"}"
+          END
+          chmod +x docker-credential-test; PATH=$PWD:$PATH abx -v template from-image $REGISTRY/u$UID/frames -n frames 2>&1 && abx -q template delete frames -y
+        stdout: {has: ['TemplateID: frames']}
+      - {run: abx template from-image $REGISTRY/u$UID/frames -n frames, status: 1, stderr: {has: [docker-credential-test, E7022]}}
+      - {run: rm -r ~/.docker}
       - {run: cp ~/login .env; PATH=$(dirname $(command -v abx)) abx --json template from-image $REGISTRY/u$UID/both -n both, json: {TemplateID: both, Message: ready}}
       - {run: abx once -t both -- 'echo $FROM > /bin/new; cat /bin/new; test ! -e /bin/ls -a ! -e /etc/hidden', stdout: "image\n"}
       - {run: abx -q template list | cut -f2; abx template info both | grep layers, stdout: "base\nboth\nlayers: 2\n"}
@@ -87,6 +104,29 @@ scenarios:
       - {run: abx --json template delete fails -y && abx --json template delete both -y, stdout: {has: [Template both deleted.]}}
       - *no_layers
 
+  - id: a-pull-is-retried
+    on: [served]
+    needs: []
+    steps:
+      - run: |
+          mkdir tree; echo x > tree/file; tar -cf layer -C tree .
+          sum() { echo sha256:$(sha256sum < $1 | cut -c1-64); }
+          echo "{\"os\": \"linux\", \"rootfs\": {\"diff_ids\": [\"$(sum layer)\"]}}" > config
+          part() { echo "{\"mediaType\": \"application/vnd.oci.image.$2\", \"size\": $(stat -c %s $1), \"digest\": \"$(sum $1)\"}"; }
+          echo "{\"schemaVersion\": 2, \"config\": $(part config config.v1+json), \"layers\": [$(part layer layer.v1.tar)]}" > manifest
+          sum layer
+        save: LAYER
+      - {run: pwd, save: HERE}
+      # The proxy plays a registry that fails once for the manifest and once for the layer.
+      - run: abx --provider local -q template from-image ${E2B_API_URL#http://}/flaky -n flaky && abx --provider local -q template delete flaky -y
+        faults:
+          - {request: /manifests/, times: 1, do: {status: 503}}
+          - {request: /manifests/, do: {file: '${HERE}/manifest'}}
+          - {request: '/blobs/${LAYER}', times: 1, do: reset}
+          - {request: '/blobs/${LAYER}', do: {file: '${HERE}/layer'}}
+          - {request: /blobs/, do: {file: '${HERE}/config'}}
+          - {request: /v2/, do: {reply: {status: 200}}}
+        stdout: {has: ["flaky\nready"]}
   - id: template-list-json
     on: [local-user, served]
     needs: []

@@ -188,7 +188,7 @@ scenarios:
     env: {}
     steps:
       - {run: abx mcp deploy --output-dir out, status: 2, stderr: {has: [--generate-token]}}
-      - {run: abx mcp deploy --generate-token --output-dir out, status: 1, stderr: {has: [glibc, +crt-static]}}
+      - {run: abx --provider local -q mcp deploy --generate-token --output-dir out, status: 1, stderr: {has: [static binary, +crt-static]}}
       - {run: abx mcp deploy --generate-token --binary /bin/true; abx mcp deploy --generate-token --binary /etc/passwd; test ! -e out, stderr: {has: [it is not abx, not a program for Linux]}}
       - {run: for option in '--name 1a' '--memory 200' '--custom-domain a/b'; do abx mcp deploy --generate-token $option 2>/dev/null; echo $?; done | xargs, stdout: "2 2 2\n"}
       - {run: "printf 'a$b' > token; abx mcp deploy --auth-token-file token", status: 2, stderr: {has: [Serverless Devs would change]}}
@@ -206,5 +206,20 @@ scenarios:
       - run: |
           env -i $(sed s/^FUNCTION_// out/.env) PATH=/bin ABX_MCP_HOST=127.0.0.1 ABX_MCP_PORT=0 ABX_MCP_RUNTIME_DIR=$PWD/run out/code/bootstrap 2>log & trap "kill $!; wait" EXIT
           until url=$(grep -o 'http://[0-9.:]*/mcp' log); do kill -0 $! || exit; sleep 0.1; done 2>/dev/null
+          ABX_MCP_AUTH_TOKEN=made-up-token $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/mcp_client.py tools $url 2025-06-18
+        stdout: "ok 2025-06-18\n"
+  # The runtime here has BusyBox and no C library at all.
+  - id: the-artifact-of-a-dynamic-binary-brings-its-libraries
+    on: [served]
+    needs: [peers, bwrap, /bin/busybox]
+    env: {}
+    steps:
+      - {run: ABX_MCP_AUTH_TOKEN=made-up-token abx --json mcp deploy --output-dir out, stdout: {has: [code/lib/ld.so, code/lib/libc.so.6]}}
+      - run: |
+          mkdir bin; cp /bin/busybox bin; for name in sh dirname; do ln -s busybox bin/$name; done; echo 127.0.0.1 service.test > hosts
+          env -i $(sed 's/^FUNCTION_//; s/127.0.0.1/service.test/' out/.env) PATH=/bin ABX_MCP_HOST=127.0.0.1 ABX_MCP_PORT=0 \
+            $(command -v bwrap) --die-with-parent --ro-bind bin /bin --ro-bind out/code /code --ro-bind hosts /etc/hosts --tmpfs /tmp --dev /dev /code/bootstrap 2>log &
+          trap "kill $!; wait" EXIT
+          until url=$(grep -o 'http://[0-9.:]*/mcp' log); do kill -0 $! || { cat log; exit 1; }; sleep 0.1; done 2>/dev/null
           ABX_MCP_AUTH_TOKEN=made-up-token $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/mcp_client.py tools $url 2025-06-18
         stdout: "ok 2025-06-18\n"

@@ -11,12 +11,13 @@ defaults:
   env: {ACR_REGISTRY: '${REGISTRY}', ACR_NAMESPACE: ns}
 scenarios:
   - id: create-from-deployed-template
+    allowlisted: true
     steps:
       - {run: abx -q template scaffold -t python --name hello}
-      - run: abx --json deploy ./hello --yes
+      - run: abx --json deploy ./hello --yes --generation 2 --tag latest
         json: {TemplateID: tpl-hello, BuildID: N/A, ACR Image: '${REGISTRY}/ns/hello:latest', Status: ready}
         stderr: *stages
-        requests: {like: '(?s)^GET /pop/2026-05-09/teams\nGET /tokens\nPOST /pop/2026-05-09/templates .*"generation":2.*"startCommand":"agent-sandbox-server serve'}
+        requests: {like: '(?s)^GET /pop/2026-05-09/templates\S+\nGET /tokens\nPOST /pop/2026-05-09/templates .*"generation":2.*"startCommand":"agent-sandbox-server serve'}
       - {run: 'curl -s --cacert $SSL_CERT_DIR/registry.pem -u cr_temp_user:$REGISTRY_PASSWORD https://$REGISTRY/v2/ns/hello/tags/list', json: {name: ns/hello, tags: [latest]}}
       - {run: abx create tpl-hello --detach, creates: S}
       - {run: abx run $S hello, stdout: "Hello, World!\n"}
@@ -40,7 +41,7 @@ scenarios:
           printf '\xef\xbb\xbfname: from-manifest\r\nresources:\r\n  cpu: 4\r\n  memory: "3072"\r\nstart_cmd: serve\r\n' > tiny/template.yaml
           printf 'ACR_NAMESPACE=from-dotenv\nABX_TEMPLATE_DIR=tiny\n' > .env
       - run: abx deploy -y --cpu 8
-        stdout: {has: ['/from-dotenv/from-manifest:latest']}
+        stdout: {has: ['/from-dotenv/from-manifest:20']}
         stderr: {has: [need generation 2]}
         requests: {has: ['"cpu":8.0,"memorySize":3072', '"generation":1'], lacks: [startCommand]}
       - {run: echo ACR_REPO=repo-dotenv >> .env; ACR_NAMESPACE=from-env abx -q deploy -y, stdout: {has: [/from-env/repo-dotenv]}, requests: {has: ['"cpu":4.0']}}
@@ -48,17 +49,17 @@ scenarios:
   - id: deploy-to-the-enterprise-edition-with-an-sts-token
     steps:
       - *tiny
-      - run: ALIBABA_CLOUD_SECURITY_TOKEN=sts/token+1 abx -q deploy tiny -y --acr-repo ee --acree-instance-id cri-1 -r cn-shanghai --vpc-id v --vswitch-ids a,b --envd-inject --no-internet-access
+      - run: TEAM_ID= ALIBABA_CLOUD_SECURITY_TOKEN=sts/token+1 abx -q deploy tiny -y -t latest --acr-repo ee --acree-instance-id cri-1 -r cn-shanghai --vpc-id v --vswitch-ids a,b --envd-inject --no-internet-access
         requests:
           has: ['POST /?InstanceId=cri-1 [x-acs-security-token: sts/token+1]', '"teamID":"team-cn-shanghai"', '"registryType":"acree"', '"vSwitchId":"a,b"', '"internetAccess":false', '/ns/ee:latest-fcsandbox-']
-      - run: ACR_REGISTRY= abx -v deploy tiny -y -r cn-shanghai
+      - run: TEAM_ID= ACR_REGISTRY= abx -v deploy tiny -y -r cn-shanghai
         status: 1
         stderr: {has: ['GET /tokens at https://cr.cn-shanghai.aliyuncs.com', '[E7022] Cannot log in to registry.cn-shanghai.aliyuncs.com']}
       - {run: ACR_REGISTRY= abx deploy tiny -y --acree-instance-id cri-1, status: 2, stderr: {has: [--acr-registry]}, requests: *nothing_sent}
   - id: deploy-by-the-legacy-api
     steps:
       - *tiny
-      - run: ALICLOUD_ACCESS_KEY_ID= ACR_PASSWORD=$REGISTRY_PASSWORD abx --ci deploy tiny -y --legacy-api --acr-repo old --acr-username cr_temp_user --start-cmd serve
+      - run: ALICLOUD_ACCESS_KEY_ID= ACR_PASSWORD=$REGISTRY_PASSWORD abx --ci deploy tiny -y --legacy-api -t latest --acr-repo old --acr-username cr_temp_user --start-cmd serve
         json: {TemplateID: t1, BuildID: b1, ACR Image: '${REGISTRY}/ns/old:latest', Status: ready}
         faults: [{request: /status, times: 1, do: {reply: {status: 200, body: ''}}}]
         requests: {has: ['POST /v3/templates {"cpuCount":2,"memoryMB":2048,"name":"old"}', '[x-e2b-template-build-mode: direct]', '[x-e2b-template-source-username: cr_temp_user]', '"startCmd":"serve"'], lacks: [/tokens, /pop/]}
@@ -75,14 +76,14 @@ scenarios:
       - *tiny
       - {run: 'echo "name: kit" > tiny/template.yaml; abx template install ./tiny', status: 2, stderr: {has: [--download-only, --yes]}, requests: *nothing_sent}
       - run: abx --ci template install ./tiny -y --memory 1024
-        json: {Alias: kit, Source: ./tiny, Cached: <string>, Status: ready, TemplateID: tpl-kit, BuildID: N/A, ACR Image: '${REGISTRY}/ns/kit:latest'}
+        json: {Alias: kit, Source: ./tiny, Cached: <string>, Status: ready, TemplateID: tpl-kit, BuildID: N/A, ACR Image: <string>}
         requests: {has: ['"memorySize":1024']}
   - id: no-password-is-in-a-process-list
     steps:
       - *tiny
       - run: |
           printf '#!/bin/sh\necho "$*" >> ~/argv; exec podman "$@"\n' > ~/engine; chmod +x ~/engine
-          ABX_CONTAINER_ENGINE=~/engine abx -v deploy tiny -y --acr-repo argv 2>&1 && cat ~/argv
+          ABX_CONTAINER_ENGINE=~/engine abx -v deploy tiny -y -t latest --acr-repo argv 2>&1 && cat ~/argv
         stdout: {has: [login --username=cr_temp_user --password-stdin, 'build --tag ${REGISTRY}/ns/argv:latest --platform=linux/amd64']}
 
   - id: each-failed-stage-has-its-own-code
@@ -102,7 +103,7 @@ scenarios:
         status: 1
         stdout: {has: [E7021, there is no new template]}
       - {run: abx -q deploy tiny -y --acr-repo taken}
-      - run: abx --ci deploy tiny -y --acr-repo taken
+      - run: abx --ci deploy tiny -y -t latest --acr-repo taken
         faults: [{request: PUT /pop, do: {reply: {status: 405, body: {code: NotSupported, message: no update}}}}]
         status: 1
         stdout: {has: [E7012, no update, '/ns/taken:latest is in ACR', from-image]}
@@ -121,8 +122,13 @@ scenarios:
     steps:
       - *tiny
       - {run: abx deploy tiny, status: 2, stderr: {has: [--yes]}, requests: *nothing_sent}
-      - {run: abx deploy tiny, terminal: [{see: 'registry.cn-hangzhou.aliyuncs.com/ns/tiny:latest', type: "n\r"}], status: 1, requests: *nothing_sent}
+      - {run: abx deploy tiny, terminal: [{see: 'registry.cn-hangzhou.aliyuncs.com/ns/tiny:20', type: "n\r"}], status: 1, requests: *nothing_sent}
       - {run: ACR_NAMESPACE= abx deploy tiny -y, status: 2, stderr: {has: [config init --build]}}
+      - run: |
+          export ALIBABA_CLOUD_ACCESS_KEY_ID=$ALICLOUD_ACCESS_KEY_ID ALIBABA_CLOUD_ACCESS_KEY_SECRET=$ALICLOUD_ACCESS_KEY_SECRET
+          ALICLOUD_ACCESS_KEY_ID= ALICLOUD_ACCESS_KEY_SECRET= abx template info absent --official-api
+        status: 4
+        stderr: {has: [E2001]}
       - {run: ALICLOUD_ACCESS_KEY_ID= abx deploy tiny -y, status: 3, stderr: {has: [E1003, config init --build]}}
       - {run: abx deploy tiny -y --start-cmd serve, status: 2, stderr: {has: [--generation 2]}, requests: *nothing_sent}
       - {run: abx deploy tiny -y --tag '-x y', status: 2, stderr: {has: [--tag]}}
@@ -135,10 +141,12 @@ scenarios:
   - {id: template-deploy-missing-dir, on: [offline], needs: [], steps: [{run: abx template deploy ./absent, status: 2, stderr: {has: [does not exist]}}]}
 
   - id: alibabas-sdk-sends-the-same-requests
+    on: [alibaba, alibaba-sandbox]
+    allowlisted: true
     needs: [peers]
     env: {ALIBABA_CLOUD_SECURITY_TOKEN: sts/token+1, ACR_VPC_ID: vpc-1, ACR_VSWITCH_IDS: 'a,b', ACR_SECURITY_GROUP_ID: sg-1}
     steps:
-      - run: $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/fcsandbox.py create 127.0.0.1:1/ns/a:1
+      - run: $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/management_sdk.py create 127.0.0.1:1/ns/a:1
         stdout: "tpl-same\n"
         keep_requests: THEIRS
       - run: |
@@ -148,10 +156,109 @@ scenarios:
         status: 1
         stderr: {has: [E7012]}
         requests: ${THEIRS}
-      - {run: $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/fcsandbox.py get tpl-same, stdout: "same\n", keep_requests: THEIRS}
+      - {run: $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/management_sdk.py get tpl-same, stdout: "same\n", keep_requests: THEIRS}
       - {run: abx template info tpl-same --official-api, stdout: {has: ['name: same'], lacks: [pass word]}, requests: '${THEIRS}'}
       - {run: abx --json template from-image 127.0.0.1:1/ns/a --name other, json: {TemplateID: tpl-other, RequestID: r-1, StatusCode: 200, Message: N/A}}
       - {run: abx template info 'a b*' --official-api, status: 4, stderr: {has: [E2001]}}
+      - {run: $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/management_sdk.py teams, stdout: "team-other\nteam-cn-hangzhou\n", keep_requests: THEIRS}
+      - {run: TEAM_ID= abx template info tpl-same --official-api, status: 2, stderr: {has: [--team-id]}, requests: '${THEIRS}'}
+  - id: alibabas-sdk-replaces-a-template-alike
+    on: [alibaba, alibaba-sandbox]
+    steps:
+      - *tiny
+      - {run: abx -q deploy tiny -y -a alike -t v1}
+      - {run: '$ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/management_sdk.py update $REGISTRY/ns/tiny:v1', keep_requests: THEIRS}
+      - {run: abx -q deploy tiny -y -a alike -t v1 --cpu 1.5, requests: {has: ['${THEIRS}']}}
+
+  # docs/alibaba-cloud.md, from an empty home to a sandbox of one's own template.
+  - id: from-config-init-to-a-sandbox
+    on: [alibaba, alibaba-sandbox]
+    env: {KEY: '${E2B_API_KEY}', SECRET: '${ALICLOUD_ACCESS_KEY_SECRET}'}
+    steps:
+      - {run: 'echo "${ABX_PROVIDER:-alicloud-express}"', save: PROVIDER}
+      - {run: 'echo unset ABX_PROVIDER E2B_API_KEY TEAM_ID ALICLOUD_ACCESS_KEY_ID ALICLOUD_ACCESS_KEY_SECRET', save: FRESH}
+      - run: $FRESH; abx config init --build
+        terminal:
+          - {see: '1/10 Provider', type: "${PROVIDER}\r"}
+          - {see: 2/10 Sandbox API key, type: "${KEY}\r"}
+          - {see: 3/10 Region, type: "\r"}
+          - {see: 4/10 ACR namespace, type: "ns\r"}
+          - {see: 5/10 Alibaba Cloud AccessKey ID, type: "${ALICLOUD_ACCESS_KEY_ID}\r"}
+          - {see: 6/10 Alibaba Cloud AccessKey Secret, type: "${SECRET}\r"}
+          - {see: 7/10 Team, type: "team-cn-hangzhou\r"}
+          - {see: 8/10 ACR registry host, type: "${REGISTRY}\r"}
+          - {see: 9/10 ACR user name, type: "cr_temp_user\r"}
+          - {see: 10/10 ACR fixed password, type: "${REGISTRY_PASSWORD}\r"}
+      - {run: $FRESH; abx -q template scaffold -t python --name hello}
+      - {run: $FRESH; abx -q deploy ./hello -y --acr-repo $PROVIDER -a hello, stdout: {has: [tpl-hello]}, requests: {lacks: [/tokens, /teams]}}
+      - {run: $FRESH; abx create tpl-hello --detach, creates: S}
+      - {run: $FRESH; abx exec $S ls, stdout: "commands.py\n"}
+      # Only generation 2 runs the start command.
+      - {run: '$FRESH; [ $PROVIDER = alicloud-express ] || abx run $S hello | grep -q Hello'}
+  - id: the-generation-follows-the-service
+    steps:
+      - {run: 'abx -q template scaffold -t python --name old; abx -q --provider alicloud-sandbox template scaffold -t python --name new'}
+      - {run: 'grep -H "^generation\|^FROM" old/* new/* | sed "s/FROM.*com//"', stdout: "old/Dockerfile:/runtime/base:<tag>\nnew/Dockerfile:/runtime-v2/base:v0.0.53\nnew/template.yaml:generation: 2\n"}
+      - *tiny
+      - {run: abx deploy tiny -y -a gen --generation 2, status: 1, stderr: {has: [E8004, may not use generation 2, --provider alicloud-sandbox]}}
+      - {run: abx -q deploy tiny -y -a gen, requests: {has: ['POST /pop/2026-05-09/templates', '"generation":1']}}
+      - {run: abx deploy tiny -y -a gen --generation 2, status: 1, stderr: {has: [E7012, is of generation 1], lacks: ['[2/5]']}}
+      # A template of the old service is replaced through the new one, and keeps its generation.
+      - {run: 'echo "start_cmd: serve" > tiny/template.yaml; abx --provider alicloud-sandbox deploy tiny -y -a gen', stderr: {has: [need generation 2]}, requests: {has: [PUT /pop/2026-08-20/], lacks: [startCommand]}}
+      - run: abx --provider alicloud-sandbox deploy tiny -y -a gen
+        faults: [{request: GET /pop.*/tpl-gen, do: {patch: {status: {state: updateFailed, finishedAt: later, reason: {message: no room}}}}}]
+        status: 1
+        stderr: {has: [E7010, no room]}
+  - id: the-domain-chooses-the-management-api-and-the-region
+    needs: []
+    steps:
+      - {run: 'echo E2B_DOMAIN=cn-shanghai.sandbox.aliyuncs.com > .env; E2B_DOMAIN= abx once true', requests: {has: [POST /sandboxes]}}
+      - run: E2B_DOMAIN= TEAM_ID= abx -v template from-image 127.0.0.1:1/ns/a:1 --name moved
+        stderr: {has: ['POST /pop/2026-08-20/templates at https://sandbox.cn-shanghai.aliyuncs.com']}
+        requests: {has: ['"teamID":"team-cn-shanghai"', '"generation":2']}
+  - id: deploy-never-guesses-the-team
+    on: [alibaba, alibaba-sandbox]
+    env: {ACR_REGISTRY: '${REGISTRY}', ACR_NAMESPACE: ns, TEAM_ID: ''}
+    steps:
+      - *tiny
+      - run: abx deploy tiny -y
+        status: 2
+        stderr: {has: [--team-id, team-other (default), team-cn-hangzhou (builds)], lacks: [team-3, '[2/5]']}
+      - run: abx deploy tiny -y
+        terminal: [{see: 2) team-cn-hangzhou, type: "2\r"}]
+        stdout: {has: [abx config set team_id team-cn-hangzhou, 'TemplateID: tpl-tiny']}
+      - run: abx deploy tiny -y
+        faults: [{request: /teams, do: {reply: {status: 200, body: {teams: [{teamID: shared, readOnly: true}], total: 1}}}}]
+        status: 2
+        stderr: {has: [shared (read-only)]}
+      - run: abx deploy tiny -y
+        faults: [{request: /teams, do: {reply: {status: 403, body: {code: Forbidden, message: not authorized}}}}]
+        status: 3
+        stderr: {has: [With --team-id]}
+  - id: each-build-has-its-own-tag
+    steps:
+      - *tiny
+      - run: |
+          for n in 1 2; do abx -q deploy tiny -y --acr-repo tagged >/dev/null; done
+          curl -s --cacert $SSL_CERT_DIR/registry.pem -u cr_temp_user:$REGISTRY_PASSWORD https://$REGISTRY/v2/ns/tagged/tags/list
+        stdout: {like: '"tags":\["\d{8}-\d{6}-\w{4}","\d{8}-\d{6}-\w{4}"\]'}
+  - id: the-users-own-logins-stay-as-they-were
+    env: {ACR_REGISTRY: '${REGISTRY}', ACR_NAMESPACE: ns, XDG_RUNTIME_DIR: '${HOME}/run', TMPDIR: '${HOME}/tmp'}
+    steps:
+      - *tiny
+      - run: |
+          mkdir -p ~/.docker ~/run/containers ~/tmp
+          printf '{"auths": {"%s": {"auth": "bWU6bWluZQ=="}}, "credsStore": "absent"}' $REGISTRY | tee ~/.docker/config.json > ~/run/containers/auth.json
+          cat ~/.docker/config.json ~/run/containers/auth.json > before
+          abx -q deploy tiny -y --acr-repo own-login >/dev/null && ABX_CONTAINER_ENGINE=podman abx -q template push busybox >/dev/null &&
+            cat ~/.docker/config.json ~/run/containers/auth.json | cmp - before && ls ~/tmp
+        stdout: ''
+  - id: an-image-for-another-platform-is-not-pushed
+    steps:
+      - run: tar -c -T /dev/null | podman import --quiet --arch arm64 - docker.io/library/for-arm:1 >/dev/null; abx template push for-arm:1
+        status: 1
+        stderr: {has: [is built for linux/arm64, --platform linux/amd64]}
+      - {run: 'curl -s --cacert $SSL_CERT_DIR/registry.pem -u cr_temp_user:$REGISTRY_PASSWORD https://$REGISTRY/v2/ns/for-arm/tags/list', stdout: {has: [NAME_UNKNOWN]}}
   - id: template-migrate-keeps-quotes
     on: [served]
     needs: [peers]

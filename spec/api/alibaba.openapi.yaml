@@ -1,9 +1,11 @@
-# The calls of Alibaba Cloud's own APIs that publishing needs: FCSandbox at fcsandbox.<region>.aliyuncs.com,
-# and Container Registry's logins at cr.<region>.aliyuncs.com. Each request is signed with an AccessKey.
+# The calls of Alibaba Cloud's own APIs that publishing needs. Each request is signed with an AccessKey.
 #
-# FCSandbox refuses a body with an unknown field or a null, so what is unset must be left out.
+# Teams and templates are under https://<product>.<region>.aliyuncs.com/pop/<version>, with the product and
+# the version of the provider in ../providers.yaml. Container Registry's logins are at cr.<region>.aliyuncs.com.
 #
-#   x-action, x-version  what the signature names the call by
+# The management API refuses a body with an unknown field or a null, so what is unset must be left out.
+#
+#   x-action, x-version  what the signature names the call by; the version is otherwise the provider's
 #   x-repeatable         as in platform.openapi.yaml
 openapi: 3.0.3
 info:
@@ -11,24 +13,24 @@ info:
   version: 0.3.0
 
 paths:
-  /pop/2026-05-09/teams:
+  /teams:
     get:
       operationId: list_teams
-      summary: The account's teams
+      summary: One page of the account's teams
       x-action: ListTeams
-      x-version: &fcsandbox '2026-05-09'
       x-repeatable: true
+      parameters:
+        - {name: pageNumber, in: query, schema: {type: integer, format: int64}}
       responses:
         '200':
-          description: The first page
+          description: The page
           content: {application/json: {schema: {$ref: '#/components/schemas/Teams'}}}
 
-  /pop/2026-05-09/templates:
+  /templates:
     post:
       operationId: create_template
       summary: Register an image; the service then builds the template. 409 if the name is taken
       x-action: CreateTemplate
-      x-version: *fcsandbox
       requestBody: &definition
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/Definition'}}}
@@ -40,7 +42,6 @@ paths:
       operationId: list_templates
       summary: One page of a team's templates
       x-action: ListTemplates
-      x-version: *fcsandbox
       x-repeatable: true
       parameters:
         - &teamID {name: teamID, in: query, required: true, schema: {type: string}}
@@ -51,12 +52,11 @@ paths:
           description: The page
           content: {application/json: {schema: {$ref: '#/components/schemas/Templates'}}}
 
-  /pop/2026-05-09/templates/{templateID}:
+  /templates/{templateID}:
     get:
       operationId: get_template
       summary: Describe a template and its build
       x-action: GetTemplate
-      x-version: *fcsandbox
       x-repeatable: true
       parameters: &one [{name: templateID, in: path, required: true, schema: {type: string}}, *teamID]
       responses:
@@ -67,7 +67,6 @@ paths:
       operationId: update_template
       summary: Give a template a new image. The body has no name, team or generation
       x-action: UpdateTemplate
-      x-version: *fcsandbox
       parameters: *one
       requestBody: *definition
       responses: *accepted
@@ -103,11 +102,15 @@ components:
       type: object
       properties:
         teams: {type: array, items: {$ref: '#/components/schemas/Team'}}
+        total: {type: integer, format: int64}
 
     Team:
       type: object
       properties:
         teamID: &text {type: string}
+        teamName: *text
+        status: *text
+        readOnly: {type: boolean}
 
     Definition:
       type: object

@@ -70,6 +70,7 @@ paths:
       operationId: connect_sandbox
       summary: Wake the sandbox if it is paused, and move its deadline later but never earlier
       x-repeatable: true
+      x-patience: 4
       parameters: [*sandboxID]
       requestBody: &lifetime
         required: true
@@ -93,6 +94,8 @@ paths:
       operationId: pause_sandbox
       summary: Pause a sandbox; 409 if it is paused already
       x-repeatable: true
+      # E2B saves memory at about 4 s for each GiB.
+      x-patience: 10
       parameters: [*sandboxID]
       requestBody:
         required: true
@@ -185,6 +188,20 @@ paths:
       responses:
         '200':
           description: The templates
+          content: {application/json: {schema: {type: array, items: {type: object}}}}
+
+  /v2/templates:
+    get:
+      operationId: list_templates_by_page
+      summary: One page of templates. E2B refuses the plain list above 5,000 templates; Alibaba lacks this route
+      x-repeatable: true
+      parameters:
+        - {name: teamID, in: query, schema: {type: string}}
+        - *limit
+        - *nextToken
+      responses:
+        '200':
+          description: The page
           content: {application/json: {schema: {type: array, items: {type: object}}}}
 
   /templates/{templateID}:

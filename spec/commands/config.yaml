@@ -117,12 +117,12 @@ commands:
   - command: config init
     effect: destroys
     profile: extension
-    about: {en: Set up the API key and the region step by step, zh: 逐步设置 API 密钥和地域}
+    about: {en: 'Set up the provider, the API key and the region step by step', zh: 逐步设置提供方、API 密钥和地域}
     details:
       en: Without a terminal it asks nothing, and prints the commands that do the same.
       zh: 没有终端时不进行交互，而是输出等效的命令。
     args:
-      - {name: --build, type: flag, help: {en: Also the ACR namespace and the Alibaba Cloud AccessKey, zh: 同时设置 ACR 命名空间和阿里云 AccessKey}}
+      - {name: --build, type: flag, help: {en: 'Also what deploy needs: the AccessKey, the team, and the ACR host, namespace and login', zh: 同时设置 deploy 所需的 AccessKey、团队，以及 ACR 的地址、命名空间和登录信息}}
       - {name: --llm, type: flag, help: {en: Also the API key of the language model, zh: 同时设置大模型的 API 密钥}}
       - {name: --yes, short: y, type: flag, help: {en: Ask nothing; print the commands that do the same, zh: 不进行交互，只输出等效的命令}}
     examples: [abx config init, abx config init --build --llm]

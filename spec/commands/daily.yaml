@@ -157,7 +157,7 @@ commands:
       - *no_network
       - *allow_host
     examples: [abx up dev, abx up dev -t code-interpreter-v1 --env-file .env --no-network]
-    call: {operation: ops.names.up}
+    call: {operation: ops.up.up}
     result: NamedSandbox
     show: '{{ prefix }}{{ result.sandboxId }}'
 

@@ -7,11 +7,11 @@ shared:
   - &password {name: --acr-password, type: secret, setting: acr_password, value_name: PASSWORD, help: {en: "Its password; prefer ACR_PASSWORD, which stays out of the process list", zh: 对应的密码；建议改用 ACR_PASSWORD，以免出现在进程列表中}}
   - &instance {name: --acree-instance-id, type: string, setting: acr_instance_id, value_name: ID, help: {en: Instance of ACR Enterprise Edition, zh: ACR 企业版实例 ID}}
   - &region {name: --region, short: r, type: string, setting: region, help: {en: Alibaba Cloud region for this command, zh: 本次命令使用的阿里云地域}}
-  - &team {name: --team-id, type: string, setting: team_id, value_name: ID, help: {en: "Team to own the template; otherwise the account's first", zh: 模板所属的团队；未指定时为账号的第一个团队}}
+  - &team {name: --team-id, type: string, setting: team_id, value_name: ID, help: {en: Team of the API key; needed if the account has several, zh: API 密钥所属的团队；账号有多个团队时必须指定}}
   - &cpu {name: --cpu, type: number, value_name: CORES, help: {en: 'CPU cores; else from template.yaml, else 2', zh: CPU 核数；未指定时取 template.yaml，否则为 2}}
   - &memory {name: --memory, type: integer, min: 1, value_name: MB, help: {en: 'Memory; else from template.yaml, else 2048', zh: 内存；未指定时取 template.yaml，否则为 2048}}
   - &disk {name: --disk-size, type: integer, min: 1, value_name: MB, help: {en: Disk size, zh: 磁盘大小}}
-  - &generation {name: --generation, type: integer, min: 1, max: 2, value_name: N, help: {en: '1 (rund) or 2 (MicroVM); else from template.yaml, else 1', zh: 1（rund）或 2（MicroVM）；未指定时取 template.yaml，否则为 1}}
+  - &generation {name: --generation, type: integer, min: 1, max: 2, value_name: N, help: {en: '1 (rund) or 2 (MicroVM); else from template.yaml, else 1 on alicloud-express and 2 on alicloud-sandbox', zh: 1（rund）或 2（MicroVM）；未指定时取 template.yaml，否则 alicloud-express 为 1，alicloud-sandbox 为 2}}
   - &start {name: --start-cmd, type: string, value_name: LINE, help: {en: Command that each sandbox starts with, zh: 沙箱启动时运行的命令}}
   - &ready {name: --ready-cmd, type: string, value_name: LINE, help: {en: Command that succeeds once the sandbox is ready, zh: 沙箱就绪后才会成功的命令}}
   - &internet {name: --internet-access, type: flag, help: {en: Let its sandboxes reach the internet, zh: 允许沙箱访问公网}}
@@ -34,7 +34,7 @@ shared:
     args:
       - {name: directory, type: path, required: false, help: {en: 'The project; else ABX_DEFAULT_TEMPLATE_DIR, else the current directory', zh: 项目目录；未指定时取 ABX_DEFAULT_TEMPLATE_DIR，否则为当前目录}}
       - {name: --alias, short: a, type: string, value_name: NAME, help: {en: "Name of the template; otherwise the repository's", zh: 模板名称；未指定时与镜像仓库同名}}
-      - {name: --tag, short: t, type: string, default: latest, help: {en: Tag of the image, zh: 镜像标签}}
+      - {name: --tag, short: t, type: string, help: {en: 'Tag of the image; otherwise a new one for each build, or latest on the local provider', zh: 镜像标签；未指定时每次构建使用新的标签，local 提供方上为 latest}}
       - {name: --dockerfile, short: f, type: path, value_name: FILE, help: {en: Dockerfile to use, zh: 使用的 Dockerfile}}
       - {name: --platform, type: string, help: {en: "Platform to build for; else linux/amd64, or on the local provider this machine's", zh: 目标平台；未指定时为 linux/amd64，local 提供方上为本机平台}}
       - *cpu

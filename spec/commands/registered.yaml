@@ -94,6 +94,7 @@ commands:
       - {name: template, type: template-ref, help: {en: Template id, zh: 模板 ID}}
       - {name: --official-api, type: flag, help: {en: "Ask Alibaba Cloud's GetTemplate, with the AccessKey", zh: 使用 AccessKey 调用阿里云的 GetTemplate}}
       - {name: --region, short: r, type: string, setting: region, help: {en: Alibaba Cloud region for this command, zh: 本次命令使用的阿里云地域}}
+      - {name: --team-id, type: string, setting: team_id, value_name: ID, requires: official_api, help: {en: Team of the template; needed if the account has several, zh: 模板所属的团队；账号有多个团队时必须指定}}
     examples: [abx template info $TEMPLATE, abx template info $TEMPLATE --official-api]
     variants:
       - when: [official_api]

@@ -183,6 +183,49 @@ errors:
         On Alibaba Cloud, pausing and snapshots are on an allowlist, and snapshots need a generation 2 template. Ask
         Alibaba Cloud support for access.
       zh: 在阿里云上，暂停和快照功能需要加入白名单，快照还需要第二代模板。请联系阿里云技术支持开通。
+  sandbox_not_started:
+    code: E5001
+    message:
+      en: Sandbox {{ id }} was created, but did not answer within {{ seconds }} s
+      zh: 沙箱 {{ id }} 已创建，但在 {{ seconds }} 秒内没有响应
+    suggestion:
+      en: Check its template's start command. A larger http_timeout makes abx wait longer.
+      zh: 请检查模板的启动命令。调大 http_timeout 可以等待更久。
+  request_too_large:
+    code: E5000
+    message:
+      en: "{{ host }} refused a request as too large"
+      zh: "{{ host }} 因请求过大而拒绝了请求"
+    suggestion:
+      en: >-
+        Give abx the service's limit, as in 'abx config set request_limit_mb 32', and it sends larger uploads in parts.
+      zh: 请告知 abx 该服务的上限，例如“abx config set request_limit_mb 32”，更大的上传会分片发送。
+  parts_not_joined:
+    code: E4000
+    message:
+      en: "Cannot join the uploaded parts of {{ path }}: {{ reason }}"
+      zh: 无法合并 {{ path }} 的上传分片：{{ reason }}
+    suggestion:
+      en: The destination was not changed. Check the free space in the sandbox, and try again.
+      zh: 目标文件未被修改。请检查沙箱的剩余空间后重试。
+  resume_needs_reboot:
+    code: E5000
+    message:
+      en: "The sandbox cannot be resumed with its memory: {{ reason }}"
+      zh: 无法连同内存一起恢复该沙箱：{{ reason }}
+    suggestion:
+      en: "'abx sandbox reboot' starts it from its disk. Its files stay, and its processes are lost."
+      zh: “abx sandbox reboot”可以从磁盘启动该沙箱：文件会保留，进程会丢失。
+  generation_2_not_enabled:
+    code: E8004
+    message:
+      en: "This account may not use generation 2 (MicroVM) on this service: {{ reason }}"
+      zh: 该账号无权在此服务上使用第二代沙箱（MicroVM）：{{ reason }}
+    suggestion:
+      en: >-
+        Use --provider alicloud-sandbox, where generation 2 is the default. Or give --generation 1, or ask Alibaba Cloud
+        support to add the account to the allowlist.
+      zh: 请改用 --provider alicloud-sandbox（默认使用第二代沙箱），或指定 --generation 1，或联系阿里云技术支持将账号加入白名单。
 
 messages:
   project_chose_this_machine:
@@ -206,3 +249,6 @@ messages:
   unexpected_json:
     en: it is not the expected JSON (line {{ line }}, column {{ column }})
     zh: 不是预期的 JSON（第 {{ line }} 行第 {{ column }} 列）
+  too_many_entries:
+    en: it has more than {{ limit }} entries
+    zh: 条目超过 {{ limit }} 个

@@ -124,21 +124,23 @@ errors:
   login_failed:
     code: E7022
     message:
-      en: 'Cannot log in to {{ registry }}: {{ cause }}'
+      en: "Cannot log in to {{ registry }}: {{ cause }}"
       zh: 无法登录 {{ registry }}：{{ cause }}
     suggestion:
       en: >-
-        Check the user and password, or the AccessKey. A newer personal instance has its own host, which --acr-registry
-        names.
-      zh: 请检查用户名和密码或 AccessKey。较新的个人版实例有独立的主机名，需用 --acr-registry 指定。
+        Check the user and password, or the AccessKey. A personal instance made since September 2024 has its own host
+        (crpi-…) and a fixed password; 'abx config init --build' asks for both.
+      zh: 请检查用户名和密码或 AccessKey。2024 年 9 月之后创建的个人版实例有独立的主机名（crpi-…）和固定密码，可通过“abx config init --build”设置。
   pull_denied:
     code: E7022
     message:
       en: The registry does not let you read {{ image }}
       zh: 镜像仓库不允许读取 {{ image }}
     suggestion:
-      en: Check the name, and give --registry-username and --registry-password if it is private.
-      zh: 请检查名称；私有镜像需要提供 --registry-username 和 --registry-password。
+      en: >-
+        Check the name. If it is private, run 'docker login' or 'podman login', or give --registry-username and
+        --registry-password.
+      zh: 请检查名称。如果是私有镜像，请先运行“docker login”或“podman login”，或提供 --registry-username 和 --registry-password。
   no_engine:
     code: E7023
     message:
@@ -156,6 +158,39 @@ errors:
     suggestion:
       en: Choose another with --provider. A service with E2B's build routes takes 'abx template create'.
       zh: 请用 --provider 选择其他提供方。提供 E2B 构建接口的服务可以使用“abx template create”。
+  team_needed:
+    code: E0001
+    message:
+      en: "abx cannot tell which team in {{ region }} the API key belongs to: {{ teams }}"
+      zh: abx 无法判断 API 密钥属于 {{ region }} 的哪个团队：{{ teams }}
+    suggestion:
+      en: >-
+        Give that team with --team-id, or store it with 'abx config set team_id ID'. The console shows each key's team.
+      zh: 请用 --team-id 指定该团队，或用“abx config set team_id ID”保存。控制台中可以查看每个密钥所属的团队。
+  generation_differs:
+    code: E7012
+    message:
+      en: Template {{ name }} is of generation {{ existing }}, and cannot be changed to generation {{ wanted }}
+      zh: 模板 {{ name }} 是第 {{ existing }} 代模板，无法改为第 {{ wanted }} 代
+    suggestion:
+      en: Deploy under another name with --alias, or first remove it with 'abx template delete'.
+      zh: 请用 --alias 换一个名称发布，或先用“abx template delete”删除它。
+  image_not_amd64:
+    code: E7021
+    message:
+      en: "{{ image }} is built for {{ platform }}, and Alibaba Cloud runs only linux/amd64"
+      zh: "{{ image }} 是为 {{ platform }} 构建的，而阿里云只能运行 linux/amd64 镜像"
+    suggestion:
+      en: Nothing was pushed. Build it again with --platform linux/amd64.
+      zh: 未推送任何内容。请使用 --platform linux/amd64 重新构建。
+  image_has_several_manifests:
+    code: E7021
+    message:
+      en: "{{ image }} has attestations or several platforms, which Alibaba Cloud cannot convert"
+      zh: "{{ image }} 带有构建证明（attestation）或包含多个平台，阿里云无法转换"
+    suggestion:
+      en: Nothing was pushed. Build it again with 'docker buildx build --provenance=false --platform linux/amd64'.
+      zh: 未推送任何内容。请用“docker buildx build --provenance=false --platform linux/amd64”重新构建。
 
 messages:
   stage:
@@ -204,8 +239,10 @@ messages:
     en: The service took the new image but showed no new build. If sandboxes have the old one, use a new --tag.
     zh: 服务已接受新镜像，但没有显示新的构建。如果沙箱仍是旧内容，请换一个 --tag。
   start_left_out:
-    en: template.yaml's start and ready commands are left out, since they need generation 2.
-    zh: template.yaml 中的启动命令和就绪命令需要第二代沙箱，已忽略。
+    en: >-
+      template.yaml's start and ready commands are left out, since they need generation 2. Add --generation 2 if the
+      account may use it.
+    zh: template.yaml 中的启动命令和就绪命令需要第二代沙箱，已忽略。如果账号有权使用，请加上 --generation 2。
   other_region:
     en: '{{ registry }} is not in {{ region }}, and a sandbox must be in the region of its image.'
     zh: '{{ registry }} 不在 {{ region }}，而沙箱必须与镜像位于同一地域。'
@@ -225,8 +262,8 @@ messages:
     en: Template {{ templates }} changed.
     zh: 已修改模板 {{ templates }}。
   runtime_options_unused:
-    en: Local sandboxes take no size, generation or network from their template, so those options have no effect.
-    zh: 本地沙箱不从模板获取规格、代际或网络设置，相应的选项不起作用。
+    en: "These have no effect on the local provider: {{ options }}."
+    zh: 以下选项在 local 提供方上不起作用：{{ options }}。
   not_even:
     en: it must be an even number
     zh: 必须是偶数
@@ -251,3 +288,26 @@ messages:
   other_platform:
     en: it is built for {{ platform }}
     zh: 它是为 {{ platform }} 构建的
+  team_id_needs_no_listing:
+    en: With --team-id, the AccessKey needs no permission to list teams.
+    zh: 指定 --team-id 后，AccessKey 就不需要列出团队的权限。
+  team_read_only:
+    en: read-only
+    zh: 只读
+  how_to_keep_team:
+    en: "To keep this choice: abx config set team_id {{ team }}"
+    zh: 如需保存该选择：abx config set team_id {{ team }}
+  template_name_long:
+    en: Alibaba Cloud may refuse the template name {{ name }}, which has more than {{ limit }} characters.
+    zh: 模板名称 {{ name }} 超过 {{ limit }} 个字符，阿里云可能会拒绝。
+  vpc_not_set:
+    en: >-
+      Alibaba Cloud pulls from an enterprise registry through its VPC, and none is set. If the template's build fails,
+      give --vpc-id, --vswitch-ids and --security-group-id.
+    zh: 阿里云通过 VPC 从企业版镜像仓库拉取镜像，但当前未设置 VPC。如果模板构建失败，请指定 --vpc-id、--vswitch-ids 和 --security-group-id。
+  docker_login_unusable:
+    en: "Docker's login for {{ registry }} was not used: {{ cause }}"
+    zh: 未使用 Docker 中保存的 {{ registry }} 登录信息：{{ cause }}
+  identity_token:
+    en: it is an identity token, which only Docker can exchange
+    zh: 它是身份令牌，只有 Docker 能够使用

@@ -28,13 +28,14 @@ errors:
   binary_unfit:
     code: E0000
     message:
-      en: 'Function Compute could not start {{ path }}: {{ problem }}'
+      en: "Function Compute could not start {{ path }}: {{ problem }}"
       zh: 函数计算无法启动 {{ path }}：{{ problem }}
     suggestion:
       en: >-
-        On Linux x86-64, in abx's source, run 'cargo rustc --release --locked --bin abx -- -C
-        target-feature=+crt-static', and give --binary target/release/abx.
-      zh: 请在 Linux x86-64 上于 abx 的源码目录中运行“cargo rustc --release --locked --bin abx -- -C target-feature=+crt-static”，然后指定 --binary target/release/abx。
+        Give --binary a static abx for Linux on x86-64. It is in the release archive abx-VERSION-x86_64-linux.tar.gz.
+        Or, on such a machine or in the Docker image rust with --platform linux/amd64, run 'cargo rustc --release
+        --locked --bin abx -- -C target-feature=+crt-static' in abx's source; the result is target/release/abx.
+      zh: 请用 --binary 指定静态链接的 Linux x86-64 版 abx。发行包 abx-VERSION-x86_64-linux.tar.gz 中就有；也可以在这类机器上，或在以 --platform linux/amd64 启动的 Docker 镜像 rust 中，进入 abx 源码目录运行“cargo rustc --release --locked --bin abx -- -C target-feature=+crt-static”，得到 target/release/abx。
   mcp_token_needed:
     code: E0001
     message:
@@ -225,3 +226,6 @@ messages:
   remote_entry:
     en: its entry for abx has a url; remove that entry first
     zh: 其中 abx 的条目含有 url，请先删除该条目
+  local_needs_static_binary:
+    en: the local provider needs a static binary there
+    zh: 在那里使用 local 提供方需要静态链接的程序

@@ -145,14 +145,6 @@ errors:
     suggestion:
       en: Use 'abx forward {{ sandbox }} {{ port }}'.
       zh: 请使用“abx forward {{ sandbox }} {{ port }}”。
-  names_not_enforced:
-    code: E8004
-    message:
-      en: Provider {{ provider }} cannot enforce rules for host names
-      zh: 提供方 {{ provider }} 无法按域名限制网络
-    suggestion:
-      en: No sandbox was created. Give --allow-host addresses or CIDR ranges.
-      zh: 未创建沙箱。请为 --allow-host 指定 IP 地址或 CIDR 网段。
   rules_not_confirmed:
     code: E8004
     message:
@@ -229,3 +221,9 @@ messages:
   not_ports:
     en: write a port, or two with a colon between them
     zh: 请写一个端口，或用冒号分隔的两个端口
+  sandboxes_exist:
+    en: "These sandboxes were created, and 'abx kill' removes them: {{ ids }}."
+    zh: 以下沙箱已经创建，可用“abx kill”删除：{{ ids }}。
+  name_not_listed:
+    en: The service does not list sandbox {{ id }} yet. Use that id until the name {{ name }} works.
+    zh: 服务的列表中还没有沙箱 {{ id }}。在名称 {{ name }} 生效之前，请使用该 ID。

@@ -25,3 +25,30 @@ messages:
   wizard_llm_key:
     en: LLM API key (DashScope/ModelStudio, input masked)
     zh: 大模型 API 密钥（DashScope / 百炼，以星号显示）
+  wizard_provider:
+    en: Provider (a number above, or an id)
+    zh: 提供方（输入上面的编号或 ID）
+  wizard_team:
+    en: Team ID of the API key (needed if the account has several teams)
+    zh: API 密钥所属团队的 ID（账号有多个团队时必填）
+  wizard_registry:
+    en: ACR registry host, as its console shows it (Enter for registry.<region>.aliyuncs.com)
+    zh: ACR 镜像仓库地址，见其控制台（回车使用 registry.<region>.aliyuncs.com）
+  wizard_registry_user:
+    en: ACR user name (needed for a crpi-… host; Enter to log in with the AccessKey)
+    zh: ACR 用户名（crpi-… 地址必填；回车则使用 AccessKey 登录）
+  wizard_registry_password:
+    en: ACR fixed password (input masked)
+    zh: ACR 固定密码（以星号显示）
+  wizard_instance:
+    en: ACR Enterprise instance ID (cri-…)
+    zh: ACR 企业版实例 ID（cri-…）
+  wizard_vpc:
+    en: VPC ID that is attached to the instance
+    zh: 该实例绑定的 VPC ID
+  wizard_vswitches:
+    en: Its vSwitch IDs, joined by commas
+    zh: 该 VPC 的交换机 ID，以逗号分隔
+  wizard_security_group:
+    en: Its security group ID
+    zh: 该 VPC 的安全组 ID

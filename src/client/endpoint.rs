@@ -5,14 +5,14 @@ use reqwest::Url;
 
 use crate::{
     Result, Secret,
-    config::{Key, Kind, Layer, Settings, is_region},
+    config::{Key, Kind, Layer, Settings},
     error,
     plugin::{
         Plugin,
         manifest::Scheme,
         settings::{API_KEY, BASE_URL, DOMAIN},
     },
-    provider::{Backend, PROVIDERS, Provider},
+    provider::{Backend, Provider},
 };
 
 const KEY_HEADER: &str = "x-api-key";
@@ -115,17 +115,9 @@ pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-/// Whether this is a built-in provider's own endpoint in some region. A host further down, such
-/// as a sandbox's public port, belongs to whoever runs that sandbox.
+/// Whether this is a built-in provider's own endpoint in some region.
 fn is_regional(origin: &str) -> bool {
-    let Some(host) = origin.strip_prefix("https://") else { return false };
-    let domain = host.strip_prefix("api.").unwrap_or(host);
-    PROVIDERS.iter().any(|provider| match provider.backend {
-        Backend::Service { domain: template } => {
-            template.strip_prefix("{region}").and_then(|suffix| domain.strip_suffix(suffix)).is_some_and(is_region)
-        }
-        _ => false,
-    })
+    origin.strip_prefix("https://").and_then(Provider::of_regional_host).is_some()
 }
 
 #[cfg(test)]
@@ -136,7 +128,10 @@ mod tests {
     fn only_alibabas_own_regional_hosts_are_trusted() {
         assert!(is_regional("https://api.ap-southeast-1.e2b.fc.aliyuncs.com"));
         assert!(is_regional("https://cn-beijing.e2b.fc.aliyuncs.com"));
+        assert!(is_regional("https://api.cn-hongkong.sandbox.aliyuncs.com"));
+        assert!(is_regional("https://cn-hongkong.sandbox.aliyuncs.com"));
         for other in [
+            "https://8000-sbx-1.cn-hongkong.sandbox.aliyuncs.com",
             "http://api.cn-beijing.e2b.fc.aliyuncs.com",
             "https://8000-sbx-1.cn-beijing.e2b.fc.aliyuncs.com",
             "https://api.cn-beijing.e2b.fc.aliyuncs.com.example",

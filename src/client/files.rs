@@ -13,7 +13,7 @@ use reqwest::{Body, RequestBuilder, multipart};
 use tokio::time::Instant;
 
 use super::{
-    Sandbox, Version,
+    Sandbox,
     envd::filesystem as wire,
     transport::{Failed, Policy},
 };
@@ -67,11 +67,29 @@ impl Sandbox {
         Ok(self.filesystem().remove(wire::RemoveRequest { path: path.into(), ..Default::default() }).await.map(drop)?)
     }
 
-    /// Writes the file in place. `contents` is called again for each new try.
+    /// Writes a file, in parts if the service limits the size of a request. `contents` may be
+    /// called again for a new try.
     pub async fn write_file<S>(&self, path: &str, length: Option<u64>, contents: impl Fn() -> Result<S>) -> Result<()>
     where
         S: Stream<Item = io::Result<Bytes>> + Send + 'static,
     {
+        match self.part_size() {
+            Some(part_size) => self.write_in_parts(path, part_size, contents()?).await,
+            None => self.write_in_one_request(path, length, contents).await,
+        }
+    }
+
+    /// Writes the file in place. `contents` is called again for each new try.
+    pub(super) async fn write_in_one_request<S>(
+        &self,
+        path: &str,
+        length: Option<u64>,
+        contents: impl Fn() -> Result<S>,
+    ) -> Result<()>
+    where
+        S: Stream<Item = io::Result<Bytes>> + Send + 'static,
+    {
+        self.wait_until_started().await?;
         let attempt = || async {
             let moved = Arc::new(Mutex::new(Instant::now()));
             let touch = {
@@ -96,9 +114,7 @@ impl Sandbox {
     fn upload_request(&self, path: &str, length: Option<u64>, body: Body) -> Result<reqwest::Request> {
         let request = self.file_request(Method::POST, path);
         let request = match length {
-            _ if self.version >= Version::RAW_UPLOAD => {
-                request.header(header::CONTENT_TYPE, "application/octet-stream").body(body)
-            }
+            _ if self.envd.is_ours => request.header(header::CONTENT_TYPE, "application/octet-stream").body(body),
             Some(length) => request.multipart(form(multipart::Part::stream_with_length(body, length))),
             None => request.multipart(form(multipart::Part::stream(body))),
         };
@@ -106,6 +122,7 @@ impl Sandbox {
     }
 
     pub async fn read_file(&self, path: &str) -> Result<Download> {
+        self.wait_until_started().await?;
         let request = self.file_request(Method::GET, path).header(header::ACCEPT_ENCODING, "identity");
         let response = self.transport.open(request.build().map_err(error::system_failure)?, Policy::REPEATABLE).await;
         let response =
@@ -130,9 +147,7 @@ impl Sandbox {
     }
 
     fn file_request(&self, method: Method, path: &str) -> RequestBuilder {
-        let url = format!("{}/files", self.url.to_string().trim_end_matches('/'));
-        let request = self.transport.request_builder().request(method, url).headers(self.headers.clone());
-        request.query(&[("path", Some(path)), ("username", self.user.as_deref())])
+        self.envd_request(method, "/files").query(&[("path", Some(path)), ("username", self.user.as_deref())])
     }
 
     fn stalled(&self, path: &str) -> Error {

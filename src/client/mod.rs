@@ -3,10 +3,13 @@
 
 pub mod alibaba;
 mod endpoint;
+mod envd_support;
 mod files;
+mod parts;
 mod port;
 pub mod process;
 mod refusal;
+mod reply_size;
 mod sandbox;
 mod signing;
 pub mod tls;
@@ -19,13 +22,15 @@ use progenitor_client::{ClientHooks, ClientInfo, OperationInfo, ResponseValue};
 
 pub use self::{
     endpoint::Endpoint,
+    envd_support::StdinSupport,
     files::about_path,
+    parts::PARTS_SUFFIX,
     port::PortRequest,
     sandbox::{
-        ENVD_PORT, LARGEST_TEXT_ONLY_FILE, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox, TEXT_ONLY_CLIENT, Version,
+        ENVD_PORT, LARGEST_TEXT_ONLY_FILE, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox, TEXT_ONLY_CLIENT,
         routing_headers,
     },
-    transport::{InProcess, Transport},
+    transport::{InProcess, Transport, backoff},
 };
 use self::{refusal::Plane, transport::Policy};
 use crate::{
@@ -63,10 +68,14 @@ pub const NEXT_TOKEN_HEADER: &str = "x-next-token";
 pub struct Service {
     pub api: api::Client,
     endpoint: Endpoint,
+    /// The descriptor of the service that requests really reach.
+    descriptor: &'static Provider,
+    /// The largest request that the service takes, in bytes.
+    request_limit: Option<u64>,
 }
 
 impl Service {
-    pub fn new(settings: &Settings, provider: &Provider, out: Arc<Out>) -> Result<Self> {
+    pub fn new(settings: &Settings, provider: &'static Provider, out: Arc<Out>) -> Result<Self> {
         let (others, in_process) = (settings.without_project(), |gateway| (Endpoint::in_process(), Some(gateway)));
         let expected = Provider::chosen_id(&others)?;
         if provider.plugin().is_some() && expected != provider.id {
@@ -90,7 +99,8 @@ impl Service {
         };
         let transport = Transport::new(settings, out, endpoint.key.clone(), gateway)?;
         let api = api::Client::new_with_client(&endpoint.api_url, transport.request_builder().clone(), transport);
-        Ok(Self { api, endpoint })
+        let (descriptor, _) = provider.actual_service(settings)?;
+        Ok(Self { api, endpoint, descriptor, request_limit: request_limit(settings, descriptor)? })
     }
 
     /// A secret from the environment, unless `./.env` alone has chosen where it would go.
@@ -123,6 +133,17 @@ impl Service {
     pub fn gateway(&self) -> Option<axum::Router> {
         self.transport().gateway().cloned()
     }
+}
+
+fn request_limit(settings: &Settings, descriptor: &Provider) -> Result<Option<u64>> {
+    let megabytes = match settings.get(Key::RequestLimitMb)? {
+        Some(setting) => match setting.value.parse::<u64>() {
+            Ok(megabytes @ 1..) => Some(megabytes),
+            _ => return Err(error::invalid_setting(setting.name, setting.place, say::below_minimum(1))),
+        },
+        None => descriptor.request_limit_mb,
+    };
+    Ok(megabytes.map(|megabytes| megabytes.saturating_mul(1 << 20)))
 }
 
 impl ClientHooks<Transport> for api::Client {
@@ -177,6 +198,9 @@ where
         entries.extend(page.into_inner());
         match &token {
             Some(next) if entries.len() < wanted => {
+                if entries.len() > reply_size::MOST_OBJECTS {
+                    return Err(error::malformed_reply(say::too_many_entries(reply_size::MOST_OBJECTS)));
+                }
                 if !seen.insert(next.clone()) || seen.len() > MOST_PAGES {
                     return Err(error::malformed_reply(say::pages_repeat()));
                 }

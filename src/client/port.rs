@@ -20,6 +20,7 @@ pub struct PortRequest<'a> {
 
 impl Service {
     pub async fn call_port(&self, sandbox: &Sandbox, call: &PortRequest<'_>) -> Result<Value> {
+        sandbox.wait_until_started().await?;
         let url = format!("{}{}", self.port_url(&sandbox.id, call.port, sandbox.domain.as_deref())?, call.path);
         let mut headers = sandbox.headers.clone();
         headers.extend(routing_headers(&sandbox.id, call.port));

@@ -75,7 +75,7 @@ impl Sandbox {
             let message = stream.message::<wire::StartResponse>().await?;
             Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
         });
-        let mut events = Events { stream: stream.boxed(), silence: self.silence_limit() };
+        let mut events = Events::new(stream.boxed(), self);
         let pid = events.pid().await.map_err(|cause| match cause.status() {
             _ if cause.is_relayed => cause,
             Some(400..500) => cause,
@@ -99,7 +99,7 @@ impl Running {
     /// The next output, or the end. A stream that is cut or silent is an error.
     pub async fn next_unbroken(&mut self) -> Result<Event> {
         loop {
-            let event = self.events.next().await?;
+            let event = self.events.next(&self.handle).await?;
             self.cuts = 0;
             match event {
                 Some(Wire::Data(data)) => match data.output {
@@ -146,7 +146,7 @@ impl Handle {
             let message = stream.message::<wire::ConnectResponse>().await?;
             Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
         });
-        let mut events = Events { stream: stream.boxed(), silence: self.sandbox.silence_limit() };
+        let mut events = Events::new(stream.boxed(), &self.sandbox);
         events.pid().await?;
         Ok(events)
     }
@@ -189,28 +189,61 @@ impl Handle {
         _ = tokio::time::timeout(Duration::from_secs(3), self.signal(wire::Signal::SIGNAL_SIGKILL)).await;
     }
 
+    /// Whether envd answers, and lists this process as running.
+    async fn is_listed(&self) -> bool {
+        let listed = self.sandbox.process().list(wire::ListRequest::default()).await;
+        listed.is_ok_and(|listed| listed.into_owned().processes.iter().any(|process| process.pid == self.pid))
+    }
+
     fn selector(&self) -> wire::ProcessSelector {
         wire::ProcessSelector { selector: Some(Selector::Pid(self.pid)), ..Default::default() }
     }
 }
 
+type EventStream = BoxStream<'static, Result<Option<wire::ProcessEvent>, ConnectError>>;
+
 struct Events {
-    stream: BoxStream<'static, Result<Option<wire::ProcessEvent>, ConnectError>>,
+    stream: EventStream,
     silence: Duration,
+    /// Silence means a dead connection only where envd is known to send keepalives.
+    expects_keepalives: bool,
 }
 
 impl Events {
+    fn new(stream: EventStream, sandbox: &Sandbox) -> Self {
+        Self { stream, silence: sandbox.silence_limit(), expects_keepalives: sandbox.envd.is_ours }
+    }
+
     /// The clock runs only while this waits, so a slow reader of our stdout is not silence.
-    async fn next(&mut self) -> Result<Option<Wire>> {
-        match tokio::time::timeout(self.silence, self.stream.next()).await {
-            Ok(Some(event)) => Ok(event?.and_then(|event| event.event)),
-            Ok(None) => Err(error::stream_ended_early()),
-            Err(_) => Err(error::stream_silent(self.silence.as_secs_f64())),
+    async fn next(&mut self, process: &Handle) -> Result<Option<Wire>> {
+        let silence = self.silence;
+        let expects_keepalives = self.expects_keepalives;
+        let given_up = async {
+            tokio::time::sleep(silence).await;
+            // Without keepalives, a silent stream is dead only if its process has gone and no end has come.
+            let mut times_missing = 0;
+            while !expects_keepalives && times_missing < 2 {
+                times_missing = if process.is_listed().await { 0 } else { times_missing + 1 };
+                tokio::time::sleep(silence).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            event = self.receive() => event,
+            () = given_up => Err(error::stream_silent(silence.as_secs_f64())),
         }
     }
 
+    async fn receive(&mut self) -> Result<Option<Wire>> {
+        let event = self.stream.next().await.ok_or_else(error::stream_ended_early)??.and_then(|event| event.event);
+        self.expects_keepalives |= matches!(event, Some(Wire::Keepalive(_)));
+        Ok(event)
+    }
+
     async fn pid(&mut self) -> Result<u32> {
-        match self.next().await? {
+        let silence = self.silence;
+        let first = tokio::time::timeout(silence, self.receive()).await;
+        match first.map_err(|_| error::stream_silent(silence.as_secs_f64()))?? {
             Some(Wire::Start(start)) => Ok(start.pid),
             _ => Err(error::malformed_reply(say::no_start_event())),
         }

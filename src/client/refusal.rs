@@ -13,6 +13,10 @@ const REASON_LIMIT: usize = 500;
 /// How Alibaba words a feature that is behind an allowlist. The status varies.
 const ALLOWLIST_WORDINGS: [&str; 3] =
     ["is not enabled for this function", "does not support snapshot", "requires snapshot feature"];
+/// How Alibaba words an account that may not use generation 2.
+pub const NO_GENERATION_2: &str = "MicroSandbox runtime is not enabled";
+/// E2B's code for a paused sandbox that can only be woken without its memory.
+const UNRESPONSIVE_AT_PAUSE: &str = "sandbox_snapshot_guest_agent_unresponsive";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Plane {
@@ -29,6 +33,13 @@ pub enum Plane {
 pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
     let status = head.status.as_u16();
     let is_page = is_web_page(&head.headers, body);
+    // A proxy before the service may say this in a web page, and Alibaba says it with status 400.
+    if status == 413 || (status == 400 && String::from_utf8_lossy(body).contains("EntityTooLarge")) {
+        let is_ours = serde_json::from_slice::<Value>(body).is_ok_and(|json| json.get("abx").is_some());
+        if plane == Plane::Envd && !is_ours {
+            return error::request_too_large(host);
+        }
+    }
     // A page keeps no status, so that a wrong URL's 404 is not taken for "no such sandbox".
     if head.status.is_redirection() || (is_page && status < 500 && status != 429) {
         return error::not_the_api(host, status);
@@ -50,12 +61,18 @@ pub fn explain(host: &str, plane: Plane, head: &Parts, body: &[u8]) -> Error {
         let is_about_key =
             |code: &str| ["Signature", "AccessKey", "SecurityToken"].iter().any(|word| code.contains(word));
         let error = match status {
+            _ if reason.contains(NO_GENERATION_2) => error::generation_2_not_enabled(&reason),
             _ if code.is_some_and(is_about_key) => error::access_key_rejected(host, &reason),
             401 | 403 => error::access_key_rejected(host, &reason),
             _ => by_status(host, Plane::Platform, status, &reason),
         };
         return Error { refusal: Some(Refusal { status, reason }), ..error };
     }
+    if text("/error_code") == Some(UNRESPONSIVE_AT_PAUSE) {
+        return error::resume_needs_reboot(reason);
+    }
+    // E2B checks the form of an id first, so a name such as `my_box` would not be "not found".
+    let status = if status == 400 && reason.to_lowercase().contains("invalid sandbox id") { 404 } else { status };
     let ours = json.get("abx").or(json.pointer("/details/0/debug"));
     let error = relayed(ours, &reason).unwrap_or_else(|| by_status(host, plane, status, &reason));
     Error { refusal: Some(Refusal { status, reason }), ..error }
@@ -85,10 +102,17 @@ pub fn by_status(host: &str, plane: Plane, status: u16, reason: &str) -> Error {
 }
 
 pub fn is_web_page(headers: &HeaderMap, body: &[u8]) -> bool {
-    let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
     let start = body.trim_ascii_start().first();
-    !kind.contains("proto")
-        && (start == Some(&b'<') || (kind.contains("html") && !matches!(start, None | Some(b'{' | b'['))))
+    let is_html = content_type(headers).contains("html");
+    !is_protobuf(headers) && (start == Some(&b'<') || (is_html && !matches!(start, None | Some(b'{' | b'['))))
+}
+
+pub fn is_protobuf(headers: &HeaderMap) -> bool {
+    content_type(headers).contains("proto")
+}
+
+fn content_type(headers: &HeaderMap) -> &str {
+    headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default()
 }
 
 /// Secrets go first, so that the cut cannot leave half of one.

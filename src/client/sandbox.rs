@@ -1,5 +1,7 @@
 //! A handle on one sandbox's envd: its address, its token, and the generated RPC clients.
 
+use std::{sync::Arc, time::Duration};
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use connectrpc::{
     ConnectError, ErrorCode,
@@ -7,11 +9,13 @@ use connectrpc::{
 };
 use http::{HeaderMap, HeaderValue, Uri, header};
 use http_body_util::BodyExt;
+use tokio::sync::OnceCell;
 
 use super::{
     Service, Transport,
     api::types,
     envd::{filesystem::FilesystemClient, process::ProcessClient},
+    envd_support::EnvdSupport,
     refusal::{self, Plane},
     transport::Policy,
 };
@@ -31,32 +35,15 @@ pub const ENVD_PORT: u16 = 49983;
 pub const SANDBOX_ID_HEADER: &str = "e2b-sandbox-id";
 pub const SANDBOX_PORT_HEADER: &str = "e2b-sandbox-port";
 
-/// The version of envd that the platform reports, which decides what a client may ask of it.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub struct Version(u32, u32, u32);
-
-impl Version {
-    const DEFAULT_USER: Self = Self(0, 4, 0);
-    /// Alibaba reports exactly this version, and lacks the call all the same.
-    pub const CLOSE_STDIN: Self = Self(0, 5, 2);
-    pub const RAW_UPLOAD: Self = Self(0, 5, 7);
-    /// Only JSON is known to work on Alibaba's envd; from here on it is E2B's own, or ours.
-    const BINARY_CODEC: Self = Self(0, 6, 0);
-
-    /// A version that is missing or unreadable gets the most careful treatment that still works.
-    fn parse(text: Option<&str>) -> Self {
-        let mut numbers = text.unwrap_or_default().trim_start_matches('v').split(['.', '-', '+']).map(str::parse);
-        match (numbers.next(), numbers.next(), numbers.next()) {
-            (Some(Ok(major)), Some(Ok(minor)), patch) => Self(major, minor, patch.and_then(Result::ok).unwrap_or(0)),
-            _ => Self::CLOSE_STDIN,
-        }
-    }
-}
+/// How many times `http_timeout` a new sandbox may take to answer its first request.
+const STARTUP_TIMEOUT_FACTOR: u32 = 3;
 
 #[derive(Clone)]
 pub struct Sandbox {
     pub id: SandboxRef,
-    pub version: Version,
+    pub envd: EnvdSupport,
+    /// The largest request that the service takes, in bytes.
+    pub request_limit: Option<u64>,
     /// Only EPP/1 reaches it, which carries no input, no modes or links, and no large files.
     pub is_text_only: bool,
     pub(super) transport: Transport,
@@ -64,13 +51,18 @@ pub struct Sandbox {
     pub(super) domain: Option<String>,
     pub(super) headers: HeaderMap,
     pub(super) user: Option<String>,
+    /// Set once envd has answered. `None` for a sandbox that is known to be up.
+    startup: Option<Arc<OnceCell<()>>>,
 }
 
 impl Service {
-    /// From the reply to a create or a connect.
+    /// Makes a handle from the reply to a create or a connect. The first request through it waits
+    /// until the sandbox has started.
     pub fn sandbox(&self, access: &types::Sandbox) -> Result<Sandbox> {
         let id: SandboxRef = access.sandbox_id.parse().map_err(error::malformed_reply)?;
-        let version = Version::parse(access.envd_version.as_deref());
+        let is_text_only = access.client_id.as_deref() == Some(TEXT_ONLY_CLIENT);
+        let is_ours = is_text_only || access.client_id.as_deref() == Some("local");
+        let envd = EnvdSupport::new(access.envd_version.as_deref(), self.descriptor.trusted_envd_version, is_ours);
         let url = self.port_url(&id, ENVD_PORT, access.domain.as_deref())?.parse().map_err(error::malformed_reply)?;
         let mut headers = routing_headers(&id, ENVD_PORT);
         for (name, token) in [
@@ -81,11 +73,14 @@ impl Service {
             headers
                 .extend(token.and_then(Secret::to_header).map(|token| (header::HeaderName::from_static(name), token)));
         }
-        let user = (version < Version::DEFAULT_USER).then(|| "user".to_owned());
+        let user = envd.needs_user.then(|| "user".to_owned());
         Ok(Sandbox {
             id,
-            version,
-            is_text_only: access.client_id.as_deref() == Some(TEXT_ONLY_CLIENT),
+            envd,
+            request_limit: self.request_limit,
+            is_text_only,
+            // A gateway of ours answers a create only when the sandbox is up.
+            startup: (!is_ours && self.transport().gateway().is_none()).then(Arc::default),
             transport: self.transport().clone(),
             url,
             domain: access.domain.clone(),
@@ -127,6 +122,42 @@ impl Sandbox {
         Self { user: user.map(str::to_owned).or_else(|| self.user.clone()), ..self.clone() }
     }
 
+    /// For a sandbox that was running before this command, so that no request waits for its start.
+    pub fn already_started(self) -> Self {
+        Self { startup: None, ..self }
+    }
+
+    /// Waits until envd answers. A service may reply to a create while its proxy still answers 502
+    /// for the new sandbox, and a `Start` that has failed must not be sent again.
+    pub async fn wait_until_started(&self) -> Result<()> {
+        let Some(startup) = &self.startup else { return Ok(()) };
+        startup.get_or_try_init(|| self.poll_health()).await.copied()
+    }
+
+    async fn poll_health(&self) -> Result<()> {
+        let limit = self.transport.timeout() * STARTUP_TIMEOUT_FACTOR;
+        let deadline = tokio::time::Instant::now() + limit;
+        let mut pause = Duration::from_millis(50);
+        loop {
+            let request = self.envd_request(http::Method::GET, "/health").build().map_err(error::system_failure)?;
+            let reply = tokio::time::timeout(self.transport.timeout(), self.transport.relay(request)).await;
+            // Any other answer or failure is left for the real request to report.
+            if !matches!(reply, Ok(Ok(reply)) if (502..=504).contains(&reply.status().as_u16())) {
+                return Ok(());
+            }
+            if tokio::time::Instant::now() + pause > deadline {
+                return Err(error::sandbox_not_started(&self.id, limit.as_secs_f64()));
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_secs(1));
+        }
+    }
+
+    pub(super) fn envd_request(&self, method: http::Method, route: &str) -> reqwest::RequestBuilder {
+        let url = format!("{}{route}", self.url.to_string().trim_end_matches('/'));
+        self.transport.request_builder().request(method, url).headers(self.headers.clone())
+    }
+
     pub fn domain(&self) -> Option<&str> {
         self.domain.as_deref()
     }
@@ -137,11 +168,11 @@ impl Sandbox {
 
     /// The user matters only when a process starts, so only that call names one.
     pub fn process(&self) -> ProcessClient<Rpc> {
-        ProcessClient::new(Rpc(self.transport.clone()), self.rpc_config(HeaderMap::new()))
+        ProcessClient::new(Rpc(self.clone()), self.rpc_config(HeaderMap::new()))
     }
 
     pub fn filesystem(&self) -> FilesystemClient<Rpc> {
-        FilesystemClient::new(Rpc(self.transport.clone()), self.rpc_config(self.user_header()))
+        FilesystemClient::new(Rpc(self.clone()), self.rpc_config(self.user_header()))
     }
 
     pub(super) fn user_header(&self) -> HeaderMap {
@@ -155,13 +186,13 @@ impl Sandbox {
             .with_default_headers(headers)
             .with_default_max_message_size(64 << 20)
             .with_compression(connectrpc::CompressionRegistry::new());
-        if self.version < Version::BINARY_CODEC { config.json() } else { config.proto() }
+        if self.envd.is_ours { config.proto() } else { config.json() }
     }
 }
 
 /// Carries the generated clients' calls.
 #[derive(Clone)]
-pub struct Rpc(Transport);
+pub struct Rpc(Sandbox);
 
 impl ClientTransport for Rpc {
     type ResponseBody = reqwest::Body;
@@ -171,8 +202,11 @@ impl ClientTransport for Rpc {
         &self,
         request: http::Request<ClientBody>,
     ) -> BoxFuture<'static, Result<http::Response<reqwest::Body>, ConnectError>> {
-        let transport = self.0.clone();
+        let sandbox = self.0.clone();
         Box::pin(async move {
+            let wrap = |error: Error| ConnectError::unknown(error.message.clone()).with_source(error);
+            sandbox.wait_until_started().await.map_err(wrap)?;
+            let transport = &sandbox.transport;
             let (head, body) = request.into_parts();
             let request = http::Request::from_parts(head, body.collect().await?.to_bytes());
             let request =
@@ -185,7 +219,7 @@ impl ClientTransport for Rpc {
                     transport.fetch(request, Plane::Envd, unary_policy(method)).await.map(|reply| reply.map(Into::into))
                 }
             };
-            reply.map_err(|error| ConnectError::unknown(error.message.clone()).with_source(error))
+            reply.map_err(wrap)
         })
     }
 }

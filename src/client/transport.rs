@@ -15,7 +15,7 @@ use tower::ServiceExt;
 use super::{
     endpoint::origin,
     refusal::{self, Plane},
-    tls,
+    reply_size, tls,
 };
 use crate::{
     Error, Result, VERSION,
@@ -109,6 +109,9 @@ impl Transport {
                 .retry(reqwest::retry::never())
                 // Shorter than the whole, so that "never connected" is known as such.
                 .connect_timeout(timeout.mul_f64(0.8))
+                // These find a dead connection under a command that is silent, where envd sends no keepalives.
+                .tcp_keepalive(Duration::from_secs(15))
+                .tcp_keepalive_interval(Duration::from_secs(15))
                 .pool_max_idle_per_host(idle_connections)
                 .pool_idle_timeout(Duration::from_secs(15))
                 .user_agent(format!("abx/{VERSION}"))
@@ -166,8 +169,15 @@ impl Transport {
             if refusal::is_web_page(&head.headers, &body) {
                 return Err(error::not_the_api(self.host(&request), head.status.as_u16()).into());
             }
+            if !refusal::is_protobuf(&head.headers) {
+                reply_size::check(&body)?;
+            }
             Ok(http::Response::from_parts(head, body))
         };
+        // A driver in this process has its own deadlines. Giving up on a create or a fork halfway
+        // would leave sandboxes whose ids nobody learns.
+        let is_in_process = plane == Plane::Platform && self.0.gateway.is_some();
+        let policy = if is_in_process && !policy.repeatable { Policy { patience: None, ..policy } } else { policy };
         self.retrying(&self.host(&request), policy, attempt).await
     }
 
@@ -209,7 +219,7 @@ impl Transport {
                     Ok(value) => return Ok(value),
                     Err(failed) => failed,
                 };
-            let backoff = Duration::from_millis(200 << tries.min(5)).mul_f64(0.5 + fastrand::f64() / 2.0);
+            let backoff = backoff(tries);
             let pause = retry_after.map_or(backoff, |asked| asked.max(backoff));
             if kind == Kind::MaybeDone && !policy.repeatable {
                 return Err(error.noting(say::not_sent_again()));
@@ -280,6 +290,11 @@ impl fmt::Debug for Transport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Transport").finish_non_exhaustive()
     }
+}
+
+/// The pause before the next try. It doubles each time, with jitter so that many clients do not return at once.
+pub fn backoff(tries: u32) -> Duration {
+    Duration::from_millis(200 << tries.min(5)).mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
 fn copy(request: &Request) -> Result<Request> {

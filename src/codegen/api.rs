@@ -46,7 +46,7 @@ pub struct Operation {
     pub reply: Shape,
     repeatable: bool,
     patience: u32,
-    /// The action and the version by which Alibaba knows it.
+    /// The action and the version by which Alibaba knows it. An empty version is the provider's own.
     action: Option<(String, String)>,
 }
 
@@ -129,7 +129,7 @@ impl Reader {
         let extension = |name| operation.extensions.get(name);
         let text = |name| extension(name).and_then(Value::as_str).map(str::to_owned);
         Ok(Operation {
-            action: text("x-action").zip(text("x-version")),
+            action: text("x-action").map(|action| (action, text("x-version").unwrap_or_default())),
             inputs,
             reply,
             repeatable: extension("x-repeatable").and_then(Value::as_bool).unwrap_or(false),

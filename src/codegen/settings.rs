@@ -113,6 +113,8 @@ pub fn key(name: &str) -> TokenStream {
 #[serde(deny_unknown_fields)]
 pub struct Providers {
     features: Vec<String>,
+    /// The providers that `config init` offers, in order.
+    offered: Vec<String>,
     plugin_scaffold: Scaffold,
     #[schemars(with = "IndexMap<String, Provider>")]
     providers: IndexMap<String, Value>,
@@ -133,16 +135,25 @@ struct Provider {
     extended_syntax: bool,
     #[serde(default)]
     capabilities_by_template: bool,
+    request_limit_mb: Option<u64>,
+    trusted_envd_version: Option<String>,
     #[serde(default)]
-    address_rules_only: bool,
+    lacks_build_steps: bool,
     scaffold: Scaffold,
+    #[serde(default, deserialize_with = "serde_yaml::with::singleton_map::deserialize")]
     publisher: Option<Publisher>,
 }
 
-#[derive(Deserialize, Debug, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Deserialize, serde::Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 enum Publisher {
-    Alibaba,
+    Alibaba {
+        product: String,
+        version: String,
+        generation: i64,
+        #[serde(default)]
+        sends_empty_steps: bool,
+    },
     ImageStore,
 }
 
@@ -159,9 +170,12 @@ struct Scaffold {
 /// The table, and the names of all features.
 pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<String>)> {
     const FILE: &str = "spec/providers.yaml";
-    let Providers { features, plugin_scaffold, providers } = spec::read(root, FILE)?;
+    let Providers { features, offered, plugin_scaffold, providers } = spec::read(root, FILE)?;
+    if let Some(stray) = offered.iter().find(|id| !providers.contains_key(*id)) {
+        return Err(Mistake::unknown("provider", stray, providers.keys())).within(format!("{FILE}: `offered`"));
+    }
     let row = |id: &str, provider: &Provider| {
-        let Provider { about, code_template, extended_syntax, capabilities_by_template, address_rules_only, .. } =
+        let Provider { about, code_template, extended_syntax, capabilities_by_template, lacks_build_steps, .. } =
             provider;
         let backend = match (&provider.domain, &provider.driver) {
             (Some(domain), None) => quote!(Backend::Service { domain: #domain }),
@@ -177,14 +191,16 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             return Err(Mistake::unknown("setting", stray, keys));
         }
         let (scaffold, settings) = (scaffold(&provider.scaffold), provider.settings.iter().map(|name| key(name)));
-        let publisher = provider.publisher.as_ref().map(|publisher| format_ident!("{}", format!("{publisher:?}")));
-        let publisher = maybe(publisher.map(|variant| quote!(Publisher::#variant)));
+        let publisher = maybe(provider.publisher.as_ref().map(publisher));
+        let request_limit_mb = maybe(provider.request_limit_mb);
+        let trusted_envd_version = maybe(provider.trusted_envd_version.as_ref());
         Ok(quote!(Provider {
             publisher: #publisher,
             scaffold: #scaffold, settings: &[#(#settings),*],
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#has),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
-            address_rules_only: #address_rules_only,
+            request_limit_mb: #request_limit_mb, trusted_envd_version: #trusted_envd_version,
+            lacks_build_steps: #lacks_build_steps,
         }))
     };
     let rows = spec::entries::<Provider>("provider", providers)
@@ -195,6 +211,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
     let variants: Vec<_> = features.iter().map(|name| variant(name)).collect();
     let (count, plugin_scaffold) = (variants.len(), scaffold(&plugin_scaffold));
     let source = quote! {
+        pub const OFFERED_PROVIDERS: &[&str] = &[#(#offered),*];
         const PLUGIN_SCAFFOLD: ScaffoldProfile = #plugin_scaffold;
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Feature { #(#variants,)* }
@@ -207,6 +224,17 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         pub static PROVIDERS: &[Provider] = &[#(#rows,)*];
     };
     Ok((source, features))
+}
+
+fn publisher(publisher: &Publisher) -> TokenStream {
+    match publisher {
+        Publisher::Alibaba { product, version, generation, sends_empty_steps } => {
+            quote!(Publisher::Alibaba(ManagementApi {
+                product: #product, version: #version, generation: #generation, sends_empty_steps: #sends_empty_steps,
+            }))
+        }
+        Publisher::ImageStore => quote!(Publisher::ImageStore),
+    }
 }
 
 fn scaffold(Scaffold { base, user, workdir, platform_starts }: &Scaffold) -> TokenStream {

@@ -40,6 +40,7 @@ pub async fn protections(settings: &Settings) -> Result<crate::results::Protecti
 }
 
 /// An image that is to become a template of the local provider.
+#[derive(Clone)]
 pub struct NewTemplate {
     pub name: String,
     pub image: String,

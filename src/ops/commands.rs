@@ -4,7 +4,7 @@ use super::{sandboxes::Session, scripts::Script};
 use crate::{
     Result,
     client::{
-        Sandbox, Version,
+        Sandbox,
         envd::process::Signal,
         process::{Handle, Launch, Running},
     },
@@ -28,6 +28,13 @@ deframe() {
 }
 exec 3<&0
 exec /bin/bash -l -c "$1" < <(exec 2>/dev/null; deframe <&3 &) 3<&-
+"#;
+
+/// Empties the pid `$2` unless it is a child of envd, as this script is. A compatible service may
+/// give ids of its own, and the system's process of that number must not be signalled.
+const CHECK_PID: &str = r#"
+line=; read -r line 2>/dev/null <"/proc/$2/stat"; line=${line##*) }; line=${line#* }
+[ "${line%% *}" = "$PPID" ] && [ "$2" != $$ ] || set -- "$1" '' "$3"
 "#;
 
 /// Sets `family` to the pid `$2` if given, the pids whose environment has `$1`, and their
@@ -129,7 +136,7 @@ pub(crate) async fn end_marked(sandbox: &Sandbox, mark: &str, root: &str, tenths
 impl Family {
     /// Empty where envd's ids are not known to be the system's.
     fn system_pid(&self) -> String {
-        let is_real = self.handle.sandbox.version > Version::CLOSE_STDIN && self.handle.pid > 1;
+        let is_real = self.handle.sandbox.envd.may_have_system_pids && self.handle.pid > 1;
         if is_real { self.handle.pid.to_string() } else { String::new() }
     }
 
@@ -137,7 +144,7 @@ impl Family {
     /// finds the family by its mark.
     pub async fn signal(&self, signal: Signal) -> Result<()> {
         let name = if signal == Signal::SIGNAL_SIGKILL { "KILL" } else { "TERM" };
-        let script = [FIND_FAMILY, SIGNAL_FAMILY].concat();
+        let script = [CHECK_PID, FIND_FAMILY, SIGNAL_FAMILY].concat();
         let reached =
             Script::posix(&script, &[&self.mark, &self.system_pid(), name]).output(&self.handle.sandbox).await.is_ok();
         // A second SIGTERM would run a trap twice. A second SIGKILL is harmless, and tells envd
@@ -153,7 +160,8 @@ impl Family {
 
     /// True only where it is certain that no input is waiting for the command to read it.
     pub async fn has_drained_its_input(&self) -> bool {
-        let (as_root, script) = (self.handle.sandbox.as_user(Some("root")), [FIND_FAMILY, PIPES_ARE_EMPTY].concat());
+        let (as_root, script) =
+            (self.handle.sandbox.as_user(Some("root")), [CHECK_PID, FIND_FAMILY, PIPES_ARE_EMPTY].concat());
         Script::bash(&script, &[&self.mark, &self.system_pid()]).output(&as_root).await.is_ok()
     }
 }

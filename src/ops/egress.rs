@@ -29,9 +29,6 @@ impl Egress {
     pub(crate) async fn create(&self, ctx: &Context, mut request: types::NewSandbox) -> Result<types::Sandbox> {
         let Some(allowed) = self.allowed()? else { return sandboxes::submit(ctx, &request).await };
         let provider = ctx.provider()?;
-        if provider.address_rules_only && allowed.iter().any(|host| !matches!(host.parse(), Ok(Rule::Addresses(_)))) {
-            return Err(error::names_not_enforced(provider.id));
-        }
         request.allow_internet_access = Some(!allowed.is_empty());
         let (allow_out, deny_out) = ((!allowed.is_empty()).then_some(allowed), Some(vec![EVERYWHERE.into()]));
         request.network = Some(types::Network { allow_out, deny_out, ..Default::default() });

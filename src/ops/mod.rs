@@ -36,6 +36,7 @@ pub mod system;
 pub mod templates;
 pub mod tools;
 pub mod transfer;
+pub mod up;
 pub mod variables;
 pub mod wizard;
 

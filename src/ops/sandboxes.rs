@@ -2,9 +2,11 @@
 
 use std::{convert::Infallible, time::Duration};
 
+use futures::{FutureExt, StreamExt};
+
 use crate::{
     Error, Result,
-    cli::Context,
+    cli::{Context, signals::Signals},
     client::{self, LIFETIME, Sandbox, api::types},
     error::{self, Code},
     results::{CreatedSandbox, Fork},
@@ -78,11 +80,29 @@ pub async fn create_detached(
     }
     let template = named_template.as_ref().unwrap_or(template);
     let created = create(ctx, template, &lifecycle, &session.env).await?;
+    wait_before_printing(ctx, [&created]).await?;
     Ok(CreatedSandbox {
         sandbox_id: created.sandbox_id.parse::<SandboxRef>().map_err(error::malformed_reply)?.to_string(),
         template_id: created.template_id.unwrap_or_else(|| template.to_string()),
         envd_version: created.envd_version.unwrap_or_default(),
     })
+}
+
+/// Waits until new sandboxes answer, so that the next command of a script can use their ids. The
+/// sandboxes exist whatever happens here, so a failure is a warning and a signal names them.
+pub(crate) async fn wait_before_printing<'a>(
+    ctx: &Context,
+    created: impl IntoIterator<Item = &'a types::Sandbox>,
+) -> Result<()> {
+    let service = ctx.service()?;
+    let sandboxes: Vec<_> = created.into_iter().filter_map(|access| service.sandbox(access).ok()).collect();
+    let wait = futures::stream::iter(&sandboxes).for_each_concurrent(16, async |sandbox| {
+        if let Err(cause) = sandbox.wait_until_started().await {
+            ctx.out.warn(cause);
+        }
+    });
+    let ids: Vec<_> = sandboxes.iter().map(|sandbox| &*sandbox.id).collect();
+    Signals::listen()?.race(wait.map(Ok)).await.map_err(|error| error.noting(say::sandboxes_exist(ids.join(" "))))
 }
 
 /// Wakes the sandbox if it is paused.
@@ -93,7 +113,10 @@ pub(crate) async fn connect(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
 pub(crate) async fn connect_for(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<Sandbox> {
     let service = ctx.service()?;
     let reply = service.api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await;
-    service.sandbox(&reply.map_err(|failure| about_sandbox(failure, id))?.into_inner())
+    let reply = reply.map_err(|failure| about_sandbox(failure, id))?;
+    let was_woken = reply.status() == http::StatusCode::CREATED;
+    let sandbox = service.sandbox(&reply)?;
+    Ok(if was_woken { sandbox } else { sandbox.already_started() })
 }
 
 /// Unlike [`connect`] it leaves the deadline alone, and wakes only a sandbox that asks for that.
@@ -117,7 +140,7 @@ pub(crate) async fn attach(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
         traffic_access_token,
         domain,
     };
-    ctx.service()?.sandbox(&access)
+    Ok(ctx.service()?.sandbox(&access)?.already_started())
 }
 
 /// Kills a sandbox of our own making. One that has ended already is no failure.
@@ -223,6 +246,7 @@ pub(crate) async fn listed(
 pub async fn fork(ctx: &Context, sandbox: &SandboxRef, count: i64, timeout: i64) -> Result<Vec<Fork>> {
     let request = types::ForkRequest { count: Some(count), timeout: Some(timeout) };
     let mut entries = ctx.service()?.api.fork_sandbox(sandbox, &request).await?.into_inner();
+    wait_before_printing(ctx, entries.iter().filter_map(|entry| entry.sandbox.as_ref())).await?;
     // A copy that the reply leaves out has failed too.
     entries.resize(entries.len().max(count as usize), types::ForkResult::default());
     let fork = |(index, entry): (usize, types::ForkResult)| match entry.sandbox {

@@ -17,6 +17,7 @@ use crate::{
     cli::{Context, prompt},
     config::text_file,
     error,
+    provider::Publisher,
     results::{Project, ScaffoldCase},
     say,
     values::LocalPath,
@@ -84,7 +85,12 @@ pub async fn project(
 
 pub(crate) fn case_files(ctx: &Context, case: &str, name: &str) -> Result<Vec<(&'static str, String)>> {
     let description = cases()?.into_iter().find(|known| known.case == case).map(|known| known.description);
-    let values = context! { name, case, description, profile => Serde(&ctx.provider()?.scaffold) };
+    let (service, _) = ctx.provider()?.actual_service(ctx.settings()?)?;
+    let generation = match service.publisher {
+        Some(Publisher::Alibaba(api)) => Some(api.generation),
+        _ => None,
+    };
+    let values = context! { name, case, description, generation, profile => Serde(&service.scaffold) };
     let wanted = FILES.iter().filter(|(file, _)| case != "minimal" || *file != "commands.py");
     wanted.map(|(file, template)| Ok((*file, render(template, &values)?))).collect()
 }

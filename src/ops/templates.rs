@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::{
     Error, Result,
     cli::{Context, prompt},
-    client::api::types,
+    client::{self, api::types},
     config::Key,
     error,
     results::{ChangedTemplate, Success, TemplateChange, TemplateInfo},
@@ -22,7 +22,15 @@ const CANCELED: &str = "Canceled";
 
 pub async fn list(ctx: &Context) -> Result<Vec<Described>> {
     let project = ctx.settings()?.text(Key::ProjectId)?;
-    let mut templates = ctx.service()?.api.list_templates(project.as_deref()).await?.into_inner();
+    let api = &ctx.service()?.api;
+    let page = async |size, token: Option<String>| {
+        Ok(api.list_templates_by_page(Some(size), token.as_deref(), project.as_deref()).await?)
+    };
+    let mut templates = match api.list_templates(project.as_deref()).await.map_err(Error::from) {
+        // E2B answers 400 when there are too many templates for one reply.
+        Err(error) if error.has_status(400) => client::pages(0, page).await.or(Err(error))?.0,
+        reply => reply?.into_inner(),
+    };
     for aliases in templates.iter_mut().filter_map(|template| template.get_mut("aliases")?.as_array_mut()) {
         aliases.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
     }

@@ -10,7 +10,7 @@ use std::{
 use crate::{
     Error, Result,
     cli::Context,
-    client::{Sandbox, Version},
+    client::{Sandbox, StdinSupport},
     error,
     handlers::stdio::{Reader, stdin_is_piped},
     ops::commands::{Family, Stdin, frame},
@@ -25,12 +25,12 @@ const ROUND_TRIP: Duration = Duration::from_secs(1);
 const END_GRACE: Duration = Duration::from_secs(1);
 
 pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
-    match sandbox.version {
+    match sandbox.envd.stdin {
         _ if !stdin_is_piped() => Stdin::Closed,
         _ if sandbox.is_text_only => Stdin::Closed,
-        Version::CLOSE_STDIN => Stdin::Framed,
-        version if version > Version::CLOSE_STDIN => Stdin::Open,
-        _ => {
+        StdinSupport::NoClose => Stdin::Framed,
+        StdinSupport::Full => Stdin::Open,
+        StdinSupport::None => {
             ctx.out.tell(&say::stdin_unsupported());
             Stdin::Closed
         }
@@ -69,11 +69,13 @@ async fn pump(family: &Family, stdin: Stdin) -> Result<()> {
     if stdin == Stdin::Closed {
         return Ok(());
     }
-    let (mut reader, mut most) = (Reader::start()?, SMALLEST_BATCH);
+    let largest = family.handle.sandbox.part_size().map_or(LARGEST_BATCH, |size| size.min(LARGEST_BATCH));
+    let mut reader = Reader::start()?;
+    let mut most = SMALLEST_BATCH;
     while let Some(batch) = reader.next(most).await.map_err(|cause| error::local_file_failed("stdin", cause))? {
         let began = Instant::now();
         send(family, if stdin == Stdin::Framed { frame(&batch) } else { batch }).await?;
-        most = if began.elapsed() < ROUND_TRIP { most * 2 } else { most / 4 }.clamp(SMALLEST_BATCH, LARGEST_BATCH);
+        most = if began.elapsed() < ROUND_TRIP { most * 2 } else { most / 4 }.clamp(SMALLEST_BATCH, largest);
     }
     if stdin == Stdin::Framed { send(family, frame(&[])).await } else { family.handle.close_stdin().await }
 }

@@ -32,7 +32,8 @@ const MB_FOR_A_CPU: f64 = 1536.0;
 
 pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
     check(function)?;
-    let (variables, program) = (variables(ctx, function)?, program(function)?);
+    let variables = variables(ctx, function)?;
+    let Program { binary, libraries } = program(ctx, function)?;
     let Function { name, memory, timeout, custom_domain: domain, .. } = function;
     let region = ctx.settings()?.text(Key::Region)?.unwrap_or_default();
     let url =
@@ -44,6 +45,7 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
         affinity => !function.no_session_affinity,
         variables => variables.iter().map(|(name, _)| (*name).to_owned()).collect::<Vec<_>>(),
         prefix => PREFIX,
+        loader => (!libraries.is_empty()).then_some(binary::BUNDLED_LOADER),
     };
     let line =
         |(name, value): &(&str, String)| dotenv::edit("", &format!("{PREFIX}{name}"), Some(value)).unwrap_or_default();
@@ -53,8 +55,11 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
         (".gitignore", 0o644, ".env\n.s/\n*.pem\n".into()),
         ("README.md", 0o644, render(STEPS, &values)?.into()),
         ("code/bootstrap", 0o755, render(BOOTSTRAP, &values)?.into()),
-        ("code/abx", 0o755, program),
+        ("code/abx", 0o755, binary),
     ];
+    let libraries = libraries.into_iter().map(|(name, content)| (format!("code/lib/{name}"), 0o755, content));
+    let files: Vec<_> =
+        files.into_iter().map(|(name, mode, content)| (name.into(), mode, content)).chain(libraries).collect();
     let directory = directory(function.output_dir.as_deref())?;
     for (name, mode, content) in &files {
         let path = directory.join(name);
@@ -72,7 +77,7 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
     }
     Ok(McpArtifact {
         directory: directory.display().to_string(),
-        files: files.map(|file| file.0.into()).into(),
+        files: files.into_iter().map(|(name, ..)| name).collect(),
         name: name.clone(),
         region,
         url,
@@ -126,7 +131,13 @@ fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, St
     }
 }
 
-fn program(function: &Function) -> Result<Vec<u8>> {
+struct Program {
+    binary: Vec<u8>,
+    /// By name. Empty where the runtime's own libraries serve.
+    libraries: Vec<(String, Vec<u8>)>,
+}
+
+fn program(ctx: &Context, function: &Function) -> Result<Program> {
     let path = function
         .binary
         .as_ref()
@@ -135,8 +146,15 @@ fn program(function: &Function) -> Result<Vec<u8>> {
     if !path.is_file() {
         return Err(error::local_path_missing(path.display()));
     }
-    let bytes = fs::read(&path).map_err(local_error(&path))?;
-    binary::check(&bytes).map(|()| bytes).map_err(|problem| error::binary_unfit(path.display(), problem))
+    let binary = fs::read(&path).map_err(local_error(&path))?;
+    let unfit = |problem| error::binary_unfit(path.display(), problem);
+    let libraries = binary::libraries_to_bundle(&path, &binary).map_err(unfit)?;
+    // A local sandbox starts by running /proc/self/exe again, which would be the bundled loader.
+    if !libraries.is_empty() && matches!(ctx.provider()?.backend, Backend::Driver(_)) {
+        return Err(unfit(say::local_needs_static_binary()));
+    }
+    let read = |(name, path): (String, PathBuf)| Ok((name, fs::read(&path).map_err(local_error(&path))?));
+    Ok(Program { binary, libraries: libraries.into_iter().map(read).collect::<Result<_>>()? })
 }
 
 fn directory(given: Option<&PathBuf>) -> Result<PathBuf> {

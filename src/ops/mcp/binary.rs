@@ -1,4 +1,10 @@
-//! Whether Function Compute's `custom.debian10` runtime could start a file.
+//! Makes sure that Function Compute's `custom.debian10` runtime can start a binary. One that needs
+//! a newer or another C library takes this machine's loader and libraries along.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use elf::{ElfBytes, abi, endian::LittleEndian, file::Class};
 
@@ -6,9 +12,14 @@ use super::TOKEN_VARIABLE;
 use crate::say;
 
 const GLIBC: [u32; 2] = [2, 28];
-const LOADER: &[u8] = b"/lib64/ld-linux-x86-64.so.2\0";
+const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
+/// The loader's name among the libraries that go along.
+pub const BUNDLED_LOADER: &str = "ld.so";
+/// Before version 2.34, glibc loads these only when it looks a host up, so no loader lists them.
+const RESOLVER_LIBRARIES: [&str; 3] = ["libnss_files.so.2", "libnss_dns.so.2", "libresolv.so.2"];
 
-pub fn check(bytes: &[u8]) -> Result<(), String> {
+/// Returns the name and the path of each library that must go along with the binary.
+pub fn libraries_to_bundle(path: &Path, bytes: &[u8]) -> Result<Vec<(String, PathBuf)>, String> {
     let file = ElfBytes::<LittleEndian>::minimal_parse(bytes).ok().filter(|file| {
         let header = &file.ehdr;
         (header.class, header.e_machine) == (Class::ELF64, abi::EM_X86_64)
@@ -20,15 +31,38 @@ pub fn check(bytes: &[u8]) -> Result<(), String> {
         return Err(say::not_abx());
     }
     let Some(loader) = file.segments().into_iter().flatten().find(|segment| segment.p_type == abi::PT_INTERP) else {
-        return Ok(());
+        return Ok(Vec::new());
     };
-    let newest = newest_glibc(&file).filter(|_| file.segment_data(&loader).is_ok_and(|name| name == LOADER));
-    match newest.ok_or_else(say::other_libc)? {
-        version if version[..] > GLIBC[..] => {
-            Err(say::glibc_too_new(version.iter().map(u32::to_string).collect::<Vec<_>>().join(".")))
+    let loader = String::from_utf8_lossy(file.segment_data(&loader).map_err(|_| say::not_linux_x86())?);
+    let loader = loader.trim_end_matches('\0');
+    let problem = match newest_glibc(&file).filter(|_| loader == LOADER) {
+        Some(version) if version[..] <= GLIBC[..] => return Ok(Vec::new()),
+        Some(version) => say::glibc_too_new(version.iter().map(u32::to_string).collect::<Vec<_>>().join(".")),
+        None => say::other_libc(),
+    };
+    installed_libraries(Path::new(loader), path).ok_or(problem)
+}
+
+/// Asks the binary's own loader what it would load. `None` where this machine could not run the binary.
+fn installed_libraries(loader: &Path, binary: &Path) -> Option<Vec<(String, PathBuf)>> {
+    let listing =
+        Command::new(loader).arg("--list").arg(std::path::absolute(binary).ok()?).env_remove("LD_PRELOAD").output();
+    let listing = String::from_utf8(listing.ok().filter(|output| output.status.success())?.stdout).ok()?;
+    let mut libraries = vec![(BUNDLED_LOADER.to_owned(), loader.to_path_buf())];
+    // A line reads `libc.so.6 => /lib/libc.so.6 (0x7f00)`. The loader's own line has a path for a name.
+    for (name, place) in listing.lines().filter_map(|line| line.trim().split_once(" => ")) {
+        let (path, _) = place.rsplit_once(" (")?;
+        if name == "libc.so.6" {
+            let beside = RESOLVER_LIBRARIES.map(|name| (name.to_owned(), Path::new(path).with_file_name(name)));
+            libraries.extend(beside.into_iter().filter(|(_, path)| path.exists()));
         }
-        _ => Ok(()),
+        if !name.contains('/') {
+            libraries.push((name.into(), path.into()));
+        }
     }
+    libraries.sort();
+    libraries.dedup_by(|a, b| a.0 == b.0);
+    Some(libraries)
 }
 
 fn newest_glibc(file: &ElfBytes<'_, LittleEndian>) -> Option<Vec<u32>> {

@@ -67,7 +67,8 @@ enum Credentials {
 impl Registry {
     pub fn of(ctx: &Context) -> Result<Self> {
         let settings = ctx.settings()?;
-        let (region, instance) = (settings.text(Key::Region)?.unwrap_or_default(), settings.text(Key::AcrInstanceId)?);
+        let region = super::region(ctx)?;
+        let instance = settings.text(Key::AcrInstanceId)?;
         let namespace =
             check_path(&settings.text(Key::AcrNamespace)?.ok_or_else(error::namespace_needed)?, "--acr-namespace")?;
         let host = match settings.text(Key::AcrRegistry)? {
@@ -117,7 +118,7 @@ impl Registry {
     }
 
     async fn temporary_login(&self, ctx: &Context, key: &AccessKey) -> Result<Login, Error> {
-        let client = alibaba::client(ctx, "cr", &self.region, key)?;
+        let client = alibaba::registry(ctx, &self.region, key)?;
         let (pair, said) = match &self.instance {
             Some(instance) => {
                 let reply = client.get_enterprise_login(instance).await?.into_inner();
@@ -131,6 +132,11 @@ impl Registry {
         let refused = || error::login_failed(&self.host, said.unwrap_or_else(say::no_reason));
         pair.map(|(user, password)| Login { user, password }).ok_or_else(refused)
     }
+}
+
+/// Whether the host has the form of an instance of the enterprise edition.
+pub fn is_enterprise_host(host: &str) -> bool {
+    region_of(host).is_some() && host.ends_with(".cr.aliyuncs.com") && !host.contains(".personal.")
 }
 
 /// `None` unless the host is one of ACR's own. Elsewhere under aliyuncs.com are hosts that anyone can run.

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use super::{
     Deploy, NOT_APPLICABLE, READY, Runtime,
     acr::{self, Registry},
-    engine::Engine,
-    fcsandbox::{self, Management},
+    engine::{CLOUD_PLATFORM, Engine},
     image::ImageName,
     legacy,
+    management::{self, Management},
     project::Project,
     stages::Stages,
 };
@@ -17,12 +17,13 @@ use crate::{
     cli::{Context, prompt, signals::Signals},
     config::Key,
     error,
+    provider::ManagementApi,
     results::Deployed,
     say,
+    secret::random_hex,
     values::printable,
 };
 
-const PLATFORM: &str = "linux/amd64";
 const DEFAULT_TIMEOUT: i64 = 600;
 /// A temporary login lasts an hour, and must see the service's own pull through.
 const LOGIN_IS_FRESH: Duration = Duration::from_secs(600);
@@ -31,34 +32,73 @@ pub struct Cloud<'a> {
     ctx: &'a Context,
     project: &'a Project,
     request: &'a Deploy,
+    api: ManagementApi,
+    /// What the options and `template.yaml` ask for. Its generation is still open if they name none.
     runtime: Runtime,
+    /// The start or ready command is from an option, so it may not be left out.
+    has_command_option: bool,
     registry: Registry,
     image: ImageName,
 }
 
 impl<'a> Cloud<'a> {
     /// Makes every check that needs no request.
-    pub fn plan(ctx: &'a Context, project: &'a Project, request: &'a Deploy, given: Runtime) -> Result<Self> {
-        let (registry, was_asked) = (Registry::of(ctx)?, given.start_cmd.is_some() || given.ready_cmd.is_some());
-        let image = ImageName::parse(&registry.image(&project.repository, &project.tag))?;
-        let mut runtime = project.complete(given);
+    pub fn plan(
+        ctx: &'a Context,
+        api: ManagementApi,
+        project: &'a Project,
+        request: &'a Deploy,
+        given: Runtime,
+    ) -> Result<Self> {
+        let registry = Registry::of(ctx)?;
+        let has_command_option = given.start_cmd.is_some() || given.ready_cmd.is_some();
+        let tag = if request.tag.is_some() { project.tag.clone() } else { new_tag()? };
+        let image = ImageName::parse(&registry.image(&project.repository, &tag))?;
+        let runtime = project.complete(given);
+        let cloud = Self { ctx, project, request, api, runtime, has_command_option, registry, image };
         if request.legacy_api {
             ctx.service()?;
         } else {
             acr::access_key(ctx)?;
-            let generation = *runtime.generation.get_or_insert(1);
-            if generation == 1 && !was_asked && runtime.start_cmd.take().or(runtime.ready_cmd.take()).is_some() {
-                ctx.out.warn(say::start_left_out());
-            }
-            fcsandbox::define(ctx, &image, None, None, &runtime)?;
+            management::define(ctx, &cloud.image, None, None, &cloud.runtime_for(None)?)?;
         }
-        Ok(Self { ctx, project, request, runtime, registry, image })
+        Ok(cloud)
+    }
+
+    /// Settles the generation. `existing` is that of the template to be replaced, which the service
+    /// cannot change.
+    fn runtime_for(&self, existing: Option<i64>) -> Result<Runtime> {
+        let mut runtime = self.runtime.clone();
+        if let Some((wanted, existing)) =
+            runtime.generation.zip(existing).filter(|(wanted, existing)| wanted != existing)
+        {
+            return Err(error::generation_differs(&self.project.name, existing, wanted));
+        }
+        let generation = *runtime.generation.get_or_insert(existing.unwrap_or(self.api.generation));
+        if generation == 1 && !self.has_command_option {
+            runtime.start_cmd = None;
+            runtime.ready_cmd = None;
+        }
+        Ok(runtime)
+    }
+
+    /// Checks what only the service can tell, before the time for a build is spent.
+    async fn check_with_service(&self, management: &Management<'_>) -> Result<Runtime> {
+        let runtime = self.runtime_for(management.generation_of(&self.project.name).await)?;
+        if (&runtime.start_cmd, &runtime.ready_cmd) != (&self.runtime.start_cmd, &self.runtime.ready_cmd) {
+            self.ctx.out.warn(say::start_left_out());
+        }
+        management::define(self.ctx, &self.image, None, None, &runtime).map(|_| runtime)
     }
 
     pub async fn carry_out(self) -> Result<Deployed> {
         let Self { ctx, request, .. } = self;
-        let region = ctx.settings()?.text(Key::Region)?.unwrap_or_default();
+        let region = super::region(ctx)?;
         self.registry.warn_unless_in(ctx, &region);
+        management::warn_of_long_name(ctx, &self.project.name);
+        if ctx.settings()?.text(Key::AcrInstanceId)?.is_some() && ctx.settings()?.text(Key::AcrVpcId)?.is_none() {
+            ctx.out.warn(say::vpc_not_set());
+        }
         let question = say::confirm_deploy(&self.image, &self.project.name, region);
         prompt::confirm_unless(request.yes, &ctx.out, &printable(&question)).await?;
         let mut left = say::left_nothing();
@@ -67,16 +107,23 @@ impl<'a> Cloud<'a> {
 
     /// `left` is kept true of what the cloud has, in case the next step fails.
     async fn run(&self, left: &mut String) -> Result<Deployed> {
-        let Self { ctx, project, request, runtime, registry, .. } = self;
+        let Self { ctx, project, request, registry, .. } = self;
         let (image, mut stages) = (self.image.to_string(), Stages::new(ctx, 5));
 
         let progress = stages.begin(say::stage_checking());
         let engine = Engine::find(ctx).await?;
-        let management = if request.legacy_api { None } else { Some(Management::connect(ctx).await?) };
+        // The next step may ask a question, which a spinner would draw over.
+        drop(progress);
+        let management = if request.legacy_api { None } else { Some(Management::connect(ctx, self.api).await?) };
+        let progress = ctx.out.activity(String::new());
+        let runtime = &match &management {
+            Some(management) => self.check_with_service(management).await?,
+            None => self.runtime.clone(),
+        };
         let (mut login, logged_in) = (registry.log_in(ctx, &engine).await?, Instant::now());
         drop(progress);
 
-        let platform = request.platform.as_deref().or(Some(PLATFORM));
+        let platform = request.platform.as_deref().or(Some(CLOUD_PLATFORM));
         engine.build(project, &image, platform, &stages.begin(say::stage_building(&image))).await?;
         if logged_in.elapsed() > LOGIN_IS_FRESH {
             login = registry.log_in(ctx, &engine).await?;
@@ -92,7 +139,7 @@ impl<'a> Cloud<'a> {
         let build = match &management {
             Some(management) => {
                 let definition =
-                    fcsandbox::define(ctx, &self.image, Some(registry.edition().into()), Some(login), runtime)?;
+                    management::define(ctx, &self.image, Some(registry.edition().into()), Some(login), runtime)?;
                 Build::Official(management, management.create_or_replace(&project.name, definition).await?)
             }
             None => Build::Legacy(
@@ -129,7 +176,13 @@ impl<'a> Cloud<'a> {
     }
 }
 
+/// A tag for one build. The service may keep what it has pulled under a tag, and a repository may
+/// refuse a second push to one.
+fn new_tag() -> Result<String> {
+    Ok(format!("{}-{}", chrono::Utc::now().format("%Y%m%d-%H%M%S"), random_hex::<2>()?))
+}
+
 enum Build<'a> {
-    Official(&'a Management<'a>, fcsandbox::Pending),
+    Official(&'a Management<'a>, management::Pending),
     Legacy(crate::client::api::types::Build),
 }

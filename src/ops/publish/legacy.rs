@@ -5,8 +5,8 @@ use http::{HeaderMap, HeaderName};
 use super::{
     Runtime,
     acr::Login,
-    fcsandbox::{DEFAULT_CPU, DEFAULT_MEMORY, copy_name},
     image::ImageName,
+    management::{DEFAULT_CPU, DEFAULT_MEMORY, copy_name},
 };
 use crate::{
     Error, Result,

@@ -1,20 +1,22 @@
 //! Publishing: from a project or an image to a template, by way of the provider's publisher.
 
-mod acr;
+pub(crate) mod acr;
 mod cloud;
 pub(crate) mod engine;
-mod fcsandbox;
 mod image;
 mod legacy;
+mod logins;
+mod management;
 mod project;
 mod stages;
+mod teams;
 
 use self::{
     acr::{Login, Registry},
     cloud::Cloud,
     engine::Engine,
-    fcsandbox::Management,
     image::ImageName,
+    management::Management,
     project::Project,
     stages::Stages,
 };
@@ -22,9 +24,10 @@ use super::{manifest::check_name, templates};
 use crate::{
     Result, Secret,
     cli::{Context, signals::Signals},
+    config::{Key, Layer},
     drivers::{self, ImageSource, NewTemplate},
     error,
-    provider::{Feature, Publisher},
+    provider::{Feature, ManagementApi, Publisher},
     results::{Deployed, Pushed, Registered, TemplateInfo},
     say,
     values::{LocalPath, TemplateRef},
@@ -63,14 +66,14 @@ pub struct Deploy {
 pub async fn deploy(ctx: &Context, request: Deploy, runtime: Runtime) -> Result<Deployed> {
     let (publisher, project) = (publisher(ctx)?, Project::open(ctx, &request)?);
     match publisher {
-        Publisher::Alibaba => Cloud::plan(ctx, &project, &request, runtime)?.carry_out().await,
+        Publisher::Alibaba(api) => Cloud::plan(ctx, api, &project, &request, runtime)?.carry_out().await,
         Publisher::ImageStore => Signals::listen()?.race(store(ctx, &project, &request, runtime)).await,
     }
 }
 
 /// Fails if the settings that a deployment needs are missing. It sends nothing.
 pub(crate) fn check_prerequisites(ctx: &Context) -> Result<()> {
-    if publisher(ctx)? == Publisher::Alibaba {
+    if costs_money(ctx)? {
         Registry::of(ctx)?;
         acr::access_key(ctx)?;
     }
@@ -78,7 +81,7 @@ pub(crate) fn check_prerequisites(ctx: &Context) -> Result<()> {
 }
 
 pub(crate) fn costs_money(ctx: &Context) -> Result<bool> {
-    Ok(publisher(ctx)? == Publisher::Alibaba)
+    Ok(matches!(publisher(ctx)?, Publisher::Alibaba(_)))
 }
 
 async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runtime) -> Result<Deployed> {
@@ -88,10 +91,8 @@ async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runt
     let repository = image::check_path(&name.to_lowercase(), "--alias")?;
     let (engine, image) = (Engine::find(ctx).await?, format!("localhost/abx/{repository}:{}", project.tag));
     engine.build(project, &image, request.platform.as_deref(), &stages.begin(say::stage_building(&image))).await?;
-    let (progress, state) = (stages.begin(say::stage_storing()), ctx.settings()?.directory()?);
-    // Not in the temporary directory, which may be kept in memory.
-    let folder = std::fs::create_dir_all(state).and_then(|()| tempfile::tempdir_in(state));
-    let folder = folder.map_err(error::local_state_failed)?;
+    let progress = stages.begin(say::stage_storing());
+    let folder = scratch_directory(ctx)?;
     let saved = folder.path().join("image.tar");
     engine.save(&image, &saved, &progress).await?;
     let Runtime { start_cmd, ready_cmd, .. } = project.complete(runtime);
@@ -100,10 +101,16 @@ async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runt
     Ok(Deployed { template_id: name, build_id: NOT_APPLICABLE.into(), acr_image: image, status: READY.into() })
 }
 
+/// For an image's archive. The system's temporary directory may be kept in memory, so it is not used.
+fn scratch_directory(ctx: &Context) -> Result<tempfile::TempDir> {
+    let state = ctx.settings()?.directory()?;
+    std::fs::create_dir_all(state).and_then(|()| tempfile::tempdir_in(state)).map_err(error::local_state_failed)
+}
+
 fn prepare_store(ctx: &Context, name: &str, runtime: &Runtime) -> Result<()> {
     let Runtime { cpu, memory, disk_size, generation, internet_access, .. } = runtime;
     if cpu.is_some() || memory.or(*disk_size).or(*generation).is_some() || *internet_access {
-        ctx.out.warn(say::runtime_options_unused());
+        ctx.out.warn(say::runtime_options_unused(""));
     }
     drivers::check_template_name(ctx.settings()?, name)
 }
@@ -134,27 +141,47 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
         Some((user, password)) => Some(Login { user, password }),
         None => Login::stored_for(ctx, image.registry())?,
     };
-    if publisher(ctx)? == Publisher::Alibaba {
-        let definition = fcsandbox::define(ctx, &image, pull.registry_type, login, &runtime)?;
+    // Docker's logins are not looked up here: the service would be given a password that nobody meant for it.
+    if let Publisher::Alibaba(api) = publisher(ctx)? {
+        // The API's own default is 1 on both services.
+        let generation = runtime.generation.or(Some(api.generation).filter(|generation| *generation != 1));
+        let definition =
+            management::define(ctx, &image, pull.registry_type, login, &Runtime { generation, ..runtime })?;
+        management::warn_of_long_name(ctx, &name);
+        let management = Management::connect(ctx, api).await?;
         let _progress = ctx.out.activity(say::stage_registering(&name));
-        return Management::connect(ctx).await?.create(&name, definition).await;
+        return management.create(&name, definition).await;
     }
     prepare_store(ctx, &name, &runtime)?;
-    let (progress, login) =
-        (ctx.out.progress(say::stage_pulling(&image)), login.map(|login| (login.user, login.password)));
+    let is_stored_login = login.is_none();
+    let login = match login {
+        Some(login) => Some(login),
+        None => logins::find(image.registry()).await.unwrap_or_else(|cause| {
+            ctx.out.warn(say::docker_login_unusable(image.registry(), cause));
+            None
+        }),
+    };
+    let progress = ctx.out.progress(say::stage_pulling(&image));
     let template = NewTemplate {
         name: name.clone(),
         image: pull.image,
         start_cmd: runtime.start_cmd,
         ready_cmd: runtime.ready_cmd,
     };
-    drivers::add_template(ctx.settings()?, template, ImageSource::Registry(login), &progress).await?;
+    let pull_with = async |login: Option<Login>| {
+        let source = ImageSource::Registry(login.map(|login| (login.user, login.password)));
+        drivers::add_template(ctx.settings()?, template.clone(), source, &progress).await
+    };
+    match pull_with(login.clone()).await {
+        // A stored login that has expired must not stand in the way of a public image.
+        Err(error) if error.code == error::Code::E7022 && is_stored_login && login.is_some() => pull_with(None).await?,
+        pulled => pulled?,
+    }
     Ok(Registered { template_id: name, request_id: None, status_code: None, message: READY.into() })
 }
 
 pub async fn official_info(ctx: &Context, template: &TemplateRef) -> Result<TemplateInfo> {
-    require_alibaba(ctx)?;
-    let (found, status) = Management::connect(ctx).await?.describe(template).await?;
+    let (found, status) = Management::connect(ctx, require_alibaba(ctx)?).await?.describe(template).await?;
     let mut members = crate::values::to_json(&found)?.as_object().cloned().unwrap_or_default();
     members.insert("statusCode".into(), status.into());
     Ok(templates::without_passwords(members))
@@ -163,9 +190,24 @@ pub async fn official_info(ctx: &Context, template: &TemplateRef) -> Result<Temp
 fn publisher(ctx: &Context) -> Result<Publisher> {
     ctx.require(Feature::TemplatesBuild)?;
     let provider = ctx.provider()?;
-    provider.publisher.ok_or_else(|| error::cannot_publish(provider.id))
+    let (service, _) = provider.actual_service(ctx.settings()?)?;
+    service.publisher.ok_or_else(|| error::cannot_publish(provider.id))
 }
 
-fn require_alibaba(ctx: &Context) -> Result<()> {
-    if publisher(ctx)? == Publisher::Alibaba { Ok(()) } else { Err(error::cannot_publish(ctx.provider()?.id)) }
+fn require_alibaba(ctx: &Context) -> Result<ManagementApi> {
+    match publisher(ctx)? {
+        Publisher::Alibaba(api) => Ok(api),
+        Publisher::ImageStore => Err(error::cannot_publish(ctx.provider()?.id)),
+    }
+}
+
+/// The region to publish in. Unless `--region` names one, a regional `E2B_DOMAIN` or `E2B_API_URL`
+/// decides, since that is where the sandboxes will be created.
+fn region(ctx: &Context) -> Result<String> {
+    let settings = ctx.settings()?;
+    let (_, of_service) = ctx.provider()?.actual_service(settings)?;
+    Ok(match settings.get(Key::Region)? {
+        Some(setting) if setting.layer == Layer::Option => setting.value,
+        setting => of_service.or(setting.map(|setting| setting.value)).unwrap_or_default(),
+    })
 }

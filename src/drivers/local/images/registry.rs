@@ -28,6 +28,7 @@ pub struct Pull {
     image: Reference,
     layers: Vec<OciDescriptor>,
     configuration: String,
+    retries: u32,
 }
 
 impl Pull {
@@ -38,36 +39,36 @@ impl Pull {
         let auth = login
             .map_or(RegistryAuth::Anonymous, |(user, password)| RegistryAuth::Basic(user, password.release().into()));
         let timeout = Some(Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?));
+        let retries = settings.parsed(Key::MaxRetries)?;
         let attempt = async |protocol| {
             let config =
                 ClientConfig { protocol, read_timeout: timeout, connect_timeout: timeout, ..ClientConfig::default() };
             let client = Client::try_from(config)?;
             let (manifest, _, configuration) = client.pull_manifest_and_config(&image, &auth).await?;
-            Ok(Self { client, image: image.clone(), layers: manifest.layers, configuration })
+            Ok(Self { client, image: image.clone(), layers: manifest.layers, configuration, retries })
         };
         let is_here = ["localhost", "127.0.0.1"].contains(&image.registry().split(':').next().unwrap_or_default());
-        let pulled = match attempt(ClientProtocol::Https).await {
-            Err(OciDistributionError::RequestError(cause))
-                if is_here && !error::root_cause(&cause).contains("certificate") =>
-            {
-                attempt(ClientProtocol::Http).await
-            }
-            outcome => outcome,
+        let over_either_protocol = async || {
+            let pulled = match attempt(ClientProtocol::Https).await {
+                Err(OciDistributionError::RequestError(cause))
+                    if is_here && !error::root_cause(&cause).contains("certificate") =>
+                {
+                    attempt(ClientProtocol::Http).await
+                }
+                outcome => outcome,
+            };
+            pulled.map_err(|cause| explain(&image, cause))
         };
-        pulled.map_err(|cause| explain(&image, cause))
-    }
-}
-
-impl Origin for Pull {
-    fn configuration(&self) -> &str {
-        &self.configuration
+        retrying(retries, over_either_protocol).await
     }
 
-    async fn layer(&self, index: usize, mut file: File, progress: &Progress) -> Result<(File, u64)> {
-        let layer = self.layers.get(index).ok_or_else(|| error::image_unusable(say::digest_differs()))?;
+    /// Writes the layer from the start of `file`, and returns its length.
+    async fn download(&self, layer: &OciDescriptor, mut file: &File, progress: &Progress) -> Result<u64> {
+        file.set_len(0).and_then(|()| file.rewind()).map_err(error::local_state_failed)?;
         // By its digest alone, since the descriptor may name other hosts to fetch it from.
         let blob = self.client.pull_blob_stream(&self.image, layer.digest.as_str()).await;
-        let (mut chunks, mut length) = (blob.map_err(|cause| explain(&self.image, cause))?, 0);
+        let mut chunks = blob.map_err(|cause| explain(&self.image, cause))?;
+        let mut length = 0;
         while let Some(chunk) =
             chunks.try_next().await.map_err(|cause| error::pull_failed(&self.image, error::root_cause(&cause)))?
         {
@@ -78,8 +79,34 @@ impl Origin for Pull {
             file.write_all(&chunk).map_err(error::local_state_failed)?;
             progress.add(chunk.len());
         }
+        Ok(length)
+    }
+}
+
+impl Origin for Pull {
+    fn configuration(&self) -> &str {
+        &self.configuration
+    }
+
+    async fn layer(&self, index: usize, mut file: File, progress: &Progress) -> Result<(File, u64)> {
+        let layer = self.layers.get(index).ok_or_else(|| error::image_unusable(say::digest_differs()))?;
+        let length = retrying(self.retries, async || self.download(layer, &file, progress).await).await?;
         file.rewind().map(|()| (file, length)).map_err(error::local_state_failed)
     }
+}
+
+/// Repeats a pull that failed on the network or in the registry. A refused login, a missing image
+/// and an untrusted certificate would fare the same again.
+async fn retrying<T>(retries: u32, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
+    for tries in 0..retries {
+        match attempt().await {
+            Err(error) if error.code == error::Code::E7021 && !error.message.contains("certificate") => {
+                tokio::time::sleep(crate::client::backoff(tries)).await;
+            }
+            outcome => return outcome,
+        }
+    }
+    attempt().await
 }
 
 fn explain(image: &Reference, cause: OciDistributionError) -> Error {

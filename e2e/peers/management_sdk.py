@@ -1,16 +1,19 @@
-"""Makes with Alibaba's own SDK the calls that abx makes: fcsandbox.py create IMAGE | get ID
+"""Makes with Alibaba's own SDK the calls that abx makes: management_sdk.py create IMAGE | update IMAGE | get ID | teams
 
-The endpoint is the suite's proxy on loopback, and the keys are its fake ones.
+The SDK is that of the provider in ABX_PROVIDER. The endpoint is the suite's proxy on loopback, and the keys are its
+fake ones.
 """
 
+import importlib
 import os
 import sys
 
-from alibabacloud_fcsandbox20260509 import models  # type: ignore[import-untyped]
-from alibabacloud_fcsandbox20260509.client import Client  # type: ignore[import-untyped]
 from alibabacloud_tea_openapi.utils_models import Config  # type: ignore[import-untyped]
 
-client = Client(
+is_successor = os.environ.get("ABX_PROVIDER") == "alicloud-sandbox"
+package = "alibabacloud_sandbox20260820" if is_successor else "alibabacloud_fcsandbox20260509"
+models = importlib.import_module(f"{package}.models")
+client = importlib.import_module(f"{package}.client").Client(
     Config(
         access_key_id=os.environ["ALICLOUD_ACCESS_KEY_ID"],
         access_key_secret=os.environ["ALICLOUD_ACCESS_KEY_SECRET"],
@@ -19,7 +22,22 @@ client = Client(
         protocol="http",
     )
 )
-team = client.list_teams(models.ListTeamsRequest()).body.teams[0].team_id
+if sys.argv[1] == "teams":
+    for request in [models.ListTeamsRequest(), models.ListTeamsRequest(page_number=2)]:
+        print(*(team.team_id for team in client.list_teams(request).body.teams if team.status == "active"))
+    sys.exit()
+
+team = os.environ["TEAM_ID"]
+if sys.argv[1] == "update":
+    listing = models.ListTemplatesRequest(team_id=team, max_results=100)
+    template = client.list_templates(listing).body.templates[0].template_id
+    login = {"authConfig": {"userName": "cr_temp_user", "password": os.environ["REGISTRY_PASSWORD"]}}
+    image = {"image": sys.argv[2], "registryType": "acr", "registryConfig": login}
+    runtime = {"cpu": 1.5, "memorySize": 2048, "sandboxConfig": image}
+    update = models.PublicUpdateTemplateInput().from_map({"runtimeConfig": runtime})
+    client.update_template(template, models.UpdateTemplateRequest(team_id=team, body=update))
+    sys.exit()
+
 if sys.argv[1] == "get":
     print(client.get_template(sys.argv[2], models.GetTemplateRequest(team_id=team)).body.name)
     sys.exit()

@@ -1,4 +1,4 @@
-//! Registers an image with Alibaba's FCSandbox API, and follows the template's build.
+//! Registers an image with the management API of an Alibaba service, and follows the template's build.
 
 use std::time::{Duration, Instant};
 
@@ -6,6 +6,7 @@ use super::{
     NOT_APPLICABLE, READY, Runtime,
     acr::{Login, access_key},
     image::ImageName,
+    teams,
 };
 use crate::{
     Error, Result,
@@ -16,6 +17,7 @@ use crate::{
     },
     config::Key,
     error::{self, Code},
+    provider::ManagementApi,
     results::Registered,
     say,
     secret::random_hex,
@@ -23,6 +25,8 @@ use crate::{
 
 pub const DEFAULT_CPU: f64 = 2.0;
 pub const DEFAULT_MEMORY: i64 = 2048;
+/// The longest name that Alibaba's own tools give a template.
+const LONGEST_NAME: usize = 36;
 const MOST_PAGES: usize = 1000;
 /// How long a replaced template may go on showing the end of its last build.
 const STALE_FOR: Duration = Duration::from_secs(20);
@@ -75,8 +79,7 @@ pub fn define(
         generation: runtime.generation,
         start_command: runtime.start_cmd.clone(),
         ready_command: runtime.ready_cmd.clone(),
-        // Alibaba's Python SDK always sends this.
-        steps: Some(Vec::new()),
+        steps: None,
         registry_type,
         acr_instance_id,
         registry_config,
@@ -103,8 +106,20 @@ pub fn copy_name(image: &ImageName, runtime: &Runtime) -> Result<Option<String>>
     }
 }
 
+fn sandbox_config(definition: &mut types::Definition) -> Option<&mut types::SandboxConfig> {
+    definition.runtime_config.as_mut()?.sandbox_config.as_mut()
+}
+
+/// Only a warning, since the service's documents state no limit.
+pub fn warn_of_long_name(ctx: &Context, name: &str) {
+    if name.chars().count() > LONGEST_NAME {
+        ctx.out.warn(say::template_name_long(name, LONGEST_NAME));
+    }
+}
+
 pub struct Management<'a> {
     ctx: &'a Context,
+    api: ManagementApi,
     client: alibaba::Client,
     team: String,
 }
@@ -116,20 +131,25 @@ pub struct Pending {
 }
 
 impl<'a> Management<'a> {
-    pub async fn connect(ctx: &'a Context) -> Result<Self> {
-        let region = ctx.settings()?.text(Key::Region)?.unwrap_or_default();
-        let client = alibaba::client(ctx, "fcsandbox", &region, &access_key(ctx)?)?;
-        let team = match ctx.settings()?.text(Key::TeamId)? {
-            Some(team) => team,
-            None => {
-                let teams = client.list_teams().await?.into_inner().teams.unwrap_or_default();
-                teams.into_iter().find_map(|team| team.team_id).ok_or_else(|| error::no_team(region))?
-            }
-        };
-        Ok(Self { ctx, client, team })
+    /// Finds the team too, which may mean asking the person at the terminal.
+    pub async fn connect(ctx: &'a Context, api: ManagementApi) -> Result<Self> {
+        let region = super::region(ctx)?;
+        let client = alibaba::management(ctx, api, &region, &access_key(ctx)?)?;
+        let team = teams::choose(ctx, &client, &region).await?;
+        Ok(Self { ctx, api, client, team })
     }
 
-    pub async fn create(&self, name: &str, definition: types::Definition) -> Result<Registered> {
+    /// Returns the generation of the template with this name. `None` if there is no such template,
+    /// or the AccessKey may not list them; the registration then tells.
+    pub async fn generation_of(&self, name: &str) -> Option<i64> {
+        let runtime = self.named(name).await.ok()??.runtime_config?;
+        runtime.get("sandboxConfig")?.get("generation")?.as_i64()
+    }
+
+    pub async fn create(&self, name: &str, mut definition: types::Definition) -> Result<Registered> {
+        if let Some(sandbox) = sandbox_config(&mut definition) {
+            sandbox.steps = self.api.sends_empty_steps.then(Vec::new);
+        }
         let definition = types::Definition { name: Some(name.into()), team_id: Some(self.team.clone()), ..definition };
         let reply = self.client.create_template(&definition).await.map_err(|failure| match Error::from(failure) {
             error if error.has_status(409) => error::template_exists(name, error.reason()),
@@ -154,8 +174,9 @@ impl<'a> Management<'a> {
             return Err(conflict);
         };
         self.ctx.out.info(say::replacing_template(name));
-        if let Some(sandbox) = definition.runtime_config.as_mut().and_then(|runtime| runtime.sandbox_config.as_mut()) {
-            (sandbox.generation, sandbox.steps) = (None, None);
+        // A template keeps its generation.
+        if let Some(sandbox) = sandbox_config(&mut definition) {
+            sandbox.generation = None;
         }
         let updated = self.client.update_template(&id, &self.team, &definition).await;
         updated.map_err(|failure| error::template_exists(name, Error::from(failure).reason()))?;
@@ -186,8 +207,9 @@ impl<'a> Management<'a> {
     pub async fn state(&self, pending: &Pending) -> Result<String> {
         let status = self.describe(&pending.id).await?.0.status.unwrap_or_default();
         let state = status.state.unwrap_or_default().to_lowercase();
+        let has_failed = ["error", "updatefailed"].contains(&state.as_str());
         if let Some((finished_at, replaced)) = &pending.earlier
-            && [READY, "error"].contains(&state.as_str())
+            && (has_failed || state == READY)
             && status.finished_at == *finished_at
         {
             if replaced.elapsed() < STALE_FOR {
@@ -195,7 +217,10 @@ impl<'a> Management<'a> {
             }
             self.ctx.out.warn(say::rebuild_unseen());
         }
-        let reason = || status.reason.and_then(|reason| reason.message).unwrap_or_else(say::no_reason);
-        if state == "error" { Err(error::template_build_failed(&pending.id, reason())) } else { Ok(state) }
+        match status.reason.and_then(|reason| reason.message).unwrap_or_else(say::no_reason) {
+            _ if !has_failed => Ok(state),
+            reason if reason.contains(alibaba::NO_GENERATION_2) => Err(error::generation_2_not_enabled(reason)),
+            reason => Err(error::template_build_failed(&pending.id, reason)),
+        }
     }
 }

@@ -1,0 +1,150 @@
+//! Uploads a file to a service that limits the size of a request. The parts go into a directory
+//! beside the destination, a few at a time and each retried alone. A script in the sandbox then
+//! joins them and renames the result, so the destination is whole or untouched.
+
+use std::{io, pin::pin, time::Duration};
+
+use bytes::{Bytes, BytesMut};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+
+use super::{
+    Sandbox,
+    process::{Channel, Event, Launch},
+};
+use crate::{Result, error, say, secret::random_hex, values::RemotePath};
+
+/// Added to the destination's path to name the directory of its parts.
+pub const PARTS_SUFFIX: &str = ".abx-parts";
+/// The largest part. Times [`PARTS_IN_FLIGHT`], this is all the memory that an upload holds.
+const LARGEST_PART: u64 = 4 << 20;
+const PARTS_IN_FLIGHT: usize = 4;
+/// A part goes to the connection in pieces, so that a slow link is seen to make progress.
+const PIECE: usize = 64 << 10;
+const JOIN: &str = include_str!("join_parts.sh");
+/// The status by which that script asks to be run again as root.
+const NEEDS_ROOT: u8 = 77;
+const LONGEST_COMPLAINT: usize = 4096;
+/// Short, since the network may be what failed.
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(3);
+
+impl Sandbox {
+    /// `None` where a request may have any size. Half the limit leaves room for any encoding.
+    pub fn part_size(&self) -> Option<usize> {
+        // A plugin's sandbox takes each file in one message, and its paths may mean nothing to a script.
+        let limit = self.request_limit.filter(|_| !self.is_text_only)?;
+        Some((limit / 2).min(LARGEST_PART) as usize)
+    }
+
+    pub(super) async fn write_in_parts(
+        &self,
+        path: &str,
+        part_size: usize,
+        contents: impl Stream<Item = io::Result<Bytes>>,
+    ) -> Result<()> {
+        let parts = split(contents, part_size).map_err(|cause| error::local_file_failed(path, cause));
+        let mut parts = pin!(parts.fuse());
+        let first = parts.try_next().await?.unwrap_or_default();
+        let Some(second) = parts.try_next().await? else { return self.write_part(path, first).await };
+        let parts = stream::iter([Ok(first), Ok(second)]).chain(parts);
+        let directory = format!("{path}{PARTS_SUFFIX}");
+        let outcome = self.send_and_join(path, &directory, parts).await;
+        if outcome.is_err() {
+            _ = tokio::time::timeout(CLEANUP_TIMEOUT, self.remove(&directory)).await;
+        }
+        outcome
+    }
+
+    async fn send_and_join(&self, path: &str, directory: &str, parts: impl Stream<Item = Result<Bytes>>) -> Result<()> {
+        // Two uploads to one path share the directory, and must not take each other's parts.
+        let prefix = random_hex::<6>()?;
+        self.make_dir(directory).await?;
+        let send = async |(number, part): (usize, Result<Bytes>)| {
+            let part = part?;
+            let length = part.len() as u64;
+            self.write_part(&format!("{directory}/{prefix}-{number}"), part).await.map(|()| length)
+        };
+        let mut sent = pin!(parts.enumerate().map(send).buffer_unordered(PARTS_IN_FLIGHT));
+        let mut count = 0_u64;
+        let mut size = 0;
+        while let Some(length) = sent.try_next().await? {
+            count += 1;
+            size += length;
+        }
+
+        let destination = path.parse::<RemotePath>().map_err(error::malformed_reply)?.for_script();
+        let arguments =
+            |destination| [destination, PARTS_SUFFIX.into(), prefix.clone(), count.to_string(), size.to_string()];
+        let (mut status, mut output) = self.run_join(arguments(destination)).await?;
+        // envd writes files with root's rights, so an upload in parts must reach as far.
+        if status == NEEDS_ROOT {
+            (status, output) = self.as_user(Some("root")).run_join(arguments(output)).await?;
+        }
+        match output.lines().next() {
+            _ if status == 0 => Ok(()),
+            Some(complaint) => Err(error::parts_not_joined(path, complaint)),
+            None => Err(error::parts_not_joined(path, say::exit_status(status))),
+        }
+    }
+
+    async fn write_part(&self, path: &str, part: Bytes) -> Result<()> {
+        let pieces = || {
+            let pieces: Vec<_> = part.chunks(PIECE).map(|piece| Ok(part.slice_ref(piece))).collect();
+            Ok(stream::iter(pieces))
+        };
+        self.write_in_one_request(path, Some(part.len() as u64), pieces).await
+    }
+
+    /// Returns the script's exit status and its stderr.
+    async fn run_join(&self, arguments: [String; 5]) -> Result<(u8, String)> {
+        let launch = Launch {
+            program: "/bin/sh".into(),
+            args: ["-c", JOIN, "abx"].map(String::from).into_iter().chain(arguments).collect(),
+            cwd: Some("/".into()),
+            stdin: Some(false),
+            ..Launch::default()
+        };
+        let mut running = self.start(launch).await?;
+        let mut stderr = Vec::new();
+        loop {
+            match running.next_unbroken().await? {
+                Event::End(status) => return Ok((status, String::from_utf8_lossy(&stderr).into_owned())),
+                Event::Output(Channel::Stderr, bytes) if stderr.len() < LONGEST_COMPLAINT => stderr.extend(bytes),
+                Event::Output(..) => {}
+            }
+        }
+    }
+}
+
+/// Regroups a stream into parts of exactly `size` bytes, and a shorter last one.
+fn split(contents: impl Stream<Item = io::Result<Bytes>>, size: usize) -> impl Stream<Item = io::Result<Bytes>> {
+    stream::try_unfold((Box::pin(contents.fuse()), Bytes::new()), move |(mut contents, mut chunk)| async move {
+        let mut part = BytesMut::new();
+        while part.len() < size {
+            if chunk.is_empty() {
+                let Some(next) = contents.try_next().await? else { break };
+                chunk = next;
+            }
+            part.extend_from_slice(&chunk.split_to(chunk.len().min(size - part.len())));
+        }
+        Ok((!part.is_empty()).then(|| (part.freeze(), (contents, chunk))))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    fn parts_of(chunks: &[&'static str], size: usize) -> Vec<Bytes> {
+        let contents = stream::iter(chunks.iter().map(|chunk| Ok(Bytes::from(*chunk))));
+        split(contents, size).try_collect().now_or_never().unwrap().unwrap()
+    }
+
+    #[test]
+    fn chunks_of_any_size_become_full_parts_and_a_rest() {
+        assert_eq!(parts_of(&["a", "", "bcdefgh", "ij"], 3), ["abc", "def", "ghi", "j"]);
+        assert_eq!(parts_of(&["abc", "def"], 3), ["abc", "def"]);
+        assert!(parts_of(&[], 3).is_empty());
+    }
+}

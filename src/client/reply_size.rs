@@ -1,0 +1,48 @@
+//! Limits the number of values in a JSON reply. Parsing turns two bytes of JSON into a struct of
+//! several hundred, so a limit on bytes alone would let one reply use gigabytes of memory.
+
+use crate::{Result, error, say};
+
+/// The most objects in one reply, and the most entries of a paged list.
+pub const MOST_OBJECTS: usize = 250_000;
+const MOST_VALUES: usize = 4_000_000;
+
+pub fn check(json: &[u8]) -> Result<()> {
+    let mut objects = 0;
+    let mut values = 0;
+    let mut is_in_string = false;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match (is_in_string, byte) {
+            (_, b'"') => is_in_string = !is_in_string,
+            (true, b'\\') => _ = bytes.next(),
+            (false, b'{' | b'[') => objects += 1,
+            (false, b',') => values += 1,
+            _ => {}
+        }
+    }
+    if objects > MOST_OBJECTS {
+        return Err(error::malformed_reply(say::too_many_entries(MOST_OBJECTS)));
+    }
+    if values > MOST_VALUES {
+        return Err(error::malformed_reply(say::too_many_entries(MOST_VALUES)));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list_of(entry: &str, count: usize) -> Vec<u8> {
+        format!("[{}]", vec![entry; count].join(",")).into()
+    }
+
+    #[test]
+    fn objects_and_values_are_counted_outside_strings_only() {
+        assert!(check(&list_of("{}", MOST_OBJECTS - 1)).is_ok());
+        assert!(check(&list_of("{}", MOST_OBJECTS)).is_err());
+        assert!(check(&list_of("0", MOST_VALUES + 2)).is_err());
+        assert!(check(&list_of(r#""\"{[\\""#, MOST_OBJECTS)).is_ok());
+    }
+}
