@@ -58,6 +58,19 @@ scenarios:
       - run: abx up dev && abx exec dev true && abx up dev >/dev/null
         creates: S
         requests: {like: '^([^\n]*\n)?POST /sandboxes \{[^\n]*\n((GET|POST /(sandboxes/|process|filesystem))[^\n]*\n)*$'}
+  - id: an-id-that-up-has-printed-is-never-withdrawn
+    on: [served]
+    needs: [curl]
+    steps:
+      # The first `up` is held before it looks for rivals. Meanwhile another finds its sandbox, and a rival appears.
+      - run: |
+          abx up dev > first & direct() { E2B_API_URL=$SERVER_URL E2B_SANDBOX_URL=$SERVER_URL abx "$@"; }
+          until direct -q list | grep -q .; do sleep 0.1; done; direct up dev > second
+          curl -s -H "X-API-KEY: $E2B_API_KEY" $SERVER_URL/sandboxes -d '{"templateID": "base", "metadata": {"abx_name": "dev"}}' >/dev/null
+          wait $! && cmp first second && abx exec $(cat first) true && abx -q list | cut -f1
+        faults: [{request: GET /v2/sandboxes, skip: 1, times: 1, do: {delay: 3000}}]
+        creates: S
+        requests: {has: [POST /files], lacks: [DELETE]}
   - id: a-killed-sandbox-that-is-still-listed-has-no-name
     steps:
       - {run: abx up dev, creates: S}
@@ -83,6 +96,14 @@ scenarios:
     sandbox: true
     steps:
       - {run: ABX_HTTP_TIMEOUT=3 abx exec $S 'sleep 4; echo done', stdout: "done\n", requests: {lacks: [Connect]}}
+  - id: a-dead-stream-is-noticed-without-keepalives
+    sandbox: true
+    steps:
+      - run: ABX_HTTP_TIMEOUT=3 abx exec $S 'echo before; sleep 1; echo after'
+        faults: [{request: /Start, do: {silence_after: 2}}]
+        status: 125
+        stdout: "before\n"
+        stderr: {has: [nothing arrived]}
   - id: a-late-version-number-changes-nothing-that-the-sdks-do-not-change
     sandbox: true
     env: {ABX_PROVIDER: e2b-api}

@@ -70,7 +70,7 @@ scenarios:
       - {run: mkfifo idle; timeout 30 abx exec $S echo done <> idle, stdout: "done\n"}
       - {run: timeout 30 abx exec -b $S true <> idle, stderr: {like: '^\d+\n$'}}
   - id: defect-5-a-silent-stream-is-noticed
-    on: *over_a_network
+    on: [served]
     steps:
       - run: ABX_HTTP_TIMEOUT=3 abx exec $S 'echo before; sleep 6; echo after'
         faults: [{request: /Start, do: {silence_after: 2}}]

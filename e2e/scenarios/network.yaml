@@ -56,7 +56,7 @@ scenarios:
       - run: began=$(date +%s%N); abx create -d; (( $(date +%s%N) - began > 2000000000 ))
         faults: [{request: POST, times: 1, do: {reply: {status: 429, headers: {retry-after: '2'}}}}]
         creates: T
-        requests: {like: '^(POST /sandboxes .*\n){2}$'}
+        requests: {like: '^(POST /sandboxes .*\n){2}(GET /health\n)*$'}
       - {run: ABX_MAX_RETRIES=1 abx --json list, faults: [{request: GET, do: {status: 429}}], status: 6, json: {code: E2002, ...: }, requests: {like: '^(GET .*\n){2}$'}}
       - {run: abx list, faults: [{request: GET, do: {reply: {status: 429, headers: {retry-after: '3600'}}}}], status: 1, stderr: {has: [E2002]}, requests: {like: '^GET .*\n$'}}
       - {run: abx kill $S $T, faults: [{request: 'DELETE .*${S}', do: {status: 500}}], status: 1, stdout: "Sandbox ${T} has been killed\n", stderr: {has: [E5000]}}
@@ -78,7 +78,7 @@ scenarios:
         status: 1
         stdout: "copy\n"
         stderr: {has: ['Fork 1 of sbx-a failed: no room']}
-        requests: "POST /sandboxes/sbx-a/fork {\"count\":2,\"timeout\":300}\n"
+        requests: {like: '^POST /sandboxes/sbx-a/fork \{"count":2,"timeout":300\}\n(GET /health\n)?$'}
       - {run: abx --json sandbox fk sbx-a -n 2, faults: *half, status: 1, json: [{error: <string>}, {sandboxId: copy}]}
 
   - id: proxies-and-certificates

@@ -12,14 +12,24 @@ use crate::{
 };
 
 pub async fn lifecycle(bench: &Bench<'_>) -> Outcome {
-    let (ctx, id) = (bench.ctx, bench.fresh().await?.id);
-    let is_listed =
-        async || matching(ctx, &CommaList(vec!["running".into()]), None).await.map(|ids| ids.contains(&id.to_string()));
+    let id = bench.fresh().await?.id;
     reaches(bench, &id, Some("running")).await?;
-    expect("sandbox.list", is_listed().await?, true)?;
+    becomes_listed(bench, &id, true).await?;
     bench.service.api.kill_sandbox(&id).await?;
     reaches(bench, &id, None).await?;
-    expect("sandbox.list", is_listed().await?, false)
+    becomes_listed(bench, &id, false).await
+}
+
+/// A service's list may lag a create or a kill by a second or two.
+async fn becomes_listed(bench: &Bench<'_>, id: &SandboxRef, wanted: bool) -> Outcome {
+    let running = CommaList(vec!["running".into()]);
+    for round in 0..8 {
+        tokio::time::sleep(Duration::from_millis(200) * round).await;
+        if matching(bench.ctx, &running, None).await?.contains(&id.to_string()) == wanted {
+            return Ok(());
+        }
+    }
+    expect("sandbox.list", !wanted, wanted)
 }
 
 pub async fn kill_is_idempotent(bench: &Bench<'_>) -> Outcome {
