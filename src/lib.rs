@@ -19,6 +19,8 @@ mod lang;
 mod network;
 mod ops;
 mod plugin;
+#[cfg(unix)]
+mod process_state;
 mod programs;
 mod provider;
 mod ration;
@@ -49,6 +51,13 @@ mod say {
 }
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The whole program. It must be the first thing that the process does.
+pub fn main() -> std::process::ExitCode {
+    #[cfg(unix)]
+    process_state::reset();
+    cli::main()
+}
 
 /// No lock here guards anything that a panic could leave half done.
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    abx::cli::main()
+    abx::main()
 }

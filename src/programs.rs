@@ -88,7 +88,7 @@ impl Group {
 
     fn start(command: &mut Command, ending: Ending) -> io::Result<(Child, Self)> {
         #[cfg(unix)]
-        command.process_group(0);
+        crate::process_state::make_stoppable(command.process_group(0).as_std_mut());
         let child = command.kill_on_drop(cfg!(not(unix))).spawn()?;
         let leader = child.id();
         Ok((child, Self { leader, ending, _watchdog: leader.and_then(|leader| watchdog(leader, ending)) }))

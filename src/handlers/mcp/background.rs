@@ -40,7 +40,11 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
         command.envs(auth_token.as_ref().map(|token| (TOKEN_VARIABLE, token.release())));
         ctx.pass_options(&mut command);
         #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        {
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+            crate::process_state::make_stoppable(&mut command);
+            crate::process_state::withhold_descriptors();
+        }
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()
     };
     let (mut child, began) = (spawn().map_err(error::system_failure)?, Instant::now());
