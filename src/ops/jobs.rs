@@ -34,6 +34,8 @@ const ROUND: i64 = 200;
 /// gives it a process group.
 /// Output goes through a pipe, because `>/dev/stderr` would empty a file. What the command leaves
 /// running may hold the pipe, so its end is awaited for a second only.
+/// The status is written by a trap, with no other program, because at the limit on processes the
+/// keeper cannot fork, and the shell then exits.
 const START: &str = r#"
 set -e
 job=$PWD/.abx-jobs/$1
@@ -47,8 +49,8 @@ set +e; exec 4>&2 2>/dev/null; set -m
   (trap '' HUP INT TERM; exec cat "$job/pipe" >>"$job/log") &
   ABX_JOB_ID=$1 /bin/sh -c 'echo "$PPID $$ $(date +%s)" >"$0.new" && mv "$0.new" "$0" && exec "$@"' "$job/pids" "$shell" -l -c "$3$2" >"$job/pipe" 2>&1
   status=$? left=100
+  trap 'echo $status >"$job/status"' EXIT
   while [ $left -gt 0 ] && kill -0 $!; do sleep 0.01; left=$((left - 1)); done
-  echo $status >"$job/status.new" && mv "$job/status.new" "$job/status"
 ) </dev/null >/dev/null 4>&- &
 set +m
 until [ -e "$job/pids" ]; do kill -0 $! || [ -e "$job/pids" ] || { cat "$job/log" >&4; exit 1; }; sleep 0.01; done
@@ -57,7 +59,7 @@ until [ -e "$job/pids" ]; do kill -0 $! || [ -e "$job/pids" ] || { cat "$job/log
 /// A pid alone proves nothing: the sandbox may have started again from its files.
 const COMMON: &str = r#"
 cd .abx-jobs 2>/dev/null || exit 0
-runs() { [ ! -e "$1/status" ] && read -r keeper _ <"$1/pids" && grep -qsF -e "$1" "/proc/$keeper/cmdline"; }
+runs() { [ ! -s "$1/status" ] && read -r keeper _ <"$1/pids" && grep -qsF -e "$1" "/proc/$keeper/cmdline"; }
 "#;
 
 /// Waits `$2` tenths of a second for the job `$1` to end. Without `$1` it lists all.
@@ -66,7 +68,7 @@ for job in ${1:-*}; do
   [ -e "$job/pids" ] || continue
   left=$2
   while state=lost && runs "$job" && state=running && [ "$left" -gt 0 ]; do sleep 0.1; left=$((left - 1)); done
-  status=; [ ! -e "$job/status" ] || { read -r status <"$job/status"; state=exited; }
+  status=; [ ! -s "$job/status" ] || { read -r status <"$job/status"; state=exited; }
   read -r _ pid started <"$job/pids"
   printf '%s\t' "$job" "$state" "$status" "$pid" "$started"; tr '\n' '\0' <"$job/command"; echo
 done
@@ -85,6 +87,8 @@ while :; do
   sleep 0.1; left=$((left - 1))
 done
 "#;
+
+const KILL_RUNAWAY: &str = include_str!("jobs_kill_runaway.sh");
 
 pub struct JobRef {
     pub sandbox: SandboxRef,
@@ -205,6 +209,7 @@ pub async fn stop(ctx: &Context, job: JobRef) -> Result<Job> {
     commands::end_marked(&sandbox, &mark, &root, GRACE).await?;
     // What it has started meanwhile.
     commands::end_marked(&sandbox, &mark, "", 0).await?;
+    Script::posix(KILL_RUNAWAY, &[&mark]).output(&sandbox).await?;
     let (found, _) = look_at(&sandbox, &job.job, GRACE).await?;
     if found.state == RUNNING { Err(error::job_not_stopped(&job.job)) } else { Ok(found) }
 }
