@@ -7,12 +7,13 @@ import struct
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from http.client import HTTPResponse
+from http.client import HTTPConnection, HTTPResponse, IncompleteRead
 from typing import Any
+from urllib.parse import urlsplit
 
 from e2b import Sandbox
 
-from harness import BINARY, ENVS, SANDBOX_URL, check, equal, eventually, http, run
+from harness import BINARY, ENVS, SANDBOX_URL, check, equal, eventually, http, raises, run
 
 RAW = {"Content-Type": "application/octet-stream"}
 JSON = {"Content-Type": "application/json"}
@@ -35,6 +36,14 @@ def upload(box: Sandbox, *parts: tuple[str, str, str]) -> HTTPResponse:
     part = '--edge\r\nContent-Disposition: form-data; name="{}"; filename="{}"\r\n\r\n{}\r\n'
     body = "".join(part.format(*each) for each in parts) + "--edge--\r\n"
     return envd(box, "/files", body.encode(), {"Content-Type": "multipart/form-data; boundary=edge"})
+
+
+def begin_upload(box: Sandbox, path: str) -> HTTPConnection:
+    """Sends the first half of `newer!`."""
+    connection = HTTPConnection(urlsplit(SANDBOX_URL).netloc, timeout=10)
+    headers = {"E2b-Sandbox-Id": box.sandbox_id, "X-Access-Token": box._envd_access_token or "", "Content-Length": "6"}
+    connection.request("POST", f"/files?path={path}", b"new", headers | RAW)
+    return connection
 
 
 def call(box: Sandbox, method: str, message: object) -> Any:
@@ -145,6 +154,59 @@ def compose(box: Sandbox, _: ExitStack) -> None:
     equal(envd(box, "/files/compose", request, JSON).status, 200)
     equal(envd(box, "/files?path=joined").read(), b"twoone")
     equal([envd(box, f"/files?path={source}").status for source in "12"], [404, 404])
+
+
+@check
+def compose_keeps_a_destination_that_is_also_a_source(box: Sandbox, _: ExitStack) -> None:
+    box.commands.run("printf one > 1; printf two > 2; ln -s . here")
+    request = json.dumps({"source_paths": ["here/1", "2"], "destination": "1"}).encode()
+    equal(envd(box, "/files/compose", request, JSON).status, 200)
+    equal(box.files.read("1"), "onetwo")
+
+
+@check
+def unserved_routes(box: Sandbox, _: ExitStack) -> None:
+    refused(envd(box, "/init", b"{}", JSON), 501)
+
+
+@check
+def an_upload_that_is_cut_off_changes_nothing(box: Sandbox, _: ExitStack) -> None:
+    box.commands.run("printf 'the old text' > old; chmod 700 old; ln old twin")
+    uploads = [begin_upload(box, "old"), begin_upload(box, "fresh")]
+    eventually(lambda: box.files.exists("fresh"), True)
+    for connection in uploads:
+        connection.close()
+    eventually(lambda: box.commands.run("ls; cat old").stdout, "old\ntwin\nthe old text")
+    box.files.write("old", "short")
+    equal(box.commands.run("stat -c %a old; cat twin").stdout, "700\nshort")
+
+
+@check
+def a_slow_upload_holds_up_no_snapshot(box: Sandbox, undo: ExitStack) -> None:
+    connection = begin_upload(box, "slow")
+    eventually(lambda: box.files.exists("slow"), True)
+    snapshot = box.create_snapshot(request_timeout=10).snapshot_id
+    undo.callback(Sandbox.delete_snapshot, snapshot)
+    equal(undo.enter_context(Sandbox.create(snapshot)).files.exists("slow"), False)
+    connection.send(b"er!")
+    equal(connection.getresponse().status, 200)
+    equal(box.files.read("slow"), "newer!")
+
+
+@check
+def a_file_that_changes_size_while_it_is_sent(box: Sandbox, _: ExitStack) -> None:
+    # Far more than the sockets hold, so most of it is still unread when the file changes.
+    size = 24 << 20
+    box.commands.run(f"head -c {size} /dev/urandom > grows")
+    for encoding in ("identity", "gzip"):
+        box.commands.run(f"truncate -s {size} grows; cp grows shrinks")
+        headers = {"Accept-Encoding": encoding}
+        grows, shrinks = (envd(box, f"/files?path={name}", headers=headers) for name in ("grows", "shrinks"))
+        box.commands.run("echo more >> grows; truncate -s 1 shrinks")
+        equal(len(gzip.decompress(grows.read()) if encoding == "gzip" else grows.read()), size)
+        with raises(IncompleteRead):
+            shrinks.read()
+    assert b"Name:" in envd(box, "/files?path=/proc/1/status").read()
 
 
 @check

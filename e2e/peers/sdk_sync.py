@@ -1,6 +1,7 @@
 """E2B's synchronous Python SDK against `abx serve`."""
 
 import io
+import json
 import time
 import uuid
 from contextlib import ExitStack
@@ -113,7 +114,8 @@ def signed_urls(box: Sandbox, _: ExitStack) -> None:
     equal(http(box.upload_url(ODD, use_signature_expiration=60), "POST", BINARY, raw).status, 200)
     equal(http(box.download_url(ODD)).read(), BINARY)
     equal(http(box.download_url(ODD), "POST", b"", raw).status, 401)
-    equal(http(box.download_url(ODD, use_signature_expiration=-10)).status, 401)
+    expired = http(box.download_url(ODD, use_signature_expiration=-10))
+    equal((expired.status, json.load(expired)["message"]), (401, "signature is already expired"))
     equal(http(box.download_url("mine").replace("path=mine", "path=other")).status, 401)
 
 

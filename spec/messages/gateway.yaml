@@ -102,6 +102,12 @@ messages:
   serving_in_clear:
     en: This address is open to other machines, and the traffic is not encrypted.
     zh: 其他机器也能访问该地址，且流量未加密。
+  only_at_creation:
+    en: it can only be turned on when the sandbox is created
+    zh: 只能在创建沙箱时开启
+  body_too_slow:
+    en: it did not arrive within {{ seconds }} s
+    zh: 未能在 {{ seconds }} 秒内收到
   egress_denied:
     en: the sandbox's network rules do not allow it
     zh: 沙箱的网络规则不允许访问

@@ -11,18 +11,23 @@ use http::StatusCode;
 use super::{refusal, signature::FileQuery};
 use crate::{Secret, client::TOKEN_HEADER};
 
-pub fn is_admitted(request: &Request, token: &Secret) -> bool {
-    match (request.uri().path(), request.headers().get(TOKEN_HEADER)) {
+/// The reply for a request that has neither the sandbox's token nor a valid signature.
+pub fn refuse_admission(request: &Request, token: &Secret) -> Option<Response> {
+    let is_admitted = match (request.uri().path(), request.headers().get(TOKEN_HEADER)) {
         ("/health", _) => true,
         (_, Some(offered)) => token.matches(offered.as_bytes()),
-        ("/files", None) => Query::<FileQuery>::try_from_uri(request.uri())
-            .is_ok_and(|query| query.is_signed_by(token, request.method())),
+        ("/files", None) => match Query::<FileQuery>::try_from_uri(request.uri()) {
+            Ok(query) if query.is_signed_by(token, request.method()) => return refuse_expired(&query),
+            _ => false,
+        },
         _ => false,
-    }
+    };
+    (!is_admitted).then(|| refusal(StatusCode::UNAUTHORIZED, "The access token or the signature is missing or wrong"))
 }
 
-pub fn not_admitted() -> Response {
-    refusal(StatusCode::UNAUTHORIZED, "The access token or the signature is missing or wrong")
+/// E2B's clients compare this message, so it is never reworded or translated.
+pub fn refuse_expired(query: &FileQuery) -> Option<Response> {
+    query.has_expired().then(|| refusal(StatusCode::UNAUTHORIZED, "signature is already expired"))
 }
 
 /// The user named by `Authorization: Basic`.

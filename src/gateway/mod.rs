@@ -2,11 +2,14 @@
 //! E2B's own clients through `abx serve`.
 
 mod admission;
+mod creation;
 mod listing;
 mod platform;
 mod routing;
+mod server;
 pub mod signature;
 pub mod streams;
+mod templates;
 
 use std::sync::Arc;
 
@@ -16,12 +19,16 @@ use axum::{
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
-use connectrpc::{ConnectError, ErrorCode, ErrorDetail};
-use http::{HeaderMap, StatusCode};
+use connectrpc::{ConnectError, ConnectRpcService, ErrorCode, ErrorDetail};
+use http::{HeaderMap, Method, StatusCode, Uri};
 use serde_json::json;
 
-pub use self::admission::{caller_name, is_admitted, not_admitted};
-use self::routing::Target;
+use self::routing::{FromNetwork, Target};
+pub use self::{
+    admission::{caller_name, refuse_admission},
+    routing::port_closed,
+    server::serve,
+};
 use crate::{
     Error, Result, Secret,
     client::api::types,
@@ -34,6 +41,9 @@ pub const DOMAIN: &str = "localhost";
 
 /// What stands behind a provider. An error's [`Error::status`] is the HTTP status to answer.
 pub trait Driver: Send + Sync + 'static {
+    /// Whether a `create` or a `fork` whose future is dropped leaves no sandbox. Otherwise the gateway sees to that.
+    const UNDOES_DROPPED_REQUESTS: bool = false;
+
     fn create(&self, request: types::NewSandbox) -> impl Reply<types::Sandbox>;
     fn get(&self, id: &SandboxRef) -> impl Reply<types::SandboxDetail>;
     /// Every sandbox, in any order; the gateway filters, sorts and pages.
@@ -52,6 +62,10 @@ pub trait Driver: Send + Sync + 'static {
     /// Each in the shape of E2B's list.
     fn templates(&self) -> impl Reply<Vec<Described>>;
     fn describe_template(&self, name: &str) -> impl Reply<Described>;
+    /// The id of the template or snapshot that has this name.
+    fn resolve_alias(&self, _alias: &str) -> impl Reply<String> {
+        async { Err(error::route_not_served("GET /templates/aliases")) }
+    }
     fn delete_template(&self, name: &str) -> impl Reply<()>;
     /// Passes a request to a port of the sandbox, envd's among them.
     fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> impl Reply<Response>;
@@ -96,9 +110,18 @@ pub fn router<D: Driver>(driver: D) -> Router {
         .layer(middleware::from_fn_with_state(driver, routing::divert::<D>))
 }
 
+/// The start of an envd's routes: its two RPC services, and 501 for any route that is not added.
+pub fn envd_routes<S: Clone + Send + Sync + 'static>(calls: ConnectRpcService) -> Router<S> {
+    Router::new()
+        .route_service("/process.Process/{method}", calls.clone())
+        .route_service("/filesystem.Filesystem/{method}", calls)
+        .fallback(not_served)
+}
+
 /// Makes the platform's routes ask for `key`. Traffic for a sandbox has its own tokens.
 pub fn guarded(routes: Router, key: Secret) -> Router {
-    async fn check(State(key): State<Secret>, request: Request, next: Next) -> Response {
+    async fn check(State(key): State<Secret>, mut request: Request, next: Next) -> Response {
+        request.extensions_mut().insert(FromNetwork);
         if Target::of(&request).is_some() || offered_key(request.headers()).is_some_and(|offered| key.matches(offered))
         {
             return next.run(request).await;
@@ -113,11 +136,13 @@ fn offered_key(headers: &HeaderMap) -> Option<&[u8]> {
     header("x-api-key").or_else(|| header("authorization")?.strip_prefix(b"Bearer "))
 }
 
-async fn not_served(request: Request) -> Error {
-    match request.uri().path() {
-        path if path.contains("/templates") && request.method() != http::Method::PATCH => error::builds_not_served(),
-        path => error::route_not_served(format_args!("{} {path}", request.method())),
-    }
+async fn not_served(method: Method, uri: Uri) -> Error {
+    let path = uri.path();
+    let has_segment = |wanted| path.split('/').any(|segment| segment == wanted);
+    let is_build = has_segment("templates")
+        && !has_segment("tags")
+        && (method == Method::POST || has_segment("builds") || has_segment("files"));
+    if is_build { error::builds_not_served() } else { error::route_not_served(format_args!("{method} {path}")) }
 }
 
 /// E2B's error body. Its clients go by the `code` in it, not by the status.

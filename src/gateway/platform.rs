@@ -1,19 +1,19 @@
 //! The platform API's routes: reading requests and checking their bounds.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Extension, Json, Router,
     body::Bytes,
     extract::{FromRequest, FromRequestParts, Path, Query, Request, State},
     response::{IntoResponse, Response},
-    routing::{get, post},
+    routing::{any, get, post},
 };
 use http::{StatusCode, request::Parts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Driver, listing};
+use super::{Driver, creation, listing, not_served, templates};
 use crate::{
     Error, Result,
     client::{LIFETIME, api::types},
@@ -21,16 +21,21 @@ use crate::{
     values::{SandboxRef, to_json},
 };
 
+/// How long the body of a request may take to arrive.
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+
 pub(super) type Shared<D> = State<Arc<D>>;
 
 pub fn routes<D: Driver>() -> Router<Arc<D>> {
     Router::new()
         .route("/sandboxes", post(create::<D>).get(listing::running::<D>))
         .route("/v2/sandboxes", post(create::<D>).get(listing::sandboxes::<D>))
+        // E2B's route for the metrics of many sandboxes must not be taken for a sandbox's id.
+        .route("/sandboxes/metrics", any(not_served))
         .route("/sandboxes/{id}", get(describe::<D>).delete(kill::<D>))
         .route("/sandboxes/{id}/connect", post(connect::<D>))
         .route("/v2/sandboxes/{id}/connect", post(connect::<D>))
-        .route("/sandboxes/{id}/resume", post(connect::<D>))
+        .route("/sandboxes/{id}/resume", post(resume::<D>))
         .route("/sandboxes/{id}/timeout", post(set_timeout::<D>))
         .route("/sandboxes/{id}/pause", post(pause::<D>))
         .route("/sandboxes/{id}/fork", post(fork::<D>))
@@ -38,14 +43,14 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
         .route("/sandboxes/{id}/metrics", get(metrics::<D>))
         .route("/sandboxes/{id}/snapshots", post(snapshot::<D>))
         .route("/snapshots", get(listing::snapshots::<D>))
-        .route("/templates", get(templates::<D>))
-        .route("/templates/{*name}", get(describe_template::<D>).delete(delete_template::<D>))
+        .route("/templates", get(templates::list::<D>))
+        .route("/templates/{*name}", get(templates::by_name::<D>).delete(templates::by_name::<D>))
         .layer(Extension(listing::Cursors::default()))
 }
 
 async fn create<D: Driver>(driver: Shared<D>, Body(mut request): Body<types::NewSandbox>) -> Result<Response> {
     request.timeout = Some(lifetime(request.timeout.filter(|seconds| *seconds != 0))?);
-    Ok((StatusCode::CREATED, Json(driver.create(request).await?)).into_response())
+    Ok((StatusCode::CREATED, Json(creation::create(driver.0, request).await?)).into_response())
 }
 
 async fn describe<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<Response> {
@@ -59,6 +64,25 @@ async fn kill<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<StatusCode> {
 async fn connect<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<types::Lifetime>) -> Result<Response> {
     let (access, woken) = driver.connect(&id, lifetime(request.timeout)?).await?;
     Ok((if woken { StatusCode::CREATED } else { StatusCode::OK }, Json(access)).into_response())
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ResumeRequest {
+    timeout: Option<i64>,
+    auto_pause: Option<bool>,
+}
+
+/// The older form of `connect`. It can also ask for a pause at the deadline, which no driver can turn
+/// on later. Ignoring that would delete a sandbox which its owner expects to be kept.
+async fn resume<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<ResumeRequest>) -> Result<Response> {
+    if request.auto_pause == Some(true) {
+        let on_timeout = driver.get(&id).await?.lifecycle.and_then(|lifecycle| lifecycle.on_timeout);
+        if on_timeout.as_deref() != Some("pause") {
+            return Err(bad_request("autoPause", say::only_at_creation()));
+        }
+    }
+    connect(driver, Id(id), Body(types::Lifetime { timeout: request.timeout })).await
 }
 
 async fn set_timeout<D: Driver>(
@@ -79,7 +103,8 @@ async fn pause<D: Driver>(
 
 async fn fork<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<types::ForkRequest>) -> Result<Response> {
     let count = within("count", request.count.unwrap_or(1), 1, 100)?;
-    Ok((StatusCode::CREATED, Json(driver.fork(&id, count, lifetime(request.timeout)?).await?)).into_response())
+    let copies = creation::fork(driver.0, id, count, lifetime(request.timeout)?).await?;
+    Ok((StatusCode::CREATED, Json(copies)).into_response())
 }
 
 #[derive(Deserialize)]
@@ -105,21 +130,6 @@ async fn snapshot<D: Driver>(
     Body(request): Body<types::SnapshotRequest>,
 ) -> Result<Response> {
     Ok((StatusCode::CREATED, Json(driver.snapshot(&id, request.name).await?)).into_response())
-}
-
-async fn templates<D: Driver>(driver: Shared<D>) -> Result<Response> {
-    Ok(Json(driver.templates().await?).into_response())
-}
-
-async fn describe_template<D: Driver>(driver: Shared<D>, Path(name): Path<String>) -> Result<Response> {
-    if ["/builds/", "/files/"].iter().any(|part| name.contains(part)) {
-        return Err(error::builds_not_served());
-    }
-    Ok(Json(driver.describe_template(&name).await?).into_response())
-}
-
-async fn delete_template<D: Driver>(driver: Shared<D>, Path(name): Path<String>) -> Result<StatusCode> {
-    driver.delete_template(&name).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// E2B's Python client insists on these two keys. Null says that a paused sandbox is kept for good.
@@ -183,7 +193,9 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let bytes = Bytes::from_request(request, state).await;
+        let bytes = tokio::time::timeout(BODY_TIMEOUT, Bytes::from_request(request, state)).await;
+        let bytes =
+            bytes.map_err(|_| bad_request("body", say::body_too_slow(BODY_TIMEOUT.as_secs())).with_status(408))?;
         let bytes = bytes.map_err(|cause| bad_request("body", &cause).with_status(cause.status().as_u16()))?;
         serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
             .map(Self)

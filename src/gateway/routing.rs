@@ -9,12 +9,17 @@ use axum::{
 };
 use http::{StatusCode, header::HOST};
 
-use super::{Driver, refusal, signature::FileQuery};
+use super::{Driver, admission::refuse_expired, refusal, signature::FileQuery};
 use crate::{
-    Result,
+    Error, Result,
     client::{ENVD_PORT, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER},
+    error::{self, Code},
     values::SandboxRef,
 };
+
+/// Marks a request that came through `abx serve`, and so perhaps from one of E2B's SDKs.
+#[derive(Clone)]
+pub struct FromNetwork;
 
 pub enum Target {
     Port(SandboxRef, u16),
@@ -48,13 +53,37 @@ pub async fn divert<D: Driver>(State(driver): State<Arc<D>>, request: Request, n
         Some(Target::SignedFile) => {
             let query = Query::<FileQuery>::try_from_uri(request.uri()).map(|query| query.0).unwrap_or_default();
             match signer(&*driver, &query, &request.method().clone()).await {
-                Ok(Some(id)) => (id, ENVD_PORT),
+                Ok(Some(id)) => match refuse_expired(&query) {
+                    Some(refusal) => return refusal,
+                    None => (id, ENVD_PORT),
+                },
                 _ => return refusal(StatusCode::UNAUTHORIZED, "Invalid signature"),
             }
         }
     };
-    // E2B's clients take 502 to mean that the sandbox is gone.
-    driver.forward(&id, port, request).await.unwrap_or_else(|error| error.with_status(502).into_response())
+    let is_from_network = request.extensions().get::<FromNetwork>().is_some();
+    driver.forward(&id, port, request).await.unwrap_or_else(|error| {
+        let error = if is_from_network { in_protocol_words(error, &id, port) } else { error };
+        error.with_status(502).into_response()
+    })
+}
+
+/// What a driver's `forward` returns when the sandbox runs and nothing answers on the port. The status
+/// tells it from a failure to reach the provider, which has the same code.
+pub fn port_closed(port: u16, id: &SandboxRef) -> Error {
+    error::port_closed(port, id).with_status(502)
+}
+
+/// E2B's SDKs learn what a 502 means from the words "was not found" and "port is not open". These
+/// messages are therefore part of the protocol, and are never translated.
+fn in_protocol_words(error: Error, id: &SandboxRef, port: u16) -> Error {
+    let message = match error.code {
+        Code::E2009 => format!("Sandbox {id} was not found"),
+        Code::E2010 => format!("Sandbox {id} is paused, so it was not found among those that run"),
+        Code::E5001 if error.has_status(502) => format!("Sandbox {id} is running, but the port is not open: {port}"),
+        _ => return error,
+    };
+    Error { message, ..error }
 }
 
 async fn signer(driver: &impl Driver, query: &FileQuery, method: &http::Method) -> Result<Option<SandboxRef>> {

@@ -2,7 +2,6 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -39,10 +38,8 @@ pub async fn serve(
     feed.push(Served { url: url.clone(), api_key: may_print.then(|| key.expose().to_owned()) })?;
     ctx.out.tell(&say::serving(ctx.provider()?.id, url));
 
-    // Small frames, such as keystrokes, must not wait for Nagle's timer.
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     tokio::select! {
-        ended = axum::serve(listener, gateway::guarded(routes, key)).into_future() => ended.map_err(error::system_failure),
+        never = gateway::serve(listener, gateway::guarded(routes, key)) => match never {},
         _ = signals.next() => Ok(()),
     }
 }
@@ -71,7 +68,7 @@ pub(crate) async fn one_port(ctx: &Context, id: &SandboxRef, port: u16) -> Resul
         request
     };
     let routes = routes(ctx.service()?).layer(tower::util::MapRequestLayer::new(address));
-    Ok((url, AbortOnDropHandle::new(tokio::spawn(async { _ = axum::serve(listener, routes).await }))))
+    Ok((url, AbortOnDropHandle::new(tokio::spawn(async { match gateway::serve(listener, routes).await {} }))))
 }
 
 fn routes(service: &Service) -> axum::Router {

@@ -19,7 +19,7 @@ use tokio::{
     process::{Child, Command},
 };
 
-use super::{cgroups::Group, egress::Upstream, ids::Ids, images::layer::Layer, store::Record, supervisor, sys};
+use super::{cgroups::Group, egress::Upstream, ids::Ids, images::layer::Layer, limits, store::Record, supervisor, sys};
 use crate::{Error, Result, error};
 
 pub const HELPER_WORD: &str = "--local-sandbox-helper";
@@ -75,6 +75,16 @@ pub fn isolating<T>(step: &str, outcome: Result<T, impl Into<io::Error>>) -> io:
 
 /// Runs a job, and returns the helper once it has reported success. The job is made while the helper starts.
 pub async fn start(job: impl FnOnce() -> Job, ids: Ids, directory: &File, archive: Option<&File>) -> Result<Child> {
+    start_connected(job, ids, directory, archive).await.map(|(child, _channel)| child)
+}
+
+/// Like [`start`], and also returns our end of the socket to the helper.
+pub async fn start_connected(
+    job: impl FnOnce() -> Job,
+    ids: Ids,
+    directory: &File,
+    archive: Option<&File>,
+) -> Result<(Child, UnixStream)> {
     let run = async {
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new("/proc/self/exe");
@@ -90,15 +100,18 @@ pub async fn start(job: impl FnOnce() -> Job, ids: Ids, directory: &File, archiv
         ours.set_nonblocking(true)?;
         let mut channel = tokio::io::BufReader::new(tokio::net::UnixStream::from_std(ours)?);
         if let refused @ (Report::Forbidden(_) | Report::Failed(_)) = receive(&mut channel).await? {
-            return Ok((child, refused));
+            return Ok((child, channel, refused));
         }
         isolating("map ids", ids.apply(child.id().unwrap_or_default()).await)?;
         channel.write_all(&line(&job)?).await?;
-        io::Result::Ok((child, receive(&mut channel).await?))
+        let report = receive(&mut channel).await?;
+        io::Result::Ok((child, channel, report))
     };
     match run.await {
-        Ok((child, Report::Done)) => Ok(child),
-        Ok((mut child, report)) => {
+        Ok((child, channel, Report::Done)) => {
+            Ok((child, channel.into_inner().into_std().map_err(error::local_state_failed)?))
+        }
+        Ok((mut child, _, report)) => {
             _ = child.wait().await;
             Err(explain(report))
         }
@@ -178,11 +191,12 @@ fn take_streams() -> io::Result<(UnixStream, File, File)> {
     Ok((caller.into(), archive.into(), directory.into()))
 }
 
-/// Leaves the caller's terminal and ids behind, and learns the job.
+/// Leaves the caller's terminal, umask, soft limits and ids behind, and learns the job.
 fn enter(caller: &mut UnixStream, directory: &File) -> io::Result<Job> {
     rustix::process::setsid()?;
     rustix::process::fchdir(directory)?;
     rustix::process::umask(Mode::from_raw_mode(0o022));
+    limits::reset_soft_limits()?;
     isolating("user namespace", sys::unshare(UnshareFlags::NEWUSER))?;
     send(caller, &Report::Done)?;
     let job = read_line(caller)?;

@@ -2,7 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Seek},
+    io::{self, Seek, Write},
+    os::unix::net::UnixStream,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -14,8 +15,9 @@ use super::{
     egress::{Certificates, Upstream},
     helper::{self, Job, Plan},
     ids::Ids,
+    remove_tree::remove_tree,
     store::{self, CONTROL_SOCKET, RECORD, Record},
-    supervisor::{Answer, Order},
+    supervisor::{Answer, CONFIRM, Order},
 };
 use crate::{Result, Timestamp, error, locked, values::SandboxRef};
 
@@ -24,6 +26,22 @@ pub struct Found {
     pub directory: PathBuf,
     /// Only a paused sandbox is kept without one, as after a reboot.
     pub has_supervisor: bool,
+}
+
+/// A new sandbox whose id nobody has been told yet. It removes itself if this is dropped, or if this
+/// process dies, before [`Self::confirm`].
+#[must_use]
+pub struct Unconfirmed {
+    record: Record,
+    supervisor: UnixStream,
+}
+
+impl Unconfirmed {
+    pub fn confirm(mut self) -> Record {
+        // This fails only if the sandbox has ended already, as it also could a moment later.
+        _ = self.supervisor.write_all(&[CONFIRM]);
+        self.record
+    }
 }
 
 impl Local {
@@ -40,7 +58,7 @@ impl Local {
         Ok(found)
     }
 
-    /// Clears the directory away if its supervisor died without doing so.
+    /// If the supervisor has died, a sandbox that keeps its files counts as paused, and any other is cleared away.
     async fn inspect(&self, directory: PathBuf) -> Result<Option<Found>> {
         let abandoned = match store::abandoned(&directory) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -48,19 +66,22 @@ impl Local {
         };
         let record: Option<Record> = store::read_record(&directory).map_err(error::local_state_failed)?;
         match (record, abandoned) {
-            (record, Some(lock)) if record.as_ref().is_none_or(|record| !record.paused) => {
+            (record, Some(lock)) if record.as_ref().is_none_or(|record| !record.keeps_files()) => {
                 if store::seize(&lock, &directory) {
                     _ = clear(&directory, &lock, record.map(|record| record.ids)).await;
                 }
                 Ok(None)
             }
             (record, abandoned) => {
-                Ok(record.map(|record| Found { record, directory, has_supervisor: abandoned.is_none() }))
+                let Some(mut record) = record else { return Ok(None) };
+                let has_supervisor = abandoned.is_none();
+                record.paused |= !has_supervisor;
+                Ok(Some(Found { record, directory, has_supervisor }))
             }
         }
     }
 
-    pub(super) async fn launch(&self, mut record: Record, mut archive: Option<&File>) -> Result<Record> {
+    pub(super) async fn launch(&self, mut record: Record, mut archive: Option<&File>) -> Result<Unconfirmed> {
         let directory = self.sandboxes.join(&record.id);
         let lock = store::claim(&directory).map_err(self.failed())?;
         archive.as_mut().map(Seek::rewind).transpose().map_err(self.failed())?;
@@ -78,10 +99,17 @@ impl Local {
         if started.is_err() {
             _ = clear(&directory, &lock, Some(record.ids)).await;
         }
-        started.map(|()| record)
+        started.map(|supervisor| Unconfirmed { record, supervisor })
     }
 
-    async fn supervise(&self, record: &Record, lock: &File, archive: Option<&File>, is_new: bool) -> Result<()> {
+    /// Starts the supervisor, and returns the socket to it.
+    async fn supervise(
+        &self,
+        record: &Record,
+        lock: &File,
+        archive: Option<&File>,
+        is_new: bool,
+    ) -> Result<UnixStream> {
         let job = || {
             let hidden =
                 self.sandboxes.ancestors().skip(2).take(2).filter_map(|path| path.canonicalize().ok()).collect();
@@ -102,11 +130,11 @@ impl Local {
                 is_new,
             }))
         };
-        let mut child = helper::start(job, record.ids, lock, archive).await?;
+        let (mut child, channel) = helper::start_connected(job, record.ids, lock, archive).await?;
         let mut children = locked(&self.children);
         children.retain(|_, reaping| !reaping.is_finished());
         children.insert(record.id.clone(), tokio::spawn(async move { _ = child.wait().await }));
-        Ok(())
+        Ok(channel)
     }
 
     /// Gives an order to the supervisor, or does its work for a paused sandbox that has none.
@@ -135,7 +163,7 @@ impl Local {
         Ok(Some(match *order {
             Order::Connect { seconds } => {
                 let woken = Record { paused: false, end_at: Timestamp::in_seconds(seconds), ..record.clone() };
-                self.supervise(&woken, &lock, None, false).await.map(|()| Answer::Woken)?
+                self.supervise(&woken, &lock, None, false).await.map(|_| Answer::Woken)?
             }
             Order::Kill => clear(directory, &lock, Some(record.ids)).await.map(|()| Answer::Done)?,
             Order::SetTimeout { .. } | Order::Pause { .. } => Answer::IsPaused,
@@ -148,6 +176,14 @@ impl Local {
         if let Some(reaping) = reaping {
             _ = reaping.await;
         }
+    }
+
+    /// Whether a sandbox has exactly these layers. It stops at the first, so that killing many
+    /// sandboxes of one image does not read every record for each of them.
+    pub(super) fn any_sandbox_has(&self, layers: &[String]) -> bool {
+        let directories = fs::read_dir(&self.sandboxes).into_iter().flatten().flatten();
+        let mut records = directories.filter_map(|entry| store::read_record::<Record>(&entry.path()).ok()?);
+        records.any(|record| record.image.is_some_and(|image| image.layers == layers))
     }
 
     pub(super) fn failed(&self) -> impl Fn(io::Error) -> crate::Error {
@@ -166,14 +202,14 @@ async fn ask(directory: &Path, order: &Order) -> io::Result<Answer> {
 pub async fn clear(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()> {
     _ = fs::remove_file(directory.join(RECORD));
     cgroups::remove_left(directory).map_err(error::local_state_failed)?;
-    if fs::remove_dir_all(directory).is_err() && directory.exists() {
+    if remove_tree(directory).is_err() && directory.exists() {
         let ids = ids.unwrap_or_else(Ids::available);
         let mut child = match helper::start(|| Job::DeleteFiles, ids, lock, None).await {
             Err(_) if ids != Ids::Single => helper::start(|| Job::DeleteFiles, Ids::Single, lock, None).await?,
             started => started?,
         };
         _ = child.wait().await;
-        fs::remove_dir_all(directory).map_err(error::local_state_failed)?;
+        remove_tree(directory).map_err(error::local_state_failed)?;
     }
     store::prune(directory);
     Ok(())

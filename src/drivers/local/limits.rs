@@ -1,6 +1,7 @@
 //! How much a sandbox may use. Control groups enforce it where the caller may make them; what they
 //! do not cover falls to resource limits, which count each process by itself.
 
+use rustix::process::{Resource, Rlimit, getrlimit, setpriority_process, setrlimit};
 use serde::{Deserialize, Serialize};
 
 use super::{cgroups::Controller, guest::capacity};
@@ -13,6 +14,21 @@ use crate::{
 const USUAL_PROCESSES: u64 = 2048;
 const LEAST: u64 = 16;
 const LOW_PRIORITY: i32 = 10;
+/// How far abx's own scripts may exceed the limit on processes. It is half of the margin that the
+/// control group has, and the guest's threads get the other half.
+const SCRIPT_PROCESSES: u64 = 32;
+
+/// The soft resource limits that every sandbox starts with. `None` is unlimited.
+const SOFT_LIMITS: [(Resource, Option<u64>); 8] = [
+    (Resource::As, None),
+    (Resource::Core, Some(0)),
+    (Resource::Cpu, None),
+    (Resource::Data, None),
+    (Resource::Fsize, None),
+    (Resource::Nofile, Some(65_536)),
+    (Resource::Nproc, None),
+    (Resource::Stack, Some(8 << 20)),
+];
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -73,14 +89,32 @@ pub struct Restraint {
 }
 
 impl Restraint {
+    /// Leaves room for a few more processes. The scripts that list and stop a runaway command have to
+    /// fork when that command has used up the limit.
+    pub fn for_own_script(self) -> Self {
+        Self { processes: self.processes.map(|limit| limit + SCRIPT_PROCESSES), ..self }
+    }
+
     /// It makes bare system calls only. Each fails only where the caller's own limit is stricter.
     pub fn apply(self) {
-        use rustix::process::{Resource, Rlimit, setpriority_process, setrlimit};
         for (resource, limit) in [(Resource::Data, self.data), (Resource::Nproc, self.processes)] {
             _ = limit.map(|_| setrlimit(resource, Rlimit { current: limit, maximum: limit }));
         }
         _ = self.niceness.map(|niceness| setpriority_process(None, niceness));
     }
+}
+
+/// Replaces the soft limits of the shell that happened to create the sandbox. Hard limits are the
+/// administrator's, and stay in force.
+///
+/// Call it before entering the user namespace, which keeps its creator's limit on processes for good.
+pub fn reset_soft_limits() -> std::io::Result<()> {
+    for (resource, wanted) in SOFT_LIMITS {
+        let maximum = getrlimit(resource).maximum;
+        let current = wanted.into_iter().chain(maximum).min();
+        setrlimit(resource, Rlimit { current, maximum })?;
+    }
+    Ok(())
 }
 
 /// Before Linux 5.14 the limit would count the caller's other processes too.

@@ -12,6 +12,7 @@ mod images;
 mod lifecycle;
 mod limits;
 mod protections;
+mod remove_tree;
 mod rootfs;
 mod snapshots;
 mod store;
@@ -28,9 +29,9 @@ use serde_json::{Value, json};
 pub use self::helper::{HELPER_WORD, main as helper_main};
 use self::{
     ids::Ids,
-    lifecycle::Found,
+    lifecycle::{Found, Unconfirmed},
     limits::Limits,
-    snapshots::{Snapshot, Snapshots},
+    snapshots::{Snapshot, Snapshots, without_default_tag},
     store::{FORMAT, Record},
     supervisor::{Answer, Order},
 };
@@ -39,7 +40,7 @@ use crate::{
     client::{ENVD_PORT, LIFETIME, NAME_KEY, api::types},
     config::Settings,
     error,
-    gateway::{DOMAIN, Described, Driver},
+    gateway::{self, DOMAIN, Described, Driver},
     network::{EVERYWHERE, Policy, Rules},
     say,
     secret::random_hex,
@@ -128,6 +129,8 @@ fn rules(asked: types::Network, has_internet: Option<bool>) -> Result<Rules> {
 }
 
 impl Driver for Local {
+    const UNDOES_DROPPED_REQUESTS: bool = true;
+
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
         if request.volume_mounts.is_some_and(|mounts| !mounts.is_empty()) {
             return Err(error::feature_missing("local", "volumeMounts"));
@@ -155,7 +158,7 @@ impl Driver for Local {
         record.env.extend(request.env_vars.unwrap_or_default());
         // Clears away what a crash or a reboot has left.
         self.all().await?;
-        Ok(access(self.launch(record, archive.as_ref()).await?))
+        Ok(access(self.launch(record, archive.as_ref()).await?.confirm()))
     }
 
     async fn get(&self, id: &SandboxRef) -> Result<types::SandboxDetail> {
@@ -167,7 +170,7 @@ impl Driver for Local {
         let [allow_out, deny_out] = [allow, deny].map(|list| (!list.is_empty()).then_some(list));
         let has_rules = allow_out.is_some() || deny_out.is_some();
         let network = has_rules.then(|| types::Network { allow_out, deny_out, ..Default::default() });
-        let detail = crate::gateway::detail(listed(record, guest::capacity()), token);
+        let detail = gateway::detail(listed(record, guest::capacity()), token);
         Ok(types::SandboxDetail { allow_internet_access, network, lifecycle, ..detail })
     }
 
@@ -179,7 +182,7 @@ impl Driver for Local {
     async fn kill(&self, id: &SandboxRef) -> Result<()> {
         let (record, _) = self.order(id, Order::Kill).await?;
         self.reap(id).await;
-        if record.image.is_some() {
+        if record.image.is_some_and(|image| !self.any_sandbox_has(&image.layers)) {
             self.collect_layers().await;
         }
         Ok(())
@@ -217,15 +220,17 @@ impl Driver for Local {
                 limits: original.limits,
                 ..new_record(original.template.clone(), seconds)?
             };
-            copies.push(match self.launch(record, Some(&archive)).await {
-                Ok(record) => types::ForkResult { sandbox: Some(access(record)), error: None },
-                Err(error) => types::ForkResult {
-                    sandbox: None,
-                    error: Some(types::Refusal { code: Some(500), message: Some(error.message) }),
-                },
-            });
+            copies.push(self.launch(record, Some(&archive)).await);
         }
-        Ok(copies)
+        // No copy is confirmed until all are made, so a fork that is interrupted leaves none behind.
+        let confirm = |copy: Result<Unconfirmed>| match copy.map(Unconfirmed::confirm) {
+            Ok(record) => types::ForkResult { sandbox: Some(access(record)), error: None },
+            Err(error) => types::ForkResult {
+                sandbox: None,
+                error: Some(types::Refusal { code: Some(500), message: Some(error.message) }),
+            },
+        };
+        Ok(copies.into_iter().map(confirm).collect())
     }
 
     async fn logs(&self, id: &SandboxRef, start: Option<i64>) -> Result<Vec<types::LogLine>> {
@@ -239,8 +244,8 @@ impl Driver for Local {
     }
 
     async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
-        if let Some(name) = &name
-            && (name == BASE_TEMPLATE || self.template(name)?.is_some())
+        if let Some(name) = name.as_deref().map(without_default_tag)
+            && (name == BASE_TEMPLATE || self.template(name)?.is_some() || self.snapshots.has_id(name))
         {
             return Err(error::invalid_request("name", say::name_reserved()).with_status(400));
         }
@@ -271,6 +276,15 @@ impl Driver for Local {
         found.ok_or_else(|| error::template_not_found(name))
     }
 
+    async fn resolve_alias(&self, alias: &str) -> Result<String> {
+        let name = without_default_tag(alias);
+        if name == BASE_TEMPLATE || self.template(name)?.is_some() {
+            return Ok(name.into());
+        }
+        let snapshot = self.snapshots.find(name).map_err(self.failed())?;
+        snapshot.map(|snapshot| snapshot.id).ok_or_else(|| error::template_not_found(alias))
+    }
+
     async fn delete_template(&self, name: &str) -> Result<()> {
         if name == BASE_TEMPLATE {
             return Err(error::base_is_built_in());
@@ -278,9 +292,12 @@ impl Driver for Local {
         if let Some(template) = self.template(name)? {
             return self.remove_template(&template).await;
         }
-        let snapshot =
-            self.snapshots.find(name).map_err(self.failed())?.ok_or_else(|| error::template_not_found(name))?;
-        self.snapshots.delete(&snapshot).map_err(self.failed())
+        if let Some(snapshot) = self.snapshots.find(name).map_err(self.failed())? {
+            return self.snapshots.delete(&snapshot).map_err(self.failed());
+        }
+        // `DELETE /templates/tags` is another route, so a template of that name is deleted as `tags:default`.
+        let template = self.template(without_default_tag(name))?.ok_or_else(|| error::template_not_found(name))?;
+        self.remove_template(&template).await
     }
 
     async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
@@ -290,9 +307,15 @@ impl Driver for Local {
             (true, false) => return Err(error::sandbox_paused(id)),
             (false, _) => {}
         }
-        wire::forward(&directory, port, request).await.map_err(|cause| match port {
+        let cause = match wire::forward(&directory, port, request).await {
+            Ok(response) => return Ok(response),
+            Err(cause) => cause,
+        };
+        // A sandbox that has ended meanwhile is reported as that, and not as a closed port.
+        self.running(id).await?;
+        Err(match port {
             ENVD_PORT => error::sandbox_unreachable(error::root_cause(&cause)),
-            _ => error::port_closed(port, id),
+            _ => gateway::port_closed(port, id),
         })
     }
 }

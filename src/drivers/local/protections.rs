@@ -16,7 +16,7 @@ pub struct InForce {
 impl Local {
     pub async fn protections(&self) -> Result<Protections> {
         let record = Record { limits: self.limits.clone()?, ..new_record(super::BASE_TEMPLATE.into(), 60)? };
-        let record = self.launch(record, None).await?;
+        let record = self.launch(record, None).await?.confirm();
         let asked = wire::get_json(&self.sandboxes.join(&record.id), &record, guest::PROTECTIONS_ROUTE).await;
         self.kill(&record.id.parse().map_err(error::local_state_failed)?).await?;
         let InForce { cgroups, restraint, has_seccomp } = asked.map_err(self.failed())?;

@@ -11,6 +11,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{ids::Ids, images::Image, limits::Limits};
@@ -18,6 +19,10 @@ use crate::{Secret, Timestamp, network::Rules, say, values::Pairs};
 
 pub const FORMAT: u32 = 1;
 pub const RECORD: &str = "record.json";
+/// Holds disk space for a sandbox's next record, so that it can be paused and resumed on a full disk.
+const SPARE_RECORD: &str = "record.spare";
+/// How much longer than the first a later record can be. Only its times and its state change.
+const RECORD_GROWTH: usize = 64;
 pub const CONTROL_SOCKET: &str = "control.sock";
 pub const ENVD_SOCKET: &str = "envd.sock";
 pub const PORTS_SOCKET: &str = "ports.sock";
@@ -49,8 +54,15 @@ pub struct Record {
     pub limits: Limits,
 }
 
+impl Record {
+    /// Whether its files are wanted once its processes have ended, for any reason but `kill`.
+    pub fn keeps_files(&self) -> bool {
+        self.paused || self.auto_pause
+    }
+}
+
 /// `None` where there is no whole record. One of a later format is an error, and is left alone.
-/// So is a damaged one of a paused sandbox: no crash can tear that, and the files beside it are wanted.
+/// So is a damaged one of a sandbox that keeps its files: no crash can tear that, and the files beside it are wanted.
 pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T>> {
     let path = directory.join(RECORD);
     let bytes = match fs::read(&path) {
@@ -61,14 +73,15 @@ pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T
     match value["format"].as_u64() {
         Some(format) if format > FORMAT.into() => Err(io::Error::other(say::later_format(directory.display()))),
         _ => match serde_json::from_value(value) {
-            Err(_) if says_paused(&bytes) => Err(io::Error::other(say::damaged_record(path.display()))),
+            Err(_) if says_to_keep_files(&bytes) => Err(io::Error::other(say::damaged_record(path.display()))),
             record => Ok(record.ok()),
         },
     }
 }
 
-fn says_paused(record: &[u8]) -> bool {
-    String::from_utf8_lossy(record).replace(char::is_whitespace, "").contains(r#""paused":true"#)
+fn says_to_keep_files(record: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(record).replace(char::is_whitespace, "");
+    text.contains(r#""paused":true"#) || text.contains(r#""autoPause":true"#)
 }
 
 /// Replaces the record in one step.
@@ -77,11 +90,38 @@ pub fn write_record(directory: &Path, record: &impl Serialize) -> io::Result<()>
     let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
     let record = serde_json::to_value(record)?;
     file.write_all(record.to_string().as_bytes())?;
-    // Only a running sandbox is lost with the power anyway, and its start should not wait for the disk.
-    if record["paused"] != false {
+    // A sandbox that does not keep its files is lost with the power anyway, so it does not wait for the disk.
+    if record["paused"] != false || record["autoPause"] == true {
         file.sync_all()?;
     }
     fs::rename(draft, directory.join(RECORD))
+}
+
+/// Sets aside the disk space that [`update_record`] falls back on. A spare that exists is kept.
+pub fn reserve_record(directory: &Path, record: &Record) -> io::Result<()> {
+    let length = serde_json::to_vec(record)?.len() + RECORD_GROWTH;
+    open_spare(directory)?.write_all(&vec![b' '; length])
+}
+
+/// Like [`write_record`], but it also works on a full disk, unless the file system copies on write.
+pub fn update_record(directory: &Path, record: &Record) -> io::Result<()> {
+    write_record(directory, record).or_else(|cause| swap_in_spare(directory, record).map_err(|_| cause))
+}
+
+/// Overwrites the spare and exchanges it with the record, which becomes the next spare. Neither step
+/// needs a new block.
+fn swap_in_spare(directory: &Path, record: &Record) -> io::Result<()> {
+    let mut spare = open_spare(directory)?;
+    let mut text = serde_json::to_vec(record)?;
+    // JSON may end in spaces, and shortening the file would give its space away.
+    text.resize(text.len().max(spare.metadata()?.len() as usize), b' ');
+    spare.write_all(&text)?;
+    spare.sync_all()?;
+    Ok(renameat_with(CWD, directory.join(SPARE_RECORD), CWD, directory.join(RECORD), RenameFlags::EXCHANGE)?)
+}
+
+fn open_spare(directory: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(false).mode(0o600).open(directory.join(SPARE_RECORD))
 }
 
 /// Makes the directory and returns it locked. Others may meanwhile remove it as abandoned, or

@@ -14,7 +14,7 @@ use std::{
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    process::{Pid, Resource, Rlimit, Signal, WaitOptions},
+    process::{Pid, Signal, WaitOptions},
     thread::UnshareFlags,
 };
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,7 @@ use super::{
     guest::{self, FREEZE, THAW},
     helper::{Plan, Report, isolating, read_line, send},
     idle,
+    remove_tree::remove_tree,
     store::{self, CONTROL_SOCKET, ENVD_SOCKET, FILES, PORTS_SOCKET, RECORD, Record},
     sys,
 };
@@ -32,6 +33,11 @@ use crate::Timestamp;
 /// `poll` does not count time in suspend, so the wall clock is looked at this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 const PEER_PATIENCE: Duration = Duration::from_secs(5);
+/// How soon a record that could not be written is tried again.
+const RECORD_RETRY: Duration = Duration::from_secs(2);
+
+/// What the creator of a new sandbox sends once it is about to hand out the id.
+pub const CONFIRM: u8 = b'C';
 
 /// One line on the control socket. A later build must still be understood by this one.
 #[derive(Serialize, Deserialize)]
@@ -62,6 +68,8 @@ pub enum Answer {
 
 struct Supervisor {
     record: Record,
+    /// Whether the record on disk says that the sandbox is paused. On a full disk it may lag behind.
+    is_stored_as_paused: bool,
     directory: PathBuf,
     guest: Child,
     proxy: Child,
@@ -70,18 +78,29 @@ struct Supervisor {
     lock: File,
 }
 
+/// Why the sandbox's processes are to end.
+enum Ending {
+    /// Its files go too: it was killed, or nobody has learnt its id.
+    Discarded { asker: Option<UnixStream> },
+    /// It reached its deadline, lost its guest or was paused without its memory. Its record says
+    /// whether the files stay.
+    Stopped { asker: Option<UnixStream> },
+}
+
 /// Starts the sandbox, tells the caller how that went, and stays until the sandbox ends.
 pub fn run(plan: Plan, caller: UnixStream, archive: File, lock: File) {
-    let (is_new, mut caller) = (plan.is_new, Some(caller));
+    let is_new = plan.is_new;
+    let mut caller = Some(caller);
     let started = start(plan, &mut caller, archive, lock);
-    let tell = |report: Report| caller.is_some_and(|mut caller| send(&mut caller, &report).is_ok());
+    let Some(mut caller) = caller else { return };
     match started {
         Ok(mut supervisor) => {
-            // If the caller has gone, nobody has learnt a new id, and nobody would kill this sandbox.
-            let asker = if tell(Report::Done) || !is_new { supervisor.serve() } else { None };
-            supervisor.finish(asker);
+            // If the caller has gone, `serve` finds its socket closed.
+            _ = send(&mut caller, &Report::Done);
+            let ending = supervisor.serve(is_new.then_some(caller));
+            supervisor.finish(ending);
         }
-        Err(error) => _ = tell(error.into()),
+        Err(error) => _ = send(&mut caller, &Report::from(error)),
     }
 }
 
@@ -112,53 +131,87 @@ fn start(plan: Plan, caller: &mut Option<UnixStream>, archive: File, lock: File)
         Report::Done => {
             link.set_read_timeout(Some(PEER_PATIENCE))?;
             let control = listen(CONTROL_SOCKET)?;
-            store::write_record(Path::new("."), &plan.record).map(|()| control)
+            // Without the spare, the sandbox only loses the ability to change its record on a full disk.
+            _ = store::reserve_record(Path::new("."), &plan.record);
+            store::update_record(Path::new("."), &plan.record).map(|()| control)
         }
         Report::Forbidden(cause) => Err(io::Error::new(io::ErrorKind::PermissionDenied, cause)),
         Report::BadImage(cause) => Err(io::Error::new(io::ErrorKind::InvalidData, cause)),
         Report::Failed(cause) => Err(io::Error::other(cause)),
     };
     let control = ready()?;
-    Ok(Supervisor { record: plan.record, directory: plan.directory, guest, proxy, link, control, lock })
+    Ok(Supervisor {
+        record: plan.record,
+        is_stored_as_paused: false,
+        directory: plan.directory,
+        guest,
+        proxy,
+        link,
+        control,
+        lock,
+    })
 }
 
 impl Supervisor {
-    /// Returns when the guest is to end, with whoever asked for that.
-    fn serve(&mut self) -> Option<UnixStream> {
+    /// Returns when the guest is to end.
+    ///
+    /// `creator` is the socket of the process that asked for a new sandbox. If it closes without
+    /// [`CONFIRM`], nobody has learnt the id, and nobody would kill the sandbox.
+    fn serve(&mut self, mut creator: Option<UnixStream>) -> Ending {
         let mut is_quiet = false;
         loop {
-            let left = if self.record.paused { LONGEST_SLEEP } else { self.record.end_at.time_left() };
-            if left.is_zero() {
-                if self.record.auto_pause && self.set_paused(true).is_ok() {
-                    continue;
+            if !self.record.paused && self.record.end_at.time_left().is_zero() {
+                if !self.record.auto_pause {
+                    return Ending::Stopped { asker: None };
                 }
-                return None;
+                // Nobody is waiting to hear of a failure here, so the sandbox pauses whether or not
+                // its record can be written. A guest that has died is noticed below.
+                _ = self.set_frozen(true);
             }
-            let mut watched = [PollFd::new(&self.control, PollFlags::IN), PollFd::new(&self.link, PollFlags::RDHUP)];
-            let sleep = Timespec::try_from(left.min(if is_quiet { LONGEST_SLEEP } else { idle::QUIET })).ok();
+            if self.is_stored_as_paused != self.record.paused {
+                _ = self.store(&self.record.clone());
+            }
+
+            let mut watched =
+                vec![PollFd::new(&self.control, PollFlags::IN), PollFd::new(&self.link, PollFlags::RDHUP)];
+            watched.extend(creator.as_ref().map(|creator| PollFd::new(creator, PollFlags::IN)));
+            let sleep = Timespec::try_from(self.time_to_sleep(is_quiet)).ok();
             if is_quiet {
                 sys::release_code();
             }
             is_quiet = poll(&mut watched, sleep.as_ref()) == Ok(0);
-            let [has_visitor, guest_is_gone] = watched.map(|watched| !watched.revents().is_empty());
-            if guest_is_gone {
-                return None;
+            let [has_visitor, guest_is_gone, creator_has_decided] =
+                [0, 1, 2].map(|index| watched.get(index).is_some_and(|watched| !watched.revents().is_empty()));
+
+            if let Some(mut creator) = creator.take_if(|_| creator_has_decided)
+                && creator.read_exact(&mut [0]).is_err()
+            {
+                return Ending::Discarded { asker: None };
             }
-            if has_visitor && let Some(asker) = self.attend() {
-                return Some(asker);
+            if guest_is_gone {
+                return Ending::Stopped { asker: None };
+            }
+            if has_visitor && let Some(ending) = self.answer_visitor() {
+                return ending;
             }
         }
     }
 
-    /// Returns the visitor if its order ends the guest.
-    fn attend(&mut self) -> Option<UnixStream> {
+    fn time_to_sleep(&self, is_quiet: bool) -> Duration {
+        let longest = match () {
+            () if !is_quiet => idle::QUIET,
+            () if self.is_stored_as_paused != self.record.paused => RECORD_RETRY,
+            () => LONGEST_SLEEP,
+        };
+        if self.record.paused { longest } else { longest.min(self.record.end_at.time_left()) }
+    }
+
+    /// Carries out one order. An order that ends the guest is answered later, by [`Self::finish`].
+    fn answer_visitor(&mut self) -> Option<Ending> {
         let (mut visitor, _) = self.control.accept().ok()?;
         visitor.set_read_timeout(Some(PEER_PATIENCE)).ok()?;
         let outcome = match read_line(&visitor) {
-            Ok(Order::Kill) => {
-                self.record.paused = false;
-                return Some(visitor);
-            }
+            Ok(Order::Kill) => return Some(Ending::Discarded { asker: Some(visitor) }),
             Ok(Order::Connect { seconds }) if self.record.paused => {
                 self.record.end_at = Timestamp::in_seconds(seconds);
                 self.set_paused(false).map(|()| Answer::Woken)
@@ -167,7 +220,7 @@ impl Supervisor {
             Ok(Order::Connect { seconds }) => self.set_deadline(self.record.end_at.max(Timestamp::in_seconds(seconds))),
             Ok(Order::SetTimeout { seconds }) => self.set_deadline(Timestamp::in_seconds(seconds)),
             Ok(Order::Pause { memory }) => match self.set_paused(true) {
-                Ok(()) if !memory => return Some(visitor),
+                Ok(()) if !memory => return Some(Ending::Stopped { asker: Some(visitor) }),
                 outcome => outcome.map(|()| Answer::Done),
             },
             Err(error) => Err(error),
@@ -180,21 +233,39 @@ impl Supervisor {
         if end_at != self.record.end_at {
             self.record.end_at = end_at;
             // The deadline holds even on a disk too full to note it, so that `exec` can make room.
-            _ = store::write_record(Path::new("."), &self.record);
+            _ = self.store(&self.record.clone());
         }
         Ok(Answer::Done)
     }
 
+    /// Changes nothing if the record on disk would go on saying the opposite, since clients go by that.
     fn set_paused(&mut self, paused: bool) -> io::Result<()> {
-        store::write_record(Path::new("."), &Record { paused, ..self.record.clone() })?;
-        self.record.paused = paused;
-        self.link.write_all(&[if paused { FREEZE } else { THAW }])?;
+        if let Err(cause) = self.store(&Record { paused, ..self.record.clone() })
+            && self.is_stored_as_paused != paused
+        {
+            return Err(cause);
+        }
+        self.set_frozen(paused)
+    }
+
+    fn set_frozen(&mut self, frozen: bool) -> io::Result<()> {
+        self.record.paused = frozen;
+        self.link.write_all(&[if frozen { FREEZE } else { THAW }])?;
         self.link.read_exact(&mut [0])
     }
 
-    /// A paused sandbox keeps its files, and can be started again from them.
-    fn finish(self, asker: Option<UnixStream>) {
-        let keep = self.record.paused;
+    fn store(&mut self, record: &Record) -> io::Result<()> {
+        store::update_record(Path::new("."), record)?;
+        self.is_stored_as_paused = record.paused;
+        Ok(())
+    }
+
+    /// Ends the sandbox's processes. If it keeps its files, it can be started again from them.
+    fn finish(self, ending: Ending) {
+        let (keep, asker) = match ending {
+            Ending::Discarded { asker } => (false, asker),
+            Ending::Stopped { asker } => (self.record.keeps_files(), asker),
+        };
         if !keep {
             _ = fs::remove_file(RECORD);
         }
@@ -230,11 +301,5 @@ impl Drop for Child {
 
 /// In the user namespace no file of the sandbox can refuse this, whatever its owner and mode.
 pub fn delete_files() -> io::Result<()> {
-    // Each level of a deep tree holds a descriptor.
-    let most = rustix::process::getrlimit(Resource::Nofile).maximum;
-    _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-    match fs::remove_dir_all(FILES) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(io::Error::other(error)),
-        _ => Ok(()),
-    }
+    remove_tree(Path::new(FILES)).map_err(io::Error::other)
 }

@@ -1,4 +1,4 @@
-//! The system calls that have no safe wrapper. All of the crate's `unsafe` is in this file.
+//! The system calls that have no safe wrapper. All of the local driver's `unsafe` is in this file.
 #![allow(unsafe_code)]
 
 use std::{

@@ -20,10 +20,9 @@ use crate::{
 pub fn routes(host: Arc<Host>) -> Router {
     let services = ProcessExt::register(Arc::new(processes::Service::new(host.clone())), connectrpc::Router::new());
     let services = FilesystemExt::register(Arc::new(files::Service(host.clone())), services);
-    Router::new()
+    crate::gateway::envd_routes(ConnectRpcService::new(services).with_compression_policy(CompressionPolicy::disabled()))
         .route("/health", get(StatusCode::NO_CONTENT))
         .route("/files", get(files::download).post(files::upload))
-        .fallback_service(ConnectRpcService::new(services).with_compression_policy(CompressionPolicy::disabled()))
         .with_state(host)
 }
 

@@ -156,7 +156,7 @@ impl PluginDriver {
             request.headers_mut().remove(TOKEN_HEADER);
         }
         let response = relay(&self.transport, &address.url, headers, request).await;
-        response.map_err(|cause| if cause.code == Code::E5001 { error::port_closed(port, id) } else { cause })
+        response.map_err(|cause| if cause.code == Code::E5001 { gateway::port_closed(port, id) } else { cause })
     }
 }
 
@@ -303,8 +303,8 @@ impl Driver for PluginDriver {
         if port != ENVD_PORT {
             return self.port(id, port, request).await;
         }
-        if !gateway::is_admitted(&request, &self.token(id)) {
-            return Ok(gateway::not_admitted());
+        if let Some(refusal) = gateway::refuse_admission(&request, &self.token(id)) {
+            return Ok(refusal);
         }
         let known = locked(&self.known).get(&**id).cloned();
         match known.ok_or_else(|| error::sandbox_not_found(id))?.envd {

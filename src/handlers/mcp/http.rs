@@ -12,7 +12,6 @@ use axum::{
     extract::{Request, State},
     response::{IntoResponse, Redirect, Response},
     routing::{any, get},
-    serve::ListenerExt,
 };
 use http::{HeaderValue, Method, StatusCode, header};
 use rmcp::transport::streamable_http_server::{
@@ -28,7 +27,7 @@ use super::{
 use crate::{
     Result,
     cli::Context,
-    error, locked,
+    error, gateway, locked,
     ops::{
         serve,
         tools::{Client, Clients},
@@ -96,11 +95,7 @@ pub async fn listen(
         .route("/mcp", any(answer))
         .route("/mcp/", any(Redirect::temporary("/mcp")))
         .with_state(site.clone());
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    Ok((
-        format!("{url}/mcp"),
-        async move { _ = tokio::join!(axum::serve(listener, routes).into_future(), site.reap()) },
-    ))
+    Ok((format!("{url}/mcp"), async move { _ = tokio::join!(gateway::serve(listener, routes), site.reap()) }))
 }
 
 async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {

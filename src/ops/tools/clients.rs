@@ -206,15 +206,25 @@ impl Caller {
         id: Option<SandboxRef>,
         work: impl AsyncFnOnce(&Sandbox) -> Result<T>,
     ) -> Result<(T, Option<String>)> {
-        if id.is_none() && !self.client.has_session {
-            return Err(error::no_default_sandbox());
-        }
         let work = async |sandbox: &Sandbox| {
             tokio::select! {
                 outcome = work(sandbox) => outcome,
                 error = self.cancelled() => Err(error),
             }
         };
+        self.finishing(ctx, id, work).await
+    }
+
+    /// For short work that must not stop halfway, even if the call is cancelled.
+    pub(super) async fn finishing<T>(
+        &self,
+        ctx: &Context,
+        id: Option<SandboxRef>,
+        work: impl AsyncFnOnce(&Sandbox) -> Result<T>,
+    ) -> Result<(T, Option<String>)> {
+        if id.is_none() && !self.client.has_session {
+            return Err(error::no_default_sandbox());
+        }
         self.running(ctx, id, work).await
     }
 

@@ -118,8 +118,9 @@ pub async fn write_file(
         _ => content.into_bytes(),
     };
     let bytes_written = bytes.len() as i64;
-    let written =
-        caller.using(ctx, sandbox_id, async |sandbox| sandbox.write_bytes(path, bytes).await.map_err(about_path(path)));
+    // envd writes in place, so a write that was cancelled halfway would lose both the old and the new contents.
+    let written = caller
+        .finishing(ctx, sandbox_id, async |sandbox| sandbox.write_bytes(path, bytes).await.map_err(about_path(path)));
     written.await.map(|((), notice)| ToolWritten { success: true, bytes_written, notice })
 }
 

@@ -1,5 +1,6 @@
 //! The sandbox's own files as a tar stream, for a snapshot or a fork. Meanwhile its processes
-//! stand still and its clients wait, so no file changes under the packer.
+//! stand still and its clients wait, so no file changes under the packer. A file that is still
+//! being uploaded is left out.
 
 use std::{collections::HashMap, io, os::unix::fs::MetadataExt, sync::Arc};
 
@@ -29,9 +30,16 @@ fn pack(Frozen(guest): &Frozen, writer: impl io::Write) -> io::Result<()> {
     archive.follow_symlinks(false);
     let mut first_names = HashMap::new();
     let is_own = |entry: &walkdir::DirEntry| !guest.mount_points.iter().any(|point| point == entry.path());
+    let unfinished = guest.unfinished_uploads.inodes();
     for entry in walkdir::WalkDir::new("/").min_depth(1).into_iter().filter_entry(is_own) {
         let entry = entry?;
-        let (metadata, path) = (entry.metadata()?, entry.path());
+        let path = entry.path();
+        let metadata = match path.symlink_metadata() {
+            Ok(metadata) if unfinished.contains(&(metadata.dev(), metadata.ino())) => continue,
+            // An upload that is cut off removes its file without waiting for the snapshot.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            metadata => metadata?,
+        };
         let name = path.strip_prefix("/").unwrap_or(path);
         let has_other_names = metadata.is_file() && metadata.nlink() > 1;
         match has_other_names.then(|| first_names.entry(metadata.ino()).or_insert_with(|| name.to_owned())) {

@@ -2,8 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
-    os::unix::fs::{OpenOptionsExt, fchown},
+    io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -22,6 +22,7 @@ use bytes::Bytes;
 use connectrpc::ConnectError;
 use futures::{Stream, StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http_body_util::BodyDataStream;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -31,7 +32,8 @@ use tower_http::services::ServeFile;
 
 use super::{
     Guest,
-    entries::{METADATA_LIMIT, replace_metadata},
+    entries::METADATA_LIMIT,
+    upload::{self, Upload},
     users::User,
 };
 use crate::{
@@ -95,20 +97,26 @@ pub async fn download(State(guest): State<Arc<Guest>>, request: Request) -> Resu
     let compress = prefers_gzip(&header_text(headers, header::ACCEPT_ENCODING), !is_partial)
         .ok_or_else(|| Refused(StatusCode::NOT_ACCEPTABLE, "no acceptable encoding".into()))?;
     // Files under /proc say that they are empty, and are not.
+    let has_length = metadata.len() > 0 || !is_in_proc(&path);
     let mut response = if compress || metadata.len() == 0 {
-        let file =
-            tokio::io::BufReader::with_capacity(CHUNK, tokio::fs::File::open(&path).await.map_err(failure(&path))?);
-        let body = match compress {
-            true => {
-                Body::from_stream(ReaderStream::with_capacity(GzipEncoder::with_quality(file, Level::Fastest), CHUNK))
-            }
-            false => Body::from_stream(ReaderStream::new(file)),
+        let file = tokio::fs::File::open(&path).await.map_err(failure(&path))?;
+        let length = file.metadata().await.map_err(failure(&path))?.len();
+        let chunks = ReaderStream::with_capacity(file, CHUNK);
+        let chunks = if has_length { exactly(length, chunks).boxed() } else { chunks.boxed() };
+        let body = if compress {
+            let encoder = GzipEncoder::with_quality(StreamReader::new(chunks), Level::Fastest);
+            Body::from_stream(ReaderStream::with_capacity(encoder, CHUNK))
+        } else {
+            Body::from_stream(chunks)
         };
         let encoding = compress.then_some([(header::CONTENT_ENCODING, "gzip")]);
         (encoding, [(header::CONTENT_TYPE, "application/octet-stream")], body).into_response()
     } else {
         let Ok(served) = ServeFile::new(&path).with_buf_chunk_size(CHUNK).oneshot(request).await;
-        served.map(Body::new)
+        match header_text(served.headers(), header::CONTENT_LENGTH).parse() {
+            Ok(length) => served.map(|body| Body::from_stream(exactly(length, BodyDataStream::new(body)))),
+            Err(_) => served.map(Body::new),
+        }
     };
     let name = percent_encode(
         path.file_name().unwrap_or_default().as_encoded_bytes(),
@@ -124,6 +132,28 @@ pub async fn download(State(guest): State<Arc<Guest>>, request: Request) -> Resu
         .headers_mut()
         .extend(HeaderValue::try_from(disposition).ok().map(|value| (header::CONTENT_DISPOSITION, value)));
     Ok(response)
+}
+
+fn is_in_proc(path: &Path) -> bool {
+    rustix::fs::statfs(path).is_ok_and(|system| system.f_type == rustix::fs::PROC_SUPER_MAGIC)
+}
+
+/// Holds a download to the length that the file had when it was opened. A file that grows is cut
+/// there, or its download might never end. One that shrinks breaks the reply off, so that the client
+/// does not take a part for the whole.
+fn exactly(
+    length: u64,
+    chunks: impl Stream<Item = io::Result<Bytes>> + Unpin,
+) -> impl Stream<Item = io::Result<Bytes>> {
+    futures::stream::try_unfold((length, chunks), async |(left, mut chunks)| {
+        if left == 0 {
+            return Ok(None);
+        }
+        let mut chunk = chunks.try_next().await?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        chunk.truncate(left.try_into().unwrap_or(usize::MAX));
+        let left = left - chunk.len() as u64;
+        Ok(Some((chunk, (left, chunks))))
+    })
 }
 
 /// `None` if the client takes neither gzip nor plain bytes.
@@ -151,7 +181,7 @@ pub async fn upload(State(guest): State<Arc<Guest>>, request: Request) -> Result
 }
 
 async fn receive(
-    guest: &Guest,
+    guest: &Arc<Guest>,
     query: FileQuery,
     headers: &HeaderMap,
     body: impl Stream<Item = io::Result<Bytes>> + Send,
@@ -170,7 +200,7 @@ async fn receive(
     let named = query.path.filter(|path| !path.is_empty());
     if kind.starts_with("application/octet-stream") {
         let path = user.resolve(&named.ok_or_else(|| bad_request("a raw upload needs the path parameter"))?)?;
-        return Ok(vec![store(&user, &path, &metadata, body).await?]);
+        return Ok(vec![store(guest, &user, &path, &metadata, body).await?]);
     }
     let mut parts = multer::Multipart::new(body, multer::parse_boundary(&kind).map_err(bad_request)?);
     let (mut stored, mut seen) = (Vec::new(), std::collections::HashSet::new());
@@ -180,7 +210,7 @@ async fn receive(
             if !seen.insert(path.clone()) {
                 return Err(bad_request(format!("{} is in the request twice", path.display())));
             }
-            stored.push(store(&user, &path, &metadata, part.map_err(io::Error::other).boxed()).await?);
+            stored.push(store(guest, &user, &path, &metadata, part.map_err(io::Error::other).boxed()).await?);
         }
     }
     Ok(stored)
@@ -202,36 +232,23 @@ fn metadata(headers: &HeaderMap) -> Result<Pairs, Refused> {
     }
 }
 
-/// In place, as envd does it.
 async fn store(
+    guest: &Arc<Guest>,
     user: &User,
     path: &Path,
     metadata: &Pairs,
     mut contents: impl Stream<Item = io::Result<Bytes>> + Unpin,
 ) -> Result<Value, Refused> {
-    let mut file = create(user, path).map_err(failure(path))?;
+    let mut upload = Upload::begin(guest, user, path).await.map_err(failure(path))?;
     while let Some(chunk) = contents.try_next().await.map_err(bad_request)? {
-        file.write_all(&chunk).map_err(failure(path))?;
+        upload.write(&chunk).map_err(failure(path))?;
     }
-    replace_metadata(&file, path, metadata).map_err(failure(path))?;
+    upload.finish(metadata.clone()).await.map_err(failure(path))?;
     let mut entry = written(path);
     if !metadata.is_empty() {
         entry["metadata"] = json!(metadata);
     }
     Ok(entry)
-}
-
-fn create(user: &User, path: &Path) -> io::Result<File> {
-    user.make_directories(path.parent().unwrap_or(path))?;
-    // A pipe in the file's place must not hold up the guest.
-    let file = File::options()
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
-        .open(path)?;
-    let (uid, gid) = user.owner();
-    if file.metadata()?.is_file() { fchown(&file, uid, gid).map(|()| file) } else { Ok(file) }
 }
 
 fn written(path: &Path) -> Value {
@@ -259,15 +276,22 @@ pub async fn compose(State(guest): State<Arc<Guest>>, body: Bytes) -> Result<Jso
             return Err(bad_request(format!("{} is not a regular file", source.display())));
         }
     }
+    let change = guest.begin_change().await;
     let join = move || {
+        let _change = change;
         let draft = destination.with_file_name(format!(".compose-{:016x}", fastrand::u64(..)));
-        let joined = create(&user, &draft)
+        let joined = upload::open(&user, &draft)
             .and_then(|mut file| {
                 sources.iter().try_for_each(|source| io::copy(&mut File::open(source)?, &mut file).map(drop))
             })
             .and_then(|()| fs::rename(&draft, &destination));
         joined.inspect_err(|_| _ = fs::remove_file(&draft)).map_err(failure(&destination))?;
-        sources.iter().for_each(|source| _ = fs::remove_file(source));
+        // Through a linked directory, a source may be the destination under another name.
+        let result = fs::symlink_metadata(&destination).map_err(failure(&destination))?;
+        let is_result = |found: fs::Metadata| (found.dev(), found.ino()) == (result.dev(), result.ino());
+        for source in sources.iter().filter(|source| !fs::symlink_metadata(source).is_ok_and(is_result)) {
+            _ = fs::remove_file(source);
+        }
         Ok(Json(written(&destination)))
     };
     tokio::task::spawn_blocking(join)

@@ -12,7 +12,7 @@ use connectrpc::{ConnectError, ErrorCode, RequestContext, Response, ServiceReque
 
 use super::{Guest, entries::Describer, watch};
 use crate::client::envd::filesystem::{self as wire, watch_dir_response};
-use crate::gateway::streams;
+use crate::{drivers::local::remove_tree::remove_tree, gateway::streams};
 
 pub struct Service(pub Arc<Guest>);
 
@@ -78,6 +78,7 @@ impl wire::Filesystem for Service {
         if path.is_dir() {
             return Err(ConnectError::already_exists(format!("{} already exists", path.display())));
         }
+        let _change = self.0.begin_change().await;
         user.make_directories(&path).map_err(failure(&path))?;
         Response::ok(wire::MakeDirResponse { entry: describe(&path)?.into(), ..Default::default() })
     }
@@ -89,6 +90,7 @@ impl wire::Filesystem for Service {
     ) -> ServiceResult<wire::MoveResponse> {
         let user = self.0.caller(&context)?;
         let (source, destination) = (user.resolve(request.source)?, user.resolve(request.destination)?);
+        let _change = self.0.begin_change().await;
         fs::symlink_metadata(&source).map_err(failure(&source))?;
         let moved = user
             .make_directories(destination.parent().unwrap_or(&destination))
@@ -121,10 +123,10 @@ impl wire::Filesystem for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::RemoveRequest>,
     ) -> ServiceResult<wire::RemoveResponse> {
-        let remove = |path: &Path| match fs::symlink_metadata(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-            _ => fs::remove_file(path),
+        let change = self.0.begin_change().await;
+        let remove = move |path: &Path| {
+            let _change = change;
+            remove_tree(path)
         };
         aside(self.resolve(&context, request.path)?, remove).await?;
         Response::ok(Default::default())

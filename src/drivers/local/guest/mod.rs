@@ -14,6 +14,7 @@ mod ports;
 mod process;
 mod processes;
 mod seccomp;
+mod upload;
 mod users;
 mod watch;
 
@@ -101,8 +102,19 @@ pub struct Guest {
     watchers: watch::Polled,
     observer: observe::Observer,
     freezer: Mutex<freeze::Freezer>,
-    /// Shared by each request that may change a file, and held alone by a snapshot.
+    /// Shared by whatever changes a file or starts a process, and held alone by a snapshot.
     changes: Arc<tokio::sync::RwLock<()>>,
+    unfinished_uploads: upload::Unfinished,
+}
+
+impl Guest {
+    /// Waits for a snapshot that is being taken, and keeps the next from starting.
+    ///
+    /// Never hold the guard while waiting for a client. A snapshot would wait for that client too, and
+    /// every later change would queue behind the snapshot.
+    async fn begin_change(&self) -> tokio::sync::OwnedRwLockReadGuard<()> {
+        self.changes.clone().read_owned().await
+    }
 }
 
 pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, proxy: UnixDatagram, archive: File) -> ! {
@@ -132,6 +144,7 @@ pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, proxy:
                 observer: observe::Observer::new(&record.limits),
                 freezer: Default::default(),
                 changes: Default::default(),
+                unfinished_uploads: Default::default(),
             };
             _ = runtime.block_on(serve(guest.into(), sockets, link, proxy));
             std::process::exit(0)
@@ -212,7 +225,9 @@ fn routes(guest: Arc<Guest>) -> Router {
     let services = ProcessExt::register(Arc::new(process::Service(guest.clone())), connectrpc::Router::new());
     let services = FilesystemExt::register(Arc::new(filesystem::Service(guest.clone())), services);
     let limits = Limits::default().with_max_request_body_size(MESSAGE_LIMIT).with_max_message_size(MESSAGE_LIMIT);
-    Router::new()
+    let calls =
+        ConnectRpcService::new(services).with_limits(limits).with_compression_policy(CompressionPolicy::disabled());
+    gateway::envd_routes(calls)
         .route("/health", get(StatusCode::NO_CONTENT))
         .route("/envs", get(async |guest: State<Arc<Guest>>| Json(guest.env.clone())))
         .route("/metrics", get(async |guest: State<Arc<Guest>>| Json(guest.observer.envd_metrics())))
@@ -222,9 +237,6 @@ fn routes(guest: Arc<Guest>) -> Router {
         .route(PROTECTIONS_ROUTE, get(protections))
         .route(LOG_ROUTE, get(async |guest: State<Arc<Guest>>| Json(guest.observer.lines())))
         .route(SAMPLES_ROUTE, get(async |guest: State<Arc<Guest>>| Json(guest.observer.samples())))
-        .fallback_service(
-            ConnectRpcService::new(services).with_limits(limits).with_compression_policy(CompressionPolicy::disabled()),
-        )
         .layer(middleware::from_fn_with_state(guest.clone(), admit))
         .layer(tower_http::cors::CorsLayer::permissive())
         .with_state(guest)
@@ -237,14 +249,10 @@ async fn protections(guest: State<Arc<Guest>>) -> Json<InForce> {
 
 async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next) -> Response {
     idle::note_activity();
-    if !gateway::is_admitted(&request, &guest.token) {
-        return gateway::not_admitted();
+    if let Some(refusal) = gateway::refuse_admission(&request, &guest.token) {
+        return refusal;
     }
     streams::drop_zero_timeout(&mut request);
-    let path = request.uri().path();
-    let is_about_files = ["/files/", "/filesystem."].iter().any(|start| path.starts_with(start)) || path == "/files";
-    let may_write = request.method() == http::Method::POST && (is_about_files || path.ends_with("/Start"));
-    let _turn = if may_write { Some(guest.changes.read().await) } else { None };
     next.run(request).await
 }
 

@@ -69,6 +69,7 @@ impl wire::Process for Service {
         if !cwd.is_dir() {
             return Err(ConnectError::invalid_argument(format!("cwd '{}' does not exist", cwd.display())));
         }
+        let _change = self.0.begin_change().await;
         let events = self.0.spawn(request, &user, &cwd, streams::deadline(&context));
         let events =
             events.map_err(|cause| ConnectError::invalid_argument(format!("cannot start the process: {cause}")))?;

@@ -1,7 +1,7 @@
 //! The processes that clients have started: spawning, reaping, and passing their output on.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     io,
     path::Path,
     process::{Command, Stdio},
@@ -47,7 +47,8 @@ pub struct Table(Arc<Mutex<Known>>);
 #[derive(Default)]
 struct Known {
     live: HashMap<u32, Arc<Process>>,
-    ended: Vec<Ended>,
+    /// The oldest first.
+    ended: VecDeque<Ended>,
 }
 
 struct Ended {
@@ -77,7 +78,11 @@ impl Table {
     }
 
     pub fn find(&self, wanted: &Selector) -> Option<Arc<Process>> {
-        self.live().into_iter().find(|process| selects(wanted, process.info.pid, &process.info.tag))
+        let known = locked(&self.0);
+        match wanted {
+            Selector::Pid(pid) => known.live.get(pid).cloned(),
+            Selector::Tag(tag) => known.live.values().find(|process| process.info.tag.as_ref() == Some(tag)).cloned(),
+        }
     }
 
     /// A process that ended moments ago still tells how.
@@ -124,6 +129,7 @@ impl Guest {
         plumbing.theirs.iter().flatten().try_for_each(|end| rustix::fs::fchown(end, uid, gid))?;
 
         let config = &*request.process;
+        let restraint = if is_own_script(config) { self.restraint.for_own_script() } else { self.restraint };
         let start = |program: &str, leading: &[&str]| {
             let mut command = Command::new(program);
             command.args(leading).args(&config.args).current_dir(cwd);
@@ -141,7 +147,7 @@ impl Guest {
                 .stdin(end(0)?)
                 .stdout(end(1)?)
                 .stderr(end(2)?);
-            sys::start_in_own_session(&mut command, user.credentials.clone(), self.restraint, size.is_some());
+            sys::start_in_own_session(&mut command, user.credentials.clone(), restraint, size.is_some());
             command.spawn().map(|child| child.id())
         };
         // Every client asks for bash, which a small image lacks.
@@ -204,9 +210,12 @@ impl Guest {
         // In one step, so that a late listener finds either the process or its end.
         let listeners = {
             let mut table = locked(&self.processes.0);
-            table.live.retain(|_, live| !Arc::ptr_eq(live, &process));
-            table.ended.retain(|ended| ended.at.elapsed() < END_KEPT_FOR);
-            table.ended.push(Ended { pid, tag: process.info.tag.clone(), at: Instant::now(), end: end.clone() });
+            // A newer process may have been given the same pid.
+            if table.live.get(&pid).is_some_and(|live| Arc::ptr_eq(live, &process)) {
+                table.live.remove(&pid);
+            }
+            while table.ended.pop_front_if(|ended| ended.at.elapsed() >= END_KEPT_FOR).is_some() {}
+            table.ended.push_back(Ended { pid, tag: process.info.tag.clone(), at: Instant::now(), end: end.clone() });
             std::mem::take(&mut *locked(&process.listeners))
         };
         for listener in listeners {
@@ -270,6 +279,12 @@ impl Process {
             _ = listener.send(event).await;
         }
     }
+}
+
+/// Whether this is one of the short scripts that `ops::scripts::Script::posix` starts, which are named
+/// `abx` by their `$0`. A user's command or job is started through bash, and never looks like this.
+fn is_own_script(config: &wire::ProcessConfig) -> bool {
+    config.cmd == "/bin/sh" && matches!(&config.args[..], [option, _, name, ..] if option == "-c" && name == "abx")
 }
 
 fn selects(wanted: &Selector, pid: u32, tag: &Option<String>) -> bool {

@@ -1,7 +1,7 @@
 //! Watches a directory with inotify, and reports changes in envd's terms.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     io,
     path::{Path, PathBuf},
     sync::Mutex,
@@ -32,9 +32,39 @@ const KINDS: [(EventMask, EventType); 6] = [
 struct Tree {
     watches: Watches,
     directories: HashMap<WatchDescriptor, PathBuf>,
+    /// The same pairs, sorted so that the directories under a path can be found without a scan.
+    by_path: BTreeMap<PathBuf, WatchDescriptor>,
 }
 
 impl Tree {
+    fn new(watches: Watches) -> Self {
+        Self { watches, directories: HashMap::new(), by_path: BTreeMap::new() }
+    }
+
+    fn remember(&mut self, watch: WatchDescriptor, path: &Path) {
+        self.forget(&watch);
+        self.directories.insert(watch.clone(), path.into());
+        self.by_path.insert(path.into(), watch);
+    }
+
+    fn forget(&mut self, watch: &WatchDescriptor) {
+        if let Some(path) = self.directories.remove(watch)
+            && self.by_path.get(&path) == Some(watch)
+        {
+            self.by_path.remove(&path);
+        }
+    }
+
+    /// Stops watching a directory that was moved away, and those under it. The kernel's watches follow
+    /// a directory, so they would pile up and report changes under names that no longer exist.
+    fn remove(&mut self, root: &Path) {
+        let moved = self.by_path.range(root.to_owned()..).take_while(|(path, _)| path.starts_with(root));
+        for watch in moved.map(|(_, watch)| watch.clone()).collect::<Vec<_>>() {
+            self.forget(&watch);
+            _ = self.watches.remove(watch);
+        }
+    }
+
     /// Returns what is already there, which for a new directory no event will tell.
     fn add(&mut self, root: &Path, recursive: bool) -> io::Result<Vec<PathBuf>> {
         let mask =
@@ -46,8 +76,8 @@ impl Tree {
                 match self.watches.add(entry.path(), mask) {
                     // It went since it was listed, and its siblings still need their watches.
                     Err(error) if entry.depth() > 0 && is_absent(&error) => continue,
-                    watch => self.directories.insert(watch?, entry.path().into()),
-                };
+                    watch => self.remember(watch?, entry.path()),
+                }
             }
             present.extend((entry.depth() > 0).then(|| entry.into_path()));
         }
@@ -58,7 +88,7 @@ impl Tree {
 /// The watch ends when the receiver is dropped.
 pub fn start(root: &Path, recursive: bool, include_entry: bool) -> io::Result<mpsc::Receiver<FilesystemEvent>> {
     let mut changes = Inotify::init()?.into_event_stream(vec![0; 16 << 10])?;
-    let mut tree = Tree { watches: changes.watches(), directories: HashMap::new() };
+    let mut tree = Tree::new(changes.watches());
     tree.add(root, recursive)?;
     let ((sender, receiver), root) = (mpsc::channel(QUEUED_EVENTS), root.to_owned());
     tokio::spawn(async move {
@@ -68,7 +98,7 @@ pub fn start(root: &Path, recursive: bool, include_entry: bool) -> io::Result<mp
                 () = sender.closed() => return,
             };
             if change.mask.contains(EventMask::IGNORED) {
-                tree.directories.remove(&change.wd);
+                tree.forget(&change.wd);
             }
             let kind = KINDS.iter().find(|(mask, _)| change.mask.contains(*mask)).map(|(_, kind)| *kind);
             let (Some(kind), Some(directory), Some(name)) = (kind, tree.directories.get(&change.wd), change.name)
@@ -78,6 +108,9 @@ pub fn start(root: &Path, recursive: bool, include_entry: bool) -> io::Result<mp
             let mut paths = vec![directory.join(name)];
             if recursive && kind == EventType::EVENT_TYPE_CREATE && change.mask.contains(EventMask::ISDIR) {
                 paths.extend(tree.add(&paths[0], true).unwrap_or_default());
+            }
+            if change.mask.contains(EventMask::MOVED_FROM | EventMask::ISDIR) {
+                tree.remove(&paths[0]);
             }
             let still_there = !matches!(kind, EventType::EVENT_TYPE_REMOVE | EventType::EVENT_TYPE_RENAME);
             for path in paths {
@@ -118,6 +151,22 @@ mod tests {
 
     use super::*;
 
+    #[tokio::test]
+    async fn a_directory_that_is_moved_out_is_no_longer_watched() -> io::Result<()> {
+        let parent = tempfile::tempdir()?;
+        let at = |path| parent.path().join(path);
+        fs::create_dir_all(at("watched/leaving/inner"))?;
+        fs::create_dir(at("watched/leaving-not"))?;
+        let mut events = start(&at("watched"), true, false)?;
+        fs::rename(at("watched/leaving"), at("outside"))?;
+        fs::create_dir(at("outside/inner/unseen"))?;
+        fs::create_dir(at("watched/leaving-not/seen"))?;
+        for expected in ["leaving", "leaving-not/seen"] {
+            assert_eq!(events.recv().await.unwrap().name, expected);
+        }
+        Ok(())
+    }
+
     #[test]
     fn a_directory_that_vanishes_costs_its_siblings_nothing() {
         let (root, inotify) = (tempfile::tempdir().unwrap(), Inotify::init().unwrap());
@@ -128,7 +177,7 @@ mod tests {
                 (0..2000).for_each(|_| fs::create_dir(&fleeting).and_then(|()| fs::remove_dir(&fleeting)).unwrap())
             });
             while !churn.is_finished() {
-                let mut tree = Tree { watches: inotify.watches(), directories: HashMap::new() };
+                let mut tree = Tree::new(inotify.watches());
                 tree.add(root.path(), true).unwrap();
                 assert!(tree.directories.values().any(|directory| *directory == lasting));
             }
