@@ -9,6 +9,7 @@
 #   request_limit_mb          the largest request that it takes; larger uploads go in parts
 #   trusted_envd_version      the latest envd whose calls it is known to serve, whatever version it reports
 #   lacks_build_steps         its build routes take a finished image, and no Dockerfile steps
+#   lacks_template_commands   commands of the feature templates.build that it cannot serve
 #   scaffold                  the image that `template scaffold` starts from
 #   publisher                 where `deploy` puts an image: `image-store`, or `alibaba` with its management API:
 #                             the product in the API's host, its version, the default generation of a template,
@@ -78,6 +79,7 @@ providers:
     driver: local
     extended_syntax: true
     publisher: image-store
+    lacks_template_commands: [template create, template publish, template unpublish]
     settings: [local_memory_mb, local_processes, local_cpus]
     code_template: base
     scaffold: *generic

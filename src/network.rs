@@ -60,6 +60,15 @@ pub struct Rules {
     pub deny: Vec<String>,
 }
 
+impl Rules {
+    /// Closes every address that no rule allows.
+    pub fn deny_everywhere(&mut self) {
+        if !self.deny.iter().any(|range| range == EVERYWHERE) {
+            self.deny.push(EVERYWHERE.into());
+        }
+    }
+}
+
 /// What is allowed wins over what is denied, and the rest is open.
 pub struct Policy {
     allow: Vec<Rule>,

@@ -28,6 +28,8 @@ pub struct Provider {
     pub trusted_envd_version: Option<&'static str>,
     /// Its build routes take a finished image, and no Dockerfile steps.
     pub lacks_build_steps: bool,
+    /// Commands of the feature `templates.build` that it cannot serve.
+    pub lacks_template_commands: &'static [&'static str],
     pub scaffold: ScaffoldProfile,
     pub publisher: Option<Publisher>,
 }
@@ -157,6 +159,7 @@ impl Provider {
             request_limit_mb: None,
             trusted_envd_version: None,
             lacks_build_steps: false,
+            lacks_template_commands: &[],
             scaffold: PLUGIN_SCAFFOLD,
             publisher: None,
         }))
@@ -169,6 +172,14 @@ impl Provider {
     /// A provider that can stream a command can run one.
     pub fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature) || (feature == Feature::ExecRun && self.has(Feature::ExecStream))
+    }
+
+    /// Fails for a command that this provider cannot serve, though it has the command's feature.
+    pub fn check_command(&self, command: &str) -> Result<()> {
+        match self.lacks_template_commands.contains(&command) {
+            true => Err(error::template_command_missing(self.id, command)),
+            false => Ok(()),
+        }
     }
 
     pub fn keys(&self) -> Vec<&'static KeyInfo> {

@@ -181,7 +181,7 @@ impl Profile {
 fn restyle(entry: &mut Value, envd_version: &str) {
     let Some(members) = entry.as_object_mut() else { return };
     members.retain(|key, _| {
-        !["abx", "domain", "volumeMounts", "allowInternetAccess", "expiresAt", "pausedRetentionSeconds"]
+        !["abx", "abxEnvd", "domain", "volumeMounts", "allowInternetAccess", "expiresAt", "pausedRetentionSeconds"]
             .contains(&key.as_str())
     });
     for (key, value) in members {

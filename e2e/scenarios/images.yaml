@@ -98,6 +98,10 @@ scenarios:
       - {run: abx template from-image $REGISTRY/u$UID/absent -n x, status: 4, stderr: {has: [E2001]}}
       - {run: abx template from-image $REGISTRY/u$UID/lie -n x, status: 1, stderr: {has: [not what its digest says]}}
       - {run: abx template from-image $REGISTRY/u$UID/out -n x; test ! -e ~/note, stderr: {has: [Cannot use the image]}}
+      - {run: abx template from-image $REGISTRY/u$UID/both -n closed --no-internet-access --cpu 2 --envd-inject, stderr: {has: ['--cpu, --envd-inject']}}
+      - {run: abx create closed --detach, creates: S}
+      - {run: abx info $S; abx -q kill $S; abx -q template delete closed -y, stdout: {has: ['Internet access: false']}}
+      - {run: abx template create x; abx template publish both -y, status: 1, stdout: '', stderr: {has: ["offer 'abx template create'", "offer 'abx template publish'"]}}
       - {run: abx template from-image $REGISTRY/u$UID/both -n base, status: 2, stderr: {has: [name of a template]}}
       - {run: abx -q template from-image $REGISTRY/u$UID/both -n fails --start-cmd 'echo no port; exit 3' --ready-cmd 'sleep 5'}
       - {run: abx create fails --detach, status: 1, stderr: {has: [exit status 3 no port]}}

@@ -79,6 +79,21 @@ paths:
         '200': *access
         '201': *access
 
+  /v2/sandboxes/{sandboxID}/connect:
+    post:
+      operationId: reboot_sandbox
+      summary: "With `memory: false`, start a paused sandbox from its disk alone"
+      x-origin: E2B's Python SDK 2.68.0, `on_resume="reboot"`
+      x-repeatable: true
+      x-patience: 4
+      parameters: [*sandboxID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/RebootRequest'}}}
+      responses:
+        '200': *access
+        '201': *access
+
   /sandboxes/{sandboxID}/timeout:
     post:
       operationId: set_sandbox_timeout
@@ -315,6 +330,13 @@ components:
       properties:
         timeout: *count
 
+    RebootRequest:
+      type: object
+      required: [timeout, memory]
+      properties:
+        timeout: {type: integer, format: int64}
+        memory: {type: boolean}
+
     PauseRequest:
       type: object
       properties:
@@ -343,6 +365,10 @@ components:
         envdAccessToken: &secret {type: string, format: password}
         trafficAccessToken: *secret
         domain: *text
+        abxEnvd: &abxEnvd
+          type: boolean
+          description: abx's own gateway sets this where it serves envd itself, so that its client may use protobuf
+          x-origin: abx
 
     ListedSandbox:
       type: object
@@ -370,6 +396,7 @@ components:
         envdAccessToken: *secret
         allowInternetAccess: *switch
         domain: *text
+        abxEnvd: *abxEnvd
         network: {$ref: '#/components/schemas/Network'}
         lifecycle: {$ref: '#/components/schemas/Lifecycle'}
 

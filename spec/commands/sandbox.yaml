@@ -343,6 +343,21 @@ commands:
     on: *not_found
     show: Sandbox {{ sandbox }} has been resumed
 
+  - command: sandbox reboot
+    effect: destroys
+    costs: true
+    profile: native
+    needs: sandbox.pause
+    about: {en: Start a paused sandbox from its disk alone, zh: 只用磁盘启动已暂停的沙箱}
+    details:
+      en: Its files stay and its processes are lost. E2B needs this for a sandbox that had stopped answering when it was paused.
+      zh: 文件会保留，进程会丢失。如果沙箱在暂停时已无响应，E2B 只能以这种方式恢复它。
+    args: [*sandbox]
+    examples: [abx sandbox reboot $SANDBOX]
+    call: {operation: platform.reboot_sandbox, with: {sandboxID: $sandbox, body: {timeout: 300, memory: false}}}
+    on: *not_found
+    show: {en: 'Sandbox {{ sandbox }} is running', zh: '沙箱 {{ sandbox }} 正在运行'}
+
   - command: sandbox timeout
     effect: destroys
     costs: true

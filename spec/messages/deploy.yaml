@@ -191,6 +191,23 @@ errors:
     suggestion:
       en: Nothing was pushed. Build it again with 'docker buildx build --provenance=false --platform linux/amd64'.
       zh: 未推送任何内容。请用“docker buildx build --provenance=false --platform linux/amd64”重新构建。
+  template_command_missing:
+    code: E8004
+    message:
+      en: Provider {{ provider }} does not offer 'abx {{ command }}'
+      zh: 提供方 {{ provider }} 不支持“abx {{ command }}”
+    suggestion:
+      en: Its templates stay on this machine. Make one with 'abx deploy' or 'abx template from-image'.
+      zh: 它的模板只保存在本机。请用“abx deploy”或“abx template from-image”创建模板。
+  build_steps_not_offered:
+    code: E8004
+    message:
+      en: >-
+        Provider {{ provider }} builds a template only from a finished image, with no further steps and no --no-cache
+      zh: 提供方 {{ provider }} 只能用现成的镜像构建模板，不支持额外的构建步骤和 --no-cache
+    suggestion:
+      en: Nothing was created. 'abx deploy' builds the Dockerfile on this machine and publishes the image.
+      zh: 未创建任何资源。“abx deploy”会在本机构建 Dockerfile 并发布镜像。
 
 messages:
   stage:
@@ -262,8 +279,8 @@ messages:
     en: Template {{ templates }} changed.
     zh: 已修改模板 {{ templates }}。
   runtime_options_unused:
-    en: "These have no effect on the local provider: {{ options }}."
-    zh: 以下选项在 local 提供方上不起作用：{{ options }}。
+    en: "The local provider has no use for these options, or for their keys in template.yaml: {{ options }}."
+    zh: local 提供方不使用以下选项，也不使用 template.yaml 中对应的配置：{{ options }}。
   not_even:
     en: it must be an even number
     zh: 必须是偶数

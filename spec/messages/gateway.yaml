@@ -55,11 +55,11 @@ errors:
   route_not_served:
     code: E8004
     message:
-      en: abx serve does not offer {{ route }}
-      zh: abx serve 不提供 {{ route }}
+      en: abx's own gateway, which serves local and plugin sandboxes, does not offer {{ route }}
+      zh: abx 自带的网关（用于本地沙箱和插件沙箱）不提供 {{ route }}
     suggestion:
-      en: It serves sandboxes and snapshots; see docs/serve.md.
-      zh: 它只提供沙箱和快照相关的接口，详见 docs/serve.md。
+      en: docs/serve.md lists what it offers.
+      zh: docs/serve.md 列出了它提供的接口。
   builds_not_served:
     code: E8004
     message:

@@ -61,7 +61,7 @@ impl Service {
     pub fn sandbox(&self, access: &types::Sandbox) -> Result<Sandbox> {
         let id: SandboxRef = access.sandbox_id.parse().map_err(error::malformed_reply)?;
         let is_text_only = access.client_id.as_deref() == Some(TEXT_ONLY_CLIENT);
-        let is_ours = is_text_only || access.client_id.as_deref() == Some("local");
+        let is_ours = is_text_only || access.abx_envd == Some(true);
         let envd = EnvdSupport::new(access.envd_version.as_deref(), self.descriptor.trusted_envd_version, is_ours);
         let url = self.port_url(&id, ENVD_PORT, access.domain.as_deref())?.parse().map_err(error::malformed_reply)?;
         let mut headers = routing_headers(&id, ENVD_PORT);

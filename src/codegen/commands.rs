@@ -144,7 +144,8 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
     }
 
     let needs = command.needs.as_deref().map(|name| settings::feature(name, &known.features)).transpose()?;
-    let require = needs.as_ref().map(|feature| quote!(ctx.require(#feature)?;));
+    let path = &command.command;
+    let require = needs.as_ref().map(|feature| quote!(ctx.require(#feature)?; ctx.provider()?.check_command(#path)?;));
     let function = format_ident!("run_{}", command.command.to_snake_case());
     let sandboxes = command.args.iter().filter(|arg| arg.kind == ArgType::SandboxRef).map(|arg| local(&arg.variable()));
     let names = sandboxes.map(|local| quote!(let #local = crate::ops::names::Named::resolved(#local, ctx).await?;));

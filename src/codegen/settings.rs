@@ -139,6 +139,8 @@ struct Provider {
     trusted_envd_version: Option<String>,
     #[serde(default)]
     lacks_build_steps: bool,
+    #[serde(default)]
+    lacks_template_commands: Vec<String>,
     scaffold: Scaffold,
     #[serde(default, deserialize_with = "serde_yaml::with::singleton_map::deserialize")]
     publisher: Option<Publisher>,
@@ -192,6 +194,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         }
         let (scaffold, settings) = (scaffold(&provider.scaffold), provider.settings.iter().map(|name| key(name)));
         let publisher = maybe(provider.publisher.as_ref().map(publisher));
+        let lacks_template_commands = &provider.lacks_template_commands;
         let request_limit_mb = maybe(provider.request_limit_mb);
         let trusted_envd_version = maybe(provider.trusted_envd_version.as_ref());
         Ok(quote!(Provider {
@@ -200,7 +203,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#has),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
             request_limit_mb: #request_limit_mb, trusted_envd_version: #trusted_envd_version,
-            lacks_build_steps: #lacks_build_steps,
+            lacks_build_steps: #lacks_build_steps, lacks_template_commands: &[#(#lacks_template_commands),*],
         }))
     };
     let rows = spec::entries::<Provider>("provider", providers)

@@ -46,6 +46,7 @@ pub struct NewTemplate {
     pub image: String,
     pub start_cmd: Option<String>,
     pub ready_cmd: Option<String>,
+    pub no_internet: bool,
 }
 
 pub enum ImageSource<'a> {

@@ -95,6 +95,7 @@ pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDeta
         volume_mounts: listed.volume_mounts,
         allow_internet_access: None,
         domain: Some(DOMAIN.into()),
+        abx_envd: None,
         network: None,
         envd_access_token: Some(token),
         lifecycle: None,

@@ -61,7 +61,17 @@ async fn kill<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<StatusCode> {
     driver.kill(&id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-async fn connect<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<types::Lifetime>) -> Result<Response> {
+#[derive(Deserialize)]
+struct ConnectRequest {
+    timeout: Option<i64>,
+    /// `false` asks that a paused sandbox start again from its disk alone.
+    memory: Option<bool>,
+}
+
+async fn connect<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<ConnectRequest>) -> Result<Response> {
+    if request.memory == Some(false) && driver.get(&id).await?.state.as_deref() == Some("paused") {
+        return Err(error::route_not_served("`memory: false`"));
+    }
     let (access, woken) = driver.connect(&id, lifetime(request.timeout)?).await?;
     Ok((if woken { StatusCode::CREATED } else { StatusCode::OK }, Json(access)).into_response())
 }
@@ -69,7 +79,8 @@ async fn connect<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<t
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ResumeRequest {
-    timeout: Option<i64>,
+    #[serde(flatten)]
+    connect: ConnectRequest,
     auto_pause: Option<bool>,
 }
 
@@ -82,7 +93,7 @@ async fn resume<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<Re
             return Err(bad_request("autoPause", say::only_at_creation()));
         }
     }
-    connect(driver, Id(id), Body(types::Lifetime { timeout: request.timeout })).await
+    connect(driver, Id(id), Body(request.connect)).await
 }
 
 async fn set_timeout<D: Driver>(

@@ -127,7 +127,15 @@ pub(crate) async fn attach(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
         return if wakes { connect(ctx, id).await } else { Err(error::sandbox_paused(id)) };
     }
     let types::SandboxDetail {
-        sandbox_id, template_id, alias, client_id, envd_version, envd_access_token, domain, ..
+        sandbox_id,
+        template_id,
+        alias,
+        client_id,
+        envd_version,
+        envd_access_token,
+        domain,
+        abx_envd,
+        ..
     } = detail;
     let traffic_access_token = None;
     let access = types::Sandbox {
@@ -139,6 +147,7 @@ pub(crate) async fn attach(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
         envd_access_token,
         traffic_access_token,
         domain,
+        abx_envd,
     };
     Ok(ctx.service()?.sandbox(&access)?.already_started())
 }

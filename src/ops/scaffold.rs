@@ -90,7 +90,9 @@ pub(crate) fn case_files(ctx: &Context, case: &str, name: &str) -> Result<Vec<(&
         Some(Publisher::Alibaba(api)) => Some(api.generation),
         _ => None,
     };
-    let values = context! { name, case, description, generation, profile => Serde(&service.scaffold) };
+    // A local sandbox takes no size from its template.
+    let has_sizes = service.publisher != Some(Publisher::ImageStore);
+    let values = context! { name, case, description, generation, has_sizes, profile => Serde(&service.scaffold) };
     let wanted = FILES.iter().filter(|(file, _)| case != "minimal" || *file != "commands.py");
     wanted.map(|(file, template)| Ok((*file, render(template, &values)?))).collect()
 }

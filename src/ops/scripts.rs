@@ -34,6 +34,7 @@ pub(crate) struct Script<'a> {
 }
 
 impl<'a> Script<'a> {
+    /// The local guest knows the form `/bin/sh -c TEXT abx`, and lets such a script start at the process limit.
     pub fn posix(text: &'a str, args: &'a [&'a str]) -> Self {
         Self { shell: "/bin/sh", text, args, cwd: Some("/".into()), env: Pairs::new() }
     }

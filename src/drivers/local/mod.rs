@@ -122,8 +122,8 @@ fn rules(asked: types::Network, has_internet: Option<bool>) -> Result<Rules> {
         return Err(error::feature_missing("local", name));
     }
     let mut rules = Rules { allow: asked.allow_out.unwrap_or_default(), deny: asked.deny_out.unwrap_or_default() };
-    if has_internet == Some(false) && !rules.deny.iter().any(|range| range == EVERYWHERE) {
-        rules.deny.push(EVERYWHERE.into());
+    if has_internet == Some(false) {
+        rules.deny_everywhere();
     }
     Policy::new(&rules).map(|_| rules).map_err(|problem| error::invalid_request("network", problem).with_status(400))
 }
@@ -155,6 +155,10 @@ impl Driver for Local {
             archive = Some(self.snapshots.open(&snapshot).map_err(self.failed())?);
             (record.env, record.image) = (snapshot.env, snapshot.image);
         }
+        // Hosts that the request allows stay open, since what is allowed wins over what is denied.
+        if record.image.as_ref().is_some_and(|image| image.no_internet) {
+            record.network.deny_everywhere();
+        }
         record.env.extend(request.env_vars.unwrap_or_default());
         // Clears away what a crash or a reboot has left.
         self.all().await?;
@@ -171,7 +175,7 @@ impl Driver for Local {
         let has_rules = allow_out.is_some() || deny_out.is_some();
         let network = has_rules.then(|| types::Network { allow_out, deny_out, ..Default::default() });
         let detail = gateway::detail(listed(record, guest::capacity()), token);
-        Ok(types::SandboxDetail { allow_internet_access, network, lifecycle, ..detail })
+        Ok(types::SandboxDetail { allow_internet_access, network, lifecycle, abx_envd: Some(true), ..detail })
     }
 
     async fn list(&self) -> Result<Vec<types::ListedSandbox>> {
@@ -338,6 +342,7 @@ fn access(record: Record) -> types::Sandbox {
         envd_version: Some(ENVD_VERSION.into()),
         envd_access_token: Some(record.token),
         traffic_access_token: None,
+        abx_envd: Some(true),
         domain: Some(DOMAIN.into()),
     }
 }

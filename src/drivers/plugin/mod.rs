@@ -123,6 +123,7 @@ impl PluginDriver {
             envd_version: Some(version.into()),
             envd_access_token: Some(self.token(&record.sandbox_id)),
             traffic_access_token: None,
+            abx_envd: None,
             domain: Some(gateway::DOMAIN.into()),
         }
     }

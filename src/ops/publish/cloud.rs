@@ -24,7 +24,7 @@ use crate::{
     values::printable,
 };
 
-const DEFAULT_TIMEOUT: i64 = 600;
+pub const DEFAULT_TIMEOUT: i64 = 600;
 /// A temporary login lasts an hour, and must see the service's own pull through.
 const LOGIN_IS_FRESH: Duration = Duration::from_secs(600);
 

@@ -86,7 +86,9 @@ pub(crate) fn costs_money(ctx: &Context) -> Result<bool> {
 
 async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runtime) -> Result<Deployed> {
     let (name, mut stages) = (check_name(&project.name)?, Stages::new(ctx, 2));
-    prepare_store(ctx, &name, &runtime)?;
+    let runtime = project.complete(runtime);
+    let has_timeout = request.timeout.is_some_and(|seconds| seconds != cloud::DEFAULT_TIMEOUT);
+    prepare_store(ctx, &name, &runtime, &[("--legacy-api", request.legacy_api), ("--timeout", has_timeout)])?;
     // Named after the template, so that two projects in directories of one name can build at once.
     let repository = image::check_path(&name.to_lowercase(), "--alias")?;
     let (engine, image) = (Engine::find(ctx).await?, format!("localhost/abx/{repository}:{}", project.tag));
@@ -95,8 +97,8 @@ async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runt
     let folder = scratch_directory(ctx)?;
     let saved = folder.path().join("image.tar");
     engine.save(&image, &saved, &progress).await?;
-    let Runtime { start_cmd, ready_cmd, .. } = project.complete(runtime);
-    let template = NewTemplate { name: name.clone(), image: image.clone(), start_cmd, ready_cmd };
+    let Runtime { start_cmd, ready_cmd, no_internet_access: no_internet, .. } = runtime;
+    let template = NewTemplate { name: name.clone(), image: image.clone(), start_cmd, ready_cmd, no_internet };
     drivers::add_template(ctx.settings()?, template, ImageSource::Saved(&saved), &progress).await?;
     Ok(Deployed { template_id: name, build_id: NOT_APPLICABLE.into(), acr_image: image, status: READY.into() })
 }
@@ -107,10 +109,33 @@ fn scratch_directory(ctx: &Context) -> Result<tempfile::TempDir> {
     std::fs::create_dir_all(state).and_then(|()| tempfile::tempdir_in(state)).map_err(error::local_state_failed)
 }
 
-fn prepare_store(ctx: &Context, name: &str, runtime: &Runtime) -> Result<()> {
-    let Runtime { cpu, memory, disk_size, generation, internet_access, .. } = runtime;
-    if cpu.is_some() || memory.or(*disk_size).or(*generation).is_some() || *internet_access {
-        ctx.out.warn(say::runtime_options_unused(""));
+/// Checks the name, and warns of what only a cloud has a use for. `others` are the command's own
+/// such options, each with whether it was given.
+fn prepare_store(ctx: &Context, name: &str, runtime: &Runtime, others: &[(&str, bool)]) -> Result<()> {
+    let settings = ctx.settings()?;
+    let is_option = |key| settings.get(key).is_ok_and(|found| found.is_some_and(|found| found.layer == Layer::Option));
+    let cloud_only = [
+        ("--cpu", runtime.cpu.is_some()),
+        ("--memory", runtime.memory.is_some()),
+        ("--disk-size", runtime.disk_size.is_some()),
+        ("--generation", runtime.generation.is_some()),
+        ("--envd-inject", runtime.envd_inject),
+        ("--target-image", runtime.target_image.is_some()),
+        ("--acr-registry", is_option(Key::AcrRegistry)),
+        ("--acr-namespace", is_option(Key::AcrNamespace)),
+        ("--acr-username", is_option(Key::AcrUsername)),
+        ("--acr-password", is_option(Key::AcrPassword)),
+        ("--acree-instance-id", is_option(Key::AcrInstanceId)),
+        ("--vpc-id", is_option(Key::AcrVpcId)),
+        ("--vswitch-ids", is_option(Key::AcrVswitchIds)),
+        ("--security-group-id", is_option(Key::AcrSecurityGroupId)),
+        ("--team-id", is_option(Key::TeamId)),
+        ("--region", is_option(Key::Region)),
+    ];
+    let unused: Vec<_> =
+        cloud_only.iter().chain(others).filter(|(_, is_given)| *is_given).map(|(name, _)| *name).collect();
+    if !unused.is_empty() {
+        ctx.out.warn(say::runtime_options_unused(unused.join(", ")));
     }
     drivers::check_template_name(ctx.settings()?, name)
 }
@@ -152,7 +177,7 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
         let _progress = ctx.out.activity(say::stage_registering(&name));
         return management.create(&name, definition).await;
     }
-    prepare_store(ctx, &name, &runtime)?;
+    prepare_store(ctx, &name, &runtime, &[("--registry-type", pull.registry_type.is_some())])?;
     let is_stored_login = login.is_none();
     let login = match login {
         Some(login) => Some(login),
@@ -167,6 +192,7 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
         image: pull.image,
         start_cmd: runtime.start_cmd,
         ready_cmd: runtime.ready_cmd,
+        no_internet: runtime.no_internet_access,
     };
     let pull_with = async |login: Option<Login>| {
         let source = ImageSource::Registry(login.map(|login| (login.user, login.password)));

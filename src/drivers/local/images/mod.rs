@@ -46,6 +46,8 @@ pub struct Image {
     pub start: Vec<String>,
     pub ready: Option<String>,
     pub ports: Vec<u16>,
+    /// The template was published with `--no-internet-access`.
+    pub no_internet: bool,
 }
 
 impl Image {
@@ -250,7 +252,15 @@ impl Template {
         let ports =
             process.exposed_ports.iter().flatten().filter_map(|(port, _)| port.trim_end_matches("/tcp").parse().ok());
         let (user, workdir) = (process.user.unwrap_or_default(), process.working_dir.unwrap_or_default());
-        let image = Image { layers, user, workdir, start, ready: new.ready_cmd, ports: ports.collect() };
+        let image = Image {
+            layers,
+            user,
+            workdir,
+            start,
+            ready: new.ready_cmd,
+            ports: ports.collect(),
+            no_internet: new.no_internet,
+        };
         let pairs = process.env.iter().flatten().filter_map(|pair| pair.split_once('='));
         let env = pairs.map(|(name, value)| (name.into(), value.into())).collect();
         Self { format: FORMAT, name: new.name, source: new.image, created_at: Timestamp::now(), ids, env, image }
