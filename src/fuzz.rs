@@ -43,9 +43,9 @@ fn checked_values_survive_fuzzing() {
 #[test]
 fn dotenv_survives_fuzzing() {
     use crate::config::dotenv;
-    run(&["export A='x\ny' # note\r\nB=\"q\\\"\"\nset C=1\nD: 2\n"], |text| {
+    run(&["export A='x\ny' # note\r\nB=\"q\\\"\"\nset C=1\nD: 2\nexport E=1 A='2' B=\"3\"\n"], |text| {
         _ = (
-            dotenv::near_misses(text, &dotenv::parse(text)),
+            dotenv::skipped_lines(text, &dotenv::parse(text)),
             dotenv::edit(text, "A", Some("v")),
             dotenv::edit(text, "B", None),
         );

@@ -3,7 +3,7 @@ types:
   Finding:
     about: One check of this machine.
     fields:
-      check: {type: string, about: '`settings`, `provider`, `credentials`, `endpoint`, `namespaces`, `cgroups`, `plugin` or `engine`.'}
+      check: {type: string, about: '`settings`, `provider`, `credentials`, `endpoint`, `namespaces`, `cgroups`, `plugin`, `template` or `engine`.'}
       status: {type: string, about: '`ok`, `fail`, or `warn` for what only some commands need.'}
       detail: {type: string}
       mend: {type: 'string?'}
@@ -14,8 +14,12 @@ commands:
     profile: native
     about: {en: 'Check settings, credentials, the endpoint and this machine', zh: 检查配置、凭据、服务端点和本机环境}
     details:
-      en: It lists sandboxes, starts a local one for a moment, and starts each plugin. It exits with 1 if a check fails.
-      zh: 会列出沙箱、短暂启动一个本地沙箱，并逐个启动插件。任何一项检查失败时以 1 退出。
+      en: |-
+        It lists sandboxes, starts a local one for a moment, and starts each plugin. It exits with 1 if a check fails.
+        It also reports whatever has no effect in ./.env, ~/.abx/.env, config.toml and the project's template.yaml.
+      zh: |-
+        会列出沙箱、短暂启动一个本地沙箱，并逐个启动插件。任何一项检查失败时以 1 退出。
+        还会报告 ./.env、~/.abx/.env、config.toml 和项目的 template.yaml 中所有不起作用的内容。
     examples: [abx doctor]
     call: {operation: ops.doctor.examine}
     result: list<Finding>

@@ -188,3 +188,50 @@ messages:
   bad_pattern:
     en: "'{{ pattern }}' is not a valid pattern"
     zh: “{{ pattern }}”不是有效的匹配模式
+  unknown_instruction:
+    en: "'{{ word }}' is no instruction; if this line continues the one before, end that one with a backslash"
+    zh: “{{ word }}”不是有效的指令；如果此行是上一行的延续，请在上一行末尾加上反斜杠
+  not_a_dockerfile:
+    en: it is not valid in a Dockerfile, which starts with FROM and has one instruction on each line ({{ detail }})
+    zh: 不符合 Dockerfile 语法：文件应以 FROM 开头，每行一条指令（{{ detail }}）
+
+  # What is wrong in template.yaml, or has no effect there.
+  not_a_size:
+    en: '{{ key }} must be a number of MB with no unit, such as 8192'
+    zh: '{{ key }} 必须是不带单位的 MB 数，例如 8192'
+  not_a_cpu_count:
+    en: '{{ key }} must be a number of cores, such as 2 or 0.5'
+    zh: '{{ key }} 必须是核数，例如 2 或 0.5'
+  not_a_generation:
+    en: '{{ key }} must be 1 or 2'
+    zh: '{{ key }} 必须是 1 或 2'
+  manifest_value_not_text:
+    en: '{{ key }} must be text; put it in quotes'
+    zh: '{{ key }} 必须是文本，请加上引号'
+  manifest_keys_unused:
+    en: abx does not use {{ keys }}. The Dockerfile alone defines the image.
+    zh: abx 不会使用 {{ keys }}。镜像内容仅由 Dockerfile 决定。
+  manifest_key_overridden:
+    en: '{{ key }} has no effect, because {{ winner }} is set too.'
+    zh: 同时设置了 {{ winner }}，因此 {{ key }} 不起作用。
+  manifest_expression_unused:
+    en: '{{ key }} has no effect, because abx cannot work out its expression. Write the value itself.'
+    zh: abx 无法求出 {{ key }} 中表达式的值，因此它不起作用。请直接写出实际的值。
+  manifest_dockerfile_outside:
+    en: '{{ key }} has no effect, because it lies outside the project. Use --dockerfile.'
+    zh: '{{ key }} 位于项目之外，因此不起作用。请改用 --dockerfile。'
+  manifest_context_unused:
+    en: "{{ key }} has no effect. The build context is always the project's directory."
+    zh: '{{ key }} 不起作用，构建上下文始终是项目目录。'
+  manifest_other_templates:
+    en: only the template under {{ key }} is used, and the others have no effect.
+    zh: 只会使用 {{ key }} 下的模板，其他模板不起作用。
+  manifest_file_unread:
+    en: '{{ path }} is not read. Rename it to template.yaml.'
+    zh: 不会读取 {{ path }}，请将其重命名为 template.yaml。
+  manifest_file_overridden:
+    en: '{{ path }} is not read, because {{ winner }} comes first.'
+    zh: 优先读取了 {{ winner }}，因此不会读取 {{ path }}。
+  manifest_sizes_unused:
+    en: The sizes and the generation in template.yaml have no effect on local sandboxes. The settings local_memory_mb and local_cpus limit those.
+    zh: template.yaml 中的规格和代际对本地沙箱不起作用。本地沙箱的资源由 local_memory_mb 和 local_cpus 配置项限制。

@@ -4,52 +4,87 @@
 
 use std::ops::Range;
 
+use crate::say;
+
+const BLANKS: [char; 2] = [' ', '\t'];
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+
 #[derive(Clone)]
 pub struct Entry {
     pub name: String,
     /// `None` where a quote is left open.
     pub value: Option<String>,
     pub line: usize,
-    /// From the start of its first line to the end of its last, line break included.
+    /// The quote that the value is written in.
+    quote: Option<char>,
+    /// From the start of its first line to the end of its last, line break included. The entries
+    /// of `export A=1 B=2` have the same span.
     span: Range<usize>,
-    /// Only blanks and a comment follow.
-    value_end: usize,
+    /// `NAME=value`, as it is written.
+    written: Range<usize>,
 }
 
-/// Lines that are no assignment are passed over: the file may be another tool's too.
-pub fn parse(text: &str) -> Vec<Entry> {
-    let (mut entries, mut start, mut line) = (Vec::new(), 0, 1);
-    while start < text.len() {
-        let mut end = line_end(text, start);
-        if let Some((name, raw)) = assignment(&text[start..end]) {
-            let (value, value_end) = match raw.trim_start_matches([' ', '\t']) {
-                quoted if quoted.starts_with(['"', '\'', '`']) => unquote(text, end - quoted.len()).unzip(),
-                _ => (Some(without_comment(raw).trim().to_owned()), Some(end - raw.len() + without_comment(raw).len())),
-            };
-            let value_end = value_end.unwrap_or(end);
-            if value_end > end {
-                end = line_end(text, value_end);
-            }
-            entries.push(Entry { name: name.into(), value, line, span: start..end, value_end });
+impl Entry {
+    /// Why the value is probably not what its writer meant. The sentence does not quote the value.
+    pub fn doubt(&self) -> Option<String> {
+        let value = self.value.as_deref()?;
+        let is_reference = value.strip_prefix('$').is_some_and(is_variable_name) || value.contains("${");
+        let is_assignment = |word: &str| {
+            word.split_once('=').is_some_and(|(name, _)| is_variable_name(name) && name == name.to_uppercase())
+        };
+        match self.quote {
+            None | Some('"') if is_reference => Some(say::value_not_expanded(&self.name)),
+            Some(_) => None,
+            None if value.starts_with(['“', '”', '‘', '’']) => Some(say::value_has_curly_quotes(&self.name)),
+            None if value.ends_with(';') => Some(say::value_has_semicolon(&self.name)),
+            None if value.split(BLANKS).skip(1).any(is_assignment) => Some(say::value_has_assignment(&self.name)),
+            None => None,
         }
-        line += text[start..end].matches('\n').count();
+    }
+}
+
+/// Lines that are no assignment are passed over, since the file may be another tool's too.
+pub fn parse(text: &str) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    let mut start = 0;
+    let mut line = 1;
+    while start < text.len() {
+        let span = start..line_end(text, start);
+        let found = exported_words(text, &span, line).unwrap_or_else(|| Vec::from_iter(assignment(text, &span, line)));
+        let end = found.first().map_or(span.end, |entry| entry.span.end);
+        entries.extend(found);
+        line += lines(text, start..end).count();
         start = end;
     }
     entries
 }
 
-/// Lines outside any entry that look meant as one, as `NAME: value` or `set NAME=value` does:
-/// their numbers, and the names.
-pub fn near_misses<'a>(text: &'a str, entries: &[Entry]) -> Vec<(usize, &'a str)> {
-    let (mut start, mut found) = (0, Vec::new());
-    for (line, number) in text.split_inclusive('\n').zip(1..) {
-        if !entries.iter().any(|entry| entry.span.contains(&start)) {
-            let words = line.trim_start().trim_start_matches("set ").trim_start_matches("$env:");
-            found.extend(words.split([':', '=', ' ']).next().filter(|name| *name != words).map(|name| (number, name)));
+/// The lines that [`parse`] passed over and that are neither blank nor a comment, with their numbers.
+pub fn skipped_lines<'a>(text: &'a str, entries: &[Entry]) -> Vec<(usize, &'a str)> {
+    let mut entries = entries.iter().peekable();
+    let mut skipped = Vec::new();
+    for (span, number) in lines(text, 0..text.len()).zip(1..) {
+        while entries.next_if(|entry| entry.span.end <= span.start).is_some() {}
+        let is_in_entry = entries.peek().is_some_and(|entry| entry.span.contains(&span.start));
+        let line = text[span].trim();
+        let is_comment = ["#", "//", ";", "::", "REM ", "rem "].iter().any(|sign| line.starts_with(sign));
+        if !is_in_entry && !is_comment && !line.is_empty() {
+            skipped.push((number, line));
         }
-        start += line.len();
     }
-    found
+    skipped
+}
+
+/// Whether a shell would take this as the name of a variable.
+pub fn is_variable_name(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// The span of each line within `range`. A line ends with LF, CRLF or CR.
+fn lines(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let line_from = move |start: usize| (start < range.end).then(|| start..line_end(text, start));
+    std::iter::successors(line_from(range.start), move |line| line_from(line.end))
 }
 
 fn line_end(text: &str, from: usize) -> usize {
@@ -60,37 +95,91 @@ fn line_end(text: &str, from: usize) -> usize {
     }
 }
 
-fn assignment(line: &str) -> Option<(&str, &str)> {
-    let (left, raw) = line.split_once('=')?;
-    let left = left.trim_start_matches('\u{feff}').trim();
-    let name = left.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).unwrap_or(left).trim_start();
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c));
-    is_name.then_some((name, raw))
+/// The rest of a line after its indentation. Joining two files with `cat` leaves the second one's
+/// byte order mark at the start of a line.
+fn unindented(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim_start()
+}
+
+fn after_export(line: &str) -> Option<&str> {
+    let rest = unindented(line).strip_prefix("export")?;
+    rest.starts_with(BLANKS).then(|| rest.trim_start()).filter(|rest| !rest.starts_with('='))
+}
+
+/// The entry that starts on the line at `span`. A quoted value may go on over further lines.
+fn assignment(text: &str, span: &Range<usize>, line: usize) -> Option<Entry> {
+    let source = &text[span.clone()];
+    let source = after_export(source).unwrap_or(unindented(source));
+    let (name, raw) = source.split_once('=')?;
+    let name = name.trim_end();
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
+        return None;
+    }
+    let written = span.end - source.len()..span.end;
+    let trimmed = raw.trim_start_matches(BLANKS);
+    let quote = trimmed.chars().next().filter(|first| QUOTES.contains(first));
+    let mut entry = Entry { name: name.into(), value: None, line, quote, span: span.clone(), written };
+    if quote.is_none() {
+        let value = without_comment(raw);
+        entry.value = Some(value.trim().into());
+        entry.written.end = span.end - raw.len() + value.len();
+    } else if let Some((value, length)) = unquote(&text[span.end - trimmed.len()..]) {
+        let value_end = span.end - trimmed.len() + length;
+        let end = line_end(text, value_end);
+        if is_blank_or_comment(&text[value_end..end]) {
+            entry.value = Some(value);
+            entry.written.end = value_end;
+            entry.span.end = end;
+        }
+    }
+    Some(entry)
+}
+
+/// The entries of a line such as `export A=1 B='x y'`, which is what `abx serve` prints. It is
+/// `None` unless the line has several words and each is an assignment.
+fn exported_words(text: &str, span: &Range<usize>, line: usize) -> Option<Vec<Entry>> {
+    let mut rest = after_export(&text[span.clone()])?;
+    let mut entries = Vec::new();
+    while !is_blank_or_comment(rest) {
+        let (name, raw) = rest.split_once('=').filter(|(name, _)| is_variable_name(name))?;
+        let quote = raw.chars().next().filter(|first| QUOTES.contains(first));
+        let (value, length) = match quote {
+            Some(_) => unquote(raw)?,
+            None => raw.split(char::is_whitespace).next().map(|word| (word.to_owned(), word.len()))?,
+        };
+        let after = &raw[length..];
+        if after.starts_with(|c: char| !c.is_whitespace()) {
+            return None;
+        }
+        let written = span.end - rest.len()..span.end - after.len();
+        entries.push(Entry { name: name.into(), value: Some(value), line, quote, span: span.clone(), written });
+        rest = after.trim_start();
+    }
+    (entries.len() > 1).then_some(entries)
+}
+
+fn is_blank_or_comment(text: &str) -> bool {
+    text.trim_start().chars().next().is_none_or(|first| first == '#')
 }
 
 /// A `#` starts a comment only after a blank, so that a key may contain one.
 fn without_comment(raw: &str) -> &str {
-    let comment = raw.match_indices('#').find(|(at, _)| raw[..*at].ends_with([' ', '\t']));
+    let comment = raw.match_indices('#').find(|(at, _)| raw[..*at].ends_with(BLANKS));
     comment.map_or(raw, |(at, _)| &raw[..at])
 }
 
-/// The value whose opening quote is at `open`, and the position after its closing one.
-fn unquote(text: &str, open: usize) -> Option<(String, usize)> {
-    let mut characters = text[open..].char_indices();
+/// The value whose opening quote starts `text`, and its length as written, with both quotes.
+fn unquote(text: &str) -> Option<(String, usize)> {
+    let mut characters = text.char_indices();
     let (_, quote) = characters.next()?;
     let close = loop {
         match characters.next()? {
             (_, '\\') if quote == '"' => _ = characters.next(),
-            (offset, c) if c == quote => break open + offset,
+            (offset, c) if c == quote => break offset,
             _ => {}
         }
     };
-    let end = line_end(text, close);
-    let after = text[close + 1..end].trim();
-    if !(after.is_empty() || after.starts_with('#')) {
-        return None;
-    }
-    let inner = text[open + 1..close].replace("\r\n", "\n");
+    let inner = text[1..close].replace("\r\n", "\n");
     Some((if quote == '"' { unescape(&inner) } else { inner }, close + 1))
 }
 
@@ -99,7 +188,8 @@ fn unescape(inner: &str) -> String {
     if let Ok(value) = serde_json::from_str(&format!("\"{inner}\"")) {
         return value;
     }
-    let (mut value, mut characters) = (String::new(), inner.chars());
+    let mut value = String::new();
+    let mut characters = inner.chars();
     while let Some(c) = characters.next() {
         match (c, if c == '\\' { characters.next() } else { None }) {
             (_, Some('n')) => value.push('\n'),
@@ -114,28 +204,72 @@ fn unescape(inner: &str) -> String {
 /// The error is the number of a line whose quote is open, after which nothing is certain.
 pub fn edit(text: &str, name: &str, value: Option<&str>) -> Result<String, usize> {
     let entries = parse(text);
+    let assignment = value.map(|value| format!("{name}={}", quote(value)));
+    // The last entry of a name is the one in force. It takes the new value, and the others go.
+    let in_force = entries.iter().rfind(|entry| entry.name == name).map(|entry| entry.written.start);
+    let mut edited = rewrite(text, &entries, |entry| match &assignment {
+        _ if entry.name != name => Change::Keep,
+        Some(assignment) if Some(entry.written.start) == in_force => Change::Replace(assignment),
+        _ => Change::Remove,
+    })?;
+    if let Some(assignment) = assignment.filter(|_| in_force.is_none()) {
+        if !edited.is_empty() && !edited.ends_with(['\n', '\r']) {
+            edited += newline_of(text);
+        }
+        edited = edited + &assignment + newline_of(text);
+    }
+    Ok(edited)
+}
+
+/// The text without the entries whose names are unwanted. The error is that of [`edit`].
+pub fn remove(text: &str, is_unwanted: impl Fn(&str) -> bool) -> Result<String, usize> {
+    let entries = parse(text);
+    if !entries.iter().any(|entry| is_unwanted(&entry.name)) {
+        return Ok(text.into());
+    }
+    rewrite(text, &entries, |entry| if is_unwanted(&entry.name) { Change::Remove } else { Change::Keep })
+}
+
+enum Change<'a> {
+    Keep,
+    Replace(&'a str),
+    Remove,
+}
+
+/// Writes each line that has a changed entry again, with its `export` and its comment.
+fn rewrite<'a>(text: &str, entries: &[Entry], change: impl Fn(&Entry) -> Change<'a>) -> Result<String, usize> {
     if let Some(open) = entries.iter().find(|entry| entry.value.is_none()) {
         return Err(open.line);
     }
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let (mut edited, mut value) = (text.to_owned(), value.map(quote));
-    // From the end, so that the spans stay true and the entry in force is the one that is kept.
-    for entry in entries.iter().rev().filter(|entry| entry.name == name) {
-        let head = text[entry.span.clone()].split_once('=').map_or(name, |(head, _)| head.trim_end());
-        let comment = text[entry.value_end..entry.span.end].trim();
-        let line = match (value.take(), comment) {
-            (Some(value), "") => format!("{head}={value}{newline}"),
-            (Some(value), comment) => format!("{head}={value} {comment}{newline}"),
-            (None, "") => String::new(),
-            (None, comment) => format!("{comment}{newline}"),
+    let newline = newline_of(text);
+    let mut edited = String::new();
+    let mut copied_up_to = 0;
+    for line in entries.chunk_by(|one, next| one.span == next.span) {
+        if line.iter().all(|entry| matches!(change(entry), Change::Keep)) {
+            continue;
+        }
+        let span = &line[0].span;
+        let lead = &text[span.start..line[0].written.start];
+        let comment = text[line[line.len() - 1].written.end..span.end].trim();
+        let new_word = |entry: &Entry| match change(entry) {
+            Change::Keep => Some(&text[entry.written.clone()]),
+            Change::Replace(assignment) => Some(assignment),
+            Change::Remove => None,
         };
-        edited.replace_range(entry.span.clone(), &line);
+        let mut words: Vec<_> = line.iter().filter_map(new_word).collect();
+        let lead = if words.is_empty() { "" } else { lead };
+        words.extend(Some(comment).filter(|comment| !comment.is_empty()));
+        edited += &text[copied_up_to..span.start];
+        if !words.is_empty() {
+            edited += &format!("{lead}{}{newline}", words.join(" "));
+        }
+        copied_up_to = span.end;
     }
-    if let Some(value) = value {
-        let lacks_newline = !edited.is_empty() && !edited.ends_with(['\n', '\r']);
-        edited += &format!("{}{name}={value}{newline}", if lacks_newline { newline } else { "" });
-    }
-    Ok(edited)
+    Ok(edited + &text[copied_up_to..])
+}
+
+fn newline_of(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
 /// Single quotes where they will do, since a shell and every reader of the format agree on those.
@@ -144,4 +278,45 @@ fn quote(value: &str) -> String {
         return serde_json::Value::from(value).to_string();
     }
     crate::shell::quote(value).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pairs(text: &str) -> Vec<String> {
+        parse(text).iter().map(|entry| format!("{}={}", entry.name, entry.value.as_deref().unwrap_or("?"))).collect()
+    }
+
+    #[test]
+    fn one_export_may_set_several_variables() {
+        assert_eq!(pairs("export A=1 B='x y' C=\"z\" D= # note\r\nE=5"), ["A=1", "B=x y", "C=z", "D=", "E=5"]);
+        assert_eq!(pairs("export A='1 B=2'\nexport C=two words\nD=1 E=2"), ["A=1 B=2", "C=two words", "D=1 E=2"]);
+    }
+
+    #[test]
+    fn editing_one_of_several_exports_keeps_the_others() {
+        let text = "export A=1 B='x y' C=3 # note\nD=4\n";
+        assert_eq!(edit(text, "A", Some("new one")).unwrap(), "export A='new one' B='x y' C=3 # note\nD=4\n");
+        assert_eq!(edit(text, "B", None).unwrap(), "export A=1 C=3 # note\nD=4\n");
+        assert_eq!(remove(text, |name| name != "D").unwrap(), "# note\nD=4\n");
+    }
+
+    #[test]
+    fn skipped_lines_are_numbered_whatever_ends_them() {
+        let text = "A='1\rinside'\r\n# note\n\rset B=2\nC=3\rD: 4";
+        assert_eq!(skipped_lines(text, &parse(text)), [(5, "set B=2"), (7, "D: 4")]);
+        assert_eq!(parse(text)[1].line, 6);
+    }
+
+    #[test]
+    fn only_values_that_look_like_mistakes_are_doubted() {
+        let is_doubted = |value: &str| parse(&format!("A={value}"))[0].doubt().is_some();
+        for value in ["x;", "“x”", "$KEY", "\"${KEY}/x\"", "1 B=2"] {
+            assert!(is_doubted(value), "{value}");
+        }
+        for value in ["'x;'", "'$KEY'", "a#b$c=d", "\"1 B=2\"", "two words", "-Xmx1g -Dx=y"] {
+            assert!(!is_doubted(value), "{value}");
+        }
+    }
 }

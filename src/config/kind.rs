@@ -30,7 +30,6 @@ impl Kind {
     pub fn check(self, value: &str) -> Result<String, String> {
         let require = |holds: bool, problem: String| if holds { Ok(value.to_owned()) } else { Err(problem) };
         match self {
-            _ if value.contains(char::REPLACEMENT_CHARACTER) => Err(say::not_saved_as_text()),
             Self::Text => require(!value.contains('\0'), say::not_text()),
             Self::Secret => require(!value.contains(char::is_control), say::not_header_text()),
             Self::Url => {

@@ -4,7 +4,9 @@
 pub mod dotenv;
 mod kind;
 pub(crate) mod private;
+pub(crate) mod review;
 mod store;
+pub(crate) mod syntax_error;
 pub(crate) mod text_file;
 
 use std::path::{Path, PathBuf};
@@ -12,9 +14,14 @@ use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item, Value};
 
 pub use self::kind::{Kind, is_host, is_region};
+use self::review::Oversight;
 use crate::{Result, Secret, Text, error, say};
 
 include!(concat!(env!("OUT_DIR"), "/keys.rs"));
+
+const TOML_PLACE: &str = "~/.abx/config.toml";
+/// A command warns of this many oversights, and leaves the rest to `doctor`.
+const MOST_WARNINGS: usize = 10;
 
 pub struct KeyInfo {
     /// `None` for a setting of a plugin.
@@ -31,6 +38,12 @@ pub struct KeyInfo {
     pub removed_names: &'static [&'static str],
 }
 
+impl KeyInfo {
+    fn answers_to(&self, name: &str) -> bool {
+        self.name == name || self.aliases.contains(&name)
+    }
+}
+
 pub enum Store {
     /// In `~/.abx/.env`.
     Variable(&'static str),
@@ -40,9 +53,7 @@ pub enum Store {
 
 impl Key {
     pub fn named(name: &str) -> Result<Self> {
-        if let Some(key) =
-            KEYS.iter().find(|info| info.name == name || info.aliases.contains(&name)).and_then(|info| info.key)
-        {
+        if let Some(key) = KEYS.iter().find(|info| info.answers_to(name)).and_then(|info| info.key) {
             return Ok(key);
         }
         let mut known: Vec<_> = KEYS.iter().map(|info| info.name).collect();
@@ -89,6 +100,10 @@ pub struct Settings {
     /// `./.env`, then `~/.abx/.env`.
     env_files: Vec<EnvFile>,
     toml: DocumentMut,
+    /// `config.toml` has bytes that are not UTF-8, which do no harm in a comment.
+    toml_had_errors: bool,
+    /// What is wrong in the files and does not stop a command.
+    oversights: Vec<Oversight>,
     directory: Option<PathBuf>,
     /// Set when `config.toml` cannot be read and may have said where sandboxes run.
     pub unknown_destination: Option<crate::Error>,
@@ -99,6 +114,8 @@ struct EnvFile {
     layer: Layer,
     path: PathBuf,
     entries: Vec<dotenv::Entry>,
+    /// The file has bytes that are not UTF-8, which do no harm in a comment or in another tool's value.
+    had_errors: bool,
 }
 
 impl Settings {
@@ -108,37 +125,50 @@ impl Settings {
         let options = options.into_iter().map(|(key, value)| (key.info(), value)).collect();
         let mut settings = Self { options, directory: directory.clone(), ..Self::default() };
         // Another tool's `./.env` that cannot be read must not stop every command in its directory.
-        if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into(), &warn) {
-            warn(say::settings_ignored("./.env", cause));
+        if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into()) {
+            settings.add_unreadable_file(Path::new("./.env"), &cause);
         }
-        let Some(directory) = directory else { return Ok(settings) };
-        let (env, toml) = (directory.join(".env"), directory.join("config.toml"));
-        settings
-            .add_env_file(Layer::Stored, env.clone(), &warn)
-            .map_err(|cause| error::unreadable_settings(env.display(), cause))?;
-        let text = text_file::read_leniently(&toml).map(Option::unwrap_or_default);
-        match text.as_ref().map_err(Clone::clone).and_then(|text| parse_toml(text)) {
-            Ok(document) => settings.toml = document,
-            Err(cause) => {
-                warn(say::settings_ignored(toml.display(), &cause));
-                let may_steer = text.is_err()
-                    || text.is_ok_and(|text| ["provider", "url", "domain"].iter().any(|word| text.contains(word)));
-                settings.unknown_destination = may_steer.then(|| error::unreadable_settings(toml.display(), cause));
-            }
+        if let Some(directory) = directory {
+            let env = directory.join(".env");
+            let added = settings.add_env_file(Layer::Stored, env.clone());
+            added.map_err(|cause| error::unreadable_settings(env.display(), cause))?;
+            settings.add_toml(&directory.join("config.toml"));
+        }
+        let pressing: Vec<_> = settings.oversights.iter().filter(|oversight| oversight.is_pressing).collect();
+        pressing.iter().take(MOST_WARNINGS).for_each(|oversight| warn(oversight.message.clone()));
+        if pressing.len() > MOST_WARNINGS {
+            warn(say::more_oversights(pressing.len() - MOST_WARNINGS));
         }
         Ok(settings)
     }
 
-    fn add_env_file(&mut self, layer: Layer, path: PathBuf, warn: &impl Fn(String)) -> Result<(), String> {
-        let text = text_file::read_leniently(&path)?.unwrap_or_default();
-        let entries = dotenv::parse(&text);
-        for (line, name) in dotenv::near_misses(&text, &entries) {
-            if KEYS.iter().any(|info| info.variables.contains(&name)) {
-                warn(say::settings_ignored(say::place_line(path.display(), line), say::not_an_assignment(name)));
-            }
-        }
-        self.env_files.push(EnvFile { layer, path, entries });
+    fn add_env_file(&mut self, layer: Layer, path: PathBuf) -> Result<(), String> {
+        let Some(decoded) = text_file::read_decoded(&path)? else { return Ok(()) };
+        let file = EnvFile { layer, path, entries: dotenv::parse(&decoded.text), had_errors: decoded.had_errors };
+        self.oversights.extend(review::of_env_file(self, &file, &decoded.text));
+        self.env_files.push(file);
         Ok(())
+    }
+
+    fn add_toml(&mut self, path: &Path) {
+        let (cause, may_name_destination) = match text_file::read_decoded(path).map(Option::unwrap_or_default) {
+            Err(cause) => (cause, true),
+            Ok(decoded) => match parse_toml(&decoded.text) {
+                Err(cause) => (cause, ["provider", "url", "domain"].iter().any(|word| decoded.text.contains(word))),
+                Ok(document) => {
+                    self.toml = document;
+                    self.toml_had_errors = decoded.had_errors;
+                    self.oversights.extend(review::of_toml(self));
+                    return;
+                }
+            },
+        };
+        self.add_unreadable_file(path, &cause);
+        self.unknown_destination = may_name_destination.then(|| error::unreadable_settings(path.display(), cause));
+    }
+
+    fn add_unreadable_file(&mut self, path: &Path, cause: &str) {
+        self.oversights.push(Oversight { message: say::settings_ignored(path.display(), cause), is_pressing: true });
     }
 
     /// `~/.abx`, which need not exist yet.
@@ -146,15 +176,9 @@ impl Settings {
         self.directory.as_deref().ok_or_else(error::no_home)
     }
 
-    /// Names in `[transport]` that are no key, as a slip of the pen makes.
-    pub fn stray_names(&self) -> Vec<&str> {
-        let table = self.toml.get("transport").and_then(Item::as_table_like);
-        table
-            .into_iter()
-            .flat_map(|table| table.iter())
-            .map(|(name, _)| name)
-            .filter(|name| Key::named(name).is_err())
-            .collect()
+    /// What is written in the files and has no effect, or another effect than was meant.
+    pub(crate) fn oversights(&self) -> &[Oversight] {
+        &self.oversights
     }
 
     /// The settings as they would be in a directory with no `.env`.
@@ -224,26 +248,38 @@ impl Settings {
         };
         let option = self.options.iter().find(|(given, _)| given.variables == info.variables);
         let option = option.and_then(|(_, value)| found(value, Layer::Option, info.name, &say::place_option));
-        let exported = |name: &&'static str| {
-            found(&std::env::var_os(name)?.to_string_lossy(), Layer::Environment, *name, &say::place_environment)
-        };
-        if let Some(setting) = option.or_else(|| info.variables.iter().find_map(exported)) {
-            return Ok(Some(setting));
+        if option.is_some() {
+            return Ok(option);
+        }
+        for name in info.variables {
+            let Some(value) = std::env::var_os(name) else { continue };
+            let not_text = || error::invalid_setting(name, say::place_environment(), say::not_text());
+            let value = value.to_str().ok_or_else(not_text)?;
+            if let Some(setting) = found(value, Layer::Environment, name, &say::place_environment) {
+                return Ok(Some(setting));
+            }
         }
         for file in &self.env_files {
             for name in info.variables {
                 let Some(entry) = file.entries.iter().rfind(|entry| entry.name == *name) else { continue };
                 let place = || say::place_line(file.path.display(), entry.line);
-                let value =
-                    entry.value.as_ref().ok_or_else(|| error::invalid_setting(name, place(), say::unclosed_quote()))?;
+                let invalid = |problem| error::invalid_setting(name, place(), problem);
+                let value = entry.value.as_ref().ok_or_else(|| invalid(say::bad_quoting()))?;
+                if text_file::is_damaged(value, file.had_errors) {
+                    return Err(invalid(say::not_saved_as_text()));
+                }
                 if let Some(setting) = found(value, file.layer, name, &place) {
                     return Ok(Some(setting));
                 }
             }
         }
-        let stored = self
-            .in_toml(info)
-            .and_then(|(name, value)| found(&value, Layer::Stored, name, &|| "~/.abx/config.toml".into()));
+        let stored = match self.in_toml(info) {
+            Some((name, value)) if text_file::is_damaged(&value, self.toml_had_errors) => {
+                return Err(error::invalid_setting(name, TOML_PLACE, say::not_saved_as_text()));
+            }
+            Some((name, value)) => found(&value, Layer::Stored, name, &|| TOML_PLACE.into()),
+            None => None,
+        };
         Ok(stored.or_else(|| found(info.default?, Layer::Default, info.name, &say::place_default)))
     }
 
@@ -266,10 +302,7 @@ fn looks_like_a_key(name: &str) -> bool {
 
 /// The error names the line but does not quote it, since it may hold a secret.
 pub(crate) fn parse_toml(text: &str) -> Result<DocumentMut, String> {
-    text.parse().map_err(|error: toml_edit::TomlError| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        say::place_line(error.message(), before.matches('\n').count() + 1)
-    })
+    text.parse().map_err(|error: toml_edit::TomlError| syntax_error::explain_toml(text, error.span(), error.message()))
 }
 
 fn toml_text(item: &Item) -> Option<String> {

@@ -11,7 +11,9 @@ impl Settings {
     /// Stores a checked value, or with `None` removes it. Returns whether the file changed.
     pub fn store(&self, info: &KeyInfo, value: Option<&str>) -> Result<bool> {
         match info.store {
-            Store::Variable(name) => self.edit(".env", value.is_some(), |text| edit_dotenv(text, name, value)),
+            Store::Variable(name) => {
+                self.edit(".env", value.is_some(), |text| dotenv::edit(text, name, value).map_err(open_quote_on))
+            }
             Store::Table(table) => {
                 self.edit("config.toml", value.is_some(), |text| edit_toml(text, info, table, value))
             }
@@ -20,10 +22,7 @@ impl Settings {
 
     /// Removes a provider's table, and the stored variables that are its own.
     pub fn forget(&self, provider: &str, is_its: impl Fn(&str) -> bool) -> Result<()> {
-        self.edit(".env", false, |text| {
-            let mut entries = dotenv::parse(text).into_iter().filter(|entry| is_its(&entry.name));
-            entries.try_fold(text.to_owned(), |text, entry| edit_dotenv(&text, &entry.name, None))
-        })?;
+        self.edit(".env", false, |text| dotenv::remove(text, &is_its).map_err(open_quote_on))?;
         let without_table = |text: &str| {
             let mut document = parse_toml(text)?;
             let removed = table_at(&mut document, "providers", false)?.and_then(|providers| providers.remove(provider));
@@ -53,8 +52,8 @@ impl Settings {
     }
 }
 
-fn edit_dotenv(text: &str, name: &str, value: Option<&str>) -> Result<String, String> {
-    dotenv::edit(text, name, value).map_err(|line| say::place_line(say::unclosed_quote(), line))
+fn open_quote_on(line: usize) -> String {
+    say::on_line(line, say::bad_quoting())
 }
 
 /// Every other spelling of the key goes, since some of them would outrank the new value.

@@ -33,7 +33,10 @@ fn named(ctx: &Context, name: &str) -> Result<&'static KeyInfo> {
 /// A wrong value is listed with a warning, since this is where people look for one.
 pub fn list(ctx: &Context) -> Result<SettingList> {
     let (settings, mut listing, mut last_heading) = (ctx.settings()?, SettingList::default(), None);
-    settings.stray_names().into_iter().for_each(|name| ctx.out.warn(say::stray_setting(name)));
+    // Loading the settings has warned of the pressing ones.
+    for oversight in settings.oversights().iter().filter(|oversight| !oversight.is_pressing) {
+        ctx.out.warn(&oversight.message);
+    }
     let plugin = ctx.provider().ok().and_then(Provider::plugin);
     for info in KEYS.iter().chain(plugin.into_iter().flat_map(|plugin| plugin.keys())) {
         let plugin = plugin.filter(|_| info.key.is_none()).map(|plugin| plugin.id());

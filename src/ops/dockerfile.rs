@@ -1,7 +1,10 @@
 //! Turns a Dockerfile into the steps that E2B's builder runs. What they cannot express is an error
 //! that names its line, and is never passed over.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use parse_dockerfile::{Command, Flag, Instruction, Source, UnescapedString};
 
@@ -58,16 +61,30 @@ struct Translator {
 fn translate(text: &str) -> Result<Recipe, (usize, String)> {
     // The parser counts its positions from after a byte order mark.
     let text = text.trim_start_matches('\u{feff}');
-    let parsed = parse_dockerfile::parse(text).map_err(|cause| (cause.line().max(1), cause.to_string()))?;
+    let parsed = parse_dockerfile::parse(text).map_err(|cause| (cause.line().max(1), usual_cause(text, &cause)))?;
+    let line_breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let escape = parsed.parser_directives.escape.as_ref().map_or('\\', |directive| directive.value.value);
     let mut translator = Translator { escape, ..Translator::default() };
     for instruction in &parsed.instructions {
         let start = keyword_at(instruction);
-        translator.line = text[..start].matches('\n').count() + 1;
+        translator.line = line_breaks.partition_point(|at| *at < start) + 1;
         let keyword = text[start..].split_whitespace().next().unwrap_or_default();
         translator.add(instruction, keyword).map_err(|problem| (translator.line, problem))?;
     }
     Ok(translator.finish())
+}
+
+/// The parser's message is in English, and seldom names what the writer did.
+fn usual_cause(text: &str, error: &parse_dockerfile::Error) -> String {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let complaint = error.to_string();
+    if line.contains(['\u{a0}', '\u{200b}', '\u{3000}', '\u{feff}']) {
+        say::cause_unusual_space()
+    } else if complaint.contains("unknown instruction") {
+        say::unknown_instruction(line.split_whitespace().next().unwrap_or_default())
+    } else {
+        say::not_a_dockerfile(complaint)
+    }
 }
 
 impl Translator {
@@ -132,7 +149,8 @@ impl Translator {
         {
             let line = line.1.trim_end().strip_suffix(self.escape).unwrap_or(line.1);
             if joined.ends_with(char::is_whitespace) || line.starts_with(char::is_whitespace) {
-                joined = format!("{} ", joined.trim_end());
+                joined.truncate(joined.trim_end().len());
+                joined.push(' ');
             }
             joined += line.trim_start();
         }
@@ -175,7 +193,7 @@ impl Translator {
     /// A `$NAME` in a value is left to the builder, which knows the image's own variables.
     fn assign(&mut self, text: &str, is_argument: bool) -> Result<(), String> {
         let words = self.words(text)?;
-        let unset: Vec<_> =
+        let unset: HashSet<_> =
             words.iter().filter(|word| is_argument && self.variables.get(*word).is_none_or(String::is_empty)).collect();
         let mut pairs: Vec<_> = match words.split_first() {
             Some((name, value)) if !name.contains('=') && !is_argument => vec![(name.clone(), value.join(" "))],

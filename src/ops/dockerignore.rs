@@ -5,7 +5,12 @@ use std::path::Path;
 
 use regex::Regex;
 
-use crate::{Result, config::text_file, error, say, slash_path::clean};
+use crate::{
+    Result,
+    config::text_file::{self, Decoded},
+    error, say,
+    slash_path::clean,
+};
 
 pub(crate) struct Pattern(Regex);
 
@@ -44,7 +49,7 @@ impl Ignored {
     /// `None` if the project has no such file. One that is named after the Dockerfile comes first.
     pub fn read(project: &Path, dockerfile: &Path) -> Result<Option<Self>> {
         for path in [dockerfile.with_added_extension("dockerignore"), project.join(".dockerignore")] {
-            let parsed = text_file::read(&path).and_then(|text| text.as_deref().map(Self::parse).transpose());
+            let parsed = text_file::read_decoded(&path).and_then(|file| file.as_ref().map(Self::of_file).transpose());
             if let Some(ignored) = parsed.map_err(|cause| error::local_file_failed(path.display(), cause))? {
                 return Ok(Some(ignored));
             }
@@ -53,10 +58,24 @@ impl Ignored {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let lines = text.lines().filter(|line| !line.starts_with('#')).map(str::trim);
-        let rules = lines.map(|line| line.strip_prefix('!').map_or((line, false), |rest| (rest.trim(), true)));
-        let rules = rules.filter(|(pattern, _)| !clean(pattern).is_empty());
-        rules.map(|(pattern, takes_back)| Ok((Pattern::new(pattern)?, takes_back))).collect::<Result<_, _>>().map(Self)
+        Self::of_file(&Decoded { text: text.into(), had_errors: false })
+    }
+
+    /// A comment may be in any encoding. A pattern that could not be decoded would match nothing, and
+    /// so let through what it was meant to keep out.
+    fn of_file(file: &Decoded) -> Result<Self, String> {
+        let mut rules = Vec::new();
+        for (line, number) in file.text.lines().zip(1..).filter(|(line, _)| !line.starts_with('#')) {
+            let line = line.trim();
+            if file.is_damaged(line) {
+                return Err(say::on_line(number, say::not_saved_as_text()));
+            }
+            let (pattern, takes_back) = line.strip_prefix('!').map_or((line, false), |rest| (rest.trim(), true));
+            if !clean(pattern).is_empty() {
+                rules.push((Pattern::new(pattern).map_err(|problem| say::on_line(number, problem))?, takes_back));
+            }
+        }
+        Ok(Self(rules))
     }
 
     /// The last pattern that covers the path decides.
@@ -92,7 +111,7 @@ mod tests {
             assert!(!ignored.has(path), "{path}");
         }
         assert!(!ignored.has_all_under("docs"));
-        assert!(Ignored::parse("[a").is_err());
+        assert!(Ignored::parse("# note\n[a").is_err_and(|problem| problem.starts_with("line 2:")));
     }
 
     #[test]

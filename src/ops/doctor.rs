@@ -1,8 +1,17 @@
 //! `doctor`: what stands in the way of abx on this machine, and how to mend it.
 
-use super::{providers, publish::engine::Engine};
+use std::{collections::HashSet, path::Path};
+
+use super::{manifest::Manifest, providers, publish::engine::Engine};
 use crate::{
-    Result, cli::Context, config::KEYS, drivers, plugin::store::Store, provider::Backend, results::Finding, say,
+    Result,
+    cli::Context,
+    config::{KEYS, Key, Settings},
+    drivers,
+    plugin::store::Store,
+    provider::Backend,
+    results::Finding,
+    say,
 };
 
 const OK: &str = "ok";
@@ -32,8 +41,10 @@ impl Findings {
 
 pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
     let mut findings = Findings::default();
-    let all_read = ctx.settings().and_then(|settings| KEYS.iter().try_for_each(|key| settings.read(key).map(drop)));
-    findings.judge("settings", FAIL, all_read.map(|()| say::settings_readable()));
+    match ctx.settings() {
+        Ok(settings) => examine_settings(settings, &mut findings),
+        Err(error) => _ = findings.judge("settings", FAIL, Err(error)),
+    }
     if let Ok(settings) = ctx.settings() {
         let _reached = findings.judge("provider", FAIL, ctx.provider().map(|provider| provider.id.into()))
             && findings.judge("credentials", FAIL, ctx.service().map(|_| say::settings_complete()))
@@ -65,12 +76,45 @@ pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
                 None => findings.add("plugin", OK, id, None),
             }
         }
+        examine_project(settings, &mut findings);
     }
     findings.judge("engine", WARN, Engine::find(ctx).await.map(|engine| engine.program));
     if findings.0.iter().any(|finding| finding.status == FAIL) {
         ctx.out.set_exit(1);
     }
     Ok(findings.0)
+}
+
+/// Adds a finding for each invalid value and for each oversight in the files.
+fn examine_settings(settings: &Settings, findings: &mut Findings) {
+    let before = findings.0.len();
+    // Two keys may share a variable.
+    let mut reported = HashSet::new();
+    for error in KEYS.iter().filter_map(|key| settings.read(key).err()) {
+        if reported.insert(error.message.clone()) {
+            findings.judge("settings", FAIL, Err(error));
+        }
+    }
+    for oversight in settings.oversights() {
+        findings.add("settings", WARN, oversight.message.clone(), None);
+    }
+    if findings.0.len() == before {
+        findings.add("settings", OK, say::settings_readable(), None);
+    }
+}
+
+/// Checks the manifest of the project that a bare `deploy` would publish, if there is one.
+fn examine_project(settings: &Settings, findings: &mut Findings) {
+    let directory = settings.text(Key::TemplateDir).ok().flatten().unwrap_or_else(|| ".".into());
+    for warning in Manifest::unread_files(Path::new(&directory)) {
+        findings.add("template", WARN, warning, None);
+    }
+    let Some(path) = Manifest::locate(Path::new(&directory)) else { return };
+    match Manifest::read(&path, path.display()) {
+        Ok(manifest) if manifest.warnings.is_empty() => findings.add("template", OK, path.display().to_string(), None),
+        Ok(manifest) => manifest.warnings.into_iter().for_each(|warning| findings.add("template", WARN, warning, None)),
+        Err(error) => _ = findings.judge("template", WARN, Err(error)),
+    }
 }
 
 /// A listing shows that the key is accepted, and costs nothing.

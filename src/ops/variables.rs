@@ -1,5 +1,6 @@
 //! `--env` and `--env-file`.
 
+pub(crate) use crate::config::dotenv::is_variable_name as is_name;
 use crate::{
     Result,
     cli::Context,
@@ -19,15 +20,7 @@ impl Variables {
     pub(crate) fn read(&self, ctx: &Context) -> Result<Pairs> {
         let mut pairs = Pairs::new();
         for path in &self.env_file {
-            let text = text_file::read_named(path)?;
-            let entries = dotenv::parse(&text);
-            for (line, _) in dotenv::near_misses(&text, &entries).iter().filter(|(_, name)| is_name(name)) {
-                ctx.out.warn(say::env_line_skipped(path, line));
-            }
-            for entry in entries {
-                let open = || error::invalid_key_value(path, say::env_quote_open(entry.line));
-                pairs.insert(entry.name.clone(), entry.value.clone().ok_or_else(open)?);
-            }
+            read_file(ctx, path, &mut pairs)?;
         }
         for word in &self.env {
             match (word.split_once('='), is_name(word).then(|| std::env::var(word))) {
@@ -42,7 +35,22 @@ impl Variables {
     }
 }
 
-pub(crate) fn is_name(word: &str) -> bool {
-    word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+fn read_file(ctx: &Context, path: &LocalPath, pairs: &mut Pairs) -> Result<()> {
+    let file = text_file::read_named_decoded(path)?;
+    let entries = dotenv::parse(&file.text);
+    for (line, _) in dotenv::skipped_lines(&file.text, &entries) {
+        ctx.out.warn(say::env_line_skipped(path, line));
+    }
+    for entry in entries {
+        if let Some(doubt) = entry.doubt() {
+            ctx.out.warn(say::at_place(say::place_line(path, entry.line), doubt));
+        }
+        let on_its_line = |problem| say::on_line(entry.line, problem);
+        let value = entry.value.ok_or_else(|| error::invalid_key_value(path, on_its_line(say::bad_quoting())))?;
+        if file.is_damaged(&value) {
+            return Err(error::local_file_failed(path, on_its_line(say::not_saved_as_text())));
+        }
+        pairs.insert(entry.name, value);
+    }
+    Ok(())
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{settings, version::Version};
 use crate::{
     Result, VERSION,
-    config::{Kind as SettingKind, text_file},
+    config::{Kind as SettingKind, syntax_error, text_file},
     error,
     provider::{Feature, Provider},
     say,
@@ -208,8 +208,7 @@ impl Manifest {
             return Err(error::plugin_manifest_invalid(say::larger_than("256 KiB")));
         }
         let manifest: Self = toml_edit::de::from_str(text).map_err(|cause| {
-            let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            error::plugin_manifest_invalid(say::place_line(cause.message(), before.matches('\n').count() + 1))
+            error::plugin_manifest_invalid(syntax_error::explain_toml(text, cause.span(), cause.message()))
         })?;
         manifest.check().map_err(|key| error::plugin_manifest_invalid(say::breaks_rule(key)))?;
         match &manifest.compat.protocol {

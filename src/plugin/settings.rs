@@ -4,12 +4,14 @@ use serde_json::{Map, Value};
 
 use super::{
     Plugin,
-    manifest::{Field, FieldType},
+    manifest::{Field, FieldType, Manifest},
+    store,
 };
 use crate::{
     Result, Secret, Text,
     config::{KEYS, Key, KeyInfo, Kind, Layer, Setting, Settings, Store},
     error,
+    provider::Provider,
 };
 
 pub const API_KEY: &str = "sandbox_api_key";
@@ -44,6 +46,36 @@ pub fn variable(id: &str, key: &str) -> String {
 
 pub fn is_ours(variable: &str) -> bool {
     OTHER_SECRETS.contains(&variable) || KEYS.iter().any(|info| info.variables.contains(&variable))
+}
+
+/// Whose settings the table `[providers.<id>]` of `config.toml` holds.
+pub enum TableOwner {
+    BuiltIn,
+    /// An installed plugin, with the names of its keys.
+    Plugin(Vec<String>),
+    Nobody,
+}
+
+pub fn table_owner(settings: &Settings, id: &str) -> TableOwner {
+    match store::Store::new(settings).ok().and_then(|store| declared_keys(&store, id)) {
+        Some(keys) => TableOwner::Plugin(keys),
+        None if Provider::built_in(id).is_some() => TableOwner::BuiltIn,
+        None => TableOwner::Nobody,
+    }
+}
+
+/// The `ABX_<ID>_<KEY>` variables of every installed plugin.
+pub fn installed_variables(settings: &Settings) -> Vec<String> {
+    let Ok(store) = store::Store::new(settings) else { return Vec::new() };
+    let of_plugin = |id: String| declared_keys(&store, &id).into_iter().flatten().map(move |key| variable(&id, &key));
+    store.ids().into_iter().flat_map(of_plugin).collect()
+}
+
+/// The plugin's files are not checked against their digest here. That would slow every command,
+/// and these names decide only whether a warning is printed.
+fn declared_keys(store: &store::Store, id: &str) -> Option<Vec<String>> {
+    let manifest = Manifest::read(&store.root_of(&store.receipt(id).ok()??)).ok()?;
+    Some(manifest.config.fields.into_keys().chain(manifest.core.inherit).collect())
 }
 
 impl Plugin {

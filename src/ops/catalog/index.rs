@@ -9,7 +9,13 @@ use serde_yaml::Value;
 
 use super::{fingerprint, parse_url};
 use crate::{
-    Lang, Result, Timestamp, cli::Context, client::web::Web, config::text_file, error, results::IndexEntry, say,
+    Lang, Result, Timestamp,
+    cli::Context,
+    client::web::Web,
+    config::text_file::{self, Decoded},
+    error,
+    results::IndexEntry,
+    say,
 };
 
 const OWN_INDEX: &str =
@@ -115,7 +121,8 @@ async fn fetch(web: &Web, url: &Url, shown: &str, known: Option<&Kept>) -> Resul
         Some(copy) if page.status == 304 => (copy.etag.clone(), copy.index.clone()),
         _ => {
             let page = page.require(url, shown)?;
-            (page.headers.get("etag").and_then(|etag| etag.to_str().ok()).map(Into::into), text(&page.body))
+            let index = text(&page.body).map_err(|cause| error::manifest_malformed(shown, cause))?;
+            (page.headers.get("etag").and_then(|etag| etag.to_str().ok()).map(Into::into), index)
         }
     };
     Ok(Kept {
@@ -126,8 +133,8 @@ async fn fetch(web: &Web, url: &Url, shown: &str, known: Option<&Kept>) -> Resul
     })
 }
 
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').into()
+fn text(bytes: &[u8]) -> Result<String, String> {
+    Decoded::from_bytes(bytes)?.into_exact()
 }
 
 fn read_local(place: &str) -> Result<Kept> {
@@ -144,10 +151,10 @@ fn read_local(place: &str) -> Result<Kept> {
 impl Kept {
     fn document(&self, shown: &str) -> Result<Document> {
         let malformed = |cause: String| error::manifest_malformed(shown, cause);
-        let loose: Value = crate::yaml::parse(&self.index).map_err(|cause| malformed(cause.to_string()))?;
+        let loose: Value = crate::yaml::parse(&self.index).map_err(malformed)?;
         match loose["schema_version"].as_u64() {
             Some(version) if version > NEWEST_SCHEMA.into() => Err(malformed(say::later_schema(version))),
-            _ => crate::yaml::parse(&self.index).map_err(|cause| malformed(cause.to_string())),
+            _ => crate::yaml::parse(&self.index).map_err(malformed),
         }
     }
 
@@ -164,7 +171,7 @@ impl Kept {
     async fn with_details(mut self, web: &Web, url: &Url, shown: &str) -> Result<Self> {
         let fetches = futures::stream::iter(self.detail_files(shown)?).map(async |name| {
             let page = web.get(&url.join(&name).ok()?, None, LIMIT_MIB).await.ok().filter(|page| page.status == 200)?;
-            Some((name, text(&page.body)))
+            Some((name, text(&page.body).ok()?))
         });
         self.details.extend(fetches.buffer_unordered(16).collect::<Vec<_>>().await.into_iter().flatten());
         Ok(self)

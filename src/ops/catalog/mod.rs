@@ -71,7 +71,7 @@ pub async fn install(ctx: &Context, lookup: Lookup, request: Install, runtime: R
             publish::check_prerequisites(ctx).and(if is_unasked { Err(error::confirmation_needed()) } else { Ok(()) });
         may_go_on.map_err(|error| error.noting(say::or_download_only()))?;
     }
-    let mut installation = download(ctx, lookup, dir, alias).await?;
+    let mut installation = download(ctx, lookup, dir, alias, download_only).await?;
     let installed = &mut installation.installed;
     if download_only || installed.cached.is_empty() {
         return Ok(installation);
@@ -91,6 +91,7 @@ async fn download(
     lookup: Lookup,
     dir: Option<LocalPath>,
     alias: Option<String>,
+    download_only: bool,
 ) -> Result<Installation> {
     let alias = alias.as_deref().map(check_name).transpose()?;
     if let Some(dir) = dir.as_ref().filter(|dir| dir.exists() && !is_empty_directory(dir)) {
@@ -101,6 +102,12 @@ async fn download(
         let installed = Installed { alias, source, status: "built-in".into(), ..Installed::default() };
         return Ok(Installation { installed, ..Installation::default() });
     };
+    // A deployment gives the same warnings itself.
+    if download_only {
+        for warning in Manifest::unread_files(&found.source.directory).iter().chain(&found.source.manifest.warnings) {
+            ctx.out.warn(warning);
+        }
+    }
     let alias = alias.unwrap_or_else(|| found.source.name());
     let directory = match dir {
         Some(dir) => dir.to_path_buf(),

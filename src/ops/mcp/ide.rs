@@ -1,8 +1,7 @@
 //! The files in which IDEs list their MCP servers. They may have comments, which are kept.
 
 use std::{
-    env, fs,
-    io::{self, Read},
+    env, fs, io,
     path::{Path, PathBuf},
 };
 
@@ -12,7 +11,15 @@ use jsonc_parser::{
 };
 
 use super::SERVER_NAME;
-use crate::{Result, config::private, error, say};
+use crate::{
+    Result,
+    config::{
+        private,
+        syntax_error::{self, Format},
+        text_file::Decoded,
+    },
+    error, say,
+};
 
 const LARGEST: u64 = 8 << 20;
 const BOM: &str = "\u{feff}";
@@ -59,7 +66,7 @@ impl Ide {
 
     pub fn add_server(&self, program: &str, variables: &[(&str, String)]) -> Result<()> {
         let refused = |cause: String| error::ide_file_unusable(self.path.display(), cause);
-        let before = self.read().map_err(|cause| refused(cause.to_string()))?;
+        let before = self.read().map_err(refused)?;
         let after = self.edited(&before, program, variables).map_err(refused)?;
         let write = || {
             let old = fs::metadata(&self.path).ok();
@@ -78,7 +85,9 @@ impl Ide {
     /// Options and variables that a person has added to our entry stay.
     fn edited(&self, text: &str, program: &str, variables: &[(&str, String)]) -> Result<String, String> {
         let body = text.trim_start_matches(BOM);
-        let root = CstRootNode::parse(body, &SYNTAX).map_err(|cause| cause.to_string())?;
+        let root = CstRootNode::parse(body, &SYNTAX).map_err(|cause| {
+            syntax_error::explain(Format::Json, body, cause.line_display(), &cause.kind().to_string())
+        })?;
         let object = |parent: &CstObject, name: &str| {
             let count = parent
                 .properties()
@@ -114,13 +123,16 @@ impl Ide {
         ))
     }
 
-    fn read(&self) -> io::Result<String> {
-        match fs::metadata(&self.path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-            Ok(found) if !found.is_file() => Err(io::Error::other(say::not_a_file())),
-            Ok(found) if found.len() > LARGEST => Err(io::Error::other(say::larger_than("8 MiB"))),
-            _ => io::read_to_string(fs::File::open(&self.path)?.take(LARGEST)),
-        }
+    /// The text starts with the file's UTF-8 byte order mark, if it has one, so that it is written back.
+    fn read(&self) -> Result<String, String> {
+        let bytes = match fs::metadata(&self.path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(String::new()),
+            Ok(found) if !found.is_file() => return Err(say::not_a_file()),
+            Ok(found) if found.len() > LARGEST => return Err(say::larger_than("8 MiB")),
+            _ => fs::read(&self.path).map_err(|cause| cause.to_string())?,
+        };
+        let mark = if bytes.starts_with(BOM.as_bytes()) { BOM } else { "" };
+        Ok(format!("{mark}{}", Decoded::from_bytes(&bytes)?.into_exact()?))
     }
 }
 

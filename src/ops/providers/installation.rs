@@ -4,7 +4,7 @@ use super::{Allowed, describe, git, source};
 use crate::{
     Error, Result,
     cli::{Context, prompt, signals::Signals},
-    config::text_file,
+    config::text_file::Decoded,
     drivers,
     error::{self, Code},
     plugin::{
@@ -48,7 +48,7 @@ impl Candidate {
             }
         };
         let bytes = tree.file(FILE_NAME).ok_or_else(|| error::plugin_manifest_missing(&source))?;
-        let text = text_file::decode(bytes).ok_or_else(|| error::plugin_manifest_invalid(say::not_saved_as_text()))?;
+        let text = Decoded::from_bytes(bytes).and_then(Decoded::into_exact).map_err(error::plugin_manifest_invalid)?;
         let manifest = Manifest::parse(&text)?;
         let receipt = Receipt::new(&manifest, &tree, source, digest.is_some());
         if digest.is_some_and(|digest| {

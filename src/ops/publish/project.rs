@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use regex::bytes::{Captures, NoExpand, Regex};
+
 use super::{
     Deploy, Runtime,
     image::{DEFAULT_TAG, check_path, check_tag},
@@ -18,6 +20,8 @@ use crate::{
         local_error,
         manifest::{Manifest, check_name},
     },
+    provider::Publisher,
+    say,
 };
 
 pub struct Project {
@@ -40,6 +44,13 @@ impl Project {
         let directory = directory.ok_or_else(|| error::local_path_missing(given.display()))?;
         let manifest = Manifest::locate(given).map(|path| Manifest::read(&path, path.display())).transpose()?;
         let manifest = manifest.unwrap_or_default();
+        for warning in Manifest::unread_files(given).iter().chain(&manifest.warnings) {
+            ctx.out.warn(warning);
+        }
+        let has_sizes = manifest.cpu().or(manifest.memory()).or(manifest.disk_size()).is_some();
+        if ctx.provider()?.publisher == Some(Publisher::ImageStore) && (has_sizes || manifest.generation().is_some()) {
+            ctx.out.warn(say::manifest_sizes_unused());
+        }
 
         // As in Docker the option starts at the current directory; failing that, at the project.
         let dockerfile = match &request.dockerfile {
@@ -47,10 +58,14 @@ impl Project {
             Some(file) => given.join(&**file),
             None => given.join(manifest.dockerfile().unwrap_or("Dockerfile")),
         };
-        let text = text_file::read_leniently(&dockerfile);
-        let text = text.map_err(|cause| error::local_file_failed(dockerfile.display(), cause))?;
-        let text = text.ok_or_else(|| error::dockerfile_missing(dockerfile.display()))?;
-        let filled = fill(ctx, &dockerfile, &text)?;
+        let unreadable = |cause| error::local_file_failed(dockerfile.display(), cause);
+        let bytes = text_file::read_bytes(&dockerfile).map_err(unreadable)?;
+        let bytes = bytes.ok_or_else(|| error::dockerfile_missing(dockerfile.display()))?;
+        // The engine gets the bytes as they are. It cannot read UTF-16, and would not say that this is why.
+        if bytes.contains(&0) {
+            return Err(unreadable(say::not_saved_as_text()));
+        }
+        let filled = fill(ctx, &dockerfile, &bytes)?;
         let dockerfile = match &filled {
             Some(folder) => folder.path().join("Dockerfile"),
             None => std::path::absolute(&dockerfile).map_err(local_error(&dockerfile))?,
@@ -85,17 +100,12 @@ impl Project {
 
 /// `<region>` and `<tag>` stand in the name of Alibaba's base image. The copy is made elsewhere, so
 /// that the project stays as it is; an ignore file that is named after the Dockerfile goes along.
-fn fill(ctx: &Context, dockerfile: &Path, text: &str) -> Result<Option<tempfile::TempDir>> {
+fn fill(ctx: &Context, dockerfile: &Path, bytes: &[u8]) -> Result<Option<tempfile::TempDir>> {
     let settings = ctx.settings()?;
     let region = settings.text(Key::BaseImageRegion)?.or(settings.text(Key::Region)?).unwrap_or_default();
     let tag = check_tag(&settings.text(Key::BaseImageTag)?.unwrap_or_default())?;
-    let names_an_image =
-        |line: &str| ["FROM", "ARG "].iter().any(|word| line.trim_start().to_uppercase().starts_with(word));
-    let line = |line: &str| {
-        if names_an_image(line) { line.replace("<region>", &region).replace("<tag>", &tag) } else { line.into() }
-    };
-    let filled: String = text.split_inclusive('\n').map(line).collect();
-    if filled == text {
+    let filled = with_placeholders_filled(bytes, &region, &tag).map_err(error::system_failure)?;
+    if filled == bytes {
         return Ok(None);
     }
     let write = || {
@@ -107,4 +117,26 @@ fn fill(ctx: &Context, dockerfile: &Path, text: &str) -> Result<Option<tempfile:
         Ok(Some(folder))
     };
     write().map_err(local_error(&std::env::temp_dir()))
+}
+
+/// Works on bytes, so that whatever else the Dockerfile has stays as it is, in any encoding.
+fn with_placeholders_filled(dockerfile: &[u8], region: &str, tag: &str) -> Result<Vec<u8>, regex::Error> {
+    let image_line = Regex::new(r"(?im-u)^(\xef\xbb\xbf)?[ \t]*(FROM|ARG)[ \t].*")?;
+    let region_placeholder = Regex::new("<region>")?;
+    let tag_placeholder = Regex::new("<tag>")?;
+    let fill_line = |line: &Captures<'_>| {
+        let with_region = region_placeholder.replace_all(&line[0], NoExpand(region.as_bytes()));
+        tag_placeholder.replace_all(&with_region, NoExpand(tag.as_bytes())).into_owned()
+    };
+    Ok(image_line.replace_all(dockerfile, fill_line).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn filling_placeholders_changes_no_other_byte() {
+        let before = b"\xef\xbb\xbffrom r.<region>/b:<tag>\r\n ARG \xe9=<tag>\nRUN echo \xd6\xd0 <tag>";
+        let after = b"\xef\xbb\xbffrom r.cn-a/b:v1\r\n ARG \xe9=v1\nRUN echo \xd6\xd0 <tag>";
+        assert_eq!(super::with_placeholders_filled(before, "cn-a", "v1").unwrap(), after);
+    }
 }

@@ -25,7 +25,11 @@ use super::{
 use crate::{
     Result,
     cli::{Context, prompt},
-    config::{parse_toml, text_file},
+    config::{
+        parse_toml,
+        syntax_error::{self, Format},
+        text_file,
+    },
     error,
     results::Project,
     say,
@@ -85,14 +89,20 @@ pub async fn migrate(
     }
     let item = |key| old.as_ref().and_then(|old| old.get(key));
     let text = |key| item(key).and_then(Item::as_str).map(str::to_owned);
-    let number = |key| item(key).and_then(Item::as_integer).or_else(|| text(key)?.trim().parse().ok());
+    let number = |key| {
+        let Some(item) = item(key) else { return Ok(None) };
+        let number = item.as_integer().or_else(|| item.as_str()?.trim().parse().ok());
+        let problem = || format!("{key}: {}", say::not_an_integer(item.to_string().trim()));
+        number.map(Some).ok_or_else(|| error::local_file_failed(config.display(), problem()))
+    };
     definition.dockerfile = definition.dockerfile.or(text("dockerfile").map(|file| LocalPath(file.into())));
     (definition.cmd, definition.ready_cmd) =
         (definition.cmd.or(text("start_cmd")), definition.ready_cmd.or(text("ready_cmd")));
     let name = check_name(&name.or(text("template_name")).or(text("template_id")).unwrap_or(DEFAULT_NAME.into()))?;
     let (recipe, language) =
         (definition.recipe()?, prompt::given_or_chosen(&ctx.out, language, "--language", &LANGUAGES).await?);
-    let (cpu, memory) = (definition.cpu_count.or(number("cpu_count")), definition.memory_mb.or(number("memory_mb")));
+    let cpu = if definition.cpu_count.is_some() { definition.cpu_count } else { number("cpu_count")? };
+    let memory = if definition.memory_mb.is_some() { definition.memory_mb } else { number("memory_mb")? };
     let files = Program { name: &name, language: &language, cpu, memory }.files(&recipe)?;
 
     let retired: Vec<_> = [recipe.file].into_iter().chain(old.map(|_| config)).collect();
@@ -115,8 +125,9 @@ fn makefile(existing: Option<String>, folder: &str) -> Result<Content> {
 
 fn package(existing: Option<String>, folder: &str, path: &Path) -> Result<Content> {
     let malformed = |cause: String| error::local_file_failed(path.display(), cause);
-    let mut package: Map<String, Value> =
-        serde_json::from_str(existing.as_deref().unwrap_or("{}")).map_err(|cause| malformed(cause.to_string()))?;
+    let text = existing.as_deref().unwrap_or("{}");
+    let mut package: Map<String, Value> = serde_json::from_str(text)
+        .map_err(|cause| malformed(syntax_error::explain(Format::Json, text, cause.line(), &cause.to_string())))?;
     let scripts = package
         .entry("scripts")
         .or_insert(json!({}))
