@@ -91,15 +91,18 @@ scenarios:
             'ACR_NAMESPACE=ns\t# mine' 'CERT="a\nACR_NAMESPACE=no\n"\nACR_NAMESPACE=ns\nKEY="x\nACR_NAMESPACE=no\n"' \
             'some words\nOTHER="open\nACR_NAMESPACE="ns"'; do printf "$text" > .env; try; done
           printf 'ACR_NAMESPACE=ns\r\n' | iconv -t UTF-16 > .env; try
-          printf 'ACR_NAMESPACE=ns\r\n' | iconv -t UTF-16BE > .env; try
+          printf '\ufeffACR_NAMESPACE=ns\r\n' | iconv -t UTF-16BE > .env; try
           rm .env; mkdir .env ~/.abx
           printf '[transport]\r\nregion = "ns"\r\n' | iconv -t UTF-16 > ~/.abx/config.toml; abx config get region
         stdout: {like: '^(ns\n){9}$'}
   - id: files-that-cannot-be-read-say-why
+    needs: [iconv]
     steps:
       - {run: "printf '\\nACR_NAMESPACE=\"open\\n' > .env; abx config get acr_namespace", status: 2, stderr: {has: ['./.env, line 2', quote is not closed]}}
-      - {run: "printf '# \\xd6\\xd0\nACR_NAMESPACE=ns\nACR_REPO=\\xd6\\xd0' > .env; abx config get acr_namespace; abx config get acr_repo", status: 2, stdout: "ns\n", stderr: {has: [line 3, save the file as UTF-8]}}
-      - {run: "printf 'ACR_REPO: a\nset ACR_REPO=b\nOTHER: c' > .env; abx config get region", stderr: {like: '^(WARNING: Ignoring ./.env, line [12]: write ACR_REPO=value\n){2}$'}}
+      - {run: "printf '# \\xd6\\xd0\nACR_NAMESPACE=ns\nACR_REPO=\\xd6\\xd0' > .env; abx config get acr_namespace; abx config get acr_repo", status: 2, stdout: "ns\n", stderr: {has: [line 3, save it as UTF-8]}}
+      - {run: "printf 'ACR_REPO: a\nset ACR_REPO=b\nOTHER: c' > .env; abx config get region", stderr: {like: '^(WARNING: ./.env, line [12]: this line has no effect. Write ACR_REPO=value.\n){2}$'}}
+      - {run: echo ACR_REPO=a | iconv -t UTF-16LE > .env; abx config get acr_repo, stdout: "(not set)\n", stderr: {has: [./.env, save it as UTF-8]}}
+      - {run: "printf 'ACR_REPO=a\\ufffd' > .env; abx config get acr_repo", stdout: "a\ufffd\n"}
       - {run: rm .env; mkfifo .env; abx config get region, stdout: "cn-hangzhou\n", stderr: {has: [not a regular file]}}
       - {run: rm .env; ABX_HTTP_TIMEOUT=soon E2B_API_KEY=k abx list, status: 1, stderr: {has: [ABX_HTTP_TIMEOUT in the environment is invalid]}}
   - id: awkward-values-survive
@@ -125,16 +128,85 @@ scenarios:
   - id: a-broken-file-is-never-overwritten
     steps:
       - {run: "mkdir ~/.abx; printf '[transport\\nregion=1' > ~/.abx/config.toml; echo 'A=\"open' > ~/.abx/.env; cat ~/.abx/{.env,config.toml} > before"}
-      - {run: abx config get region, stdout: "cn-hangzhou\n", stderr: {like: '^WARNING: Ignoring .*config.toml: .*line 1\n$'}}
+      - {run: abx config get region, stdout: "cn-hangzhou\n", stderr: {like: '^WARNING: Ignoring .*config.toml: line 1: a bracket is not closed\n$'}}
       - {run: abx config set region cn-beijing, status: 2, stderr: {has: [Cannot change]}}
       - {run: abx config set github_token t, status: 2, stderr: {has: [quote is not closed]}}
       - {run: 'cat ~/.abx/{.env,config.toml} | cmp - before'}
   - id: a-broken-file-never-sends-work-to-the-default-cloud
     steps:
       - {run: "mkdir ~/.abx; printf '[core]\nprovider = \"local\"\nregion = cn-a' > ~/.abx/config.toml; E2B_API_KEY=k abx -q once true", status: 2, stderr: {has: [E0002, line 3]}}
-      - {run: "printf '[transport]\nregoin = \"cn-a\"' > ~/.abx/config.toml; abx config list", stderr: {has: ["'regoin' in config.toml"]}}
+      - {run: "printf '[transport]\nregoin = \"cn-a\"' > ~/.abx/config.toml; abx config list", stderr: {has: ['transport.regoin has no effect. Did you mean region?']}}
       - {run: abx config get regoin, status: 2, stderr: {has: ["Did you mean 'region'?"]}}
       - {run: abx -q config list | sed -n '1p;6p', stdout: "sandbox_api_key\t\nregion\tcn-hangzhou\n"}
+  - id: a-misplaced-key-is-pointed-to-its-place
+    steps:
+      - run: |
+          mkdir ~/.abx
+          printf 'provider = "local"\n[transport]\napi_key = "hunter2hunter2"\n[providers.e2b-api]\ndomain = "a.test"\n[shortcuts]\nls = "list"\n' > ~/.abx/config.toml
+          abx config get provider
+        stdout: "alicloud-express\n"
+        stderr: |
+          WARNING: ~/.abx/config.toml: provider has no effect there. Write provider under [core].
+          WARNING: ~/.abx/config.toml: transport.api_key has no effect there. Set ABX_SANDBOX_API_KEY in ~/.abx/.env, or run 'abx config set sandbox_api_key'.
+          WARNING: ~/.abx/config.toml: providers.e2b-api.domain has no effect there. Write domain under [transport].
+      - {run: abx config list, stderr: {has: [shortcuts.ls is no setting]}}
+      - {run: "printf '[core]\\nprovider = local\\n' > ~/.abx/config.toml; abx --lang zh config get region", stderr: {has: [第 2 行：此值必须加上引号]}}
+      - {run: seq -f 'k%g = 1' 25 > ~/.abx/config.toml; abx config get region, stderr: {like: '^(WARNING: .* is no setting.*\n){10}WARNING: .* 15 more'}}
+  - id: a-plugins-keys-are-checked-against-its-manifest
+    needs: [python3]
+    steps:
+      - {run: abx provider install $E2E/../examples/plugin -y}
+      - {run: "printf '[providers.folder]\\nmost_sandboxes = 1\\n' > ~/.abx/config.toml; echo ABX_FOLDER_MOST_SANDBOXES=2 > .env; abx config list"}
+      - run: sed -i s/boxes/boxs/ ~/.abx/config.toml; sed -i s/BOXES/BOXS/ .env; abx config get region
+        stderr: {has: ['Did you mean most_sandboxes?', 'Did you mean ABX_FOLDER_MOST_SANDBOXES?']}
+  - id: near-misses-in-dotenv-name-their-line
+    steps:
+      - run: |
+          cat > .env <<'END'
+          SET GITHUB_TOKEN=hunter2
+          $Env:GITHUB_TOKEN = "hunter2"
+          declare -x GITHUB_TOKEN=hunter2
+          GITHUB_TOKEN＝hunter2
+          GITHUB_TOKEN=hunter2;
+          GITHUB_TOKEN=“hunter2”
+          GITHUB_TOKEN=$HUNTER
+          GITHUB_TOKEN=hunter2 ACR_REPO=b
+          E2B_APIKEY=hunter2
+          GITLAB_TOKEN=another;
+          ABX_LANG=zh
+          set OTHER=1
+          END
+          abx config get region
+        stderr: {like: '^(WARNING: ./.env, line [1-9]: .*(GITHUB_TOKEN|E2B_API_KEY).*\n){9}$', lacks: [hunter2]}
+      - {run: rm .env; mkdir ~/.abx; echo ABX_LANG=zh > ~/.abx/.env; abx config get region, stderr: {has: [reads ABX_LANG only from the environment]}}
+  - id: the-line-that-serve-prints-works-as-dotenv
+    on: [local-user]
+    steps:
+      - run: |
+          (cd; exec abx -q serve --port 0) > .env & trap "kill $!; wait" EXIT
+          until test -s .env; do sleep 0.05; done
+          abx --provider e2b-api list
+        stdout: "No sandboxes found\n"
+      - {run: "sed -i 's/KEY=[^ ]*/KEY=\"$ABX_SERVE_API_KEY\"/' .env; abx config get api_url; rm .env", stdout: {has: [127.0.0.1]}, stderr: {has: [E2B_API_KEY is not expanded]}}
+  - id: an-env-file-is-read-or-says-why-not
+    on: [local-user]
+    steps:
+      - run: |
+          printf '# caf\xe9\nexport A=1 D=4\nset C=3\n' > vars; printf 'B=\xef\xbf\xbd' > more
+          abx once --env-file vars --env-file more 'echo "$A|$B|$C"'
+        stdout: "1|\ufffd|\n"
+        stderr: {like: '^WARNING: vars: line 3 is not NAME=VALUE.*\n$'}
+      - {run: "printf '\\nA=caf\\xe9' > vars; abx once --env-file vars true", status: 1, stderr: {has: [vars, line 2, save it as UTF-8]}}
+  - id: doctor-reports-every-oversight
+    on: [local-user]
+    env: {ABX_CONTAINER_ENGINE: absent}
+    steps:
+      - run: |
+          mkdir -p ~/.abx; printf 'colour = 1\n[providers.gone]\nkey = 1\n' > ~/.abx/config.toml
+          printf 'ABX_PROVDER=local\nABX_CONTAINER_ENGINE=podman\n' > .env; echo 'memory: 512' > template.yaml; touch template.yml
+          abx -q doctor | grep ^warn
+        stdout: {has: [colour is no setting, no provider named gone, 'Did you mean ABX_PROVIDER?', reads ABX_CONTAINER_ENGINE only, 'Did you mean resources.memory?', template.yml is not read]}
+      - {run: rm .env ~/.abx/config.toml; ABX_HTTP2=maybe ABX_MAX_RETRIES=many abx doctor, status: 1, stdout: {like: '^(fail +settings .*\n .*\n){2}'}}
   - id: the-originals-files-open-unchanged
     steps:
       - run: |

@@ -93,10 +93,41 @@ scenarios:
     steps:
       - {run: "mkdir t; printf 'name: a\\nresources:\\n  memory: lots\\n' > t/template.yaml; abx template install ./t --download-only", status: 1, stderr: {has: [E2004, t/template.yaml, line 3]}}
       - {run: "printf 'name: a\\n  b: c\\n' > t/template.yaml; abx template install ./t --download-only", status: 1, stderr: {has: [line 2]}}
+      - {run: "printf 'name: a\\nresources:\\n\\tcpu: 1\\n' > t/template.yaml; abx --lang zh template install ./t --download-only", status: 1, stderr: {has: [第 3 行, 制表符]}}
+      - {run: "printf 'name: a\\ndescription: caf\\xe9\\n' > t/template.yaml; abx template install ./t --download-only", status: 1, stderr: {has: [t/template.yaml, line 2, save it as UTF-8]}}
       - {run: "echo 'name: ../../x' > t/template.yaml; abx template install ./t --download-only", status: 2, stderr: {has: [cannot be]}}
       - {run: ': > t/template.yaml; abx template install ./t --download-only', status: 1, stderr: {has: [it is empty]}}
       - {run: abx template install ./absent --download-only, status: 4, stderr: {has: [E2001]}}
       - {run: abx --json template install base --download-only, json: {Status: built-in, ...: }}
+  - id: what-a-manifest-asks-in-vain-is-warned-of
+    steps:
+      - run: "mkdir t; printf 'name: a\\nversion: 1\\ncpus: 8\\nenv: {A: b}\\n' > t/template.yml; abx template install ./t --download-only"
+        stdout: {has: ['Alias: a']}
+        stderr: |
+          WARNING: ./t/template.yml: cpus has no effect. Did you mean resources.cpu?
+          WARNING: ./t/template.yml: abx does not use env. The Dockerfile alone defines the image.
+      - {run: "echo 'name: b' > t/template.yaml; abx template install ./t --download-only", stdout: {has: ['Alias: b']}, stderr: {has: [template.yml is not read]}}
+      - {run: for case in python minimal; do abx -q template scaffold -t $case; abx template install ./$case --download-only; done}
+  - id: deploy-reads-the-project-and-keeps-the-dockerfiles-bytes
+    env: {ABX_PROVIDER: local, ABX_CONTAINER_ENGINE: '${HOME}/engine'}
+    steps:
+      - run: |
+          printf '#!/bin/sh\n[ $1 = build ] || exit 0\necho $3 > ~/tag; cp $5 ~/built; exit 1\n' > ~/engine; chmod +x ~/engine
+          mkdir p; printf 'FROM a:<tag>\r\nRUN echo \xd6\xd0\r\n' > p/Dockerfile; printf 'name: mine\nresources: {cpu: 2, ram: 1}\n' > p/template.yml
+          ABX_BASE_IMAGE_TAG=v1 abx deploy p
+        status: 1
+        stderr: {has: [E7020, 'Did you mean resources.memory?', no effect on local sandboxes]}
+      - {run: printf 'FROM a:v1\r\nRUN echo \xd6\xd0\r\n' | cmp - ~/built; cat ~/tag, stdout: "localhost/abx/mine:latest\n"}
+      - {run: printf '\xff\xfeF\0R\0O\0M\0' > p/Dockerfile; abx -q deploy p, status: 1, stderr: {has: [p/Dockerfile, save it as UTF-8]}}
+  - id: a-dockerignore-may-have-any-comment-but-no-unreadable-pattern
+    steps:
+      - {run: "mkdir p; touch p/{a.log,b.py}; printf '# \\xd6\\xd0\\n*.log\\n' > p/.dockerignore; abx --json template scaffold --adopt p --dry-run", json: {sent: [.dockerignore, b.py], ...: 0}}
+      - {run: printf '\xd6\xd0\n' >> p/.dockerignore; abx template scaffold --adopt p --dry-run, status: 1, stderr: {has: [.dockerignore, line 3, save it as UTF-8]}}
+  - id: migrate-refuses-a-size-that-is-no-number
+    steps:
+      - run: echo FROM a > Dockerfile; echo 'memory_mb = "2G"' > e2b.toml; abx template migrate -l typescript
+        status: 1
+        stderr: {has: [e2b.toml, memory_mb]}
 
   - id: template-search-local-index
     steps:

@@ -176,6 +176,9 @@ messages:
   cause_carriage_returns:
     en: the lines end with CR alone; save the file with LF or CRLF
     zh: 行尾只有 CR，请以 LF 或 CRLF 换行保存文件
+  cause_markdown_fence:
+    en: the ``` was copied from a Markdown page; remove that line
+    zh: 这行 ``` 是从 Markdown 页面复制来的，请删除
   cause_unusual_space:
     en: it has a no-break, full-width or invisible space; type an ordinary space
     zh: 含有不换行空格、全角空格或不可见字符，请改用普通空格

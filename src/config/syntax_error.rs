@@ -38,6 +38,7 @@ const fn in_complaint(formats: &'static [Format], complaint: &'static str, sente
 /// The first that matches is told.
 const CAUSES: &[Cause] = &[
     in_complaint(ALL, "duplicate", say::cause_duplicate_key),
+    in_line(ALL, "^```", say::cause_markdown_fence),
     in_line(&[Toml], r"\r.", say::cause_carriage_returns),
     in_line(&[Toml], r"\x{fffd}", say::not_saved_as_text),
     in_line(ALL, r#"^[ \t-]*([\w."-]+ *[:=]? *)?[\x{a0}\x{200b}\x{3000}\x{feff}]"#, say::cause_unusual_space),
@@ -144,6 +145,7 @@ mod tests {
             ("region＝\"a\"", say::cause_full_width()),
             ("region\u{a0}= \"a\"", say::cause_unusual_space()),
             ("region: a", say::cause_not_toml_entry()),
+            ("```toml", say::cause_markdown_fence()),
             ("; note", say::cause_comment_sign()),
             (r#"dir = "C:\Users\me""#, say::cause_backslash()),
             (r#"dir = "C:\projects""#, say::cause_backslash()),

@@ -48,6 +48,13 @@ pub fn is_damaged(part: &str, file_had_errors: bool) -> bool {
     file_had_errors && part.contains(char::REPLACEMENT_CHARACTER)
 }
 
+/// Docker takes a file whose lines end with CR alone for one line. As a Dockerfile it has no
+/// instructions, and as an ignore file it keeps nothing out.
+pub fn check_line_ends(bytes: &[u8]) -> Result<(), String> {
+    let bytes = bytes.trim_ascii_end();
+    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') { Err(say::cause_carriage_returns()) } else { Ok(()) }
+}
+
 /// The whole text of a file, or `None` where there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>, String> {
     read_decoded(path)?.map(Decoded::into_exact).transpose()

@@ -39,6 +39,7 @@ impl Recipe {
         let file = project.join(named.unwrap_or(usual.as_ref()));
         let text = text_file::read(&file).map_err(|cause| error::local_file_failed(file.display(), cause))?;
         let text = text.ok_or_else(|| error::dockerfile_missing(file.display()))?;
+        text_file::check_line_ends(text.as_bytes()).map_err(|cause| error::local_file_failed(file.display(), cause))?;
         let recipe = translate(&text.replace("\r\n", "\n"));
         let recipe = recipe
             .map_err(|(line, problem)| error::dockerfile_unusable(say::place_line(file.display(), line), problem))?;
@@ -368,6 +369,13 @@ mod tests {
         ] {
             assert_eq!(translate(&format!("FROM a\n\n{line}\n")).err().map(|(line, _)| line), Some(3), "{line}");
         }
+    }
+
+    #[test]
+    fn a_syntax_error_names_its_usual_cause() {
+        let problem = |text| translate(text).err();
+        assert_eq!(problem("FROM a\nRUN one\n  && two\n"), Some((3, say::unknown_instruction("&&"))));
+        assert_eq!(problem("FROM a\nRUN\u{a0}one\n"), Some((2, say::cause_unusual_space())));
     }
 
     #[test]

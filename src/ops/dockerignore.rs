@@ -64,6 +64,7 @@ impl Ignored {
     /// A comment may be in any encoding. A pattern that could not be decoded would match nothing, and
     /// so let through what it was meant to keep out.
     fn of_file(file: &Decoded) -> Result<Self, String> {
+        text_file::check_line_ends(file.text.as_bytes())?;
         let mut rules = Vec::new();
         for (line, number) in file.text.lines().zip(1..).filter(|(line, _)| !line.starts_with('#')) {
             let line = line.trim();
@@ -111,6 +112,7 @@ mod tests {
             assert!(!ignored.has(path), "{path}");
         }
         assert!(!ignored.has_all_under("docs"));
+        assert!(Ignored::parse(".env\r*.pem\r").is_err_and(|problem| problem.contains("CR alone")));
         assert!(Ignored::parse("# note\n[a").is_err_and(|problem| problem.starts_with("line 2:")));
     }
 

@@ -65,6 +65,7 @@ impl Project {
         if bytes.contains(&0) {
             return Err(unreadable(say::not_saved_as_text()));
         }
+        text_file::check_line_ends(&bytes).map_err(unreadable)?;
         let filled = fill(ctx, &dockerfile, &bytes)?;
         let dockerfile = match &filled {
             Some(folder) => folder.path().join("Dockerfile"),
