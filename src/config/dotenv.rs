@@ -25,15 +25,20 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether a shell would have put another variable's value here.
+    pub fn has_reference(&self) -> bool {
+        let is_reference = |value: &str| value.strip_prefix('$').is_some_and(is_variable_name) || value.contains("${");
+        matches!(self.quote, None | Some('"')) && self.value.as_deref().is_some_and(is_reference)
+    }
+
     /// Why the value is probably not what its writer meant. The sentence does not quote the value.
     pub fn doubt(&self) -> Option<String> {
         let value = self.value.as_deref()?;
-        let is_reference = value.strip_prefix('$').is_some_and(is_variable_name) || value.contains("${");
         let is_assignment = |word: &str| {
             word.split_once('=').is_some_and(|(name, _)| is_variable_name(name) && name == name.to_uppercase())
         };
         match self.quote {
-            None | Some('"') if is_reference => Some(say::value_not_expanded(&self.name)),
+            _ if self.has_reference() => Some(say::value_not_expanded(&self.name)),
             Some(_) => None,
             None if value.starts_with(['“', '”', '‘', '’']) => Some(say::value_has_curly_quotes(&self.name)),
             None if value.ends_with(';') => Some(say::value_has_semicolon(&self.name)),

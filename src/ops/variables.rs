@@ -42,7 +42,8 @@ fn read_file(ctx: &Context, path: &LocalPath, pairs: &mut Pairs) -> Result<()> {
         ctx.out.warn(say::env_line_skipped(path, line));
     }
     for entry in entries {
-        if let Some(doubt) = entry.doubt() {
+        // As with Docker's option, `$NAME` is passed on as it is. The program in the sandbox may expand it.
+        if let Some(doubt) = entry.doubt().filter(|_| !entry.has_reference()) {
             ctx.out.warn(say::at_place(say::place_line(path, entry.line), doubt));
         }
         let on_its_line = |problem| say::on_line(entry.line, problem);
