@@ -45,18 +45,12 @@ commands:
     about: {en: List a directory, zh: 列出目录的内容}
     args:
       - *sandbox
-      - {<<: *path, required: false, default: /home/user}
+      - {<<: *path, required: false, default: '~'}
       - {name: --recursive, short: r, type: flag, help: {en: Print every path up to five levels down, zh: 输出五层以内的所有路径}}
     examples: [abx sandbox files list $SANDBOX --path /app --recursive]
     variants:
       - when: [recursive]
-        script:
-          with: [$path]
-          into: entries
-          run: |
-            [ -e "$1" ] || missing "$1"
-            [ -r "$1" ] || { echo "$1: Permission denied" >&2; exit 1; }
-            find -H "$1" -maxdepth 5 -print0 | tr '\n\0' '\0\n' | LC_ALL=C sort
+        call: {operation: ops.files.list_recursively}
         result: Descendants
         show: {rows: entries, line: '{{ item }}'}
     call: {operation: ops.files.list}

@@ -1,13 +1,13 @@
 //! File operations where envd's own answer would mislead: it lists a missing directory as empty
 //! on Alibaba, and removes a missing path without complaint.
 
-use super::sandboxes::attach;
+use super::{sandboxes::attach, scripts};
 use crate::{
     Result,
     cli::Context,
     client::{Sandbox, about_path, envd::filesystem::EntryInfo},
     error,
-    results::{DirectoryEntry, FileStatus},
+    results::{Descendants, DirectoryEntry, FileStatus},
     say,
     values::{RemotePath, SandboxRef},
 };
@@ -15,6 +15,16 @@ use crate::{
 pub async fn list(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<Vec<DirectoryEntry>> {
     let entries = entries(&attach(ctx, sandbox).await?, path).await?.into_iter();
     Ok(entries.map(|entry| DirectoryEntry { type_: kind(&entry), size: entry.size, name: entry.name }).collect())
+}
+
+pub async fn list_recursively(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<Descendants> {
+    let sandbox = attach(ctx, sandbox).await?;
+    // The default, `~`, is listed under its absolute path, which depends on the image.
+    let start = if &**path == "~" { String::new() } else { path.for_script() };
+    let lines = scripts::lines(&sandbox, include_str!("list_recursively.sh"), std::slice::from_ref(&start)).await?;
+    let entries: Vec<String> = lines.into_iter().map(|mut line| line.rest()).collect::<Result<_>>()?;
+    let home = entries.first().filter(|_| start.is_empty());
+    Ok(Descendants { path: home.cloned().unwrap_or_else(|| path.to_string()), entries })
 }
 
 pub(crate) async fn entries(sandbox: &Sandbox, path: &str) -> Result<Vec<EntryInfo>> {
