@@ -82,17 +82,18 @@ scenarios:
   - id: sync-sends-what-changed
     steps:
       - *project
-      - {run: "cd p; echo one > src/a.py; ln -s src/a.py link; mkdir empty; touch $'odd\\n\\\\name' ./-rf; abx sync $S . app", stdout: "8 copied, 0 deleted, 0 unchanged\n"}
-      - {run: abx sync $S p app --dry-run, stdout: "Nothing would change.\n"}
+      - {run: "cd p; echo one > src/a.py; ln -s src/a.py link; mkdir empty; touch $'odd\\n\\\\name' ./-rf; abx sync $S . app", stdout: "8 copied, 0 deleted, 0 unchanged\n", stderr: "Left out 5 ignored: .env, build/, docs/draft, ...\n"}
+      - {run: abx sync $S p app --dry-run, stdout: "Nothing would change.\n", stderr: &left_out {like: '^(.*Left out \d ignored: .*\n)+$'}}
       - run: |
           cd p; touch -r src/a.py time; echo two > src/a.py; touch -r time src/a.py; rm time kept.log; chmod +x docs/page; ln -sf docs link
           abx exec $S 'cd app; mkdir -p build old/build gone; touch build/made old/build/made gone/f'
           abx sync $S . app --delete -n; abx sync $S . app; abx exec $S 'cat app/src/a.py; ls app/kept.log; readlink app/link; app/docs/page'
         stdout: "delete gone/\ndelete gone/f\ndelete kept.log\ncopy   docs/page\ncopy   link\ncopy   src/a.py\n3 copied, 0 deleted, 4 unchanged\ntwo\napp/kept.log\ndocs\n"
-      - {run: abx --json sync $S p app --delete, json: {copied: 0, deleted: 2, unchanged: 7, bytes: 0}}
+        stderr: *left_out
+      - {run: abx --json sync $S p app --delete, json: {copied: 0, deleted: 2, unchanged: 7, bytes: 0}, stderr: *left_out}
       - {run: abx exec $S 'cd app; ls -d build/made old/build/made empty; test ! -e gone', stdout: "build/made\nempty\nold/build/made\n"}
       - {run: rm -r p/src; touch p/src; abx sync $S p app, status: 1, stderr: {has: [--delete]}}
-      - {run: abx sync $S p app --delete; abx exec $S test -f app/src, stdout: "1 copied, 1 deleted, 6 unchanged\n"}
+      - {run: abx sync $S p app --delete; abx exec $S test -f app/src, stdout: "1 copied, 1 deleted, 6 unchanged\n", stderr: *left_out}
       - {run: abx sync $S p/src app; abx sync $S absent app --delete; abx sync $S p app/src; abx sync $S p absent --pull --delete; ls p/src, stdout: "p/src\n", stderr: {has: [not a directory, E4001]}}
   - id: sync-pulls
     steps:
@@ -100,10 +101,12 @@ scenarios:
           abx exec $S 'mkdir -p app/.git/hooks app/cache app/d; cd app; echo cache > .gitignore; echo 1 > d/a; cp d/a "b\\n"; ln -s /etc out; touch .git/hooks/x cache/y; install /dev/null run'
           abx sync $S here app --pull; cd here; find . | sort | xargs -d '\n'; test -x run; readlink out
         stdout: "5 copied, 0 deleted, 0 unchanged\n. ./.gitignore ./b\\n ./d ./d/a ./out ./run\n/etc\n"
+        stderr: "Left out 1 ignored: cache/\n"
       - run: |
           mkdir here/cache here/.git; touch here/cache/mine here/.git/config here/extra; abx exec $S 'echo 2 > app/d/a'
           abx sync $S here app --pull; ls here/extra; abx sync $S here app --pull --delete; cat here/d/a; ls here/cache/mine here/.git/config
         stdout: "1 copied, 0 deleted, 4 unchanged\nhere/extra\n0 copied, 1 deleted, 5 unchanged\n2\nhere/.git/config\nhere/cache/mine\n"
+        stderr: *left_out
   - id: what-protects-a-file-stays
     on: [local-user]
     steps:
@@ -132,6 +135,7 @@ scenarios:
           touch by-info by-setting '{{a}}/f' keep.log a.pem Icon $'Icon\r'
           abx sync $S . x -n | cut -c8- | diff - <(git ls-files -co --exclude-standard); abx sync $S . x
         stdout: "3 copied, 0 deleted, 0 unchanged\n"
+        stderr: *left_out
   - id: a-second-sync-of-5000-files-sends-no-data
     on: [alibaba]
     steps:

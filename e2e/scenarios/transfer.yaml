@@ -64,7 +64,7 @@ scenarios:
     on: [alibaba]
     steps:
       - *awkward_tree
-      - {run: abx upload $S tree there, faults: *no_tar, requests: {lacks: [tar -x]}}
+      - {run: abx upload $S tree there, faults: *no_tar, requests: {lacks: [2Farchive]}}
       - {run: abx download $S there back, faults: *no_tar, requests: {lacks: [tar -c]}}
       - *same_tree
       - {run: abx exec $S ls -A /tmp, stdout: ''}

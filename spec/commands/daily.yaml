@@ -103,9 +103,10 @@ commands:
       en: |-
         The command runs in the first uploaded directory, and abx exits with its status. The sandbox is
         removed however the command ends; if abx itself is killed, it ends by itself within a minute.
+        If a download fails, the sandbox stays for an hour, and abx prints how to fetch the files.
       zh: |-
         命令在第一个上传的目录中运行，abx 以命令的退出状态退出。无论命令如何结束，沙箱都会被删除；
-        即使 abx 被强制终止，沙箱也会在一分钟内自行结束。
+        即使 abx 被强制终止，沙箱也会在一分钟内自行结束。如果下载失败，沙箱会保留一小时，abx 会给出取回文件的命令。
     args:
       - *command
       - {name: --template, short: t, type: template-ref, default: base, help: {en: Template or snapshot to start from, zh: 用于启动的模板或快照}}
@@ -169,9 +170,9 @@ commands:
     about: {en: Copy what has changed in a directory into a sandbox, zh: 将目录中有变化的内容同步到沙箱}
     details:
       en: |-
-        It leaves out .git and what .gitignore or .abxignore ignores, and never deletes those.
-        A file that differs is replaced, even if the destination's is newer.
-      zh: 不会同步或删除 .git 以及被 .gitignore、.abxignore 忽略的文件。内容不同的文件会被替换，即使目标端的文件较新。
+        It leaves out .git and what git or .abxignore ignores, and never deletes those. A file that
+        differs is replaced, even if the destination's is newer, and gets the time of its arrival.
+      zh: 不会同步或删除 .git 以及被 git 或 .abxignore 忽略的文件。内容不同的文件会被替换（即使目标端的文件较新），其修改时间为到达的时间。
     args:
       - *sandbox
       - {name: local, type: path, help: {en: Directory on this machine, zh: 本机的目录}}

@@ -33,14 +33,22 @@ errors:
     suggestion:
       en: No file was replaced. Check any proxy on the way, and try again.
       zh: 未替换任何文件。请检查途经的代理后重试。
-  sync_kinds_differ:
+  not_all_copied:
     code: E4000
     message:
-      en: '{{ path }} is a directory on one side only'
-      zh: '{{ path }} 只在一侧是目录'
+      en: '{{ count }} of the entries could not be transferred:'
+      zh: 有 {{ count }} 项未能传输：
     suggestion:
-      en: Nothing was changed. Add --delete to replace it.
-      zh: 未做任何更改。加上 --delete 即可替换它。
+      en: Everything else was copied. Correct these, and run the command again.
+      zh: 其余内容均已复制。请处理以上问题后重新运行命令。
+  ignore_rules_unusable:
+    code: E4000
+    message:
+      en: 'Cannot use the ignore rules of {{ path }}: {{ cause }}'
+      zh: 无法使用 {{ path }} 的忽略规则：{{ cause }}
+    suggestion:
+      en: Nothing was copied or deleted, since these rules may protect files. Correct or shorten the file.
+      zh: 这些规则可能保护着某些文件，因此未复制或删除任何内容。请修正或精简该文件。
   image_lacks:
     code: E8004
     message:
@@ -72,6 +80,48 @@ messages:
   sandbox_kept:
     en: Kept sandbox {{ sandbox }}. It ends after {{ seconds }} s without use.
     zh: 已保留沙箱 {{ sandbox }}，闲置 {{ seconds }} 秒后会自动结束。
+  sandbox_kept_for_download:
+    en: 'A download failed, so sandbox {{ sandbox }} stays for up to {{ seconds }} s. To fetch the files and then remove it:'
+    zh: 下载失败，沙箱 {{ sandbox }} 将最多保留 {{ seconds }} 秒。可用以下命令取回文件并删除沙箱：
+  sync_left_out:
+    en: 'Left out {{ count }} ignored: {{ examples }}'
+    zh: 已跳过 {{ count }} 个被忽略的文件或目录：{{ examples }}
+  not_synced:
+    en: 'Not synced: {{ problem }}'
+    zh: 未同步：{{ problem }}
+  would_not_sync:
+    en: 'Would not be synced: {{ problem }}'
+    zh: 将无法同步：{{ problem }}
+  tracked_files_unknown:
+    en: Cannot ask git which files it tracks ({{ cause }}), so tracked files that match an ignore rule are left out too.
+    zh: 无法从 git 获知哪些文件已被跟踪（{{ cause }}），因此匹配忽略规则的已跟踪文件也会被跳过。
+  entry_vanished:
+    en: '{{ path }} vanished before it could be copied.'
+    zh: '{{ path }} 在复制之前已消失。'
+  entry_changed:
+    en: '{{ path }} changed while it was being copied, so the copy may lack the latest changes.'
+    zh: '{{ path }} 在复制期间发生了变化，副本可能缺少最新的内容。'
+  more_entries:
+    en: and {{ count }} more
+    zh: 另有 {{ count }} 项
+  kind_changed:
+    en: it became another kind of file during the transfer
+    zh: 传输期间它的文件类型发生了变化
+  replacing_needs_delete:
+    en: it is a directory on one side only; add --delete to replace it
+    zh: 它只在一侧是目录；加上 --delete 即可替换
+  replacing_would_lose_ignored:
+    en: it is a directory on one side only, and sync never deletes the ignored files there; remove it from the destination yourself
+    zh: 它只在一侧是目录，而 sync 不会删除那里被忽略的文件；请自行从目标端删除它
+  patterns_too_large:
+    en: its patterns are too many or too long to compile ({{ cause }})
+    zh: 其中的模式过多或过长，无法编译（{{ cause }}）
+  too_many_ignore_files:
+    en: it has more than {{ limit }} ignore files
+    zh: 其中的忽略文件超过 {{ limit }} 个
+  in_the_sandbox:
+    en: '{{ path }} in the sandbox'
+    zh: 沙箱中的 {{ path }}
   watch_by_polling:
     en: Changes cannot be watched ({{ cause }}), so they are looked for twice a second.
     zh: 无法监听文件变化（{{ cause }}），改为每秒检查两次。

@@ -62,6 +62,12 @@ pub fn asked_for_json(words: Vec<OsString>) -> Option<&'static tree::Command> {
     ((scan.has("json") || scan.has("ci")) && !scan.has("help") && !scan.has("version")).then_some(scan.command)
 }
 
+/// For unit tests of code that reports progress.
+#[cfg(test)]
+pub(crate) fn hidden_progress() -> Progress {
+    Progress::hidden()
+}
+
 /// The style comes from the scan, not from the parser, so that a usage error has it too.
 fn style(scan: &Scan) -> Style {
     let ci = scan.has("ci") || (scan.command.profile == Profile::Extension && scan.command.run.is_some() && in_ci());

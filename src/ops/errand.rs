@@ -4,11 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::{
     scripts::Script,
-    transfer::{self, ignores::Ignores, tree::Tree},
+    transfer::{
+        self, Times,
+        ignores::Ignores,
+        tree::{LeftOut, Tree},
+    },
 };
 use crate::{
     Result,
-    cli::Context,
+    cli::{Context, signals::is_interruption},
     client::Sandbox,
     error, say,
     values::{LocalPath, RemotePath, TemplateRef},
@@ -29,6 +33,20 @@ pub struct Errand {
 pub(crate) struct Luggage {
     uploads: Vec<Upload>,
     downloads: Vec<(RemotePath, LocalPath)>,
+}
+
+/// A `--download` that did not arrive, or not all of it.
+pub(crate) struct FailedDownload {
+    pub remote: RemotePath,
+    pub local: LocalPath,
+    pub error: crate::Error,
+}
+
+impl FailedDownload {
+    /// Whether the sandbox has nothing at that path, so that removing the sandbox loses nothing.
+    pub fn is_absent(&self) -> bool {
+        self.error.code == error::Code::E4001
+    }
 }
 
 struct Upload {
@@ -57,7 +75,8 @@ impl Luggage {
         Ok(Self { uploads, downloads: errand.download.iter().map(download).collect::<Result<_>>()? })
     }
 
-    /// Returns the directory to run in, unless that is the sandbox's usual one.
+    /// Returns the directory to run in, unless that is the sandbox's usual one. An entry that cannot be
+    /// sent is reported as a failure, and does not stop the others.
     pub async fn deliver(&self, ctx: &Context, sandbox: &Sandbox, cwd: Option<&str>) -> Result<Option<String>> {
         let mut project: Option<(&Path, RemotePath)> = None;
         for Upload { local, real, remote, tree } in &self.uploads {
@@ -72,7 +91,10 @@ impl Luggage {
             };
             match tree {
                 Some(tree) => {
-                    transfer::send_tree(ctx, sandbox, tree, &remote).await?;
+                    let problems = transfer::send_tree(ctx, sandbox, tree, &remote, Times::Kept).await?;
+                    if let Err(failure) = problems.report(&ctx.out) {
+                        report_failure(ctx, &failure)?;
+                    }
                     project.get_or_insert((real, remote));
                 }
                 None => _ = transfer::send_file(ctx, sandbox, local, &remote).await?,
@@ -84,24 +106,38 @@ impl Luggage {
         }
     }
 
-    /// Tries each, and returns the failures.
-    pub async fn collect(&self, ctx: &Context, sandbox: &Sandbox, cwd: Option<&str>) -> Vec<crate::Error> {
+    /// Tries each download, and returns those that failed. Only a signal stops it.
+    pub async fn collect(&self, ctx: &Context, sandbox: &Sandbox, cwd: Option<&str>) -> Result<Vec<FailedDownload>> {
         let mut failures = Vec::new();
         for (remote, local) in &self.downloads {
+            let mut remote = remote.clone();
             let fetch = async {
-                let remote = match remote.starts_with(['/', '~']) {
-                    true => remote.clone(),
-                    false => working_directory(sandbox, cwd).await?.join(remote),
-                };
+                if !remote.starts_with(['/', '~']) {
+                    remote = working_directory(sandbox, cwd).await?.join(&remote);
+                }
                 transfer::fetch(ctx, sandbox, &remote, local, true).await
             };
-            failures.extend(fetch.await.err().map(|error| match error.code {
-                error::Code::E4001 => crate::Error { suggestion: say::download_starts_at_cwd().into(), ..error },
-                _ => error,
-            }));
+            let error = match fetch.await {
+                Ok(_) => continue,
+                Err(error) if is_interruption(&error) => return Err(error),
+                Err(error) if error.code == error::Code::E4001 => {
+                    crate::Error { suggestion: say::download_starts_at_cwd().into(), ..error }
+                }
+                Err(error) => error,
+            };
+            failures.push(FailedDownload { remote, local: local.clone(), error });
         }
-        failures
+        Ok(failures)
     }
+}
+
+/// Makes the exit status a failure. With `--json`, stdout is for the command's result, so it goes to stderr.
+pub(crate) fn report_failure(ctx: &Context, failure: &crate::Error) -> Result<()> {
+    ctx.out.fail_part(failure);
+    if ctx.out.is_json() {
+        ctx.out.note(&crate::values::to_json(&failure.to_failure())?.to_string());
+    }
+    Ok(())
 }
 
 impl Upload {
@@ -124,16 +160,21 @@ impl Upload {
         if !local.is_dir() {
             return Ok(Self { local, real, remote, tree: None });
         }
-        let (tree, left_out) = Tree::read_unless(ctx, &local, &mut Ignores::around(&local)?)?;
-        ctx.out.tell(&say::upload_summary(tree.files(), &local, count_ignored(&local, &left_out)));
+        let mut ignores = Ignores::around(&local)?;
+        let (tree, left_out) = Tree::read_unless(ctx, &local, &mut ignores)?;
+        let ignored = count_ignored(&local, &left_out);
+        if let Some(warning) = ignores.git_failure.filter(|_| ignored > 0) {
+            ctx.out.warn(warning);
+        }
+        ctx.out.tell(&say::upload_summary(tree.files(&tree.problems), &local, ignored));
         Ok(Self { local, real, remote, tree: Some(tree) })
     }
 }
 
 /// `.git` is not among them.
-fn count_ignored(root: &Path, left_out: &[PathBuf]) -> usize {
-    let by_rule = left_out.iter().filter(|path| !path.file_name().is_some_and(transfer::ignores::is_never_sent));
-    let walks = by_rule.flat_map(|path| walkdir::WalkDir::new(root.join(path)).follow_root_links(false));
+fn count_ignored(root: &Path, left_out: &[LeftOut]) -> usize {
+    let by_rule = left_out.iter().filter(|entry| entry.is_by_rule());
+    let walks = by_rule.flat_map(|entry| walkdir::WalkDir::new(root.join(&entry.name)).follow_root_links(false));
     walks.flatten().filter(|entry| !entry.file_type().is_dir()).count()
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::{Terms, attend};
 use crate::{
     Result,
@@ -10,15 +12,18 @@ use crate::{
     handlers::terminal::{self, Screen},
     ops::{
         egress::Egress,
-        errand::{Errand, Luggage},
+        errand::{Errand, FailedDownload, Luggage, report_failure},
         sandboxes::{self, Lifecycle, Session},
     },
     say,
-    values::Pairs,
+    shell::quote,
+    values::{Pairs, printable},
 };
 
 /// Seconds that the sandbox is held at a time, and so the longest that it outlives abx.
 const LEASE: i64 = 60;
+/// Seconds that the sandbox stays after a download has failed. E2B's smallest plan allows no more.
+const KEPT_AFTER_FAILURE: i64 = 3600;
 
 pub async fn run(ctx: &Context, command: &[String], errand: &Errand, env: Pairs, egress: &Egress) -> Result<()> {
     let (screen, luggage) = (errand.tty.then(|| Screen::find(ctx)).transpose()?, Luggage::pack(ctx, errand)?);
@@ -31,10 +36,24 @@ pub async fn run(ctx: &Context, command: &[String], errand: &Errand, env: Pairs,
     let request = sandboxes::request(&errand.template, &lifecycle, &lasting_env)?;
     let sandbox = service.sandbox(&signals.shield(egress.create(ctx, request)).await?)?.as_user(errand.user.as_deref());
     let visit = Visit { ctx, sandbox: &sandbox, errand, luggage, screen };
+    let mut left_behind = Vec::new();
     let outcome = tokio::select! {
-        outcome = visit.work(command, env, &mut signals) => outcome,
+        outcome = visit.work(command, env, &mut signals, &mut left_behind) => outcome,
         never = sandboxes::keep_alive(ctx, &sandbox.id, lease) => match never {},
     };
+    if !left_behind.is_empty() {
+        // The sandbox may hold the only copy, so it stays even if its life cannot be extended.
+        match signals.shield(sandboxes::connect_for(ctx, &sandbox.id, KEPT_AFTER_FAILURE)).await {
+            Ok(_) => explain_recovery(ctx, &sandbox, &left_behind, KEPT_AFTER_FAILURE)?,
+            Err(cause) => {
+                ctx.out.warn(say::renewal_failed(&sandbox.id, &cause));
+                if !cause.has_status(404) {
+                    explain_recovery(ctx, &sandbox, &left_behind, lease)?;
+                }
+            }
+        }
+        return outcome;
+    }
     if errand.keep {
         match signals.shield(sandboxes::connect(ctx, &sandbox.id)).await {
             Ok(_) if ctx.out.is_json() => {}
@@ -49,6 +68,26 @@ pub async fn run(ctx: &Context, command: &[String], errand: &Errand, env: Pairs,
     outcome
 }
 
+/// Says how to fetch what was left behind. `--quiet` does not hide this, since it has the sandbox's id.
+fn explain_recovery(ctx: &Context, sandbox: &Sandbox, left_behind: &[FailedDownload], seconds: i64) -> Result<()> {
+    let abx = format!("abx --provider {}", ctx.provider()?.id);
+    let download = |failed: &FailedDownload| {
+        format!("{abx} download {} {} {}", sandbox.id, quote(&failed.remote), quote(&failed.local.to_string()))
+    };
+    let mut commands: Vec<_> = left_behind.iter().map(download).collect();
+    commands.push(format!("{abx} kill {}", sandbox.id));
+    let message = say::sandbox_kept_for_download(&sandbox.id, seconds);
+    if ctx.out.is_json() {
+        let id = sandbox.id.to_string();
+        let note = json!({"level": "warning", "message": message, "sandbox_id": id, "commands": commands});
+        ctx.out.note(&note.to_string());
+    } else {
+        ctx.out.note(&message);
+        commands.iter().for_each(|command| ctx.out.note(&format!("  {}", printable(command))));
+    }
+    Ok(())
+}
+
 struct Visit<'a> {
     ctx: &'a Context,
     sandbox: &'a Sandbox,
@@ -58,7 +97,14 @@ struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    async fn work(&self, command: &[String], env: Pairs, signals: &mut Signals) -> Result<()> {
+    /// Adds to `left_behind` the downloads that failed although the sandbox may have them.
+    async fn work(
+        &self,
+        command: &[String],
+        env: Pairs,
+        signals: &mut Signals,
+        left_behind: &mut Vec<FailedDownload>,
+    ) -> Result<()> {
         let Self { ctx, sandbox, errand, luggage, screen } = self;
         signals.check()?;
         let cwd = signals.race(luggage.deliver(ctx, sandbox, errand.cwd.as_deref())).await?;
@@ -66,16 +112,24 @@ impl Visit<'_> {
         let timeout = errand.timeout.map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
         let terms = Terms { timeout, names_sandbox: errand.keep };
         let status = match screen {
-            Some(screen) => terminal::run_command(ctx, *screen, sandbox, command, session, timeout, signals).await?,
-            None => attend(ctx, sandbox, command, &session, terms, signals).await?,
+            Some(screen) => terminal::run_command(ctx, *screen, sandbox, command, session, timeout, signals).await,
+            None => attend(ctx, sandbox, command, &session, terms, signals).await,
         };
-        for failure in signals.race(async { Ok(luggage.collect(ctx, sandbox, cwd.as_deref()).await) }).await? {
-            ctx.out.fail_part(&failure);
-            if ctx.out.is_json() {
-                ctx.out.note(&crate::values::to_json(&failure.to_failure())?.to_string());
+        // A command whose connection or output was lost may still have made its files.
+        if status.is_err() && signals.has_arrived() {
+            return status.map(drop);
+        }
+        for failed in signals.race(luggage.collect(ctx, sandbox, cwd.as_deref())).await? {
+            if status.is_ok() || !failed.is_absent() {
+                report_failure(ctx, &failed.error)?;
+            }
+            // A reader of `--download PATH:-` that has left wants no more of it.
+            if !failed.is_absent() && !failed.error.silent {
+                left_behind.push(failed);
             }
         }
         // The command's failure is the likely cause of a file that is missing.
+        let status = status?;
         if status != 0 {
             ctx.out.set_exit(status);
         }

@@ -1,9 +1,8 @@
 //! What each side of a `sync` holds.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs::{self, File},
-    io,
+    collections::{BTreeMap, HashSet},
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +10,7 @@ use crate::{
     digest::Hasher,
     ops::transfer::{
         ignores::Ignores,
-        tree::{Stat, Tree},
+        tree::{LeftOut, Stat, Tree, open_regular},
     },
 };
 
@@ -48,15 +47,31 @@ pub fn of_tree(tree: &Tree) -> Listing {
     tree.entries.iter().map(|(path, found)| (path.clone(), entry(found))).collect()
 }
 
-/// Takes out what is ignored, and returns those paths.
-pub fn sift(listing: &mut Listing, ignores: &Ignores) -> BTreeSet<PathBuf> {
-    let mut ignored = BTreeSet::new();
+/// Takes out what is ignored, and returns it.
+pub fn remove_ignored(listing: &mut Listing, ignores: &mut Ignores) -> Listing {
+    let mut ignored = Listing::new();
     listing.retain(|path, entry| {
-        let goes = path.parent().is_some_and(|parent| ignored.contains(parent))
+        let is_ignored = path.parent().is_some_and(|parent| ignored.contains_key(parent))
             || ignores.matches(path, entry.kind == Kind::Directory);
-        !(goes && ignored.insert(path.clone()))
+        if is_ignored {
+            ignored.insert(path.clone(), entry.clone());
+        }
+        !is_ignored
     });
     ignored
+}
+
+/// The entries whose parents are not in the listing.
+pub fn topmost(ignored: &Listing) -> Vec<LeftOut> {
+    let topmost = ignored.iter().filter(|(path, _)| !path.parent().is_some_and(|parent| ignored.contains_key(parent)));
+    topmost.map(|(path, entry)| LeftOut { name: path.clone(), is_directory: entry.kind == Kind::Directory }).collect()
+}
+
+/// Takes out each of `roots`, and all that is below it.
+pub fn remove_trees(listing: &mut Listing, roots: &HashSet<PathBuf>) {
+    if !roots.is_empty() {
+        listing.retain(|path, _| !path.ancestors().any(|ancestor| roots.contains(ancestor)));
+    }
 }
 
 /// A file's SHA-256, or a link's target.
@@ -65,6 +80,6 @@ pub fn fingerprint(path: &Path, kind: Kind) -> io::Result<Vec<u8>> {
         return Ok(fs::read_link(path)?.into_os_string().into_encoded_bytes());
     }
     let mut hasher = Hasher::new();
-    io::copy(&mut File::open(path)?, &mut hasher)?;
+    io::copy(&mut open_regular(path)?, &mut hasher)?;
     Ok(hasher.finish().into_bytes())
 }

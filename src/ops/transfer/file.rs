@@ -2,17 +2,27 @@
 
 use std::{
     fs::{self, File, Metadata},
-    io,
+    io::{self, Seek},
     path::Path,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use tokio::io::AsyncWriteExt;
 
-use super::{PARTIAL, STDIN, access::Access, is_stdout, local_error, pack, staging, tree::Stat};
+use super::{
+    PARTIAL, STDIN,
+    access::Access,
+    is_stdout, local_error, pack,
+    problems::Problems,
+    staging,
+    tree::{Contents, Stat, Tree},
+};
 use crate::{
     Result,
-    cli::Progress,
+    cli::{Progress, write_error},
     client::{Sandbox, envd::filesystem::EntryInfo},
     error,
     ops::{files, scripts::Script},
@@ -42,19 +52,18 @@ pub async fn send(
     put(sandbox, local, stat, scratch, &progress).await?;
     if let Some(mode) = mode.filter(|mode| *mode != DEFAULT_MODE) {
         let mode = format!("{mode:o}");
-        let chmod =
-            async |sandbox, path: String| Script::posix(r#"chmod "$1" "$2""#, &[&mode, &path]).output(sandbox).await;
-        let access;
-        if chmod(sandbox, scratch.for_script()).await.is_err() {
-            access = Access::to_read(sandbox, &scratch.sibling(".")).await?;
-            chmod(&access.sandbox, access.path(scratch)).await?;
+        let chmod = r#"chmod "$1" "$2""#;
+        if Script::posix(chmod, &[&mode, &scratch.for_script()]).output(sandbox).await.is_err() {
+            let access = Access::to_read(sandbox, &scratch.sibling(".")).await?;
+            let name = scratch.file_name().unwrap_or_default();
+            access.run(chmod, &[mode, name.into()]).await?.1.check()?;
         }
     }
     sandbox.rename(scratch, destination).await
 }
 
 /// Writes the contents in place.
-pub async fn put(sandbox: &Sandbox, local: &Path, stat: &Stat, remote: &str, progress: &Progress) -> Result<()> {
+async fn put(sandbox: &Sandbox, local: &Path, stat: &Stat, remote: &str, progress: &Progress) -> Result<()> {
     let is_stdin = local == Path::new(STDIN);
     let can_reread = stat.kind.is_file() && !is_stdin;
     // Files under /proc say that they are empty, and are not.
@@ -73,6 +82,53 @@ pub async fn put(sandbox: &Sandbox, local: &Path, stat: &Stat, remote: &str, pro
     pack::upload(sandbox, remote, length, write).await
 }
 
+/// Writes one file of a tree in place. What goes wrong with the local file is returned as a problem.
+pub async fn put_entry(
+    sandbox: &Sandbox,
+    tree: &Tree,
+    name: &Path,
+    remote: &str,
+    progress: &Progress,
+) -> Result<Problems> {
+    progress.at(name);
+    let mut problems = Problems::default();
+    match tree.open(name) {
+        Err(cause) => problems.add_local(name, &cause),
+        Ok((Contents::Small(bytes), _)) => {
+            progress.add(bytes.len());
+            sandbox.write_bytes(remote, bytes).await?;
+        }
+        Ok((Contents::Large(file), metadata)) => {
+            let length = metadata.len();
+            let file = std::sync::Mutex::new(file);
+            let read_failure = Arc::new(OnceLock::new());
+            let write = {
+                let read_failure = read_failure.clone();
+                let name = name.to_owned();
+                let progress = progress.clone();
+                move |pipe: &mut pack::Pipe| {
+                    // The lock keeps the reader of an earlier try from moving the position in the file.
+                    let mut file = crate::locked(&file);
+                    file.rewind().map_err(local_error(&name))?;
+                    let mut source = pack::Measured::new(&*file, Some(length), &progress);
+                    let copied = io::copy(&mut source, pipe).map(drop).inspect_err(|cause| {
+                        // A broken pipe means that the request has ended, which is no fault of the file.
+                        if cause.kind() != io::ErrorKind::BrokenPipe {
+                            _ = read_failure.set(cause.to_string());
+                        }
+                    });
+                    copied.map_err(local_error(&name))
+                }
+            };
+            match (pack::upload(sandbox, remote, Some(length), write).await, read_failure.get()) {
+                (Err(_), Some(cause)) => problems.failed(name, cause),
+                (outcome, _) => outcome?,
+            }
+        }
+    }
+    Ok(problems)
+}
+
 pub async fn fetch(
     sandbox: &Sandbox,
     remote: &str,
@@ -88,7 +144,7 @@ pub async fn fetch(
         false => !found.is_file(),
     };
     let before = size_of(sandbox, entry).await?;
-    if existing.as_ref().is_some_and(is_stream) {
+    if is_stdout(destination) || existing.as_ref().is_some_and(is_stream) {
         let stream = match is_stdout(destination) {
             true => unbuffered(io::stdout()).map(Into::into),
             false => tokio::fs::File::options().append(true).open(destination).await,
@@ -138,11 +194,20 @@ pub async fn copy_down(
     progress: &Progress,
 ) -> Result<u64> {
     progress.at(shown);
-    let (mut download, mut received) = (sandbox.read_file(remote).await?, 0);
-    while let Some(chunk) = download.chunk().await? {
-        file.write_all(&chunk).await.map_err(local_error(shown))?;
-        progress.add(chunk.len());
-        received += chunk.len() as u64;
-    }
-    file.flush().await.map(|()| received).map_err(local_error(shown))
+    let failed = |cause| if is_stdout(shown) { write_error(cause) } else { local_error(shown)(cause) };
+    let mut download = sandbox.read_file(remote).await?;
+    let mut received = 0;
+    let ended = loop {
+        match download.chunk().await {
+            Ok(Some(chunk)) => {
+                file.write_all(&chunk).await.map_err(failed)?;
+                progress.add(chunk.len());
+                received += chunk.len() as u64;
+            }
+            ended => break ended,
+        }
+    };
+    // tokio writes in the background, and the caller may use the file again after a broken reply.
+    file.flush().await.map_err(failed)?;
+    ended.map(|_| received)
 }

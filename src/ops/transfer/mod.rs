@@ -2,10 +2,14 @@
 //! its place only when it is complete.
 
 pub mod access;
+mod archive;
 pub mod file;
+mod git;
+mod ignore_rules;
 pub mod ignores;
 pub mod pack;
 mod plain;
+pub mod problems;
 pub mod staging;
 pub mod tree;
 pub mod tree_down;
@@ -13,7 +17,10 @@ mod tree_up;
 
 use std::{io, path::Path, time::Duration};
 
-use self::tree::{Stat, Tree};
+use self::{
+    problems::Problems,
+    tree::{Stat, Tree},
+};
 use super::{files, local_error, sandboxes};
 use crate::{
     Result,
@@ -31,36 +38,67 @@ const PARALLEL: usize = 8;
 /// What `kill -9` leaves behind should say what it is.
 const PARTIAL: &str = ".abx-partial-";
 const STDIN: &str = "/dev/stdin";
+const STDOUT: &str = "/dev/stdout";
 const CHUNK: usize = 256 << 10;
+/// The sandbox's client puts the parts of a large upload in a directory named after the file, with this ending.
+const PARTS_SUFFIX: &str = ".abx-parts";
+/// Clean-up in the sandbox gets no longer than this, since the network may be what failed.
+const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The modification time that a copied file gets.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Times {
+    /// That of its source.
+    Kept,
+    /// The present, so that build tools see the file as newer than anything built before.
+    OfArrival,
+}
 
 pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remote: &RemotePath) -> Result<Transfer> {
     let local = &standard_stream(local, STDIN);
     let (is_directory, sandbox) = (inspect(local)?.is_dir(), sandboxes::attach(ctx, sandbox).await?);
     let work = async {
-        match is_directory {
-            true => send_tree(ctx, &sandbox, &Tree::read(ctx, local)?, remote).await,
-            false => send_file(ctx, &sandbox, local, remote).await,
+        if !is_directory {
+            return send_file(ctx, &sandbox, local, remote).await;
         }
+        let tree = Tree::read(ctx, local)?;
+        let problems = send_tree(ctx, &sandbox, &tree, remote, Times::Kept).await?;
+        problems.report(&ctx.out)?;
+        Ok(Transfer { destination: remote.to_string(), directory: true, files: tree.files(&problems) as i64 })
     };
     sandboxes::while_alive(ctx, &sandbox.id, work).await
 }
 
 pub(crate) fn inspect(local: &LocalPath) -> Result<std::fs::Metadata> {
-    local.metadata().map_err(|cause| match cause.kind() {
+    // Windows has no path that leads to stdin.
+    let metadata = match local.as_os_str() == STDIN {
+        true => crate::standard_streams::unbuffered(io::stdin()).and_then(|stdin| stdin.metadata()),
+        false => local.metadata(),
+    };
+    metadata.map_err(|cause| match cause.kind() {
         io::ErrorKind::NotFound => error::local_path_missing(local),
         _ => local_error(local)(cause),
     })
 }
 
-pub(crate) async fn send_tree(ctx: &Context, sandbox: &Sandbox, tree: &Tree, remote: &RemotePath) -> Result<Transfer> {
-    let (scratch, progress) = (remote.join(&temporary_name()?), ctx.out.progress(say::uploading()));
-    let files = if sandbox.is_text_only {
+/// Returns what could not be sent, including what `tree` could not list.
+pub(crate) async fn send_tree(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    tree: &Tree,
+    remote: &RemotePath,
+    times: Times,
+) -> Result<Problems> {
+    let scratch = remote.join(&temporary_name()?);
+    let progress = ctx.out.progress(say::uploading());
+    let mut problems = if sandbox.is_text_only {
         supervise(sandbox, remote, None, plain::send(ctx, sandbox, tree, remote, progress)).await?
     } else {
-        supervise(sandbox, remote, Some(&scratch), tree_up::send(sandbox, tree, remote, &scratch, progress)).await?;
-        tree.files()
+        let work = tree_up::send(sandbox, tree, remote, &scratch, times, progress);
+        supervise(sandbox, remote, Some(&scratch), work).await?
     };
-    Ok(Transfer { destination: remote.to_string(), directory: true, files: files as i64 })
+    problems.extend([tree.problems.clone()]);
+    Ok(problems)
 }
 
 pub(crate) async fn send_file(
@@ -100,18 +138,29 @@ pub(crate) async fn fetch(
     local: &LocalPath,
     spares_repositories: bool,
 ) -> Result<Transfer> {
-    let (entry, local) = (files::existing(sandbox, remote).await?, &standard_stream(local, "/dev/stdout"));
+    let (entry, local) = (files::existing(sandbox, remote).await?, &standard_stream(local, STDOUT));
     if is_stdout(local) {
         ctx.out.leave_stdout_to_data();
     }
     let progress = ctx.out.progress(say::downloading(remote));
     if entry.is_dir() {
+        if is_stdout(local) {
+            return Err(error::local_file_failed(local, say::kinds_differ()));
+        }
+        let scratch = format!("/tmp/{}", temporary_name()?).parse().map_err(error::malformed_reply)?;
         let work = async {
             let mut staging = staging::Staging::new(local, if entry.mode == 0 { 0o777 } else { entry.mode })?;
             staging.spares_repositories = spares_repositories;
-            tree_down::fetch(sandbox, remote, staging, progress).await
+            let _sweeper = staging.sweeper();
+            let staging = match sandbox.is_text_only {
+                true => plain::fetch(sandbox, remote, staging, &progress).await?,
+                false => tree_down::fetch(sandbox, remote, &scratch, staging, &progress).await?,
+            };
+            staging.move_into_place()
         };
-        let files = supervise(sandbox, remote, None, work).await?;
+        let (files, problems) = supervise(sandbox, remote, (!sandbox.is_text_only).then_some(&scratch), work).await?;
+        drop(progress);
+        problems.report(&ctx.out)?;
         return Ok(Transfer { destination: local.to_string(), directory: true, files: files as i64 });
     }
     // The name is the one that the user typed, never one that the sandbox chose.
@@ -124,21 +173,23 @@ pub(crate) async fn fetch(
 }
 
 fn is_stdout(path: &Path) -> bool {
-    ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
+    [STDOUT, "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
 }
 
 fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {
     if path.as_os_str() == "-" { LocalPath(stream.into()) } else { path.clone() }
 }
 
-/// Tidies up after a failure or a signal.
+/// Runs `work`, and removes `scratch` from the sandbox after a failure or a signal.
 async fn supervise<T>(
     sandbox: &Sandbox,
     remote: &RemotePath,
     scratch: Option<&RemotePath>,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let outcome = Signals::listen()?.race(work).await;
+    // The subscription lasts through the clean-up, so that no caller hears of the signal and cancels it.
+    let mut signals = Signals::listen()?;
+    let outcome = signals.race(work).await;
     if let (Err(_), Some(scratch)) = (&outcome, scratch) {
         discard(sandbox, scratch).await;
     }
@@ -151,9 +202,18 @@ async fn supervise<T>(
     })
 }
 
-/// Briefly, since the network may be what failed.
 async fn discard(sandbox: &Sandbox, scratch: &str) {
-    _ = tokio::time::timeout(Duration::from_secs(3), sandbox.remove(scratch)).await;
+    let remove = async |path: &str| {
+        // A request that was cancelled a moment ago may still be adding files there.
+        for _ in 0..3 {
+            _ = sandbox.remove(path).await;
+            if !matches!(sandbox.stat(path).await, Ok(Some(_))) {
+                break;
+            }
+        }
+    };
+    let parts = format!("{scratch}{PARTS_SUFFIX}");
+    _ = tokio::time::timeout(CLEAN_UP_TIMEOUT, futures::future::join(remove(scratch), remove(&parts))).await;
 }
 
 fn temporary_name() -> Result<String> {

@@ -1,7 +1,6 @@
 //! Reads local files for an upload, on a thread of their own and no faster than they are sent.
 
 use std::{
-    fs::File,
     io::{self, BufWriter, Read, Write},
     sync::{Arc, OnceLock},
 };
@@ -59,19 +58,19 @@ pub async fn upload(
 }
 
 /// Counts what is read, and yields exactly the length that was announced or an error.
-pub struct Measured<'a> {
-    file: io::Take<File>,
+pub struct Measured<'a, R> {
+    file: io::Take<R>,
     exact: bool,
     progress: &'a Progress,
 }
 
-impl<'a> Measured<'a> {
-    pub fn new(file: File, length: Option<u64>, progress: &'a Progress) -> Self {
+impl<'a, R: Read> Measured<'a, R> {
+    pub fn new(file: R, length: Option<u64>, progress: &'a Progress) -> Self {
         Self { file: file.take(length.unwrap_or(u64::MAX)), exact: length.is_some(), progress }
     }
 }
 
-impl Read for Measured<'_> {
+impl<R: Read> Read for Measured<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.file.read(buffer)?;
         if length == 0 && !buffer.is_empty() && self.exact && self.file.limit() > 0 {

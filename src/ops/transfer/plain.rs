@@ -7,8 +7,10 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::{
     PARALLEL, file,
+    problems::Problems,
     staging::Staging,
     tree::{Stat, Tree},
+    tree_down::{RemoteFile, fetch_files},
 };
 use crate::{
     Result,
@@ -18,15 +20,17 @@ use crate::{
     values::RemotePath,
 };
 
-/// Returns the number of files. Whatever cannot be sent is found before anything is.
+/// A file that is too large for a plugin is found before anything is sent.
 pub async fn send(
     ctx: &Context,
     sandbox: &Sandbox,
     tree: &Tree,
     remote: &RemotePath,
     progress: Progress,
-) -> Result<usize> {
-    let (mut directories, mut files) = (vec![remote.clone()], Vec::new());
+) -> Result<Problems> {
+    let mut directories = vec![remote.clone()];
+    let mut files = Vec::new();
+    let mut links = Problems::default();
     for (name, stat) in tree.entries.iter() {
         let path = tree.root.join(name);
         let parts: Option<Vec<_>> = name.iter().map(|part| part.to_str()).collect();
@@ -34,22 +38,25 @@ pub async fn send(
             remote.join(&parts.ok_or_else(|| error::local_file_failed(path.display(), say::not_text()))?.join("/"));
         match stat {
             _ if stat.kind.is_dir() => directories.push(target),
-            _ if stat.kind.is_symlink() => ctx.out.warn(say::link_not_carried(path.display())),
+            _ if stat.kind.is_symlink() => {
+                ctx.out.warn(say::link_not_carried(path.display()));
+                links.missed.insert(name.clone());
+            }
             _ if stat.size > LARGEST_TEXT_ONLY_FILE as u64 => {
                 return Err(error::too_large_for_plugin(path.display(), ctx.provider()?.id));
             }
-            _ => files.push((path, stat, target)),
+            _ => files.push((name, stat, target)),
         }
     }
     warn_of_modes(sandbox, files.iter().map(|file| file.1));
     for directory in directories {
         sandbox.make_dir(&directory).await?;
     }
-    let uploads = futures::stream::iter(&files).map(async |(path, stat, target)| {
-        progress.at(path);
-        file::put(sandbox, path, stat, target, &progress).await
-    });
-    uploads.buffer_unordered(PARALLEL).try_collect().await.map(|()| files.len())
+    let uploads = futures::stream::iter(&files)
+        .map(async |(name, _, target)| file::put_entry(sandbox, tree, name, target, &progress).await);
+    let mut problems: Problems = uploads.buffer_unordered(PARALLEL).try_collect().await?;
+    problems.extend([links]);
+    Ok(problems)
 }
 
 pub fn warn_of_modes<'a>(sandbox: &Sandbox, mut files: impl Iterator<Item = &'a Stat>) {
@@ -58,27 +65,36 @@ pub fn warn_of_modes<'a>(sandbox: &Sandbox, mut files: impl Iterator<Item = &'a 
     }
 }
 
-pub async fn fetch(sandbox: &Sandbox, remote: &RemotePath, mut staging: Staging, progress: Progress) -> Result<usize> {
+pub async fn fetch(
+    sandbox: &Sandbox,
+    remote: &RemotePath,
+    mut staging: Staging,
+    progress: &Progress,
+) -> Result<Staging> {
     let mut pending = vec![(remote.clone(), PathBuf::new())];
     while let Some((directory, relative)) = pending.pop() {
+        let entries = match sandbox.list_dir(&directory).await {
+            Err(error) if !relative.as_os_str().is_empty() => {
+                staging.problems.add_remote(&relative, error)?;
+                continue;
+            }
+            listed => listed?,
+        };
         let mut files = Vec::new();
-        for entry in sandbox.list_dir(&directory).await? {
+        for entry in entries {
             if ["", ".", ".."].contains(&&*entry.name) || entry.name.contains('/') {
                 return Err(error::unsafe_entry(entry.name));
             }
-            let found = (directory.join(&entry.name), relative.join(&entry.name));
+            let source = directory.join(&entry.name);
+            let name = relative.join(&entry.name);
             if entry.is_dir() {
-                staging.add_directory(&found.1, 0o755)?;
-                pending.push(found);
+                staging.add_directory(&name, 0o755)?;
+                pending.push((source, name));
             } else {
-                files.push(found);
+                files.push(RemoteFile { source, name, mode: 0o644 });
             }
         }
-        let opened = files.iter().map(|(source, name)| (staging.add_file(name, 0o644), source, name));
-        let downloads = futures::stream::iter(opened).map(async |(opened, source, name)| {
-            file::copy_down(sandbox, source, opened?.into(), name, &progress).await.map(drop)
-        });
-        downloads.buffer_unordered(PARALLEL).try_collect::<()>().await?;
+        fetch_files(sandbox, &files, &mut staging, progress).await?;
     }
-    staging.commit()
+    Ok(staging)
 }

@@ -1,99 +1,118 @@
 //! A directory going into a sandbox: as one archive, or file by file where there is no `tar`.
-//! Either way it is built under `scratch`, inside the destination, and then linked into place.
+//! Either way it is built in a scratch directory inside the destination, and then linked into place.
 
-use std::{fs, io::Write, path::Path};
+use std::{
+    path::Path,
+    sync::{Arc, Mutex},
+};
 
 use futures::{StreamExt, TryStreamExt};
 
-use super::{PARALLEL, access::Access, file, local_error, mode_of, pack, tree::Tree};
-use crate::{Result, cli::Progress, client::Sandbox, ops::scripts::Script, shell::quote_bytes, values::RemotePath};
+use super::{
+    PARALLEL, Times, access::Access, archive, file, local_error, mode_of, pack, problems::Problems, tree::Tree,
+};
+use crate::{Result, cli::Progress, client::Sandbox, locked, shell::quote_bytes, values::RemotePath};
 
-/// `$1` is the scratch directory and `$2` the destination. `$3`, the owner to give the files to,
-/// and `$4`, the mode of a destination that is new, may be empty.
-const BEGIN: &str = r#"
-set -e
-scratch=$(cd "$1" && pwd)
-trap 'rm -rf "$scratch"' EXIT
-cd "$2"
-mkdir "$scratch/tree"
-"#;
-const UNPACK: &str = r#"tar -xpf "$scratch/payload" -C "$scratch/tree""#;
-const ASSEMBLE: &str = r#"(cd "$scratch/tree" && . ../payload)"#;
-/// New entries move whole. Over an old directory, hard links replace each file in one step, once it
-/// is clear that no file stands where a directory must, or the other way round.
-const FINISH: &str = r#"
-[ -z "$3" ] || chown -hR "$3" "$scratch/tree"
-[ -z "$4" ] || chmod "$4" .
-for entry in "$scratch"/tree/* "$scratch"/tree/.[!.]* "$scratch"/tree/..?*; do
-  [ -e "$entry" ] || [ -L "$entry" ] || continue
-  if [ -e "./${entry##*/}" ] || [ -L "./${entry##*/}" ]; then old=yes; break; fi
-done
-if [ "${old-}" ]; then
-  kind='kind() { if [ -L "$1" ] || [ -f "$1" ]; then is=file; elif [ -d "$1" ]; then is=directory; else is=; fi; }'
-  (to=$PWD; cd "$scratch/tree"; find . -mindepth 1 -exec sh -c "$kind"'
-    for entry; do
-      kind "$0/$entry"; old=$is; kind "$entry"
-      [ "${old:-$is}" = "$is" ] || { echo "$0/${entry#./} is a $old, and cannot be replaced by a $is" >&2; exit 1; }
-    done' "$to" {} +)
-  cp -RPlf "$scratch/tree/." .
-else
-  find "$scratch/tree" -mindepth 1 -maxdepth 1 -exec sh -c 'mv "$@" .' sh {} +
-fi
-"#;
+const INSTALL: &str = include_str!("scripts/install.sh");
+/// The status by which [`INSTALL`] says that only some entries failed.
+const PARTLY_INSTALLED: u8 = 3;
+/// The status by which it says that the user may not write somewhere, and that it has changed nothing.
+const NEEDS_ROOT: u8 = 4;
 
+/// `scratch` is a new name in `remote`.
 pub async fn send(
     sandbox: &Sandbox,
     tree: &Tree,
     remote: &RemotePath,
     scratch: &RemotePath,
+    times: Times,
     progress: Progress,
-) -> Result<()> {
+) -> Result<Problems> {
     // envd makes missing parents even where the user could not, and refuses a file in the way.
     let is_new = sandbox.make_dir(remote).await?;
     let mode = tree.root.metadata().ok().filter(|_| is_new).map(|root| format!("{:o}", mode_of(&root) | 0o700));
     let access = Access::to_write(sandbox, remote).await?;
-    let (payload, tree) = (scratch.join("payload"), tree.clone());
-    let build = if !access.has_tar {
-        send_files(sandbox, &tree, scratch, &progress).await?;
-        let script = assembly(&tree)?;
-        pack::upload(sandbox, &payload, None, move |pipe| pipe.write_all(&script).map_err(local_error(&tree.root)))
-            .await?;
-        ASSEMBLE
-    } else {
-        let progress = progress.clone();
-        pack::upload(sandbox, &payload, None, move |pipe| tree.write_archive(pipe, &progress)).await?;
-        UNPACK
+    let (assembly, mut problems) = match access.has_tar {
+        true => send_archive(sandbox, tree, scratch, times, &progress).await?,
+        false => send_files(sandbox, tree, scratch, &progress).await?,
     };
-    let script = [BEGIN, build, FINISH].concat();
-    let args = [access.path(scratch), access.path(remote), access.owner, mode.unwrap_or_default()];
-    Script::posix(&script, &args.each_ref().map(String::as_str)).output(&access.sandbox).await.map(drop)
+    if !assembly.is_empty() || !access.has_tar {
+        sandbox.write_bytes(&scratch.join("assemble"), assembly).await?;
+    }
+    let scratch_name = scratch.file_name().unwrap_or_default();
+    let on_arrival = if times == Times::OfArrival { "yes" } else { "" };
+    loop {
+        let args = [scratch_name, access.owner(), mode.as_deref().unwrap_or_default(), on_arrival].map(String::from);
+        let (_, report) = access.run_once(INSTALL, &args).await?;
+        if report.status == PARTLY_INSTALLED && !report.complaints.is_empty() {
+            problems.failures.extend(report.lines());
+            return Ok(problems);
+        }
+        if !(report.status == NEEDS_ROOT && access.switch_to_root(&report)) {
+            problems.warnings.extend(report.lines());
+            return report.check().map(|()| problems);
+        }
+    }
 }
 
-/// Each goes under its number, because a URL cannot carry every file name.
-async fn send_files(sandbox: &Sandbox, tree: &Tree, scratch: &RemotePath, progress: &Progress) -> Result<()> {
+/// Returns the commands to run after unpacking, which remove the files that are not whole.
+async fn send_archive(
+    sandbox: &Sandbox,
+    tree: &Tree,
+    scratch: &RemotePath,
+    times: Times,
+    progress: &Progress,
+) -> Result<(Vec<u8>, Problems)> {
+    let last_written = Arc::new(Mutex::new(archive::Written::default()));
+    let write = {
+        let tree = tree.clone();
+        let progress = progress.clone();
+        let last_written = last_written.clone();
+        move |pipe: &mut pack::Pipe| {
+            let written = archive::write(&tree, times, pipe, &progress).map_err(local_error(&tree.root))?;
+            *locked(&last_written) = written;
+            Ok(())
+        }
+    };
+    pack::upload(sandbox, &scratch.join("archive"), None, write).await?;
+    let written = std::mem::take(&mut *locked(&last_written));
+    Ok((written.padded.iter().flat_map(|name| command_on(b"rm -f", name)).collect(), written.problems))
+}
+
+/// Each file goes under its number, because a URL cannot carry every file name. Returns the commands
+/// that give the files their names and modes, and add the directories and links.
+async fn send_files(
+    sandbox: &Sandbox,
+    tree: &Tree,
+    scratch: &RemotePath,
+    progress: &Progress,
+) -> Result<(Vec<u8>, Problems)> {
     sandbox.make_dir(scratch).await?;
     let files = tree.entries.iter().enumerate().filter(|(_, (_, stat))| stat.kind.is_file());
-    let uploads = futures::stream::iter(files).map(async |(number, (name, stat))| {
-        progress.at(name);
-        file::put(sandbox, &tree.root.join(name), stat, &scratch.join(&number.to_string()), progress).await
+    let uploads = futures::stream::iter(files).map(async |(number, (name, _))| {
+        file::put_entry(sandbox, tree, name, &scratch.join(&number.to_string()), progress).await
     });
-    uploads.buffer_unordered(PARALLEL).try_collect().await
+    let mut problems: Problems = uploads.buffer_unordered(PARALLEL).try_collect().await?;
+
+    let mut assembly = Vec::new();
+    for (number, (name, stat)) in tree.entries.iter().enumerate() {
+        let mode = stat.mode;
+        if stat.kind.is_dir() {
+            assembly.extend(command_on(format!("mkdir -m {:o}", mode | 0o700).as_bytes(), name));
+        } else if stat.kind.is_symlink() {
+            match tree.read_link(name) {
+                Ok(target) => assembly.extend(command_on(&[b"ln -s -- ", &quote_bytes(&target)[..]].concat(), name)),
+                Err(cause) => problems.add_local(name, &cause),
+            }
+        } else if !problems.missed.contains(name) {
+            assembly.extend(command_on(format!("chmod {mode:o} ../{number}; mv ../{number}").as_bytes(), name));
+        }
+    }
+    Ok((assembly, problems))
 }
 
-/// The script that gives the numbered files their names and modes, and adds the rest.
-fn assembly(tree: &Tree) -> Result<Vec<u8>> {
-    let quoted = |path: &Path| quote_bytes(path.as_os_str().as_encoded_bytes());
-    let mut script = Vec::new();
-    for (number, (name, stat)) in tree.entries.iter().enumerate() {
-        let (path, mode) = (tree.root.join(name), stat.mode);
-        let command = if stat.kind.is_dir() {
-            format!("mkdir -m {:o}", mode | 0o700).into_bytes()
-        } else if stat.kind.is_symlink() {
-            [b"ln -s -- ", &quoted(&fs::read_link(&path).map_err(local_error(&path))?)[..]].concat()
-        } else {
-            format!("chmod {mode:o} ../{number}; mv ../{number}").into_bytes()
-        };
-        script.extend([&command[..], b" ./", &quoted(name), b"\n"].concat());
-    }
-    Ok(script)
+/// A line of shell with `name` as its last word.
+fn command_on(command: &[u8], name: &Path) -> Vec<u8> {
+    let parts: Vec<_> = name.iter().map(|part| part.as_encoded_bytes()).collect();
+    [command, b" ./", &quote_bytes(&parts.join(&b'/')), b"\n"].concat()
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 
 use super::listing::{Entry, Kind, Listing};
 use crate::{
@@ -14,16 +14,14 @@ use crate::{
     cli::Progress,
     client::{LARGEST_TEXT_ONLY_FILE, Sandbox},
     config::text_file,
-    digest, error,
-    ops::{
-        scripts::Script,
-        transfer::{
-            access::Access,
-            file,
-            ignores::{Ignores, is_ignore_file, is_never_sent},
-            staging::{Staging, path_of},
-            tree_down,
-        },
+    digest,
+    error::{self, Code},
+    ops::transfer::{
+        access::Access,
+        ignores::{Ignores, is_ignore_file, is_never_sent},
+        problems::Problems,
+        staging::{Staging, path_of},
+        tree_down::{self, RemoteFile},
     },
     say,
     values::RemotePath,
@@ -34,33 +32,19 @@ const BATCH: usize = 100 << 10;
 const MOST_IGNORE_FILES: usize = 10_000;
 const LARGEST_IGNORE_FILE: usize = 1 << 20;
 
-/// Each script starts in the root, with the rest of its arguments in `$@`.
-const ENTER: &str = r#"
-[ -e "$1" ] || missing "$1"
-cd "$1" || exit; shift
-"#;
-/// The arguments are find's tests for directories not to enter. No path has `//` in it. A file may
-/// vanish meanwhile, but one that cannot be read must not look as if it had.
-const LIST: &str = r#"
-for program in find stat sha256sum; do command -v $program >/dev/null || { printf %s $program; exit; }; done
-export LC_ALL=C
-format='%f %s %z|%n//'
-{ said=$(find . \( -name .git "$@" \) -prune -exec stat -c "$format" {} + -o -exec stat -c "$format" {} + 2>&1 >&3); } 3>&1
-! printf %s "$said" | grep -v 'No such file' >&2
-"#;
-const HASH: &str = r#"sha256sum "$@" 2>/dev/null; exit 0"#;
-const READ_LINKS: &str = r#"for link; do readlink -n "$link"; printf '\0'; done"#;
-const PACK: &str = r#"TAR_OPTIONS=--no-unquote exec tar -cf - "$@""#;
+const LIST: &str = include_str!("scripts/list.sh");
+const HASH: &str = include_str!("scripts/hash.sh");
+const READ_LINKS: &str = include_str!("scripts/read_links.sh");
 const REMOVE_FILES: &str = r#"rm -f "$@""#;
 const REMOVE_DIRECTORIES: &str = r#"rmdir "$@""#;
 
-pub struct Far {
+pub struct RemoteDir {
     pub sandbox: Sandbox,
     pub root: RemotePath,
     access: Option<Access>,
 }
 
-impl Far {
+impl RemoteDir {
     pub async fn open(sandbox: Sandbox, root: &RemotePath, will_write: bool) -> Result<Self> {
         let access = match will_write {
             _ if sandbox.is_text_only => None,
@@ -71,22 +55,23 @@ impl Far {
     }
 
     fn path(&self, name: &Path) -> RemotePath {
-        self.root.join(&spelt(name))
-    }
-
-    async fn run(&self, access: &Access, script: &str, words: &[String]) -> Result<Vec<u8>> {
-        let root = access.path(&self.root);
-        let args: Vec<_> = [&root].into_iter().chain(words).map(String::as_str).collect();
-        Script::posix(&[ENTER, script].concat(), &args).output(&access.sandbox).await
+        self.root.join(&to_slash_path(name))
     }
 
     /// `unwanted` directories are listed, but not what is in them.
     pub async fn list(&self, unwanted: &[PathBuf]) -> Result<Listing> {
         let Some(access) = &self.access else { return self.list_by_api(unwanted).await };
-        let patterns = unwanted.iter().map(|path| format!("./{}", spelt(path)));
+        let patterns = unwanted.iter().map(|path| format!("./{}", to_slash_path(path)));
         let patterns = patterns.filter(|path| !path.contains(['*', '?', '[', '\\']));
         let tests: Vec<_> = patterns.flat_map(|path| ["-o".into(), "-path".into(), path]).collect();
-        let said = self.run(access, LIST, &tests).await?;
+        let (said, report) = access.run(LIST, &tests).await?;
+        // An entry may vanish meanwhile, but one that cannot be read must not look as if it had.
+        if let Some(complaint) = report.failures().next() {
+            return Err(error::script_failed(complaint));
+        }
+        if report.complaints.is_empty() || report.status > 1 {
+            report.check()?;
+        }
         if !said.ends_with(b"//\n") {
             return Err(error::image_lacks("sync", String::from_utf8_lossy(&said[..said.len().min(20)])));
         }
@@ -105,7 +90,11 @@ impl Far {
         crate::ops::files::existing(&self.sandbox, &self.root).await?;
         let (mut listing, mut pending) = (Listing::new(), vec![PathBuf::new()]);
         while let Some(directory) = pending.pop() {
-            for found in self.sandbox.list_dir(&self.path(&directory)).await? {
+            let entries = match self.sandbox.list_dir(&self.path(&directory)).await {
+                Err(error) if is_missing(&error) && listing.remove(&directory).is_some() => continue,
+                listed => listed?,
+            };
+            for found in entries {
                 let path = checked(&directory.join(&found.name), &listing)?;
                 let kind = if found.is_dir() { Kind::Directory } else { Kind::File };
                 if found.is_dir()
@@ -122,25 +111,28 @@ impl Far {
         Ok(listing)
     }
 
-    /// The rules of the ignore files that are in the sandbox.
-    pub async fn ignores(&self, listing: &Listing) -> Result<Ignores> {
-        let is_one = |path: &&PathBuf| is_ignore_file(path) && listing[*path].kind == Kind::File;
-        let read = async |path: &PathBuf| {
-            let bytes = self.sandbox.read_bytes(&self.path(path), LARGEST_IGNORE_FILE).await?;
-            Ok::<_, crate::Error>((
-                path.parent().unwrap_or(path).to_owned(),
-                text_file::decode(&bytes).unwrap_or_default(),
-            ))
-        };
-        // Backwards, so that in each directory `.abxignore` comes last, and wins.
-        let files = listing.keys().filter(is_one).take(MOST_IGNORE_FILES).collect::<Vec<_>>().into_iter().rev();
-        let mut texts: HashMap<PathBuf, String> = HashMap::new();
-        for (directory, text) in futures::stream::iter(files).map(read).buffered(8).try_collect::<Vec<_>>().await? {
-            *texts.entry(directory).or_default() += &format!("{text}\n");
+    /// Adds the rules of the ignore files that are in the sandbox.
+    pub async fn read_ignore_files(&self, listing: &Listing, ignores: &mut Ignores) -> Result<()> {
+        let files = listing.iter().filter(|(path, entry)| is_ignore_file(path) && entry.kind == Kind::File);
+        let files: Vec<_> = files.map(|(path, _)| path).collect();
+        if files.len() > MOST_IGNORE_FILES {
+            return Err(error::ignore_rules_unusable(&self.root, say::too_many_ignore_files(MOST_IGNORE_FILES)));
         }
-        let mut ignores = Ignores::default();
-        texts.iter().for_each(|(directory, text)| ignores.add(directory, text));
-        Ok(ignores)
+        let read = async |path| (path, self.sandbox.read_bytes(&self.path(path), LARGEST_IGNORE_FILE).await);
+        let mut replies = futures::stream::iter(files.into_iter().map(PathBuf::as_path)).map(read).buffered(8);
+        while let Some((path, reply)) = replies.next().await {
+            let unusable = |cause| error::ignore_rules_unusable(say::in_the_sandbox(self.path(path)), cause);
+            let bytes = match reply {
+                Err(error) if is_missing(&error) => return Err(unusable(error.reason().to_owned())),
+                reply => reply?,
+            };
+            if bytes.len() > LARGEST_IGNORE_FILE {
+                return Err(unusable(say::larger_than("1 MiB")));
+            }
+            let text = text_file::decode(&bytes).ok_or_else(|| unusable(say::not_saved_as_text()))?;
+            ignores.add_file(path, &text)?;
+        }
+        Ok(())
     }
 
     /// As [`super::listing::fingerprint`]. One that cannot be had is left out.
@@ -149,13 +141,15 @@ impl Far {
             (HashMap::new(), |wanted| paths.iter().filter(move |path| path.1 == wanted).map(|path| path.0));
         let Some(access) = &self.access else {
             for path in of_kind(Kind::File) {
-                let bytes = self.sandbox.read_bytes(&self.path(path), LARGEST_TEXT_ONLY_FILE).await?;
-                found.insert(path.into(), digest::sha256(&bytes).into());
+                match self.sandbox.read_bytes(&self.path(path), LARGEST_TEXT_ONLY_FILE).await {
+                    Err(error) if is_missing(&error) => {}
+                    bytes => _ = found.insert(path.into(), digest::sha256(&bytes?).into()),
+                }
             }
             return Ok(found);
         };
         for batch in batches(of_kind(Kind::File)) {
-            let said = String::from_utf8_lossy(&self.run(access, HASH, &batch).await?).into_owned();
+            let said = String::from_utf8_lossy(&access.run(HASH, &batch).await?.0).into_owned();
             for (hash, name) in said.split('\n').filter_map(|line| line.split_once("  ./")) {
                 // GNU marks the line of a name that it has escaped.
                 let unescaped = || {
@@ -169,24 +163,29 @@ impl Far {
             }
         }
         for batch in batches(of_kind(Kind::Link)) {
-            let said = self.run(access, READ_LINKS, &batch).await?;
-            found.extend(batch.iter().map(|name| name[2..].into()).zip(said.split(|byte| *byte == 0).map(Vec::from)));
+            let (said, _) = access.run(READ_LINKS, &batch).await?;
+            let targets = batch.iter().zip(said.split(|byte| *byte == 0)).filter(|(_, target)| !target.is_empty());
+            found.extend(targets.map(|(name, target)| (name[2..].into(), target.into())));
         }
         Ok(found)
     }
 
     /// `paths` has parents first.
-    pub async fn remove(&self, paths: &[(&Path, Kind)]) -> Result<()> {
+    pub async fn remove(&self, paths: &[(&Path, Kind)], problems: &mut Problems) -> Result<()> {
         let Some(access) = &self.access else {
             for (path, _) in paths.iter().rev() {
-                self.sandbox.remove(&self.path(path)).await?;
+                self.sandbox.remove(&self.path(path)).await.or_else(|error| problems.add_remote(path, error))?;
             }
             return Ok(());
         };
         for (script, directories) in [(REMOVE_FILES, false), (REMOVE_DIRECTORIES, true)] {
             let chosen = paths.iter().rev().filter(|path| (path.1 == Kind::Directory) == directories);
             for batch in batches(chosen.map(|path| path.0)) {
-                self.run(access, script, &batch).await?;
+                let (_, report) = access.run(script, &batch).await?;
+                if report.complaints.is_empty() {
+                    report.check()?;
+                }
+                problems.failures.extend(report.failures());
             }
         }
         Ok(())
@@ -202,34 +201,38 @@ impl Far {
         let of_kind = |kind| wanted.iter().filter(move |(_, entry)| entry.kind == kind);
         of_kind(Kind::Directory).try_for_each(|(path, entry)| staging.add_directory(path, entry.mode))?;
         let links: Vec<_> = of_kind(Kind::Link).map(|(path, _)| (*path, Kind::Link)).collect();
-        for (path, target) in self.fingerprints(&links).await? {
-            staging.add_link(&path, path_of(&target))?;
+        let targets = self.fingerprints(&links).await?;
+        for (path, _) in links {
+            match targets.get(path) {
+                Some(target) => staging.add_link(path, path_of(target))?,
+                None => staging.problems.vanished(path),
+            }
         }
         let Some(access) = self.access.as_ref().filter(|access| access.has_tar) else {
-            for (path, entry) in of_kind(Kind::File) {
-                let opened = staging.add_file(path, entry.mode)?.into();
-                file::copy_down(&self.sandbox, &self.path(path), opened, path, progress).await?;
-            }
+            let files = of_kind(Kind::File).map(|(path, entry)| RemoteFile {
+                source: self.path(path),
+                name: path.into(),
+                mode: entry.mode,
+            });
+            tree_down::fetch_files(&self.sandbox, &files.collect::<Vec<_>>(), &mut staging, progress).await?;
             return Ok(staging);
         };
         staging.take_only(of_kind(Kind::File).map(|(path, _)| Path::new(".").join(path)).collect());
-        let (script, root) = ([ENTER, PACK].concat(), access.path(&self.root));
-        for batch in batches(of_kind(Kind::File).map(|(path, _)| *path)) {
-            let args: Vec<_> = [&root].into_iter().chain(&batch).map(String::as_str).collect();
-            staging =
-                tree_down::unpack(&access.sandbox, Script::posix(&script, &args), staging, progress.clone()).await?;
-        }
-        Ok(staging)
+        tree_down::fetch_archives(access, &batches(of_kind(Kind::File).map(|(path, _)| *path)), staging, progress).await
     }
 }
 
-fn spelt(path: &Path) -> String {
+fn is_missing(error: &crate::Error) -> bool {
+    error.code == Code::E4001 || (error.code == Code::E3006 && error.has_status(404))
+}
+
+fn to_slash_path(path: &Path) -> String {
     path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
 fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
     let (mut batches, mut size) = (Vec::<Vec<_>>::new(), BATCH);
-    for word in paths.map(|path| format!("./{}", spelt(path))) {
+    for word in paths.map(|path| format!("./{}", to_slash_path(path))) {
         if size + word.len() > BATCH {
             batches.push(Vec::new());
             size = 0;
