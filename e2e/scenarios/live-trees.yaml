@@ -140,7 +140,8 @@ scenarios:
     steps:
       - {run: "abx exec $S truncate -s 20M big; abx download $S big - | head -c1 >/dev/null; echo ${PIPESTATUS[0]}", stdout: "141\n"}
   - id: files-list-starts-at-the-users-home
-    on: [local-user, alibaba]
+    on: [local-root, alibaba]
     steps:
-      - {run: abx exec $S touch mine; abx -q sandbox files list $S, stdout: "mine\tfile\t0\n"}
-      - {run: abx --json sandbox files list $S -r, json: {path: /home/user, entries: [/home/user, /home/user/mine]}}
+      - {run: "abx exec -u root $S 'install -d -o user /tmp/moved; sed -i s,/home/user,/tmp/moved, /etc/passwd; touch /tmp/moved/mine'"}
+      - {run: abx -q sandbox files list $S, stdout: "mine\tfile\t0\n"}
+      - {run: abx --json sandbox files list $S -r, json: {path: /tmp/moved, entries: [/tmp/moved, /tmp/moved/mine]}}
