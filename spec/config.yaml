@@ -5,6 +5,7 @@
 #   variables  names in the environment and in .env files; within one layer the first wins
 #   tables     where to look in config.toml, in order; '' is the top level
 #   store      where `config set` writes: a variable of ~/.abx/.env, or a table
+#   default_by other defaults, chosen by the variable that gives another key its value
 #   group      its heading in `config list`; a key with none is listed only once it is set
 sandbox_api_key:
   type: secret
@@ -102,10 +103,16 @@ llm_base_url:
   <<: *transport
   type: url
   default: https://dashscope.aliyuncs.com/compatible-mode/v1
+  # A key works only at its own vendor's address, and must not be shown to another vendor.
+  default_by:
+    key: llm_api_key
+    variables:
+      OPENAI_API_KEY: https://api.openai.com/v1
+      BAILIAN_CODING_PLAN_API_KEY: https://coding.dashscope.aliyuncs.com/v1
   removed_names: [qwen_code_base_url]
   variables: [ABX_LLM_BASE_URL, OPENAI_BASE_URL]
   group: *llm
-  help: {en: URL of its OpenAI-compatible API, zh: 大模型的 OpenAI 兼容接口地址}
+  help: {en: "URL of its OpenAI-compatible API; the default is that of the key's vendor", zh: 大模型的 OpenAI 兼容接口地址；默认使用密钥所属厂商的地址}
 
 github_token:
   type: secret

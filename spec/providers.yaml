@@ -15,6 +15,7 @@
 #                             the product in the API's host, its version, the default generation of a template,
 #                             and whether its own SDK always sends a list of build steps
 #   code_template             the template of the MCP server's sandboxes
+#   unused_settings           keys of config.yaml whose options get a warning, since it has no use for them
 #   settings                  the keys of config.yaml that --opt and `provider config` reach
 
 # All that a provider or a plugin may declare, in the order in which they are listed.
@@ -59,6 +60,7 @@ providers:
     <<: *alibaba
     about: {en: Alibaba Cloud Agent Sandbox (Flash Edition), zh: 阿里云智能体沙箱（极速版）}
     domain: '{region}.sandbox.aliyuncs.com'
+    lacks_build_steps: false
     publisher:
       alibaba: {product: sandbox, version: '2026-08-20', generation: 2}
     scaffold:
@@ -81,6 +83,10 @@ providers:
     publisher: image-store
     lacks_template_commands: [template create, template publish, template unpublish]
     settings: [local_memory_mb, local_processes, local_cpus]
+    unused_settings: [
+      acr_registry, acr_namespace, acr_username, acr_password, acr_instance_id, acr_vpc_id, acr_vswitch_ids,
+      acr_security_group_id, team_id, project_id,
+    ]
     code_template: base
     scaffold: *generic
     features: *all

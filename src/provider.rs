@@ -17,6 +17,8 @@ pub struct Provider {
     pub features: &'static [Feature],
     /// The keys of `config.yaml` that `--opt` and `provider config` reach.
     pub settings: &'static [Key],
+    /// The keys whose options get a warning, since this provider has no use for them.
+    pub unused_settings: &'static [Key],
     /// A URL with `{sandbox}` in it.
     pub dashboard: Option<&'static str>,
     pub code_template: &'static str,
@@ -152,6 +154,7 @@ impl Provider {
             backend: Backend::Plugin(plugin),
             features: features.collect::<Vec<_>>().leak(),
             settings: &[],
+            unused_settings: &[],
             dashboard: None,
             code_template: "base",
             extended_syntax: true,

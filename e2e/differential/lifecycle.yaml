@@ -70,7 +70,7 @@ cases:
   - {id: kill-all-paused, setup: *paused, run: $CLI sandbox kill -a -s paused}
   - {id: kill-all-leaves-paused, setup: *paused, run: $CLI sandbox kill -a}
   - {id: kill-all-by-metadata, setup: *tagged, run: $CLI sandbox kill -a --metadata team=a --state running}
-  - {id: kill-filters-need-all, setup: *one, run: $CLI sandbox kill $S -s paused -m a=1}
+  - {id: kill-filters-need-all, setup: *one, run: $CLI sandbox kill $S -s paused -m a=1, differs: {stderr: [defect 17, {has: [no effect without --all]}]}}
   - {id: kill-nothing-named, run: $CLI sandbox kill, differs: {stderr: *usage}}
   - {id: kill-both-named, run: $CLI sandbox kill -a absent, differs: {stderr: *usage}}
   - {id: kill-has-no-yes, run: $CLI sandbox kill --yes absent, differs: {stderr: *usage}}

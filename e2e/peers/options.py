@@ -239,7 +239,6 @@ def fault_of_row(option: str, row: Json, without: Run, given: Run, requests: lis
 def faults() -> Iterator[str]:
     saved = json.loads(SAVED.read_text())
     requests = os.environ.get("REQUESTS", "").splitlines() + saved["pulls"]
-    known_gaps = TABLE["known_gaps"].get(provider(), {})
     if not saved["runs"]:
         yield "nothing was run"
     for name, by_line in saved["runs"].items():
@@ -250,11 +249,8 @@ def faults() -> Iterator[str]:
         for title, row in rows_to_run(command).items():
             without, given = (runs[line] for line in lines_of(command, title))
             fault = fault_of_row(option_of(title), row, without, given, requests)
-            is_known = title in known_gaps.get(name, [])
-            if fault and not (is_known and fault.startswith("ignored")):
+            if fault:
                 yield f"{name} {title}: {fault}"
-            elif is_known and not fault:
-                yield f"{name} {title} is no longer ignored on {provider()}; remove it from known_gaps"
 
 
 def report(problems: list[str]) -> None:

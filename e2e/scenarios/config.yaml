@@ -253,21 +253,32 @@ scenarios:
     steps:
       - run: abx config init --build --llm
         terminal:
-          - {see: 1/6 Sandbox API key, type: "wizard-secreX\x7ft\e[D"}
+          - {see: 1) alicloud-sandbox, type: ''}
+          - {see: '1/11 Provider (a number above, or an id) [alicloud-sandbox]', type: "\r"}
+          - {see: 2/11 Sandbox API key, type: "wizard-secreX\x7ft\e[D"}
           - {see: '*************', type: "\r"}
-          - {see: 2/6 Region, type: "Hangzhou!\r"}
+          - {see: 3/11 Region, type: "Hangzhou!\r"}
           - {see: is not a region, type: "cn-beijing\r"}
-          - {see: 3/6 ACR namespace, type: "团队\x7f队\r"}
-          - {see: 4/6 Alibaba, type: "\r"}
-          - {see: 5/6 Alibaba, type: "\r"}
-          - {see: 6/6 LLM, type: "llm-secret\r"}
-        stdout: {has: ['Saved sandbox_api_key, region, acr_namespace, llm_api_key.'], lacks: [wizard-secre, llm-secret]}
-      - {run: cat ~/.abx/.env; abx config get region, stdout: "ABX_SANDBOX_API_KEY=wizard-secret\nACR_NAMESPACE='团队'\nABX_LLM_API_KEY=llm-secret\ncn-beijing\n"}
+          - {see: 4/11 ACR namespace, type: "团队\x7f队\r"}
+          - {see: 5/11 Alibaba, type: "\r"}
+          - {see: 6/11 Alibaba, type: "\r"}
+          - {see: 7/11 Team, type: "\r"}
+          - {see: 8/11 ACR registry host, type: "acme-registry.cn-beijing.cr.aliyuncs.com\r"}
+          - {see: 9/15 ACR Enterprise, type: "cri-1\r"}
+          - {see: 10/15 VPC, type: "\r"}
+          - {see: 11/15 Its vSwitch, type: "\r"}
+          - {see: 12/15 Its security, type: "\r"}
+          - {see: 13/15 ACR user, type: "\r"}
+          - {see: 14/14 LLM, type: "llm-secret\r"}
+        stdout: {has: ['Saved provider, sandbox_api_key, region, acr_namespace, acr_registry, acr_instance_id'], lacks: [wizard-secre, llm-secret]}
+      - {run: cat ~/.abx/.env; abx config get region; abx config get provider, stdout: "ABX_SANDBOX_API_KEY=wizard-secret\nACR_NAMESPACE='团队'\nABX_LLM_API_KEY=llm-secret\ncn-beijing\nalicloud-sandbox\n"}
+      # Someone who has a key for the default provider is not moved.
+      - {run: abx -q config delete provider >/dev/null; abx config init --yes, stdout: {has: [abx config set provider alicloud-express]}}
   - id: wizard-aborts-cleanly
     steps:
-      - {run: abx config init, terminal: [{see: 1/2, type: "key\r"}, {see: 2/2, type: "\x03"}], status: 1, stdout: {has: [Aborted!]}}
-      - {run: abx config init, terminal: [{see: 1/2, type: "\x04"}], status: 1, stdout: {has: [Aborted!]}}
-      - {run: exec abx config init, terminal: [{see: 1/2, beside: kill $PID}], status: 143}
+      - {run: abx config init, terminal: [{see: 1/3, type: "2\r"}, {see: 2/3, type: "\x03"}], status: 1, stdout: {has: [Aborted!]}}
+      - {run: abx config init, terminal: [{see: 1/3, type: "\x04"}], status: 1, stdout: {has: [Aborted!]}}
+      - {run: exec abx config init, terminal: [{see: 1/3, beside: kill $PID}], status: 143}
       - {run: test ! -e ~/.abx}
   - id: set-asks-for-a-value
     steps:

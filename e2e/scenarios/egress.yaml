@@ -54,7 +54,7 @@ scenarios:
   - id: a-provider-that-cannot-enforce-rules-makes-no-sandbox
     on: [alibaba]
     steps:
-      - {run: abx once --allow-host site.test true, status: 1, stderr: {has: [E8004, CIDR]}, requests: ''}
+      - {run: "abx once --allow-host '*.site.test' true", requests: {has: ['"allowOut":["*.site.test"]']}}
       - {run: abx once --allow-host https://site.test true, status: 2, stderr: {has: [no scheme]}, requests: ''}
       - {run: abx once --allow-host 192.0.2.0/24 true, requests: {has: ['"allowOut":["192.0.2.0/24"]', '"denyOut":["0.0.0.0/0"]']}}
       - run: abx once --no-network echo ran

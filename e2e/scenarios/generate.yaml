@@ -71,6 +71,21 @@ scenarios:
         status: 1
         stderr: {has: [no answer in 1 s]}
       - {run: cat ~/seen; pgrep -fx 'sleep 61.5', status: 1, within: 5, stdout: {has: [OPENAI_API_KEY=mine], lacks: [E2B_, ALICLOUD_, ACR_, GITHUB_, ABX_, "HOME=${HOME}\n"]}}
+  - id: a-key-goes-only-to-its-own-vendor
+    on: [offline]
+    needs: []
+    env: {ABX_QWEN_CODE_BIN: '${HOME}/qwen'}
+    steps:
+      - run: printf '#!/bin/sh\necho $OPENAI_API_KEY $OPENAI_BASE_URL >> %s/seen\n' ~ > ~/qwen; chmod +x ~/qwen
+      - run: |
+          for variable in OPENAI BAILIAN_CODING_PLAN DASHSCOPE; do env ${variable}_API_KEY=of-$variable abx template scaffold -y --prompt x; done; cat ~/seen
+        stdout: |
+          of-OPENAI https://api.openai.com/v1
+          of-BAILIAN_CODING_PLAN https://coding.dashscope.aliyuncs.com/v1
+          of-DASHSCOPE https://dashscope.aliyuncs.com/compatible-mode/v1
+        stderr: {has: [config set llm_model]}
+      - run: rm ~/seen; DASHSCOPE_API_KEY=one OPENAI_API_KEY=two OPENAI_BASE_URL=http://127.0.0.1:1 abx template scaffold -y --prompt x; test ! -e ~/seen
+        stderr: {has: [DASHSCOPE_API_KEY was not sent]}
   - {id: create-conflict, needs: [], steps: [{run: abx create base --prompt x, status: 1, stderr: {has: [cannot be used with]}}]}
   - {id: create-needs-route, needs: [], steps: [{run: abx create --acr-namespace ns, status: 1, stderr: {has: [--prompt]}}, {run: abx create --prompt x, status: 1, stderr: {has: [--yes]}}]}
   - id: create-from-a-description

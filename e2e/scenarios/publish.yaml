@@ -132,6 +132,7 @@ scenarios:
       - {run: ALICLOUD_ACCESS_KEY_ID= abx deploy tiny -y, status: 3, stderr: {has: [E1003, config init --build]}}
       - {run: abx deploy tiny -y --start-cmd serve, status: 2, stderr: {has: [--generation 2]}, requests: *nothing_sent}
       - {run: abx deploy tiny -y --tag '-x y', status: 2, stderr: {has: [--tag]}}
+      - {run: 'E2B_DOMAIN= abx template create x -p tiny', status: 1, stderr: {has: [E8004, abx deploy]}, requests: *nothing_sent}
       - {run: abx deploy . -y, status: 2, stderr: {has: [Dockerfile does not exist]}}
       - {run: abx --provider e2b-api deploy tiny, status: 1, stderr: {has: [E8004, template create]}}
       - {run: echo ACR_REGISTRY=127.0.0.1:1 > .env; abx deploy tiny -y, status: 2, stderr: {has: [./.env points abx at]}, requests: *nothing_sent}

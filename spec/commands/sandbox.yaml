@@ -300,8 +300,8 @@ commands:
     args:
       - {name: sandboxes, type: sandbox-ref, many: true, required_unless: all, value_name: SANDBOX, help: {en: Sandbox ids or names, zh: 沙箱 ID 或名称}}
       - {name: --all, short: a, type: flag, conflicts_with: sandboxes, help: {en: Kill every sandbox that the filters match, zh: 终止符合筛选条件的所有沙箱}}
-      - {<<: *state, help: {en: 'With --all: states to kill, joined by commas', zh: 配合 --all：要终止的状态，以逗号分隔}}
-      - {<<: *metadata, help: {en: 'With --all: only those with all of this metadata', zh: 配合 --all：只终止带有全部这些元数据的沙箱}}
+      - {<<: *state, only_with: all, help: {en: 'With --all: states to kill, joined by commas', zh: 配合 --all：要终止的状态，以逗号分隔}}
+      - {<<: *metadata, only_with: all, help: {en: 'With --all: only those with all of this metadata', zh: 配合 --all：只终止带有全部这些元数据的沙箱}}
       - {name: --yes, short: y, type: flag, hidden: true, extended_syntax: true, help: {en: Has no effect, zh: 不起作用}}
     examples: [abx kill $SANDBOX, abx kill --all --metadata project=demo]
     variants:

@@ -202,3 +202,9 @@ messages:
   is_missing:
     en: it is missing
     zh: 缺少该参数
+  option_needs_another:
+    en: "{{ option }} has no effect without {{ other }}."
+    zh: 未指定 {{ other }} 时，{{ option }} 不起作用。
+  option_unused_by_provider:
+    en: "{{ option }} has no effect on the provider {{ provider }}."
+    zh: "{{ option }} 在提供方 {{ provider }} 上不起作用。"

@@ -202,9 +202,8 @@ errors:
   build_steps_not_offered:
     code: E8004
     message:
-      en: >-
-        Provider {{ provider }} builds a template only from a finished image, with no further steps and no --no-cache
-      zh: 提供方 {{ provider }} 只能用现成的镜像构建模板，不支持额外的构建步骤和 --no-cache
+      en: Provider {{ provider }} builds a template only from a finished image, and runs no Dockerfile steps
+      zh: 提供方 {{ provider }} 只能用现成的镜像构建模板，不会执行 Dockerfile 中的步骤
     suggestion:
       en: Nothing was created. 'abx deploy' builds the Dockerfile on this machine and publishes the image.
       zh: 未创建任何资源。“abx deploy”会在本机构建 Dockerfile 并发布镜像。
@@ -279,8 +278,8 @@ messages:
     en: Template {{ templates }} changed.
     zh: 已修改模板 {{ templates }}。
   runtime_options_unused:
-    en: "The local provider has no use for these options, or for their keys in template.yaml: {{ options }}."
-    zh: local 提供方不使用以下选项，也不使用 template.yaml 中对应的配置：{{ options }}。
+    en: "These options have no effect on the local provider: {{ options }}."
+    zh: 以下选项在 local 提供方上不起作用：{{ options }}。
   not_even:
     en: it must be an even number
     zh: 必须是偶数
@@ -328,3 +327,6 @@ messages:
   identity_token:
     en: it is an identity token, which only Docker can exchange
     zh: 它是身份令牌，只有 Docker 能够使用
+  team_follows_api_key:
+    en: "--team-id has no effect with --legacy-api, where the template belongs to the API key's team."
+    zh: 使用 --legacy-api 时 --team-id 不起作用，模板属于 API 密钥所在的团队。

@@ -41,6 +41,14 @@ errors:
     suggestion:
       en: Try again with more detail, or with another llm_model.
       zh: 请补充更多细节后重试，或换一个 llm_model。
+  llm_key_of_other_vendor:
+    code: E0002
+    message:
+      en: The key in {{ variable }} was not sent to {{ url }}, which OPENAI_BASE_URL names for OPENAI_API_KEY
+      zh: 未将 {{ variable }} 中的密钥发送到 {{ url }}，该地址是 OPENAI_BASE_URL 为 OPENAI_API_KEY 指定的
+    suggestion:
+      en: Export ABX_LLM_API_KEY and ABX_LLM_BASE_URL with the key and the address that belong together.
+      zh: 请将相互匹配的密钥和地址分别导出为 ABX_LLM_API_KEY 和 ABX_LLM_BASE_URL。
 
 messages:
   stage_generating:
@@ -93,3 +101,8 @@ messages:
   changed_meanwhile:
     en: it was changed while the model worked
     zh: 模型工作期间该文件被修改过
+  model_of_other_vendor:
+    en: >-
+      The key is from OPENAI_API_KEY, so it goes to {{ url }}, but {{ model }} is Alibaba's model. Choose another with
+      'abx config set llm_model NAME'.
+    zh: 密钥来自 OPENAI_API_KEY，因此会发送到 {{ url }}，但 {{ model }} 是阿里云的模型。请用“abx config set llm_model NAME”另选一个。

@@ -149,6 +149,18 @@ fn review(scan: &Scan, given: &Given<'_>, ctx: &Context) -> Result<()> {
         if arg.ignored {
             ctx.out.warn(say::option_ignored(arg.label()));
         }
+        if let Some(other) =
+            scan.command.args.iter().find(|other| arg.only_with == Some(other.id) && !given.has(other.id))
+        {
+            ctx.out.warn(say::option_needs_another(arg.label(), other.label()));
+        }
+        // A provider that cannot be found is reported by the command itself.
+        if let Some(key) = arg.setting
+            && let Ok(provider) = ctx.provider()
+            && provider.unused_settings.contains(&key)
+        {
+            ctx.out.warn(say::option_unused_by_provider(arg.label(), provider.id));
+        }
         if arg.extended_syntax && !ctx.provider()?.extended_syntax {
             return Err(error::unknown_option(arg.label(), &scan.typed));
         }

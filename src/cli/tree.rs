@@ -120,6 +120,8 @@ pub struct Arg {
     pub required_unless: Option<&'static str>,
     pub conflicts_with: &'static [&'static str],
     pub requires: Option<&'static str>,
+    /// Without this other argument it has no effect, and gets a warning.
+    pub only_with: Option<&'static str>,
     /// The setting that it overrides.
     pub setting: Option<Key>,
     pub is_sandbox: bool,

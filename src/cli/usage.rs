@@ -32,7 +32,8 @@ pub fn parse(scan: &Scan) -> Result<ArgMatches> {
 fn unknown_command(scan: &Scan, word: &str) -> Error {
     let distance = |name: &str| strsim::damerau_levenshtein(name, word);
     let elsewhere = COMMANDS.iter().map(|command| command.path).filter(|path| path.rsplit(' ').next() == Some(word));
-    let elsewhere = elsewhere.min_by_key(|path| path.len()).map(|path| format!("abx {path}"));
+    let elsewhere =
+        elsewhere.min_by_key(|path| (*path != "template install", path.len())).map(|path| format!("abx {path}"));
     let nearest = scan.command.children().map(|(name, _)| name).min_by_key(|name| distance(name));
     let nearest = nearest.filter(|name| distance(name) <= name.len() / 3).map(str::to_owned);
     match elsewhere.or(nearest) {

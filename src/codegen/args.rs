@@ -99,6 +99,7 @@ impl Arg {
         };
         let [value_name, default, required_unless, requires] =
             [value_name, self.default_text(), self.required_unless.clone(), self.requires.clone()].map(maybe);
+        let only_with = maybe(self.only_with.as_ref());
         let setting = maybe(self.setting.as_deref().map(super::settings::key));
         let (long, short, min, max) = (maybe(self.long()), maybe(self.short), maybe(self.min), maybe(self.max));
         let (hidden, rounds_up) = (self.hidden || *ignored, self.kind == ArgType::Seconds);
@@ -112,7 +113,7 @@ impl Arg {
         quote!(Arg {
             id: #id, kind: #kind, suggests: #suggests, long: #long, short: #short, value_name: #value_name, help: #help, default: #default,
             choices: &[#(#choices),*], min: #min, max: #max, rounds_up: #rounds_up, required: #required,
-            required_unless: #required_unless, conflicts_with: &[#(#conflicts_with),*], requires: #requires,
+            required_unless: #required_unless, conflicts_with: &[#(#conflicts_with),*], requires: #requires, only_with: #only_with,
             setting: #setting, is_sandbox: #is_sandbox, many: #many, rest: #rest,
             value_optional: #value_optional, hidden: #hidden, ignored: #ignored, extended_syntax: #extended_syntax,
         })
@@ -152,7 +153,9 @@ impl Arg {
                 "use a whole number within `min` and `max`",
             )?;
         }
-        for other in self.required_unless.iter().chain(&self.conflicts_with).chain(&self.requires) {
+        for other in
+            self.required_unless.iter().chain(&self.conflicts_with).chain(&self.requires).chain(&self.only_with)
+        {
             if !siblings.iter().any(|sibling| sibling.variable() == *other) {
                 return Err(Mistake::unknown("argument", other, siblings.iter().map(Arg::variable)));
             }

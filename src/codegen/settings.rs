@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_yaml::Value;
 
 use super::{
-    mistake::{Mistake, Result, Within, ensure},
+    mistake::{Mistake, Result, Within, ensure, find},
     sentences::ident,
     shape::maybe,
     spec::{self, Text},
@@ -43,6 +43,7 @@ pub struct Key {
     #[serde(default)]
     aliases: Vec<String>,
     default: Option<String>,
+    default_by: Option<DefaultBy>,
     /// Tables of `config.toml` to look in, in order.
     #[serde(default)]
     tables: Vec<String>,
@@ -52,6 +53,14 @@ pub struct Key {
     /// Names that are refused with a pointer to this one.
     #[serde(default)]
     removed_names: Vec<String>,
+}
+
+/// Other defaults, chosen by the variable that gives another key its value.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DefaultBy {
+    key: String,
+    variables: IndexMap<String, String>,
 }
 
 /// Where `config set` writes.
@@ -79,7 +88,19 @@ pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
     const FILE: &str = "spec/config.yaml";
     let keys: IndexMap<String, Key> = spec::entries("key", spec::read(root, FILE)?).within(FILE)?;
     let (mut variants, mut rows) = (Vec::new(), Vec::new());
+    let mut other_defaults = Vec::new();
     for (name, key) in &keys {
+        if let Some(DefaultBy { key: other, variables }) = &key.default_by {
+            let place = format!("{FILE}: key `{name}`");
+            let known = &find("key", other, &keys).within(&place)?.variables;
+            if let Some(stray) = variables.keys().find(|variable| !known.contains(variable)) {
+                return Err(Mistake::unknown("variable", stray, known)).within(&place);
+            }
+            let [own, other] = [name, other].map(|name| variant(name));
+            other_defaults.extend(variables.iter().map(|(variable, value)| {
+                quote!(DefaultBy { key: Key::#own, other: Key::#other, variable: #variable, value: #value })
+            }));
+        }
         let Key { kind, help, variables, aliases, default, tables, removed_names, .. } = key;
         let secret_default = matches!(kind, Kind::Secret) && default.is_some();
         let store = ident(name)
@@ -100,6 +121,7 @@ pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Key { #(#variants,)* }
         pub static KEYS: &[KeyInfo] = &[#(#rows,)*];
+        static OTHER_DEFAULTS: &[DefaultBy] = &[#(#other_defaults,)*];
     };
     Ok((source, keys.into_keys().collect()))
 }
@@ -127,6 +149,8 @@ struct Provider {
     features: Vec<String>,
     #[serde(default)]
     settings: Vec<String>,
+    #[serde(default)]
+    unused_settings: Vec<String>,
     domain: Option<String>,
     driver: Option<String>,
     dashboard: Option<String>,
@@ -189,17 +213,19 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         };
         let has = provider.features.iter().map(|name| feature(name, &features)).collect::<Result<Vec<_>>>()?;
         let dashboard = maybe(provider.dashboard.as_ref());
-        if let Some(stray) = provider.settings.iter().find(|name| !keys.contains(name)) {
+        if let Some(stray) = provider.settings.iter().chain(&provider.unused_settings).find(|name| !keys.contains(name))
+        {
             return Err(Mistake::unknown("setting", stray, keys));
         }
         let (scaffold, settings) = (scaffold(&provider.scaffold), provider.settings.iter().map(|name| key(name)));
         let publisher = maybe(provider.publisher.as_ref().map(publisher));
         let lacks_template_commands = &provider.lacks_template_commands;
+        let unused_settings = provider.unused_settings.iter().map(|name| key(name));
         let request_limit_mb = maybe(provider.request_limit_mb);
         let trusted_envd_version = maybe(provider.trusted_envd_version.as_ref());
         Ok(quote!(Provider {
             publisher: #publisher,
-            scaffold: #scaffold, settings: &[#(#settings),*],
+            scaffold: #scaffold, settings: &[#(#settings),*], unused_settings: &[#(#unused_settings),*],
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#has),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
             request_limit_mb: #request_limit_mb, trusted_envd_version: #trusted_envd_version,

@@ -316,6 +316,8 @@ pub struct Arg {
     #[schemars(with = "Either<String, Vec<String>>")]
     pub conflicts_with: Vec<String>,
     pub requires: Option<String>,
+    /// Without this other argument it is accepted, with a warning that it has no effect.
+    pub only_with: Option<String>,
     /// The key of `config.yaml` that this option overrides.
     pub setting: Option<String>,
     /// Paths, sandboxes and templates follow from the type.

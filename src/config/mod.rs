@@ -44,6 +44,14 @@ impl KeyInfo {
     }
 }
 
+/// The default of `key` when the setting `other` has its value from `variable`.
+struct DefaultBy {
+    key: Key,
+    other: Key,
+    variable: &'static str,
+    value: &'static str,
+}
+
 pub enum Store {
     /// In `~/.abx/.env`.
     Variable(&'static str),
@@ -280,7 +288,17 @@ impl Settings {
             Some((name, value)) => found(&value, Layer::Stored, name, &|| TOML_PLACE.into()),
             None => None,
         };
-        Ok(stored.or_else(|| found(info.default?, Layer::Default, info.name, &say::place_default)))
+        Ok(stored.or_else(|| found(self.default_of(info)?, Layer::Default, info.name, &say::place_default)))
+    }
+
+    fn default_of(&self, info: &KeyInfo) -> Option<&'static str> {
+        let applies = |row: &&DefaultBy| {
+            Some(row.key) == info.key
+                && self
+                    .lookup(row.other.info())
+                    .is_ok_and(|other| other.is_some_and(|other| other.name == row.variable))
+        };
+        OTHER_DEFAULTS.iter().find(applies).map(|row| row.value).or(info.default)
     }
 
     /// With the name that it has there.

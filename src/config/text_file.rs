@@ -65,16 +65,6 @@ pub fn read_decoded(path: &Path) -> Result<Option<Decoded>, String> {
     read_bytes(path)?.as_deref().map(Decoded::from_bytes).transpose()
 }
 
-/// Like [`read_decoded`], for a caller to whom a damaged line does no harm.
-pub fn read_leniently(path: &Path) -> Result<Option<String>, String> {
-    Ok(read_decoded(path)?.map(|decoded| decoded.text))
-}
-
-/// Like [`read_leniently`], for a file that has been fetched already.
-pub fn decode(bytes: &[u8]) -> Option<String> {
-    Decoded::from_bytes(bytes).ok().map(|decoded| decoded.text)
-}
-
 /// The whole text of a file that an option names.
 pub fn read_named(path: &Path) -> crate::Result<String> {
     read_named_decoded(path)?.into_exact().map_err(|cause| error::local_file_failed(path.display(), cause))

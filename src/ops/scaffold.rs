@@ -106,14 +106,15 @@ fn is_description(text: &str) -> bool {
 }
 
 fn copied(source: &Source, name: Option<String>) -> Result<(String, Vec<(PathBuf, Content)>)> {
-    let content = |file: &PathBuf| match &name {
-        Some(name) if *file == source.manifest_file => {
-            let text = text_file::read(&source.directory.join(file)).ok().flatten().unwrap_or_default();
-            Content::Text(manifest::renamed(&text, name))
+    let content = |file: &PathBuf| -> Result<Content> {
+        match &name {
+            Some(name) if *file == source.manifest_file => {
+                Ok(Content::Text(manifest::renamed(&text_file::read_named(&source.directory.join(file))?, name)))
+            }
+            _ => Ok(Content::CopyOf(source.directory.join(file))),
         }
-        _ => Content::CopyOf(source.directory.join(file)),
     };
-    let files = source.files()?.into_iter().map(|file| (file.clone(), content(&file))).collect();
+    let files = source.files()?.into_iter().map(|file| Ok((file.clone(), content(&file)?))).collect::<Result<_>>()?;
     Ok((name.map_or_else(|| check_name(&source.name()), Ok)?, files))
 }
 

@@ -18,7 +18,7 @@ use tokio::process::Command;
 use crate::{
     Result, Secret,
     cli::{Context, signals::Signals},
-    config::{Key, Kind},
+    config::{Key, Kind, Layer},
     error,
     ops::local_error,
     programs, say,
@@ -86,6 +86,23 @@ impl Workspace {
     }
 }
 
+/// The key, the address and the model each come from their own variables, which may have been
+/// exported for different vendors.
+fn check_vendor(ctx: &Context) -> Result<()> {
+    const OPENAI_KEY: &str = "OPENAI_API_KEY";
+    let settings = ctx.settings()?;
+    let Some((key, url)) = settings.get(Key::LlmApiKey)?.zip(settings.get(Key::LlmBaseUrl)?) else { return Ok(()) };
+    let has_other_key = env::var(OPENAI_KEY).is_ok_and(|other| !other.trim().is_empty() && other.trim() != key.value);
+    if url.name == "OPENAI_BASE_URL" && key.name != OPENAI_KEY && has_other_key {
+        return Err(error::llm_key_of_other_vendor(key.name, url.value));
+    }
+    let model = settings.get(Key::LlmModel)?.filter(|model| model.layer == Layer::Default);
+    if let Some(model) = model.filter(|_| key.name == OPENAI_KEY && url.layer == Layer::Default) {
+        ctx.out.warn(say::model_of_other_vendor(url.value, model.value));
+    }
+    Ok(())
+}
+
 impl<'a> Agent<'a> {
     pub fn find(ctx: &'a Context) -> Result<Self> {
         let settings = ctx.settings()?;
@@ -95,6 +112,7 @@ impl<'a> Agent<'a> {
         }?;
         let key = settings.secret(Key::LlmApiKey)?.ok_or_else(error::no_llm_key)?;
         settings.check_destination(Key::LlmBaseUrl, Key::LlmApiKey)?;
+        check_vendor(ctx)?;
         let (url, model) = (settings.text(Key::LlmBaseUrl)?, settings.text(Key::LlmModel)?);
         Ok(Self { ctx, program, key, url: url.unwrap_or_default(), model: model.unwrap_or_default() })
     }

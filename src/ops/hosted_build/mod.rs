@@ -10,6 +10,7 @@ use crate::{
     Error, Result, Secret, Timestamp,
     cli::Context,
     client::api::types,
+    config::Key,
     error,
     results::{BuildLine, BuiltTemplate, FinishedBuild},
     say,
@@ -52,6 +53,7 @@ pub async fn create(
     no_cache: bool,
 ) -> Result<FinishedBuild> {
     let (name, recipe, began) = (check_name(name)?, definition.recipe()?, Instant::now());
+    refuse_without_build_steps(ctx)?;
     // All that can be wrong here is found before anything is made there.
     let ignored = Ignored::read(&definition.path, &recipe.file)?.unwrap_or_default();
     let (mut steps, mut uploads) = (Vec::new(), Vec::new());
@@ -82,6 +84,15 @@ pub async fn create(
     let followed = tokio::time::timeout(LONGEST_BUILD, follow(ctx, &build, began, feed)).await;
     followed.unwrap_or_else(|_| Err(error::template_build_timed_out(&build.template_id, LONGEST_BUILD.as_secs())))?;
     Ok(FinishedBuild { template: BuiltTemplate { name, template_id: build.template_id, build_id: build.build_id } })
+}
+
+/// Every build has steps, and a service that lacks them says so only after it has made the template's record.
+fn refuse_without_build_steps(ctx: &Context) -> Result<()> {
+    let settings = ctx.settings()?;
+    let (service, region) = ctx.provider()?.actual_service(settings)?;
+    // People point the default provider at other services, which may well take steps.
+    let is_elsewhere = region.is_none() && (settings.text(Key::ApiUrl)?.or(settings.text(Key::Domain)?)).is_some();
+    if service.lacks_build_steps && !is_elsewhere { Err(error::build_steps_not_offered(service.id)) } else { Ok(()) }
 }
 
 async fn upload(ctx: &Context, build: &types::Build, hash: &str, files: &Files) -> Result<()> {

@@ -91,14 +91,33 @@ impl<'a> Cloud<'a> {
         management::define(self.ctx, &self.image, None, None, &runtime).map(|_| runtime)
     }
 
+    fn warn_of_settings(&self) -> Result<()> {
+        let Self { ctx, request, .. } = self;
+        let is_set = |key| ctx.settings()?.text(key).map(|value| value.is_some());
+        if !is_set(Key::AcrVpcId)? {
+            if is_set(Key::AcrInstanceId)? {
+                ctx.out.warn(say::vpc_not_set());
+            }
+            for (option, key) in
+                [("--vswitch-ids", Key::AcrVswitchIds), ("--security-group-id", Key::AcrSecurityGroupId)]
+            {
+                if is_set(key)? && !request.legacy_api {
+                    ctx.out.warn(say::option_needs_another(option, "--vpc-id"));
+                }
+            }
+        }
+        if request.legacy_api && super::is_given_as_option(ctx, Key::TeamId) {
+            ctx.out.warn(say::team_follows_api_key());
+        }
+        Ok(())
+    }
+
     pub async fn carry_out(self) -> Result<Deployed> {
         let Self { ctx, request, .. } = self;
         let region = super::region(ctx)?;
         self.registry.warn_unless_in(ctx, &region);
         management::warn_of_long_name(ctx, &self.project.name);
-        if ctx.settings()?.text(Key::AcrInstanceId)?.is_some() && ctx.settings()?.text(Key::AcrVpcId)?.is_none() {
-            ctx.out.warn(say::vpc_not_set());
-        }
+        self.warn_of_settings()?;
         let question = say::confirm_deploy(&self.image, &self.project.name, region);
         prompt::confirm_unless(request.yes, &ctx.out, &printable(&question)).await?;
         let mut left = say::left_nothing();

@@ -86,7 +86,6 @@ pub(crate) fn costs_money(ctx: &Context) -> Result<bool> {
 
 async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runtime) -> Result<Deployed> {
     let (name, mut stages) = (check_name(&project.name)?, Stages::new(ctx, 2));
-    let runtime = project.complete(runtime);
     let has_timeout = request.timeout.is_some_and(|seconds| seconds != cloud::DEFAULT_TIMEOUT);
     prepare_store(ctx, &name, &runtime, &[("--legacy-api", request.legacy_api), ("--timeout", has_timeout)])?;
     // Named after the template, so that two projects in directories of one name can build at once.
@@ -97,7 +96,7 @@ async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runt
     let folder = scratch_directory(ctx)?;
     let saved = folder.path().join("image.tar");
     engine.save(&image, &saved, &progress).await?;
-    let Runtime { start_cmd, ready_cmd, no_internet_access: no_internet, .. } = runtime;
+    let Runtime { start_cmd, ready_cmd, no_internet_access: no_internet, .. } = project.complete(runtime);
     let template = NewTemplate { name: name.clone(), image: image.clone(), start_cmd, ready_cmd, no_internet };
     drivers::add_template(ctx.settings()?, template, ImageSource::Saved(&saved), &progress).await?;
     Ok(Deployed { template_id: name, build_id: NOT_APPLICABLE.into(), acr_image: image, status: READY.into() })
@@ -112,8 +111,6 @@ fn scratch_directory(ctx: &Context) -> Result<tempfile::TempDir> {
 /// Checks the name, and warns of what only a cloud has a use for. `others` are the command's own
 /// such options, each with whether it was given.
 fn prepare_store(ctx: &Context, name: &str, runtime: &Runtime, others: &[(&str, bool)]) -> Result<()> {
-    let settings = ctx.settings()?;
-    let is_option = |key| settings.get(key).is_ok_and(|found| found.is_some_and(|found| found.layer == Layer::Option));
     let cloud_only = [
         ("--cpu", runtime.cpu.is_some()),
         ("--memory", runtime.memory.is_some()),
@@ -121,16 +118,7 @@ fn prepare_store(ctx: &Context, name: &str, runtime: &Runtime, others: &[(&str, 
         ("--generation", runtime.generation.is_some()),
         ("--envd-inject", runtime.envd_inject),
         ("--target-image", runtime.target_image.is_some()),
-        ("--acr-registry", is_option(Key::AcrRegistry)),
-        ("--acr-namespace", is_option(Key::AcrNamespace)),
-        ("--acr-username", is_option(Key::AcrUsername)),
-        ("--acr-password", is_option(Key::AcrPassword)),
-        ("--acree-instance-id", is_option(Key::AcrInstanceId)),
-        ("--vpc-id", is_option(Key::AcrVpcId)),
-        ("--vswitch-ids", is_option(Key::AcrVswitchIds)),
-        ("--security-group-id", is_option(Key::AcrSecurityGroupId)),
-        ("--team-id", is_option(Key::TeamId)),
-        ("--region", is_option(Key::Region)),
+        ("--region", is_given_as_option(ctx, Key::Region)),
     ];
     let unused: Vec<_> =
         cloud_only.iter().chain(others).filter(|(_, is_given)| *is_given).map(|(name, _)| *name).collect();
@@ -211,6 +199,11 @@ pub async fn official_info(ctx: &Context, template: &TemplateRef) -> Result<Temp
     let mut members = crate::values::to_json(&found)?.as_object().cloned().unwrap_or_default();
     members.insert("statusCode".into(), status.into());
     Ok(templates::without_passwords(members))
+}
+
+fn is_given_as_option(ctx: &Context, key: Key) -> bool {
+    let setting = ctx.settings().and_then(|settings| settings.get(key));
+    setting.is_ok_and(|setting| setting.is_some_and(|setting| setting.layer == Layer::Option))
 }
 
 fn publisher(ctx: &Context) -> Result<Publisher> {

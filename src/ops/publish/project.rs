@@ -103,7 +103,7 @@ impl Project {
 /// that the project stays as it is; an ignore file that is named after the Dockerfile goes along.
 fn fill(ctx: &Context, dockerfile: &Path, bytes: &[u8]) -> Result<Option<tempfile::TempDir>> {
     let settings = ctx.settings()?;
-    let region = settings.text(Key::BaseImageRegion)?.or(settings.text(Key::Region)?).unwrap_or_default();
+    let region = settings.text(Key::BaseImageRegion)?.map_or_else(|| super::region(ctx), Ok)?;
     let tag = check_tag(&settings.text(Key::BaseImageTag)?.unwrap_or_default())?;
     let filled = with_placeholders_filled(bytes, &region, &tag).map_err(error::system_failure)?;
     if filled == bytes {

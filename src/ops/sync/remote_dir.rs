@@ -13,7 +13,6 @@ use crate::{
     Result,
     cli::Progress,
     client::{LARGEST_TEXT_ONLY_FILE, Sandbox},
-    config::text_file,
     digest,
     error::{self, Code},
     ops::transfer::{
@@ -129,8 +128,7 @@ impl RemoteDir {
             if bytes.len() > LARGEST_IGNORE_FILE {
                 return Err(unusable(say::larger_than("1 MiB")));
             }
-            let text = text_file::decode(&bytes).ok_or_else(|| unusable(say::not_saved_as_text()))?;
-            ignores.add_file(path, &text)?;
+            ignores.add_file(path, &bytes)?;
         }
         Ok(())
     }

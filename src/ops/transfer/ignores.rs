@@ -84,8 +84,8 @@ impl Ignores {
     }
 
     /// Adds the text of an ignore file that is not on this machine.
-    pub fn add_file(&mut self, name: &Path, text: &str) -> Result<()> {
-        let compiled = self.compile(name, text)?;
+    pub fn add_file(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {
+        let compiled = self.compile(name, bytes)?;
         let rules = match name.ends_with(ABXIGNORE) {
             true => Rules { abxignore: compiled, ..Rules::default() },
             false => Rules { gitignore: compiled, ..Rules::default() },
@@ -168,11 +168,19 @@ impl Ignores {
     }
 
     fn read_file(&self, path: &Path) -> Result<Option<Arc<Gitignore>>> {
-        let text = text_file::read_leniently(path).map_err(|cause| error::ignore_rules_unusable(path.display(), cause));
-        self.compile(path, &text?.unwrap_or_default())
+        let bytes = text_file::read_bytes(path).map_err(|cause| error::ignore_rules_unusable(path.display(), cause))?;
+        self.compile(path, &bytes.unwrap_or_default())
     }
 
-    fn compile(&self, path: &Path, text: &str) -> Result<Option<Arc<Gitignore>>> {
+    fn compile(&self, path: &Path, bytes: &[u8]) -> Result<Option<Arc<Gitignore>>> {
+        let unreadable = |cause| error::ignore_rules_unusable(path.display(), cause);
+        let decoded = text_file::Decoded::from_bytes(bytes).map_err(unreadable)?;
+        text_file::check_line_ends(bytes).map_err(unreadable)?;
+        let text = &decoded.text;
+        // A comment in another encoding does no harm, but a damaged pattern would let its files through.
+        if let Some(index) = text.lines().position(|line| !line.starts_with('#') && decoded.is_damaged(line)) {
+            return Err(unreadable(say::on_line(index + 1, say::not_saved_as_text())));
+        }
         if text.trim().is_empty() {
             return Ok(None);
         }

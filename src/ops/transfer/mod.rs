@@ -25,7 +25,7 @@ use super::{files, local_error, sandboxes};
 use crate::{
     Result,
     cli::{Context, signals::Signals},
-    client::{Sandbox, about_path},
+    client::{PARTS_SUFFIX, Sandbox, about_path},
     error,
     results::Transfer,
     say,
@@ -40,8 +40,6 @@ const PARTIAL: &str = ".abx-partial-";
 const STDIN: &str = "/dev/stdin";
 const STDOUT: &str = "/dev/stdout";
 const CHUNK: usize = 256 << 10;
-/// The sandbox's client puts the parts of a large upload in a directory named after the file, with this ending.
-const PARTS_SUFFIX: &str = ".abx-parts";
 /// Clean-up in the sandbox gets no longer than this, since the network may be what failed.
 const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
 
