@@ -1,9 +1,11 @@
 # yaml-language-server: $schema=../generated/schemas/spec/errors.json
 # Error codes. The errors that use each code are in `messages/`.
+# `name` is how `messages/` and Rust (`Code::SandboxNotFound`) refer to the code. Users see the number.
 # `exit` applies to project commands and to --json; a standard command otherwise exits 1.
 # `from` says which commands list the code: commands and groups by name, `all`, those that reach a
 # provider (`service`), and those that take a sandbox (`sandbox-ref`).
 E0000:
+  name: General
   exit: 1
   from: [all]
   about:
@@ -11,6 +13,7 @@ E0000:
     zh: 一般错误
 
 E0001:
+  name: Usage
   exit: 2
   from: [all]
   about:
@@ -18,6 +21,7 @@ E0001:
     zh: 命令行有误
 
 E0002:
+  name: InvalidSetting
   exit: 2
   from: [all]
   about:
@@ -25,6 +29,7 @@ E0002:
     zh: 配置项有误或无法读取
 
 E1000:
+  name: AccessDenied
   exit: 3
   from: [service, template search, template scaffold]
   about:
@@ -32,6 +37,7 @@ E1000:
     zh: 访问被拒绝
 
 E1001:
+  name: ApiKeyRejected
   exit: 3
   from: [service]
   about:
@@ -39,6 +45,7 @@ E1001:
     zh: 缺少 API 密钥或密钥被拒绝
 
 E1002:
+  name: SandboxAccessDenied
   exit: 3
   from: [sandbox-ref, once]
   about:
@@ -46,6 +53,7 @@ E1002:
     zh: 沙箱拒绝了访问令牌或用户
 
 E1003:
+  name: CredentialsRejected
   exit: 3
   from: [service, provider install, provider update]
   about:
@@ -53,6 +61,7 @@ E1003:
     zh: API 密钥以外的凭据缺失或被拒绝
 
 E2000:
+  name: CreateFailed
   exit: 1
   from: [sandbox create, sandbox fork, sandbox resume, once, up, provider test, sandbox exec, sandbox connect,
     template deploy, template build, template install, template from-image]
@@ -61,6 +70,7 @@ E2000:
     zh: 无法创建沙箱
 
 E2001:
+  name: TemplateNotFound
   exit: 4
   from: [sandbox create, once, up, sandbox snapshot delete, template]
   about:
@@ -68,6 +78,7 @@ E2001:
     zh: 模板或快照不存在
 
 E2002:
+  name: RateLimited
   exit: 6
   from: [service]
   about:
@@ -75,6 +86,7 @@ E2002:
     zh: 达到配额或速率上限
 
 E2003:
+  name: RegionUnavailable
   exit: 1
   from: [service]
   about:
@@ -82,6 +94,7 @@ E2003:
     zh: 地域不可用；仅由插件报告
 
 E2004:
+  name: ManifestMalformed
   exit: 1
   from: [template search, template scaffold, template deploy, template build, template install, sandbox create]
   about:
@@ -89,6 +102,7 @@ E2004:
     zh: 模板清单格式有误
 
 E2005:
+  name: QwenMissing
   exit: 1
   from: [template scaffold, sandbox create]
   about:
@@ -96,6 +110,7 @@ E2005:
     zh: 未安装 Qwen Code
 
 E2006:
+  name: LlmKeyMissing
   exit: 1
   from: [template scaffold, sandbox create]
   about:
@@ -103,6 +118,7 @@ E2006:
     zh: 缺少大模型的密钥
 
 E2007:
+  name: GenerationFailed
   exit: 1
   from: [template scaffold, sandbox create]
   about:
@@ -110,6 +126,7 @@ E2007:
     zh: 模板生成失败
 
 E2009:
+  name: SandboxNotFound
   exit: 4
   from: [sandbox-ref, sandbox create, once, up]
   about:
@@ -117,6 +134,7 @@ E2009:
     zh: 沙箱不存在
 
 E2010:
+  name: SandboxPaused
   exit: 1
   from: [sandbox-ref]
   about:
@@ -124,6 +142,7 @@ E2010:
     zh: 沙箱已暂停
 
 E3000:
+  name: CommandResultUnknown
   exit: 1
   from: [sandbox-ref, sandbox create, once]
   about:
@@ -131,6 +150,7 @@ E3000:
     zh: 命令未能完整执行
 
 E3001:
+  name: Timeout
   exit: 5
   from: [service, template search, template scaffold]
   about:
@@ -138,6 +158,7 @@ E3001:
     zh: 超时
 
 E3002:
+  name: NamedCommandFailed
   exit: 1
   from: [sandbox command]
   about:
@@ -145,6 +166,7 @@ E3002:
     zh: 具名命令执行失败
 
 E3005:
+  name: NamedCommandNotFound
   exit: 2
   from: [sandbox command run]
   about:
@@ -152,6 +174,7 @@ E3005:
     zh: 具名命令不存在
 
 E3006:
+  name: SandboxRequestFailed
   exit: 1
   from: [sandbox-ref, sandbox create, once]
   about:
@@ -159,6 +182,7 @@ E3006:
     zh: 沙箱无法执行请求
 
 E3007:
+  name: ProcessNotFound
   exit: 4
   from: [sandbox process, job]
   about:
@@ -166,6 +190,7 @@ E3007:
     zh: 沙箱中不存在该进程
 
 E4000:
+  name: FileFailed
   exit: 1
   from: [all]
   about:
@@ -173,6 +198,7 @@ E4000:
     zh: 文件操作失败
 
 E4001:
+  name: FileNotFound
   exit: 4
   from: [sandbox files, sandbox upload, sandbox download, sync, once]
   about:
@@ -180,6 +206,7 @@ E4001:
     zh: 沙箱中不存在该文件
 
 E4002:
+  name: FileAccessDenied
   exit: 1
   from: [sandbox files, sandbox upload, sandbox download, sync, once]
   about:
@@ -187,6 +214,7 @@ E4002:
     zh: 无权访问沙箱中的文件
 
 E5000:
+  name: ServiceFailed
   exit: 1
   from: [service, template search, template scaffold]
   about:
@@ -194,6 +222,7 @@ E5000:
     zh: 服务出错或返回了无法使用的响应
 
 E5001:
+  name: CannotConnect
   exit: 1
   from: [service, template search, template scaffold]
   about:
@@ -201,6 +230,7 @@ E5001:
     zh: 无法连接
 
 E5003:
+  name: ConnectionBroke
   exit: 1
   from: [service, template search, template scaffold]
   about:
@@ -208,6 +238,7 @@ E5003:
     zh: 连接中断
 
 E7010:
+  name: TemplateBuildFailed
   exit: 1
   from: [template deploy, template build, template install, sandbox create, template create, template from-image]
   about:
@@ -215,6 +246,7 @@ E7010:
     zh: 服务无法构建模板
 
 E7011:
+  name: TemplateBuildTimedOut
   exit: 5
   from: [template deploy, template build, template install, sandbox create, template create]
   about:
@@ -222,6 +254,7 @@ E7011:
     zh: 模板未能按时就绪
 
 E7012:
+  name: TemplateExists
   exit: 1
   from: [template deploy, template build, template install, sandbox create, template from-image]
   about:
@@ -229,6 +262,7 @@ E7012:
     zh: 已存在同名模板
 
 E7020:
+  name: ImageBuildFailed
   exit: 1
   from: [template deploy, template build, template push, template install, sandbox create, template create,
     template migrate]
@@ -237,6 +271,7 @@ E7020:
     zh: 镜像构建失败
 
 E7021:
+  name: ImageTransferFailed
   exit: 1
   from: [template deploy, template build, template install, sandbox create, template push, template from-image]
   about:
@@ -244,6 +279,7 @@ E7021:
     zh: 镜像推送或拉取失败
 
 E7022:
+  name: RegistryLoginFailed
   exit: 1
   from: [template deploy, template build, template install, sandbox create, template push, template from-image]
   about:
@@ -251,6 +287,7 @@ E7022:
     zh: 镜像仓库拒绝登录
 
 E7023:
+  name: NoContainerEngine
   exit: 1
   from: [template deploy, template build, template install, sandbox create, template push]
   about:
@@ -258,6 +295,7 @@ E7023:
     zh: 没有可用的容器引擎
 
 E8000:
+  name: ProviderFailed
   exit: 1
   from: [service]
   about:
@@ -265,6 +303,7 @@ E8000:
     zh: 提供方出错
 
 E8001:
+  name: ProviderNotFound
   exit: 4
   from: [all]
   about:
@@ -272,6 +311,7 @@ E8001:
     zh: 提供方不存在
 
 E8002:
+  name: ProviderSettingInvalid
   exit: 2
   from: [all]
   about:
@@ -279,6 +319,7 @@ E8002:
     zh: 提供方的选项或配置有误
 
 E8003:
+  name: ProviderExists
   exit: 1
   from: [provider]
   about:
@@ -286,6 +327,7 @@ E8003:
     zh: 提供方已安装或是内置的
 
 E8004:
+  name: Unsupported
   exit: 1
   from: [service, mcp deploy]
   about:
@@ -293,6 +335,7 @@ E8004:
     zh: 提供方不支持该功能
 
 E8005:
+  name: ProviderFoundNothing
   exit: 4
   from: [service]
   about:
@@ -300,6 +343,7 @@ E8005:
     zh: 提供方找不到所需的资源
 
 E8010:
+  name: PluginInstallFailed
   exit: 1
   from: [provider]
   about:
@@ -307,6 +351,7 @@ E8010:
     zh: 无法获取或安装插件
 
 E8011:
+  name: PluginDigestMismatch
   exit: 1
   from: [service, provider]
   about:
@@ -314,6 +359,7 @@ E8011:
     zh: 插件文件与摘要不符
 
 E8012:
+  name: PluginConsentMissing
   exit: 2
   from: [provider]
   about:
@@ -321,6 +367,7 @@ E8012:
     zh: 缺少同意、版本固定或安全的传输方式
 
 E8013:
+  name: PluginIncompatible
   exit: 1
   from: [service, provider]
   about:
@@ -328,6 +375,7 @@ E8013:
     zh: 插件需要其他版本或协议
 
 E8014:
+  name: PluginManifestInvalid
   exit: 1
   from: [service, provider]
   about:
@@ -335,6 +383,7 @@ E8014:
     zh: 插件清单缺失或无效
 
 E8020:
+  name: PluginBrokeProtocol
   exit: 1
   from: [service, provider install, provider update]
   about:
@@ -342,6 +391,7 @@ E8020:
     zh: 插件违反了协议
 
 E8021:
+  name: PluginDied
   exit: 1
   from: [service, provider install, provider update]
   about:
@@ -349,6 +399,7 @@ E8021:
     zh: 插件未能启动或已退出
 
 E8022:
+  name: PluginTimedOut
   exit: 5
   from: [service, provider install, provider update]
   about:
@@ -356,6 +407,7 @@ E8022:
     zh: 插件未能按时响应
 
 E8030:
+  name: ReferenceConflict
   exit: 2
   from: [sandbox-ref]
   about:

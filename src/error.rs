@@ -104,7 +104,7 @@ impl Error {
 
     /// The status of the exit table, 0 to 6.
     pub fn table_exit(&self) -> u8 {
-        if self.code == Code::E5000 && self.has_status(404) { 4 } else { self.code.info().exit }
+        if self.code == Code::ServiceFailed && self.has_status(404) { 4 } else { self.code.info().exit }
     }
 
     /// All of it on one line.

@@ -1,5 +1,7 @@
 //! The language that this process speaks to people.
 
+use crate::variable::Variable;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 static CHINESE: AtomicBool = AtomicBool::new(false);
@@ -21,7 +23,7 @@ impl Lang {
 
     /// The option, then `ABX_LANG`, then the locale in POSIX order. The first that is set decides.
     pub fn choose(option: Option<&str>) -> Self {
-        let variables = ["ABX_LANG", "LC_ALL", "LC_MESSAGES", "LANG"].map(|name| std::env::var(name).ok());
+        let variables = [Variable::Lang.name(), "LC_ALL", "LC_MESSAGES", "LANG"].map(|name| std::env::var(name).ok());
         let chosen =
             option.into_iter().chain(variables.iter().flatten().map(|tag| tag.trim())).find(|tag| !tag.is_empty());
         let language = chosen.and_then(|tag| tag.split(['_', '-', '.']).next());

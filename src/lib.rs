@@ -30,6 +30,7 @@ mod slash_path;
 mod standard_streams;
 mod timestamp;
 pub mod values;
+mod variable;
 mod yaml;
 
 pub use client::envd;

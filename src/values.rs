@@ -101,6 +101,45 @@ impl RemotePath {
     }
 }
 
+/// A JSON object that was typed as an option's value.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct JsonObject(serde_json::Map<String, Value>);
+
+impl FromStr for JsonObject {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match serde_json::from_str(text).map_err(say::not_a_json_object)? {
+            Value::Object(members) => Ok(Self(members)),
+            _ => Err(say::not_a_json_object(say::not_in_braces())),
+        }
+    }
+}
+
+/// Joins the members of several objects, and skips `null`. A key that comes twice is an error.
+pub(crate) fn merge_objects(objects: impl IntoIterator<Item = Value>) -> crate::Result<serde_json::Map<String, Value>> {
+    let mut merged = serde_json::Map::new();
+    for (key, value) in objects.into_iter().filter_map(|object| object.as_object().cloned()).flatten() {
+        if merged.insert(key.clone(), value).is_some() {
+            return Err(crate::error::argument_given_twice(key));
+        }
+    }
+    Ok(merged)
+}
+
+/// Masks the value of each key that has "password" in it. A template may carry its registry's login.
+pub(crate) fn mask_passwords(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(mask_passwords),
+        Value::Object(members) => {
+            for (key, value) in members {
+                if key.to_lowercase().contains("password") { *value = "***".into() } else { mask_passwords(value) }
+            }
+        }
+        _ => {}
+    }
+}
+
 /// A path on this machine, which need not be UTF-8.
 #[derive(Clone, Debug)]
 pub struct LocalPath(pub PathBuf);

@@ -83,7 +83,7 @@ fn mistakes_name_the_file_the_place_and_the_mend() {
         ("an operation's unknown parameter", "spec/commands/config.yaml", "with: {value:", "with: {valeu:".into()),
         ("an error of an unknown command", "spec/errors.yaml", "[sandbox process,", "[sandbox proces,".into()),
         ("no zh in an error", "spec/messages/cli.yaml", "      zh: 已中止！\n", String::new()),
-        ("an unknown code", "spec/messages/cli.yaml", "code: E0000", "code: E0009".into()),
+        ("an unknown code", "spec/messages/cli.yaml", "code: General", "code: Generl".into()),
         (
             "placeholders that differ",
             "spec/messages/gateway.yaml",

@@ -380,7 +380,7 @@ components:
         clientID: *text
         startedAt: &time {type: string, format: date-time}
         endAt: *time
-        state: *text
+        state: {type: string, format: SandboxState}
         cpuCount: &amount {type: number, format: double}
         memoryMB: *count
         diskSizeMB: *count

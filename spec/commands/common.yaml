@@ -1,6 +1,10 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Result types that the generated glue itself uses.
 types:
+  OutcomeStatus:
+    about: What became of one id.
+    enum: [success, skipped, error]
+
   Success:
     about: The result of a command that has nothing to return.
     fields:
@@ -19,6 +23,6 @@ types:
     about: What became of one of several ids.
     fields:
       id: {type: string}
-      status: {type: string, about: '`success`, `skipped` or `error`.'}
+      status: {type: OutcomeStatus}
       message: {type: string}
       code: {type: 'string?'}

@@ -124,7 +124,7 @@ commands:
     args:
       - {name: --build, type: flag, help: {en: 'Also what deploy needs: the AccessKey, the team, and the ACR host, namespace and login', zh: 同时设置 deploy 所需的 AccessKey、团队，以及 ACR 的地址、命名空间和登录信息}}
       - {name: --llm, type: flag, help: {en: Also the API key of the language model, zh: 同时设置大模型的 API 密钥}}
-      - {name: --yes, short: y, type: flag, help: {en: Ask nothing; print the commands that do the same, zh: 不进行交互，只输出等效的命令}}
+      - {use: yes, help: {en: Ask nothing; print the commands that do the same, zh: 不进行交互，只输出等效的命令}}
     examples: [abx config init, abx config init --build --llm]
     call: {operation: ops.wizard.init}
     result: Setup

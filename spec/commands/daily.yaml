@@ -1,7 +1,6 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # The daily loop: a sandbox for one command, a named one, and what keeps it in step and in reach.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &command
     name: command
     type: string
@@ -9,8 +8,6 @@ shared:
     help:
       en: One word is a shell line; several are a program and its arguments
       zh: 单个参数按 shell 命令行执行；多个参数视为程序及其参数
-  - &cwd {name: --cwd, short: c, type: string, value_name: DIR, help: {en: Working directory, zh: 工作目录}}
-  - &user {name: --user, short: u, type: string, help: {en: User to run as, zh: 运行命令的用户}}
   - &env
     name: --env
     short: e
@@ -121,8 +118,8 @@ commands:
         many: true
         value_name: REMOTE[:LOCAL]
         help: {en: 'File or directory to bring back, also after a failure; repeatable', zh: 结束后取回的文件或目录，命令失败时也会取回；可重复}
-      - *cwd
-      - *user
+      - {use: cwd}
+      - {use: user}
       - *env
       - *env_file
       - {name: --timeout, type: seconds, min: 1, max: 604800, value_name: SECONDS, help: {en: 'Stop the command after this long, and exit with 124', zh: 超过此时长后终止命令，并以 124 退出}}
@@ -174,7 +171,7 @@ commands:
         differs is replaced, even if the destination's is newer, and gets the time of its arrival.
       zh: 不会同步或删除 .git 以及被 git 或 .abxignore 忽略的文件。内容不同的文件会被替换（即使目标端的文件较新），其修改时间为到达的时间。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: local, type: path, help: {en: Directory on this machine, zh: 本机的目录}}
       - {name: remote, type: remote-path, help: {en: "Directory in the sandbox; relative to the user's home", zh: 沙箱中的目录；相对路径以用户主目录为起点}}
       - {name: --pull, type: flag, help: {en: Copy from the sandbox to this machine, zh: 从沙箱同步到本机}}
@@ -213,10 +210,10 @@ commands:
       en: Its output and status are kept in the sandbox, and end with it. Options go before the sandbox.
       zh: 任务的输出和退出状态保存在沙箱中，随沙箱一起消失。选项必须写在沙箱之前。
     args:
-      - *sandbox
+      - {use: sandbox}
       - *command
-      - *cwd
-      - *user
+      - {use: cwd}
+      - {use: user}
       - *env
       - *env_file
       - {name: --keep-alive, type: seconds, min: 1, max: 604800, value_name: SECONDS, help: {en: Let the sandbox live at least this long; else 300, zh: 让沙箱至少再存活这么久；默认为 300}}
@@ -230,7 +227,7 @@ commands:
     effect: reads
     aliases: [ls]
     about: {en: List the jobs of a sandbox, zh: 列出沙箱中的任务}
-    args: [*sandbox, *owner]
+    args: [{use: sandbox}, *owner]
     examples: [abx job list dev]
     call: {operation: ops.jobs.list, sort: {by: [startedAt]}}
     result: list<Job>
@@ -248,7 +245,7 @@ commands:
     costs: true
     about: {en: Print the output of a job, zh: 输出任务的日志}
     args:
-      - *sandbox
+      - {use: sandbox}
       - *job
       - {name: --follow, short: f, type: flag, help: {en: 'Go on until the job ends, also after a cut connection', zh: 持续输出直到任务结束，连接中断后会自动续传}}
       - *owner
@@ -262,10 +259,11 @@ commands:
     costs: true
     passes_status: true
     about: {en: 'Wait for a job, and exit with its status', zh: 等待任务结束，并以其退出状态退出}
-    args: [*sandbox, *job, *owner]
+    args: [{use: sandbox}, *job, *owner]
     examples: [abx job wait dev $JOB]
     call: {operation: ops.jobs.wait}
     result: Job
+    exit: result.exitCode
     show: {en: 'Job {{ job }} exited with {{ result.exitCode }}', zh: '任务 {{ job }} 已退出，状态为 {{ result.exitCode }}'}
 
   - <<: *jobs
@@ -273,7 +271,7 @@ commands:
     effect: destroys
     about: {en: Stop a job and all that it started, zh: 终止任务及其启动的所有进程}
     details: {en: 'They get SIGTERM, and after five seconds SIGKILL.', zh: 先发送 SIGTERM，五秒后发送 SIGKILL。}
-    args: [*sandbox, *job, *owner]
+    args: [{use: sandbox}, *job, *owner]
     examples: [abx job stop dev $JOB]
     call: {operation: ops.jobs.stop}
     result: Job
@@ -287,7 +285,7 @@ commands:
     details:
       en: On a cloud, anyone who has the URL can reach it. A local sandbox has one only under 'abx serve'.
       zh: 在云上，任何知道该 URL 的人都能访问。本地沙箱只有通过“abx serve”才有 URL。
-    args: [*sandbox, {name: port, type: integer, min: 1, max: 65535, help: {en: Port in the sandbox, zh: 沙箱中的端口}}]
+    args: [{use: sandbox}, {name: port, type: integer, min: 1, max: 65535, help: {en: Port in the sandbox, zh: 沙箱中的端口}}]
     examples: [abx url dev 8000]
     call: {operation: ops.ports.url}
     result: PortUrl
@@ -303,7 +301,7 @@ commands:
       en: It listens on 127.0.0.1 until Ctrl-C, and carries any TCP protocol. The image needs perl or bash.
       zh: 在 127.0.0.1 上监听，直到按下 Ctrl-C；支持任何基于 TCP 的协议。镜像中需要有 perl 或 bash。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: ports, type: string, value_name: '[LOCAL:]REMOTE', help: {en: 'The ports; a LOCAL of 0 is any free one', zh: 端口；LOCAL 为 0 表示任选空闲端口}}
     examples: [abx forward dev 8000, 'abx forward dev 15432:5432']
     call: {operation: ops.ports.forward}

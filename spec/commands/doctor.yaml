@@ -23,5 +23,6 @@ commands:
     examples: [abx doctor]
     call: {operation: ops.doctor.examine}
     result: list<Finding>
+    exit: result | selectattr("status", "eq", "fail") | length > 0
     show:
       line: "{{ item.status | pad(-5) }}{{ item.check | pad(-12) }}{{ item.detail }}{% if item.mend %}\n                 {{ item.mend }}{% endif %}"

@@ -8,8 +8,6 @@ shared:
     help:
       en: One word is a shell line; several are a program and its arguments
       zh: 单个参数按 shell 命令行执行；多个参数视为程序及其参数
-  - &cwd {name: --cwd, short: c, type: string, value_name: DIR, help: {en: Working directory, zh: 工作目录}}
-  - &user {name: --user, short: u, type: string, help: {en: User to run as, zh: 运行命令的用户}}
   - &env {name: --env, short: e, type: pairs, help: {en: Environment variable; repeatable, zh: 环境变量；可重复}}
 
 types:
@@ -50,11 +48,11 @@ commands:
         选项必须写在 ID 之前，ID 之后的内容都属于命令。管道输入和输出原样传递，abx 以命令的退出状态退出。
         Ctrl-C 向命令及其子进程发送 SIGTERM，再按一次发送 SIGKILL。
     args:
-      - {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
+      - {use: sandbox}
       - *command
       - {name: --background, short: b, type: flag, help: {en: Leave it running and print its pid on stderr, zh: 在后台运行，并在标准错误中输出 pid}}
-      - *cwd
-      - *user
+      - {use: cwd}
+      - {use: user}
       - *env
     examples:
       - abx exec $SANDBOX ls -la

@@ -1,16 +1,19 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Files in a sandbox.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &path {name: --path, short: p, type: remote-path, required: true, help: {en: "Path in the sandbox; relative to the user's home", zh: 沙箱中的路径；相对路径以用户主目录为起点}}
   - &files {profile: extension, needs: files.rw}
 
 types:
+  EntryKind:
+    about: What a path is. A link counts as its target.
+    enum: [file, directory]
+
   DirectoryEntry:
     about: One entry of a directory. A link has the type of its target.
     fields:
       name: {type: string}
-      type: {type: string, about: '`file` or `directory`.'}
+      type: {type: EntryKind}
       size: {type: integer}
 
   Descendants:
@@ -22,10 +25,10 @@ types:
   FileStatus:
     about: One file or directory.
     fields:
-      Name: {type: string}
-      Path: {type: string}
-      Type: {type: string, about: '`file` or `directory`.'}
-      Size: {type: string, about: Bytes.}
+      Name: {type: string, from: name}
+      Path: {type: string, from: path}
+      Type: {type: EntryKind, from: '"directory" if type == "FILE_TYPE_DIRECTORY" else "file"'}
+      Size: {type: string, from: size or "0", about: Bytes.}
 
   Matches:
     about: The files whose names match a pattern, sorted.
@@ -44,7 +47,7 @@ commands:
     effect: reads
     about: {en: List a directory, zh: 列出目录的内容}
     args:
-      - *sandbox
+      - {use: sandbox}
       - {<<: *path, required: false, default: '~'}
       - {name: --recursive, short: r, type: flag, help: {en: Print every path up to five levels down, zh: 输出五层以内的所有路径}}
     examples: [abx sandbox files list $SANDBOX --path /app --recursive]
@@ -66,9 +69,9 @@ commands:
     command: sandbox files stat
     effect: reads
     about: {en: Describe a file or a directory, zh: 查看文件或目录的信息}
-    args: [*sandbox, *path]
+    args: [{use: sandbox}, *path]
     examples: [abx sandbox files stat $SANDBOX --path /app/main.py]
-    call: {operation: ops.files.stat}
+    call: {operation: envd.filesystem.stat, with: {path: $path}, take: entry}
     result: FileStatus
     show:
       fields:
@@ -81,7 +84,7 @@ commands:
     command: sandbox files mkdir
     effect: changes
     about: {en: Make a directory and its parents, zh: 创建目录及其上级目录}
-    args: [*sandbox, *path]
+    args: [{use: sandbox}, *path]
     examples: [abx sandbox files mkdir $SANDBOX --path /app/data]
     call: {operation: envd.filesystem.make_dir, with: {path: $path}}
     show: {en: 'Directory created: {{ path }}', zh: '已创建目录：{{ path }}'}
@@ -93,9 +96,9 @@ commands:
     effect: destroys
     about: {en: 'Remove a file, or a directory with all that is in it', zh: 删除文件，或删除目录及其全部内容}
     args:
-      - *sandbox
+      - {use: sandbox}
       - *path
-      - {name: --yes, short: y, type: flag, help: {en: Do not ask first, zh: 跳过确认，直接删除}}
+      - {use: yes, help: {en: Do not ask first, zh: 跳过确认，直接删除}}
     examples: [abx sandbox files rm $SANDBOX --path /app/temp.log --yes]
     confirm: {en: 'Delete {{ path }}?', zh: '确定删除 {{ path }} 吗？'}
     call: {operation: ops.files.remove}
@@ -106,7 +109,7 @@ commands:
     effect: destroys
     about: {en: Move or rename a file or a directory, zh: 移动或重命名文件或目录}
     args:
-      - *sandbox
+      - {use: sandbox}
       - {<<: *path, name: --source, short: s, value_name: PATH, help: {en: Present path, zh: 原路径}}
       - {<<: *path, name: --dest, short: d, value_name: PATH, help: {en: 'New path, name included; its parents are made', zh: 包含名称的新路径；缺少的上级目录会自动创建}}
     examples: [abx sandbox files mv $SANDBOX --source /app/old.py --dest /app/new.py]
@@ -119,7 +122,7 @@ commands:
     needs: exec.run
     about: {en: Find files by name, zh: 按名称查找文件}
     args:
-      - *sandbox
+      - {use: sandbox}
       - *path
       - {name: --pattern, type: string, required: true, help: {en: "Glob for the file's name or the end of its path, in quotes", zh: 匹配文件名或路径末尾的通配符，请加引号}}
       - {name: --max-depth, type: integer, min: 0, max: 1000, default: 5, value_name: LEVELS, help: {en: How far down to look, zh: 最多向下查找的层数}}
@@ -127,12 +130,7 @@ commands:
     script:
       with: [$path, $pattern, $max_depth]
       into: results
-      run: |
-        [ -e "$1" ] || missing "$1"
-        [ -r "$1" ] || { echo "$1: Permission denied" >&2; exit 1; }
-        pattern=${2#'**/'}
-        case $pattern in */*) by=-path pattern=*/$pattern ;; *) by=-name ;; esac
-        find -H "$1" -maxdepth "$3" "$by" "$pattern" -type f -print0 | tr '\n\0' '\0\n' | LC_ALL=C sort
+      file: files-search.sh
     result: Matches
     show:
       rows: results

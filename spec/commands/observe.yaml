@@ -1,7 +1,6 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # What a sandbox has logged and what it uses. Pinned to E2B CLI 2.20.0.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &follow {name: --follow, short: f, type: flag, help: {en: Keep printing until the sandbox stops, zh: 持续输出，直到沙箱停止}}
   - &format {name: --format, type: output-format, default: pretty, help: {en: Output format, zh: 输出格式}}
 
@@ -9,14 +8,14 @@ types:
   LogEntry:
     about: One log line. It has whatever further fields the service wrote.
     fields:
-      timestamp: {type: time}
-      level: {type: string}
-      fields: {type: object, flatten: true}
+      timestamp: {type: time, from: timestamp or (line | log_entry).timestamp}
+      level: {type: string, from: (line | log_entry).level}
+      fields: {type: object, flatten: true, from: (line | log_entry).fields}
 
   Metric:
     about: One sample of resource use. Sizes are in bytes.
     fields:
-      timestamp: {type: time}
+      timestamp: {type: time, from: timestamp or (timestampUnix | from_unix)}
       cpuUsedPct: {type: number}
       cpuCount: {type: number}
       memUsed: {type: integer}
@@ -42,14 +41,23 @@ commands:
       en: This is the platform's log, not the output of commands. On Alibaba Cloud it is always empty.
       zh: 这是平台的日志，不是命令的输出。在阿里云上它始终为空。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: --level, type: choice, choices: [DEBUG, INFO, WARN, ERROR], default: INFO, help: {en: Least level to print, zh: 要输出的最低级别}}
       - *follow
       - *format
       - {name: --loggers, type: comma-list, value_optional: true, help: {en: 'Only loggers whose names start with one of these, joined by commas', zh: 只输出名称以这些前缀开头的 logger，以逗号分隔}}
     examples: [abx sandbox logs $SANDBOX --follow --level WARN]
-    call: {operation: ops.observe.logs}
-    feed: {of: LogEntry, follow: $follow}
+    call:
+      operation: platform.get_sandbox_logs
+      with: {sandboxID: $sandbox}
+      take: logs
+      poll: {since: start, unit: milliseconds}
+    feed:
+      of: LogEntry
+      follow: $follow
+      where: >-
+        (item.level | severity) >= (level | severity)
+        and (loggers is none or item["logger"] | starts_with_any(loggers))
     result: Ending
     show:
       header: "\nLogs for sandbox {{ sandbox }}:"
@@ -63,9 +71,12 @@ commands:
     profile: standard
     needs: sandbox.observe
     about: {en: Print the resource use of a sandbox, zh: 输出沙箱的资源使用情况}
-    args: [*sandbox, *follow, *format]
+    args: [{use: sandbox}, *follow, *format]
     examples: [abx sandbox metrics $SANDBOX --format json]
-    call: {operation: ops.observe.metrics}
+    call:
+      operation: platform.get_sandbox_metrics
+      with: {sandboxID: $sandbox}
+      poll: {since: start, unit: seconds, always_checks_sandbox: true}
     feed: {of: Metric, follow: $follow}
     result: Ending
     show:

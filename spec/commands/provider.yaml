@@ -2,7 +2,6 @@
 # Providers, and the plugins that add more. The built-in ones are in ../providers.yaml.
 shared:
   - &id {name: id, type: string, suggests: providers, help: {en: Provider id, zh: 提供方 ID}}
-  - &yes {name: --yes, short: y, type: flag, help: {en: Do not ask, zh: 跳过确认}}
   - &ref {name: --ref, var: reference, type: string, help: {en: 'Branch, tag or commit; a full commit id pins it', zh: 分支、标签或提交；完整的提交 ID 表示固定版本}}
   - &unpinned {name: --allow-unpinned, type: flag, help: {en: Accept a branch or a tag without being asked, zh: 不经询问即接受分支或标签}}
   - &insecure {name: --allow-insecure-transport, type: flag, help: {en: 'Accept http://, git:// and file://', zh: '允许使用 http://、git:// 和 file://'}}
@@ -229,7 +228,7 @@ commands:
       - {name: --force, type: flag, help: {en: 'Replace it if it is installed, keeping its data', zh: 已安装时予以替换，并保留其数据}}
       - *unpinned
       - *insecure
-      - *yes
+      - {use: yes}
       - {name: --no-verify, type: flag, hidden: true, help: {en: Do not start it first, zh: 不预先启动验证}}
     examples:
       - abx provider install ./examples/plugin
@@ -249,7 +248,7 @@ commands:
       - {name: --all, type: flag, implied: true, conflicts_with: id, help: {en: Every plugin that came from git, zh: 所有来自 git 的插件}}
       - *unpinned
       - *insecure
-      - *yes
+      - {use: yes}
     examples: [abx provider update --check, abx provider update opensandbox --ref v0.2.0]
     call: {operation: ops.providers.update}
     result: list<ProviderUpdate>
@@ -270,7 +269,7 @@ commands:
     args:
       - *id
       - {name: --purge, type: flag, help: {en: Also remove its data and its settings, zh: 同时删除其数据和配置}}
-      - *yes
+      - {use: yes}
     examples: [abx provider uninstall opensandbox --purge]
     call: {operation: ops.providers.uninstall}
     result: ProviderRemoved
@@ -332,6 +331,7 @@ commands:
     examples: [abx provider doctor local]
     call: {operation: ops.providers.doctor}
     result: list<ProviderCheck>
+    exit: result | selectattr("status", "ne", "ok") | length > 0
     show: {line: '{{ item.status | pad(-5) }}{{ item.check | pad(-11) }}{{ item.detail }}'}
 
   - command: provider test
@@ -349,6 +349,7 @@ commands:
     examples: [abx provider test local, abx provider test local -k files]
     call: {operation: ops.contract.run}
     result: ContractReport
+    exit: result.failed > 0
     show:
       rows: results
       line: '{{ item.outcome | pad(-8) }}{{ item.name }}{{ "  " if item.detail }}{{ item.detail }}'

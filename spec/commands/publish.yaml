@@ -6,7 +6,6 @@ shared:
   - &username {name: --acr-username, type: string, setting: acr_username, value_name: NAME, help: {en: 'Registry user or AccessKey ID; otherwise the stored AccessKey earns a temporary login', zh: 镜像仓库用户名或 AccessKey ID；未指定时用已保存的 AccessKey 换取临时登录凭据}}
   - &password {name: --acr-password, type: secret, setting: acr_password, value_name: PASSWORD, help: {en: "Its password; prefer ACR_PASSWORD, which stays out of the process list", zh: 对应的密码；建议改用 ACR_PASSWORD，以免出现在进程列表中}}
   - &instance {name: --acree-instance-id, type: string, setting: acr_instance_id, value_name: ID, help: {en: Instance of ACR Enterprise Edition, zh: ACR 企业版实例 ID}}
-  - &region {name: --region, short: r, type: string, setting: region, help: {en: Alibaba Cloud region for this command, zh: 本次命令使用的阿里云地域}}
   - &team {name: --team-id, type: string, setting: team_id, value_name: ID, help: {en: Team of the API key; needed if the account has several, zh: API 密钥所属的团队；账号有多个团队时必须指定}}
   - &cpu {name: --cpu, type: number, value_name: CORES, help: {en: 'CPU cores; else from template.yaml, else 2', zh: CPU 核数；未指定时取 template.yaml，否则为 2}}
   - &memory {name: --memory, type: integer, min: 1, value_name: MB, help: {en: 'Memory; else from template.yaml, else 2048', zh: 内存；未指定时取 template.yaml，否则为 2048}}
@@ -55,7 +54,7 @@ shared:
       - {name: --vswitch-ids, type: string, setting: acr_vswitch_ids, value_name: IDS, help: {en: 'Its vSwitches, joined by commas', zh: 该 VPC 的交换机 ID，以逗号分隔}}
       - {name: --security-group-id, type: string, setting: acr_security_group_id, value_name: ID, help: {en: Its security group, zh: 该 VPC 的安全组}}
       - *team
-      - *region
+      - {use: region}
       - *inject
       - *no_inject
       - *target
@@ -65,7 +64,7 @@ shared:
         conflicts_with: [official_api, disk_size, internet_access, no_internet_access, generation]
         help: {en: Register with the older build routes and the API key, zh: 使用旧版构建接口和 API 密钥注册}
       - {name: --timeout, type: seconds, min: 1, max: 86400, default: 600, value_name: SECONDS, help: {en: How long to wait for the service to build the template, zh: 等待服务构建模板的秒数}}
-      - {name: --yes, short: y, type: flag, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再确认}}
+      - {use: yes, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再确认}}
     call: {operation: ops.publish.deploy}
     result: Deployed
     show:
@@ -129,7 +128,7 @@ commands:
       - *username
       - *password
       - *instance
-      - *region
+      - {use: region}
     examples: ['abx template push python-hello:latest --acr-namespace my-ns']
     call: {operation: ops.publish.push}
     result: Pushed
@@ -163,7 +162,7 @@ commands:
       - {name: --registry-username, type: string, requires: registry_password, value_name: NAME, help: {en: Registry user; for ACR or with ACR_REGISTRY also ACR_USERNAME, zh: 镜像仓库用户名；对 ACR 或 ACR_REGISTRY 也可使用 ACR_USERNAME}}
       - {name: --registry-password, type: secret, requires: registry_username, value_name: PASSWORD, help: {en: 'Its password; or ACR_PASSWORD, which stays out of the process list', zh: 对应的密码；也可使用 ACR_PASSWORD，以免出现在进程列表中}}
       - *team
-      - *region
+      - {use: region}
       - *inject
       - *no_inject
       - *target

@@ -9,7 +9,7 @@ shared:
     - *project
     - *team
     - {name: --config, type: string, ignored: true, help: {en: Has no effect, zh: 不起作用}}
-    - {name: --yes, short: y, type: flag, help: {en: Do not ask, zh: 跳过确认}}
+    - {use: yes}
   - &changed {json: summary, rows: changed, footer: "{% if result.changed %}\n{% else %}{{ result.summary.message }}{% endif %}"}
   - &path {name: --path, short: p, type: path, default: ., help: {en: Directory of the project, zh: 项目目录}}
   - &dockerfile {name: --dockerfile, short: d, type: path, value_name: FILE, help: {en: 'Dockerfile; else e2b.Dockerfile, else Dockerfile', zh: Dockerfile；未指定时依次查找 e2b.Dockerfile 和 Dockerfile}}
@@ -22,7 +22,7 @@ types:
   TemplateInfo:
     about: A template, as its service describes it, less any password.
     fields:
-      members: {type: map<json>}
+      members: {type: map<json>, from: reply | without_passwords}
 
   TemplateChange:
     about: What was done to some templates.
@@ -69,7 +69,15 @@ commands:
       - *team
       - {name: --format, short: f, type: output-format, default: pretty, help: {en: Output format, zh: 输出格式}}
     examples: [abx template list --format json]
-    call: {operation: ops.templates.list}
+    call:
+      <<: &listing
+        with: {teamID: {setting: project_id}}
+        take: reply | sort_each("aliases")
+      operation: platform.list_templates
+      # E2B answers 400 when there are too many templates for one reply.
+      otherwise:
+        on: 400
+        call: {<<: *listing, operation: platform.list_templates_by_page, pages: {limit: 0}}
     result: list<object>
     show:
       gap: true
@@ -93,7 +101,7 @@ commands:
     args:
       - {name: template, type: template-ref, help: {en: Template id, zh: 模板 ID}}
       - {name: --official-api, type: flag, help: {en: "Ask Alibaba Cloud's GetTemplate, with the AccessKey", zh: 使用 AccessKey 调用阿里云的 GetTemplate}}
-      - {name: --region, short: r, type: string, setting: region, help: {en: Alibaba Cloud region for this command, zh: 本次命令使用的阿里云地域}}
+      - {use: region}
       - {name: --team-id, type: string, setting: team_id, value_name: ID, requires: official_api, help: {en: Team of the template; needed if the account has several, zh: 模板所属的团队；账号有多个团队时必须指定}}
     examples: [abx template info $TEMPLATE, abx template info $TEMPLATE --official-api]
     variants:
@@ -103,7 +111,7 @@ commands:
           on: {404: {error: template_not_found}}
           result: TemplateInfo
           show: {json: members, rows: members, line: '{{ item.key }}: {{ item.value if item.value is string else item.value | json }}'}
-    call: {operation: ops.templates.info}
+    call: {operation: platform.get_template, with: {templateID: $template}}
     <<: *described
 
   - command: template delete

@@ -1,7 +1,6 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # The life of a sandbox. Options, stdout and exit status are those of E2B CLI 2.20.0.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &not_found {404: {error: sandbox_not_found}}
   - &format {name: --format, short: f, type: output-format, default: pretty, help: {en: Output format, zh: 输出格式}}
   - &state
@@ -20,6 +19,11 @@ shared:
   - &already_gone {404: {skip: sandbox_not_found}}
 
 types:
+  SandboxState:
+    about: Whether a sandbox runs. A service may know other states.
+    enum: [running, paused]
+    open: true
+
   CreatedSandbox:
     about: A sandbox that has just started.
     fields:
@@ -43,7 +47,7 @@ types:
       metadata: {type: map<string>}
       startedAt: {type: time}
       endAt: {type: time}
-      state: {type: string, about: '`running`, `paused`, or another that the service knows.'}
+      state: {type: SandboxState}
       cpuCount: {type: number}
       memoryMB: {type: integer}
       envdVersion: {type: string}
@@ -60,7 +64,7 @@ types:
       envdVersion: {type: string}
       startedAt: {type: time}
       endAt: {type: time}
-      state: {type: string}
+      state: {type: SandboxState}
       cpuCount: {type: number}
       memoryMB: {type: integer}
       network: {type: 'Network?'}
@@ -171,7 +175,7 @@ commands:
         value_name: TEXT
         conflicts_with: [template, named_template, timeout, on_timeout, auto_resume, user, cwd, env]
         help: {en: 'Have Qwen Code write a template from this description, publish it, and print the id of a sandbox of it', zh: 由 Qwen Code 根据这段描述编写模板，发布后创建沙箱并输出其 ID}
-      - {name: --yes, short: y, type: flag, requires: prompt, help: {en: 'With --prompt: do not ask', zh: 配合 --prompt：跳过确认}}
+      - {use: yes, requires: prompt, help: {en: 'With --prompt: do not ask', zh: 配合 --prompt：跳过确认}}
       - {name: --acr-namespace, type: string, setting: acr_namespace, requires: prompt, value_name: NAME, help: {en: 'With --prompt: ACR namespace', zh: 配合 --prompt：ACR 命名空间}}
       - {name: --model, type: string, setting: llm_model, requires: prompt, help: {en: 'With --prompt: language model', zh: 配合 --prompt：大模型名称}}
       - {name: --dir, type: path, requires: prompt, help: {en: 'With --prompt: where to keep the project; otherwise under ~/.abx/generated', zh: 配合 --prompt：项目的存放位置；未指定时存放在 ~/.abx/generated 下}}
@@ -204,7 +208,7 @@ commands:
       en: A paused sandbox is woken. It is kept alive while the terminal is open, and stays when it closes.
       zh: 已暂停的沙箱会被恢复。终端打开期间沙箱保持存活，终端关闭后沙箱仍然保留。
     args:
-      - *sandbox
+      - {use: sandbox}
       - *user
       - *cwd
       - {name: --env, short: e, type: pairs, help: {en: Variable for the terminal; repeatable, zh: 终端的环境变量；可重复}}
@@ -262,7 +266,7 @@ commands:
     profile: standard
     needs: sandbox.lifecycle
     about: {en: Describe a sandbox, zh: 查看沙箱的详细信息}
-    args: [*sandbox, *format]
+    args: [{use: sandbox}, *format]
     examples: [abx info $SANDBOX --format json]
     call: {operation: platform.get_sandbox, with: {sandboxID: $sandbox}}
     on: *not_found
@@ -302,7 +306,7 @@ commands:
       - {name: --all, short: a, type: flag, conflicts_with: sandboxes, help: {en: Kill every sandbox that the filters match, zh: 终止符合筛选条件的所有沙箱}}
       - {<<: *state, only_with: all, help: {en: 'With --all: states to kill, joined by commas', zh: 配合 --all：要终止的状态，以逗号分隔}}
       - {<<: *metadata, only_with: all, help: {en: 'With --all: only those with all of this metadata', zh: 配合 --all：只终止带有全部这些元数据的沙箱}}
-      - {name: --yes, short: y, type: flag, hidden: true, extended_syntax: true, help: {en: Has no effect, zh: 不起作用}}
+      - {use: yes, hidden: true, extended_syntax: true, help: {en: Has no effect, zh: 不起作用}}
     examples: [abx kill $SANDBOX, abx kill --all --metadata project=demo]
     variants:
       - when: [all]
@@ -321,7 +325,7 @@ commands:
     profile: standard
     needs: sandbox.pause
     about: {en: Pause a running sandbox, zh: 暂停运行中的沙箱}
-    args: [*sandbox]
+    args: [{use: sandbox}]
     examples: [abx sandbox pause $SANDBOX]
     call: {operation: platform.pause_sandbox, with: {sandboxID: $sandbox, body: {memory: true}}}
     show: Sandbox {{ sandbox }} has been paused
@@ -337,7 +341,7 @@ commands:
     needs: sandbox.pause
     about: {en: Wake a paused sandbox, zh: 恢复已暂停的沙箱}
     details: {en: It then lives for at least 300 seconds., zh: 恢复后至少存活 300 秒。}
-    args: [*sandbox]
+    args: [{use: sandbox}]
     examples: [abx sandbox resume $SANDBOX]
     call: {operation: platform.connect_sandbox, with: {sandboxID: $sandbox, body: {timeout: 300}}}
     on: *not_found
@@ -352,7 +356,7 @@ commands:
     details:
       en: Its files stay and its processes are lost. E2B needs this for a sandbox that had stopped answering when it was paused.
       zh: 文件会保留，进程会丢失。如果沙箱在暂停时已无响应，E2B 只能以这种方式恢复它。
-    args: [*sandbox]
+    args: [{use: sandbox}]
     examples: [abx sandbox reboot $SANDBOX]
     call: {operation: platform.reboot_sandbox, with: {sandboxID: $sandbox, body: {timeout: 300, memory: false}}}
     on: *not_found
@@ -365,7 +369,7 @@ commands:
     needs: sandbox.timeout
     about: {en: Set how much longer a sandbox lives, zh: 设置沙箱的剩余存活时间}
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: seconds, type: integer, min: 1, max: 2147483647, help: {en: Seconds from now, zh: 从现在起的秒数}}
     examples: [abx sandbox timeout $SANDBOX 3600]
     call: {operation: platform.set_sandbox_timeout, with: {sandboxID: $sandbox, body: {timeout: $seconds}}}
@@ -385,7 +389,7 @@ commands:
       en: On the local provider a copy has the files, but not the running processes.
       zh: 在 local 提供方上，副本只包含文件，不包含正在运行的进程。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: --count, short: n, type: integer, min: 1, max: 100, default: 1, help: {en: Number of copies, zh: 副本数量}}
       - {<<: *timeout, default: 300, help: {en: Lifetime of each copy in seconds; at least 30, zh: 每个副本的存活秒数，至少 30}}
     examples: [abx sandbox fork $SANDBOX --count 3]
@@ -410,7 +414,7 @@ commands:
       en: On the local provider a snapshot has the files, but not the running processes.
       zh: 在 local 提供方上，快照只包含文件，不包含正在运行的进程。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: --name, short: n, type: template-ref, help: {en: Name for the snapshot; an older one of that name loses it, zh: 快照名称；该名称会从同名的旧快照转移过来}}
     examples: [abx sandbox snapshot create $SANDBOX --name ready]
     call: {operation: platform.create_snapshot, with: {sandboxID: $sandbox, body: {name: $name}}}

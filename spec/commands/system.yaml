@@ -2,7 +2,6 @@
 # What runs in a sandbox, and what it runs on. Everything is read from /proc, so an image needs no
 # Python, `ps` or `ss`.
 shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
   - &pid {name: pid, type: integer, min: 1, max: 4294967295}
   - &inspects {profile: extension, needs: exec.run}
   - &manages {profile: extension, needs: process.manage}
@@ -12,8 +11,8 @@ types:
     about: A process that was started through envd.
     fields:
       pid: {type: integer, about: "envd's id, which on Alibaba Cloud is not the system's."}
-      command: {type: string}
-      status: {type: string, about: Always `running`.}
+      command: {type: string, from: '([config.cmd or ""] + (config.args or [])) | join(" ")'}
+      status: {type: string, from: '"running"', about: Always `running`.}
 
   ProcessDetails:
     about: One process. The optional fields are known only for one that envd does not list.
@@ -85,9 +84,9 @@ commands:
     command: sandbox process list
     effect: reads
     about: {en: List the commands that are running, zh: 列出正在运行的命令}
-    args: [*sandbox]
+    args: [{use: sandbox}]
     examples: [abx sandbox process list $SANDBOX]
-    call: {operation: ops.processes.list}
+    call: {operation: envd.process.list, take: processes}
     result: list<ListedProcess>
     show:
       table:
@@ -101,7 +100,7 @@ commands:
     effect: reads
     about: {en: Describe a process, zh: 查看进程的信息}
     args:
-      - *sandbox
+      - {use: sandbox}
       - {<<: *pid, help: {en: "An id from 'process list', or else the system's pid", zh: “process list”中的 ID，或系统的 pid}}
     examples: [abx sandbox process info $SANDBOX 1234]
     call: {operation: ops.processes.describe}
@@ -124,7 +123,7 @@ commands:
       en: envd delivers only these two signals, and only to the process itself, not to its children.
       zh: envd 只支持这两种信号，并且只发送给该进程本身，不包括其子进程。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {<<: *pid, help: {en: "An id from 'process list'", zh: “process list”中的 ID}}
       - {name: --signal, short: s, type: choice, choices: ['15', '9'], default: '15', help: {en: '15 is SIGTERM, 9 is SIGKILL', zh: 15 为 SIGTERM，9 为 SIGKILL}}
     examples: [abx sandbox process signal $SANDBOX 1234 --signal 9]
@@ -139,17 +138,10 @@ commands:
     command: sandbox system info
     effect: reads
     about: {en: 'Print the system, processors, memory and disk', zh: 输出系统、处理器、内存和磁盘信息}
-    args: [*sandbox]
+    args: [{use: sandbox}]
     examples: [abx sandbox system info $SANDBOX]
     script:
-      run: |
-        while read -r name kib _; do
-          case $name in MemTotal:) total=$kib ;; MemAvailable:) available=$kib ;; esac
-        done </proc/meminfo
-        python=$(python3 -V 2>/dev/null)
-        set -- $(df -Pk / | tail -n 1)
-        printf '%s\t' "$(uname -s)" "$(uname -m)" "$(uname -n)" "$(nproc)" "${python#Python }"
-        printf '%s\t%s\t%s\t%s\n' "$(gib "$total")" "$(gib "$available")" "$(gib "$2")" "$(gib "$4")"
+      file: system-info.sh
     result: SystemInfo
     show:
       fields:
@@ -171,10 +163,10 @@ commands:
       en: Names that contain TOKEN, SECRET, KEY, PASSWORD or CREDENTIAL are always left out.
       zh: 名称中含有 TOKEN、SECRET、KEY、PASSWORD 或 CREDENTIAL 的变量始终不会显示。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: --filter, short: f, type: comma-list, value_name: NAMES, help: {en: 'Only these names, joined by commas', zh: 只显示这些变量，以逗号分隔}}
     examples: ['abx sandbox system env $SANDBOX --filter PATH,HOME']
-    call: {operation: ops.system.environment}
+    script: {file: system-env.sh, with: [$filter], into: variables}
     result: Environment
     show: {rows: variables, line: '{{ item.key }}={{ item.value }}'}
 
@@ -182,9 +174,9 @@ commands:
     command: sandbox system ports
     effect: reads
     about: {en: List the TCP ports that are listened on, zh: 列出正在监听的 TCP 端口}
-    args: [*sandbox]
+    args: [{use: sandbox}]
     examples: [abx sandbox system ports $SANDBOX]
-    call: {operation: ops.system.listeners}
+    script: {file: system-ports.sh, into: raw_output}
     result: Listeners
     show:
       rows: raw_output
@@ -196,21 +188,13 @@ commands:
     effect: reads
     about: {en: List installed Python or Node packages, zh: 列出已安装的 Python 或 Node 软件包}
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: --manager, short: m, type: choice, choices: [pip, npm], default: pip, help: {en: Whose packages to list, zh: 要列出哪个包管理器的软件包}}
     examples: [abx sandbox system packages $SANDBOX --manager npm]
     script:
       with: [$manager]
       into: packages
-      # Python is asked directly, because many images have it without pip.
-      run: |
-        if [ "$1" = pip ]; then
-          command -v python3 >/dev/null || exit 0
-          exec python3 -c 'import importlib.metadata as m
-        for row in sorted({(d.metadata["Name"] or "", d.version) for d in m.distributions()}): print(*row, sep="\t")'
-        fi
-        for scope in --global=false --global; do npm ls "$scope" --depth=0 --parseable --long 2>/dev/null; done |
-          sed -n 's|^[^:]*/node_modules/[^:]*:\([^:]*\)@\([^:@]*\).*|\1\t\2|p' | sort -u
+      file: system-packages.sh
     result: Packages
     show:
       rows: packages
@@ -223,13 +207,10 @@ commands:
     command: sandbox system metrics
     effect: reads
     about: {en: Print the load and the use of the disk, zh: 输出负载和磁盘用量}
-    args: [*sandbox]
+    args: [{use: sandbox}]
     examples: [abx sandbox system metrics $SANDBOX]
     script:
-      run: |
-        read -r one five fifteen _ </proc/loadavg
-        set -- $(df -Pk / | tail -n 1)
-        printf '%s\t%s\t%s\t%s\t%s\t%s\n' "$one" "$five" "$fifteen" "$(gib "$2")" "$(gib "$3")" "$(gib "$4")"
+      file: system-metrics.sh
     result: SystemLoad
     show:
       fields:
@@ -243,7 +224,7 @@ commands:
     profile: extension
     needs: sandbox.lifecycle
     about: {en: Print what a sandbox can do, zh: 输出沙箱具备的能力}
-    args: [*sandbox]
+    args: [{use: sandbox}]
     examples: [abx sandbox capabilities $SANDBOX]
     call: {operation: ops.capabilities.of_sandbox}
     result: Capabilities

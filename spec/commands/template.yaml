@@ -92,7 +92,7 @@ commands:
       - {name: --hint, type: string, value_name: TEXT, requires: adopt, help: {en: 'With --adopt: what the code does not say, such as ports', zh: 配合 --adopt：代码中没有体现的信息，例如端口}}
       - {name: --dry-run, type: flag, requires: adopt, help: {en: 'With --adopt: list what would be sent, and stop', zh: 配合 --adopt：只列出将要发送的文件}}
       - {name: --name, type: string, help: {en: Name of the template, zh: 模板名称}}
-      - {name: --yes, short: y, type: flag, help: {en: 'Do not ask; needed for --prompt and --adopt without a terminal', zh: 跳过确认；没有终端时，--prompt 和 --adopt 需要此选项}}
+      - {use: yes, help: {en: 'Do not ask; needed for --prompt and --adopt without a terminal', zh: 跳过确认；没有终端时，--prompt 和 --adopt 需要此选项}}
       - {name: --list, type: flag, help: {en: List the built-in cases, zh: 列出内置样例}}
       - {name: --force, type: flag, help: {en: Replace files that exist, zh: 覆盖已存在的文件}}
     examples:
@@ -197,8 +197,8 @@ commands:
       - {name: --acr-namespace, type: string, setting: acr_namespace, value_name: NAME, help: {en: ACR namespace, zh: ACR 命名空间}}
       - {name: --cpu, type: number, value_name: CORES, help: {en: CPU cores, zh: CPU 核数}}
       - {name: --memory, type: integer, min: 1, value_name: MB, help: {en: Memory, zh: 内存}}
-      - {name: --region, short: r, type: string, setting: region, help: {en: Alibaba Cloud region for this command, zh: 本次命令使用的阿里云地域}}
-      - {name: --yes, short: y, type: flag, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再确认}}
+      - {use: region}
+      - {use: yes, help: {en: Do not ask before anything that costs money, zh: 执行可能产生费用的操作前不再确认}}
     examples:
       - abx template install owner/repo --acr-namespace my-ns
       - abx template install node-web --download-only

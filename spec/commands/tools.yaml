@@ -56,7 +56,7 @@ types:
     fields:
       name: {type: string}
       path: {type: string}
-      type: {type: string, about: '`file` or `directory`.'}
+      type: {type: EntryKind}
       size: {type: integer}
 
   ToolKilled:

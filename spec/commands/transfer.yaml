@@ -1,7 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
 # Moving files between this machine and a sandbox.
-shared:
-  - &sandbox {name: sandbox, type: sandbox-ref, help: {en: Sandbox id or name, zh: 沙箱 ID 或名称}}
 
 types:
   Transfer:
@@ -27,7 +25,7 @@ commands:
         如果 REMOTE_PATH 是目录或以 / 结尾，文件会放入其中；上传目录时，其内容会放入 REMOTE_PATH。
         缺少的上级目录会自动创建；文件完整传输后才会替换原文件。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: local, type: path, value_name: LOCAL_PATH, help: {en: File or directory on this machine, zh: 本机的文件或目录}}
       - {name: remote, type: remote-path, value_name: REMOTE_PATH, help: {en: "Where it goes; relative to the user's home", zh: 目标位置；相对路径以用户主目录为起点}}
     examples: [abx upload $SANDBOX ./script.py /app/script.py, abx upload $SANDBOX ./data/ /app/data/]
@@ -53,7 +51,7 @@ commands:
         如果 LOCAL_PATH 是目录或以 / 结尾，文件会放入其中；下载目录时，其内容会放入 LOCAL_PATH。
         缺少的上级目录会自动创建；文件完整传输后才会替换原文件。
     args:
-      - *sandbox
+      - {use: sandbox}
       - {name: remote, type: remote-path, value_name: REMOTE_PATH, help: {en: "File or directory; relative to the user's home", zh: 文件或目录；相对路径以用户主目录为起点}}
       - {name: local, type: path, value_name: LOCAL_PATH, help: {en: Where it goes on this machine, zh: 本机的目标位置}}
     examples: [abx download $SANDBOX /app/result.csv ./result.csv, abx download $SANDBOX /app/output.log .]

@@ -2,7 +2,7 @@
 # What abx says about parsing the command line, prompts and output.
 errors:
   aborted:
-    code: E0000
+    code: General
     message:
       en: Aborted!
       zh: 已中止！
@@ -10,7 +10,7 @@ errors:
       en: Nothing was changed.
       zh: 未做任何更改。
   output_failed:
-    code: E0000
+    code: General
     message:
       en: 'Cannot write the output: {{ cause }}'
       zh: 无法写入输出：{{ cause }}
@@ -18,7 +18,7 @@ errors:
       en: Check where the output goes and that there is room for it.
       zh: 请检查输出的去向以及剩余空间。
   interrupted:
-    code: E0000
+    code: General
     message:
       en: Interrupted by signal {{ signal }}
       zh: 被信号 {{ signal }} 中断
@@ -26,7 +26,7 @@ errors:
       en: Work that had begun may be unfinished.
       zh: 已经开始的操作可能尚未完成。
   unknown_command:
-    code: E0001
+    code: Usage
     message:
       en: No such command '{{ name }}'
       zh: 未知命令“{{ name }}”
@@ -36,7 +36,7 @@ errors:
         a sandbox's server registers, use 'abx run SANDBOX NAME'.
       zh: “{{ group }} --help”会列出所有命令。模板相关操作见“abx template scaffold|install”；要运行沙箱内服务注册的命令，请使用“abx run SANDBOX NAME”。
   misspelt_command:
-    code: E0001
+    code: Usage
     message:
       en: No such command '{{ name }}'
       zh: 未知命令“{{ name }}”
@@ -44,7 +44,7 @@ errors:
       en: Did you mean '{{ nearest }}'?
       zh: 您是想输入“{{ nearest }}”吗？
   missing_command:
-    code: E0001
+    code: Usage
     message:
       en: Missing command
       zh: 缺少命令
@@ -52,7 +52,7 @@ errors:
       en: Run '{{ command }} --help' for usage.
       zh: 运行“{{ command }} --help”查看用法。
   unknown_option:
-    code: E0001
+    code: Usage
     message:
       en: No such option '{{ name }}'
       zh: 未知选项“{{ name }}”
@@ -60,7 +60,7 @@ errors:
       en: Run '{{ command }} --help' for usage.
       zh: 运行“{{ command }} --help”查看用法。
   misspelt_option:
-    code: E0001
+    code: Usage
     message:
       en: No such option '{{ name }}'
       zh: 未知选项“{{ name }}”
@@ -68,7 +68,7 @@ errors:
       en: Did you mean '{{ nearest }}'?
       zh: 您是想输入“{{ nearest }}”吗？
   surplus_argument:
-    code: E0001
+    code: Usage
     message:
       en: There are too many arguments
       zh: 参数过多
@@ -76,7 +76,7 @@ errors:
       en: A value may need its option before it, or quotes if it has spaces. Run '{{ command }} --help' for usage.
       zh: 值的前面可能缺少选项名，含空格的值还需加引号。运行“{{ command }} --help”查看用法。
   missing_argument:
-    code: E0001
+    code: Usage
     message:
       en: Missing argument {{ name }}
       zh: 缺少参数 {{ name }}
@@ -84,7 +84,7 @@ errors:
       en: Run '{{ command }} --help' for usage.
       zh: 运行“{{ command }} --help”查看用法。
   missing_value:
-    code: E0001
+    code: Usage
     message:
       en: Option '{{ name }}' needs a value
       zh: 选项“{{ name }}”需要一个值
@@ -92,7 +92,7 @@ errors:
       en: Run '{{ command }} --help' for usage.
       zh: 运行“{{ command }} --help”查看用法。
   unwanted_value:
-    code: E0001
+    code: Usage
     message:
       en: Option '{{ name }}' takes no value
       zh: 选项“{{ name }}”不接受值
@@ -100,7 +100,7 @@ errors:
       en: Run '{{ command }} --help' for usage.
       zh: 运行“{{ command }} --help”查看用法。
   invalid_value:
-    code: E0001
+    code: Usage
     message:
       en: 'Invalid value for {{ name }}: {{ problem }}'
       zh: '{{ name }} 的值无效：{{ problem }}'
@@ -108,7 +108,7 @@ errors:
       en: Run '{{ command }} --help' for usage.
       zh: 运行“{{ command }} --help”查看用法。
   only_beside:
-    code: E0001
+    code: Usage
     message:
       en: '{{ name }} needs {{ other }}'
       zh: '{{ name }} 必须与 {{ other }} 一起使用'
@@ -116,7 +116,7 @@ errors:
       en: Add that, or see '{{ command }} --help'.
       zh: 请补上该参数，或运行“{{ command }} --help”查看用法。
   conflicting_arguments:
-    code: E0001
+    code: Usage
     message:
       en: '{{ name }} cannot be used with {{ other }}'
       zh: '{{ name }} 不能与 {{ other }} 同时使用'
@@ -124,7 +124,7 @@ errors:
       en: Run '{{ command }} --help' for usage.
       zh: 运行“{{ command }} --help”查看用法。
   malformed_arguments:
-    code: E0001
+    code: Usage
     message:
       en: The arguments cannot be understood
       zh: 无法解析这些参数
@@ -132,7 +132,7 @@ errors:
       en: Run '{{ command }} --help' for usage.
       zh: 运行“{{ command }} --help”查看用法。
   unknown_tool:
-    code: E0001
+    code: Usage
     message:
       en: No such tool '{{ name }}'
       zh: 未知工具“{{ name }}”
@@ -140,7 +140,7 @@ errors:
       en: 'The tools are: {{ known }}'
       zh: 可用的工具：{{ known }}
   reference_incomplete:
-    code: E8002
+    code: ProviderSettingInvalid
     message:
       en: "'{{ reference }}' lacks one of its sides"
       zh: “{{ reference }}”不完整
@@ -148,7 +148,7 @@ errors:
       en: Write provider:id, or the id alone.
       zh: 请写成 provider:id，或只写 ID。
   reference_conflict:
-    code: E8030
+    code: ReferenceConflict
     message:
       en: A reference names provider {{ provider }}, but {{ other }} is chosen too
       zh: 引用指定了提供方 {{ provider }}，但同时还选择了 {{ other }}

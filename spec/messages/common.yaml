@@ -2,7 +2,7 @@
 # What abx says about checked values, and in several areas alike.
 errors:
   system_failure:
-    code: E0000
+    code: General
     message:
       en: 'The operating system refused a request: {{ cause }}'
       zh: 操作系统拒绝了请求：{{ cause }}
@@ -10,7 +10,7 @@ errors:
       en: Check the limits on memory, processes and open files (ulimit -a).
       zh: 请检查内存、进程数和打开文件数的限制（ulimit -a）。
   display_failed:
-    code: E0000
+    code: General
     message:
       en: 'Cannot display the result: {{ cause }}'
       zh: 无法显示结果：{{ cause }}
@@ -18,7 +18,7 @@ errors:
       en: Add --json to see it as data.
       zh: 可加上 --json 查看原始数据。
   confirmation_needed:
-    code: E0001
+    code: Usage
     message:
       en: This needs confirmation, and nobody answered
       zh: 该操作需要确认，但未得到答复
@@ -26,7 +26,7 @@ errors:
       en: Add --yes to go ahead without being asked.
       zh: 加上 --yes 可跳过确认。
   invalid_key_value:
-    code: E0001
+    code: Usage
     message:
       en: 'Invalid value for {{ key }}: {{ problem }}'
       zh: '{{ key }} 的值无效：{{ problem }}'
@@ -34,7 +34,7 @@ errors:
       en: Nothing was changed. Give another value.
       zh: 未做任何更改。请换一个值。
   nobody_to_ask:
-    code: E0001
+    code: Usage
     message:
       en: Missing argument {{ option }}, and there is no terminal to ask at
       zh: 缺少参数 {{ option }}，且当前没有可交互的终端
@@ -42,7 +42,7 @@ errors:
       en: Give {{ option }}; --help lists its values.
       zh: 请提供 {{ option }}；--help 会列出可选值。
   local_path_missing:
-    code: E0001
+    code: Usage
     message:
       en: Path '{{ path }}' does not exist
       zh: 路径“{{ path }}”不存在
@@ -50,7 +50,7 @@ errors:
       en: Check the spelling and the current directory.
       zh: 请检查拼写和当前目录。
   untrusted_endpoint:
-    code: E0002
+    code: InvalidSetting
     message:
       en: ./.env points abx at {{ host }}, but {{ secret }} comes from {{ place }}, so it was not sent
       zh: ./.env 将 abx 指向 {{ host }}，但 {{ secret }} 来自“{{ place }}”，因此未发送
@@ -60,7 +60,7 @@ errors:
         ./.env.
       zh: 如果信任该主机，请在 shell 中导出同样的设置，或将它自己的密钥（例如 E2B_API_KEY）写入 ./.env。
   template_not_found:
-    code: E2001
+    code: TemplateNotFound
     message:
       en: Template {{ template }} wasn't found
       zh: 找不到模板 {{ template }}
@@ -68,7 +68,7 @@ errors:
       en: Check the name, and on Alibaba Cloud the region. 'abx template list' shows those that exist.
       zh: 请检查名称；在阿里云上还需检查地域。“abx template list”会列出现有的模板。
   sandbox_not_found:
-    code: E2009
+    code: SandboxNotFound
     message:
       en: Sandbox {{ sandbox }} wasn't found
       zh: 找不到沙箱 {{ sandbox }}
@@ -76,7 +76,7 @@ errors:
       en: It may have reached its timeout. 'abx list' shows those that run.
       zh: 它可能已经超时。“abx list”会列出正在运行的沙箱。
   sandbox_paused:
-    code: E2010
+    code: SandboxPaused
     message:
       en: Sandbox {{ sandbox }} is paused
       zh: 沙箱 {{ sandbox }} 已暂停
@@ -84,7 +84,7 @@ errors:
       en: Wake it with 'abx sandbox resume {{ sandbox }}'.
       zh: 可用“abx sandbox resume {{ sandbox }}”恢复。
   request_timed_out:
-    code: E3001
+    code: Timeout
     message:
       en: '{{ host }} did not answer within {{ seconds }} s'
       zh: '{{ host }} 在 {{ seconds }} 秒内没有响应'
@@ -92,7 +92,7 @@ errors:
       en: Try again, or allow more time with ABX_HTTP_TIMEOUT.
       zh: 请重试，或通过 ABX_HTTP_TIMEOUT 延长等待时间。
   local_file_failed:
-    code: E4000
+    code: FileFailed
     message:
       en: 'Cannot use {{ path }}: {{ cause }}'
       zh: 无法操作 {{ path }}：{{ cause }}
@@ -100,7 +100,7 @@ errors:
       en: Check the path, its permissions and the free space.
       zh: 请检查路径、权限和剩余空间。
   remote_path_missing:
-    code: E4001
+    code: FileNotFound
     message:
       en: '{{ path }} was not found in the sandbox'
       zh: 沙箱中找不到 {{ path }}
@@ -108,7 +108,7 @@ errors:
       en: A relative path starts at the user's home directory.
       zh: 相对路径以用户的主目录为起点。
   malformed_reply:
-    code: E5000
+    code: ServiceFailed
     message:
       en: "The service's reply cannot be understood: {{ cause }}"
       zh: 无法解析服务的响应：{{ cause }}
@@ -116,7 +116,7 @@ errors:
       en: Check E2B_API_URL or api_url, and any proxy or login portal on the way.
       zh: 请检查 E2B_API_URL 或 api_url，以及途经的代理或登录门户。
   stream_ended_early:
-    code: E5003
+    code: ConnectionBroke
     message:
       en: the stream ended early
       zh: 数据流提前结束
@@ -124,7 +124,7 @@ errors:
       en: Check the network and try again.
       zh: 请检查网络后重试。
   provider_setting_invalid:
-    code: E8002
+    code: ProviderSettingInvalid
     message:
       en: '{{ name }} in {{ place }} is invalid: {{ problem }}'
       zh: '{{ name }} 无效（{{ place }}）：{{ problem }}'
@@ -132,7 +132,7 @@ errors:
       en: Correct it there. 'abx provider config list' shows the settings and their types.
       zh: 请在该处更正。“abx provider config list”会列出各配置项及其类型。
   feature_missing:
-    code: E8004
+    code: Unsupported
     message:
       en: Provider {{ provider }} does not support {{ feature }}
       zh: 提供方 {{ provider }} 不支持 {{ feature }}

@@ -2,7 +2,7 @@
 # What abx says about `deploy`, images and registered templates.
 errors:
   no_team:
-    code: E0000
+    code: General
     message:
       en: The account has no team in {{ region }}
       zh: 该账号在 {{ region }} 没有团队
@@ -10,7 +10,7 @@ errors:
       en: Create one in the Function Compute console, or give --team-id or --region.
       zh: 请在函数计算控制台创建团队，或指定 --team-id 或 --region。
   namespace_needed:
-    code: E0001
+    code: Usage
     message:
       en: No ACR namespace is set
       zh: 未设置 ACR 命名空间
@@ -18,7 +18,7 @@ errors:
       en: Give --acr-namespace, or run 'abx config init --build'.
       zh: 请指定 --acr-namespace，或运行“abx config init --build”。
   registry_needed:
-    code: E0001
+    code: Usage
     message:
       en: An enterprise instance has a registry host of its own
       zh: 企业版实例有自己的镜像仓库地址
@@ -26,7 +26,7 @@ errors:
       en: Give --acr-registry, as in NAME-registry.{{ region }}.cr.aliyuncs.com.
       zh: 请指定 --acr-registry，例如 NAME-registry.{{ region }}.cr.aliyuncs.com。
   invalid_image_part:
-    code: E0001
+    code: Usage
     message:
       en: "'{{ value }}' cannot be part of an image's name"
       zh: “{{ value }}”不能用于镜像名称
@@ -34,7 +34,7 @@ errors:
       en: 'Give another with {{ option }}: lower-case letters and digits, with . _ or - between them.'
       zh: 请用 {{ option }} 另行指定：小写字母和数字，中间可以有 .、_ 或 -。
   start_needs_generation_2:
-    code: E0001
+    code: Usage
     message:
       en: Alibaba Cloud takes a start or ready command on generation 2 only
       zh: 阿里云只在第二代沙箱上接受启动命令和就绪命令
@@ -42,7 +42,7 @@ errors:
       en: Add --generation 2, or leave the commands out.
       zh: 请加上 --generation 2，或去掉这些命令。
   no_access_key:
-    code: E1003
+    code: CredentialsRejected
     message:
       en: No Alibaba Cloud AccessKey is set
       zh: 未设置阿里云 AccessKey
@@ -50,7 +50,7 @@ errors:
       en: Run 'abx config init --build', or set ALICLOUD_ACCESS_KEY_ID and ALICLOUD_ACCESS_KEY_SECRET.
       zh: 请运行“abx config init --build”，或设置 ALICLOUD_ACCESS_KEY_ID 和 ALICLOUD_ACCESS_KEY_SECRET。
   image_unusable:
-    code: E2000
+    code: CreateFailed
     message:
       en: 'Cannot use the image: {{ cause }}'
       zh: 无法使用该镜像：{{ cause }}
@@ -58,7 +58,7 @@ errors:
       en: Correct the image or its start command, and publish it again.
       zh: 请修正镜像或其启动命令后重新发布。
   image_not_found:
-    code: E2001
+    code: TemplateNotFound
     message:
       en: "Image {{ image }} wasn't found: {{ cause }}"
       zh: 找不到镜像 {{ image }}：{{ cause }}
@@ -66,7 +66,7 @@ errors:
       en: Check its name and tag.
       zh: 请检查名称和标签。
   registration_failed:
-    code: E7010
+    code: TemplateBuildFailed
     message:
       en: 'The template could not be registered: {{ reason }}'
       zh: 无法注册模板：{{ reason }}
@@ -74,7 +74,7 @@ errors:
       en: Check the options; --verbose shows each request.
       zh: 请检查各个选项；--verbose 会显示每个请求。
   template_build_failed:
-    code: E7010
+    code: TemplateBuildFailed
     message:
       en: 'Template build failed ({{ template }}): {{ reason }}'
       zh: 模板构建失败（{{ template }}）：{{ reason }}
@@ -82,7 +82,7 @@ errors:
       en: Correct that and build again, or remove it with 'abx template delete {{ template }}'.
       zh: 请修正后重新构建，或用“abx template delete {{ template }}”删除它。
   template_build_timed_out:
-    code: E7011
+    code: TemplateBuildTimedOut
     message:
       en: Template {{ template }} was not ready after {{ seconds }} s
       zh: 模板 {{ template }} 在 {{ seconds }} 秒后仍未就绪
@@ -90,7 +90,7 @@ errors:
       en: The build goes on; follow it with 'abx template info {{ template }}'.
       zh: 构建仍在继续；可用“abx template info {{ template }}”查看。
   template_exists:
-    code: E7012
+    code: TemplateExists
     message:
       en: 'Template {{ name }} exists and was not replaced: {{ reason }}'
       zh: 模板 {{ name }} 已存在，未被替换：{{ reason }}
@@ -98,7 +98,7 @@ errors:
       en: Choose another name, or remove the old one with 'abx template delete'.
       zh: 请换一个名称，或用“abx template delete”删除原有模板。
   image_build_failed:
-    code: E7020
+    code: ImageBuildFailed
     message:
       en: "'{{ command }}' failed"
       zh: “{{ command }}”失败
@@ -106,7 +106,7 @@ errors:
       en: Correct the Dockerfile or the name of the image; --verbose shows all the output.
       zh: 请修正 Dockerfile 或镜像名称；--verbose 会显示完整输出。
   push_failed:
-    code: E7021
+    code: ImageTransferFailed
     message:
       en: Cannot push {{ image }}
       zh: 无法推送 {{ image }}
@@ -114,7 +114,7 @@ errors:
       en: Check that the namespace exists and is yours, and run this again; finished layers are not sent twice.
       zh: 请确认该命名空间存在且属于您，然后重新运行；已完成的层不会重复上传。
   pull_failed:
-    code: E7021
+    code: ImageTransferFailed
     message:
       en: 'Cannot pull {{ image }}: {{ cause }}'
       zh: 无法拉取 {{ image }}：{{ cause }}
@@ -122,7 +122,7 @@ errors:
       en: Check the network, HTTPS_PROXY and SSL_CERT_FILE; finished layers are kept for the next try.
       zh: 请检查网络、HTTPS_PROXY 和 SSL_CERT_FILE；已完成的层会保留供下次使用。
   login_failed:
-    code: E7022
+    code: RegistryLoginFailed
     message:
       en: "Cannot log in to {{ registry }}: {{ cause }}"
       zh: 无法登录 {{ registry }}：{{ cause }}
@@ -132,7 +132,7 @@ errors:
         (crpi-…) and a fixed password; 'abx config init --build' asks for both.
       zh: 请检查用户名和密码或 AccessKey。2024 年 9 月之后创建的个人版实例有独立的主机名（crpi-…）和固定密码，可通过“abx config init --build”设置。
   pull_denied:
-    code: E7022
+    code: RegistryLoginFailed
     message:
       en: The registry does not let you read {{ image }}
       zh: 镜像仓库不允许读取 {{ image }}
@@ -142,7 +142,7 @@ errors:
         --registry-password.
       zh: 请检查名称。如果是私有镜像，请先运行“docker login”或“podman login”，或提供 --registry-username 和 --registry-password。
   no_engine:
-    code: E7023
+    code: NoContainerEngine
     message:
       en: Neither Docker nor Podman answers
       zh: Docker 和 Podman 均无响应
@@ -151,7 +151,7 @@ errors:
         Install one and start it. An image that is already in a registry needs neither: see 'abx template from-image'.
       zh: 请安装并启动其中之一。如果镜像已在仓库中，则两者都不需要，见“abx template from-image”。
   cannot_publish:
-    code: E8004
+    code: Unsupported
     message:
       en: Provider {{ provider }} cannot be published to in this way
       zh: 无法以这种方式发布到提供方 {{ provider }}
@@ -159,7 +159,7 @@ errors:
       en: Choose another with --provider. A service with E2B's build routes takes 'abx template create'.
       zh: 请用 --provider 选择其他提供方。提供 E2B 构建接口的服务可以使用“abx template create”。
   team_needed:
-    code: E0001
+    code: Usage
     message:
       en: "abx cannot tell which team in {{ region }} the API key belongs to: {{ teams }}"
       zh: abx 无法判断 API 密钥属于 {{ region }} 的哪个团队：{{ teams }}
@@ -168,7 +168,7 @@ errors:
         Give that team with --team-id, or store it with 'abx config set team_id ID'. The console shows each key's team.
       zh: 请用 --team-id 指定该团队，或用“abx config set team_id ID”保存。控制台中可以查看每个密钥所属的团队。
   generation_differs:
-    code: E7012
+    code: TemplateExists
     message:
       en: Template {{ name }} is of generation {{ existing }}, and cannot be changed to generation {{ wanted }}
       zh: 模板 {{ name }} 是第 {{ existing }} 代模板，无法改为第 {{ wanted }} 代
@@ -176,7 +176,7 @@ errors:
       en: Deploy under another name with --alias, or first remove it with 'abx template delete'.
       zh: 请用 --alias 换一个名称发布，或先用“abx template delete”删除它。
   image_not_amd64:
-    code: E7021
+    code: ImageTransferFailed
     message:
       en: "{{ image }} is built for {{ platform }}, and Alibaba Cloud runs only linux/amd64"
       zh: "{{ image }} 是为 {{ platform }} 构建的，而阿里云只能运行 linux/amd64 镜像"
@@ -184,7 +184,7 @@ errors:
       en: Nothing was pushed. Build it again with --platform linux/amd64.
       zh: 未推送任何内容。请使用 --platform linux/amd64 重新构建。
   image_has_several_manifests:
-    code: E7021
+    code: ImageTransferFailed
     message:
       en: "{{ image }} has attestations or several platforms, which Alibaba Cloud cannot convert"
       zh: "{{ image }} 带有构建证明（attestation）或包含多个平台，阿里云无法转换"
@@ -192,7 +192,7 @@ errors:
       en: Nothing was pushed. Build it again with 'docker buildx build --provenance=false --platform linux/amd64'.
       zh: 未推送任何内容。请用“docker buildx build --provenance=false --platform linux/amd64”重新构建。
   template_command_missing:
-    code: E8004
+    code: Unsupported
     message:
       en: Provider {{ provider }} does not offer 'abx {{ command }}'
       zh: 提供方 {{ provider }} 不支持“abx {{ command }}”
@@ -200,7 +200,7 @@ errors:
       en: Its templates stay on this machine. Make one with 'abx deploy' or 'abx template from-image'.
       zh: 它的模板只保存在本机。请用“abx deploy”或“abx template from-image”创建模板。
   build_steps_not_offered:
-    code: E8004
+    code: Unsupported
     message:
       en: Provider {{ provider }} builds a template only from a finished image, and runs no Dockerfile steps
       zh: 提供方 {{ provider }} 只能用现成的镜像构建模板，不会执行 Dockerfile 中的步骤

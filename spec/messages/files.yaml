@@ -2,7 +2,7 @@
 # What abx says about transfers, `sync` and `once`.
 errors:
   sync_needs_directory:
-    code: E0001
+    code: Usage
     message:
       en: '{{ path }} is not a directory'
       zh: '{{ path }} 不是目录'
@@ -10,7 +10,7 @@ errors:
       en: Copy a single file with 'abx upload' or 'abx download'.
       zh: 单个文件请用“abx upload”或“abx download”。
   remote_file_failed:
-    code: E4000
+    code: FileFailed
     message:
       en: 'Cannot use {{ path }} in the sandbox: {{ reason }}'
       zh: 无法操作沙箱中的 {{ path }}：{{ reason }}
@@ -18,7 +18,7 @@ errors:
       en: "'abx sandbox files list' shows what is there."
       zh: “abx sandbox files list”可以查看该位置的内容。
   unsafe_entry:
-    code: E4000
+    code: FileFailed
     message:
       en: The sandbox sent '{{ path }}', which would lie outside the destination
       zh: 沙箱发送的“{{ path }}”位于目标目录之外
@@ -26,7 +26,7 @@ errors:
       en: Nothing was written. Treat this sandbox as compromised.
       zh: 未写入任何内容。请将该沙箱视为已被入侵。
   transfer_incomplete:
-    code: E4000
+    code: FileFailed
     message:
       en: '{{ received }} bytes arrived for {{ path }}, which has {{ size }}'
       zh: '{{ path }} 有 {{ size }} 字节，但只收到 {{ received }} 字节'
@@ -34,7 +34,7 @@ errors:
       en: No file was replaced. Check any proxy on the way, and try again.
       zh: 未替换任何文件。请检查途经的代理后重试。
   not_all_copied:
-    code: E4000
+    code: FileFailed
     message:
       en: '{{ count }} of the entries could not be transferred:'
       zh: 有 {{ count }} 项未能传输：
@@ -42,7 +42,7 @@ errors:
       en: Everything else was copied. Correct these, and run the command again.
       zh: 其余内容均已复制。请处理以上问题后重新运行命令。
   ignore_rules_unusable:
-    code: E4000
+    code: FileFailed
     message:
       en: 'Cannot use the ignore rules of {{ path }}: {{ cause }}'
       zh: 无法使用 {{ path }} 的忽略规则：{{ cause }}
@@ -50,7 +50,7 @@ errors:
       en: Nothing was copied or deleted, since these rules may protect files. Correct or shorten the file.
       zh: 这些规则可能保护着某些文件，因此未复制或删除任何内容。请修正或精简该文件。
   image_lacks:
-    code: E8004
+    code: Unsupported
     message:
       en: "For '{{ command }}' the sandbox needs one of: {{ programs }}"
       zh: “{{ command }}”需要沙箱中有以下程序之一：{{ programs }}

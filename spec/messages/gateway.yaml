@@ -2,7 +2,7 @@
 # What abx says about the gateway, `serve` and local sandboxes.
 errors:
   cannot_listen:
-    code: E0000
+    code: General
     message:
       en: 'Cannot listen on {{ address }}: {{ cause }}'
       zh: 无法监听 {{ address }}：{{ cause }}
@@ -10,7 +10,7 @@ errors:
       en: Choose another --host or --port; port 0 takes any free one.
       zh: 请换一个 --host 或 --port；端口 0 表示任选空闲端口。
   invalid_request:
-    code: E0001
+    code: Usage
     message:
       en: 'Invalid {{ part }} in the request: {{ problem }}'
       zh: 请求中的 {{ part }} 无效：{{ problem }}
@@ -18,7 +18,7 @@ errors:
       en: Correct the request and send it again.
       zh: 请更正请求后重新发送。
   namespaces_forbidden:
-    code: E2000
+    code: CreateFailed
     message:
       en: This system does not let abx isolate a sandbox ({{ cause }})
       zh: 当前系统不允许 abx 隔离沙箱（{{ cause }}）
@@ -26,7 +26,7 @@ errors:
       en: '{{ setting }} is {{ value }}. To allow it, run: sudo sysctl -w {{ setting }}={{ wanted }}'
       zh: '{{ setting }} 当前为 {{ value }}。要允许，请运行：sudo sysctl -w {{ setting }}={{ wanted }}'
   namespaces_blocked:
-    code: E2000
+    code: CreateFailed
     message:
       en: This system does not let abx isolate a sandbox ({{ cause }})
       zh: 当前系统不允许 abx 隔离沙箱（{{ cause }}）
@@ -37,7 +37,7 @@ errors:
         --security-opt systempaths=unconfined
       zh: 本地沙箱需要 Linux 5.12 及以上版本并启用用户命名空间。在容器中，其 seccomp、AppArmor 和 /proc 规则必须放行；Docker 可使用：--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined
   local_state_failed:
-    code: E2000
+    code: CreateFailed
     message:
       en: 'The local provider failed: {{ cause }}'
       zh: local 提供方出错：{{ cause }}
@@ -45,7 +45,7 @@ errors:
       en: Check that ~/.abx is yours and that its disk has room.
       zh: 请确认 ~/.abx 属于当前用户，且所在磁盘有剩余空间。
   sandbox_unreachable:
-    code: E5001
+    code: CannotConnect
     message:
       en: 'The sandbox cannot be reached: {{ reason }}'
       zh: 无法访问沙箱：{{ reason }}
@@ -53,7 +53,7 @@ errors:
       en: It may have ended or been paused; check with 'abx info'.
       zh: 它可能已结束或已暂停；请用“abx info”查看。
   route_not_served:
-    code: E8004
+    code: Unsupported
     message:
       en: abx's own gateway, which serves local and plugin sandboxes, does not offer {{ route }}
       zh: abx 自带的网关（用于本地沙箱和插件沙箱）不提供 {{ route }}
@@ -61,7 +61,7 @@ errors:
       en: docs/serve.md lists what it offers.
       zh: docs/serve.md 列出了它提供的接口。
   builds_not_served:
-    code: E8004
+    code: Unsupported
     message:
       en: abx does not serve E2B's template builds
       zh: abx 不提供 E2B 的模板构建接口
@@ -69,7 +69,7 @@ errors:
       en: Build a template with 'abx deploy', or make one of an image with 'abx template from-image'.
       zh: 请用“abx deploy”构建模板，或用“abx template from-image”从镜像创建。
   base_is_built_in:
-    code: E8004
+    code: Unsupported
     message:
       en: Template base is built in
       zh: base 是内置模板

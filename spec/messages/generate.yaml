@@ -2,7 +2,7 @@
 # What abx says about `create --prompt`.
 errors:
   adoption_refused:
-    code: E0001
+    code: Usage
     message:
       en: 'Cannot adopt {{ path }}: {{ problem }}'
       zh: 无法适配 {{ path }}：{{ problem }}
@@ -10,7 +10,7 @@ errors:
       en: Nothing was sent or written. --dry-run lists what would be sent.
       zh: 未发送或写入任何内容。--dry-run 会列出将要发送的文件。
   qwen_missing:
-    code: E2005
+    code: QwenMissing
     message:
       en: 'Cannot start Qwen Code ({{ program }}): {{ cause }}'
       zh: 无法启动 Qwen Code（{{ program }}）：{{ cause }}
@@ -18,7 +18,7 @@ errors:
       en: 'With Node 22 or later, run: npm install -g @qwen-code/qwen-code. Or name it in ABX_QWEN_CODE_BIN.'
       zh: 请在 Node 22 及以上版本中运行：npm install -g @qwen-code/qwen-code。也可以用 ABX_QWEN_CODE_BIN 指定其位置。
   no_llm_key:
-    code: E2006
+    code: LlmKeyMissing
     message:
       en: No API key for the language model is set
       zh: 未设置大模型的 API 密钥
@@ -26,7 +26,7 @@ errors:
       en: Run 'abx config init --llm', or set ABX_LLM_API_KEY.
       zh: 请运行“abx config init --llm”，或设置 ABX_LLM_API_KEY。
   generator_failed:
-    code: E2007
+    code: GenerationFailed
     message:
       en: 'Qwen Code failed: {{ cause }}'
       zh: Qwen Code 运行失败：{{ cause }}
@@ -34,7 +34,7 @@ errors:
       en: Check llm_api_key, llm_base_url and llm_model. It needs Node 22, and was tested at version 0.24.4.
       zh: 请检查 llm_api_key、llm_base_url 和 llm_model。它需要 Node 22，已测试的版本为 0.24.4。
   generated_unusable:
-    code: E2007
+    code: GenerationFailed
     message:
       en: 'What the model wrote cannot be used: {{ problem }}'
       zh: 模型生成的内容无法使用：{{ problem }}
@@ -42,7 +42,7 @@ errors:
       en: Try again with more detail, or with another llm_model.
       zh: 请补充更多细节后重试，或换一个 llm_model。
   llm_key_of_other_vendor:
-    code: E0002
+    code: InvalidSetting
     message:
       en: The key in {{ variable }} was not sent to {{ url }}, which OPENAI_BASE_URL names for OPENAI_API_KEY
       zh: 未将 {{ variable }} 中的密钥发送到 {{ url }}，该地址是 OPENAI_BASE_URL 为 OPENAI_API_KEY 指定的

@@ -100,3 +100,6 @@ messages:
   exits_by_code:
     en: 0 on success, otherwise the status of the error.
     zh: 成功为 0，出错时的退出状态见下表。
+  heading_environment_only:
+    en: Variables that only the environment sets
+    zh: 只能通过环境设置的变量

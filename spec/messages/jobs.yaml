@@ -2,7 +2,7 @@
 # What abx says about background jobs.
 errors:
   sandbox_ended:
-    code: E3000
+    code: CommandResultUnknown
     message:
       en: Sandbox {{ sandbox }} ended before the command did
       zh: 沙箱 {{ sandbox }} 在命令结束前已终止
@@ -10,7 +10,7 @@ errors:
       en: It was killed, or reached its timeout. Its files are gone.
       zh: 它被终止或已超时，其中的文件已不存在。
   job_lost:
-    code: E3000
+    code: CommandResultUnknown
     message:
       en: Job {{ job }} has ended and left no status
       zh: 任务 {{ job }} 已结束，但没有留下退出状态
@@ -18,7 +18,7 @@ errors:
       en: Its keeper was killed, the sandbox was restarted, or the disk was full. 'abx job logs' has the output.
       zh: 可能是看护进程被终止、沙箱重启过，或磁盘已满。可用“abx job logs”查看输出。
   job_not_stopped:
-    code: E3000
+    code: CommandResultUnknown
     message:
       en: Job {{ job }} still runs after SIGKILL
       zh: 发送 SIGKILL 后任务 {{ job }} 仍在运行
@@ -26,7 +26,7 @@ errors:
       en: It may have changed its user. 'abx kill' ends the whole sandbox.
       zh: 它可能已切换用户。“abx kill”可以终止整个沙箱。
   job_not_found:
-    code: E3007
+    code: ProcessNotFound
     message:
       en: The sandbox has no job {{ job }}
       zh: 沙箱中没有任务 {{ job }}

@@ -2,7 +2,7 @@
 # What abx says about the MCP server and its tools.
 errors:
   mcp_did_not_start:
-    code: E0000
+    code: General
     message:
       en: The MCP server did not start ({{ status }})
       zh: MCP 服务未能启动（{{ status }}）
@@ -10,7 +10,7 @@ errors:
       en: Its log is {{ path }}.
       zh: 日志位于 {{ path }}。
   mcp_did_not_stop:
-    code: E0000
+    code: General
     message:
       en: MCP server {{ pid }} is still running after {{ seconds }} s
       zh: MCP 服务 {{ pid }} 在 {{ seconds }} 秒后仍在运行
@@ -18,7 +18,7 @@ errors:
       en: Run this again to stop it at once. Its sandboxes then end at their timeout.
       zh: 再次运行此命令可立即停止它，其沙箱会在超时后自行结束。
   ide_file_unusable:
-    code: E0000
+    code: General
     message:
       en: 'Cannot change {{ path }}: {{ cause }}'
       zh: 无法修改 {{ path }}：{{ cause }}
@@ -26,7 +26,7 @@ errors:
       en: The file is as it was. Correct it or move it away, then try again.
       zh: 文件保持原样。请修正或移走该文件后重试。
   binary_unfit:
-    code: E0000
+    code: General
     message:
       en: "Function Compute could not start {{ path }}: {{ problem }}"
       zh: 函数计算无法启动 {{ path }}：{{ problem }}
@@ -37,7 +37,7 @@ errors:
         --locked --bin abx -- -C target-feature=+crt-static' in abx's source; the result is target/release/abx.
       zh: 请用 --binary 指定静态链接的 Linux x86-64 版 abx。发行包 abx-VERSION-x86_64-linux.tar.gz 中就有；也可以在这类机器上，或在以 --platform linux/amd64 启动的 Docker 镜像 rust 中，进入 abx 源码目录运行“cargo rustc --release --locked --bin abx -- -C target-feature=+crt-static”，得到 target/release/abx。
   mcp_token_needed:
-    code: E0001
+    code: Usage
     message:
       en: Off loopback, the MCP server needs a token
       zh: 在非回环地址上运行 MCP 服务必须设置令牌
@@ -45,7 +45,7 @@ errors:
       en: Set ABX_MCP_AUTH_TOKEN, or give --auth-token.
       zh: 请设置 ABX_MCP_AUTH_TOKEN，或指定 --auth-token。
   mcp_deploy_needs_token:
-    code: E0001
+    code: Usage
     message:
       en: The function needs a Bearer token
       zh: 该函数需要 Bearer 令牌
@@ -53,7 +53,7 @@ errors:
       en: Add --generate-token, give --auth-token-file a file that has one, or set ABX_MCP_AUTH_TOKEN.
       zh: 请加上 --generate-token，用 --auth-token-file 指定含有令牌的文件，或设置 ABX_MCP_AUTH_TOKEN。
   output_directory_in_use:
-    code: E0001
+    code: Usage
     message:
       en: '{{ path }} is not an empty directory'
       zh: '{{ path }} 不是空目录'
@@ -61,7 +61,7 @@ errors:
       en: Give --output-dir a directory that is absent or empty.
       zh: 请为 --output-dir 指定一个不存在或为空的目录。
   tool_argument_invalid:
-    code: E0001
+    code: Usage
     message:
       en: 'Invalid argument {{ name }}: {{ problem }}'
       zh: 参数 {{ name }} 无效：{{ problem }}
@@ -69,7 +69,7 @@ errors:
       en: tools/list has each tool's arguments.
       zh: 各工具的参数见 tools/list。
   no_default_sandbox:
-    code: E0001
+    code: Usage
     message:
       en: This protocol version has no sessions over HTTP, so you have no default sandbox
       zh: 该协议版本在 HTTP 上没有会话，因此没有默认沙箱
@@ -77,7 +77,7 @@ errors:
       en: Call create_sandbox, pass its sandbox_id to each tool, and end with kill_sandbox.
       zh: 请先调用 create_sandbox，在每次调用中传入其 sandbox_id，最后调用 kill_sandbox。
   no_home:
-    code: E0002
+    code: InvalidSetting
     message:
       en: There is no home directory to keep ~/.abx in
       zh: 找不到用于存放 ~/.abx 的主目录
@@ -85,7 +85,7 @@ errors:
       en: Set HOME to a directory that you can write to.
       zh: 请将 HOME 设为一个可写的目录。
   too_many_sandboxes:
-    code: E2002
+    code: RateLimited
     message:
       en: A client may have {{ limit }} sandboxes
       zh: 每个客户端最多可有 {{ limit }} 个沙箱
@@ -93,7 +93,7 @@ errors:
       en: End some with kill_sandbox.
       zh: 请用 kill_sandbox 终止一些沙箱。
   command_timed_out:
-    code: E3001
+    code: Timeout
     message:
       en: The command was killed after {{ seconds }} s
       zh: 命令在 {{ seconds }} 秒后被终止
@@ -101,7 +101,7 @@ errors:
       en: Give a longer timeout. To leave it running, write (COMMAND) >/tmp/log 2>&1 &
       zh: 请指定更长的 timeout。要让它在后台运行，请写成 (COMMAND) >/tmp/log 2>&1 &
   file_too_large_for_tool:
-    code: E4000
+    code: FileFailed
     message:
       en: '{{ path }} is larger than {{ limit }} MiB'
       zh: '{{ path }} 超过 {{ limit }} MiB'
@@ -109,7 +109,7 @@ errors:
       en: Take a part of it with run_command.
       zh: 请用 run_command 读取其中的一部分。
   file_is_binary:
-    code: E4000
+    code: FileFailed
     message:
       en: '{{ path }} is not UTF-8 text'
       zh: '{{ path }} 不是 UTF-8 文本'

@@ -2,7 +2,7 @@
 # What abx says about providers and plugins.
 errors:
   no_case_matches:
-    code: E0000
+    code: General
     message:
       en: No case has that in its name
       zh: 没有名称匹配的用例
@@ -10,7 +10,7 @@ errors:
       en: 'The cases are: {{ names }}'
       zh: 可用的用例：{{ names }}
   plugin_denied:
-    code: E1000
+    code: AccessDenied
     message:
       en: 'Provider {{ provider }} was denied access: {{ reason }}'
       zh: 提供方 {{ provider }} 访问被拒绝：{{ reason }}
@@ -18,7 +18,7 @@ errors:
       en: Check its credentials with 'abx provider config {{ provider }} list'.
       zh: 请用“abx provider config {{ provider }} list”检查其凭据。
   plugin_credentials_missing:
-    code: E1003
+    code: CredentialsRejected
     message:
       en: 'Provider {{ provider }} needs credentials: {{ keys }}'
       zh: 提供方 {{ provider }} 需要凭据：{{ keys }}
@@ -26,7 +26,7 @@ errors:
       en: Run 'abx provider config {{ provider }} init'.
       zh: 请运行“abx provider config {{ provider }} init”。
   plugin_over_quota:
-    code: E2002
+    code: RateLimited
     message:
       en: 'Provider {{ provider }} has reached a quota: {{ reason }}'
       zh: 提供方 {{ provider }} 已达到配额上限：{{ reason }}
@@ -34,7 +34,7 @@ errors:
       en: Try again later, or kill sandboxes that you no longer need.
       zh: 请稍后重试，或终止不再需要的沙箱。
   too_large_for_plugin:
-    code: E4000
+    code: FileFailed
     message:
       en: '{{ what }} is too large for plugin {{ provider }}, whose messages carry just under 6 MiB'
       zh: '{{ what }} 过大：插件 {{ provider }} 的一条消息最多只能传输约 6 MiB'
@@ -42,7 +42,7 @@ errors:
       en: Split it, or have the sandbox fetch or send it itself with 'abx exec'.
       zh: 请将其拆分，或用“abx exec”让沙箱自行下载或上传。
   port_closed:
-    code: E5001
+    code: CannotConnect
     message:
       en: Nothing answers HTTP on port {{ port }} of sandbox {{ sandbox }}
       zh: 沙箱 {{ sandbox }} 的 {{ port }} 端口没有 HTTP 服务
@@ -50,7 +50,7 @@ errors:
       en: Start the server with 'abx exec --background'.
       zh: 请用“abx exec --background”启动服务。
   plugin_failed:
-    code: E8000
+    code: ProviderFailed
     message:
       en: 'Provider {{ provider }} failed: {{ reason }}'
       zh: 提供方 {{ provider }} 出错：{{ reason }}
@@ -58,7 +58,7 @@ errors:
       en: "'abx provider doctor {{ provider }}' checks it, and --verbose shows each call."
       zh: 可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。
   provider_not_found:
-    code: E8001
+    code: ProviderNotFound
     message:
       en: No such provider '{{ provider }}'
       zh: 未知提供方“{{ provider }}”
@@ -66,7 +66,7 @@ errors:
       en: 'Set --provider or ABX_PROVIDER to one of: {{ known }}'
       zh: 请将 --provider 或 ABX_PROVIDER 设为以下之一：{{ known }}
   plugin_refused:
-    code: E8002
+    code: ProviderSettingInvalid
     message:
       en: 'Provider {{ provider }} refused the request: {{ reason }}'
       zh: 提供方 {{ provider }} 拒绝了请求：{{ reason }}
@@ -74,7 +74,7 @@ errors:
       en: Check the arguments, and 'abx provider config {{ provider }} list'.
       zh: 请检查参数，并查看“abx provider config {{ provider }} list”。
   provider_key_unknown:
-    code: E8002
+    code: ProviderSettingInvalid
     message:
       en: Provider {{ provider }} has no such setting
       zh: 提供方 {{ provider }} 没有该配置项
@@ -82,7 +82,7 @@ errors:
       en: 'Its settings are: {{ known }}'
       zh: 它的配置项：{{ known }}
   provider_setting_missing:
-    code: E8002
+    code: ProviderSettingInvalid
     message:
       en: Provider {{ provider }} needs the setting {{ key }}
       zh: 提供方 {{ provider }} 需要配置项 {{ key }}
@@ -90,7 +90,7 @@ errors:
       en: 'Run: abx provider config {{ provider }} set {{ key }}'
       zh: 请运行：abx provider config {{ provider }} set {{ key }}
   provider_value_needed:
-    code: E8002
+    code: ProviderSettingInvalid
     message:
       en: There is no terminal to ask at
       zh: 当前没有可交互的终端
@@ -98,7 +98,7 @@ errors:
       en: 'Run: abx provider config {{ provider }} set KEY VALUE'
       zh: 请运行：abx provider config {{ provider }} set KEY VALUE
   provider_config_misused:
-    code: E8002
+    code: ProviderSettingInvalid
     message:
       en: The action or its arguments are wrong
       zh: 操作或其参数有误
@@ -106,7 +106,7 @@ errors:
       en: After the id write list, get KEY, set KEY [VALUE], unset KEY or init.
       zh: 请在 ID 之后写 list、get KEY、set KEY [VALUE]、unset KEY 或 init。
   plugin_exists:
-    code: E8003
+    code: ProviderExists
     message:
       en: Provider {{ provider }} is already installed
       zh: 提供方 {{ provider }} 已安装
@@ -114,7 +114,7 @@ errors:
       en: Add --force to replace it, or use 'abx provider update'.
       zh: 加上 --force 可替换它，也可以使用“abx provider update”。
   provider_built_in:
-    code: E8003
+    code: ProviderExists
     message:
       en: Provider {{ provider }} is built in
       zh: '{{ provider }} 是内置提供方'
@@ -122,7 +122,7 @@ errors:
       en: It cannot be installed, updated or removed.
       zh: 它不能被安装、更新或卸载。
   plugin_found_nothing:
-    code: E8005
+    code: ProviderFoundNothing
     message:
       en: 'Provider {{ provider }} found nothing: {{ reason }}'
       zh: 提供方 {{ provider }} 找不到目标：{{ reason }}
@@ -130,7 +130,7 @@ errors:
       en: Check the name or the id.
       zh: 请检查名称或 ID。
   plugin_install_failed:
-    code: E8010
+    code: PluginInstallFailed
     message:
       en: 'Cannot install the plugin: {{ cause }}'
       zh: 无法安装插件：{{ cause }}
@@ -138,7 +138,7 @@ errors:
       en: Nothing was changed. Correct that and try again.
       zh: 未做任何更改。请修正后重试。
   plugin_fetch_failed:
-    code: E8010
+    code: PluginInstallFailed
     message:
       en: 'Cannot fetch the plugin: {{ cause }}'
       zh: 无法获取插件：{{ cause }}
@@ -148,7 +148,7 @@ errors:
         use ssh or a clone.
       zh: 请检查 git、地址、引用和目录。不会跟随重定向，也不会使用密码；私有仓库请使用 ssh 或本地克隆。
   plugin_not_from_git:
-    code: E8010
+    code: PluginInstallFailed
     message:
       en: Provider {{ provider }} did not come from git
       zh: 提供方 {{ provider }} 不是从 git 安装的
@@ -156,7 +156,7 @@ errors:
       en: Install it again with 'abx provider install --force'.
       zh: 请用“abx provider install --force”重新安装。
   plugin_store_failed:
-    code: E8010
+    code: PluginInstallFailed
     message:
       en: 'Cannot change {{ path }}: {{ cause }}'
       zh: 无法修改 {{ path }}：{{ cause }}
@@ -164,7 +164,7 @@ errors:
       en: Check its permissions and the free space, and try again.
       zh: 请检查权限和剩余空间后重试。
   receipt_unreadable:
-    code: E8010
+    code: PluginInstallFailed
     message:
       en: 'Cannot read {{ path }}: {{ cause }}'
       zh: 无法读取 {{ path }}：{{ cause }}
@@ -172,7 +172,7 @@ errors:
       en: Install it again with --force, or run 'abx provider uninstall {{ provider }}'.
       zh: 请加上 --force 重新安装，或运行“abx provider uninstall {{ provider }}”。
   plugin_changed:
-    code: E8011
+    code: PluginDigestMismatch
     message:
       en: The files of provider {{ provider }} have changed since it was installed ({{ found }})
       zh: 提供方 {{ provider }} 的文件在安装后被改动过（{{ found }}）
@@ -180,7 +180,7 @@ errors:
       en: 'It was not started. To restore it, run: abx provider install --force {{ source }}'
       zh: 未启动该插件。如需恢复，请运行：abx provider install --force {{ source }}
   plugin_digest_differs:
-    code: E8011
+    code: PluginDigestMismatch
     message:
       en: The digest of these files is {{ found }}, not the one given
       zh: 这些文件的摘要是 {{ found }}，与给定的不符
@@ -188,7 +188,7 @@ errors:
       en: Nothing was installed. Check the source and --sha256.
       zh: 未安装任何内容。请检查来源和 --sha256。
   plugin_consent_needed:
-    code: E8012
+    code: PluginConsentMissing
     message:
       en: This needs your consent, which was not given
       zh: 该操作需要您的同意，但未获同意
@@ -196,7 +196,7 @@ errors:
       en: Answer yes at a terminal, or add --yes. With --link, only --yes will do.
       zh: 请在终端中确认，或加上 --yes；使用 --link 时必须加上 --yes。
   plugin_unpinned:
-    code: E8012
+    code: PluginConsentMissing
     message:
       en: A branch or a tag may change, and nobody is asked
       zh: 分支或标签的内容可能变化，且无人确认
@@ -204,7 +204,7 @@ errors:
       en: Pin it with --ref {{ commit }}, or add --allow-unpinned.
       zh: 请用 --ref {{ commit }} 固定版本，或加上 --allow-unpinned。
   plugin_transport_insecure:
-    code: E8012
+    code: PluginConsentMissing
     message:
       en: '{{ scheme }}:// does not prove where the files come from'
       zh: '{{ scheme }}:// 无法证明文件的来源'
@@ -212,7 +212,7 @@ errors:
       en: Use https:// or ssh://, or add --allow-insecure-transport.
       zh: 请使用 https:// 或 ssh://，或加上 --allow-insecure-transport。
   plugin_source_refused:
-    code: E8012
+    code: PluginConsentMissing
     message:
       en: 'That source is refused: {{ problem }}'
       zh: 该来源被拒绝：{{ problem }}
@@ -220,7 +220,7 @@ errors:
       en: Give a directory, owner/repo, https://host/path, ssh://host/path or user@host:path.
       zh: 请给出目录、owner/repo、https://host/path、ssh://host/path 或 user@host:path。
   plugin_incompatible:
-    code: E8013
+    code: PluginIncompatible
     message:
       en: 'Plugin {{ provider }} cannot run here: {{ problem }}'
       zh: 插件 {{ provider }} 无法在此运行：{{ problem }}
@@ -228,7 +228,7 @@ errors:
       en: Upgrade abx, or install another version of the plugin with --ref.
       zh: 请升级 abx，或用 --ref 安装该插件的其他版本。
   plugin_needs_javascript:
-    code: E8013
+    code: PluginIncompatible
     message:
       en: >-
         Plugin {{ provider }} does not serve EPP/1 when it is started as 'node {{ entry }}', and abx cannot import it:
@@ -238,7 +238,7 @@ errors:
       en: For E2B, CubeSandbox or another compatible service, use '--provider e2b-api'.
       zh: 对于 E2B、CubeSandbox 或其他兼容服务，请使用“--provider e2b-api”。
   plugin_manifest_missing:
-    code: E8014
+    code: PluginManifestInvalid
     message:
       en: '{{ source }} has no abx-provider.toml'
       zh: '{{ source }} 中没有 abx-provider.toml'
@@ -246,7 +246,7 @@ errors:
       en: Name the plugin's own directory, as in owner/repo//subdir.
       zh: 请指定插件所在的目录，例如 owner/repo//subdir。
   plugin_manifest_invalid:
-    code: E8014
+    code: PluginManifestInvalid
     message:
       en: 'Cannot use abx-provider.toml: {{ problem }}'
       zh: 无法使用 abx-provider.toml：{{ problem }}
@@ -254,7 +254,7 @@ errors:
       en: docs/writing-a-plugin.md has the rules.
       zh: 规则见 docs/writing-a-plugin.md。
   plugin_link_broken:
-    code: E8014
+    code: PluginManifestInvalid
     message:
       en: Provider {{ provider }} is linked to {{ path }}, which is gone
       zh: 提供方 {{ provider }} 链接到的 {{ path }} 已不存在
@@ -262,7 +262,7 @@ errors:
       en: Link it again with 'abx provider install DIR --link --force --yes'.
       zh: 请用“abx provider install DIR --link --force --yes”重新链接。
   plugin_broke_protocol:
-    code: E8020
+    code: PluginBrokeProtocol
     message:
       en: 'Provider {{ provider }} broke the protocol: {{ reason }}'
       zh: 提供方 {{ provider }} 违反了协议：{{ reason }}
@@ -270,7 +270,7 @@ errors:
       en: "'abx provider doctor {{ provider }}' checks it, and --verbose shows each call."
       zh: 可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。
   plugin_did_not_start:
-    code: E8021
+    code: PluginDied
     message:
       en: 'Provider {{ provider }} did not start: {{ reason }}'
       zh: 提供方 {{ provider }} 未能启动：{{ reason }}
@@ -278,7 +278,7 @@ errors:
       en: Install the program that 'abx provider info {{ provider }}' names under Runtime.
       zh: 请安装“abx provider info {{ provider }}”中“运行方式”所指的程序。
   plugin_died:
-    code: E8021
+    code: PluginDied
     message:
       en: 'Provider {{ provider }} ended unexpectedly: {{ reason }}'
       zh: 提供方 {{ provider }} 意外退出：{{ reason }}
@@ -286,7 +286,7 @@ errors:
       en: "'abx provider doctor {{ provider }}' checks it, and --verbose shows each call."
       zh: 可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。
   plugin_timed_out:
-    code: E8022
+    code: PluginTimedOut
     message:
       en: Provider {{ provider }} did not answer {{ method }} within {{ seconds }} s
       zh: 提供方 {{ provider }} 在 {{ seconds }} 秒内没有响应 {{ method }}
@@ -294,7 +294,7 @@ errors:
       en: "'abx provider doctor {{ provider }}' checks it, and --verbose shows each call."
       zh: 可用“abx provider doctor {{ provider }}”检查；--verbose 会显示每次调用。
   plugin_gave_up:
-    code: E8022
+    code: PluginTimedOut
     message:
       en: 'Provider {{ provider }} timed out: {{ reason }}'
       zh: 提供方 {{ provider }} 超时：{{ reason }}

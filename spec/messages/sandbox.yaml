@@ -2,7 +2,7 @@
 # What abx says about sandboxes, their commands and their ports.
 errors:
   autoresume_needs_pause:
-    code: E0001
+    code: Usage
     message:
       en: --lifecycle.autoresume requires --lifecycle.ontimeout pause
       zh: --lifecycle.autoresume 必须与 --lifecycle.ontimeout pause 一起使用
@@ -10,23 +10,15 @@ errors:
       en: Add that option, or drop --lifecycle.autoresume.
       zh: 请加上该选项，或去掉 --lifecycle.autoresume。
   terminal_needed:
-    code: E0001
+    code: Usage
     message:
       en: This command opens a terminal, but its input or output is not one
       zh: 该命令需要终端，但当前的输入或输出不是终端
     suggestion:
       en: In a script, use 'abx create --detach' and 'abx exec'.
       zh: 在脚本中请使用“abx create --detach”和“abx exec”。
-  json_args_invalid:
-    code: E0001
-    message:
-      en: '--json-args is not a JSON object: {{ problem }}'
-      zh: --json-args 不是 JSON 对象：{{ problem }}
-    suggestion:
-      en: 'Write it like ''{"x": 1}'', in single quotes.'
-      zh: '请写成 ''{"x": 1}'' 的形式，并加上单引号。'
   argument_given_twice:
-    code: E0001
+    code: Usage
     message:
       en: "'{{ name }}' is given by both --arg and --json-args"
       zh: “{{ name }}”同时出现在 --arg 和 --json-args 中
@@ -34,7 +26,7 @@ errors:
       en: Give it once.
       zh: 请只提供一次。
   name_ambiguous:
-    code: E0001
+    code: Usage
     message:
       en: 'Several sandboxes are named {{ name }}: {{ ids }}'
       zh: 有多个沙箱名为 {{ name }}：{{ ids }}
@@ -42,7 +34,7 @@ errors:
       en: Give an id, or remove the others with 'abx kill ID'.
       zh: 请改用 ID，或用“abx kill ID”终止多余的沙箱。
   name_has_other_rules:
-    code: E0001
+    code: Usage
     message:
       en: Sandbox {{ name }} exists, with other network rules
       zh: 沙箱 {{ name }} 已存在，但网络规则不同
@@ -50,7 +42,7 @@ errors:
       en: Choose another name, or remove it first with 'abx kill'.
       zh: 请换一个名称，或先用“abx kill”终止它。
   server_token_needed:
-    code: E1002
+    code: SandboxAccessDenied
     message:
       en: The sandbox's command server asks for a token of its own
       zh: 沙箱的命令服务要求使用它自己的令牌
@@ -58,7 +50,7 @@ errors:
       en: Export ABX_SERVER_TOKEN with the value that it has in the sandbox.
       zh: 请导出 ABX_SERVER_TOKEN，其值应与沙箱内的一致。
   fork_failed:
-    code: E2000
+    code: CreateFailed
     message:
       en: 'Fork {{ index }} of {{ sandbox }} failed: {{ reason }}'
       zh: '{{ sandbox }} 的第 {{ index }} 个副本创建失败：{{ reason }}'
@@ -66,7 +58,7 @@ errors:
       en: The forks whose ids were printed are running.
       zh: 已输出 ID 的副本正在运行。
   snapshot_not_found:
-    code: E2001
+    code: TemplateNotFound
     message:
       en: Snapshot {{ snapshot }} wasn't found
       zh: 找不到快照 {{ snapshot }}
@@ -74,7 +66,7 @@ errors:
       en: "'abx sandbox snapshot list' shows those that exist."
       zh: “abx sandbox snapshot list”会列出现有的快照。
   input_lost:
-    code: E3000
+    code: CommandResultUnknown
     message:
       en: 'Standard input could not be delivered, so the command was stopped: {{ cause }}'
       zh: 标准输入未能送达，已停止该命令：{{ cause }}
@@ -82,7 +74,7 @@ errors:
       en: Input is never sent twice. Run the command again.
       zh: 输入不会重复发送。请重新运行该命令。
   script_failed:
-    code: E3000
+    code: CommandResultUnknown
     message:
       en: 'The sandbox reported: {{ reason }}'
       zh: 沙箱报告：{{ reason }}
@@ -90,7 +82,7 @@ errors:
       en: Check the arguments, or look for yourself with 'abx exec'.
       zh: 请检查参数，或用“abx exec”自行查看。
   named_command_not_found:
-    code: E3005
+    code: NamedCommandNotFound
     message:
       en: 'CommandNotFoundError: {{ reason }}'
       zh: CommandNotFoundError：{{ reason }}
@@ -98,7 +90,7 @@ errors:
       en: "'abx sandbox command list' shows the commands and their arguments."
       zh: “abx sandbox command list”会列出各个命令及其参数。
   process_not_found:
-    code: E3007
+    code: ProcessNotFound
     message:
       en: Process {{ pid }} was not found
       zh: 找不到进程 {{ pid }}
@@ -106,7 +98,7 @@ errors:
       en: "'abx sandbox process list' shows those that can be signalled."
       zh: “abx sandbox process list”会列出可以发送信号的进程。
   no_command_server:
-    code: E5001
+    code: CannotConnect
     message:
       en: No SandboxServer reachable on port {{ port }} of sandbox {{ sandbox }}
       zh: 无法连接沙箱 {{ sandbox }} 的 {{ port }} 端口上的 SandboxServer
@@ -114,7 +106,7 @@ errors:
       en: Use a template that starts agent-sandbox-server, or name its port with --server-port.
       zh: 请使用会启动 agent-sandbox-server 的模板，或用 --server-port 指定其端口。
   nothing_listens:
-    code: E5001
+    code: CannotConnect
     message:
       en: Nothing listens on port {{ port }} of sandbox {{ sandbox }}
       zh: 沙箱 {{ sandbox }} 的 {{ port }} 端口没有程序监听
@@ -122,7 +114,7 @@ errors:
       en: Start the server with 'abx job start'.
       zh: 请用“abx job start”启动服务。
   stream_silent:
-    code: E5003
+    code: ConnectionBroke
     message:
       en: nothing arrived for {{ seconds }} s
       zh: '{{ seconds }} 秒内没有收到任何数据'
@@ -130,7 +122,7 @@ errors:
       en: Check the network and try again.
       zh: 请检查网络后重试。
   stdin_not_carried:
-    code: E8004
+    code: Unsupported
     message:
       en: This provider cannot carry a command's standard input
       zh: 该提供方无法传递命令的标准输入
@@ -138,7 +130,7 @@ errors:
       en: Upload it as a file, or add < /dev/null if the command needs none.
       zh: 请将其作为文件上传；如果命令不需要输入，请加上 < /dev/null。
   no_url:
-    code: E8004
+    code: Unsupported
     message:
       en: Sandbox {{ sandbox }} has no URL for port {{ port }}
       zh: 沙箱 {{ sandbox }} 的 {{ port }} 端口没有 URL
@@ -146,7 +138,7 @@ errors:
       en: Use 'abx forward {{ sandbox }} {{ port }}'.
       zh: 请使用“abx forward {{ sandbox }} {{ port }}”。
   rules_not_confirmed:
-    code: E8004
+    code: Unsupported
     message:
       en: Provider {{ provider }} did not confirm the network rules
       zh: 提供方 {{ provider }} 未确认网络规则已生效
@@ -227,3 +219,6 @@ messages:
   name_not_listed:
     en: The service does not list sandbox {{ id }} yet. Use that id until the name {{ name }} works.
     zh: 服务的列表中还没有沙箱 {{ id }}。在名称 {{ name }} 生效之前，请使用该 ID。
+  not_a_json_object:
+    en: "it is not a JSON object like '{\"x\": 1}', in single quotes ({{ problem }})"
+    zh: "它不是形如 '{\"x\": 1}' 的 JSON 对象，请加上单引号（{{ problem }}）"

@@ -2,7 +2,7 @@
 # What abx says about settings, their files and `doctor`.
 errors:
   value_needed:
-    code: E0001
+    code: Usage
     message:
       en: Missing argument <VALUE>, and there is no terminal to ask at
       zh: 缺少参数 <VALUE>，且当前没有可交互的终端
@@ -10,7 +10,7 @@ errors:
       en: 'Run: abx config set {{ key }} VALUE'
       zh: 请运行：abx config set {{ key }} VALUE
   unknown_key:
-    code: E0001
+    code: Usage
     message:
       en: "Unknown config key: '{{ key }}'"
       zh: 未知的配置项：“{{ key }}”
@@ -18,7 +18,7 @@ errors:
       en: 'The keys are: {{ known }}'
       zh: 可用的配置项：{{ known }}
   misspelt_key:
-    code: E0001
+    code: Usage
     message:
       en: "Unknown config key: '{{ key }}'"
       zh: 未知的配置项：“{{ key }}”
@@ -26,7 +26,7 @@ errors:
       en: Did you mean '{{ nearest }}'?
       zh: 您是想输入“{{ nearest }}”吗？
   removed_key:
-    code: E0001
+    code: Usage
     message:
       en: The config key '{{ key }}' has been removed
       zh: 配置项“{{ key }}”已被移除
@@ -34,7 +34,7 @@ errors:
       en: Use '{{ successor }}' instead.
       zh: 请改用“{{ successor }}”。
   invalid_setting:
-    code: E0002
+    code: InvalidSetting
     message:
       en: '{{ name }} in {{ place }} is invalid: {{ problem }}'
       zh: '{{ name }} 无效（{{ place }}）：{{ problem }}'
@@ -42,7 +42,7 @@ errors:
       en: Correct it there or remove it.
       zh: 请在该处更正或删除它。
   unreadable_settings:
-    code: E0002
+    code: InvalidSetting
     message:
       en: 'Cannot read {{ path }}: {{ cause }}'
       zh: 无法读取 {{ path }}：{{ cause }}
@@ -50,7 +50,7 @@ errors:
       en: Correct the file or move it away.
       zh: 请修正该文件或将其移走。
   unwritable_settings:
-    code: E0002
+    code: InvalidSetting
     message:
       en: 'Cannot change {{ path }}: {{ cause }}'
       zh: 无法修改 {{ path }}：{{ cause }}

@@ -2,7 +2,7 @@
 # What abx says about template projects: manifests, Dockerfiles, scaffolds and the catalogue.
 errors:
   file_in_the_way:
-    code: E0000
+    code: General
     message:
       en: '{{ path }} already exists, so nothing was written'
       zh: '{{ path }} 已存在，未写入任何文件'
@@ -10,7 +10,7 @@ errors:
       en: Choose another directory, or add --force to replace it.
       zh: 请换一个目录，或加上 --force 覆盖。
   project_exists:
-    code: E0000
+    code: General
     message:
       en: '{{ path }} already exists'
       zh: '{{ path }} 已存在'
@@ -18,7 +18,7 @@ errors:
       en: Choose another --name or --path.
       zh: 请换一个 --name 或 --path。
   old_file_in_the_way:
-    code: E0000
+    code: General
     message:
       en: '{{ path }} already exists, so nothing was changed'
       zh: '{{ path }} 已存在，未做任何更改'
@@ -26,7 +26,7 @@ errors:
       en: Move it away, and try again.
       zh: 请将其移走后重试。
   invalid_template_name:
-    code: E0001
+    code: Usage
     message:
       en: "'{{ name }}' cannot be a template's name"
       zh: “{{ name }}”不能作为模板名称
@@ -34,7 +34,7 @@ errors:
       en: Give a name of 1 to 128 letters, digits, - or _, with --name or --alias.
       zh: 请通过 --name 或 --alias 指定由 1 至 128 个字母、数字、- 或 _ 组成的名称。
   invalid_reference:
-    code: E0001
+    code: Usage
     message:
       en: "'{{ reference }}' is not a reference to a template"
       zh: “{{ reference }}”不是有效的模板引用
@@ -42,7 +42,7 @@ errors:
       en: Write owner/repo[//subdir][@ref], a name in the index, or a path that starts with ./
       zh: 请写成 owner/repo[//subdir][@ref]、索引中的名称或以 ./ 开头的路径
   built_in_has_no_source:
-    code: E0001
+    code: Usage
     message:
       en: Template {{ name }} is built in, and has no source to copy
       zh: '{{ name }} 是内置模板，没有可复制的源码'
@@ -50,7 +50,7 @@ errors:
       en: Start from a case instead; see 'abx template scaffold --list'.
       zh: 请改用内置样例，见“abx template scaffold --list”。
   looks_like_a_description:
-    code: E0001
+    code: Usage
     message:
       en: "'{{ text }}' reads like a description, not like a directory"
       zh: “{{ text }}”看起来像一段描述，而不是目录
@@ -58,7 +58,7 @@ errors:
       en: For a directory of that name, put ./ before it. A description goes with --prompt alone.
       zh: 如果这是目录名，请在前面加上 ./。描述只能单独通过 --prompt 给出。
   directory_in_use:
-    code: E0001
+    code: Usage
     message:
       en: '{{ path }} is not an empty directory'
       zh: '{{ path }} 不是空目录'
@@ -66,7 +66,7 @@ errors:
       en: Give --dir a directory that is absent or empty.
       zh: 请为 --dir 指定一个不存在或为空的目录。
   dockerfile_missing:
-    code: E0001
+    code: Usage
     message:
       en: '{{ path }} does not exist'
       zh: '{{ path }} 不存在'
@@ -74,7 +74,7 @@ errors:
       en: Name one with --dockerfile, or write one with 'abx template scaffold'.
       zh: 请用 --dockerfile 指定，或用“abx template scaffold”生成。
   not_in_index:
-    code: E2001
+    code: TemplateNotFound
     message:
       en: Template {{ name }} wasn't found in the index
       zh: 索引中找不到模板 {{ name }}
@@ -82,7 +82,7 @@ errors:
       en: Look for it with 'abx template search', or give owner/repo.
       zh: 请用“abx template search”查找，或直接给出 owner/repo。
   source_not_found:
-    code: E2001
+    code: TemplateNotFound
     message:
       en: "{{ source }} wasn't found"
       zh: 找不到 {{ source }}
@@ -90,7 +90,7 @@ errors:
       en: Check each part of it. A private repository needs 'abx config set github_token'.
       zh: 请检查其中的每一部分。私有仓库需要先运行“abx config set github_token”。
   manifest_missing:
-    code: E2004
+    code: ManifestMalformed
     message:
       en: '{{ source }} has no template.yaml'
       zh: '{{ source }} 中没有 template.yaml'
@@ -100,7 +100,7 @@ errors:
         scaffold --adopt'.
       zh: 请指定模板所在的目录，例如 owner/repo//subdir。要把现有项目变成模板，请使用“abx template scaffold --adopt”。
   manifest_malformed:
-    code: E2004
+    code: ManifestMalformed
     message:
       en: 'Cannot use {{ path }}: {{ cause }}'
       zh: 无法使用 {{ path }}：{{ cause }}
@@ -108,7 +108,7 @@ errors:
       en: Correct the file, or install the template again.
       zh: 请修正该文件，或重新安装模板。
   download_failed:
-    code: E5000
+    code: ServiceFailed
     message:
       en: 'Cannot download from {{ source }}: {{ cause }}'
       zh: 无法从 {{ source }} 下载：{{ cause }}
@@ -116,7 +116,7 @@ errors:
       en: Check the network and HTTPS_PROXY, or name a mirror with --index-url or --registry-url.
       zh: 请检查网络和 HTTPS_PROXY，或用 --index-url、--registry-url 指定镜像站。
   dockerfile_unusable:
-    code: E7020
+    code: ImageBuildFailed
     message:
       en: '{{ place }}: {{ problem }}'
       zh: '{{ place }}：{{ problem }}'

@@ -1,6 +1,9 @@
-//! The filters that `show:` templates may use. Each public function here is one.
+//! The filters that the spec's templates and expressions may use. Each public function here is one.
 
-use minijinja::{Value, value::Rest};
+use minijinja::{
+    Value,
+    value::{Rest, Serde},
+};
 use unicode_width::UnicodeWidthStr;
 
 use crate::{Timestamp, values::printable};
@@ -72,6 +75,56 @@ pub fn inspect(value: Value, leave_out: Rest<String>) -> String {
         members.retain(|key, _| !leave_out.contains(key));
     }
     literal(&value)
+}
+
+/// The time of a count of seconds since 1970; nothing for an absent value.
+pub fn from_unix(seconds: Option<i64>) -> Option<String> {
+    seconds.map(|seconds| Timestamp::from_millis(seconds.saturating_mul(1000)).to_string())
+}
+
+/// Masks the value of each key that has "password" in it, at any depth.
+pub fn without_passwords(value: Value) -> Value {
+    let mut value = plain(&value);
+    crate::values::mask_passwords(&mut value);
+    Serde(value).into()
+}
+
+/// Sorts the list of strings that each record has in this field.
+pub fn sort_each(records: Value, field: &str) -> Value {
+    let mut records = plain(&records);
+    let lists = records.as_array_mut().into_iter().flatten().filter_map(|record| record.get_mut(field)?.as_array_mut());
+    lists.for_each(|list| list.sort_by(|a, b| a.as_str().cmp(&b.as_str())));
+    Serde(records).into()
+}
+
+/// Whether the text starts with one of the prefixes, which are joined by commas.
+pub fn starts_with_any(text: &str, prefixes: &str) -> bool {
+    prefixes.split(',').any(|prefix| text.starts_with(prefix))
+}
+
+/// Ranks a log level, from 0 for `DEBUG`. A level of another name, such as `fatal`, is above `ERROR`.
+pub fn severity(level: &str) -> usize {
+    const LEVELS: [&str; 4] = ["DEBUG", "INFO", "WARN", "ERROR"];
+    let level = level.to_uppercase();
+    LEVELS.iter().position(|known| level.starts_with(known)).unwrap_or(if level == "TRACE" { 0 } else { LEVELS.len() })
+}
+
+/// Parses a line of a sandbox's log into its `level`, its `timestamp` and its other `fields`. A line
+/// that is not a JSON object becomes the field `message`.
+pub fn log_entry(line: Option<&str>) -> Value {
+    /// Only the platform's operators have a use for these.
+    const INTERNAL_FIELDS: [&str; 8] =
+        ["traceID", "instanceID", "source_type", "teamID", "source", "service", "envID", "sandboxID"];
+    let line = line.unwrap_or_default();
+    let as_message = |_| serde_json::Map::from_iter([("message".into(), line.into())]);
+    let mut fields = serde_json::from_str(line).unwrap_or_else(as_message);
+    let mut take = |name| fields.shift_remove(name).and_then(|value| value.as_str().map(str::to_owned));
+    let level = take("level").unwrap_or_else(|| "info".into());
+    let timestamp = take("timestamp").and_then(|own| own.parse::<Timestamp>().ok());
+    let logger = fields.get("logger").and_then(|logger| logger.as_str()).unwrap_or_default().replace("Svc", "");
+    fields.insert("logger".into(), logger.into());
+    fields.retain(|name, _| !INTERNAL_FIELDS.contains(&name.as_str()));
+    Serde(serde_json::json!({"level": level, "timestamp": timestamp, "fields": fields})).into()
 }
 
 fn plain(value: &Value) -> serde_json::Value {

@@ -13,7 +13,7 @@ use crate::{
     Result, Secret, Timestamp,
     config::Key,
     error, say,
-    values::{CommaList, LocalPath, MetadataFilter, RemotePath, SandboxRef, TemplateRef},
+    values::{CommaList, JsonObject, LocalPath, MetadataFilter, RemotePath, SandboxRef, TemplateRef},
 };
 
 pub struct Given<'a> {
@@ -180,4 +180,4 @@ macro_rules! parsed_by_from_str {
     )*};
 }
 
-parsed_by_from_str!(MetadataFilter, RemotePath, TemplateRef, Timestamp);
+parsed_by_from_str!(JsonObject, MetadataFilter, RemotePath, TemplateRef, Timestamp);

@@ -3,9 +3,11 @@
 
 pub(crate) mod completion;
 mod context;
+mod expression;
 mod filters;
 mod given;
 mod out;
+mod poll;
 mod progress;
 pub mod prompt;
 mod qualified;
@@ -31,6 +33,7 @@ use self::{
     scan::Scan,
     tree::Profile,
 };
+use crate::variable::Variable;
 use crate::{Lang, Result, VERSION, error, say};
 
 pub fn main() -> ExitCode {
@@ -74,7 +77,7 @@ fn style(scan: &Scan) -> Style {
     let quiet = scan.has("quiet") || ci;
     let named = scan.value("log_level").map(str::to_owned).or_else(|| {
         let from_environment = !scan.has("verbose") && !scan.has("quiet");
-        std::env::var("ABX_LOG_LEVEL").ok().filter(|_| from_environment)
+        Variable::LogLevel.value().filter(|_| from_environment)
     });
     let level = named.and_then(|name| Level::named(&name)).unwrap_or(match () {
         () if scan.has("verbose") => Level::Debug,

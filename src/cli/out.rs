@@ -204,7 +204,7 @@ impl Out {
         let (paint, code, message) = (self.paint(AnsiColor::Red), error.code.info().name, printable(&error.message));
         let quoted: String = error.quoted.iter().map(|line| format!("\n  | {}", printable(line))).collect();
         self.note(&match error.code {
-            Code::E0001 => format!("{paint}{}{paint:#}{message} [{code}]", say::label_error()),
+            Code::Usage => format!("{paint}{}{paint:#}{message} [{code}]", say::label_error()),
             _ => format!("{paint}[{code}]{paint:#} {message}{quoted}"),
         });
         if !self.is_quiet() {

@@ -20,6 +20,8 @@ use crate::{
 mod generated {
     use super::*;
     use crate::cli::{
+        expression,
+        poll::{Poll, TimeUnit},
         tools::Tool,
         view::{Cell, Show, Step, View},
     };
@@ -139,10 +141,14 @@ impl Command {
     pub fn children(&self) -> impl Iterator<Item = (&'static str, &'static Command)> + Clone + use<> {
         let group = self.path;
         let paths = COMMANDS[1..].iter().flat_map(|command| command.paths().map(move |path| (path, command)));
-        paths.filter_map(move |(path, command)| {
+        let own = paths.filter_map(move |(path, command)| {
             let (parent, name) = path.rsplit_once(' ').unwrap_or(("", path));
             (parent == group).then_some((name, command))
-        })
+        });
+        // By name, so that nothing depends on which spec file a command is in.
+        let mut children: Vec<_> = own.collect();
+        children.sort_by_key(|(name, _)| *name);
+        children.into_iter()
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {

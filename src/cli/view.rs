@@ -10,12 +10,10 @@ use super::{Context, prompt, table};
 use crate::{
     Error, Result, Text, error,
     ops::Feed,
-    results::{Outcome, Success},
+    results::{Outcome, OutcomeStatus, Success},
     say,
     values::{printable, to_json},
 };
-
-include!(concat!(env!("OUT_DIR"), "/filters.rs"));
 
 /// How many ids of an `each` are worked on at once.
 const IN_FLIGHT: usize = 16;
@@ -60,8 +58,7 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(ctx: &'a Context, show: &'a Show, arguments: Vec<(&'static str, serde_json::Value)>) -> Self {
-        let mut environment = Environment::new();
-        add_filters(&mut environment);
+        let mut environment = super::expression::environment();
         environment.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().unwrap_or_default());
         // Whatever a template prints may come from a sandbox.
         environment.set_formatter(|out, _, value| {
@@ -142,31 +139,49 @@ impl<'a> View<'a> {
         let mut printed = Ok(());
         while let Some((id, step)) = steps.next().await {
             let (status, message, error) = match step? {
-                Step::Done => ("success", self.render(self.show.text, &[(name, id.as_str().into())])?, None),
-                Step::Skipped(error) => ("skipped", error.message.clone(), Some(error)),
+                Step::Done => {
+                    (OutcomeStatus::Success, self.render(self.show.text, &[(name, id.as_str().into())])?, None)
+                }
+                Step::Skipped(error) => (OutcomeStatus::Skipped, error.message.clone(), Some(error)),
                 Step::Failed(error) => {
                     out.fail_part(&error);
-                    ("error", error.message.clone(), Some(error))
+                    (OutcomeStatus::Error, error.message.clone(), Some(error))
                 }
             };
             match status {
-                "success" if !out.is_json() => printed = printed.and_then(|()| out.print(&message)),
-                "skipped" if !out.is_json() => out.tell(&message),
+                OutcomeStatus::Success if !out.is_json() => printed = printed.and_then(|()| out.print(&message)),
+                OutcomeStatus::Skipped if !out.is_json() => out.tell(&message),
                 _ => {}
             }
             let code = error.map(|error| error.code.info().name.into());
-            outcomes.push(Outcome { id, status: status.into(), message, code });
+            outcomes.push(Outcome { id, status, message, code });
         }
         if out.is_json() {
             return out.json(&outcomes);
         }
         let succeeded = outcomes.iter().filter(|outcome| outcome.code.is_none()).count();
         // A summary such as "No running sandboxes" would be untrue after a failure.
-        let footer = self.show.footer.filter(|_| outcomes.iter().all(|outcome| outcome.status != "error"));
+        let footer = self.show.footer.filter(|_| outcomes.iter().all(|outcome| outcome.status != OutcomeStatus::Error));
         printed.and_then(|()| self.print(&[self.frame(footer, &[("succeeded", succeeded.into())])?]))
     }
 
-    pub fn feed<T>(&'a self, follow: bool) -> Result<Rows<'a, T>> {
+    /// Sets the exit status to the value of a spec's `exit` expression.
+    pub fn set_exit(&self, expression: &str, result: &impl Serialize) -> Result<()> {
+        let value = self.evaluate(expression, &[("result", Serde(to_json(result)?).into())])?;
+        if value.is_true() {
+            self.ctx.out.set_exit(value.as_i64().and_then(|status| status.try_into().ok()).unwrap_or(1));
+        }
+        Ok(())
+    }
+
+    fn evaluate(&self, expression: &str, extra: Extra<'_>) -> Result<Value> {
+        let names: std::collections::BTreeMap<_, _> = self.arguments.iter().chain(extra).cloned().collect();
+        let compiled = self.environment.compile_expression(expression);
+        compiled.and_then(|compiled| compiled.eval(names)).map_err(error::display_failed)
+    }
+
+    /// `filter` is the spec's `where`.
+    pub fn feed<T>(&'a self, follow: bool, filter: Option<&'static str>) -> Result<Rows<'a, T>> {
         let out = &self.ctx.out;
         let gathered = (out.is_json() && !follow).then(Vec::new);
         if !out.wants_json_result() {
@@ -175,7 +190,7 @@ impl<'a> View<'a> {
             out.start_json_lines();
         }
         let gap_due = self.show.gap && !out.is_json() && !out.is_quiet();
-        Ok(Rows { view: self, gathered, gap_due, item: PhantomData })
+        Ok(Rows { view: self, gathered, filter, gap_due, item: PhantomData })
     }
 
     /// Under a plugin, whatever has a sandbox's id also names its provider.
@@ -260,6 +275,7 @@ pub struct Rows<'a, T> {
     view: &'a View<'a>,
     /// Under `--json`, a feed that ends by itself is one array.
     gathered: Option<Vec<serde_json::Value>>,
+    filter: Option<&'static str>,
     gap_due: bool,
     item: PhantomData<T>,
 }
@@ -284,6 +300,11 @@ impl<T: Serialize> Feed<T> for Rows<'_, T> {
     fn push(&mut self, item: T) -> Result<()> {
         self.open()?;
         let (view, out, item) = (self.view, &self.view.ctx.out, to_json(&item)?);
+        if let Some(filter) = self.filter
+            && !view.evaluate(filter, &[("item", Serde(&item).into())])?.is_true()
+        {
+            return Ok(());
+        }
         match &mut self.gathered {
             Some(items) => items.push(item),
             None if out.wants_json_result() => out.json(&item)?,

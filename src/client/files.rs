@@ -126,7 +126,7 @@ impl Sandbox {
         let request = self.file_request(Method::GET, path).header(header::ACCEPT_ENCODING, "identity");
         let response = self.transport.open(request.build().map_err(error::system_failure)?, Policy::REPEATABLE).await;
         let response =
-            response.map_err(|error: Error| if error.code == Code::E3001 { self.stalled(path) } else { error })?;
+            response.map_err(|error: Error| if error.code == Code::Timeout { self.stalled(path) } else { error })?;
         Ok(Download { response, sandbox: self.clone(), path: path.into() })
     }
 
@@ -164,9 +164,9 @@ fn form(part: multipart::Part) -> multipart::Form {
 pub fn about_path(path: &str) -> impl Fn(Error) -> Error {
     move |error| {
         let retold = match (error.code, error.status()) {
-            (Code::E3006, Some(404)) => error::remote_path_missing(path),
-            (Code::E1002, Some(403)) => error::remote_path_denied(path, error.reason()),
-            (Code::E3006, _) => error::remote_file_failed(path, error.reason()),
+            (Code::SandboxRequestFailed, Some(404)) => error::remote_path_missing(path),
+            (Code::SandboxAccessDenied, Some(403)) => error::remote_path_denied(path, error.reason()),
+            (Code::SandboxRequestFailed, _) => error::remote_file_failed(path, error.reason()),
             _ => return error,
         };
         Error { refusal: error.refusal, ..retold }

@@ -124,7 +124,7 @@ impl Running {
             };
             let Handle { sandbox, pid } = &self.handle;
             let lost = |cause: &Error| match cause.code {
-                error::Code::E2009 => error::sandbox_ended(&sandbox.id).with_exit(125),
+                error::Code::SandboxNotFound => error::sandbox_ended(&sandbox.id).with_exit(125),
                 _ => error::command_lost(pid, cause.reason()).with_exit(125),
             };
             self.cuts += 1;

@@ -20,6 +20,9 @@ use super::{
 
 pub const PLATFORM: &str = "spec/api/platform.openapi.yaml";
 pub const ALIBABA: &str = "spec/api/alibaba.openapi.yaml";
+pub const COMMANDS: &str = "spec/api/commands.openapi.yaml";
+/// The values of `format` that name an open enum of the spec's `types`.
+pub const ENUM_FORMATS: [&str; 1] = ["SandboxState"];
 
 /// The document with every optional property also nullable: servers written in Go send `null`
 /// for an empty list or map.
@@ -41,6 +44,8 @@ pub fn document(root: &Path, file: &str) -> Result<OpenAPI> {
 }
 
 pub struct Operation {
+    /// With `{name}` for each path parameter.
+    pub path: String,
     /// Path parameters, query parameters, then `body`.
     pub inputs: IndexMap<String, Shape>,
     pub reply: Shape,
@@ -129,6 +134,7 @@ impl Reader {
         let extension = |name| operation.extensions.get(name);
         let text = |name| extension(name).and_then(Value::as_str).map(str::to_owned);
         Ok(Operation {
+            path: path.into(),
             action: text("x-action").map(|action| (action, text("x-version").unwrap_or_default())),
             inputs,
             reply,
@@ -150,13 +156,19 @@ impl Reader {
                 (Some(name), inline(find("schema", name, &self.0)?)?)
             }
         };
+        if matches!(&schema.schema_kind, SchemaKind::Any(any) if *any == Default::default()) {
+            return Ok(Shape::Json);
+        }
         let SchemaKind::Type(kind) = &schema.schema_kind else {
             return Err(Mistake::new("a schema has no plain `type`", "give it one; share fields with YAML anchors"));
         };
         Ok(match kind {
-            Type::String(string) => match string.format {
+            Type::String(string) => match &string.format {
                 VariantOrUnknownOrEmpty::Item(StringFormat::DateTime) => Shape::Time,
                 VariantOrUnknownOrEmpty::Item(StringFormat::Password) => Shape::Secret,
+                VariantOrUnknownOrEmpty::Unknown(format) if ENUM_FORMATS.contains(&format.as_str()) => {
+                    Shape::Enum(format.clone())
+                }
                 _ => Shape::String,
             },
             Type::Integer(_) => Shape::Integer,

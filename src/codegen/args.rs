@@ -58,6 +58,7 @@ impl Arg {
             ArgType::Time => (quote!(crate::Timestamp), Shape::Time),
             ArgType::CommaList => (quote!(crate::values::CommaList), Shape::String),
             ArgType::Pairs => (quote!((String, String)), Shape::Map(Box::new(Shape::String))),
+            ArgType::JsonObject => (quote!(crate::values::JsonObject), Shape::Object),
             ArgType::MetadataFilter => (quote!(crate::values::MetadataFilter), Shape::String),
             ArgType::SandboxRef => (quote!(crate::values::SandboxRef), Shape::String),
             ArgType::TemplateRef => (quote!(crate::values::TemplateRef), Shape::String),

@@ -48,7 +48,19 @@ impl Scope<'_> {
             let (local, shape) = self.variable(name)?;
             return owned(quote!(#local), shape, wanted).within(format!("`${name}`"));
         }
+        if let Some(key) = value.get("setting").and_then(Value::as_str) {
+            if !self.known.keys.iter().any(|known| known == key) {
+                return Err(Mistake::unknown("setting", key, &self.known.keys));
+            }
+            let key = super::settings::key(key);
+            return owned(quote!(ctx.settings()?.text(#key)?), &Shape::String.optional(), wanted);
+        }
         Ok(match (value, wanted) {
+            (Value::Sequence(parts), Shape::Object) => {
+                let local = |part| self.variable(reference(part).unwrap_or_default()).map(|(local, _)| local);
+                let locals = parts.iter().map(local).collect::<Result<Vec<_>>>()?;
+                quote!(crate::values::merge_objects([#(crate::values::to_json(&#locals)?),*])?)
+            }
             (_, Shape::Optional(inner)) => {
                 let inner = self.value(value, inner)?;
                 quote!(Some(#inner))

@@ -8,43 +8,110 @@ use serde_yaml::Value;
 use super::{
     binding::Scope,
     mistake::{Mistake, Result, Within, ensure, find},
+    replies,
     rpc::Rpc,
     shape::{Record, Shape, field_ident},
-    spec::{Call, Script},
+    spec::{Call, Poll, Script},
     types::convert,
 };
 
 /// An expression giving a `Result` of `result`, or with `pages` of it and whether more exist.
 pub fn invoke(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
+    let invocation = invoke_once(call, scope, result)?;
+    let Some(otherwise) = &call.otherwise else { return Ok(invocation) };
+    let status = otherwise.on;
+    let second = invoke(&otherwise.call, scope, result).within("`otherwise`")?;
+    let whole_list = otherwise.call.pages.as_ref().map(|_| quote!(.map(|(entries, _)| entries)));
+    // If the second call fails too, the first refusal is the one that explains it.
+    Ok(quote!(match #invocation {
+        Err(error) if error.has_status(#status) => #second #whole_list .or(Err(error)),
+        outcome => outcome,
+    }))
+}
+
+fn invoke_once(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
     let name = &call.operation;
     callable(scope, name, "")?;
-    let Some(id) = name.strip_prefix("platform.") else {
-        ensure(call.pages.is_none(), "only an API operation has pages", "remove `pages`")?;
-        return match name.strip_prefix("envd.") {
-            Some(rpc) => envd_call(&scope.known.rpcs[rpc], call, scope, result),
-            None => scope.function_call(name, &call.with),
-        }
-        .within(name);
+    let (api, id) = name.split_once('.').unwrap_or_default();
+    ensure(call.pages.is_none() || api == "platform", "only the platform API has pages", "remove `pages`")?;
+    ensure(call.take.is_none() || api != "ops", "an operation returns the result itself", "remove `take`")?;
+    match api {
+        "platform" => platform_call(id, call, scope, result),
+        "envd" => envd_call(&scope.known.rpcs[id], call, scope, result).within(name),
+        "commands" => command_server_call(id, call, scope, result).within(name),
+        _ => scope.function_call(name, &call.with).within(name),
+    }
+}
+
+fn platform_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
+    let reply = &scope.known.api.operations[id].reply;
+    let fill = if call.take.is_some() || replies::has_expressions(result) {
+        replies::fill(scope, reply, call.take.as_deref(), result)?
+    } else {
+        let converted = convert(quote!(reply), reply, result)?;
+        quote!(Ok(#converted))
     };
-    let fill = convert(quote!(reply), &scope.known.api.operations[id].reply, result)?;
     let Some(pages) = &call.pages else {
-        let request = scope.api_call(id, &call.with).within(name)?;
-        return Ok(quote!(#request.map(|reply| { let reply = reply.into_inner(); #fill })));
+        let request = scope.api_call(id, &call.with).within(&call.operation)?;
+        return Ok(quote!(#request.and_then(|reply| { let reply = reply.into_inner(); #fill })));
     };
     let mut with = call.with.clone();
     with.extend([("limit", "$page_size"), ("nextToken", "$page_token")].map(|(k, v)| (k.into(), Value::from(v))));
     let paged = scope.with("page_size", Shape::Integer).with("page_token", Shape::String.optional());
-    let (request, limit) = (paged.api_call(id, &with).within(name)?, scope.value(&pages.limit, &Shape::Integer)?);
+    let request = paged.api_call(id, &with).within(&call.operation)?;
+    let limit = scope.value(&pages.limit, &Shape::Integer)?;
     Ok(quote! {
         crate::client::pages(#limit, async |arg_page_size, arg_page_token| #request)
             .await
-            .map(|(reply, more)| (#fill, more))
+            .and_then(|(reply, more)| #fill.map(|entries| (entries, more)))
+    })
+}
+
+/// A call of `spec/api/commands.openapi.yaml`, at the port `$server_port` of `$sandbox`.
+fn command_server_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
+    let operation = &scope.known.command_server.operations[id];
+    let mut segments = Vec::new();
+    let mut body = quote!(None);
+    for (name, value) in operation.inputs.keys().zip(scope.members("parameter", &call.with, &operation.inputs)?) {
+        match name.as_str() {
+            "body" => body = quote!(Some(#value.into())),
+            _ => segments.push(quote!((#name, #value))),
+        }
+    }
+    let fields = if let Shape::Record(reply) = &operation.reply { Some(&reply.fields) } else { None };
+    let required = fields.into_iter().flatten().filter(|(_, shape)| !matches!(shape, Shape::Optional(_)));
+    let required = required.map(|(name, _)| name);
+    let (sandbox, _) = scope.variable("sandbox")?;
+    let (port, _) = scope.variable("server_port")?;
+    let path = &operation.path;
+    let fill = replies::fill(scope, &operation.reply, call.take.as_deref(), result)?;
+    Ok(quote! {
+        crate::ops::named::call(ctx, &#sandbox, crate::ops::named::Request {
+            port: #port, path: #path, segments: vec![#(#segments),*], body: #body, reply_fields: &[#(#required),*],
+        }).await.and_then(|reply| #fill)
+    })
+}
+
+/// A call that `poll` repeats, giving a `Result` of how the polling ended.
+pub fn polled(call: &Call, poll: &Poll, scope: &Scope<'_>, item: &Shape, follow: &TokenStream) -> Result<TokenStream> {
+    let has_time = matches!(item, Shape::Record(record) if record.fields.get("timestamp") == Some(&Shape::Time));
+    ensure(has_time, "`poll` goes by each item's `timestamp`", "give the feed's type such a field, of type `time`")?;
+    let mut call = call.clone();
+    call.with.insert(poll.since.clone(), "$since".into());
+    let read = invoke(&call, &scope.with("since", Shape::Integer.optional()), &item.clone().list())?;
+    let (sandbox, _) = scope.variable("sandbox")?;
+    let Poll { unit, always_checks_sandbox, .. } = poll;
+    Ok(quote! {
+        Poll { sandbox: &#sandbox, follow: #follow, unit: #unit, always_checks_sandbox: #always_checks_sandbox }
+            .run(ctx, &mut feed, |item| item.timestamp, async |arg_since: Option<i64>| #read)
+            .await
     })
 }
 
 pub fn callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()> {
     let api = scope.known.api.operations.keys().map(|id| format!("platform.{id}"));
     let api = api.chain(scope.known.rpcs.keys().map(|name| format!("envd.{name}")));
+    let api = api.chain(scope.known.command_server.operations.keys().map(|id| format!("commands.{id}")));
     let wants_handler = prefix == "handlers.";
     let names: Vec<_> = (api.chain(scope.known.functions.functions.keys().cloned()))
         .filter(|name| name.starts_with(prefix) && name.starts_with("handlers.") == wants_handler)
@@ -62,7 +129,10 @@ fn attached(scope: &Scope<'_>) -> Result<TokenStream> {
 }
 
 fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
-    ensure(*result == Shape::Nothing, "envd's replies cannot be a `result`", "write an operation that returns one")?;
+    let fill = match result {
+        Shape::Nothing => quote!(Ok(())),
+        _ => replies::fill(scope, &rpc.reply, call.take.as_deref(), result)?,
+    };
     let (values, sandbox) = (scope.members("field", &call.with, &rpc.fields)?, attached(scope)?);
     let [package, request] = [&rpc.package, &rpc.request].map(|name| format_ident!("{name}"));
     let (method, fields) =
@@ -73,9 +143,9 @@ fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Resul
     Ok(quote! {
         #sandbox.#package().#method(crate::client::envd::#package::#request { #(#fields: #values,)* ..Default::default() })
             .await
-            .map(drop)
             .map_err(crate::Error::from)
             #about
+            .and_then(|reply| { let reply = reply.into_owned(); #fill })
     })
 }
 
@@ -83,12 +153,8 @@ pub fn script(script: &Script, scope: &Scope<'_>, result: &Shape) -> Result<Toke
     let mut words = Vec::new();
     for name in &script.with {
         let (local, shape) = scope.variable(name)?;
-        let is_word = matches!(shape, Shape::String | Shape::Integer);
-        ensure(
-            is_word,
-            format!("`{name}` is {shape}, not one word"),
-            "pass a string or a number that is always given",
-        )?;
+        let is_word = matches!(shape.present(), Shape::String | Shape::Integer);
+        ensure(is_word, format!("`{name}` is {shape}, not one word"), "pass a string or a number")?;
         words.push(quote!(crate::ops::scripts::Word::word(&#local)));
     }
     let filled = match (&script.into, result) {
@@ -105,16 +171,22 @@ pub fn script(script: &Script, scope: &Scope<'_>, result: &Shape) -> Result<Toke
         }
         (Some(_), _) => return Err(Mistake::new("`into` names a field, but the result has none", "remove `into`")),
     };
-    let (text, sandbox) = (&script.run, attached(scope)?);
+    let text = find("script", &script.file, &scope.known.scripts)?;
+    let sandbox = attached(scope)?;
     Ok(quote! {
         crate::ops::scripts::lines(&#sandbox, #text, &[#(#words),*]).await.and_then(|mut lines| Ok(#filled))
     })
 }
 
-/// A list takes every line; anything else takes the first.
+/// A list takes every line, and so does a map, whose keys are the first field. Anything else takes the first line.
 fn from_lines(shape: &Shape) -> Result<TokenStream> {
     Ok(match shape {
         Shape::Nothing => quote!(()),
+        Shape::Map(value) => {
+            let value = from_line(value)?;
+            let rust = shape.rust();
+            quote!(lines.into_iter().map(|mut line| Ok((line.field()?, #value))).collect::<crate::Result<#rust>>()?)
+        }
         Shape::List(row) => {
             let row = from_line(row)?;
             quote!(lines.into_iter().map(|mut line| Ok(#row)).collect::<crate::Result<Vec<_>>>()?)

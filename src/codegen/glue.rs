@@ -7,9 +7,9 @@ use quote::{format_ident, quote};
 
 use super::{
     binding::{Scope, local, owned},
-    calls::{callable, invoke, script},
+    calls::{callable, invoke, polled, script},
     mistake::{Mistake, Result, Within, ensure, find},
-    shape::{Shape, field_ident},
+    shape::{Shape, field_ident, maybe},
     show::{Templates, field_of},
     spec::{Action, Bindings, Call, Each, Profile, Reaction, Sort, Template},
 };
@@ -28,6 +28,10 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
     let mut templates = Templates { scope: scope.clone(), profile, mentioned: BTreeSet::new() };
     let confirm = confirmation(action, &mut templates)?;
     let each = action.call.as_ref().and_then(|call| call.each.as_deref());
+    let is_polled = action.call.as_ref().is_some_and(|call| call.poll.is_some());
+    ensure(!is_polled || action.feed.is_some(), "`poll` has nowhere to put its items", "add `feed`")?;
+    let can_exit = action.handler.is_none() && result != Shape::Nothing;
+    ensure(can_exit || action.exit.is_none(), "`exit` has no result to go by", "remove `exit`")?;
     let mut json_line = None;
     let (run, show, json) = match (&action.call, &action.script, &action.handler, each, &action.feed) {
         (None, None, Some(handler), ..) => {
@@ -43,11 +47,19 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
         }
         (Some(call), None, None, None, Some(feed)) => {
             let item = types.parse(&feed.of).within("`feed`")?;
-            let (call, follow) = (invoke(call, scope, &result)?, scope.value(&feed.follow, &Shape::Boolean)?);
+            let follow = scope.value(&feed.follow, &Shape::Boolean)?;
+            let call = match &call.poll {
+                Some(poll) => polled(call, poll, scope, &item, &follow).within("`poll`")?,
+                None => invoke(call, scope, &result)?,
+            };
+            let filter = feed.filter.as_deref().map(|filter| templates.expression(filter, &[("item", &item)]));
+            let filter = maybe(filter.transpose().within("`where`")?);
+            let exit = exit_status(action, &result, &mut templates)?;
             let (item_rust, result_rust) = (item.rust(), result.rust());
             let run = quote! {
-                let mut feed = view.feed::<#item_rust>(#follow)?;
+                let mut feed = view.feed::<#item_rust>(#follow, #filter)?;
                 let result: #result_rust = #call?;
+                #exit
                 feed.finish(&result)
             };
             json_line = (feed.follow != false).then(|| item.clone());
@@ -76,6 +88,13 @@ fn confirmation(action: &Action, templates: &mut Templates<'_>) -> Result<Option
     let question = templates.template(&Template::Translated(question.clone()), &[]).within("`confirm`")?;
     let (yes, _) = templates.scope.variable("yes").within("`confirm` needs a `--yes` flag")?;
     Ok(Some(quote!(if !#yes { view.confirm(#question).await?; })))
+}
+
+/// The statement that sets the exit status from `result`, if the action has an `exit`.
+fn exit_status(action: &Action, result: &Shape, templates: &mut Templates<'_>) -> Result<Option<TokenStream>> {
+    let Some(exit) = &action.exit else { return Ok(None) };
+    let exit = templates.expression(exit, &[("result", result)]).within("`exit`")?;
+    Ok(Some(quote!(view.set_exit(#exit, &result)?;)))
 }
 
 /// The code that runs, the `Show` that it uses, and the shape of its JSON.
@@ -123,11 +142,16 @@ fn single(
         .map(|sort| sorting(sort, result, &scope))
         .transpose()
         .within("`sort`")?;
+    let exit = exit_status(action, result, templates)?;
     let success = match (call.and_then(|call| call.pages.as_ref()), result) {
-        (Some(_), _) => quote!(Ok((mut result, more)) => { let _: &#rust = &result; #sort view.page(&result, more) }),
+        (Some(_), _) => {
+            quote!(Ok((mut result, more)) => { let _: &#rust = &result; #sort #exit view.page(&result, more) })
+        }
         (None, Shape::Nothing) => quote!(Ok(()) => view.success(None, &())),
-        (None, _) if action.show.message.is_some() => quote!(Ok(result) => view.success::<#rust>(None, &result)),
-        (None, _) => quote!(Ok(mut result) => { let _: &#rust = &result; #sort view.result(&result) }),
+        (None, _) if action.show.message.is_some() => {
+            quote!(Ok(result) => { #exit view.success::<#rust>(None, &result) })
+        }
+        (None, _) => quote!(Ok(mut result) => { let _: &#rust = &result; #sort #exit view.result(&result) }),
     };
     Ok((quote!(match #invocation { #success, #(#arms,)* Err(error) => Err(error) }), show, json))
 }

@@ -1,6 +1,6 @@
 //! A fault in the spec, told as where it is, what is wrong and how to mend it.
 
-use std::fmt;
+use std::{fmt, fs, path::Path};
 
 pub type Result<T> = std::result::Result<T, Mistake>;
 
@@ -10,11 +10,13 @@ pub struct Mistake {
     places: Vec<String>,
     problem: String,
     mend: String,
+    /// Known at once only for a syntax error.
+    line: Option<usize>,
 }
 
 impl Mistake {
     pub fn new(problem: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { places: Vec::new(), problem: problem.into(), mend: mend.into() }
+        Self { places: Vec::new(), problem: problem.into(), mend: mend.into(), line: None }
     }
 
     /// A name that is not among the `known` ones. The mend offers the nearest and lists them all.
@@ -32,6 +34,54 @@ impl Mistake {
         };
         Self::new(format!("unknown {what} {name}"), mend)
     }
+
+    /// Adds a line number to the file's name, as in `spec/root.yaml:12`.
+    ///
+    /// The YAML passes through `serde_yaml::Value` for its merge keys, which loses positions. So
+    /// this follows the error's places down the text: each quoted name is looked for from the
+    /// line of the one before, and the last is the name that the problem quotes.
+    pub fn with_line(mut self, root: &Path) -> Self {
+        let Some(text) = self.places.first().and_then(|file| fs::read_to_string(root.join(file)).ok()) else {
+            return self;
+        };
+        let lines: Vec<_> = text.lines().collect();
+        let mut found = self.line.map(|number| number - 1);
+        if found.is_none() {
+            let mut entry = 0..lines.len();
+            for part in self.places[1..].iter().chain([&self.problem]) {
+                let Some(offset) = lines[entry.clone()].iter().position(|line| mentions(line, part)) else { continue };
+                entry.start += offset;
+                if found.replace(entry.start).is_none() {
+                    entry.end = end_of_entry(&lines, entry.start);
+                }
+            }
+        }
+        if let Some(index) = found {
+            self.places[0] += &format!(":{}", index + 1);
+        }
+        self
+    }
+}
+
+/// Whether a line of YAML has what a place or a problem quotes, such as "command `sandbox list`".
+fn mentions(line: &str, part: &str) -> bool {
+    let mut pieces = part.split('`');
+    let kind = pieces.next().unwrap_or_default().trim();
+    let Some(name) = pieces.next().map(|name| name.trim_start_matches('$')) else { return false };
+    let line = line.trim_start_matches([' ', '-']).trim_end();
+    match kind {
+        "command" | "group" | "tool" => line == format!("{kind}: {name}"),
+        "type" | "error" | "message" | "code" | "key" | "provider" => line.starts_with(&format!("{name}:")),
+        _ => !line.starts_with('#') && line.contains(name),
+    }
+}
+
+/// The index of the first line after the entry of a top-level list or mapping that has line `start`.
+fn end_of_entry(lines: &[&str], start: usize) -> usize {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let depth = indent(lines[start]).min(2);
+    let begins_another = |line: &&str| !line.trim().is_empty() && indent(line) <= depth;
+    lines[start + 1..].iter().position(begins_another).map_or(lines.len(), |offset| start + 1 + offset)
 }
 
 impl From<serde_yaml::Error> for Mistake {
@@ -45,7 +95,10 @@ impl From<serde_yaml::Error> for Mistake {
             Some(key) if text.contains("missing field") => {
                 Self::new(format!("`{key}` is missing"), format!("add `{key}:` beside its siblings"))
             }
-            _ => Self::new(&text, "correct the YAML; docs/spec.md gives the form of each key"),
+            _ => Self {
+                line: error.location().map(|location| location.line()),
+                ..Self::new(&text, "correct the YAML; docs/spec.md gives the form of each key")
+            },
         }
     }
 }

@@ -11,6 +11,7 @@ mod commands;
 mod functions;
 mod glue;
 mod mistake;
+mod replies;
 pub mod rpc;
 #[cfg(test)]
 pub mod schemas;
@@ -34,6 +35,9 @@ pub const INPUTS: [&str; 4] = ["spec", "src/ops", "src/handlers", "src/cli/filte
 /// Everything that a command may refer to.
 struct Known {
     api: api::Api,
+    command_server: api::Api,
+    /// The text of each file under `spec/scripts/`, by its name.
+    scripts: indexmap::IndexMap<String, String>,
     rpcs: indexmap::IndexMap<String, rpc::Rpc>,
     types: types::Types,
     functions: functions::Functions,
@@ -42,13 +46,20 @@ struct Known {
     keys: Vec<String>,
 }
 
+/// Returns the name and the tokens of each generated source file.
 pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
+    generate(root).map_err(|mistake| mistake.with_line(root))
+}
+
+fn generate(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
     let files = spec::command_files(root)?;
     let sentences = sentences::Sentences::compile(root, &files)?;
     let (settings, keys) = settings::keys(root)?;
     let (providers, features) = settings::providers(root, &keys)?;
     let known = Known {
         api: api::Api::read(root, api::PLATFORM)?,
+        command_server: api::Api::read(root, api::COMMANDS)?,
+        scripts: spec::scripts(root)?,
         rpcs: rpc::read(root)?,
         types: types::Types::collect(&files)?,
         functions: functions::Functions::scan(root)?,
@@ -66,5 +77,6 @@ pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake>
         ("messages.rs", sentences.messages),
         ("providers.rs", providers),
         ("results.rs", known.types.structs()),
+        ("variables.rs", settings::variables(root)?),
     ])
 }

@@ -1,4 +1,5 @@
-//! envd's unary calls, as far as a command can bind them: the request's plain fields.
+//! envd's unary calls, as far as a command can bind them: the request's plain fields, and
+//! the reply as Protocol Buffers spell it in JSON.
 
 use std::path::Path;
 
@@ -7,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::{
     mistake::{Mistake, Result, Within},
-    shape::Shape,
+    shape::{Record, Shape},
 };
 
 pub const DIRECTORY: &str = "spec/api/envd";
@@ -18,6 +19,7 @@ pub struct Rpc {
     pub method: String,
     pub request: String,
     pub fields: IndexMap<String, Shape>,
+    pub reply: Shape,
 }
 
 /// By names such as `filesystem.make_dir`.
@@ -27,9 +29,19 @@ pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
         compiled.map_err(|error| Mistake::new(format!("{error:?}"), "correct the .proto file")).within(DIRECTORY)?;
     let mut rpcs = IndexMap::new();
     for file in &compiled.file {
+        let messages = file.message_type.iter().map(|message| {
+            let fields = message.field.iter().map(|field| MessageField {
+                json_name: field.json_name().into(),
+                message: last_word(field.type_name()).into(),
+                is_repeated: field.label().as_str_name() == "LABEL_REPEATED",
+            });
+            (message.name(), fields.collect())
+        });
+        let messages = messages.collect();
         let methods = file.service.iter().flat_map(|service| &service.method);
         for method in methods.filter(|method| !method.client_streaming() && !method.server_streaming()) {
-            let request = method.input_type().rsplit('.').next().unwrap_or_default();
+            let request = last_word(method.input_type());
+            let reply = shape_of(last_word(method.output_type()), &messages);
             let fields =
                 file.message_type.iter().filter(|message| message.name() == request).flat_map(|message| &message.field);
             let shaped = fields.map(|field| match field.r#type().as_str_name() {
@@ -40,9 +52,34 @@ pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
             // A request with anything else in it needs an operation.
             if let Some(fields) = shaped.collect() {
                 let (package, method) = (file.package().to_owned(), method.name().to_snake_case());
-                rpcs.insert(format!("{package}.{method}"), Rpc { package, method, request: request.into(), fields });
+                rpcs.insert(
+                    format!("{package}.{method}"),
+                    Rpc { package, method, request: request.into(), fields, reply },
+                );
             }
         }
     }
     Ok(rpcs)
+}
+
+struct MessageField {
+    json_name: String,
+    /// The name of its type, unless that is a scalar.
+    message: String,
+    is_repeated: bool,
+}
+
+/// Describes a message well enough to check the names in an expression. Scalars, enums and maps are any JSON.
+fn shape_of(name: &str, messages: &IndexMap<&str, Vec<MessageField>>) -> Shape {
+    let Some(fields) = messages.get(name) else { return Shape::Json };
+    let field = |field: &MessageField| {
+        let shape = shape_of(&field.message, messages);
+        (field.json_name.clone(), if field.is_repeated && shape != Shape::Json { shape.list() } else { shape })
+    };
+    let fields = fields.iter().map(field).collect();
+    Shape::Record(Record { name: name.into(), from_api: true, fields, sources: IndexMap::new() })
+}
+
+fn last_word(type_name: &str) -> &str {
+    type_name.rsplit('.').next().unwrap_or_default()
 }

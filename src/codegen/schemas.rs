@@ -8,7 +8,7 @@ use super::{
     commands::Root,
     sentences::{Code, MessageFile},
     settings::{Key, Providers},
-    spec::{Command, Either, Group, Tool, Type},
+    spec::{Arg, Command, Either, Group, Text, Tool, Type},
 };
 
 /// Commands, MCP tools and their result types.
@@ -24,19 +24,21 @@ struct CommandFile {
 }
 
 /// By the stem of the file or folder that each describes.
-pub fn all() -> [(&'static str, Value); 6] {
+pub fn all() -> [(&'static str, Value); 8] {
     let mut commands = schema::<CommandFile>();
     for key in Command::ACTION_KEYS {
         commands["definitions"]["Command"]["properties"][key] =
             commands["definitions"]["Action"]["properties"][key].clone();
     }
     [
+        ("args", schema::<IndexMap<String, Arg>>()),
         ("commands", commands),
         ("config", schema::<IndexMap<String, Key>>()),
         ("errors", schema::<IndexMap<String, Code>>()),
         ("messages", schema::<MessageFile>()),
         ("providers", schema::<Providers>()),
         ("root", schema::<Root>()),
+        ("variables", schema::<IndexMap<String, Text>>()),
     ]
 }
 

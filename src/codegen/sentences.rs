@@ -21,6 +21,8 @@ pub type Cases = IndexMap<String, Vec<String>>;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Code {
+    /// How messages and Rust refer to the code, in CamelCase.
+    name: String,
     exit: u8,
     from: Vec<String>,
     about: Text,
@@ -43,7 +45,7 @@ pub struct MessageFile {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Case {
-    /// A code of `errors.yaml`.
+    /// The name of a code in `errors.yaml`.
     code: String,
     message: Text,
     suggestion: Text,
@@ -77,8 +79,8 @@ impl Sentences {
 
     fn add_error(&mut self, name: &str, case: &Case, codes: &IndexMap<String, Code>) -> Result<()> {
         ensure(!self.cases.contains_key(name), "another file has an error of this name", "rename one")?;
-        if !codes.contains_key(&case.code) {
-            return Err(Mistake::unknown("code", &case.code, codes.keys().map(String::as_str)));
+        if !codes.values().any(|code| code.name == case.code) {
+            return Err(Mistake::unknown("code", &case.code, codes.values().map(|code| &code.name)));
         }
         let mut parameters = IndexSet::new();
         let message = sentence(&case.message, &mut parameters)?;
@@ -113,22 +115,25 @@ fn code_table(codes: &IndexMap<String, Code>, files: &[CommandFile]) -> Result<T
     let sources: Vec<_> = ["all", "service", "sandbox-ref"].into_iter().chain(groups).chain(commands).collect();
     let mut variants = Vec::new();
     let mut rows = Vec::new();
-    for (code, Code { exit, from, about }) in codes {
+    for (code, Code { name, exit, from, about }) in codes {
         let place = format!("code `{code}`");
         let well_formed = code.len() == 5 && code.strip_prefix('E').is_some_and(|n| n.parse::<u16>().is_ok());
         ensure(well_formed, "the code is malformed", "write E and four digits").within(&place)?;
         if let Some(stray) = from.iter().find(|source| !sources.contains(&source.as_str())) {
             return Err(Mistake::unknown("command", stray, sources)).within(&place);
         }
-        let variant = format_ident!("{code}");
+        let variant = ident(name).within(&place)?;
         rows.push(
             quote!(CodeInfo { code: Code::#variant, name: #code, exit: #exit, from: &[#(#from),*], about: #about }),
         );
         variants.push(variant);
     }
+    let numbers = codes.keys().map(|code| format_ident!("{code}"));
     Ok(quote! {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Code { #(#variants,)* }
+        /// Each code by its number, as the released library spells it.
+        impl Code { #(pub const #numbers: Self = Self::#variants;)* }
         pub static CODES: &[CodeInfo] = &[#(#rows,)*];
     })
 }

@@ -126,6 +126,28 @@ pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
     Ok((source, keys.into_keys().collect()))
 }
 
+/// Generates the enum of `spec/variables.yaml`.
+pub fn variables(root: &Path) -> Result<TokenStream> {
+    const FILE: &str = "spec/variables.yaml";
+    let variables: IndexMap<String, Text> = spec::entries("variable", spec::read(root, FILE)?).within(FILE)?;
+    let variants: Vec<_> = variables.keys().map(|name| variant(name.trim_start_matches("ABX_"))).collect();
+    let names = variables.keys();
+    let helps = variables.values();
+    Ok(quote! {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Variable { #(#variants,)* }
+        impl Variable {
+            pub const ALL: &[Self] = &[#(Self::#variants),*];
+            pub const fn name(self) -> &'static str {
+                match self { #(Self::#variants => #names,)* }
+            }
+            pub fn help(self) -> crate::Text {
+                match self { #(Self::#variants => #helps,)* }
+            }
+        }
+    })
+}
+
 pub fn key(name: &str) -> TokenStream {
     let variant = variant(name);
     quote!(crate::config::Key::#variant)

@@ -25,6 +25,8 @@ pub enum Shape {
     List(Box<Shape>),
     Map(Box<Shape>),
     Record(Record),
+    /// An enum of the spec's `types`, by name.
+    Enum(String),
 }
 
 #[derive(Clone, PartialEq)]
@@ -86,6 +88,10 @@ impl Shape {
             Self::Optional(inner) => wrap(quote!(Option<), inner),
             Self::List(inner) => wrap(quote!(Vec<), inner),
             Self::Map(inner) => wrap(quote!(std::collections::BTreeMap < String,), inner),
+            Self::Enum(name) => {
+                let name = format_ident!("{name}");
+                quote!(crate::results::#name)
+            }
             Self::Record(record) => {
                 let name = format_ident!("{}", record.name);
                 if record.from_api { quote!(crate::client::api::types::#name) } else { quote!(crate::results::#name) }
@@ -111,6 +117,7 @@ impl fmt::Display for Shape {
             Self::List(inner) => write!(f, "list<{inner}>"),
             Self::Map(inner) => write!(f, "map<{inner}>"),
             Self::Record(record) => f.write_str(&record.name),
+            Self::Enum(name) => f.write_str(name),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Checks the templates under `show:` against the data that they will be given, and emits them
 //! as a table for `cli::view`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use minijinja::{
     Environment,
@@ -11,13 +11,15 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::{
+    Known,
     binding::{Scope, owned},
     mistake::{Mistake, Result, Within, ensure, find},
     shape::{Shape, maybe},
     spec::{Cell, Profile, Show, Template},
 };
 
-const BUILT_IN_FILTERS: [&str; 8] = ["capitalize", "default", "join", "length", "lower", "replace", "trim", "upper"];
+const BUILT_IN_FILTERS: [&str; 9] =
+    ["capitalize", "default", "join", "length", "lower", "replace", "selectattr", "trim", "upper"];
 /// Names that the view supplies; an argument of the same name would be hidden by them.
 pub const RESERVED: [&str; 5] = ["result", "item", "succeeded", "quiet", "prefix"];
 
@@ -98,39 +100,26 @@ impl Templates<'_> {
             .fold(self.scope.with("quiet", Shape::Boolean).with("prefix", Shape::String), |scope, (name, shape)| {
                 scope.with(name, (*shape).clone())
             });
-        for path in BTreeSet::from_iter(template.undeclared_variables(true)) {
-            let mut steps = path.split('.');
-            let root = steps.next().unwrap_or_default();
-            let shape = find("name", root, &scope.variables).within(&place)?;
-            let shape = steps.try_fold(shape, field_of).within(&place)?;
-            ensure(!shape.holds_secret(), format!("`{path}` holds a secret"), "leave it out").within(&place)?;
-            if !RESERVED.contains(&root) {
-                self.mentioned.insert(root.into());
-            }
-        }
+        self.check_names(template.undeclared_variables(true), &scope).within(&place)?;
         let tokens: Vec<_> = tokenize(source, false, Default::default()).flatten().map(|(token, _)| token).collect();
-        for pair in tokens.windows(2) {
-            self.check_syntax(pair).within(&place)?;
-        }
+        check_syntax(self.scope.known, &tokens).within(&place)?;
         // A run of capitals is a variable's name or a unit, which is not translated.
         Ok(tokens.iter().any(|token| matches!(token, Token::TemplateData(text) if text.contains(char::is_lowercase))))
     }
 
-    fn check_syntax(&self, pair: &[Token<'_>]) -> Result<()> {
-        let own = self.scope.known.functions.filters.iter().map(String::as_str);
-        let filters = own.chain(BUILT_IN_FILTERS);
-        match pair {
-            [Token::Pipe, Token::Ident(name)] if !filters.clone().any(|filter| filter == *name) => {
-                Err(Mistake::unknown("filter", name, filters))
+    /// Checks an expression that the view evaluates, and returns it as a string literal.
+    pub fn expression(&mut self, source: &str, extra: &[(&str, &Shape)]) -> Result<TokenStream> {
+        self.check(&format!("{{{{ {source} }}}}"), extra).map(|_| quote!(#source))
+    }
+
+    fn check_names(&mut self, paths: HashSet<String>, scope: &Scope<'_>) -> Result<()> {
+        for path in BTreeSet::from_iter(paths) {
+            let root = check_path(&path, &|name| find("name", name, &scope.variables))?;
+            if !RESERVED.contains(&root) {
+                self.mentioned.insert(root.into());
             }
-            // Loops and assignments make names that could not be checked.
-            [Token::BlockStart, Token::Ident(tag)] => ensure(
-                ["if", "elif", "else", "endif"].contains(tag),
-                format!("`{tag}` is not allowed"),
-                "use `line` or `table` for lists, and an operation for logic",
-            ),
-            _ => Ok(()),
         }
+        Ok(())
     }
 
     /// The object that carries the mentioned arguments to the view.
@@ -143,6 +132,44 @@ impl Templates<'_> {
         }
         Ok(quote!(vec![#(#members),*]))
     }
+}
+
+type Lookup<'a, 'shape> = &'a dyn Fn(&str) -> Result<&'shape Shape>;
+
+/// Checks the syntax, the filters and the names of an expression. `lookup` gives the shape of each top-level name.
+pub fn check_expression(known: &Known, source: &str, lookup: Lookup<'_, '_>) -> Result<()> {
+    let environment = Environment::new();
+    let compiled = environment.compile_expression(source);
+    let compiled = compiled.map_err(|error| Mistake::new(error.to_string(), "correct the minijinja syntax"))?;
+    for path in BTreeSet::from_iter(compiled.undeclared_variables(true)) {
+        check_path(&path, lookup)?;
+    }
+    let tokens: Vec<_> = tokenize(source, true, Default::default()).flatten().map(|(token, _)| token).collect();
+    check_syntax(known, &tokens)
+}
+
+/// Checks a path such as `result.state`, and returns its first name.
+fn check_path<'p>(path: &'p str, lookup: Lookup<'_, '_>) -> Result<&'p str> {
+    let mut steps = path.split('.');
+    let root = steps.next().unwrap_or_default();
+    let shape = steps.try_fold(lookup(root)?, field_of)?;
+    ensure(!shape.holds_secret(), format!("`{path}` holds a secret"), "leave it out").map(|()| root)
+}
+
+fn check_syntax(known: &Known, tokens: &[Token<'_>]) -> Result<()> {
+    let filters = known.functions.filters.iter().map(String::as_str).chain(BUILT_IN_FILTERS);
+    tokens.windows(2).try_for_each(|pair| match pair {
+        [Token::Pipe, Token::Ident(name)] if !filters.clone().any(|filter| filter == *name) => {
+            Err(Mistake::unknown("filter", name, filters.clone()))
+        }
+        // Loops and assignments make names that could not be checked.
+        [Token::BlockStart, Token::Ident(tag)] => ensure(
+            ["if", "elif", "else", "endif"].contains(tag),
+            format!("`{tag}` is not allowed"),
+            "use `line` or `table` for lists, and an operation for logic",
+        ),
+        _ => Ok(()),
+    })
 }
 
 pub fn field_of<'a>(shape: &'a Shape, name: &str) -> Result<&'a Shape> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned, de::Error as _};
 use serde_json::Value as Json;
 use serde_yaml::Value;
 
-use super::mistake::{Mistake, Result, Within};
+use super::mistake::{Mistake, Result, Within, find};
 
 pub fn read<T: DeserializeOwned>(root: &Path, file: &str) -> Result<T> {
     let parse = || -> Result<T> {
@@ -64,11 +64,43 @@ pub fn yaml_files(root: &Path, folder: &str) -> Result<Vec<String>> {
     Ok(paths)
 }
 
-pub fn command_files(root: &Path) -> Result<Vec<CommandFile>> {
-    yaml_files(root, "spec/commands")?.into_iter().map(|name| command_file(root, name)).collect()
+/// Reads the shell scripts that commands may run, by file name.
+pub fn scripts(root: &Path) -> Result<IndexMap<String, String>> {
+    const FOLDER: &str = "spec/scripts";
+    let read = || {
+        let mut scripts = IndexMap::new();
+        for entry in fs::read_dir(root.join(FOLDER))? {
+            let entry = entry?;
+            // A checkout on Windows may have CRLF, which the sandbox's shell would not take.
+            let text = fs::read_to_string(entry.path())?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+            scripts.insert(entry.file_name().to_string_lossy().into_owned(), text);
+        }
+        scripts.sort_keys();
+        std::io::Result::Ok(scripts)
+    };
+    read().map_err(|error| Mistake::new(error.to_string(), "restore the scripts, saved as UTF-8")).within(FOLDER)
 }
 
-fn command_file(root: &Path, name: String) -> Result<CommandFile> {
+pub fn command_files(root: &Path) -> Result<Vec<CommandFile>> {
+    let shared_args = read(root, SHARED_ARGS)?;
+    yaml_files(root, "spec/commands")?.into_iter().map(|name| command_file(root, name, &shared_args)).collect()
+}
+
+const SHARED_ARGS: &str = "spec/args.yaml";
+
+/// Replaces each `use: NAME` among an entry's arguments with that argument of `spec/args.yaml`.
+/// Keys beside `use` override the shared ones.
+fn expand_shared_args(entry: &mut Value, shared_args: &IndexMap<String, serde_yaml::Mapping>) -> Result<()> {
+    let args = entry.get_mut("args").and_then(Value::as_sequence_mut);
+    for arg in args.into_iter().flatten().filter_map(Value::as_mapping_mut) {
+        let Some(name) = arg.remove("use") else { continue };
+        let shared = find("shared argument", name.as_str().unwrap_or_default(), shared_args)?;
+        *arg = shared.clone().into_iter().chain(arg.clone()).collect();
+    }
+    Ok(())
+}
+
+fn command_file(root: &Path, name: String, shared_args: &IndexMap<String, serde_yaml::Mapping>) -> Result<CommandFile> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Raw {
@@ -85,12 +117,13 @@ fn command_file(root: &Path, name: String) -> Result<CommandFile> {
     let raw: Raw = read(root, &name)?;
     let types = entries("type", raw.types).within(&name)?;
     let (mut groups, mut commands) = (Vec::new(), Vec::new());
-    for entry in raw.commands {
+    for mut entry in raw.commands {
         let label = |key| entry.get(key).and_then(Value::as_str).map(|path| format!("{key} `{path}`"));
         match (label("group"), label("command")) {
             (Some(place), _) => groups.push(serde_yaml::from_value(entry).within(place).within(&name)?),
             (None, place) => {
                 let place = place.unwrap_or_else(|| format!("entry {}", groups.len() + commands.len() + 1));
+                expand_shared_args(&mut entry, shared_args).within(&place).within(&name)?;
                 commands.push(Command::read(entry).within(place).within(&name)?);
             }
         }
@@ -142,7 +175,14 @@ impl<'de> Deserialize<'de> for Template {
 #[serde(deny_unknown_fields)]
 pub struct Type {
     pub about: String,
+    #[serde(default)]
     pub fields: IndexMap<String, Field>,
+    /// The values of an enum, in place of `fields`.
+    #[serde(default, rename = "enum")]
+    pub values: Vec<String>,
+    /// A service may send other values too, which are passed on as they are.
+    #[serde(default)]
+    pub open: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -150,7 +190,7 @@ pub struct Type {
 pub struct Field {
     #[serde(rename = "type")]
     pub shape: String,
-    /// The field's name in an API reply, where that differs.
+    /// The field's name in a reply, where that differs, or a minijinja expression over the reply's fields.
     pub from: Option<String>,
     pub about: Option<String>,
     #[serde(default)]
@@ -175,7 +215,7 @@ pub enum Profile {
     Native,
 }
 
-/// Each of these has a twin in `cli::tree`.
+/// Each of these enums has a twin of the same name in the library, which generated code imports.
 macro_rules! emitted_by_name {
     ($($kind:ident),*) => {$(
         impl ToTokens for $kind {
@@ -187,7 +227,7 @@ macro_rules! emitted_by_name {
     )*};
 }
 
-emitted_by_name!(Effect, Profile, Suggestions);
+emitted_by_name!(Effect, Profile, Suggestions, TimeUnit);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -210,6 +250,7 @@ pub struct Command {
     pub details: Option<Text>,
     pub needs: Option<String>,
     #[serde(default)]
+    #[schemars(with = "Vec<Either<SharedArg, Arg>>")]
     pub args: Vec<Arg>,
     #[serde(default)]
     pub examples: Vec<String>,
@@ -218,7 +259,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub const ACTION_KEYS: [&str; 8] = ["call", "script", "handler", "confirm", "result", "feed", "show", "on"];
+    pub const ACTION_KEYS: [&str; 9] = ["call", "script", "handler", "confirm", "result", "feed", "show", "on", "exit"];
 
     /// The keys of an action may stand in the command itself; they make its last variant.
     fn read(mut entry: Value) -> Result<Self> {
@@ -290,6 +331,7 @@ pub enum ArgType {
     Choice,
     CommaList,
     Pairs,
+    JsonObject,
     MetadataFilter,
     SandboxRef,
     TemplateRef,
@@ -343,6 +385,14 @@ pub struct Arg {
     pub extended_syntax: bool,
 }
 
+/// An argument of `spec/args.yaml`. Any key of an argument may stand beside `use`, and overrides the shared one.
+#[derive(JsonSchema)]
+#[allow(dead_code)]
+struct SharedArg {
+    #[schemars(rename = "use")]
+    name: String,
+}
+
 fn one_or_several<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Vec<String>, D::Error> {
     match Value::deserialize(deserializer)? {
         Value::String(name) => Ok(vec![name]),
@@ -367,11 +417,13 @@ pub struct Action {
     pub show: Show,
     #[serde(default)]
     pub on: IndexMap<u16, Reaction>,
+    /// A minijinja expression over `result` that gives the exit status. `true` counts as 1.
+    pub exit: Option<String>,
 }
 
 pub type Bindings = IndexMap<String, Value>;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
     pub operation: String,
@@ -381,12 +433,44 @@ pub struct Call {
     pub each: Option<Box<Each>>,
     pub pages: Option<Pages>,
     pub sort: Option<Sort>,
+    /// The part of the reply that fills the result: a field's name, or a minijinja expression.
+    pub take: Option<String>,
+    pub poll: Option<Poll>,
+    /// Another call to make if this one is refused with a certain status.
+    pub otherwise: Option<Box<Otherwise>>,
+}
+
+/// Repeats a call while its `feed` follows, until the sandbox stops.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Poll {
+    /// The parameter that takes the time from which items are wanted.
+    pub since: String,
+    pub unit: TimeUnit,
+    /// Looks whether the sandbox has stopped even when the feed does not follow.
+    #[serde(default)]
+    pub always_checks_sandbox: bool,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TimeUnit {
+    Seconds,
+    Milliseconds,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Otherwise {
+    pub on: u16,
+    pub call: Call,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Script {
-    pub run: String,
+    /// The script's file under `spec/scripts/`.
+    pub file: String,
     /// The arguments that become `$1`, `$2` and so on.
     #[serde(default)]
     pub with: Vec<String>,
@@ -403,7 +487,7 @@ pub struct Handler {
     pub with: Bindings,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Each {
     pub item: String,
@@ -413,14 +497,14 @@ pub struct Each {
     pub from: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pages {
     #[schemars(with = "Json")]
     pub limit: Value,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sort {
     pub by: Vec<String>,
@@ -435,6 +519,9 @@ pub struct Feed {
     /// Whether items keep coming, which makes the JSON one line for each.
     #[schemars(with = "Json")]
     pub follow: Value,
+    /// A minijinja expression over `item` and the arguments. Only items for which it holds are printed.
+    #[serde(rename = "where")]
+    pub filter: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! Result types declared in the spec: their structs, and the code that fills one from an API reply.
 
+use heck::ToUpperCamelCase;
 use indexmap::IndexMap;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -40,6 +41,16 @@ impl Types {
     fn add(&mut self, name: &str, declared: &Type) -> Result<()> {
         ensure(!self.shapes.contains_key(name), "the name is taken", "rename one of the two types")?;
         ensure(syn::parse_str::<syn::Ident>(name).is_ok(), "the name is no identifier", "write it in CamelCase")?;
+        ensure(
+            declared.fields.is_empty() != declared.values.is_empty(),
+            "it needs one form",
+            "give `fields` or `enum`",
+        )?;
+        if !declared.values.is_empty() {
+            self.structs.push(enumeration(name, declared)?);
+            self.shapes.insert(name.into(), Shape::Enum(name.into()));
+            return Ok(());
+        }
         let mut record =
             Record { name: name.into(), from_api: false, fields: IndexMap::new(), sources: IndexMap::new() };
         let mut members = Vec::new();
@@ -82,6 +93,56 @@ impl Types {
     pub fn structs(&self) -> TokenStream {
         self.structs.iter().cloned().collect()
     }
+}
+
+/// Generates a Rust enum that reads and prints as its values. An open one keeps unknown values in `Other`.
+fn enumeration(name: &str, declared: &Type) -> Result<TokenStream> {
+    let Type { about, values, open, .. } = declared;
+    let variant = |value: &String| super::sentences::ident(&value.to_upper_camel_case());
+    let variants = values.iter().map(variant).collect::<Result<Vec<_>>>()?;
+    let ident = format_ident!("{name}");
+    let first = &variants[0];
+    let other_variant = open.then(|| {
+        quote!(
+            #[serde(untagged)]
+            Other(String),
+        )
+    });
+    let other_text = open.then(|| quote!(Self::Other(text) => text,));
+    let default = if *open { quote!(Self::Other(String::new())) } else { quote!(Self::#first) };
+    let from_text = open.then(|| quote! {
+        impl From<&str> for #ident {
+            fn from(text: &str) -> Self { match text { #(#values => Self::#variants,)* _ => Self::Other(text.into()) } }
+        }
+    });
+    let copy = (!open).then(|| quote!(Copy,));
+    // An open enum's schema must admit every string, so its values are only examples there.
+    let keyword = if *open { "examples" } else { "enum" };
+    Ok(quote! {
+        #[doc = #about]
+        #[derive(Clone, #copy Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        pub enum #ident { #(#[serde(rename = #values)] #variants,)* #other_variant }
+        impl #ident {
+            pub fn as_str(&self) -> &str {
+                match self { #(Self::#variants => #values,)* #other_text }
+            }
+        }
+        #from_text
+        #[allow(clippy::derivable_impls)]
+        impl Default for #ident {
+            fn default() -> Self { #default }
+        }
+        impl std::fmt::Display for #ident {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result { f.write_str(self.as_str()) }
+        }
+        impl schemars::JsonSchema for #ident {
+            fn schema_name() -> std::borrow::Cow<'static, str> { #name.into() }
+            fn inline_schema() -> bool { true }
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": "string", "description": #about, #keyword: [#(#values),*]})
+            }
+        }
+    })
 }
 
 /// An expression that turns `value`, of shape `from`, into shape `to`. A value that the reply

@@ -7,24 +7,9 @@ use std::collections::HashSet;
 use toml_edit::TableLike;
 
 use super::{EnvFile, KEYS, KeyInfo, Layer, Settings, Store, TOML_PLACE, dotenv, looks_like_a_key};
+use crate::variable::Variable;
 use crate::{plugin::settings as plugins, say};
 
-/// Variables that abx reads from the environment alone, and that `spec/config.yaml` does not list.
-const ENVIRONMENT_ONLY: &[&str] = &[
-    "ABX_CONTAINER_ENGINE",
-    "ABX_DEFAULT_TEMPLATE_INDEX_URL",
-    "ABX_LANG",
-    "ABX_LOG_LEVEL",
-    "ABX_MCP_ALLOWED_HOSTS",
-    "ABX_MCP_ALLOWED_ORIGINS",
-    "ABX_MCP_AUTH_TOKEN",
-    "ABX_MCP_RUNTIME_DIR",
-    "ABX_QWEN_CODEGEN_TIMEOUT",
-    "ABX_QWEN_CODE_BIN",
-    "ABX_SERVER_TOKEN",
-    "ABX_SERVE_API_KEY",
-    "ABX_TEMPLATE_INDEX_URL",
-];
 /// Only a name that starts like this can be a misspelling of ours. `GITLAB_TOKEN` and `WEB_API_KEY`
 /// are two letters from our variables, and are other tools'.
 const OWN_PREFIXES: [&str; 6] = ["ABX_", "E2B_", "ACR_", "ACREE_", "ALICLOUD_", "ALIBABA_"];
@@ -62,7 +47,7 @@ pub(super) fn of_env_file(settings: &Settings, file: &EnvFile, text: &str) -> Ve
         let name = entry.name.as_str();
         if known.iter().any(|known| known == name) {
             entry.doubt().into_iter().for_each(|doubt| report(entry.line, doubt, true));
-        } else if ENVIRONMENT_ONLY.contains(&name) {
+        } else if Variable::ALL.iter().any(|variable| variable.name() == name) {
             report(entry.line, say::environment_only(name), is_ours_alone);
         } else if let Some(meant) = meant_variable(name, &known, is_ours_alone) {
             // `E2B_API_KEY_2` beside `E2B_API_KEY` is a spare, and no misspelling.

@@ -20,7 +20,9 @@ use super::{
 use crate::{
     Result, Timestamp,
     client::{NEXT_TOKEN_HEADER, PAGE_SIZE, api::types},
-    error, locked, say,
+    error, locked,
+    results::SandboxState,
+    say,
     values::MetadataFilter,
 };
 
@@ -106,7 +108,12 @@ async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::Li
 
 /// A plugin has two states that no client can ask for, and such a sandbox must not go unseen.
 fn filed_under(listed: &types::ListedSandbox) -> &str {
-    listed.state.as_deref().filter(|state| !["creating", "error"].contains(state)).unwrap_or("running")
+    listed
+        .state
+        .as_ref()
+        .map(SandboxState::as_str)
+        .filter(|state| !["creating", "error"].contains(state))
+        .unwrap_or("running")
 }
 
 pub async fn snapshots<D: Driver>(driver: Shared<D>, Options(query): Options<Listing>) -> Result<Response> {

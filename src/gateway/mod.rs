@@ -153,9 +153,9 @@ pub fn refusal(status: StatusCode, message: &str) -> Response {
 
 fn status_of(error: &Error) -> u16 {
     error.status().unwrap_or(match error.code {
-        Code::E2001 | Code::E2009 => 404,
-        Code::E2010 => 409,
-        Code::E8004 => 501,
+        Code::TemplateNotFound | Code::SandboxNotFound => 404,
+        Code::SandboxPaused => 409,
+        Code::Unsupported => 501,
         _ => 500,
     })
 }
@@ -173,7 +173,7 @@ impl IntoResponse for Error {
 impl From<Error> for ConnectError {
     fn from(error: Error) -> Self {
         let code = match status_of(&error) {
-            _ if matches!(error.code, Code::E3001 | Code::E8022) => ErrorCode::DeadlineExceeded,
+            _ if matches!(error.code, Code::Timeout | Code::PluginTimedOut) => ErrorCode::DeadlineExceeded,
             400 | 413 => ErrorCode::InvalidArgument,
             401 => ErrorCode::Unauthenticated,
             404 => ErrorCode::NotFound,

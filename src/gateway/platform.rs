@@ -17,7 +17,9 @@ use super::{Driver, creation, listing, not_served, templates};
 use crate::{
     Error, Result,
     client::{LIFETIME, api::types},
-    error, say,
+    error,
+    results::SandboxState,
+    say,
     values::{SandboxRef, to_json},
 };
 
@@ -69,7 +71,7 @@ struct ConnectRequest {
 }
 
 async fn connect<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<ConnectRequest>) -> Result<Response> {
-    if request.memory == Some(false) && driver.get(&id).await?.state.as_deref() == Some("paused") {
+    if request.memory == Some(false) && driver.get(&id).await?.state == Some(SandboxState::Paused) {
         return Err(error::route_not_served("`memory: false`"));
     }
     let (access, woken) = driver.connect(&id, lifetime(request.timeout)?).await?;

@@ -78,9 +78,11 @@ pub fn port_closed(port: u16, id: &SandboxRef) -> Error {
 /// messages are therefore part of the protocol, and are never translated.
 fn in_protocol_words(error: Error, id: &SandboxRef, port: u16) -> Error {
     let message = match error.code {
-        Code::E2009 => format!("Sandbox {id} was not found"),
-        Code::E2010 => format!("Sandbox {id} is paused, so it was not found among those that run"),
-        Code::E5001 if error.has_status(502) => format!("Sandbox {id} is running, but the port is not open: {port}"),
+        Code::SandboxNotFound => format!("Sandbox {id} was not found"),
+        Code::SandboxPaused => format!("Sandbox {id} is paused, so it was not found among those that run"),
+        Code::CannotConnect if error.has_status(502) => {
+            format!("Sandbox {id} is running, but the port is not open: {port}")
+        }
         _ => return error,
     };
     Error { message, ..error }

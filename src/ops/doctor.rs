@@ -79,9 +79,6 @@ pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
         examine_project(settings, &mut findings);
     }
     findings.judge("engine", WARN, Engine::find(ctx).await.map(|engine| engine.program));
-    if findings.0.iter().any(|finding| finding.status == FAIL) {
-        ctx.out.set_exit(1);
-    }
     Ok(findings.0)
 }
 

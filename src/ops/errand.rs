@@ -45,7 +45,7 @@ pub(crate) struct FailedDownload {
 impl FailedDownload {
     /// Whether the sandbox has nothing at that path, so that removing the sandbox loses nothing.
     pub fn is_absent(&self) -> bool {
-        self.error.code == error::Code::E4001
+        self.error.code == error::Code::FileNotFound
     }
 }
 
@@ -120,7 +120,7 @@ impl Luggage {
             let error = match fetch.await {
                 Ok(_) => continue,
                 Err(error) if is_interruption(&error) => return Err(error),
-                Err(error) if error.code == error::Code::E4001 => {
+                Err(error) if error.code == error::Code::FileNotFound => {
                     crate::Error { suggestion: say::download_starts_at_cwd().into(), ..error }
                 }
                 Err(error) => error,

@@ -7,7 +7,7 @@ use crate::{
     cli::Context,
     client::{Sandbox, about_path, envd::filesystem::EntryInfo},
     error,
-    results::{Descendants, DirectoryEntry, FileStatus},
+    results::{Descendants, DirectoryEntry, EntryKind},
     say,
     values::{RemotePath, SandboxRef},
 };
@@ -36,11 +36,6 @@ pub(crate) async fn entries(sandbox: &Sandbox, path: &str) -> Result<Vec<EntryIn
     Ok(entries)
 }
 
-pub async fn stat(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<FileStatus> {
-    let entry = existing(&attach(ctx, sandbox).await?, path).await?;
-    Ok(FileStatus { type_: kind(&entry), size: entry.size.to_string(), name: entry.name, path: entry.path })
-}
-
 pub async fn remove(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<()> {
     let sandbox = attach(ctx, sandbox).await?;
     existing(&sandbox, path).await?;
@@ -51,6 +46,6 @@ pub(crate) async fn existing(sandbox: &Sandbox, path: &str) -> Result<EntryInfo>
     sandbox.stat(path).await.map_err(about_path(path))?.ok_or_else(|| error::remote_path_missing(path))
 }
 
-pub(crate) fn kind(entry: &EntryInfo) -> String {
-    if entry.is_dir() { "directory" } else { "file" }.into()
+pub(crate) fn kind(entry: &EntryInfo) -> EntryKind {
+    if entry.is_dir() { EntryKind::Directory } else { EntryKind::File }
 }

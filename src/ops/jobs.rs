@@ -193,11 +193,12 @@ pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
         }
     };
     let found = sandboxes::while_alive(ctx, &sandbox.id, ended).await.map_err(|error: Error| match error.code {
-        Code::E2009 => error::sandbox_ended(&sandbox.id).with_exit(125),
+        Code::SandboxNotFound => error::sandbox_ended(&sandbox.id).with_exit(125),
         _ => error,
     })?;
-    let status = found.exit_code.ok_or_else(|| error::job_lost(&job.job).with_exit(125))?;
-    ctx.out.set_exit(status.try_into().unwrap_or(255));
+    if found.exit_code.is_none() {
+        return Err(error::job_lost(&job.job).with_exit(125));
+    }
     Ok(found)
 }
 
@@ -220,7 +221,14 @@ pub(crate) struct Patience(u32);
 
 impl Patience {
     pub async fn after(self, ctx: &Context, error: Error) -> Result<Self> {
-        let may_pass = [Code::E3000, Code::E3001, Code::E3006, Code::E5000, Code::E5001, Code::E5003];
+        let may_pass = [
+            Code::CommandResultUnknown,
+            Code::Timeout,
+            Code::SandboxRequestFailed,
+            Code::ServiceFailed,
+            Code::CannotConnect,
+            Code::ConnectionBroke,
+        ];
         if self.0 == MOST_FAILURES || !may_pass.contains(&error.code) {
             return Err(error);
         }

@@ -58,7 +58,10 @@ pub(super) async fn find_by_name(ctx: &Context, name: &str) -> Result<Vec<Listed
     // A list that lags may still show a killed sandbox beside the one that has replaced it.
     if found.len() > 1 {
         for sandbox in std::mem::take(&mut found) {
-            if !sandboxes::describe(ctx, &id_of(&sandbox)?).await.is_err_and(|error| error.code == Code::E2009) {
+            if !sandboxes::describe(ctx, &id_of(&sandbox)?)
+                .await
+                .is_err_and(|error| error.code == Code::SandboxNotFound)
+            {
                 found.push(sandbox);
             }
         }

@@ -28,10 +28,6 @@ printf '%s\t%s\t%s\t%s\t%s\t' "$2" "$user" "$1" "${resident:-0}" $((${up%.*} - $
 printf '%s' "${name%)*}" | tr '\n' '\0'
 "#;
 
-pub async fn list(ctx: &Context, sandbox: &SandboxRef) -> Result<Vec<ListedProcess>> {
-    listed(&attach(ctx, sandbox).await?).await
-}
-
 pub(crate) async fn listed(sandbox: &Sandbox) -> Result<Vec<ListedProcess>> {
     let processes = sandbox.process().list(ListRequest::default()).await?.into_owned().processes;
     let row = |info: &crate::client::envd::process::ProcessInfo| {

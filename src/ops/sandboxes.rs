@@ -9,6 +9,7 @@ use crate::{
     cli::{Context, signals::Signals},
     client::{self, LIFETIME, Sandbox, api::types},
     error::{self, Code},
+    results::SandboxState,
     results::{CreatedSandbox, Fork},
     say,
     values::{CommaList, MetadataFilter, Pairs, SandboxRef, TemplateRef},
@@ -54,7 +55,9 @@ pub(crate) fn request(template: &str, lifecycle: &Lifecycle, env: &Pairs) -> Res
 pub(crate) async fn submit(ctx: &Context, request: &types::NewSandbox) -> Result<types::Sandbox> {
     let reply = ctx.service()?.api.create_sandbox(request).await.map_err(|failure| match Error::from(failure) {
         error if error.has_status(404) => error::template_not_found(&request.template_id),
-        error if error.code == Code::E5000 && error.status().is_some() => Error { code: Code::E2000, ..error },
+        error if error.code == Code::ServiceFailed && error.status().is_some() => {
+            Error { code: Code::CreateFailed, ..error }
+        }
         error => error,
     })?;
     Ok(reply.into_inner())
@@ -122,7 +125,7 @@ pub(crate) async fn connect_for(ctx: &Context, id: &SandboxRef, seconds: i64) ->
 /// Unlike [`connect`] it leaves the deadline alone, and wakes only a sandbox that asks for that.
 pub(crate) async fn attach(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
     let detail = describe(ctx, id).await?;
-    if detail.state.as_deref() == Some("paused") {
+    if detail.state == Some(SandboxState::Paused) {
         let wakes = detail.lifecycle.is_some_and(|lifecycle| lifecycle.auto_resume == Some(true));
         return if wakes { connect(ctx, id).await } else { Err(error::sandbox_paused(id)) };
     }
@@ -201,7 +204,7 @@ pub(crate) async fn keep_alive(ctx: &Context, id: &SandboxRef, seconds: i64) -> 
 
 async fn renew(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<()> {
     let api = &ctx.service()?.api;
-    if api.get_sandbox(id).await?.state.as_deref() != Some("paused") {
+    if api.get_sandbox(id).await?.state != Some(SandboxState::Paused) {
         api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await?;
     }
     Ok(())
@@ -246,7 +249,7 @@ pub(crate) async fn listed(
     };
     let (mut listed, _) = client::pages(0, page).await?;
     listed.retain(|sandbox| {
-        states.split(',').any(|state| state == sandbox.state.as_deref().unwrap_or("running"))
+        states.split(',').any(|state| state == sandbox.state.as_ref().unwrap_or(&SandboxState::Running).as_str())
             && metadata.is_none_or(|filter| filter.matches(sandbox.metadata.as_ref()))
     });
     Ok(listed)

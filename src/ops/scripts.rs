@@ -11,7 +11,7 @@ use crate::{
         process::{Channel, Event, Launch},
     },
     error, say,
-    values::{Pairs, RemotePath},
+    values::{CommaList, Pairs, RemotePath},
 };
 
 const OUTPUT_LIMIT: usize = 64 << 20;
@@ -119,6 +119,19 @@ impl Word for String {
 impl Word for i64 {
     fn word(&self) -> String {
         self.to_string()
+    }
+}
+
+impl Word for CommaList {
+    fn word(&self) -> String {
+        self.to_string()
+    }
+}
+
+/// An argument that was not given is an empty word.
+impl<T: Word> Word for Option<T> {
+    fn word(&self) -> String {
+        self.as_ref().map(T::word).unwrap_or_default()
     }
 }
 

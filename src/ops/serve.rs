@@ -6,6 +6,7 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Feed;
+use crate::variable::Variable;
 use crate::{
     Result, Secret,
     cli::{Context, signals::Signals},
@@ -25,7 +26,7 @@ pub async fn serve(
 ) -> Result<()> {
     let routes = routes(ctx.service()?);
     // The environment only: a key from a cloned `./.env` would be known to its author.
-    let exported = std::env::var("ABX_SERVE_API_KEY").ok().filter(|key| !key.trim().is_empty());
+    let exported = Variable::ServeApiKey.value().filter(|key| !key.trim().is_empty());
     let (key, may_print) = match (api_key, exported) {
         (Some(key), _) => (key, true),
         (None, Some(key)) => (Secret::new(key.trim()), false),

@@ -45,7 +45,7 @@ async fn sandboxes(ctx: &Context) -> Result<Vec<Candidate>> {
 }
 
 async fn template_names(ctx: &Context) -> Result<Vec<Candidate>> {
-    let listed = templates::list(ctx).await?;
+    let listed = templates::choices(ctx).await?;
     let names = listed.iter().flat_map(|template| {
         let aliases = template.get("aliases").and_then(|aliases| aliases.as_array());
         aliases.into_iter().flatten().chain(template.get("templateID"))

@@ -1,14 +1,14 @@
-//! The templates that a service has: listing, describing, deleting and sharing them.
+//! The templates that a service has: choosing some, and deleting or sharing them.
 
 use serde_json::{Map, Value};
 
 use crate::{
     Error, Result,
     cli::{Context, prompt},
-    client::{self, api::types},
+    client::api::types,
     config::Key,
     error,
-    results::{ChangedTemplate, Success, TemplateChange, TemplateInfo},
+    results::{ChangedTemplate, Success, TemplateChange},
     say,
     values::{TemplateRef, printable},
 };
@@ -20,41 +20,10 @@ const NONE_NAMED: &str = "No sandbox templates selected. Specify sandbox templat
 const NONE_CHOSEN: &str = "No sandbox templates selected";
 const CANCELED: &str = "Canceled";
 
-pub async fn list(ctx: &Context) -> Result<Vec<Described>> {
+/// The templates to choose from, in a menu or by completion.
+pub(crate) async fn choices(ctx: &Context) -> Result<Vec<Described>> {
     let project = ctx.settings()?.text(Key::ProjectId)?;
-    let api = &ctx.service()?.api;
-    let page = async |size, token: Option<String>| {
-        Ok(api.list_templates_by_page(Some(size), token.as_deref(), project.as_deref()).await?)
-    };
-    let mut templates = match api.list_templates(project.as_deref()).await.map_err(Error::from) {
-        // E2B answers 400 when there are too many templates for one reply.
-        Err(error) if error.has_status(400) => client::pages(0, page).await.or(Err(error))?.0,
-        reply => reply?.into_inner(),
-    };
-    for aliases in templates.iter_mut().filter_map(|template| template.get_mut("aliases")?.as_array_mut()) {
-        aliases.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
-    }
-    Ok(templates)
-}
-
-pub async fn info(ctx: &Context, template: &TemplateRef) -> Result<TemplateInfo> {
-    Ok(without_passwords(ctx.service()?.api.get_template(template).await?.into_inner()))
-}
-
-/// A template may carry the login of its registry.
-pub(crate) fn without_passwords(mut members: Described) -> TemplateInfo {
-    fn mask(members: &mut Described) {
-        for (key, value) in members {
-            match value {
-                _ if key.to_lowercase().contains("password") => *value = "***".into(),
-                Value::Object(inner) => mask(inner),
-                Value::Array(items) => items.iter_mut().filter_map(Value::as_object_mut).for_each(mask),
-                _ => {}
-            }
-        }
-    }
-    mask(&mut members);
-    TemplateInfo { members: members.into_iter().collect() }
+    Ok(ctx.service()?.api.list_templates(project.as_deref()).await?.into_inner())
 }
 
 pub struct Selection {
@@ -99,7 +68,7 @@ async fn change(
     let picked = match &selection.template {
         Some(id) => vec![(id.clone(), id.to_string())],
         None if selection.select => {
-            pick(ctx, list(ctx).await?.iter().filter(|template| may_be_chosen(template))).await?
+            pick(ctx, choices(ctx).await?.iter().filter(|template| may_be_chosen(template))).await?
         }
         None if ctx.out.is_json() => return Err(error::nobody_to_ask("<TEMPLATE>")),
         None => return Ok(report(NONE_NAMED.into(), Vec::new(), Vec::new())),
@@ -126,8 +95,9 @@ async fn change(
 async fn pick(ctx: &Context, templates: impl Iterator<Item = &Described>) -> Result<Vec<(TemplateRef, String)>> {
     let entry = |template: &Described| {
         let id: TemplateRef = template.get("templateID")?.as_str()?.parse().ok()?;
-        let aliases: Vec<_> =
+        let mut aliases: Vec<_> =
             template.get("aliases").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect();
+        aliases.sort_unstable();
         let label = format!("{id} {}", aliases.join(", ")).trim().to_owned();
         Some((id, label))
     };

@@ -107,7 +107,7 @@ async fn reuse(ctx: &Context, wanted: &Wanted<'_>, existing: &ListedSandbox) -> 
         return Err(error::name_has_other_rules(&wanted.name));
     }
     let sandbox = match sandboxes::connect_for(ctx, &id_of(existing)?, wanted.timeout).await {
-        Err(error) if error.code == Code::E2009 => return Ok(false),
+        Err(error) if error.code == Code::SandboxNotFound => return Ok(false),
         connected => connected?,
     };
     if !claim(ctx, &sandbox).await {
@@ -174,7 +174,8 @@ async fn claim(ctx: &Context, sandbox: &Sandbox) -> bool {
     if matches!(sandbox.make_dir(&path).await, Ok(true)) {
         return true;
     }
-    let has_gone = async || sandboxes::describe(ctx, &sandbox.id).await.is_err_and(|error| error.code == Code::E2009);
+    let has_gone =
+        async || sandboxes::describe(ctx, &sandbox.id).await.is_err_and(|error| error.code == Code::SandboxNotFound);
     match sandbox.stat(&path).await {
         Ok(Some(entry)) if !entry.is_dir() => {}
         Ok(_) => return true,

@@ -7,6 +7,7 @@ use super::{
     manifest::{Field, FieldType, Manifest},
     store,
 };
+use crate::variable::Variable;
 use crate::{
     Result, Secret, Text,
     config::{KEYS, Key, KeyInfo, Kind, Layer, Setting, Settings, Store},
@@ -19,7 +20,8 @@ pub const BASE_URL: &str = "sandbox_base_url";
 pub const DOMAIN: &str = "sandbox_domain";
 const GENERIC: [(&str, Key); 3] = [(API_KEY, Key::SandboxApiKey), (BASE_URL, Key::ApiUrl), (DOMAIN, Key::Domain)];
 /// Secrets of ours that are not settings.
-const OTHER_SECRETS: [&str; 3] = ["ABX_SERVE_API_KEY", "ABX_SERVER_TOKEN", "ABX_MCP_AUTH_TOKEN"];
+const OTHER_SECRETS: [&str; 3] =
+    [Variable::ServeApiKey.name(), Variable::ServerToken.name(), Variable::McpAuthToken.name()];
 
 /// The values that a plugin is given.
 #[derive(Default)]

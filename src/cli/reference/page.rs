@@ -1,5 +1,6 @@
 //! What each reference page says, in no particular markup.
 
+use crate::variable::Variable;
 use crate::{
     cli::tree::{Arg, COMMANDS, Command, Effect, GLOBAL_OPTIONS, Profile},
     config::KEYS,
@@ -116,7 +117,11 @@ impl Page {
         });
         let headings =
             vec![say::heading_name(), say::heading_variables(), say::heading_default(), say::heading_meaning()];
-        let sections = vec![(say::heading_settings(), Block::Table(headings, rows.collect()))];
+        let variables = Variable::ALL.iter().map(|variable| [code(variable.name()), plain(variable.help().get())]);
+        let sections = vec![
+            (say::heading_settings(), Block::Table(headings, rows.collect())),
+            (say::heading_environment_only(), listing(variables)),
+        ];
         Self { stem: SETTINGS.into(), title: say::heading_settings(), about: say::about_settings(), sections }
     }
 

@@ -38,7 +38,7 @@ pub fn explain(plugin: &str, method: &str, fault: Fault) -> Error {
     if let Some(suggestion) = text("/suggestion") {
         error.suggestion = clean(suggestion).chars().take(KEPT_CHARACTERS).collect::<String>().into();
     }
-    let is_absent = matches!(error.code, Code::E2001 | Code::E2009 | Code::E4001);
+    let is_absent = matches!(error.code, Code::TemplateNotFound | Code::SandboxNotFound | Code::FileNotFound);
     error.with_status(if is_absent { 404 } else { status })
 }
 

@@ -48,7 +48,7 @@ impl<'a> Place<'a> {
 
     async fn call<M: epp::Method>(&self, method: impl FnOnce(String, String) -> M) -> Result<M::Reply> {
         self.host.call(method(self.sandbox_id.clone(), self.path.clone())).await.map_err(|error| match error.code {
-            Code::E8005 => error::remote_path_missing(&self.path).with_status(404),
+            Code::ProviderFoundNothing => error::remote_path_missing(&self.path).with_status(404),
             _ => error,
         })
     }
@@ -79,7 +79,7 @@ impl<'a> Place<'a> {
         }
         let read = |offset, length| self.call(move |sandbox_id, path| epp::Read { sandbox_id, path, offset, length });
         let refusal = match read(None, None).await {
-            Err(refusal) if refusal.code == Code::E8002 => refusal,
+            Err(refusal) if refusal.code == Code::ProviderSettingInvalid => refusal,
             whole => return self.decoded(&whole?),
         };
         let mut bytes = Vec::new();
@@ -117,7 +117,7 @@ impl<'a> Place<'a> {
         };
         // envd makes the parents, and a plugin need not.
         match (write().await, self.path.rsplit_once('/')) {
-            (Err(error), Some((parent, _))) if error.code == Code::E4001 => {
+            (Err(error), Some((parent, _))) if error.code == Code::FileNotFound => {
                 self.at(parent).call(|sandbox_id, path| epp::MakeDirectory { sandbox_id, path }).await?;
                 write().await
             }
@@ -195,7 +195,7 @@ impl wire::Filesystem for Service {
         let place = self.place(&context, request.path);
         match place.stat().await {
             Ok(entry) if entry.is_dir() => return Err(ConnectError::already_exists(say::already_there(&place.path))),
-            Err(error) if error.code != Code::E4001 => return Err(error.into()),
+            Err(error) if error.code != Code::FileNotFound => return Err(error.into()),
             _ => place.call(|sandbox_id, path| epp::MakeDirectory { sandbox_id, path }).await?,
         };
         Response::ok(wire::MakeDirResponse { entry: place.stat().await?.into(), ..Default::default() })
@@ -243,7 +243,7 @@ impl wire::Filesystem for Service {
         request: ServiceRequest<'_, wire::RemoveRequest>,
     ) -> ServiceResult<wire::RemoveResponse> {
         match self.place(&context, request.path).call(|sandbox_id, path| epp::Remove { sandbox_id, path }).await {
-            Err(error) if error.code != Code::E4001 => Err(error.into()),
+            Err(error) if error.code != Code::FileNotFound => Err(error.into()),
             _ => Response::ok(Default::default()),
         }
     }

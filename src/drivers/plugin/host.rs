@@ -132,7 +132,9 @@ impl Host {
             data_dir: self.plugin.data.to_string_lossy().into(),
         };
         let greeting = connection.call(request, self.startup_limit).await.map_err(|cause| match cause.code {
-            Code::E8020 | Code::E8021 | Code::E8022 if manifest.runtime.kind == Kind::Node => {
+            Code::PluginBrokeProtocol | Code::PluginDied | Code::PluginTimedOut
+                if manifest.runtime.kind == Kind::Node =>
+            {
                 error::plugin_needs_javascript(id, &manifest.runtime.entry, &cause).quoting(cause.quoted)
             }
             _ => cause,

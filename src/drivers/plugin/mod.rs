@@ -157,7 +157,7 @@ impl PluginDriver {
             request.headers_mut().remove(TOKEN_HEADER);
         }
         let response = relay(&self.transport, &address.url, headers, request).await;
-        response.map_err(|cause| if cause.code == Code::E5001 { gateway::port_closed(port, id) } else { cause })
+        response.map_err(|cause| if cause.code == Code::CannotConnect { gateway::port_closed(port, id) } else { cause })
     }
 }
 

@@ -178,7 +178,7 @@ async fn attend(
             signals.race(stop(ctx, &family, Signal::SIGNAL_SIGKILL).map(Ok)).await?;
             signals.race(sink.flush()).await.and(Err(error))
         }
-        Ending::Abandoned(error) if error.code == crate::error::Code::E3000 || error.is_relayed => {
+        Ending::Abandoned(error) if error.code == crate::error::Code::CommandResultUnknown || error.is_relayed => {
             signals.race(sink.flush()).await.and(Err(error))
         }
         Ending::Abandoned(error) => Err(error),

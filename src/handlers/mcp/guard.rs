@@ -9,6 +9,7 @@ use axum::{
 use http::{HeaderMap, StatusCode, header};
 use serde_json::json;
 
+use crate::variable::Variable;
 use crate::{Secret, say};
 
 pub const LARGEST_MESSAGE: usize = 8 << 20;
@@ -26,8 +27,8 @@ impl Guard {
             let text = std::env::var(name).unwrap_or_default();
             text.split(',').map(|item| item.trim().to_lowercase()).filter(|item| !item.is_empty()).collect::<Vec<_>>()
         };
-        let hosts = Some(list("ABX_MCP_ALLOWED_HOSTS")).filter(|hosts| is_loopback || !hosts.is_empty());
-        Self { token, origins: list("ABX_MCP_ALLOWED_ORIGINS"), hosts }
+        let hosts = Some(list(Variable::McpAllowedHosts.name())).filter(|hosts| is_loopback || !hosts.is_empty());
+        Self { token, origins: list(Variable::McpAllowedOrigins.name()), hosts }
     }
 
     pub fn refusal(&self, headers: &HeaderMap) -> Option<Response> {
@@ -36,14 +37,20 @@ impl Guard {
         if header(header::ORIGIN)
             .is_some_and(|origin| !is_here(origin) && !self.origins.contains(&origin.to_lowercase()))
         {
-            return Some(plain(StatusCode::FORBIDDEN, say::header_not_allowed("Origin", "ABX_MCP_ALLOWED_ORIGINS")));
+            return Some(plain(
+                StatusCode::FORBIDDEN,
+                say::header_not_allowed("Origin", Variable::McpAllowedOrigins.name()),
+            ));
         }
         let host = header(header::HOST).unwrap_or_default().to_lowercase();
         let is_listed =
             |name: &String| host.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
         if self.hosts.as_ref().is_some_and(|hosts| !is_here(&format!("http://{host}")) && !hosts.iter().any(is_listed))
         {
-            return Some(plain(StatusCode::FORBIDDEN, say::header_not_allowed("Host", "ABX_MCP_ALLOWED_HOSTS")));
+            return Some(plain(
+                StatusCode::FORBIDDEN,
+                say::header_not_allowed("Host", Variable::McpAllowedHosts.name()),
+            ));
         }
         let offered = header(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         let offered =

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_yaml::Value;
 
 use super::{fingerprint, parse_url};
+use crate::variable::Variable;
 use crate::{
     Lang, Result, Timestamp,
     cli::Context,
@@ -20,7 +21,7 @@ use crate::{
 
 const OWN_INDEX: &str =
     "https://raw.githubusercontent.com/alibaba-agent-sandbox/awesome-templates/main/awesome-templates.yaml";
-const VARIABLES: [&str; 2] = ["ABX_DEFAULT_TEMPLATE_INDEX_URL", "ABX_TEMPLATE_INDEX_URL"];
+const VARIABLES: [&str; 2] = [Variable::DefaultTemplateIndexUrl.name(), Variable::TemplateIndexUrl.name()];
 const NEWEST_SCHEMA: u32 = 3;
 const FRESH_FOR_SECONDS: i64 = 3600;
 const LIMIT_MIB: usize = 1;

@@ -68,7 +68,7 @@ impl Repository {
         let url = parse_url(&format!("{api}/repos/{}/tarball{revision}", self.name), "--registry-url")?;
         let archive = match web.get(&url, None, ARCHIVE_LIMIT_MIB).await.and_then(|page| page.require(&url, &shown)) {
             Ok(page) => page.body,
-            Err(cause) if kept.is_ok() && matches!(cause.code, Code::E5000 | Code::E3001) => {
+            Err(cause) if kept.is_ok() && matches!(cause.code, Code::ServiceFailed | Code::Timeout) => {
                 ctx.out.warn(say::source_is_stale(&shown, cause));
                 return kept;
             }

@@ -39,5 +39,9 @@ pub async fn files_directory_operations(bench: &Bench<'_>) -> Outcome {
 
 pub async fn missing_file_is_a_typed_not_found(bench: &Bench<'_>) -> Outcome {
     let path = format!("{FOLDER}/absent");
-    expect_code("files.read", bench.shared().await?.read_bytes(&path, 1).await.map_err(about_path(&path)), Code::E4001)
+    expect_code(
+        "files.read",
+        bench.shared().await?.read_bytes(&path, 1).await.map_err(about_path(&path)),
+        Code::FileNotFound,
+    )
 }

@@ -8,12 +8,13 @@ use crate::{
     client::api::types,
     error::Code,
     ops::sandboxes::{connect, describe, matching},
+    results::SandboxState,
     values::{CommaList, SandboxRef},
 };
 
 pub async fn lifecycle(bench: &Bench<'_>) -> Outcome {
     let id = bench.fresh().await?.id;
-    reaches(bench, &id, Some("running")).await?;
+    reaches(bench, &id, Some(SandboxState::Running)).await?;
     becomes_listed(bench, &id, true).await?;
     bench.service.api.kill_sandbox(&id).await?;
     reaches(bench, &id, None).await?;
@@ -49,30 +50,30 @@ pub async fn set_timeout(bench: &Bench<'_>) -> Outcome {
     expect_code(
         "sandbox.set_timeout",
         absent.map_err(|error| error.on_status(404, || crate::error::sandbox_not_found(""))),
-        Code::E2009,
+        Code::SandboxNotFound,
     )
 }
 
 pub async fn pause_resume(bench: &Bench<'_>) -> Outcome {
     let id = bench.fresh().await?.id;
     bench.service.api.pause_sandbox(&id, &types::PauseRequest { memory: Some(true) }).await?;
-    reaches(bench, &id, Some("paused")).await?;
+    reaches(bench, &id, Some(SandboxState::Paused)).await?;
     connect(bench.ctx, &id).await?;
-    reaches(bench, &id, Some("running")).await
+    reaches(bench, &id, Some(SandboxState::Running)).await
 }
 
 /// `None` is "not found". A service may take a moment.
-async fn reaches(bench: &Bench<'_>, id: &SandboxRef, wanted: Option<&str>) -> Outcome {
+async fn reaches(bench: &Bench<'_>, id: &SandboxRef, wanted: Option<SandboxState>) -> Outcome {
     let mut state = None;
     for round in 0..8 {
         tokio::time::sleep(Duration::from_millis(200) * round).await;
         state = match describe(bench.ctx, id).await {
-            Err(error) if error.code == Code::E2009 => None,
-            found => Some(found?.state.unwrap_or_else(|| "running".into())),
+            Err(error) if error.code == Code::SandboxNotFound => None,
+            found => Some(found?.state.unwrap_or(SandboxState::Running)),
         };
-        if state.as_deref() == wanted {
+        if state == wanted {
             break;
         }
     }
-    expect("status", state.as_deref(), wanted)
+    expect("status", state.map(|state| state.to_string()), wanted.map(|state| state.to_string()))
 }

@@ -91,6 +91,5 @@ pub async fn run(ctx: &Context, id: &str, option: Pairs, keyword: Option<String>
     let results = results?;
     let [passed, failed, skipped] =
         ["passed", "failed", "skipped"].map(|word| results.iter().filter(|case| case.outcome == word).count() as i64);
-    ctx.out.set_exit((failed > 0).into());
     Ok(ContractReport { provider: id.into(), passed, failed, skipped, results })
 }

@@ -36,7 +36,7 @@ pub async fn describe_never_exposes_secret_defaults(bench: &Bench<'_>) -> Outcom
 pub async fn undeclared_feature_fails_with_e8004(bench: &Bench<'_>) -> Outcome {
     let provider = bench.ctx.provider()?;
     for feature in Feature::ALL.into_iter().filter(|feature| !provider.has(*feature)) {
-        expect_code(feature.name(), bench.ctx.require(feature), Code::E8004)?;
+        expect_code(feature.name(), bench.ctx.require(feature), Code::Unsupported)?;
     }
     // A driver must refuse too, for the clients of `abx serve`. A cloud might make the sandbox.
     if bench.service.gateway().is_some() {
@@ -45,7 +45,7 @@ pub async fn undeclared_feature_fails_with_e8004(bench: &Bench<'_>) -> Outcome {
         expect_code(
             Feature::StorageMount.name(),
             bench.service.api.create_sandbox(&request).await.map_err(Error::from),
-            Code::E8004,
+            Code::Unsupported,
         )?;
     }
     Ok(())
@@ -57,7 +57,7 @@ pub async fn secret_options_are_redacted_from_errors(bench: &Bench<'_>) -> Outco
     for name in secrets.chain(["undeclared_token"]) {
         let refusal = bench.ctx.for_provider(provider.id, [(name.into(), canary.clone())].into()).settings().map(drop);
         expect(&format!("--opt {name}"), text_of(&refusal).contains(&canary), false)?;
-        expect_code(&format!("--opt {name}"), refusal, Code::E8002)?;
+        expect_code(&format!("--opt {name}"), refusal, Code::ProviderSettingInvalid)?;
     }
     keeps_secrets(bench, &text_of(&bench.service.api.get_sandbox("abx-contract-absent").await.map_err(Error::from)))
 }

@@ -15,6 +15,7 @@ use std::{
 use serde_json::Value;
 use tokio::process::Command;
 
+use crate::variable::Variable;
 use crate::{
     Result, Secret,
     cli::{Context, signals::Signals},
@@ -106,7 +107,7 @@ fn check_vendor(ctx: &Context) -> Result<()> {
 impl<'a> Agent<'a> {
     pub fn find(ctx: &'a Context) -> Result<Self> {
         let settings = ctx.settings()?;
-        let program = match env::var_os("ABX_QWEN_CODE_BIN").filter(|name| !name.is_empty()) {
+        let program = match Variable::QwenCodeBin.value_os() {
             Some(named) => locate(named.as_ref()),
             None => locate(&settings.directory()?.join("bin/qwen")).or_else(|_| locate("qwen".as_ref())),
         }?;
@@ -118,10 +119,10 @@ impl<'a> Agent<'a> {
     }
 
     pub async fn write(&self, workspace: &Workspace, prompt: &str, files: &[&str]) -> Result<()> {
-        let seconds = match env::var("ABX_QWEN_CODEGEN_TIMEOUT") {
+        let seconds = match env::var(Variable::QwenCodegenTimeout.name()) {
             Ok(text) => Kind::Seconds
                 .check(&text)
-                .map_err(|problem| error::invalid_key_value("ABX_QWEN_CODEGEN_TIMEOUT", problem))?
+                .map_err(|problem| error::invalid_key_value(Variable::QwenCodegenTimeout.name(), problem))?
                 .parse()
                 .ok(),
             Err(_) => None,

@@ -115,7 +115,7 @@ fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, St
         Backend::Driver(_) => ctx.out.warn(say::function_may_lack_namespaces()),
         Backend::Service { .. } => {
             match ctx.service() {
-                Err(lack) if lack.code == error::Code::E1001 => ctx.out.warn(say::function_lacks_key()),
+                Err(lack) if lack.code == error::Code::ApiKeyRejected => ctx.out.warn(say::function_lacks_key()),
                 // Such as a key that must not go where `./.env` points.
                 outcome => _ = outcome?,
             }

@@ -8,6 +8,7 @@ pub(crate) mod running;
 use std::time::{Duration, Instant};
 
 use self::{ide::Ide, running::Running};
+use crate::variable::Variable;
 use crate::{
     Result, Secret,
     cli::{Context, tools::TOOLS},
@@ -20,7 +21,7 @@ use crate::{
 };
 
 pub(crate) const SERVER_NAME: &str = "agent-sandbox";
-pub(crate) const TOKEN_VARIABLE: &str = "ABX_MCP_AUTH_TOKEN";
+pub(crate) const TOKEN_VARIABLE: &str = Variable::McpAuthToken.name();
 /// A server has sandboxes to kill first.
 const STOP_PATIENCE: Duration = Duration::from_secs(20);
 

@@ -9,6 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 
+use crate::variable::Variable;
 use crate::{Result, cli::Context, config::private, ops::local_error, results::McpServer};
 
 /// This process's own file, which goes when it is dropped.
@@ -20,7 +21,7 @@ pub struct Running {
 }
 
 pub fn directory(ctx: &Context) -> Result<PathBuf> {
-    match std::env::var_os("ABX_MCP_RUNTIME_DIR").filter(|path| !path.is_empty()) {
+    match Variable::McpRuntimeDir.value_os() {
         Some(path) => Ok(path.into()),
         None => Ok(ctx.settings()?.directory()?.join("run")),
     }

@@ -129,7 +129,7 @@ async fn try_out(ctx: &Context, plugin: &'static Plugin) -> Result<()> {
     } else if plugin.manifest.runtime.kind != Kind::Rest {
         drivers::handshake(plugin, ctx.settings()?, ctx.out.clone()).await.map_err(|cause: Error| {
             match cause.code {
-                Code::E8013 => cause,
+                Code::PluginIncompatible => cause,
                 _ => error::plugin_install_failed(format_args!("[{}] {cause}", cause.code.info().name))
                     .quoting(cause.quoted),
             }

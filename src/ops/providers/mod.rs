@@ -223,11 +223,7 @@ pub async fn config(
 
 pub async fn doctor(ctx: &Context, id: Option<String>, no_handshake: bool) -> Result<Vec<ProviderCheck>> {
     let id = id.map_or_else(|| Provider::chosen_id(ctx.settings()?), Ok)?;
-    let checks = checks(ctx, &id, no_handshake).await;
-    if checks.iter().any(|check| check.status != "ok") {
-        ctx.out.set_exit(1);
-    }
-    Ok(checks)
+    Ok(checks(ctx, &id, no_handshake).await)
 }
 
 /// They end at the first that fails.
@@ -243,7 +239,7 @@ pub(crate) async fn checks(ctx: &Context, id: &str, no_handshake: bool) -> Vec<P
     };
     let examine = async {
         let provider = ctx.provider();
-        let changed = provider.as_ref().err().filter(|error| error.code == error::Code::E8011).cloned();
+        let changed = provider.as_ref().err().filter(|error| error.code == error::Code::PluginDigestMismatch).cloned();
         note(
             "installed",
             provider.clone().map(|_| id.clone()).or_else(|error| changed.map(|_| id.clone()).ok_or(error)),

@@ -110,7 +110,7 @@ impl Registry {
         let login = match &self.earned_by {
             Credentials::Password(login) => login.clone(),
             Credentials::Key(key) => self.temporary_login(ctx, key).await.map_err(|cause| match cause.code {
-                Code::E5000 => error::login_failed(&self.host, cause.reason()),
+                Code::ServiceFailed => error::login_failed(&self.host, cause.reason()),
                 _ => cause,
             })?,
         };

@@ -5,6 +5,7 @@ use std::{ffi::OsStr, fs::File, io, path::Path, process::Stdio, sync::OnceLock, 
 use tokio::process::Command;
 
 use super::{acr::Login, logins::PrivateLogins, project::Project};
+use crate::variable::Variable;
 use crate::{
     Error, Result,
     cli::{Context, Progress},
@@ -26,7 +27,7 @@ pub(crate) struct Engine<'a> {
 impl<'a> Engine<'a> {
     /// The first that answers. `ABX_CONTAINER_ENGINE` names one; `./.env` may not choose a program.
     pub async fn find(ctx: &'a Context) -> Result<Self> {
-        let chosen = std::env::var("ABX_CONTAINER_ENGINE").ok().filter(|name| !name.is_empty());
+        let chosen = Variable::ContainerEngine.value();
         let mut complaints = Vec::new();
         for program in chosen.map_or(PROGRAMS.map(String::from).into(), |name| vec![name]) {
             let engine = Self { ctx, program, logins: OnceLock::new() };

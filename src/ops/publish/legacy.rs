@@ -60,7 +60,7 @@ pub async fn start(
     };
     started.await.map_err(|error: Error| match error.status() {
         Some(409) => error::template_exists(name, error.reason()),
-        Some(..500) if error.code == Code::E5000 => error::registration_failed(error.reason()),
+        Some(..500) if error.code == Code::ServiceFailed => error::registration_failed(error.reason()),
         _ => error,
     })
 }

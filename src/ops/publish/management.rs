@@ -153,7 +153,7 @@ impl<'a> Management<'a> {
         let definition = types::Definition { name: Some(name.into()), team_id: Some(self.team.clone()), ..definition };
         let reply = self.client.create_template(&definition).await.map_err(|failure| match Error::from(failure) {
             error if error.has_status(409) => error::template_exists(name, error.reason()),
-            error if error.code == Code::E5000 && error.status().is_some_and(|status| status < 500) => {
+            error if error.code == Code::ServiceFailed && error.status().is_some_and(|status| status < 500) => {
                 error::registration_failed(error.reason())
             }
             error => error,
@@ -167,7 +167,7 @@ impl<'a> Management<'a> {
 
     pub async fn create_or_replace(&self, name: &str, mut definition: types::Definition) -> Result<Pending> {
         let conflict = match self.create(name, definition.clone()).await {
-            Err(error) if error.code == Code::E7012 => error,
+            Err(error) if error.code == Code::TemplateExists => error,
             outcome => return outcome.map(|created| Pending { id: created.template_id, earlier: None }),
         };
         let Some(types::Template { template_id: Some(id), status, .. }) = self.named(name).await? else {

@@ -20,7 +20,7 @@ use self::{
     project::Project,
     stages::Stages,
 };
-use super::{manifest::check_name, templates};
+use super::manifest::check_name;
 use crate::{
     Result, Secret,
     cli::{Context, signals::Signals},
@@ -188,7 +188,9 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
     };
     match pull_with(login.clone()).await {
         // A stored login that has expired must not stand in the way of a public image.
-        Err(error) if error.code == error::Code::E7022 && is_stored_login && login.is_some() => pull_with(None).await?,
+        Err(error) if error.code == error::Code::RegistryLoginFailed && is_stored_login && login.is_some() => {
+            pull_with(None).await?
+        }
         pulled => pulled?,
     }
     Ok(Registered { template_id: name, request_id: None, status_code: None, message: READY.into() })
@@ -196,9 +198,10 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
 
 pub async fn official_info(ctx: &Context, template: &TemplateRef) -> Result<TemplateInfo> {
     let (found, status) = Management::connect(ctx, require_alibaba(ctx)?).await?.describe(template).await?;
-    let mut members = crate::values::to_json(&found)?.as_object().cloned().unwrap_or_default();
-    members.insert("statusCode".into(), status.into());
-    Ok(templates::without_passwords(members))
+    let mut described = crate::values::to_json(&found)?;
+    described["statusCode"] = status.into();
+    crate::values::mask_passwords(&mut described);
+    Ok(TemplateInfo { members: described.as_object().cloned().unwrap_or_default().into_iter().collect() })
 }
 
 fn is_given_as_option(ctx: &Context, key: Key) -> bool {

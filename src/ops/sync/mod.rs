@@ -90,7 +90,9 @@ async fn repeat(ctx: &Context, mirror: &Mirror, pair: &mut Pair<'_>, feed: &mut 
         };
         let (round, (synced, problems)) = match outcome.await {
             Ok(done) => done,
-            Err(error) if is_first || error.code == Code::E2009 || is_interruption(&error) => return Err(error),
+            Err(error) if is_first || error.code == Code::SandboxNotFound || is_interruption(&error) => {
+                return Err(error);
+            }
             // The network may be away for a moment, or the directory itpair.
             Err(error) => {
                 if last_error != error.message {

@@ -170,7 +170,7 @@ impl<'a> Pair<'a> {
         let ignored_here = left_out.iter().filter(|entry| entry.is_directory).map(|entry| entry.name.clone());
         let unlisted: Vec<_> = usual.chain(ignored_here).take(MOST_UNLISTED).collect();
         match self.remote.list(&unlisted).await {
-            Err(error) if error.code == Code::E4001 && !self.mirror.pull => Ok(Listing::new()),
+            Err(error) if error.code == Code::FileNotFound && !self.mirror.pull => Ok(Listing::new()),
             listed => listed,
         }
     }

@@ -221,7 +221,7 @@ impl RemoteDir {
 }
 
 fn is_missing(error: &crate::Error) -> bool {
-    error.code == Code::E4001 || (error.code == Code::E3006 && error.has_status(404))
+    error.code == Code::FileNotFound || (error.code == Code::SandboxRequestFailed && error.has_status(404))
 }
 
 fn to_slash_path(path: &Path) -> String {

@@ -134,7 +134,7 @@ impl Client {
             .await
             .map(drop)
             .map_err(|failure| sandboxes::about_sandbox(failure, id));
-        if killed.as_ref().err().is_none_or(|error| error.code == Code::E2009) {
+        if killed.as_ref().err().is_none_or(|error| error.code == Code::SandboxNotFound) {
             locked(&self.known).remove(&**id);
             self.default.lock().await.take_if(|default| default == id);
         }
@@ -172,7 +172,7 @@ impl Client {
         let (mut default, mut notice) = (self.default.lock().await, None);
         if let Some(id) = default.as_ref() {
             match self.reach(ctx, id).await {
-                Err(error) if error.code == Code::E2009 => notice = Some(say::default_replaced(id)),
+                Err(error) if error.code == Code::SandboxNotFound => notice = Some(say::default_replaced(id)),
                 reached => return Ok((reached?, None)),
             }
             locked(&self.known).remove(&**id);

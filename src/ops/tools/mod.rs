@@ -14,6 +14,7 @@ use crate::{
     cli::Context,
     client::{ENVD_PORT, about_path},
     error::{self, Code},
+    results::SandboxState,
     results::{
         ToolContent, ToolFile, ToolFiles, ToolKilled, ToolListed, ToolRun, ToolSandbox, ToolSandboxes, ToolUrl,
         ToolWritten,
@@ -155,7 +156,7 @@ pub async fn list_sandboxes(ctx: &Context, caller: &Caller) -> Result<ToolSandbo
     let (default, mut sandboxes) = (caller.client.default_id().await, Vec::new());
     for id in caller.client.ids() {
         match sandboxes::describe(ctx, &id).await {
-            Err(error) if error.code == Code::E2009 => {}
+            Err(error) if error.code == Code::SandboxNotFound => {}
             found => sandboxes.push((found?, Some(&id) == default.as_ref())),
         }
     }
@@ -163,7 +164,7 @@ pub async fn list_sandboxes(ctx: &Context, caller: &Caller) -> Result<ToolSandbo
     let sandboxes = sandboxes.into_iter().map(|(detail, default)| ToolListed {
         sandbox_id: detail.sandbox_id,
         template: detail.alias.or(detail.template_id).unwrap_or_default(),
-        status: detail.state.unwrap_or_else(|| "running".into()),
+        status: detail.state.unwrap_or(SandboxState::Running).to_string(),
         expires_at: detail.end_at.unwrap_or_default(),
         default,
     });

@@ -44,10 +44,9 @@ impl Problems {
     pub fn add_remote(&mut self, name: &Path, error: Error) -> Result<()> {
         match (error.code, error.status()) {
             (_, Some(502..=504)) => return Err(error),
-            (Code::E4001, _) | (Code::E3006, Some(404)) => self.vanished(name),
-            (Code::E3006 | Code::E4000 | Code::E4002, Some(_)) | (Code::E1002, Some(403)) => {
-                self.failed(name, error.reason())
-            }
+            (Code::FileNotFound, _) | (Code::SandboxRequestFailed, Some(404)) => self.vanished(name),
+            (Code::SandboxRequestFailed | Code::FileFailed | Code::FileAccessDenied, Some(_))
+            | (Code::SandboxAccessDenied, Some(403)) => self.failed(name, error.reason()),
             _ => return Err(error),
         }
         Ok(())

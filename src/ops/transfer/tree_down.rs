@@ -185,7 +185,7 @@ async fn copy_down_twice(
 ) -> Result<()> {
     let first = staged.try_clone().map_err(local_error(name))?;
     match file::copy_down(sandbox, source, first.into(), name, progress).await {
-        Err(error) if error.code == Code::E5003 => {
+        Err(error) if error.code == Code::ConnectionBroke => {
             staged.set_len(0).and_then(|()| staged.rewind()).map_err(local_error(name))?;
             file::copy_down(sandbox, source, staged.into(), name, progress).await.map(drop)
         }

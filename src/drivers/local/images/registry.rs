@@ -100,7 +100,7 @@ impl Origin for Pull {
 async fn retrying<T>(retries: u32, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
     for tries in 0..retries {
         match attempt().await {
-            Err(error) if error.code == error::Code::E7021 && !error.message.contains("certificate") => {
+            Err(error) if error.code == error::Code::ImageTransferFailed && !error.message.contains("certificate") => {
                 tokio::time::sleep(crate::client::backoff(tries)).await;
             }
             outcome => return outcome,
