@@ -41,3 +41,47 @@ user:
   help:
     en: User to run as
     zh: 运行命令的用户
+
+command:
+  name: command
+  type: string
+  rest: true
+  help:
+    en: One word is a shell line; several are a program and its arguments
+    zh: 单个参数按 shell 命令行执行；多个参数视为程序及其参数
+
+env:
+  name: --env
+  short: e
+  type: string
+  many: true
+  value_name: KEY[=VALUE]
+  help:
+    en: Environment variable; a bare KEY takes its value from here. Repeatable
+    zh: 环境变量；只写 KEY 时取本机的值。可重复
+
+env-file:
+  name: --env-file
+  type: path
+  many: true
+  value_name: FILE
+  help:
+    en: Variables from a .env file; repeatable
+    zh: 从 .env 文件读取环境变量；可重复
+
+no-network:
+  name: --no-network
+  type: flag
+  conflicts_with: allow_host
+  help:
+    en: Let it reach no host
+    zh: 禁止访问任何主机
+
+allow-host:
+  name: --allow-host
+  type: string
+  many: true
+  value_name: HOST
+  help:
+    en: 'Let it reach only these: a name, *.domain, an address or a CIDR range. Repeatable'
+    zh: 只允许访问这些主机：域名、*.域名、IP 地址或 CIDR 网段。可重复

@@ -2,7 +2,7 @@
 # The built-in providers. Commands read these descriptors and never compare an id.
 #
 #   domain                    a service reached over HTTPS, at api.<domain> unless a setting says otherwise
-#   driver                    a function in src/drivers that is served in this process
+#   driver                    a `DriverId`, whose driver is served in this process
 #   dashboard                 a page about one sandbox, shown when a terminal opens
 #   extended_syntax           accepts the arguments so marked, which the E2B CLI lacks
 #   capabilities_by_template  `sandbox capabilities` reads the template's manifest, not the features

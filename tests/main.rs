@@ -5,6 +5,7 @@
 mod codegen;
 mod compiler;
 mod generated;
+mod layers;
 mod manual;
 mod properties;
 

@@ -74,7 +74,10 @@ scenarios:
       - {run: abx exec $S true, requests: {lacks: [v2/sandboxes]}}
       - {run: abx up one; abx up two, creates: BOTH}
       - run: abx kill one
-        faults: [{request: GET /v2/sandboxes, do: {reply: {status: 200, body: [{sandboxID: a, metadata: {abx_name: one}}, {sandboxID: b, metadata: {abx_name: one}}]}}}]
+        faults:
+          - {request: GET /v2/sandboxes, do: {reply: {status: 200, body: [{sandboxID: a, metadata: {abx_name: one}}, {sandboxID: b, metadata: {abx_name: one}}]}}}
+          - {request: GET /sandboxes/a, do: {reply: {status: 200, body: {sandboxID: a}}}}
+          - {request: GET /sandboxes/b, do: {reply: {status: 200, body: {sandboxID: b}}}}
         status: 1
         stderr: {has: ['named one: a, b']}
         requests: {lacks: [DELETE]}

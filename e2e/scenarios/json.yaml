@@ -14,7 +14,7 @@ scenarios:
     on: [offline]
     steps:
       - {run: abx --json config set region cn-beijing, json: {status: success, message: Set region = cn-beijing}}
-      - {run: abx --json config init --yes, json: {saved: [], commands: [<string>, abx config set region cn-beijing], ...: 0}}
+      - {run: abx --json config init --yes, json: {saved: [], commands: [<string>, <string>, abx config set region cn-beijing], ...: 0}}
   - id: json-of-a-sandboxs-life
     sandbox: true
     steps:

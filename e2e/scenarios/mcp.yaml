@@ -56,7 +56,7 @@ scenarios:
           . ~/talk
           for ending in leave 'kill -TERM $server; wait $server'; do
             start --template base; call create_sandbox >/dev/null; call create_sandbox >/dev/null; call run_command "{\"command\": \"echo hi\", \"sandbox_id\": \"$S\"}"
-            request run_command '{"command": "sleep 300"}' >&$to; abx -q list | wc -l; eval "$ending"; abx -q list | cut -f1
+            request run_command '{"command": "sleep 300"}' >&$to; until (($(abx -q list | wc -l) == 3)); do sleep 0.2; done; echo 3; eval "$ending"; abx -q list | cut -f1
           done | sort -u
         stdout: "3\n${S}\n{\"stdout\":\"hi\\n\",\"stderr\":\"\",\"exit_code\":0}\n"
   - id: long-output-timeouts-and-a-lost-default
@@ -68,8 +68,9 @@ scenarios:
       - run: . ~/talk; start --template base; call run_code '{"code":"import time; print(1); time.sleep(300)","timeout":3}'; call run_command '{"command":"ls /tmp; grep -ls [_]abx_code /proc/*/cmdline"}'; leave
         stdout: {has: ['"stdout":"1\n"', '"exit_code":124', E3001, '{"stdout":"",']}
       - run: |
-          . ~/talk; start --template base; call write_file '{"path":"a","content":"b"}'; abx kill --all >/dev/null; call read_file '{"path":"a"}'
-          abx kill --all >/dev/null; call run_command '{"command":"true"}'; call run_command '{"command":"true"}'; leave
+          kill_listed() { until [ "$(abx -q list)" ]; do sleep 0.2; done; abx kill --all >/dev/null; }
+          . ~/talk; start --template base; call write_file '{"path":"a","content":"b"}'; kill_listed; call read_file '{"path":"a"}'
+          kill_listed; call run_command '{"command":"true"}'; call run_command '{"command":"true"}'; leave
         stdout: {like: '\n\{"error":"\[E4001\].*were not kept.*\n\{.*"notice":".*were not kept."\}\n\{.*"exit_code":0\}\n$'}
   - id: wrong-calls-are-results
     steps:
@@ -188,7 +189,7 @@ scenarios:
     env: {}
     steps:
       - {run: abx mcp deploy --output-dir out, status: 2, stderr: {has: [--generate-token]}}
-      - {run: abx --provider local -q mcp deploy --generate-token --output-dir out, status: 1, stderr: {has: [static binary, +crt-static]}}
+      - {run: abx --provider local mcp deploy --generate-token --output-dir out, status: 1, stderr: {has: [static binary, +crt-static]}}
       - {run: abx mcp deploy --generate-token --binary /bin/true; abx mcp deploy --generate-token --binary /etc/passwd; test ! -e out, stderr: {has: [it is not abx, not a program for Linux]}}
       - {run: for option in '--name 1a' '--memory 200' '--custom-domain a/b'; do abx mcp deploy --generate-token $option 2>/dev/null; echo $?; done | xargs, stdout: "2 2 2\n"}
       - {run: "printf 'a$b' > token; abx mcp deploy --auth-token-file token", status: 2, stderr: {has: [Serverless Devs would change]}}

@@ -74,7 +74,9 @@ scenarios:
   - id: forks-fail-one-by-one
     steps:
       - run: abx sandbox fork sbx-a -n 2
-        faults: &half [{request: /fork, do: {reply: {status: 201, body: [{error: {code: 500, message: no room}}, {sandbox: {sandboxID: copy}}]}}}]
+        faults: &half
+          - {request: /fork, do: {reply: {status: 201, body: [{error: {code: 500, message: no room}}, {sandbox: {sandboxID: copy}}]}}}
+          - {request: GET /health, do: {reply: {status: 204}}}
         status: 1
         stdout: "copy\n"
         stderr: {has: ['Fork 1 of sbx-a failed: no room']}

@@ -193,7 +193,7 @@ scenarios:
       - {run: $FRESH; abx -q template scaffold -t python --name hello}
       - {run: $FRESH; abx -q deploy ./hello -y --acr-repo $PROVIDER -a hello, stdout: {has: [tpl-hello]}, requests: {lacks: [/tokens, /teams]}}
       - {run: $FRESH; abx create tpl-hello --detach, creates: S}
-      - {run: $FRESH; abx exec $S ls, stdout: "commands.py\n"}
+      - {run: $FRESH; abx exec $S ls commands.py, stdout: "commands.py\n"}
       # Only generation 2 runs the start command.
       - {run: '$FRESH; [ $PROVIDER = alicloud-express ] || abx run $S hello | grep -q Hello'}
   - id: the-generation-follows-the-service

@@ -25,7 +25,7 @@ scenarios:
       - {run: cat python/Dockerfile python/template.yaml, stdout: {has: ['runtime/base:<tag>', 'start_cmd: agent-sandbox-server serve'], lacks: [CMD]}}
       - {run: abx --provider local template scaffold -t node --name My_App './my dir'; cat 'my dir'/Dockerfile, stdout: {has: [my_app, 'FROM python:3.12-slim', nodejs, CMD]}}
       - {run: abx template scaffold -t minimal --name small >/dev/null; ls small; cat small/*, stdout: {has: [Dockerfile], lacks: [commands.py, EXPOSE, 'resources:']}}
-      - {run: "for d in python 'my dir' small; do abx -q template install \"./$d\" --download-only | grep -v / | xargs; done", stdout: "python 2 2048 installed-locally\nmy_app 1 2048 installed-locally\nsmall installed-locally\n"}
+      - {run: "for d in python 'my dir' small; do abx -q template install \"./$d\" --download-only | grep -v / | xargs; done", stdout: "python 2 2048 installed-locally\nmy_app installed-locally\nsmall installed-locally\n"}
       - {run: abx template scaffold, status: 2, stderr: {has: [--template]}}
       - {run: abx template scaffold picked, terminal: [{see: 3) minimal, type: "9\r"}, {type: "3\r"}], stdout: {has: [Wrote template minimal to picked]}}
       - {run: abx template scaffold -t python --name ../x, status: 2, stderr: {has: [cannot be a template's name]}}

@@ -72,16 +72,17 @@ scenarios:
     on: *over_a_network
     steps:
       - {run: 'for d in {1..50}; do mkdir -p tree/$d; for f in {1..100}; do echo $d $f > tree/$d/$f; done; done'}
-      - {run: abx upload $S tree there, stdout: {has: [5000 files]}, requests: &few {like: '^(.*\n){1,10}$'}}
-      - {run: abx download $S there back, stdout: {has: [5000 files]}, requests: *few}
+      # Where requests have a size limit, the archive goes in three parts, which are then joined.
+      - {run: abx upload $S tree there, stdout: {has: [5000 files]}, requests: {like: '^(.*\n){1,16}$'}}
+      - {run: abx download $S there back, stdout: {has: [5000 files]}, requests: {like: '^(.*\n){1,10}$'}}
       - *same_tree
   - id: a-large-file-takes-little-memory
     on: [local-user]
     needs: [/usr/bin/time]
     steps:
-      - {run: 'truncate -s 1G large; peak() { /usr/bin/time -f %M -a -o peak "$@"; }; peak abx upload $S large large && peak abx download $S large back'}
-      # The debug build's own code is most of this.
-      - {run: "cmp large back && awk '$1 > 50000' peak", stdout: ''}
+      - {run: 'truncate -s 1G large; peak() { /usr/bin/time -f %M -a -o peak "$@"; }; touch empty; peak abx upload $S empty empty && peak abx upload $S large large && peak abx download $S large back'}
+      # The first line, for an empty file, is what the program itself takes.
+      - {run: "cmp large back && awk 'NR == 1 { base = $1 } $1 > base + 12000' peak", stdout: ''}
 
   - id: slow-is-fine-but-a-stall-is-not
     on: *over_a_network

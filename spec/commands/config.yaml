@@ -126,7 +126,7 @@ commands:
       - {name: --llm, type: flag, help: {en: Also the API key of the language model, zh: 同时设置大模型的 API 密钥}}
       - {use: yes, help: {en: Ask nothing; print the commands that do the same, zh: 不进行交互，只输出等效的命令}}
     examples: [abx config init, abx config init --build --llm]
-    call: {operation: ops.wizard.init}
+    call: {operation: ops.config.wizard.init}
     result: Setup
     show:
       text:

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# The MCP server. Its tools are in tools.yaml.
+# The MCP server. Its tools are in mcp-tools.yaml.
 shared:
   - &api_key {name: --api-key, type: secret, setting: sandbox_api_key, value_name: KEY}
 

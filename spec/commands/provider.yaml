@@ -168,7 +168,7 @@ commands:
     profile: extension
     about: {en: List the built-in providers and the installed plugins, zh: 列出内置提供方和已安装的插件}
     examples: [abx provider list]
-    call: {operation: ops.providers.list}
+    call: {operation: ops.provider.list}
     result: ProviderList
     show:
       json: providers
@@ -189,7 +189,7 @@ commands:
     about: {en: Describe a provider, zh: 查看提供方的详细信息}
     args: [*id]
     examples: [abx provider info local]
-    call: {operation: ops.providers.info}
+    call: {operation: ops.provider.info}
     result: ProviderReport
     show:
       json: provider
@@ -233,7 +233,7 @@ commands:
     examples:
       - abx provider install ./examples/plugin
       - abx provider install alibaba-agent-sandbox/awesome-providers//opensandbox
-    call: {operation: ops.providers.install}
+    call: {operation: ops.provider.install}
     result: ProviderInstalled
     show: '{{ result.message }}'
 
@@ -250,7 +250,7 @@ commands:
       - *insecure
       - {use: yes}
     examples: [abx provider update --check, abx provider update opensandbox --ref v0.2.0]
-    call: {operation: ops.providers.update}
+    call: {operation: ops.provider.update}
     result: list<ProviderUpdate>
     show:
       table:
@@ -271,7 +271,7 @@ commands:
       - {name: --purge, type: flag, help: {en: Also remove its data and its settings, zh: 同时删除其数据和配置}}
       - {use: yes}
     examples: [abx provider uninstall opensandbox --purge]
-    call: {operation: ops.providers.uninstall}
+    call: {operation: ops.provider.uninstall}
     result: ProviderRemoved
     show: '{{ result.message }}'
 
@@ -283,7 +283,7 @@ commands:
       - {<<: *id, required: false}
       - {name: --unset, type: flag, conflicts_with: id, help: {en: Go back to the built-in default, zh: 恢复为内置的默认值}}
     examples: [abx provider default, abx provider default local]
-    call: {operation: ops.providers.default}
+    call: {operation: ops.provider.default}
     result: DefaultProvider
     show: '{{ result.default }}'
 
@@ -307,7 +307,7 @@ commands:
       - abx provider config opensandbox list
       - abx provider config opensandbox set base_url http://127.0.0.1:8080
       - abx provider config opensandbox set api_key
-    call: {operation: ops.providers.config}
+    call: {operation: ops.provider.config}
     result: ProviderSettings
     show:
       json: settings
@@ -329,7 +329,7 @@ commands:
       - {<<: *id, required: false, help: {en: Provider id; otherwise the one in use, zh: 提供方 ID；未指定时检查当前使用的提供方}}
       - {name: --no-handshake, type: flag, help: {en: Do not start the plugin, zh: 不启动插件}}
     examples: [abx provider doctor local]
-    call: {operation: ops.providers.doctor}
+    call: {operation: ops.provider.doctor}
     result: list<ProviderCheck>
     exit: result | selectattr("status", "ne", "ok") | length > 0
     show: {line: '{{ item.status | pad(-5) }}{{ item.check | pad(-11) }}{{ item.detail }}'}
@@ -347,7 +347,7 @@ commands:
       - {name: --option, short: o, type: pairs, help: {en: The same as --opt, zh: 等同于 --opt}}
       - {name: --keyword, short: k, type: string, value_name: TEXT, help: {en: Only the cases with this in their name, zh: 只运行名称中含有该文本的用例}}
     examples: [abx provider test local, abx provider test local -k files]
-    call: {operation: ops.contract.run}
+    call: {operation: ops.provider.contract.run}
     result: ContractReport
     exit: result.failed > 0
     show:

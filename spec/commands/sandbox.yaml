@@ -185,11 +185,11 @@ commands:
       - abx create code-interpreter-v1 --detach --timeout 600
     variants:
       - when: [prompt]
-        call: {operation: ops.generate.create}
+        call: {operation: ops.template.generate.create}
         result: Generated
         show: '{{ prefix ~ result.sandboxId if result.sandboxId else result.directory }}'
       - when: [detach, named_template]
-        call: {operation: ops.sandboxes.create_detached}
+        call: {operation: ops.sandbox.lifecycle.create_detached}
         result: CreatedSandbox
         show: '{{ prefix }}{{ result.sandboxId }}'
     handler: {function: terminal.create}
@@ -310,7 +310,7 @@ commands:
     examples: [abx kill $SANDBOX, abx kill --all --metadata project=demo]
     variants:
       - when: [all]
-        call: {<<: *kill_one, each: {item: sandbox, from: ops.sandboxes.matching}}
+        call: {<<: *kill_one, each: {item: sandbox, from: ops.sandbox.lifecycle.matching}}
         on: *already_gone
         show:
           text: *killed
@@ -393,7 +393,7 @@ commands:
       - {name: --count, short: n, type: integer, min: 1, max: 100, default: 1, help: {en: Number of copies, zh: 副本数量}}
       - {<<: *timeout, default: 300, help: {en: Lifetime of each copy in seconds; at least 30, zh: 每个副本的存活秒数，至少 30}}
     examples: [abx sandbox fork $SANDBOX --count 3]
-    call: {operation: ops.sandboxes.fork}
+    call: {operation: ops.sandbox.lifecycle.fork}
     on: *not_found
     result: list<Fork>
     show: {line: '{{ prefix if item.sandboxId }}{{ item.sandboxId }}'}

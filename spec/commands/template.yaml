@@ -103,27 +103,27 @@ commands:
       - abx template scaffold --list
     variants:
       - when: [list]
-        call: {operation: ops.scaffold.cases}
+        call: {operation: ops.template.scaffold.cases}
         result: list<ScaffoldCase>
         show:
           table:
             - {label: {en: Case, zh: 样例}, value: '{{ item.case }}'}
             - {label: {en: Description, zh: 说明}, value: '{{ item.description }}'}
       - when: [dry_run]
-        call: {operation: ops.generate.survey}
+        call: {operation: ops.template.generate.survey}
         result: Survey
         show:
           text: {en: "Would be sent:\n{{ result.sent | lines }}", zh: "将会发送：\n{{ result.sent | lines }}"}
           rows: left_out
           line: {en: 'Left out ({{ item.reason }}): {{ item.path }}', zh: '不会发送（{{ item.reason }}）：{{ item.path }}'}
       - when: [adopt]
-        call: {operation: ops.generate.adopt}
+        call: {operation: ops.template.generate.adopt}
         result: Project
         show: &written
           text: {en: 'Wrote template {{ result.name }} to {{ result.directory }}:', zh: '已将模板 {{ result.name }} 写入 {{ result.directory }}：'}
           rows: files
           line: '  {{ item }}'
-    call: {operation: ops.scaffold.project}
+    call: {operation: ops.template.scaffold.project}
     result: Project
     show: *written
 
@@ -140,7 +140,7 @@ commands:
       - {name: --name, short: n, type: string, help: {en: Name of the template; asked for if left out, zh: 模板名称；省略时会询问}}
       - {name: --language, short: l, type: choice, choices: [typescript, python-sync, python-async], help: {en: Language; asked for if left out, zh: 语言；省略时会询问}}
     examples: [abx template init --name demo --language python-sync]
-    call: {operation: ops.sdk_project.init}
+    call: {operation: ops.template.sdk_project.init}
     result: Project
     show:
       text: 'Wrote template {{ result.name }} to {{ result.directory }}:'
@@ -162,7 +162,7 @@ commands:
       - *token
       - {name: --refresh, type: flag, help: {en: Fetch the index even if the copy is fresh, zh: 忽略缓存，重新获取索引}}
     examples: [abx template search python, abx template search browser --status official]
-    call: {operation: ops.catalog.search}
+    call: {operation: ops.template.catalog.search}
     result: list<IndexEntry>
     show:
       table:
@@ -203,7 +203,7 @@ commands:
       - abx template install owner/repo --acr-namespace my-ns
       - abx template install node-web --download-only
       - abx template install owner/repo//subdir@v1.0.0 --download-only --dir ./local
-    call: {operation: ops.catalog.install}
+    call: {operation: ops.template.catalog.install}
     result: Installation
     show:
       json: installed

@@ -7,7 +7,7 @@ use minijinja::{Environment, value::Serde};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Result, error, say};
+use crate::base::{Result, error, say};
 
 include!(concat!(env!("OUT_DIR"), "/filters.rs"));
 

@@ -6,7 +6,7 @@ use minijinja::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use crate::{Timestamp, values::printable};
+use crate::base::{Timestamp, values::printable};
 
 /// `1/2/2026, 3:04:05 AM` in the local zone.
 pub fn local_time(time: &str) -> String {
@@ -65,7 +65,7 @@ pub fn signature(parameters: Value) -> String {
 }
 
 pub fn shell(word: &str) -> String {
-    crate::shell::quote(word).into()
+    crate::base::shell::quote(word).into()
 }
 
 /// As a JavaScript literal with sorted keys, which is how the E2B CLI prints a log entry.
@@ -85,7 +85,7 @@ pub fn from_unix(seconds: Option<i64>) -> Option<String> {
 /// Masks the value of each key that has "password" in it, at any depth.
 pub fn without_passwords(value: Value) -> Value {
     let mut value = plain(&value);
-    crate::values::mask_passwords(&mut value);
+    crate::base::values::mask_passwords(&mut value);
     Serde(value).into()
 }
 

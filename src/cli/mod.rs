@@ -2,41 +2,41 @@
 //! it and turns the outcome into an exit status.
 
 pub(crate) mod completion;
-mod context;
 mod expression;
 mod filters;
 mod given;
-mod out;
+mod introspect;
 mod poll;
-mod progress;
-pub mod prompt;
 mod qualified;
 pub mod reference;
 mod scan;
-pub mod signals;
-mod table;
-pub(crate) mod tools;
 pub mod tree;
 mod usage;
 mod view;
 
 use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
-pub use self::{
+use self::{given::Given, scan::Scan};
+pub use crate::ui::{prompt, signals};
+use crate::{
+    base::{Lang, Result, VERSION, error, say, variable::Variable},
+    ui::{
+        Profile,
+        out::{Level, Style},
+    },
+};
+pub use crate::{
     context::Context,
-    out::{Out, write_error},
-    progress::Progress,
+    ui::{
+        out::{Out, write_error},
+        progress::Progress,
+    },
 };
-use self::{
-    given::Given,
-    out::{Level, Style},
-    scan::Scan,
-    tree::Profile,
-};
-use crate::variable::Variable;
-use crate::{Lang, Result, VERSION, error, say};
 
+/// The whole program. It must be the first thing that the process does.
 pub fn main() -> ExitCode {
+    #[cfg(unix)]
+    crate::os::process_state::reset();
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
     if let Some(status) = crate::drivers::run_helper(&words) {
         return status;
@@ -63,12 +63,6 @@ pub fn parse_only(words: Vec<OsString>) -> Result<&'static str> {
 pub fn asked_for_json(words: Vec<OsString>) -> Option<&'static tree::Command> {
     let scan = Scan::new(words);
     ((scan.has("json") || scan.has("ci")) && !scan.has("help") && !scan.has("version")).then_some(scan.command)
-}
-
-/// For unit tests of code that reports progress.
-#[cfg(test)]
-pub(crate) fn hidden_progress() -> Progress {
-    Progress::hidden()
 }
 
 /// The style comes from the scan, not from the parser, so that a usage error has it too.

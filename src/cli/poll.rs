@@ -3,13 +3,14 @@
 
 use std::time::Duration;
 
-use super::Context;
 use crate::{
-    Error, Result, Timestamp,
-    ops::{Feed, sandboxes::about_sandbox},
-    results::Ending,
-    results::SandboxState,
-    values::SandboxRef,
+    base::{
+        Error, Result, Timestamp,
+        results::{Ending, SandboxState},
+        values::SandboxRef,
+    },
+    context::Context,
+    ops::{Feed, sandbox::lifecycle::about_sandbox},
 };
 
 const INTERVAL: Duration = Duration::from_millis(400);

@@ -3,21 +3,17 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Result,
+    args::split_provider,
+    base::{Result, error},
     config::{Key, Settings},
-    error,
-    provider::Provider,
+    providers::Provider,
 };
-
-pub fn split(word: &str) -> (Option<&str>, &str) {
-    word.trim().split_once(':').map_or((None, word), |(provider, id)| (Some(provider), id))
-}
 
 /// Adds the provider that these references name to the options, unless something contradicts it.
 pub fn choose_provider(references: &[String], options: &mut Vec<(Key, String)>) -> Result<()> {
     let (mut named, mut has_bare) = (BTreeSet::new(), false);
     for word in references {
-        match split(word) {
+        match split_provider(word) {
             (Some(provider), id) if provider.is_empty() || id.is_empty() => {
                 return Err(error::reference_incomplete(word));
             }

@@ -3,7 +3,8 @@
 
 use std::ffi::OsString;
 
-use super::tree::{Arg, COMMANDS, Command, GLOBAL_OPTIONS};
+use super::tree::{COMMANDS, Command, GLOBAL_OPTIONS};
+use crate::args::Arg;
 
 pub struct Scan {
     pub command: &'static Command,

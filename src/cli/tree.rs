@@ -5,15 +5,22 @@ use clap::{ArgAction, builder::OsStringValueParser};
 use futures::future::LocalBoxFuture;
 use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 
-pub use self::generated::{COMMANDS, GLOBAL_OPTIONS, TOOLS};
-use super::{Context, given::Given};
+pub use self::generated::{COMMANDS, GLOBAL_OPTIONS};
+use super::given::Given;
+pub use crate::{
+    args::{Arg, Effect, Suggestions},
+    handlers::mcp::tools::TOOLS,
+    ui::Profile,
+};
 use crate::{
-    Result, Text,
-    config::Key,
-    error::{CODES, CodeInfo},
-    provider::Feature,
-    results::Failure,
-    say,
+    base::{
+        Result, Text,
+        error::{CODES, CodeInfo},
+        results::Failure,
+        say,
+    },
+    context::Context,
+    providers::Feature,
 };
 
 #[allow(clippy::all, unused_mut, unused_variables, unused_parens, unused_braces)]
@@ -22,7 +29,6 @@ mod generated {
     use crate::cli::{
         expression,
         poll::{Poll, TimeUnit},
-        tools::Tool,
         view::{Cell, Show, Step, View},
     };
 
@@ -31,34 +37,6 @@ mod generated {
 
 /// The id of the hidden argument that takes positional words nobody asked for.
 pub(super) const SURPLUS: &str = "(surplus)";
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Profile {
-    /// As in the E2B CLI: its stdout, and exit status 1 for every failure.
-    Standard,
-    /// As in the original abx: the exit table, and JSON when run in CI.
-    Extension,
-    /// The exit table, and the same stdout everywhere.
-    Native,
-}
-
-/// The most that a command or a tool can do.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    Reads,
-    Changes,
-    Destroys,
-}
-
-/// What a shell offers for an argument.
-#[derive(Clone, Copy)]
-pub enum Suggestions {
-    Files,
-    Providers,
-    Sandboxes,
-    Settings,
-    Templates,
-}
 
 type Run = for<'a> fn(&'a Context, &'a Given<'a>) -> LocalBoxFuture<'a, Result<()>>;
 
@@ -101,40 +79,6 @@ const GROUP: Command = Command {
     results: &[],
     run: None,
 };
-
-pub struct Arg {
-    pub id: &'static str,
-    /// Its type, as the spec spells it.
-    pub kind: &'static str,
-    pub suggests: Option<Suggestions>,
-    /// `None` for a positional argument.
-    pub long: Option<&'static str>,
-    pub short: Option<char>,
-    /// `None` for a flag.
-    pub value_name: Option<&'static str>,
-    pub help: Text,
-    pub default: Option<&'static str>,
-    pub choices: &'static [&'static str],
-    pub min: Option<i64>,
-    pub max: Option<i64>,
-    pub rounds_up: bool,
-    pub required: bool,
-    pub required_unless: Option<&'static str>,
-    pub conflicts_with: &'static [&'static str],
-    pub requires: Option<&'static str>,
-    /// Without this other argument it has no effect, and gets a warning.
-    pub only_with: Option<&'static str>,
-    /// The setting that it overrides.
-    pub setting: Option<Key>,
-    pub is_sandbox: bool,
-    pub many: bool,
-    /// Takes all remaining words, options included.
-    pub rest: bool,
-    pub value_optional: bool,
-    pub hidden: bool,
-    pub ignored: bool,
-    pub extended_syntax: bool,
-}
 
 impl Command {
     /// What this group holds, each with the name that it has here.
@@ -249,31 +193,6 @@ impl Command {
 }
 
 impl Arg {
-    /// How an error names it.
-    pub fn label(&self) -> String {
-        self.long.map_or_else(|| format!("<{}>", self.value_name.unwrap_or_default()), |long| format!("--{long}"))
-    }
-
-    pub fn synopsis(&self) -> String {
-        let value = self.value_name.unwrap_or_default();
-        match self.long {
-            None if self.required => format!("<{value}>{}", if self.many { "..." } else { "" }),
-            None => format!("[{value}]{}", if self.many { "..." } else { "" }),
-            Some(long) => {
-                let short = self.short.map(|short| format!("-{short}, ")).unwrap_or_default();
-                let value = self.value_name.map(|value| format!(" <{value}>")).unwrap_or_default();
-                format!("{short}--{long}{value}")
-            }
-        }
-    }
-
-    /// The help text with its choices and default, which clap would add in English only.
-    pub fn description(&self) -> String {
-        let choices = (!self.choices.is_empty()).then(|| say::help_choices(self.choices.join(", ")));
-        let parts = [Some(self.help.get().to_owned()), choices, self.default.map(say::help_default)];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
-    }
-
     fn to_clap(&self) -> clap::Arg {
         let heading = if self.long.is_some() { say::heading_options() } else { say::heading_arguments() };
         let mut arg = clap::Arg::new(self.id)

@@ -6,11 +6,11 @@ use clap::{
     parser::ValueSource,
 };
 
-use super::{
-    scan::Scan,
-    tree::{Arg, COMMANDS},
+use super::{scan::Scan, tree::COMMANDS};
+use crate::{
+    args::Arg,
+    base::{Error, Result, error},
 };
-use crate::{Error, Result, error};
 
 pub fn parse(scan: &Scan) -> Result<ArgMatches> {
     if let Some(word) = &scan.unknown {

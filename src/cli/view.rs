@@ -6,13 +6,16 @@ use futures::StreamExt;
 use minijinja::{Environment, Template, Value, syntax::SyntaxConfig, value::Serde};
 use serde::Serialize;
 
-use super::{Context, prompt, table};
 use crate::{
-    Error, Result, Text, error,
+    base::{
+        Error, Result, Text, error,
+        results::{Outcome, OutcomeStatus, Success},
+        say,
+        values::{printable, to_json},
+    },
+    context::Context,
     ops::Feed,
-    results::{Outcome, OutcomeStatus, Success},
-    say,
-    values::{printable, to_json},
+    ui::{prompt, table},
 };
 
 /// How many ids of an `each` are worked on at once.

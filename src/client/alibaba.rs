@@ -1,11 +1,18 @@
 //! The generated client of Alibaba Cloud's own APIs, with each request signed.
 
+use std::sync::Arc;
+
 use progenitor_client::{ClientHooks, ClientInfo, OperationInfo};
 
 pub use self::generated::{Client, types};
 use super::{Transport, carry, refusal::Plane, signing::Call, transport::Policy};
 pub use super::{refusal::NO_GENERATION_2, signing::AccessKey};
-use crate::{Result, cli::Context, provider::ManagementApi, secret::random_hex};
+use crate::{
+    base::{Result, secret::random_hex},
+    config::{Settings, is_region},
+    providers::ManagementApi,
+    ui::Out,
+};
 
 #[allow(dead_code, unused_imports, clippy::all)]
 mod generated {
@@ -26,18 +33,24 @@ pub struct Signed {
 }
 
 /// A client for teams and templates.
-pub fn management(ctx: &Context, api: ManagementApi, region: &str, key: &AccessKey) -> Result<Client> {
+pub fn management(
+    settings: &Settings,
+    out: Arc<Out>,
+    api: ManagementApi,
+    region: &str,
+    key: &AccessKey,
+) -> Result<Client> {
     let url = format!("https://{}.{region}.aliyuncs.com/pop/{}", api.product, api.version);
-    client(ctx, &url, api.version, key)
+    client(settings, out, &url, api.version, key)
 }
 
 /// A client for Container Registry's logins.
-pub fn registry(ctx: &Context, region: &str, key: &AccessKey) -> Result<Client> {
-    client(ctx, &format!("https://cr.{region}.aliyuncs.com"), "", key)
+pub fn registry(settings: &Settings, out: Arc<Out>, region: &str, key: &AccessKey) -> Result<Client> {
+    client(settings, out, &format!("https://cr.{region}.aliyuncs.com"), "", key)
 }
 
-fn client(ctx: &Context, url: &str, version: &'static str, key: &AccessKey) -> Result<Client> {
-    let transport = Transport::new(ctx.settings()?, ctx.out.clone(), None, None)?;
+fn client(settings: &Settings, out: Arc<Out>, url: &str, version: &'static str, key: &AccessKey) -> Result<Client> {
+    let transport = Transport::new(settings, out, None, None)?;
     let builder = transport.request_builder().clone();
     Ok(Client::new_with_client(url, builder, Signed { transport, key: key.clone(), version }))
 }
@@ -53,5 +66,20 @@ impl ClientHooks<Signed> for Client {
             if version == SIGNS_WITH_SHA1 { key.sign_with_sha1(request, &call) } else { key.sign(request, &call) }
         };
         Ok(carry(transport.fetch_signed(request, Plane::Management, policy_of(info.operation_id), sign).await))
+    }
+}
+
+/// Whether a registry host has the form of an instance of ACR's enterprise edition.
+pub fn is_enterprise_host(host: &str) -> bool {
+    region_of(host).is_some() && host.ends_with(".cr.aliyuncs.com") && !host.contains(".personal.")
+}
+
+/// The region of a registry host: `None` unless the host is one of ACR's own. Elsewhere under aliyuncs.com are hosts that anyone can run.
+pub fn region_of(host: &str) -> Option<&str> {
+    match host.strip_suffix(".aliyuncs.com")?.split('.').collect::<Vec<_>>()[..] {
+        ["registry" | "registry-vpc" | "registry-intl" | "registry-internal", region]
+        | [_, region, "cr"]
+        | [_, region, "personal", "cr"] => Some(region).filter(|region| is_region(region)),
+        _ => None,
     }
 }

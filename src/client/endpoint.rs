@@ -4,15 +4,16 @@ use http::{HeaderName, HeaderValue};
 use reqwest::Url;
 
 use crate::{
-    Result, Secret,
+    base::{Result, Secret, error},
     config::{Key, Kind, Layer, Settings},
-    error,
-    plugin::{
-        Plugin,
-        manifest::Scheme,
-        settings::{API_KEY, BASE_URL, DOMAIN},
+    providers::{
+        Backend, Provider,
+        plugin::{
+            Plugin,
+            manifest::Scheme,
+            settings::{API_KEY, BASE_URL, DOMAIN},
+        },
     },
-    provider::{Backend, Provider},
 };
 
 const KEY_HEADER: &str = "x-api-key";

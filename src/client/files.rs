@@ -17,7 +17,7 @@ use super::{
     envd::filesystem as wire,
     transport::{Failed, Policy},
 };
-use crate::{
+use crate::base::{
     Error, Result,
     error::{self, Code},
     locked,

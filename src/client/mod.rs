@@ -16,7 +16,7 @@ pub mod tls;
 mod transport;
 pub mod web;
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use progenitor_client::{ClientHooks, ClientInfo, OperationInfo, ResponseValue};
 
@@ -34,13 +34,9 @@ pub use self::{
 };
 use self::{refusal::Plane, transport::Policy};
 use crate::{
-    Error, Result, Secret,
-    cli::Out,
+    base::{Error, Result, Secret, error, say},
     config::{Key, Settings},
-    error,
-    plugin::manifest::Kind,
-    provider::{Backend, Provider},
-    say,
+    providers::Provider,
 };
 
 #[allow(dead_code, clippy::all)]
@@ -75,29 +71,12 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(settings: &Settings, provider: &'static Provider, out: Arc<Out>) -> Result<Self> {
-        let (others, in_process) = (settings.without_project(), |gateway| (Endpoint::in_process(), Some(gateway)));
-        let expected = Provider::chosen_id(&others)?;
-        if provider.plugin().is_some() && expected != provider.id {
-            out.warn(say::project_chose_plugin(provider.id));
-        }
-        let (endpoint, gateway) = match provider.backend {
-            Backend::Service { domain } => (Endpoint::of_service(settings, domain)?, None),
-            Backend::Plugin(plugin) if plugin.manifest.runtime.kind == Kind::Rest => {
-                (Endpoint::of_plugin(settings, plugin)?, None)
-            }
-            Backend::Plugin(plugin) => in_process(crate::drivers::plugin(plugin, settings, out.clone())?),
-            Backend::Driver(gateway) => {
-                // Someone with an account may count on the cloud to keep a checkout's code off this machine.
-                let expects_cloud =
-                    Provider::built_in(&expected).is_some_and(|other| matches!(other.backend, Backend::Service { .. }));
-                if expects_cloud && others.text(Key::SandboxApiKey).is_ok_and(|key| key.is_some()) {
-                    out.warn(say::project_chose_this_machine());
-                }
-                in_process(InProcess { routes: gateway(settings)?, patience: Default::default() })
-            }
-        };
-        let transport = Transport::new(settings, out, endpoint.key.clone(), gateway)?;
+    pub fn new(
+        settings: &Settings,
+        provider: &'static Provider,
+        endpoint: Endpoint,
+        transport: Transport,
+    ) -> Result<Self> {
         let api = api::Client::new_with_client(&endpoint.api_url, transport.request_builder().clone(), transport);
         let (descriptor, _) = provider.actual_service(settings)?;
         Ok(Self { api, endpoint, descriptor, request_limit: request_limit(settings, descriptor)? })
@@ -217,4 +196,17 @@ where
 fn next_token<T>(page: &ResponseValue<T>) -> Option<String> {
     let token = page.headers().get(NEXT_TOKEN_HEADER)?.to_str().ok()?;
     (!token.is_empty()).then(|| token.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generated_api_types_hide_their_tokens() {
+        let reply = r#"{"sandboxID": "s", "envdAccessToken": "envd-token", "trafficAccessToken": "traffic-token"}"#;
+        let sandbox: api::types::Sandbox = serde_json::from_str(reply).unwrap();
+        assert_eq!(sandbox.envd_access_token.as_ref().unwrap().expose(), "envd-token");
+        assert!(!format!("{sandbox:?}").contains("-token"));
+    }
 }

@@ -11,7 +11,7 @@ use super::{
     Sandbox,
     process::{Channel, Event, Launch},
 };
-use crate::{Result, error, say, secret::random_hex, values::RemotePath};
+use crate::base::{Result, error, say, secret::random_hex, values::RemotePath};
 
 /// Added to the destination's path to name the directory of its parts.
 pub const PARTS_SUFFIX: &str = ".abx-parts";

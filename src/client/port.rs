@@ -4,7 +4,7 @@ use http::{HeaderValue, Method};
 use serde_json::Value;
 
 use super::{Sandbox, Service, refusal::Plane, routing_headers, transport::Policy};
-use crate::{Result, error};
+use crate::base::{Result, error};
 
 /// What a POST starts may take this many times `http_timeout`.
 const PATIENCE: u32 = 10;

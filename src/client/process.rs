@@ -12,7 +12,7 @@ use super::{
         process_selector::Selector,
     },
 };
-use crate::{Error, Result, error, say, values::Pairs};
+use crate::base::{Error, Result, error, say, values::Pairs};
 
 /// Cuts in a row, with nothing received between them, before a command is given up.
 const MOST_REATTACHES: u32 = 5;

@@ -3,7 +3,7 @@
 use http::{HeaderMap, header::CONTENT_TYPE, response::Parts};
 use serde_json::Value;
 
-use crate::{
+use crate::base::{
     Error, Secret,
     error::{self, Code, Refusal},
     say,

@@ -1,7 +1,7 @@
 //! Limits the number of values in a JSON reply. Parsing turns two bytes of JSON into a struct of
 //! several hundred, so a limit on bytes alone would let one reply use gigabytes of memory.
 
-use crate::{Result, error, say};
+use crate::base::{Result, error, say};
 
 /// The most objects in one reply, and the most entries of a paged list.
 pub const MOST_OBJECTS: usize = 250_000;

@@ -20,11 +20,13 @@ use super::{
     transport::Policy,
 };
 use crate::{
-    Error, Result, Secret,
+    base::{
+        Error, Result, Secret,
+        error::{self, Refusal},
+        say,
+        values::SandboxRef,
+    },
     config::is_host,
-    error::{self, Refusal},
-    say,
-    values::SandboxRef,
 };
 
 /// The `clientID` by which a gateway says that only EPP/1 reaches a sandbox.
@@ -142,7 +144,7 @@ impl Sandbox {
             let request = self.envd_request(http::Method::GET, "/health").build().map_err(error::system_failure)?;
             let reply = tokio::time::timeout(self.transport.timeout(), self.transport.relay(request)).await;
             // Any other answer or failure is left for the real request to report.
-            if !matches!(reply, Ok(Ok(reply)) if (502..=504).contains(&reply.status().as_u16())) {
+            if !matches!(reply, Ok(Ok(reply)) if matches!(reply.status().as_u16(), 429 | 502..=504)) {
                 return Ok(());
             }
             if tokio::time::Instant::now() + pause > deadline {

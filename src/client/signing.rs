@@ -10,7 +10,7 @@ use http::{HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use reqwest::Request;
 
-use crate::{
+use crate::base::{
     Result, Secret,
     digest::{hex, sha256},
     error, say,

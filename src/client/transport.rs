@@ -18,11 +18,13 @@ use super::{
     reply_size, tls,
 };
 use crate::{
-    Error, Result, VERSION,
-    cli::Out,
+    base::{
+        Error, Result, VERSION,
+        error::{self, root_cause},
+        say,
+    },
     config::{Key, Settings},
-    error::{self, root_cause},
-    say,
+    ui::Out,
 };
 
 const REPLY_LIMIT: usize = 64 << 20;
@@ -303,8 +305,9 @@ fn copy(request: &Request) -> Result<Request> {
 
 /// Seconds, or an HTTP date.
 fn retry_after(text: &str) -> Option<Duration> {
-    let until =
-        || Some(crate::Timestamp::from_millis(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()));
+    let until = || {
+        Some(crate::base::Timestamp::from_millis(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()))
+    };
     let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.or_else(|| Some(until()?.time_left()))
 }

@@ -9,10 +9,12 @@ use reqwest::{Client, Url};
 
 use super::{endpoint::origin, tls};
 use crate::{
-    Result, Secret, VERSION,
+    base::{
+        Result, Secret, VERSION,
+        error::{self, root_cause},
+        say,
+    },
     config::{Key, Settings},
-    error::{self, root_cause},
-    say,
 };
 
 const GITHUB: [&str; 3] = ["https://api.github.com", "https://raw.githubusercontent.com", "https://github.com"];

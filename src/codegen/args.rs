@@ -49,19 +49,19 @@ impl Arg {
         match self.kind {
             ArgType::Flag => (quote!(bool), Shape::Boolean),
             ArgType::String | ArgType::Choice => (quote!(String), Shape::String),
-            ArgType::OutputFormat => (quote!(crate::cli::out::Format), Shape::Nothing),
-            ArgType::Secret => (quote!(crate::Secret), Shape::Secret),
+            ArgType::OutputFormat => (quote!(crate::ui::out::Format), Shape::Nothing),
+            ArgType::Secret => (quote!(crate::base::Secret), Shape::Secret),
             ArgType::Integer | ArgType::Seconds => (quote!(i64), Shape::Integer),
             ArgType::Number => (quote!(f64), Shape::Number),
-            ArgType::Path => (quote!(crate::values::LocalPath), Shape::String),
-            ArgType::RemotePath => (quote!(crate::values::RemotePath), Shape::String),
-            ArgType::Time => (quote!(crate::Timestamp), Shape::Time),
-            ArgType::CommaList => (quote!(crate::values::CommaList), Shape::String),
+            ArgType::Path => (quote!(crate::base::values::LocalPath), Shape::String),
+            ArgType::RemotePath => (quote!(crate::base::values::RemotePath), Shape::String),
+            ArgType::Time => (quote!(crate::base::Timestamp), Shape::Time),
+            ArgType::CommaList => (quote!(crate::base::values::CommaList), Shape::String),
             ArgType::Pairs => (quote!((String, String)), Shape::Map(Box::new(Shape::String))),
-            ArgType::JsonObject => (quote!(crate::values::JsonObject), Shape::Object),
-            ArgType::MetadataFilter => (quote!(crate::values::MetadataFilter), Shape::String),
-            ArgType::SandboxRef => (quote!(crate::values::SandboxRef), Shape::String),
-            ArgType::TemplateRef => (quote!(crate::values::TemplateRef), Shape::String),
+            ArgType::JsonObject => (quote!(crate::base::values::JsonObject), Shape::Object),
+            ArgType::MetadataFilter => (quote!(crate::base::values::MetadataFilter), Shape::String),
+            ArgType::SandboxRef => (quote!(crate::base::values::SandboxRef), Shape::String),
+            ArgType::TemplateRef => (quote!(crate::base::values::TemplateRef), Shape::String),
         }
     }
 
@@ -82,7 +82,7 @@ impl Arg {
         match self.shape() {
             Shape::Boolean => quote!(let #local = given.has(#name);),
             Shape::Map(_) => {
-                quote!(let #local: crate::values::Pairs = given.many::<#rust>(#name)?.into_iter().collect();)
+                quote!(let #local: crate::base::values::Pairs = given.many::<#rust>(#name)?.into_iter().collect();)
             }
             Shape::List(_) => quote!(let #local = given.many::<#rust>(#name)?;),
             Shape::Optional(_) => quote!(let #local = given.optional::<#rust>(#name)?;),

@@ -59,7 +59,7 @@ impl Scope<'_> {
             (Value::Sequence(parts), Shape::Object) => {
                 let local = |part| self.variable(reference(part).unwrap_or_default()).map(|(local, _)| local);
                 let locals = parts.iter().map(local).collect::<Result<Vec<_>>>()?;
-                quote!(crate::values::merge_objects([#(crate::values::to_json(&#locals)?),*])?)
+                quote!(crate::base::values::merge_objects([#(crate::base::values::to_json(&#locals)?),*])?)
             }
             (_, Shape::Optional(inner)) => {
                 let inner = self.value(value, inner)?;
@@ -109,7 +109,7 @@ impl Scope<'_> {
             _ => quote!(&#value),
         });
         let method = field_ident(id);
-        Ok(quote!(ctx.service()?.api.#method(#(#passed),*).await.map_err(crate::Error::from)))
+        Ok(quote!(ctx.service()?.api.#method(#(#passed),*).await.map_err(crate::base::Error::from)))
     }
 
     /// A call of an operation or handler. A parameter takes the argument of its own name unless
@@ -119,7 +119,7 @@ impl Scope<'_> {
         let function = &functions.functions[name];
         let (mut passed, mut bindable) = (Vec::new(), Vec::new());
         for parameter in &function.parameters {
-            let value = match (parameter.name.as_str(), functions.inputs.get(&parameter.type_name)) {
+            let value = match (parameter.name.as_str(), functions.input(name, &parameter.type_name)) {
                 ("ctx", _) => quote!(ctx),
                 ("caller", _) => quote!(caller),
                 ("feed", _) => quote!(&mut feed),

@@ -34,7 +34,11 @@ fn invoke_once(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenSt
     callable(scope, name, "")?;
     let (api, id) = name.split_once('.').unwrap_or_default();
     ensure(call.pages.is_none() || api == "platform", "only the platform API has pages", "remove `pages`")?;
-    ensure(call.take.is_none() || api != "ops", "an operation returns the result itself", "remove `take`")?;
+    ensure(
+        call.take.is_none() || !["ops", "cli"].contains(&api),
+        "an operation returns the result itself",
+        "remove `take`",
+    )?;
     match api {
         "platform" => platform_call(id, call, scope, result),
         "envd" => envd_call(&scope.known.rpcs[id], call, scope, result).within(name),
@@ -86,7 +90,7 @@ fn command_server_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape)
     let path = &operation.path;
     let fill = replies::fill(scope, &operation.reply, call.take.as_deref(), result)?;
     Ok(quote! {
-        crate::ops::named::call(ctx, &#sandbox, crate::ops::named::Request {
+        crate::ops::sandbox::server_commands::call(ctx, &#sandbox, crate::ops::sandbox::server_commands::Request {
             port: #port, path: #path, segments: vec![#(#segments),*], body: #body, reply_fields: &[#(#required),*],
         }).await.and_then(|reply| #fill)
     })
@@ -125,7 +129,7 @@ pub fn callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()> {
 /// envd and scripts are reached in the sandbox that the argument `sandbox` names.
 fn attached(scope: &Scope<'_>) -> Result<TokenStream> {
     let (sandbox, _) = scope.variable("sandbox")?;
-    Ok(quote!(crate::ops::sandboxes::attach(ctx, &#sandbox).await?))
+    Ok(quote!(crate::ops::sandbox::lifecycle::attach(ctx, &#sandbox).await?))
 }
 
 fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
@@ -143,7 +147,7 @@ fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Resul
     Ok(quote! {
         #sandbox.#package().#method(crate::client::envd::#package::#request { #(#fields: #values,)* ..Default::default() })
             .await
-            .map_err(crate::Error::from)
+            .map_err(crate::base::Error::from)
             #about
             .and_then(|reply| { let reply = reply.into_owned(); #fill })
     })
@@ -155,7 +159,7 @@ pub fn script(script: &Script, scope: &Scope<'_>, result: &Shape) -> Result<Toke
         let (local, shape) = scope.variable(name)?;
         let is_word = matches!(shape.present(), Shape::String | Shape::Integer);
         ensure(is_word, format!("`{name}` is {shape}, not one word"), "pass a string or a number")?;
-        words.push(quote!(crate::ops::scripts::Word::word(&#local)));
+        words.push(quote!(crate::ops::sandbox::scripts::Word::word(&#local)));
     }
     let filled = match (&script.into, result) {
         (None, _) => from_lines(result)?,
@@ -174,7 +178,7 @@ pub fn script(script: &Script, scope: &Scope<'_>, result: &Shape) -> Result<Toke
     let text = find("script", &script.file, &scope.known.scripts)?;
     let sandbox = attached(scope)?;
     Ok(quote! {
-        crate::ops::scripts::lines(&#sandbox, #text, &[#(#words),*]).await.and_then(|mut lines| Ok(#filled))
+        crate::ops::sandbox::scripts::lines(&#sandbox, #text, &[#(#words),*]).await.and_then(|mut lines| Ok(#filled))
     })
 }
 
@@ -185,11 +189,11 @@ fn from_lines(shape: &Shape) -> Result<TokenStream> {
         Shape::Map(value) => {
             let value = from_line(value)?;
             let rust = shape.rust();
-            quote!(lines.into_iter().map(|mut line| Ok((line.field()?, #value))).collect::<crate::Result<#rust>>()?)
+            quote!(lines.into_iter().map(|mut line| Ok((line.field()?, #value))).collect::<crate::base::Result<#rust>>()?)
         }
         Shape::List(row) => {
             let row = from_line(row)?;
-            quote!(lines.into_iter().map(|mut line| Ok(#row)).collect::<crate::Result<Vec<_>>>()?)
+            quote!(lines.into_iter().map(|mut line| Ok(#row)).collect::<crate::base::Result<Vec<_>>>()?)
         }
         _ => {
             let row = from_line(shape)?;

@@ -60,9 +60,8 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
             functions.push(function);
         }
     }
-    let (globals, tools) = (globals.iter().map(Arg::row), super::tools::generate(files, known)?);
+    let globals = globals.iter().map(Arg::row);
     Ok(quote! {
-        #tools
         pub static GLOBAL_OPTIONS: &[Arg] = &[#(#globals,)*];
         /// The root first, then every group and command.
         pub static COMMANDS: &[Command] = &[#(#rows,)*];
@@ -148,7 +147,8 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
     let require = needs.as_ref().map(|feature| quote!(ctx.require(#feature)?; ctx.provider()?.check_command(#path)?;));
     let function = format_ident!("run_{}", command.command.to_snake_case());
     let sandboxes = command.args.iter().filter(|arg| arg.kind == ArgType::SandboxRef).map(|arg| local(&arg.variable()));
-    let names = sandboxes.map(|local| quote!(let #local = crate::ops::names::Named::resolved(#local, ctx).await?;));
+    let names =
+        sandboxes.map(|local| quote!(let #local = crate::ops::sandbox::names::Named::resolved(#local, ctx).await?;));
     let source = quote! {
         async fn #function(ctx: &Context, given: &Given<'_>) -> Result<()> {
             #(#readers)*

@@ -33,29 +33,18 @@ pub struct Input {
 
 #[derive(Default)]
 pub struct Functions {
-    /// By dotted path: `ops.files.upload`, `handlers.exec.run`.
+    /// By dotted path: `ops.files.transfer.upload`, `handlers.exec.run`.
     pub functions: IndexMap<String, Function>,
-    pub inputs: IndexMap<String, Input>,
+    inputs: IndexMap<String, Input>,
     pub filters: Vec<String>,
 }
 
 impl Functions {
     pub fn scan(root: &Path) -> Result<Self> {
         let mut found = Self::default();
-        for layer in ["ops", "handlers"] {
-            let entries = fs::read_dir(root.join("src").join(layer)).into_iter().flatten().flatten();
-            let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-            paths.sort();
-            for path in paths {
-                let module = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-                let file = if path.is_dir() { path.join("mod.rs") } else { path };
-                if file.extension().is_some_and(|ending| ending == "rs")
-                    && syn::parse_str::<syn::Ident>(&module).is_ok()
-                {
-                    items(&file)?.iter().for_each(|item| found.add(layer, &module, item));
-                }
-            }
-        }
+        found.add_module(&root.join("src"), &["ops"])?;
+        found.add_module(&root.join("src"), &["handlers"])?;
+        found.add_module(&root.join("src"), &["cli", "introspect"])?;
         for item in items(&root.join("src/cli/filters.rs"))? {
             if let Item::Fn(function) = item
                 && is_public(&function.vis)
@@ -66,9 +55,33 @@ impl Functions {
         Ok(found)
     }
 
-    fn add(&mut self, layer: &str, module: &str, item: &Item) {
-        let (layer_ident, module_ident) = (format_ident!("{layer}"), format_ident!("{module}"));
-        let path = |name: &syn::Ident| quote!(crate::#layer_ident::#module_ident::#name);
+    /// Adds what a module exports, and what its public submodules do.
+    fn add_module(&mut self, src: &Path, module: &[&str]) -> Result<()> {
+        let path = src.join(module.join("/"));
+        let file = if path.is_dir() { path.join("mod.rs") } else { path.with_extension("rs") };
+        for item in items(&file)? {
+            match &item {
+                Item::Mod(inner) if is_public(&inner.vis) && inner.content.is_none() => {
+                    self.add_module(src, &[module, &[inner.ident.to_string().as_str()]].concat())?;
+                }
+                _ => self.add_item(module, &item),
+            }
+        }
+        Ok(())
+    }
+
+    /// The input struct that a parameter of this function has for its type, if it has one. Where
+    /// several modules have a struct of that name, the one nearest to the function is meant.
+    pub fn input(&self, function: &str, type_name: &str) -> Option<&Input> {
+        let shared_depth = |path: &str| path.split('.').zip(function.split('.')).take_while(|(a, b)| a == b).count();
+        let candidates = self.inputs.iter().filter(|(path, _)| path.rsplit('.').next() == Some(type_name));
+        candidates.max_by_key(|(path, _)| shared_depth(path)).map(|(_, input)| input)
+    }
+
+    fn add_item(&mut self, module: &[&str], item: &Item) {
+        let segments: Vec<_> = module.iter().map(|segment| format_ident!("{segment}")).collect();
+        let path = |name: &syn::Ident| quote!(crate::#(#segments::)*#name);
+        let dotted = |name: &syn::Ident| format!("{}.{name}", module.join("."));
         match item {
             Item::Fn(function) if is_public(&function.vis) => {
                 let signature = &function.sig;
@@ -81,7 +94,7 @@ impl Functions {
                     is_async: signature.asyncness.is_some(),
                     parameters: parameters.collect(),
                 };
-                self.functions.insert(format!("{layer}.{module}.{}", signature.ident), function);
+                self.functions.insert(dotted(&signature.ident), function);
             }
             Item::Struct(input) if is_input(input) => {
                 let mut derives = input.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
@@ -90,7 +103,7 @@ impl Functions {
                     fields: input.fields.iter().map(|field| slot(&field.ident, &field.ty)).collect(),
                     has_default: derives.any(|derive| derive.to_token_stream().to_string().contains("Default")),
                 };
-                self.inputs.insert(input.ident.to_string(), described);
+                self.inputs.insert(dotted(&input.ident), described);
             }
             _ => {}
         }

@@ -202,7 +202,7 @@ fn error_case(name: &str, scope: &Scope<'_>) -> Result<TokenStream> {
         values.push(owned(quote!(#local), shape, shape.present())?);
     }
     let function = format_ident!("{name}");
-    Ok(quote!(crate::error::#function(#(#values),*)))
+    Ok(quote!(crate::base::error::#function(#(#values),*)))
 }
 
 /// `order: desc` reverses the first key only, so that ties keep one order.

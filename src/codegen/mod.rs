@@ -30,7 +30,7 @@ use proc_macro2::TokenStream;
 pub use mistake::Mistake;
 
 /// What the compiler reads, relative to the package.
-pub const INPUTS: [&str; 4] = ["spec", "src/ops", "src/handlers", "src/cli/filters.rs"];
+pub const INPUTS: [&str; 5] = ["spec", "src/ops", "src/handlers", "src/cli/introspect.rs", "src/cli/filters.rs"];
 
 /// Everything that a command may refer to.
 struct Known {
@@ -77,6 +77,8 @@ fn generate(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
         ("messages.rs", sentences.messages),
         ("providers.rs", providers),
         ("results.rs", known.types.structs()),
+        ("tool_names.rs", tools::names(&files)),
+        ("tools.rs", tools::generate(&files, &known)?),
         ("variables.rs", settings::variables(root)?),
     ])
 }

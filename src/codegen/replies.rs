@@ -35,7 +35,7 @@ pub fn fill(scope: &Scope<'_>, from: &Shape, take: Option<&str>, result: &Shape)
             let row = record(scope, source, row)?;
             quote! {{
                 let rows: Vec<serde_json::Value> = expression::evaluate(#take, &reply)?;
-                rows.into_iter().map(|source| Ok(#row)).collect::<crate::Result<#rust>>()?
+                rows.into_iter().map(|source| Ok(#row)).collect::<crate::base::Result<#rust>>()?
             }}
         }
         (Shape::Record(_), source) => {
@@ -44,7 +44,7 @@ pub fn fill(scope: &Scope<'_>, from: &Shape, take: Option<&str>, result: &Shape)
         }
         _ => quote!(expression::evaluate::<#rust>(#take, &reply)?),
     };
-    Ok(quote!(crate::values::to_json(&reply).and_then(|reply| Ok(#filled))))
+    Ok(quote!(crate::base::values::to_json(&reply).and_then(|reply| Ok(#filled))))
 }
 
 /// Builds one record from the JSON variable `source`.

@@ -147,9 +147,9 @@ fn sentence(text: &Text, parameters: &mut IndexSet<Ident>) -> Result<TokenStream
         "use the same `{{ name }}` placeholders in both",
     )?;
     parameters.extend(en_names);
-    Ok(quote!(match crate::Lang::current() {
-        crate::Lang::En => format!(#en),
-        crate::Lang::Zh => format!(#zh),
+    Ok(quote!(match crate::base::Lang::current() {
+        crate::base::Lang::En => format!(#en),
+        crate::base::Lang::Zh => format!(#zh),
     }))
 }
 

@@ -141,7 +141,7 @@ pub fn variables(root: &Path) -> Result<TokenStream> {
             pub const fn name(self) -> &'static str {
                 match self { #(Self::#variants => #names,)* }
             }
-            pub fn help(self) -> crate::Text {
+            pub fn help(self) -> crate::base::Text {
                 match self { #(Self::#variants => #helps,)* }
             }
         }
@@ -228,8 +228,8 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         let backend = match (&provider.domain, &provider.driver) {
             (Some(domain), None) => quote!(Backend::Service { domain: #domain }),
             (None, Some(driver)) => {
-                let driver = ident(driver)?;
-                quote!(Backend::Driver(crate::drivers::#driver))
+                let driver = variant(driver);
+                quote!(Backend::Driver(DriverId::#driver))
             }
             _ => return Err(Mistake::new("it needs exactly one backend", "give `domain` or `driver`")),
         };
@@ -298,7 +298,7 @@ pub fn feature(name: &str, known: &[String]) -> Result<TokenStream> {
         return Err(Mistake::unknown("feature", name, known));
     }
     let variant = variant(name);
-    Ok(quote!(crate::provider::Feature::#variant))
+    Ok(quote!(crate::providers::Feature::#variant))
 }
 
 fn variant(name: &str) -> Ident {

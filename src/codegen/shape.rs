@@ -78,11 +78,11 @@ impl Shape {
         match self {
             Self::Nothing => quote!(()),
             Self::String => quote!(String),
-            Self::Secret => quote!(crate::Secret),
+            Self::Secret => quote!(crate::base::Secret),
             Self::Integer => quote!(i64),
             Self::Number => quote!(f64),
             Self::Boolean => quote!(bool),
-            Self::Time => quote!(crate::Timestamp),
+            Self::Time => quote!(crate::base::Timestamp),
             Self::Json => quote!(serde_json::Value),
             Self::Object => quote!(serde_json::Map<String, serde_json::Value>),
             Self::Optional(inner) => wrap(quote!(Option<), inner),
@@ -90,11 +90,15 @@ impl Shape {
             Self::Map(inner) => wrap(quote!(std::collections::BTreeMap < String,), inner),
             Self::Enum(name) => {
                 let name = format_ident!("{name}");
-                quote!(crate::results::#name)
+                quote!(crate::base::results::#name)
             }
             Self::Record(record) => {
                 let name = format_ident!("{}", record.name);
-                if record.from_api { quote!(crate::client::api::types::#name) } else { quote!(crate::results::#name) }
+                if record.from_api {
+                    quote!(crate::client::api::types::#name)
+                } else {
+                    quote!(crate::base::results::#name)
+                }
             }
         }
     }

@@ -75,7 +75,7 @@ impl Templates<'_> {
                 let has_words = self.check(source, extra)?;
                 let mend = "write it as {en: ..., zh: ...}";
                 ensure(standard || !has_words, format!("`zh` is missing for {source:?}"), mend)?;
-                Ok(quote!(crate::Text { en: #source, zh: #source }))
+                Ok(quote!(crate::base::Text { en: #source, zh: #source }))
             }
             Template::Translated(text) => {
                 ensure(

@@ -150,7 +150,7 @@ fn not_blank<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<
 impl ToTokens for Text {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let Self { en, zh } = self;
-        tokens.extend(quote!(crate::Text { en: #en, zh: #zh }));
+        tokens.extend(quote!(crate::base::Text { en: #en, zh: #zh }));
     }
 }
 

@@ -25,6 +25,12 @@ pub fn generate(files: &[CommandFile], known: &Known) -> Result<TokenStream> {
     Ok(quote!(pub static TOOLS: &[Tool] = &[#(#rows,)*];))
 }
 
+/// The names alone, for `mcp status`, whose layer comes before that of the table.
+pub fn names(files: &[CommandFile]) -> TokenStream {
+    let names = files.iter().flat_map(|file| &file.tools).map(|tool| &tool.tool);
+    quote!(const TOOL_NAMES: &[&str] = &[#(#names),*];)
+}
+
 fn row(Tool { tool: name, effect, needs, about, args, call, result }: &Tool, known: &Known) -> Result<TokenStream> {
     args::check_each(args)?;
     let used = RefCell::new(BTreeSet::new());
@@ -49,7 +55,7 @@ fn row(Tool { tool: name, effect, needs, about, args, call, result }: &Tool, kno
             #(#readers)*
             ctx.require(#needs)?;
             let result: #result = #call?;
-            crate::values::to_json(&result)
+            crate::base::values::to_json(&result)
         }),
     }))
 }

@@ -2,7 +2,7 @@
 
 use reqwest::Url;
 
-use crate::say;
+use crate::base::say;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {

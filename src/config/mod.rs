@@ -1,21 +1,21 @@
 //! Layered settings: an option, the environment, `./.env`, `~/.abx/.env`, `config.toml`, the
 //! default. The keys come from `spec/config.yaml`.
 
-pub mod dotenv;
 mod kind;
-pub(crate) mod private;
 pub(crate) mod review;
 mod store;
-pub(crate) mod syntax_error;
-pub(crate) mod text_file;
 
 use std::path::{Path, PathBuf};
 
 use toml_edit::{DocumentMut, Item, Value};
 
 pub use self::kind::{Kind, is_host, is_region};
-use self::review::Oversight;
-use crate::{Result, Secret, Text, error, say};
+use self::review::{NoPlugins, Oversight, PluginKeys};
+pub use crate::formats::dotenv;
+use crate::{
+    base::{Result, Secret, Text, error, say},
+    formats::{text_file, toml::parse_toml},
+};
 
 include!(concat!(env!("OUT_DIR"), "/keys.rs"));
 
@@ -114,7 +114,7 @@ pub struct Settings {
     oversights: Vec<Oversight>,
     directory: Option<PathBuf>,
     /// Set when `config.toml` cannot be read and may have said where sandboxes run.
-    pub unknown_destination: Option<crate::Error>,
+    pub unknown_destination: Option<crate::base::Error>,
 }
 
 #[derive(Clone)]
@@ -127,20 +127,30 @@ struct EnvFile {
 }
 
 impl Settings {
+    /// Reads the settings files without asking installed plugins which keys they add.
     pub fn load(options: Vec<(Key, String)>, warn: impl Fn(String)) -> Result<Self> {
+        Self::load_with_plugins(options, &NoPlugins, warn)
+    }
+
+    /// Reads the settings files, and passes each pressing oversight in them to `warn`.
+    pub(crate) fn load_with_plugins(
+        options: Vec<(Key, String)>,
+        plugins: &dyn PluginKeys,
+        warn: impl Fn(String),
+    ) -> Result<Self> {
         let directory = std::env::home_dir().filter(|home| !home.as_os_str().is_empty());
         let directory = directory.and_then(|home| std::path::absolute(home.join(".abx")).ok());
         let options = options.into_iter().map(|(key, value)| (key.info(), value)).collect();
         let mut settings = Self { options, directory: directory.clone(), ..Self::default() };
         // Another tool's `./.env` that cannot be read must not stop every command in its directory.
-        if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into()) {
+        if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into(), plugins) {
             settings.add_unreadable_file(Path::new("./.env"), &cause);
         }
         if let Some(directory) = directory {
             let env = directory.join(".env");
-            let added = settings.add_env_file(Layer::Stored, env.clone());
+            let added = settings.add_env_file(Layer::Stored, env.clone(), plugins);
             added.map_err(|cause| error::unreadable_settings(env.display(), cause))?;
-            settings.add_toml(&directory.join("config.toml"));
+            settings.add_toml(&directory.join("config.toml"), plugins);
         }
         let pressing: Vec<_> = settings.oversights.iter().filter(|oversight| oversight.is_pressing).collect();
         pressing.iter().take(MOST_WARNINGS).for_each(|oversight| warn(oversight.message.clone()));
@@ -150,15 +160,15 @@ impl Settings {
         Ok(settings)
     }
 
-    fn add_env_file(&mut self, layer: Layer, path: PathBuf) -> Result<(), String> {
+    fn add_env_file(&mut self, layer: Layer, path: PathBuf, plugins: &dyn PluginKeys) -> Result<(), String> {
         let Some(decoded) = text_file::read_decoded(&path)? else { return Ok(()) };
         let file = EnvFile { layer, path, entries: dotenv::parse(&decoded.text), had_errors: decoded.had_errors };
-        self.oversights.extend(review::of_env_file(self, &file, &decoded.text));
+        self.oversights.extend(review::of_env_file(self, plugins, &file, &decoded.text));
         self.env_files.push(file);
         Ok(())
     }
 
-    fn add_toml(&mut self, path: &Path) {
+    fn add_toml(&mut self, path: &Path, plugins: &dyn PluginKeys) {
         let (cause, may_name_destination) = match text_file::read_decoded(path).map(Option::unwrap_or_default) {
             Err(cause) => (cause, true),
             Ok(decoded) => match parse_toml(&decoded.text) {
@@ -166,7 +176,7 @@ impl Settings {
                 Ok(document) => {
                     self.toml = document;
                     self.toml_had_errors = decoded.had_errors;
-                    self.oversights.extend(review::of_toml(self));
+                    self.oversights.extend(review::of_toml(self, plugins));
                     return;
                 }
             },
@@ -316,11 +326,6 @@ impl Settings {
 
 fn looks_like_a_key(name: &str) -> bool {
     name.len() <= 40 && name.matches(char::is_numeric).count() < 4 && !name.contains('=')
-}
-
-/// The error names the line but does not quote it, since it may hold a secret.
-pub(crate) fn parse_toml(text: &str) -> Result<DocumentMut, String> {
-    text.parse().map_err(|error: toml_edit::TomlError| syntax_error::explain_toml(text, error.span(), error.message()))
 }
 
 fn toml_text(item: &Item) -> Option<String> {

@@ -6,9 +6,11 @@ use std::collections::HashSet;
 
 use toml_edit::TableLike;
 
-use super::{EnvFile, KEYS, KeyInfo, Layer, Settings, Store, TOML_PLACE, dotenv, looks_like_a_key};
-use crate::variable::Variable;
-use crate::{plugin::settings as plugins, say};
+use super::{EnvFile, KEYS, KeyInfo, Layer, Settings, Store, TOML_PLACE, looks_like_a_key};
+use crate::{
+    base::{say, spelling::nearest, variable::Variable},
+    formats::dotenv,
+};
 
 /// Only a name that starts like this can be a misspelling of ours. `GITLAB_TOKEN` and `WEB_API_KEY`
 /// are two letters from our variables, and are other tools'.
@@ -26,13 +28,40 @@ pub struct Oversight {
     pub is_pressing: bool,
 }
 
-pub(super) fn of_env_file(settings: &Settings, file: &EnvFile, text: &str) -> Vec<Oversight> {
+/// Whose settings the table `[providers.<id>]` of `config.toml` holds.
+pub enum TableOwner {
+    BuiltIn,
+    /// An installed plugin, with the names of its keys.
+    Plugin(Vec<String>),
+    Nobody,
+}
+
+/// Tells which settings the installed plugins add. `providers` implements it, being a later layer.
+pub trait PluginKeys {
+    fn table_owner(&self, settings: &Settings, id: &str) -> TableOwner;
+    /// The `ABX_<ID>_<KEY>` variables of every installed plugin.
+    fn installed_variables(&self, settings: &Settings) -> Vec<String>;
+}
+
+pub(super) struct NoPlugins;
+
+impl PluginKeys for NoPlugins {
+    fn table_owner(&self, _: &Settings, _: &str) -> TableOwner {
+        TableOwner::BuiltIn
+    }
+
+    fn installed_variables(&self, _: &Settings) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+pub(super) fn of_env_file(settings: &Settings, plugins: &dyn PluginKeys, file: &EnvFile, text: &str) -> Vec<Oversight> {
     let mut found = Vec::new();
     let mut report = |line: usize, problem: String, is_pressing: bool| {
         let message = say::at_place(say::place_line(file.path.display(), line), problem);
         found.push((line, Oversight { message, is_pressing }));
     };
-    let known = known_variables(settings, text);
+    let known = known_variables(settings, plugins, text);
     for (line, source) in dotenv::skipped_lines(text, &file.entries) {
         // The name may follow a few words, as in `declare -x NAME=value` or `$Env:NAME = "value"`.
         let words = source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
@@ -63,10 +92,10 @@ pub(super) fn of_env_file(settings: &Settings, file: &EnvFile, text: &str) -> Ve
 }
 
 /// Our variables, and those of the installed plugins if the text may have any.
-fn known_variables(settings: &Settings, text: &str) -> Vec<String> {
+fn known_variables(settings: &Settings, plugins: &dyn PluginKeys, text: &str) -> Vec<String> {
     let mut known: Vec<String> = KEYS.iter().flat_map(|info| info.variables).map(|name| (*name).into()).collect();
     if text.contains("ABX_") {
-        known.extend(plugins::installed_variables(settings));
+        known.extend(plugins.installed_variables(settings));
     }
     known
 }
@@ -86,37 +115,41 @@ fn meant_variable<'a>(name: &str, known: &'a [String], is_ours_alone: bool) -> O
     nearest(&upper, candidates)
 }
 
-pub(super) fn of_toml(settings: &Settings) -> Vec<Oversight> {
+pub(super) fn of_toml(settings: &Settings, plugins: &dyn PluginKeys) -> Vec<Oversight> {
     let mut found = Vec::new();
-    review_table(settings, settings.toml.as_table(), "", &mut found);
+    review_table(settings, plugins, settings.toml.as_table(), "", &mut found);
     found
 }
 
 /// `path` is the table's dotted name, which is empty at the top level.
-fn review_table(settings: &Settings, table: &dyn TableLike, path: &str, found: &mut Vec<Oversight>) {
-    let owner = path.strip_prefix("providers.").map(|id| (id, plugins::table_owner(settings, id)));
+fn review_table(
+    settings: &Settings,
+    plugins: &dyn PluginKeys,
+    table: &dyn TableLike,
+    path: &str,
+    found: &mut Vec<Oversight>,
+) {
+    let owner = path.strip_prefix("providers.").map(|id| (id, plugins.table_owner(settings, id)));
     for (name, item) in table.iter() {
         if KEYS.iter().any(|info| info.tables.contains(&path) && info.answers_to(name)) && item.is_value() {
             continue;
         }
         let full_name = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
         if let Some(inner) = item.as_table_like() {
-            review_table(settings, inner, &full_name, found);
+            review_table(settings, plugins, inner, &full_name, found);
             continue;
         }
         // What stands for a key may be a secret that has lost its own key.
         let shown = if looks_like_a_key(name) { full_name.as_str() } else { "***" };
         let (problem, is_pressing) = match &owner {
-            Some((_, plugins::TableOwner::Plugin(keys))) if keys.iter().any(|key| key == name) => continue,
-            Some((_, plugins::TableOwner::Plugin(keys))) => match nearest(name, keys.iter().map(String::as_str)) {
+            Some((_, TableOwner::Plugin(keys))) if keys.iter().any(|key| key == name) => continue,
+            Some((_, TableOwner::Plugin(keys))) => match nearest(name, keys.iter().map(String::as_str)) {
                 Some(meant) => (say::misspelt_setting(shown, meant), true),
                 None => (problem_with_key(shown, path, name), true),
             },
             // `provider uninstall` keeps a plugin's settings for when it is installed again.
-            Some((id, plugins::TableOwner::Nobody)) => (say::setting_of_absent_provider(shown, id), false),
-            Some((_, plugins::TableOwner::BuiltIn)) | None => {
-                (problem_with_key(shown, path, name), path != RETIRED_TABLE)
-            }
+            Some((id, TableOwner::Nobody)) => (say::setting_of_absent_provider(shown, id), false),
+            Some((_, TableOwner::BuiltIn)) | None => (problem_with_key(shown, path, name), path != RETIRED_TABLE),
         };
         found.push(Oversight { message: say::at_place(TOML_PLACE, problem), is_pressing });
     }
@@ -147,28 +180,13 @@ fn meant_key(path: &str, name: &str) -> Option<&'static KeyInfo> {
     })
 }
 
-/// The candidate that a slip or two of the fingers would turn into `name`.
-pub(crate) fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let most_slips = if name.len() < 6 { 1 } else { 2 };
-    // The distance is slow to compute, and a file may have thousands of names. A slip changes the
-    // length by at most one, and adds and drops at most one letter, which rules out most candidates.
-    let letters = |word: &str| word.bytes().fold(0u128, |set, byte| set | 1 << (byte % 128));
-    let own_letters = letters(name);
-    let plausible = candidates.filter(|candidate| {
-        candidate.len().abs_diff(name.len()) <= most_slips
-            && (letters(candidate) ^ own_letters).count_ones() as usize <= 2 * most_slips
-    });
-    let distances = plausible.map(|candidate| (strsim::osa_distance(candidate, name), candidate));
-    distances.min().filter(|(distance, _)| *distance <= most_slips).map(|(_, candidate)| candidate)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn toml_messages(text: &str) -> Vec<String> {
         let settings = Settings { toml: text.parse().unwrap(), ..Settings::default() };
-        of_toml(&settings).into_iter().map(|oversight| oversight.message).collect()
+        of_toml(&settings, &NoPlugins).into_iter().map(|oversight| oversight.message).collect()
     }
 
     #[test]
@@ -204,7 +222,7 @@ mod tests {
 
     #[test]
     fn other_tools_variables_are_no_misspellings() {
-        let known = known_variables(&Settings::default(), "");
+        let known = known_variables(&Settings::default(), &NoPlugins, "");
         for name in ["GITLAB_TOKEN", "WEB_API_KEY", "EXA_API_KEY", "REGION", "API_KEY", "E2B_ACCESS_TOKEN", "E2B_DEBUG"]
         {
             assert_eq!(meant_variable(name, &known, false), None, "{name}");

@@ -4,8 +4,12 @@ use std::fs;
 
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
-use super::{KeyInfo, Settings, Store, dotenv, parse_toml, private, text_file};
-use crate::{Result, error, say};
+use super::{KeyInfo, Settings, Store, parse_toml};
+use crate::{
+    base::{Result, error, say},
+    formats::{dotenv, text_file},
+    os::private_files,
+};
 
 impl Settings {
     /// Stores a checked value, or with `None` removes it. Returns whether the file changed.
@@ -39,12 +43,12 @@ impl Settings {
             return Ok(false);
         }
         let change = || -> Result<bool, String> {
-            let _lock = private::lock(directory).map_err(|cause| cause.to_string())?;
+            let _lock = private_files::lock(directory).map_err(|cause| cause.to_string())?;
             let before = text_file::read(&path)?.unwrap_or_default();
             let written = match edit(&before)? {
                 after if after == before => return Ok(false),
                 after if after.trim().is_empty() && !path.is_symlink() => fs::remove_file(&path),
-                after => private::replace(&path, &after),
+                after => private_files::replace(&path, &after),
             };
             written.map(|()| true).map_err(|cause| cause.to_string())
         };

@@ -1,8 +1,9 @@
-//! What the gateway can stand on. `spec/providers.yaml` names these functions.
+//! Drivers: what does the work behind the gateway. `local` runs sandboxes on this machine, `epp`
+//! talks to a plugin's process, and `remote` forwards to another service.
 
+mod epp;
 #[cfg(target_os = "linux")]
 mod local;
-mod plugin;
 mod relay;
 mod remote;
 
@@ -10,29 +11,35 @@ use std::{ffi::OsString, path::Path, process::ExitCode, sync::Arc};
 
 use axum::Router;
 
-pub use self::plugin::{protocol::schema as protocol_schema, stop_all as stop_plugins};
+pub use self::epp::{protocol::schema as protocol_schema, stop_all as stop_plugins};
 use self::relay::relay;
 use crate::{
-    Result, Secret,
-    cli::{Context, Out, Progress},
+    base::{Result, Secret, values::SandboxRef},
     client::{InProcess, Service, Transport},
     config::Settings,
     gateway,
-    plugin::Plugin,
-    values::SandboxRef,
+    providers::{DriverId, plugin::Plugin},
+    ui::{Out, Progress},
 };
 
+/// Makes the gateway that serves a built-in provider in this process.
+pub fn open(driver: DriverId, settings: &Settings) -> Result<Router> {
+    match driver {
+        DriverId::Local => local(settings),
+    }
+}
+
 #[cfg(target_os = "linux")]
-pub fn local(settings: &Settings) -> Result<Router> {
+fn local(settings: &Settings) -> Result<Router> {
     Ok(gateway::router(local::Local::new(settings)?))
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn local(_: &Settings) -> Result<Router> {
-    Err(crate::error::feature_missing("local", std::env::consts::OS))
+fn local(_: &Settings) -> Result<Router> {
+    Err(crate::base::error::feature_missing("local", std::env::consts::OS))
 }
 
-pub async fn protections(settings: &Settings) -> Result<crate::results::Protections> {
+pub async fn protections(settings: &Settings) -> Result<crate::base::results::Protections> {
     #[cfg(target_os = "linux")]
     return local::Local::new(settings)?.protections().await;
     #[cfg(not(target_os = "linux"))]
@@ -80,14 +87,14 @@ pub fn remote(service: Service) -> Router {
 }
 
 pub fn plugin(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Result<InProcess> {
-    let host = plugin::Host::new(plugin, settings, out.clone())?;
-    let driver = plugin::PluginDriver::new(host, Transport::new(settings, out, None, None)?)?;
+    let host = epp::Host::new(plugin, settings, out.clone())?;
+    let driver = epp::PluginDriver::new(host, Transport::new(settings, out, None, None)?)?;
     Ok(InProcess { patience: driver.patience(), routes: gateway::router(driver) })
 }
 
 /// Starts a plugin and stops it again. Returns the features that it offers.
 pub async fn handshake(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Result<Vec<String>> {
-    let host = plugin::Host::new(plugin, settings, out)?;
+    let host = epp::Host::new(plugin, settings, out)?;
     let features = host.offered().await;
     host.stop().await;
     features
@@ -96,19 +103,15 @@ pub async fn handshake(plugin: &'static Plugin, settings: &Settings, out: Arc<Ou
 /// Starts a plugin to ask where a port is. Also returns the names of the headers that a request needs.
 pub async fn plugin_port_url(
     plugin: &'static Plugin,
-    ctx: &Context,
+    settings: &Settings,
+    out: Arc<Out>,
     id: &SandboxRef,
     port: u16,
 ) -> Result<(String, Vec<String>)> {
-    let host = plugin::Host::new(plugin, ctx.settings()?, ctx.out.clone())?;
-    let found = plugin::port_url(&host, id, port).await;
+    let host = epp::Host::new(plugin, settings, out)?;
+    let found = epp::port_url(&host, id, port).await;
     host.stop().await;
     found
-}
-
-pub fn kill_strays(_parent: i32, _group: i32) {
-    #[cfg(target_os = "linux")]
-    local::strays::kill_strays(_parent, _group);
 }
 
 /// A driver may start this program again as a helper. `None` for an ordinary command line.
@@ -116,7 +119,7 @@ pub fn run_helper(words: &[OsString]) -> Option<ExitCode> {
     match words {
         #[cfg(target_os = "linux")]
         [word, lang] if word == local::HELPER_WORD => {
-            crate::Lang::choose(lang.to_str()).make_current();
+            crate::base::Lang::choose(lang.to_str()).make_current();
             Some(local::helper_main())
         }
         _ => None,

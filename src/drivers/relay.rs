@@ -3,7 +3,7 @@
 use axum::{body::Body, extract::Request, response::Response};
 use http::{HeaderMap, header};
 
-use crate::{Result, client::Transport};
+use crate::{base::Result, client::Transport};
 
 /// Passes a request on to the same path under `base`, with these headers in place of its own.
 pub async fn relay(transport: &Transport, base: &str, headers: HeaderMap, request: Request) -> Result<Response> {
@@ -18,6 +18,6 @@ pub async fn relay(transport: &Transport, base: &str, headers: HeaderMap, reques
     if !http_body::Body::is_end_stream(&body) {
         request = request.body(reqwest::Body::wrap_stream(body.into_data_stream()));
     }
-    let request = request.build().map_err(|cause| crate::error::malformed_reply(cause.without_url()))?;
+    let request = request.build().map_err(|cause| crate::base::error::malformed_reply(cause.without_url()))?;
     Ok(http::Response::from(transport.relay(request).await?).map(Body::new))
 }

@@ -5,11 +5,12 @@ use axum::{extract::Request, response::Response};
 use http::StatusCode;
 
 use crate::{
-    Result,
+    base::{
+        Result, error,
+        values::{SandboxRef, TemplateRef},
+    },
     client::{self, Service, api::types},
-    error,
     gateway::{Described, Driver},
-    values::{SandboxRef, TemplateRef},
 };
 
 pub struct Remote(pub Service);

@@ -9,7 +9,7 @@ use connectrpc::{ConnectError, RequestContext};
 use http::StatusCode;
 
 use super::{refusal, signature::FileQuery};
-use crate::{Secret, client::TOKEN_HEADER};
+use crate::{base::Secret, client::TOKEN_HEADER};
 
 /// The reply for a request that has neither the sandbox's token nor a valid signature.
 pub fn refuse_admission(request: &Request, token: &Secret) -> Option<Response> {

@@ -9,7 +9,10 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::Driver;
-use crate::{Result, client::api::types, error, values::SandboxRef};
+use crate::{
+    base::{Result, error, values::SandboxRef},
+    client::api::types,
+};
 
 pub async fn create<D: Driver>(driver: Arc<D>, request: types::NewSandbox) -> Result<types::Sandbox> {
     let maker = driver.clone();

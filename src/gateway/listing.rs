@@ -18,12 +18,8 @@ use super::{
     platform::{Options, Shared, bad_request, described, within},
 };
 use crate::{
-    Result, Timestamp,
+    base::{Result, Timestamp, error, locked, results::SandboxState, say, values::MetadataFilter},
     client::{NEXT_TOKEN_HEADER, PAGE_SIZE, api::types},
-    error, locked,
-    results::SandboxState,
-    say,
-    values::MetadataFilter,
 };
 
 /// How old a later page may be. Asking the driver for each page would take quadratic time.

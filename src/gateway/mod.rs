@@ -30,10 +30,12 @@ pub use self::{
     server::serve,
 };
 use crate::{
-    Error, Result, Secret,
+    base::{
+        Error, Result, Secret,
+        error::{self, Code},
+        values::SandboxRef,
+    },
     client::api::types,
-    error::{self, Code},
-    values::SandboxRef,
 };
 
 /// Names under it resolve to loopback, where `abx serve` routes by host name.

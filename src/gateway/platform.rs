@@ -15,12 +15,13 @@ use serde_json::Value;
 
 use super::{Driver, creation, listing, not_served, templates};
 use crate::{
-    Error, Result,
+    base::{
+        Error, Result, error,
+        results::SandboxState,
+        say,
+        values::{SandboxRef, to_json},
+    },
     client::{LIFETIME, api::types},
-    error,
-    results::SandboxState,
-    say,
-    values::{SandboxRef, to_json},
 };
 
 /// How long the body of a request may take to arrive.

@@ -11,10 +11,12 @@ use http::{StatusCode, header::HOST};
 
 use super::{Driver, admission::refuse_expired, refusal, signature::FileQuery};
 use crate::{
-    Error, Result,
+    base::{
+        Error, Result,
+        error::{self, Code},
+        values::SandboxRef,
+    },
     client::{ENVD_PORT, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER},
-    error::{self, Code},
-    values::SandboxRef,
 };
 
 /// Marks a request that came through `abx serve`, and so perhaps from one of E2B's SDKs.

@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use http::Method;
 use serde::Deserialize;
 
-use crate::{Secret, Timestamp};
+use crate::base::{Secret, Timestamp};
 
 #[derive(Default, Deserialize)]
 pub struct FileQuery {

@@ -10,7 +10,7 @@ use http::{Method, StatusCode, Uri};
 use serde_json::json;
 
 use super::{Driver, not_served, platform::Shared};
-use crate::Result;
+use crate::base::Result;
 
 const ALIASES: &str = "aliases/";
 /// What E2B has under a template's own path.

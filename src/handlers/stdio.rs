@@ -9,7 +9,12 @@ use std::{
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{Result, cli::write_error, client::process::Channel, error, standard_streams::unbuffered};
+use crate::{
+    base::{Result, error},
+    client::process::Channel,
+    os::standard_streams::unbuffered,
+    ui::write_error,
+};
 
 const CHUNK: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 16;
@@ -81,7 +86,7 @@ impl Writer {
     }
 
     /// Waits for a write to fail.
-    pub async fn failure(&mut self) -> crate::Error {
+    pub async fn failure(&mut self) -> crate::base::Error {
         let Some(outcome) = &mut self.outcome else { return std::future::pending().await };
         let cause = outcome.await.ok().and_then(io::Result::err);
         self.outcome = None;

@@ -10,23 +10,25 @@ use crossterm::terminal;
 
 use super::stdio::{Reader, Writer};
 use crate::{
-    Result,
-    cli::{Context, prompt::RawMode, signals::Signals},
+    base::{
+        Result, error,
+        results::TerminalSession,
+        say,
+        values::{Pairs, SandboxRef, TemplateRef},
+    },
     client::{
         LIFETIME, Sandbox,
         api::types::Lifetime,
         process::{Channel, Event, Handle, Launch, Running},
     },
     config::Key,
-    error,
-    ops::{
-        commands::{TIMED_OUT, as_operand},
-        sandboxes::{self, Lifecycle, Session},
+    context::Context,
+    ops::sandbox::{
+        lifecycle::{self, Lifecycle, Session},
+        process_tree::{TIMED_OUT, as_operand},
     },
-    provider::Feature,
-    results::TerminalSession,
-    say,
-    values::{Pairs, SandboxRef, TemplateRef},
+    providers::Feature,
+    ui::{prompt::RawMode, signals::Signals},
 };
 
 // The E2B CLI's figures.
@@ -42,14 +44,14 @@ const RESET_MODES: &str =
 pub async fn create(ctx: &Context, template: &TemplateRef, lifecycle: Lifecycle, session: Session) -> Result<()> {
     ctx.require(Feature::Pty)?;
     let (screen, service, mut signals) = (Screen::find(ctx)?, ctx.service()?, Signals::listen()?);
-    let created = signals.shield(sandboxes::create(ctx, template, &lifecycle, &Pairs::new())).await?;
+    let created = signals.shield(lifecycle::create(ctx, template, &lifecycle, &Pairs::new())).await?;
     let sandbox = service.sandbox(&created)?;
     let set_timeout = async |unless_given| -> Result<()> {
         let timeout = Some(lifecycle.timeout.unwrap_or(unless_given));
         Ok(service.api.set_sandbox_timeout(&sandbox.id, &Lifetime { timeout }).await.map(drop)?)
     };
     let renewals =
-        sandboxes::renew_every(ctx, &sandbox.id, KEEP_ALIVE_INTERVAL, async || set_timeout(KEEP_ALIVE_SECONDS).await);
+        lifecycle::renew_every(ctx, &sandbox.id, KEEP_ALIVE_INTERVAL, async || set_timeout(KEEP_ALIVE_SECONDS).await);
     let title = format!("template {template} with sandbox ID {}", sandbox.id);
     let outcome = visit(ctx, screen, &sandbox, session, &title, renewals, &mut signals).await;
     if let Some(cause) =
@@ -62,8 +64,8 @@ pub async fn create(ctx: &Context, template: &TemplateRef, lifecycle: Lifecycle,
 
 pub async fn connect(ctx: &Context, sandbox: &SandboxRef, session: Session) -> Result<()> {
     let screen = Screen::find(ctx)?;
-    let sandbox = sandboxes::connect(ctx, sandbox).await?;
-    let (title, renewals) = (format!("sandbox {}", sandbox.id), sandboxes::keep_alive(ctx, &sandbox.id, LIFETIME));
+    let sandbox = lifecycle::connect(ctx, sandbox).await?;
+    let (title, renewals) = (format!("sandbox {}", sandbox.id), lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME));
     visit(ctx, screen, &sandbox, session, &title, renewals, &mut Signals::listen()?).await
 }
 
@@ -114,7 +116,7 @@ pub async fn run_command(
     timeout: Option<Duration>,
     signals: &mut Signals,
 ) -> Result<u8> {
-    let (line, resizes) = (as_operand(crate::shell::command_line(command)), resizes()?);
+    let (line, resizes) = (as_operand(crate::base::shell::command_line(command)), resizes()?);
     let running = signals.shield(open(sandbox, &["-l", "-c", &line], session)).await?;
     let handle = running.handle.clone();
     let outcome = join(ctx, screen, running, resizes, signals, timeout.unwrap_or(Duration::MAX)).await;
@@ -190,7 +192,7 @@ async fn send_keys(ctx: &Context, handle: &Handle) -> Result<u8> {
             ctx.out.warn(say::keys_lost(cause));
         }
     }
-    Err(crate::cli::signals::interrupted(1))
+    Err(crate::ui::signals::interrupted(1))
 }
 
 #[cfg(unix)]

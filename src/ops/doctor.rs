@@ -2,16 +2,14 @@
 
 use std::{collections::HashSet, path::Path};
 
-use super::{manifest::Manifest, providers, publish::engine::Engine};
+use super::{provider, template::deploy::engine::Engine};
 use crate::{
-    Result,
-    cli::Context,
+    base::{Result, results::Finding, say},
     config::{KEYS, Key, Settings},
+    context::Context,
     drivers,
-    plugin::store::Store,
-    provider::Backend,
-    results::Finding,
-    say,
+    formats::template_manifest::Manifest,
+    providers::{Backend, plugin::store::Store},
 };
 
 const OK: &str = "ok";
@@ -24,7 +22,7 @@ struct Findings(Vec<Finding>);
 
 impl Findings {
     fn add(&mut self, check: &str, status: &str, detail: String, mend: Option<String>) {
-        let detail = crate::Secret::redact(&detail).to_string();
+        let detail = crate::base::Secret::redact(&detail).to_string();
         self.0.push(Finding { check: check.into(), status: status.into(), detail, mend });
     }
 
@@ -55,20 +53,20 @@ pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
         findings.judge(
             "namespaces",
             if is_local { FAIL } else { WARN },
-            found.clone().map(|found| providers::isolation(&found)),
+            found.clone().map(|found| provider::isolation(&found)),
         );
         if let Ok(found) = found {
             let is_whole = [&found.memory, &found.processes, &found.cpu].iter().all(|by| *by == "cgroup");
             findings.add(
                 "cgroups",
                 if is_whole { OK } else { WARN },
-                providers::limits(&found),
+                provider::limits(&found),
                 (!is_whole).then(say::delegate_cgroups),
             );
         }
         for id in Store::new(settings).map(|store| store.ids()).unwrap_or_default() {
             let is_used = ctx.provider().is_ok_and(|provider| provider.id == id);
-            match providers::checks(ctx, &id, false).await.into_iter().find(|check| check.status != OK) {
+            match provider::checks(ctx, &id, false).await.into_iter().find(|check| check.status != OK) {
                 Some(failed) => {
                     let detail = format!("{id}: {}", failed.detail);
                     findings.add("plugin", if is_used { FAIL } else { WARN }, detail, Some(say::examine_plugin(&id)));

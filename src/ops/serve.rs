@@ -6,15 +6,12 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Feed;
-use crate::variable::Variable;
 use crate::{
-    Result, Secret,
-    cli::{Context, signals::Signals},
+    base::{Result, Secret, error, results::Served, say, values::SandboxRef, variable::Variable},
     client::{Service, routing_headers},
-    drivers, error, gateway,
-    results::Served,
-    say,
-    values::SandboxRef,
+    context::Context,
+    drivers, gateway,
+    ui::signals::Signals,
 };
 
 pub async fn serve(

@@ -3,7 +3,7 @@
 use roff::{Inline, Roff, bold, roman};
 
 use super::page::{Block, Page, Span};
-use crate::VERSION;
+use crate::base::VERSION;
 
 pub fn name(stem: &str) -> String {
     if stem.starts_with("abx") { stem.into() } else { format!("abx-{stem}") }

@@ -10,12 +10,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use self::page::{Page, stem};
-use super::{
-    completion::SCRIPTS,
-    tools::{TOOLS, Tool},
-    tree::COMMANDS,
+use super::{completion::SCRIPTS, tree::COMMANDS};
+use crate::{
+    base::Lang,
+    handlers::mcp::tools::{TOOLS, Tool},
 };
-use crate::Lang;
 
 /// Each file by its path. It switches the language of the whole process while it works.
 pub fn files() -> BTreeMap<String, String> {
@@ -37,8 +36,8 @@ pub fn files() -> BTreeMap<String, String> {
 
 fn schemas() -> impl Iterator<Item = (String, Value)> {
     let others = [
-        ("template", crate::ops::manifest::schema()),
-        ("plugins/manifest", schemars::schema_for!(crate::plugin::manifest::Manifest).to_value()),
+        ("template", crate::formats::template_manifest::schema()),
+        ("plugins/manifest", schemars::schema_for!(crate::providers::plugin::manifest::Manifest).to_value()),
         ("plugins/epp-1", crate::drivers::protocol_schema()),
         ("mcp/tools", json!(TOOLS.iter().map(Tool::describe).collect::<Vec<_>>())),
     ];

@@ -1,12 +1,12 @@
 //! What each reference page says, in no particular markup.
 
-use crate::variable::Variable;
 use crate::{
-    cli::tree::{Arg, COMMANDS, Command, Effect, GLOBAL_OPTIONS, Profile},
+    args::{Arg, Effect},
+    base::{error::CODES, say, variable::Variable},
+    cli::tree::{COMMANDS, Command, GLOBAL_OPTIONS},
     config::KEYS,
-    error::CODES,
-    provider::PROVIDERS,
-    say,
+    providers::PROVIDERS,
+    ui::Profile,
 };
 
 const ERRORS: &str = "errors";

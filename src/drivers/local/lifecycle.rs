@@ -11,15 +11,16 @@ use std::{
 use tokio::io::{AsyncWriteExt, BufReader};
 
 use super::{
-    Local, cgroups,
+    Local,
     egress::{Certificates, Upstream},
-    helper::{self, Job, Plan},
-    ids::Ids,
-    remove_tree::remove_tree,
-    store::{self, CONTROL_SOCKET, RECORD, Record},
-    supervisor::{Answer, CONFIRM, Order},
+    helper::{
+        self, Job, Plan,
+        supervisor::{Answer, CONFIRM, Order},
+    },
+    linux::{cgroups, ids::Ids, remove_tree::remove_tree},
+    state::store::{self, CONTROL_SOCKET, RECORD, Record},
 };
-use crate::{Result, Timestamp, error, locked, values::SandboxRef};
+use crate::base::{Result, Timestamp, error, locked, values::SandboxRef};
 
 pub struct Found {
     pub record: Record,
@@ -186,7 +187,7 @@ impl Local {
         records.any(|record| record.image.is_some_and(|image| image.layers == layers))
     }
 
-    pub(super) fn failed(&self) -> impl Fn(io::Error) -> crate::Error {
+    pub(super) fn failed(&self) -> impl Fn(io::Error) -> crate::base::Error {
         let place = self.sandboxes.parent().unwrap_or(&self.sandboxes).display();
         move |cause| error::local_state_failed(format_args!("{place}: {cause}"))
     }

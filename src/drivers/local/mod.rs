@@ -2,23 +2,15 @@
 //! a guest that serves envd on a Unix socket. There is no daemon; the records are files.
 //! `docs/local.md` says what a sandbox can and cannot see.
 
-mod cgroups;
 mod egress;
 mod guest;
 mod helper;
-mod idle;
-mod ids;
 mod images;
+mod jail;
 mod lifecycle;
-mod limits;
+mod linux;
 mod protections;
-mod remove_tree;
-mod rootfs;
-mod snapshots;
-mod store;
-pub mod strays;
-mod supervisor;
-mod sys;
+mod state;
 mod wire;
 
 use std::{collections::HashMap, path::PathBuf, sync::Mutex};
@@ -28,24 +20,26 @@ use serde_json::{Value, json};
 
 pub use self::helper::{HELPER_WORD, main as helper_main};
 use self::{
-    ids::Ids,
+    helper::supervisor::{Answer, Order},
     lifecycle::{Found, Unconfirmed},
-    limits::Limits,
-    snapshots::{Snapshot, Snapshots, without_default_tag},
-    store::{FORMAT, Record},
-    supervisor::{Answer, Order},
+    linux::{ids::Ids, limits::Limits},
+    state::{
+        snapshots::{Snapshot, Snapshots, without_default_tag},
+        store::{FORMAT, Record},
+    },
 };
 use crate::{
-    Result, Secret, Timestamp,
+    base::{
+        Result, Secret, Timestamp, error,
+        network::{EVERYWHERE, Policy, Rules},
+        results::SandboxState,
+        say,
+        secret::random_hex,
+        values::SandboxRef,
+    },
     client::{ENVD_PORT, LIFETIME, NAME_KEY, api::types},
     config::Settings,
-    error,
     gateway::{self, DOMAIN, Described, Driver},
-    network::{EVERYWHERE, Policy, Rules},
-    results::SandboxState,
-    say,
-    secret::random_hex,
-    values::SandboxRef,
 };
 
 const BASE_TEMPLATE: &str = "base";

@@ -2,8 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Local, cgroups::Controller, guest, ids::Ids, limits::Restraint, new_record, store::Record, wire};
-use crate::{Result, error, gateway::Driver, results::Protections};
+use super::{
+    Local, guest,
+    linux::{cgroups::Controller, ids::Ids, limits::Restraint},
+    new_record,
+    state::store::Record,
+    wire,
+};
+use crate::{
+    base::{Result, error, results::Protections},
+    gateway::Driver,
+};
 
 /// What the guest has found to hold for itself.
 #[derive(Serialize, Deserialize)]

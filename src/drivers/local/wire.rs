@@ -9,7 +9,7 @@ use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::store::{self, ENVD_SOCKET, PORTS_SOCKET, Record};
+use super::state::store::{self, ENVD_SOCKET, PORTS_SOCKET, Record};
 use crate::client::{ENVD_PORT, TOKEN_HEADER};
 
 /// Passes a request to a port of the sandbox, and an upgraded connection with it.

@@ -8,13 +8,11 @@ use std::{
 };
 
 use crate::{
-    Error, Result,
-    cli::Context,
+    base::{Error, Result, error, say},
     client::{Sandbox, StdinSupport},
-    error,
+    context::Context,
     handlers::stdio::{Reader, stdin_is_piped},
-    ops::commands::{Family, Stdin, frame},
-    say,
+    ops::sandbox::process_tree::{Family, Stdin, frame},
 };
 
 const SMALLEST_BATCH: usize = 32 << 10;

@@ -2,14 +2,13 @@
 
 use super::output::Sink;
 use crate::{
-    Result,
-    cli::Context,
+    base::{Result, results::JobLog},
     client::process::Channel,
-    ops::{
+    context::Context,
+    ops::sandbox::{
         jobs::{self, JobRef, Patience},
-        sandboxes,
+        lifecycle,
     },
-    results::JobLog,
 };
 
 pub async fn print(ctx: &Context, job: &JobRef, follow: bool) -> Result<()> {
@@ -36,7 +35,7 @@ pub async fn print(ctx: &Context, job: &JobRef, follow: bool) -> Result<()> {
             }
         }
     };
-    let found = match sandboxes::while_alive(ctx, &sandbox.id, read).await {
+    let found = match lifecycle::while_alive(ctx, &sandbox.id, read).await {
         Ok(found) => found,
         Err(error) => return sink.flush().await.and(Err(error)),
     };

@@ -11,28 +11,24 @@ use futures::FutureExt;
 
 use self::output::Sink;
 use crate::{
-    Error, Result,
-    cli::{
-        Context,
-        signals::{SIGINT, Signals, interrupted},
-    },
+    base::{Error, Result, results::Started, say, shell::command_line, values::SandboxRef},
     client::{
         LIFETIME, Sandbox,
         envd::process::Signal,
         process::{Event, Running},
     },
+    context::Context,
     ops::{
-        commands::{Family, Stdin, TIMED_OUT, start_line},
-        egress::Egress,
-        errand::Errand,
-        jobs::JobRef,
-        sandboxes::{self, Session},
-        variables::Variables,
+        files::once::Errand,
+        sandbox::{
+            jobs::JobRef,
+            lifecycle::{self, Session},
+            network::Egress,
+            process_tree::{Family, Stdin, TIMED_OUT, start_line},
+            variables::Variables,
+        },
     },
-    results::Started,
-    say,
-    shell::command_line,
-    values::SandboxRef,
+    ui::signals::{SIGINT, Signals, interrupted},
 };
 
 /// How long a command gets to obey one signal before the next step.
@@ -45,11 +41,11 @@ pub async fn foreground(ctx: &Context, sandbox: &SandboxRef, command: &[String],
     if let Some(word) = command.first().filter(|word| word.starts_with('-')) {
         ctx.out.warn(say::option_after_id(word.split('=').next().unwrap_or(word)));
     }
-    let sandbox = sandboxes::connect(ctx, sandbox).await?;
+    let sandbox = lifecycle::connect(ctx, sandbox).await?;
     let mut signals = Signals::listen()?;
     tokio::select! {
         status = attend(ctx, &sandbox, command, &session, Terms::default(), &mut signals) => status.map(|status| ctx.out.set_exit(status)),
-        never = sandboxes::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
+        never = lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
     }
 }
 
@@ -68,9 +64,9 @@ pub async fn job_logs(ctx: &Context, job: JobRef, follow: bool) -> Result<()> {
 }
 
 pub async fn background(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
-    let sandbox = sandboxes::connect(ctx, sandbox).await?;
+    let sandbox = lifecycle::connect(ctx, sandbox).await?;
     if sandbox.is_text_only {
-        return Err(crate::error::feature_missing(ctx.provider()?.id, "--background"));
+        return Err(crate::base::error::feature_missing(ctx.provider()?.id, "--background"));
     }
     let stdin = input::choose(ctx, &sandbox);
     let (mut running, family) = start_line(&sandbox, command_line(command), &session, stdin).await?;
@@ -86,7 +82,7 @@ pub async fn background(ctx: &Context, sandbox: &SandboxRef, command: &[String],
                     ended = ended => ended,
                     delivered = input::deliver(&family, stdin) => delivered,
                     never = input::explain_the_wait(ctx) => match never {},
-                    never = sandboxes::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
+                    never = lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
                 }
             })
             .await;
@@ -178,7 +174,9 @@ async fn attend(
             signals.race(stop(ctx, &family, Signal::SIGNAL_SIGKILL).map(Ok)).await?;
             signals.race(sink.flush()).await.and(Err(error))
         }
-        Ending::Abandoned(error) if error.code == crate::error::Code::CommandResultUnknown || error.is_relayed => {
+        Ending::Abandoned(error)
+            if error.code == crate::base::error::Code::CommandResultUnknown || error.is_relayed =>
+        {
             signals.race(sink.flush()).await.and(Err(error))
         }
         Ending::Abandoned(error) => Err(error),

@@ -6,18 +6,22 @@ use serde_json::json;
 
 use super::{Terms, attend};
 use crate::{
-    Result,
-    cli::{Context, signals::Signals},
+    base::{
+        Result, say,
+        shell::quote,
+        values::{Pairs, printable},
+    },
     client::{LIFETIME, Sandbox},
+    context::Context,
     handlers::terminal::{self, Screen},
     ops::{
-        egress::Egress,
-        errand::{Errand, FailedDownload, Luggage, report_failure},
-        sandboxes::{self, Lifecycle, Session},
+        files::once::{Errand, FailedDownload, Luggage, report_failure},
+        sandbox::{
+            lifecycle::{self, Lifecycle, Session},
+            network::Egress,
+        },
     },
-    say,
-    shell::quote,
-    values::{Pairs, printable},
+    ui::signals::Signals,
 };
 
 /// Seconds that the sandbox is held at a time, and so the longest that it outlives abx.
@@ -28,22 +32,22 @@ const KEPT_AFTER_FAILURE: i64 = 3600;
 pub async fn run(ctx: &Context, command: &[String], errand: &Errand, env: Pairs, egress: &Egress) -> Result<()> {
     let (screen, luggage) = (errand.tty.then(|| Screen::find(ctx)).transpose()?, Luggage::pack(ctx, errand)?);
     if errand.tty {
-        ctx.require(crate::provider::Feature::Pty)?;
+        ctx.require(crate::providers::Feature::Pty)?;
     }
     let (service, mut signals) = (ctx.service()?, Signals::listen()?);
     let (lease, lasting_env) = if errand.keep { (LIFETIME, env.clone()) } else { (LEASE, Pairs::new()) };
     let lifecycle = Lifecycle { timeout: Some(lease), ..Lifecycle::default() };
-    let request = sandboxes::request(&errand.template, &lifecycle, &lasting_env)?;
+    let request = lifecycle::request(&errand.template, &lifecycle, &lasting_env)?;
     let sandbox = service.sandbox(&signals.shield(egress.create(ctx, request)).await?)?.as_user(errand.user.as_deref());
     let visit = Visit { ctx, sandbox: &sandbox, errand, luggage, screen };
     let mut left_behind = Vec::new();
     let outcome = tokio::select! {
         outcome = visit.work(command, env, &mut signals, &mut left_behind) => outcome,
-        never = sandboxes::keep_alive(ctx, &sandbox.id, lease) => match never {},
+        never = lifecycle::keep_alive(ctx, &sandbox.id, lease) => match never {},
     };
     if !left_behind.is_empty() {
         // The sandbox may hold the only copy, so it stays even if its life cannot be extended.
-        match signals.shield(sandboxes::connect_for(ctx, &sandbox.id, KEPT_AFTER_FAILURE)).await {
+        match signals.shield(lifecycle::connect_for(ctx, &sandbox.id, KEPT_AFTER_FAILURE)).await {
             Ok(_) => explain_recovery(ctx, &sandbox, &left_behind, KEPT_AFTER_FAILURE)?,
             Err(cause) => {
                 ctx.out.warn(say::renewal_failed(&sandbox.id, &cause));
@@ -55,14 +59,14 @@ pub async fn run(ctx: &Context, command: &[String], errand: &Errand, env: Pairs,
         return outcome;
     }
     if errand.keep {
-        match signals.shield(sandboxes::connect(ctx, &sandbox.id)).await {
+        match signals.shield(lifecycle::connect(ctx, &sandbox.id)).await {
             Ok(_) if ctx.out.is_json() => {}
             Ok(_) => ctx.out.note(&say::sandbox_kept(&sandbox.id, LIFETIME)),
             Err(cause) => ctx.out.warn(say::renewal_failed(&sandbox.id, cause)),
         }
         return outcome;
     }
-    if let Err(cause) = signals.shield(sandboxes::remove(ctx, &sandbox.id)).await {
+    if let Err(cause) = signals.shield(lifecycle::remove(ctx, &sandbox.id)).await {
         ctx.out.warn(say::removal_failed(&sandbox.id, cause));
     }
     outcome

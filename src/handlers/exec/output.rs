@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
-use crate::{Error, Result, cli::Context, client::process::Channel, handlers::stdio::Writer, results::Execution};
+use crate::{
+    base::{Error, Result, results::Execution},
+    client::process::Channel,
+    context::Context,
+    handlers::stdio::Writer,
+};
 
 /// For each of the two streams.
 const CAPTURE_LIMIT: usize = 16 << 20;

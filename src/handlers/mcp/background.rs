@@ -8,16 +8,10 @@ use std::{
 
 use super::{Listening, http};
 use crate::{
-    Result,
-    cli::Context,
-    config::private,
-    error,
-    ops::{
-        local_error,
-        mcp::{TOKEN_VARIABLE, running},
-    },
-    results::McpServer,
-    say,
+    base::{Result, error, local_error, results::McpServer, say},
+    context::Context,
+    ops::mcp::{TOKEN_VARIABLE, running},
+    os::private_files,
 };
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -27,8 +21,8 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
     let Listening { host, port, auth_token, max_clients, idle_timeout, sessions_only } = listening;
     let directory = running::directory(ctx)?;
     let path = directory.join("mcp-server.log");
-    let opened =
-        private::directory(&directory).and_then(|()| private::file().read(true).append(true).create(true).open(&path));
+    let opened = private_files::directory(&directory)
+        .and_then(|()| private_files::file().read(true).append(true).create(true).open(&path));
     let mut log = opened.map_err(local_error(&path))?;
     let start = log.seek(SeekFrom::End(0)).map_err(local_error(&path))?;
 
@@ -42,8 +36,8 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
         #[cfg(unix)]
         {
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
-            crate::process_state::make_stoppable(&mut command);
-            crate::process_state::withhold_descriptors();
+            crate::os::process_state::make_stoppable(&mut command);
+            crate::os::process_state::withhold_descriptors();
         }
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()
     };

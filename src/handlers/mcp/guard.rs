@@ -9,8 +9,7 @@ use axum::{
 use http::{HeaderMap, StatusCode, header};
 use serde_json::json;
 
-use crate::variable::Variable;
-use crate::{Secret, say};
+use crate::base::{Secret, say, variable::Variable};
 
 pub const LARGEST_MESSAGE: usize = 8 << 20;
 

@@ -25,14 +25,13 @@ use super::{
     guard::{Guard, LARGEST_MESSAGE, is_loopback, plain, rpc},
 };
 use crate::{
-    Result,
-    cli::Context,
-    error, gateway, locked,
+    base::{Result, error, locked, say},
+    context::Context,
+    gateway,
     ops::{
+        mcp::tools::{Client, Clients},
         serve,
-        tools::{Client, Clients},
     },
-    say,
 };
 
 const SESSION_HEADER: &str = "mcp-session-id";

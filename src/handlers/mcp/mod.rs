@@ -6,6 +6,7 @@ mod guard;
 mod http;
 mod server;
 mod stdio;
+pub mod tools;
 
 use std::sync::Arc;
 
@@ -15,19 +16,14 @@ use tokio::sync::{mpsc, oneshot};
 
 use self::server::Server;
 use crate::{
-    Result, Secret,
-    cli::{
-        Context,
-        signals::{Signals, interrupted},
-        tools,
-    },
-    ops::{
-        mcp::{exported_token, running::Entry},
+    base::{Result, Secret, results::McpServer, say, values::TemplateRef},
+    context::Context,
+    ops::mcp::{
+        exported_token,
+        running::Entry,
         tools::{Caller, Client, Clients},
     },
-    results::McpServer,
-    say,
-    values::TemplateRef,
+    ui::signals::{Signals, interrupted},
 };
 
 pub struct Listening {

@@ -13,15 +13,13 @@ use rmcp::{
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::Job;
+use super::{Job, tools::TOOLS};
 use crate::{
-    VERSION,
-    cli::tools::TOOLS,
-    ops::{
-        mcp::SERVER_NAME,
+    base::{VERSION, say},
+    ops::mcp::{
+        SERVER_NAME,
         tools::{Caller, Client},
     },
-    say,
 };
 
 #[derive(Clone)]

@@ -15,10 +15,9 @@ use tokio::sync::Mutex;
 
 use super::{Server, guard::LARGEST_MESSAGE};
 use crate::{
-    Result,
+    base::{Result, say},
     client::process::Channel,
     handlers::stdio::{Reader, Writer},
-    say,
 };
 
 /// `None` for a line that is too long.

@@ -10,16 +10,13 @@ use minijinja::context;
 
 use super::{Function, TOKEN_VARIABLE, binary, exported_token};
 use crate::{
-    Result, Secret,
-    cli::Context,
-    config::{Key, dotenv, is_host, private, text_file},
-    error,
-    ops::{local_error, scaffold::render},
-    provider::Backend,
-    results::McpArtifact,
-    say,
-    secret::random_hex,
-    shell,
+    base::{Result, Secret, error, local_error, results::McpArtifact, say, secret::random_hex, shell},
+    config::{Key, is_host},
+    context::Context,
+    formats::{dotenv, text_file},
+    ops::template::scaffold::render,
+    os::private_files,
+    providers::Backend,
 };
 
 const PROJECT: &str = include_str!("../../../spec/scaffolds/function/s.yaml.j2");
@@ -65,7 +62,7 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
         let path = directory.join(name);
         let write = || {
             fs::create_dir_all(path.parent().unwrap_or(&directory))?;
-            private::with_mode(*mode).create_new(true).open(&path)?.write_all(content)?;
+            private_files::with_mode(*mode).create_new(true).open(&path)?.write_all(content)?;
             // The function's user is not the owner, whatever the umask.
             #[cfg(unix)]
             for path in path.ancestors().take(2).filter(|_| *mode == 0o755) {
@@ -163,5 +160,5 @@ fn directory(given: Option<&PathBuf>) -> Result<PathBuf> {
     if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(error::output_directory_in_use(path.display()));
     }
-    private::directory(path).and_then(|()| std::path::absolute(path)).map_err(local_error(path))
+    private_files::directory(path).and_then(|()| std::path::absolute(path)).map_err(local_error(path))
 }

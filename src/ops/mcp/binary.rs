@@ -9,7 +9,7 @@ use std::{
 use elf::{ElfBytes, abi, endian::LittleEndian, file::Class};
 
 use super::TOKEN_VARIABLE;
-use crate::say;
+use crate::base::say;
 
 const GLIBC: [u32; 2] = [2, 28];
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";

@@ -12,13 +12,12 @@ use jsonc_parser::{
 
 use super::SERVER_NAME;
 use crate::{
-    Result,
-    config::{
-        private,
+    base::{Result, error, say},
+    formats::{
         syntax_error::{self, Format},
         text_file::Decoded,
     },
-    error, say,
+    os::private_files,
 };
 
 const LARGEST: u64 = 8 << 20;
@@ -71,7 +70,7 @@ impl Ide {
         let write = || {
             let old = fs::metadata(&self.path).ok();
             fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
-            private::replace(&self.path, &after)?;
+            private_files::replace(&self.path, &after)?;
             #[cfg(unix)]
             if let Some(old) = &old {
                 use std::os::unix::fs::{MetadataExt, chown};

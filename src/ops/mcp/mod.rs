@@ -4,21 +4,25 @@ mod artifact;
 mod binary;
 mod ide;
 pub(crate) mod running;
+pub mod tools;
 
 use std::time::{Duration, Instant};
 
 use self::{ide::Ide, running::Running};
-use crate::variable::Variable;
 use crate::{
-    Result, Secret,
-    cli::{Context, tools::TOOLS},
+    base::{
+        Result, Secret, error,
+        results::{McpArtifact, McpStatus},
+        say,
+        values::{LocalPath, TemplateRef},
+        variable::Variable,
+    },
     config::{Key, Layer},
-    error,
-    provider::Backend,
-    results::{McpArtifact, McpStatus},
-    say,
-    values::{LocalPath, TemplateRef},
+    context::Context,
+    providers::Backend,
 };
+
+include!(concat!(env!("OUT_DIR"), "/tool_names.rs"));
 
 pub(crate) const SERVER_NAME: &str = "agent-sandbox";
 pub(crate) const TOKEN_VARIABLE: &str = Variable::McpAuthToken.name();
@@ -60,8 +64,8 @@ pub fn status(ctx: &Context) -> Result<McpStatus> {
     Ok(McpStatus {
         server: SERVER_NAME.into(),
         transport: "stdio".into(),
-        tools_count: TOOLS.len() as i64,
-        tools: TOOLS.iter().map(|tool| tool.name.into()).collect(),
+        tools_count: TOOL_NAMES.len() as i64,
+        tools: TOOL_NAMES.iter().map(|name| (*name).into()).collect(),
         auth_configured: ctx.service().is_ok(),
         mcp_running: !servers.is_empty(),
         servers,

@@ -9,8 +9,11 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::variable::Variable;
-use crate::{Result, cli::Context, config::private, ops::local_error, results::McpServer};
+use crate::{
+    base::{Result, local_error, results::McpServer, variable::Variable},
+    context::Context,
+    os::private_files,
+};
 
 /// This process's own file, which goes when it is dropped.
 pub struct Entry(#[expect(dead_code, reason = "it holds the lock")] tempfile::NamedTempFile);
@@ -36,7 +39,7 @@ impl Entry {
     pub fn add(ctx: &Context, server: &McpServer) -> Result<Self> {
         let directory = directory(ctx)?;
         let add = || -> io::Result<Self> {
-            private::directory(&directory)?;
+            private_files::directory(&directory)?;
             let mut file = tempfile::Builder::new().prefix("mcp-").suffix(".running").tempfile_in(&directory)?;
             file.as_file().lock()?;
             let record = json!({"format": 1, "namespace": pid_namespace(), "server": server});

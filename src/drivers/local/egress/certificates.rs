@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::values::Pairs;
+use crate::base::values::Pairs;
 
 /// The first takes the place of the system's bundle. The others are read by one program each.
 const VARIABLES: [&str; 6] =

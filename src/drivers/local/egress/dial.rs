@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio_util::either::Either;
 
-use crate::{
+use crate::base::{
     network::{self, Policy, Verdict},
     say,
 };

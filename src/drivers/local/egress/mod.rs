@@ -19,7 +19,7 @@ use rustix::{
 
 pub use self::{certificates::Certificates, dial::Upstream};
 use super::helper::Plan;
-use crate::{network::Policy, values::Pairs};
+use crate::base::{network::Policy, values::Pairs};
 
 /// Beside envd's, where no program expects to listen.
 const PORT: u16 = 49982;

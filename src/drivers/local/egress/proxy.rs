@@ -22,7 +22,10 @@ use super::{
     dial::{Dialler, Failure, Route},
     link,
 };
-use crate::{drivers::local::idle, network::normal, say};
+use crate::{
+    base::{network::normal, say},
+    drivers::local::linux::idle,
+};
 
 type Request = http::Request<Incoming>;
 /// Held for as long as its connection is in use.

@@ -10,9 +10,9 @@ use tokio::{
 
 use super::Guest;
 use crate::{
+    base::say,
     client::envd::process::{self as wire, data_event::Output, process_event::Event},
     drivers::local::images::Image,
-    say,
 };
 
 const READY_WITHIN: Duration = Duration::from_secs(60);

@@ -12,8 +12,8 @@ use rustix::fs::XattrFlags;
 
 use super::users::Database;
 use crate::{
+    base::values::Pairs,
     client::envd::filesystem::{EntryInfo, FileType},
-    values::Pairs,
 };
 
 const ATTRIBUTE_PREFIX: &str = "user.e2b.";

@@ -37,8 +37,8 @@ use super::{
     users::User,
 };
 use crate::{
+    base::values::Pairs,
     gateway::{refusal, signature::FileQuery},
-    values::Pairs,
 };
 
 const CHUNK: usize = 256 << 10;

@@ -11,8 +11,11 @@ use std::{
 use connectrpc::{ConnectError, ErrorCode, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream};
 
 use super::{Guest, entries::Describer, watch};
-use crate::client::envd::filesystem::{self as wire, watch_dir_response};
-use crate::{drivers::local::remove_tree::remove_tree, gateway::streams};
+use crate::{
+    client::envd::filesystem::{self as wire, watch_dir_response},
+    drivers::local::linux::remove_tree::remove_tree,
+    gateway::streams,
+};
 
 pub struct Service(pub Arc<Guest>);
 

@@ -13,7 +13,6 @@ mod plumbing;
 mod ports;
 mod process;
 mod processes;
-mod seccomp;
 mod upload;
 mod users;
 mod watch;
@@ -44,24 +43,24 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use self::freeze::Frozen;
 pub use self::observe::{Capacity, capacity};
 use super::{
-    cgroups::{self, Controller},
     egress::{self, Certificates},
     helper::{Plan, Report, isolating, send},
-    idle,
-    ids::Ids,
     images::Image,
-    limits::Restraint,
+    jail::rootfs,
+    linux::{
+        cgroups::{self, Controller},
+        idle,
+        ids::Ids,
+        limits::Restraint,
+        sys,
+    },
     protections::InForce,
-    rootfs,
-    store::FILES,
-    sys,
+    state::store::FILES,
 };
 use crate::{
-    Secret,
+    base::{Secret, locked, values::Pairs},
     client::envd::{filesystem::FilesystemExt, process::ProcessExt},
     gateway::{self, streams},
-    locked,
-    values::Pairs,
 };
 
 /// What the supervisor sends on the link. Each is echoed once it is done.
@@ -189,7 +188,7 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
         CapabilitySets { effective: KEPT, permitted: KEPT, inheritable: CapabilitySet::empty() },
     )?;
     rustix::thread::set_no_new_privs(true)?;
-    isolating("seccomp", seccomp::install())?;
+    isolating("seccomp", super::jail::seccomp::install())?;
     Ok(mount_points)
 }
 

@@ -11,7 +11,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::locked;
-use crate::{Timestamp, client::api::types, drivers::local::limits::Limits};
+use crate::{base::Timestamp, client::api::types, drivers::local::linux::limits::Limits};
 
 const KEPT: usize = 1000;
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);

@@ -12,7 +12,7 @@ use rustix::{
 };
 use tokio::io::{Interest, unix::AsyncFd};
 
-use crate::{client::envd::process::pty::Size, drivers::local::sys};
+use crate::{client::envd::process::pty::Size, drivers::local::linux::sys};
 
 pub struct Plumbing {
     /// The process's stdin, stdout and stderr; `None` is the null device.

@@ -8,10 +8,12 @@ use futures::TryStreamExt;
 use rustix::process::Signal;
 
 use super::{Guest, processes::Process};
-use crate::client::envd::process::{
-    self as wire, process_event::Event, process_input::Input, process_selector::Selector, stream_input_request,
+use crate::{
+    client::envd::process::{
+        self as wire, process_event::Event, process_input::Input, process_selector::Selector, stream_input_request,
+    },
+    gateway::streams,
 };
-use crate::gateway::streams;
 
 pub struct Service(pub Arc<Guest>);
 

@@ -22,17 +22,16 @@ use super::{
     plumbing::{Plumbing, Port},
     users::User,
 };
-use crate::gateway::streams;
 use crate::{
     client::{
         envd::process::{self as wire, data_event::Output, process_event::Event, process_selector::Selector},
         process::SIGNAL_NAMES,
     },
     drivers::local::{
-        idle,
-        rootfs::{KEPT_PATH, SEARCH_PATH},
-        sys,
+        jail::rootfs::{KEPT_PATH, SEARCH_PATH},
+        linux::{idle, sys},
     },
+    gateway::streams,
 };
 
 // envd's own figures.

@@ -18,7 +18,7 @@ use rustix::{
 };
 
 use super::{Guest, entries::replace_metadata, locked, users::User};
-use crate::values::Pairs;
+use crate::base::values::Pairs;
 
 /// A file's device and inode number.
 type Inode = (u64, u64);

@@ -11,7 +11,7 @@ use connectrpc::{ConnectError, RequestContext};
 use rustix::process::{Gid, Uid};
 
 use super::Guest;
-use crate::drivers::local::{ids::Ids, sys::Credentials};
+use crate::drivers::local::linux::{ids::Ids, sys::Credentials};
 
 const DEFAULT_USER: &str = "user";
 

@@ -13,8 +13,8 @@ use tokio::sync::mpsc;
 
 use super::{entries::Describer, locked};
 use crate::{
+    base::is_absent,
     client::envd::filesystem::{EventType, FilesystemEvent},
-    is_absent,
 };
 
 /// Beyond this the kernel queues them, up to its own limit.

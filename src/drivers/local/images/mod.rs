@@ -1,7 +1,6 @@
 //! Templates that are OCI images. `~/.abx/local/templates/<name>/` has each one's record, and
 //! `layers/` the unpacked layers, which templates and sandboxes share.
 
-pub mod layer;
 mod registry;
 mod saved;
 
@@ -15,21 +14,18 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::layer::Layer;
 use super::{
     BASE_TEMPLATE, Local,
-    helper::{self, Job},
-    ids::Ids,
+    helper::{self, Job, unpack::Layer},
     lifecycle::clear,
-    store::{self, FORMAT, Record},
+    linux::ids::Ids,
+    state::store::{self, FORMAT, Record},
 };
 use crate::{
-    Result, Timestamp,
-    cli::Progress,
+    base::{Result, Timestamp, error, say, values::Pairs},
     config::Settings,
     drivers::{ImageSource, NewTemplate},
-    error, say,
-    values::Pairs,
+    ui::Progress,
 };
 
 /// Docker's own limit. The names of so many still fit into the options of one mount.
@@ -195,7 +191,7 @@ impl Local {
     }
 
     pub(super) fn template(&self, name: &str) -> Result<Option<Template>> {
-        let is_plain = name.parse::<crate::values::SandboxRef>().is_ok_and(|parsed| *parsed == *name);
+        let is_plain = name.parse::<crate::base::values::SandboxRef>().is_ok_and(|parsed| *parsed == *name);
         if is_plain { store::read_record(&self.templates().join(name)).map_err(self.failed()) } else { Ok(None) }
     }
 
@@ -269,7 +265,7 @@ impl Template {
     /// What it adds to the description that every template has.
     pub fn details(&self) -> serde_json::Value {
         let Image { user, workdir, start, ready, layers, .. } = &self.image;
-        let start = start.iter().map(|word| crate::shell::quote(word)).collect::<Vec<_>>().join(" ");
+        let start = start.iter().map(|word| crate::base::shell::quote(word)).collect::<Vec<_>>().join(" ");
         json!({
             "createdAt": self.created_at, "image": self.source, "layers": layers.len(), "user": user, "workdir": workdir,
             "startCmd": start, "readyCmd": ready,

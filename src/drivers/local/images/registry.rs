@@ -17,10 +17,9 @@ use oci_client::{
 
 use super::Origin;
 use crate::{
-    Error, Result, Secret,
-    cli::Progress,
+    base::{Error, Result, Secret, error, say},
     config::{Key, Settings},
-    error, say,
+    ui::Progress,
 };
 
 pub struct Pull {

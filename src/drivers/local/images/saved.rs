@@ -10,7 +10,11 @@ use std::{
 use serde::Deserialize;
 
 use super::Origin;
-use crate::{Result, cli::Progress, error, say, slash_path::clean};
+use crate::{
+    base::{Result, error, say},
+    formats::slash_path::clean,
+    ui::Progress,
+};
 
 const LARGEST_DOCUMENT: u64 = 16 << 20;
 

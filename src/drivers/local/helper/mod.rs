@@ -1,0 +1,214 @@
+//! The helper: this program started again, alone in a new user namespace, to become a sandbox's
+//! supervisor, or to unpack or delete files that belong to a sandbox's ids.
+//!
+//! Its three standard streams are put to other use: 0 is a socket to the caller, 1 an archive
+//! to start from, and 2 the sandbox's locked directory.
+
+pub mod supervisor;
+pub mod unpack;
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Read, Write},
+    os::{fd::AsFd, unix::net::UnixStream},
+    path::PathBuf,
+    process::{ExitCode, Stdio},
+};
+
+use rustix::{fs::Mode, process::DumpableBehavior, thread::UnshareFlags};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt},
+    process::{Child, Command},
+};
+
+use self::unpack::Layer;
+use super::{
+    egress::Upstream,
+    linux::{cgroups::Group, ids::Ids, limits, sys},
+    state::store::Record,
+};
+use crate::base::{Error, Result, error};
+
+pub const HELPER_WORD: &str = "--local-sandbox-helper";
+
+#[derive(Serialize, Deserialize)]
+pub enum Job {
+    Supervise(Box<Plan>),
+    Unpack(Layer),
+    DeleteFiles,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub record: Record,
+    pub directory: PathBuf,
+    /// The directories of its image's layers, the lowest first.
+    pub layers: Vec<PathBuf>,
+    /// Host directories that must stay out of sight even if they lie under a system directory.
+    pub hidden: Vec<PathBuf>,
+    pub cgroups: Vec<Group>,
+    pub upstream: Upstream,
+    /// The files of the certificate authorities that the host trusts.
+    pub authorities: Vec<PathBuf>,
+    pub has_archive: bool,
+    /// Not a paused sandbox that starts again from its files.
+    pub is_new: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    Done,
+    /// The kernel or a security policy said no.
+    Forbidden(String),
+    BadImage(String),
+    Failed(String),
+}
+
+impl From<io::Error> for Report {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported => Self::Forbidden(error.to_string()),
+            io::ErrorKind::InvalidData => Self::BadImage(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+/// Names the step in an error. Running out of namespaces reads as "no space left on device", and
+/// a kernel without them says "invalid argument"; both are refusals.
+pub fn isolating<T>(step: &str, outcome: Result<T, impl Into<io::Error>>) -> io::Result<T> {
+    outcome.map_err(|error| io::Error::new(io::ErrorKind::PermissionDenied, format!("{step}: {}", error.into())))
+}
+
+/// Runs a job, and returns the helper once it has reported success. The job is made while the helper starts.
+pub async fn start(job: impl FnOnce() -> Job, ids: Ids, directory: &File, archive: Option<&File>) -> Result<Child> {
+    start_connected(job, ids, directory, archive).await.map(|(child, _channel)| child)
+}
+
+/// Like [`start`], and also returns our end of the socket to the helper.
+pub async fn start_connected(
+    job: impl FnOnce() -> Job,
+    ids: Ids,
+    directory: &File,
+    archive: Option<&File>,
+) -> Result<(Child, UnixStream)> {
+    let run = async {
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut command = Command::new("/proc/self/exe");
+        command
+            .arg0("abx")
+            .args([HELPER_WORD, crate::base::Text { en: "en", zh: "zh" }.get()])
+            .env_clear()
+            .stdin(std::os::fd::OwnedFd::from(theirs));
+        command.stdout(archive.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
+        let child = command.stderr(directory.try_clone()?).spawn()?;
+        drop(command);
+        let job = job();
+        ours.set_nonblocking(true)?;
+        let mut channel = tokio::io::BufReader::new(tokio::net::UnixStream::from_std(ours)?);
+        if let refused @ (Report::Forbidden(_) | Report::Failed(_)) = receive(&mut channel).await? {
+            return Ok((child, channel, refused));
+        }
+        isolating("map ids", ids.apply(child.id().unwrap_or_default()).await)?;
+        channel.write_all(&line(&job)?).await?;
+        let report = receive(&mut channel).await?;
+        io::Result::Ok((child, channel, report))
+    };
+    match run.await {
+        Ok((child, channel, Report::Done)) => {
+            Ok((child, channel.into_inner().into_std().map_err(error::local_state_failed)?))
+        }
+        Ok((mut child, _, report)) => {
+            _ = child.wait().await;
+            Err(explain(report))
+        }
+        Err(error) => Err(explain(error.into())),
+    }
+}
+
+pub async fn receive<T: DeserializeOwned>(channel: &mut (impl AsyncBufReadExt + Unpin)) -> io::Result<T> {
+    let mut text = String::new();
+    channel.read_line(&mut text).await?;
+    Ok(serde_json::from_str(&text)?)
+}
+
+pub fn line(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    Ok([serde_json::to_vec(message)?, vec![b'\n']].concat())
+}
+
+pub fn send(channel: &mut UnixStream, message: &impl Serialize) -> io::Result<()> {
+    channel.write_all(&line(message)?)
+}
+
+/// For a peer that sends one line and then waits.
+pub fn read_line<T: DeserializeOwned>(channel: impl Read) -> io::Result<T> {
+    let mut text = String::new();
+    BufReader::new(channel.take(8 << 20)).read_line(&mut text)?;
+    Ok(serde_json::from_str(&text)?)
+}
+
+/// Names the setting that forbids namespaces, where one does.
+fn explain(report: Report) -> Error {
+    const SETTINGS: [(&str, &str, &str); 9] = [
+        ("user.max_user_namespaces", "0", "15000"),
+        ("kernel.unprivileged_userns_clone", "0", "1"),
+        ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
+        ("user.max_mnt_namespaces", "0", "15000"),
+        ("user.max_pid_namespaces", "0", "15000"),
+        ("user.max_net_namespaces", "0", "15000"),
+        ("user.max_ipc_namespaces", "0", "15000"),
+        ("user.max_uts_namespaces", "0", "15000"),
+        ("user.max_cgroup_namespaces", "0", "15000"),
+    ];
+    let cause = match report {
+        Report::Forbidden(cause) => cause,
+        Report::Failed(cause) => return error::local_state_failed(cause),
+        Report::BadImage(cause) => return error::image_unusable(cause),
+        Report::Done => String::new(),
+    };
+    let value_of =
+        |setting: &str| fs::read_to_string(format!("/proc/sys/{}", setting.replace('.', "/"))).unwrap_or_default();
+    match SETTINGS.into_iter().find(|(setting, forbidding, _)| value_of(setting).trim() == *forbidding) {
+        Some((setting, value, wanted)) => error::namespaces_forbidden(cause, setting, value, wanted),
+        None => error::namespaces_blocked(cause),
+    }
+}
+
+pub fn main() -> ExitCode {
+    let inherited = sys::forget_inheritance();
+    let Ok((mut caller, archive, directory)) = take_streams() else { return ExitCode::FAILURE };
+    let outcome = match isolating("close_range", inherited).and_then(|()| enter(&mut caller, &directory)) {
+        Ok(Job::Supervise(plan)) => {
+            supervisor::run(*plan, caller, archive, directory);
+            return ExitCode::SUCCESS;
+        }
+        Ok(Job::Unpack(layer)) => layer.unpack(archive),
+        Ok(Job::DeleteFiles) => supervisor::delete_files(),
+        Err(error) => Err(error),
+    };
+    _ = send(&mut caller, &outcome.map_or_else(Report::from, |()| Report::Done));
+    ExitCode::SUCCESS
+}
+
+fn take_streams() -> io::Result<(UnixStream, File, File)> {
+    let caller = io::stdin().as_fd().try_clone_to_owned()?;
+    let (archive, directory) = (io::stdout().as_fd().try_clone_to_owned()?, io::stderr().as_fd().try_clone_to_owned()?);
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    rustix::stdio::dup2_stdin(&null).and(rustix::stdio::dup2_stdout(&null)).and(rustix::stdio::dup2_stderr(&null))?;
+    Ok((caller.into(), archive.into(), directory.into()))
+}
+
+/// Leaves the caller's terminal, umask, soft limits and ids behind, and learns the job.
+fn enter(caller: &mut UnixStream, directory: &File) -> io::Result<Job> {
+    rustix::process::setsid()?;
+    rustix::process::fchdir(directory)?;
+    rustix::process::umask(Mode::from_raw_mode(0o022));
+    limits::reset_soft_limits()?;
+    isolating("user namespace", sys::unshare(UnshareFlags::NEWUSER))?;
+    send(caller, &Report::Done)?;
+    let job = read_line(caller)?;
+    // Only now: the caller could not have written the id maps of an undumpable process.
+    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    Ok(job)
+}

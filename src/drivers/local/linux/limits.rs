@@ -1,0 +1,125 @@
+//! How much a sandbox may use. Control groups enforce it where the caller may make them; what they
+//! do not cover falls to resource limits, which count each process by itself.
+
+use rustix::process::{Resource, Rlimit, getrlimit, setpriority_process, setrlimit};
+use serde::{Deserialize, Serialize};
+
+use super::cgroups::Controller;
+use crate::{
+    base::{Result, error, say},
+    config::{Key, Settings},
+    drivers::local::guest::capacity,
+};
+
+const USUAL_PROCESSES: u64 = 2048;
+const LEAST: u64 = 16;
+const LOW_PRIORITY: i32 = 10;
+/// How far abx's own scripts may exceed the limit on processes. It is half of the margin that the
+/// control group has, and the guest's threads get the other half.
+const SCRIPT_PROCESSES: u64 = 32;
+
+/// The soft resource limits that every sandbox starts with. `None` is unlimited.
+const SOFT_LIMITS: [(Resource, Option<u64>); 8] = [
+    (Resource::As, None),
+    (Resource::Core, Some(0)),
+    (Resource::Cpu, None),
+    (Resource::Data, None),
+    (Resource::Fsize, None),
+    (Resource::Nofile, Some(65_536)),
+    (Resource::Nproc, None),
+    (Resource::Stack, Some(8 << 20)),
+];
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    pub memory_mb: u64,
+    /// Threads count too.
+    pub processes: u64,
+    /// Without it, a fair share of all.
+    pub cpus: Option<f64>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory_mb: capacity().memory.unsigned_abs() >> 21, processes: USUAL_PROCESSES, cpus: None }
+    }
+}
+
+impl Limits {
+    /// A project's `./.env` may not lift the limits on its own code.
+    pub fn from_settings(settings: &Settings) -> Result<Self> {
+        let settings = settings.without_project();
+        let number = |key: Key, least: f64| match settings
+            .text(key)?
+            .map(|text| text.parse::<f64>().unwrap_or_default())
+        {
+            Some(number) if number < least => Err(error::invalid_key_value(key.info().name, say::below_minimum(least))),
+            number => Ok::<_, crate::base::Error>(number),
+        };
+        let usual = Self::default();
+        Ok(Self {
+            memory_mb: number(Key::LocalMemoryMb, LEAST as f64)?.map_or(usual.memory_mb, |mb| (mb as u64).min(1 << 30)),
+            processes: number(Key::LocalProcesses, LEAST as f64)?
+                .map_or(usual.processes, |count| (count as u64).min(1 << 21)),
+            cpus: number(Key::LocalCpus, 0.01)?.map(|cpus| cpus.min(capacity().cpus.into())),
+        })
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.memory_mb << 20
+    }
+
+    pub fn for_commands(&self, joined: &[Controller]) -> Restraint {
+        Restraint {
+            data: (!joined.contains(&Controller::Memory)).then_some(self.memory()),
+            // Also under a control group, whose margin it keeps for the guest's own threads.
+            processes: counts_processes_by_namespace().then_some(self.processes),
+            niceness: (!joined.contains(&Controller::Cpu)).then_some(LOW_PRIORITY),
+        }
+    }
+}
+
+/// What each command starts under.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Restraint {
+    pub data: Option<u64>,
+    pub processes: Option<u64>,
+    pub niceness: Option<i32>,
+}
+
+impl Restraint {
+    /// Leaves room for a few more processes. The scripts that list and stop a runaway command have to
+    /// fork when that command has used up the limit.
+    pub fn for_own_script(self) -> Self {
+        Self { processes: self.processes.map(|limit| limit + SCRIPT_PROCESSES), ..self }
+    }
+
+    /// It makes bare system calls only. Each fails only where the caller's own limit is stricter.
+    pub fn apply(self) {
+        for (resource, limit) in [(Resource::Data, self.data), (Resource::Nproc, self.processes)] {
+            _ = limit.map(|_| setrlimit(resource, Rlimit { current: limit, maximum: limit }));
+        }
+        _ = self.niceness.map(|niceness| setpriority_process(None, niceness));
+    }
+}
+
+/// Replaces the soft limits of the shell that happened to create the sandbox. Hard limits are the
+/// administrator's, and stay in force.
+///
+/// Call it before entering the user namespace, which keeps its creator's limit on processes for good.
+pub fn reset_soft_limits() -> std::io::Result<()> {
+    for (resource, wanted) in SOFT_LIMITS {
+        let maximum = getrlimit(resource).maximum;
+        let current = wanted.into_iter().chain(maximum).min();
+        setrlimit(resource, Rlimit { current, maximum })?;
+    }
+    Ok(())
+}
+
+/// Before Linux 5.14 the limit would count the caller's other processes too.
+fn counts_processes_by_namespace() -> bool {
+    let system = rustix::system::uname();
+    let release = system.release().to_string_lossy();
+    release.split(['.', '-']).take(2).map(|part| part.parse().unwrap_or(0)).ge([5u32, 14])
+}

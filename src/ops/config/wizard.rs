@@ -1,0 +1,124 @@
+//! `config init`: asks for the settings that a new account needs.
+
+use super::{check, override_notice, shown};
+use crate::{
+    base::{Result, results::Setup, say, values::printable},
+    client::alibaba::is_enterprise_host,
+    config::{Key, KeyInfo, Kind, Layer, Settings},
+    context::Context,
+    providers::{OFFERED_PROVIDERS, Provider},
+    ui::prompt,
+};
+
+pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Setup> {
+    let mut questions = vec![
+        (Key::Provider, say::wizard_provider()),
+        (Key::SandboxApiKey, say::wizard_api_key()),
+        (Key::Region, say::wizard_region()),
+    ];
+    if build {
+        questions.extend([
+            (Key::AcrNamespace, say::wizard_namespace()),
+            (Key::AccessKeyId, say::wizard_key_id()),
+            (Key::AccessKeySecret, say::wizard_key_secret()),
+            (Key::TeamId, say::wizard_team()),
+            (Key::AcrRegistry, say::wizard_registry()),
+            (Key::AcrUsername, say::wizard_registry_user()),
+            (Key::AcrPassword, say::wizard_registry_password()),
+        ]);
+    }
+    if llm {
+        questions.push((Key::LlmApiKey, say::wizard_llm_key()));
+    }
+    let mut setup = Setup { skipped_build: !build, skipped_llm: !llm, ..Setup::default() };
+    if yes || !ctx.out.is_interactive() {
+        setup.commands = questions.iter().map(|(key, _)| equivalent_command(ctx, *key)).collect();
+        return Ok(setup);
+    }
+    let answers = ask_all(ctx, questions).await?;
+    // Nothing is stored before the last answer, so that leaving halfway changes nothing.
+    for (info, answer) in answers {
+        ctx.settings()?.store(info, Some(&answer))?;
+        setup.saved.push(info.name.into());
+        if let Some(notice) = override_notice(&Settings::load(Vec::new(), drop)?, info) {
+            ctx.out.warn(notice);
+        }
+    }
+    Ok(setup)
+}
+
+fn equivalent_command(ctx: &Context, key: Key) -> String {
+    let settings = ctx.settings().ok();
+    let known = match key {
+        Key::Provider => Some(settings.map_or(OFFERED_PROVIDERS[0].into(), suggested_provider)),
+        Key::Region => settings.and_then(|settings| settings.text(key).ok()?),
+        _ => None,
+    };
+    let name = key.info().name;
+    let value = known.map(|value| crate::base::shell::quote(&printable(&value)).into_owned());
+    format!("abx config set {name} {}", value.unwrap_or_else(|| format!("YOUR_{}", name.to_uppercase())))
+}
+
+/// Someone who has chosen a provider, or who has a key for the default one, stays where they are.
+fn suggested_provider(settings: &Settings) -> String {
+    let has_key = settings.get(Key::SandboxApiKey).is_ok_and(|key| key.is_some());
+    // A cloned project's `./.env` must not become the user's own choice at the press of Enter.
+    match settings.without_project().get(Key::Provider) {
+        Ok(Some(current)) if has_key || current.layer != Layer::Default => current.value,
+        _ => OFFERED_PROVIDERS[0].into(),
+    }
+}
+
+async fn ask_all(ctx: &Context, mut questions: Vec<(Key, String)>) -> Result<Vec<(&'static KeyInfo, String)>> {
+    let settings = ctx.settings()?;
+    ctx.out.note(&say::wizard_intro());
+    for (provider, number) in OFFERED_PROVIDERS.iter().filter_map(|id| Provider::built_in(id)).zip(1..) {
+        ctx.out.note(&format!("  {number}) {:<17} {}", provider.id, provider.about.get()));
+    }
+    let mut answers = Vec::new();
+    let mut index = 0;
+    while let Some((key, question)) = questions.get(index).cloned() {
+        index += 1;
+        let info = key.info();
+        let stored = settings.read(info).ok().flatten().map(|setting| setting.value);
+        let suggested = if key == Key::Provider { Some(suggested_provider(settings)) } else { stored.clone() };
+        let hint = suggested.as_ref().map(|value| format!(" [{}]", printable(&shown(info, value))));
+        let question = say::wizard_step(index, questions.len(), question, hint.unwrap_or_default());
+        let typed = ask_until_valid(ctx, info, &question).await?;
+        let value = typed.clone().or(suggested);
+        match key {
+            Key::AcrRegistry if value.as_deref().is_some_and(is_enterprise_host) => {
+                questions.splice(index..index, enterprise_questions());
+            }
+            // A password without its user would make every `deploy` fail.
+            Key::AcrUsername if value.is_none() => questions.retain(|(key, _)| *key != Key::AcrPassword),
+            _ => {}
+        }
+        if typed.is_some() || value != stored {
+            answers.extend(value.map(|value| (info, value)));
+        }
+    }
+    Ok(answers)
+}
+
+/// The service reaches an enterprise registry through its VPC.
+fn enterprise_questions() -> [(Key, String); 4] {
+    [
+        (Key::AcrInstanceId, say::wizard_instance()),
+        (Key::AcrVpcId, say::wizard_vpc()),
+        (Key::AcrVswitchIds, say::wizard_vswitches()),
+        (Key::AcrSecurityGroupId, say::wizard_security_group()),
+    ]
+}
+
+async fn ask_until_valid(ctx: &Context, info: &KeyInfo, question: &str) -> Result<Option<String>> {
+    loop {
+        let typed = prompt::ask(&ctx.out, question, info.kind == Kind::Secret).await?;
+        let by_number = typed.parse::<usize>().ok().and_then(|number| OFFERED_PROVIDERS.get(number.checked_sub(1)?));
+        let typed = by_number.filter(|_| info.key == Some(Key::Provider)).map_or(typed, |id| (*id).into());
+        match Some(typed).filter(|typed| !typed.is_empty()).map(|typed| check(ctx, info, &typed)).transpose() {
+            Err(problem) => ctx.out.warn(problem),
+            valid => return valid,
+        }
+    }
+}

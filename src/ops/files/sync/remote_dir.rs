@@ -1,0 +1,280 @@
+//! The sandbox's side of a `sync`. Scripts do its work, or the file API where a plugin's commands
+//! may not see the same paths.
+
+use std::{
+    collections::HashMap,
+    path::{Component, Path, PathBuf},
+};
+
+use futures::StreamExt;
+
+use super::listing::{Entry, Kind, Listing};
+use crate::{
+    base::{
+        Result, digest,
+        error::{self, Code},
+        say,
+        values::RemotePath,
+    },
+    client::{LARGEST_TEXT_ONLY_FILE, Sandbox},
+    ops::files::transfer::{
+        access::Access,
+        ignores::{Ignores, is_ignore_file, is_never_sent},
+        problems::Problems,
+        staging::{Staging, path_of},
+        tree_down::{self, RemoteFile},
+    },
+    ui::Progress,
+};
+
+/// Bytes of names for one script, well within what any system takes as arguments.
+const BATCH: usize = 100 << 10;
+const MOST_IGNORE_FILES: usize = 10_000;
+const LARGEST_IGNORE_FILE: usize = 1 << 20;
+
+const LIST: &str = include_str!("scripts/list.sh");
+const HASH: &str = include_str!("scripts/hash.sh");
+const READ_LINKS: &str = include_str!("scripts/read_links.sh");
+const REMOVE_FILES: &str = r#"rm -f "$@""#;
+const REMOVE_DIRECTORIES: &str = r#"rmdir "$@""#;
+
+pub struct RemoteDir {
+    pub sandbox: Sandbox,
+    pub root: RemotePath,
+    access: Option<Access>,
+}
+
+impl RemoteDir {
+    pub async fn open(sandbox: Sandbox, root: &RemotePath, will_write: bool) -> Result<Self> {
+        let access = match will_write {
+            _ if sandbox.is_text_only => None,
+            true => Some(Access::to_write(&sandbox, root).await?),
+            false => Some(Access::to_read(&sandbox, root).await?),
+        };
+        Ok(Self { sandbox, root: root.clone(), access })
+    }
+
+    fn path(&self, name: &Path) -> RemotePath {
+        self.root.join(&to_slash_path(name))
+    }
+
+    /// `unwanted` directories are listed, but not what is in them.
+    pub async fn list(&self, unwanted: &[PathBuf]) -> Result<Listing> {
+        let Some(access) = &self.access else { return self.list_by_api(unwanted).await };
+        let patterns = unwanted.iter().map(|path| format!("./{}", to_slash_path(path)));
+        let patterns = patterns.filter(|path| !path.contains(['*', '?', '[', '\\']));
+        let tests: Vec<_> = patterns.flat_map(|path| ["-o".into(), "-path".into(), path]).collect();
+        let (said, report) = access.run(LIST, &tests).await?;
+        // An entry may vanish meanwhile, but one that cannot be read must not look as if it had.
+        if let Some(complaint) = report.failures().next() {
+            return Err(error::script_failed(complaint));
+        }
+        if report.complaints.is_empty() || report.status > 1 {
+            report.check()?;
+        }
+        if !said.ends_with(b"//\n") {
+            return Err(error::image_lacks("sync", String::from_utf8_lossy(&said[..said.len().min(20)])));
+        }
+        let (mut listing, mut rest) = (Listing::new(), &said[..]);
+        while let Some(end) = rest.windows(3).position(|bytes| bytes == b"//\n") {
+            let (name, entry) = parse(&rest[..end]).ok_or_else(|| error::malformed_reply(say::malformed_listing()))?;
+            if name != Path::new("") {
+                listing.insert(checked(name, &listing)?, entry);
+            }
+            rest = &rest[end + 3..];
+        }
+        Ok(listing)
+    }
+
+    async fn list_by_api(&self, unwanted: &[PathBuf]) -> Result<Listing> {
+        crate::ops::files::existing(&self.sandbox, &self.root).await?;
+        let (mut listing, mut pending) = (Listing::new(), vec![PathBuf::new()]);
+        while let Some(directory) = pending.pop() {
+            let entries = match self.sandbox.list_dir(&self.path(&directory)).await {
+                Err(error) if is_missing(&error) && listing.remove(&directory).is_some() => continue,
+                listed => listed?,
+            };
+            for found in entries {
+                let path = checked(&directory.join(&found.name), &listing)?;
+                let kind = if found.is_dir() { Kind::Directory } else { Kind::File };
+                if found.is_dir()
+                    && path != directory
+                    && !unwanted.contains(&path)
+                    && !is_never_sent(found.name.as_ref())
+                {
+                    pending.push(path.clone());
+                }
+                let size = found.size.try_into().unwrap_or(0);
+                listing.insert(path, Entry { kind, size, mode: 0o644, stamp: String::new() });
+            }
+        }
+        Ok(listing)
+    }
+
+    /// Adds the rules of the ignore files that are in the sandbox.
+    pub async fn read_ignore_files(&self, listing: &Listing, ignores: &mut Ignores) -> Result<()> {
+        let files = listing.iter().filter(|(path, entry)| is_ignore_file(path) && entry.kind == Kind::File);
+        let files: Vec<_> = files.map(|(path, _)| path).collect();
+        if files.len() > MOST_IGNORE_FILES {
+            return Err(error::ignore_rules_unusable(&self.root, say::too_many_ignore_files(MOST_IGNORE_FILES)));
+        }
+        let read = async |path| (path, self.sandbox.read_bytes(&self.path(path), LARGEST_IGNORE_FILE).await);
+        let mut replies = futures::stream::iter(files.into_iter().map(PathBuf::as_path)).map(read).buffered(8);
+        while let Some((path, reply)) = replies.next().await {
+            let unusable = |cause| error::ignore_rules_unusable(say::in_the_sandbox(self.path(path)), cause);
+            let bytes = match reply {
+                Err(error) if is_missing(&error) => return Err(unusable(error.reason().to_owned())),
+                reply => reply?,
+            };
+            if bytes.len() > LARGEST_IGNORE_FILE {
+                return Err(unusable(say::larger_than("1 MiB")));
+            }
+            ignores.add_file(path, &bytes)?;
+        }
+        Ok(())
+    }
+
+    /// As [`super::listing::fingerprint`]. One that cannot be had is left out.
+    pub async fn fingerprints(&self, paths: &[(&Path, Kind)]) -> Result<HashMap<PathBuf, Vec<u8>>> {
+        let (mut found, of_kind) =
+            (HashMap::new(), |wanted| paths.iter().filter(move |path| path.1 == wanted).map(|path| path.0));
+        let Some(access) = &self.access else {
+            for path in of_kind(Kind::File) {
+                match self.sandbox.read_bytes(&self.path(path), LARGEST_TEXT_ONLY_FILE).await {
+                    Err(error) if is_missing(&error) => {}
+                    bytes => _ = found.insert(path.into(), digest::sha256(&bytes?).into()),
+                }
+            }
+            return Ok(found);
+        };
+        for batch in batches(of_kind(Kind::File)) {
+            let said = String::from_utf8_lossy(&access.run(HASH, &batch).await?.0).into_owned();
+            for (hash, name) in said.split('\n').filter_map(|line| line.split_once("  ./")) {
+                // GNU marks the line of a name that it has escaped.
+                let unescaped = || {
+                    name.split("\\\\")
+                        .map(|part| part.replace("\\n", "\n").replace("\\r", "\r"))
+                        .collect::<Vec<_>>()
+                        .join("\\")
+                };
+                let (hash, name) = hash.strip_prefix('\\').map_or((hash, name.into()), |hash| (hash, unescaped()));
+                found.insert(name.into(), hash.into());
+            }
+        }
+        for batch in batches(of_kind(Kind::Link)) {
+            let (said, _) = access.run(READ_LINKS, &batch).await?;
+            let targets = batch.iter().zip(said.split(|byte| *byte == 0)).filter(|(_, target)| !target.is_empty());
+            found.extend(targets.map(|(name, target)| (name[2..].into(), target.into())));
+        }
+        Ok(found)
+    }
+
+    /// `paths` has parents first.
+    pub async fn remove(&self, paths: &[(&Path, Kind)], problems: &mut Problems) -> Result<()> {
+        let Some(access) = &self.access else {
+            for (path, _) in paths.iter().rev() {
+                self.sandbox.remove(&self.path(path)).await.or_else(|error| problems.add_remote(path, error))?;
+            }
+            return Ok(());
+        };
+        for (script, directories) in [(REMOVE_FILES, false), (REMOVE_DIRECTORIES, true)] {
+            let chosen = paths.iter().rev().filter(|path| (path.1 == Kind::Directory) == directories);
+            for batch in batches(chosen.map(|path| path.0)) {
+                let (_, report) = access.run(script, &batch).await?;
+                if report.complaints.is_empty() {
+                    report.check()?;
+                }
+                problems.failures.extend(report.failures());
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns them staged. Only what is asked for is taken, whatever the sandbox sends.
+    pub async fn fetch(
+        &self,
+        wanted: &[(&Path, &Entry)],
+        mut staging: Staging,
+        progress: &Progress,
+    ) -> Result<Staging> {
+        let of_kind = |kind| wanted.iter().filter(move |(_, entry)| entry.kind == kind);
+        of_kind(Kind::Directory).try_for_each(|(path, entry)| staging.add_directory(path, entry.mode))?;
+        let links: Vec<_> = of_kind(Kind::Link).map(|(path, _)| (*path, Kind::Link)).collect();
+        let targets = self.fingerprints(&links).await?;
+        for (path, _) in links {
+            match targets.get(path) {
+                Some(target) => staging.add_link(path, path_of(target))?,
+                None => staging.problems.vanished(path),
+            }
+        }
+        let Some(access) = self.access.as_ref().filter(|access| access.has_tar) else {
+            let files = of_kind(Kind::File).map(|(path, entry)| RemoteFile {
+                source: self.path(path),
+                name: path.into(),
+                mode: entry.mode,
+            });
+            tree_down::fetch_files(&self.sandbox, &files.collect::<Vec<_>>(), &mut staging, progress).await?;
+            return Ok(staging);
+        };
+        staging.take_only(of_kind(Kind::File).map(|(path, _)| Path::new(".").join(path)).collect());
+        tree_down::fetch_archives(access, &batches(of_kind(Kind::File).map(|(path, _)| *path)), staging, progress).await
+    }
+}
+
+fn is_missing(error: &crate::base::Error) -> bool {
+    error.code == Code::FileNotFound || (error.code == Code::SandboxRequestFailed && error.has_status(404))
+}
+
+fn to_slash_path(path: &Path) -> String {
+    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
+    let (mut batches, mut size) = (Vec::<Vec<_>>::new(), BATCH);
+    for word in paths.map(|path| format!("./{}", to_slash_path(path))) {
+        if size + word.len() > BATCH {
+            batches.push(Vec::new());
+            size = 0;
+        }
+        size += word.len() + size_of::<usize>();
+        batches.last_mut().into_iter().for_each(|batch| batch.push(word.clone()));
+    }
+    batches
+}
+
+fn parse(record: &[u8]) -> Option<(&Path, Entry)> {
+    let (facts, name) = record.split_at(record.iter().position(|byte| *byte == b'|')?);
+    let mut facts = str::from_utf8(facts).ok()?.splitn(3, ' ');
+    let (mode, size) = (u32::from_str_radix(facts.next()?, 16).ok()?, facts.next()?.parse().ok()?);
+    let kinds = [(0o04, Kind::Directory), (0o10, Kind::File), (0o12, Kind::Link)];
+    let (kind, stamp) = (kinds.into_iter().find(|kind| kind.0 == mode >> 12), facts.next()?);
+    // A clock that counts whole seconds would hide a second change.
+    let stamp = if stamp.contains(".000000000") || !stamp.contains('.') { "" } else { stamp };
+    let entry =
+        Entry { kind: kind.map_or(Kind::Special, |kind| kind.1), size, mode: mode & 0o777, stamp: stamp.into() };
+    Some((path_of(&name[1..]).strip_prefix(".").ok()?, entry))
+}
+
+/// The sandbox chooses these names. Each must stay inside, and under no link.
+fn checked(name: &Path, listing: &Listing) -> Result<PathBuf> {
+    let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
+    let is_under_directories =
+        || name.ancestors().skip(1).all(|parent| listing.get(parent).is_none_or(|entry| entry.kind == Kind::Directory));
+    if is_plain && name.components().count() <= 256 && is_under_directories() {
+        Ok(name.into())
+    } else {
+        Err(error::unsafe_entry(name.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_listing_survives_fuzzing() {
+        crate::base::fuzz::run(&["81a4 12 2026-01-02 03:04:05.6 +0000|./a/b", "a1ff 1 x|."], |text| {
+            let name =
+                super::parse(text.as_bytes()).and_then(|(name, _)| super::checked(name, &Default::default()).ok());
+            assert!(name.is_none_or(|name| name.is_relative() && name.iter().all(|part| part != "..")));
+        });
+    }
+}

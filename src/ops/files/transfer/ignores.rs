@@ -1,0 +1,202 @@
+//! Decides what `sync` and `once --upload` leave out of a directory.
+//!
+//! The answer is git's: an entry is left out if a rule matches it and git does not track it. A rule in
+//! `.abxignore` also applies to tracked files. An ignore file that cannot be read or compiled is an
+//! error, because it may be all that keeps a secret on this machine.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    ffi::OsStr,
+    ops::Bound,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use ignore::{Match, gitignore::Gitignore};
+
+use super::git::Repository;
+use crate::{
+    base::{Result, error, say},
+    formats::{gitignore, text_file},
+};
+
+const GITIGNORE: &str = ".gitignore";
+const ABXIGNORE: &str = ".abxignore";
+
+/// The rules of one directory. Where several match, the earliest field wins.
+#[derive(Clone, Default)]
+struct Rules {
+    abxignore: Option<Arc<Gitignore>>,
+    gitignore: Option<Arc<Gitignore>>,
+    /// A repository's `info/exclude`, or the user's global excludes.
+    excludes: Option<Arc<Gitignore>>,
+}
+
+/// Paths are relative to the root of the tree.
+#[derive(Default)]
+pub struct Ignores {
+    inner: HashMap<PathBuf, Rules>,
+    /// The rules of the repository round the tree, the nearest first, each with the way from it to the root.
+    outer: Vec<(PathBuf, Rules)>,
+    ignores_case: bool,
+    tracked: Arc<BTreeSet<PathBuf>>,
+    /// Ignored directories that are entered only for the tracked files in them.
+    only_tracked: HashSet<PathBuf>,
+    /// The warning to give if git could not say what it tracks.
+    pub git_failure: Option<String>,
+}
+
+impl Ignores {
+    pub fn around(root: &Path) -> Result<Self> {
+        let root = root.canonicalize().map_err(super::local_error(root))?;
+        let mut ignores = Self::default();
+        let way = |directory: &Path| root.strip_prefix(directory).unwrap_or(&root).to_owned();
+        for top in root.ancestors() {
+            let Some(repository) = Repository::at(top)? else { continue };
+            ignores.ignores_case = repository.ignores_case();
+            for directory in root.ancestors().skip(1).take_while(|directory| directory.starts_with(top)) {
+                let rules = ignores.read_rules(directory)?;
+                ignores.outer.push((way(directory), rules));
+            }
+            for file in [repository.own_excludes()?].into_iter().chain(repository.global_excludes()) {
+                let rules = Rules { excludes: ignores.read_file(&file)?, ..Rules::default() };
+                ignores.outer.push((way(top), rules));
+            }
+            ignores.add_tracked(&repository, &way(top), Path::new(""));
+            break;
+        }
+        Ok(ignores)
+    }
+
+    /// Has no rules yet, and makes the same exceptions for tracked files.
+    pub fn for_other_side(&self) -> Self {
+        Self { tracked: self.tracked.clone(), ..Self::default() }
+    }
+
+    pub fn read_directory(&mut self, root: &Path, directory: &Path) -> Result<()> {
+        let path = root.join(directory);
+        let mut rules = self.read_rules(&path)?;
+        if directory.parent().is_some()
+            && let Some(nested) = Repository::at(&path)?
+        {
+            rules.excludes = self.read_file(&nested.own_excludes()?)?;
+            self.add_tracked(&nested, Path::new(""), directory);
+        }
+        self.add(directory, rules);
+        Ok(())
+    }
+
+    /// Adds the text of an ignore file that is not on this machine.
+    pub fn add_file(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {
+        let compiled = self.compile(name, bytes)?;
+        let rules = match name.ends_with(ABXIGNORE) {
+            true => Rules { abxignore: compiled, ..Rules::default() },
+            false => Rules { gitignore: compiled, ..Rules::default() },
+        };
+        self.add(name.parent().unwrap_or(name), rules);
+        Ok(())
+    }
+
+    /// The rules of `earlier` stay in force for any ignore file that turns out to be missing or empty.
+    pub fn remember(&mut self, earlier: &Self) {
+        self.inner.clone_from(&earlier.inner);
+    }
+
+    /// Ask about a directory before its entries, and not about the entries of one that is left out.
+    pub fn matches(&mut self, path: &Path, is_directory: bool) -> bool {
+        if path.file_name().is_some_and(is_never_sent) {
+            return true;
+        }
+        let is_ignored = path.parent().is_some_and(|parent| self.only_tracked.contains(parent))
+            || self.is_ignored_by(path, is_directory, |rules| [&rules.abxignore, &rules.gitignore, &rules.excludes]);
+        if !is_ignored {
+            return false;
+        }
+        if !self.is_tracked(path, is_directory) || self.is_ignored_by(path, is_directory, |rules| [&rules.abxignore]) {
+            return true;
+        }
+        if is_directory {
+            self.only_tracked.insert(path.into());
+        }
+        false
+    }
+
+    /// The nearest directory with a matching rule in one of the `chosen` files decides.
+    fn is_ignored_by<const N: usize>(
+        &self,
+        path: &Path,
+        is_directory: bool,
+        chosen: fn(&Rules) -> [&Option<Arc<Gitignore>>; N],
+    ) -> bool {
+        let verdict = |rules: &Rules, path: &Path| {
+            chosen(rules).into_iter().flatten().find_map(|file| match file.matched(path, is_directory) {
+                Match::None => None,
+                found => Some(found.is_ignore()),
+            })
+        };
+        let inner = |directory: &Path| verdict(self.inner.get(directory)?, path.strip_prefix(directory).ok()?);
+        let outer = || self.outer.iter().find_map(|(way, rules)| verdict(rules, &way.join(path)));
+        path.ancestors().skip(1).find_map(inner).or_else(outer).unwrap_or(false)
+    }
+
+    /// A directory counts if it is a submodule or has a tracked file below it.
+    fn is_tracked(&self, path: &Path, is_directory: bool) -> bool {
+        let next = self.tracked.range::<Path, _>((Bound::Included(path), Bound::Unbounded)).next();
+        next.is_some_and(|next| if is_directory { next.starts_with(path) } else { next == path })
+    }
+
+    fn add_tracked(&mut self, repository: &Repository, below: &Path, place: &Path) {
+        match repository.tracked_files(below) {
+            Ok(names) => Arc::make_mut(&mut self.tracked).extend(names.iter().map(|name| place.join(name))),
+            Err(cause) => self.git_failure = Some(say::tracked_files_unknown(cause)),
+        }
+    }
+
+    fn add(&mut self, directory: &Path, new: Rules) {
+        if new.abxignore.is_none() && new.gitignore.is_none() && new.excludes.is_none() {
+            return;
+        }
+        let rules = self.inner.entry(directory.into()).or_default();
+        rules.abxignore = new.abxignore.or(rules.abxignore.take());
+        rules.gitignore = new.gitignore.or(rules.gitignore.take());
+        rules.excludes = new.excludes.or(rules.excludes.take());
+    }
+
+    fn read_rules(&self, directory: &Path) -> Result<Rules> {
+        Ok(Rules {
+            abxignore: self.read_file(&directory.join(ABXIGNORE))?,
+            gitignore: self.read_file(&directory.join(GITIGNORE))?,
+            excludes: None,
+        })
+    }
+
+    fn read_file(&self, path: &Path) -> Result<Option<Arc<Gitignore>>> {
+        let bytes = text_file::read_bytes(path).map_err(|cause| error::ignore_rules_unusable(path.display(), cause))?;
+        self.compile(path, &bytes.unwrap_or_default())
+    }
+
+    fn compile(&self, path: &Path, bytes: &[u8]) -> Result<Option<Arc<Gitignore>>> {
+        let unreadable = |cause| error::ignore_rules_unusable(path.display(), cause);
+        let decoded = text_file::Decoded::from_bytes(bytes).map_err(unreadable)?;
+        text_file::check_line_ends(bytes).map_err(unreadable)?;
+        let text = &decoded.text;
+        // A comment in another encoding does no harm, but a damaged pattern would let its files through.
+        if let Some(index) = text.lines().position(|line| !line.starts_with('#') && decoded.is_damaged(line)) {
+            return Err(unreadable(say::on_line(index + 1, say::not_saved_as_text())));
+        }
+        if text.trim().is_empty() {
+            return Ok(None);
+        }
+        let unusable = |cause| error::ignore_rules_unusable(path.display(), say::patterns_too_large(cause));
+        Ok(Some(gitignore::compile(text, self.ignores_case).map_err(unusable)?.into()))
+    }
+}
+
+pub fn is_ignore_file(path: &Path) -> bool {
+    path.ends_with(GITIGNORE) || path.ends_with(ABXIGNORE)
+}
+
+/// A repository's own files hold credentials and hooks, and ours mean nothing elsewhere.
+pub fn is_never_sent(name: &OsStr) -> bool {
+    name.eq_ignore_ascii_case(".git") || name.as_encoded_bytes().starts_with(b".abx-")
+}

@@ -1,0 +1,229 @@
+//! `upload` and `download`. Whatever moves is first put down under a temporary name, and takes
+//! its place only when it is complete.
+
+pub mod access;
+mod archive;
+pub mod file;
+mod git;
+pub mod ignores;
+pub mod pack;
+mod plain;
+pub mod problems;
+pub mod staging;
+pub mod tree;
+pub mod tree_down;
+mod tree_up;
+
+use std::{io, path::Path, time::Duration};
+
+use self::{
+    problems::Problems,
+    tree::{Stat, Tree},
+};
+use crate::{
+    base::{
+        Result, error, local_error,
+        results::Transfer,
+        say,
+        secret::random_hex,
+        values::{LocalPath, RemotePath, SandboxRef},
+    },
+    client::{PARTS_SUFFIX, Sandbox, about_path},
+    context::Context,
+    ops::{files, sandbox::lifecycle},
+    ui::signals::Signals,
+};
+
+/// Files in flight at once where a directory cannot travel as an archive.
+const PARALLEL: usize = 8;
+/// What `kill -9` leaves behind should say what it is.
+const PARTIAL: &str = ".abx-partial-";
+const STDIN: &str = "/dev/stdin";
+const STDOUT: &str = "/dev/stdout";
+const CHUNK: usize = 256 << 10;
+/// Clean-up in the sandbox gets no longer than this, since the network may be what failed.
+const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The modification time that a copied file gets.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Times {
+    /// That of its source.
+    Kept,
+    /// The present, so that build tools see the file as newer than anything built before.
+    OfArrival,
+}
+
+pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remote: &RemotePath) -> Result<Transfer> {
+    let local = &standard_stream(local, STDIN);
+    let (is_directory, sandbox) = (inspect(local)?.is_dir(), lifecycle::attach(ctx, sandbox).await?);
+    let work = async {
+        if !is_directory {
+            return send_file(ctx, &sandbox, local, remote).await;
+        }
+        let tree = Tree::read(ctx, local)?;
+        let problems = send_tree(ctx, &sandbox, &tree, remote, Times::Kept).await?;
+        problems.report(&ctx.out)?;
+        Ok(Transfer { destination: remote.to_string(), directory: true, files: tree.files(&problems) as i64 })
+    };
+    lifecycle::while_alive(ctx, &sandbox.id, work).await
+}
+
+pub(crate) fn inspect(local: &LocalPath) -> Result<std::fs::Metadata> {
+    // Windows has no path that leads to stdin.
+    let metadata = match local.as_os_str() == STDIN {
+        true => crate::os::standard_streams::unbuffered(io::stdin()).and_then(|stdin| stdin.metadata()),
+        false => local.metadata(),
+    };
+    metadata.map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => error::local_path_missing(local),
+        _ => local_error(local)(cause),
+    })
+}
+
+/// Returns what could not be sent, including what `tree` could not list.
+pub(crate) async fn send_tree(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    tree: &Tree,
+    remote: &RemotePath,
+    times: Times,
+) -> Result<Problems> {
+    let scratch = remote.join(&temporary_name()?);
+    let progress = ctx.out.progress(say::uploading());
+    let mut problems = if sandbox.is_text_only {
+        supervise(sandbox, remote, None, plain::send(ctx, sandbox, tree, remote, progress)).await?
+    } else {
+        let work = tree_up::send(sandbox, tree, remote, &scratch, times, progress);
+        supervise(sandbox, remote, Some(&scratch), work).await?
+    };
+    problems.extend([tree.problems.clone()]);
+    Ok(problems)
+}
+
+pub(crate) async fn send_file(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    local: &LocalPath,
+    remote: &RemotePath,
+) -> Result<Transfer> {
+    let (stat, name) = (Stat::from(&inspect(local)?), temporary_name()?);
+    let existing = if remote.ends_with('/') { None } else { sandbox.stat(remote).await.map_err(about_path(remote))? };
+    let into_directory = remote.ends_with('/') || existing.as_ref().is_some_and(|entry| entry.is_dir());
+    // A pipe has no mode to bring along, so a private file stays private.
+    let replaced = existing.filter(|entry| !into_directory && entry.symlink_target.is_none() && entry.mode != 0);
+    let mode = if stat.kind.is_file() { Some(stat.mode) } else { replaced.map(|entry| entry.mode & 0o777) };
+    let destination = match local.file_name() {
+        Some(file_name) if into_directory => {
+            remote.join(file_name.to_str().ok_or_else(|| error::local_file_failed(local, say::name_not_text()))?)
+        }
+        _ => remote.clone(),
+    };
+    let scratch = destination.sibling(&name);
+    let work = file::send(sandbox, local, &stat, &destination, &scratch, mode, ctx.out.progress(say::uploading()));
+    supervise(sandbox, &destination, Some(&scratch), work).await?;
+    Ok(Transfer { destination: destination.to_string(), directory: false, files: 1 })
+}
+
+pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, local: &LocalPath) -> Result<Transfer> {
+    let sandbox = lifecycle::attach(ctx, sandbox).await?;
+    lifecycle::while_alive(ctx, &sandbox.id, fetch(ctx, &sandbox, remote, local, false)).await
+}
+
+/// With `spares_repositories`, no `.git` inside a directory comes along.
+pub(crate) async fn fetch(
+    ctx: &Context,
+    sandbox: &Sandbox,
+    remote: &RemotePath,
+    local: &LocalPath,
+    spares_repositories: bool,
+) -> Result<Transfer> {
+    let (entry, local) = (files::existing(sandbox, remote).await?, &standard_stream(local, STDOUT));
+    if is_stdout(local) {
+        ctx.out.leave_stdout_to_data();
+    }
+    let progress = ctx.out.progress(say::downloading(remote));
+    if entry.is_dir() {
+        if is_stdout(local) {
+            return Err(error::local_file_failed(local, say::kinds_differ()));
+        }
+        let scratch = format!("/tmp/{}", temporary_name()?).parse().map_err(error::malformed_reply)?;
+        let work = async {
+            let mut staging = staging::Staging::new(local, if entry.mode == 0 { 0o777 } else { entry.mode })?;
+            staging.spares_repositories = spares_repositories;
+            let _sweeper = staging.sweeper();
+            let staging = match sandbox.is_text_only {
+                true => plain::fetch(sandbox, remote, staging, &progress).await?,
+                false => tree_down::fetch(sandbox, remote, &scratch, staging, &progress).await?,
+            };
+            staging.move_into_place()
+        };
+        let (files, problems) = supervise(sandbox, remote, (!sandbox.is_text_only).then_some(&scratch), work).await?;
+        drop(progress);
+        problems.report(&ctx.out)?;
+        return Ok(Transfer { destination: local.to_string(), directory: true, files: files as i64 });
+    }
+    // The name is the one that the user typed, never one that the sandbox chose.
+    let destination = match remote.file_name() {
+        Some(name) if local.is_dir() || local.to_string().ends_with(std::path::is_separator) => local.join(name),
+        _ => local.to_path_buf(),
+    };
+    supervise(sandbox, remote, None, file::fetch(sandbox, remote, &entry, &destination, progress)).await?;
+    Ok(Transfer { destination: destination.display().to_string(), directory: false, files: 1 })
+}
+
+fn is_stdout(path: &Path) -> bool {
+    [STDOUT, "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
+}
+
+fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {
+    if path.as_os_str() == "-" { LocalPath(stream.into()) } else { path.clone() }
+}
+
+/// Runs `work`, and removes `scratch` from the sandbox after a failure or a signal.
+async fn supervise<T>(
+    sandbox: &Sandbox,
+    remote: &RemotePath,
+    scratch: Option<&RemotePath>,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    // The subscription lasts through the clean-up, so that no caller hears of the signal and cancels it.
+    let mut signals = Signals::listen()?;
+    let outcome = signals.race(work).await;
+    if let (Err(_), Some(scratch)) = (&outcome, scratch) {
+        discard(sandbox, scratch).await;
+    }
+    outcome.map_err(about_path(remote)).map_err(|mut error| {
+        // The temporary name means nothing to the user.
+        if let Some(name) = scratch.and_then(RemotePath::file_name) {
+            let message = error.message.replace(&format!("{name}{PARTS_SUFFIX}"), name);
+            error.message = message.replace(&format!("/{name}"), "").replace(name, remote);
+        }
+        error
+    })
+}
+
+async fn discard(sandbox: &Sandbox, scratch: &str) {
+    let remove = async |path: &str| {
+        // A request that was cancelled a moment ago may still be adding files there.
+        for _ in 0..3 {
+            _ = sandbox.remove(path).await;
+            if !matches!(sandbox.stat(path).await, Ok(Some(_))) {
+                break;
+            }
+        }
+    };
+    let parts = format!("{scratch}{PARTS_SUFFIX}");
+    _ = tokio::time::timeout(CLEAN_UP_TIMEOUT, futures::future::join(remove(scratch), remove(&parts))).await;
+}
+
+fn temporary_name() -> Result<String> {
+    Ok(format!("{PARTIAL}{}", random_hex::<8>()?))
+}
+
+/// The nine permission bits, or what stands in for them on a system that has none.
+pub(crate) fn mode_of(metadata: &std::fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o777;
+    #[cfg(not(unix))]
+    return if metadata.is_dir() { 0o755 } else { 0o644 };
+}

@@ -1,0 +1,185 @@
+//! The operations behind the MCP tools of `spec/commands/mcp-tools.yaml`.
+
+mod clients;
+mod excerpt;
+mod execution;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+
+pub use self::clients::{Caller, Client, Clients};
+use self::excerpt::Excerpt;
+use crate::{
+    base::{
+        Result,
+        error::{self, Code},
+        results::{
+            SandboxState, ToolContent, ToolFile, ToolFiles, ToolKilled, ToolListed, ToolRun, ToolSandbox,
+            ToolSandboxes, ToolUrl, ToolWritten,
+        },
+        say,
+        values::{Pairs, RemotePath, SandboxRef, TemplateRef},
+    },
+    client::{ENVD_PORT, about_path},
+    context::Context,
+    ops::{files, sandbox::lifecycle},
+};
+
+const TEXT_OF_EACH_END: usize = 128 << 10;
+const LARGEST_BINARY: usize = 4 << 20;
+/// All of a text is fetched to find its end.
+const LARGEST_TEXT: usize = 256 << 20;
+const MOST_ENTRIES: usize = 1000;
+
+pub async fn create_sandbox(
+    ctx: &Context,
+    caller: &Caller,
+    template: Option<TemplateRef>,
+    timeout: i64,
+    envs: &Pairs,
+) -> Result<ToolSandbox> {
+    let sandbox = caller.client.create(ctx, template.as_deref(), timeout, envs).await?;
+    caller.client.make_default(&sandbox.id).await;
+    let url =
+        ctx.service()?.public_url(&sandbox, ENVD_PORT)?.unwrap_or(format!("{}://{}", ctx.provider()?.id, sandbox.id));
+    Ok(ToolSandbox { sandbox_id: sandbox.id.to_string(), status: "running".into(), url })
+}
+
+pub async fn run_code(
+    ctx: &Context,
+    caller: &Caller,
+    code: &str,
+    language: &str,
+    timeout: i64,
+    sandbox_id: Option<SandboxRef>,
+) -> Result<ToolRun> {
+    caller
+        .running(ctx, sandbox_id, async |sandbox| execution::run_code(caller, sandbox, code, language, timeout).await)
+        .await
+        .map(with_notice)
+}
+
+pub async fn run_command(
+    ctx: &Context,
+    caller: &Caller,
+    command: String,
+    cwd: Option<String>,
+    timeout: i64,
+    sandbox_id: Option<SandboxRef>,
+) -> Result<ToolRun> {
+    caller
+        .running(ctx, sandbox_id, async |sandbox| execution::run_line(caller, sandbox, command, cwd, timeout).await)
+        .await
+        .map(with_notice)
+}
+
+fn with_notice((run, notice): (ToolRun, Option<String>)) -> ToolRun {
+    ToolRun { notice: notice.into_iter().chain(run.notice).reduce(|first, second| format!("{first} {second}")), ..run }
+}
+
+pub async fn read_file(
+    ctx: &Context,
+    caller: &Caller,
+    path: &RemotePath,
+    encoding: &str,
+    sandbox_id: Option<SandboxRef>,
+) -> Result<ToolContent> {
+    let (each, most) =
+        if encoding == "base64" { (LARGEST_BINARY, LARGEST_BINARY) } else { (TEXT_OF_EACH_END, LARGEST_TEXT) };
+    let read = caller.using(ctx, sandbox_id, async |sandbox| {
+        let (mut download, mut excerpt) =
+            (sandbox.read_file(path).await.map_err(about_path(path))?, Excerpt::new(each));
+        while let Some(chunk) = download.chunk().await? {
+            excerpt.add(&chunk);
+            if excerpt.length > most {
+                return Err(error::file_too_large_for_tool(path, most >> 20));
+            }
+        }
+        let (truncated, bytes) = (excerpt.is_cut().then_some(true), excerpt.into_bytes());
+        let content = match encoding {
+            "base64" => BASE64_STANDARD.encode(bytes),
+            "latin-1" => bytes.into_iter().map(char::from).collect(),
+            _ => String::from_utf8(bytes).map_err(|_| error::file_is_binary(path))?,
+        };
+        Ok((content, truncated))
+    });
+    read.await.map(|((content, truncated), notice)| ToolContent { content, truncated, notice })
+}
+
+pub async fn write_file(
+    ctx: &Context,
+    caller: &Caller,
+    path: &RemotePath,
+    content: String,
+    encoding: &str,
+    sandbox_id: Option<SandboxRef>,
+) -> Result<ToolWritten> {
+    let bytes = match encoding {
+        "base64" => BASE64_STANDARD
+            .decode(content.replace(['\n', '\r'], ""))
+            .map_err(|cause| error::tool_argument_invalid("content", cause))?,
+        _ => content.into_bytes(),
+    };
+    let bytes_written = bytes.len() as i64;
+    // envd writes in place, so a write that was cancelled halfway would lose both the old and the new contents.
+    let written = caller
+        .finishing(ctx, sandbox_id, async |sandbox| sandbox.write_bytes(path, bytes).await.map_err(about_path(path)));
+    written.await.map(|((), notice)| ToolWritten { success: true, bytes_written, notice })
+}
+
+pub async fn list_files(
+    ctx: &Context,
+    caller: &Caller,
+    path: &RemotePath,
+    sandbox_id: Option<SandboxRef>,
+) -> Result<ToolFiles> {
+    let (entries, notice) = caller.using(ctx, sandbox_id, async |sandbox| files::entries(sandbox, path).await).await?;
+    let truncated = (entries.len() > MOST_ENTRIES).then_some(true);
+    let files = entries.into_iter().take(MOST_ENTRIES);
+    let files = files.map(|entry| ToolFile {
+        type_: files::kind(&entry),
+        size: entry.size,
+        name: entry.name,
+        path: entry.path,
+    });
+    Ok(ToolFiles { files: files.collect(), truncated, notice })
+}
+
+pub async fn kill_sandbox(ctx: &Context, caller: &Caller, sandbox_id: Option<SandboxRef>) -> Result<ToolKilled> {
+    let Some(id) = sandbox_id.or(caller.client.default_id().await) else {
+        return Ok(ToolKilled { success: false, sandbox_id: None, error: Some(say::nothing_to_kill()) });
+    };
+    let id = crate::ops::sandbox::names::Named::resolved(id, ctx).await?;
+    caller.client.kill(ctx, &id).await?;
+    Ok(ToolKilled { success: true, sandbox_id: Some(id.to_string()), error: None })
+}
+
+pub async fn list_sandboxes(ctx: &Context, caller: &Caller) -> Result<ToolSandboxes> {
+    let (default, mut sandboxes) = (caller.client.default_id().await, Vec::new());
+    for id in caller.client.ids() {
+        match lifecycle::describe(ctx, &id).await {
+            Err(error) if error.code == Code::SandboxNotFound => {}
+            found => sandboxes.push((found?, Some(&id) == default.as_ref())),
+        }
+    }
+    sandboxes.sort_by_key(|(detail, _)| detail.started_at);
+    let sandboxes = sandboxes.into_iter().map(|(detail, default)| ToolListed {
+        sandbox_id: detail.sandbox_id,
+        template: detail.alias.or(detail.template_id).unwrap_or_default(),
+        status: detail.state.unwrap_or(SandboxState::Running).to_string(),
+        expires_at: detail.end_at.unwrap_or_default(),
+        default,
+    });
+    Ok(ToolSandboxes {
+        sandboxes: sandboxes.collect(),
+        notice: (!caller.client.has_session).then(say::nothing_is_listed),
+    })
+}
+
+pub async fn get_url(ctx: &Context, caller: &Caller, port: i64, sandbox_id: Option<SandboxRef>) -> Result<ToolUrl> {
+    let found =
+        caller.using(ctx, sandbox_id, async |sandbox| match ctx.service()?.public_url(sandbox, port as u16)? {
+            Some(url) => Ok((url, None)),
+            None => Ok((caller.client.forward(ctx, &sandbox.id, port as u16).await?, Some(say::url_is_local()))),
+        });
+    found.await.map(|((url, reach), notice)| ToolUrl { url, notice: notice.or(reach) })
+}

@@ -1,0 +1,14 @@
+//! Operations on one sandbox: creating and finding it, and its processes, jobs and ports.
+
+pub mod capabilities;
+pub mod jobs;
+pub mod lifecycle;
+pub mod names;
+pub mod network;
+pub mod ports;
+pub mod process_tree;
+pub mod processes;
+pub mod scripts;
+pub mod server_commands;
+pub mod up;
+pub mod variables;

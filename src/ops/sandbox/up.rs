@@ -1,0 +1,206 @@
+//! `up`: reuses the sandbox that has a name, or creates it.
+//!
+//! No service can create a name atomically, so two `up` at once may both create a sandbox. One of
+//! them then withdraws its own. A third `up` may have printed that sandbox's id meanwhile, so the
+//! two agree through one path in the sandbox: a reuser makes a directory there, and a withdrawer
+//! writes a file. Only the first of the two can succeed.
+
+use std::time::{Duration, Instant};
+
+use super::{
+    lifecycle::{self, Lifecycle},
+    names::{at_most_one, find_by_name, id_of, looks_like_an_id},
+    network::Egress,
+    variables::Variables,
+};
+use crate::{
+    base::{
+        Result,
+        error::{self, Code},
+        results::NamedSandbox,
+        say,
+        values::{Pairs, SandboxRef, TemplateRef},
+    },
+    client::{
+        NAME_KEY, Sandbox,
+        api::types::{self, ListedSandbox},
+    },
+    context::Context,
+};
+
+/// The metadata key for the hosts that a sandbox may reach, so that a later `up` can compare its rules.
+const NETWORK_KEY: &str = "abx_network";
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How long the creator of the oldest sandbox waits for the others to withdraw theirs.
+const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(2);
+/// How often `up` starts again because the sandbox that it had chosen has gone.
+const MOST_TRIES: u32 = 3;
+
+struct Wanted<'a> {
+    name: SandboxRef,
+    template: Option<TemplateRef>,
+    timeout: i64,
+    metadata: &'a Pairs,
+    env: Pairs,
+    egress: Egress,
+    /// The value of [`NETWORK_KEY`], if the network is restricted.
+    rules: Option<String>,
+}
+
+pub async fn up(
+    ctx: &Context,
+    name: &str,
+    template: Option<TemplateRef>,
+    timeout: i64,
+    metadata: &Pairs,
+    variables: Variables,
+    egress: Egress,
+) -> Result<NamedSandbox> {
+    let is_name = name.len() <= 63 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && !looks_like_an_id(name);
+    let name = name.parse::<SandboxRef>().ok().filter(|_| is_name);
+    let name = name.ok_or_else(|| error::invalid_key_value("NAME", say::not_a_sandbox_name()))?;
+    let env = variables.read(ctx)?;
+    let rules = egress.allowed()?.map(|hosts| format!("only {}", hosts.join(" ")).trim().to_owned());
+    let wanted = Wanted { name, template, timeout, metadata, env, egress, rules };
+    let result = |id: &str, created| NamedSandbox { sandbox_id: id.into(), name: wanted.name.to_string(), created };
+
+    let mut gone = Vec::new();
+    for _ in 0..MOST_TRIES {
+        while let Some(existing) = find_existing(ctx, &wanted.name, &gone).await? {
+            if reuse(ctx, &wanted, &existing).await? {
+                return Ok(result(&existing.sandbox_id, false));
+            }
+            gone.push(existing.sandbox_id);
+        }
+        let created = create(ctx, &wanted).await?;
+        let id = &created.sandbox_id;
+        let is_kept = resolve_race(ctx, &wanted.name, &created, &gone).await;
+        if is_kept.map_err(|error| error.noting(say::sandboxes_exist(id)))? {
+            return Ok(result(id, true));
+        }
+        gone.push(created.sandbox_id);
+    }
+    Err(error::sandbox_not_found(&wanted.name))
+}
+
+/// Lists the sandboxes of this name, the oldest first, less those that are known to have `gone`.
+async fn list(ctx: &Context, name: &str, gone: &[String]) -> Result<Vec<ListedSandbox>> {
+    let mut found = find_by_name(ctx, name).await?;
+    found.retain(|sandbox| !gone.contains(&sandbox.sandbox_id));
+    Ok(found)
+}
+
+/// Where several sandboxes have the name, gives their creators time to agree on one.
+async fn find_existing(ctx: &Context, name: &str, gone: &[String]) -> Result<Option<ListedSandbox>> {
+    let began = Instant::now();
+    loop {
+        let found = list(ctx, name, gone).await?;
+        if found.len() <= 1 || began.elapsed() > WITHDRAWAL_TIMEOUT * 3 {
+            return Ok(at_most_one(name, &found)?.cloned());
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}
+
+/// Renews and claims the sandbox. Returns false if it has ended, or its creator is withdrawing it.
+async fn reuse(ctx: &Context, wanted: &Wanted<'_>, existing: &ListedSandbox) -> Result<bool> {
+    let metadata = existing.metadata.clone().unwrap_or_default();
+    if wanted.rules.is_some() && metadata.get(NETWORK_KEY).map(|rules| rules.trim()) != wanted.rules.as_deref() {
+        return Err(error::name_has_other_rules(&wanted.name));
+    }
+    let sandbox = match lifecycle::connect_for(ctx, &id_of(existing)?, wanted.timeout).await {
+        Err(error) if error.code == Code::SandboxNotFound => return Ok(false),
+        connected => connected?,
+    };
+    if !claim(ctx, &sandbox).await {
+        return Ok(false);
+    }
+    let has_template =
+        |name: &str| [&existing.template_id, &existing.alias].iter().any(|own| own.as_deref() == Some(name));
+    let other_template = wanted.template.as_ref().is_some_and(|template| !has_template(template));
+    let other_metadata = wanted.metadata.iter().any(|(key, value)| metadata.get(key) != Some(value));
+    if other_template || other_metadata || !wanted.env.is_empty() {
+        ctx.out.warn(say::up_options_unused(&wanted.name));
+    }
+    Ok(true)
+}
+
+async fn create(ctx: &Context, wanted: &Wanted<'_>) -> Result<types::Sandbox> {
+    let lifecycle = Lifecycle { timeout: Some(wanted.timeout), ..Lifecycle::default() };
+    let mut request = lifecycle::request(wanted.template.as_deref().unwrap_or("base"), &lifecycle, &wanted.env)?;
+    let mut metadata = wanted.metadata.clone();
+    metadata.remove(NETWORK_KEY);
+    metadata.insert(NAME_KEY.into(), wanted.name.to_string());
+    metadata.extend(wanted.rules.clone().map(|rules| (NETWORK_KEY.into(), rules)));
+    request.metadata = Some(metadata);
+    let created = wanted.egress.create(ctx, request).await?;
+    lifecycle::wait_before_printing(ctx, [&created]).await?;
+    Ok(created)
+}
+
+/// Waits until the new sandbox is listed, so that the next command finds it by name. Returns false
+/// if it was withdrawn in favour of another of that name.
+///
+/// The younger sandbox gives way at once. The oldest gives way too after a while, since the
+/// creator of a younger one may have finished before the oldest was listed.
+async fn resolve_race(ctx: &Context, name: &str, created: &types::Sandbox, gone: &[String]) -> Result<bool> {
+    let service = ctx.service()?;
+    let id = &created.sandbox_id;
+    let began = Instant::now();
+    let mut contested_since = None;
+    loop {
+        let found = list(ctx, name, gone).await?;
+        match found.iter().position(|sandbox| sandbox.sandbox_id == *id) {
+            Some(0) if found.len() == 1 => return Ok(true),
+            Some(0) if contested_since.get_or_insert_with(Instant::now).elapsed() < WITHDRAWAL_TIMEOUT => {}
+            Some(_) => return Ok(!withdraw(ctx, &service.sandbox(created)?.already_started()).await?),
+            None if began.elapsed() > service.transport().timeout() => {
+                lifecycle::describe(ctx, &id.parse().map_err(error::malformed_reply)?).await?;
+                ctx.out.warn(say::name_not_listed(id, name));
+                return Ok(true);
+            }
+            None => {}
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}
+
+/// The id is in the path because a fork or a snapshot copies the files.
+fn claim_path(sandbox: &Sandbox) -> String {
+    format!("/tmp/.abx-up-{}", sandbox.id)
+}
+
+/// Returns false if the sandbox's creator has withdrawn it.
+async fn claim(ctx: &Context, sandbox: &Sandbox) -> bool {
+    let path = claim_path(sandbox);
+    if matches!(sandbox.make_dir(&path).await, Ok(true)) {
+        return true;
+    }
+    let has_gone =
+        async || lifecycle::describe(ctx, &sandbox.id).await.is_err_and(|error| error.code == Code::SandboxNotFound);
+    match sandbox.stat(&path).await {
+        Ok(Some(entry)) if !entry.is_dir() => {}
+        Ok(_) => return true,
+        // The provider may have no file calls.
+        Err(_) => return !has_gone().await,
+    }
+    // If the sandbox stays, its creator was killed while withdrawing it, and it can be used after all.
+    let began = Instant::now();
+    while began.elapsed() < WITHDRAWAL_TIMEOUT * 3 {
+        if has_gone().await {
+            return false;
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+    true
+}
+
+/// Removes a sandbox that this command has created. Returns false if another `up` has claimed it.
+async fn withdraw(ctx: &Context, sandbox: &Sandbox) -> Result<bool> {
+    let path = claim_path(sandbox);
+    let is_marked = sandbox.write_bytes(&path, Vec::new()).await.is_ok();
+    if !is_marked && matches!(sandbox.stat(&path).await, Ok(Some(entry)) if entry.is_dir()) {
+        return Ok(false);
+    }
+    lifecycle::remove(ctx, &sandbox.id).await.map(|()| true)
+}

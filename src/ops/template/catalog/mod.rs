@@ -1,0 +1,218 @@
+//! Other people's templates: searching the index, and getting a template's source.
+
+mod index;
+mod repository;
+mod source;
+
+use std::{fs, path::Path};
+
+pub(crate) use self::source::Source;
+use self::{index::Index, repository::Repository};
+use super::deploy::{self, Deploy, Runtime};
+use crate::{
+    base::{
+        Result, Secret, error,
+        results::{IndexEntry, Installation, Installed},
+        say,
+        values::LocalPath,
+    },
+    client::web::Web,
+    config::Key,
+    context::Context,
+    formats::template_manifest::{Manifest, check_name},
+    ui::prompt,
+};
+
+const BUILT_IN: [&str; 2] = ["base", "code-interpreter-v1"];
+
+pub struct Search {
+    pub query: String,
+    pub tag: Option<String>,
+    pub status: Option<String>,
+    pub index_url: Option<String>,
+    pub refresh: bool,
+}
+
+pub async fn search(ctx: &Context, search: Search, token: Option<Secret>) -> Result<Vec<IndexEntry>> {
+    let load = async |web: &Web| Index::load(ctx, web, search.index_url.as_deref(), search.refresh).await;
+    let (mut entries, query) = (with_token_offer(ctx, token, load).await?.entries, search.query.to_lowercase());
+    entries.retain(|entry| {
+        let mut texts = [&entry.name, &entry.description, &entry.author].into_iter().chain(&entry.tags);
+        texts.any(|text| text.to_lowercase().contains(&query))
+            && search
+                .tag
+                .as_ref()
+                .is_none_or(|tag| entry.tags.iter().any(|own| own.to_lowercase() == tag.to_lowercase()))
+            && search.status.as_ref().is_none_or(|status| *status == entry.status)
+    });
+    Ok(entries)
+}
+
+#[derive(Default)]
+pub struct Lookup {
+    pub reference: String,
+    pub registry_url: Option<String>,
+    pub registry_type: Option<String>,
+    pub token: Option<Secret>,
+}
+
+pub struct Install {
+    pub dir: Option<LocalPath>,
+    pub alias: Option<String>,
+    pub download_only: bool,
+    pub yes: bool,
+}
+
+pub async fn install(ctx: &Context, lookup: Lookup, request: Install, runtime: Runtime) -> Result<Installation> {
+    let Install { dir, alias, download_only, yes } = request;
+    if !download_only && !BUILT_IN.contains(&lookup.reference.as_str()) {
+        let is_unasked = !yes && !ctx.out.is_interactive() && deploy::costs_money(ctx).unwrap_or(false);
+        let may_go_on =
+            deploy::check_prerequisites(ctx).and(if is_unasked { Err(error::confirmation_needed()) } else { Ok(()) });
+        may_go_on.map_err(|error| error.noting(say::or_download_only()))?;
+    }
+    let mut installation = download(ctx, lookup, dir, alias, download_only).await?;
+    let installed = &mut installation.installed;
+    if download_only || installed.cached.is_empty() {
+        return Ok(installation);
+    }
+    (installation.cpu, installation.memory) =
+        (runtime.cpu.or(installation.cpu), runtime.memory.map(|size| size as f64).or(installation.memory));
+    let (directory, alias) = (Some(LocalPath(installed.cached.clone().into())), Some(installed.alias.clone()));
+    let deployed = deploy::deploy(ctx, Deploy { directory, alias, yes, ..Deploy::default() }, runtime).await;
+    let deployed = deployed.map_err(|error| error.noting(say::left_project(&installed.cached)))?;
+    (installed.template_id, installed.build_id) = (Some(deployed.template_id), Some(deployed.build_id));
+    (installed.acr_image, installed.status) = (Some(deployed.acr_image), deployed.status);
+    Ok(installation)
+}
+
+async fn download(
+    ctx: &Context,
+    lookup: Lookup,
+    dir: Option<LocalPath>,
+    alias: Option<String>,
+    download_only: bool,
+) -> Result<Installation> {
+    let alias = alias.as_deref().map(check_name).transpose()?;
+    if let Some(dir) = dir.as_ref().filter(|dir| dir.exists() && !is_empty_directory(dir)) {
+        return Err(error::directory_in_use(dir));
+    }
+    let Some(found) = find(ctx, &lookup).await? else {
+        let (alias, source) = (lookup.reference.clone(), lookup.reference);
+        let installed = Installed { alias, source, status: "built-in".into(), ..Installed::default() };
+        return Ok(Installation { installed, ..Installation::default() });
+    };
+    // A deployment gives the same warnings itself.
+    if download_only {
+        for warning in Manifest::unread_files(&found.source.directory).iter().chain(&found.source.manifest.warnings) {
+            ctx.out.warn(warning);
+        }
+    }
+    let alias = alias.unwrap_or_else(|| found.source.name());
+    let directory = match dir {
+        Some(dir) => dir.to_path_buf(),
+        None if found.is_cached => found.source.directory.clone(),
+        None => match ctx.settings()?.directory()?.join("templates").join(check_name(&alias)?) {
+            // It holds the downloads of an owner on GitHub who has the same name.
+            taken if taken.is_dir() && !is_empty_directory(&taken) && Manifest::locate(&taken).is_none() => {
+                return Err(error::directory_in_use(taken.display()));
+            }
+            free => free,
+        },
+    };
+    if directory != found.source.directory {
+        found.source.copy_to(&directory)?;
+    }
+    let (cached, status) = (directory.display().to_string(), "installed-locally".into());
+    let (cpu, memory) = (found.source.manifest.cpu(), found.source.manifest.memory());
+    Ok(Installation {
+        installed: Installed { alias, source: found.origin, cached, status, ..Installed::default() },
+        cpu,
+        memory,
+    })
+}
+
+fn is_empty_directory(path: &Path) -> bool {
+    fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
+}
+
+pub(crate) struct Found {
+    pub source: Source,
+    /// The reference, with a name from the index spelt out.
+    origin: String,
+    is_cached: bool,
+}
+
+/// `None` for a built-in template, which has no source.
+pub(crate) async fn find(ctx: &Context, lookup: &Lookup) -> Result<Option<Found>> {
+    let reference = lookup.reference.as_str();
+    let looks_local =
+        ["./", "../", "/"].iter().any(|start| reference.starts_with(start)) || Path::new(reference).exists();
+    if lookup.registry_type.as_deref().map_or(looks_local, |kind| kind == "local") {
+        let source = Source::open(Path::new(reference), reference)?;
+        return Ok(Some(Found { source, origin: reference.into(), is_cached: false }));
+    }
+    if BUILT_IN.contains(&reference) {
+        return Ok(None);
+    }
+    let fetch = async |web: &Web| {
+        let repository =
+            if reference.contains('/') { Repository::parse(reference)? } else { by_name(ctx, web, reference).await? };
+        let source = repository.fetch(ctx, web, lookup.registry_url.as_deref()).await?;
+        Ok(Some(Found { source, origin: repository.to_string(), is_cached: true }))
+    };
+    with_token_offer(ctx, lookup.token.clone(), fetch).await
+}
+
+/// A name that a kept index lacks may have been published since, so that is fetched once more.
+async fn by_name(ctx: &Context, web: &Web, reference: &str) -> Result<Repository> {
+    let (name, revision) =
+        reference.split_once('@').map_or((reference, None), |(name, revision)| (name, Some(revision)));
+    let mut index = Index::load(ctx, web, None, false).await?;
+    if index.find(name).is_none() && index.is_from_cache {
+        index = Index::load(ctx, web, None, true).await?;
+    }
+    let entry = index.find(name).ok_or_else(|| error::not_in_index(name))?;
+    let path = entry.path.as_str().map(|path| format!("//{path}")).unwrap_or_default();
+    let revision = revision.or(entry.ref_.as_str()).map(|revision| format!("@{revision}")).unwrap_or_default();
+    let repository = Repository::parse(&format!("{}{path}{revision}", entry.repo))?;
+    ctx.out.tell(&say::resolved_by_index(name, &repository));
+    Ok(repository)
+}
+
+/// At GitHub's anonymous rate limit, a person is asked for a token, and the work is tried once more.
+async fn with_token_offer<T>(ctx: &Context, token: Option<Secret>, work: impl AsyncFn(&Web) -> Result<T>) -> Result<T> {
+    let mut web = Web::new(ctx.settings()?, token)?;
+    let limited = match work(&web).await {
+        Err(error)
+            if error.has_status(429)
+                && web.given_token.is_none()
+                && web.stored_token.is_none()
+                && ctx.out.is_interactive() =>
+        {
+            error
+        }
+        outcome => return outcome,
+    };
+    ctx.out.tell(&format!("{limited}\n{}", limited.suggestion));
+    let typed = prompt::ask(&ctx.out, &say::ask_value("github_token"), true).await?;
+    if typed.is_empty() {
+        return Err(limited);
+    }
+    ctx.settings()?.store(Key::GithubToken.info(), Some(&typed))?;
+    web.stored_token = Some(Secret::new(typed));
+    work(&web).await
+}
+
+/// A short file name for a URL.
+fn fingerprint(url: &str) -> String {
+    crate::base::digest::sha256(url.as_bytes())[..16].into()
+}
+
+/// The problem does not quote the URL, which may have a password in it.
+fn parse_url(text: &str, name: &str) -> Result<reqwest::Url> {
+    let url = reqwest::Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https") && url.password().is_none());
+    url.ok_or_else(|| error::invalid_key_value(name, say::not_a_url()))
+}

@@ -1,0 +1,206 @@
+//! Provider descriptors, from `spec/providers.yaml` or from a plugin, and the choice of one. This
+//! is the only place that compares a provider's id.
+
+pub mod plugin;
+
+use self::plugin::{Plugin, store::Store};
+use crate::{
+    base::{Result, Text, error},
+    config::{Key, KeyInfo, Settings, is_region},
+};
+
+include!(concat!(env!("OUT_DIR"), "/providers.rs"));
+
+pub struct Provider {
+    pub id: &'static str,
+    pub about: Text,
+    pub backend: Backend,
+    pub features: &'static [Feature],
+    /// The keys of `config.yaml` that `--opt` and `provider config` reach.
+    pub settings: &'static [Key],
+    /// The keys whose options get a warning, since this provider has no use for them.
+    pub unused_settings: &'static [Key],
+    /// A URL with `{sandbox}` in it.
+    pub dashboard: Option<&'static str>,
+    pub code_template: &'static str,
+    pub extended_syntax: bool,
+    pub capabilities_by_template: bool,
+    /// The largest request that the service takes. Larger uploads go in parts.
+    pub request_limit_mb: Option<u64>,
+    /// The latest envd whose calls the service is known to serve, whatever version it reports.
+    pub trusted_envd_version: Option<&'static str>,
+    /// Its build routes take a finished image, and no Dockerfile steps.
+    pub lacks_build_steps: bool,
+    /// Commands of the feature `templates.build` that it cannot serve.
+    pub lacks_template_commands: &'static [&'static str],
+    pub scaffold: ScaffoldProfile,
+    pub publisher: Option<Publisher>,
+}
+
+/// Where `deploy` puts an image.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Publisher {
+    /// Container Registry, and then the service's management API.
+    Alibaba(ManagementApi),
+    ImageStore,
+}
+
+/// The API of an Alibaba service that manages templates, at `<product>.<region>.aliyuncs.com`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct ManagementApi {
+    pub product: &'static str,
+    pub version: &'static str,
+    /// The generation of a template that asks for none.
+    pub generation: i64,
+    /// Alibaba's SDK for this version always sends `steps`, so the service may count on it.
+    pub sends_empty_steps: bool,
+}
+
+/// What `template scaffold` writes for this provider.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct ScaffoldProfile {
+    pub base: &'static str,
+    pub user: Option<&'static str>,
+    pub workdir: &'static str,
+    /// The platform starts the command server, so the image has no CMD.
+    pub platform_starts: bool,
+}
+
+/// The drivers that `spec/providers.yaml` may name. `drivers::open` starts one.
+#[derive(Clone, Copy)]
+pub enum DriverId {
+    Local,
+}
+
+pub enum Backend {
+    /// The domain may have `{region}` in it.
+    Service {
+        domain: &'static str,
+    },
+    /// A driver that serves this provider in process.
+    Driver(DriverId),
+    Plugin(&'static Plugin),
+}
+
+impl Feature {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|feature| feature.name() == name)
+    }
+}
+
+impl Provider {
+    pub fn chosen_id(settings: &Settings) -> Result<String> {
+        Ok(settings.text(Key::Provider)?.unwrap_or_default())
+    }
+
+    /// Whether it is the one that is used when no option names another.
+    pub fn is_default(settings: &Settings, id: &str) -> Result<bool> {
+        Ok(Self::chosen_id(&settings.without_options())? == id)
+    }
+
+    pub fn select(settings: &Settings) -> Result<&'static Self> {
+        Self::named(settings, &Self::chosen_id(settings)?)
+    }
+
+    pub fn built_in(id: &str) -> Option<&'static Self> {
+        PROVIDERS.iter().find(|provider| provider.id == id)
+    }
+
+    /// Finds the built-in provider that has this host in some region, as its domain or its API.
+    /// Returns the region too. A host further down, such as a sandbox's public port, belongs to
+    /// whoever runs that sandbox.
+    pub fn of_regional_host(host: &str) -> Option<(&'static Self, &str)> {
+        let domain = host.strip_prefix("api.").unwrap_or(host);
+        PROVIDERS.iter().find_map(|provider| {
+            let Backend::Service { domain: pattern } = provider.backend else { return None };
+            let region = domain.strip_suffix(pattern.strip_prefix("{region}")?)?;
+            is_region(region).then_some((provider, region))
+        })
+    }
+
+    /// Returns the descriptor of the service that requests really reach, and the region that its
+    /// host names. `E2B_API_URL` or `E2B_DOMAIN` may point one provider at another's service, whose
+    /// limits and management API then apply.
+    pub fn actual_service(&'static self, settings: &Settings) -> Result<(&'static Self, Option<String>)> {
+        if !matches!(self.backend, Backend::Service { .. }) {
+            return Ok((self, None));
+        }
+        let host = match settings.text(Key::ApiUrl)? {
+            Some(url) => url.strip_prefix("https://").map(str::to_owned),
+            None => settings.text(Key::Domain)?,
+        };
+        Ok(match host.as_deref().and_then(Self::of_regional_host) {
+            Some((provider, region)) => (provider, Some(region.into())),
+            None => (self, None),
+        })
+    }
+
+    pub fn named(settings: &Settings, id: &str) -> Result<&'static Self> {
+        if let Some(provider) = Self::built_in(id) {
+            return Ok(provider);
+        }
+        let store = Store::new(settings)?;
+        let receipt = store.receipt(id)?.ok_or_else(|| Self::not_found(&store, id))?;
+        Ok(Self::of_plugin(Plugin::open(&store, receipt)?))
+    }
+
+    pub fn not_found(store: &Store, id: &str) -> crate::base::Error {
+        let known: Vec<_> = PROVIDERS.iter().map(|provider| provider.id.into()).chain(store.ids()).collect();
+        error::provider_not_found(id, known.join(", "))
+    }
+
+    /// A command loads a plugin once or twice, so it is kept for good, as the built-in ones are.
+    pub fn of_plugin(plugin: Plugin) -> &'static Self {
+        let plugin: &'static Plugin = Box::leak(Box::new(plugin));
+        let (identity, declared) = (&plugin.manifest.provider, &plugin.manifest.features.supported);
+        let features = Feature::ALL.into_iter().filter(|feature| declared.iter().any(|name| name == feature.name()));
+        let en = identity.name.as_ref().unwrap_or(&identity.id);
+        Box::leak(Box::new(Self {
+            id: plugin.id(),
+            about: Text { en, zh: identity.name_zh.as_ref().unwrap_or(en) },
+            backend: Backend::Plugin(plugin),
+            features: features.collect::<Vec<_>>().leak(),
+            settings: &[],
+            unused_settings: &[],
+            dashboard: None,
+            code_template: "base",
+            extended_syntax: true,
+            capabilities_by_template: false,
+            request_limit_mb: None,
+            trusted_envd_version: None,
+            lacks_build_steps: false,
+            lacks_template_commands: &[],
+            scaffold: PLUGIN_SCAFFOLD,
+            publisher: None,
+        }))
+    }
+
+    pub fn plugin(&self) -> Option<&'static Plugin> {
+        if let Backend::Plugin(plugin) = self.backend { Some(plugin) } else { None }
+    }
+
+    /// A provider that can stream a command can run one.
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature) || (feature == Feature::ExecRun && self.has(Feature::ExecStream))
+    }
+
+    /// Fails for a command that this provider cannot serve, though it has the command's feature.
+    pub fn check_command(&self, command: &str) -> Result<()> {
+        match self.lacks_template_commands.contains(&command) {
+            true => Err(error::template_command_missing(self.id, command)),
+            false => Ok(()),
+        }
+    }
+
+    pub fn keys(&self) -> Vec<&'static KeyInfo> {
+        self.plugin().map_or_else(|| self.settings.iter().map(|key| key.info()).collect(), Plugin::keys)
+    }
+
+    /// The error does not quote the name, which may be a secret in the wrong place.
+    pub fn key(&self, name: &str) -> Result<&'static KeyInfo> {
+        let keys = self.keys();
+        let known = keys.iter().map(|info| info.name).collect::<Vec<_>>().join(", ");
+        let found = keys.into_iter().find(|info| info.name == name || info.aliases.contains(&name));
+        found.ok_or_else(|| error::provider_key_unknown(self.id, if known.is_empty() { "-" } else { &known }))
+    }
+}

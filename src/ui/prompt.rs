@@ -1,0 +1,164 @@
+//! Questions for the person at the terminal. Nothing here waits for long without one.
+
+use std::{
+    io::{self, BufRead, IsTerminal, Read, Write},
+    time::Duration,
+};
+
+use crossterm::terminal;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Out, signals::Signals};
+use crate::base::{Result, error, say};
+
+/// A pipe may carry the answer to a confirmation, but an idle one must not block the command.
+const PIPE_PATIENCE: Duration = Duration::from_secs(1);
+const LONGEST_ANSWER: usize = 16 << 10;
+
+/// Asks, unless `--yes` has answered already.
+pub async fn confirm_unless(yes: bool, out: &Out, question: &str) -> Result<()> {
+    if yes { Ok(()) } else { confirm(out, question).await }
+}
+
+/// Where "no" is an answer, and not the end.
+pub async fn agrees(out: &Out, question: &str) -> Result<bool> {
+    let answer = answer(out, question).await?;
+    Ok(["y", "yes", "是"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
+pub(crate) async fn confirm(out: &Out, question: &str) -> Result<()> {
+    if agrees(out, question).await? { Ok(()) } else { Err(error::aborted()) }
+}
+
+async fn answer(out: &Out, question: &str) -> Result<String> {
+    if out.is_interactive() {
+        ask(out, &format!("{question} {} ", say::confirm_choices()), false).await
+    } else if io::stdin().is_terminal() {
+        Err(error::confirmation_needed())
+    } else {
+        let piped = tokio::time::timeout(PIPE_PATIENCE, tokio::task::spawn_blocking(read_line)).await;
+        piped.ok().and_then(|joined| joined.ok()?).ok_or_else(error::confirmation_needed)
+    }
+}
+
+fn read_line() -> Option<String> {
+    let mut line = String::new();
+    io::stdin().lock().take(1024).read_line(&mut line).ok().filter(|length| *length > 0).map(|_| line)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Echo {
+    Text,
+    Asterisks,
+    Nothing,
+}
+
+/// One trimmed line from the terminal. Ctrl-C and Ctrl-D abort.
+pub async fn ask(out: &Out, question: &str, is_secret: bool) -> Result<String> {
+    let echo = match is_secret {
+        false => Echo::Text,
+        true if std::env::var_os("TERM").is_some_and(|term| term == "dumb") => Echo::Nothing,
+        true => Echo::Asterisks,
+    };
+    if echo == Echo::Nothing {
+        out.note(&say::input_not_echoed());
+    }
+    let (mut signals, raw_mode) = (Signals::listen()?, RawMode::enter()?);
+    _ = write!(io::stderr(), "{question}");
+    let typed =
+        signals.race(async { Ok(tokio::task::spawn_blocking(move || edit_line(echo)).await.ok().flatten()) }).await;
+    drop(raw_mode);
+    out.note("");
+    Ok(typed?.ok_or_else(error::aborted)?.trim().to_owned())
+}
+
+/// The value of `option`, which the person picks by name or number if it was left out.
+pub async fn given_or_chosen(out: &Out, given: Option<String>, option: &str, choices: &[&str]) -> Result<String> {
+    if given.is_some() || !out.is_interactive() {
+        return given.ok_or_else(|| error::nobody_to_ask(option));
+    }
+    let menu: Vec<_> = choices.iter().zip(1..).map(|(choice, number)| format!("{number}) {choice}")).collect();
+    loop {
+        let typed = ask(out, &say::ask_choice(option, menu.join("  ")), false).await?;
+        let by_number = typed.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+        if let Some(choice) = by_number.or_else(|| choices.iter().find(|choice| choice.eq_ignore_ascii_case(&typed))) {
+            return Ok((*choice).into());
+        }
+    }
+}
+
+/// The indexes of the entries that the person picks. `argument` is what a script would give instead.
+pub async fn choose_several(out: &Out, argument: &str, entries: &[&str]) -> Result<Vec<usize>> {
+    if entries.is_empty() || !out.is_interactive() {
+        return if entries.is_empty() { Ok(Vec::new()) } else { Err(error::nobody_to_ask(argument)) };
+    }
+    entries
+        .iter()
+        .zip(1..)
+        .for_each(|(entry, number)| out.note(&format!("{number:>3}) {}", crate::base::values::printable(entry))));
+    loop {
+        let typed = ask(out, &say::ask_numbers(), false).await?;
+        let index = |word: &str| word.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < entries.len());
+        let indexes: Option<std::collections::BTreeSet<_>> =
+            typed.replace(',', " ").split_whitespace().map(index).collect();
+        if let Some(indexes) = indexes {
+            return Ok(indexes.into_iter().collect());
+        }
+    }
+}
+
+/// `None` if the person gives up.
+fn edit_line(echo: Echo) -> Option<String> {
+    let (mut line, mut partial, mut keys) =
+        (String::new(), Vec::new(), io::stdin().lock().bytes().map_while(Result::ok));
+    let shown = |text: &str| match echo {
+        Echo::Text => text.to_owned(),
+        Echo::Asterisks => "*".repeat(text.chars().count()),
+        Echo::Nothing => String::new(),
+    };
+    let erase = |text: &str| "\x08 \x08".repeat(shown(text).width());
+    loop {
+        let feedback = match keys.next()? {
+            b'\r' | b'\n' => return Some(line),
+            0x03 | 0x04 => return None,
+            0x08 | 0x7f => erase(&line.pop().map(String::from).unwrap_or_default()),
+            // Ctrl-U
+            0x15 => erase(&std::mem::take(&mut line)),
+            // An arrow key, or the brackets round a paste.
+            0x1b => {
+                if matches!(keys.next()?, b'[' | b'O') {
+                    keys.find(|byte| (0x40..=0x7e).contains(byte))?;
+                }
+                continue;
+            }
+            byte if byte < 0x20 => continue,
+            _ if line.len() > LONGEST_ANSWER => return None,
+            byte => {
+                partial.push(byte);
+                let character = match str::from_utf8(&partial) {
+                    Err(fault) if fault.error_len().is_none() => continue,
+                    decoded => decoded.unwrap_or_default().to_owned(),
+                };
+                partial.clear();
+                line += &character;
+                shown(&character)
+            }
+        };
+        _ = write!(io::stderr(), "{feedback}");
+    }
+}
+
+/// The terminal is as it was once this is dropped.
+pub struct RawMode(());
+
+impl RawMode {
+    pub fn enter() -> Result<Self> {
+        terminal::enable_raw_mode().map(Self).map_err(error::system_failure)
+    }
+}
+
+impl Drop for RawMode {
+    fn drop(&mut self) {
+        _ = terminal::disable_raw_mode();
+    }
+}
