@@ -26,8 +26,18 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
     let root = env::current_dir()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut sources = codegen::compile(&root)?;
-    sources.push(("platform.rs", clients::rest(&root, codegen::api::PLATFORM, quote!(crate::client::Transport))?));
-    sources.push(("alibaba.rs", clients::rest(&root, codegen::api::ALIBABA, quote!(super::Signed))?));
+    sources.push((
+        "platform.rs",
+        clients::rest(
+            &root,
+            codegen::api::PLATFORM,
+            quote!(crate::client::Transport),
+        )?,
+    ));
+    sources.push((
+        "alibaba.rs",
+        clients::rest(&root, codegen::api::ALIBABA, quote!(super::Signed))?,
+    ));
     for (name, tokens) in sources {
         fs::write(out.join(name), prettyplease::unparse(&syn::parse2(tokens)?))?;
     }

@@ -19,7 +19,13 @@ use crate::{
 };
 
 /// The reasons, besides `defect N`, that a difference may have. Each is a row of `docs/migration.md`.
-const RULINGS: [&str; 5] = ["checked-first", "dockerfile", "error-codes", "own-version", "own-wording"];
+const RULINGS: [&str; 5] = [
+    "checked-first",
+    "dockerfile",
+    "error-codes",
+    "own-version",
+    "own-wording",
+];
 const DEFECTS: std::ops::RangeInclusive<u8> = 1..=22;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -69,7 +75,10 @@ pub fn jobs() -> Result<Vec<Job>> {
         needs: vec!["peers".into()],
         run: Box::new(move |suite| case.run(suite)),
     };
-    Ok(files.into_iter().flat_map(|(name, file)| file.cases.into_iter().map(move |case| job(&name, case))).collect())
+    Ok(files
+        .into_iter()
+        .flat_map(|(name, file)| file.cases.into_iter().map(move |case| job(&name, case)))
+        .collect())
 }
 
 impl Case {
@@ -79,13 +88,17 @@ impl Case {
             let objections = self.objections(&theirs, &ours)?;
             match &self.tampered {
                 Some((aspect, _)) if objections.keys().eq([aspect]) => Ok(()),
-                Some((aspect, _)) => {
-                    Err(format!("the deviation in {aspect:?} was not singled out: {objections:?}").into())
-                }
+                Some((aspect, _)) => Err(format!(
+                    "the deviation in {aspect:?} was not singled out: {objections:?}"
+                )
+                .into()),
                 None if objections.is_empty() => Ok(()),
-                None => {
-                    Err(format!("$ {}\n{}", self.run, objections.into_values().collect::<Vec<_>>().join("\n")).into())
-                }
+                None => Err(format!(
+                    "$ {}\n{}",
+                    self.run,
+                    objections.into_values().collect::<Vec<_>>().join("\n")
+                )
+                .into()),
             }
         });
         verdict.and(world.close(usize::MAX))
@@ -100,9 +113,16 @@ impl Case {
             None => "abx".into(),
         };
         self.setup.iter().try_for_each(|step| step.perform(world))?;
-        let theirs = self.observe(world, &format!("{}/node_modules/.bin/e2b", world.env["ABX_E2E_PEERS"]), false)?;
+        let theirs = self.observe(
+            world,
+            &format!("{}/node_modules/.bin/e2b", world.env["ABX_E2E_PEERS"]),
+            false,
+        )?;
         if !self.same_setup {
-            world.proxy.iter().for_each(|proxy| proxy.inject(Vec::new()));
+            world
+                .proxy
+                .iter()
+                .for_each(|proxy| proxy.inject(Vec::new()));
             world.shell(&format!("abx kill {}", world.listed()?.join(" ")))?;
             self.setup.iter().try_for_each(|step| step.perform(world))?;
         }
@@ -131,13 +151,22 @@ impl Case {
             (Aspect::Stderr, ran.stderr),
             (Aspect::Status, ran.status.to_string()),
         ];
-        texts.into_iter().map(|(aspect, text)| Ok((aspect, self.anonymise(text, aspect, world)?))).collect()
+        texts
+            .into_iter()
+            .map(|(aspect, text)| Ok((aspect, self.anonymise(text, aspect, world)?)))
+            .collect()
     }
 
     /// The server gives each run its own ids.
     fn anonymise(&self, mut text: String, aspect: Aspect, world: &World) -> Result<String> {
-        for name in self.setup.iter().filter_map(|step| step.creates.as_ref().or(step.save.as_ref())) {
-            text = world.env[name].split_whitespace().fold(text, |text, id| text.replace(id, &format!("<{name}>")));
+        for name in self
+            .setup
+            .iter()
+            .filter_map(|step| step.creates.as_ref().or(step.save.as_ref()))
+        {
+            text = world.env[name]
+                .split_whitespace()
+                .fold(text, |text, id| text.replace(id, &format!("<{name}>")));
         }
         let text = Regex::new(r"\b[ls][0-9a-f]{20}\b")?.replace_all(&text, "<new>");
         let mut lines: Vec<_> = text.split_inclusive('\n').collect();
@@ -152,15 +181,23 @@ impl Case {
         for ((aspect, theirs), ours) in theirs.iter().zip(ours.values()) {
             let objection = match self.differs.get(aspect) {
                 None => (theirs != ours).then(|| "differs, and that is not listed".into()),
-                Some((reason, _)) if !is_reason(reason) => Some(format!("{reason:?} is no defect and no ruling")),
+                Some((reason, _)) if !is_reason(reason) => {
+                    Some(format!("{reason:?} is no defect and no ruling"))
+                }
                 Some(_) if theirs == ours => Some("is listed, but does not differ".into()),
-                Some((_, expected)) => expected.check(ours, &BTreeMap::new()).err().map(|error| error.to_string()),
+                Some((_, expected)) => expected
+                    .check(ours, &BTreeMap::new())
+                    .err()
+                    .map(|error| error.to_string()),
             };
-            let [theirs, ours] = [theirs, ours].map(|text| text.chars().take(1500).collect::<String>());
-            objections.extend(
-                objection
-                    .map(|objection| (*aspect, format!("{aspect:?} {objection}\n  e2b: {theirs:?}\n  abx: {ours:?}"))),
-            );
+            let [theirs, ours] =
+                [theirs, ours].map(|text| text.chars().take(1500).collect::<String>());
+            objections.extend(objection.map(|objection| {
+                (
+                    *aspect,
+                    format!("{aspect:?} {objection}\n  e2b: {theirs:?}\n  abx: {ours:?}"),
+                )
+            }));
         }
         Ok(objections)
     }
@@ -178,7 +215,9 @@ fn is_reason(reason: &str) -> bool {
 fn banners(transcript: &str) -> Result<String> {
     let plain = Regex::new(r"\x1b\[[0-9;?]*[a-zA-Z]|\r")?.replace_all(transcript, "");
     let own = plain.lines().filter(|line| {
-        line.starts_with("Terminal ") || line.starts_with("Closing terminal") || line.starts_with("said:")
+        line.starts_with("Terminal ")
+            || line.starts_with("Closing terminal")
+            || line.starts_with("said:")
     });
     Ok(own.map(|line| format!("{line}\n")).collect())
 }
@@ -188,34 +227,62 @@ fn normalise(requests: Vec<Seen>) -> Result<String> {
     let mut kept: Vec<Seen> = Vec::new();
     for mut request in requests {
         // The environment mark.
-        if let Some(process) = request.body.get_mut("process").and_then(Value::as_object_mut) {
-            process.get_mut("envs").and_then(Value::as_object_mut).map(|envs| envs.shift_remove("ABX_EXEC_ID"));
+        if let Some(process) = request
+            .body
+            .get_mut("process")
+            .and_then(Value::as_object_mut)
+        {
+            process
+                .get_mut("envs")
+                .and_then(Value::as_object_mut)
+                .map(|envs| envs.shift_remove("ABX_EXEC_ID"));
             process.retain(|_, value| value.as_object().is_none_or(|members| !members.is_empty()));
             // Like a sandbox's id, a pid is the server's choice.
             process.entry("pid").and_modify(|pid| *pid = "<pid>".into());
         }
         // Renewals, and the looks at a sandbox that go with them: how many there are depends on time.
         let is_renewal = request.path.ends_with("/timeout")
-            || (request.method == "GET" && request.path.matches('/').count() == 2 && request.query.is_empty());
+            || (request.method == "GET"
+                && request.path.matches('/').count() == 2
+                && request.query.is_empty());
         if is_renewal && kept.contains(&request) {
             continue;
         }
         // Chunking.
         let input = |request: &mut Seen| {
-            request.body.get_mut("input")?.as_object_mut()?.values_mut().next().map(std::mem::take)
+            request
+                .body
+                .get_mut("input")?
+                .as_object_mut()?
+                .values_mut()
+                .next()
+                .map(std::mem::take)
         };
-        if let Some(last) =
-            kept.last_mut().filter(|last| last.path == request.path && request.path.ends_with("/SendInput"))
+        if let Some(last) = kept
+            .last_mut()
+            .filter(|last| last.path == request.path && request.path.ends_with("/SendInput"))
         {
-            let kind =
-                request.body["input"].as_object().and_then(|input| input.keys().next().cloned()).unwrap_or_default();
-            let parts = [input(last), input(&mut request)]
-                .map(|part| BASE64_STANDARD.decode(part.unwrap_or_default().as_str().unwrap_or_default()));
-            last.body["input"][kind] =
-                BASE64_STANDARD.encode(parts.into_iter().collect::<std::result::Result<Vec<_>, _>>()?.concat()).into();
+            let kind = request.body["input"]
+                .as_object()
+                .and_then(|input| input.keys().next().cloned())
+                .unwrap_or_default();
+            let parts = [input(last), input(&mut request)].map(|part| {
+                BASE64_STANDARD.decode(part.unwrap_or_default().as_str().unwrap_or_default())
+            });
+            last.body["input"][kind] = BASE64_STANDARD
+                .encode(
+                    parts
+                        .into_iter()
+                        .collect::<std::result::Result<Vec<_>, _>>()?
+                        .concat(),
+                )
+                .into();
             continue;
         }
         kept.push(request);
     }
-    Ok(kept.iter().map(|request| format!("{request} {:?}\n", request.identity)).collect())
+    Ok(kept
+        .iter()
+        .map(|request| format!("{request} {:?}\n", request.identity))
+        .collect())
 }

@@ -31,16 +31,27 @@ pub struct Documents(Mutex<BTreeSet<&'static str>>);
 pub fn install_recorder(root: &Path) -> Result {
     fs::create_dir(root.join("recorder"))?;
     fs::write(root.join("recorder/abx"), RECORDER)?;
-    Ok(fs::set_permissions(root.join("recorder/abx"), Permissions::from_mode(0o755))?)
+    Ok(fs::set_permissions(
+        root.join("recorder/abx"),
+        Permissions::from_mode(0o755),
+    )?)
 }
 
 /// A line that signals `$!` needs that to be `abx` itself.
 pub fn recording(script: &str, world: &World) -> String {
-    if !["--json", "--ci", " -j "].iter().any(|option| script.contains(option)) || script.contains("$!") {
+    if !["--json", "--ci", " -j "]
+        .iter()
+        .any(|option| script.contains(option))
+        || script.contains("$!")
+    {
         return script.into();
     }
     let (recorder, documents) = (world.suite.root().join("recorder"), world.path("documents"));
-    format!("export PATH='{}':$PATH DOCUMENTS='{}'; {script}", recorder.display(), documents.display())
+    format!(
+        "export PATH='{}':$PATH DOCUMENTS='{}'; {script}",
+        recorder.display(),
+        documents.display()
+    )
 }
 
 impl Documents {
@@ -48,33 +59,59 @@ impl Documents {
     pub fn check(&self, world: &World) -> Result {
         for kept in fs::read_dir(world.path("documents"))? {
             let kept = kept?.path();
-            let (words, stdout) = (fs::read(kept.join("words"))?, fs::read(kept.join("stdout"))?);
+            let (words, stdout) = (
+                fs::read(kept.join("words"))?,
+                fs::read(kept.join("stdout"))?,
+            );
             fs::remove_dir_all(kept)?;
-            let words = words.strip_suffix(&[0]).unwrap_or_default().split(|byte| *byte == 0);
+            let words = words
+                .strip_suffix(&[0])
+                .unwrap_or_default()
+                .split(|byte| *byte == 0);
             let words = words.map(|word| OsString::from_vec(word.into())).collect();
             if let Some(command) = abx::cli::asked_for_json(words) {
-                self.check_output(command, &stdout).map_err(|error| format!("`{} --json` {error}", command.title()))?;
+                self.check_output(command, &stdout)
+                    .map_err(|error| format!("`{} --json` {error}", command.title()))?;
             }
         }
         Ok(())
     }
 
     fn check_output(&self, command: &'static Command, stdout: &[u8]) -> Result {
-        let documents =
-            serde_json::Deserializer::from_slice(stdout).into_iter().collect::<serde_json::Result<Vec<Value>>>()?;
-        if documents.len() > 1 && documents.len() != stdout.iter().filter(|byte| **byte == b'\n').count() {
+        let documents = serde_json::Deserializer::from_slice(stdout)
+            .into_iter()
+            .collect::<serde_json::Result<Vec<Value>>>()?;
+        if documents.len() > 1
+            && documents.len() != stdout.iter().filter(|byte| **byte == b'\n').count()
+        {
             return Err("printed several documents, and not one to a line".into());
         }
-        let (mut schema, mut schemas, mut compiler) =
-            (command.result_schema(), boon::Schemas::new(), boon::Compiler::new());
+        let (mut schema, mut schemas, mut compiler) = (
+            command.result_schema(),
+            boon::Schemas::new(),
+            boon::Compiler::new(),
+        );
         forbid_other_keys(&mut schema);
-        compiler.add_resource("result.json", schema).map_err(|error| error.to_string())?;
-        let index = compiler.compile("result.json", &mut schemas).map_err(|error| error.to_string())?;
+        compiler
+            .add_resource("result.json", schema)
+            .map_err(|error| error.to_string())?;
+        let index = compiler
+            .compile("result.json", &mut schemas)
+            .map_err(|error| error.to_string())?;
         for document in &documents {
-            schemas.validate(document, index).map_err(|error| format!("printed {document}: {error:#}"))?;
-            match document["code"].as_str().filter(|_| document["status"] == "error") {
+            schemas
+                .validate(document, index)
+                .map_err(|error| format!("printed {document}: {error:#}"))?;
+            match document["code"]
+                .as_str()
+                .filter(|_| document["status"] == "error")
+            {
                 Some(code) if command.errors().any(|listed| listed.name == code) => {}
-                Some(code) => return Err(format!("gave {code}, which errors.yaml does not list for it").into()),
+                Some(code) => {
+                    return Err(
+                        format!("gave {code}, which errors.yaml does not list for it").into(),
+                    );
+                }
                 None => _ = self.0.lock().unwrap().insert(command.path),
             }
         }
@@ -82,15 +119,28 @@ impl Documents {
     }
 
     pub fn unseen(&self) -> Vec<&'static str> {
-        let (seen, commands) = (self.0.lock().unwrap(), COMMANDS.iter().filter(|command| !command.is_group()));
-        commands.map(|command| command.path).filter(|path| !seen.contains(path)).collect()
+        let (seen, commands) = (
+            self.0.lock().unwrap(),
+            COMMANDS.iter().filter(|command| !command.is_group()),
+        );
+        commands
+            .map(|command| command.path)
+            .filter(|path| !seen.contains(path))
+            .collect()
     }
 }
 
 /// The published schemas leave room for keys to come. Today's output must have none.
 fn forbid_other_keys(schema: &mut Value) {
-    for shape in schema["$defs"].as_object_mut().into_iter().flat_map(|shapes| shapes.values_mut()) {
-        if let Some(shape) = shape.as_object_mut().filter(|shape| shape.contains_key("properties")) {
+    for shape in schema["$defs"]
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|shapes| shapes.values_mut())
+    {
+        if let Some(shape) = shape
+            .as_object_mut()
+            .filter(|shape| shape.contains_key("properties"))
+        {
             shape.entry("additionalProperties").or_insert(false.into());
         }
     }

@@ -11,7 +11,11 @@ use crate::Result;
 pub type Variables = BTreeMap<String, String>;
 
 pub fn expand(text: &str, variables: &Variables) -> String {
-    variables.iter().fold(text.into(), |text: String, (name, value)| text.replace(&format!("${{{name}}}"), value))
+    variables
+        .iter()
+        .fold(text.into(), |text: String, (name, value)| {
+            text.replace(&format!("${{{name}}}"), value)
+        })
 }
 
 #[derive(Clone, Deserialize)]
@@ -35,14 +39,29 @@ impl Text {
     pub fn check(&self, actual: &str, variables: &Variables) -> Result {
         let full = |text: &String| expand(text, variables);
         let complaint = match self {
-            Self::Exactly(text) => (full(text) != actual).then(|| format!("is not {:?}", full(text))),
+            Self::Exactly(text) => {
+                (full(text) != actual).then(|| format!("is not {:?}", full(text)))
+            }
             Self::Loosely(Loose { has, lacks, like }) => {
-                let like = like.as_ref().map(|pattern| Regex::new(&full(pattern))).transpose()?;
-                (has.iter().map(full).find(|part| !actual.contains(part)).map(|part| format!("lacks {part:?}")))
-                    .or_else(|| {
-                        lacks.iter().map(full).find(|part| actual.contains(part)).map(|part| format!("has {part:?}"))
-                    })
-                    .or_else(|| like.filter(|like| !like.is_match(actual)).map(|like| format!("is not like {like}")))
+                let like = like
+                    .as_ref()
+                    .map(|pattern| Regex::new(&full(pattern)))
+                    .transpose()?;
+                (has.iter()
+                    .map(full)
+                    .find(|part| !actual.contains(part))
+                    .map(|part| format!("lacks {part:?}")))
+                .or_else(|| {
+                    lacks
+                        .iter()
+                        .map(full)
+                        .find(|part| actual.contains(part))
+                        .map(|part| format!("has {part:?}"))
+                })
+                .or_else(|| {
+                    like.filter(|like| !like.is_match(actual))
+                        .map(|like| format!("is not like {like}"))
+                })
             }
         };
         complaint.map_or(Ok(()), |complaint| Err(complaint.into()))
@@ -55,13 +74,18 @@ pub fn check_json(expected: &Value, actual: &Value, variables: &Variables) -> Re
     let fits = match (expected, actual) {
         (Value::Object(wanted), Value::Object(found)) => {
             for (key, value) in wanted.iter().filter(|(key, _)| *key != "...") {
-                let found = found.get(key).ok_or_else(|| format!("has no key {key:?}"))?;
+                let found = found
+                    .get(key)
+                    .ok_or_else(|| format!("has no key {key:?}"))?;
                 check_json(value, found, variables).map_err(|error| format!("{key}: {error}"))?;
             }
             wanted.contains_key("...") || wanted.len() == found.len()
         }
         (Value::Array(wanted), Value::Array(found)) if wanted.len() == found.len() => {
-            return wanted.iter().zip(found).try_for_each(|(wanted, found)| check_json(wanted, found, variables));
+            return wanted
+                .iter()
+                .zip(found)
+                .try_for_each(|(wanted, found)| check_json(wanted, found, variables));
         }
         (Value::String(wanted), _) => match wanted.as_str() {
             "<any>" => true,
@@ -71,5 +95,9 @@ pub fn check_json(expected: &Value, actual: &Value, variables: &Variables) -> Re
         },
         _ => expected == actual,
     };
-    if fits { Ok(()) } else { Err(format!("{actual} is not {expected}").into()) }
+    if fits {
+        Ok(())
+    } else {
+        Err(format!("{actual} is not {expected}").into())
+    }
 }

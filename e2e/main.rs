@@ -41,11 +41,18 @@ fn main() -> Result<ExitCode> {
     arguments.test_threads.get_or_insert(6);
     let (suite, report) = (Arc::new(Suite::new()?), Arc::new(Report::default()));
     let jobs = scenario::jobs()?.into_iter().chain(compare::jobs()?);
-    let mut trials: Vec<_> = jobs.map(|job| trial(job, suite.clone(), report.clone())).collect();
-    let is_whole =
-        arguments.filter.is_none() && arguments.skip.is_empty() && tier::variable("ABX_E2E_NO_SKIPS").is_some();
+    let mut trials: Vec<_> = jobs
+        .map(|job| trial(job, suite.clone(), report.clone()))
+        .collect();
+    let is_whole = arguments.filter.is_none()
+        && arguments.skip.is_empty()
+        && tier::variable("ABX_E2E_NO_SKIPS").is_some();
     if let Some(filters) = arguments.filter.take_if(|filter| filter.contains('|')) {
-        trials.retain(|trial| filters.split('|').any(|filter| trial.name().contains(filter)));
+        trials.retain(|trial| {
+            filters
+                .split('|')
+                .any(|filter| trial.name().contains(filter))
+        });
     }
     let conclusion = libtest_mimic::run(&arguments, trials);
     if arguments.list {
@@ -54,42 +61,82 @@ fn main() -> Result<ExitCode> {
 
     let began = Instant::now();
     let leaks = world::leaks_under(suite.root());
-    let verdict = if leaks.is_empty() { Verdict::Pass } else { Verdict::Fail(leaks.join("\n")) };
-    println!("leak-check: {}", if leaks.is_empty() { "nothing is left".into() } else { leaks.join("\n") });
-    report.add("builtin", "leak-check", Tier::Offline, verdict, began.elapsed());
+    let verdict = if leaks.is_empty() {
+        Verdict::Pass
+    } else {
+        Verdict::Fail(leaks.join("\n"))
+    };
+    println!(
+        "leak-check: {}",
+        if leaks.is_empty() {
+            "nothing is left".into()
+        } else {
+            leaks.join("\n")
+        }
+    );
+    report.add(
+        "builtin",
+        "leak-check",
+        Tier::Offline,
+        verdict,
+        began.elapsed(),
+    );
     report.publish()?;
-    let unseen = if is_whole { suite.documents.unseen() } else { Vec::new() };
+    let unseen = if is_whole {
+        suite.documents.unseen()
+    } else {
+        Vec::new()
+    };
     if !unseen.is_empty() {
-        println!("no scenario saw these succeed under --json: {}", unseen.join(", "));
+        println!(
+            "no scenario saw these succeed under --json: {}",
+            unseen.join(", ")
+        );
     }
-    Ok(if leaks.is_empty() && unseen.is_empty() { conclusion.exit_code() } else { ExitCode::FAILURE })
+    Ok(if leaks.is_empty() && unseen.is_empty() {
+        conclusion.exit_code()
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn trial(job: Job, suite: Arc<Suite>, report: Arc<Report>) -> Trial {
-    Trial::ignorable_test(format!("{}::{}::{}", job.tier, job.suite, job.id), move || {
-        let began = Instant::now();
-        let verdict = match suite.obstacle(job.tier, &job.needs) {
-            Some(reason) if suite.forbids_skipping(job.tier, &job.needs) => {
-                Verdict::Fail(format!("would be skipped: {reason}"))
+    Trial::ignorable_test(
+        format!("{}::{}::{}", job.tier, job.suite, job.id),
+        move || {
+            let began = Instant::now();
+            let verdict = match suite.obstacle(job.tier, &job.needs) {
+                Some(reason) if suite.forbids_skipping(job.tier, &job.needs) => {
+                    Verdict::Fail(format!("would be skipped: {reason}"))
+                }
+                Some(reason) => Verdict::Skip(reason),
+                None => (job.run)(&suite).map_or_else(
+                    |error| Verdict::Fail(suite.mask(&error.to_string())),
+                    |()| Verdict::Pass,
+                ),
+            };
+            report.add(
+                &job.suite,
+                &job.id,
+                job.tier,
+                verdict.clone(),
+                began.elapsed(),
+            );
+            match verdict {
+                Verdict::Pass => Ok(Completion::Completed),
+                Verdict::Skip(reason) => Ok(Completion::ignored_with(reason)),
+                Verdict::Fail(why) => Err(why.into()),
             }
-            Some(reason) => Verdict::Skip(reason),
-            None => {
-                (job.run)(&suite).map_or_else(|error| Verdict::Fail(suite.mask(&error.to_string())), |()| Verdict::Pass)
-            }
-        };
-        report.add(&job.suite, &job.id, job.tier, verdict.clone(), began.elapsed());
-        match verdict {
-            Verdict::Pass => Ok(Completion::Completed),
-            Verdict::Skip(reason) => Ok(Completion::ignored_with(reason)),
-            Verdict::Fail(why) => Err(why.into()),
-        }
-    })
+        },
+    )
 }
 
 /// Each YAML file of a folder under `e2e/`, with its stem.
 fn data_files<T: serde::de::DeserializeOwned>(folder: &str) -> Result<Vec<(String, T)>> {
     let listing = std::fs::read_dir(tier::source().join(folder))?;
-    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut paths = listing
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
     paths.sort();
     let read = |path: &std::path::PathBuf| -> Result<T> {
         let mut value: serde_yaml::Value = serde_yaml::from_str(&std::fs::read_to_string(path)?)?;
@@ -98,7 +145,13 @@ fn data_files<T: serde::de::DeserializeOwned>(folder: &str) -> Result<Vec<(Strin
     };
     let named = |path: &std::path::PathBuf| {
         let content = read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-        Ok((path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), content))
+        Ok((
+            path.file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            content,
+        ))
     };
     paths.iter().map(named).collect()
 }

@@ -32,16 +32,31 @@ pub struct Report(Mutex<Vec<Row>>);
 
 impl Report {
     pub fn add(&self, suite: &str, scenario: &str, tier: Tier, verdict: Verdict, took: Duration) {
-        let row = Row { suite: suite.into(), scenario: scenario.into(), tier, verdict, milliseconds: took.as_millis() };
+        let row = Row {
+            suite: suite.into(),
+            scenario: scenario.into(),
+            tier,
+            verdict,
+            milliseconds: took.as_millis(),
+        };
         self.0.lock().unwrap().push(row);
     }
 
     pub fn publish(&self) -> Result {
         let mut rows = self.0.lock().unwrap();
         rows.sort_by_key(|row| (row.suite.clone(), row.scenario.clone(), row.tier as u8));
-        let mut table = String::from("| Suite | Scenario | Tier | Result | ms | Note |\n|---|---|---|---|---|---|\n");
+        let mut table = String::from(
+            "| Suite | Scenario | Tier | Result | ms | Note |\n|---|---|---|---|---|---|\n",
+        );
         let mut skipped: BTreeMap<&str, usize> = BTreeMap::new();
-        for Row { suite, scenario, tier, verdict, milliseconds } in rows.iter() {
+        for Row {
+            suite,
+            scenario,
+            tier,
+            verdict,
+            milliseconds,
+        } in rows.iter()
+        {
             let (result, note) = match verdict {
                 Verdict::Pass => ("pass", ""),
                 Verdict::Fail(why) => ("FAIL", why.as_str()),
@@ -50,14 +65,26 @@ impl Report {
                     ("skip", why.as_str())
                 }
             };
-            let note: String = note.replace('\n', " ").replace('|', r"\|").chars().take(300).collect();
-            table += &format!("| {suite} | `{scenario}` | {tier} | {result} | {milliseconds} | {note} |\n");
+            let note: String = note
+                .replace('\n', " ")
+                .replace('|', r"\|")
+                .chars()
+                .take(300)
+                .collect();
+            table += &format!(
+                "| {suite} | `{scenario}` | {tier} | {result} | {milliseconds} | {note} |\n"
+            );
         }
         for (why, count) in skipped {
             println!("skipped {count}: {why}");
         }
-        for (name, text) in [("ABX_E2E_JSON", serde_json::to_string_pretty(&*rows)?), ("ABX_E2E_MARKDOWN", table)] {
-            variable(name).map(|path| fs::write(path, text)).transpose()?;
+        for (name, text) in [
+            ("ABX_E2E_JSON", serde_json::to_string_pretty(&*rows)?),
+            ("ABX_E2E_MARKDOWN", table),
+        ] {
+            variable(name)
+                .map(|path| fs::write(path, text))
+                .transpose()?;
         }
         Ok(())
     }

@@ -48,16 +48,30 @@ pub struct Scenario {
 
 impl Scenario {
     /// Runs the steps in a new world, then `then`, and tidies up whatever the outcome.
-    pub fn play<T>(&self, suite: &Arc<Suite>, tier: Tier, then: impl FnOnce(&mut World) -> Result<T>) -> Result<T> {
+    pub fn play<T>(
+        &self,
+        suite: &Arc<Suite>,
+        tier: Tier,
+        then: impl FnOnce(&mut World) -> Result<T>,
+    ) -> Result<T> {
         let mut world = World::new(suite, tier, self.allowlisted)?;
-        let first = self.sandbox.then(|| Step::creating("S", "abx create --detach"));
+        let first = self
+            .sandbox
+            .then(|| Step::creating("S", "abx create --detach"));
         if self.needs.iter().any(|need| need == "engine") {
             world.env.extend(suite.engine()?.variables.clone());
             world.set("REGISTRY_PASSWORD", REGISTRY_PASSWORD);
             world.set("NO_PROXY", "127.0.0.1");
         }
-        world.env.extend(std::env::vars().filter(|(name, _)| self.inherit.iter().any(|start| name.starts_with(start))));
-        let own: Vec<_> = self.env.iter().map(|(name, value)| (name.clone(), expand(value, &world.env))).collect();
+        world.env.extend(
+            std::env::vars()
+                .filter(|(name, _)| self.inherit.iter().any(|start| name.starts_with(start))),
+        );
+        let own: Vec<_> = self
+            .env
+            .iter()
+            .map(|(name, value)| (name.clone(), expand(value, &world.env)))
+            .collect();
         world.env.extend(own);
         let outcome = first
             .iter()
@@ -73,20 +87,31 @@ pub fn jobs() -> Result<Vec<Job>> {
     let mut jobs = Vec::new();
     for (suite, file) in crate::data_files::<File>("scenarios")? {
         for own in file.scenarios {
-            let merged: serde_yaml::Mapping = file.defaults.clone().into_iter().chain(own).collect();
+            let merged: serde_yaml::Mapping =
+                file.defaults.clone().into_iter().chain(own).collect();
             let place = format!("{suite}: {:?}", merged.get("id"));
-            let scenario: Scenario =
-                serde_yaml::from_value(merged.into()).map_err(|error| format!("{place}: {error}"))?;
+            let scenario: Scenario = serde_yaml::from_value(merged.into())
+                .map_err(|error| format!("{place}: {error}"))?;
             if scenario.on.is_empty() || (scenario.steps.is_empty() && scenario.sweep.is_none()) {
                 return Err(format!("{place}: it would run nothing").into());
             }
             jobs.extend(scenario.on.iter().map(|&tier| {
-                let (id, needs, scenario) = (scenario.id.clone(), scenario.needs.clone(), scenario.clone());
+                let (id, needs, scenario) = (
+                    scenario.id.clone(),
+                    scenario.needs.clone(),
+                    scenario.clone(),
+                );
                 let run = move |suite: &Arc<Suite>| match &scenario.sweep {
                     Some(step) => sweep::run(&scenario, step, suite, tier),
                     None => scenario.play(suite, tier, |_| Ok(())),
                 };
-                Job { suite: suite.clone(), id, tier, needs, run: Box::new(run) }
+                Job {
+                    suite: suite.clone(),
+                    id,
+                    tier,
+                    needs,
+                    run: Box::new(run),
+                }
             }));
         }
     }

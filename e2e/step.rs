@@ -39,19 +39,29 @@ pub struct Step {
 
 impl Step {
     pub fn creating(variable: &str, run: &str) -> Self {
-        Self { run: run.into(), creates: Some(variable.into()), ..Self::default() }
+        Self {
+            run: run.into(),
+            creates: Some(variable.into()),
+            ..Self::default()
+        }
     }
 
     pub fn perform(&self, world: &mut World) -> Result {
         eventually(Duration::from_secs(self.within), || {
             let ran = self.execute(world)?;
-            self.check(&ran, world).map_err(|error| self.describe(&ran, world, error).into())
+            self.check(&ran, world)
+                .map_err(|error| self.describe(&ran, world, error).into())
         })
     }
 
     pub fn execute(&self, world: &mut World) -> Result<Ran> {
         match &world.proxy {
-            Some(proxy) => proxy.inject(self.faults.iter().map(|fault| fault.expanded(&world.env)).collect()),
+            Some(proxy) => proxy.inject(
+                self.faults
+                    .iter()
+                    .map(|fault| fault.expanded(&world.env))
+                    .collect(),
+            ),
             None if self.faults.is_empty() => {}
             None => return Err("faults need a tier with a proxy".into()),
         }
@@ -68,7 +78,9 @@ impl Step {
             world.set(name, requests(world));
         }
         if self.creates.is_some() {
-            world.created.extend(ran.stdout.split_whitespace().map(Into::into));
+            world
+                .created
+                .extend(ran.stdout.split_whitespace().map(Into::into));
         }
         Ok(ran)
     }
@@ -82,7 +94,11 @@ impl Step {
         let (silence, requests) = (Text::Exactly(String::new()), requests(world));
         let texts = [
             ("stdout", self.stdout.as_ref(), &ran.stdout),
-            ("stderr", self.stderr.as_ref().or(Some(&silence)), &ran.stderr),
+            (
+                "stderr",
+                self.stderr.as_ref().or(Some(&silence)),
+                &ran.stderr,
+            ),
             ("the request log", self.requests.as_ref(), &requests),
         ];
         for (name, expected, actual) in texts {
@@ -90,16 +106,21 @@ impl Step {
                 .map_or(Ok(()), |expected| expected.check(actual, &world.env))
                 .map_err(|error| format!("{name} {error}"))?;
         }
-        match (&self.json, world.proxy.as_ref().and_then(|proxy| proxy.unused_fault())) {
+        match (
+            &self.json,
+            world.proxy.as_ref().and_then(|proxy| proxy.unused_fault()),
+        ) {
             (_, Some(pattern)) => Err(format!("no request met the fault for {pattern:?}").into()),
-            (Some(expected), _) => check_json(expected, &serde_json::from_str(&ran.stdout)?, &world.env),
+            (Some(expected), _) => {
+                check_json(expected, &serde_json::from_str(&ran.stdout)?, &world.env)
+            }
             (None, _) => Ok(()),
         }
     }
 
     pub fn describe(&self, ran: &Ran, world: &World, problem: impl std::fmt::Display) -> String {
-        let [stdout, stderr, requests] =
-            [&ran.stdout, &ran.stderr, &requests(world)].map(|text| text.chars().take(2500).collect::<String>());
+        let [stdout, stderr, requests] = [&ran.stdout, &ran.stderr, &requests(world)]
+            .map(|text| text.chars().take(2500).collect::<String>());
         format!(
             "$ {}\n{problem}\nstatus: {}\nstdout: {stdout}\nstderr: {stderr}\nrequests: {requests}",
             self.run.trim(),
@@ -114,9 +135,18 @@ pub fn check_always(ran: &Ran, world: &World) -> Result {
     if world.suite.mask(&output) != output {
         return Err("a key or a password was printed".into());
     }
-    if output.contains("panicked at") { Err("it panicked".into()) } else { Ok(()) }
+    if output.contains("panicked at") {
+        Err("it panicked".into())
+    } else {
+        Ok(())
+    }
 }
 
 fn requests(world: &World) -> String {
-    world.proxy.iter().flat_map(|proxy| proxy.seen()).map(|request| format!("{request}\n")).collect()
+    world
+        .proxy
+        .iter()
+        .flat_map(|proxy| proxy.seen())
+        .map(|request| format!("{request}\n"))
+        .collect()
 }

@@ -28,38 +28,77 @@ const FAULTS: [(Effect, bool); 7] = [
 pub fn run(scenario: &Scenario, step: &Step, suite: &Arc<Suite>, tier: Tier) -> Result {
     let requests = scenario.play(suite, tier, |world| {
         step.perform(world)?;
-        let seen = world.proxy.as_ref().ok_or("a sweep needs a tier with a proxy")?.seen();
-        scenario.after_success.iter().try_for_each(|step| step.perform(world)).map(|()| seen)
+        let seen = world
+            .proxy
+            .as_ref()
+            .ok_or("a sweep needs a tier with a proxy")?
+            .seen();
+        scenario
+            .after_success
+            .iter()
+            .try_for_each(|step| step.perform(world))
+            .map(|()| seen)
     })?;
     if requests.is_empty() {
         return Err("the command made no request".into());
     }
     for (skip, request) in requests.iter().enumerate() {
-        for (effect, served) in FAULTS.into_iter().filter(|(_, served)| !served || request.method != "GET") {
-            let place = format!("{effect:?} at {} {} (served: {served})", request.method, request.path);
+        for (effect, served) in FAULTS
+            .into_iter()
+            .filter(|(_, served)| !served || request.method != "GET")
+        {
+            let place = format!(
+                "{effect:?} at {} {} (served: {served})",
+                request.method, request.path
+            );
             let must_succeed = matches!(effect, Effect::Status(429));
-            let faulty = Step { faults: vec![Fault::at(skip, effect, served)], ..step.clone() };
+            let faulty = Step {
+                faults: vec![Fault::at(skip, effect, served)],
+                ..step.clone()
+            };
             scenario
-                .play(suite, tier, |world| judge(scenario, &faulty, skip, must_succeed, world))
+                .play(suite, tier, |world| {
+                    judge(scenario, &faulty, skip, must_succeed, world)
+                })
                 .map_err(|error| format!("{place}\n{error}"))?;
         }
     }
     Ok(())
 }
 
-fn judge(scenario: &Scenario, step: &Step, skip: usize, must_succeed: bool, world: &mut World) -> Result {
+fn judge(
+    scenario: &Scenario,
+    step: &Step,
+    skip: usize,
+    must_succeed: bool,
+    world: &mut World,
+) -> Result {
     world.set("ABX_HTTP_TIMEOUT", if must_succeed { 30 } else { 1 });
     let ran = step.execute(world)?;
     world.set("ABX_HTTP_TIMEOUT", 30);
     // A slow first run has also renewed the sandbox. Each request of a quicker one has been struck already.
-    if let Some(proxy) = world.proxy.as_ref().filter(|proxy| (1..=skip).contains(&proxy.seen().len())) {
+    if let Some(proxy) = world
+        .proxy
+        .as_ref()
+        .filter(|proxy| (1..=skip).contains(&proxy.seen().len()))
+    {
         proxy.inject(Vec::new());
     }
     let verdict = if ran.status == step.status || must_succeed {
         // A warning, or "not found" after a delete that was served and then repeated, is no error.
-        let lenient = Step { stderr: Some(crate::expect::Text::Exactly(ran.stderr.clone())), ..step.clone() };
-        lenient.check(&ran, world).and_then(|()| scenario.after_success.iter().try_for_each(|step| step.perform(world)))
-    } else if ran.status != 0 && Regex::new(r"(?m)^\[E\d{4}\] .+\n  Suggestion: .+")?.is_match(&ran.stderr) {
+        let lenient = Step {
+            stderr: Some(crate::expect::Text::Exactly(ran.stderr.clone())),
+            ..step.clone()
+        };
+        lenient.check(&ran, world).and_then(|()| {
+            scenario
+                .after_success
+                .iter()
+                .try_for_each(|step| step.perform(world))
+        })
+    } else if ran.status != 0
+        && Regex::new(r"(?m)^\[E\d{4}\] .+\n  Suggestion: .+")?.is_match(&ran.stderr)
+    {
         check_always(&ran, world)
     } else {
         Err("neither the result nor a clear error".into())

@@ -43,13 +43,19 @@ pub fn run(world: &World, script: &str, acts: &[Act]) -> Result<Ran> {
     let (pty, pts) = blocking::open()?;
     pty.resize(Size::new(24, 80))?;
     let (pty, modes_before) = (Arc::new(pty), modes(&pts)?);
-    let command = blocking::Command::new("bash").args(["--norc", "-c", script]).env_clear().envs(&world.env);
+    let command = blocking::Command::new("bash")
+        .args(["--norc", "-c", script])
+        .env_clear()
+        .envs(&world.env);
     let mut command = command.current_dir(world.path("work"));
     if let Some(user) = world.user() {
         command = command.uid(user).gid(user);
     }
     let mut child = command.spawn(pts)?;
-    let display = Arc::new(Mutex::new(Display { screen: vt100::Parser::new(24, 80, 0), transcript: Vec::new() }));
+    let display = Arc::new(Mutex::new(Display {
+        screen: vt100::Parser::new(24, 80, 0),
+        transcript: Vec::new(),
+    }));
     let watcher = std::thread::spawn({
         let (pty, display) = (pty.clone(), display.clone());
         move || {
@@ -62,36 +68,77 @@ pub fn run(world: &World, script: &str, acts: &[Act]) -> Result<Ran> {
         }
     });
 
-    let acted = acts.iter().try_for_each(|act| perform(act, world, &pty, &display, child.id()));
-    let status = acted.and_then(|()| eventually(STEP_LIMIT, || Ok(child.try_wait()?.ok_or("the step hangs")?)));
+    let acted = acts
+        .iter()
+        .try_for_each(|act| perform(act, world, &pty, &display, child.id()));
+    let status = acted.and_then(|()| {
+        eventually(STEP_LIMIT, || {
+            Ok(child.try_wait()?.ok_or("the step hangs")?)
+        })
+    });
     if status.is_err() {
         _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
         _ = child.wait();
     }
-    _ = eventually(Duration::from_secs(5), || if watcher.is_finished() { Ok(()) } else { Err("still open".into()) });
+    _ = eventually(Duration::from_secs(5), || {
+        if watcher.is_finished() {
+            Ok(())
+        } else {
+            Err("still open".into())
+        }
+    });
     let display = display.lock().unwrap();
-    let (screen, stdout) = (display.screen.screen(), String::from_utf8_lossy(&display.transcript).into_owned());
+    let (screen, stdout) = (
+        display.screen.screen(),
+        String::from_utf8_lossy(&display.transcript).into_owned(),
+    );
     let status = status.map_err(|error| format!("{error}\nscreen:\n{}", screen.contents()))?;
     if modes(&*pty)? != modes_before || screen.alternate_screen() || screen.hide_cursor() {
         return Err(format!("the terminal was not restored: {stdout:?}").into());
     }
     Ok(Ran {
-        status: status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1),
+        status: status
+            .code()
+            .or(status.signal().map(|signal| 128 + signal))
+            .unwrap_or(-1),
         stdout,
         stderr: String::new(),
     })
 }
 
-fn perform(act: &Act, world: &World, mut pty: &blocking::Pty, display: &Mutex<Display>, pid: u32) -> Result {
+fn perform(
+    act: &Act,
+    world: &World,
+    mut pty: &blocking::Pty,
+    display: &Mutex<Display>,
+    pid: u32,
+) -> Result {
     if let Some(text) = act.see.as_ref().map(|text| expand(text, &world.env)) {
         let is_shown = || {
             let shown = display.lock().unwrap().screen.screen().contents();
-            shown.contains(&text) || shown.lines().map(str::trim_end).collect::<Vec<_>>().join("\n").contains(&text)
+            shown.contains(&text)
+                || shown
+                    .lines()
+                    .map(str::trim_end)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+                    .contains(&text)
         };
-        eventually(PATIENCE, || if is_shown() { Ok(()) } else { Err(format!("never saw {text:?}").into()) })?;
+        eventually(PATIENCE, || {
+            if is_shown() {
+                Ok(())
+            } else {
+                Err(format!("never saw {text:?}").into())
+            }
+        })?;
     }
     if let Some((columns, rows)) = act.resize {
-        display.lock().unwrap().screen.screen_mut().set_size(rows, columns);
+        display
+            .lock()
+            .unwrap()
+            .screen
+            .screen_mut()
+            .set_size(rows, columns);
         pty.resize(Size::new(rows, columns))?;
     }
     if let Some(script) = &act.beside {
@@ -105,5 +152,8 @@ fn perform(act: &Act, world: &World, mut pty: &blocking::Pty, display: &Mutex<Di
 
 fn modes(terminal: &impl std::os::fd::AsFd) -> Result<String> {
     let modes = rustix::termios::tcgetattr(terminal)?;
-    Ok(format!("{:?} {:?} {:?}", modes.input_modes, modes.output_modes, modes.local_modes))
+    Ok(format!(
+        "{:?} {:?} {:?}",
+        modes.input_modes, modes.output_modes, modes.local_modes
+    ))
 }

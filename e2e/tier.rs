@@ -76,12 +76,20 @@ pub struct Suite {
 
 impl Suite {
     pub fn new() -> Result<Self> {
-        let root = tempfile::Builder::new().prefix("abx-e2e-").permissions(Permissions::from_mode(0o755)).tempdir()?;
+        let root = tempfile::Builder::new()
+            .prefix("abx-e2e-")
+            .permissions(Permissions::from_mode(0o755))
+            .tempdir()?;
         // A copy, since a plain user may have no way into the build directory.
         fs::create_dir(root.path().join("bin"))?;
-        fs::copy(variable("ABX_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_abx").into()), root.path().join("bin/abx"))?;
+        fs::copy(
+            variable("ABX_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_abx").into()),
+            root.path().join("bin/abx"),
+        )?;
         documents::install_recorder(root.path())?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .enable_all()
+            .build()?;
         Ok(Self {
             engine: OnceLock::new(),
             root,
@@ -96,8 +104,13 @@ impl Suite {
     }
 
     pub fn engine(&self) -> Result<&Engine> {
-        let start = || Engine::start(&self.root().join("engine")).map_err(|error| error.to_string());
-        Ok(self.engine.get_or_init(start).as_ref().map_err(Clone::clone)?)
+        let start =
+            || Engine::start(&self.root().join("engine")).map_err(|error| error.to_string());
+        Ok(self
+            .engine
+            .get_or_init(start)
+            .as_ref()
+            .map_err(Clone::clone)?)
     }
 
     pub fn mask(&self, text: &str) -> String {
@@ -105,23 +118,31 @@ impl Suite {
             .map(String::from)
             .into_iter()
             .chain(variable("ABX_E2E_CLOUD_KEY"))
-            .fold(text.into(), |text: String, key: String| text.replace(&key, "***"))
+            .fold(text.into(), |text: String, key: String| {
+                text.replace(&key, "***")
+            })
     }
 
     /// CI installs for everything but the cloud, and the services that a variable must name.
     pub fn forbids_skipping(&self, tier: Tier, needs: &[String]) -> bool {
-        variable("ABX_E2E_NO_SKIPS").is_some() && tier != Tier::Cloud && !needs.iter().any(|need| need.starts_with('$'))
+        variable("ABX_E2E_NO_SKIPS").is_some()
+            && tier != Tier::Cloud
+            && !needs.iter().any(|need| need.starts_with('$'))
     }
 
     pub fn obstacle(self: &Arc<Self>, tier: Tier, needs: &[String]) -> Option<String> {
         let of_tier = match tier {
             Tier::Offline => None,
-            Tier::Cloud => {
-                variable("ABX_E2E_CLOUD_KEY").is_none().then(|| "set ABX_E2E_CLOUD_KEY to use a real account".into())
-            }
+            Tier::Cloud => variable("ABX_E2E_CLOUD_KEY")
+                .is_none()
+                .then(|| "set ABX_E2E_CLOUD_KEY to use a real account".into()),
             Tier::LocalRoot if !is_root() => Some("needs root".into()),
             Tier::LocalUser => self.refusal(Tier::LocalUser),
-            _ => self.refusal(if is_root() { Tier::LocalRoot } else { Tier::LocalUser }),
+            _ => self.refusal(if is_root() {
+                Tier::LocalRoot
+            } else {
+                Tier::LocalUser
+            }),
         };
         of_tier.or_else(|| needs.iter().find_map(|need| unmet(need)))
     }
@@ -129,26 +150,50 @@ impl Suite {
     /// Only the kernel's refusal is a reason to skip. Any other failure is the product's.
     fn refusal(self: &Arc<Self>, tier: Tier) -> Option<String> {
         let probe = || {
-            let complaint = World::new(self, tier, false).ok()?.shell("abx once true").ok()?.stderr;
-            complaint.contains("does not let abx isolate").then(|| complaint.replace('\n', " "))
+            let complaint = World::new(self, tier, false)
+                .ok()?
+                .shell("abx once true")
+                .ok()?
+                .stderr;
+            complaint
+                .contains("does not let abx isolate")
+                .then(|| complaint.replace('\n', " "))
         };
-        self.refusals[usize::from(tier == Tier::LocalUser)].get_or_init(probe).clone()
+        self.refusals[usize::from(tier == Tier::LocalUser)]
+            .get_or_init(probe)
+            .clone()
     }
 }
 
 /// A need is `root`, `peers`, `engine`, `static`, a `$VARIABLE`, a path, or a program.
 fn unmet(need: &str) -> Option<String> {
-    let on_path =
-        || env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(need).exists());
+    let on_path = || {
+        env::split_paths(&env::var_os("PATH").unwrap_or_default())
+            .any(|folder| folder.join(need).exists())
+    };
     match need {
         "root" => (!is_root()).then(|| "needs root".into()),
-        "peers" => variable("ABX_E2E_PEERS").is_none().then(|| "set ABX_E2E_PEERS; e2e/peers/install fills it".into()),
+        "peers" => variable("ABX_E2E_PEERS")
+            .is_none()
+            .then(|| "set ABX_E2E_PEERS; e2e/peers/install fills it".into()),
         "static" => {
-            let is_built = variable("ABX_E2E_PEERS").is_some_and(|peers| Path::new(&peers).join("abx-static").exists());
+            let is_built = variable("ABX_E2E_PEERS")
+                .is_some_and(|peers| Path::new(&peers).join("abx-static").exists());
             (!is_built).then(|| "needs abx-static among the peers; .ci/run builds it".into())
         }
-        "engine" => ["root", "peers", "podman", "docker-registry", "htpasswd", "busybox"].into_iter().find_map(unmet),
-        _ if let Some(name) = need.strip_prefix('$') => variable(name).is_none().then(|| format!("set {name}")),
+        "engine" => [
+            "root",
+            "peers",
+            "podman",
+            "docker-registry",
+            "htpasswd",
+            "busybox",
+        ]
+        .into_iter()
+        .find_map(unmet),
+        _ if let Some(name) = need.strip_prefix('$') => {
+            variable(name).is_none().then(|| format!("set {name}"))
+        }
         _ => (!on_path()).then(|| format!("needs {need}")),
     }
 }

@@ -49,8 +49,10 @@ pub struct World {
 
 impl World {
     pub fn new(suite: &Arc<Suite>, tier: Tier, allowlisted: bool) -> Result<Self> {
-        let root =
-            tempfile::Builder::new().prefix("w").permissions(Permissions::from_mode(0o755)).tempdir_in(suite.root())?;
+        let root = tempfile::Builder::new()
+            .prefix("w")
+            .permissions(Permissions::from_mode(0o755))
+            .tempdir_in(suite.root())?;
         let mut world = Self {
             suite: suite.clone(),
             env: BTreeMap::new(),
@@ -65,15 +67,23 @@ impl World {
             chown(world.path(name), world.user(), world.user())?;
         }
         // The caller's own PATH comes last, for Node; a plain user may not be able to enter it.
-        let inherited = tier::variable("PATH").filter(|_| world.user().is_none()).unwrap_or_default();
+        let inherited = tier::variable("PATH")
+            .filter(|_| world.user().is_none())
+            .unwrap_or_default();
         world.set(
             "PATH",
-            format!("{}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:{inherited}", suite.root().display())
-                .trim_end_matches(':'),
+            format!(
+                "{}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:{inherited}",
+                suite.root().display()
+            )
+            .trim_end_matches(':'),
         );
         world.set("HOME", world.path("home").display());
         world.set("E2E", tier::source().display());
-        world.set("ABX_E2E_PEERS", tier::variable("ABX_E2E_PEERS").unwrap_or_default());
+        world.set(
+            "ABX_E2E_PEERS",
+            tier::variable("ABX_E2E_PEERS").unwrap_or_default(),
+        );
         for (name, value) in [
             ("LANG", "C.UTF-8"),
             ("TZ", "Asia/Shanghai"),
@@ -86,12 +96,26 @@ impl World {
         match tier {
             Tier::Offline => {}
             Tier::LocalRoot | Tier::LocalUser => world.set("ABX_PROVIDER", "local"),
-            Tier::Served | Tier::Alibaba | Tier::AlibabaSandbox => world.start_server(allowlisted)?,
+            Tier::Served | Tier::Alibaba | Tier::AlibabaSandbox => {
+                world.start_server(allowlisted)?
+            }
             Tier::Cloud => {
                 world.env.remove("HTTPS_PROXY");
-                world.set("E2B_API_KEY", tier::variable("ABX_E2E_CLOUD_KEY").unwrap_or_default());
-                let passed = ["ALIBABA_CLOUD_REGION_ID", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE"];
-                world.env.extend(passed.into_iter().filter_map(|name| Some((name.into(), tier::variable(name)?))));
+                world.set(
+                    "E2B_API_KEY",
+                    tier::variable("ABX_E2E_CLOUD_KEY").unwrap_or_default(),
+                );
+                let passed = [
+                    "ALIBABA_CLOUD_REGION_ID",
+                    "HTTPS_PROXY",
+                    "NO_PROXY",
+                    "SSL_CERT_FILE",
+                ];
+                world.env.extend(
+                    passed
+                        .into_iter()
+                        .filter_map(|name| Some((name.into(), tier::variable(name)?))),
+                );
             }
         }
         Ok(world)
@@ -111,18 +135,40 @@ impl World {
 
     fn start_server(&mut self, allowlisted: bool) -> Result {
         let mut command = Command::new(self.suite.root().join("bin/abx"));
-        command.args(["--provider", "local", "--quiet", "serve", "--port", "0"]).env_clear();
-        let command =
-            command.env("HOME", self.path("server")).env("ABX_SERVE_API_KEY", KEY).current_dir(self.root.path());
-        let server = self.server.insert(command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?);
+        command
+            .args(["--provider", "local", "--quiet", "serve", "--port", "0"])
+            .env_clear();
+        let command = command
+            .env("HOME", self.path("server"))
+            .env("ABX_SERVE_API_KEY", KEY)
+            .current_dir(self.root.path());
+        let server = self.server.insert(
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .spawn()?,
+        );
         let mut exports = String::new();
         BufReader::new(server.stdout.take().ok_or("no stdout")?).read_line(&mut exports)?;
-        let address = exports.trim().rsplit("http://").next().unwrap_or_default().parse()?;
+        let address = exports
+            .trim()
+            .rsplit("http://")
+            .next()
+            .unwrap_or_default()
+            .parse()?;
         let root = self.suite.root();
-        let management =
-            Management::new(root.join("bin/abx"), self.path("server"), root.join("engine/certs"), allowlisted);
-        let proxy =
-            Proxy::start(&self.suite.runtime, address, self.tier.is_alibaba().then_some(allowlisted), management)?;
+        let management = Management::new(
+            root.join("bin/abx"),
+            self.path("server"),
+            root.join("engine/certs"),
+            allowlisted,
+        );
+        let proxy = Proxy::start(
+            &self.suite.runtime,
+            address,
+            self.tier.is_alibaba().then_some(allowlisted),
+            management,
+        )?;
         let url = format!("http://{}", proxy.address);
         self.set("E2B_API_KEY", KEY);
         self.set("SERVER_URL", format!("http://{address}"));
@@ -160,20 +206,34 @@ impl World {
         for path in [&stdout, &stderr] {
             _ = fs::remove_file(path);
         }
-        command.stdin(Stdio::null()).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?).process_group(0);
+        command
+            .stdin(Stdio::null())
+            .stdout(File::create(&stdout)?)
+            .stderr(File::create(&stderr)?)
+            .process_group(0);
         if let Some(user) = self.user() {
             command.uid(user).gid(user);
         }
         let mut child = command.spawn()?;
-        let status = eventually(STEP_LIMIT, || Ok(child.try_wait()?.ok_or("the step hangs")?));
+        let status = eventually(STEP_LIMIT, || {
+            Ok(child.try_wait()?.ok_or("the step hangs")?)
+        });
         if status.is_err() {
             _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
             _ = child.wait();
         }
         let read = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let (stdout, stderr) = (read(stdout)?, read(stderr)?);
-        let status = status.map_err(|error| format!("{error}\nstdout: {stdout}\nstderr: {stderr}"))?;
-        Ok(Ran { status: status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1), stdout, stderr })
+        let status =
+            status.map_err(|error| format!("{error}\nstdout: {stdout}\nstderr: {stderr}"))?;
+        Ok(Ran {
+            status: status
+                .code()
+                .or(status.signal().map(|signal| 128 + signal))
+                .unwrap_or(-1),
+            stdout,
+            stderr,
+        })
     }
 
     /// Every sandbox of the account, which outside the cloud is this scenario's alone.
@@ -197,17 +257,30 @@ impl World {
             proxy.inject(Vec::new());
         }
         self.set("ABX_HTTP_TIMEOUT", 30);
-        let mut unknown = if self.tier == Tier::Cloud { Vec::new() } else { self.listed()? };
+        let mut unknown = if self.tier == Tier::Cloud {
+            Vec::new()
+        } else {
+            self.listed()?
+        };
         unknown.retain(|id| !self.created.contains(id));
         let all = [&self.created[..], &unknown].concat();
         if !all.is_empty() {
             self.shell(&format!("abx kill {}", all.join(" ")))?;
         }
         eventually(Duration::from_secs(20), || {
-            let left =
-                [self.listed()?.into_iter().filter(|id| all.contains(id)).collect(), leaks_under(self.root.path())]
-                    .concat();
-            if left.is_empty() { Ok(()) } else { Err(format!("leaked: {left:?}").into()) }
+            let left = [
+                self.listed()?
+                    .into_iter()
+                    .filter(|id| all.contains(id))
+                    .collect(),
+                leaks_under(self.root.path()),
+            ]
+            .concat();
+            if left.is_empty() {
+                Ok(())
+            } else {
+                Err(format!("leaked: {left:?}").into())
+            }
         })?;
         if unknown.len() > strays {
             Err(format!("sandboxes that nobody asked for: {unknown:?}").into())
@@ -227,18 +300,38 @@ impl Drop for World {
 
 /// Sandbox directories under `root`, processes or mounts that still use one, and programs run from there.
 pub fn leaks_under(root: &Path) -> Vec<String> {
-    let state = walkdir::WalkDir::new(root).max_depth(6).into_iter().flatten().map(walkdir::DirEntry::into_path);
-    let directories = state.filter(|path| path.parent().is_some_and(|parent| parent.ends_with(".abx/local/sandboxes")));
-    let name = format!("/{}/", root.file_name().unwrap_or_default().to_string_lossy());
+    let state = walkdir::WalkDir::new(root)
+        .max_depth(6)
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
+    let directories = state.filter(|path| {
+        path.parent()
+            .is_some_and(|parent| parent.ends_with(".abx/local/sandboxes"))
+    });
+    let name = format!(
+        "/{}/",
+        root.file_name().unwrap_or_default().to_string_lossy()
+    );
     let uses_one = |process: &PathBuf| {
-        let cwd = fs::read_link(process.join("cwd")).map(|path| path.to_string_lossy().into_owned());
-        let seen = [cwd, fs::read_to_string(process.join("mountinfo"))].map(|text| text.unwrap_or_default());
+        let cwd =
+            fs::read_link(process.join("cwd")).map(|path| path.to_string_lossy().into_owned());
+        let seen = [cwd, fs::read_to_string(process.join("mountinfo"))]
+            .map(|text| text.unwrap_or_default());
         let is_inside = |line: &str| line.contains(&name) && line.contains("/local/sandboxes/");
         seen.iter().flat_map(|text| text.lines()).any(is_inside)
             || fs::read_link(process.join("exe")).is_ok_and(|program| program.starts_with(root))
     };
-    let processes = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.path()).filter(uses_one);
-    directories.chain(processes).map(|path| path.display().to_string()).collect()
+    let processes = fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(uses_one);
+    directories
+        .chain(processes)
+        .map(|path| path.display().to_string())
+        .collect()
 }
 
 /// Tries until it works; the last error is the one reported.
@@ -246,9 +339,9 @@ pub fn eventually<T>(limit: Duration, mut attempt: impl FnMut() -> Result<T>) ->
     let began = Instant::now();
     loop {
         match attempt() {
-            Err(_) if began.elapsed() < limit => {
-                std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_millis(200)))
-            }
+            Err(_) if began.elapsed() < limit => std::thread::sleep(
+                (began.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_millis(200)),
+            ),
             outcome => return outcome,
         }
     }

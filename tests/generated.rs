@@ -8,7 +8,8 @@ use abx::cli::{parse_only, reference, tree::COMMANDS};
 use crate::{codegen::schemas, package};
 
 static WANTED: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
-    let of_spec = schemas::all().map(|(name, schema)| (format!("schemas/spec/{name}.json"), format!("{schema:#}\n")));
+    let of_spec = schemas::all()
+        .map(|(name, schema)| (format!("schemas/spec/{name}.json"), format!("{schema:#}\n")));
     reference::files().into_iter().chain(of_spec).collect()
 });
 
@@ -22,28 +23,55 @@ fn the_committed_reference_is_current() {
             fs::write(root.join(name), text).unwrap();
         }
     }
-    let files = walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let files = walkdir::WalkDir::new(&root)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
     let read = |entry: walkdir::DirEntry| {
         (
-            entry.path().strip_prefix(&root).unwrap().to_string_lossy().into_owned(),
+            entry
+                .path()
+                .strip_prefix(&root)
+                .unwrap()
+                .to_string_lossy()
+                .into_owned(),
             fs::read_to_string(entry.path()).unwrap(),
         )
     };
     let found: BTreeMap<_, _> = files.map(read).collect();
-    let stale: Vec<_> =
-        wanted.keys().chain(found.keys()).filter(|name| wanted.get(*name) != found.get(*name)).collect();
-    assert!(stale.is_empty(), "run `ABX_UPDATE=1 cargo test --test suite` to refresh {stale:?}");
+    let stale: Vec<_> = wanted
+        .keys()
+        .chain(found.keys())
+        .filter(|name| wanted.get(*name) != found.get(*name))
+        .collect();
+    assert!(
+        stale.is_empty(),
+        "run `ABX_UPDATE=1 cargo test --test suite` to refresh {stale:?}"
+    );
 }
 
 #[test]
 fn every_parser_is_sound_and_every_example_parses() {
     for command in COMMANDS {
         command.to_clap("abx").debug_assert();
-        assert!(command.is_group() || !command.examples.is_empty(), "{} has no example", command.path);
+        assert!(
+            command.is_group() || !command.examples.is_empty(),
+            "{} has no example",
+            command.path
+        );
         for example in command.examples {
-            let words = shlex::split(example).unwrap().into_iter().skip(1).map(Into::into).collect();
+            let words = shlex::split(example)
+                .unwrap()
+                .into_iter()
+                .skip(1)
+                .map(Into::into)
+                .collect();
             let parsed = parse_only(words).unwrap_or_else(|error| panic!("{example}: {error}"));
-            assert!(command.is_group() || parsed == command.path, "{example} is not an example of {}", command.path);
+            assert!(
+                command.is_group() || parsed == command.path,
+                "{example} is not an example of {}",
+                command.path
+            );
         }
     }
 }
@@ -56,7 +84,10 @@ fn help_in_both_languages() {
             .env_clear()
             .env("COLUMNS", "100")
             .output();
-        insta::assert_snapshot!(format!("exec-help-{lang}"), String::from_utf8(help.unwrap().stdout).unwrap());
+        insta::assert_snapshot!(
+            format!("exec-help-{lang}"),
+            String::from_utf8(help.unwrap().stdout).unwrap()
+        );
     }
 }
 
@@ -64,12 +95,18 @@ fn help_in_both_languages() {
 fn misfit(schema: &str, text: &str) -> Option<String> {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler
-        .add_resource("schema.json", serde_json::from_str(&WANTED[&format!("schemas/{schema}.json")]).unwrap())
+        .add_resource(
+            "schema.json",
+            serde_json::from_str(&WANTED[&format!("schemas/{schema}.json")]).unwrap(),
+        )
         .unwrap();
     let index = compiler.compile("schema.json", &mut schemas).unwrap();
     let mut document: serde_yaml::Value = serde_yaml::from_str(text).unwrap();
     document.apply_merge().unwrap();
-    schemas.validate(&serde_json::to_value(document).unwrap(), index).err().map(|error| format!("{error:#}"))
+    schemas
+        .validate(&serde_json::to_value(document).unwrap(), index)
+        .err()
+        .map(|error| format!("{error:#}"))
 }
 
 #[test]
@@ -77,18 +114,34 @@ fn each_spec_file_fits_the_schema_that_it_names() {
     let files = ["spec", "spec/commands", "spec/messages"]
         .into_iter()
         .flat_map(|folder| fs::read_dir(package().join(folder)).unwrap());
-    for path in files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+    for path in files
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
+    {
         let text = fs::read_to_string(&path).unwrap();
-        let named = text.lines().next().and_then(|line| line.strip_prefix("# yaml-language-server: $schema="));
-        let Some((_, schema)) = named.and_then(|named| named.strip_suffix(".json")?.split_once("generated/schemas/"))
-        else {
+        let named = text
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("# yaml-language-server: $schema="));
+        let Some((_, schema)) = named.and_then(|named| {
+            named
+                .strip_suffix(".json")?
+                .split_once("generated/schemas/")
+        }) else {
             continue;
         };
         assert_eq!(misfit(schema, &text), None, "{}", path.display());
     }
     let sound = fs::read_to_string(package().join("spec/commands/serve.yaml")).unwrap();
-    for (right, wrong) in [("profile:", "profil:"), ("type: secret", "type: secrets"), ("follow:", "follows:")] {
-        assert!(misfit("spec/commands", &sound.replace(right, wrong)).is_some(), "{wrong}");
+    for (right, wrong) in [
+        ("profile:", "profil:"),
+        ("type: secret", "type: secrets"),
+        ("follow:", "follows:"),
+    ] {
+        assert!(
+            misfit("spec/commands", &sound.replace(right, wrong)).is_some(),
+            "{wrong}"
+        );
     }
 }
 
@@ -97,14 +150,25 @@ fn scaffolds_fit_the_schema_of_a_manifest() {
     let home = tempfile::tempdir().unwrap();
     for case in ["python", "node", "minimal"] {
         let mut abx = Command::new(env!("CARGO_BIN_EXE_abx"));
-        abx.args(["template", "scaffold", "-t", case]).env_clear().env("HOME", home.path()).current_dir(&home);
+        abx.args(["template", "scaffold", "-t", case])
+            .env_clear()
+            .env("HOME", home.path())
+            .current_dir(&home);
         assert!(abx.output().unwrap().status.success());
         assert_eq!(
-            misfit("template", &fs::read_to_string(home.path().join(case).join("template.yaml")).unwrap()),
+            misfit(
+                "template",
+                &fs::read_to_string(home.path().join(case).join("template.yaml")).unwrap()
+            ),
             None
         );
     }
-    for wrong in ["resources: {cpu: 0}", "resources: {memory: 4Gi}", "generation: 3", "capabilities: [flight]"] {
+    for wrong in [
+        "resources: {cpu: 0}",
+        "resources: {memory: 4Gi}",
+        "generation: 3",
+        "capabilities: [flight]",
+    ] {
         assert!(misfit("template", wrong).is_some(), "{wrong}");
     }
 }

@@ -36,7 +36,9 @@ type ModulePath = Vec<String>;
 
 /// The last layer that a path is in. `None` for a name that `lib.rs` only re-exports.
 fn layer_of(path: &[String]) -> Option<usize> {
-    LAYERS.iter().rposition(|layer| path.starts_with(&layer.split("::").map(String::from).collect::<Vec<_>>()))
+    LAYERS.iter().rposition(|layer| {
+        path.starts_with(&layer.split("::").map(String::from).collect::<Vec<_>>())
+    })
 }
 
 /// Expands the path or `use` tree at the start of `tokens`, relative to `prefix`.
@@ -49,7 +51,9 @@ fn expand(tokens: &[TokenTree], mut prefix: ModulePath, found: &mut Vec<ModulePa
             Some(TokenTree::Ident(name)) => prefix.push(name.to_string()),
             Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Brace => {
                 let inner: Vec<_> = group.stream().into_iter().collect();
-                let branches = inner.split(|token| is_punct(token, ',')).filter(|branch| !branch.is_empty());
+                let branches = inner
+                    .split(|token| is_punct(token, ','))
+                    .filter(|branch| !branch.is_empty());
                 return branches.for_each(|branch| expand(branch, prefix.clone(), found));
             }
             _ => break,
@@ -76,11 +80,19 @@ fn imports(source: TokenStream, module: &[String], found: &mut Vec<ModulePath>) 
     let tokens: Vec<_> = source.into_iter().collect();
     for (index, token) in tokens.iter().enumerate() {
         match (token, &tokens[..index]) {
-            (TokenTree::Ident(name), _) if (name == "crate" || name == "super") && continues_path(&tokens[index..]) => {
+            (TokenTree::Ident(name), _)
+                if (name == "crate" || name == "super") && continues_path(&tokens[index..]) =>
+            {
                 expand(&tokens[index..], module.to_vec(), found);
             }
-            (TokenTree::Group(body), [.., TokenTree::Ident(keyword), TokenTree::Ident(name)]) if keyword == "mod" => {
-                imports(body.stream(), &[module, &[name.to_string()]].concat(), found);
+            (TokenTree::Group(body), [.., TokenTree::Ident(keyword), TokenTree::Ident(name)])
+                if keyword == "mod" =>
+            {
+                imports(
+                    body.stream(),
+                    &[module, &[name.to_string()]].concat(),
+                    found,
+                );
             }
             (TokenTree::Group(group), _) => imports(group.stream(), module, found),
             _ => {}
@@ -111,12 +123,20 @@ fn check_folder(folder: &Path, module: &[String], faults: &mut Vec<String>) {
         if module.is_empty() && ["codegen", "lib", "main"].contains(&name) {
             continue;
         }
-        let inner = if name == "mod" { module.to_vec() } else { [module, &[name.to_owned()]].concat() };
+        let inner = if name == "mod" {
+            module.to_vec()
+        } else {
+            [module, &[name.to_owned()]].concat()
+        };
         if path.is_dir() {
             check_folder(&path, &inner, faults);
         } else if path.extension().is_some_and(|ending| ending == "rs") {
             let upward = upward_imports(&fs::read_to_string(&path).unwrap(), &inner);
-            faults.extend(upward.iter().map(|import| format!("{} imports {import}", path.display())));
+            faults.extend(
+                upward
+                    .iter()
+                    .map(|import| format!("{} imports {import}", path.display())),
+            );
         }
     }
 }
@@ -132,7 +152,10 @@ fn no_layer_imports_a_later_one() {
 fn each_spelling_of_an_upward_import_is_found() {
     let module = ["client".to_owned(), "files".to_owned()];
     for (source, expected) in [
-        ("use crate::{base::Error, drivers::{self, open}};", &["drivers::self", "drivers::open"][..]),
+        (
+            "use crate::{base::Error, drivers::{self, open}};",
+            &["drivers::self", "drivers::open"][..],
+        ),
         ("fn f() { crate::cli::main(); }", &["cli::main"]),
         ("use super::super::ops::sandbox;", &["ops::sandbox"]),
         ("use crate::Staging;", &["Staging"]),
@@ -142,5 +165,9 @@ fn each_spelling_of_an_upward_import_is_found() {
         assert_eq!(upward_imports(source, &module), expected, "{source}");
     }
     let generated = r#"include!(concat!(env!("OUT_DIR"), "/commands.rs"));"#;
-    assert!(upward_imports(generated, &module).iter().any(|import| import.starts_with("ops::")));
+    assert!(
+        upward_imports(generated, &module)
+            .iter()
+            .any(|import| import.starts_with("ops::"))
+    );
 }

@@ -46,20 +46,30 @@ const PIECES: [&str; 28] = [
 ];
 
 fn awkward(rng: &mut Rng) -> String {
-    (0..rng.usize(..7)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
+    (0..rng.usize(..7))
+        .map(|_| PIECES[rng.usize(..PIECES.len())])
+        .collect()
 }
 
 fn value_of(text: &str, name: &str) -> Option<String> {
-    dotenv::parse(text).into_iter().rfind(|entry| entry.name == name).and_then(|entry| entry.value)
+    dotenv::parse(text)
+        .into_iter()
+        .rfind(|entry| entry.name == name)
+        .and_then(|entry| entry.value)
 }
 
 #[test]
 fn a_dotenv_value_reads_back_and_disturbs_no_other() {
     let mut rng = Rng::with_seed(1);
-    for start in
-        ["", "# note\nKEEP=\"two\nB=lines\" # why\nfree text", "export A = old # note\r\nKEEP='x'\r\nA=twice\r\n"]
-    {
-        let (mut text, mut model) = (start.to_owned(), ["A", "B", "KEEP"].map(|name| (name, value_of(start, name))));
+    for start in [
+        "",
+        "# note\nKEEP=\"two\nB=lines\" # why\nfree text",
+        "export A = old # note\r\nKEEP='x'\r\nA=twice\r\n",
+    ] {
+        let (mut text, mut model) = (
+            start.to_owned(),
+            ["A", "B", "KEEP"].map(|name| (name, value_of(start, name))),
+        );
         for _ in 0..1500 {
             let (chosen, value) = (rng.usize(..2), (rng.u8(..5) > 0).then(|| awkward(&mut rng)));
             text = dotenv::edit(&text, model[chosen].0, value.as_deref()).unwrap();
@@ -67,7 +77,11 @@ fn a_dotenv_value_reads_back_and_disturbs_no_other() {
             for (name, value) in &model {
                 assert_eq!(&value_of(&text, name), value, "{text:?}");
             }
-            assert_eq!(text.contains("# note"), start.contains("# note"), "{text:?}");
+            assert_eq!(
+                text.contains("# note"),
+                start.contains("# note"),
+                "{text:?}"
+            );
         }
     }
 }
@@ -79,9 +93,17 @@ fn any_text_can_be_read_as_dotenv_and_edited_or_refused() {
         let text: String = (0..3).map(|_| format!("A={}", awkward(&mut rng))).collect();
         match dotenv::edit(&text, "NEW", Some("value")) {
             Ok(edited) => {
-                assert!(edited.starts_with(&text) && value_of(&edited, "NEW").as_deref() == Some("value"), "{edited:?}")
+                assert!(
+                    edited.starts_with(&text)
+                        && value_of(&edited, "NEW").as_deref() == Some("value"),
+                    "{edited:?}"
+                )
             }
-            Err(line) => assert!(dotenv::parse(&text).iter().any(|entry| entry.line == line && entry.value.is_none())),
+            Err(line) => assert!(
+                dotenv::parse(&text)
+                    .iter()
+                    .any(|entry| entry.line == line && entry.value.is_none())
+            ),
         }
     }
 }
@@ -92,11 +114,20 @@ fn a_real_shell_sees_quoted_words_unchanged() {
     let words: Vec<_> = (0..3000).map(|_| awkward(&mut rng)).collect();
     let expected: String = words.iter().map(|word| format!("{word}\0")).collect();
     let as_text = shell::command_line(&[&["printf".into(), r"%s\0".into()], &words[..]].concat());
-    let quoted = words.iter().map(|word| String::from_utf8(shell::quote_bytes(word.as_bytes())).unwrap());
+    let quoted = words
+        .iter()
+        .map(|word| String::from_utf8(shell::quote_bytes(word.as_bytes())).unwrap());
     let as_bytes = format!(r"printf '%s\0' {}", quoted.collect::<Vec<_>>().join(" "));
     for (program, line) in [("bash", &as_text), ("sh", &as_text), ("sh", &as_bytes)] {
         assert_eq!(
-            String::from_utf8(Command::new(program).args(["-c", line]).output().unwrap().stdout).unwrap(),
+            String::from_utf8(
+                Command::new(program)
+                    .args(["-c", line])
+                    .output()
+                    .unwrap()
+                    .stdout
+            )
+            .unwrap(),
             expected
         );
     }
@@ -104,22 +135,39 @@ fn a_real_shell_sees_quoted_words_unchanged() {
 
 #[test]
 fn a_metadata_filter_survives_the_wire() {
-    assert_eq!("x=1/2".parse::<MetadataFilter>().unwrap().to_string(), "x=1%252F2");
+    assert_eq!(
+        "x=1/2".parse::<MetadataFilter>().unwrap().to_string(),
+        "x=1%252F2"
+    );
     let mut rng = Rng::with_seed(4);
-    let filters = (0..3000)
-        .filter_map(|_| format!("k{}=v{}", awkward(&mut rng), awkward(&mut rng)).parse::<MetadataFilter>().ok());
-    let checked = filters.map(|filter| assert_eq!(MetadataFilter::from_query(&filter.to_string()), Some(filter)));
+    let filters = (0..3000).filter_map(|_| {
+        format!("k{}=v{}", awkward(&mut rng), awkward(&mut rng))
+            .parse::<MetadataFilter>()
+            .ok()
+    });
+    let checked = filters.map(|filter| {
+        assert_eq!(
+            MetadataFilter::from_query(&filter.to_string()),
+            Some(filter)
+        )
+    });
     assert!(checked.count() > 2500);
 }
 
 #[test]
 fn printable_text_cannot_drive_a_terminal() {
-    assert_eq!(printable("a\u{1b}[2J\u{9b}\u{202e}\r中"), r"a\u001b[2J\u009b\u202e\r中");
+    assert_eq!(
+        printable("a\u{1b}[2J\u{9b}\u{202e}\r中"),
+        r"a\u001b[2J\u009b\u202e\r中"
+    );
 }
 
 /// Written into the header by hand, since the tar crate refuses to pack such names.
 fn append(archive: &mut tar::Builder<Vec<u8>>, kind: tar::EntryType, name: &str, target: &str) {
-    let (mut header, contents) = (tar::Header::new_gnu(), if kind.is_file() { "theirs" } else { "" });
+    let (mut header, contents) = (
+        tar::Header::new_gnu(),
+        if kind.is_file() { "theirs" } else { "" },
+    );
     header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
     header.as_old_mut().linkname[..target.len()].copy_from_slice(target.as_bytes());
     header.set_entry_type(kind);
@@ -139,12 +187,21 @@ fn unpack(archive: &[u8], destination: &Path) -> abx::Result<usize> {
 /// Each path, with a file's contents, its mode and its number of names.
 fn census(root: &Path, except: &Path) -> Vec<(PathBuf, Option<String>, u32, u64)> {
     use std::os::unix::fs::MetadataExt;
-    let entries =
-        walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| entry.path() != except);
+    let entries = walkdir::WalkDir::new(root)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.path() != except);
     let describe = |entry: walkdir::DirEntry| {
         let metadata = entry.metadata().unwrap();
-        let contents = metadata.is_file().then(|| fs::read_to_string(entry.path()).unwrap());
-        (entry.into_path(), contents, metadata.mode(), metadata.nlink())
+        let contents = metadata
+            .is_file()
+            .then(|| fs::read_to_string(entry.path()).unwrap());
+        (
+            entry.into_path(),
+            contents,
+            metadata.mode(),
+            metadata.nlink(),
+        )
     };
     entries.flatten().map(describe).collect()
 }
@@ -155,7 +212,9 @@ fn no_archive_reaches_outside_its_destination() {
     for _ in 0..400 {
         let root = tempfile::tempdir_in("/tmp").unwrap();
         let (outside, destination) = (root.path().join("x/y/a"), root.path().join("x/y/in"));
-        [&outside, &destination].iter().for_each(|path| fs::create_dir_all(path).unwrap());
+        [&outside, &destination]
+            .iter()
+            .for_each(|path| fs::create_dir_all(path).unwrap());
         fs::write(outside.join("b"), "mine").unwrap();
         let before = census(root.path(), &destination);
         let names = [
@@ -171,15 +230,30 @@ fn no_archive_reaches_outside_its_destination() {
             &format!("{}/b", outside.display()),
         ]
         .map(String::from);
-        let targets =
-            ["a", "a/b", "..", "../a", "../a/b", "../../a/b", &outside.display().to_string()].map(String::from);
+        let targets = [
+            "a",
+            "a/b",
+            "..",
+            "../a",
+            "../a/b",
+            "../../a/b",
+            &outside.display().to_string(),
+        ]
+        .map(String::from);
         // Later archives meet the links that earlier ones have left.
         for _ in 0..3 {
             let mut archive = tar::Builder::new(Vec::new());
             for _ in 0..rng.usize(1..4) {
                 use tar::EntryType::{Directory, Fifo, Link, Regular, Symlink};
-                let kind = rng.choice([Regular, Regular, Directory, Symlink, Symlink, Link, Fifo]).unwrap();
-                append(&mut archive, kind, rng.choice(&names).unwrap(), rng.choice(&targets).unwrap());
+                let kind = rng
+                    .choice([Regular, Regular, Directory, Symlink, Symlink, Link, Fifo])
+                    .unwrap();
+                append(
+                    &mut archive,
+                    kind,
+                    rng.choice(&names).unwrap(),
+                    rng.choice(&targets).unwrap(),
+                );
             }
             let inside_before = census(&destination, &outside);
             match unpack(&archive.into_inner().unwrap(), &destination) {
@@ -187,10 +261,17 @@ fn no_archive_reaches_outside_its_destination() {
                 Err(_) => assert_eq!(census(&destination, &outside), inside_before),
             }
             assert_eq!(census(root.path(), &destination), before);
-            assert!(census(&destination, &outside).iter().all(|entry| entry.2 & 0o4000 == 0));
+            assert!(
+                census(&destination, &outside)
+                    .iter()
+                    .all(|entry| entry.2 & 0o4000 == 0)
+            );
         }
     }
-    assert!(accepted > 200, "only {accepted} archives were harmless enough to prove anything");
+    assert!(
+        accepted > 200,
+        "only {accepted} archives were harmless enough to prove anything"
+    );
 }
 
 #[test]
@@ -201,7 +282,14 @@ fn a_cut_or_bloated_archive_is_refused() {
 
     let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
     header.set_size(0);
-    archive.append_data(&mut header, "n".repeat(2 << 20), std::io::empty()).unwrap();
-    assert!(unpack(&archive.into_inner().unwrap(), root.path()).unwrap_err().message.contains("1 MiB"));
+    archive
+        .append_data(&mut header, "n".repeat(2 << 20), std::io::empty())
+        .unwrap();
+    assert!(
+        unpack(&archive.into_inner().unwrap(), root.path())
+            .unwrap_err()
+            .message
+            .contains("1 MiB")
+    );
     assert_eq!(fs::read_dir(root.path()).unwrap().count(), 0);
 }

@@ -52,17 +52,34 @@ impl Profile {
         self.created.lock().unwrap().clear();
     }
 
-    pub async fn answer(&self, upstream: SocketAddr, carried_unary: &AtomicBool, request: Request) -> Result<Response> {
-        let host = request.uri().host().or_else(|| request.headers().get("host")?.to_str().ok()).unwrap_or_default();
+    pub async fn answer(
+        &self,
+        upstream: SocketAddr,
+        carried_unary: &AtomicBool,
+        request: Request,
+    ) -> Result<Response> {
+        let host = request
+            .uri()
+            .host()
+            .or_else(|| request.headers().get("host")?.to_str().ok())
+            .unwrap_or_default();
         let is_successor = host.contains(SUCCESSOR_LABEL);
-        let label = DOMAINS.iter().find_map(|domain| host.strip_suffix(domain)).unwrap_or_default();
+        let label = DOMAINS
+            .iter()
+            .find_map(|domain| host.strip_suffix(domain))
+            .unwrap_or_default();
         let label = label.trim_end_matches('.').to_owned();
         if request.body().len() > LARGEST_REQUEST {
-            return reply(400, &json!({"Code": "EntityTooLarge", "Message": "payload size exceeds the limit"}));
+            return reply(
+                400,
+                &json!({"Code": "EntityTooLarge", "Message": "payload size exceeds the limit"}),
+            );
         }
         match label.split_once(&format!("-{ID_PREFIX}")) {
             Some((_, id)) if self.is_unready(id) => refuse(502, "bad gateway"),
-            Some((port, id)) => alibaba_envd::answer(self, upstream, carried_unary, (id, port), request).await,
+            Some((port, id)) => {
+                alibaba_envd::answer(self, upstream, carried_unary, (id, port), request).await
+            }
             None if label == "api" => self.control_plane(upstream, is_successor, request).await,
             None => refuse(404, "no such host"),
         }
@@ -70,18 +87,31 @@ impl Profile {
 
     fn is_unready(&self, id: &str) -> bool {
         let mut unready = self.unready.lock().unwrap();
-        let left = unready.get_mut(&format!("{ID_PREFIX}{id}")).filter(|left| **left > 0);
+        let left = unready
+            .get_mut(&format!("{ID_PREFIX}{id}"))
+            .filter(|left| **left > 0);
         left.map(|left| *left -= 1).is_some()
     }
 
     fn note_created(&self, sandbox: &Value) {
         if let Some(id) = sandbox["sandboxID"].as_str() {
-            self.created.lock().unwrap().insert(id.into(), Instant::now());
-            self.unready.lock().unwrap().insert(id.into(), UNREADY_REQUESTS);
+            self.created
+                .lock()
+                .unwrap()
+                .insert(id.into(), Instant::now());
+            self.unready
+                .lock()
+                .unwrap()
+                .insert(id.into(), UNREADY_REQUESTS);
         }
     }
 
-    async fn control_plane(&self, upstream: SocketAddr, is_successor: bool, request: Request) -> Result<Response> {
+    async fn control_plane(
+        &self,
+        upstream: SocketAddr,
+        is_successor: bool,
+        request: Request,
+    ) -> Result<Response> {
         let (mut head, body) = request.into_parts();
         let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
         let (method, path) = (head.method.to_string(), head.uri.path().to_owned());
@@ -90,12 +120,30 @@ impl Profile {
             return canned;
         }
         if let Some(seconds) = body["timeout"].as_i64() {
-            body["timeout"] = if seconds == 0 { 300 } else { seconds.clamp(60, LONGEST_LIFE) }.into();
+            body["timeout"] = if seconds == 0 {
+                300
+            } else {
+                seconds.clamp(60, LONGEST_LIFE)
+            }
+            .into();
         }
-        head.uri = head.uri.to_string().replace(ID_PREFIX, "").replace(&TEAM.replace('/', "%2F"), "").parse()?;
+        head.uri = head
+            .uri
+            .to_string()
+            .replace(ID_PREFIX, "")
+            .replace(&TEAM.replace('/', "%2F"), "")
+            .parse()?;
         let response = forward(
             upstream,
-            Request::from_parts(head, if body.is_null() { String::new() } else { body.to_string() }.into()),
+            Request::from_parts(
+                head,
+                if body.is_null() {
+                    String::new()
+                } else {
+                    body.to_string()
+                }
+                .into(),
+            ),
         )
         .await?;
         let succeeded = response.status().is_success();
@@ -103,7 +151,9 @@ impl Profile {
             // Generation 2 is the successor's default, and reports a later envd.
             let envd_version = if is_successor { "0.6.2" } else { "0.5.2" };
             match &mut *value {
-                Value::Array(entries) => entries.iter_mut().for_each(|entry| restyle(entry, envd_version)),
+                Value::Array(entries) => entries
+                    .iter_mut()
+                    .for_each(|entry| restyle(entry, envd_version)),
                 entry => restyle(entry, envd_version),
             }
             if succeeded {
@@ -113,35 +163,54 @@ impl Profile {
         .await
     }
 
-    fn canned(&self, method: &str, route: &[&str], body: &Value, is_successor: bool) -> Option<Result<Response>> {
+    fn canned(
+        &self,
+        method: &str,
+        route: &[&str],
+        body: &Value,
+        is_successor: bool,
+    ) -> Option<Result<Response>> {
         const NO_PAUSE: &str = "pauseSession is not enabled for this function";
         let (barred, timeout) = (!self.allowlisted, body["timeout"].as_i64());
         Some(match (method, route) {
-            ("POST", ["v2", "sandboxes", ..]) | (_, ["volumes" | "teams" | "api-keys" | "access-tokens", ..]) => {
+            ("POST", ["v2", "sandboxes", ..])
+            | (_, ["volumes" | "teams" | "api-keys" | "access-tokens", ..]) => {
                 refuse(404, "not found")
             }
-            (_, ["sandboxes", id, ..]) if !id.starts_with(ID_PREFIX) => refuse(404, "sandbox not found"),
-            ("POST", ["sandboxes"]) if body["autoPause"] == true && (barred || timeout < Some(600)) => {
-                refuse(400, "enableAutoPause requires snapshot feature to be enabled for this function")
+            (_, ["sandboxes", id, ..]) if !id.starts_with(ID_PREFIX) => {
+                refuse(404, "sandbox not found")
             }
-            ("POST", ["sandboxes", _, "timeout"]) if timeout <= Some(0) => refuse(400, "timeout must be positive"),
-            ("POST", ["sandboxes", _, "pause"]) if barred && !is_successor => match self.turn.fetch_add(1, Relaxed) % 2
+            ("POST", ["sandboxes"])
+                if body["autoPause"] == true && (barred || timeout < Some(600)) =>
             {
-                0 => refuse(403, NO_PAUSE),
-                _ => refuse(400, &format!("code: 403, {NO_PAUSE}")),
-            },
+                refuse(
+                    400,
+                    "enableAutoPause requires snapshot feature to be enabled for this function",
+                )
+            }
+            ("POST", ["sandboxes", _, "timeout"]) if timeout <= Some(0) => {
+                refuse(400, "timeout must be positive")
+            }
+            ("POST", ["sandboxes", _, "pause"]) if barred && !is_successor => {
+                match self.turn.fetch_add(1, Relaxed) % 2 {
+                    0 => refuse(403, NO_PAUSE),
+                    _ => refuse(400, &format!("code: 403, {NO_PAUSE}")),
+                }
+            }
             ("POST", ["sandboxes", _, "snapshots" | "fork"]) | ("GET", ["snapshots"]) if barred => {
                 refuse(400, "sandbox runtime does not support snapshot")
             }
             ("PUT", ["sandboxes", _, "network"]) if body.get("rules").is_some() => {
                 refuse(400, "rules are not supported")
             }
-            ("PUT", ["sandboxes", _, "network"]) => {
-                http::Response::builder().status(204).body(Default::default()).map_err(Into::into)
-            }
-            ("GET", ["templates"]) => {
-                reply(200, &json!([{"templateID": "base", "aliases": ["base"], "buildStatus": "ready"}]))
-            }
+            ("PUT", ["sandboxes", _, "network"]) => http::Response::builder()
+                .status(204)
+                .body(Default::default())
+                .map_err(Into::into),
+            ("GET", ["templates"]) => reply(
+                200,
+                &json!([{"templateID": "base", "aliases": ["base"], "buildStatus": "ready"}]),
+            ),
             _ => return None,
         })
     }
@@ -150,12 +219,19 @@ impl Profile {
         match (method, route) {
             ("POST", ["sandboxes"]) => self.note_created(value),
             ("POST", ["sandboxes", _, "fork"]) => {
-                value.as_array().into_iter().flatten().for_each(|copy| self.note_created(&copy["sandbox"]));
+                value
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|copy| self.note_created(&copy["sandbox"]));
             }
             ("GET", ["sandboxes"] | ["v2", "sandboxes"]) => {
-                let Value::Array(sandboxes) = value else { return };
+                let Value::Array(sandboxes) = value else {
+                    return;
+                };
                 let created = self.created.lock().unwrap();
-                let age = |sandbox: &Value| Some(created.get(sandbox["sandboxID"].as_str()?)?.elapsed());
+                let age =
+                    |sandbox: &Value| Some(created.get(sandbox["sandboxID"].as_str()?)?.elapsed());
                 sandboxes.retain(|sandbox| age(sandbox).is_none_or(|age| age > LIST_LAG));
             }
             ("GET", ["sandboxes", _]) => {
@@ -168,9 +244,18 @@ impl Profile {
             ("GET", ["sandboxes", _, "logs"]) => *value = json!({"logs": [], "logEntries": []}),
             ("GET", ["sandboxes", _, "metrics"]) => {
                 let Value::Array(samples) = value else { return };
-                let first = samples.first().and_then(|sample| sample["timestampUnix"].as_i64()).unwrap_or_default();
-                samples.dedup_by_key(|sample| sample["timestampUnix"].as_i64().map(|seconds| (seconds - first) / 60));
-                samples.iter_mut().for_each(|sample| (sample["diskUsed"], sample["diskTotal"]) = (0.into(), 0.into()));
+                let first = samples
+                    .first()
+                    .and_then(|sample| sample["timestampUnix"].as_i64())
+                    .unwrap_or_default();
+                samples.dedup_by_key(|sample| {
+                    sample["timestampUnix"]
+                        .as_i64()
+                        .map(|seconds| (seconds - first) / 60)
+                });
+                samples.iter_mut().for_each(|sample| {
+                    (sample["diskUsed"], sample["diskTotal"]) = (0.into(), 0.into())
+                });
             }
             _ => {}
         }
@@ -179,10 +264,20 @@ impl Profile {
 
 /// What all of the service's objects have in common.
 fn restyle(entry: &mut Value, envd_version: &str) {
-    let Some(members) = entry.as_object_mut() else { return };
+    let Some(members) = entry.as_object_mut() else {
+        return;
+    };
     members.retain(|key, _| {
-        !["abx", "abxEnvd", "domain", "volumeMounts", "allowInternetAccess", "expiresAt", "pausedRetentionSeconds"]
-            .contains(&key.as_str())
+        ![
+            "abx",
+            "abxEnvd",
+            "domain",
+            "volumeMounts",
+            "allowInternetAccess",
+            "expiresAt",
+            "pausedRetentionSeconds",
+        ]
+        .contains(&key.as_str())
     });
     for (key, value) in members {
         match (key.as_str(), &mut *value) {
@@ -191,9 +286,9 @@ fn restyle(entry: &mut Value, envd_version: &str) {
             ("clientID", _) => *value = "fc".into(),
             ("sandbox", _) => restyle(value, envd_version),
             ("names", Value::Array(names)) => {
-                names
-                    .iter_mut()
-                    .for_each(|name| *name = format!("{TEAM}{}:default", name.as_str().unwrap_or_default()).into());
+                names.iter_mut().for_each(|name| {
+                    *name = format!("{TEAM}{}:default", name.as_str().unwrap_or_default()).into()
+                });
             }
             _ => {}
         }

@@ -16,13 +16,21 @@ pub fn answer(request: &Request) -> Option<Result<Response>> {
         ),
         ("GET", ["templates", "t1", "files", hash]) => {
             let host = request.headers().get("host")?.to_str().ok()?;
-            reply(201, &json!({"present": false, "url": format!("http://{host}/storage/{hash}")}))
+            reply(
+                201,
+                &json!({"present": false, "url": format!("http://{host}/storage/{hash}")}),
+            )
         }
-        ("PUT", ["storage", _]) if request.headers().contains_key("content-length") => reply(200, &json!({})),
+        ("PUT", ["storage", _]) if request.headers().contains_key("content-length") => {
+            reply(200, &json!({}))
+        }
         ("POST", ["v2", "templates", "t1", "builds", "b1"]) => reply(202, &json!({})),
         ("GET", ["templates", "t1", "builds", "b1", "status"]) => {
-            let line =
-                |message| vec![json!({"timestamp": "2026-01-02T03:04:05Z", "level": "info", "message": message})];
+            let line = |message| {
+                vec![
+                    json!({"timestamp": "2026-01-02T03:04:05Z", "level": "info", "message": message}),
+                ]
+            };
             let (status, entries) = match request.uri().query() {
                 Some("logsOffset=0") => ("building", line("first step")),
                 Some("logsOffset=1") => ("ready", line("last step")),
@@ -34,7 +42,9 @@ pub fn answer(request: &Request) -> Option<Result<Response>> {
             )
         }
         ("PATCH", ["v2", "templates", "t1"]) => reply(200, &json!({"names": ["acme/one"]})),
-        ("PATCH", ["v2", "templates", _]) => reply(404, &json!({"code": 404, "message": "no such template"})),
+        ("PATCH", ["v2", "templates", _]) => {
+            reply(404, &json!({"code": 404, "message": "no such template"}))
+        }
         _ => return None,
     })
 }

@@ -68,55 +68,93 @@ pub struct Fault {
 
 impl Fault {
     pub fn at(skip: usize, effect: Effect, served: bool) -> Self {
-        Self { request: String::new(), effect, served, skip, times: 1, matched: 0 }
+        Self {
+            request: String::new(),
+            effect,
+            served,
+            skip,
+            times: 1,
+            matched: 0,
+        }
     }
 
     pub fn expanded(&self, variables: &Variables) -> Self {
         let effect = match &self.effect {
             Effect::File(path) => Effect::File(expand(path, variables)),
-            Effect::Reply { status, body, headers } => {
+            Effect::Reply {
+                status,
+                body,
+                headers,
+            } => {
                 let expanded = serde_json::from_str(&expand(&body.to_string(), variables));
-                Effect::Reply { status: *status, body: expanded.unwrap_or(body.clone()), headers: headers.clone() }
+                Effect::Reply {
+                    status: *status,
+                    body: expanded.unwrap_or(body.clone()),
+                    headers: headers.clone(),
+                }
             }
             other => other.clone(),
         };
-        Self { request: expand(&self.request, variables), effect, ..self.clone() }
+        Self {
+            request: expand(&self.request, variables),
+            effect,
+            ..self.clone()
+        }
     }
 
     pub(super) fn strike(&mut self, request: &Seen) -> Option<Self> {
         Regex::new(&self.request).ok()?.find(&request.to_string())?;
         self.matched += 1;
-        (self.matched > self.skip && (self.times == 0 || self.matched <= self.skip + self.times)).then(|| self.clone())
+        (self.matched > self.skip && (self.times == 0 || self.matched <= self.skip + self.times))
+            .then(|| self.clone())
     }
 
     pub(super) fn unused(&self) -> Option<String> {
         (self.matched <= self.skip).then(|| self.request.clone())
     }
 
-    pub(super) async fn apply(self, served: impl Future<Output = Result<Response>>) -> Result<Response> {
+    pub(super) async fn apply(
+        self,
+        served: impl Future<Output = Result<Response>>,
+    ) -> Result<Response> {
         // The pause lets what came before reach the client, so it must not begin until that has been sent.
         let is_cut = matches!(self.effect, Effect::CutAfter(_) | Effect::CutAfterBytes(_));
         let ending = futures::stream::once(async move {
-            tokio::time::sleep(if is_cut { Duration::from_millis(300) } else { FOR_EVER }).await;
+            tokio::time::sleep(if is_cut {
+                Duration::from_millis(300)
+            } else {
+                FOR_EVER
+            })
+            .await;
             Err(axum::Error::new("cut"))
         });
         match self.effect {
             Effect::Patch(keys) => {
-                let patch = |entry: &mut Value| keys.iter().for_each(|(key, value)| entry[key] = value.clone());
+                let patch = |entry: &mut Value| {
+                    keys.iter()
+                        .for_each(|(key, value)| entry[key] = value.clone())
+                };
                 edit_json(served.await?, |value| match value {
                     Value::Array(entries) => entries.iter_mut().for_each(patch),
                     entry => patch(entry),
                 })
                 .await
             }
-            Effect::CutAfter(count) | Effect::SilenceAfter(count) => Ok(served.await?.map(|body| {
-                let kept = frames::split(body).take(count).map_ok(|(flag, payload)| frames::envelope(flag, &payload));
-                Body::from_stream(kept.chain(ending))
-            })),
+            Effect::CutAfter(count) | Effect::SilenceAfter(count) => {
+                Ok(served.await?.map(|body| {
+                    let kept = frames::split(body)
+                        .take(count)
+                        .map_ok(|(flag, payload)| frames::envelope(flag, &payload));
+                    Body::from_stream(kept.chain(ending))
+                }))
+            }
             Effect::CutAfterBytes(count) | Effect::SilenceAfterBytes(count) => {
                 let (head, body) = served.await?.into_parts();
                 let kept = axum::body::to_bytes(body, usize::MAX).await?.slice(..count);
-                Ok(Response::from_parts(head, Body::from_stream(futures::stream::iter([Ok(kept)]).chain(ending))))
+                Ok(Response::from_parts(
+                    head,
+                    Body::from_stream(futures::stream::iter([Ok(kept)]).chain(ending)),
+                ))
             }
             Effect::Delay(pause) => {
                 tokio::time::sleep(Duration::from_millis(pause)).await;
@@ -124,8 +162,11 @@ impl Fault {
             }
             Effect::Trickle(pause) => {
                 let (head, body) = served.await?.into_parts();
-                let pieces: Vec<_> =
-                    axum::body::to_bytes(body, usize::MAX).await?.chunks(1024).map(<[u8]>::to_vec).collect();
+                let pieces: Vec<_> = axum::body::to_bytes(body, usize::MAX)
+                    .await?
+                    .chunks(1024)
+                    .map(<[u8]>::to_vec)
+                    .collect();
                 let slowly = futures::stream::iter(pieces).then(move |piece| async move {
                     tokio::time::sleep(Duration::from_millis(pause)).await;
                     Ok::<_, axum::Error>(piece)
@@ -149,18 +190,26 @@ async fn instead(effect: Effect) -> Result<Response> {
             response.headers_mut().insert("retry-after", 0.into());
             Ok(response)
         }
-        Effect::Reply { status, body, headers } => {
+        Effect::Reply {
+            status,
+            body,
+            headers,
+        } => {
             let mut response = reply(status, &body)?;
             if let Value::String(_) | Value::Null = body {
                 *response.body_mut() = body.as_str().unwrap_or_default().to_owned().into();
             }
             strip_framing(response.headers_mut());
             for (name, value) in headers {
-                response.headers_mut().insert(http::HeaderName::try_from(name)?, value.parse()?);
+                response
+                    .headers_mut()
+                    .insert(http::HeaderName::try_from(name)?, value.parse()?);
             }
             Ok(response)
         }
-        Effect::File(path) => Ok(http::Response::builder().header("etag", "v1").body(std::fs::read(path)?.into())?),
+        Effect::File(path) => Ok(http::Response::builder()
+            .header("etag", "v1")
+            .body(std::fs::read(path)?.into())?),
         Effect::Stall => {
             tokio::time::sleep(FOR_EVER).await;
             Err("stalled".into())

@@ -74,7 +74,13 @@ impl Proxy {
         let alibaba = alibaba.map(alibaba::Profile::new);
         let (address, state) = (
             listener.local_addr()?,
-            Arc::new(State { upstream, alibaba, management, faults: Mutex::default(), seen: Mutex::default() }),
+            Arc::new(State {
+                upstream,
+                alibaba,
+                management,
+                faults: Mutex::default(),
+                seen: Mutex::default(),
+            }),
         );
         let shared = state.clone();
         let accepting = runtime.spawn(async move {
@@ -83,12 +89,19 @@ impl Proxy {
                 serve(shared.clone(), connection);
             }
         });
-        Ok(Self { address, state, accepting })
+        Ok(Self {
+            address,
+            state,
+            accepting,
+        })
     }
 
     /// Begins a step: sets its faults, starts the record afresh, and lets a lagging list catch up.
     pub fn inject(&self, faults: Vec<Fault>) {
-        self.state.alibaba.iter().for_each(alibaba::Profile::catch_up);
+        self.state
+            .alibaba
+            .iter()
+            .for_each(alibaba::Profile::catch_up);
         *self.state.faults.lock().unwrap() = faults;
         self.state.seen.lock().unwrap().clear();
     }
@@ -99,7 +112,12 @@ impl Proxy {
 
     /// A fault that never struck would make its scenario prove nothing.
     pub fn unused_fault(&self) -> Option<String> {
-        self.state.faults.lock().unwrap().iter().find_map(Fault::unused)
+        self.state
+            .faults
+            .lock()
+            .unwrap()
+            .iter()
+            .find_map(Fault::unused)
     }
 }
 
@@ -113,7 +131,9 @@ fn serve(state: Arc<State>, connection: impl AsyncRead + AsyncWrite + Unpin + Se
     let carried_unary = Arc::new(AtomicBool::new(false));
     let service = service_fn(move |request| handle(state.clone(), carried_unary.clone(), request));
     tokio::spawn(async move {
-        auto::Builder::new(TokioExecutor::new()).serve_connection_with_upgrades(TokioIo::new(connection), service).await
+        auto::Builder::new(TokioExecutor::new())
+            .serve_connection_with_upgrades(TokioIo::new(connection), service)
+            .await
     });
 }
 
@@ -125,21 +145,38 @@ async fn handle(
     if request.method() == http::Method::CONNECT {
         tokio::spawn(async move {
             let tunnel = TokioIo::new(hyper::upgrade::on(request).await.ok()?);
-            TLS.1.accept(tunnel).await.map(|connection| serve(state, connection)).ok()
+            TLS.1
+                .accept(tunnel)
+                .await
+                .map(|connection| serve(state, connection))
+                .ok()
         });
         return Ok(Response::default());
     }
     let (head, body) = request.into_parts();
     let request = Request::from_parts(head, body.collect().await?.to_bytes());
     let seen = Seen::of(&request);
-    let struck = state.faults.lock().unwrap().iter_mut().find_map(|fault| fault.strike(&seen));
+    let struck = state
+        .faults
+        .lock()
+        .unwrap()
+        .iter_mut()
+        .find_map(|fault| fault.strike(&seen));
     state.seen.lock().unwrap().push(seen);
     let served = async {
-        if let Some(answer) = state.management.answer(&request).or_else(|| builds::answer(&request)) {
+        if let Some(answer) = state
+            .management
+            .answer(&request)
+            .or_else(|| builds::answer(&request))
+        {
             return answer;
         }
         match &state.alibaba {
-            Some(profile) => profile.answer(state.upstream, &carried_unary, request).await,
+            Some(profile) => {
+                profile
+                    .answer(state.upstream, &carried_unary, request)
+                    .await
+            }
             None => forward(state.upstream, request).await,
         }
     };
@@ -152,14 +189,23 @@ async fn handle(
 async fn forward(upstream: SocketAddr, request: Request) -> Result<Response> {
     let connection = TcpStream::connect(upstream).await?;
     connection.set_nodelay(true)?;
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(connection)).await?;
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(connection)).await?;
     tokio::spawn(connection);
     let (mut head, body) = request.into_parts();
-    (head.uri, head.version) =
-        (head.uri.path_and_query().map_or("/", |path| path.as_str()).parse()?, http::Version::HTTP_11);
+    (head.uri, head.version) = (
+        head.uri
+            .path_and_query()
+            .map_or("/", |path| path.as_str())
+            .parse()?,
+        http::Version::HTTP_11,
+    );
     head.headers.insert("host", "localhost".parse()?);
     strip_framing(&mut head.headers);
-    Ok(sender.send_request(http::Request::from_parts(head, Body::from(body))).await?.map(Body::new))
+    Ok(sender
+        .send_request(http::Request::from_parts(head, Body::from(body)))
+        .await?
+        .map(Body::new))
 }
 
 fn strip_framing(headers: &mut http::HeaderMap) {
@@ -176,7 +222,10 @@ fn reply(status: u16, body: &serde_json::Value) -> Result<Response> {
 }
 
 /// Changes a JSON body; any other passes as it is.
-async fn edit_json(response: Response, edit: impl FnOnce(&mut serde_json::Value)) -> Result<Response> {
+async fn edit_json(
+    response: Response,
+    edit: impl FnOnce(&mut serde_json::Value),
+) -> Result<Response> {
     let (mut head, body) = response.into_parts();
     let bytes = body.collect().await?.to_bytes();
     strip_framing(&mut head.headers);
@@ -192,23 +241,32 @@ pub fn authority() -> &'static str {
     &TLS.0
 }
 
-static TLS: LazyLock<(String, TlsAcceptor)> = LazyLock::new(|| tls().expect("a certificate can be made"));
+static TLS: LazyLock<(String, TlsAcceptor)> =
+    LazyLock::new(|| tls().expect("a certificate can be made"));
 
 fn tls() -> Result<(String, TlsAcceptor)> {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "abx test authority");
-    let (authority, key) = (CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?, KeyPair::generate()?);
+    authority
+        .distinguished_name
+        .push(DnType::CommonName, "abx test authority");
+    let (authority, key) = (
+        CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?,
+        KeyPair::generate()?,
+    );
     // GitHub is only ever answered by canned replies.
     let names = ["*.github.com", "raw.githubusercontent.com"].map(String::from);
     let services = DOMAINS.map(|domain| format!("*.{domain}"));
     let regions = ["cn-hangzhou", "cn-shanghai"].map(|region| format!("*.{region}.aliyuncs.com"));
-    let certificate =
-        CertificateParams::new([&names[..], &services, &regions].concat())?.signed_by(&key, &authority)?;
+    let certificate = CertificateParams::new([&names[..], &services, &regions].concat())?
+        .signed_by(&key, &authority)?;
     let key = rustls::pki_types::PrivatePkcs8KeyDer::from(key.serialize_der());
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let config = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    let mut config = config.with_no_client_auth().with_single_cert(vec![certificate.into()], key.into())?;
+    let config = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?;
+    let mut config = config
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate.into()], key.into())?;
     config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     Ok((authority.pem(), Arc::new(config).into()))
 }

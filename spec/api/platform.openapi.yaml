@@ -5,7 +5,7 @@
 # of any shape keeps its HTTP status.
 #
 #   x-repeatable  sending the request twice does no harm, so it may be retried after any failure
-#   x-patience    the reply is awaited this many times `http_timeout`
+#   x-timeout-factor    the reply is awaited this many times `http_timeout`
 #   x-origin      where a part that E2B's own document lacks is described
 openapi: 3.0.3
 info:
@@ -17,7 +17,7 @@ paths:
     post:
       operationId: create_sandbox
       summary: Start a sandbox from a template or a snapshot
-      x-patience: 4
+      x-timeout-factor: 4
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: '#/components/schemas/NewSandbox'}}}
@@ -70,7 +70,7 @@ paths:
       operationId: connect_sandbox
       summary: Wake the sandbox if it is paused, and move its deadline later but never earlier
       x-repeatable: true
-      x-patience: 4
+      x-timeout-factor: 4
       parameters: [*sandboxID]
       requestBody: &lifetime
         required: true
@@ -85,7 +85,7 @@ paths:
       summary: "With `memory: false`, start a paused sandbox from its disk alone"
       x-origin: E2B's Python SDK 2.68.0, `on_resume="reboot"`
       x-repeatable: true
-      x-patience: 4
+      x-timeout-factor: 4
       parameters: [*sandboxID]
       requestBody:
         required: true
@@ -110,7 +110,7 @@ paths:
       summary: Pause a sandbox; 409 if it is paused already
       x-repeatable: true
       # E2B saves memory at about 4 s for each GiB.
-      x-patience: 10
+      x-timeout-factor: 10
       parameters: [*sandboxID]
       requestBody:
         required: true
@@ -122,7 +122,7 @@ paths:
     post:
       operationId: fork_sandbox
       summary: Start copies of a sandbox; each succeeds or fails alone
-      x-patience: 10
+      x-timeout-factor: 10
       parameters: [*sandboxID]
       requestBody:
         required: true
@@ -166,7 +166,7 @@ paths:
     post:
       operationId: create_snapshot
       summary: Save a sandbox as a template
-      x-patience: 10
+      x-timeout-factor: 10
       parameters: [*sandboxID]
       requestBody:
         required: true

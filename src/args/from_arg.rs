@@ -6,8 +6,10 @@ use std::ffi::OsStr;
 use super::Arg;
 use crate::{
     base::{
-        Result, Secret, Timestamp, say,
-        values::{CommaList, JsonObject, LocalPath, MetadataFilter, RemotePath, SandboxRef, TemplateRef},
+        Result, Secret, Timestamp, messages,
+        values::{
+            CommaList, JsonObject, LocalPath, MetadataFilter, RemotePath, SandboxRef, TemplateRef,
+        },
     },
     ui::out::Format,
 };
@@ -17,16 +19,20 @@ pub trait FromArg: Sized {
     fn from_text(text: &str, arg: &Arg) -> Result<Self, String>;
 
     fn from_word(word: &OsStr, arg: &Arg) -> Result<Self, String> {
-        Self::from_text(word.to_str().ok_or_else(say::not_text)?, arg)
+        Self::from_text(word.to_str().ok_or_else(messages::not_text)?, arg)
     }
 }
 
 impl FromArg for String {
     fn from_text(text: &str, arg: &Arg) -> Result<Self, String> {
-        match arg.choices.iter().find(|choice| choice.eq_ignore_ascii_case(text)) {
+        match arg
+            .choices
+            .iter()
+            .find(|choice| choice.eq_ignore_ascii_case(text))
+        {
             Some(choice) => Ok((*choice).into()),
             None if arg.choices.is_empty() => Ok(text.into()),
-            None => Err(say::not_one_of(text, arg.choices.join(", "))),
+            None => Err(messages::not_one_of(text, arg.choices.join(", "))),
         }
     }
 }
@@ -34,14 +40,23 @@ impl FromArg for String {
 impl FromArg for i64 {
     fn from_text(text: &str, arg: &Arg) -> Result<Self, String> {
         let (number, floor) = if arg.rounds_up {
-            let exact = text.trim().parse::<f64>().ok().filter(|exact| exact.is_finite());
-            exact.map(|exact| (exact.ceil() as i64, exact.floor() as i64)).ok_or_else(|| say::not_a_number(text))?
+            let exact = text
+                .trim()
+                .parse::<f64>()
+                .ok()
+                .filter(|exact| exact.is_finite());
+            exact
+                .map(|exact| (exact.ceil() as i64, exact.floor() as i64))
+                .ok_or_else(|| messages::not_a_number(text))?
         } else {
-            text.trim().parse().map(|number| (number, number)).map_err(|_| say::not_an_integer(text))?
+            text.trim()
+                .parse()
+                .map(|number| (number, number))
+                .map_err(|_| messages::not_an_integer(text))?
         };
         match (arg.min, arg.max) {
-            (Some(min), _) if floor < min => Err(say::below_minimum(min)),
-            (_, Some(max)) if number > max => Err(say::above_maximum(max)),
+            (Some(min), _) if floor < min => Err(messages::below_minimum(min)),
+            (_, Some(max)) if number > max => Err(messages::above_maximum(max)),
             _ => Ok(number),
         }
     }
@@ -54,20 +69,28 @@ impl FromArg for f64 {
             .parse()
             .ok()
             .filter(|number: &f64| number.is_finite() && *number > 0.0)
-            .ok_or_else(|| say::not_a_number(text))
+            .ok_or_else(|| messages::not_a_number(text))
     }
 }
 
 impl FromArg for Format {
     fn from_text(text: &str, arg: &Arg) -> Result<Self, String> {
-        let name = String::from_text(text, arg).map_err(|_| say::unsupported_format(text))?;
-        Ok(if name == "json" { Self::Json } else { Self::Pretty })
+        let name = String::from_text(text, arg).map_err(|_| messages::unsupported_format(text))?;
+        Ok(if name == "json" {
+            Self::Json
+        } else {
+            Self::Pretty
+        })
     }
 }
 
 impl FromArg for Secret {
     fn from_text(text: &str, _: &Arg) -> Result<Self, String> {
-        if text.trim().is_empty() { Err(say::not_empty()) } else { Ok(Self::new(text.trim())) }
+        if text.trim().is_empty() {
+            Err(messages::not_empty())
+        } else {
+            Ok(Self::new(text.trim()))
+        }
     }
 }
 
@@ -77,13 +100,20 @@ impl FromArg for LocalPath {
     }
 
     fn from_word(word: &OsStr, _: &Arg) -> Result<Self, String> {
-        if word.is_empty() { Err(say::not_empty()) } else { Ok(Self(word.into())) }
+        if word.is_empty() {
+            Err(messages::not_empty())
+        } else {
+            Ok(Self(word.into()))
+        }
     }
 }
 
 impl FromArg for CommaList {
     fn from_text(text: &str, arg: &Arg) -> Result<Self, String> {
-        text.split(',').map(|item| String::from_text(item.trim(), arg)).collect::<Result<_, _>>().map(Self)
+        text.split(',')
+            .map(|item| String::from_text(item.trim(), arg))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -91,7 +121,8 @@ impl FromArg for CommaList {
 impl FromArg for (String, String) {
     fn from_text(text: &str, _: &Arg) -> Result<Self, String> {
         let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
-        pair.map(|(key, value)| (key.into(), value.into())).ok_or_else(say::not_a_pair)
+        pair.map(|(key, value)| (key.into(), value.into()))
+            .ok_or_else(messages::not_a_pair)
     }
 }
 
@@ -112,4 +143,10 @@ macro_rules! parsed_by_from_str {
     )*};
 }
 
-parsed_by_from_str!(JsonObject, MetadataFilter, RemotePath, TemplateRef, Timestamp);
+parsed_by_from_str!(
+    JsonObject,
+    MetadataFilter,
+    RemotePath,
+    TemplateRef,
+    Timestamp
+);

@@ -5,7 +5,7 @@ mod from_arg;
 
 pub use self::from_arg::FromArg;
 use crate::{
-    base::{Text, say},
+    base::{Text, messages},
     config::Key,
 };
 
@@ -65,7 +65,10 @@ pub struct Arg {
 impl Arg {
     /// How an error names it.
     pub fn label(&self) -> String {
-        self.long.map_or_else(|| format!("<{}>", self.value_name.unwrap_or_default()), |long| format!("--{long}"))
+        self.long.map_or_else(
+            || format!("<{}>", self.value_name.unwrap_or_default()),
+            |long| format!("--{long}"),
+        )
     }
 
     pub fn synopsis(&self) -> String {
@@ -74,8 +77,14 @@ impl Arg {
             None if self.required => format!("<{value}>{}", if self.many { "..." } else { "" }),
             None => format!("[{value}]{}", if self.many { "..." } else { "" }),
             Some(long) => {
-                let short = self.short.map(|short| format!("-{short}, ")).unwrap_or_default();
-                let value = self.value_name.map(|value| format!(" <{value}>")).unwrap_or_default();
+                let short = self
+                    .short
+                    .map(|short| format!("-{short}, "))
+                    .unwrap_or_default();
+                let value = self
+                    .value_name
+                    .map(|value| format!(" <{value}>"))
+                    .unwrap_or_default();
                 format!("{short}--{long}{value}")
             }
         }
@@ -83,13 +92,20 @@ impl Arg {
 
     /// The help text with its choices and default, which clap would add in English only.
     pub fn description(&self) -> String {
-        let choices = (!self.choices.is_empty()).then(|| say::help_choices(self.choices.join(", ")));
-        let parts = [Some(self.help.get().to_owned()), choices, self.default.map(say::help_default)];
+        let choices =
+            (!self.choices.is_empty()).then(|| messages::help_choices(self.choices.join(", ")));
+        let parts = [
+            Some(self.help.get().to_owned()),
+            choices,
+            self.default.map(messages::help_default),
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 }
 
 /// Splits `provider:id` into its two parts. A bare id has no provider.
 pub fn split_provider(word: &str) -> (Option<&str>, &str) {
-    word.trim().split_once(':').map_or((None, word), |(provider, id)| (Some(provider), id))
+    word.trim()
+        .split_once(':')
+        .map_or((None, word), |(provider, id)| (Some(provider), id))
 }

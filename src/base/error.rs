@@ -25,7 +25,10 @@ impl Code {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        CODES.iter().find(|info| info.name == name).map(|info| info.code)
+        CODES
+            .iter()
+            .find(|info| info.name == name)
+            .map(|info| info.code)
     }
 }
 
@@ -68,20 +71,35 @@ impl Error {
 
     pub fn with_status(self, status: u16) -> Self {
         let reason = self.message.clone();
-        Self { refusal: Some(Refusal { status, reason }), ..self }
+        Self {
+            refusal: Some(Refusal { status, reason }),
+            ..self
+        }
     }
 
     pub fn quoting(self, lines: impl IntoIterator<Item = String>) -> Self {
-        Self { quoted: lines.into_iter().map(|line| Secret::redact(&line)).collect(), ..self }
+        Self {
+            quoted: lines
+                .into_iter()
+                .map(|line| Secret::redact(&line))
+                .collect(),
+            ..self
+        }
     }
 
     /// Puts a sentence before the suggestion, such as what the failed work has left.
     pub fn noting(self, sentence: impl fmt::Display) -> Self {
-        Self { suggestion: format!("{sentence} {}", self.suggestion).into(), ..self }
+        Self {
+            suggestion: format!("{sentence} {}", self.suggestion).into(),
+            ..self
+        }
     }
 
     pub fn with_exit(self, exit: u8) -> Self {
-        Self { exit: Some(exit), ..self }
+        Self {
+            exit: Some(exit),
+            ..self
+        }
     }
 
     pub fn status(&self) -> Option<u16> {
@@ -90,7 +108,9 @@ impl Error {
 
     /// What the other side said, or failing that the whole message.
     pub fn reason(&self) -> &str {
-        self.refusal.as_ref().map_or(&self.message, |refusal| &refusal.reason)
+        self.refusal
+            .as_ref()
+            .map_or(&self.message, |refusal| &refusal.reason)
     }
 
     pub fn has_status(&self, status: u16) -> bool {
@@ -99,19 +119,39 @@ impl Error {
 
     /// Gives an HTTP status the meaning that it has for one request.
     pub fn on_status(self, status: u16, meaning: impl FnOnce() -> Self) -> Self {
-        if self.has_status(status) { meaning().with_status(status) } else { self }
+        if self.has_status(status) {
+            meaning().with_status(status)
+        } else {
+            self
+        }
     }
 
     /// The status of the exit table, 0 to 6.
     pub fn table_exit(&self) -> u8 {
-        if self.code == Code::ServiceFailed && self.has_status(404) { 4 } else { self.code.info().exit }
+        if self.code == Code::ServiceFailed && self.has_status(404) {
+            4
+        } else {
+            self.code.info().exit
+        }
     }
 
     /// All of it on one line.
     pub fn summary(&self) -> String {
-        let quoted: String = self.quoted.iter().map(|line| format!(" | {line}")).collect();
-        let stop = crate::base::Text { en: ". ", zh: "。" }.get();
-        format!("[{}] {}{quoted}{stop}{}", self.code.info().name, self.message, self.suggestion)
+        let quoted: String = self
+            .quoted
+            .iter()
+            .map(|line| format!(" | {line}"))
+            .collect();
+        let stop = crate::base::Text {
+            en: ". ", zh: "。"
+        }
+        .get();
+        format!(
+            "[{}] {}{quoted}{stop}{}",
+            self.code.info().name,
+            self.message,
+            self.suggestion
+        )
     }
 
     /// What a gateway adds to E2B's error, so that our own client loses nothing.
@@ -120,9 +160,18 @@ impl Error {
     }
 
     pub fn to_failure(&self) -> Failure {
-        let (message, suggestion) =
-            ([std::slice::from_ref(&self.message), &self.quoted].concat().join("\n"), self.suggestion.to_string());
-        Failure { status: "error".into(), message, code: self.code.info().name.into(), suggestion }
+        let (message, suggestion) = (
+            [std::slice::from_ref(&self.message), &self.quoted]
+                .concat()
+                .join("\n"),
+            self.suggestion.to_string(),
+        );
+        Failure {
+            status: "error".into(),
+            message,
+            code: self.code.info().name.into(),
+            suggestion,
+        }
     }
 }
 
@@ -136,5 +185,8 @@ impl std::error::Error for Error {}
 
 /// The innermost cause, which is the one that says what happened.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }

@@ -10,7 +10,10 @@ const PIECES: [&str; 36] = [
 
 /// `parse` may refuse what it is given, but must not panic.
 pub fn run(samples: &[&str], parse: impl Fn(&str)) {
-    let rounds = std::env::var("ABX_FUZZ_ROUNDS").ok().and_then(|rounds| rounds.parse().ok()).unwrap_or(1000);
+    let rounds = std::env::var("ABX_FUZZ_ROUNDS")
+        .ok()
+        .and_then(|rounds| rounds.parse().ok())
+        .unwrap_or(1000);
     let mut rng = fastrand::Rng::with_seed(rounds);
     for _ in 0..rounds {
         let mut text: Vec<char> = samples[rng.usize(..samples.len())].chars().collect();
@@ -26,16 +29,26 @@ pub fn run(samples: &[&str], parse: impl Fn(&str)) {
             }
         }
         let text: String = text.into_iter().collect();
-        assert!(catch_unwind(AssertUnwindSafe(|| parse(&text))).is_ok(), "it panics on {text:?}");
+        assert!(
+            catch_unwind(AssertUnwindSafe(|| parse(&text))).is_ok(),
+            "it panics on {text:?}"
+        );
     }
 }
 
 #[test]
 fn checked_values_survive_fuzzing() {
     use crate::base::{Timestamp, network::Rule, values::MetadataFilter};
-    run(&["*.a.test", "[::1]", "10.0.0.0/8"], |text| _ = text.parse::<Rule>());
+    run(&["*.a.test", "[::1]", "10.0.0.0/8"], |text| {
+        _ = text.parse::<Rule>()
+    });
     run(&["2026-01-02T03:04:05.678+08:00", "2026-01-02"], |text| {
         _ = text.parse::<Timestamp>().map(|time| time.local())
     });
-    run(&["a=1,b=%2F", "a%253D=1&b=+"], |text| _ = (text.parse::<MetadataFilter>(), MetadataFilter::from_query(text)));
+    run(&["a=1,b=%2F", "a%253D=1&b=+"], |text| {
+        _ = (
+            text.parse::<MetadataFilter>(),
+            MetadataFilter::from_query(text),
+        )
+    });
 }

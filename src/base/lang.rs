@@ -14,7 +14,11 @@ pub enum Lang {
 
 impl Lang {
     pub fn current() -> Self {
-        if CHINESE.load(Ordering::Relaxed) { Self::Zh } else { Self::En }
+        if CHINESE.load(Ordering::Relaxed) {
+            Self::Zh
+        } else {
+            Self::En
+        }
     }
 
     pub fn make_current(self) {
@@ -23,11 +27,18 @@ impl Lang {
 
     /// The option, then `ABX_LANG`, then the locale in POSIX order. The first that is set decides.
     pub fn choose(option: Option<&str>) -> Self {
-        let variables = [Variable::Lang.name(), "LC_ALL", "LC_MESSAGES", "LANG"].map(|name| std::env::var(name).ok());
-        let chosen =
-            option.into_iter().chain(variables.iter().flatten().map(|tag| tag.trim())).find(|tag| !tag.is_empty());
+        let variables = [Variable::Lang.name(), "LC_ALL", "LC_MESSAGES", "LANG"]
+            .map(|name| std::env::var(name).ok());
+        let chosen = option
+            .into_iter()
+            .chain(variables.iter().flatten().map(|tag| tag.trim()))
+            .find(|tag| !tag.is_empty());
         let language = chosen.and_then(|tag| tag.split(['_', '-', '.']).next());
-        if language.is_some_and(|language| language.eq_ignore_ascii_case("zh")) { Self::Zh } else { Self::En }
+        if language.is_some_and(|language| language.eq_ignore_ascii_case("zh")) {
+            Self::Zh
+        } else {
+            Self::En
+        }
     }
 }
 

@@ -30,7 +30,7 @@ pub mod results {
 
 /// The sentences of `spec/messages/`, one function for each.
 #[allow(clippy::useless_format)]
-pub mod say {
+pub mod messages {
     include!(concat!(env!("OUT_DIR"), "/messages.rs"));
 }
 
@@ -43,7 +43,10 @@ pub fn locked<T>(mutex: &sync::Mutex<T>) -> sync::MutexGuard<'_, T> {
 
 /// Whether a failure says that nothing is at the path. Looking again would not tell: it may be back by then.
 pub fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+    matches!(
+        error.kind(),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+    )
 }
 
 /// Returns a function for `map_err` that names the local file which an I/O error is about.

@@ -8,14 +8,16 @@ use std::{
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::say;
+use super::messages;
 
 /// In the API this one range stands for all traffic, IPv6 too.
 pub const EVERYWHERE: &str = "0.0.0.0/0";
 const MOST_RULES: usize = 1000;
 /// Clouds whose metadata service is not at a link-local address: Alibaba's, and AWS's over IPv6.
-const METADATA: [IpAddr; 2] =
-    [IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200)), IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254))];
+const METADATA: [IpAddr; 2] = [
+    IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200)),
+    IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254)),
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rule {
@@ -30,27 +32,39 @@ impl FromStr for Rule {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let name = normal(text.trim());
-        let range = name.parse().ok().or_else(|| name.parse().ok().map(|one: IpAddr| one.to_canonical().into()));
+        let range = name.parse().ok().or_else(|| {
+            name.parse()
+                .ok()
+                .map(|one: IpAddr| one.to_canonical().into())
+        });
         match (range, name.strip_prefix('*')) {
             (Some(range), _) => Ok(Self::Addresses(range)),
             (_, Some(end)) if end.is_empty() || end.strip_prefix('.').is_some_and(is_name) => {
                 Ok(Self::Ending(end.into()))
             }
             _ if is_name(&name) => Ok(Self::Name(name)),
-            _ => Err(say::not_a_network_rule()),
+            _ => Err(messages::not_a_network_rule()),
         }
     }
 }
 
 /// A host as rules see it: in lower case, with no brackets and no last dot.
 pub fn normal(host: &str) -> String {
-    host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase()
+    host.trim_matches(['[', ']'])
+        .trim_end_matches('.')
+        .to_ascii_lowercase()
 }
 
 fn is_name(name: &str) -> bool {
-    let is_label =
-        |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    name.len() <= 253 && name.split('.').all(is_label) && name.contains(|c: char| c.is_ascii_alphabetic())
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    name.len() <= 253
+        && name.split('.').all(is_label)
+        && name.contains(|c: char| c.is_ascii_alphabetic())
 }
 
 /// As the API gives them.
@@ -86,14 +100,20 @@ pub enum Verdict {
 impl Policy {
     pub fn new(Rules { allow, deny }: &Rules) -> Result<Self, String> {
         if allow.len() + deny.len() > MOST_RULES {
-            return Err(say::above_maximum(MOST_RULES));
+            return Err(messages::above_maximum(MOST_RULES));
         }
         let range = |text: &String| match text.parse()? {
             Rule::Addresses(range) => Ok(range),
-            _ => Err(say::only_addresses_denied()),
+            _ => Err(messages::only_addresses_denied()),
         };
-        let allow = allow.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
-        Ok(Self { allow, deny: deny.iter().map(range).collect::<Result<_, _>>()? })
+        let allow = allow
+            .iter()
+            .map(|text| text.parse())
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            allow,
+            deny: deny.iter().map(range).collect::<Result<_, _>>()?,
+        })
     }
 
     fn names(&self, host: &str) -> bool {
@@ -105,12 +125,20 @@ impl Policy {
     }
 
     fn ranges(&self) -> impl Iterator<Item = &IpNet> {
-        self.allow.iter().filter_map(|rule| if let Rule::Addresses(range) = rule { Some(range) } else { None })
+        self.allow.iter().filter_map(|rule| {
+            if let Rule::Addresses(range) = rule {
+                Some(range)
+            } else {
+                None
+            }
+        })
     }
 
     /// False where no address could be allowed, since a lookup alone carries data out.
     pub fn may_look_up(&self, host: &str) -> bool {
-        self.names(host) || self.ranges().next().is_some() || !self.deny.iter().any(|range| range.prefix_len() == 0)
+        self.names(host)
+            || self.ranges().next().is_some()
+            || !self.deny.iter().any(|range| range.prefix_len() == 0)
     }
 
     /// For a name that only the host's own proxy can resolve.
@@ -124,13 +152,27 @@ impl Policy {
         let covers = |range: &IpNet| range.prefix_len() == 0 || range.contains(&address);
         if is_guarded(address) {
             // Whoever owns a name decides what it resolves to, so `localhost` is the only one that counts.
-            let by_name = host == "localhost" && address.is_loopback() && self.allow.contains(&Rule::Name(host.into()));
-            let is_within = |range: &IpNet| is_guarded(range.network()) && is_guarded(range.broadcast());
-            let by_range = self.ranges().any(|range| range.prefix_len() >= 8 && is_within(range) && covers(range));
-            return if by_name || by_range { Verdict::Allowed } else { Verdict::Guarded };
+            let by_name = host == "localhost"
+                && address.is_loopback()
+                && self.allow.contains(&Rule::Name(host.into()));
+            let is_within =
+                |range: &IpNet| is_guarded(range.network()) && is_guarded(range.broadcast());
+            let by_range = self
+                .ranges()
+                .any(|range| range.prefix_len() >= 8 && is_within(range) && covers(range));
+            return if by_name || by_range {
+                Verdict::Allowed
+            } else {
+                Verdict::Guarded
+            };
         }
-        let is_allowed = self.names(host) || self.ranges().any(covers) || !self.deny.iter().any(covers);
-        if is_allowed { Verdict::Allowed } else { Verdict::Denied }
+        let is_allowed =
+            self.names(host) || self.ranges().any(covers) || !self.deny.iter().any(covers);
+        if is_allowed {
+            Verdict::Allowed
+        } else {
+            Verdict::Denied
+        }
     }
 }
 
@@ -154,14 +196,23 @@ mod tests {
 
     fn policy(allow: &str, deny: &str) -> Policy {
         let list = |text: &str| text.split_whitespace().map(String::from).collect();
-        Policy::new(&Rules { allow: list(allow), deny: list(deny) }).unwrap()
+        Policy::new(&Rules {
+            allow: list(allow),
+            deny: list(deny),
+        })
+        .unwrap()
     }
 
     #[test]
     fn this_machine_and_its_link_are_guarded_in_every_spelling() {
         let guarded = "127.0.0.1 127.9.9.9 0.0.0.0 0.1.2.3 169.254.169.254 100.100.100.200 224.0.0.1 255.255.255.255 \
             ::1 :: ::ffff:127.0.0.1 ::127.0.0.1 64:ff9b::169.254.0.1 fe80::1 ff02::1 fd00:ec2::254";
-        for rules in ["", "*", "0.0.0.0/0 ::/0 0.0.0.0/1 128.0.0.0/2", "example.com *.com"] {
+        for rules in [
+            "",
+            "*",
+            "0.0.0.0/0 ::/0 0.0.0.0/1 128.0.0.0/2",
+            "example.com *.com",
+        ] {
             for address in guarded.split_whitespace() {
                 assert_eq!(
                     policy(rules, "").judge("example.com", address.parse().unwrap()),
@@ -171,7 +222,11 @@ mod tests {
             }
         }
         for address in ["192.0.2.1", "10.0.0.1", "2001:db8::1", "64:ff9b::192.0.2.1"] {
-            assert_eq!(policy("", "").judge("example.com", address.parse().unwrap()), Allowed, "{address}");
+            assert_eq!(
+                policy("", "").judge("example.com", address.parse().unwrap()),
+                Allowed,
+                "{address}"
+            );
         }
     }
 
@@ -193,7 +248,11 @@ mod tests {
             ("127.0.0.0/8", EVERYWHERE, "a.test", "127.0.0.2", Allowed),
             ("127.0.0.1", EVERYWHERE, "127.0.0.2", "127.0.0.2", Guarded),
         ] {
-            assert_eq!(policy(allow, deny).judge(host, address.parse().unwrap()), verdict, "{allow} {deny} {host}");
+            assert_eq!(
+                policy(allow, deny).judge(host, address.parse().unwrap()),
+                verdict,
+                "{allow} {deny} {host}"
+            );
         }
     }
 
@@ -206,7 +265,16 @@ mod tests {
 
     #[test]
     fn a_rule_is_a_host_and_no_more() {
-        for text in ["", "https://a.test", "a.test:443", "a.*.test", "*a.test", "a b", "1.2.3", "10.0.0.0/33"] {
+        for text in [
+            "",
+            "https://a.test",
+            "a.test:443",
+            "a.*.test",
+            "*a.test",
+            "a b",
+            "1.2.3",
+            "10.0.0.0/33",
+        ] {
             assert!(text.parse::<Rule>().is_err(), "{text}");
         }
     }

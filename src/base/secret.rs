@@ -38,12 +38,12 @@ impl Secret {
     pub fn to_header(&self) -> Option<HeaderValue> {
         let mut header = HeaderValue::from_str(&self.0).ok()?;
         header.set_sensitive(true);
-        self.release();
+        self.expose_and_redact_later();
         Some(header)
     }
 
     /// The secret, for another program or a request's body; it too is redacted from now on.
-    pub fn release(&self) -> &str {
+    pub fn expose_and_redact_later(&self) -> &str {
         let mut sent = crate::base::locked(&SENT);
         // A shorter one would blank out ordinary words.
         if self.0.len() >= 4 && !sent.contains(&self.0) {
@@ -52,9 +52,15 @@ impl Secret {
         &self.0
     }
 
+    #[deprecated = "use `expose_and_redact_later`"]
+    pub fn release(&self) -> &str {
+        self.expose_and_redact_later()
+    }
+
     pub fn redact(text: &str) -> String {
         let sent = crate::base::locked(&SENT);
-        sent.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+        sent.iter()
+            .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
     }
 }
 

@@ -12,13 +12,25 @@ pub fn quote(word: &str) -> Cow<'_, str> {
 
 /// For a script file, which can hold names that are not UTF-8.
 pub fn quote_bytes(word: &[u8]) -> Vec<u8> {
-    [b"'", &word.split(|byte| *byte == b'\'').collect::<Vec<_>>().join(&br"'\''"[..])[..], b"'"].concat()
+    [
+        b"'",
+        &word
+            .split(|byte| *byte == b'\'')
+            .collect::<Vec<_>>()
+            .join(&br"'\''"[..])[..],
+        b"'",
+    ]
+    .concat()
 }
 
 /// The E2B rule: one word is already a shell line, and several are quoted one by one.
 pub fn command_line(words: &[String]) -> String {
     match words {
         [line] => line.clone(),
-        words => words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "),
+        words => words
+            .iter()
+            .map(|word| quote(word))
+            .collect::<Vec<_>>()
+            .join(" "),
     }
 }

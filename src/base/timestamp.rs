@@ -6,7 +6,7 @@ use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, SecondsFormat, TimeZone,
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
-use super::say;
+use super::messages;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(i64);
@@ -48,14 +48,32 @@ impl Timestamp {
     /// A bare date is midnight UTC; a time with no offset is in `zone`.
     fn parse(text: &str, zone: &impl TimeZone) -> Result<Self, String> {
         let spelt = text.trim().replacen(' ', "T", 1);
-        let with_offset =
-            ["%FT%T%.f%#z", "%FT%R%#z"].iter().find_map(|form| DateTime::parse_from_str(&spelt, form).ok());
-        let without = ["%FT%T%.f", "%FT%R"].iter().find_map(|form| NaiveDateTime::parse_from_str(&spelt, form).ok());
+        let with_offset = ["%FT%T%.f%#z", "%FT%R%#z"]
+            .iter()
+            .find_map(|form| DateTime::parse_from_str(&spelt, form).ok());
+        let without = ["%FT%T%.f", "%FT%R"]
+            .iter()
+            .find_map(|form| NaiveDateTime::parse_from_str(&spelt, form).ok());
         (with_offset.map(|time| time.timestamp_millis()))
-            .or_else(|| Some(zone.from_local_datetime(&without?).earliest()?.timestamp_millis()))
-            .or_else(|| Some(spelt.parse::<NaiveDate>().ok()?.and_hms_opt(0, 0, 0)?.and_utc().timestamp_millis()))
+            .or_else(|| {
+                Some(
+                    zone.from_local_datetime(&without?)
+                        .earliest()?
+                        .timestamp_millis(),
+                )
+            })
+            .or_else(|| {
+                Some(
+                    spelt
+                        .parse::<NaiveDate>()
+                        .ok()?
+                        .and_hms_opt(0, 0, 0)?
+                        .and_utc()
+                        .timestamp_millis(),
+                )
+            })
             .map(Self)
-            .ok_or_else(|| say::not_a_time(text))
+            .ok_or_else(|| messages::not_a_time(text))
     }
 }
 

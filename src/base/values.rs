@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, ops::Deref, path::PathBuf, str::FromStr};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::say;
+use super::messages;
 
 pub type Pairs = BTreeMap<String, String>;
 
@@ -51,14 +51,14 @@ checked_text!(
     /// Safe in a URL's path, in a host name and as a file name.
     SandboxRef,
     |id: &str| (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)),
-    say::not_a_sandbox_id
+    messages::not_a_sandbox_id
 );
 
 checked_text!(
     /// Any name that stays one segment of a URL's path; dots alone would climb out of it.
     TemplateRef,
     |name: &str| name.len() <= 256 && name.contains(|c| c != '.') && !name.contains(char::is_control),
-    say::not_a_template
+    messages::not_a_template
 );
 
 /// A path in a sandbox. envd reads an empty one as the home directory, so an unset shell variable
@@ -72,7 +72,11 @@ impl FromStr for RemotePath {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text.is_empty() { Err(say::not_empty()) } else { Ok(Self(text.into())) }
+        if text.is_empty() {
+            Err(messages::not_empty())
+        } else {
+            Ok(Self(text.into()))
+        }
     }
 }
 
@@ -80,7 +84,9 @@ impl RemotePath {
     /// For a script that starts in the home directory. It cannot be taken for an option.
     pub fn for_script(&self) -> String {
         match self.0.strip_prefix('~') {
-            _ if self.0.starts_with('/') || self.0 == "." || self.0.starts_with("./") => self.0.clone(),
+            _ if self.0.starts_with('/') || self.0 == "." || self.0.starts_with("./") => {
+                self.0.clone()
+            }
             Some(rest) if rest.is_empty() || rest.starts_with('/') => format!(".{rest}"),
             _ => format!("./{}", self.0),
         }
@@ -89,7 +95,9 @@ impl RemotePath {
     /// The last part, unless that is no name.
     pub fn file_name(&self) -> Option<&str> {
         let path = self.0.trim_end_matches('/');
-        path.rsplit('/').next().filter(|name| !["", ".", ".."].contains(name) && path != "~")
+        path.rsplit('/')
+            .next()
+            .filter(|name| !["", ".", ".."].contains(name) && path != "~")
     }
 
     pub fn join(&self, name: &str) -> Self {
@@ -97,7 +105,11 @@ impl RemotePath {
     }
 
     pub fn sibling(&self, name: &str) -> Self {
-        Self(self.0.rsplit_once('/').map_or(name.into(), |(parent, _)| format!("{parent}/{name}")))
+        Self(
+            self.0
+                .rsplit_once('/')
+                .map_or(name.into(), |(parent, _)| format!("{parent}/{name}")),
+        )
     }
 }
 
@@ -109,9 +121,9 @@ impl FromStr for JsonObject {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match serde_json::from_str(text).map_err(say::not_a_json_object)? {
+        match serde_json::from_str(text).map_err(messages::not_a_json_object)? {
             Value::Object(members) => Ok(Self(members)),
-            _ => Err(say::not_a_json_object(say::not_in_braces())),
+            _ => Err(messages::not_a_json_object(messages::not_in_braces())),
         }
     }
 }
@@ -121,7 +133,11 @@ pub(crate) fn merge_objects(
     objects: impl IntoIterator<Item = Value>,
 ) -> crate::base::Result<serde_json::Map<String, Value>> {
     let mut merged = serde_json::Map::new();
-    for (key, value) in objects.into_iter().filter_map(|object| object.as_object().cloned()).flatten() {
+    for (key, value) in objects
+        .into_iter()
+        .filter_map(|object| object.as_object().cloned())
+        .flatten()
+    {
         if merged.insert(key.clone(), value).is_some() {
             return Err(crate::base::error::argument_given_twice(key));
         }
@@ -135,7 +151,11 @@ pub(crate) fn mask_passwords(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(mask_passwords),
         Value::Object(members) => {
             for (key, value) in members {
-                if key.to_lowercase().contains("password") { *value = "***".into() } else { mask_passwords(value) }
+                if key.to_lowercase().contains("password") {
+                    *value = "***".into()
+                } else {
+                    mask_passwords(value)
+                }
             }
         }
         _ => {}
@@ -150,7 +170,11 @@ impl LocalPath {
     /// For text that no shell has seen, in which `~` is still to be expanded.
     pub fn typed(text: &str) -> Self {
         let below_home = text.strip_prefix("~/").or((text == "~").then_some(""));
-        Self(below_home.zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest)))
+        Self(
+            below_home
+                .zip(std::env::home_dir())
+                .map_or_else(|| text.into(), |(rest, home)| home.join(rest)),
+        )
     }
 }
 
@@ -187,13 +211,18 @@ impl FromStr for MetadataFilter {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut pairs: Vec<(String, String)> = Vec::new();
         for part in text.split(',') {
-            match part.split_once('=').map(|(key, value)| (key.trim(), value.trim())) {
+            match part
+                .split_once('=')
+                .map(|(key, value)| (key.trim(), value.trim()))
+            {
                 Some((key, value))
-                    if !key.is_empty() && !value.is_empty() && pairs.iter().all(|pair| pair.0 != key) =>
+                    if !key.is_empty()
+                        && !value.is_empty()
+                        && pairs.iter().all(|pair| pair.0 != key) =>
                 {
                     pairs.push((key.into(), value.into()));
                 }
-                _ => return Err(say::not_a_filter()),
+                _ => return Err(messages::not_a_filter()),
             }
         }
         Ok(Self(pairs))
@@ -203,14 +232,26 @@ impl FromStr for MetadataFilter {
 impl MetadataFilter {
     /// Undoes [`fmt::Display`], for the gateway.
     pub fn from_query(query: &str) -> Option<Self> {
-        let decode = |text: &str| Some(percent_encoding::percent_decode_str(text).decode_utf8().ok()?.into_owned());
+        let decode = |text: &str| {
+            Some(
+                percent_encoding::percent_decode_str(text)
+                    .decode_utf8()
+                    .ok()?
+                    .into_owned(),
+            )
+        };
         let twice = |text: &str| decode(&decode(&text.replace('+', " "))?);
-        let pair = |part: &str| part.split_once('=').and_then(|(key, value)| Some((twice(key)?, twice(value)?)));
+        let pair = |part: &str| {
+            part.split_once('=')
+                .and_then(|(key, value)| Some((twice(key)?, twice(value)?)))
+        };
         query.split('&').map(pair).collect::<Option<_>>().map(Self)
     }
 
     pub fn matches(&self, metadata: Option<&Pairs>) -> bool {
-        self.0.iter().all(|(key, value)| metadata.and_then(|metadata| metadata.get(key)) == Some(value))
+        self.0
+            .iter()
+            .all(|(key, value)| metadata.and_then(|metadata| metadata.get(key)) == Some(value))
     }
 }
 
@@ -218,11 +259,25 @@ impl MetadataFilter {
 /// as a form field; E2B's server undoes both.
 impl fmt::Display for MetadataFilter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const FORM: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'*');
-        const COMPONENT: &AsciiSet = &FORM.remove(b'!').remove(b'~').remove(b'\'').remove(b'(').remove(b')');
-        let twice =
-            |text: &str| utf8_percent_encode(&utf8_percent_encode(text, COMPONENT).to_string(), FORM).to_string();
-        let parts: Vec<_> = self.0.iter().map(|(key, value)| format!("{}={}", twice(key), twice(value))).collect();
+        const FORM: &AsciiSet = &NON_ALPHANUMERIC
+            .remove(b'-')
+            .remove(b'_')
+            .remove(b'.')
+            .remove(b'*');
+        const COMPONENT: &AsciiSet = &FORM
+            .remove(b'!')
+            .remove(b'~')
+            .remove(b'\'')
+            .remove(b'(')
+            .remove(b')');
+        let twice = |text: &str| {
+            utf8_percent_encode(&utf8_percent_encode(text, COMPONENT).to_string(), FORM).to_string()
+        };
+        let parts: Vec<_> = self
+            .0
+            .iter()
+            .map(|(key, value)| format!("{}={}", twice(key), twice(value)))
+            .collect();
         f.write_str(&parts.join("&"))
     }
 }
@@ -248,7 +303,10 @@ pub fn to_json(value: &impl serde::Serialize) -> crate::base::Result<Value> {
             Value::Array(items) => items.iter_mut().for_each(tidy),
             Value::Object(members) => members.values_mut().for_each(tidy),
             Value::Number(number) if number.is_f64() => {
-                if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15) {
+                if let Some(whole) = number
+                    .as_f64()
+                    .filter(|float| float.fract() == 0.0 && float.abs() < 1e15)
+                {
                     *value = (whole as i64).into();
                 }
             }

@@ -7,7 +7,7 @@ use minijinja::{Environment, value::Serde};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::base::{Result, error, say};
+use crate::base::{Result, error, messages};
 
 include!(concat!(env!("OUT_DIR"), "/filters.rs"));
 
@@ -39,13 +39,17 @@ pub fn evaluate<T: DeserializeOwned + Default>(expression: &str, source: &Value)
                 minijinja::context! {}
             };
             let names = minijinja::context! { reply => whole, ..fields };
-            let value = ENVIRONMENT.compile_expression(expression).and_then(|compiled| compiled.eval(names));
-            serde_json::to_value(value.map_err(error::malformed_reply)?).map_err(error::malformed_reply)?
+            let value = ENVIRONMENT
+                .compile_expression(expression)
+                .and_then(|compiled| compiled.eval(names));
+            serde_json::to_value(value.map_err(error::malformed_reply)?)
+                .map_err(error::malformed_reply)?
         }
     };
     if value.is_null() {
         return Ok(T::default());
     }
     // serde's own text would quote the value, which may be a secret.
-    serde_json::from_value(value).map_err(|_| error::malformed_reply(say::field_has_wrong_type(expression)))
+    serde_json::from_value(value)
+        .map_err(|_| error::malformed_reply(messages::field_has_wrong_type(expression)))
 }

@@ -9,25 +9,47 @@ use crate::{
     base::{
         Result, VERSION,
         error::{self, CODES, CodeInfo},
+        messages,
         results::{ArgumentSchema, CommandSchema, ErrorSchema},
-        say,
         values::to_json,
     },
 };
 
 pub fn completion(shell: &str) -> Result<String> {
-    let script = SCRIPTS.iter().find(|(name, ..)| *name == shell).map(|(_, script, _)| (*script).into());
-    script.ok_or_else(|| error::invalid_key_value("SHELL", say::not_one_of(shell, SCRIPTS.map(|row| row.0).join(", "))))
+    let script = SCRIPTS
+        .iter()
+        .find(|(name, ..)| *name == shell)
+        .map(|(_, script, _)| (*script).into());
+    script.ok_or_else(|| {
+        error::invalid_key_value(
+            "SHELL",
+            messages::not_one_of(shell, SCRIPTS.map(|row| row.0).join(", ")),
+        )
+    })
 }
 
 pub fn schema(words: Vec<String>, brief: bool) -> Result<CommandSchema> {
     let mut command = &COMMANDS[0];
     for word in words.iter().flat_map(|words| words.split_whitespace()) {
-        command = command.child(word).ok_or_else(|| error::unknown_command(word, command.title()))?.1;
+        command = command
+            .child(word)
+            .ok_or_else(|| error::unknown_command(word, command.title()))?
+            .1;
     }
-    let codes = if command.is_group() { CODES.iter().collect() } else { command.errors().collect::<Vec<_>>() };
-    let meaning =
-        |code: &CodeInfo| (code.name.into(), ErrorSchema { exit: code.exit.into(), about: code.about.get().into() });
+    let codes = if command.is_group() {
+        CODES.iter().collect()
+    } else {
+        command.errors().collect::<Vec<_>>()
+    };
+    let meaning = |code: &CodeInfo| {
+        (
+            code.name.into(),
+            ErrorSchema {
+                exit: code.exit.into(),
+                about: code.about.get().into(),
+            },
+        )
+    };
     Ok(CommandSchema {
         version: Some(VERSION.into()),
         global_options: (!brief).then(|| arguments(GLOBAL_OPTIONS)),
@@ -41,16 +63,26 @@ fn describe(command: &Command, brief: bool) -> Result<CommandSchema> {
         command: command.title(),
         aliases: strings(command.aliases),
         about: command.about.get().into(),
-        details: command.details.filter(|_| !brief).map(|details| details.get().into()),
+        details: command
+            .details
+            .filter(|_| !brief)
+            .map(|details| details.get().into()),
         usage: command.usage(&command.title()),
         examples: (!brief).then(|| strings(command.examples)),
         ..CommandSchema::default()
     };
     if command.is_group() {
         // A shortcut is told by the command that it leads to.
-        let own = command.children().filter(|(name, child)| child.title() == format!("{} {name}", command.title()));
-        let commands = own.map(|(_, child)| to_json(&describe(child, brief)?)).collect::<Result<_>>()?;
-        return Ok(CommandSchema { commands: Some(commands), ..common });
+        let own = command
+            .children()
+            .filter(|(name, child)| child.title() == format!("{} {name}", command.title()));
+        let commands = own
+            .map(|(_, child)| to_json(&describe(child, brief)?))
+            .collect::<Result<_>>()?;
+        return Ok(CommandSchema {
+            commands: Some(commands),
+            ..common
+        });
     }
     Ok(CommandSchema {
         shortcut: command.shortcut.map(|path| format!("abx {path}")),
@@ -82,8 +114,14 @@ fn arguments(args: &[Arg]) -> Vec<ArgumentSchema> {
         max: arg.max,
         requires: arg.requires.and_then(label),
         required_unless: arg.required_unless.and_then(label),
-        conflicts_with: Some(arg.conflicts_with.iter().copied().filter_map(label).collect::<Vec<_>>())
-            .filter(|labels| !labels.is_empty()),
+        conflicts_with: Some(
+            arg.conflicts_with
+                .iter()
+                .copied()
+                .filter_map(label)
+                .collect::<Vec<_>>(),
+        )
+        .filter(|labels| !labels.is_empty()),
     };
     shown().map(describe).collect()
 }

@@ -4,8 +4,8 @@
 pub(crate) mod completion;
 mod expression;
 mod filters;
-mod given;
 mod introspect;
+mod parsed_args;
 mod poll;
 mod qualified;
 pub mod reference;
@@ -16,10 +16,10 @@ mod view;
 
 use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
-use self::{given::Given, scan::Scan};
+use self::{parsed_args::ParsedArgs, scan::Scan};
 pub use crate::ui::{prompt, signals};
 use crate::{
-    base::{Lang, Result, VERSION, error, say, variable::Variable},
+    base::{Lang, Result, VERSION, error, messages, variable::Variable},
     ui::{
         Profile,
         out::{Level, Style},
@@ -62,25 +62,37 @@ pub fn parse_only(words: Vec<OsString>) -> Result<&'static str> {
 /// The command whose result a command line asks for as JSON, if it does.
 pub fn asked_for_json(words: Vec<OsString>) -> Option<&'static tree::Command> {
     let scan = Scan::new(words);
-    ((scan.has("json") || scan.has("ci")) && !scan.has("help") && !scan.has("version")).then_some(scan.command)
+    ((scan.has("json") || scan.has("ci")) && !scan.has("help") && !scan.has("version"))
+        .then_some(scan.command)
 }
 
 /// The style comes from the scan, not from the parser, so that a usage error has it too.
 fn style(scan: &Scan) -> Style {
-    let ci = scan.has("ci") || (scan.command.profile == Profile::Extension && scan.command.run.is_some() && in_ci());
+    let ci = scan.has("ci")
+        || (scan.command.profile == Profile::Extension && scan.command.run.is_some() && in_ci());
     let quiet = scan.has("quiet") || ci;
     let named = scan.value("log_level").map(str::to_owned).or_else(|| {
         let from_environment = !scan.has("verbose") && !scan.has("quiet");
         Variable::LogLevel.value().filter(|_| from_environment)
     });
-    let level = named.and_then(|name| Level::named(&name)).unwrap_or(match () {
-        () if scan.has("verbose") => Level::Debug,
-        () if quiet => Level::Error,
-        () => Level::Warning,
-    });
-    let no_color = scan.has("no_color") || ci || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let level = named
+        .and_then(|name| Level::named(&name))
+        .unwrap_or(match () {
+            () if scan.has("verbose") => Level::Debug,
+            () if quiet => Level::Error,
+            () => Level::Warning,
+        });
+    let no_color = scan.has("no_color")
+        || ci
+        || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     let json = scan.has("json") || (ci && !scan.has("help") && !scan.has("version"));
-    Style { json, quiet, color: !no_color, level, profile: scan.command.profile }
+    Style {
+        json,
+        quiet,
+        color: !no_color,
+        level,
+        profile: scan.command.profile,
+    }
 }
 
 fn in_ci() -> bool {
@@ -95,27 +107,38 @@ fn in_ci() -> bool {
         "TF_BUILD",
         "CODEBUILD_BUILD_ID",
     ];
-    let is_on = |value: String| !["", "0", "false", "no", "off"].contains(&value.trim().to_ascii_lowercase().as_str());
-    MARKS.iter().any(|name| std::env::var(name).is_ok_and(is_on))
+    let is_on = |value: String| {
+        !["", "0", "false", "no", "off"].contains(&value.trim().to_ascii_lowercase().as_str())
+    };
+    MARKS
+        .iter()
+        .any(|name| std::env::var(name).is_ok_and(is_on))
 }
 
 fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
     if scan.unknown.is_none() && scan.has("help") {
-        return out.notice("help", &scan.help(out.colors_stdout()));
+        return out.print_help_or_version("help", &scan.help(out.colors_stdout()));
     }
     if scan.has("version") {
         // The E2B CLI prints the bare number, and the original abx has only the long option.
         let bare = out.is_json() || scan.arguments.iter().any(|word| word == "-V");
-        return out.notice("version", &if bare { VERSION.into() } else { format!("abx, version {VERSION}") });
+        return out.print_help_or_version(
+            "version",
+            &if bare {
+                VERSION.into()
+            } else {
+                format!("abx, version {VERSION}")
+            },
+        );
     }
     let matches = usage::parse(scan)?;
-    let given = Given::new(scan, &matches);
+    let given = ParsedArgs::new(scan, &matches);
     given.check_choices(tree::GLOBAL_OPTIONS)?;
     let Some(run) = scan.command.run else {
         if out.is_json() {
             return Err(error::missing_command(&scan.typed));
         }
-        out.note(&scan.help(false));
+        out.print_to_stderr(&scan.help(false));
         out.set_exit(1);
         return Ok(());
     };
@@ -134,29 +157,39 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
 }
 
 fn runtime() -> Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(error::system_failure)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(error::system_failure)
 }
 
 /// Warns of what is accepted only for the sake of old scripts, and refuses what this provider lacks.
-fn review(scan: &Scan, given: &Given<'_>, ctx: &Context) -> Result<()> {
+fn review(scan: &Scan, given: &ParsedArgs<'_>, ctx: &Context) -> Result<()> {
     if let Some(name) = scan.former_name {
-        ctx.out.warn(say::former_name(name, scan.command.path));
+        ctx.out.warn(messages::former_name(name, scan.command.path));
     }
     for arg in scan.command.args.iter().filter(|arg| given.has(arg.id)) {
         if arg.ignored {
-            ctx.out.warn(say::option_ignored(arg.label()));
+            ctx.out.warn(messages::option_ignored(arg.label()));
         }
-        if let Some(other) =
-            scan.command.args.iter().find(|other| arg.only_with == Some(other.id) && !given.has(other.id))
+        if let Some(other) = scan
+            .command
+            .args
+            .iter()
+            .find(|other| arg.only_with == Some(other.id) && !given.has(other.id))
         {
-            ctx.out.warn(say::option_needs_another(arg.label(), other.label()));
+            ctx.out
+                .warn(messages::option_needs_another(arg.label(), other.label()));
         }
         // A provider that cannot be found is reported by the command itself.
         if let Some(key) = arg.setting
             && let Ok(provider) = ctx.provider()
             && provider.unused_settings.contains(&key)
         {
-            ctx.out.warn(say::option_unused_by_provider(arg.label(), provider.id));
+            ctx.out.warn(messages::option_unused_by_provider(
+                arg.label(),
+                provider.id,
+            ));
         }
         if arg.extended_syntax && !ctx.provider()?.extended_syntax {
             return Err(error::unknown_option(arg.label(), &scan.typed));
@@ -164,7 +197,9 @@ fn review(scan: &Scan, given: &Given<'_>, ctx: &Context) -> Result<()> {
     }
     match given.surplus() {
         0 => {}
-        count if scan.command.profile == Profile::Standard => ctx.out.warn(say::surplus_ignored(count)),
+        count if scan.command.profile == Profile::Standard => {
+            ctx.out.warn(messages::surplus_ignored(count))
+        }
         _ => return Err(error::surplus_argument(&scan.typed)),
     }
     Ok(())

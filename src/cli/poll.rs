@@ -60,7 +60,10 @@ impl Poll<'_> {
                 }
             }
             if (self.follow || self.always_checks_sandbox) && self.has_stopped(ctx).await? {
-                return Ok(Ending { closed: true, unseen: is_first && !has_items });
+                return Ok(Ending {
+                    closed: true,
+                    unseen: is_first && !has_items,
+                });
             }
             if !self.follow {
                 return Ok(Ending::default());
@@ -78,7 +81,13 @@ impl Poll<'_> {
     }
 
     async fn has_stopped(&self, ctx: &Context) -> Result<bool> {
-        match ctx.service()?.api.get_sandbox(self.sandbox).await.map_err(Error::from) {
+        match ctx
+            .service()?
+            .api
+            .get_sandbox(self.sandbox)
+            .await
+            .map_err(Error::from)
+        {
             Ok(detail) => Ok(detail.state == Some(SandboxState::Paused)),
             Err(error) if error.has_status(404) => Ok(true),
             Err(error) => Err(error),

@@ -21,10 +21,20 @@ pub fn choose_provider(references: &[String], options: &mut Vec<(Key, String)>) 
             (None, _) => has_bare = true,
         }
     }
-    let Some(provider) = named.pop_first() else { return Ok(()) };
-    named.extend(options.iter().filter(|(key, _)| *key == Key::Provider).map(|(_, id)| id.trim().to_owned()));
+    let Some(provider) = named.pop_first() else {
+        return Ok(());
+    };
+    named.extend(
+        options
+            .iter()
+            .filter(|(key, _)| *key == Key::Provider)
+            .map(|(_, id)| id.trim().to_owned()),
+    );
     if has_bare {
-        named.insert(Provider::chosen_id(&Settings::load(options.clone(), drop)?)?);
+        named.insert(Provider::chosen_id(&Settings::load(
+            options.clone(),
+            drop,
+        )?)?);
     }
     if let Some(other) = named.iter().find(|other| **other != provider) {
         return Err(error::reference_conflict(provider, other));

@@ -39,7 +39,12 @@ impl Scan {
         let (mut positionals, mut may_descend) = (0, true);
         while let Some(word) = words.next() {
             let text = word.to_string_lossy().into_owned();
-            let rest_at = scan.command.args.iter().filter(|arg| arg.long.is_none()).position(|arg| arg.rest);
+            let rest_at = scan
+                .command
+                .args
+                .iter()
+                .filter(|arg| arg.long.is_none())
+                .position(|arg| arg.rest);
             let is_option = text.starts_with('-') && text.len() > 1;
             // After a sandbox id, options too belong to the remote command.
             if text == "--" || (rest_at == Some(positionals) && (positionals > 0 || !is_option)) {
@@ -51,13 +56,17 @@ impl Scan {
                 scan.arguments.push(word);
                 match scan.option(&text) {
                     Some((arg, None)) if arg.value_name.is_some() => {
-                        let is_value =
-                            |next: &OsString| !arg.value_optional || !next.to_string_lossy().starts_with('-');
+                        let is_value = |next: &OsString| {
+                            !arg.value_optional || !next.to_string_lossy().starts_with('-')
+                        };
                         if words.peek().is_none() {
                             (scan.expected, scan.takes_options) = (Some(arg), arg.value_optional);
                         }
                         let value = words.next_if(is_value);
-                        scan.options.push((arg.id, value.as_ref().map(|value| value.to_string_lossy().into())));
+                        scan.options.push((
+                            arg.id,
+                            value.as_ref().map(|value| value.to_string_lossy().into()),
+                        ));
                         scan.arguments.extend(value);
                     }
                     Some((arg, value)) => scan.options.push((arg.id, value)),
@@ -72,8 +81,15 @@ impl Scan {
         }
         scan.arguments.extend(words);
         if scan.takes_options && scan.expected.is_none() {
-            let mut places = scan.command.args.iter().filter(|arg| arg.long.is_none()).enumerate();
-            scan.expected = places.find(|(place, arg)| *place == positionals || arg.many).map(|(_, arg)| arg);
+            let mut places = scan
+                .command
+                .args
+                .iter()
+                .filter(|arg| arg.long.is_none())
+                .enumerate();
+            scan.expected = places
+                .find(|(place, arg)| *place == positionals || arg.many)
+                .map(|(_, arg)| arg);
             scan.takes_options = positionals == 0 || scan.expected.is_none_or(|arg| !arg.rest);
         }
         scan
@@ -82,7 +98,11 @@ impl Scan {
     fn descend(&mut self, word: String) -> bool {
         match self.command.child(&word) {
             Some((name, child)) => {
-                self.former_name = child.former_names.iter().copied().find(|former| *former == word);
+                self.former_name = child
+                    .former_names
+                    .iter()
+                    .copied()
+                    .find(|former| *former == word);
                 self.typed = format!("{} {name}", self.typed);
                 self.command = child;
             }
@@ -97,8 +117,13 @@ impl Scan {
     fn option(&mut self, word: &str) -> Option<(&'static Arg, Option<String>)> {
         let known = self.command.args.iter().chain(GLOBAL_OPTIONS);
         if let Some(long) = word.strip_prefix("--") {
-            let (name, value) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value.into())));
-            return known.clone().find(|arg| arg.long == Some(name)).map(|arg| (arg, value));
+            let (name, value) = long
+                .split_once('=')
+                .map_or((long, None), |(name, value)| (name, Some(value.into())));
+            return known
+                .clone()
+                .find(|arg| arg.long == Some(name))
+                .map(|arg| (arg, value));
         }
         let mut letters = word[1..].chars();
         loop {
@@ -117,11 +142,19 @@ impl Scan {
     }
 
     pub fn value(&self, id: &str) -> Option<&str> {
-        self.options.iter().rfind(|option| option.0 == id)?.1.as_deref()
+        self.options
+            .iter()
+            .rfind(|option| option.0 == id)?
+            .1
+            .as_deref()
     }
 
     pub fn help(&self, color: bool) -> String {
         let help = self.command.to_clap(&self.typed).render_help();
-        if color { help.ansi().to_string() } else { help.to_string() }
+        if color {
+            help.ansi().to_string()
+        } else {
+            help.to_string()
+        }
     }
 }

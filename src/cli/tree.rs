@@ -6,7 +6,7 @@ use futures::future::LocalBoxFuture;
 use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 
 pub use self::generated::{COMMANDS, GLOBAL_OPTIONS};
-use super::given::Given;
+use super::parsed_args::ParsedArgs;
 pub use crate::{
     args::{Arg, Effect, Suggestions},
     handlers::mcp::tools::TOOLS,
@@ -16,14 +16,20 @@ use crate::{
     base::{
         Result, Text,
         error::{CODES, CodeInfo},
+        messages,
         results::Failure,
-        say,
     },
     context::Context,
     providers::Feature,
 };
 
-#[allow(clippy::all, unused_mut, unused_variables, unused_parens, unused_braces)]
+#[allow(
+    clippy::all,
+    unused_mut,
+    unused_variables,
+    unused_parens,
+    unused_braces
+)]
 mod generated {
     use super::*;
     use crate::cli::{
@@ -38,7 +44,7 @@ mod generated {
 /// The id of the hidden argument that takes positional words nobody asked for.
 pub(super) const SURPLUS: &str = "(surplus)";
 
-type Run = for<'a> fn(&'a Context, &'a Given<'a>) -> LocalBoxFuture<'a, Result<()>>;
+type Run = for<'a> fn(&'a Context, &'a ParsedArgs<'a>) -> LocalBoxFuture<'a, Result<()>>;
 
 pub struct Command {
     /// Its words after `abx`; empty for the root.
@@ -82,9 +88,13 @@ const GROUP: Command = Command {
 
 impl Command {
     /// What this group holds, each with the name that it has here.
-    pub fn children(&self) -> impl Iterator<Item = (&'static str, &'static Command)> + Clone + use<> {
+    pub fn children(
+        &self,
+    ) -> impl Iterator<Item = (&'static str, &'static Command)> + Clone + use<> {
         let group = self.path;
-        let paths = COMMANDS[1..].iter().flat_map(|command| command.paths().map(move |path| (path, command)));
+        let paths = COMMANDS[1..]
+            .iter()
+            .flat_map(|command| command.paths().map(move |path| (path, command)));
         let own = paths.filter_map(move |(path, command)| {
             let (parent, name) = path.rsplit_once(' ').unwrap_or(("", path));
             (parent == group).then_some((name, command))
@@ -101,8 +111,9 @@ impl Command {
 
     /// The child that a word stands for, by any of its names.
     pub fn child(&self, word: &str) -> Option<(&'static str, &'static Command)> {
-        self.children()
-            .find(|(name, child)| *name == word || [child.aliases, child.former_names].concat().contains(&word))
+        self.children().find(|(name, child)| {
+            *name == word || [child.aliases, child.former_names].concat().contains(&word)
+        })
     }
 
     /// `abx` and its words.
@@ -116,18 +127,32 @@ impl Command {
             "all" => true,
             "service" => self.needs.is_some() || self.costs,
             "sandbox-ref" => self.args.iter().any(|arg| arg.is_sandbox),
-            path => self.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')),
+            path => self
+                .path
+                .strip_prefix(path)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')),
         };
-        CODES.iter().filter(move |code| code.from.iter().any(is_source))
+        CODES
+            .iter()
+            .filter(move |code| code.from.iter().any(is_source))
     }
 
     /// The JSON Schema of what it prints under `--json`.
     pub fn result_schema(&self) -> serde_json::Value {
-        let mut generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
-        let mut shapes: Vec<_> = self.results.iter().map(|result| result(&mut generator)).collect();
+        let mut generator = SchemaSettings::draft2020_12()
+            .for_serialize()
+            .into_generator();
+        let mut shapes: Vec<_> = self
+            .results
+            .iter()
+            .map(|result| result(&mut generator))
+            .collect();
         shapes.push(generator.subschema_for::<Failure>());
         // `View` adds this key, so no result declares it.
-        let records = generator.definitions_mut().values_mut().filter_map(|shape| shape.get_mut("properties"));
+        let records = generator
+            .definitions_mut()
+            .values_mut()
+            .filter_map(|shape| shape.get_mut("properties"));
         for fields in records.filter(|fields| fields.get("sandboxId").is_some()) {
             let about = "Present when a plugin is in use or is the default.";
             fields["provider"] = serde_json::json!({"type": "string", "description": about});
@@ -148,53 +173,98 @@ impl Command {
     pub fn to_clap(&self, typed: &str) -> clap::Command {
         let styles = clap::builder::Styles::default();
         let heading = |text: String| format!("{0}{text}:{0:#}", styles.get_header());
-        let about = [Some(self.about), self.details].into_iter().flatten().map(Text::get).collect::<Vec<_>>();
+        let about = [Some(self.about), self.details]
+            .into_iter()
+            .flatten()
+            .map(Text::get)
+            .collect::<Vec<_>>();
         let mut command = clap::Command::new("abx")
             .bin_name(typed.to_owned())
             .no_binary_name(true)
             .about(about.join("\n\n"))
             .help_template(format!(
                 "{{about}}\n\n{} {{usage}}\n\n{{all-args}}{{after-help}}",
-                heading(say::heading_usage())
+                heading(messages::heading_usage())
             ))
             .override_usage(self.usage(typed))
-            .subcommand_help_heading(say::heading_commands())
+            .subcommand_help_heading(messages::heading_commands())
             .disable_help_flag(true)
             .disable_help_subcommand(true)
             .args_override_self(true)
             .max_term_width(120)
-            .args(self.args.iter().enumerate().map(|(order, arg)| arg.to_clap().display_order(order)))
-            .args(GLOBAL_OPTIONS.iter().map(|arg| arg.to_clap().help_heading(say::heading_global_options())));
+            .args(
+                self.args
+                    .iter()
+                    .enumerate()
+                    .map(|(order, arg)| arg.to_clap().display_order(order)),
+            )
+            .args(GLOBAL_OPTIONS.iter().map(|arg| {
+                arg.to_clap()
+                    .help_heading(messages::heading_global_options())
+            }));
         if !self.examples.is_empty() {
-            command =
-                command.after_help(format!("{}\n  {}", heading(say::heading_examples()), self.examples.join("\n  ")));
+            command = command.after_help(format!(
+                "{}\n  {}",
+                heading(messages::heading_examples()),
+                self.examples.join("\n  ")
+            ));
         }
         if !self.is_group() && !self.args.iter().any(|arg| arg.long.is_none() && arg.many) {
-            let surplus = clap::Arg::new(SURPLUS).value_parser(OsStringValueParser::new()).action(ArgAction::Append);
+            let surplus = clap::Arg::new(SURPLUS)
+                .value_parser(OsStringValueParser::new())
+                .action(ArgAction::Append);
             command = command.arg(surplus.hide(true));
         }
         // With no order of their own, clap lists them alphabetically.
-        command.next_display_order(None).subcommands(self.children().map(|(name, child)| {
-            let aliases =
-                (!child.aliases.is_empty()).then(|| format!(" {}", say::help_aliases(child.aliases.join(", "))));
-            clap::Command::new(name).about(format!("{}{}", child.about.get(), aliases.unwrap_or_default()))
-        }))
+        command
+            .next_display_order(None)
+            .subcommands(self.children().map(|(name, child)| {
+                let aliases = (!child.aliases.is_empty())
+                    .then(|| format!(" {}", messages::help_aliases(child.aliases.join(", "))));
+                clap::Command::new(name).about(format!(
+                    "{}{}",
+                    child.about.get(),
+                    aliases.unwrap_or_default()
+                ))
+            }))
     }
 
     pub fn usage(&self, typed: &str) -> String {
-        let positionals = self.args.iter().filter(|arg| arg.long.is_none()).map(Arg::synopsis);
-        let required = self.args.iter().filter(|arg| arg.long.is_some() && arg.required);
-        let words = [typed.to_owned(), "[OPTIONS]".into()].into_iter().chain(positionals);
+        let positionals = self
+            .args
+            .iter()
+            .filter(|arg| arg.long.is_none())
+            .map(Arg::synopsis);
+        let required = self
+            .args
+            .iter()
+            .filter(|arg| arg.long.is_some() && arg.required);
+        let words = [typed.to_owned(), "[OPTIONS]".into()]
+            .into_iter()
+            .chain(positionals);
         let words = words.chain(required.map(|arg| {
-            format!("{}{}", arg.label(), arg.value_name.map(|value| format!(" <{value}>")).unwrap_or_default())
+            format!(
+                "{}{}",
+                arg.label(),
+                arg.value_name
+                    .map(|value| format!(" <{value}>"))
+                    .unwrap_or_default()
+            )
         }));
-        words.chain(self.is_group().then(|| "<COMMAND>".into())).collect::<Vec<_>>().join(" ")
+        words
+            .chain(self.is_group().then(|| "<COMMAND>".into()))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
 impl Arg {
     fn to_clap(&self) -> clap::Arg {
-        let heading = if self.long.is_some() { say::heading_options() } else { say::heading_arguments() };
+        let heading = if self.long.is_some() {
+            messages::heading_options()
+        } else {
+            messages::heading_arguments()
+        };
         let mut arg = clap::Arg::new(self.id)
             .help(self.description())
             .help_heading(heading)
@@ -205,9 +275,17 @@ impl Arg {
         if let Some(long) = self.long {
             arg = arg.long(long).short(self.short);
         }
-        let Some(value_name) = self.value_name else { return arg.action(ArgAction::SetTrue) };
-        arg = arg.value_name(value_name).value_parser(OsStringValueParser::new());
-        arg = arg.action(if self.many { ArgAction::Append } else { ArgAction::Set });
+        let Some(value_name) = self.value_name else {
+            return arg.action(ArgAction::SetTrue);
+        };
+        arg = arg
+            .value_name(value_name)
+            .value_parser(OsStringValueParser::new());
+        arg = arg.action(if self.many {
+            ArgAction::Append
+        } else {
+            ArgAction::Set
+        });
         match self.long {
             Some(_) if self.value_optional => arg.num_args(0..=1),
             Some(_) => arg.allow_hyphen_values(true),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use progenitor_client::{ClientHooks, ClientInfo, OperationInfo};
 
 pub use self::generated::{Client, types};
-use super::{Transport, carry, refusal::Plane, signing::Call, transport::Policy};
+use super::{Transport, carry, refusal::ApiKind, signing::Call, transport::Policy};
 pub use super::{refusal::NO_GENERATION_2, signing::AccessKey};
 use crate::{
     base::{Result, secret::random_hex},
@@ -40,32 +40,94 @@ pub fn management(
     region: &str,
     key: &AccessKey,
 ) -> Result<Client> {
-    let url = format!("https://{}.{region}.aliyuncs.com/pop/{}", api.product, api.version);
+    let url = format!(
+        "https://{}.{region}.aliyuncs.com/pop/{}",
+        api.product, api.version
+    );
     client(settings, out, &url, api.version, key)
 }
 
 /// A client for Container Registry's logins.
-pub fn registry(settings: &Settings, out: Arc<Out>, region: &str, key: &AccessKey) -> Result<Client> {
-    client(settings, out, &format!("https://cr.{region}.aliyuncs.com"), "", key)
+pub fn registry(
+    settings: &Settings,
+    out: Arc<Out>,
+    region: &str,
+    key: &AccessKey,
+) -> Result<Client> {
+    client(
+        settings,
+        out,
+        &format!("https://cr.{region}.aliyuncs.com"),
+        "",
+        key,
+    )
 }
 
-fn client(settings: &Settings, out: Arc<Out>, url: &str, version: &'static str, key: &AccessKey) -> Result<Client> {
+fn client(
+    settings: &Settings,
+    out: Arc<Out>,
+    url: &str,
+    version: &'static str,
+    key: &AccessKey,
+) -> Result<Client> {
     let transport = Transport::new(settings, out, None, None)?;
     let builder = transport.request_builder().clone();
-    Ok(Client::new_with_client(url, builder, Signed { transport, key: key.clone(), version }))
+    Ok(Client::new_with_client(
+        url,
+        builder,
+        Signed {
+            transport,
+            key: key.clone(),
+            version,
+        },
+    ))
 }
 
 impl ClientHooks<Signed> for Client {
-    async fn exec(&self, mut request: reqwest::Request, info: &OperationInfo) -> reqwest::Result<reqwest::Response> {
+    async fn exec(
+        &self,
+        mut request: reqwest::Request,
+        info: &OperationInfo,
+    ) -> reqwest::Result<reqwest::Response> {
         request.headers_mut().remove("api-version");
-        let Signed { transport, key, version: own_version } = self.inner();
-        let (_, action, version) = ACTIONS.iter().copied().find(|row| row.0 == info.operation_id).unwrap_or_default();
-        let version = if version.is_empty() { own_version } else { version };
-        let sign = |request| {
-            let call = Call { action, version, time: chrono::Utc::now(), nonce: &random_hex::<16>()? };
-            if version == SIGNS_WITH_SHA1 { key.sign_with_sha1(request, &call) } else { key.sign(request, &call) }
+        let Signed {
+            transport,
+            key,
+            version: own_version,
+        } = self.inner();
+        let (_, action, version) = ACTIONS
+            .iter()
+            .copied()
+            .find(|row| row.0 == info.operation_id)
+            .unwrap_or_default();
+        let version = if version.is_empty() {
+            own_version
+        } else {
+            version
         };
-        Ok(carry(transport.fetch_signed(request, Plane::Management, policy_of(info.operation_id), sign).await))
+        let sign = |request| {
+            let call = Call {
+                action,
+                version,
+                time: chrono::Utc::now(),
+                nonce: &random_hex::<16>()?,
+            };
+            if version == SIGNS_WITH_SHA1 {
+                key.sign_with_sha1(request, &call)
+            } else {
+                key.sign(request, &call)
+            }
+        };
+        Ok(carry(
+            transport
+                .fetch_signed(
+                    request,
+                    ApiKind::Management,
+                    policy_of(info.operation_id),
+                    sign,
+                )
+                .await,
+        ))
     }
 }
 
@@ -76,8 +138,15 @@ pub fn is_enterprise_host(host: &str) -> bool {
 
 /// The region of a registry host: `None` unless the host is one of ACR's own. Elsewhere under aliyuncs.com are hosts that anyone can run.
 pub fn region_of(host: &str) -> Option<&str> {
-    match host.strip_suffix(".aliyuncs.com")?.split('.').collect::<Vec<_>>()[..] {
-        ["registry" | "registry-vpc" | "registry-intl" | "registry-internal", region]
+    match host
+        .strip_suffix(".aliyuncs.com")?
+        .split('.')
+        .collect::<Vec<_>>()[..]
+    {
+        [
+            "registry" | "registry-vpc" | "registry-intl" | "registry-internal",
+            region,
+        ]
         | [_, region, "cr"]
         | [_, region, "personal", "cr"] => Some(region).filter(|region| is_region(region)),
         _ => None,

@@ -45,11 +45,19 @@ impl Endpoint {
     pub fn of_service(settings: &Settings, default_domain: &str) -> Result<Self> {
         // A typo in that file must not send the work, or the key, to the default cloud.
         settings.unknown_destination.clone().map_or(Ok(()), Err)?;
-        let key = settings.get(Key::SandboxApiKey)?.ok_or_else(error::no_api_key)?;
+        let key = settings
+            .get(Key::SandboxApiKey)?
+            .ok_or_else(error::no_api_key)?;
         let endpoint = Self::addresses(settings, default_domain)?;
         match endpoint.named_only_by_project(settings) {
-            Some(host) if key.layer != Layer::Project => Err(error::untrusted_endpoint(host, key.name, key.place)),
-            untrusted_host => Ok(Self { key: key_header(KEY_HEADER, "", &key.value), untrusted_host, ..endpoint }),
+            Some(host) if key.layer != Layer::Project => {
+                Err(error::untrusted_endpoint(host, key.name, key.place))
+            }
+            untrusted_host => Ok(Self {
+                key: key_header(KEY_HEADER, "", &key.value),
+                untrusted_host,
+                ..endpoint
+            }),
         }
     }
 
@@ -59,40 +67,78 @@ impl Endpoint {
         let declared = plugin.manifest.endpoint.as_ref().unwrap_or(&nothing);
         let value = |name: &str, kind: Kind, default: &Option<String>| {
             let fill = |text: String, key: &String| {
-                text.replace(&format!("{{{key}}}"), &resolved.text(key).unwrap_or_default())
+                text.replace(
+                    &format!("{{{key}}}"),
+                    &resolved.text(key).unwrap_or_default(),
+                )
             };
-            let derived = declared.derive.get(name).map(|template| resolved.config.keys().fold(template.clone(), fill));
-            let value = resolved.text(name).or(derived.filter(|text| !text.contains('{'))).or(default.clone());
+            let derived = declared
+                .derive
+                .get(name)
+                .map(|template| resolved.config.keys().fold(template.clone(), fill));
+            let value = resolved
+                .text(name)
+                .or(derived.filter(|text| !text.contains('{')))
+                .or(default.clone());
             let checked = value.map(|value| kind.check(&value)).transpose();
             checked.map_err(|problem| error::provider_setting_invalid(name, id, problem))
         };
         let api_url = value(BASE_URL, Kind::Url, &declared.base_url)?
             .ok_or_else(|| error::provider_setting_missing(id, BASE_URL))?;
         let domain = value(DOMAIN, Kind::Host, &declared.domain)?.unwrap_or_default();
-        let key = resolved.text("api_key").or(resolved.text(API_KEY)).ok_or_else(|| error::plugin_key_missing(id))?;
+        let key = resolved
+            .text("api_key")
+            .or(resolved.text(API_KEY))
+            .ok_or_else(|| error::plugin_key_missing(id))?;
         let key = match declared.auth.scheme {
             Scheme::Bearer => key_header("authorization", "Bearer ", &key),
-            Scheme::Header => key_header(declared.auth.header.as_deref().unwrap_or(KEY_HEADER), "", &key),
+            Scheme::Header => key_header(
+                declared.auth.header.as_deref().unwrap_or(KEY_HEADER),
+                "",
+                &key,
+            ),
         };
         // The tokens of its sandboxes go there, so `./.env` has no say.
-        let sandbox_url =
-            settings.without_project().text(Key::SandboxUrl)?.filter(|_| plugin.inherits().any(|name| name == DOMAIN));
-        Ok(Self { api_url, domain, sandbox_url, key, untrusted_host: resolved.untrusted })
+        let sandbox_url = settings
+            .without_project()
+            .text(Key::SandboxUrl)?
+            .filter(|_| plugin.inherits().any(|name| name == DOMAIN));
+        Ok(Self {
+            api_url,
+            domain,
+            sandbox_url,
+            key,
+            untrusted_host: resolved.untrusted,
+        })
     }
 
     pub fn addresses(settings: &Settings, default_domain: &str) -> Result<Self> {
         let domain = match settings.text(Key::Domain)? {
             Some(domain) => domain,
-            None => default_domain.replace("{region}", &settings.text(Key::Region)?.unwrap_or_default()),
+            None => {
+                default_domain.replace("{region}", &settings.text(Key::Region)?.unwrap_or_default())
+            }
         };
-        let api_url = settings.text(Key::ApiUrl)?.unwrap_or_else(|| format!("https://api.{domain}"));
-        Ok(Self { api_url, domain, sandbox_url: settings.text(Key::SandboxUrl)?, key: None, untrusted_host: None })
+        let api_url = settings
+            .text(Key::ApiUrl)?
+            .unwrap_or_else(|| format!("https://api.{domain}"));
+        Ok(Self {
+            api_url,
+            domain,
+            sandbox_url: settings.text(Key::SandboxUrl)?,
+            key: None,
+            untrusted_host: None,
+        })
     }
 
     /// The key goes to the first, and the tokens that it earns go to the second.
     fn origins(&self) -> [String; 2] {
-        let sandboxes = self.sandbox_url.clone().unwrap_or_else(|| format!("https://{}", self.domain));
-        [&self.api_url, &sandboxes].map(|url| Url::parse(url).map_or(url.clone(), |url| origin(&url)))
+        let sandboxes = self
+            .sandbox_url
+            .clone()
+            .unwrap_or_else(|| format!("https://{}", self.domain));
+        [&self.api_url, &sandboxes]
+            .map(|url| Url::parse(url).map_or(url.clone(), |url| origin(&url)))
     }
 
     /// Comparing with what the other layers would choose catches every way in which `./.env` can
@@ -100,16 +146,30 @@ impl Endpoint {
     fn named_only_by_project(&self, settings: &Settings) -> Option<String> {
         let others = settings.without_project();
         let expected = match Provider::select(&others).map(|provider| &provider.backend) {
-            Ok(Backend::Service { domain }) => Self::addresses(&others, domain).ok().map(|endpoint| endpoint.origins()),
+            Ok(Backend::Service { domain }) => Self::addresses(&others, domain)
+                .ok()
+                .map(|endpoint| endpoint.origins()),
             _ => None,
         };
-        let is_expected = |origin: &String| expected.as_ref().is_some_and(|origins| origins.contains(origin));
-        self.origins().into_iter().find(|origin| !is_expected(origin) && !is_regional(origin))
+        let is_expected = |origin: &String| {
+            expected
+                .as_ref()
+                .is_some_and(|origins| origins.contains(origin))
+        };
+        self.origins()
+            .into_iter()
+            .find(|origin| !is_expected(origin) && !is_regional(origin))
     }
 }
 
 fn key_header(name: &str, scheme: &str, key: &str) -> Option<(HeaderName, HeaderValue)> {
-    name.parse().ok().zip(Secret::new(format!("{scheme}{}", Secret::new(key).release())).to_header())
+    name.parse().ok().zip(
+        Secret::new(format!(
+            "{scheme}{}",
+            Secret::new(key).expose_and_redact_later()
+        ))
+        .to_header(),
+    )
 }
 
 pub fn origin(url: &Url) -> String {
@@ -118,7 +178,10 @@ pub fn origin(url: &Url) -> String {
 
 /// Whether this is a built-in provider's own endpoint in some region.
 fn is_regional(origin: &str) -> bool {
-    origin.strip_prefix("https://").and_then(Provider::of_regional_host).is_some()
+    origin
+        .strip_prefix("https://")
+        .and_then(Provider::of_regional_host)
+        .is_some()
 }
 
 #[cfg(test)]
@@ -127,7 +190,9 @@ mod tests {
 
     #[test]
     fn only_alibabas_own_regional_hosts_are_trusted() {
-        assert!(is_regional("https://api.ap-southeast-1.e2b.fc.aliyuncs.com"));
+        assert!(is_regional(
+            "https://api.ap-southeast-1.e2b.fc.aliyuncs.com"
+        ));
         assert!(is_regional("https://cn-beijing.e2b.fc.aliyuncs.com"));
         assert!(is_regional("https://api.cn-hongkong.sandbox.aliyuncs.com"));
         assert!(is_regional("https://cn-hongkong.sandbox.aliyuncs.com"));

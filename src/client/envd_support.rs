@@ -34,9 +34,15 @@ impl Version {
 
     /// A version that is missing or unreadable gets the most careful treatment that still works.
     fn parse(text: Option<&str>) -> Self {
-        let mut numbers = text.unwrap_or_default().trim_start_matches('v').split(['.', '-', '+']).map(str::parse);
+        let mut numbers = text
+            .unwrap_or_default()
+            .trim_start_matches('v')
+            .split(['.', '-', '+'])
+            .map(str::parse);
         match (numbers.next(), numbers.next(), numbers.next()) {
-            (Some(Ok(major)), Some(Ok(minor)), patch) => Self(major, minor, patch.and_then(Result::ok).unwrap_or(0)),
+            (Some(Ok(major)), Some(Ok(minor)), patch) => {
+                Self(major, minor, patch.and_then(Result::ok).unwrap_or(0))
+            }
             _ => Self::CLOSE_STDIN,
         }
     }
@@ -71,14 +77,35 @@ mod tests {
     fn a_reported_version_counts_only_up_to_the_trusted_one() {
         for (reported, trusted, is_ours, stdin, may_have_system_pids) in [
             (Some("0.6.2"), None, false, StdinSupport::Full, true),
-            (Some("0.6.2"), Some("0.5.2"), false, StdinSupport::NoClose, false),
+            (
+                Some("0.6.2"),
+                Some("0.5.2"),
+                false,
+                StdinSupport::NoClose,
+                false,
+            ),
             (Some("0.6.4"), Some("0.5.2"), true, StdinSupport::Full, true),
-            (Some("v0.5.1"), Some("0.5.2"), false, StdinSupport::None, false),
+            (
+                Some("v0.5.1"),
+                Some("0.5.2"),
+                false,
+                StdinSupport::None,
+                false,
+            ),
             (Some("unknown"), None, false, StdinSupport::NoClose, false),
             (None, None, false, StdinSupport::NoClose, false),
         ] {
-            let expected = EnvdSupport { is_ours, stdin, may_have_system_pids, needs_user: false };
-            assert_eq!(EnvdSupport::new(reported, trusted, is_ours), expected, "{reported:?} {trusted:?}");
+            let expected = EnvdSupport {
+                is_ours,
+                stdin,
+                may_have_system_pids,
+                needs_user: false,
+            };
+            assert_eq!(
+                EnvdSupport::new(reported, trusted, is_ours),
+                expected,
+                "{reported:?} {trusted:?}"
+            );
         }
     }
 }

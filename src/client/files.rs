@@ -34,11 +34,16 @@ impl Sandbox {
     pub async fn stat(&self, path: &str) -> Result<Option<wire::EntryInfo>> {
         match self
             .filesystem()
-            .stat(wire::StatRequest { path: path.into(), ..Default::default() })
+            .stat(wire::StatRequest {
+                path: path.into(),
+                ..Default::default()
+            })
             .await
             .map_err(Error::from)
         {
-            Ok(reply) => Ok(Some(reply.into_owned().entry.into_option().unwrap_or_default())),
+            Ok(reply) => Ok(Some(
+                reply.into_owned().entry.into_option().unwrap_or_default(),
+            )),
             Err(error) if error.has_status(404) => Ok(None),
             Err(error) => Err(error),
         }
@@ -46,30 +51,68 @@ impl Sandbox {
 
     /// Makes the parents too. Returns whether the directory is new.
     pub async fn make_dir(&self, path: &str) -> Result<bool> {
-        let request = wire::MakeDirRequest { path: path.into(), ..Default::default() };
-        let made = self.filesystem().make_dir(request).await.map(|_| true).map_err(Error::from);
-        made.or_else(|error| if error.has_status(409) { Ok(false) } else { Err(error) })
+        let request = wire::MakeDirRequest {
+            path: path.into(),
+            ..Default::default()
+        };
+        let made = self
+            .filesystem()
+            .make_dir(request)
+            .await
+            .map(|_| true)
+            .map_err(Error::from);
+        made.or_else(|error| {
+            if error.has_status(409) {
+                Ok(false)
+            } else {
+                Err(error)
+            }
+        })
     }
 
     pub async fn list_dir(&self, path: &str) -> Result<Vec<wire::EntryInfo>> {
-        let request = wire::ListDirRequest { path: path.into(), depth: 1, ..Default::default() };
-        Ok(self.filesystem().list_dir(request).await?.into_owned().entries)
+        let request = wire::ListDirRequest {
+            path: path.into(),
+            depth: 1,
+            ..Default::default()
+        };
+        Ok(self
+            .filesystem()
+            .list_dir(request)
+            .await?
+            .into_owned()
+            .entries)
     }
 
     pub async fn rename(&self, source: &str, destination: &str) -> Result<()> {
-        let request =
-            wire::MoveRequest { source: source.into(), destination: destination.into(), ..Default::default() };
+        let request = wire::MoveRequest {
+            source: source.into(),
+            destination: destination.into(),
+            ..Default::default()
+        };
         Ok(self.filesystem().r#move(request).await.map(drop)?)
     }
 
     /// Recursive. A path that is missing is no error.
     pub async fn remove(&self, path: &str) -> Result<()> {
-        Ok(self.filesystem().remove(wire::RemoveRequest { path: path.into(), ..Default::default() }).await.map(drop)?)
+        Ok(self
+            .filesystem()
+            .remove(wire::RemoveRequest {
+                path: path.into(),
+                ..Default::default()
+            })
+            .await
+            .map(drop)?)
     }
 
     /// Writes a file, in parts if the service limits the size of a request. `contents` may be
     /// called again for a new try.
-    pub async fn write_file<S>(&self, path: &str, length: Option<u64>, contents: impl Fn() -> Result<S>) -> Result<()>
+    pub async fn write_file<S>(
+        &self,
+        path: &str,
+        length: Option<u64>,
+        contents: impl Fn() -> Result<S>,
+    ) -> Result<()>
     where
         S: Stream<Item = io::Result<Bytes>> + Send + 'static,
     {
@@ -96,7 +139,11 @@ impl Sandbox {
                 let moved = moved.clone();
                 move |_: &Bytes| *locked(&moved) = Instant::now()
             };
-            let request = self.upload_request(path, length, Body::wrap_stream(contents()?.inspect_ok(touch)))?;
+            let request = self.upload_request(
+                path,
+                length,
+                Body::wrap_stream(contents()?.inspect_ok(touch)),
+            )?;
             let deadline = || *locked(&moved) + self.transport.timeout();
             let stalled = async {
                 while Instant::now() < deadline() {
@@ -108,14 +155,32 @@ impl Sandbox {
                 () = stalled => Err(Failed::from(self.stalled(path))),
             }
         };
-        self.transport.retrying("", Policy { patience: None, ..Policy::REPEATABLE }, attempt).await
+        self.transport
+            .retrying(
+                "",
+                Policy {
+                    timeout_factor: None,
+                    ..Policy::REPEATABLE
+                },
+                attempt,
+            )
+            .await
     }
 
-    fn upload_request(&self, path: &str, length: Option<u64>, body: Body) -> Result<reqwest::Request> {
+    fn upload_request(
+        &self,
+        path: &str,
+        length: Option<u64>,
+        body: Body,
+    ) -> Result<reqwest::Request> {
         let request = self.file_request(Method::POST, path);
         let request = match length {
-            _ if self.envd.is_ours => request.header(header::CONTENT_TYPE, "application/octet-stream").body(body),
-            Some(length) => request.multipart(form(multipart::Part::stream_with_length(body, length))),
+            _ if self.envd.is_ours => request
+                .header(header::CONTENT_TYPE, "application/octet-stream")
+                .body(body),
+            Some(length) => {
+                request.multipart(form(multipart::Part::stream_with_length(body, length)))
+            }
             None => request.multipart(form(multipart::Part::stream(body))),
         };
         request.build().map_err(error::system_failure)
@@ -123,16 +188,36 @@ impl Sandbox {
 
     pub async fn read_file(&self, path: &str) -> Result<Download> {
         self.wait_until_started().await?;
-        let request = self.file_request(Method::GET, path).header(header::ACCEPT_ENCODING, "identity");
-        let response = self.transport.open(request.build().map_err(error::system_failure)?, Policy::REPEATABLE).await;
-        let response =
-            response.map_err(|error: Error| if error.code == Code::Timeout { self.stalled(path) } else { error })?;
-        Ok(Download { response, sandbox: self.clone(), path: path.into() })
+        let request = self
+            .file_request(Method::GET, path)
+            .header(header::ACCEPT_ENCODING, "identity");
+        let response = self
+            .transport
+            .open(
+                request.build().map_err(error::system_failure)?,
+                Policy::REPEATABLE,
+            )
+            .await;
+        let response = response.map_err(|error: Error| {
+            if error.code == Code::Timeout {
+                self.stalled(path)
+            } else {
+                error
+            }
+        })?;
+        Ok(Download {
+            response,
+            sandbox: self.clone(),
+            path: path.into(),
+        })
     }
 
     pub async fn write_bytes(&self, path: &str, bytes: Vec<u8>) -> Result<()> {
         let bytes = Bytes::from(bytes);
-        self.write_file(path, Some(bytes.len() as u64), || Ok(futures::stream::iter([Ok(bytes.clone())]))).await
+        self.write_file(path, Some(bytes.len() as u64), || {
+            Ok(futures::stream::iter([Ok(bytes.clone())]))
+        })
+        .await
     }
 
     /// Stops once it has more than `most` bytes.
@@ -147,7 +232,8 @@ impl Sandbox {
     }
 
     fn file_request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.envd_request(method, "/files").query(&[("path", Some(path)), ("username", self.user.as_deref())])
+        self.envd_request(method, "/files")
+            .query(&[("path", Some(path)), ("username", self.user.as_deref())])
     }
 
     fn stalled(&self, path: &str) -> Error {
@@ -165,11 +251,16 @@ pub fn about_path(path: &str) -> impl Fn(Error) -> Error {
     move |error| {
         let retold = match (error.code, error.status()) {
             (Code::SandboxRequestFailed, Some(404)) => error::remote_path_missing(path),
-            (Code::SandboxAccessDenied, Some(403)) => error::remote_path_denied(path, error.reason()),
+            (Code::SandboxAccessDenied, Some(403)) => {
+                error::remote_path_denied(path, error.reason())
+            }
             (Code::SandboxRequestFailed, _) => error::remote_file_failed(path, error.reason()),
             _ => return error,
         };
-        Error { refusal: error.refusal, ..retold }
+        Error {
+            refusal: error.refusal,
+            ..retold
+        }
     }
 }
 
@@ -183,7 +274,9 @@ impl wire::EntryInfo {
 impl Download {
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
         match tokio::time::timeout(self.sandbox.transport.timeout(), self.response.chunk()).await {
-            Ok(chunk) => chunk.map_err(|cause| error::connection_broke(&self.sandbox.id, error::root_cause(&cause))),
+            Ok(chunk) => chunk.map_err(|cause| {
+                error::connection_broke(&self.sandbox.id, error::root_cause(&cause))
+            }),
             Err(_) => Err(self.sandbox.stalled(&self.path)),
         }
     }

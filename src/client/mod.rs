@@ -27,14 +27,14 @@ pub use self::{
     parts::PARTS_SUFFIX,
     port::PortRequest,
     sandbox::{
-        ENVD_PORT, LARGEST_TEXT_ONLY_FILE, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox, TEXT_ONLY_CLIENT,
-        routing_headers,
+        ENVD_PORT, LARGEST_TEXT_ONLY_FILE, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox,
+        TEXT_ONLY_CLIENT, routing_headers,
     },
     transport::{InProcess, Transport, backoff},
 };
-use self::{refusal::Plane, transport::Policy};
+use self::{refusal::ApiKind, transport::Policy};
 use crate::{
-    base::{Error, Result, Secret, error, say},
+    base::{Error, Result, Secret, error, messages},
     config::{Key, Settings},
     providers::Provider,
 };
@@ -77,15 +77,31 @@ impl Service {
         endpoint: Endpoint,
         transport: Transport,
     ) -> Result<Self> {
-        let api = api::Client::new_with_client(&endpoint.api_url, transport.request_builder().clone(), transport);
+        let api = api::Client::new_with_client(
+            &endpoint.api_url,
+            transport.request_builder().clone(),
+            transport,
+        );
         let (descriptor, _) = provider.actual_service(settings)?;
-        Ok(Self { api, endpoint, descriptor, request_limit: request_limit(settings, descriptor)? })
+        Ok(Self {
+            api,
+            endpoint,
+            descriptor,
+            request_limit: request_limit(settings, descriptor)?,
+        })
     }
 
     /// A secret from the environment, unless `./.env` alone has chosen where it would go.
     pub fn exported_secret(&self, name: &str) -> Result<Option<Secret>> {
-        match (std::env::var(name).ok().filter(|value| !value.is_empty()), &self.endpoint.untrusted_host) {
-            (Some(_), Some(host)) => Err(error::untrusted_endpoint(host, name, say::place_environment())),
+        match (
+            std::env::var(name).ok().filter(|value| !value.is_empty()),
+            &self.endpoint.untrusted_host,
+        ) {
+            (Some(_), Some(host)) => Err(error::untrusted_endpoint(
+                host,
+                name,
+                messages::place_environment(),
+            )),
             (value, _) => Ok(value.map(Secret::new)),
         }
     }
@@ -118,7 +134,13 @@ fn request_limit(settings: &Settings, descriptor: &Provider) -> Result<Option<u6
     let megabytes = match settings.get(Key::RequestLimitMb)? {
         Some(setting) => match setting.value.parse::<u64>() {
             Ok(megabytes @ 1..) => Some(megabytes),
-            _ => return Err(error::invalid_setting(setting.name, setting.place, say::below_minimum(1))),
+            _ => {
+                return Err(error::invalid_setting(
+                    setting.name,
+                    setting.place,
+                    messages::below_minimum(1),
+                ));
+            }
         },
         None => descriptor.request_limit_mb,
     };
@@ -126,9 +148,17 @@ fn request_limit(settings: &Settings, descriptor: &Provider) -> Result<Option<u6
 }
 
 impl ClientHooks<Transport> for api::Client {
-    async fn exec(&self, mut request: reqwest::Request, info: &OperationInfo) -> reqwest::Result<reqwest::Response> {
+    async fn exec(
+        &self,
+        mut request: reqwest::Request,
+        info: &OperationInfo,
+    ) -> reqwest::Result<reqwest::Response> {
         request.headers_mut().remove("api-version");
-        Ok(carry(self.inner().fetch(request, Plane::Platform, policy_of(info.operation_id)).await))
+        Ok(carry(
+            self.inner()
+                .fetch(request, ApiKind::Platform, policy_of(info.operation_id))
+                .await,
+        ))
     }
 }
 
@@ -154,7 +184,9 @@ impl From<api::Error<()>> for Error {
             // serde's own text may quote the body, and with it a token.
             api::Error::InvalidResponsePayload(_, cause) => match cause.to_string() {
                 text if text.starts_with("missing field") => error::malformed_reply(text),
-                _ => error::malformed_reply(say::unexpected_json(cause.line(), cause.column())),
+                _ => {
+                    error::malformed_reply(messages::unexpected_json(cause.line(), cause.column()))
+                }
             },
             other => error::malformed_reply(error::root_cause(&other)),
         }
@@ -163,13 +195,23 @@ impl From<api::Error<()>> for Error {
 
 /// Follows a paged list until `limit` entries are in hand, or all of them if that is 0. Also
 /// returns whether more exist.
-pub async fn pages<T, F>(limit: i64, fetch: impl Fn(i64, Option<String>) -> F) -> Result<(Vec<T>, bool)>
+pub async fn pages<T, F>(
+    limit: i64,
+    fetch: impl Fn(i64, Option<String>) -> F,
+) -> Result<(Vec<T>, bool)>
 where
     F: Future<Output = Result<ResponseValue<Vec<T>>>>,
 {
     const MOST_PAGES: usize = 100_000;
-    let wanted = usize::try_from(limit).ok().filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-    let size = if limit > 0 { limit.min(PAGE_SIZE) } else { PAGE_SIZE };
+    let wanted = usize::try_from(limit)
+        .ok()
+        .filter(|limit| *limit > 0)
+        .unwrap_or(usize::MAX);
+    let size = if limit > 0 {
+        limit.min(PAGE_SIZE)
+    } else {
+        PAGE_SIZE
+    };
     let (mut entries, mut token, mut seen) = (Vec::new(), None, HashSet::new());
     loop {
         let page = fetch(size, token).await?;
@@ -178,10 +220,12 @@ where
         match &token {
             Some(next) if entries.len() < wanted => {
                 if entries.len() > reply_size::MOST_OBJECTS {
-                    return Err(error::malformed_reply(say::too_many_entries(reply_size::MOST_OBJECTS)));
+                    return Err(error::malformed_reply(messages::too_many_entries(
+                        reply_size::MOST_OBJECTS,
+                    )));
                 }
                 if !seen.insert(next.clone()) || seen.len() > MOST_PAGES {
-                    return Err(error::malformed_reply(say::pages_repeat()));
+                    return Err(error::malformed_reply(messages::pages_repeat()));
                 }
             }
             _ => {
@@ -206,7 +250,10 @@ mod tests {
     fn generated_api_types_hide_their_tokens() {
         let reply = r#"{"sandboxID": "s", "envdAccessToken": "envd-token", "trafficAccessToken": "traffic-token"}"#;
         let sandbox: api::types::Sandbox = serde_json::from_str(reply).unwrap();
-        assert_eq!(sandbox.envd_access_token.as_ref().unwrap().expose(), "envd-token");
+        assert_eq!(
+            sandbox.envd_access_token.as_ref().unwrap().expose(),
+            "envd-token"
+        );
         assert!(!format!("{sandbox:?}").contains("-token"));
     }
 }

@@ -11,7 +11,7 @@ use super::{
     Sandbox,
     process::{Channel, Event, Launch},
 };
-use crate::base::{Result, error, say, secret::random_hex, values::RemotePath};
+use crate::base::{Result, error, messages, secret::random_hex, values::RemotePath};
 
 /// Added to the destination's path to name the directory of its parts.
 pub const PARTS_SUFFIX: &str = ".abx-parts";
@@ -41,10 +41,13 @@ impl Sandbox {
         part_size: usize,
         contents: impl Stream<Item = io::Result<Bytes>>,
     ) -> Result<()> {
-        let parts = split(contents, part_size).map_err(|cause| error::local_file_failed(path, cause));
+        let parts =
+            split(contents, part_size).map_err(|cause| error::local_file_failed(path, cause));
         let mut parts = pin!(parts.fuse());
         let first = parts.try_next().await?.unwrap_or_default();
-        let Some(second) = parts.try_next().await? else { return self.write_part(path, first).await };
+        let Some(second) = parts.try_next().await? else {
+            return self.write_part(path, first).await;
+        };
         let parts = stream::iter([Ok(first), Ok(second)]).chain(parts);
         let directory = format!("{path}{PARTS_SUFFIX}");
         let outcome = self.send_and_join(path, &directory, parts).await;
@@ -54,16 +57,28 @@ impl Sandbox {
         outcome
     }
 
-    async fn send_and_join(&self, path: &str, directory: &str, parts: impl Stream<Item = Result<Bytes>>) -> Result<()> {
+    async fn send_and_join(
+        &self,
+        path: &str,
+        directory: &str,
+        parts: impl Stream<Item = Result<Bytes>>,
+    ) -> Result<()> {
         // Two uploads to one path share the directory, and must not take each other's parts.
         let prefix = random_hex::<6>()?;
         self.make_dir(directory).await?;
         let send = async |(number, part): (usize, Result<Bytes>)| {
             let part = part?;
             let length = part.len() as u64;
-            self.write_part(&format!("{directory}/{prefix}-{number}"), part).await.map(|()| length)
+            self.write_part(&format!("{directory}/{prefix}-{number}"), part)
+                .await
+                .map(|()| length)
         };
-        let mut sent = pin!(parts.enumerate().map(send).buffer_unordered(PARTS_IN_FLIGHT));
+        let mut sent = pin!(
+            parts
+                .enumerate()
+                .map(send)
+                .buffer_unordered(PARTS_IN_FLIGHT)
+        );
         let mut count = 0_u64;
         let mut size = 0;
         while let Some(length) = sent.try_next().await? {
@@ -71,34 +86,55 @@ impl Sandbox {
             size += length;
         }
 
-        let destination = path.parse::<RemotePath>().map_err(error::malformed_reply)?.for_script();
-        let arguments =
-            |destination| [destination, PARTS_SUFFIX.into(), prefix.clone(), count.to_string(), size.to_string()];
+        let destination = path
+            .parse::<RemotePath>()
+            .map_err(error::malformed_reply)?
+            .for_script();
+        let arguments = |destination| {
+            [
+                destination,
+                PARTS_SUFFIX.into(),
+                prefix.clone(),
+                count.to_string(),
+                size.to_string(),
+            ]
+        };
         let (mut status, mut output) = self.run_join(arguments(destination)).await?;
         // envd writes files with root's rights, so an upload in parts must reach as far.
         if status == NEEDS_ROOT {
-            (status, output) = self.as_user(Some("root")).run_join(arguments(output)).await?;
+            (status, output) = self
+                .as_user(Some("root"))
+                .run_join(arguments(output))
+                .await?;
         }
         match output.lines().next() {
             _ if status == 0 => Ok(()),
             Some(complaint) => Err(error::parts_not_joined(path, complaint)),
-            None => Err(error::parts_not_joined(path, say::exit_status(status))),
+            None => Err(error::parts_not_joined(path, messages::exit_status(status))),
         }
     }
 
     async fn write_part(&self, path: &str, part: Bytes) -> Result<()> {
         let pieces = || {
-            let pieces: Vec<_> = part.chunks(PIECE).map(|piece| Ok(part.slice_ref(piece))).collect();
+            let pieces: Vec<_> = part
+                .chunks(PIECE)
+                .map(|piece| Ok(part.slice_ref(piece)))
+                .collect();
             Ok(stream::iter(pieces))
         };
-        self.write_in_one_request(path, Some(part.len() as u64), pieces).await
+        self.write_in_one_request(path, Some(part.len() as u64), pieces)
+            .await
     }
 
     /// Returns the script's exit status and its stderr.
     async fn run_join(&self, arguments: [String; 5]) -> Result<(u8, String)> {
         let launch = Launch {
             program: "/bin/sh".into(),
-            args: ["-c", JOIN, "abx"].map(String::from).into_iter().chain(arguments).collect(),
+            args: ["-c", JOIN, "abx"]
+                .map(String::from)
+                .into_iter()
+                .chain(arguments)
+                .collect(),
             cwd: Some("/".into()),
             stdin: Some(false),
             ..Launch::default()
@@ -107,8 +143,12 @@ impl Sandbox {
         let mut stderr = Vec::new();
         loop {
             match running.next_unbroken().await? {
-                Event::End(status) => return Ok((status, String::from_utf8_lossy(&stderr).into_owned())),
-                Event::Output(Channel::Stderr, bytes) if stderr.len() < LONGEST_COMPLAINT => stderr.extend(bytes),
+                Event::End(status) => {
+                    return Ok((status, String::from_utf8_lossy(&stderr).into_owned()));
+                }
+                Event::Output(Channel::Stderr, bytes) if stderr.len() < LONGEST_COMPLAINT => {
+                    stderr.extend(bytes)
+                }
                 Event::Output(..) => {}
             }
         }
@@ -116,18 +156,26 @@ impl Sandbox {
 }
 
 /// Regroups a stream into parts of exactly `size` bytes, and a shorter last one.
-fn split(contents: impl Stream<Item = io::Result<Bytes>>, size: usize) -> impl Stream<Item = io::Result<Bytes>> {
-    stream::try_unfold((Box::pin(contents.fuse()), Bytes::new()), move |(mut contents, mut chunk)| async move {
-        let mut part = BytesMut::new();
-        while part.len() < size {
-            if chunk.is_empty() {
-                let Some(next) = contents.try_next().await? else { break };
-                chunk = next;
+fn split(
+    contents: impl Stream<Item = io::Result<Bytes>>,
+    size: usize,
+) -> impl Stream<Item = io::Result<Bytes>> {
+    stream::try_unfold(
+        (Box::pin(contents.fuse()), Bytes::new()),
+        move |(mut contents, mut chunk)| async move {
+            let mut part = BytesMut::new();
+            while part.len() < size {
+                if chunk.is_empty() {
+                    let Some(next) = contents.try_next().await? else {
+                        break;
+                    };
+                    chunk = next;
+                }
+                part.extend_from_slice(&chunk.split_to(chunk.len().min(size - part.len())));
             }
-            part.extend_from_slice(&chunk.split_to(chunk.len().min(size - part.len())));
-        }
-        Ok((!part.is_empty()).then(|| (part.freeze(), (contents, chunk))))
-    })
+            Ok((!part.is_empty()).then(|| (part.freeze(), (contents, chunk))))
+        },
+    )
 }
 
 #[cfg(test)]
@@ -138,12 +186,19 @@ mod tests {
 
     fn parts_of(chunks: &[&'static str], size: usize) -> Vec<Bytes> {
         let contents = stream::iter(chunks.iter().map(|chunk| Ok(Bytes::from(*chunk))));
-        split(contents, size).try_collect().now_or_never().unwrap().unwrap()
+        split(contents, size)
+            .try_collect()
+            .now_or_never()
+            .unwrap()
+            .unwrap()
     }
 
     #[test]
     fn chunks_of_any_size_become_full_parts_and_a_rest() {
-        assert_eq!(parts_of(&["a", "", "bcdefgh", "ij"], 3), ["abc", "def", "ghi", "j"]);
+        assert_eq!(
+            parts_of(&["a", "", "bcdefgh", "ij"], 3),
+            ["abc", "def", "ghi", "j"]
+        );
         assert_eq!(parts_of(&["abc", "def"], 3), ["abc", "def"]);
         assert!(parts_of(&[], 3).is_empty());
     }

@@ -3,7 +3,7 @@
 use http::{HeaderValue, Method};
 use serde_json::Value;
 
-use super::{Sandbox, Service, refusal::Plane, routing_headers, transport::Policy};
+use super::{Sandbox, Service, refusal::ApiKind, routing_headers, transport::Policy};
 use crate::base::{Result, error};
 
 /// What a POST starts may take this many times `http_timeout`.
@@ -21,7 +21,11 @@ pub struct PortRequest<'a> {
 impl Service {
     pub async fn call_port(&self, sandbox: &Sandbox, call: &PortRequest<'_>) -> Result<Value> {
         sandbox.wait_until_started().await?;
-        let url = format!("{}{}", self.port_url(&sandbox.id, call.port, sandbox.domain.as_deref())?, call.path);
+        let url = format!(
+            "{}{}",
+            self.port_url(&sandbox.id, call.port, sandbox.domain.as_deref())?,
+            call.path
+        );
         let mut headers = sandbox.headers.clone();
         headers.extend(routing_headers(&sandbox.id, call.port));
         if let Some(token) = &call.token {
@@ -29,13 +33,25 @@ impl Service {
         }
         let builder = self.transport().request_builder();
         let (request, policy) = match call.body {
-            Some(body) => {
-                (builder.request(Method::POST, url).json(body), Policy { patience: Some(PATIENCE), ..Policy::ONCE })
-            }
+            Some(body) => (
+                builder.request(Method::POST, url).json(body),
+                Policy {
+                    timeout_factor: Some(PATIENCE),
+                    ..Policy::ONCE
+                },
+            ),
             None => (builder.request(Method::GET, url), Policy::REPEATABLE),
         };
-        let request = request.headers(headers).build().map_err(error::system_failure)?;
-        serde_json::from_slice(self.transport().fetch(request, Plane::Port, policy).await?.body())
-            .map_err(error::malformed_reply)
+        let request = request
+            .headers(headers)
+            .build()
+            .map_err(error::system_failure)?;
+        serde_json::from_slice(
+            self.transport()
+                .fetch(request, ApiKind::Port, policy)
+                .await?
+                .body(),
+        )
+        .map_err(error::malformed_reply)
     }
 }

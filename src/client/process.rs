@@ -12,7 +12,7 @@ use super::{
         process_selector::Selector,
     },
 };
-use crate::base::{Error, Result, error, say, values::Pairs};
+use crate::base::{Error, Result, error, messages, values::Pairs};
 
 /// Cuts in a row, with nothing received between them, before a command is given up.
 const MOST_REATTACHES: u32 = 5;
@@ -59,17 +59,37 @@ pub struct Running {
 
 impl Sandbox {
     pub async fn start(&self, launch: Launch) -> Result<Running> {
-        let Launch { program, args, env, cwd, stdin, terminal, timeout } = launch;
-        let config =
-            wire::ProcessConfig { cmd: program, args, envs: env.into_iter().collect(), cwd, ..Default::default() };
-        let request =
-            wire::StartRequest { process: config.into(), pty: terminal.map(pty).into(), stdin, ..Default::default() };
+        let Launch {
+            program,
+            args,
+            env,
+            cwd,
+            stdin,
+            terminal,
+            timeout,
+        } = launch;
+        let config = wire::ProcessConfig {
+            cmd: program,
+            args,
+            envs: env.into_iter().collect(),
+            cwd,
+            ..Default::default()
+        };
+        let request = wire::StartRequest {
+            process: config.into(),
+            pty: terminal.map(pty).into(),
+            stdin,
+            ..Default::default()
+        };
         let mut headers = self.user_header();
         if let Some(timeout) = timeout {
             headers.insert("connect-timeout-ms", (timeout.as_millis() as u64).into());
         }
-        let options =
-            headers.iter().fold(self.stream_options(), |options, (name, value)| options.with_header(name, value));
+        let options = headers
+            .iter()
+            .fold(self.stream_options(), |options, (name, value)| {
+                options.with_header(name, value)
+            });
         let stream = self.process().start_with_options(request, options).await?;
         let stream = futures::stream::try_unfold(stream, async |mut stream| {
             let message = stream.message::<wire::StartResponse>().await?;
@@ -81,7 +101,15 @@ impl Sandbox {
             Some(400..500) => cause,
             _ => error::start_unconfirmed(cause.reason()),
         })?;
-        Ok(Running { handle: Handle { sandbox: self.clone(), pid }, reattached: false, cuts: 0, events })
+        Ok(Running {
+            handle: Handle {
+                sandbox: self.clone(),
+                pid,
+            },
+            reattached: false,
+            cuts: 0,
+            events,
+        })
     }
 
     /// Three keepalives fit into the silence that counts as a cut.
@@ -106,7 +134,9 @@ impl Running {
                     Some(Output::Stdout(bytes) | Output::Pty(bytes)) => {
                         return Ok(Event::Output(Channel::Stdout, bytes));
                     }
-                    Some(Output::Stderr(bytes)) => return Ok(Event::Output(Channel::Stderr, bytes)),
+                    Some(Output::Stderr(bytes)) => {
+                        return Ok(Event::Output(Channel::Stderr, bytes));
+                    }
                     None => {}
                 },
                 Some(Wire::End(end)) => return Ok(Event::End(exit_status(&end))),
@@ -131,7 +161,10 @@ impl Running {
             if self.cuts > MOST_REATTACHES {
                 return Err(lost(&cause));
             }
-            sandbox.transport.out().warn(say::stream_reattaching(pid, cause.reason()));
+            sandbox
+                .transport
+                .out()
+                .warn(messages::stream_reattaching(pid, cause.reason()));
             self.reattached = true;
             self.events = self.handle.attach().await.map_err(|cause| lost(&cause))?;
         }
@@ -140,8 +173,15 @@ impl Running {
 
 impl Handle {
     async fn attach(&self) -> Result<Events> {
-        let request = wire::ConnectRequest { process: self.selector().into(), ..Default::default() };
-        let stream = self.sandbox.process().connect_with_options(request, self.sandbox.stream_options()).await?;
+        let request = wire::ConnectRequest {
+            process: self.selector().into(),
+            ..Default::default()
+        };
+        let stream = self
+            .sandbox
+            .process()
+            .connect_with_options(request, self.sandbox.stream_options())
+            .await?;
         let stream = futures::stream::try_unfold(stream, async |mut stream| {
             let message = stream.message::<wire::ConnectResponse>().await?;
             Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
@@ -160,43 +200,85 @@ impl Handle {
     }
 
     async fn send(&self, input: Input) -> Result<()> {
-        let input = wire::ProcessInput { input: Some(input), ..Default::default() };
-        let request =
-            wire::SendInputRequest { process: self.selector().into(), input: input.into(), ..Default::default() };
+        let input = wire::ProcessInput {
+            input: Some(input),
+            ..Default::default()
+        };
+        let request = wire::SendInputRequest {
+            process: self.selector().into(),
+            input: input.into(),
+            ..Default::default()
+        };
         Ok(self.sandbox.process().send_input(request).await.map(drop)?)
     }
 
     pub async fn close_stdin(&self) -> Result<()> {
-        let request = wire::CloseStdinRequest { process: self.selector().into(), ..Default::default() };
-        Ok(self.sandbox.process().close_stdin(request).await.map(drop)?)
+        let request = wire::CloseStdinRequest {
+            process: self.selector().into(),
+            ..Default::default()
+        };
+        Ok(self
+            .sandbox
+            .process()
+            .close_stdin(request)
+            .await
+            .map(drop)?)
     }
 
     pub async fn resize(&self, size: (u16, u16)) -> Result<()> {
-        let request =
-            wire::UpdateRequest { process: self.selector().into(), pty: pty(size).into(), ..Default::default() };
+        let request = wire::UpdateRequest {
+            process: self.selector().into(),
+            pty: pty(size).into(),
+            ..Default::default()
+        };
         Ok(self.sandbox.process().update(request).await.map(drop)?)
     }
 
     /// Reaches this process alone, not its children.
     pub async fn signal(&self, signal: wire::Signal) -> Result<()> {
-        let request =
-            wire::SendSignalRequest { process: self.selector().into(), signal: signal.into(), ..Default::default() };
-        Ok(self.sandbox.process().send_signal(request).await.map(drop)?)
+        let request = wire::SendSignalRequest {
+            process: self.selector().into(),
+            signal: signal.into(),
+            ..Default::default()
+        };
+        Ok(self
+            .sandbox
+            .process()
+            .send_signal(request)
+            .await
+            .map(drop)?)
     }
 
     /// Kills it if that can be done soon, since the network may be what failed.
     pub async fn abandon(&self) {
-        _ = tokio::time::timeout(Duration::from_secs(3), self.signal(wire::Signal::SIGNAL_SIGKILL)).await;
+        _ = tokio::time::timeout(
+            Duration::from_secs(3),
+            self.signal(wire::Signal::SIGNAL_SIGKILL),
+        )
+        .await;
     }
 
     /// Whether envd answers, and lists this process as running.
     async fn is_listed(&self) -> bool {
-        let listed = self.sandbox.process().list(wire::ListRequest::default()).await;
-        listed.is_ok_and(|listed| listed.into_owned().processes.iter().any(|process| process.pid == self.pid))
+        let listed = self
+            .sandbox
+            .process()
+            .list(wire::ListRequest::default())
+            .await;
+        listed.is_ok_and(|listed| {
+            listed
+                .into_owned()
+                .processes
+                .iter()
+                .any(|process| process.pid == self.pid)
+        })
     }
 
     fn selector(&self) -> wire::ProcessSelector {
-        wire::ProcessSelector { selector: Some(Selector::Pid(self.pid)), ..Default::default() }
+        wire::ProcessSelector {
+            selector: Some(Selector::Pid(self.pid)),
+            ..Default::default()
+        }
     }
 }
 
@@ -211,7 +293,11 @@ struct Events {
 
 impl Events {
     fn new(stream: EventStream, sandbox: &Sandbox) -> Self {
-        Self { stream, silence: sandbox.silence_limit(), expects_keepalives: sandbox.envd.is_ours }
+        Self {
+            stream,
+            silence: sandbox.silence_limit(),
+            expects_keepalives: sandbox.envd.is_ours,
+        }
     }
 
     /// The clock runs only while this waits, so a slow reader of our stdout is not silence.
@@ -223,7 +309,11 @@ impl Events {
             // Without keepalives, a silent stream is dead only if its process has gone and no end has come.
             let mut times_missing = 0;
             while !expects_keepalives && times_missing < 2 {
-                times_missing = if process.is_listed().await { 0 } else { times_missing + 1 };
+                times_missing = if process.is_listed().await {
+                    0
+                } else {
+                    times_missing + 1
+                };
                 tokio::time::sleep(silence).await;
             }
         };
@@ -235,7 +325,12 @@ impl Events {
     }
 
     async fn receive(&mut self) -> Result<Option<Wire>> {
-        let event = self.stream.next().await.ok_or_else(error::stream_ended_early)??.and_then(|event| event.event);
+        let event = self
+            .stream
+            .next()
+            .await
+            .ok_or_else(error::stream_ended_early)??
+            .and_then(|event| event.event);
         self.expects_keepalives |= matches!(event, Some(Wire::Keepalive(_)));
         Ok(event)
     }
@@ -245,14 +340,21 @@ impl Events {
         let first = tokio::time::timeout(silence, self.receive()).await;
         match first.map_err(|_| error::stream_silent(silence.as_secs_f64()))?? {
             Some(Wire::Start(start)) => Ok(start.pid),
-            _ => Err(error::malformed_reply(say::no_start_event())),
+            _ => Err(error::malformed_reply(messages::no_start_event())),
         }
     }
 }
 
 fn pty((cols, rows): (u16, u16)) -> wire::PTY {
-    let size = wire::pty::Size { cols: cols.into(), rows: rows.into(), ..Default::default() };
-    wire::PTY { size: size.into(), ..Default::default() }
+    let size = wire::pty::Size {
+        cols: cols.into(),
+        rows: rows.into(),
+        ..Default::default()
+    };
+    wire::PTY {
+        size: size.into(),
+        ..Default::default()
+    }
 }
 
 /// Go's names for Linux signals 1 to 31. envd reports a death by signal in these words only.
@@ -291,15 +393,24 @@ pub const SIGNAL_NAMES: [&str; 31] = [
 ];
 
 fn exit_status(end: &wire::EndEvent) -> u8 {
-    let words =
-        [Some(&end.status), end.error.as_ref()].into_iter().flatten().find_map(|text| text.strip_prefix("signal: "));
-    let signal = words.map(|words| words.trim_end_matches(" (core dumped)")).and_then(|name| {
-        let listed = SIGNAL_NAMES.iter().position(|known| *known == name).map(|index| index as u8 + 1);
-        listed.or_else(|| name.strip_prefix("signal ")?.parse().ok())
-    });
+    let words = [Some(&end.status), end.error.as_ref()]
+        .into_iter()
+        .flatten()
+        .find_map(|text| text.strip_prefix("signal: "));
+    let signal = words
+        .map(|words| words.trim_end_matches(" (core dumped)"))
+        .and_then(|name| {
+            let listed = SIGNAL_NAMES
+                .iter()
+                .position(|known| *known == name)
+                .map(|index| index as u8 + 1);
+            listed.or_else(|| name.strip_prefix("signal ")?.parse().ok())
+        });
     match (signal, end.exit_code) {
         (Some(signal), ..=0) => signal.saturating_add(128),
-        (None, 0) if !end.exited && end.error.as_ref().is_some_and(|error| !error.is_empty()) => 255,
+        (None, 0) if !end.exited && end.error.as_ref().is_some_and(|error| !error.is_empty()) => {
+            255
+        }
         (_, code) => code.try_into().unwrap_or(255),
     }
 }
@@ -312,15 +423,25 @@ mod tests {
     fn an_end_event_becomes_the_status_that_a_shell_would_give() {
         for (event, status) in [
             (r#"{"exited": true, "status": "exited"}"#, 0),
-            (r#"{"exitCode": 7, "exited": true, "status": "exit status 7", "error": "exit status 7"}"#, 7),
+            (
+                r#"{"exitCode": 7, "exited": true, "status": "exit status 7", "error": "exit status 7"}"#,
+                7,
+            ),
             (r#"{"exitCode": -1, "status": "signal: terminated"}"#, 143),
-            (r#"{"exitCode": -1, "status": "signal: segmentation fault (core dumped)"}"#, 139),
+            (
+                r#"{"exitCode": -1, "status": "signal: segmentation fault (core dumped)"}"#,
+                139,
+            ),
             (r#"{"exitCode": -1, "status": "signal: signal 40"}"#, 168),
             (r#"{"exitCode": -1, "status": "lost"}"#, 255),
             (r#"{"exitCode": 256, "exited": true}"#, 255),
             (r#"{"error": "could not wait"}"#, 255),
         ] {
-            assert_eq!(exit_status(&serde_json::from_str(event).unwrap()), status, "{event}");
+            assert_eq!(
+                exit_status(&serde_json::from_str(event).unwrap()),
+                status,
+                "{event}"
+            );
         }
     }
 }

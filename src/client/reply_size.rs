@@ -1,7 +1,7 @@
 //! Limits the number of values in a JSON reply. Parsing turns two bytes of JSON into a struct of
 //! several hundred, so a limit on bytes alone would let one reply use gigabytes of memory.
 
-use crate::base::{Result, error, say};
+use crate::base::{Result, error, messages};
 
 /// The most objects in one reply, and the most entries of a paged list.
 pub const MOST_OBJECTS: usize = 250_000;
@@ -22,10 +22,14 @@ pub fn check(json: &[u8]) -> Result<()> {
         }
     }
     if objects > MOST_OBJECTS {
-        return Err(error::malformed_reply(say::too_many_entries(MOST_OBJECTS)));
+        return Err(error::malformed_reply(messages::too_many_entries(
+            MOST_OBJECTS,
+        )));
     }
     if values > MOST_VALUES {
-        return Err(error::malformed_reply(say::too_many_entries(MOST_VALUES)));
+        return Err(error::malformed_reply(messages::too_many_entries(
+            MOST_VALUES,
+        )));
     }
     Ok(())
 }

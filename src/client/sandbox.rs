@@ -16,14 +16,14 @@ use super::{
     api::types,
     envd::{filesystem::FilesystemClient, process::ProcessClient},
     envd_support::EnvdSupport,
-    refusal::{self, Plane},
+    refusal::{self, ApiKind},
     transport::Policy,
 };
 use crate::{
     base::{
         Error, Result, Secret,
         error::{self, Refusal},
-        say,
+        messages,
         values::SandboxRef,
     },
     config::is_host,
@@ -64,16 +64,26 @@ impl Service {
         let id: SandboxRef = access.sandbox_id.parse().map_err(error::malformed_reply)?;
         let is_text_only = access.client_id.as_deref() == Some(TEXT_ONLY_CLIENT);
         let is_ours = is_text_only || access.abx_envd == Some(true);
-        let envd = EnvdSupport::new(access.envd_version.as_deref(), self.descriptor.trusted_envd_version, is_ours);
-        let url = self.port_url(&id, ENVD_PORT, access.domain.as_deref())?.parse().map_err(error::malformed_reply)?;
+        let envd = EnvdSupport::new(
+            access.envd_version.as_deref(),
+            self.descriptor.trusted_envd_version,
+            is_ours,
+        );
+        let url = self
+            .port_url(&id, ENVD_PORT, access.domain.as_deref())?
+            .parse()
+            .map_err(error::malformed_reply)?;
         let mut headers = routing_headers(&id, ENVD_PORT);
         for (name, token) in [
             (super::TOKEN_HEADER, &access.envd_access_token),
             ("e2b-traffic-access-token", &access.traffic_access_token),
         ] {
             let token = token.as_ref().filter(|token| !token.expose().is_empty());
-            headers
-                .extend(token.and_then(Secret::to_header).map(|token| (header::HeaderName::from_static(name), token)));
+            headers.extend(
+                token
+                    .and_then(Secret::to_header)
+                    .map(|token| (header::HeaderName::from_static(name), token)),
+            );
         }
         let user = envd.needs_user.then(|| "user".to_owned());
         Ok(Sandbox {
@@ -102,18 +112,24 @@ impl Service {
 
     /// `domain` is the one that the platform named for this sandbox, if any.
     pub fn port_url(&self, id: &SandboxRef, port: u16, domain: Option<&str>) -> Result<String> {
-        let domain = domain.filter(|domain| !domain.is_empty()).unwrap_or(&self.endpoint.domain);
+        let domain = domain
+            .filter(|domain| !domain.is_empty())
+            .unwrap_or(&self.endpoint.domain);
         match &self.endpoint.sandbox_url {
             Some(shared) => Ok(shared.clone()),
             None if is_host(domain) => Ok(format!("https://{port}-{id}.{domain}")),
-            None => Err(error::malformed_reply(say::not_a_host(domain))),
+            None => Err(error::malformed_reply(messages::not_a_host(domain))),
         }
     }
 }
 
 pub fn routing_headers(id: &SandboxRef, port: u16) -> HeaderMap {
     let mut headers = HeaderMap::new();
-    headers.extend(HeaderValue::from_str(id).ok().map(|id| (header::HeaderName::from_static(SANDBOX_ID_HEADER), id)));
+    headers.extend(
+        HeaderValue::from_str(id)
+            .ok()
+            .map(|id| (header::HeaderName::from_static(SANDBOX_ID_HEADER), id)),
+    );
     headers.insert(SANDBOX_PORT_HEADER, port.into());
     headers
 }
@@ -121,19 +137,30 @@ pub fn routing_headers(id: &SandboxRef, port: u16) -> HeaderMap {
 impl Sandbox {
     /// `None` keeps the sandbox's default user.
     pub fn as_user(&self, user: Option<&str>) -> Self {
-        Self { user: user.map(str::to_owned).or_else(|| self.user.clone()), ..self.clone() }
+        Self {
+            user: user.map(str::to_owned).or_else(|| self.user.clone()),
+            ..self.clone()
+        }
     }
 
     /// For a sandbox that was running before this command, so that no request waits for its start.
     pub fn already_started(self) -> Self {
-        Self { startup: None, ..self }
+        Self {
+            startup: None,
+            ..self
+        }
     }
 
     /// Waits until envd answers. A service may reply to a create while its proxy still answers 502
     /// for the new sandbox, and a `Start` that has failed must not be sent again.
     pub async fn wait_until_started(&self) -> Result<()> {
-        let Some(startup) = &self.startup else { return Ok(()) };
-        startup.get_or_try_init(|| self.poll_health()).await.copied()
+        let Some(startup) = &self.startup else {
+            return Ok(());
+        };
+        startup
+            .get_or_try_init(|| self.poll_health())
+            .await
+            .copied()
     }
 
     async fn poll_health(&self) -> Result<()> {
@@ -141,10 +168,15 @@ impl Sandbox {
         let deadline = tokio::time::Instant::now() + limit;
         let mut pause = Duration::from_millis(50);
         loop {
-            let request = self.envd_request(http::Method::GET, "/health").build().map_err(error::system_failure)?;
-            let reply = tokio::time::timeout(self.transport.timeout(), self.transport.relay(request)).await;
+            let request = self
+                .envd_request(http::Method::GET, "/health")
+                .build()
+                .map_err(error::system_failure)?;
+            let reply =
+                tokio::time::timeout(self.transport.timeout(), self.transport.relay(request)).await;
             // Any other answer or failure is left for the real request to report.
-            if !matches!(reply, Ok(Ok(reply)) if matches!(reply.status().as_u16(), 429 | 502..=504)) {
+            if !matches!(reply, Ok(Ok(reply)) if matches!(reply.status().as_u16(), 429 | 502..=504))
+            {
                 return Ok(());
             }
             if tokio::time::Instant::now() + pause > deadline {
@@ -155,9 +187,16 @@ impl Sandbox {
         }
     }
 
-    pub(super) fn envd_request(&self, method: http::Method, route: &str) -> reqwest::RequestBuilder {
+    pub(super) fn envd_request(
+        &self,
+        method: http::Method,
+        route: &str,
+    ) -> reqwest::RequestBuilder {
         let url = format!("{}{route}", self.url.to_string().trim_end_matches('/'));
-        self.transport.request_builder().request(method, url).headers(self.headers.clone())
+        self.transport
+            .request_builder()
+            .request(method, url)
+            .headers(self.headers.clone())
     }
 
     pub fn domain(&self) -> Option<&str> {
@@ -178,8 +217,19 @@ impl Sandbox {
     }
 
     pub(super) fn user_header(&self) -> HeaderMap {
-        let basic = |user| HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:")))).ok();
-        self.user.as_ref().and_then(basic).map(|value| (header::AUTHORIZATION, value)).into_iter().collect()
+        let basic = |user| {
+            HeaderValue::try_from(format!(
+                "Basic {}",
+                BASE64_STANDARD.encode(format!("{user}:"))
+            ))
+            .ok()
+        };
+        self.user
+            .as_ref()
+            .and_then(basic)
+            .map(|value| (header::AUTHORIZATION, value))
+            .into_iter()
+            .collect()
     }
 
     fn rpc_config(&self, mut headers: HeaderMap) -> ClientConfig {
@@ -188,7 +238,11 @@ impl Sandbox {
             .with_default_headers(headers)
             .with_default_max_message_size(64 << 20)
             .with_compression(connectrpc::CompressionRegistry::new());
-        if self.envd.is_ours { config.proto() } else { config.json() }
+        if self.envd.is_ours {
+            config.proto()
+        } else {
+            config.json()
+        }
     }
 }
 
@@ -206,20 +260,31 @@ impl ClientTransport for Rpc {
     ) -> BoxFuture<'static, Result<http::Response<reqwest::Body>, ConnectError>> {
         let sandbox = self.0.clone();
         Box::pin(async move {
-            let wrap = |error: Error| ConnectError::unknown(error.message.clone()).with_source(error);
+            let wrap =
+                |error: Error| ConnectError::unknown(error.message.clone()).with_source(error);
             sandbox.wait_until_started().await.map_err(wrap)?;
             let transport = &sandbox.transport;
             let (head, body) = request.into_parts();
             let request = http::Request::from_parts(head, body.collect().await?.to_bytes());
-            let request =
-                reqwest::Request::try_from(request).map_err(|cause| ConnectError::internal(cause.to_string()))?;
-            let method = request.url().path().rsplit('/').next().unwrap_or_default().to_owned();
+            let request = reqwest::Request::try_from(request)
+                .map_err(|cause| ConnectError::internal(cause.to_string()))?;
+            let method = request
+                .url()
+                .path()
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .to_owned();
             let reply = match method.as_str() {
                 "Start" => transport.open(request, Policy::ONCE).await.map(Into::into),
-                "Connect" | "WatchDir" => transport.open(request, Policy::REPEATABLE).await.map(Into::into),
-                method => {
-                    transport.fetch(request, Plane::Envd, unary_policy(method)).await.map(|reply| reply.map(Into::into))
-                }
+                "Connect" | "WatchDir" => transport
+                    .open(request, Policy::REPEATABLE)
+                    .await
+                    .map(Into::into),
+                method => transport
+                    .fetch(request, ApiKind::Envd, unary_policy(method))
+                    .await
+                    .map(|reply| reply.map(Into::into)),
             };
             reply.map_err(wrap)
         })
@@ -228,27 +293,46 @@ impl ClientTransport for Rpc {
 
 fn unary_policy(method: &str) -> Policy {
     match method {
-        "List" | "Update" | "SendSignal" | "CloseStdin" | "Stat" | "ListDir" | "MakeDir" | "Remove" => {
-            Policy::REPEATABLE
-        }
+        "List" | "Update" | "SendSignal" | "CloseStdin" | "Stat" | "ListDir" | "MakeDir"
+        | "Remove" => Policy::REPEATABLE,
         // It waits for as long as the command leaves its input unread.
-        "SendInput" => Policy { patience: None, ..Policy::ONCE },
+        "SendInput" => Policy {
+            timeout_factor: None,
+            ..Policy::ONCE
+        },
         _ => Policy::ONCE,
     }
 }
 
 impl From<ConnectError> for Error {
     fn from(failure: ConnectError) -> Self {
-        if let Some(ours) = failure.source_arc().and_then(|source| source.downcast_ref::<Self>().cloned()) {
+        if let Some(ours) = failure
+            .source_arc()
+            .and_then(|source| source.downcast_ref::<Self>().cloned())
+        {
             return ours;
         }
         let reason = match failure.source_arc() {
             Some(source) => error::root_cause(&*source),
             None => refusal::shorten(failure.message.as_deref()),
         };
-        let status = if failure.code == ErrorCode::Unknown { 500 } else { failure.code.http_status().as_u16() };
-        let ours = refusal::relayed(failure.details.first().and_then(|detail| detail.debug.as_ref()), &reason);
-        let error = ours.unwrap_or_else(|| refusal::by_status("envd", Plane::Envd, status, &reason));
-        Self { refusal: Some(Refusal { status, reason }), ..error }
+        let status = if failure.code == ErrorCode::Unknown {
+            500
+        } else {
+            failure.code.http_status().as_u16()
+        };
+        let ours = refusal::relayed(
+            failure
+                .details
+                .first()
+                .and_then(|detail| detail.debug.as_ref()),
+            &reason,
+        );
+        let error =
+            ours.unwrap_or_else(|| refusal::by_status("envd", ApiKind::Envd, status, &reason));
+        Self {
+            refusal: Some(Refusal { status, reason }),
+            ..error
+        }
     }
 }

@@ -13,10 +13,14 @@ use reqwest::Request;
 use crate::base::{
     Result, Secret,
     digest::{hex, sha256},
-    error, say,
+    error, messages,
 };
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 #[derive(Clone, Debug)]
 pub struct AccessKey {
@@ -39,20 +43,38 @@ type Headers = BTreeMap<&'static str, String>;
 impl AccessKey {
     pub fn sign(&self, mut request: Request, call: &Call<'_>) -> Result<Request> {
         let query = canonical_target(request.url_mut());
-        let body = request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default();
+        let body = request
+            .body()
+            .and_then(reqwest::Body::as_bytes)
+            .unwrap_or_default();
         let (hash, mut headers) = (sha256(body), self.common_headers(call));
         headers.extend([
             ("host", request.url().authority().into()),
             ("x-acs-action", call.action.into()),
             ("x-acs-content-sha256", hash.clone()),
-            ("x-acs-date", call.time.format("%Y-%m-%dT%H:%M:%SZ").to_string()),
+            (
+                "x-acs-date",
+                call.time.format("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            ),
         ]);
-        headers.extend((!body.is_empty()).then(|| ("content-type", "application/json; charset=utf-8".into())));
+        headers.extend(
+            (!body.is_empty()).then(|| ("content-type", "application/json; charset=utf-8".into())),
+        );
         let names = headers.keys().copied().collect::<Vec<_>>().join(";");
         let (method, path) = (request.method(), request.url().path());
-        let canonical = format!("{method}\n{path}\n{query}\n{}\n{names}\n{hash}", lines(&headers));
-        let signature = self.mac(hmac::HMAC_SHA256, &format!("ACS3-HMAC-SHA256\n{}", sha256(canonical.as_bytes())));
-        let credential = format!("Credential={},SignedHeaders={names},Signature={}", self.id, hex(signature.as_ref()));
+        let canonical = format!(
+            "{method}\n{path}\n{query}\n{}\n{names}\n{hash}",
+            lines(&headers)
+        );
+        let signature = self.mac(
+            hmac::HMAC_SHA256,
+            &format!("ACS3-HMAC-SHA256\n{}", sha256(canonical.as_bytes())),
+        );
+        let credential = format!(
+            "Credential={},SignedHeaders={names},Signature={}",
+            self.id,
+            hex(signature.as_ref())
+        );
         headers.insert("authorization", format!("ACS3-HMAC-SHA256 {credential}"));
         // The client writes it from the URL, in the form that its HTTP version wants.
         headers.remove("host");
@@ -62,11 +84,21 @@ impl AccessKey {
     /// For a GET with no query.
     pub fn sign_with_sha1(&self, request: Request, call: &Call<'_>) -> Result<Request> {
         const JSON: &str = "application/json";
-        let (date, mut headers) =
-            (call.time.format("%a, %d %b %Y %H:%M:%S GMT").to_string(), self.common_headers(call));
-        headers.extend([("x-acs-signature-method", "HMAC-SHA1".into()), ("x-acs-signature-version", "1.0".into())]);
-        let text = format!("GET\n{JSON}\n\n{JSON}\n{date}\n{}{}", lines(&headers), request.url().path());
-        let signature = BASE64_STANDARD.encode(self.mac(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, &text));
+        let (date, mut headers) = (
+            call.time.format("%a, %d %b %Y %H:%M:%S GMT").to_string(),
+            self.common_headers(call),
+        );
+        headers.extend([
+            ("x-acs-signature-method", "HMAC-SHA1".into()),
+            ("x-acs-signature-version", "1.0".into()),
+        ]);
+        let text = format!(
+            "GET\n{JSON}\n\n{JSON}\n{date}\n{}{}",
+            lines(&headers),
+            request.url().path()
+        );
+        let signature =
+            BASE64_STANDARD.encode(self.mac(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, &text));
         let authorization = format!("acs {}:{signature}", self.id);
         headers.extend([
             ("accept", JSON.into()),
@@ -78,26 +110,43 @@ impl AccessKey {
     }
 
     fn common_headers(&self, call: &Call<'_>) -> Headers {
-        let mut headers =
-            Headers::from([("x-acs-signature-nonce", call.nonce.into()), ("x-acs-version", call.version.into())]);
+        let mut headers = Headers::from([
+            ("x-acs-signature-nonce", call.nonce.into()),
+            ("x-acs-version", call.version.into()),
+        ]);
         if let Some(token) = &self.token {
-            headers.extend([("x-acs-accesskey-id", self.id.clone()), ("x-acs-security-token", token.release().into())]);
+            headers.extend([
+                ("x-acs-accesskey-id", self.id.clone()),
+                (
+                    "x-acs-security-token",
+                    token.expose_and_redact_later().into(),
+                ),
+            ]);
         }
         headers
     }
 
     fn mac(&self, algorithm: hmac::Algorithm, text: &str) -> hmac::Tag {
-        hmac::sign(&hmac::Key::new(algorithm, self.secret.release().as_bytes()), text.as_bytes())
+        hmac::sign(
+            &hmac::Key::new(algorithm, self.secret.expose_and_redact_later().as_bytes()),
+            text.as_bytes(),
+        )
     }
 }
 
 /// Respells the path and the query as they are signed, and returns the query.
 fn canonical_target(url: &mut reqwest::Url) -> String {
     let encode = |bytes: &[u8]| percent_encode(bytes, ESCAPED).to_string();
-    let segments: Vec<_> =
-        url.path().split('/').map(|part| encode(&percent_decode_str(part).collect::<Vec<_>>())).collect();
+    let segments: Vec<_> = url
+        .path()
+        .split('/')
+        .map(|part| encode(&percent_decode_str(part).collect::<Vec<_>>()))
+        .collect();
     let pairs: BTreeMap<_, _> = url.query_pairs().collect();
-    let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={}", encode(value.as_bytes()))).collect();
+    let pairs: Vec<_> = pairs
+        .iter()
+        .map(|(name, value)| format!("{name}={}", encode(value.as_bytes())))
+        .collect();
     let query = pairs.join("&");
     url.set_path(&segments.join("/"));
     url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
@@ -105,13 +154,19 @@ fn canonical_target(url: &mut reqwest::Url) -> String {
 }
 
 fn lines(headers: &Headers) -> String {
-    headers.iter().map(|(name, value)| format!("{name}:{value}\n")).collect()
+    headers
+        .iter()
+        .map(|(name, value)| format!("{name}:{value}\n"))
+        .collect()
 }
 
 fn attach(mut request: Request, headers: Headers) -> Result<Request> {
     for (name, value) in headers {
-        let unsendable = |_| error::invalid_key_value("access_key_id", say::not_header_text());
-        request.headers_mut().insert(HeaderName::from_static(name), HeaderValue::try_from(value).map_err(unsendable)?);
+        let unsendable = |_| error::invalid_key_value("access_key_id", messages::not_header_text());
+        request.headers_mut().insert(
+            HeaderName::from_static(name),
+            HeaderValue::try_from(value).map_err(unsendable)?,
+        );
     }
     Ok(request)
 }
@@ -125,7 +180,11 @@ mod tests {
 
     fn key(is_temporary: bool) -> AccessKey {
         let token = is_temporary.then(|| Secret::new("fake/STS+token=="));
-        AccessKey { id: "FAKE-ACCESS-KEY-ID".into(), secret: Secret::new("fake-access-key-secret"), token }
+        AccessKey {
+            id: "FAKE-ACCESS-KEY-ID".into(),
+            secret: Secret::new("fake-access-key-secret"),
+            token,
+        }
     }
 
     fn call<'a>(action: &'a str, version: &'a str) -> Call<'a> {
@@ -207,18 +266,36 @@ mod tests {
             let words: Vec<_> = line.split(' ').collect();
             let mut request = Request::new(words[0].parse().unwrap(), url.parse().unwrap());
             *request.body_mut() = Some(body.into());
-            let signed = key(is_temporary).sign(request, &call(words[1], words[2])).unwrap();
-            let (credential, found) =
-                signed.headers()["authorization"].to_str().unwrap().split_once(",Signature=").unwrap();
-            assert!(credential.starts_with("ACS3-HMAC-SHA256 Credential=FAKE-ACCESS-KEY-ID,SignedHeaders="));
+            let signed = key(is_temporary)
+                .sign(request, &call(words[1], words[2]))
+                .unwrap();
+            let (credential, found) = signed.headers()["authorization"]
+                .to_str()
+                .unwrap()
+                .split_once(",Signature=")
+                .unwrap();
+            assert!(
+                credential
+                    .starts_with("ACS3-HMAC-SHA256 Credential=FAKE-ACCESS-KEY-ID,SignedHeaders=")
+            );
             assert_eq!(found, signature, "{line} {url}");
         }
     }
 
     #[test]
     fn the_sha1_signature_equals_that_of_alibabas_sdk() {
-        let request = Request::new(http::Method::GET, "https://cr.cn-hangzhou.aliyuncs.com/tokens".parse().unwrap());
-        let signed = key(false).sign_with_sha1(request, &call("", "2016-06-07")).unwrap();
-        assert_eq!(signed.headers()["authorization"], "acs FAKE-ACCESS-KEY-ID:LcDNajelMD/BSvL6x9q5r6HMrmA=");
+        let request = Request::new(
+            http::Method::GET,
+            "https://cr.cn-hangzhou.aliyuncs.com/tokens"
+                .parse()
+                .unwrap(),
+        );
+        let signed = key(false)
+            .sign_with_sha1(request, &call("", "2016-06-07"))
+            .unwrap();
+        assert_eq!(
+            signed.headers()["authorization"],
+            "acs FAKE-ACCESS-KEY-ID:LcDNajelMD/BSvL6x9q5r6HMrmA="
+        );
     }
 }

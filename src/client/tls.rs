@@ -16,9 +16,16 @@ pub fn config(offer_http2: bool) -> Result<ClientConfig, Error> {
     let mut config = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(Lazy { provider, verifier: OnceLock::new() }))
+        .with_custom_certificate_verifier(Arc::new(Lazy {
+            provider,
+            verifier: OnceLock::new(),
+        }))
         .with_no_client_auth();
-    config.alpn_protocols = offer_http2.then(|| b"h2".to_vec()).into_iter().chain([b"http/1.1".to_vec()]).collect();
+    config.alpn_protocols = offer_http2
+        .then(|| b"h2".to_vec())
+        .into_iter()
+        .chain([b"http/1.1".to_vec()])
+        .collect();
     Ok(config)
 }
 
@@ -36,7 +43,10 @@ struct Lazy {
 
 impl Lazy {
     fn verifier(&self) -> Result<&Verifier, Error> {
-        self.verifier.get_or_init(|| Verifier::new(self.provider.clone())).as_ref().map_err(Clone::clone)
+        self.verifier
+            .get_or_init(|| Verifier::new(self.provider.clone()))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 }
 
@@ -49,7 +59,8 @@ impl ServerCertVerifier for Lazy {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        self.verifier()?.verify_server_cert(certificate, intermediates, name, ocsp, now)
+        self.verifier()?
+            .verify_server_cert(certificate, intermediates, name, ocsp, now)
     }
 
     fn verify_tls12_signature(
@@ -58,7 +69,8 @@ impl ServerCertVerifier for Lazy {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.verifier()?.verify_tls12_signature(message, certificate, signature)
+        self.verifier()?
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -67,10 +79,13 @@ impl ServerCertVerifier for Lazy {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.verifier()?.verify_tls13_signature(message, certificate, signature)
+        self.verifier()?
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.provider.signature_verification_algorithms.supported_schemes()
+        self.provider
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }

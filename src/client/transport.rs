@@ -14,14 +14,14 @@ use tower::ServiceExt;
 
 use super::{
     endpoint::origin,
-    refusal::{self, Plane},
+    refusal::{self, ApiKind},
     reply_size, tls,
 };
 use crate::{
     base::{
         Error, Result, VERSION,
         error::{self, root_cause},
-        say,
+        messages,
     },
     config::{Key, Settings},
     ui::Out,
@@ -36,12 +36,18 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 pub struct Policy {
     pub repeatable: bool,
     /// How many times `http_timeout` to wait; `None` leaves the watching to the caller.
-    pub patience: Option<u32>,
+    pub timeout_factor: Option<u32>,
 }
 
 impl Policy {
-    pub const ONCE: Self = Self { repeatable: false, patience: Some(1) };
-    pub const REPEATABLE: Self = Self { repeatable: true, patience: Some(1) };
+    pub const ONCE: Self = Self {
+        repeatable: false,
+        timeout_factor: Some(1),
+    };
+    pub const REPEATABLE: Self = Self {
+        repeatable: true,
+        timeout_factor: Some(1),
+    };
 }
 
 #[derive(Clone)]
@@ -62,7 +68,7 @@ struct Shared {
 pub struct InProcess {
     pub routes: axum::Router,
     /// In place of a shorter `http_timeout`, for a driver that keeps deadlines of its own.
-    pub patience: Duration,
+    pub min_timeout: Duration,
 }
 
 /// One try that failed.
@@ -83,13 +89,20 @@ enum Kind {
 
 impl From<Error> for Failed {
     fn from(error: Error) -> Self {
-        Self { error, kind: Kind::Final, retry_after: None }
+        Self {
+            error,
+            kind: Kind::Final,
+            retry_after: None,
+        }
     }
 }
 
 impl Failed {
     pub fn in_doubt(error: Error) -> Self {
-        Self { kind: Kind::MaybeDone, ..error.into() }
+        Self {
+            kind: Kind::MaybeDone,
+            ..error.into()
+        }
     }
 }
 
@@ -100,8 +113,11 @@ impl Transport {
         key: Option<(HeaderName, HeaderValue)>,
         gateway: Option<InProcess>,
     ) -> Result<Self> {
-        let (gateway, patience) = gateway.map(|gateway| (gateway.routes, gateway.patience)).unzip();
-        let timeout = Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?).max(patience.unwrap_or_default());
+        let (gateway, min_timeout) = gateway
+            .map(|gateway| (gateway.routes, gateway.min_timeout))
+            .unzip();
+        let timeout = Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?)
+            .max(min_timeout.unwrap_or_default());
         let tls = tls::config(settings.parsed(Key::Http2)?).map_err(error::system_failure)?;
         let client = |idle_connections| {
             Client::builder()
@@ -120,8 +136,23 @@ impl Transport {
                 .build()
                 .map_err(|cause| error::system_failure(root_cause(&cause)))
         };
-        let (pooled, unpooled, retries) = (client(usize::MAX)?, client(0)?, settings.parsed(Key::MaxRetries)?);
-        Ok(Self(Arc::new(Shared { pooled, unpooled, gateway, key, timeout, retries, out }), HeaderMap::new()))
+        let (pooled, unpooled, retries) = (
+            client(usize::MAX)?,
+            client(0)?,
+            settings.parsed(Key::MaxRetries)?,
+        );
+        Ok(Self(
+            Arc::new(Shared {
+                pooled,
+                unpooled,
+                gateway,
+                key,
+                timeout,
+                retries,
+                out,
+            }),
+            HeaderMap::new(),
+        ))
     }
 
     /// A transport that adds these to every call of the platform API.
@@ -146,7 +177,12 @@ impl Transport {
     }
 
     /// A successful reply, read whole.
-    pub async fn fetch(&self, request: Request, plane: Plane, policy: Policy) -> Result<http::Response<Bytes>> {
+    pub async fn fetch(
+        &self,
+        request: Request,
+        plane: ApiKind,
+        policy: Policy,
+    ) -> Result<http::Response<Bytes>> {
         self.fetch_signed(request, plane, policy, Ok).await
     }
 
@@ -154,19 +190,25 @@ impl Transport {
     pub async fn fetch_signed(
         &self,
         request: Request,
-        plane: Plane,
+        plane: ApiKind,
         policy: Policy,
         sign: impl Fn(Request) -> Result<Request>,
     ) -> Result<http::Response<Bytes>> {
         let attempt = || async {
-            let response = self.attempt(sign(copy(&request)?)?, plane, &self.0.pooled).await?;
+            let response = self
+                .attempt(sign(copy(&request)?)?, plane, &self.0.pooled)
+                .await?;
             let (head, body) = http::Response::from(response).into_parts();
-            let body = Limited::new(body, REPLY_LIMIT).collect().await.map_err(|cause| {
-                match cause.is::<LengthLimitError>() {
-                    true => error::malformed_reply(say::larger_than("64 MiB")).into(),
-                    false => Failed::in_doubt(error::connection_broke(self.host(&request), root_cause(&*cause))),
-                }
-            })?;
+            let body = Limited::new(body, REPLY_LIMIT)
+                .collect()
+                .await
+                .map_err(|cause| match cause.is::<LengthLimitError>() {
+                    true => error::malformed_reply(messages::larger_than("64 MiB")).into(),
+                    false => Failed::in_doubt(error::connection_broke(
+                        self.host(&request),
+                        root_cause(&*cause),
+                    )),
+                })?;
             let body = body.to_bytes();
             if refusal::is_web_page(&head.headers, &body) {
                 return Err(error::not_the_api(self.host(&request), head.status.as_u16()).into());
@@ -178,69 +220,130 @@ impl Transport {
         };
         // A driver in this process has its own deadlines. Giving up on a create or a fork halfway
         // would leave sandboxes whose ids nobody learns.
-        let is_in_process = plane == Plane::Platform && self.0.gateway.is_some();
-        let policy = if is_in_process && !policy.repeatable { Policy { patience: None, ..policy } } else { policy };
+        let is_in_process = plane == ApiKind::Platform && self.0.gateway.is_some();
+        let policy = if is_in_process && !policy.repeatable {
+            Policy {
+                timeout_factor: None,
+                ..policy
+            }
+        } else {
+            policy
+        };
         self.retrying(&self.host(&request), policy, attempt).await
     }
 
     /// A successful reply from envd whose body is still to come.
     pub async fn open(&self, request: Request, policy: Policy) -> Result<Response> {
-        self.retrying(&self.host(&request), policy, || async { self.attempt_stream(copy(&request)?).await }).await
+        self.retrying(&self.host(&request), policy, || async {
+            self.attempt_stream(copy(&request)?).await
+        })
+        .await
     }
 
     /// Sends a file to a URL that the platform has signed. It may go as slowly as 16 KiB a second.
     pub async fn put(&self, url: &str, headers: HeaderMap, file: &std::path::Path) -> Result<()> {
         let unreadable = |cause| error::local_file_failed(file.display(), cause);
         let length = file.metadata().map_err(unreadable)?.len();
-        let request = self.0.pooled.put(url).headers(headers).header(CONTENT_LENGTH, length);
-        let request = request.build().map_err(|cause| error::malformed_reply(cause.without_url()))?;
+        let request = self
+            .0
+            .pooled
+            .put(url)
+            .headers(headers)
+            .header(CONTENT_LENGTH, length);
+        let request = request
+            .build()
+            .map_err(|cause| error::malformed_reply(cause.without_url()))?;
         let attempt = || async {
-            let (mut request, opened) = (copy(&request)?, tokio::fs::File::open(file).await.map_err(unreadable)?);
-            *request.body_mut() = Some(Body::wrap_stream(tokio_util::io::ReaderStream::new(opened)));
-            self.attempt(request, Plane::Storage, &self.0.pooled).await.map(drop)
+            let (mut request, opened) = (
+                copy(&request)?,
+                tokio::fs::File::open(file).await.map_err(unreadable)?,
+            );
+            *request.body_mut() =
+                Some(Body::wrap_stream(tokio_util::io::ReaderStream::new(opened)));
+            self.attempt(request, ApiKind::Storage, &self.0.pooled)
+                .await
+                .map(drop)
         };
-        let patience = 1 + (length >> 14) / self.0.timeout.as_secs().max(1);
-        self.retrying(&self.host(&request), Policy { repeatable: true, patience: patience.try_into().ok() }, attempt)
-            .await
+        let timeout_factor = 1 + (length >> 14) / self.0.timeout.as_secs().max(1);
+        self.retrying(
+            &self.host(&request),
+            Policy {
+                repeatable: true,
+                timeout_factor: timeout_factor.try_into().ok(),
+            },
+            attempt,
+        )
+        .await
     }
 
     pub async fn attempt_stream(&self, request: Request) -> Result<Response, Failed> {
-        self.attempt(request, Plane::Envd, &self.0.unpooled).await
+        self.attempt(request, ApiKind::Envd, &self.0.unpooled).await
     }
 
-    pub async fn retrying<T, F>(&self, host: &str, policy: Policy, attempt: impl Fn() -> F) -> Result<T>
+    pub async fn retrying<T, F>(
+        &self,
+        host: &str,
+        policy: Policy,
+        attempt: impl Fn() -> F,
+    ) -> Result<T>
     where
         F: Future<Output = Result<T, Failed>>,
     {
-        let limit = policy.patience.map_or(Duration::MAX, |patience| self.0.timeout * patience);
+        let limit = policy
+            .timeout_factor
+            .map_or(Duration::MAX, |timeout_factor| {
+                self.0.timeout * timeout_factor
+            });
         let mut tries = 0;
         loop {
-            let timed_out = |_| Err(Failed::in_doubt(error::request_timed_out(host, limit.as_secs_f64())));
-            let Failed { error, kind, retry_after } =
-                match tokio::time::timeout(limit, attempt()).await.unwrap_or_else(timed_out) {
-                    Ok(value) => return Ok(value),
-                    Err(failed) => failed,
-                };
+            let timed_out = |_| {
+                Err(Failed::in_doubt(error::request_timed_out(
+                    host,
+                    limit.as_secs_f64(),
+                )))
+            };
+            let Failed {
+                error,
+                kind,
+                retry_after,
+            } = match tokio::time::timeout(limit, attempt())
+                .await
+                .unwrap_or_else(timed_out)
+            {
+                Ok(value) => return Ok(value),
+                Err(failed) => failed,
+            };
             let backoff = backoff(tries);
             let pause = retry_after.map_or(backoff, |asked| asked.max(backoff));
             if kind == Kind::MaybeDone && !policy.repeatable {
-                return Err(error.noting(say::not_sent_again()));
+                return Err(error.noting(messages::not_sent_again()));
             }
             if kind == Kind::Final || tries >= self.0.retries || pause > LONGEST_PAUSE {
                 return Err(error);
             }
-            self.0.out.info(say::retrying(&error, format_args!("{:.1}", pause.as_secs_f64())));
+            self.0.out.info(messages::retrying(
+                &error,
+                format_args!("{:.1}", pause.as_secs_f64()),
+            ));
             tokio::time::sleep(pause).await;
             tries += 1;
         }
     }
 
-    async fn attempt(&self, mut request: Request, plane: Plane, client: &Client) -> Result<Response, Failed> {
-        if let (Plane::Platform, Some((name, key))) = (plane, &self.0.key) {
+    async fn attempt(
+        &self,
+        mut request: Request,
+        plane: ApiKind,
+        client: &Client,
+    ) -> Result<Response, Failed> {
+        if let (ApiKind::Platform, Some((name, key))) = (plane, &self.0.key) {
             request.headers_mut().insert(name, key.clone());
             request.headers_mut().extend(self.1.clone());
         }
-        let (host, line) = (self.host(&request), format!("{} {}", request.method(), request.url().path()));
+        let (host, line) = (
+            self.host(&request),
+            format!("{} {}", request.method(), request.url().path()),
+        );
         let response = self
             .send(request, client)
             .await
@@ -251,40 +354,71 @@ impl Transport {
             return Ok(response);
         }
         let (head, body) = http::Response::from(response).into_parts();
-        let body =
-            Limited::new(body, ERROR_REPLY_LIMIT).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        let body = Limited::new(body, ERROR_REPLY_LIMIT)
+            .collect()
+            .await
+            .map(|body| body.to_bytes())
+            .unwrap_or_default();
         let kind = match status {
             StatusCode::TOO_MANY_REQUESTS => Kind::NotDone,
             // The in-process gateway has no passing faults.
             _ if self.0.gateway.is_some() => Kind::Final,
-            StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE | StatusCode::GATEWAY_TIMEOUT => Kind::MaybeDone,
+            StatusCode::BAD_GATEWAY
+            | StatusCode::SERVICE_UNAVAILABLE
+            | StatusCode::GATEWAY_TIMEOUT => Kind::MaybeDone,
             _ => Kind::Final,
         };
-        let retry_after = head.headers.get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
-        Err(Failed { error: refusal::explain(&host, plane, &head, &body), kind, retry_after })
+        let retry_after = head
+            .headers
+            .get(RETRY_AFTER)
+            .and_then(|value| retry_after(value.to_str().ok()?));
+        Err(Failed {
+            error: refusal::explain(&host, plane, &head, &body),
+            kind,
+            retry_after,
+        })
     }
 
     /// Passes a request on as it is, whatever the reply.
     pub async fn relay(&self, request: Request) -> Result<Response> {
-        self.send(request, &self.0.unpooled).await.map_err(|failed| failed.error)
+        self.send(request, &self.0.unpooled)
+            .await
+            .map_err(|failed| failed.error)
     }
 
     async fn send(&self, request: Request, client: &Client) -> Result<Response, Failed> {
         let host = self.host(&request);
         if let Some(gateway) = &self.0.gateway {
-            let request = http::Request::<Body>::try_from(request).map_err(error::system_failure)?;
+            let request =
+                http::Request::<Body>::try_from(request).map_err(error::system_failure)?;
             let Ok(response) = gateway.clone().oneshot(request).await;
-            return Ok(response.map(|body| Body::wrap_stream(body.into_data_stream())).into());
+            return Ok(response
+                .map(|body| Body::wrap_stream(body.into_data_stream()))
+                .into());
         }
-        client.execute(request).await.map_err(|cause| match root_cause(&cause) {
-            text if !cause.is_connect() => Failed::in_doubt(error::connection_broke(host, text)),
-            text if text.contains("certificate") => error::untrusted_certificate(host, text).into(),
-            text => Failed { kind: Kind::NotDone, ..error::cannot_connect(host, text).into() },
-        })
+        client
+            .execute(request)
+            .await
+            .map_err(|cause| match root_cause(&cause) {
+                text if !cause.is_connect() => {
+                    Failed::in_doubt(error::connection_broke(host, text))
+                }
+                text if text.contains("certificate") => {
+                    error::untrusted_certificate(host, text).into()
+                }
+                text => Failed {
+                    kind: Kind::NotDone,
+                    ..error::cannot_connect(host, text).into()
+                },
+            })
     }
 
     pub fn host(&self, request: &Request) -> String {
-        if self.0.gateway.is_some() { "abx".into() } else { origin(request.url()) }
+        if self.0.gateway.is_some() {
+            "abx".into()
+        } else {
+            origin(request.url())
+        }
     }
 }
 
@@ -300,14 +434,24 @@ pub fn backoff(tries: u32) -> Duration {
 }
 
 fn copy(request: &Request) -> Result<Request> {
-    request.try_clone().ok_or_else(|| error::system_failure("a streamed body cannot be copied"))
+    request
+        .try_clone()
+        .ok_or_else(|| error::system_failure("a streamed body cannot be copied"))
 }
 
 /// Seconds, or an HTTP date.
 fn retry_after(text: &str) -> Option<Duration> {
     let until = || {
-        Some(crate::base::Timestamp::from_millis(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()))
+        Some(crate::base::Timestamp::from_millis(
+            chrono::DateTime::parse_from_rfc2822(text)
+                .ok()?
+                .timestamp_millis(),
+        ))
     };
-    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.or_else(|| Some(until()?.time_left()))
 }

@@ -5,17 +5,17 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use openapiv3::{
-    AdditionalProperties, OpenAPI, Parameter, ParameterSchemaOrContent, ReferenceOr, Schema, SchemaKind, StringFormat,
-    Type, VariantOrUnknownOrEmpty,
+    AdditionalProperties, OpenAPI, Parameter, ParameterSchemaOrContent, ReferenceOr, Schema,
+    SchemaKind, StringFormat, Type, VariantOrUnknownOrEmpty,
 };
 use proc_macro2::TokenStream;
 use quote::quote;
 use serde_json::Value;
 
 use super::{
-    mistake::{Mistake, Result, Within, ensure, find},
     shape::{Record, Shape},
     spec,
+    spec_error::{Result, SpecError, Within, ensure, find},
 };
 
 pub const PLATFORM: &str = "spec/api/platform.openapi.yaml";
@@ -28,18 +28,37 @@ pub const ENUM_FORMATS: [&str; 1] = ["SandboxState"];
 /// for an empty list or map.
 pub fn document(root: &Path, file: &str) -> Result<OpenAPI> {
     let mut raw: Value = spec::read(root, file)?;
-    let schemas = raw.pointer_mut("/components/schemas").and_then(Value::as_object_mut);
+    let schemas = raw
+        .pointer_mut("/components/schemas")
+        .and_then(Value::as_object_mut);
     for schema in schemas.into_iter().flat_map(|schemas| schemas.values_mut()) {
-        let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
-        for (name, property) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
-            let collection = matches!(property.get("type").and_then(Value::as_str), Some("array" | "object"));
+        let required = schema
+            .get("required")
+            .and_then(Value::as_array)
+            .cloned()
+            .unwrap_or_default();
+        for (name, property) in schema
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten()
+        {
+            let collection = matches!(
+                property.get("type").and_then(Value::as_str),
+                Some("array" | "object")
+            );
             if collection && !required.contains(&name.as_str().into()) {
                 property["nullable"] = true.into();
             }
         }
     }
     serde_json::from_value(raw)
-        .map_err(|error| Mistake::new(error.to_string(), "make the file a valid OpenAPI 3.0 document"))
+        .map_err(|error| {
+            SpecError::new(
+                error.to_string(),
+                "make the file a valid OpenAPI 3.0 document",
+            )
+        })
         .within(file)
 }
 
@@ -50,7 +69,7 @@ pub struct Operation {
     pub inputs: IndexMap<String, Shape>,
     pub reply: Shape,
     repeatable: bool,
-    patience: u32,
+    timeout_factor: u32,
     /// The action and the version by which Alibaba knows it. An empty version is the provider's own.
     action: Option<(String, String)>,
 }
@@ -62,12 +81,19 @@ pub struct Api {
 impl Api {
     pub fn read(root: &Path, file: &str) -> Result<Self> {
         let document = document(root, file)?;
-        let reader = Reader(document.components.as_ref().map(|c| c.schemas.clone()).unwrap_or_default());
+        let reader = Reader(
+            document
+                .components
+                .as_ref()
+                .map(|c| c.schemas.clone())
+                .unwrap_or_default(),
+        );
         let mut operations = IndexMap::new();
         for (path, method, operation) in document.operations() {
             let read = || {
                 let id = operation.operation_id.clone();
-                let id = id.ok_or_else(|| Mistake::new("no `operationId`", "add one, in snake case"))?;
+                let id =
+                    id.ok_or_else(|| SpecError::new("no `operationId`", "add one, in snake case"))?;
                 Result::Ok((id, reader.operation(path, operation)?))
             };
             let (id, operation) = read().within(format!("{method} {path}")).within(file)?;
@@ -77,14 +103,18 @@ impl Api {
     }
 
     pub fn policies(&self) -> TokenStream {
-        let arms = self.operations.iter().map(|(id, Operation { repeatable, patience, .. })| {
-            quote!(#id => Policy { repeatable: #repeatable, patience: Some(#patience) })
+        let arms = self.operations.iter().map(|(id, Operation { repeatable, timeout_factor, .. })| {
+            quote!(#id => Policy { repeatable: #repeatable, timeout_factor: Some(#timeout_factor) })
         });
         let actions = self.operations.iter().filter_map(|(id, operation)| {
-            operation.action.as_ref().map(|(action, version)| quote!((#id, #action, #version)))
+            operation
+                .action
+                .as_ref()
+                .map(|(action, version)| quote!((#id, #action, #version)))
         });
         let actions: Vec<_> = actions.collect();
-        let actions = (!actions.is_empty()).then(|| quote!(const ACTIONS: &[(&str, &str, &str)] = &[#(#actions),*];));
+        let actions = (!actions.is_empty())
+            .then(|| quote!(const ACTIONS: &[(&str, &str, &str)] = &[#(#actions),*];));
         quote! {
             #actions
             fn policy_of(operation: &str) -> Policy {
@@ -106,24 +136,36 @@ impl Reader {
             let parameter = inline(parameter)?;
             let data = parameter.parameter_data_ref();
             let ParameterSchemaOrContent::Schema(schema) = &data.format else {
-                return Err(Mistake::new(format!("parameter `{}` has no schema", data.name), "add `schema:`"));
+                return Err(SpecError::new(
+                    format!("parameter `{}` has no schema", data.name),
+                    "add `schema:`",
+                ));
             };
             let shape = self.shape(schema)?;
             let rank = match parameter {
                 Parameter::Path { .. } => path.find(&format!("{{{}}}", data.name)),
                 _ => None,
             };
-            let shape = if data.required { shape } else { shape.optional() };
+            let shape = if data.required {
+                shape
+            } else {
+                shape.optional()
+            };
             parameters.push((rank.unwrap_or(usize::MAX), data.name.clone(), shape));
         }
         parameters.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
-        let mut inputs: IndexMap<_, _> = parameters.into_iter().map(|(_, name, shape)| (name, shape)).collect();
+        let mut inputs: IndexMap<_, _> = parameters
+            .into_iter()
+            .map(|(_, name, shape)| (name, shape))
+            .collect();
         if let Some(body) = &operation.request_body {
             inputs.insert("body".into(), self.json(&inline(body)?.content)?);
         }
         let mut replies = operation.responses.responses.iter();
         ensure(
-            replies.clone().all(|(status, _)| status.to_string().starts_with('2')),
+            replies
+                .clone()
+                .all(|(status, _)| status.to_string().starts_with('2')),
             "an error reply is declared",
             "remove it; the transport reads error replies of any shape",
         )?;
@@ -138,13 +180,20 @@ impl Reader {
             action: text("x-action").map(|action| (action, text("x-version").unwrap_or_default())),
             inputs,
             reply,
-            repeatable: extension("x-repeatable").and_then(Value::as_bool).unwrap_or(false),
-            patience: extension("x-patience").and_then(Value::as_u64).and_then(|n| n.try_into().ok()).unwrap_or(1),
+            repeatable: extension("x-repeatable")
+                .and_then(Value::as_bool)
+                .unwrap_or(false),
+            timeout_factor: extension("x-timeout-factor")
+                .and_then(Value::as_u64)
+                .and_then(|n| n.try_into().ok())
+                .unwrap_or(1),
         })
     }
 
     fn json(&self, content: &IndexMap<String, openapiv3::MediaType>) -> Result<Shape> {
-        let schema = content.get("application/json").and_then(|media| media.schema.as_ref());
+        let schema = content
+            .get("application/json")
+            .and_then(|media| media.schema.as_ref());
         schema.map_or(Ok(Shape::Nothing), |schema| self.shape(schema))
     }
 
@@ -160,13 +209,18 @@ impl Reader {
             return Ok(Shape::Json);
         }
         let SchemaKind::Type(kind) = &schema.schema_kind else {
-            return Err(Mistake::new("a schema has no plain `type`", "give it one; share fields with YAML anchors"));
+            return Err(SpecError::new(
+                "a schema has no plain `type`",
+                "give it one; share fields with YAML anchors",
+            ));
         };
         Ok(match kind {
             Type::String(string) => match &string.format {
                 VariantOrUnknownOrEmpty::Item(StringFormat::DateTime) => Shape::Time,
                 VariantOrUnknownOrEmpty::Item(StringFormat::Password) => Shape::Secret,
-                VariantOrUnknownOrEmpty::Unknown(format) if ENUM_FORMATS.contains(&format.as_str()) => {
+                VariantOrUnknownOrEmpty::Unknown(format)
+                    if ENUM_FORMATS.contains(&format.as_str()) =>
+                {
                     Shape::Enum(format.clone())
                 }
                 _ => Shape::String,
@@ -174,29 +228,56 @@ impl Reader {
             Type::Integer(_) => Shape::Integer,
             Type::Number(_) => Shape::Number,
             Type::Boolean(_) => Shape::Boolean,
-            Type::Array(array) => {
-                array.items.clone().map_or(Ok(Shape::Json), |items| self.shape(&items.unbox()))?.list()
+            Type::Array(array) => array
+                .items
+                .clone()
+                .map_or(Ok(Shape::Json), |items| self.shape(&items.unbox()))?
+                .list(),
+            Type::Object(object) if object.properties.is_empty() => {
+                match &object.additional_properties {
+                    Some(AdditionalProperties::Schema(values)) => {
+                        Shape::Map(Box::new(self.shape(values)?))
+                    }
+                    _ => Shape::Object,
+                }
             }
-            Type::Object(object) if object.properties.is_empty() => match &object.additional_properties {
-                Some(AdditionalProperties::Schema(values)) => Shape::Map(Box::new(self.shape(values)?)),
-                _ => Shape::Object,
-            },
             Type::Object(object) => {
                 let name = name.ok_or_else(|| {
-                    Mistake::new("an object is written in place", "move it under components/schemas and use `$ref`")
+                    SpecError::new(
+                        "an object is written in place",
+                        "move it under components/schemas and use `$ref`",
+                    )
                 })?;
                 let mut fields = IndexMap::new();
                 for (field, schema) in &object.properties {
-                    let shape = self.shape(&schema.clone().unbox()).within(format!("{name}.{field}"))?;
-                    fields
-                        .insert(field.clone(), if object.required.contains(field) { shape } else { shape.optional() });
+                    let shape = self
+                        .shape(&schema.clone().unbox())
+                        .within(format!("{name}.{field}"))?;
+                    fields.insert(
+                        field.clone(),
+                        if object.required.contains(field) {
+                            shape
+                        } else {
+                            shape.optional()
+                        },
+                    );
                 }
-                Shape::Record(Record { name: name.into(), from_api: true, fields, sources: IndexMap::new() })
+                Shape::Record(Record {
+                    name: name.into(),
+                    from_api: true,
+                    fields,
+                    sources: IndexMap::new(),
+                })
             }
         })
     }
 }
 
 fn inline<T>(item: &ReferenceOr<T>) -> Result<&T> {
-    item.as_item().ok_or_else(|| Mistake::new("`$ref` is for schemas only", "share this part with a YAML anchor"))
+    item.as_item().ok_or_else(|| {
+        SpecError::new(
+            "`$ref` is for schemas only",
+            "share this part with a YAML anchor",
+        )
+    })
 }

@@ -8,14 +8,16 @@ use serde_yaml::Value;
 
 use super::{
     binding::local,
-    mistake::{Mistake, Result, Within, ensure},
     shape::{Shape, maybe},
     spec::{Arg, ArgType, Suggestions},
+    spec_error::{Result, SpecError, Within, ensure},
 };
 
 impl Arg {
     pub fn variable(&self) -> String {
-        self.var.clone().unwrap_or_else(|| self.name.to_snake_case())
+        self.var
+            .clone()
+            .unwrap_or_else(|| self.name.to_snake_case())
     }
 
     fn long(&self) -> Option<&str> {
@@ -27,13 +29,17 @@ impl Arg {
     }
 
     fn is_required(&self) -> bool {
-        self.required.unwrap_or(self.long().is_none() && self.default.is_none() && self.required_unless.is_none())
+        self.required.unwrap_or(
+            self.long().is_none() && self.default.is_none() && self.required_unless.is_none(),
+        )
     }
 
     fn default_text(&self) -> Option<String> {
         match self.default.as_ref()? {
             Value::String(text) => Some(text.clone()),
-            other => serde_yaml::to_string(other).ok().map(|text| text.trim_end().to_owned()),
+            other => serde_yaml::to_string(other)
+                .ok()
+                .map(|text| text.trim_end().to_owned()),
         }
     }
 
@@ -57,7 +63,10 @@ impl Arg {
             ArgType::RemotePath => (quote!(crate::base::values::RemotePath), Shape::String),
             ArgType::Time => (quote!(crate::base::Timestamp), Shape::Time),
             ArgType::CommaList => (quote!(crate::base::values::CommaList), Shape::String),
-            ArgType::Pairs => (quote!((String, String)), Shape::Map(Box::new(Shape::String))),
+            ArgType::Pairs => (
+                quote!((String, String)),
+                Shape::Map(Box::new(Shape::String)),
+            ),
             ArgType::JsonObject => (quote!(crate::base::values::JsonObject), Shape::Object),
             ArgType::MetadataFilter => (quote!(crate::base::values::MetadataFilter), Shape::String),
             ArgType::SandboxRef => (quote!(crate::base::values::SandboxRef), Shape::String),
@@ -91,20 +100,50 @@ impl Arg {
     }
 
     pub fn row(&self) -> TokenStream {
-        let Self { help, conflicts_with, rest, value_optional, ignored, extended_syntax, .. } = self;
-        let (id, required, many, choices) = (self.variable(), self.is_required(), self.is_many(), self.choices());
+        let Self {
+            help,
+            conflicts_with,
+            rest,
+            value_optional,
+            ignored,
+            extended_syntax,
+            ..
+        } = self;
+        let (id, required, many, choices) = (
+            self.variable(),
+            self.is_required(),
+            self.is_many(),
+            self.choices(),
+        );
         let value_name = match self.kind {
             ArgType::Flag => None,
             ArgType::Pairs => Some("KEY=VALUE".to_owned()),
-            _ => Some(self.value_name.clone().unwrap_or_else(|| self.name.to_shouty_snake_case())),
+            _ => Some(
+                self.value_name
+                    .clone()
+                    .unwrap_or_else(|| self.name.to_shouty_snake_case()),
+            ),
         };
-        let [value_name, default, required_unless, requires] =
-            [value_name, self.default_text(), self.required_unless.clone(), self.requires.clone()].map(maybe);
+        let [value_name, default, required_unless, requires] = [
+            value_name,
+            self.default_text(),
+            self.required_unless.clone(),
+            self.requires.clone(),
+        ]
+        .map(maybe);
         let only_with = maybe(self.only_with.as_ref());
         let setting = maybe(self.setting.as_deref().map(super::settings::key));
-        let (long, short, min, max) = (maybe(self.long()), maybe(self.short), maybe(self.min), maybe(self.max));
+        let (long, short, min, max) = (
+            maybe(self.long()),
+            maybe(self.short),
+            maybe(self.min),
+            maybe(self.max),
+        );
         let (hidden, rounds_up) = (self.hidden || *ignored, self.kind == ArgType::Seconds);
-        let (kind, is_sandbox) = (format!("{:?}", self.kind).to_kebab_case(), self.kind == ArgType::SandboxRef);
+        let (kind, is_sandbox) = (
+            format!("{:?}", self.kind).to_kebab_case(),
+            self.kind == ArgType::SandboxRef,
+        );
         let suggests = maybe(self.suggests.or(match self.kind {
             ArgType::Path => Some(Suggestions::Files),
             ArgType::SandboxRef => Some(Suggestions::Sandboxes),
@@ -124,7 +163,9 @@ impl Arg {
         let word = self.long().unwrap_or(&self.name);
         ensure(
             word.starts_with(|c: char| c.is_ascii_lowercase())
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)),
+                && word
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)),
             "the name is malformed",
             "write `--some-option`, or `some_name` for a positional argument",
         )?;
@@ -134,8 +175,13 @@ impl Arg {
             "only an option can be a flag or have `short`",
             "start the name with `--`",
         )?;
-        let choices_fit = self.kind == ArgType::CommaList || (self.kind == ArgType::Choice) != self.choices.is_empty();
-        ensure(choices_fit, "`type: choice` and `choices` go together", "give both or neither")?;
+        let choices_fit = self.kind == ArgType::CommaList
+            || (self.kind == ArgType::Choice) != self.choices.is_empty();
+        ensure(
+            choices_fit,
+            "`type: choice` and `choices` go together",
+            "give both or neither",
+        )?;
         ensure(
             self.kind != ArgType::OutputFormat || self.default.is_some(),
             "a format has no default",
@@ -144,21 +190,30 @@ impl Arg {
         if let Some(default) = self.default_text() {
             let choices = self.choices();
             if !choices.is_empty() && !choices.contains(&default.as_str()) {
-                return Err(Mistake::unknown("default", &default, choices));
+                return Err(SpecError::unknown("default", &default, choices));
             }
             let range = self.min.unwrap_or(i64::MIN)..=self.max.unwrap_or(i64::MAX);
-            let fits = self.value().1 != Shape::Integer || default.parse().is_ok_and(|number| range.contains(&number));
+            let fits = self.value().1 != Shape::Integer
+                || default.parse().is_ok_and(|number| range.contains(&number));
             ensure(
                 fits,
                 format!("the default `{default}` would be refused"),
                 "use a whole number within `min` and `max`",
             )?;
         }
-        for other in
-            self.required_unless.iter().chain(&self.conflicts_with).chain(&self.requires).chain(&self.only_with)
+        for other in self
+            .required_unless
+            .iter()
+            .chain(&self.conflicts_with)
+            .chain(&self.requires)
+            .chain(&self.only_with)
         {
             if !siblings.iter().any(|sibling| sibling.variable() == *other) {
-                return Err(Mistake::unknown("argument", other, siblings.iter().map(Arg::variable)));
+                return Err(SpecError::unknown(
+                    "argument",
+                    other,
+                    siblings.iter().map(Arg::variable),
+                ));
             }
         }
         Ok(())
@@ -166,14 +221,23 @@ impl Arg {
 }
 
 pub fn check_each(args: &[Arg]) -> Result<()> {
-    args.iter().try_for_each(|arg| arg.check(args).within(format!("argument `{}`", arg.name)))
+    args.iter()
+        .try_for_each(|arg| arg.check(args).within(format!("argument `{}`", arg.name)))
 }
 
 pub fn check(args: &[Arg], globals: &[Arg]) -> Result<()> {
     let mut taken: IndexMap<String, String> = IndexMap::new();
     let global_count = globals.len();
     for (index, arg) in globals.iter().chain(args).enumerate() {
-        let owner = format!("{} `{}`", if index < global_count { "the global option" } else { "argument" }, arg.name);
+        let owner = format!(
+            "{} `{}`",
+            if index < global_count {
+                "the global option"
+            } else {
+                "argument"
+            },
+            arg.name
+        );
         let spellings = [
             arg.long().map(|_| arg.name.clone()),
             arg.short.map(|c| format!("-{c}")),
@@ -181,8 +245,12 @@ pub fn check(args: &[Arg], globals: &[Arg]) -> Result<()> {
         ];
         for spelling in spellings.into_iter().flatten() {
             if let Some(earlier) = taken.insert(spelling.clone(), owner.clone()) {
-                let key = if spelling.starts_with('$') { "set `var`" } else { "choose another spelling" };
-                return Err(Mistake::new(
+                let key = if spelling.starts_with('$') {
+                    "set `var`"
+                } else {
+                    "choose another spelling"
+                };
+                return Err(SpecError::new(
                     format!("`{spelling}` clashes with {earlier}"),
                     format!("{key} for one of them"),
                 ))
@@ -195,7 +263,10 @@ pub fn check(args: &[Arg], globals: &[Arg]) -> Result<()> {
     for pair in positionals.windows(2) {
         ensure(
             !pair[0].is_many() && (pair[0].is_required() || !pair[1].is_required()),
-            format!("nothing could tell where `{}` ends and `{}` begins", pair[0].name, pair[1].name),
+            format!(
+                "nothing could tell where `{}` ends and `{}` begins",
+                pair[0].name, pair[1].name
+            ),
             "put optional and repeated positional arguments last",
         )?;
     }

@@ -11,9 +11,9 @@ use serde_yaml::Value;
 use super::{
     Known,
     functions::Slot,
-    mistake::{Mistake, Result, Within, find},
     shape::{Shape, field_ident},
     spec::Bindings,
+    spec_error::{Result, SpecError, Within, find},
 };
 
 /// The Rust variable behind `$name`.
@@ -50,14 +50,21 @@ impl Scope<'_> {
         }
         if let Some(key) = value.get("setting").and_then(Value::as_str) {
             if !self.known.keys.iter().any(|known| known == key) {
-                return Err(Mistake::unknown("setting", key, &self.known.keys));
+                return Err(SpecError::unknown("setting", key, &self.known.keys));
             }
             let key = super::settings::key(key);
-            return owned(quote!(ctx.settings()?.text(#key)?), &Shape::String.optional(), wanted);
+            return owned(
+                quote!(ctx.settings()?.text(#key)?),
+                &Shape::String.optional(),
+                wanted,
+            );
         }
         Ok(match (value, wanted) {
             (Value::Sequence(parts), Shape::Object) => {
-                let local = |part| self.variable(reference(part).unwrap_or_default()).map(|(local, _)| local);
+                let local = |part| {
+                    self.variable(reference(part).unwrap_or_default())
+                        .map(|(local, _)| local)
+                };
                 let locals = parts.iter().map(local).collect::<Result<Vec<_>>>()?;
                 quote!(crate::base::values::merge_objects([#(crate::base::values::to_json(&#locals)?),*])?)
             }
@@ -69,12 +76,19 @@ impl Scope<'_> {
             (Value::String(text), Shape::String) => quote!(String::from(#text)),
             (Value::Number(number), Shape::Integer) if number.is_i64() => literal(value)?,
             (Value::Mapping(_), Shape::Record(record)) => {
-                let members = self.members("field", &serde_yaml::from_value(value.clone())?, &record.fields)?;
-                let (rust, idents) = (wanted.rust(), record.fields.keys().map(|name| field_ident(name)));
+                let members = self.members(
+                    "field",
+                    &serde_yaml::from_value(value.clone())?,
+                    &record.fields,
+                )?;
+                let (rust, idents) = (
+                    wanted.rust(),
+                    record.fields.keys().map(|name| field_ident(name)),
+                );
                 quote!(#rust { #(#idents: #members,)* })
             }
             _ => {
-                return Err(Mistake::new(
+                return Err(SpecError::new(
                     format!("the value is no {wanted}"),
                     "give a `$argument` or a literal of that type",
                 ));
@@ -83,7 +97,12 @@ impl Scope<'_> {
     }
 
     /// One expression for each of `wanted`, in its order; an optional one may be left unbound.
-    pub fn members(&self, what: &str, given: &Bindings, wanted: &IndexMap<String, Shape>) -> Result<Vec<TokenStream>> {
+    pub fn members(
+        &self,
+        what: &str,
+        given: &Bindings,
+        wanted: &IndexMap<String, Shape>,
+    ) -> Result<Vec<TokenStream>> {
         for name in given.keys() {
             find(what, name, wanted)?;
         }
@@ -93,7 +112,10 @@ impl Scope<'_> {
                 let rust = shape.rust();
                 Ok(quote!(<#rust>::None))
             }
-            (None, _) => Err(Mistake::new(format!("{what} `{name}` has no value"), "bind it under `with`")),
+            (None, _) => Err(SpecError::new(
+                format!("{what} `{name}` has no value"),
+                "bind it under `with`",
+            )),
         };
         wanted.iter().map(member).collect()
     }
@@ -101,7 +123,10 @@ impl Scope<'_> {
     /// A call of the generated client, giving a `Result` of progenitor's `ResponseValue`.
     pub fn api_call(&self, id: &str, given: &Bindings) -> Result<TokenStream> {
         let inputs = &self.known.api.operations[id].inputs;
-        let passed = self.members("parameter", given, inputs)?.into_iter().zip(inputs.values());
+        let passed = self
+            .members("parameter", given, inputs)?
+            .into_iter()
+            .zip(inputs.values());
         let passed = passed.map(|(value, shape)| match (shape, shape.present()) {
             (_, Shape::Integer | Shape::Number | Shape::Boolean) => value,
             (Shape::Optional(_), Shape::String) => quote!(#value.as_deref()),
@@ -119,15 +144,20 @@ impl Scope<'_> {
         let function = &functions.functions[name];
         let (mut passed, mut bindable) = (Vec::new(), Vec::new());
         for parameter in &function.parameters {
-            let value = match (parameter.name.as_str(), functions.input(name, &parameter.type_name)) {
+            let value = match (
+                parameter.name.as_str(),
+                functions.input(name, &parameter.type_name),
+            ) {
                 ("ctx", _) => quote!(ctx),
                 ("caller", _) => quote!(caller),
                 ("feed", _) => quote!(&mut feed),
                 (_, Some(input)) => {
                     let mut fields = Vec::new();
                     for field in &input.fields {
-                        let (ident, value) =
-                            (format_ident!("{}", field.name), self.slot(field, given, input.has_default)?);
+                        let (ident, value) = (
+                            format_ident!("{}", field.name),
+                            self.slot(field, given, input.has_default)?,
+                        );
                         fields.extend(value.map(|value| quote!(#ident: #value)));
                     }
                     bindable.extend(&input.fields);
@@ -137,32 +167,55 @@ impl Scope<'_> {
                 }
                 (_, None) => {
                     bindable.push(parameter);
-                    self.slot(parameter, given, parameter.type_name == "Option")?.unwrap_or_else(|| quote!(None))
+                    self.slot(parameter, given, parameter.type_name == "Option")?
+                        .unwrap_or_else(|| quote!(None))
                 }
             };
             passed.push(value);
         }
-        if let Some(stray) = given.keys().find(|key| bindable.iter().all(|slot| slot.name != **key)) {
-            return Err(Mistake::unknown("parameter", stray, bindable.iter().map(|slot| &slot.name)));
+        if let Some(stray) = given
+            .keys()
+            .find(|key| bindable.iter().all(|slot| slot.name != **key))
+        {
+            return Err(SpecError::unknown(
+                "parameter",
+                stray,
+                bindable.iter().map(|slot| &slot.name),
+            ));
         }
         let (path, wait) = (&function.path, function.is_async.then(|| quote!(.await)));
         Ok(quote!(#path(#(#passed),*) #wait))
     }
 
-    fn slot(&self, slot: &Slot, given: &Bindings, may_stay_unbound: bool) -> Result<Option<TokenStream>> {
-        let own_name = self.variables.contains_key(&slot.name).then(|| Value::from(format!("${}", slot.name)));
+    fn slot(
+        &self,
+        slot: &Slot,
+        given: &Bindings,
+        may_stay_unbound: bool,
+    ) -> Result<Option<TokenStream>> {
+        let own_name = self
+            .variables
+            .contains_key(&slot.name)
+            .then(|| Value::from(format!("${}", slot.name)));
         let value = match given.get(&slot.name).or(own_name.as_ref()) {
             None | Some(Value::Null) if may_stay_unbound => return Ok(None),
             None => {
                 let mend = "add an argument of that name, or bind it under `with`";
-                return Err(Mistake::new(format!("parameter `{}` has no value", slot.name), mend));
+                return Err(SpecError::new(
+                    format!("parameter `{}` has no value", slot.name),
+                    mend,
+                ));
             }
             Some(value) => match reference(value) {
                 Some(name) => self.variable(name).map(|(local, _)| quote!(#local))?,
                 None => literal(value)?,
             },
         };
-        Ok(Some(if slot.by_reference { quote!(&#value) } else { quote!(#value.to_owned().into()) }))
+        Ok(Some(if slot.by_reference {
+            quote!(&#value)
+        } else {
+            quote!(#value.to_owned().into())
+        }))
     }
 }
 
@@ -175,7 +228,10 @@ fn literal(value: &Value) -> Result<TokenStream> {
         .or_else(|| value.as_i64().map(|number| quote!((#number))))
         .or_else(|| value.as_str().map(|text| quote!(#text)));
     tokens.ok_or_else(|| {
-        Mistake::new("the value cannot be passed", "give a `$argument`, a string, a whole number or a boolean")
+        SpecError::new(
+            "the value cannot be passed",
+            "give a `$argument`, a string, a whole number or a boolean",
+        )
     })
 }
 
@@ -189,7 +245,7 @@ pub fn owned(variable: TokenStream, shape: &Shape, wanted: &Shape) -> Result<Tok
             quote!(#variable.as_ref().map(|value| #each))
         }
         (Shape::Optional(_), _) => {
-            return Err(Mistake::new(
+            return Err(SpecError::new(
                 "it may be absent, but a value is needed",
                 "give the argument a `default`, or make it required",
             ));
@@ -204,7 +260,7 @@ pub fn owned(variable: TokenStream, shape: &Shape, wanted: &Shape) -> Result<Tok
         }
         _ if shape == wanted => quote!(#variable.clone()),
         _ => {
-            return Err(Mistake::new(
+            return Err(SpecError::new(
                 format!("{shape} is given where {wanted} is wanted"),
                 "change the argument's `type`",
             ));

@@ -7,21 +7,27 @@ use serde_yaml::Value;
 
 use super::{
     binding::Scope,
-    mistake::{Mistake, Result, Within, ensure, find},
     replies,
     rpc::Rpc,
     shape::{Record, Shape, field_ident},
     spec::{Call, Poll, Script},
+    spec_error::{Result, SpecError, Within, ensure, find},
     types::convert,
 };
 
 /// An expression giving a `Result` of `result`, or with `pages` of it and whether more exist.
 pub fn invoke(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
     let invocation = invoke_once(call, scope, result)?;
-    let Some(otherwise) = &call.otherwise else { return Ok(invocation) };
+    let Some(otherwise) = &call.otherwise else {
+        return Ok(invocation);
+    };
     let status = otherwise.on;
     let second = invoke(&otherwise.call, scope, result).within("`otherwise`")?;
-    let whole_list = otherwise.call.pages.as_ref().map(|_| quote!(.map(|(entries, _)| entries)));
+    let whole_list = otherwise
+        .call
+        .pages
+        .as_ref()
+        .map(|_| quote!(.map(|(entries, _)| entries)));
     // If the second call fails too, the first refusal is the one that explains it.
     Ok(quote!(match #invocation {
         Err(error) if error.has_status(#status) => #second #whole_list .or(Err(error)),
@@ -33,7 +39,11 @@ fn invoke_once(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenSt
     let name = &call.operation;
     callable(scope, name, "")?;
     let (api, id) = name.split_once('.').unwrap_or_default();
-    ensure(call.pages.is_none() || api == "platform", "only the platform API has pages", "remove `pages`")?;
+    ensure(
+        call.pages.is_none() || api == "platform",
+        "only the platform API has pages",
+        "remove `pages`",
+    )?;
     ensure(
         call.take.is_none() || !["ops", "cli"].contains(&api),
         "an operation returns the result itself",
@@ -60,8 +70,13 @@ fn platform_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape) -> Re
         return Ok(quote!(#request.and_then(|reply| { let reply = reply.into_inner(); #fill })));
     };
     let mut with = call.with.clone();
-    with.extend([("limit", "$page_size"), ("nextToken", "$page_token")].map(|(k, v)| (k.into(), Value::from(v))));
-    let paged = scope.with("page_size", Shape::Integer).with("page_token", Shape::String.optional());
+    with.extend(
+        [("limit", "$page_size"), ("nextToken", "$page_token")]
+            .map(|(k, v)| (k.into(), Value::from(v))),
+    );
+    let paged = scope
+        .with("page_size", Shape::Integer)
+        .with("page_token", Shape::String.optional());
     let request = paged.api_call(id, &with).within(&call.operation)?;
     let limit = scope.value(&pages.limit, &Shape::Integer)?;
     Ok(quote! {
@@ -72,18 +87,35 @@ fn platform_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape) -> Re
 }
 
 /// A call of `spec/api/commands.openapi.yaml`, at the port `$server_port` of `$sandbox`.
-fn command_server_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
+fn command_server_call(
+    id: &str,
+    call: &Call,
+    scope: &Scope<'_>,
+    result: &Shape,
+) -> Result<TokenStream> {
     let operation = &scope.known.command_server.operations[id];
     let mut segments = Vec::new();
     let mut body = quote!(None);
-    for (name, value) in operation.inputs.keys().zip(scope.members("parameter", &call.with, &operation.inputs)?) {
+    for (name, value) in
+        operation
+            .inputs
+            .keys()
+            .zip(scope.members("parameter", &call.with, &operation.inputs)?)
+    {
         match name.as_str() {
             "body" => body = quote!(Some(#value.into())),
             _ => segments.push(quote!((#name, #value))),
         }
     }
-    let fields = if let Shape::Record(reply) = &operation.reply { Some(&reply.fields) } else { None };
-    let required = fields.into_iter().flatten().filter(|(_, shape)| !matches!(shape, Shape::Optional(_)));
+    let fields = if let Shape::Record(reply) = &operation.reply {
+        Some(&reply.fields)
+    } else {
+        None
+    };
+    let required = fields
+        .into_iter()
+        .flatten()
+        .filter(|(_, shape)| !matches!(shape, Shape::Optional(_)));
     let required = required.map(|(name, _)| name);
     let (sandbox, _) = scope.variable("sandbox")?;
     let (port, _) = scope.variable("server_port")?;
@@ -97,14 +129,32 @@ fn command_server_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape)
 }
 
 /// A call that `poll` repeats, giving a `Result` of how the polling ended.
-pub fn polled(call: &Call, poll: &Poll, scope: &Scope<'_>, item: &Shape, follow: &TokenStream) -> Result<TokenStream> {
+pub fn polled(
+    call: &Call,
+    poll: &Poll,
+    scope: &Scope<'_>,
+    item: &Shape,
+    follow: &TokenStream,
+) -> Result<TokenStream> {
     let has_time = matches!(item, Shape::Record(record) if record.fields.get("timestamp") == Some(&Shape::Time));
-    ensure(has_time, "`poll` goes by each item's `timestamp`", "give the feed's type such a field, of type `time`")?;
+    ensure(
+        has_time,
+        "`poll` goes by each item's `timestamp`",
+        "give the feed's type such a field, of type `time`",
+    )?;
     let mut call = call.clone();
     call.with.insert(poll.since.clone(), "$since".into());
-    let read = invoke(&call, &scope.with("since", Shape::Integer.optional()), &item.clone().list())?;
+    let read = invoke(
+        &call,
+        &scope.with("since", Shape::Integer.optional()),
+        &item.clone().list(),
+    )?;
     let (sandbox, _) = scope.variable("sandbox")?;
-    let Poll { unit, always_checks_sandbox, .. } = poll;
+    let Poll {
+        unit,
+        always_checks_sandbox,
+        ..
+    } = poll;
     Ok(quote! {
         Poll { sandbox: &#sandbox, follow: #follow, unit: #unit, always_checks_sandbox: #always_checks_sandbox }
             .run(ctx, &mut feed, |item| item.timestamp, async |arg_since: Option<i64>| #read)
@@ -113,23 +163,43 @@ pub fn polled(call: &Call, poll: &Poll, scope: &Scope<'_>, item: &Shape, follow:
 }
 
 pub fn callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()> {
-    let api = scope.known.api.operations.keys().map(|id| format!("platform.{id}"));
+    let api = scope
+        .known
+        .api
+        .operations
+        .keys()
+        .map(|id| format!("platform.{id}"));
     let api = api.chain(scope.known.rpcs.keys().map(|name| format!("envd.{name}")));
-    let api = api.chain(scope.known.command_server.operations.keys().map(|id| format!("commands.{id}")));
+    let api = api.chain(
+        scope
+            .known
+            .command_server
+            .operations
+            .keys()
+            .map(|id| format!("commands.{id}")),
+    );
     let wants_handler = prefix == "handlers.";
     let names: Vec<_> = (api.chain(scope.known.functions.functions.keys().cloned()))
         .filter(|name| name.starts_with(prefix) && name.starts_with("handlers.") == wants_handler)
         .collect();
     match names.iter().any(|known| known == name) {
         true => Ok(()),
-        false => Err(Mistake::unknown(if wants_handler { "handler" } else { "operation" }, name, names)),
+        false => Err(SpecError::unknown(
+            if wants_handler {
+                "handler"
+            } else {
+                "operation"
+            },
+            name,
+            names,
+        )),
     }
 }
 
 /// envd and scripts are reached in the sandbox that the argument `sandbox` names.
 fn attached(scope: &Scope<'_>) -> Result<TokenStream> {
     let (sandbox, _) = scope.variable("sandbox")?;
-    Ok(quote!(crate::ops::sandbox::lifecycle::attach(ctx, &#sandbox).await?))
+    Ok(quote!(crate::ops::sandbox::lifecycle::open_without_renewing(ctx, &#sandbox).await?))
 }
 
 fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
@@ -137,10 +207,15 @@ fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Resul
         Shape::Nothing => quote!(Ok(())),
         _ => replies::fill(scope, &rpc.reply, call.take.as_deref(), result)?,
     };
-    let (values, sandbox) = (scope.members("field", &call.with, &rpc.fields)?, attached(scope)?);
+    let (values, sandbox) = (
+        scope.members("field", &call.with, &rpc.fields)?,
+        attached(scope)?,
+    );
     let [package, request] = [&rpc.package, &rpc.request].map(|name| format_ident!("{name}"));
-    let (method, fields) =
-        (syn::Ident::new_raw(&rpc.method, package.span()), rpc.fields.keys().map(|name| field_ident(name)));
+    let (method, fields) = (
+        syn::Ident::new_raw(&rpc.method, package.span()),
+        rpc.fields.keys().map(|name| field_ident(name)),
+    );
     // The first field of a file call is the path that a refusal is about.
     let about = values.first().filter(|_| rpc.package == "filesystem");
     let about = about.map(|path| quote!(.map_err(crate::client::about_path(&#path))));
@@ -158,22 +233,35 @@ pub fn script(script: &Script, scope: &Scope<'_>, result: &Shape) -> Result<Toke
     for name in &script.with {
         let (local, shape) = scope.variable(name)?;
         let is_word = matches!(shape.present(), Shape::String | Shape::Integer);
-        ensure(is_word, format!("`{name}` is {shape}, not one word"), "pass a string or a number")?;
+        ensure(
+            is_word,
+            format!("`{name}` is {shape}, not one word"),
+            "pass a string or a number",
+        )?;
         words.push(quote!(crate::ops::sandbox::scripts::Word::word(&#local)));
     }
     let filled = match (&script.into, result) {
         (None, _) => from_lines(result)?,
         (Some(into), Shape::Record(record)) => {
             let what = format!("field of {}", record.name);
-            let (lines, mut members) = (from_lines(find(&what, into, &record.fields)?)?, Vec::new());
+            let (lines, mut members) =
+                (from_lines(find(&what, into, &record.fields)?)?, Vec::new());
             for (name, shape) in record.fields.iter().filter(|(name, _)| *name != into) {
-                let (ident, value) = (field_ident(name), scope.value(&Value::from(format!("${name}")), shape)?);
+                let (ident, value) = (
+                    field_ident(name),
+                    scope.value(&Value::from(format!("${name}")), shape)?,
+                );
                 members.push(quote!(#ident: #value));
             }
             let (rust, into) = (result.rust(), field_ident(into));
             quote!(#rust { #into: #lines, #(#members,)* })
         }
-        (Some(_), _) => return Err(Mistake::new("`into` names a field, but the result has none", "remove `into`")),
+        (Some(_), _) => {
+            return Err(SpecError::new(
+                "`into` names a field, but the result has none",
+                "remove `into`",
+            ));
+        }
     };
     let text = find("script", &script.file, &scope.known.scripts)?;
     let sandbox = attached(scope)?;
@@ -203,15 +291,26 @@ fn from_lines(shape: &Shape) -> Result<TokenStream> {
 }
 
 fn from_line(shape: &Shape) -> Result<TokenStream> {
-    let is_plain = |shape: &Shape| matches!(shape, Shape::String | Shape::Integer | Shape::Number | Shape::Boolean);
+    let is_plain = |shape: &Shape| {
+        matches!(
+            shape,
+            Shape::String | Shape::Integer | Shape::Number | Shape::Boolean
+        )
+    };
     match shape {
         _ if is_plain(shape) => Ok(quote!(line.rest()?)),
         Shape::Record(Record { fields, .. }) if fields.values().all(is_plain) => {
             let (rust, idents) = (shape.rust(), fields.keys().map(|name| field_ident(name)));
-            let reads = (1..=fields.len()).map(|n| if n == fields.len() { quote!(rest) } else { quote!(field) });
+            let reads = (1..=fields.len()).map(|n| {
+                if n == fields.len() {
+                    quote!(rest)
+                } else {
+                    quote!(field)
+                }
+            });
             Ok(quote!(#rust { #(#idents: line.#reads()?,)* }))
         }
-        _ => Err(Mistake::new(
+        _ => Err(SpecError::new(
             format!("{shape} does not fit on a line"),
             "use fields that are strings, numbers or booleans",
         )),

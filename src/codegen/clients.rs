@@ -12,8 +12,14 @@ use crate::codegen::{api, rpc};
 /// `inner` is the type that the client's hook sends requests with.
 pub fn rest(root: &Path, file: &str, inner: TokenStream) -> Result<TokenStream, Box<dyn Error>> {
     let mut settings = GenerationSettings::new();
-    settings.with_inner_type(inner).with_hooks(HooksMode::Expected).with_map_type("::std::collections::BTreeMap");
-    let checked = [("password", "crate::base::Secret".to_owned()), ("date-time", "crate::base::Timestamp".to_owned())];
+    settings
+        .with_inner_type(inner)
+        .with_hooks(HooksMode::Expected)
+        .with_map_type("::std::collections::BTreeMap");
+    let checked = [
+        ("password", "crate::base::Secret".to_owned()),
+        ("date-time", "crate::base::Timestamp".to_owned()),
+    ];
     let enums = api::ENUM_FORMATS.map(|name| (name, format!("crate::base::results::{name}")));
     for (format, rust) in checked.into_iter().chain(enums) {
         let schema = serde_json::from_value(json!({"type": "string", "format": format}))?;

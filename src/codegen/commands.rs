@@ -13,12 +13,11 @@ use serde::Deserialize;
 use super::{
     Known, args,
     binding::{Scope, local},
-    glue,
-    mistake::{Mistake, Result, Within, ensure},
-    settings,
+    glue, settings,
     shape::maybe,
     show::RESERVED,
     spec::{self, Arg, ArgType, Command, CommandFile, Group, Text},
+    spec_error::{Result, SpecError, Within, ensure},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -32,16 +31,30 @@ pub struct Root {
 
 pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<TokenStream> {
     const FILE: &str = "spec/root.yaml";
-    let Root { about, details, examples, args: globals } = spec::read(root, FILE)?;
+    let Root {
+        about,
+        details,
+        examples,
+        args: globals,
+    } = spec::read(root, FILE)?;
     args::check(&globals, &[]).within(FILE)?;
     let mut names = Names::new(files);
-    let mut rows =
-        vec![quote!(Command { about: #about, details: Some(#details), examples: &[#(#examples),*], ..GROUP })];
+    let mut rows = vec![
+        quote!(Command { about: #about, details: Some(#details), examples: &[#(#examples),*], ..GROUP }),
+    ];
     let mut functions = Vec::new();
     for file in files {
         for group in &file.groups {
-            let Group { group: path, aliases, profile, about } = group;
-            names.claim(&file.name, path, aliases).within(format!("group `{path}`")).within(&file.name)?;
+            let Group {
+                group: path,
+                aliases,
+                profile,
+                about,
+            } = group;
+            names
+                .claim(&file.name, path, aliases)
+                .within(format!("group `{path}`"))
+                .within(&file.name)?;
             rows.push(
                 quote!(Command { path: #path, aliases: &[#(#aliases),*], profile: #profile, about: #about, ..GROUP }),
             );
@@ -55,7 +68,9 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
                 args::check(&command.args, &globals)?;
                 compile_command(command, known)
             };
-            let (row, function) = compile().within(format!("command `{}`", command.command)).within(&file.name)?;
+            let (row, function) = compile()
+                .within(format!("command `{}`", command.command))
+                .within(&file.name)?;
             rows.push(row);
             functions.push(function);
         }
@@ -77,23 +92,39 @@ struct Names<'a> {
 
 impl<'a> Names<'a> {
     fn new(files: &'a [CommandFile]) -> Self {
-        let groups = files.iter().flat_map(|file| &file.groups).map(|group| group.group.as_str());
-        Self { groups: groups.collect(), taken: [("help".to_owned(), "the built-in `help`".to_owned())].into() }
+        let groups = files
+            .iter()
+            .flat_map(|file| &file.groups)
+            .map(|group| group.group.as_str());
+        Self {
+            groups: groups.collect(),
+            taken: [("help".to_owned(), "the built-in `help`".to_owned())].into(),
+        }
     }
 
     fn claim(&mut self, file: &str, path: &str, aliases: &[String]) -> Result<()> {
         let (parent, name) = path.rsplit_once(' ').unwrap_or(("", path));
         if !parent.is_empty() && !self.groups.contains(&parent) {
-            return Err(Mistake::unknown("group", parent, &self.groups));
+            return Err(SpecError::unknown("group", parent, &self.groups));
         }
         for word in aliases.iter().map(String::as_str).chain([name]) {
             let well_formed = word.starts_with(|c: char| c.is_ascii_lowercase())
-                && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-            ensure(well_formed, format!("`{word}` is malformed"), "use lower-case letters, digits and hyphens")?;
-            if let Some(owner) =
-                self.taken.insert(format!("{parent} {word}").trim().into(), format!("`{path}` in {file}"))
-            {
-                return Err(Mistake::new(format!("`{word}` clashes with {owner}"), "rename one of them"));
+                && word
+                    .chars()
+                    .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+            ensure(
+                well_formed,
+                format!("`{word}` is malformed"),
+                "use lower-case letters, digits and hyphens",
+            )?;
+            if let Some(owner) = self.taken.insert(
+                format!("{parent} {word}").trim().into(),
+                format!("`{path}` in {file}"),
+            ) {
+                return Err(SpecError::new(
+                    format!("`{word}` clashes with {owner}"),
+                    "rename one of them",
+                ));
             }
         }
         Ok(())
@@ -102,7 +133,11 @@ impl<'a> Names<'a> {
 
 fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, TokenStream)> {
     let used = RefCell::new(BTreeSet::new());
-    let variables: IndexMap<_, _> = command.args.iter().map(|arg| (arg.variable(), arg.shape())).collect();
+    let variables: IndexMap<_, _> = command
+        .args
+        .iter()
+        .map(|arg| (arg.variable(), arg.shape()))
+        .collect();
     for name in RESERVED {
         ensure(
             !variables.contains_key(name),
@@ -110,17 +145,35 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
             "set `var` on that argument",
         )?;
     }
-    let scope = Scope { known, variables, used: &used };
-    ensure(!command.variants.is_empty(), "it does nothing", "add `call` or `handler`")?;
+    let scope = Scope {
+        known,
+        variables,
+        used: &used,
+    };
+    ensure(
+        !command.variants.is_empty(),
+        "it does nothing",
+        "add `call` or `handler`",
+    )?;
 
     let (mut branches, mut results) = (Vec::new(), Vec::new());
     for (index, action) in command.variants.iter().enumerate() {
         let is_last = index + 1 == command.variants.len();
-        ensure(is_last == action.when.is_empty(), "`when` is misplaced", "give it to every variant but the last")?;
+        ensure(
+            is_last == action.when.is_empty(),
+            "`when` is misplaced",
+            "give it to every variant but the last",
+        )?;
         let glue::Glue { body, json } = glue::generate(action, &scope, command.profile)?;
         let when = &action.when;
-        when.iter().try_for_each(|name| scope.variable(name).map(drop)).within("`when`")?;
-        branches.push(if is_last { quote!({ #body }) } else { quote!(if #(given.has(#when))||* { #body } else) });
+        when.iter()
+            .try_for_each(|name| scope.variable(name).map(drop))
+            .within("`when`")?;
+        branches.push(if is_last {
+            quote!({ #body })
+        } else {
+            quote!(if #(given.has(#when))||* { #body } else)
+        });
         for shape in json {
             if !results.contains(&shape) {
                 results.push(shape);
@@ -132,25 +185,40 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
     for arg in &command.args {
         let (name, is_format) = (arg.variable(), arg.kind == ArgType::OutputFormat);
         if let Some(key) = arg.setting.as_ref().filter(|key| !known.keys.contains(key)) {
-            return Err(Mistake::unknown("setting", key, &known.keys));
+            return Err(SpecError::unknown("setting", key, &known.keys));
         }
-        let works_unbound = is_format || arg.ignored || arg.implied || arg.extended_syntax || arg.setting.is_some();
+        let works_unbound =
+            is_format || arg.ignored || arg.implied || arg.extended_syntax || arg.setting.is_some();
         let is_used = used.borrow().contains(&name) || works_unbound;
-        ensure(is_used, format!("nothing uses argument `{}`", arg.name), "bind it under `with`, or remove it")?;
+        ensure(
+            is_used,
+            format!("nothing uses argument `{}`", arg.name),
+            "bind it under `with`, or remove it",
+        )?;
         let local = local(&name);
         readers.push(arg.reader());
         readers.extend(is_format.then(|| quote!(ctx.out.choose_format(#local);)));
     }
 
-    let needs = command.needs.as_deref().map(|name| settings::feature(name, &known.features)).transpose()?;
+    let needs = command
+        .needs
+        .as_deref()
+        .map(|name| settings::feature(name, &known.features))
+        .transpose()?;
     let path = &command.command;
-    let require = needs.as_ref().map(|feature| quote!(ctx.require(#feature)?; ctx.provider()?.check_command(#path)?;));
+    let require = needs
+        .as_ref()
+        .map(|feature| quote!(ctx.require(#feature)?; ctx.provider()?.check_command(#path)?;));
     let function = format_ident!("run_{}", command.command.to_snake_case());
-    let sandboxes = command.args.iter().filter(|arg| arg.kind == ArgType::SandboxRef).map(|arg| local(&arg.variable()));
+    let sandboxes = command
+        .args
+        .iter()
+        .filter(|arg| arg.kind == ArgType::SandboxRef)
+        .map(|arg| local(&arg.variable()));
     let names =
-        sandboxes.map(|local| quote!(let #local = crate::ops::sandbox::names::Named::resolved(#local, ctx).await?;));
+        sandboxes.map(|local| quote!(let #local = crate::ops::sandbox::names::ResolveName::resolved(#local, ctx).await?;));
     let source = quote! {
-        async fn #function(ctx: &Context, given: &Given<'_>) -> Result<()> {
+        async fn #function(ctx: &Context, given: &ParsedArgs<'_>) -> Result<()> {
             #(#readers)*
             #require
             #(#names)*
@@ -158,8 +226,22 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
         }
     };
 
-    let Command { command: path, aliases, former_names, effect, costs, passes_status, about, examples, .. } = command;
-    let (shortcut, details, needs) = (maybe(command.shortcut.as_ref()), maybe(command.details.as_ref()), maybe(needs));
+    let Command {
+        command: path,
+        aliases,
+        former_names,
+        effect,
+        costs,
+        passes_status,
+        about,
+        examples,
+        ..
+    } = command;
+    let (shortcut, details, needs) = (
+        maybe(command.shortcut.as_ref()),
+        maybe(command.details.as_ref()),
+        maybe(needs),
+    );
     let (profile, args) = (command.profile, command.args.iter().map(Arg::row));
     let results = results.iter().map(|shape| shape.rust());
     let row = quote!(Command {

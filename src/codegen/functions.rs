@@ -8,7 +8,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{Fields, FnArg, Item, Type, Visibility};
 
-use super::mistake::{Mistake, Result, Within};
+use super::spec_error::{Result, SpecError, Within};
 
 /// A parameter, or a field of an input struct.
 pub struct Slot {
@@ -58,7 +58,11 @@ impl Functions {
     /// Adds what a module exports, and what its public submodules do.
     fn add_module(&mut self, src: &Path, module: &[&str]) -> Result<()> {
         let path = src.join(module.join("/"));
-        let file = if path.is_dir() { path.join("mod.rs") } else { path.with_extension("rs") };
+        let file = if path.is_dir() {
+            path.join("mod.rs")
+        } else {
+            path.with_extension("rs")
+        };
         for item in items(&file)? {
             match &item {
                 Item::Mod(inner) if is_public(&inner.vis) && inner.content.is_none() => {
@@ -73,13 +77,26 @@ impl Functions {
     /// The input struct that a parameter of this function has for its type, if it has one. Where
     /// several modules have a struct of that name, the one nearest to the function is meant.
     pub fn input(&self, function: &str, type_name: &str) -> Option<&Input> {
-        let shared_depth = |path: &str| path.split('.').zip(function.split('.')).take_while(|(a, b)| a == b).count();
-        let candidates = self.inputs.iter().filter(|(path, _)| path.rsplit('.').next() == Some(type_name));
-        candidates.max_by_key(|(path, _)| shared_depth(path)).map(|(_, input)| input)
+        let shared_depth = |path: &str| {
+            path.split('.')
+                .zip(function.split('.'))
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        let candidates = self
+            .inputs
+            .iter()
+            .filter(|(path, _)| path.rsplit('.').next() == Some(type_name));
+        candidates
+            .max_by_key(|(path, _)| shared_depth(path))
+            .map(|(_, input)| input)
     }
 
     fn add_item(&mut self, module: &[&str], item: &Item) {
-        let segments: Vec<_> = module.iter().map(|segment| format_ident!("{segment}")).collect();
+        let segments: Vec<_> = module
+            .iter()
+            .map(|segment| format_ident!("{segment}"))
+            .collect();
         let path = |name: &syn::Ident| quote!(crate::#(#segments::)*#name);
         let dotted = |name: &syn::Ident| format!("{}.{name}", module.join("."));
         match item {
@@ -97,11 +114,19 @@ impl Functions {
                 self.functions.insert(dotted(&signature.ident), function);
             }
             Item::Struct(input) if is_input(input) => {
-                let mut derives = input.attrs.iter().filter(|attribute| attribute.path().is_ident("derive"));
+                let mut derives = input
+                    .attrs
+                    .iter()
+                    .filter(|attribute| attribute.path().is_ident("derive"));
                 let described = Input {
                     path: path(&input.ident),
-                    fields: input.fields.iter().map(|field| slot(&field.ident, &field.ty)).collect(),
-                    has_default: derives.any(|derive| derive.to_token_stream().to_string().contains("Default")),
+                    fields: input
+                        .fields
+                        .iter()
+                        .map(|field| slot(&field.ident, &field.ty))
+                        .collect(),
+                    has_default: derives
+                        .any(|derive| derive.to_token_stream().to_string().contains("Default")),
                 };
                 self.inputs.insert(dotted(&input.ident), described);
             }
@@ -126,7 +151,12 @@ fn items(file: &Path) -> Result<Vec<Item>> {
         .and_then(|source| syn::parse_file(&source).map_err(|error| error.to_string()));
     parsed
         .map(|file| file.items)
-        .map_err(|problem| Mistake::new(problem, "correct the Rust syntax; `cargo fmt` shows the line"))
+        .map_err(|problem| {
+            SpecError::new(
+                problem,
+                "correct the Rust syntax; `cargo fmt` shows the line",
+            )
+        })
         .within(file.display())
 }
 
@@ -146,9 +176,17 @@ fn slot(name: &impl ToTokens, kind: &Type) -> Slot {
         other => (false, other),
     };
     let type_name = match kind {
-        Type::Path(path) => path.path.segments.last().map(|segment| segment.ident.to_string()),
+        Type::Path(path) => path
+            .path
+            .segments
+            .last()
+            .map(|segment| segment.ident.to_string()),
         _ => None,
     };
     let name = name.to_token_stream().to_string();
-    Slot { name: name.trim_start_matches("mut ").into(), by_reference, type_name: type_name.unwrap_or_default() }
+    Slot {
+        name: name.trim_start_matches("mut ").into(),
+        by_reference,
+        type_name: type_name.unwrap_or_default(),
+    }
 }

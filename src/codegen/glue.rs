@@ -8,10 +8,10 @@ use quote::{format_ident, quote};
 use super::{
     binding::{Scope, local, owned},
     calls::{callable, invoke, polled, script},
-    mistake::{Mistake, Result, Within, ensure, find},
     shape::{Shape, field_ident, maybe},
     show::{Templates, field_of},
     spec::{Action, Bindings, Call, Each, Profile, Reaction, Sort, Template},
+    spec_error::{Result, SpecError, Within, ensure, find},
 };
 
 pub struct Glue {
@@ -23,27 +23,63 @@ pub struct Glue {
 
 pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<Glue> {
     let types = &scope.known.types;
-    let declared = action.result.as_deref().map(|text| types.parse(text)).transpose().within("`result`")?;
+    let declared = action
+        .result
+        .as_deref()
+        .map(|text| types.parse(text))
+        .transpose()
+        .within("`result`")?;
     let result = declared.clone().unwrap_or(Shape::Nothing);
-    let mut templates = Templates { scope: scope.clone(), profile, mentioned: BTreeSet::new() };
+    let mut templates = Templates {
+        scope: scope.clone(),
+        profile,
+        mentioned: BTreeSet::new(),
+    };
     let confirm = confirmation(action, &mut templates)?;
     let each = action.call.as_ref().and_then(|call| call.each.as_deref());
     let is_polled = action.call.as_ref().is_some_and(|call| call.poll.is_some());
-    ensure(!is_polled || action.feed.is_some(), "`poll` has nowhere to put its items", "add `feed`")?;
+    ensure(
+        !is_polled || action.feed.is_some(),
+        "`poll` has nowhere to put its items",
+        "add `feed`",
+    )?;
     let can_exit = action.handler.is_none() && result != Shape::Nothing;
-    ensure(can_exit || action.exit.is_none(), "`exit` has no result to go by", "remove `exit`")?;
+    ensure(
+        can_exit || action.exit.is_none(),
+        "`exit` has no result to go by",
+        "remove `exit`",
+    )?;
     let mut json_line = None;
-    let (run, show, json) = match (&action.call, &action.script, &action.handler, each, &action.feed) {
+    let (run, show, json) = match (
+        &action.call,
+        &action.script,
+        &action.handler,
+        each,
+        &action.feed,
+    ) {
         (None, None, Some(handler), ..) => {
             let name = format!("handlers.{}", handler.function);
             callable(scope, &name, "handlers.")?;
-            ensure(confirm.is_none(), "a handler asks its own questions", "remove `confirm`")?;
-            return Ok(Glue { body: scope.function_call(&name, &handler.with)?, json: Vec::from_iter(declared) });
+            ensure(
+                confirm.is_none(),
+                "a handler asks its own questions",
+                "remove `confirm`",
+            )?;
+            return Ok(Glue {
+                body: scope.function_call(&name, &handler.with)?,
+                json: Vec::from_iter(declared),
+            });
         }
         (Some(call), None, None, Some(each), None) => {
-            templates.scope = scope.with(&each.item, Shape::String).with("succeeded", Shape::Integer);
+            templates.scope = scope
+                .with(&each.item, Shape::String)
+                .with("succeeded", Shape::Integer);
             let show = templates.show(&action.show, &Shape::Nothing, None)?;
-            (repeated(action, call, each, &templates.scope)?, show, types.parse("list<Outcome>")?)
+            (
+                repeated(action, call, each, &templates.scope)?,
+                show,
+                types.parse("list<Outcome>")?,
+            )
         }
         (Some(call), None, None, None, Some(feed)) => {
             let item = types.parse(&feed.of).within("`feed`")?;
@@ -52,7 +88,10 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
                 Some(poll) => polled(call, poll, scope, &item, &follow).within("`poll`")?,
                 None => invoke(call, scope, &result)?,
             };
-            let filter = feed.filter.as_deref().map(|filter| templates.expression(filter, &[("item", &item)]));
+            let filter = feed
+                .filter
+                .as_deref()
+                .map(|filter| templates.expression(filter, &[("item", &item)]));
             let filter = maybe(filter.transpose().within("`where`")?);
             let exit = exit_status(action, &result, &mut templates)?;
             let (item_rust, result_rust) = (item.rust(), result.rust());
@@ -63,15 +102,37 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
                 feed.finish(&result)
             };
             json_line = (feed.follow != false).then(|| item.clone());
-            let json =
-                action.show.json.as_deref().map(|field| field_of(&result, field)).transpose().within("`json`")?;
-            (run, templates.show(&action.show, &result, Some(&item))?, json.cloned().unwrap_or_else(|| item.list()))
+            let json = action
+                .show
+                .json
+                .as_deref()
+                .map(|field| field_of(&result, field))
+                .transpose()
+                .within("`json`")?;
+            (
+                run,
+                templates.show(&action.show, &result, Some(&item))?,
+                json.cloned().unwrap_or_else(|| item.list()),
+            )
         }
-        (Some(call), None, None, None, None) => single(action, invoke(call, scope, &result)?, &result, &mut templates)?,
-        (None, Some(snippet), None, None, None) => {
-            single(action, script(snippet, scope, &result).within("`script`")?, &result, &mut templates)?
+        (Some(call), None, None, None, None) => single(
+            action,
+            invoke(call, scope, &result)?,
+            &result,
+            &mut templates,
+        )?,
+        (None, Some(snippet), None, None, None) => single(
+            action,
+            script(snippet, scope, &result).within("`script`")?,
+            &result,
+            &mut templates,
+        )?,
+        _ => {
+            return Err(SpecError::new(
+                "it must do exactly one thing",
+                "give one of `call`, `script` and `handler`",
+            ));
         }
-        _ => return Err(Mistake::new("it must do exactly one thing", "give one of `call`, `script` and `handler`")),
     };
     let arguments = templates.arguments(each.map(|each| each.item.as_str()))?;
     let body = quote!({
@@ -80,20 +141,42 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
         #run
     });
     let always_follows = action.feed.as_ref().is_some_and(|feed| feed.follow == true);
-    Ok(Glue { body, json: (!always_follows).then_some(json).into_iter().chain(json_line).collect() })
+    Ok(Glue {
+        body,
+        json: (!always_follows)
+            .then_some(json)
+            .into_iter()
+            .chain(json_line)
+            .collect(),
+    })
 }
 
 fn confirmation(action: &Action, templates: &mut Templates<'_>) -> Result<Option<TokenStream>> {
-    let Some(question) = &action.confirm else { return Ok(None) };
-    let question = templates.template(&Template::Translated(question.clone()), &[]).within("`confirm`")?;
-    let (yes, _) = templates.scope.variable("yes").within("`confirm` needs a `--yes` flag")?;
+    let Some(question) = &action.confirm else {
+        return Ok(None);
+    };
+    let question = templates
+        .template(&Template::Translated(question.clone()), &[])
+        .within("`confirm`")?;
+    let (yes, _) = templates
+        .scope
+        .variable("yes")
+        .within("`confirm` needs a `--yes` flag")?;
     Ok(Some(quote!(if !#yes { view.confirm(#question).await?; })))
 }
 
 /// The statement that sets the exit status from `result`, if the action has an `exit`.
-fn exit_status(action: &Action, result: &Shape, templates: &mut Templates<'_>) -> Result<Option<TokenStream>> {
-    let Some(exit) = &action.exit else { return Ok(None) };
-    let exit = templates.expression(exit, &[("result", result)]).within("`exit`")?;
+fn exit_status(
+    action: &Action,
+    result: &Shape,
+    templates: &mut Templates<'_>,
+) -> Result<Option<TokenStream>> {
+    let Some(exit) = &action.exit else {
+        return Ok(None);
+    };
+    let exit = templates
+        .expression(exit, &[("result", result)])
+        .within("`exit`")?;
     Ok(Some(quote!(view.set_exit(#exit, &result)?;)))
 }
 
@@ -105,13 +188,19 @@ fn single(
     templates: &mut Templates<'_>,
 ) -> Result<(TokenStream, TokenStream, Shape)> {
     let scope = templates.scope.clone();
-    let part = |field: &Option<String>| field.as_deref().map_or(Ok(result), |name| field_of(result, name));
+    let part = |field: &Option<String>| {
+        field
+            .as_deref()
+            .map_or(Ok(result), |name| field_of(result, name))
+    };
     let item = match part(&action.show.rows).within("`rows`")? {
         Shape::List(item) => Some((**item).clone()),
         Shape::Map(value) => Some(Shape::entry(value)),
         _ => None,
     };
-    let show = templates.show(&action.show, result, item.as_ref()).within("`show`")?;
+    let show = templates
+        .show(&action.show, result, item.as_ref())
+        .within("`show`")?;
     let json = match result {
         _ if action.show.message.is_none() && *result != Shape::Nothing => {
             part(&action.show.json).within("`json`")?.clone()
@@ -119,19 +208,30 @@ fn single(
         _ => scope.known.types.parse("Success")?,
     };
     let says_something = *result != Shape::Nothing || action.show.text.is_some();
-    ensure(says_something, "the command would print nothing", "add `show`, `result` or both")?;
+    ensure(
+        says_something,
+        "the command would print nothing",
+        "add `show`, `result` or both",
+    )?;
     let mut arms = Vec::new();
     for (status, reaction) in &action.on {
         let reaction = match reaction {
-            Reaction { show: Some(text), error: None, skip: None } if *result == Shape::Nothing => {
-                templates.template(text, &[]).map(|text| quote!(view.success(Some(#text), &())))
-            }
-            Reaction { show: None, error: Some(case), skip: None } => {
-                error_case(case, &scope).map(|error| quote!(Err(#error)))
-            }
-            _ => {
-                Err(Mistake::new("the reaction does not fit", "give `error`, or `show` in a command with no `result`"))
-            }
+            Reaction {
+                show: Some(text),
+                error: None,
+                skip: None,
+            } if *result == Shape::Nothing => templates
+                .template(text, &[])
+                .map(|text| quote!(view.success(Some(#text), &()))),
+            Reaction {
+                show: None,
+                error: Some(case),
+                skip: None,
+            } => error_case(case, &scope).map(|error| quote!(Err(#error))),
+            _ => Err(SpecError::new(
+                "the reaction does not fit",
+                "give `error`, or `show` in a command with no `result`",
+            )),
         };
         let reaction = reaction.within(format!("`on: {status}`"))?;
         arms.push(quote!(Err(error) if error.has_status(#status) => #reaction));
@@ -151,9 +251,15 @@ fn single(
         (None, _) if action.show.message.is_some() => {
             quote!(Ok(result) => { #exit view.success::<#rust>(None, &result) })
         }
-        (None, _) => quote!(Ok(mut result) => { let _: &#rust = &result; #sort #exit view.result(&result) }),
+        (None, _) => {
+            quote!(Ok(mut result) => { let _: &#rust = &result; #sort #exit view.result(&result) })
+        }
     };
-    Ok((quote!(match #invocation { #success, #(#arms,)* Err(error) => Err(error) }), show, json))
+    Ok((
+        quote!(match #invocation { #success, #(#arms,)* Err(error) => Err(error) }),
+        show,
+        json,
+    ))
 }
 
 fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Result<TokenStream> {
@@ -173,20 +279,40 @@ fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Res
             quote!(#call?)
         }
         _ => {
-            return Err(Mistake::new("`each` needs one source", "give `in: $argument` or `from: ops.module.function`"));
+            return Err(SpecError::new(
+                "`each` needs one source",
+                "give `in: $argument` or `from: ops.module.function`",
+            ));
         }
     };
     let mut arms = Vec::new();
     for (status, reaction) in &action.on {
         let (variant, case) = match reaction {
-            Reaction { show: None, error: Some(case), skip: None } => (format_ident!("Failed"), case),
-            Reaction { show: None, error: None, skip: Some(case) } => (format_ident!("Skipped"), case),
-            _ => return Err(Mistake::new(format!("`on: {status}` does not fit `each`"), "give `error` or `skip`")),
+            Reaction {
+                show: None,
+                error: Some(case),
+                skip: None,
+            } => (format_ident!("Failed"), case),
+            Reaction {
+                show: None,
+                error: None,
+                skip: Some(case),
+            } => (format_ident!("Skipped"), case),
+            _ => {
+                return Err(SpecError::new(
+                    format!("`on: {status}` does not fit `each`"),
+                    "give `error` or `skip`",
+                ));
+            }
         };
         let error = error_case(case, scope).within(format!("`on: {status}`"))?;
         arms.push(quote!(Err(error) if error.has_status(#status) => Step::#variant(#error)));
     }
-    let (name, item, invocation) = (&each.item, local(&each.item), invoke(call, scope, &Shape::Nothing)?);
+    let (name, item, invocation) = (
+        &each.item,
+        local(&each.item),
+        invoke(call, scope, &Shape::Nothing)?,
+    );
     Ok(quote! {
         view.each(#name, #items, async |#item: String| {
             Ok(match #invocation { Ok(_) => Step::Done, #(#arms,)* Err(error) => Step::Failed(error) })
@@ -198,7 +324,9 @@ fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Res
 fn error_case(name: &str, scope: &Scope<'_>) -> Result<TokenStream> {
     let mut values = Vec::new();
     for parameter in find("error case", name, &scope.known.errors)? {
-        let (local, shape) = scope.variable(parameter).within(format!("placeholder of `{name}`"))?;
+        let (local, shape) = scope
+            .variable(parameter)
+            .within(format!("placeholder of `{name}`"))?;
         values.push(owned(quote!(#local), shape, shape.present())?);
     }
     let function = format_ident!("{name}");
@@ -207,9 +335,18 @@ fn error_case(name: &str, scope: &Scope<'_>) -> Result<TokenStream> {
 
 /// `order: desc` reverses the first key only, so that ties keep one order.
 fn sorting(sort: &Sort, result: &Shape, scope: &Scope<'_>) -> Result<TokenStream> {
-    let row = if let Shape::List(row) = result { &**row } else { result };
-    let (Shape::List(_), Shape::Record(record), Some((first, ties))) = (result, row, sort.by.split_first()) else {
-        return Err(Mistake::new("there is nothing to sort by", "sort a list of records by at least one field"));
+    let row = if let Shape::List(row) = result {
+        &**row
+    } else {
+        result
+    };
+    let (Shape::List(_), Shape::Record(record), Some((first, ties))) =
+        (result, row, sort.by.split_first())
+    else {
+        return Err(SpecError::new(
+            "there is nothing to sort by",
+            "sort a list of records by at least one field",
+        ));
     };
     for name in &sort.by {
         find(&format!("field of {}", record.name), name, &record.fields)?;
@@ -218,7 +355,10 @@ fn sorting(sort: &Sort, result: &Shape, scope: &Scope<'_>) -> Result<TokenStream
         Some(order) => scope.value(order, &Shape::String.optional())?,
         None => quote!(None::<String>),
     };
-    let (first, ties) = (field_ident(first), ties.iter().map(|name| field_ident(name)));
+    let (first, ties) = (
+        field_ident(first),
+        ties.iter().map(|name| field_ident(name)),
+    );
     Ok(quote! {
         let descending = #order.as_deref() == Some("desc");
         result.sort_by(|a, b| {

@@ -10,7 +10,6 @@ mod calls;
 mod commands;
 mod functions;
 mod glue;
-mod mistake;
 mod replies;
 pub mod rpc;
 #[cfg(test)]
@@ -20,6 +19,7 @@ mod settings;
 mod shape;
 mod show;
 mod spec;
+mod spec_error;
 mod tools;
 mod types;
 
@@ -27,10 +27,16 @@ use std::path::Path;
 
 use proc_macro2::TokenStream;
 
-pub use mistake::Mistake;
+pub use spec_error::SpecError;
 
 /// What the compiler reads, relative to the package.
-pub const INPUTS: [&str; 5] = ["spec", "src/ops", "src/handlers", "src/cli/introspect.rs", "src/cli/filters.rs"];
+pub const INPUTS: [&str; 5] = [
+    "spec",
+    "src/ops",
+    "src/handlers",
+    "src/cli/introspect.rs",
+    "src/cli/filters.rs",
+];
 
 /// Everything that a command may refer to.
 struct Known {
@@ -47,11 +53,11 @@ struct Known {
 }
 
 /// Returns the name and the tokens of each generated source file.
-pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
+pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, SpecError> {
     generate(root).map_err(|mistake| mistake.with_line(root))
 }
 
-fn generate(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
+fn generate(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, SpecError> {
     let files = spec::command_files(root)?;
     let sentences = sentences::Sentences::compile(root, &files)?;
     let (settings, keys) = settings::keys(root)?;
@@ -68,7 +74,10 @@ fn generate(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, Mistake> {
         keys,
     };
     Ok(vec![
-        ("alibaba_policies.rs", api::Api::read(root, api::ALIBABA)?.policies()),
+        (
+            "alibaba_policies.rs",
+            api::Api::read(root, api::ALIBABA)?.policies(),
+        ),
         ("api_policies.rs", known.api.policies()),
         ("commands.rs", commands::generate(root, &files, &known)?),
         ("errors.rs", sentences.errors),

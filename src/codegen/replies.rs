@@ -7,9 +7,9 @@ use quote::quote;
 
 use super::{
     binding::Scope,
-    mistake::{Mistake, Result, Within},
     shape::{Shape, field_ident},
     show::{check_expression, field_of},
+    spec_error::{Result, SpecError, Within},
 };
 
 /// Whether filling this result needs more than copying fields.
@@ -22,11 +22,18 @@ pub fn has_expressions(result: &Shape) -> bool {
 }
 
 fn is_name(expression: &str) -> bool {
-    expression.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    expression
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// An expression that gives a `Result` of `result`, from a serialisable variable `reply` of shape `from`.
-pub fn fill(scope: &Scope<'_>, from: &Shape, take: Option<&str>, result: &Shape) -> Result<TokenStream> {
+pub fn fill(
+    scope: &Scope<'_>,
+    from: &Shape,
+    take: Option<&str>,
+    result: &Shape,
+) -> Result<TokenStream> {
     let take = take.unwrap_or("reply");
     let taken = check(scope, take, from).within("`take`")?;
     let rust = result.rust();
@@ -49,11 +56,14 @@ pub fn fill(scope: &Scope<'_>, from: &Shape, take: Option<&str>, result: &Shape)
 
 /// Builds one record from the JSON variable `source`.
 fn record(scope: &Scope<'_>, source: &Shape, wanted: &Shape) -> Result<TokenStream> {
-    let Shape::Record(record) = wanted else { return Err(Mistake::new("the result is no record", "declare a type")) };
+    let Shape::Record(record) = wanted else {
+        return Err(SpecError::new("the result is no record", "declare a type"));
+    };
     let mut members = Vec::new();
     for name in record.fields.keys() {
         let expression = record.sources.get(name).unwrap_or(name);
-        check(scope, expression, source).within(format!("result field `{}.{name}`", record.name))?;
+        check(scope, expression, source)
+            .within(format!("result field `{}.{name}`", record.name))?;
         let ident = field_ident(name);
         members.push(quote!(#ident: expression::evaluate(#expression, &source)?));
     }
@@ -64,7 +74,17 @@ fn record(scope: &Scope<'_>, source: &Shape, wanted: &Shape) -> Result<TokenStre
 /// Checks an expression over the fields of `source`, which as a whole is called `reply`. Returns
 /// the shape of its value, as far as that is known.
 fn check<'a>(scope: &Scope<'_>, expression: &str, source: &'a Shape) -> Result<&'a Shape> {
-    let lookup = |name: &str| if name == "reply" { Ok(source) } else { field_of(source, name) };
+    let lookup = |name: &str| {
+        if name == "reply" {
+            Ok(source)
+        } else {
+            field_of(source, name)
+        }
+    };
     check_expression(scope.known, expression, &lookup)?;
-    if is_name(expression) { lookup(expression) } else { Ok(&Shape::Json) }
+    if is_name(expression) {
+        lookup(expression)
+    } else {
+        Ok(&Shape::Json)
+    }
 }

@@ -7,8 +7,8 @@ use heck::ToSnakeCase;
 use indexmap::IndexMap;
 
 use super::{
-    mistake::{Mistake, Result, Within},
     shape::{Record, Shape},
+    spec_error::{Result, SpecError, Within},
 };
 
 pub const DIRECTORY: &str = "spec/api/envd";
@@ -25,8 +25,9 @@ pub struct Rpc {
 /// By names such as `filesystem.make_dir`.
 pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
     let compiled = protox::compile(FILES, [root.join(DIRECTORY)]);
-    let compiled =
-        compiled.map_err(|error| Mistake::new(format!("{error:?}"), "correct the .proto file")).within(DIRECTORY)?;
+    let compiled = compiled
+        .map_err(|error| SpecError::new(format!("{error:?}"), "correct the .proto file"))
+        .within(DIRECTORY)?;
     let mut rpcs = IndexMap::new();
     for file in &compiled.file {
         let messages = file.message_type.iter().map(|message| {
@@ -39,11 +40,16 @@ pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
         });
         let messages = messages.collect();
         let methods = file.service.iter().flat_map(|service| &service.method);
-        for method in methods.filter(|method| !method.client_streaming() && !method.server_streaming()) {
+        for method in
+            methods.filter(|method| !method.client_streaming() && !method.server_streaming())
+        {
             let request = last_word(method.input_type());
             let reply = shape_of(last_word(method.output_type()), &messages);
-            let fields =
-                file.message_type.iter().filter(|message| message.name() == request).flat_map(|message| &message.field);
+            let fields = file
+                .message_type
+                .iter()
+                .filter(|message| message.name() == request)
+                .flat_map(|message| &message.field);
             let shaped = fields.map(|field| match field.r#type().as_str_name() {
                 "TYPE_STRING" => Some((field.name().to_owned(), Shape::String)),
                 "TYPE_BOOL" => Some((field.name().to_owned(), Shape::Boolean)),
@@ -54,7 +60,13 @@ pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
                 let (package, method) = (file.package().to_owned(), method.name().to_snake_case());
                 rpcs.insert(
                     format!("{package}.{method}"),
-                    Rpc { package, method, request: request.into(), fields, reply },
+                    Rpc {
+                        package,
+                        method,
+                        request: request.into(),
+                        fields,
+                        reply,
+                    },
                 );
             }
         }
@@ -71,13 +83,27 @@ struct MessageField {
 
 /// Describes a message well enough to check the names in an expression. Scalars, enums and maps are any JSON.
 fn shape_of(name: &str, messages: &IndexMap<&str, Vec<MessageField>>) -> Shape {
-    let Some(fields) = messages.get(name) else { return Shape::Json };
+    let Some(fields) = messages.get(name) else {
+        return Shape::Json;
+    };
     let field = |field: &MessageField| {
         let shape = shape_of(&field.message, messages);
-        (field.json_name.clone(), if field.is_repeated && shape != Shape::Json { shape.list() } else { shape })
+        (
+            field.json_name.clone(),
+            if field.is_repeated && shape != Shape::Json {
+                shape.list()
+            } else {
+                shape
+            },
+        )
     };
     let fields = fields.iter().map(field).collect();
-    Shape::Record(Record { name: name.into(), from_api: true, fields, sources: IndexMap::new() })
+    Shape::Record(Record {
+        name: name.into(),
+        from_api: true,
+        fields,
+        sources: IndexMap::new(),
+    })
 }
 
 fn last_word(type_name: &str) -> &str {

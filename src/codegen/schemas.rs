@@ -44,5 +44,8 @@ pub fn all() -> [(&'static str, Value); 8] {
 
 /// Draft 7 is the one that every editor knows.
 fn schema<T: JsonSchema>() -> Value {
-    SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
+    SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_yaml::Value;
 
 use super::{
-    mistake::{Mistake, Result, Within, ensure},
     spec::{self, CommandFile, Text},
+    spec_error::{Result, SpecError, Within, ensure},
 };
 
 /// The parameters of each error case, in order.
@@ -63,24 +63,40 @@ pub struct Sentences {
 impl Sentences {
     pub fn compile(root: &Path, command_files: &[CommandFile]) -> Result<Self> {
         const CODES: &str = "spec/errors.yaml";
-        let codes: IndexMap<String, Code> = spec::entries("code", spec::read(root, CODES)?).within(CODES)?;
-        let mut sentences = Self { errors: code_table(&codes, command_files).within(CODES)?, ..Self::default() };
+        let codes: IndexMap<String, Code> =
+            spec::entries("code", spec::read(root, CODES)?).within(CODES)?;
+        let mut sentences = Self {
+            errors: code_table(&codes, command_files).within(CODES)?,
+            ..Self::default()
+        };
         for path in spec::yaml_files(root, "spec/messages")? {
             let file: MessageFile = spec::read(root, &path)?;
             for (name, case) in spec::entries::<Case>("error", file.errors).within(&path)? {
-                sentences.add_error(&name, &case, &codes).within(format!("{path}: error `{name}`"))?;
+                sentences
+                    .add_error(&name, &case, &codes)
+                    .within(format!("{path}: error `{name}`"))?;
             }
             for (name, text) in spec::entries::<Text>("message", file.messages).within(&path)? {
-                sentences.add_message(&name, &text).within(format!("{path}: message `{name}`"))?;
+                sentences
+                    .add_message(&name, &text)
+                    .within(format!("{path}: message `{name}`"))?;
             }
         }
         Ok(sentences)
     }
 
     fn add_error(&mut self, name: &str, case: &Case, codes: &IndexMap<String, Code>) -> Result<()> {
-        ensure(!self.cases.contains_key(name), "another file has an error of this name", "rename one")?;
+        ensure(
+            !self.cases.contains_key(name),
+            "another file has an error of this name",
+            "rename one",
+        )?;
         if !codes.values().any(|code| code.name == case.code) {
-            return Err(Mistake::unknown("code", &case.code, codes.values().map(|code| &code.name)));
+            return Err(SpecError::unknown(
+                "code",
+                &case.code,
+                codes.values().map(|code| &code.name),
+            ));
         }
         let mut parameters = IndexSet::new();
         let message = sentence(&case.message, &mut parameters)?;
@@ -93,34 +109,73 @@ impl Sentences {
                 Error::new(Code::#code, #message, #suggestion)
             }
         });
-        self.cases.insert(name.into(), parameters.iter().map(Ident::to_string).collect());
+        self.cases.insert(
+            name.into(),
+            parameters.iter().map(Ident::to_string).collect(),
+        );
         Ok(())
     }
 
     fn add_message(&mut self, name: &str, text: &Text) -> Result<()> {
-        ensure(self.message_names.insert(name.into()), "another file has a message of this name", "rename one")?;
+        ensure(
+            self.message_names.insert(name.into()),
+            "another file has a message of this name",
+            "rename one",
+        )?;
         let mut parameters = IndexSet::new();
         let body = sentence(text, &mut parameters)?;
         let function = ident(name)?;
         let idents = parameters.iter();
-        self.messages.extend(quote!(pub fn #function(#(#idents: impl std::fmt::Display),*) -> String { #body }));
+        self.messages.extend(
+            quote!(pub fn #function(#(#idents: impl std::fmt::Display),*) -> String { #body }),
+        );
         Ok(())
     }
 }
 
 /// Generates the `Code` enum, and the table that gives each code's exit status and commands.
 fn code_table(codes: &IndexMap<String, Code>, files: &[CommandFile]) -> Result<TokenStream> {
-    let groups = files.iter().flat_map(|file| &file.groups).map(|group| &*group.group);
-    let commands = files.iter().flat_map(|file| &file.commands).map(|command| &*command.command);
-    let sources: Vec<_> = ["all", "service", "sandbox-ref"].into_iter().chain(groups).chain(commands).collect();
+    let groups = files
+        .iter()
+        .flat_map(|file| &file.groups)
+        .map(|group| &*group.group);
+    let commands = files
+        .iter()
+        .flat_map(|file| &file.commands)
+        .map(|command| &*command.command);
+    let sources: Vec<_> = ["all", "service", "sandbox-ref"]
+        .into_iter()
+        .chain(groups)
+        .chain(commands)
+        .collect();
     let mut variants = Vec::new();
     let mut rows = Vec::new();
-    for (code, Code { name, exit, from, about }) in codes {
+    for (
+        code,
+        Code {
+            name,
+            exit,
+            from,
+            about,
+        },
+    ) in codes
+    {
         let place = format!("code `{code}`");
-        let well_formed = code.len() == 5 && code.strip_prefix('E').is_some_and(|n| n.parse::<u16>().is_ok());
-        ensure(well_formed, "the code is malformed", "write E and four digits").within(&place)?;
-        if let Some(stray) = from.iter().find(|source| !sources.contains(&source.as_str())) {
-            return Err(Mistake::unknown("command", stray, sources)).within(&place);
+        let well_formed = code.len() == 5
+            && code
+                .strip_prefix('E')
+                .is_some_and(|n| n.parse::<u16>().is_ok());
+        ensure(
+            well_formed,
+            "the code is malformed",
+            "write E and four digits",
+        )
+        .within(&place)?;
+        if let Some(stray) = from
+            .iter()
+            .find(|source| !sources.contains(&source.as_str()))
+        {
+            return Err(SpecError::unknown("command", stray, sources)).within(&place);
         }
         let variant = ident(name).within(&place)?;
         rows.push(
@@ -158,7 +213,9 @@ fn format_string(text: &str) -> Result<(String, Vec<Ident>)> {
     let mut parts = text.trim_end_matches('\n').split("{{");
     let (mut format, mut names) = (literal(parts.next().unwrap_or_default()), Vec::new());
     for part in parts {
-        let (name, after) = part.split_once("}}").ok_or_else(|| Mistake::new("`{{` is not closed", "add `}}`"))?;
+        let (name, after) = part
+            .split_once("}}")
+            .ok_or_else(|| SpecError::new("`{{` is not closed", "add `}}`"))?;
         let name = ident(name.trim())?;
         format += &format!("{{{name}}}{}", literal(after));
         names.push(name);
@@ -167,5 +224,10 @@ fn format_string(text: &str) -> Result<(String, Vec<Ident>)> {
 }
 
 pub fn ident(name: &str) -> Result<Ident> {
-    syn::parse_str(name).map_err(|_| Mistake::new(format!("`{name}` is not a usable name"), "write it in snake_case"))
+    syn::parse_str(name).map_err(|_| {
+        SpecError::new(
+            format!("`{name}` is not a usable name"),
+            "write it in snake_case",
+        )
+    })
 }

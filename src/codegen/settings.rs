@@ -11,10 +11,10 @@ use serde::Deserialize;
 use serde_yaml::Value;
 
 use super::{
-    mistake::{Mistake, Result, Within, ensure, find},
     sentences::ident,
     shape::maybe,
     spec::{self, Text},
+    spec_error::{Result, SpecError, Within, ensure, find},
 };
 
 #[derive(Deserialize, Debug, JsonSchema)]
@@ -73,10 +73,18 @@ struct Store {
 
 fn store(key: &Key) -> Result<TokenStream> {
     let is_secret = matches!(key.kind, Kind::Secret);
-    match key.store.as_ref().map(|store| (&store.variable, &store.table)) {
-        Some((Some(name), None)) if key.variables.contains(name) => Ok(quote!(Store::Variable(#name))),
-        Some((None, Some(name))) if key.tables.contains(name) && !is_secret => Ok(quote!(Store::Table(#name))),
-        _ => Err(Mistake::new(
+    match key
+        .store
+        .as_ref()
+        .map(|store| (&store.variable, &store.table))
+    {
+        Some((Some(name), None)) if key.variables.contains(name) => {
+            Ok(quote!(Store::Variable(#name)))
+        }
+        Some((None, Some(name))) if key.tables.contains(name) && !is_secret => {
+            Ok(quote!(Store::Table(#name)))
+        }
+        _ => Err(SpecError::new(
             "`store` is missing or names a place that is never read",
             "give {variable: one of `variables`}, or unless it is a secret {table: one of `tables`}",
         )),
@@ -90,25 +98,45 @@ pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
     let (mut variants, mut rows) = (Vec::new(), Vec::new());
     let mut other_defaults = Vec::new();
     for (name, key) in &keys {
-        if let Some(DefaultBy { key: other, variables }) = &key.default_by {
+        if let Some(DefaultBy {
+            key: other,
+            variables,
+        }) = &key.default_by
+        {
             let place = format!("{FILE}: key `{name}`");
             let known = &find("key", other, &keys).within(&place)?.variables;
             if let Some(stray) = variables.keys().find(|variable| !known.contains(variable)) {
-                return Err(Mistake::unknown("variable", stray, known)).within(&place);
+                return Err(SpecError::unknown("variable", stray, known)).within(&place);
             }
             let [own, other] = [name, other].map(|name| variant(name));
             other_defaults.extend(variables.iter().map(|(variable, value)| {
                 quote!(DefaultBy { key: Key::#own, other: Key::#other, variable: #variable, value: #value })
             }));
         }
-        let Key { kind, help, variables, aliases, default, tables, removed_names, .. } = key;
+        let Key {
+            kind,
+            help,
+            variables,
+            aliases,
+            default,
+            tables,
+            removed_names,
+            ..
+        } = key;
         let secret_default = matches!(kind, Kind::Secret) && default.is_some();
         let store = ident(name)
-            .and(ensure(!secret_default, "a secret has a default", "remove `default`"))
+            .and(ensure(
+                !secret_default,
+                "a secret has a default",
+                "remove `default`",
+            ))
             .and(store(key))
             .within(format!("{FILE}: key `{name}`"))?;
-        let (variant, kind, default) =
-            (variant(name), format_ident!("{}", format!("{kind:?}")), maybe(default.as_ref()));
+        let (variant, kind, default) = (
+            variant(name),
+            format_ident!("{}", format!("{kind:?}")),
+            maybe(default.as_ref()),
+        );
         let group = maybe(key.group.as_ref());
         rows.push(quote!(KeyInfo {
             store: #store, group: #group, removed_names: &[#(#removed_names),*],
@@ -129,8 +157,12 @@ pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
 /// Generates the enum of `spec/variables.yaml`.
 pub fn variables(root: &Path) -> Result<TokenStream> {
     const FILE: &str = "spec/variables.yaml";
-    let variables: IndexMap<String, Text> = spec::entries("variable", spec::read(root, FILE)?).within(FILE)?;
-    let variants: Vec<_> = variables.keys().map(|name| variant(name.trim_start_matches("ABX_"))).collect();
+    let variables: IndexMap<String, Text> =
+        spec::entries("variable", spec::read(root, FILE)?).within(FILE)?;
+    let variants: Vec<_> = variables
+        .keys()
+        .map(|name| variant(name.trim_start_matches("ABX_")))
+        .collect();
     let names = variables.keys();
     let helps = variables.values();
     Ok(quote! {
@@ -188,7 +220,10 @@ struct Provider {
     #[serde(default)]
     lacks_template_commands: Vec<String>,
     scaffold: Scaffold,
-    #[serde(default, deserialize_with = "serde_yaml::with::singleton_map::deserialize")]
+    #[serde(
+        default,
+        deserialize_with = "serde_yaml::with::singleton_map::deserialize"
+    )]
     publisher: Option<Publisher>,
 }
 
@@ -218,28 +253,56 @@ struct Scaffold {
 /// The table, and the names of all features.
 pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<String>)> {
     const FILE: &str = "spec/providers.yaml";
-    let Providers { features, offered, plugin_scaffold, providers } = spec::read(root, FILE)?;
+    let Providers {
+        features,
+        offered,
+        plugin_scaffold,
+        providers,
+    } = spec::read(root, FILE)?;
     if let Some(stray) = offered.iter().find(|id| !providers.contains_key(*id)) {
-        return Err(Mistake::unknown("provider", stray, providers.keys())).within(format!("{FILE}: `offered`"));
+        return Err(SpecError::unknown("provider", stray, providers.keys()))
+            .within(format!("{FILE}: `offered`"));
     }
     let row = |id: &str, provider: &Provider| {
-        let Provider { about, code_template, extended_syntax, capabilities_by_template, lacks_build_steps, .. } =
-            provider;
+        let Provider {
+            about,
+            code_template,
+            extended_syntax,
+            capabilities_by_template,
+            lacks_build_steps,
+            ..
+        } = provider;
         let backend = match (&provider.domain, &provider.driver) {
             (Some(domain), None) => quote!(Backend::Service { domain: #domain }),
             (None, Some(driver)) => {
                 let driver = variant(driver);
                 quote!(Backend::Driver(DriverId::#driver))
             }
-            _ => return Err(Mistake::new("it needs exactly one backend", "give `domain` or `driver`")),
+            _ => {
+                return Err(SpecError::new(
+                    "it needs exactly one backend",
+                    "give `domain` or `driver`",
+                ));
+            }
         };
-        let has = provider.features.iter().map(|name| feature(name, &features)).collect::<Result<Vec<_>>>()?;
+        let has = provider
+            .features
+            .iter()
+            .map(|name| feature(name, &features))
+            .collect::<Result<Vec<_>>>()?;
         let dashboard = maybe(provider.dashboard.as_ref());
-        if let Some(stray) = provider.settings.iter().chain(&provider.unused_settings).find(|name| !keys.contains(name))
+        if let Some(stray) = provider
+            .settings
+            .iter()
+            .chain(&provider.unused_settings)
+            .find(|name| !keys.contains(name))
         {
-            return Err(Mistake::unknown("setting", stray, keys));
+            return Err(SpecError::unknown("setting", stray, keys));
         }
-        let (scaffold, settings) = (scaffold(&provider.scaffold), provider.settings.iter().map(|name| key(name)));
+        let (scaffold, settings) = (
+            scaffold(&provider.scaffold),
+            provider.settings.iter().map(|name| key(name)),
+        );
         let publisher = maybe(provider.publisher.as_ref().map(publisher));
         let lacks_template_commands = &provider.lacks_template_commands;
         let unused_settings = provider.unused_settings.iter().map(|name| key(name));
@@ -279,7 +342,12 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
 
 fn publisher(publisher: &Publisher) -> TokenStream {
     match publisher {
-        Publisher::Alibaba { product, version, generation, sends_empty_steps } => {
+        Publisher::Alibaba {
+            product,
+            version,
+            generation,
+            sends_empty_steps,
+        } => {
             quote!(Publisher::Alibaba(ManagementApi {
                 product: #product, version: #version, generation: #generation, sends_empty_steps: #sends_empty_steps,
             }))
@@ -288,14 +356,21 @@ fn publisher(publisher: &Publisher) -> TokenStream {
     }
 }
 
-fn scaffold(Scaffold { base, user, workdir, platform_starts }: &Scaffold) -> TokenStream {
+fn scaffold(
+    Scaffold {
+        base,
+        user,
+        workdir,
+        platform_starts,
+    }: &Scaffold,
+) -> TokenStream {
     let user = maybe(user.as_ref());
     quote!(ScaffoldProfile { base: #base, user: #user, workdir: #workdir, platform_starts: #platform_starts })
 }
 
 pub fn feature(name: &str, known: &[String]) -> Result<TokenStream> {
     if !known.iter().any(|feature| feature == name) {
-        return Err(Mistake::unknown("feature", name, known));
+        return Err(SpecError::unknown("feature", name, known));
     }
     let variant = variant(name);
     Ok(quote!(crate::providers::Feature::#variant))

@@ -49,8 +49,17 @@ impl Shape {
 
     /// One entry of a map, as a template sees it.
     pub fn entry(value: &Self) -> Self {
-        let fields = [("key".into(), Self::String), ("value".into(), value.clone())].into();
-        Self::Record(Record { name: "Entry".into(), from_api: false, fields, sources: IndexMap::new() })
+        let fields = [
+            ("key".into(), Self::String),
+            ("value".into(), value.clone()),
+        ]
+        .into();
+        Self::Record(Record {
+            name: "Entry".into(),
+            from_api: false,
+            fields,
+            sources: IndexMap::new(),
+        })
     }
 
     /// The shape once an absent value is ruled out.

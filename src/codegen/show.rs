@@ -13,13 +13,22 @@ use quote::quote;
 use super::{
     Known,
     binding::{Scope, owned},
-    mistake::{Mistake, Result, Within, ensure, find},
     shape::{Shape, maybe},
     spec::{Cell, Profile, Show, Template},
+    spec_error::{Result, SpecError, Within, ensure, find},
 };
 
-const BUILT_IN_FILTERS: [&str; 9] =
-    ["capitalize", "default", "join", "length", "lower", "replace", "selectattr", "trim", "upper"];
+const BUILT_IN_FILTERS: [&str; 9] = [
+    "capitalize",
+    "default",
+    "join",
+    "length",
+    "lower",
+    "replace",
+    "selectattr",
+    "trim",
+    "upper",
+];
 /// Names that the view supplies; an argument of the same name would be hidden by them.
 pub const RESERVED: [&str; 5] = ["result", "item", "succeeded", "quiet", "prefix"];
 
@@ -32,8 +41,26 @@ pub struct Templates<'a> {
 
 impl Templates<'_> {
     /// `item` is the shape of one row, for a result that is a list or a feed.
-    pub fn show(&mut self, show: &Show, result: &Shape, item: Option<&Shape>) -> Result<TokenStream> {
-        let Show { header, text, message, line, table, fields, empty, more, footer, gap, rows, json } = show;
+    pub fn show(
+        &mut self,
+        show: &Show,
+        result: &Shape,
+        item: Option<&Shape>,
+    ) -> Result<TokenStream> {
+        let Show {
+            header,
+            text,
+            message,
+            line,
+            table,
+            fields,
+            empty,
+            more,
+            footer,
+            gap,
+            rows,
+            json,
+        } = show;
         let by_rows = line.is_some() || !table.is_empty() || empty.is_some() || more.is_some();
         ensure(
             !by_rows || item.is_some(),
@@ -43,14 +70,22 @@ impl Templates<'_> {
         let whole = [("result", result)];
         let row = [("item", item.unwrap_or(&Shape::Nothing))];
         let mut part = |key, template: &Option<Template>, extra: &[(&str, &Shape)]| {
-            let compiled = template.as_ref().map(|template| self.template(template, extra));
+            let compiled = template
+                .as_ref()
+                .map(|template| self.template(template, extra));
             compiled.transpose().map(maybe).within(format!("`{key}`"))
         };
         let text = if message.is_some() { message } else { text };
-        let (header, text, line) =
-            (part("header", header, &[])?, part("text", text, &whole)?, part("line", line, &row)?);
-        let (empty, more, footer) =
-            (part("empty", empty, &[])?, part("more", more, &[])?, part("footer", footer, &whole)?);
+        let (header, text, line) = (
+            part("header", header, &[])?,
+            part("text", text, &whole)?,
+            part("line", line, &row)?,
+        );
+        let (empty, more, footer) = (
+            part("empty", empty, &[])?,
+            part("more", more, &[])?,
+            part("footer", footer, &whole)?,
+        );
         let (table, fields) = (self.cells(table, &row)?, self.cells(fields, &whole)?);
         let (rows, json) = (maybe(rows.as_ref()), maybe(json.as_ref()));
         Ok(quote!(&Show {
@@ -62,19 +97,30 @@ impl Templates<'_> {
     fn cells(&mut self, cells: &[Cell], extra: &[(&str, &Shape)]) -> Result<TokenStream> {
         let mut rows = Vec::new();
         for cell in cells {
-            let (label, value) = (self.template(&cell.label, &[])?, self.template(&cell.value, extra)?);
+            let (label, value) = (
+                self.template(&cell.label, &[])?,
+                self.template(&cell.value, extra)?,
+            );
             rows.push(quote!(Cell { label: #label, value: #value }));
         }
         Ok(quote!(&[#(#rows),*]))
     }
 
-    pub fn template(&mut self, template: &Template, extra: &[(&str, &Shape)]) -> Result<TokenStream> {
+    pub fn template(
+        &mut self,
+        template: &Template,
+        extra: &[(&str, &Shape)],
+    ) -> Result<TokenStream> {
         let standard = self.profile == Profile::Standard;
         match template {
             Template::Same(source) => {
                 let has_words = self.check(source, extra)?;
                 let mend = "write it as {en: ..., zh: ...}";
-                ensure(standard || !has_words, format!("`zh` is missing for {source:?}"), mend)?;
+                ensure(
+                    standard || !has_words,
+                    format!("`zh` is missing for {source:?}"),
+                    mend,
+                )?;
                 Ok(quote!(crate::base::Text { en: #source, zh: #source }))
             }
             Template::Translated(text) => {
@@ -83,7 +129,8 @@ impl Templates<'_> {
                     "the stdout of a standard command is never translated",
                     "give the English text alone",
                 )?;
-                self.check(&text.en, extra).and(self.check(&text.zh, extra))?;
+                self.check(&text.en, extra)
+                    .and(self.check(&text.zh, extra))?;
                 Ok(quote!(#text))
             }
         }
@@ -92,24 +139,37 @@ impl Templates<'_> {
     /// Returns whether the template has words of its own, which need a translation.
     fn check(&mut self, source: &str, extra: &[(&str, &Shape)]) -> Result<bool> {
         let place = format!("template {source:?}");
-        let syntax = |error: minijinja::Error| Mistake::new(error.to_string(), "correct the minijinja syntax");
+        let syntax = |error: minijinja::Error| {
+            SpecError::new(error.to_string(), "correct the minijinja syntax")
+        };
         let environment = Environment::new();
-        let template = environment.template_from_str(source).map_err(syntax).within(&place)?;
-        let scope = extra
-            .iter()
-            .fold(self.scope.with("quiet", Shape::Boolean).with("prefix", Shape::String), |scope, (name, shape)| {
-                scope.with(name, (*shape).clone())
-            });
-        self.check_names(template.undeclared_variables(true), &scope).within(&place)?;
-        let tokens: Vec<_> = tokenize(source, false, Default::default()).flatten().map(|(token, _)| token).collect();
+        let template = environment
+            .template_from_str(source)
+            .map_err(syntax)
+            .within(&place)?;
+        let scope = extra.iter().fold(
+            self.scope
+                .with("quiet", Shape::Boolean)
+                .with("prefix", Shape::String),
+            |scope, (name, shape)| scope.with(name, (*shape).clone()),
+        );
+        self.check_names(template.undeclared_variables(true), &scope)
+            .within(&place)?;
+        let tokens: Vec<_> = tokenize(source, false, Default::default())
+            .flatten()
+            .map(|(token, _)| token)
+            .collect();
         check_syntax(self.scope.known, &tokens).within(&place)?;
         // A run of capitals is a variable's name or a unit, which is not translated.
-        Ok(tokens.iter().any(|token| matches!(token, Token::TemplateData(text) if text.contains(char::is_lowercase))))
+        Ok(tokens.iter().any(
+            |token| matches!(token, Token::TemplateData(text) if text.contains(char::is_lowercase)),
+        ))
     }
 
     /// Checks an expression that the view evaluates, and returns it as a string literal.
     pub fn expression(&mut self, source: &str, extra: &[(&str, &Shape)]) -> Result<TokenStream> {
-        self.check(&format!("{{{{ {source} }}}}"), extra).map(|_| quote!(#source))
+        self.check(&format!("{{{{ {source} }}}}"), extra)
+            .map(|_| quote!(#source))
     }
 
     fn check_names(&mut self, paths: HashSet<String>, scope: &Scope<'_>) -> Result<()> {
@@ -125,7 +185,11 @@ impl Templates<'_> {
     /// The object that carries the mentioned arguments to the view.
     pub fn arguments(&self, except: Option<&str>) -> Result<TokenStream> {
         let mut members = Vec::new();
-        for name in self.mentioned.iter().filter(|name| Some(name.as_str()) != except) {
+        for name in self
+            .mentioned
+            .iter()
+            .filter(|name| Some(name.as_str()) != except)
+        {
             let (local, shape) = self.scope.variable(name)?;
             let value = owned(quote!(#local), shape, shape)?;
             members.push(quote!((#name, serde_json::json!(#value))));
@@ -140,11 +204,15 @@ type Lookup<'a, 'shape> = &'a dyn Fn(&str) -> Result<&'shape Shape>;
 pub fn check_expression(known: &Known, source: &str, lookup: Lookup<'_, '_>) -> Result<()> {
     let environment = Environment::new();
     let compiled = environment.compile_expression(source);
-    let compiled = compiled.map_err(|error| Mistake::new(error.to_string(), "correct the minijinja syntax"))?;
+    let compiled = compiled
+        .map_err(|error| SpecError::new(error.to_string(), "correct the minijinja syntax"))?;
     for path in BTreeSet::from_iter(compiled.undeclared_variables(true)) {
         check_path(&path, lookup)?;
     }
-    let tokens: Vec<_> = tokenize(source, true, Default::default()).flatten().map(|(token, _)| token).collect();
+    let tokens: Vec<_> = tokenize(source, true, Default::default())
+        .flatten()
+        .map(|(token, _)| token)
+        .collect();
     check_syntax(known, &tokens)
 }
 
@@ -153,14 +221,24 @@ fn check_path<'p>(path: &'p str, lookup: Lookup<'_, '_>) -> Result<&'p str> {
     let mut steps = path.split('.');
     let root = steps.next().unwrap_or_default();
     let shape = steps.try_fold(lookup(root)?, field_of)?;
-    ensure(!shape.holds_secret(), format!("`{path}` holds a secret"), "leave it out").map(|()| root)
+    ensure(
+        !shape.holds_secret(),
+        format!("`{path}` holds a secret"),
+        "leave it out",
+    )
+    .map(|()| root)
 }
 
 fn check_syntax(known: &Known, tokens: &[Token<'_>]) -> Result<()> {
-    let filters = known.functions.filters.iter().map(String::as_str).chain(BUILT_IN_FILTERS);
+    let filters = known
+        .functions
+        .filters
+        .iter()
+        .map(String::as_str)
+        .chain(BUILT_IN_FILTERS);
     tokens.windows(2).try_for_each(|pair| match pair {
         [Token::Pipe, Token::Ident(name)] if !filters.clone().any(|filter| filter == *name) => {
-            Err(Mistake::unknown("filter", name, filters.clone()))
+            Err(SpecError::unknown("filter", name, filters.clone()))
         }
         // Loops and assignments make names that could not be checked.
         [Token::BlockStart, Token::Ident(tag)] => ensure(
@@ -177,6 +255,9 @@ pub fn field_of<'a>(shape: &'a Shape, name: &str) -> Result<&'a Shape> {
         Shape::Record(record) => find(&format!("field of {}", record.name), name, &record.fields),
         Shape::Map(values) => Ok(values),
         Shape::Json | Shape::Object => Ok(&Shape::Json),
-        other => Err(Mistake::new(format!("{other} has no field `{name}`"), "declare a `result` that has it")),
+        other => Err(SpecError::new(
+            format!("{other} has no field `{name}`"),
+            "declare a `result` that has it",
+        )),
     }
 }

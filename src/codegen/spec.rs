@@ -10,12 +10,13 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned, de::Error as _};
 use serde_json::Value as Json;
 use serde_yaml::Value;
 
-use super::mistake::{Mistake, Result, Within, find};
+use super::spec_error::{Result, SpecError, Within, find};
 
 pub fn read<T: DeserializeOwned>(root: &Path, file: &str) -> Result<T> {
     let parse = || -> Result<T> {
-        let text = fs::read_to_string(root.join(file))
-            .map_err(|error| Mistake::new(error.to_string(), "restore the file, saved as UTF-8"))?;
+        let text = fs::read_to_string(root.join(file)).map_err(|error| {
+            SpecError::new(error.to_string(), "restore the file, saved as UTF-8")
+        })?;
         let mut value: Value = serde_yaml::from_str(text.trim_start_matches('\u{feff}'))?;
         value.apply_merge()?;
         Ok(serde_yaml::from_value(value)?)
@@ -24,7 +25,10 @@ pub fn read<T: DeserializeOwned>(root: &Path, file: &str) -> Result<T> {
 }
 
 /// Reads each entry of a mapping by itself, so that a mistake names its entry.
-pub fn entries<T: DeserializeOwned>(what: &str, raw: IndexMap<String, Value>) -> Result<IndexMap<String, T>> {
+pub fn entries<T: DeserializeOwned>(
+    what: &str,
+    raw: IndexMap<String, Value>,
+) -> Result<IndexMap<String, T>> {
     raw.into_iter()
         .map(|(name, value)| {
             let entry = serde_yaml::from_value(value).within(format!("{what} `{name}`"))?;
@@ -53,11 +57,13 @@ pub struct CommandFile {
 /// The paths of a folder's YAML files, relative to the package and sorted.
 pub fn yaml_files(root: &Path, folder: &str) -> Result<Vec<String>> {
     let listing = fs::read_dir(root.join(folder))
-        .map_err(|error| Mistake::new(error.to_string(), "restore the directory"))
+        .map_err(|error| SpecError::new(error.to_string(), "restore the directory"))
         .within(folder)?;
     let mut paths: Vec<String> = listing
         .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
-        .filter(|name| !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml")))
+        .filter(|name| {
+            !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml"))
+        })
         .map(|name| format!("{folder}/{name}"))
         .collect();
     paths.sort();
@@ -72,35 +78,55 @@ pub fn scripts(root: &Path) -> Result<IndexMap<String, String>> {
         for entry in fs::read_dir(root.join(FOLDER))? {
             let entry = entry?;
             // A checkout on Windows may have CRLF, which the sandbox's shell would not take.
-            let text = fs::read_to_string(entry.path())?.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+            let text = fs::read_to_string(entry.path())?
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n");
             scripts.insert(entry.file_name().to_string_lossy().into_owned(), text);
         }
         scripts.sort_keys();
         std::io::Result::Ok(scripts)
     };
-    read().map_err(|error| Mistake::new(error.to_string(), "restore the scripts, saved as UTF-8")).within(FOLDER)
+    read()
+        .map_err(|error| SpecError::new(error.to_string(), "restore the scripts, saved as UTF-8"))
+        .within(FOLDER)
 }
 
 pub fn command_files(root: &Path) -> Result<Vec<CommandFile>> {
     let shared_args = read(root, SHARED_ARGS)?;
-    yaml_files(root, "spec/commands")?.into_iter().map(|name| command_file(root, name, &shared_args)).collect()
+    yaml_files(root, "spec/commands")?
+        .into_iter()
+        .map(|name| command_file(root, name, &shared_args))
+        .collect()
 }
 
 const SHARED_ARGS: &str = "spec/args.yaml";
 
 /// Replaces each `use: NAME` among an entry's arguments with that argument of `spec/args.yaml`.
 /// Keys beside `use` override the shared ones.
-fn expand_shared_args(entry: &mut Value, shared_args: &IndexMap<String, serde_yaml::Mapping>) -> Result<()> {
+fn expand_shared_args(
+    entry: &mut Value,
+    shared_args: &IndexMap<String, serde_yaml::Mapping>,
+) -> Result<()> {
     let args = entry.get_mut("args").and_then(Value::as_sequence_mut);
     for arg in args.into_iter().flatten().filter_map(Value::as_mapping_mut) {
-        let Some(name) = arg.remove("use") else { continue };
-        let shared = find("shared argument", name.as_str().unwrap_or_default(), shared_args)?;
+        let Some(name) = arg.remove("use") else {
+            continue;
+        };
+        let shared = find(
+            "shared argument",
+            name.as_str().unwrap_or_default(),
+            shared_args,
+        )?;
         *arg = shared.clone().into_iter().chain(arg.clone()).collect();
     }
     Ok(())
 }
 
-fn command_file(root: &Path, name: String, shared_args: &IndexMap<String, serde_yaml::Mapping>) -> Result<CommandFile> {
+fn command_file(
+    root: &Path,
+    name: String,
+    shared_args: &IndexMap<String, serde_yaml::Mapping>,
+) -> Result<CommandFile> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Raw {
@@ -118,17 +144,33 @@ fn command_file(root: &Path, name: String, shared_args: &IndexMap<String, serde_
     let types = entries("type", raw.types).within(&name)?;
     let (mut groups, mut commands) = (Vec::new(), Vec::new());
     for mut entry in raw.commands {
-        let label = |key| entry.get(key).and_then(Value::as_str).map(|path| format!("{key} `{path}`"));
+        let label = |key| {
+            entry
+                .get(key)
+                .and_then(Value::as_str)
+                .map(|path| format!("{key} `{path}`"))
+        };
         match (label("group"), label("command")) {
-            (Some(place), _) => groups.push(serde_yaml::from_value(entry).within(place).within(&name)?),
+            (Some(place), _) => {
+                groups.push(serde_yaml::from_value(entry).within(place).within(&name)?)
+            }
             (None, place) => {
-                let place = place.unwrap_or_else(|| format!("entry {}", groups.len() + commands.len() + 1));
-                expand_shared_args(&mut entry, shared_args).within(&place).within(&name)?;
+                let place =
+                    place.unwrap_or_else(|| format!("entry {}", groups.len() + commands.len() + 1));
+                expand_shared_args(&mut entry, shared_args)
+                    .within(&place)
+                    .within(&name)?;
                 commands.push(Command::read(entry).within(place).within(&name)?);
             }
         }
     }
-    Ok(CommandFile { name, types, groups, commands, tools: raw.tools })
+    Ok(CommandFile {
+        name,
+        types,
+        groups,
+        commands,
+        tools: raw.tools,
+    })
 }
 
 /// A sentence in both languages.
@@ -166,7 +208,9 @@ impl<'de> Deserialize<'de> for Template {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value::String(text) => Ok(Self::Same(text)),
-            other => serde_yaml::from_value(other).map(Self::Translated).map_err(D::Error::custom),
+            other => serde_yaml::from_value(other)
+                .map(Self::Translated)
+                .map_err(D::Error::custom),
         }
     }
 }
@@ -259,7 +303,9 @@ pub struct Command {
 }
 
 impl Command {
-    pub const ACTION_KEYS: [&str; 9] = ["call", "script", "handler", "confirm", "result", "feed", "show", "on", "exit"];
+    pub const ACTION_KEYS: [&str; 9] = [
+        "call", "script", "handler", "confirm", "result", "feed", "show", "on", "exit",
+    ];
 
     /// The keys of an action may stand in the command itself; they make its last variant.
     fn read(mut entry: Value) -> Result<Self> {
@@ -272,10 +318,16 @@ impl Command {
         let mut command: Self = serde_yaml::from_value(entry).map_err(|error| {
             let also: String = Self::ACTION_KEYS.map(|key| format!(", `{key}`")).concat();
             let at_top = error.to_string().contains("one of `command`");
-            if at_top { serde_yaml::Error::custom(format!("{error}{also}")) } else { error }
+            if at_top {
+                serde_yaml::Error::custom(format!("{error}{also}"))
+            } else {
+                error
+            }
         })?;
         if !inline.is_empty() {
-            command.variants.push(serde_yaml::from_value(inline.into())?);
+            command
+                .variants
+                .push(serde_yaml::from_value(inline.into())?);
         }
         Ok(command)
     }
@@ -393,7 +445,9 @@ struct SharedArg {
     name: String,
 }
 
-fn one_or_several<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Vec<String>, D::Error> {
+fn one_or_several<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Vec<String>, D::Error> {
     match Value::deserialize(deserializer)? {
         Value::String(name) => Ok(vec![name]),
         names => serde_yaml::from_value(names).map_err(D::Error::custom),
@@ -548,10 +602,15 @@ pub struct Show {
 }
 
 /// `show: TEMPLATE` is short for `show: {text: TEMPLATE}`.
-fn text_or_parts<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Show, D::Error> {
+fn text_or_parts<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Show, D::Error> {
     let value = Value::deserialize(deserializer)?;
     let show = if value.is_string() || value.get("en").or(value.get("zh")).is_some() {
-        serde_yaml::from_value(value).map(|text| Show { text: Some(text), ..Show::default() })
+        serde_yaml::from_value(value).map(|text| Show {
+            text: Some(text),
+            ..Show::default()
+        })
     } else {
         serde_yaml::from_value(value)
     };

@@ -6,13 +6,20 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::{
-    mistake::{Mistake, Result, Within, ensure, find},
     shape::{Record, Shape, field_ident},
     spec::{CommandFile, Type},
+    spec_error::{Result, SpecError, Within, ensure, find},
 };
 
-const PLAIN: [Shape; 7] =
-    [Shape::String, Shape::Integer, Shape::Number, Shape::Boolean, Shape::Time, Shape::Json, Shape::Object];
+const PLAIN: [Shape; 7] = [
+    Shape::String,
+    Shape::Integer,
+    Shape::Number,
+    Shape::Boolean,
+    Shape::Time,
+    Shape::Json,
+    Shape::Object,
+];
 
 #[derive(Default)]
 pub struct Types {
@@ -22,14 +29,25 @@ pub struct Types {
 
 impl Types {
     pub fn collect(files: &[CommandFile]) -> Result<Self> {
-        let mut types = Self { shapes: PLAIN.map(|shape| (shape.to_string(), shape)).into(), structs: Vec::new() };
-        let mut waiting: Vec<_> = files.iter().flat_map(|file| file.types.iter().map(move |t| (file, t))).collect();
+        let mut types = Self {
+            shapes: PLAIN.map(|shape| (shape.to_string(), shape)).into(),
+            structs: Vec::new(),
+        };
+        let mut waiting: Vec<_> = files
+            .iter()
+            .flat_map(|file| file.types.iter().map(move |t| (file, t)))
+            .collect();
         // A type may use one from any file, so go round until a pass resolves nothing more.
         while !waiting.is_empty() {
             let (before, mut first_mistake) = (waiting.len(), None);
             waiting.retain(|(file, (name, declared))| {
-                let added = types.add(name, declared).within(format!("type `{name}`")).within(&file.name);
-                added.map_err(|mistake| _ = first_mistake.get_or_insert(mistake)).is_err()
+                let added = types
+                    .add(name, declared)
+                    .within(format!("type `{name}`"))
+                    .within(&file.name);
+                added
+                    .map_err(|mistake| _ = first_mistake.get_or_insert(mistake))
+                    .is_err()
             });
             if let Some(mistake) = first_mistake.filter(|_| waiting.len() == before) {
                 return Err(mistake);
@@ -39,8 +57,16 @@ impl Types {
     }
 
     fn add(&mut self, name: &str, declared: &Type) -> Result<()> {
-        ensure(!self.shapes.contains_key(name), "the name is taken", "rename one of the two types")?;
-        ensure(syn::parse_str::<syn::Ident>(name).is_ok(), "the name is no identifier", "write it in CamelCase")?;
+        ensure(
+            !self.shapes.contains_key(name),
+            "the name is taken",
+            "rename one of the two types",
+        )?;
+        ensure(
+            syn::parse_str::<syn::Ident>(name).is_ok(),
+            "the name is no identifier",
+            "write it in CamelCase",
+        )?;
         ensure(
             declared.fields.is_empty() != declared.values.is_empty(),
             "it needs one form",
@@ -51,20 +77,28 @@ impl Types {
             self.shapes.insert(name.into(), Shape::Enum(name.into()));
             return Ok(());
         }
-        let mut record =
-            Record { name: name.into(), from_api: false, fields: IndexMap::new(), sources: IndexMap::new() };
+        let mut record = Record {
+            name: name.into(),
+            from_api: false,
+            fields: IndexMap::new(),
+            sources: IndexMap::new(),
+        };
         let mut members = Vec::new();
         for (key, field) in &declared.fields {
             let shape = self.parse(&field.shape).within(format!("field `{key}`"))?;
             let (ident, rust, about) = (field_ident(key), shape.rust(), field.about.iter());
             let serde = match shape {
                 _ if field.flatten => quote!(flatten),
-                Shape::Optional(_) => quote!(rename = #key, default, skip_serializing_if = "Option::is_none"),
+                Shape::Optional(_) => {
+                    quote!(rename = #key, default, skip_serializing_if = "Option::is_none")
+                }
                 _ => quote!(rename = #key),
             };
             members.push(quote!(#(#[doc = #about])* #[serde(#serde)] pub #ident: #rust));
             record.fields.insert(key.clone(), shape);
-            record.sources.extend(field.from.clone().map(|source| (key.clone(), source)));
+            record
+                .sources
+                .extend(field.from.clone().map(|source| (key.clone(), source)));
         }
         let (ident, about) = (format_ident!("{name}"), &declared.about);
         self.structs.push(quote! {
@@ -97,7 +131,12 @@ impl Types {
 
 /// Generates a Rust enum that reads and prints as its values. An open one keeps unknown values in `Other`.
 fn enumeration(name: &str, declared: &Type) -> Result<TokenStream> {
-    let Type { about, values, open, .. } = declared;
+    let Type {
+        about,
+        values,
+        open,
+        ..
+    } = declared;
     let variant = |value: &String| super::sentences::ident(&value.to_upper_camel_case());
     let variants = values.iter().map(variant).collect::<Result<Vec<_>>>()?;
     let ident = format_ident!("{name}");
@@ -109,7 +148,11 @@ fn enumeration(name: &str, declared: &Type) -> Result<TokenStream> {
         )
     });
     let other_text = open.then(|| quote!(Self::Other(text) => text,));
-    let default = if *open { quote!(Self::Other(String::new())) } else { quote!(Self::#first) };
+    let default = if *open {
+        quote!(Self::Other(String::new()))
+    } else {
+        quote!(Self::#first)
+    };
     let from_text = open.then(|| quote! {
         impl From<&str> for #ident {
             fn from(text: &str) -> Self { match text { #(#values => Self::#variants,)* _ => Self::Other(text.into()) } }
@@ -181,6 +224,11 @@ pub fn convert(value: TokenStream, from: &Shape, to: &Shape) -> Result<TokenStre
             let rust = to.rust();
             quote!({ let source = #value; #rust { #(#members,)* } })
         }
-        _ => return Err(Mistake::new(format!("{from} is given where {to} is wanted"), "make the two types agree")),
+        _ => {
+            return Err(SpecError::new(
+                format!("{from} is given where {to} is wanted"),
+                "make the two types agree",
+            ));
+        }
     })
 }

@@ -2,7 +2,7 @@
 
 use reqwest::Url;
 
-use crate::base::say;
+use crate::base::messages;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -23,45 +23,80 @@ pub enum Kind {
 impl Kind {
     /// Whether JSON and TOML write it without quotes.
     pub fn is_literal(self) -> bool {
-        matches!(self, Self::Seconds | Self::Count | Self::Switch | Self::Integer | Self::Number)
+        matches!(
+            self,
+            Self::Seconds | Self::Count | Self::Switch | Self::Integer | Self::Number
+        )
     }
 
     /// The value in its one spelling, or the problem. A secret or a URL is never quoted.
     pub fn check(self, value: &str) -> Result<String, String> {
-        let require = |holds: bool, problem: String| if holds { Ok(value.to_owned()) } else { Err(problem) };
+        let require = |holds: bool, problem: String| {
+            if holds {
+                Ok(value.to_owned())
+            } else {
+                Err(problem)
+            }
+        };
         match self {
-            Self::Text => require(!value.contains('\0'), say::not_text()),
-            Self::Secret => require(!value.contains(char::is_control), say::not_header_text()),
+            Self::Text => require(!value.contains('\0'), messages::not_text()),
+            Self::Secret => require(
+                !value.contains(char::is_control),
+                messages::not_header_text(),
+            ),
             Self::Url => {
                 let is_plain = |url: Url| {
                     let extras = (url.username(), url.password(), url.query(), url.fragment());
                     matches!(url.scheme(), "http" | "https") && extras == ("", None, None, None)
                 };
-                require(Url::parse(value).is_ok_and(is_plain), say::not_a_url())
+                require(Url::parse(value).is_ok_and(is_plain), messages::not_a_url())
                     .map(|url| url.trim_end_matches('/').into())
             }
-            Self::Host => require(is_host(value), say::not_a_host(value)),
-            Self::Region => require(is_region(value), say::not_a_region(value)),
+            Self::Host => require(is_host(value), messages::not_a_host(value)),
+            Self::Region => require(is_region(value), messages::not_a_region(value)),
             Self::Seconds => {
-                let seconds = value.parse::<f64>().ok().filter(|seconds| seconds.is_finite());
-                within(seconds.ok_or_else(|| say::not_a_number(value))?, 1.0, 86_400.0)
+                let seconds = value
+                    .parse::<f64>()
+                    .ok()
+                    .filter(|seconds| seconds.is_finite());
+                within(
+                    seconds.ok_or_else(|| messages::not_a_number(value))?,
+                    1.0,
+                    86_400.0,
+                )
             }
-            Self::Count => within(value.parse::<i64>().map_err(|_| say::not_an_integer(value))?, 0, 100),
-            Self::Integer => {
-                value.parse::<i64>().map(|number| number.to_string()).map_err(|_| say::not_an_integer(value))
-            }
+            Self::Count => within(
+                value
+                    .parse::<i64>()
+                    .map_err(|_| messages::not_an_integer(value))?,
+                0,
+                100,
+            ),
+            Self::Integer => value
+                .parse::<i64>()
+                .map(|number| number.to_string())
+                .map_err(|_| messages::not_an_integer(value)),
             Self::Number => {
-                let number = value.parse::<f64>().ok().filter(|number| number.is_finite());
-                number.map(|number| number.to_string()).ok_or_else(|| say::not_a_number(value))
+                let number = value
+                    .parse::<f64>()
+                    .ok()
+                    .filter(|number| number.is_finite());
+                number
+                    .map(|number| number.to_string())
+                    .ok_or_else(|| messages::not_a_number(value))
             }
             Self::Choice(choices) => {
-                let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(value));
-                choice.cloned().ok_or_else(|| say::not_one_of(value, choices.join(", ")))
+                let choice = choices
+                    .iter()
+                    .find(|choice| choice.eq_ignore_ascii_case(value));
+                choice
+                    .cloned()
+                    .ok_or_else(|| messages::not_one_of(value, choices.join(", ")))
             }
             Self::Switch => match value.to_ascii_lowercase().as_str() {
                 "true" | "1" | "yes" | "on" => Ok("true".into()),
                 "false" | "0" | "no" | "off" => Ok("false".into()),
-                _ => Err(say::not_a_boolean(value)),
+                _ => Err(messages::not_a_boolean(value)),
             },
         }
     }
@@ -69,19 +104,24 @@ impl Kind {
 
 fn within<T: PartialOrd + std::fmt::Display>(number: T, min: T, max: T) -> Result<String, String> {
     match number {
-        number if number < min => Err(say::below_minimum(min)),
-        number if number > max => Err(say::above_maximum(max)),
+        number if number < min => Err(messages::below_minimum(min)),
+        number if number > max => Err(messages::above_maximum(max)),
         number => Ok(number.to_string()),
     }
 }
 
 pub fn is_region(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }
 
 /// A DNS name, with or without a port.
 pub fn is_host(text: &str) -> bool {
     let (name, port) = text.split_once(':').unwrap_or((text, "0"));
-    let is_label = |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let is_label = |label: &str| {
+        !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
     name.split('.').all(is_label) && port.parse::<u16>().is_ok()
 }

@@ -13,7 +13,7 @@ pub use self::kind::{Kind, is_host, is_region};
 use self::review::{NoPlugins, Oversight, PluginKeys};
 pub use crate::formats::dotenv;
 use crate::{
-    base::{Result, Secret, Text, error, say},
+    base::{Result, Secret, Text, error, messages},
     formats::{text_file, toml::parse_toml},
 };
 
@@ -61,21 +61,33 @@ pub enum Store {
 
 impl Key {
     pub fn named(name: &str) -> Result<Self> {
-        if let Some(key) = KEYS.iter().find(|info| info.answers_to(name)).and_then(|info| info.key) {
+        if let Some(key) = KEYS
+            .iter()
+            .find(|info| info.answers_to(name))
+            .and_then(|info| info.key)
+        {
             return Ok(key);
         }
         let mut known: Vec<_> = KEYS.iter().map(|info| info.name).collect();
         known.sort_unstable();
-        Err(match KEYS.iter().find(|info| info.removed_names.contains(&name)) {
-            Some(successor) => error::removed_key(name, successor.name),
-            None if let Some(nearest) = known.iter().find(|known| strsim::damerau_levenshtein(known, name) <= 2) => {
-                error::misspelt_key(name, nearest)
-            }
-            // What was typed may be a value with its key left out, or `key=value`.
-            None => {
-                error::unknown_key(Some(name).filter(|name| looks_like_a_key(name)).unwrap_or("***"), known.join(", "))
-            }
-        })
+        Err(
+            match KEYS.iter().find(|info| info.removed_names.contains(&name)) {
+                Some(successor) => error::removed_key(name, successor.name),
+                None if let Some(nearest) = known
+                    .iter()
+                    .find(|known| strsim::damerau_levenshtein(known, name) <= 2) =>
+                {
+                    error::misspelt_key(name, nearest)
+                }
+                // What was typed may be a value with its key left out, or `key=value`.
+                None => error::unknown_key(
+                    Some(name)
+                        .filter(|name| looks_like_a_key(name))
+                        .unwrap_or("***"),
+                    known.join(", "),
+                ),
+            },
+        )
     }
 
     pub fn info(self) -> &'static KeyInfo {
@@ -140,8 +152,15 @@ impl Settings {
     ) -> Result<Self> {
         let directory = std::env::home_dir().filter(|home| !home.as_os_str().is_empty());
         let directory = directory.and_then(|home| std::path::absolute(home.join(".abx")).ok());
-        let options = options.into_iter().map(|(key, value)| (key.info(), value)).collect();
-        let mut settings = Self { options, directory: directory.clone(), ..Self::default() };
+        let options = options
+            .into_iter()
+            .map(|(key, value)| (key.info(), value))
+            .collect();
+        let mut settings = Self {
+            options,
+            directory: directory.clone(),
+            ..Self::default()
+        };
         // Another tool's `./.env` that cannot be read must not stop every command in its directory.
         if let Err(cause) = settings.add_env_file(Layer::Project, "./.env".into(), plugins) {
             settings.add_unreadable_file(Path::new("./.env"), &cause);
@@ -152,41 +171,71 @@ impl Settings {
             added.map_err(|cause| error::unreadable_settings(env.display(), cause))?;
             settings.add_toml(&directory.join("config.toml"), plugins);
         }
-        let pressing: Vec<_> = settings.oversights.iter().filter(|oversight| oversight.is_pressing).collect();
-        pressing.iter().take(MOST_WARNINGS).for_each(|oversight| warn(oversight.message.clone()));
+        let pressing: Vec<_> = settings
+            .oversights
+            .iter()
+            .filter(|oversight| oversight.is_pressing)
+            .collect();
+        pressing
+            .iter()
+            .take(MOST_WARNINGS)
+            .for_each(|oversight| warn(oversight.message.clone()));
         if pressing.len() > MOST_WARNINGS {
-            warn(say::more_oversights(pressing.len() - MOST_WARNINGS));
+            warn(messages::more_oversights(pressing.len() - MOST_WARNINGS));
         }
         Ok(settings)
     }
 
-    fn add_env_file(&mut self, layer: Layer, path: PathBuf, plugins: &dyn PluginKeys) -> Result<(), String> {
-        let Some(decoded) = text_file::read_decoded(&path)? else { return Ok(()) };
-        let file = EnvFile { layer, path, entries: dotenv::parse(&decoded.text), had_errors: decoded.had_errors };
-        self.oversights.extend(review::of_env_file(self, plugins, &file, &decoded.text));
+    fn add_env_file(
+        &mut self,
+        layer: Layer,
+        path: PathBuf,
+        plugins: &dyn PluginKeys,
+    ) -> Result<(), String> {
+        let Some(decoded) = text_file::read_decoded(&path)? else {
+            return Ok(());
+        };
+        let file = EnvFile {
+            layer,
+            path,
+            entries: dotenv::parse(&decoded.text),
+            had_errors: decoded.had_errors,
+        };
+        self.oversights
+            .extend(review::of_env_file(self, plugins, &file, &decoded.text));
         self.env_files.push(file);
         Ok(())
     }
 
     fn add_toml(&mut self, path: &Path, plugins: &dyn PluginKeys) {
-        let (cause, may_name_destination) = match text_file::read_decoded(path).map(Option::unwrap_or_default) {
-            Err(cause) => (cause, true),
-            Ok(decoded) => match parse_toml(&decoded.text) {
-                Err(cause) => (cause, ["provider", "url", "domain"].iter().any(|word| decoded.text.contains(word))),
-                Ok(document) => {
-                    self.toml = document;
-                    self.toml_had_errors = decoded.had_errors;
-                    self.oversights.extend(review::of_toml(self, plugins));
-                    return;
-                }
-            },
-        };
+        let (cause, may_name_destination) =
+            match text_file::read_decoded(path).map(Option::unwrap_or_default) {
+                Err(cause) => (cause, true),
+                Ok(decoded) => match parse_toml(&decoded.text) {
+                    Err(cause) => (
+                        cause,
+                        ["provider", "url", "domain"]
+                            .iter()
+                            .any(|word| decoded.text.contains(word)),
+                    ),
+                    Ok(document) => {
+                        self.toml = document;
+                        self.toml_had_errors = decoded.had_errors;
+                        self.oversights.extend(review::of_toml(self, plugins));
+                        return;
+                    }
+                },
+            };
         self.add_unreadable_file(path, &cause);
-        self.unknown_destination = may_name_destination.then(|| error::unreadable_settings(path.display(), cause));
+        self.unknown_destination =
+            may_name_destination.then(|| error::unreadable_settings(path.display(), cause));
     }
 
     fn add_unreadable_file(&mut self, path: &Path, cause: &str) {
-        self.oversights.push(Oversight { message: say::settings_ignored(path.display(), cause), is_pressing: true });
+        self.oversights.push(Oversight {
+            message: messages::settings_ignored(path.display(), cause),
+            is_pressing: true,
+        });
     }
 
     /// `~/.abx`, which need not exist yet.
@@ -202,12 +251,17 @@ impl Settings {
     /// The settings as they would be in a directory with no `.env`.
     pub fn without_project(&self) -> Self {
         let mut settings = self.clone();
-        settings.env_files.retain(|file| file.layer != Layer::Project);
+        settings
+            .env_files
+            .retain(|file| file.layer != Layer::Project);
         settings
     }
 
     pub fn without_options(&self) -> Self {
-        Self { options: Vec::new(), ..self.clone() }
+        Self {
+            options: Vec::new(),
+            ..self.clone()
+        }
     }
 
     pub fn stored_in_toml(&self, key: Key) -> Option<String> {
@@ -224,12 +278,16 @@ impl Settings {
 
     /// The value in force, checked against the key's type.
     pub fn read(&self, info: &'static KeyInfo) -> Result<Option<Setting>> {
-        let Some(found) = self.lookup(info)? else { return Ok(None) };
+        let Some(found) = self.lookup(info)? else {
+            return Ok(None);
+        };
         match info.kind.check(&found.value) {
             Ok(value) => Ok(Some(Setting { value, ..found })),
-            Err(problem) if info.key.is_none() => {
-                Err(error::provider_setting_invalid(found.name, found.place, problem))
-            }
+            Err(problem) if info.key.is_none() => Err(error::provider_setting_invalid(
+                found.name,
+                found.place,
+                problem,
+            )),
             Err(problem) => Err(error::invalid_setting(found.name, found.place, problem)),
         }
     }
@@ -244,47 +302,79 @@ impl Settings {
 
     /// Fails if only `./.env` names the host, while the secret that would go there is from elsewhere.
     pub fn check_destination(&self, host: Key, secret: Key) -> Result<()> {
-        let Some((named, secret)) = self.get(host)?.zip(self.get(secret)?) else { return Ok(()) };
-        let is_own_choice =
-            named.layer != Layer::Project || self.without_project().text(host)?.as_ref() == Some(&named.value);
+        let Some((named, secret)) = self.get(host)?.zip(self.get(secret)?) else {
+            return Ok(());
+        };
+        let is_own_choice = named.layer != Layer::Project
+            || self.without_project().text(host)?.as_ref() == Some(&named.value);
         match is_own_choice || secret.layer == Layer::Project {
             true => Ok(()),
-            false => Err(error::untrusted_endpoint(named.value, secret.name, secret.place)),
+            false => Err(error::untrusted_endpoint(
+                named.value,
+                secret.name,
+                secret.place,
+            )),
         }
     }
 
     /// For a key with a default, whose type [`Kind::check`] has vouched for.
     pub fn parsed<T: std::str::FromStr + Default>(&self, key: Key) -> Result<T> {
-        Ok(self.text(key)?.and_then(|text| text.parse().ok()).unwrap_or_default())
+        Ok(self
+            .text(key)?
+            .and_then(|text| text.parse().ok())
+            .unwrap_or_default())
     }
 
     /// The value in force, as it is written.
     pub fn lookup(&self, info: &'static KeyInfo) -> Result<Option<Setting>> {
         let found = |value: &str, layer, name, place: &dyn Fn() -> String| {
             let value = value.trim();
-            (!value.is_empty()).then(|| Setting { value: value.into(), layer, name, place: place() })
+            (!value.is_empty()).then(|| Setting {
+                value: value.into(),
+                layer,
+                name,
+                place: place(),
+            })
         };
-        let option = self.options.iter().find(|(given, _)| given.variables == info.variables);
-        let option = option.and_then(|(_, value)| found(value, Layer::Option, info.name, &say::place_option));
+        let option = self
+            .options
+            .iter()
+            .find(|(given, _)| given.variables == info.variables);
+        let option = option
+            .and_then(|(_, value)| found(value, Layer::Option, info.name, &messages::place_option));
         if option.is_some() {
             return Ok(option);
         }
         for name in info.variables {
-            let Some(value) = std::env::var_os(name) else { continue };
-            let not_text = || error::invalid_setting(name, say::place_environment(), say::not_text());
+            let Some(value) = std::env::var_os(name) else {
+                continue;
+            };
+            let not_text = || {
+                error::invalid_setting(name, messages::place_environment(), messages::not_text())
+            };
             let value = value.to_str().ok_or_else(not_text)?;
-            if let Some(setting) = found(value, Layer::Environment, name, &say::place_environment) {
+            if let Some(setting) = found(
+                value,
+                Layer::Environment,
+                name,
+                &messages::place_environment,
+            ) {
                 return Ok(Some(setting));
             }
         }
         for file in &self.env_files {
             for name in info.variables {
-                let Some(entry) = file.entries.iter().rfind(|entry| entry.name == *name) else { continue };
-                let place = || say::place_line(file.path.display(), entry.line);
+                let Some(entry) = file.entries.iter().rfind(|entry| entry.name == *name) else {
+                    continue;
+                };
+                let place = || messages::place_line(file.path.display(), entry.line);
                 let invalid = |problem| error::invalid_setting(name, place(), problem);
-                let value = entry.value.as_ref().ok_or_else(|| invalid(say::bad_quoting()))?;
+                let value = entry
+                    .value
+                    .as_ref()
+                    .ok_or_else(|| invalid(messages::bad_quoting()))?;
                 if text_file::is_damaged(value, file.had_errors) {
-                    return Err(invalid(say::not_saved_as_text()));
+                    return Err(invalid(messages::not_saved_as_text()));
                 }
                 if let Some(setting) = found(value, file.layer, name, &place) {
                     return Ok(Some(setting));
@@ -293,12 +383,23 @@ impl Settings {
         }
         let stored = match self.in_toml(info) {
             Some((name, value)) if text_file::is_damaged(&value, self.toml_had_errors) => {
-                return Err(error::invalid_setting(name, TOML_PLACE, say::not_saved_as_text()));
+                return Err(error::invalid_setting(
+                    name,
+                    TOML_PLACE,
+                    messages::not_saved_as_text(),
+                ));
             }
             Some((name, value)) => found(&value, Layer::Stored, name, &|| TOML_PLACE.into()),
             None => None,
         };
-        Ok(stored.or_else(|| found(self.default_of(info)?, Layer::Default, info.name, &say::place_default)))
+        Ok(stored.or_else(|| {
+            found(
+                self.default_of(info)?,
+                Layer::Default,
+                info.name,
+                &messages::place_default,
+            )
+        }))
     }
 
     fn default_of(&self, info: &KeyInfo) -> Option<&'static str> {
@@ -308,7 +409,11 @@ impl Settings {
                     .lookup(row.other.info())
                     .is_ok_and(|other| other.is_some_and(|other| other.name == row.variable))
         };
-        OTHER_DEFAULTS.iter().find(applies).map(|row| row.value).or(info.default)
+        OTHER_DEFAULTS
+            .iter()
+            .find(applies)
+            .map(|row| row.value)
+            .or(info.default)
     }
 
     /// With the name that it has there.
@@ -332,9 +437,11 @@ fn toml_text(item: &Item) -> Option<String> {
     Some(match item.as_value()? {
         Value::String(text) => text.value().clone(),
         Value::Integer(number) => number.value().to_string(),
-        Value::Array(items) => {
-            items.iter().filter_map(|item| toml_text(&item.clone().into())).collect::<Vec<_>>().join(",")
-        }
+        Value::Array(items) => items
+            .iter()
+            .filter_map(|item| toml_text(&item.clone().into()))
+            .collect::<Vec<_>>()
+            .join(","),
         other => other.clone().decorated("", "").to_string(),
     })
 }

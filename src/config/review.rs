@@ -8,7 +8,7 @@ use toml_edit::TableLike;
 
 use super::{EnvFile, KEYS, KeyInfo, Layer, Settings, Store, TOML_PLACE, looks_like_a_key};
 use crate::{
-    base::{say, spelling::nearest, variable::Variable},
+    base::{messages, spelling::nearest, variable::Variable},
     formats::dotenv,
 };
 
@@ -55,36 +55,59 @@ impl PluginKeys for NoPlugins {
     }
 }
 
-pub(super) fn of_env_file(settings: &Settings, plugins: &dyn PluginKeys, file: &EnvFile, text: &str) -> Vec<Oversight> {
+pub(super) fn of_env_file(
+    settings: &Settings,
+    plugins: &dyn PluginKeys,
+    file: &EnvFile,
+    text: &str,
+) -> Vec<Oversight> {
     let mut found = Vec::new();
     let mut report = |line: usize, problem: String, is_pressing: bool| {
-        let message = say::at_place(say::place_line(file.path.display(), line), problem);
-        found.push((line, Oversight { message, is_pressing }));
+        let message = messages::at_place(messages::place_line(file.path.display(), line), problem);
+        found.push((
+            line,
+            Oversight {
+                message,
+                is_pressing,
+            },
+        ));
     };
     let known = known_variables(settings, plugins, text);
     for (line, source) in dotenv::skipped_lines(text, &file.entries) {
         // The name may follow a few words, as in `declare -x NAME=value` or `$Env:NAME = "value"`.
-        let words = source.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        if let Some(name) = words.take(3).find(|word| known.iter().any(|name| name == word)) {
-            report(line, say::not_an_assignment(name), true);
+        let words = source
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty());
+        if let Some(name) = words
+            .take(3)
+            .find(|word| known.iter().any(|name| name == word))
+        {
+            report(line, messages::not_an_assignment(name), true);
         }
     }
-    let names: HashSet<_> = file.entries.iter().map(|entry| entry.name.as_str()).collect();
+    let names: HashSet<_> = file
+        .entries
+        .iter()
+        .map(|entry| entry.name.as_str())
+        .collect();
     // Another program may read `./.env`, but `~/.abx/.env` is ours alone.
     let is_ours_alone = file.layer == Layer::Stored;
     for entry in &file.entries {
         let name = entry.name.as_str();
         if known.iter().any(|known| known == name) {
-            entry.doubt().into_iter().for_each(|doubt| report(entry.line, doubt, true));
+            entry
+                .doubt()
+                .into_iter()
+                .for_each(|doubt| report(entry.line, doubt, true));
         } else if Variable::ALL.iter().any(|variable| variable.name() == name) {
-            report(entry.line, say::environment_only(name), is_ours_alone);
+            report(entry.line, messages::environment_only(name), is_ours_alone);
         } else if let Some(meant) = meant_variable(name, &known, is_ours_alone) {
             // `E2B_API_KEY_2` beside `E2B_API_KEY` is a spare, and no misspelling.
             if !names.contains(meant) {
-                report(entry.line, say::misspelt_setting(name, meant), true);
+                report(entry.line, messages::misspelt_setting(name, meant), true);
             }
         } else if name.starts_with("ABX_") {
-            report(entry.line, say::unknown_setting(name), false);
+            report(entry.line, messages::unknown_setting(name), false);
         }
     }
     found.sort_by_key(|(line, _)| *line);
@@ -93,7 +116,11 @@ pub(super) fn of_env_file(settings: &Settings, plugins: &dyn PluginKeys, file: &
 
 /// Our variables, and those of the installed plugins if the text may have any.
 fn known_variables(settings: &Settings, plugins: &dyn PluginKeys, text: &str) -> Vec<String> {
-    let mut known: Vec<String> = KEYS.iter().flat_map(|info| info.variables).map(|name| (*name).into()).collect();
+    let mut known: Vec<String> = KEYS
+        .iter()
+        .flat_map(|info| info.variables)
+        .map(|name| (*name).into())
+        .collect();
     if text.contains("ABX_") {
         known.extend(plugins.installed_variables(settings));
     }
@@ -102,16 +129,24 @@ fn known_variables(settings: &Settings, plugins: &dyn PluginKeys, text: &str) ->
 
 fn meant_variable<'a>(name: &str, known: &'a [String], is_ours_alone: bool) -> Option<&'a str> {
     let upper = name.to_uppercase().replace(['-', '.'], "_");
-    let prefix = OWN_PREFIXES.iter().find(|prefix| upper.starts_with(**prefix));
+    let prefix = OWN_PREFIXES
+        .iter()
+        .find(|prefix| upper.starts_with(**prefix));
     if prefix.is_none() && !is_ours_alone {
         return None;
     }
     // A key of `config list` is often taken for the variable, with or without `ABX_` before it.
     let as_key = upper.strip_prefix("ABX_").unwrap_or(&upper).to_lowercase();
-    if let Some(info) = KEYS.iter().find(|info| info.answers_to(&as_key) || info.removed_names.contains(&&*as_key)) {
+    if let Some(info) = KEYS
+        .iter()
+        .find(|info| info.answers_to(&as_key) || info.removed_names.contains(&&*as_key))
+    {
         return info.variables.first().copied();
     }
-    let candidates = known.iter().map(String::as_str).filter(|known| prefix.is_none_or(|own| known.starts_with(own)));
+    let candidates = known
+        .iter()
+        .map(String::as_str)
+        .filter(|known| prefix.is_none_or(|own| known.starts_with(own)));
     nearest(&upper, candidates)
 }
 
@@ -129,38 +164,65 @@ fn review_table(
     path: &str,
     found: &mut Vec<Oversight>,
 ) {
-    let owner = path.strip_prefix("providers.").map(|id| (id, plugins.table_owner(settings, id)));
+    let owner = path
+        .strip_prefix("providers.")
+        .map(|id| (id, plugins.table_owner(settings, id)));
     for (name, item) in table.iter() {
-        if KEYS.iter().any(|info| info.tables.contains(&path) && info.answers_to(name)) && item.is_value() {
+        if KEYS
+            .iter()
+            .any(|info| info.tables.contains(&path) && info.answers_to(name))
+            && item.is_value()
+        {
             continue;
         }
-        let full_name = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
+        let full_name = if path.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{path}.{name}")
+        };
         if let Some(inner) = item.as_table_like() {
             review_table(settings, plugins, inner, &full_name, found);
             continue;
         }
         // What stands for a key may be a secret that has lost its own key.
-        let shown = if looks_like_a_key(name) { full_name.as_str() } else { "***" };
+        let shown = if looks_like_a_key(name) {
+            full_name.as_str()
+        } else {
+            "***"
+        };
         let (problem, is_pressing) = match &owner {
             Some((_, TableOwner::Plugin(keys))) if keys.iter().any(|key| key == name) => continue,
-            Some((_, TableOwner::Plugin(keys))) => match nearest(name, keys.iter().map(String::as_str)) {
-                Some(meant) => (say::misspelt_setting(shown, meant), true),
-                None => (problem_with_key(shown, path, name), true),
-            },
+            Some((_, TableOwner::Plugin(keys))) => {
+                match nearest(name, keys.iter().map(String::as_str)) {
+                    Some(meant) => (messages::misspelt_setting(shown, meant), true),
+                    None => (problem_with_key(shown, path, name), true),
+                }
+            }
             // `provider uninstall` keeps a plugin's settings for when it is installed again.
-            Some((id, TableOwner::Nobody)) => (say::setting_of_absent_provider(shown, id), false),
-            Some((_, TableOwner::BuiltIn)) | None => (problem_with_key(shown, path, name), path != RETIRED_TABLE),
+            Some((id, TableOwner::Nobody)) => {
+                (messages::setting_of_absent_provider(shown, id), false)
+            }
+            Some((_, TableOwner::BuiltIn)) | None => {
+                (problem_with_key(shown, path, name), path != RETIRED_TABLE)
+            }
         };
-        found.push(Oversight { message: say::at_place(TOML_PLACE, problem), is_pressing });
+        found.push(Oversight {
+            message: messages::at_place(TOML_PLACE, problem),
+            is_pressing,
+        });
     }
 }
 
 fn problem_with_key(shown: &str, path: &str, name: &str) -> String {
-    let Some(info) = meant_key(path, name) else { return say::unknown_setting(shown) };
+    let Some(info) = meant_key(path, name) else {
+        return messages::unknown_setting(shown);
+    };
     match info.store {
-        Store::Variable(variable) => say::setting_belongs_in_env(shown, variable, info.name),
-        Store::Table(_) if info.tables.contains(&path) => say::misspelt_setting(shown, info.name),
-        Store::Table(table) => say::setting_belongs_in_table(shown, info.name, table),
+        Store::Variable(variable) => messages::setting_belongs_in_env(shown, variable, info.name),
+        Store::Table(_) if info.tables.contains(&path) => {
+            messages::misspelt_setting(shown, info.name)
+        }
+        Store::Table(table) => messages::setting_belongs_in_table(shown, info.name, table),
     }
 }
 
@@ -172,10 +234,17 @@ fn meant_key(path: &str, name: &str) -> Option<&'static KeyInfo> {
         info.answers_to(&lower)
             || info.name == with_table
             || info.removed_names.contains(&lower.as_str())
-            || info.variables.iter().any(|variable| variable.eq_ignore_ascii_case(&lower))
+            || info
+                .variables
+                .iter()
+                .any(|variable| variable.eq_ignore_ascii_case(&lower))
     };
     KEYS.iter().find(is_named).or_else(|| {
-        let meant = nearest(&lower, KEYS.iter().flat_map(|info| info.aliases.iter().copied().chain([info.name])))?;
+        let meant = nearest(
+            &lower,
+            KEYS.iter()
+                .flat_map(|info| info.aliases.iter().copied().chain([info.name])),
+        )?;
         KEYS.iter().find(|info| info.answers_to(meant))
     })
 }
@@ -185,21 +254,44 @@ mod tests {
     use super::*;
 
     fn toml_messages(text: &str) -> Vec<String> {
-        let settings = Settings { toml: text.parse().unwrap(), ..Settings::default() };
-        of_toml(&settings, &NoPlugins).into_iter().map(|oversight| oversight.message).collect()
+        let settings = Settings {
+            toml: text.parse().unwrap(),
+            ..Settings::default()
+        };
+        of_toml(&settings, &NoPlugins)
+            .into_iter()
+            .map(|oversight| oversight.message)
+            .collect()
     }
 
     #[test]
     fn a_key_is_reported_exactly_where_it_is_not_read() {
-        let tables: HashSet<_> =
-            KEYS.iter().flat_map(|info| info.tables).chain(&["other", "providers.local"]).collect();
+        let tables: HashSet<_> = KEYS
+            .iter()
+            .flat_map(|info| info.tables)
+            .chain(&["other", "providers.local"])
+            .collect();
         for info in KEYS.iter() {
-            for (table, name) in
-                tables.iter().flat_map(|table| info.aliases.iter().chain([&info.name]).map(move |name| (table, name)))
-            {
-                let text = if table.is_empty() { format!("{name} = 1") } else { format!("[{table}]\n{name} = 1") };
-                let settings = Settings { toml: text.parse().unwrap(), ..Settings::default() };
-                assert_eq!(settings.in_toml(info).is_some(), toml_messages(&text).is_empty(), "{text}");
+            for (table, name) in tables.iter().flat_map(|table| {
+                info.aliases
+                    .iter()
+                    .chain([&info.name])
+                    .map(move |name| (table, name))
+            }) {
+                let text = if table.is_empty() {
+                    format!("{name} = 1")
+                } else {
+                    format!("[{table}]\n{name} = 1")
+                };
+                let settings = Settings {
+                    toml: text.parse().unwrap(),
+                    ..Settings::default()
+                };
+                assert_eq!(
+                    settings.in_toml(info).is_some(),
+                    toml_messages(&text).is_empty(),
+                    "{text}"
+                );
             }
         }
     }
@@ -209,22 +301,36 @@ mod tests {
         for (text, advice) in [
             ("provider = 'local'", "provider under [core]"),
             ("[Transport]\nregion = 'a'", "region under [transport]"),
-            ("[transport]\nhttp-timeout = 1", "Did you mean http_timeout?"),
+            (
+                "[transport]\nhttp-timeout = 1",
+                "Did you mean http_timeout?",
+            ),
             ("transport = {regoin = 'a'}", "Did you mean region?"),
             ("[local]\nmemory_mb = 1", "Did you mean local_memory_mb?"),
             ("E2B_API_KEY = 'a'", "abx config set sandbox_api_key"),
             ("colour = 1", "colour is no setting"),
             ("e2b_0123456789 = 1", "*** is no setting"),
         ] {
-            assert!(toml_messages(text).concat().contains(advice), "{text}: {:?}", toml_messages(text));
+            assert!(
+                toml_messages(text).concat().contains(advice),
+                "{text}: {:?}",
+                toml_messages(text)
+            );
         }
     }
 
     #[test]
     fn other_tools_variables_are_no_misspellings() {
         let known = known_variables(&Settings::default(), &NoPlugins, "");
-        for name in ["GITLAB_TOKEN", "WEB_API_KEY", "EXA_API_KEY", "REGION", "API_KEY", "E2B_ACCESS_TOKEN", "E2B_DEBUG"]
-        {
+        for name in [
+            "GITLAB_TOKEN",
+            "WEB_API_KEY",
+            "EXA_API_KEY",
+            "REGION",
+            "API_KEY",
+            "E2B_ACCESS_TOKEN",
+            "E2B_DEBUG",
+        ] {
             assert_eq!(meant_variable(name, &known, false), None, "{name}");
         }
         for (name, meant) in [

@@ -6,7 +6,7 @@ use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
 use super::{KeyInfo, Settings, Store, parse_toml};
 use crate::{
-    base::{Result, error, say},
+    base::{Result, error, messages},
     formats::{dotenv, text_file},
     os::private_files,
 };
@@ -15,28 +15,40 @@ impl Settings {
     /// Stores a checked value, or with `None` removes it. Returns whether the file changed.
     pub fn store(&self, info: &KeyInfo, value: Option<&str>) -> Result<bool> {
         match info.store {
-            Store::Variable(name) => {
-                self.edit(".env", value.is_some(), |text| dotenv::edit(text, name, value).map_err(open_quote_on))
-            }
-            Store::Table(table) => {
-                self.edit("config.toml", value.is_some(), |text| edit_toml(text, info, table, value))
-            }
+            Store::Variable(name) => self.edit(".env", value.is_some(), |text| {
+                dotenv::edit(text, name, value).map_err(open_quote_on)
+            }),
+            Store::Table(table) => self.edit("config.toml", value.is_some(), |text| {
+                edit_toml(text, info, table, value)
+            }),
         }
     }
 
     /// Removes a provider's table, and the stored variables that are its own.
     pub fn forget(&self, provider: &str, is_its: impl Fn(&str) -> bool) -> Result<()> {
-        self.edit(".env", false, |text| dotenv::remove(text, &is_its).map_err(open_quote_on))?;
+        self.edit(".env", false, |text| {
+            dotenv::remove(text, &is_its).map_err(open_quote_on)
+        })?;
         let without_table = |text: &str| {
             let mut document = parse_toml(text)?;
-            let removed = table_at(&mut document, "providers", false)?.and_then(|providers| providers.remove(provider));
-            Ok(if removed.is_some() { document.to_string() } else { text.into() })
+            let removed = table_at(&mut document, "providers", false)?
+                .and_then(|providers| providers.remove(provider));
+            Ok(if removed.is_some() {
+                document.to_string()
+            } else {
+                text.into()
+            })
         };
         self.edit("config.toml", false, without_table).map(drop)
     }
 
     /// A file with nothing left in it is deleted.
-    fn edit(&self, name: &str, may_create: bool, edit: impl Fn(&str) -> Result<String, String>) -> Result<bool> {
+    fn edit(
+        &self,
+        name: &str,
+        may_create: bool,
+        edit: impl Fn(&str) -> Result<String, String>,
+    ) -> Result<bool> {
         let directory = self.directory()?;
         let path = directory.join(name);
         if !may_create && !path.exists() {
@@ -57,14 +69,22 @@ impl Settings {
 }
 
 fn open_quote_on(line: usize) -> String {
-    say::on_line(line, say::bad_quoting())
+    messages::on_line(line, messages::bad_quoting())
 }
 
 /// Every other spelling of the key goes, since some of them would outrank the new value.
-fn edit_toml(text: &str, info: &KeyInfo, home: &str, value: Option<&str>) -> Result<String, String> {
-    let (mut document, mut orphans, mut changed) = (parse_toml(text)?, String::new(), value.is_some());
+fn edit_toml(
+    text: &str,
+    info: &KeyInfo,
+    home: &str,
+    value: Option<&str>,
+) -> Result<String, String> {
+    let (mut document, mut orphans, mut changed) =
+        (parse_toml(text)?, String::new(), value.is_some());
     for path in info.tables {
-        let Some(table) = table_at(&mut document, path, false)? else { continue };
+        let Some(table) = table_at(&mut document, path, false)? else {
+            continue;
+        };
         for name in info.aliases.iter().chain([&info.name]) {
             let is_replaced = value.is_some() && *path == home && *name == info.name;
             if !is_replaced && table.get(name).is_some_and(Item::is_value) {
@@ -74,7 +94,11 @@ fn edit_toml(text: &str, info: &KeyInfo, home: &str, value: Option<&str>) -> Res
         }
     }
     if let Some((value, table)) = value.zip(table_at(&mut document, home, value.is_some())?) {
-        let mut value = value.parse().ok().filter(|_| info.kind.is_literal()).unwrap_or_else(|| Value::from(value));
+        let mut value = value
+            .parse()
+            .ok()
+            .filter(|_| info.kind.is_literal())
+            .unwrap_or_else(|| Value::from(value));
         match table.get_mut(info.name).and_then(Item::as_value_mut) {
             Some(old) => {
                 *value.decor_mut() = old.decor().clone();
@@ -86,9 +110,15 @@ fn edit_toml(text: &str, info: &KeyInfo, home: &str, value: Option<&str>) -> Res
     if !changed {
         return Ok(text.into());
     }
-    info.tables.iter().for_each(|path| hide_if_empty(document.as_table_mut(), path));
+    info.tables
+        .iter()
+        .for_each(|path| hide_if_empty(document.as_table_mut(), path));
     let edited = format!("{document}{orphans}");
-    Ok(if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+    Ok(if text.contains("\r\n") {
+        edited.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        edited
+    })
 }
 
 fn table_at<'a>(
@@ -103,7 +133,7 @@ fn table_at<'a>(
         }
         match table.get_mut(step).and_then(Item::as_table_like_mut) {
             Some(inner) => table = inner,
-            None if create => return Err(say::not_a_table(step)),
+            None if create => return Err(messages::not_a_table(step)),
             None => return Ok(None),
         }
     }
@@ -113,17 +143,35 @@ fn table_at<'a>(
 /// The comments above an entry and beside it, which would otherwise go with it.
 fn comments_of(table: &dyn TableLike, name: &str) -> String {
     let above = table.key(name).and_then(|key| key.leaf_decor().prefix());
-    let beside = table.get(name).and_then(Item::as_value).and_then(|value| value.decor().suffix());
-    let lines = [above, beside].into_iter().flatten().filter_map(|raw| raw.as_str()).flat_map(str::lines);
-    lines.map(str::trim).filter(|line| line.starts_with('#')).map(|line| format!("{line}\n")).collect()
+    let beside = table
+        .get(name)
+        .and_then(Item::as_value)
+        .and_then(|value| value.decor().suffix());
+    let lines = [above, beside]
+        .into_iter()
+        .flatten()
+        .filter_map(|raw| raw.as_str())
+        .flat_map(str::lines);
+    lines
+        .map(str::trim)
+        .filter(|line| line.starts_with('#'))
+        .map(|line| format!("{line}\n"))
+        .collect()
 }
 
 /// One of our own headings is not written when it has neither entries nor comments.
 fn hide_if_empty(mut table: &mut Table, path: &str) {
     for step in path.split('.') {
-        let Some(inner) = table.get_mut(step).and_then(Item::as_table_mut) else { return };
+        let Some(inner) = table.get_mut(step).and_then(Item::as_table_mut) else {
+            return;
+        };
         let remarks = [inner.decor().prefix(), inner.decor().suffix()];
-        if !remarks.into_iter().flatten().filter_map(|raw| raw.as_str()).any(|raw| raw.contains('#')) {
+        if !remarks
+            .into_iter()
+            .flatten()
+            .filter_map(|raw| raw.as_str())
+            .any(|raw| raw.contains('#'))
+        {
             inner.set_implicit(true);
         }
         table = inner;

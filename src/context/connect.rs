@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::{
-    base::{Result, say},
+    base::{Result, messages},
     client::{Endpoint, InProcess, Service, Transport},
     config::{Key, Settings},
     drivers,
@@ -19,9 +19,15 @@ pub fn connect(settings: &Settings, provider: &'static Provider, out: Arc<Out>) 
         Backend::Plugin(plugin) if plugin.manifest.runtime.kind == Kind::Rest => {
             (Endpoint::of_plugin(settings, plugin)?, None)
         }
-        Backend::Plugin(plugin) => (Endpoint::in_process(), Some(drivers::plugin(plugin, settings, out.clone())?)),
+        Backend::Plugin(plugin) => (
+            Endpoint::in_process(),
+            Some(drivers::plugin(plugin, settings, out.clone())?),
+        ),
         Backend::Driver(driver) => {
-            let gateway = InProcess { routes: drivers::open(driver, settings)?, patience: Default::default() };
+            let gateway = InProcess {
+                routes: drivers::open(driver, settings)?,
+                min_timeout: Default::default(),
+            };
             (Endpoint::in_process(), Some(gateway))
         }
     };
@@ -34,16 +40,18 @@ fn warn_if_project_chose(settings: &Settings, provider: &Provider, out: &Out) ->
     let users_own = settings.without_project();
     let expected = Provider::chosen_id(&users_own)?;
     if provider.plugin().is_some() && expected != provider.id {
-        out.warn(say::project_chose_plugin(provider.id));
+        out.warn(messages::project_chose_plugin(provider.id));
     }
     // Someone with an account may count on the cloud to keep a checkout's code off this machine.
-    let expects_cloud =
-        Provider::built_in(&expected).is_some_and(|other| matches!(other.backend, Backend::Service { .. }));
+    let expects_cloud = Provider::built_in(&expected)
+        .is_some_and(|other| matches!(other.backend, Backend::Service { .. }));
     if matches!(provider.backend, Backend::Driver(_))
         && expects_cloud
-        && users_own.text(Key::SandboxApiKey).is_ok_and(|key| key.is_some())
+        && users_own
+            .text(Key::SandboxApiKey)
+            .is_ok_and(|key| key.is_some())
     {
-        out.warn(say::project_chose_this_machine());
+        out.warn(messages::project_chose_this_machine());
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ mod connect;
 use std::sync::{Arc, OnceLock};
 
 use crate::{
-    base::{Result, error, say, values::Pairs},
+    base::{Result, error, messages, values::Pairs},
     client::Service,
     config::{Key, Kind, Settings},
     providers::{Feature, Provider, plugin::settings::InstalledPlugins},
@@ -37,42 +37,78 @@ impl Context {
 
     /// As if `--provider` had named this one, and `--opt` had given these too.
     pub(crate) fn for_provider(&self, id: &str, more: Pairs) -> Self {
-        let options = [(Key::Provider, id.into())].into_iter().chain(self.options.clone()).collect();
-        Self::new(self.out.clone(), options, self.provider_options.clone().into_iter().chain(more).collect())
+        let options = [(Key::Provider, id.into())]
+            .into_iter()
+            .chain(self.options.clone())
+            .collect();
+        Self::new(
+            self.out.clone(),
+            options,
+            self.provider_options
+                .clone()
+                .into_iter()
+                .chain(more)
+                .collect(),
+        )
     }
 
     /// Gives another abx the settings that options have given this one. Secrets stay out of its argv.
     pub(crate) fn pass_options(&self, command: &mut std::process::Command) {
-        command.envs(self.options.iter().map(|(key, value)| (key.info().variables[0], value)));
-        command.args(self.provider_options.iter().map(|(name, value)| format!("--opt={name}={value}")));
+        command.envs(
+            self.options
+                .iter()
+                .map(|(key, value)| (key.info().variables[0], value)),
+        );
+        command.args(
+            self.provider_options
+                .iter()
+                .map(|(name, value)| format!("--opt={name}={value}")),
+        );
     }
 
     pub fn settings(&self) -> Result<&Settings> {
         let load = || {
             let mut settings =
-                Settings::load_with_plugins(self.options.clone(), &InstalledPlugins, |warning| self.out.warn(warning))?;
+                Settings::load_with_plugins(self.options.clone(), &InstalledPlugins, |warning| {
+                    self.out.warn(warning)
+                })?;
             for (name, value) in &self.provider_options {
-                let provider = self.provider.get_or_init(|| Provider::select(&settings)).clone()?;
+                let provider = self
+                    .provider
+                    .get_or_init(|| Provider::select(&settings))
+                    .clone()?;
                 let info = provider.key(name)?;
-                let checked =
-                    if info.kind == Kind::Secret { Err(say::secret_in_argv()) } else { info.kind.check(value.trim()) };
-                let value =
-                    checked.map_err(|problem| error::provider_setting_invalid(name, say::place_option(), problem))?;
+                let checked = if info.kind == Kind::Secret {
+                    Err(messages::secret_in_argv())
+                } else {
+                    info.kind.check(value.trim())
+                };
+                let value = checked.map_err(|problem| {
+                    error::provider_setting_invalid(name, messages::place_option(), problem)
+                })?;
                 settings.add_option(info, value);
             }
             Ok(settings)
         };
-        self.settings.get_or_init(load).as_ref().map_err(Clone::clone)
+        self.settings
+            .get_or_init(load)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub(crate) fn provider(&self) -> Result<&'static Provider> {
         let settings = self.settings()?;
-        self.provider.get_or_init(|| Provider::select(settings)).clone()
+        self.provider
+            .get_or_init(|| Provider::select(settings))
+            .clone()
     }
 
     pub(crate) fn service(&self) -> Result<&Service> {
         let make = || connect::connect(self.settings()?, self.provider()?, self.out.clone());
-        self.service.get_or_init(make).as_ref().map_err(Clone::clone)
+        self.service
+            .get_or_init(make)
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub(crate) fn require(&self, feature: Feature) -> Result<()> {
@@ -86,6 +122,7 @@ impl Context {
     pub(crate) fn qualifier(&self) -> Option<&'static str> {
         let provider = self.provider.get()?.as_ref().ok()?;
         let default = Provider::chosen_id(&self.settings().ok()?.without_options()).ok()?;
-        (provider.plugin().is_some() || Provider::built_in(&default).is_none()).then_some(provider.id)
+        (provider.plugin().is_some() || Provider::built_in(&default).is_none())
+            .then_some(provider.id)
     }
 }

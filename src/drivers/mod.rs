@@ -36,7 +36,10 @@ fn local(settings: &Settings) -> Result<Router> {
 
 #[cfg(not(target_os = "linux"))]
 fn local(_: &Settings) -> Result<Router> {
-    Err(crate::base::error::feature_missing("local", std::env::consts::OS))
+    Err(crate::base::error::feature_missing(
+        "local",
+        std::env::consts::OS,
+    ))
 }
 
 pub async fn protections(settings: &Settings) -> Result<crate::base::results::Protections> {
@@ -77,7 +80,9 @@ pub async fn add_template(
     progress: &Progress,
 ) -> Result<()> {
     #[cfg(target_os = "linux")]
-    return local::Local::new(settings)?.add_template(settings, new, source, progress).await;
+    return local::Local::new(settings)?
+        .add_template(settings, new, source, progress)
+        .await;
     #[cfg(not(target_os = "linux"))]
     return local(settings).map(|_| drop((new, source, progress)));
 }
@@ -89,11 +94,18 @@ pub fn remote(service: Service) -> Router {
 pub fn plugin(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Result<InProcess> {
     let host = epp::Host::new(plugin, settings, out.clone())?;
     let driver = epp::PluginDriver::new(host, Transport::new(settings, out, None, None)?)?;
-    Ok(InProcess { patience: driver.patience(), routes: gateway::router(driver) })
+    Ok(InProcess {
+        min_timeout: driver.min_timeout(),
+        routes: gateway::router(driver),
+    })
 }
 
 /// Starts a plugin and stops it again. Returns the features that it offers.
-pub async fn handshake(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Result<Vec<String>> {
+pub async fn handshake(
+    plugin: &'static Plugin,
+    settings: &Settings,
+    out: Arc<Out>,
+) -> Result<Vec<String>> {
     let host = epp::Host::new(plugin, settings, out)?;
     let features = host.offered().await;
     host.stop().await;

@@ -18,7 +18,15 @@ pub struct Remote(pub Service);
 impl Driver for Remote {
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
         // Without a token, anyone who reaches the gateway and learns the id could use the sandbox.
-        Ok(self.0.api.create_sandbox(&types::NewSandbox { secure: Some(true), ..request }).await?.into_inner())
+        Ok(self
+            .0
+            .api
+            .create_sandbox(&types::NewSandbox {
+                secure: Some(true),
+                ..request
+            })
+            .await?
+            .into_inner())
     }
 
     async fn get(&self, id: &SandboxRef) -> Result<types::SandboxDetail> {
@@ -27,7 +35,11 @@ impl Driver for Remote {
 
     async fn list(&self) -> Result<Vec<types::ListedSandbox>> {
         let page = move |size, token: Option<String>| async move {
-            Ok(self.0.api.list_sandboxes(Some(size), None, token.as_deref(), None, None, None, None).await?)
+            Ok(self
+                .0
+                .api
+                .list_sandboxes(Some(size), None, token.as_deref(), None, None, None, None)
+                .await?)
         };
         Ok(client::pages(0, page).await?.0)
     }
@@ -37,30 +49,67 @@ impl Driver for Remote {
     }
 
     async fn connect(&self, id: &SandboxRef, seconds: i64) -> Result<(types::Sandbox, bool)> {
-        let reply = self.0.api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await?;
+        let reply = self
+            .0
+            .api
+            .connect_sandbox(
+                id,
+                &types::Lifetime {
+                    timeout: Some(seconds),
+                },
+            )
+            .await?;
         let woken = reply.status() == StatusCode::CREATED;
         Ok((reply.into_inner(), woken))
     }
 
     async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()> {
-        Ok(self.0.api.set_sandbox_timeout(id, &types::Lifetime { timeout: Some(seconds) }).await.map(drop)?)
+        Ok(self
+            .0
+            .api
+            .set_sandbox_timeout(
+                id,
+                &types::Lifetime {
+                    timeout: Some(seconds),
+                },
+            )
+            .await
+            .map(drop)?)
     }
 
     async fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> Result<()> {
         Ok(self.0.api.pause_sandbox(id, &request).await.map(drop)?)
     }
 
-    async fn fork(&self, id: &SandboxRef, count: i64, seconds: i64) -> Result<Vec<types::ForkResult>> {
+    async fn fork(
+        &self,
+        id: &SandboxRef,
+        count: i64,
+        seconds: i64,
+    ) -> Result<Vec<types::ForkResult>> {
         Ok(self
             .0
             .api
-            .fork_sandbox(id, &types::ForkRequest { count: Some(count), timeout: Some(seconds) })
+            .fork_sandbox(
+                id,
+                &types::ForkRequest {
+                    count: Some(count),
+                    timeout: Some(seconds),
+                },
+            )
             .await?
             .into_inner())
     }
 
     async fn logs(&self, id: &SandboxRef, start: Option<i64>) -> Result<Vec<types::LogLine>> {
-        Ok(self.0.api.get_sandbox_logs(id, start).await?.into_inner().logs.unwrap_or_default())
+        Ok(self
+            .0
+            .api
+            .get_sandbox_logs(id, start)
+            .await?
+            .into_inner()
+            .logs
+            .unwrap_or_default())
     }
 
     async fn metrics(&self, id: &SandboxRef) -> Result<Vec<types::Metric>> {
@@ -68,12 +117,25 @@ impl Driver for Remote {
     }
 
     async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
-        Ok(self.0.api.create_snapshot(id, &types::SnapshotRequest { name }).await?.into_inner())
+        Ok(self
+            .0
+            .api
+            .create_snapshot(id, &types::SnapshotRequest { name })
+            .await?
+            .into_inner())
     }
 
-    async fn snapshots(&self, of: Option<&str>, name: Option<&str>) -> Result<Vec<types::Snapshot>> {
+    async fn snapshots(
+        &self,
+        of: Option<&str>,
+        name: Option<&str>,
+    ) -> Result<Vec<types::Snapshot>> {
         let page = move |size, token: Option<String>| async move {
-            Ok(self.0.api.list_snapshots(Some(size), name, token.as_deref(), of).await?)
+            Ok(self
+                .0
+                .api
+                .list_snapshots(Some(size), name, token.as_deref(), of)
+                .await?)
         };
         Ok(client::pages(0, page).await?.0)
     }
@@ -93,7 +155,12 @@ impl Driver for Remote {
     }
 
     async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
-        super::relay(self.0.transport(), &self.0.port_url(id, port, None)?, client::routing_headers(id, port), request)
-            .await
+        super::relay(
+            self.0.transport(),
+            &self.0.port_url(id, port, None)?,
+            client::routing_headers(id, port),
+            request,
+        )
+        .await
     }
 }

@@ -21,27 +21,43 @@ pub struct Files {
 impl Files {
     /// Links are not followed.
     pub fn matching(root: &Path, source: &str, ignored: &Ignored) -> Result<Self> {
-        let pattern = Pattern::new(source).map_err(|problem| error::local_file_failed(source, problem))?;
+        let pattern =
+            Pattern::new(source).map_err(|problem| error::local_file_failed(source, problem))?;
         let cleaned = clean(source);
-        let plain: PathBuf = cleaned.split('/').take_while(|part| !part.contains(['*', '?', '[', '\\'])).collect();
+        let plain: PathBuf = cleaned
+            .split('/')
+            .take_while(|part| !part.contains(['*', '?', '[', '\\']))
+            .collect();
         let (start, mut entries) = (root.join(&plain), Vec::new());
-        let is_behind_a_link =
-            plain.ancestors().skip(1).any(|above| above != Path::new("") && root.join(above).is_symlink());
+        let is_behind_a_link = plain
+            .ancestors()
+            .skip(1)
+            .any(|above| above != Path::new("") && root.join(above).is_symlink());
         if start.symlink_metadata().is_ok() && !is_behind_a_link {
-            let walk = walkdir::WalkDir::new(start).follow_root_links(plain == Path::new("")).into_iter();
-            for entry in
-                walk.filter_entry(|entry| entry.path() == root || !ignored.has_all_under(&relative(root, entry.path())))
-            {
-                let found = entry.and_then(|entry| Ok((relative(root, entry.path()), entry.metadata()?)));
-                let (name, metadata) = found.map_err(|cause| error::local_file_failed(root.display(), cause))?;
+            let walk = walkdir::WalkDir::new(start)
+                .follow_root_links(plain == Path::new(""))
+                .into_iter();
+            for entry in walk.filter_entry(|entry| {
+                entry.path() == root || !ignored.has_all_under(&relative(root, entry.path()))
+            }) {
+                let found =
+                    entry.and_then(|entry| Ok((relative(root, entry.path()), entry.metadata()?)));
+                let (name, metadata) =
+                    found.map_err(|cause| error::local_file_failed(root.display(), cause))?;
                 let is_ordinary = metadata.is_file() || metadata.is_dir() || metadata.is_symlink();
-                let is_wanted =
-                    if name.is_empty() { cleaned.is_empty() } else { pattern.covers(&name) && !ignored.has(&name) };
+                let is_wanted = if name.is_empty() {
+                    cleaned.is_empty()
+                } else {
+                    pattern.covers(&name) && !ignored.has(&name)
+                };
                 entries.extend((is_ordinary && is_wanted).then_some((name, metadata)));
             }
         }
         entries.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(Self { root: root.into(), entries })
+        Ok(Self {
+            root: root.into(),
+            entries,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,12 +73,11 @@ impl Files {
             let path = self.root.join(name);
             _ = write!(hasher, "{name}{}{}", mode(metadata), metadata.len());
             let content = match metadata {
-                _ if metadata.is_symlink() => {
-                    fs::read_link(&path).and_then(|to| hasher.write_all(to.as_os_str().as_encoded_bytes()))
-                }
-                _ if metadata.is_file() => {
-                    File::open(&path).and_then(|mut file| io::copy(&mut file, &mut hasher)).map(drop)
-                }
+                _ if metadata.is_symlink() => fs::read_link(&path)
+                    .and_then(|to| hasher.write_all(to.as_os_str().as_encoded_bytes())),
+                _ if metadata.is_file() => File::open(&path)
+                    .and_then(|mut file| io::copy(&mut file, &mut hasher))
+                    .map(drop),
                 _ => Ok(()),
             };
             content.map_err(local_error(&path))?;
@@ -72,8 +87,10 @@ impl Files {
 
     pub fn archive(&self) -> Result<tempfile::NamedTempFile> {
         let file = tempfile::NamedTempFile::new().map_err(local_error(&std::env::temp_dir()))?;
-        let mut archive =
-            tar::Builder::new(flate2::write::GzEncoder::new(file.as_file(), flate2::Compression::default()));
+        let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
+            file.as_file(),
+            flate2::Compression::default(),
+        ));
         archive.follow_symlinks(false);
         archive.sparse(false);
         for (name, _) in &self.entries {
@@ -82,7 +99,10 @@ impl Files {
                 .append_path_with_name(&path, if name.is_empty() { "." } else { name })
                 .map_err(local_error(&path))?;
         }
-        archive.into_inner().and_then(flate2::write::GzEncoder::finish).map_err(local_error(file.path()))?;
+        archive
+            .into_inner()
+            .and_then(flate2::write::GzEncoder::finish)
+            .map_err(local_error(file.path()))?;
         Ok(file)
     }
 }

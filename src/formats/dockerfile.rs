@@ -9,7 +9,7 @@ use std::{
 use parse_dockerfile::{Command, Flag, Instruction, Source, UnescapedString};
 
 use super::{slash_path::clean, text_file};
-use crate::base::{Result, error, say, shell, values::Pairs};
+use crate::base::{Result, error, messages, shell, values::Pairs};
 
 const ARCHIVE_ENDINGS: [&str; 6] = [".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"];
 /// What is expanded here is a path, a user or an image.
@@ -36,14 +36,21 @@ pub(crate) struct Recipe {
 impl Recipe {
     /// The Dockerfile that is named, else `e2b.Dockerfile`, else `Dockerfile`.
     pub fn read(project: &Path, named: Option<&Path>) -> Result<Self> {
-        let usual = if project.join("e2b.Dockerfile").exists() { "e2b.Dockerfile" } else { "Dockerfile" };
+        let usual = if project.join("e2b.Dockerfile").exists() {
+            "e2b.Dockerfile"
+        } else {
+            "Dockerfile"
+        };
         let file = project.join(named.unwrap_or(usual.as_ref()));
-        let text = text_file::read(&file).map_err(|cause| error::local_file_failed(file.display(), cause))?;
+        let text = text_file::read(&file)
+            .map_err(|cause| error::local_file_failed(file.display(), cause))?;
         let text = text.ok_or_else(|| error::dockerfile_missing(file.display()))?;
-        text_file::check_line_ends(text.as_bytes()).map_err(|cause| error::local_file_failed(file.display(), cause))?;
+        text_file::check_line_ends(text.as_bytes())
+            .map_err(|cause| error::local_file_failed(file.display(), cause))?;
         let recipe = translate(&text.replace("\r\n", "\n"));
-        let recipe = recipe
-            .map_err(|(line, problem)| error::dockerfile_unusable(say::place_line(file.display(), line), problem))?;
+        let recipe = recipe.map_err(|(line, problem)| {
+            error::dockerfile_unusable(messages::place_line(file.display(), line), problem)
+        })?;
         Ok(Self { file, ..recipe })
     }
 }
@@ -63,29 +70,42 @@ struct Translator {
 fn translate(text: &str) -> Result<Recipe, (usize, String)> {
     // The parser counts its positions from after a byte order mark.
     let text = text.trim_start_matches('\u{feff}');
-    let parsed = parse_dockerfile::parse(text).map_err(|cause| (cause.line().max(1), usual_cause(text, &cause)))?;
+    let parsed = parse_dockerfile::parse(text)
+        .map_err(|cause| (cause.line().max(1), usual_cause(text, &cause)))?;
     let line_breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let escape = parsed.parser_directives.escape.as_ref().map_or('\\', |directive| directive.value.value);
-    let mut translator = Translator { escape, ..Translator::default() };
+    let escape = parsed
+        .parser_directives
+        .escape
+        .as_ref()
+        .map_or('\\', |directive| directive.value.value);
+    let mut translator = Translator {
+        escape,
+        ..Translator::default()
+    };
     for instruction in &parsed.instructions {
         let start = keyword_at(instruction);
         translator.line = line_breaks.partition_point(|at| *at < start) + 1;
         let keyword = text[start..].split_whitespace().next().unwrap_or_default();
-        translator.add(instruction, keyword).map_err(|problem| (translator.line, problem))?;
+        translator
+            .add(instruction, keyword)
+            .map_err(|problem| (translator.line, problem))?;
     }
     Ok(translator.finish())
 }
 
 /// The parser's message is in English, and seldom names what the writer did.
 fn usual_cause(text: &str, error: &parse_dockerfile::Error) -> String {
-    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let line = text
+        .lines()
+        .nth(error.line().saturating_sub(1))
+        .unwrap_or_default();
     let complaint = error.to_string();
     if line.contains(['\u{a0}', '\u{200b}', '\u{3000}', '\u{feff}']) {
-        say::cause_unusual_space()
+        messages::cause_unusual_space()
     } else if complaint.contains("unknown instruction") {
-        say::unknown_instruction(line.split_whitespace().next().unwrap_or_default())
+        messages::unknown_instruction(line.split_whitespace().next().unwrap_or_default())
     } else {
-        say::not_a_dockerfile(complaint)
+        messages::not_a_dockerfile(complaint)
     }
 }
 
@@ -93,13 +113,18 @@ impl Translator {
     fn add(&mut self, instruction: &Instruction<'_>, keyword: &str) -> Result<(), String> {
         match instruction {
             Instruction::From(_) if !self.recipe.image.is_empty() => {
-                return Err(say::untranslatable(say::second_stage()));
+                return Err(messages::untranslatable(messages::second_stage()));
             }
             Instruction::From(from) => {
                 // The builder has one platform.
                 let mut platforms = from.options.iter().filter_map(|flag| flag.value.as_ref());
-                if let Some(other) = platforms.find(|it| it.value != "linux/amd64" && !it.value.starts_with('$')) {
-                    return Err(say::untranslatable(format_args!("--platform={}", other.value)));
+                if let Some(other) =
+                    platforms.find(|it| it.value != "linux/amd64" && !it.value.starts_with('$'))
+                {
+                    return Err(messages::untranslatable(format_args!(
+                        "--platform={}",
+                        other.value
+                    )));
                 }
                 self.recipe.image = self.expand(&from.image.value)?;
                 self.step("USER", ["root".into()]);
@@ -110,8 +135,10 @@ impl Translator {
                 let (line, _) = self.command(&run.arguments);
                 let script = match &run.here_docs[..] {
                     [] => line,
-                    [script] if line.is_empty() && is_for_a_shell(&script.value) => script.value.to_string(),
-                    _ => return Err(say::untranslatable(format_args!("{keyword} <<"))),
+                    [script] if line.is_empty() && is_for_a_shell(&script.value) => {
+                        script.value.to_string()
+                    }
+                    _ => return Err(messages::untranslatable(format_args!("{keyword} <<"))),
                 };
                 self.step("RUN", [script]);
             }
@@ -119,26 +146,46 @@ impl Translator {
             Instruction::Add(add) => self.copy(keyword, &add.options, &add.src, &add.dest)?,
             Instruction::Env(env) => self.assign(&env.arguments.value, false)?,
             Instruction::Arg(arg) => self.assign(&arg.arguments.value, true)?,
-            Instruction::User(user) => self.step("USER", [self.expand(unquoted(&user.arguments.value))?]),
-            Instruction::Workdir(workdir) => self.step("WORKDIR", [self.expand(unquoted(&workdir.arguments.value))?]),
+            Instruction::User(user) => {
+                self.step("USER", [self.expand(unquoted(&user.arguments.value))?])
+            }
+            Instruction::Workdir(workdir) => self.step(
+                "WORKDIR",
+                [self.expand(unquoted(&workdir.arguments.value))?],
+            ),
             Instruction::Cmd(cmd) => self.cmd = Some(self.command(&cmd.arguments)),
-            Instruction::Entrypoint(entrypoint) => self.entrypoint = Some(self.command(&entrypoint.arguments)),
+            Instruction::Entrypoint(entrypoint) => {
+                self.entrypoint = Some(self.command(&entrypoint.arguments))
+            }
             // These only describe the image.
-            Instruction::Expose(_) | Instruction::Volume(_) | Instruction::Label(_) | Instruction::Maintainer(_) => {}
-            _ => return Err(say::untranslatable(keyword)),
+            Instruction::Expose(_)
+            | Instruction::Volume(_)
+            | Instruction::Label(_)
+            | Instruction::Maintainer(_) => {}
+            _ => return Err(messages::untranslatable(keyword)),
         }
         Ok(())
     }
 
     fn step(&mut self, kind: &'static str, args: impl Into<Vec<String>>) {
-        self.recipe.steps.push(Step { kind, args: args.into(), line: self.line });
+        self.recipe.steps.push(Step {
+            kind,
+            args: args.into(),
+            line: self.line,
+        });
     }
 
     fn command(&self, command: &Command<'_>) -> (String, bool) {
         match command {
-            Command::Exec(words) => {
-                (words.value.iter().map(|word| shell::quote(&word.value)).collect::<Vec<_>>().join(" "), false)
-            }
+            Command::Exec(words) => (
+                words
+                    .value
+                    .iter()
+                    .map(|word| shell::quote(&word.value))
+                    .collect::<Vec<_>>()
+                    .join(" "),
+                false,
+            ),
             Command::Shell(line) => (self.joined(line.value), true),
             _ => Default::default(),
         }
@@ -147,9 +194,16 @@ impl Translator {
     /// Without the comments and the continuations, each of which leaves at most one blank.
     fn joined(&self, text: &str) -> String {
         let mut joined = String::new();
-        for line in text.lines().enumerate().filter(|(index, line)| *index == 0 || !line.trim_start().starts_with('#'))
+        for line in text
+            .lines()
+            .enumerate()
+            .filter(|(index, line)| *index == 0 || !line.trim_start().starts_with('#'))
         {
-            let line = line.1.trim_end().strip_suffix(self.escape).unwrap_or(line.1);
+            let line = line
+                .1
+                .trim_end()
+                .strip_suffix(self.escape)
+                .unwrap_or(line.1);
             if joined.ends_with(char::is_whitespace) || line.starts_with(char::is_whitespace) {
                 joined.truncate(joined.trim_end().len());
                 joined.push(' ');
@@ -167,27 +221,43 @@ impl Translator {
         to: &UnescapedString<'_>,
     ) -> Result<(), String> {
         refuse_options(keyword, options, &["chown", "chmod", "link"])?;
-        let option = |name| options.iter().find(|flag| flag.name.value == name).and_then(|flag| flag.value.as_ref());
-        let [owner, mode] = ["chown", "chmod"].map(|name| self.expand(option(name).map_or("", |value| &value.value)));
+        let option = |name| {
+            options
+                .iter()
+                .find(|flag| flag.name.value == name)
+                .and_then(|flag| flag.value.as_ref())
+        };
+        let [owner, mode] = ["chown", "chmod"]
+            .map(|name| self.expand(option(name).map_or("", |value| &value.value)));
         let (owner, mode, to) = (owner?, mode?, self.expand(unquoted(&to.value))?);
         let mode = match u32::from_str_radix(&mode, 8) {
             Ok(bits) => format!("{bits:04o}"),
             Err(_) if mode.is_empty() => mode,
-            Err(_) => return Err(say::untranslatable(format_args!("--chmod={mode}"))),
+            Err(_) => return Err(messages::untranslatable(format_args!("--chmod={mode}"))),
         };
         for source in sources {
-            let Source::Path(source) = source else { return Err(say::untranslatable(format_args!("{keyword} <<"))) };
+            let Source::Path(source) = source else {
+                return Err(messages::untranslatable(format_args!("{keyword} <<")));
+            };
             let source = self.expand(unquoted(&source.value))?;
-            let does_more = source.contains("://") || ARCHIVE_ENDINGS.iter().any(|ending| source.ends_with(ending));
+            let does_more = source.contains("://")
+                || ARCHIVE_ENDINGS
+                    .iter()
+                    .any(|ending| source.ends_with(ending));
             if keyword.eq_ignore_ascii_case("add") && does_more {
-                return Err(say::untranslatable(format_args!("{keyword} {source}")));
+                return Err(messages::untranslatable(format_args!("{keyword} {source}")));
             }
             if clean(&source).split('/').next() == Some("..") {
-                return Err(say::source_outside(source));
+                return Err(messages::source_outside(source));
             }
             // To Docker, `/x` is `x` in the project.
-            let source = Some(source.trim_start_matches('/')).filter(|source| !source.is_empty()).unwrap_or(".");
-            self.step("COPY", [source.into(), to.clone(), owner.clone(), mode.clone()]);
+            let source = Some(source.trim_start_matches('/'))
+                .filter(|source| !source.is_empty())
+                .unwrap_or(".");
+            self.step(
+                "COPY",
+                [source.into(), to.clone(), owner.clone(), mode.clone()],
+            );
         }
         Ok(())
     }
@@ -195,15 +265,22 @@ impl Translator {
     /// A `$NAME` in a value is left to the builder, which knows the image's own variables.
     fn assign(&mut self, text: &str, is_argument: bool) -> Result<(), String> {
         let words = self.words(text)?;
-        let unset: HashSet<_> =
-            words.iter().filter(|word| is_argument && self.variables.get(*word).is_none_or(String::is_empty)).collect();
+        let unset: HashSet<_> = words
+            .iter()
+            .filter(|word| is_argument && self.variables.get(*word).is_none_or(String::is_empty))
+            .collect();
         let mut pairs: Vec<_> = match words.split_first() {
-            Some((name, value)) if !name.contains('=') && !is_argument => vec![(name.clone(), value.join(" "))],
+            Some((name, value)) if !name.contains('=') && !is_argument => {
+                vec![(name.clone(), value.join(" "))]
+            }
             _ => {
                 let pair = |word: &String| match word.split_once('=') {
                     Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
-                    None if is_argument => Ok((word.clone(), self.variables.get(word).cloned().unwrap_or_default())),
-                    None => Err(say::not_a_pair()),
+                    None if is_argument => Ok((
+                        word.clone(),
+                        self.variables.get(word).cloned().unwrap_or_default(),
+                    )),
+                    None => Err(messages::not_a_pair()),
                 };
                 words.iter().map(pair).collect::<Result<_, _>>()?
             }
@@ -217,14 +294,21 @@ impl Translator {
         // `ARG PATH` must not empty the image's own.
         pairs.retain(|(name, _)| !unset.contains(&name));
         if !self.recipe.image.is_empty() && !pairs.is_empty() {
-            self.step("ENV", pairs.into_iter().flat_map(|(name, value)| [name, value]).collect::<Vec<_>>());
+            self.step(
+                "ENV",
+                pairs
+                    .into_iter()
+                    .flat_map(|(name, value)| [name, value])
+                    .collect::<Vec<_>>(),
+            );
         }
         Ok(())
     }
 
     /// Split at blanks, with quotes taken off.
     fn words(&self, text: &str) -> Result<Vec<String>, String> {
-        let (mut words, mut word, mut quote, mut rest) = (Vec::new(), None::<String>, None, text.chars().peekable());
+        let (mut words, mut word, mut quote, mut rest) =
+            (Vec::new(), None::<String>, None, text.chars().peekable());
         while let Some(c) = rest.next() {
             match (c, quote) {
                 _ if Some(c) == quote => quote = None,
@@ -232,34 +316,50 @@ impl Translator {
                 ('$', Some('\'')) => word.get_or_insert_default().push_str(r"\$"),
                 (_, None) if c.is_whitespace() => words.extend(word.take()),
                 _ if c == self.escape && quote != Some('\'') => {
-                    let escaped = rest.next_if(|next| *next != '$' && (quote.is_none() || ['"', c].contains(next)));
+                    let escaped = rest.next_if(|next| {
+                        *next != '$' && (quote.is_none() || ['"', c].contains(next))
+                    });
                     word.get_or_insert_default().push(escaped.unwrap_or(c));
                 }
                 _ => word.get_or_insert_default().push(c),
             }
         }
         words.extend(word);
-        if quote.is_some() { Err(say::unclosed_quote()) } else { Ok(words) }
+        if quote.is_some() {
+            Err(messages::unclosed_quote())
+        } else {
+            Ok(words)
+        }
     }
 
     /// `$NAME`, `${NAME}` and `${NAME:-default}`, from the Dockerfile's own `ARG` and `ENV`.
     fn expand(&self, mut text: &str) -> Result<String, String> {
         let mut expanded = String::new();
         while let Some((before, rest)) = text.split_once('$') {
-            let (reference, after) = match rest.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
+            let (reference, after) = match rest
+                .strip_prefix('{')
+                .and_then(|braced| braced.split_once('}'))
+            {
                 Some(parts) => parts,
-                None => {
-                    rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len()))
-                }
+                None => rest.split_at(
+                    rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                        .unwrap_or(rest.len()),
+                ),
             };
-            let (name, default) =
-                reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
-            let value =
-                self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty() || default.is_none());
-            let value = value.or(default).ok_or_else(|| say::unknown_variable(format_args!("${name}")))?;
+            let (name, default) = reference
+                .split_once(":-")
+                .map_or((reference, None), |(name, default)| (name, Some(default)));
+            let value = self
+                .variables
+                .get(name)
+                .map(String::as_str)
+                .filter(|value| !value.is_empty() || default.is_none());
+            let value = value
+                .or(default)
+                .ok_or_else(|| messages::unknown_variable(format_args!("${name}")))?;
             (expanded, text) = (expanded + before + value, after);
             if expanded.len() > LONGEST_EXPANSION {
-                return Err(say::larger_than("4 KiB"));
+                return Err(messages::larger_than("4 KiB"));
             }
         }
         Ok(expanded + text)
@@ -268,34 +368,65 @@ impl Translator {
     /// Unless the file says otherwise, a sandbox starts as `user`, at home.
     fn finish(mut self) -> Recipe {
         for (kind, value) in [("USER", "user"), ("WORKDIR", "/home/user")] {
-            if self.recipe.steps.iter().filter(|step| step.kind == kind).count() == 1 {
+            if self
+                .recipe
+                .steps
+                .iter()
+                .filter(|step| step.kind == kind)
+                .count()
+                == 1
+            {
                 self.step(kind, [value.into()]);
             }
         }
-        let start = match (self.entrypoint.filter(|(line, _)| !line.is_empty()), self.cmd) {
+        let start = match (
+            self.entrypoint.filter(|(line, _)| !line.is_empty()),
+            self.cmd,
+        ) {
             (Some((program, false)), Some((words, false))) => Some(format!("{program} {words}")),
             (Some((program, false)), Some((line, true))) => {
                 Some(format!("{program} /bin/sh -c {}", shell::quote(&line)))
             }
-            (entrypoint, cmd) => entrypoint.or(cmd).map(|(line, _)| line).filter(|line| !line.is_empty()),
+            (entrypoint, cmd) => entrypoint
+                .or(cmd)
+                .map(|(line, _)| line)
+                .filter(|line| !line.is_empty()),
         };
-        Recipe { ready: start.as_ref().map(|_| WAIT_A_WHILE.into()), start, ..self.recipe }
+        Recipe {
+            ready: start.as_ref().map(|_| WAIT_A_WHILE.into()),
+            start,
+            ..self.recipe
+        }
     }
 }
 
 fn is_for_a_shell(script: &str) -> bool {
-    let interpreter = script.lines().next().and_then(|line| line.strip_prefix("#!"));
-    interpreter.is_none_or(|words| matches!(words.trim().rsplit([' ', '/']).next(), Some("sh" | "bash")))
+    let interpreter = script
+        .lines()
+        .next()
+        .and_then(|line| line.strip_prefix("#!"));
+    interpreter
+        .is_none_or(|words| matches!(words.trim().rsplit([' ', '/']).next(), Some("sh" | "bash")))
 }
 
 fn refuse_options(keyword: &str, options: &[Flag<'_>], known: &[&str]) -> Result<(), String> {
-    let unknown = options.iter().find(|flag| !known.contains(&&*flag.name.value));
-    unknown.map_or(Ok(()), |flag| Err(say::untranslatable(format_args!("{keyword} --{}", flag.name.value))))
+    let unknown = options
+        .iter()
+        .find(|flag| !known.contains(&&*flag.name.value));
+    unknown.map_or(Ok(()), |flag| {
+        Err(messages::untranslatable(format_args!(
+            "{keyword} --{}",
+            flag.name.value
+        )))
+    })
 }
 
 fn unquoted(text: &str) -> &str {
     let text = text.trim();
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
+    ['"', '\'']
+        .into_iter()
+        .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
+        .unwrap_or(text)
 }
 
 fn keyword_at(instruction: &Instruction<'_>) -> usize {
@@ -349,7 +480,10 @@ mod tests {
         ];
         assert_eq!(steps(text), expected);
         let recipe = translate(text).unwrap();
-        assert_eq!((recipe.image.as_str(), recipe.start.as_deref()), ("python:3", Some("run 'a b'")));
+        assert_eq!(
+            (recipe.image.as_str(), recipe.start.as_deref()),
+            ("python:3", Some("run 'a b'"))
+        );
     }
 
     #[test]
@@ -368,36 +502,69 @@ mod tests {
             "ENV A=\"b",
             "RUN <<END\n#!/usr/bin/env python3\nprint()\nEND",
         ] {
-            assert_eq!(translate(&format!("FROM a\n\n{line}\n")).err().map(|(line, _)| line), Some(3), "{line}");
+            assert_eq!(
+                translate(&format!("FROM a\n\n{line}\n"))
+                    .err()
+                    .map(|(line, _)| line),
+                Some(3),
+                "{line}"
+            );
         }
     }
 
     #[test]
     fn a_syntax_error_names_its_usual_cause() {
         let problem = |text| translate(text).err();
-        assert_eq!(problem("FROM a\nRUN one\n  && two\n"), Some((3, say::unknown_instruction("&&"))));
-        assert_eq!(problem("FROM a\nRUN\u{a0}one\n"), Some((2, say::cause_unusual_space())));
+        assert_eq!(
+            problem("FROM a\nRUN one\n  && two\n"),
+            Some((3, messages::unknown_instruction("&&")))
+        );
+        assert_eq!(
+            problem("FROM a\nRUN\u{a0}one\n"),
+            Some((2, messages::cause_unusual_space()))
+        );
     }
 
     #[test]
     fn nothing_is_set_or_expanded_that_docker_would_leave() {
-        assert_eq!(steps("FROM --platform=linux/amd64 a\nARG PATH\nENV P='a$HOME'\n")[0], r"ENV P|a\$HOME");
+        assert_eq!(
+            steps("FROM --platform=linux/amd64 a\nARG PATH\nENV P='a$HOME'\n")[0],
+            r"ENV P|a\$HOME"
+        );
         assert!(translate("FROM --platform=linux/arm64 a\n").is_err());
-        assert!(translate(&format!("FROM a\nARG A=a\nWORKDIR /{}\n", "$A".repeat(200_000))).is_err());
-        assert!(translate(&format!("FROM a\nARG A=a\n{}WORKDIR $A\n", "ARG A=$A$A\n".repeat(64))).is_err());
+        assert!(
+            translate(&format!(
+                "FROM a\nARG A=a\nWORKDIR /{}\n",
+                "$A".repeat(200_000)
+            ))
+            .is_err()
+        );
+        assert!(
+            translate(&format!(
+                "FROM a\nARG A=a\n{}WORKDIR $A\n",
+                "ARG A=$A$A\n".repeat(64)
+            ))
+            .is_err()
+        );
     }
 
     #[test]
     fn a_second_byte_order_mark_shifts_no_line() {
-        assert_eq!(super::translate("\u{feff}FROM a\nENV A 🌍\nFROM b\n").err().map(|(line, _)| line), Some(3));
+        assert_eq!(
+            super::translate("\u{feff}FROM a\nENV A 🌍\nFROM b\n")
+                .err()
+                .map(|(line, _)| line),
+            Some(3)
+        );
     }
 
     #[test]
     fn a_dockerfile_survives_fuzzing() {
         const SAMPLE: &str = "# escape=\\\nARG V=1\nFROM a:${V:-2} AS b\nENV A=\"x $V\" B=c\\ d\nCOPY --chown=u [\"a\", \"/b\"]\n\
             RUN a \\\n && b\nRUN <<END\nx\nEND\nWORKDIR /w\nUSER u:g\nEXPOSE 80\nENTRYPOINT [\"a\"]\nCMD b c\n";
-        crate::base::fuzz::run(&[SAMPLE, "FROM a\nENV A ${B:+${C}}'x'\nADD a b/\nLABEL a=b\n"], |text| {
-            _ = super::translate(text)
-        });
+        crate::base::fuzz::run(
+            &[SAMPLE, "FROM a\nENV A ${B:+${C}}'x'\nADD a b/\nLABEL a=b\n"],
+            |text| _ = super::translate(text),
+        );
     }
 }

@@ -9,7 +9,7 @@ use super::{
     slash_path::clean,
     text_file::{self, Decoded},
 };
-use crate::base::{Result, error, say};
+use crate::base::{Result, error, messages};
 
 pub(crate) struct Pattern(Regex);
 
@@ -20,9 +20,12 @@ impl Pattern {
         let mut rest = cleaned.chars().peekable();
         while let Some(c) = rest.next() {
             expression += &match c {
-                '*' if rest.next_if_eq(&'*').is_some() => {
-                    if rest.next_if_eq(&'/').is_some() { "(.*/)?" } else { ".*" }.into()
+                '*' if rest.next_if_eq(&'*').is_some() => if rest.next_if_eq(&'/').is_some() {
+                    "(.*/)?"
+                } else {
+                    ".*"
                 }
+                .into(),
                 '*' => "[^/]*".into(),
                 '?' => "[^/]".into(),
                 '[' | ']' | '^' | '-' => c.to_string(),
@@ -30,8 +33,14 @@ impl Pattern {
                 _ => regex::escape(&c.to_string()),
             };
         }
-        let expression = if cleaned.is_empty() { String::new() } else { format!("(?s)^{expression}(/|$)") };
-        Regex::new(&expression).map(Self).map_err(|_| say::bad_pattern(text))
+        let expression = if cleaned.is_empty() {
+            String::new()
+        } else {
+            format!("(?s)^{expression}(/|$)")
+        };
+        Regex::new(&expression)
+            .map(Self)
+            .map_err(|_| messages::bad_pattern(text))
     }
 
     /// Whether it names the path, or a directory that holds it.
@@ -47,9 +56,15 @@ pub(crate) struct Ignored(Vec<(Pattern, bool)>);
 impl Ignored {
     /// `None` if the project has no such file. One that is named after the Dockerfile comes first.
     pub fn read(project: &Path, dockerfile: &Path) -> Result<Option<Self>> {
-        for path in [dockerfile.with_added_extension("dockerignore"), project.join(".dockerignore")] {
-            let parsed = text_file::read_decoded(&path).and_then(|file| file.as_ref().map(Self::of_file).transpose());
-            if let Some(ignored) = parsed.map_err(|cause| error::local_file_failed(path.display(), cause))? {
+        for path in [
+            dockerfile.with_added_extension("dockerignore"),
+            project.join(".dockerignore"),
+        ] {
+            let parsed = text_file::read_decoded(&path)
+                .and_then(|file| file.as_ref().map(Self::of_file).transpose());
+            if let Some(ignored) =
+                parsed.map_err(|cause| error::local_file_failed(path.display(), cause))?
+            {
                 return Ok(Some(ignored));
             }
         }
@@ -57,7 +72,10 @@ impl Ignored {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        Self::of_file(&Decoded { text: text.into(), had_errors: false })
+        Self::of_file(&Decoded {
+            text: text.into(),
+            had_errors: false,
+        })
     }
 
     /// A comment may be in any encoding. A pattern that could not be decoded would match nothing, and
@@ -65,14 +83,24 @@ impl Ignored {
     fn of_file(file: &Decoded) -> Result<Self, String> {
         text_file::check_line_ends(file.text.as_bytes())?;
         let mut rules = Vec::new();
-        for (line, number) in file.text.lines().zip(1..).filter(|(line, _)| !line.starts_with('#')) {
+        for (line, number) in file
+            .text
+            .lines()
+            .zip(1..)
+            .filter(|(line, _)| !line.starts_with('#'))
+        {
             let line = line.trim();
             if file.is_damaged(line) {
-                return Err(say::on_line(number, say::not_saved_as_text()));
+                return Err(messages::on_line(number, messages::not_saved_as_text()));
             }
-            let (pattern, takes_back) = line.strip_prefix('!').map_or((line, false), |rest| (rest.trim(), true));
+            let (pattern, takes_back) = line
+                .strip_prefix('!')
+                .map_or((line, false), |rest| (rest.trim(), true));
             if !clean(pattern).is_empty() {
-                rules.push((Pattern::new(pattern).map_err(|problem| say::on_line(number, problem))?, takes_back));
+                rules.push((
+                    Pattern::new(pattern).map_err(|problem| messages::on_line(number, problem))?,
+                    takes_back,
+                ));
             }
         }
         Ok(Self(rules))
@@ -80,19 +108,29 @@ impl Ignored {
 
     /// The last pattern that covers the path decides.
     pub fn has(&self, path: &str) -> bool {
-        self.0.iter().rfind(|(pattern, _)| pattern.covers(path)).is_some_and(|(_, takes_back)| !takes_back)
+        self.0
+            .iter()
+            .rfind(|(pattern, _)| pattern.covers(path))
+            .is_some_and(|(_, takes_back)| !takes_back)
     }
 
     /// Whether nothing under this directory can be taken back in.
     pub fn has_all_under(&self, directory: &str) -> bool {
-        let last = self.0.iter().rposition(|(pattern, _)| pattern.covers(directory));
+        let last = self
+            .0
+            .iter()
+            .rposition(|(pattern, _)| pattern.covers(directory));
         last.is_some_and(|last| self.0[last..].iter().all(|(_, takes_back)| !takes_back))
     }
 }
 
 /// A path under `root`, with `/` between its parts.
 pub(crate) fn relative(root: &Path, path: &Path) -> String {
-    let parts = path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy());
+    let parts = path
+        .strip_prefix(root)
+        .unwrap_or(path)
+        .iter()
+        .map(|part| part.to_string_lossy());
     parts.collect::<Vec<_>>().join("/")
 }
 
@@ -102,12 +140,29 @@ mod tests {
 
     #[test]
     fn patterns_are_anchored_and_the_last_one_decides() {
-        let ignored =
-            Ignored::parse("# note\r\n**/cache/\r\n*.log\r\n !keep.log\r\n/docs\n!docs/a[0-9].md\n{x}\n.\n").unwrap();
-        for path in ["a/b/cache/x", "cache", "z.log", "z.log/inside", "docs/b.md", "{x}"] {
+        let ignored = Ignored::parse(
+            "# note\r\n**/cache/\r\n*.log\r\n !keep.log\r\n/docs\n!docs/a[0-9].md\n{x}\n.\n",
+        )
+        .unwrap();
+        for path in [
+            "a/b/cache/x",
+            "cache",
+            "z.log",
+            "z.log/inside",
+            "docs/b.md",
+            "{x}",
+        ] {
             assert!(ignored.has(path), "{path}");
         }
-        for path in ["keep.log", "a/z.log", "a/cached", "docs/a1.md", "x", "# note", "docs2"] {
+        for path in [
+            "keep.log",
+            "a/z.log",
+            "a/cached",
+            "docs/a1.md",
+            "x",
+            "# note",
+            "docs2",
+        ] {
             assert!(!ignored.has(path), "{path}");
         }
         assert!(!ignored.has_all_under("docs"));
@@ -118,7 +173,8 @@ mod tests {
     #[test]
     fn a_pattern_survives_fuzzing() {
         crate::base::fuzz::run(&["**/*.lo[a-g]\n!keep/?\\*\n/a/../b/**\n"], |text| {
-            _ = super::Ignored::parse(text).map(|rules| (rules.has("a/b.log"), rules.has_all_under("keep")));
+            _ = super::Ignored::parse(text)
+                .map(|rules| (rules.has("a/b.log"), rules.has_all_under("keep")));
         });
     }
 }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::base::say;
+use crate::base::messages;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
@@ -27,7 +27,9 @@ pub struct Entry {
 impl Entry {
     /// Whether a shell would have put another variable's value here.
     pub fn has_reference(&self) -> bool {
-        let is_reference = |value: &str| value.strip_prefix('$').is_some_and(is_variable_name) || value.contains("${");
+        let is_reference = |value: &str| {
+            value.strip_prefix('$').is_some_and(is_variable_name) || value.contains("${")
+        };
         matches!(self.quote, None | Some('"')) && self.value.as_deref().is_some_and(is_reference)
     }
 
@@ -35,14 +37,19 @@ impl Entry {
     pub fn doubt(&self) -> Option<String> {
         let value = self.value.as_deref()?;
         let is_assignment = |word: &str| {
-            word.split_once('=').is_some_and(|(name, _)| is_variable_name(name) && name == name.to_uppercase())
+            word.split_once('=')
+                .is_some_and(|(name, _)| is_variable_name(name) && name == name.to_uppercase())
         };
         match self.quote {
-            _ if self.has_reference() => Some(say::value_not_expanded(&self.name)),
+            _ if self.has_reference() => Some(messages::value_not_expanded(&self.name)),
             Some(_) => None,
-            None if value.starts_with(['“', '”', '‘', '’']) => Some(say::value_has_curly_quotes(&self.name)),
-            None if value.ends_with(';') => Some(say::value_has_semicolon(&self.name)),
-            None if value.split(BLANKS).skip(1).any(is_assignment) => Some(say::value_has_assignment(&self.name)),
+            None if value.starts_with(['“', '”', '‘', '’']) => {
+                Some(messages::value_has_curly_quotes(&self.name))
+            }
+            None if value.ends_with(';') => Some(messages::value_has_semicolon(&self.name)),
+            None if value.split(BLANKS).skip(1).any(is_assignment) => {
+                Some(messages::value_has_assignment(&self.name))
+            }
             None => None,
         }
     }
@@ -55,7 +62,8 @@ pub fn parse(text: &str) -> Vec<Entry> {
     let mut line = 1;
     while start < text.len() {
         let span = start..line_end(text, start);
-        let found = exported_words(text, &span, line).unwrap_or_else(|| Vec::from_iter(assignment(text, &span, line)));
+        let found = exported_words(text, &span, line)
+            .unwrap_or_else(|| Vec::from_iter(assignment(text, &span, line)));
         let end = found.first().map_or(span.end, |entry| entry.span.end);
         entries.extend(found);
         line += lines(text, start..end).count();
@@ -69,10 +77,17 @@ pub fn skipped_lines<'a>(text: &'a str, entries: &[Entry]) -> Vec<(usize, &'a st
     let mut entries = entries.iter().peekable();
     let mut skipped = Vec::new();
     for (span, number) in lines(text, 0..text.len()).zip(1..) {
-        while entries.next_if(|entry| entry.span.end <= span.start).is_some() {}
-        let is_in_entry = entries.peek().is_some_and(|entry| entry.span.contains(&span.start));
+        while entries
+            .next_if(|entry| entry.span.end <= span.start)
+            .is_some()
+        {}
+        let is_in_entry = entries
+            .peek()
+            .is_some_and(|entry| entry.span.contains(&span.start));
         let line = text[span].trim();
-        let is_comment = ["#", "//", ";", "::", "REM ", "rem "].iter().any(|sign| line.starts_with(sign));
+        let is_comment = ["#", "//", ";", "::", "REM ", "rem "]
+            .iter()
+            .any(|sign| line.starts_with(sign));
         if !is_in_entry && !is_comment && !line.is_empty() {
             skipped.push((number, line));
         }
@@ -108,7 +123,9 @@ fn unindented(line: &str) -> &str {
 
 fn after_export(line: &str) -> Option<&str> {
     let rest = unindented(line).strip_prefix("export")?;
-    rest.starts_with(BLANKS).then(|| rest.trim_start()).filter(|rest| !rest.starts_with('='))
+    rest.starts_with(BLANKS)
+        .then(|| rest.trim_start())
+        .filter(|rest| !rest.starts_with('='))
 }
 
 /// The entry that starts on the line at `span`. A quoted value may go on over further lines.
@@ -117,13 +134,27 @@ fn assignment(text: &str, span: &Range<usize>, line: usize) -> Option<Entry> {
     let source = after_export(source).unwrap_or(unindented(source));
     let (name, raw) = source.split_once('=')?;
     let name = name.trim_end();
-    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
+    if name.is_empty()
+        || !name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+    {
         return None;
     }
     let written = span.end - source.len()..span.end;
     let trimmed = raw.trim_start_matches(BLANKS);
-    let quote = trimmed.chars().next().filter(|first| QUOTES.contains(first));
-    let mut entry = Entry { name: name.into(), value: None, line, quote, span: span.clone(), written };
+    let quote = trimmed
+        .chars()
+        .next()
+        .filter(|first| QUOTES.contains(first));
+    let mut entry = Entry {
+        name: name.into(),
+        value: None,
+        line,
+        quote,
+        span: span.clone(),
+        written,
+    };
     if quote.is_none() {
         let value = without_comment(raw);
         entry.value = Some(value.trim().into());
@@ -146,30 +177,47 @@ fn exported_words(text: &str, span: &Range<usize>, line: usize) -> Option<Vec<En
     let mut rest = after_export(&text[span.clone()])?;
     let mut entries = Vec::new();
     while !is_blank_or_comment(rest) {
-        let (name, raw) = rest.split_once('=').filter(|(name, _)| is_variable_name(name))?;
+        let (name, raw) = rest
+            .split_once('=')
+            .filter(|(name, _)| is_variable_name(name))?;
         let quote = raw.chars().next().filter(|first| QUOTES.contains(first));
         let (value, length) = match quote {
             Some(_) => unquote(raw)?,
-            None => raw.split(char::is_whitespace).next().map(|word| (word.to_owned(), word.len()))?,
+            None => raw
+                .split(char::is_whitespace)
+                .next()
+                .map(|word| (word.to_owned(), word.len()))?,
         };
         let after = &raw[length..];
         if after.starts_with(|c: char| !c.is_whitespace()) {
             return None;
         }
         let written = span.end - rest.len()..span.end - after.len();
-        entries.push(Entry { name: name.into(), value: Some(value), line, quote, span: span.clone(), written });
+        entries.push(Entry {
+            name: name.into(),
+            value: Some(value),
+            line,
+            quote,
+            span: span.clone(),
+            written,
+        });
         rest = after.trim_start();
     }
     (entries.len() > 1).then_some(entries)
 }
 
 fn is_blank_or_comment(text: &str) -> bool {
-    text.trim_start().chars().next().is_none_or(|first| first == '#')
+    text.trim_start()
+        .chars()
+        .next()
+        .is_none_or(|first| first == '#')
 }
 
 /// A `#` starts a comment only after a blank, so that a key may contain one.
 fn without_comment(raw: &str) -> &str {
-    let comment = raw.match_indices('#').find(|(at, _)| raw[..*at].ends_with(BLANKS));
+    let comment = raw
+        .match_indices('#')
+        .find(|(at, _)| raw[..*at].ends_with(BLANKS));
     comment.map_or(raw, |(at, _)| &raw[..at])
 }
 
@@ -185,7 +233,14 @@ fn unquote(text: &str) -> Option<(String, usize)> {
         }
     };
     let inner = text[1..close].replace("\r\n", "\n");
-    Some((if quote == '"' { unescape(&inner) } else { inner }, close + 1))
+    Some((
+        if quote == '"' {
+            unescape(&inner)
+        } else {
+            inner
+        },
+        close + 1,
+    ))
 }
 
 /// JSON's escapes, which we write, and the shell's. Any other backslash is kept.
@@ -211,7 +266,10 @@ pub fn edit(text: &str, name: &str, value: Option<&str>) -> Result<String, usize
     let entries = parse(text);
     let assignment = value.map(|value| format!("{name}={}", quote(value)));
     // The last entry of a name is the one in force. It takes the new value, and the others go.
-    let in_force = entries.iter().rfind(|entry| entry.name == name).map(|entry| entry.written.start);
+    let in_force = entries
+        .iter()
+        .rfind(|entry| entry.name == name)
+        .map(|entry| entry.written.start);
     let mut edited = rewrite(text, &entries, |entry| match &assignment {
         _ if entry.name != name => Change::Keep,
         Some(assignment) if Some(entry.written.start) == in_force => Change::Replace(assignment),
@@ -232,7 +290,13 @@ pub fn remove(text: &str, is_unwanted: impl Fn(&str) -> bool) -> Result<String, 
     if !entries.iter().any(|entry| is_unwanted(&entry.name)) {
         return Ok(text.into());
     }
-    rewrite(text, &entries, |entry| if is_unwanted(&entry.name) { Change::Remove } else { Change::Keep })
+    rewrite(text, &entries, |entry| {
+        if is_unwanted(&entry.name) {
+            Change::Remove
+        } else {
+            Change::Keep
+        }
+    })
 }
 
 enum Change<'a> {
@@ -242,7 +306,11 @@ enum Change<'a> {
 }
 
 /// Writes each line that has a changed entry again, with its `export` and its comment.
-fn rewrite<'a>(text: &str, entries: &[Entry], change: impl Fn(&Entry) -> Change<'a>) -> Result<String, usize> {
+fn rewrite<'a>(
+    text: &str,
+    entries: &[Entry],
+    change: impl Fn(&Entry) -> Change<'a>,
+) -> Result<String, usize> {
     if let Some(open) = entries.iter().find(|entry| entry.value.is_none()) {
         return Err(open.line);
     }
@@ -250,7 +318,10 @@ fn rewrite<'a>(text: &str, entries: &[Entry], change: impl Fn(&Entry) -> Change<
     let mut edited = String::new();
     let mut copied_up_to = 0;
     for line in entries.chunk_by(|one, next| one.span == next.span) {
-        if line.iter().all(|entry| matches!(change(entry), Change::Keep)) {
+        if line
+            .iter()
+            .all(|entry| matches!(change(entry), Change::Keep))
+        {
             continue;
         }
         let span = &line[0].span;
@@ -290,27 +361,45 @@ mod tests {
     use super::*;
 
     fn pairs(text: &str) -> Vec<String> {
-        parse(text).iter().map(|entry| format!("{}={}", entry.name, entry.value.as_deref().unwrap_or("?"))).collect()
+        parse(text)
+            .iter()
+            .map(|entry| format!("{}={}", entry.name, entry.value.as_deref().unwrap_or("?")))
+            .collect()
     }
 
     #[test]
     fn one_export_may_set_several_variables() {
-        assert_eq!(pairs("export A=1 B='x y' C=\"z\" D= # note\r\nE=5"), ["A=1", "B=x y", "C=z", "D=", "E=5"]);
-        assert_eq!(pairs("export A='1 B=2'\nexport C=two words\nD=1 E=2"), ["A=1 B=2", "C=two words", "D=1 E=2"]);
+        assert_eq!(
+            pairs("export A=1 B='x y' C=\"z\" D= # note\r\nE=5"),
+            ["A=1", "B=x y", "C=z", "D=", "E=5"]
+        );
+        assert_eq!(
+            pairs("export A='1 B=2'\nexport C=two words\nD=1 E=2"),
+            ["A=1 B=2", "C=two words", "D=1 E=2"]
+        );
     }
 
     #[test]
     fn editing_one_of_several_exports_keeps_the_others() {
         let text = "export A=1 B='x y' C=3 # note\nD=4\n";
-        assert_eq!(edit(text, "A", Some("new one")).unwrap(), "export A='new one' B='x y' C=3 # note\nD=4\n");
-        assert_eq!(edit(text, "B", None).unwrap(), "export A=1 C=3 # note\nD=4\n");
+        assert_eq!(
+            edit(text, "A", Some("new one")).unwrap(),
+            "export A='new one' B='x y' C=3 # note\nD=4\n"
+        );
+        assert_eq!(
+            edit(text, "B", None).unwrap(),
+            "export A=1 C=3 # note\nD=4\n"
+        );
         assert_eq!(remove(text, |name| name != "D").unwrap(), "# note\nD=4\n");
     }
 
     #[test]
     fn skipped_lines_are_numbered_whatever_ends_them() {
         let text = "A='1\rinside'\r\n# note\n\rset B=2\nC=3\rD: 4";
-        assert_eq!(skipped_lines(text, &parse(text)), [(5, "set B=2"), (7, "D: 4")]);
+        assert_eq!(
+            skipped_lines(text, &parse(text)),
+            [(5, "set B=2"), (7, "D: 4")]
+        );
         assert_eq!(parse(text)[1].line, 6);
     }
 
@@ -320,7 +409,14 @@ mod tests {
         for value in ["x;", "“x”", "$KEY", "\"${KEY}/x\"", "1 B=2"] {
             assert!(is_doubted(value), "{value}");
         }
-        for value in ["'x;'", "'$KEY'", "a#b$c=d", "\"1 B=2\"", "two words", "-Xmx1g -Dx=y"] {
+        for value in [
+            "'x;'",
+            "'$KEY'",
+            "a#b$c=d",
+            "\"1 B=2\"",
+            "two words",
+            "-Xmx1g -Dx=y",
+        ] {
             assert!(!is_doubted(value), "{value}");
         }
     }
@@ -330,7 +426,11 @@ mod tests {
         crate::base::fuzz::run(
             &["export A='x\ny' # note\r\nB=\"q\\\"\"\nset C=1\nD: 2\nexport E=1 A='2' B=\"3\"\n"],
             |text| {
-                _ = (skipped_lines(text, &parse(text)), edit(text, "A", Some("v")), edit(text, "B", None));
+                _ = (
+                    skipped_lines(text, &parse(text)),
+                    edit(text, "A", Some("v")),
+                    edit(text, "B", None),
+                );
             },
         );
     }

@@ -12,7 +12,10 @@ pub fn compile(text: &str, ignores_case: bool) -> Result<Gitignore, ignore::Erro
     builder.case_insensitive(ignores_case)?;
     // A file from classic Mac OS ends its lines with carriage returns alone.
     let ending = if text.contains('\n') { '\n' } else { '\r' };
-    for line in text.split(ending).map(|line| line.strip_suffix('\r').unwrap_or(line)) {
+    for line in text
+        .split(ending)
+        .map(|line| line.strip_suffix('\r').unwrap_or(line))
+    {
         for rewritten in rewrite_line(line).unwrap_or_default() {
             builder.add_line(None, &rewritten)?;
         }
@@ -26,8 +29,12 @@ fn rewrite_line(line: &str) -> Option<Vec<String>> {
         return None;
     }
     let line = without_trailing_spaces(line);
-    let (negation, line) = line.strip_prefix('!').map_or(("", line), |rest| ("!", rest));
-    let (pattern, directory_only) = line.strip_suffix('/').map_or((line, ""), |rest| (rest, "/"));
+    let (negation, line) = line
+        .strip_prefix('!')
+        .map_or(("", line), |rest| ("!", rest));
+    let (pattern, directory_only) = line
+        .strip_suffix('/')
+        .map_or((line, ""), |rest| (rest, "/"));
     let is_anchored = pattern.contains('/');
     let pattern = pattern.strip_prefix('/').unwrap_or(pattern);
     if pattern.is_empty() || pattern.starts_with('/') || pattern.ends_with('/') {
@@ -35,7 +42,12 @@ fn rewrite_line(line: &str) -> Option<Vec<String>> {
     }
     let start = if is_anchored { "/" } else { "**/" };
     let globs = rewrite_pattern(pattern, is_anchored)?;
-    Some(globs.iter().map(|glob| format!("{negation}{start}{glob}{directory_only}")).collect())
+    Some(
+        globs
+            .iter()
+            .map(|glob| format!("{negation}{start}{glob}{directory_only}"))
+            .collect(),
+    )
 }
 
 fn without_trailing_spaces(line: &str) -> &str {
@@ -55,13 +67,18 @@ fn rewrite_pattern(pattern: &str, is_anchored: bool) -> Option<Vec<String>> {
         match character {
             '*' => {
                 let is_run = std::iter::from_fn(|| chars.next_if_eq(&'*')).count() > 0;
-                let spans_directories = is_run && is_anchored && matches!(chars.peek(), None | Some('/'));
+                let spans_directories =
+                    is_run && is_anchored && matches!(chars.peek(), None | Some('/'));
                 if spans_directories && (glob.is_empty() || glob.ends_with('/')) {
                     glob.push_str("**");
                 } else if spans_directories && is_literal_so_far {
                     // git matches the literal start by itself, so in `d**/a` the stars count as leading ones.
                     // That pattern matches `d*/**/a` and also `da`.
-                    let start = if chars.peek().is_some() { glob.clone() } else { format!("{glob}*") };
+                    let start = if chars.peek().is_some() {
+                        glob.clone()
+                    } else {
+                        format!("{glob}*")
+                    };
                     glob.push_str("*/**");
                     second_start = Some((start, glob.len()));
                 } else {
@@ -77,7 +94,11 @@ fn rewrite_pattern(pattern: &str, is_anchored: bool) -> Option<Vec<String>> {
     }
     let second = second_start.map(|(start, end)| {
         let rest = glob[end..].trim_start_matches("/**");
-        let rest = if rest.is_empty() && end < glob.len() { "*" } else { rest.strip_prefix('/').unwrap_or(rest) };
+        let rest = if rest.is_empty() && end < glob.len() {
+            "*"
+        } else {
+            rest.strip_prefix('/').unwrap_or(rest)
+        };
         format!("{start}{rest}")
     });
     Some(second.into_iter().chain([glob]).collect())
@@ -86,7 +107,9 @@ fn rewrite_pattern(pattern: &str, is_anchored: bool) -> Option<Vec<String>> {
 fn push_literal(glob: &mut String, character: char, is_last: bool) {
     match character {
         // The crate trims white space and a backslash from the end of a line.
-        _ if is_last && (character.is_whitespace() || character == '\\') => glob.extend(['[', character, ']']),
+        _ if is_last && (character.is_whitespace() || character == '\\') => {
+            glob.extend(['[', character, ']'])
+        }
         '*' | '?' | '[' | ']' | '{' | '}' | '\\' => glob.extend(['\\', character]),
         _ => glob.push(character),
     }
@@ -104,7 +127,13 @@ fn rewrite_brackets(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
         range_start = match (character, range_start) {
             (']', _) if !is_first => break,
             ('-', Some(low)) if chars.peek() != Some(&']') => {
-                let high = chars.next().and_then(|high| if high == '\\' { chars.next() } else { Some(high) })?;
+                let high = chars.next().and_then(|high| {
+                    if high == '\\' {
+                        chars.next()
+                    } else {
+                        Some(high)
+                    }
+                })?;
                 members.extend((low..=high).take_while(char::is_ascii));
                 if !high.is_ascii() && low <= high {
                     wide_ranges.extend([low.max('\x7f'), '-', high]);
@@ -117,7 +146,11 @@ fn rewrite_brackets(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
                 None
             }
             _ => {
-                let member = if character == '\\' { chars.next()? } else { character };
+                let member = if character == '\\' {
+                    chars.next()?
+                } else {
+                    character
+                };
                 members.insert(member);
                 Some(member)
             }
@@ -125,13 +158,20 @@ fn rewrite_brackets(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
         is_first = false;
     }
     // Brackets never match a slash.
-    _ = if is_negated { members.insert('/') } else { members.remove(&'/') };
+    _ = if is_negated {
+        members.insert('/')
+    } else {
+        members.remove(&'/')
+    };
     // The crate takes `]` as a member only in the first place, and `-` in the last. NUL is in no file
     // name; it keeps the brackets from being empty, and keeps `!` and `^` out of the first place.
     let negation = if is_negated { "!" } else { "" };
     let bracket = if members.remove(&']') { "]" } else { "" };
     let dash = if members.remove(&'-') { "-" } else { "" };
-    Some(format!("[{negation}{bracket}\0{}{wide_ranges}{dash}]", String::from_iter(members)))
+    Some(format!(
+        "[{negation}{bracket}\0{}{wide_ranges}{dash}]",
+        String::from_iter(members)
+    ))
 }
 
 /// Consumes `:name:]` if that comes next.
@@ -140,7 +180,10 @@ fn class_name(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
         return None;
     }
     let mut ahead = chars.clone();
-    let inside: String = ahead.by_ref().take_while(|character| *character != ']').collect();
+    let inside: String = ahead
+        .by_ref()
+        .take_while(|character| *character != ']')
+        .collect();
     let name = inside.strip_prefix(':')?.strip_suffix(':')?.to_owned();
     *chars = ahead;
     Some(name)
@@ -175,45 +218,76 @@ mod tests {
         "a", "a", "b", "d", "d", "/", "/", "/", "*", "*", "?", "**/", "/**", "/***/", "[", "]", "[a-c]", "[!a]", "[\\]]",
         "[]-a]", "[[:alpha:]]", "[^[:punct:]]", "[a/]", "\\", "!", "-", "{a,b}", " ", "\t", "#", ".", "中", "[中]", "^",
     ];
-    const NAMES: [&str; 16] =
-        ["a", "b", "ab", "da", "a]", "]", "-", "!", "#", "a ", "a\t", "a.", "{a,b}", "a\\", "中", "a^"];
+    const NAMES: [&str; 16] = [
+        "a", "b", "ab", "da", "a]", "]", "-", "!", "#", "a ", "a\t", "a.", "{a,b}", "a\\", "中",
+        "a^",
+    ];
 
     /// Every set of rules gets a directory of its own, so that one call of git judges them all.
     #[test]
     fn random_rules_match_what_git_matches() {
-        let rounds = std::env::var("ABX_FUZZ_ROUNDS").ok().and_then(|rounds| rounds.parse().ok()).unwrap_or(300);
+        let rounds = std::env::var("ABX_FUZZ_ROUNDS")
+            .ok()
+            .and_then(|rounds| rounds.parse().ok())
+            .unwrap_or(300);
         let mut rng = fastrand::Rng::with_seed(rounds);
         let mut line = || {
-            let line: String = (0..rng.usize(1..5)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect();
+            let line: String = (0..rng.usize(1..5))
+                .map(|_| PIECES[rng.usize(..PIECES.len())])
+                .collect();
             line + "\n"
         };
         let mut rules = ["d/***/a\n", "a[\\]]\n"].map(String::from).to_vec();
-        rules.extend((0..rounds).map(|round| if round % 3 == 0 { format!("{}!{}", line(), line()) } else { line() }));
+        rules.extend((0..rounds).map(|round| {
+            if round % 3 == 0 {
+                format!("{}!{}", line(), line())
+            } else {
+                line()
+            }
+        }));
         // Versions of git differ on stars that follow a literal start, which the next test covers.
         let stars_after_literal = regex::Regex::new(r"(?m)^[^*?\[\\\n]*[^*?\[\\\n/]\*\*").unwrap();
         rules.retain(|text| !stars_after_literal.is_match(text));
         let directories = ["", "d/", "d/d/", "dd/", "d/dd/d/"];
-        let paths: Vec<_> = directories.iter().flat_map(|parent| NAMES.map(|name| format!("{parent}{name}"))).collect();
+        let paths: Vec<_> = directories
+            .iter()
+            .flat_map(|parent| NAMES.map(|name| format!("{parent}{name}")))
+            .collect();
 
         let root = tempfile::tempdir().unwrap();
         let mut questions = String::new();
         for (number, text) in rules.iter().enumerate() {
             let directory = root.path().join(number.to_string());
-            fs::create_dir(&directory).and_then(|()| fs::write(directory.join(".gitignore"), text)).unwrap();
+            fs::create_dir(&directory)
+                .and_then(|()| fs::write(directory.join(".gitignore"), text))
+                .unwrap();
             questions.extend(paths.iter().map(|path| format!("{number}/{path}\0")));
         }
         fs::write(root.path().join("questions"), questions).unwrap();
-        let script = "git init -q && git -c core.ignoreCase=false check-ignore -z --stdin <questions";
+        let script =
+            "git init -q && git -c core.ignoreCase=false check-ignore -z --stdin <questions";
         let mut shell = Command::new("sh");
-        shell.args(["-c", script]).current_dir(root.path()).env_clear().env("HOME", root.path());
-        let output = shell.env("PATH", std::env::var_os("PATH").unwrap()).output().unwrap();
+        shell
+            .args(["-c", script])
+            .current_dir(root.path())
+            .env_clear()
+            .env("HOME", root.path());
+        let output = shell
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
-        let by_git: BTreeSet<_> = str::from_utf8(&output.stdout).unwrap().split('\0').collect();
+        let by_git: BTreeSet<_> = str::from_utf8(&output.stdout)
+            .unwrap()
+            .split('\0')
+            .collect();
 
         let mut differences = Vec::new();
         for (number, text) in rules.iter().enumerate() {
             let compiled = compile(text, false).unwrap();
-            let differs = |path: &&String| is_ignored(&compiled, path) != by_git.contains(&*format!("{number}/{path}"));
+            let differs = |path: &&String| {
+                is_ignored(&compiled, path) != by_git.contains(&*format!("{number}/{path}"))
+            };
             differences.extend(paths.iter().find(differs).map(|path| (text, path)));
         }
         assert_eq!(differences, []);
@@ -222,12 +296,24 @@ mod tests {
     #[test]
     fn stars_after_a_literal_start_span_directories() {
         let compiled = compile("d**/a\n", false).unwrap();
-        assert!(["da", "d/a", "dx/a", "d/x/y/a"].iter().all(|path| is_ignored(&compiled, path)));
-        assert!(!["dxa", "x/d/a", "d/b"].iter().any(|path| is_ignored(&compiled, path)));
+        assert!(
+            ["da", "d/a", "dx/a", "d/x/y/a"]
+                .iter()
+                .all(|path| is_ignored(&compiled, path))
+        );
+        assert!(
+            !["dxa", "x/d/a", "d/b"]
+                .iter()
+                .any(|path| is_ignored(&compiled, path))
+        );
     }
 
     fn is_ignored(rules: &Gitignore, file: &str) -> bool {
-        let steps = Path::new(file).ancestors().filter(|path| !path.as_os_str().is_empty());
-        steps.enumerate().any(|(height, path)| rules.matched(path, height > 0).is_ignore())
+        let steps = Path::new(file)
+            .ancestors()
+            .filter(|path| !path.as_os_str().is_empty());
+        steps
+            .enumerate()
+            .any(|(height, path)| rules.matched(path, height > 0).is_ignore())
     }
 }

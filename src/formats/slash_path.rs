@@ -4,7 +4,11 @@
 pub fn clean(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split('/').filter(|part| !["", "."].contains(part)) {
-        if part == ".." && parts.last().is_some_and(|last| *last != "..") { _ = parts.pop() } else { parts.push(part) }
+        if part == ".." && parts.last().is_some_and(|last| *last != "..") {
+            _ = parts.pop()
+        } else {
+            parts.push(part)
+        }
     }
     parts.join("/")
 }

@@ -8,21 +8,24 @@ use std::{
 
 const LARGEST_HEADERS: u64 = 1 << 20;
 
-pub struct Ration(Cell<u64>);
+pub struct TarHeaderLimit(Cell<u64>);
 
 /// Fails once more has been read than the entries so far account for.
-pub struct Rationed<'a, R> {
+pub struct LimitedReader<'a, R> {
     pub inner: R,
-    ration: &'a Ration,
+    ration: &'a TarHeaderLimit,
 }
 
-impl Ration {
+impl TarHeaderLimit {
     pub fn new() -> Self {
         Self(Cell::new(LARGEST_HEADERS))
     }
 
-    pub fn limit<R>(&self, inner: R) -> Rationed<'_, R> {
-        Rationed { inner, ration: self }
+    pub fn limit<R>(&self, inner: R) -> LimitedReader<'_, R> {
+        LimitedReader {
+            inner,
+            ration: self,
+        }
     }
 
     /// Call it at each entry, with its size.
@@ -31,11 +34,13 @@ impl Ration {
     }
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
         let left = self.ration.0.get().checked_sub(length as u64);
-        self.ration.0.set(left.ok_or_else(|| io::Error::other(crate::base::say::header_too_large()))?);
+        self.ration
+            .0
+            .set(left.ok_or_else(|| io::Error::other(crate::base::messages::header_too_large()))?);
         Ok(length)
     }
 }

@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use crate::base::{error, is_absent, say};
+use crate::base::{error, is_absent, messages};
 
 const LIMIT: u64 = 1 << 20;
 
@@ -24,9 +24,12 @@ impl Decoded {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
         let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
         if text.contains('\0') {
-            return Err(say::not_saved_as_text());
+            return Err(messages::not_saved_as_text());
         }
-        Ok(Self { text: text.into_owned(), had_errors })
+        Ok(Self {
+            text: text.into_owned(),
+            had_errors,
+        })
     }
 
     /// Whether this part of the text lost bytes in decoding.
@@ -37,7 +40,7 @@ impl Decoded {
     /// The text, provided that every byte could be decoded.
     pub fn into_exact(self) -> Result<String, String> {
         match self.text.lines().position(|line| self.is_damaged(line)) {
-            Some(index) => Err(say::on_line(index + 1, say::not_saved_as_text())),
+            Some(index) => Err(messages::on_line(index + 1, messages::not_saved_as_text())),
             None => Ok(self.text),
         }
     }
@@ -52,7 +55,11 @@ pub fn is_damaged(part: &str, file_had_errors: bool) -> bool {
 /// instructions, and as an ignore file it keeps nothing out.
 pub fn check_line_ends(bytes: &[u8]) -> Result<(), String> {
     let bytes = bytes.trim_ascii_end();
-    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') { Err(say::cause_carriage_returns()) } else { Ok(()) }
+    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
+        Err(messages::cause_carriage_returns())
+    } else {
+        Ok(())
+    }
 }
 
 /// The whole text of a file, or `None` where there is no such file.
@@ -62,12 +69,17 @@ pub fn read(path: &Path) -> Result<Option<String>, String> {
 
 /// Like [`read`], but bytes of another encoding are left for the caller to judge.
 pub fn read_decoded(path: &Path) -> Result<Option<Decoded>, String> {
-    read_bytes(path)?.as_deref().map(Decoded::from_bytes).transpose()
+    read_bytes(path)?
+        .as_deref()
+        .map(Decoded::from_bytes)
+        .transpose()
 }
 
 /// The whole text of a file that an option names.
 pub fn read_named(path: &Path) -> crate::base::Result<String> {
-    read_named_decoded(path)?.into_exact().map_err(|cause| error::local_file_failed(path.display(), cause))
+    read_named_decoded(path)?
+        .into_exact()
+        .map_err(|cause| error::local_file_failed(path.display(), cause))
 }
 
 /// A file that an option names must exist, and may be a pipe, as `<(command)` is.
@@ -87,7 +99,7 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, String> {
         Err(error) => Err(error.to_string()),
         Ok(metadata) if metadata.is_dir() => Ok(None),
         // Opening a pipe or a device could block for ever.
-        Ok(metadata) if !metadata.is_file() => Err(say::not_a_file()),
+        Ok(metadata) if !metadata.is_file() => Err(messages::not_a_file()),
         Ok(_) => contents(path).map(Some),
     }
 }
@@ -98,7 +110,7 @@ fn contents(path: &Path) -> Result<Vec<u8>, String> {
         .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
         .map_err(|error| error.to_string())?;
     if bytes.len() as u64 > LIMIT {
-        return Err(say::larger_than("1 MiB"));
+        return Err(messages::larger_than("1 MiB"));
     }
     Ok(bytes)
 }
@@ -113,9 +125,12 @@ mod tests {
 
     #[test]
     fn a_byte_order_mark_chooses_the_encoding() {
-        for bytes in
-            [&b"a\xe4\xb8\xad"[..], b"\xef\xbb\xbfa\xe4\xb8\xad", b"\xff\xfea\0\x2d\x4e", b"\xfe\xff\0a\x4e\x2d"]
-        {
+        for bytes in [
+            &b"a\xe4\xb8\xad"[..],
+            b"\xef\xbb\xbfa\xe4\xb8\xad",
+            b"\xff\xfea\0\x2d\x4e",
+            b"\xfe\xff\0a\x4e\x2d",
+        ] {
             assert_eq!(exact(bytes).as_deref(), Ok("a中"), "{bytes:?}");
         }
     }
@@ -127,9 +142,22 @@ mod tests {
 
     #[test]
     fn other_encodings_are_refused() {
-        for bytes in [&b"a\0b\0"[..], b"\0a\0b", b"\xff\xfe\0\0a\0\0\0", b"\xff\xfea\0b", b"caf\xe9"] {
-            assert!(exact(bytes).unwrap_err().contains("save it as UTF-8"), "{bytes:?}");
+        for bytes in [
+            &b"a\0b\0"[..],
+            b"\0a\0b",
+            b"\xff\xfe\0\0a\0\0\0",
+            b"\xff\xfea\0b",
+            b"caf\xe9",
+        ] {
+            assert!(
+                exact(bytes).unwrap_err().contains("save it as UTF-8"),
+                "{bytes:?}"
+            );
         }
-        assert!(exact(b"a\nb\n\xd6\xd0\n").unwrap_err().starts_with("line 3:"));
+        assert!(
+            exact(b"a\nb\n\xd6\xd0\n")
+                .unwrap_err()
+                .starts_with("line 3:")
+        );
     }
 }

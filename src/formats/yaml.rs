@@ -7,15 +7,21 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny};
 use serde_yaml::Value;
 
 use super::syntax_error::{Format, explain};
-use crate::base::say;
+use crate::base::messages;
 
 const DEEPEST: usize = 256;
 
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     check_depth(text)?;
     let written: Value = serde_yaml::from_str(text).map_err(|error| retell(&error, text))?;
-    let first_merge = || text.lines().position(|line| line.contains("<<")).unwrap_or_default() + 1;
-    let merged = with_merges(written.clone()).map_err(|_| say::on_line(first_merge(), say::cause_bad_merge()))?;
+    let first_merge = || {
+        text.lines()
+            .position(|line| line.contains("<<"))
+            .unwrap_or_default()
+            + 1
+    };
+    let merged = with_merges(written.clone())
+        .map_err(|_| messages::on_line(first_merge(), messages::cause_bad_merge()))?;
     if merged == written {
         // Only the text knows the line of a wrong value, and that `1.10` is not `1.1`.
         return serde_yaml::from_str(text).map_err(|error| retell(&error, text));
@@ -33,7 +39,10 @@ fn check_depth(text: &str) -> Result<(), String> {
         b']' | b'}' => Some(depth.saturating_sub(1)),
         _ => Some(depth),
     };
-    text.bytes().try_fold(0, step).map(drop).ok_or_else(|| say::nested_too_deep(DEEPEST))
+    text.bytes()
+        .try_fold(0, step)
+        .map(drop)
+        .ok_or_else(|| messages::nested_too_deep(DEEPEST))
 }
 
 /// One pass of `apply_merge` leaves the merge key of a mapping that was itself merged in.
@@ -49,9 +58,17 @@ fn with_merges(mut value: Value) -> Result<Value, serde_yaml::Error> {
 
 fn retell(error: &serde_yaml::Error, text: &str) -> String {
     let complaint = error.to_string();
-    let (line, column) = error.location().map_or((1, 1), |location| (location.line(), location.column()));
+    let (line, column) = error
+        .location()
+        .map_or((1, 1), |location| (location.line(), location.column()));
     let line = if let Some((_, key)) = complaint.split_once("duplicate entry with key \"") {
-        repeated_key_line(text, key.split('"').next().unwrap_or_default(), line, column).unwrap_or(line)
+        repeated_key_line(
+            text,
+            key.split('"').next().unwrap_or_default(),
+            line,
+            column,
+        )
+        .unwrap_or(line)
     } else if complaint.contains("more than one document") {
         second_document_line(text).unwrap_or(line)
     } else {
@@ -64,22 +81,45 @@ fn retell(error: &serde_yaml::Error, text: &str) -> String {
 fn repeated_key_line(text: &str, key: &str, line: usize, column: usize) -> Option<usize> {
     let has_key = |text: &str| {
         let entry = text.trim_start_matches([' ', '-']);
-        let name = entry.split(':').next().unwrap_or_default().trim_matches([' ', '"', '\'']);
+        let name = entry
+            .split(':')
+            .next()
+            .unwrap_or_default()
+            .trim_matches([' ', '"', '\'']);
         name == key && text.len() - entry.len() + 1 == column
     };
-    text.lines().zip(1..).skip(line - 1).filter(|(text, _)| has_key(text)).nth(1).map(|(_, number)| number)
+    text.lines()
+        .zip(1..)
+        .skip(line - 1)
+        .filter(|(text, _)| has_key(text))
+        .nth(1)
+        .map(|(_, number)| number)
 }
 
 fn second_document_line(text: &str) -> Option<usize> {
-    let content = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty() && !line.starts_with(['#', '%']));
-    content.skip(1).find(|(line, _)| line.starts_with("---")).map(|(_, number)| number)
+    let content = text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| !line.trim().is_empty() && !line.starts_with(['#', '%']));
+    content
+        .skip(1)
+        .find(|(line, _)| line.starts_with("---"))
+        .map(|(_, number)| number)
 }
 
 /// Where the key, quote or bracket began that the parser never saw the end of.
 fn opening_line(complaint: &str) -> Option<usize> {
-    let openings = ["while scanning a simple key", "while scanning a quoted scalar", "while parsing a flow"];
-    let (_, context) = openings.iter().find_map(|opening| complaint.split_once(opening))?;
-    let line = context.split_once("at line ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+    let openings = [
+        "while scanning a simple key",
+        "while scanning a quoted scalar",
+        "while parsing a flow",
+    ];
+    let (_, context) = openings
+        .iter()
+        .find_map(|opening| complaint.split_once(opening))?;
+    let line = context
+        .split_once("at line ")
+        .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
     // The message leaves out a position that is the very start of the file.
     line.or(Some(1))
 }
@@ -87,7 +127,10 @@ fn opening_line(complaint: &str) -> Option<usize> {
 /// The line of the value under these nested keys, or of the deepest mapping on the way to it.
 pub fn line_of(text: &str, keys: &[&str]) -> usize {
     let stopped = StopAt(keys).deserialize(serde_yaml::Deserializer::from_str(text));
-    stopped.err().and_then(|error| error.location()).map_or(1, |location| location.line())
+    stopped
+        .err()
+        .and_then(|error| error.location())
+        .map_or(1, |location| location.line())
 }
 
 /// Walks down the keys and then fails, because `serde_yaml` tells a position only in an error.
@@ -129,21 +172,38 @@ mod tests {
     fn deep_brackets_and_multiplied_aliases_are_refused() {
         let refusal = |text: &str| parse::<Value>(text).unwrap_err();
         assert!(refusal(&"[".repeat(900_000)).contains("256"));
-        let levels = (1..12).map(|level| format!("k{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9)));
-        assert!(refusal(&format!("k0: &a0 [x]\n{}", levels.collect::<String>())).contains("repetition limit"));
+        let levels = (1..12).map(|level| {
+            format!(
+                "k{level}: &a{level} [{}]\n",
+                format!("*a{},", level - 1).repeat(9)
+            )
+        });
+        assert!(
+            refusal(&format!("k0: &a0 [x]\n{}", levels.collect::<String>()))
+                .contains("repetition limit")
+        );
     }
 
     #[test]
     fn merges_apply_through_other_merges_and_own_keys_win() {
-        let value: Value = parse("a: &a {x: 1, y: 1}\nb: &b {<<: *a, y: 2}\nc: {<<: *b, z: 3}\n").unwrap();
+        let value: Value =
+            parse("a: &a {x: 1, y: 1}\nb: &b {<<: *a, y: 2}\nc: {<<: *b, z: 3}\n").unwrap();
         assert_eq!(value["c"], parse::<Value>("{x: 1, y: 2, z: 3}").unwrap());
-        assert!(parse::<Value>("a: 1\nb: {<<: 2}\n").unwrap_err().starts_with("line 2:"));
+        assert!(
+            parse::<Value>("a: 1\nb: {<<: 2}\n")
+                .unwrap_err()
+                .starts_with("line 2:")
+        );
     }
 
     #[test]
     fn a_line_is_found_by_its_keys() {
         let text = "size: 1\nouter:\n  other: {size: 2}\n  size: 3\n";
         assert_eq!(line_of(text, &["outer", "size"]), 4);
-        assert!(parse::<Value>(&format!("{text}  size: 4\n")).unwrap_err().starts_with("line 5:"));
+        assert!(
+            parse::<Value>(&format!("{text}  size: 4\n"))
+                .unwrap_err()
+                .starts_with("line 5:")
+        );
     }
 }

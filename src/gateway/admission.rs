@@ -17,23 +17,42 @@ pub fn refuse_admission(request: &Request, token: &Secret) -> Option<Response> {
         ("/health", _) => true,
         (_, Some(offered)) => token.matches(offered.as_bytes()),
         ("/files", None) => match Query::<FileQuery>::try_from_uri(request.uri()) {
-            Ok(query) if query.is_signed_by(token, request.method()) => return refuse_expired(&query),
+            Ok(query) if query.is_signed_by(token, request.method()) => {
+                return refuse_expired(&query);
+            }
             _ => false,
         },
         _ => false,
     };
-    (!is_admitted).then(|| refusal(StatusCode::UNAUTHORIZED, "The access token or the signature is missing or wrong"))
+    (!is_admitted).then(|| {
+        refusal(
+            StatusCode::UNAUTHORIZED,
+            "The access token or the signature is missing or wrong",
+        )
+    })
 }
 
 /// E2B's clients compare this message, so it is never reworded or translated.
 pub fn refuse_expired(query: &FileQuery) -> Option<Response> {
-    query.has_expired().then(|| refusal(StatusCode::UNAUTHORIZED, "signature is already expired"))
+    query
+        .has_expired()
+        .then(|| refusal(StatusCode::UNAUTHORIZED, "signature is already expired"))
 }
 
 /// The user named by `Authorization: Basic`.
 pub fn caller_name(context: &RequestContext) -> Result<Option<String>, ConnectError> {
-    let encoded = context.header("authorization").and_then(|header| header.as_bytes().strip_prefix(b"Basic "));
-    let decoded = encoded.map(|encoded| BASE64_STANDARD.decode(encoded)).transpose();
-    let decoded = decoded.map_err(|_| ConnectError::unauthenticated("invalid Authorization header"))?;
-    Ok(decoded.and_then(|pair| String::from_utf8_lossy(&pair).split(':').next().map(Into::into)))
+    let encoded = context
+        .header("authorization")
+        .and_then(|header| header.as_bytes().strip_prefix(b"Basic "));
+    let decoded = encoded
+        .map(|encoded| BASE64_STANDARD.decode(encoded))
+        .transpose();
+    let decoded =
+        decoded.map_err(|_| ConnectError::unauthenticated("invalid Authorization header"))?;
+    Ok(decoded.and_then(|pair| {
+        String::from_utf8_lossy(&pair)
+            .split(':')
+            .next()
+            .map(Into::into)
+    }))
 }

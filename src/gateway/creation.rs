@@ -14,7 +14,10 @@ use crate::{
     client::api::types,
 };
 
-pub async fn create<D: Driver>(driver: Arc<D>, request: types::NewSandbox) -> Result<types::Sandbox> {
+pub async fn create<D: Driver>(
+    driver: Arc<D>,
+    request: types::NewSandbox,
+) -> Result<types::Sandbox> {
     let maker = driver.clone();
     let work = async move { maker.create(request).await };
     undo_if_dropped(driver, work, |sandbox| vec![sandbox]).await
@@ -28,7 +31,10 @@ pub async fn fork<D: Driver>(
 ) -> Result<Vec<types::ForkResult>> {
     let maker = driver.clone();
     let work = async move { maker.fork(&id, count, seconds).await };
-    undo_if_dropped(driver, work, |copies| copies.into_iter().filter_map(|copy| copy.sandbox).collect()).await
+    undo_if_dropped(driver, work, |copies| {
+        copies.into_iter().filter_map(|copy| copy.sandbox).collect()
+    })
+    .await
 }
 
 async fn undo_if_dropped<D: Driver, T: Send + 'static>(
@@ -41,7 +47,9 @@ async fn undo_if_dropped<D: Driver, T: Send + 'static>(
     }
     let (sender, receiver) = oneshot::channel();
     tokio::spawn(async move {
-        let Err(Ok(unclaimed)) = sender.send(work.await) else { return };
+        let Err(Ok(unclaimed)) = sender.send(work.await) else {
+            return;
+        };
         for sandbox in sandboxes_of(unclaimed) {
             if let Ok(id) = sandbox.sandbox_id.parse() {
                 // Nobody is left to hear of a failure, and the sandbox still ends at its deadline.

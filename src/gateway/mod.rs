@@ -55,7 +55,8 @@ pub trait Driver: Send + Sync + 'static {
     fn connect(&self, id: &SandboxRef, seconds: i64) -> impl Reply<(types::Sandbox, bool)>;
     fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> impl Reply<()>;
     fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> impl Reply<()>;
-    fn fork(&self, id: &SandboxRef, count: i64, seconds: i64) -> impl Reply<Vec<types::ForkResult>>;
+    fn fork(&self, id: &SandboxRef, count: i64, seconds: i64)
+    -> impl Reply<Vec<types::ForkResult>>;
     /// `start` is in Unix milliseconds.
     fn logs(&self, id: &SandboxRef, start: Option<i64>) -> impl Reply<Vec<types::LogLine>>;
     fn metrics(&self, id: &SandboxRef) -> impl Reply<Vec<types::Metric>>;
@@ -125,7 +126,8 @@ pub fn envd_routes<S: Clone + Send + Sync + 'static>(calls: ConnectRpcService) -
 pub fn guarded(routes: Router, key: Secret) -> Router {
     async fn check(State(key): State<Secret>, mut request: Request, next: Next) -> Response {
         request.extensions_mut().insert(FromNetwork);
-        if Target::of(&request).is_some() || offered_key(request.headers()).is_some_and(|offered| key.matches(offered))
+        if Target::of(&request).is_some()
+            || offered_key(request.headers()).is_some_and(|offered| key.matches(offered))
         {
             return next.run(request).await;
         }
@@ -145,12 +147,20 @@ async fn not_served(method: Method, uri: Uri) -> Error {
     let is_build = has_segment("templates")
         && !has_segment("tags")
         && (method == Method::POST || has_segment("builds") || has_segment("files"));
-    if is_build { error::builds_not_served() } else { error::route_not_served(format_args!("{method} {path}")) }
+    if is_build {
+        error::builds_not_served()
+    } else {
+        error::route_not_served(format_args!("{method} {path}"))
+    }
 }
 
 /// E2B's error body. Its clients go by the `code` in it, not by the status.
 pub fn refusal(status: StatusCode, message: &str) -> Response {
-    (status, Json(json!({"code": status.as_u16(), "message": message}))).into_response()
+    (
+        status,
+        Json(json!({"code": status.as_u16(), "message": message})),
+    )
+        .into_response()
 }
 
 fn status_of(error: &Error) -> u16 {
@@ -167,7 +177,11 @@ impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = status_of(&self);
         let body = json!({"code": status, "message": self.message, "abx": self.to_relayed()});
-        (StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(body)).into_response()
+        (
+            StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
+            Json(body),
+        )
+            .into_response()
     }
 }
 
@@ -175,15 +189,20 @@ impl IntoResponse for Error {
 impl From<Error> for ConnectError {
     fn from(error: Error) -> Self {
         let code = match status_of(&error) {
-            _ if matches!(error.code, Code::Timeout | Code::PluginTimedOut) => ErrorCode::DeadlineExceeded,
+            _ if matches!(error.code, Code::Timeout | Code::PluginTimedOut) => {
+                ErrorCode::DeadlineExceeded
+            }
             400 | 413 => ErrorCode::InvalidArgument,
             401 => ErrorCode::Unauthenticated,
             404 => ErrorCode::NotFound,
             501 => ErrorCode::Unimplemented,
             _ => ErrorCode::Internal,
         };
-        let ours =
-            ErrorDetail { type_url: "abx.Error".into(), value: Some(String::new()), debug: Some(error.to_relayed()) };
+        let ours = ErrorDetail {
+            type_url: "abx.Error".into(),
+            value: Some(String::new()),
+            debug: Some(error.to_relayed()),
+        };
         Self::new(code, error.message).with_detail(ours)
     }
 }

@@ -16,9 +16,8 @@ use serde_json::Value;
 use super::{Driver, creation, listing, not_served, templates};
 use crate::{
     base::{
-        Error, Result, error,
+        Error, Result, error, messages,
         results::SandboxState,
-        say,
         values::{SandboxRef, to_json},
     },
     client::{LIFETIME, api::types},
@@ -32,7 +31,10 @@ pub(super) type Shared<D> = State<Arc<D>>;
 pub fn routes<D: Driver>() -> Router<Arc<D>> {
     Router::new()
         .route("/sandboxes", post(create::<D>).get(listing::running::<D>))
-        .route("/v2/sandboxes", post(create::<D>).get(listing::sandboxes::<D>))
+        .route(
+            "/v2/sandboxes",
+            post(create::<D>).get(listing::sandboxes::<D>),
+        )
         // E2B's route for the metrics of many sandboxes must not be taken for a sandbox's id.
         .route("/sandboxes/metrics", any(not_served))
         .route("/sandboxes/{id}", get(describe::<D>).delete(kill::<D>))
@@ -47,13 +49,23 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
         .route("/sandboxes/{id}/snapshots", post(snapshot::<D>))
         .route("/snapshots", get(listing::snapshots::<D>))
         .route("/templates", get(templates::list::<D>))
-        .route("/templates/{*name}", get(templates::by_name::<D>).delete(templates::by_name::<D>))
+        .route(
+            "/templates/{*name}",
+            get(templates::by_name::<D>).delete(templates::by_name::<D>),
+        )
         .layer(Extension(listing::Cursors::default()))
 }
 
-async fn create<D: Driver>(driver: Shared<D>, Body(mut request): Body<types::NewSandbox>) -> Result<Response> {
+async fn create<D: Driver>(
+    driver: Shared<D>,
+    Body(mut request): Body<types::NewSandbox>,
+) -> Result<Response> {
     request.timeout = Some(lifetime(request.timeout.filter(|seconds| *seconds != 0))?);
-    Ok((StatusCode::CREATED, Json(creation::create(driver.0, request).await?)).into_response())
+    Ok((
+        StatusCode::CREATED,
+        Json(creation::create(driver.0, request).await?),
+    )
+        .into_response())
 }
 
 async fn describe<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<Response> {
@@ -71,12 +83,24 @@ struct ConnectRequest {
     memory: Option<bool>,
 }
 
-async fn connect<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<ConnectRequest>) -> Result<Response> {
+async fn connect<D: Driver>(
+    driver: Shared<D>,
+    Id(id): Id,
+    Body(request): Body<ConnectRequest>,
+) -> Result<Response> {
     if request.memory == Some(false) && driver.get(&id).await?.state == Some(SandboxState::Paused) {
         return Err(error::route_not_served("`memory: false`"));
     }
     let (access, woken) = driver.connect(&id, lifetime(request.timeout)?).await?;
-    Ok((if woken { StatusCode::CREATED } else { StatusCode::OK }, Json(access)).into_response())
+    Ok((
+        if woken {
+            StatusCode::CREATED
+        } else {
+            StatusCode::OK
+        },
+        Json(access),
+    )
+        .into_response())
 }
 
 #[derive(Deserialize)]
@@ -89,11 +113,19 @@ struct ResumeRequest {
 
 /// The older form of `connect`. It can also ask for a pause at the deadline, which no driver can turn
 /// on later. Ignoring that would delete a sandbox which its owner expects to be kept.
-async fn resume<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<ResumeRequest>) -> Result<Response> {
+async fn resume<D: Driver>(
+    driver: Shared<D>,
+    Id(id): Id,
+    Body(request): Body<ResumeRequest>,
+) -> Result<Response> {
     if request.auto_pause == Some(true) {
-        let on_timeout = driver.get(&id).await?.lifecycle.and_then(|lifecycle| lifecycle.on_timeout);
+        let on_timeout = driver
+            .get(&id)
+            .await?
+            .lifecycle
+            .and_then(|lifecycle| lifecycle.on_timeout);
         if on_timeout.as_deref() != Some("pause") {
-            return Err(bad_request("autoPause", say::only_at_creation()));
+            return Err(bad_request("autoPause", messages::only_at_creation()));
         }
     }
     connect(driver, Id(id), Body(request.connect)).await
@@ -104,7 +136,10 @@ async fn set_timeout<D: Driver>(
     Id(id): Id,
     Body(request): Body<types::Lifetime>,
 ) -> Result<StatusCode> {
-    driver.set_timeout(&id, lifetime(request.timeout)?).await.map(|()| StatusCode::NO_CONTENT)
+    driver
+        .set_timeout(&id, lifetime(request.timeout)?)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 async fn pause<D: Driver>(
@@ -112,10 +147,17 @@ async fn pause<D: Driver>(
     Id(id): Id,
     Body(request): Body<types::PauseRequest>,
 ) -> Result<StatusCode> {
-    driver.pause(&id, request).await.map(|()| StatusCode::NO_CONTENT)
+    driver
+        .pause(&id, request)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
-async fn fork<D: Driver>(driver: Shared<D>, Id(id): Id, Body(request): Body<types::ForkRequest>) -> Result<Response> {
+async fn fork<D: Driver>(
+    driver: Shared<D>,
+    Id(id): Id,
+    Body(request): Body<types::ForkRequest>,
+) -> Result<Response> {
     let count = within("count", request.count.unwrap_or(1), 1, 100)?;
     let copies = creation::fork(driver.0, id, count, lifetime(request.timeout)?).await?;
     Ok((StatusCode::CREATED, Json(copies)).into_response())
@@ -127,14 +169,29 @@ struct Period {
     end: Option<i64>,
 }
 
-async fn logs<D: Driver>(driver: Shared<D>, Id(id): Id, Options(period): Options<Period>) -> Result<Response> {
-    Ok(Json(serde_json::json!({"logs": driver.logs(&id, period.start).await?, "logEntries": []})).into_response())
+async fn logs<D: Driver>(
+    driver: Shared<D>,
+    Id(id): Id,
+    Options(period): Options<Period>,
+) -> Result<Response> {
+    Ok(
+        Json(serde_json::json!({"logs": driver.logs(&id, period.start).await?, "logEntries": []}))
+            .into_response(),
+    )
 }
 
-async fn metrics<D: Driver>(driver: Shared<D>, Id(id): Id, Options(period): Options<Period>) -> Result<Response> {
+async fn metrics<D: Driver>(
+    driver: Shared<D>,
+    Id(id): Id,
+    Options(period): Options<Period>,
+) -> Result<Response> {
     let mut samples = driver.metrics(&id).await?;
     let wanted = period.start.unwrap_or(i64::MIN)..=period.end.unwrap_or(i64::MAX);
-    samples.retain(|sample| sample.timestamp_unix.is_none_or(|seconds| wanted.contains(&seconds)));
+    samples.retain(|sample| {
+        sample
+            .timestamp_unix
+            .is_none_or(|seconds| wanted.contains(&seconds))
+    });
     Ok(Json(to_json(&samples)?).into_response())
 }
 
@@ -143,7 +200,11 @@ async fn snapshot<D: Driver>(
     Id(id): Id,
     Body(request): Body<types::SnapshotRequest>,
 ) -> Result<Response> {
-    Ok((StatusCode::CREATED, Json(driver.snapshot(&id, request.name).await?)).into_response())
+    Ok((
+        StatusCode::CREATED,
+        Json(driver.snapshot(&id, request.name).await?),
+    )
+        .into_response())
 }
 
 /// E2B's Python client insists on these two keys. Null says that a paused sandbox is kept for good.
@@ -161,8 +222,8 @@ fn lifetime(seconds: Option<i64>) -> Result<i64> {
 
 pub(super) fn within(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
     match number {
-        _ if number < min => Err(bad_request(name, say::below_minimum(min))),
-        _ if number > max => Err(bad_request(name, say::above_maximum(max))),
+        _ if number < min => Err(bad_request(name, messages::below_minimum(min))),
+        _ if number > max => Err(bad_request(name, messages::above_maximum(max))),
         _ => Ok(number),
     }
 }
@@ -178,9 +239,12 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
-        let Path(id) =
-            Path::<String>::from_request_parts(parts, state).await.map_err(|cause| bad_request("id", cause))?;
-        id.parse().map(Self).map_err(|_| error::sandbox_not_found(id))
+        let Path(id) = Path::<String>::from_request_parts(parts, state)
+            .await
+            .map_err(|cause| bad_request("id", cause))?;
+        id.parse()
+            .map(Self)
+            .map_err(|_| error::sandbox_not_found(id))
     }
 }
 
@@ -191,12 +255,18 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Options<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         // Some clients repeat `state=` where others join the states with commas.
-        let mut pairs =
-            Query::<Vec<(String, String)>>::try_from_uri(&parts.uri).map_err(|cause| bad_request("query", cause))?.0;
-        let states: Vec<_> = pairs.extract_if(.., |(name, _)| name == "state").map(|(_, state)| state).collect();
+        let mut pairs = Query::<Vec<(String, String)>>::try_from_uri(&parts.uri)
+            .map_err(|cause| bad_request("query", cause))?
+            .0;
+        let states: Vec<_> = pairs
+            .extract_if(.., |(name, _)| name == "state")
+            .map(|(_, state)| state)
+            .collect();
         pairs.extend((!states.is_empty()).then(|| ("state".into(), states.join(","))));
         let query = serde_urlencoded::to_string(pairs).unwrap_or_default();
-        serde_urlencoded::from_str(&query).map(Self).map_err(|cause| bad_request("query", cause))
+        serde_urlencoded::from_str(&query)
+            .map(Self)
+            .map_err(|cause| bad_request("query", cause))
     }
 }
 
@@ -208,9 +278,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let bytes = tokio::time::timeout(BODY_TIMEOUT, Bytes::from_request(request, state)).await;
-        let bytes =
-            bytes.map_err(|_| bad_request("body", say::body_too_slow(BODY_TIMEOUT.as_secs())).with_status(408))?;
-        let bytes = bytes.map_err(|cause| bad_request("body", &cause).with_status(cause.status().as_u16()))?;
+        let bytes = bytes.map_err(|_| {
+            bad_request("body", messages::body_too_slow(BODY_TIMEOUT.as_secs())).with_status(408)
+        })?;
+        let bytes = bytes
+            .map_err(|cause| bad_request("body", &cause).with_status(cause.status().as_u16()))?;
         serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
             .map(Self)
             .map_err(|cause| bad_request("body", cause))

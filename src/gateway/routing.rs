@@ -33,27 +33,46 @@ pub enum Target {
 impl Target {
     /// By the routing headers, else by a host of the form `<port>-<id>.<domain>`.
     pub fn of(request: &Request) -> Option<Self> {
-        let header = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+        let header = |name: &str| {
+            request
+                .headers()
+                .get(name)
+                .map(|value| value.to_str().unwrap_or_default())
+        };
         let port = |id: &str, port: &str| Some(Self::Port(id.parse().ok()?, port.parse().ok()?));
         if let Some(id) = header(SANDBOX_ID_HEADER) {
             return Some(
-                port(id, header(SANDBOX_PORT_HEADER).unwrap_or(&ENVD_PORT.to_string())).unwrap_or(Self::Malformed),
+                port(
+                    id,
+                    header(SANDBOX_PORT_HEADER).unwrap_or(&ENVD_PORT.to_string()),
+                )
+                .unwrap_or(Self::Malformed),
             );
         }
         let label = header(HOST.as_str()).and_then(|host| host.split_once('.')?.0.split_once('-'));
         // A machine may well be named `10-0-0-5.example`; ids are longer than that.
-        let by_host = label.filter(|(_, id)| id.len() >= 16).and_then(|(number, id)| port(id, number));
+        let by_host = label
+            .filter(|(_, id)| id.len() >= 16)
+            .and_then(|(number, id)| port(id, number));
         by_host.or_else(|| (request.uri().path() == "/files").then_some(Self::SignedFile))
     }
 }
 
-pub async fn divert<D: Driver>(State(driver): State<Arc<D>>, request: Request, next: Next) -> Response {
+pub async fn divert<D: Driver>(
+    State(driver): State<Arc<D>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let (id, port) = match Target::of(&request) {
         None => return next.run(request).await,
         Some(Target::Port(id, port)) => (id, port),
-        Some(Target::Malformed) => return refusal(StatusCode::BAD_REQUEST, "Invalid sandbox id or port"),
+        Some(Target::Malformed) => {
+            return refusal(StatusCode::BAD_REQUEST, "Invalid sandbox id or port");
+        }
         Some(Target::SignedFile) => {
-            let query = Query::<FileQuery>::try_from_uri(request.uri()).map(|query| query.0).unwrap_or_default();
+            let query = Query::<FileQuery>::try_from_uri(request.uri())
+                .map(|query| query.0)
+                .unwrap_or_default();
             match signer(&*driver, &query, &request.method().clone()).await {
                 Ok(Some(id)) => match refuse_expired(&query) {
                     Some(refusal) => return refusal,
@@ -64,10 +83,17 @@ pub async fn divert<D: Driver>(State(driver): State<Arc<D>>, request: Request, n
         }
     };
     let is_from_network = request.extensions().get::<FromNetwork>().is_some();
-    driver.forward(&id, port, request).await.unwrap_or_else(|error| {
-        let error = if is_from_network { in_protocol_words(error, &id, port) } else { error };
-        error.with_status(502).into_response()
-    })
+    driver
+        .forward(&id, port, request)
+        .await
+        .unwrap_or_else(|error| {
+            let error = if is_from_network {
+                in_protocol_words(error, &id, port)
+            } else {
+                error
+            };
+            error.with_status(502).into_response()
+        })
 }
 
 /// What a driver's `forward` returns when the sandbox runs and nothing answers on the port. The status
@@ -81,7 +107,9 @@ pub fn port_closed(port: u16, id: &SandboxRef) -> Error {
 fn in_protocol_words(error: Error, id: &SandboxRef, port: u16) -> Error {
     let message = match error.code {
         Code::SandboxNotFound => format!("Sandbox {id} was not found"),
-        Code::SandboxPaused => format!("Sandbox {id} is paused, so it was not found among those that run"),
+        Code::SandboxPaused => {
+            format!("Sandbox {id} is paused, so it was not found among those that run")
+        }
         Code::CannotConnect if error.has_status(502) => {
             format!("Sandbox {id} is running, but the port is not open: {port}")
         }
@@ -90,12 +118,26 @@ fn in_protocol_words(error: Error, id: &SandboxRef, port: u16) -> Error {
     Error { message, ..error }
 }
 
-async fn signer(driver: &impl Driver, query: &FileQuery, method: &http::Method) -> Result<Option<SandboxRef>> {
+async fn signer(
+    driver: &impl Driver,
+    query: &FileQuery,
+    method: &http::Method,
+) -> Result<Option<SandboxRef>> {
     if query.signature.is_none() {
         return Ok(None);
     }
-    for id in driver.list().await?.iter().filter_map(|listed| listed.sandbox_id.parse().ok()).collect::<Vec<_>>() {
-        let token = driver.get(&id).await.ok().and_then(|detail| detail.envd_access_token);
+    for id in driver
+        .list()
+        .await?
+        .iter()
+        .filter_map(|listed| listed.sandbox_id.parse().ok())
+        .collect::<Vec<_>>()
+    {
+        let token = driver
+            .get(&id)
+            .await
+            .ok()
+            .and_then(|detail| detail.envd_access_token);
         if token.is_some_and(|token| query.is_signed_by(&token, method)) {
             return Ok(Some(id));
         }

@@ -18,9 +18,15 @@ pub async fn serve(listener: TcpListener, routes: Router) -> Infallible {
     serve_with_timeout(listener, routes, IDLE_TIMEOUT).await
 }
 
-async fn serve_with_timeout(mut listener: TcpListener, routes: Router, idle_timeout: Duration) -> Infallible {
+async fn serve_with_timeout(
+    mut listener: TcpListener,
+    routes: Router,
+    idle_timeout: Duration,
+) -> Infallible {
     let mut server = http1::Builder::new();
-    server.timer(TokioTimer::new()).header_read_timeout(idle_timeout);
+    server
+        .timer(TokioTimer::new())
+        .header_read_timeout(idle_timeout);
     loop {
         // axum's `accept` waits and tries again when the process is out of descriptors.
         let (connection, _) = Listener::accept(&mut listener).await;
@@ -28,7 +34,11 @@ async fn serve_with_timeout(mut listener: TcpListener, routes: Router, idle_time
         _ = connection.set_nodelay(true);
         let routes = routes.clone();
         let service = service_fn(move |request| routes.clone().oneshot(request));
-        tokio::spawn(server.serve_connection(TokioIo::new(connection), service).with_upgrades());
+        tokio::spawn(
+            server
+                .serve_connection(TokioIo::new(connection), service)
+                .with_upgrades(),
+        );
     }
 }
 
@@ -50,13 +60,25 @@ mod tests {
         };
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let address = listener.local_addr()?;
-        tokio::spawn(serve_with_timeout(listener, Router::new().fallback(answer_slowly), idle_timeout));
+        tokio::spawn(serve_with_timeout(
+            listener,
+            Router::new().fallback(answer_slowly),
+            idle_timeout,
+        ));
 
-        for (sent, is_answered) in [("", false), ("GET / HTTP/1.1\r\nHo", false), ("GET / HTTP/1.1\r\n\r\n", true)] {
+        for (sent, is_answered) in [
+            ("", false),
+            ("GET / HTTP/1.1\r\nHo", false),
+            ("GET / HTTP/1.1\r\n\r\n", true),
+        ] {
             let mut connection = TcpStream::connect(address).await?;
             connection.write_all(sent.as_bytes()).await?;
             let mut reply = String::new();
-            tokio::time::timeout(Duration::from_secs(20), connection.read_to_string(&mut reply)).await??;
+            tokio::time::timeout(
+                Duration::from_secs(20),
+                connection.read_to_string(&mut reply),
+            )
+            .await??;
             assert_eq!(reply.ends_with("answered"), is_answered, "{sent:?}");
         }
         Ok(())

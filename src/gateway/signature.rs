@@ -18,15 +18,32 @@ pub struct FileQuery {
 impl FileQuery {
     /// Whether the signature is genuine. It may have expired all the same.
     pub fn is_signed_by(&self, token: &Secret, method: &Method) -> bool {
-        let Some(offered) = &self.signature else { return false };
-        let (path, user) = (self.path.as_deref().unwrap_or_default(), self.username.as_deref().unwrap_or_default());
-        let access = if method == Method::POST { "write" } else { "read" };
-        let expiry = self.signature_expiration.map(|seconds| format!(":{seconds}")).unwrap_or_default();
-        let hash = digest(&SHA256, format!("{path}:{access}:{user}:{}{expiry}", token.expose()).as_bytes());
-        Secret::new(format!("v1_{}", BASE64_STANDARD_NO_PAD.encode(hash))).matches(offered.as_bytes())
+        let Some(offered) = &self.signature else {
+            return false;
+        };
+        let (path, user) = (
+            self.path.as_deref().unwrap_or_default(),
+            self.username.as_deref().unwrap_or_default(),
+        );
+        let access = if method == Method::POST {
+            "write"
+        } else {
+            "read"
+        };
+        let expiry = self
+            .signature_expiration
+            .map(|seconds| format!(":{seconds}"))
+            .unwrap_or_default();
+        let hash = digest(
+            &SHA256,
+            format!("{path}:{access}:{user}:{}{expiry}", token.expose()).as_bytes(),
+        );
+        Secret::new(format!("v1_{}", BASE64_STANDARD_NO_PAD.encode(hash)))
+            .matches(offered.as_bytes())
     }
 
     pub fn has_expired(&self) -> bool {
-        self.signature_expiration.is_some_and(|seconds| seconds < Timestamp::now().seconds())
+        self.signature_expiration
+            .is_some_and(|seconds| seconds < Timestamp::now().seconds())
     }
 }

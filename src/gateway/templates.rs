@@ -28,15 +28,23 @@ pub async fn by_name<D: Driver>(
 ) -> Result<Response> {
     // The path is split before it is decoded, because an encoded slash is part of a name.
     let segments: Vec<_> = uri.path().split('/').skip(2).collect();
-    let is_subresource = segments.iter().skip(1).any(|segment| SUBRESOURCES.contains(segment));
+    let is_subresource = segments
+        .iter()
+        .skip(1)
+        .any(|segment| SUBRESOURCES.contains(segment));
     match (&method, &segments[..]) {
         (&Method::GET | &Method::HEAD, ["aliases", _]) => {
-            let id = driver.resolve_alias(name.strip_prefix(ALIASES).unwrap_or(&name)).await?;
+            let id = driver
+                .resolve_alias(name.strip_prefix(ALIASES).unwrap_or(&name))
+                .await?;
             Ok(Json(json!({"templateID": id, "public": false})).into_response())
         }
         (_, ["aliases", _, ..]) | (&Method::DELETE, ["tags"]) => Err(not_served(method, uri).await),
         _ if is_subresource => Err(not_served(method, uri).await),
-        (&Method::DELETE, _) => driver.delete_template(&name).await.map(|()| StatusCode::NO_CONTENT.into_response()),
+        (&Method::DELETE, _) => driver
+            .delete_template(&name)
+            .await
+            .map(|()| StatusCode::NO_CONTENT.into_response()),
         _ => Ok(Json(driver.describe_template(&name).await?).into_response()),
     }
 }

@@ -37,13 +37,17 @@ impl Reader {
                 }
             }
         };
-        thread::Builder::new().spawn(read).map_err(error::system_failure)?;
+        thread::Builder::new()
+            .spawn(read)
+            .map_err(error::system_failure)?;
         Ok(Self(receiver))
     }
 
     /// What has arrived, up to about `most` bytes; `None` at EOF.
     pub async fn next(&mut self, most: usize) -> io::Result<Option<Vec<u8>>> {
-        let Some(mut batch) = self.0.recv().await.transpose()? else { return Ok(None) };
+        let Some(mut batch) = self.0.recv().await.transpose()? else {
+            return Ok(None);
+        };
         while batch.len() < most
             && let Ok(chunk) = self.0.try_recv()
         {
@@ -61,21 +65,32 @@ pub struct Writer {
 
 impl Writer {
     pub fn start() -> Result<Self> {
-        let streams = unbuffered(io::stdout()).and_then(|stdout| Ok([stdout, unbuffered(io::stderr())?]));
+        let streams =
+            unbuffered(io::stdout()).and_then(|stdout| Ok([stdout, unbuffered(io::stderr())?]));
         let mut streams = streams.map_err(error::system_failure)?;
-        let ((queue, mut queued), (report, outcome)) =
-            (mpsc::channel::<(Channel, Vec<u8>)>(CHUNKS_AHEAD), oneshot::channel());
+        let ((queue, mut queued), (report, outcome)) = (
+            mpsc::channel::<(Channel, Vec<u8>)>(CHUNKS_AHEAD),
+            oneshot::channel(),
+        );
         let mut drain = move || {
             while let Some((channel, bytes)) = queued.blocking_recv() {
-                let (stream, mut rest) = (&mut streams[usize::from(channel == Channel::Stderr)], &bytes[..]);
+                let (stream, mut rest) = (
+                    &mut streams[usize::from(channel == Channel::Stderr)],
+                    &bytes[..],
+                );
                 while !rest.is_empty() {
                     rest = &rest[patiently(stream, true, |stream| stream.write(rest))?..];
                 }
             }
             Ok(())
         };
-        thread::Builder::new().spawn(move || report.send(drain())).map_err(error::system_failure)?;
-        Ok(Self { queue, outcome: Some(outcome) })
+        thread::Builder::new()
+            .spawn(move || report.send(drain()))
+            .map_err(error::system_failure)?;
+        Ok(Self {
+            queue,
+            outcome: Some(outcome),
+        })
     }
 
     pub async fn write(&mut self, channel: Channel, bytes: Vec<u8>) -> Result<()> {
@@ -87,7 +102,9 @@ impl Writer {
 
     /// Waits for a write to fail.
     pub async fn failure(&mut self) -> crate::base::Error {
-        let Some(outcome) = &mut self.outcome else { return std::future::pending().await };
+        let Some(outcome) = &mut self.outcome else {
+            return std::future::pending().await;
+        };
         let cause = outcome.await.ok().and_then(io::Result::err);
         self.outcome = None;
         write_error(cause.unwrap_or_else(|| io::ErrorKind::WriteZero.into()))
@@ -96,8 +113,13 @@ impl Writer {
     /// Returns once every byte has been written.
     pub async fn finish(self) -> Result<()> {
         drop(self.queue);
-        let Some(outcome) = self.outcome else { return Ok(()) };
-        outcome.await.unwrap_or_else(|_| Err(io::ErrorKind::WriteZero.into())).map_err(write_error)
+        let Some(outcome) = self.outcome else {
+            return Ok(());
+        };
+        outcome
+            .await
+            .unwrap_or_else(|_| Err(io::ErrorKind::WriteZero.into()))
+            .map_err(write_error)
     }
 }
 
@@ -106,8 +128,11 @@ pub fn stdin_is_piped() -> bool {
     #[cfg(unix)]
     {
         use std::os::unix::fs::{FileTypeExt, MetadataExt};
-        let Ok(stdin) = unbuffered(io::stdin()).and_then(|stdin| stdin.metadata()) else { return false };
-        let is_null = || std::fs::metadata("/dev/null").map_or(true, |null| null.rdev() == stdin.rdev());
+        let Ok(stdin) = unbuffered(io::stdin()).and_then(|stdin| stdin.metadata()) else {
+            return false;
+        };
+        let is_null =
+            || std::fs::metadata("/dev/null").map_or(true, |null| null.rdev() == stdin.rdev());
         if stdin.file_type().is_char_device() && is_null() {
             return false;
         }
@@ -117,14 +142,28 @@ pub fn stdin_is_piped() -> bool {
 
 /// Another program may have left the stream non-blocking; Node does.
 #[cfg_attr(not(unix), allow(unused_variables))]
-fn patiently<T>(file: &mut File, writing: bool, mut attempt: impl FnMut(&mut File) -> io::Result<T>) -> io::Result<T> {
+fn patiently<T>(
+    file: &mut File,
+    writing: bool,
+    mut attempt: impl FnMut(&mut File) -> io::Result<T>,
+) -> io::Result<T> {
     loop {
         match attempt(file) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             #[cfg(unix)]
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 use rustix::event::{PollFd, PollFlags, poll};
-                _ = poll(&mut [PollFd::new(file, if writing { PollFlags::OUT } else { PollFlags::IN })], None);
+                _ = poll(
+                    &mut [PollFd::new(
+                        file,
+                        if writing {
+                            PollFlags::OUT
+                        } else {
+                            PollFlags::IN
+                        },
+                    )],
+                    None,
+                );
             }
             outcome => return outcome,
         }

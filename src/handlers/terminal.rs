@@ -11,9 +11,8 @@ use crossterm::terminal;
 use super::stdio::{Reader, Writer};
 use crate::{
     base::{
-        Result, error,
+        Result, error, messages,
         results::TerminalSession,
-        say,
         values::{Pairs, SandboxRef, TemplateRef},
     },
     client::{
@@ -38,26 +37,49 @@ const AFTER_EXIT_SECONDS: i64 = 1;
 
 /// Undoes what a full-screen program may have left on: the alternate screen, a hidden cursor,
 /// colours, mouse and focus reports, bracketed paste and application keys.
-const RESET_MODES: &str =
-    "\x1b[?1049l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?1l\x1b>";
+const RESET_MODES: &str = "\x1b[?1049l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?1l\x1b>";
 
-pub async fn create(ctx: &Context, template: &TemplateRef, lifecycle: Lifecycle, session: Session) -> Result<()> {
+pub async fn create(
+    ctx: &Context,
+    template: &TemplateRef,
+    lifecycle: Lifecycle,
+    session: Session,
+) -> Result<()> {
     ctx.require(Feature::Pty)?;
     let (screen, service, mut signals) = (Screen::find(ctx)?, ctx.service()?, Signals::listen()?);
-    let created = signals.shield(lifecycle::create(ctx, template, &lifecycle, &Pairs::new())).await?;
+    let created = signals
+        .shield(lifecycle::create(ctx, template, &lifecycle, &Pairs::new()))
+        .await?;
     let sandbox = service.sandbox(&created)?;
     let set_timeout = async |unless_given| -> Result<()> {
         let timeout = Some(lifecycle.timeout.unwrap_or(unless_given));
-        Ok(service.api.set_sandbox_timeout(&sandbox.id, &Lifetime { timeout }).await.map(drop)?)
+        Ok(service
+            .api
+            .set_sandbox_timeout(&sandbox.id, &Lifetime { timeout })
+            .await
+            .map(drop)?)
     };
-    let renewals =
-        lifecycle::renew_every(ctx, &sandbox.id, KEEP_ALIVE_INTERVAL, async || set_timeout(KEEP_ALIVE_SECONDS).await);
+    let renewals = lifecycle::renew_every(ctx, &sandbox.id, KEEP_ALIVE_INTERVAL, async || {
+        set_timeout(KEEP_ALIVE_SECONDS).await
+    });
     let title = format!("template {template} with sandbox ID {}", sandbox.id);
-    let outcome = visit(ctx, screen, &sandbox, session, &title, renewals, &mut signals).await;
-    if let Some(cause) =
-        signals.shield(set_timeout(AFTER_EXIT_SECONDS)).await.err().filter(|error| !error.has_status(404))
+    let outcome = visit(
+        ctx,
+        screen,
+        &sandbox,
+        session,
+        &title,
+        renewals,
+        &mut signals,
+    )
+    .await;
+    if let Some(cause) = signals
+        .shield(set_timeout(AFTER_EXIT_SECONDS))
+        .await
+        .err()
+        .filter(|error| !error.has_status(404))
     {
-        ctx.out.warn(say::removal_failed(&sandbox.id, cause));
+        ctx.out.warn(messages::removal_failed(&sandbox.id, cause));
     }
     outcome
 }
@@ -65,8 +87,20 @@ pub async fn create(ctx: &Context, template: &TemplateRef, lifecycle: Lifecycle,
 pub async fn connect(ctx: &Context, sandbox: &SandboxRef, session: Session) -> Result<()> {
     let screen = Screen::find(ctx)?;
     let sandbox = lifecycle::connect(ctx, sandbox).await?;
-    let (title, renewals) = (format!("sandbox {}", sandbox.id), lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME));
-    visit(ctx, screen, &sandbox, session, &title, renewals, &mut Signals::listen()?).await
+    let (title, renewals) = (
+        format!("sandbox {}", sandbox.id),
+        lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME),
+    );
+    visit(
+        ctx,
+        screen,
+        &sandbox,
+        session,
+        &title,
+        renewals,
+        &mut Signals::listen()?,
+    )
+    .await
 }
 
 /// The banners are the E2B CLI's stdout, and so are not translated.
@@ -79,12 +113,24 @@ async fn visit(
     renewals: impl Future<Output = Infallible>,
     signals: &mut Signals,
 ) -> Result<()> {
-    let is_own_cloud = ctx.settings()?.get(Key::ApiUrl)?.or(ctx.settings()?.get(Key::Domain)?).is_none();
+    let is_own_cloud = ctx
+        .settings()?
+        .get(Key::ApiUrl)?
+        .or(ctx.settings()?.get(Key::Domain)?)
+        .is_none();
     if let Some(dashboard) = ctx.provider()?.dashboard.filter(|_| is_own_cloud) {
-        screen.write(&format!("Dashboard: {}\n", dashboard.replace("{sandbox}", &sandbox.id)));
+        screen.write(&format!(
+            "Dashboard: {}\n",
+            dashboard.replace("{sandbox}", &sandbox.id)
+        ));
     }
     screen.write(&format!("Terminal connecting to {title}\n"));
-    let (resizes, running) = (resizes()?, signals.shield(open(sandbox, &["-i", "-l"], session)).await?);
+    let (resizes, running) = (
+        resizes()?,
+        signals
+            .shield(open(sandbox, &["-i", "-l"], session))
+            .await?,
+    );
     let handle = running.handle.clone();
     let outcome = tokio::select! {
         outcome = join(ctx, screen, running, resizes, signals, Duration::MAX) => outcome,
@@ -92,7 +138,7 @@ async fn visit(
     };
     screen.write("\n");
     if matches!(outcome, Ok(130)) {
-        ctx.out.tell(&say::terminal_killed());
+        ctx.out.status(&messages::terminal_killed());
     }
     screen.write(&format!("Closing terminal connection to {title}\n"));
     if outcome.is_err() {
@@ -101,9 +147,20 @@ async fn visit(
 
     let status = outcome?;
     // To the E2B CLI a shell that was interrupted or killed is no failure.
-    ctx.out.set_exit(if matches!(status, 130 | 137) { 0 } else { status });
-    let result = TerminalSession { sandbox_id: sandbox.id.to_string(), exit_code: status.into() };
-    if ctx.out.is_json() { ctx.out.json(&result) } else { Ok(()) }
+    ctx.out.set_exit(if matches!(status, 130 | 137) {
+        0
+    } else {
+        status
+    });
+    let result = TerminalSession {
+        sandbox_id: sandbox.id.to_string(),
+        exit_code: status.into(),
+    };
+    if ctx.out.is_json() {
+        ctx.out.json(&result)
+    } else {
+        Ok(())
+    }
 }
 
 /// Returns the command's status.
@@ -116,24 +173,47 @@ pub async fn run_command(
     timeout: Option<Duration>,
     signals: &mut Signals,
 ) -> Result<u8> {
-    let (line, resizes) = (as_operand(crate::base::shell::command_line(command)), resizes()?);
-    let running = signals.shield(open(sandbox, &["-l", "-c", &line], session)).await?;
+    let (line, resizes) = (
+        as_operand(crate::base::shell::command_line(command)),
+        resizes()?,
+    );
+    let running = signals
+        .shield(open(sandbox, &["-l", "-c", &line], session))
+        .await?;
     let handle = running.handle.clone();
-    let outcome = join(ctx, screen, running, resizes, signals, timeout.unwrap_or(Duration::MAX)).await;
+    let outcome = join(
+        ctx,
+        screen,
+        running,
+        resizes,
+        signals,
+        timeout.unwrap_or(Duration::MAX),
+    )
+    .await;
     if matches!(outcome, Err(_) | Ok(TIMED_OUT)) {
         handle.abandon().await;
     }
     let status = outcome?;
     if ctx.out.is_json() {
-        ctx.out.json(&TerminalSession { sandbox_id: sandbox.id.to_string(), exit_code: status.into() })?;
+        ctx.out.json(&TerminalSession {
+            sandbox_id: sandbox.id.to_string(),
+            exit_code: status.into(),
+        })?;
     }
     Ok(status)
 }
 
 async fn open(sandbox: &Sandbox, args: &[&str], session: Session) -> Result<Running> {
-    let defaults = [("TERM", "xterm-256color"), ("LANG", "C.UTF-8"), ("LC_ALL", "C.UTF-8")];
-    let env =
-        defaults.map(|(name, value)| (name.to_owned(), value.to_owned())).into_iter().chain(session.env).collect();
+    let defaults = [
+        ("TERM", "xterm-256color"),
+        ("LANG", "C.UTF-8"),
+        ("LC_ALL", "C.UTF-8"),
+    ];
+    let env = defaults
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .into_iter()
+        .chain(session.env)
+        .collect();
     let launch = Launch {
         program: "/bin/bash".into(),
         args: args.iter().map(|word| (*word).into()).collect(),
@@ -189,7 +269,7 @@ async fn send_keys(ctx: &Context, handle: &Handle) -> Result<u8> {
         let sent = tokio::time::timeout(timeout, handle.type_keys(keys)).await;
         let sent = sent.unwrap_or_else(|_| Err(error::stream_silent(timeout.as_secs_f64())));
         if let Some(cause) = sent.err().filter(|error| !error.has_status(404)) {
-            ctx.out.warn(say::keys_lost(cause));
+            ctx.out.warn(messages::keys_lost(cause));
         }
     }
     Err(crate::ui::signals::interrupted(1))
@@ -222,7 +302,10 @@ async fn follow_size(handle: &Handle, mut changed: impl AsyncFnMut()) -> Infalli
 }
 
 fn size() -> (u16, u16) {
-    terminal::size().ok().filter(|(columns, rows)| *columns > 0 && *rows > 0).unwrap_or((80, 24))
+    terminal::size()
+        .ok()
+        .filter(|(columns, rows)| *columns > 0 && *rows > 0)
+        .unwrap_or((80, 24))
 }
 
 /// The stream that the terminal is drawn on: stderr under `--json`, whose stdout is one document.
@@ -235,13 +318,19 @@ impl Screen {
             true => (Channel::Stderr, io::stderr().is_terminal()),
             false => (Channel::Stdout, io::stdout().is_terminal()),
         };
-        if is_terminal && io::stdin().is_terminal() { Ok(Self(channel)) } else { Err(error::terminal_needed()) }
+        if is_terminal && io::stdin().is_terminal() {
+            Ok(Self(channel))
+        } else {
+            Err(error::terminal_needed())
+        }
     }
 
     /// A terminal that has hung up needs no banner.
     fn write(self, text: &str) {
         _ = match self.0 {
-            Channel::Stdout => io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()),
+            Channel::Stdout => io::stdout()
+                .write_all(text.as_bytes())
+                .and_then(|()| io::stdout().flush()),
             Channel::Stderr => io::stderr().write_all(text.as_bytes()),
         };
     }

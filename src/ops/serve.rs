@@ -7,7 +7,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Feed;
 use crate::{
-    base::{Result, Secret, error, results::Served, say, values::SandboxRef, variable::Variable},
+    base::{
+        Result, Secret, error, messages, results::Served, values::SandboxRef, variable::Variable,
+    },
     client::{Service, routing_headers},
     context::Context,
     drivers, gateway,
@@ -23,7 +25,9 @@ pub async fn serve(
 ) -> Result<()> {
     let routes = routes(ctx.service()?);
     // The environment only: a key from a cloned `./.env` would be known to its author.
-    let exported = Variable::ServeApiKey.value().filter(|key| !key.trim().is_empty());
+    let exported = Variable::ServeApiKey
+        .value()
+        .filter(|key| !key.trim().is_empty());
     let (key, may_print) = match (api_key, exported) {
         (Some(key), _) => (key, true),
         (None, Some(key)) => (Secret::new(key.trim()), false),
@@ -33,8 +37,11 @@ pub async fn serve(
 
     let mut signals = Signals::listen()?;
     let (listener, url) = listen(ctx, host, port).await?;
-    feed.push(Served { url: url.clone(), api_key: may_print.then(|| key.expose().to_owned()) })?;
-    ctx.out.tell(&say::serving(ctx.provider()?.id, url));
+    feed.push(Served {
+        url: url.clone(),
+        api_key: may_print.then(|| key.expose().to_owned()),
+    })?;
+    ctx.out.status(&messages::serving(ctx.provider()?.id, url));
 
     tokio::select! {
         never = gateway::serve(listener, gateway::guarded(routes, key)) => match never {},
@@ -45,10 +52,12 @@ pub async fn serve(
 /// Also returns the URL at which this machine reaches it.
 pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpListener, String)> {
     let cannot_listen = |cause| error::cannot_listen(format_args!("{host}:{port}"), cause);
-    let listener = TcpListener::bind((host.trim_matches(['[', ']']), port as u16)).await.map_err(cannot_listen)?;
+    let listener = TcpListener::bind((host.trim_matches(['[', ']']), port as u16))
+        .await
+        .map_err(cannot_listen)?;
     let mut address = listener.local_addr().map_err(cannot_listen)?;
     if !address.ip().is_loopback() {
-        ctx.out.warn(say::serving_in_clear());
+        ctx.out.warn(messages::serving_in_clear());
     }
     match address.ip() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
@@ -59,16 +68,30 @@ pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpL
 }
 
 /// Serves one port of one sandbox on loopback, until the handle is dropped.
-pub(crate) async fn one_port(ctx: &Context, id: &SandboxRef, port: u16) -> Result<(String, AbortOnDropHandle<()>)> {
-    let ((listener, url), headers) = (listen(ctx, "127.0.0.1", 0).await?, routing_headers(id, port));
+pub(crate) async fn one_port(
+    ctx: &Context,
+    id: &SandboxRef,
+    port: u16,
+) -> Result<(String, AbortOnDropHandle<()>)> {
+    let ((listener, url), headers) = (
+        listen(ctx, "127.0.0.1", 0).await?,
+        routing_headers(id, port),
+    );
     let address = move |mut request: axum::extract::Request| {
         request.headers_mut().extend(headers.clone());
         request
     };
     let routes = routes(ctx.service()?).layer(tower::util::MapRequestLayer::new(address));
-    Ok((url, AbortOnDropHandle::new(tokio::spawn(async { match gateway::serve(listener, routes).await {} }))))
+    Ok((
+        url,
+        AbortOnDropHandle::new(tokio::spawn(async {
+            match gateway::serve(listener, routes).await {}
+        })),
+    ))
 }
 
 fn routes(service: &Service) -> axum::Router {
-    service.gateway().unwrap_or_else(|| drivers::remote(service.clone()))
+    service
+        .gateway()
+        .unwrap_or_else(|| drivers::remote(service.clone()))
 }

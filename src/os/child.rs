@@ -23,15 +23,31 @@ pub(crate) struct Ran {
 }
 
 /// `input` goes to its stdin, which is how a secret stays out of the process list.
-pub(crate) async fn run(mut command: Command, input: Option<&str>, see: impl FnMut(&str)) -> io::Result<Ran> {
-    let (child, mut group) =
-        Group::start(command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() }), Ending::Interrupt)?;
+pub(crate) async fn run(
+    mut command: Command,
+    input: Option<&str>,
+    see: impl FnMut(&str),
+) -> io::Result<Ran> {
+    let (child, mut group) = Group::start(
+        command.stdin(if input.is_some() {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        }),
+        Ending::Interrupt,
+    )?;
     // Once it has been reaped, its id may be another's.
-    follow(child, input, see).await.inspect(|_| group.leader = None)
+    follow(child, input, see)
+        .await
+        .inspect(|_| group.leader = None)
 }
 
 /// `see` gets each line of whichever of stdout and stderr are piped.
-pub(crate) async fn follow(mut child: Child, input: Option<&str>, mut see: impl FnMut(&str)) -> io::Result<Ran> {
+pub(crate) async fn follow(
+    mut child: Child,
+    input: Option<&str>,
+    mut see: impl FnMut(&str),
+) -> io::Result<Ran> {
     let stdin = child.stdin.take();
     let feed = async {
         if let Some((mut stdin, input)) = stdin.zip(input) {
@@ -39,25 +55,43 @@ pub(crate) async fn follow(mut child: Child, input: Option<&str>, mut see: impl 
             _ = stdin.write_all(input.as_bytes()).await;
         }
     };
-    let (both, mut last_lines) =
-        (futures::stream::select(lines(child.stdout.take()), lines(child.stderr.take())), VecDeque::new());
+    let (both, mut last_lines) = (
+        futures::stream::select(lines(child.stdout.take()), lines(child.stderr.take())),
+        VecDeque::new(),
+    );
     let read = both.for_each(|line| {
         if !line.trim().is_empty() {
             see(&line);
             last_lines.drain(..(last_lines.len() + 1).saturating_sub(KEPT_LINES));
-            last_lines.push_back(crate::base::Secret::redact(&line).chars().take(KEPT_WIDTH).collect());
+            last_lines.push_back(
+                crate::base::Secret::redact(&line)
+                    .chars()
+                    .take(KEPT_WIDTH)
+                    .collect(),
+            );
         }
         std::future::ready(())
     });
     tokio::join!(feed, read);
-    Ok(Ran { status: child.wait().await?, last_lines })
+    Ok(Ran {
+        status: child.wait().await?,
+        last_lines,
+    })
 }
 
 fn lines(pipe: Option<impl AsyncRead + Unpin>) -> impl Stream<Item = String> {
     futures::stream::unfold(pipe.map(BufReader::new), async |reader| {
         let (mut reader, mut line) = (reader?, Vec::new());
-        (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line).await.ok().filter(|length| *length > 0)?;
-        Some((String::from_utf8_lossy(&line).trim_end().to_owned(), Some(reader)))
+        (&mut reader)
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut line)
+            .await
+            .ok()
+            .filter(|length| *length > 0)?;
+        Some((
+            String::from_utf8_lossy(&line).trim_end().to_owned(),
+            Some(reader),
+        ))
     })
 }
 
@@ -91,7 +125,14 @@ impl Group {
         crate::os::process_state::make_stoppable(command.process_group(0).as_std_mut());
         let child = command.kill_on_drop(cfg!(not(unix))).spawn()?;
         let leader = child.id();
-        Ok((child, Self { leader, ending, _watchdog: leader.and_then(|leader| watchdog(leader, ending)) }))
+        Ok((
+            child,
+            Self {
+                leader,
+                ending,
+                _watchdog: leader.and_then(|leader| watchdog(leader, ending)),
+            },
+        ))
     }
 
     pub fn terminate(&self) {

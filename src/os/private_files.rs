@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::base::say;
+use crate::base::messages;
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -39,7 +39,11 @@ pub fn lock(folder: &Path) -> io::Result<File> {
     let began = Instant::now();
     while began.elapsed() < LOCK_PATIENCE {
         directory(folder)?;
-        match file().create(true).open(folder.join(".config.lock")).map(|file| (file.try_lock(), file)) {
+        match file()
+            .create(true)
+            .open(folder.join(".config.lock"))
+            .map(|file| (file.try_lock(), file))
+        {
             Ok((Ok(()), file)) => return Ok(file),
             Ok((Err(TryLockError::Error(error)), _)) => return Err(error),
             // The last local sandbox may just have removed the empty directory.
@@ -47,7 +51,7 @@ pub fn lock(folder: &Path) -> io::Result<File> {
             _ => std::thread::sleep(Duration::from_millis(5)),
         }
     }
-    Err(io::Error::other(say::lock_held()))
+    Err(io::Error::other(messages::lock_held()))
 }
 
 /// In one step. A link, as dotfile managers make, stays a link.

@@ -112,7 +112,9 @@ impl Provider {
     pub fn of_regional_host(host: &str) -> Option<(&'static Self, &str)> {
         let domain = host.strip_prefix("api.").unwrap_or(host);
         PROVIDERS.iter().find_map(|provider| {
-            let Backend::Service { domain: pattern } = provider.backend else { return None };
+            let Backend::Service { domain: pattern } = provider.backend else {
+                return None;
+            };
             let region = domain.strip_suffix(pattern.strip_prefix("{region}")?)?;
             is_region(region).then_some((provider, region))
         })
@@ -121,7 +123,10 @@ impl Provider {
     /// Returns the descriptor of the service that requests really reach, and the region that its
     /// host names. `E2B_API_URL` or `E2B_DOMAIN` may point one provider at another's service, whose
     /// limits and management API then apply.
-    pub fn actual_service(&'static self, settings: &Settings) -> Result<(&'static Self, Option<String>)> {
+    pub fn actual_service(
+        &'static self,
+        settings: &Settings,
+    ) -> Result<(&'static Self, Option<String>)> {
         if !matches!(self.backend, Backend::Service { .. }) {
             return Ok((self, None));
         }
@@ -140,24 +145,38 @@ impl Provider {
             return Ok(provider);
         }
         let store = Store::new(settings)?;
-        let receipt = store.receipt(id)?.ok_or_else(|| Self::not_found(&store, id))?;
+        let receipt = store
+            .receipt(id)?
+            .ok_or_else(|| Self::not_found(&store, id))?;
         Ok(Self::of_plugin(Plugin::open(&store, receipt)?))
     }
 
     pub fn not_found(store: &Store, id: &str) -> crate::base::Error {
-        let known: Vec<_> = PROVIDERS.iter().map(|provider| provider.id.into()).chain(store.ids()).collect();
+        let known: Vec<_> = PROVIDERS
+            .iter()
+            .map(|provider| provider.id.into())
+            .chain(store.ids())
+            .collect();
         error::provider_not_found(id, known.join(", "))
     }
 
     /// A command loads a plugin once or twice, so it is kept for good, as the built-in ones are.
     pub fn of_plugin(plugin: Plugin) -> &'static Self {
         let plugin: &'static Plugin = Box::leak(Box::new(plugin));
-        let (identity, declared) = (&plugin.manifest.provider, &plugin.manifest.features.supported);
-        let features = Feature::ALL.into_iter().filter(|feature| declared.iter().any(|name| name == feature.name()));
+        let (identity, declared) = (
+            &plugin.manifest.provider,
+            &plugin.manifest.features.supported,
+        );
+        let features = Feature::ALL
+            .into_iter()
+            .filter(|feature| declared.iter().any(|name| name == feature.name()));
         let en = identity.name.as_ref().unwrap_or(&identity.id);
         Box::leak(Box::new(Self {
             id: plugin.id(),
-            about: Text { en, zh: identity.name_zh.as_ref().unwrap_or(en) },
+            about: Text {
+                en,
+                zh: identity.name_zh.as_ref().unwrap_or(en),
+            },
             backend: Backend::Plugin(plugin),
             features: features.collect::<Vec<_>>().leak(),
             settings: &[],
@@ -176,12 +195,17 @@ impl Provider {
     }
 
     pub fn plugin(&self) -> Option<&'static Plugin> {
-        if let Backend::Plugin(plugin) = self.backend { Some(plugin) } else { None }
+        if let Backend::Plugin(plugin) = self.backend {
+            Some(plugin)
+        } else {
+            None
+        }
     }
 
     /// A provider that can stream a command can run one.
     pub fn has(&self, feature: Feature) -> bool {
-        self.features.contains(&feature) || (feature == Feature::ExecRun && self.has(Feature::ExecStream))
+        self.features.contains(&feature)
+            || (feature == Feature::ExecRun && self.has(Feature::ExecStream))
     }
 
     /// Fails for a command that this provider cannot serve, though it has the command's feature.
@@ -193,14 +217,25 @@ impl Provider {
     }
 
     pub fn keys(&self) -> Vec<&'static KeyInfo> {
-        self.plugin().map_or_else(|| self.settings.iter().map(|key| key.info()).collect(), Plugin::keys)
+        self.plugin().map_or_else(
+            || self.settings.iter().map(|key| key.info()).collect(),
+            Plugin::keys,
+        )
     }
 
     /// The error does not quote the name, which may be a secret in the wrong place.
     pub fn key(&self, name: &str) -> Result<&'static KeyInfo> {
         let keys = self.keys();
-        let known = keys.iter().map(|info| info.name).collect::<Vec<_>>().join(", ");
-        let found = keys.into_iter().find(|info| info.name == name || info.aliases.contains(&name));
-        found.ok_or_else(|| error::provider_key_unknown(self.id, if known.is_empty() { "-" } else { &known }))
+        let known = keys
+            .iter()
+            .map(|info| info.name)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let found = keys
+            .into_iter()
+            .find(|info| info.name == name || info.aliases.contains(&name));
+        found.ok_or_else(|| {
+            error::provider_key_unknown(self.id, if known.is_empty() { "-" } else { &known })
+        })
     }
 }

@@ -14,7 +14,7 @@ use super::{Profile, Progress};
 use crate::base::{
     Error, Result, Secret,
     error::{self, Code},
-    say,
+    messages,
     values::{printable, to_json},
 };
 
@@ -33,7 +33,8 @@ impl Level {
 
     pub fn named(name: &str) -> Option<Self> {
         let all = [Self::Debug, Self::Info, Self::Warning, Self::Error];
-        all.into_iter().find(|level| level.name().eq_ignore_ascii_case(name.trim()))
+        all.into_iter()
+            .find(|level| level.name().eq_ignore_ascii_case(name.trim()))
     }
 }
 
@@ -83,7 +84,10 @@ impl Out {
 
     /// Whether a person is there to be asked.
     pub fn is_interactive(&self) -> bool {
-        !self.is_json() && !self.is_quiet() && io::stdin().is_terminal() && io::stderr().is_terminal()
+        !self.is_json()
+            && !self.is_quiet()
+            && io::stdin().is_terminal()
+            && io::stderr().is_terminal()
     }
 
     pub(crate) fn choose_format(&self, format: Format) {
@@ -110,9 +114,15 @@ impl Out {
 
     /// Progress is for a person who is watching, and would get in the way of a log.
     fn watched(&self, title: String, counts_bytes: bool) -> Progress {
-        let is_watched =
-            !self.is_json() && !self.is_quiet() && self.style.level > Level::Info && is_capable(&io::stderr());
-        if is_watched { Progress::shown(title, self.style.color, counts_bytes) } else { Progress::hidden() }
+        let is_watched = !self.is_json()
+            && !self.is_quiet()
+            && self.style.level > Level::Info
+            && is_capable(&io::stderr());
+        if is_watched {
+            Progress::shown(title, self.style.color, counts_bytes)
+        } else {
+            Progress::hidden()
+        }
     }
 
     pub fn leave_stdout_to_data(&self) {
@@ -130,16 +140,25 @@ impl Out {
     /// Writes to stdout, ending the line unless the text does.
     pub fn print(&self, text: &str) -> Result<()> {
         if self.stdout_is_taken.load(Relaxed) {
-            self.note(text);
+            self.print_to_stderr(text);
             return Ok(());
         }
-        let (mut stdout, ending) = (io::stdout().lock(), if text.ends_with('\n') { "" } else { "\n" });
-        write!(stdout, "{text}{ending}").and_then(|()| stdout.flush()).map_err(write_error)
+        let (mut stdout, ending) = (
+            io::stdout().lock(),
+            if text.ends_with('\n') { "" } else { "\n" },
+        );
+        write!(stdout, "{text}{ending}")
+            .and_then(|()| stdout.flush())
+            .map_err(write_error)
     }
 
     pub fn json(&self, value: &impl Serialize) -> Result<()> {
         let value = to_json(value)?;
-        self.print(&if self.json_lines.load(Relaxed) { value.to_string() } else { format!("{value:#}") })
+        self.print(&if self.json_lines.load(Relaxed) {
+            value.to_string()
+        } else {
+            format!("{value:#}")
+        })
     }
 
     pub(crate) fn start_json_lines(&self) {
@@ -147,16 +166,28 @@ impl Out {
     }
 
     /// Help or the version, which `--json` wraps under `key`.
-    pub(crate) fn notice(&self, key: &str, text: &str) -> Result<()> {
-        if self.is_json() { self.json(&json!({key: text})) } else { self.print(text) }
+    pub(crate) fn print_help_or_version(&self, key: &str, text: &str) -> Result<()> {
+        if self.is_json() {
+            self.json(&json!({key: text}))
+        } else {
+            self.print(text)
+        }
     }
 
     /// Writes to stderr as is, whatever the log level.
-    pub fn note(&self, text: &str) {
+    pub fn print_to_stderr(&self, text: &str) {
         let text = format!("{}\n", text.trim_end_matches('\n'));
-        let is_raw = crossterm::terminal::is_raw_mode_enabled().unwrap_or(false) && io::stderr().is_terminal();
+        let is_raw = crossterm::terminal::is_raw_mode_enabled().unwrap_or(false)
+            && io::stderr().is_terminal();
         // With stderr gone there is nobody left to tell.
-        _ = io::stderr().write_all(if is_raw { text.replace('\n', "\r\n") } else { text }.as_bytes());
+        _ = io::stderr().write_all(
+            if is_raw {
+                text.replace('\n', "\r\n")
+            } else {
+                text
+            }
+            .as_bytes(),
+        );
     }
 
     pub fn debug(&self, text: impl Display) {
@@ -172,12 +203,14 @@ impl Out {
     }
 
     /// Something that a person should read, with no level in front of it.
-    pub fn tell(&self, text: &str) {
+    pub fn status(&self, text: &str) {
         let text = Secret::redact(text);
         match self.style {
             Style { quiet: true, .. } => {}
-            Style { json: true, .. } => self.note(&json!({"level": "info", "message": text}).to_string()),
-            _ => self.note(&text.lines().map(printable).collect::<Vec<_>>().join("\n")),
+            Style { json: true, .. } => {
+                self.print_to_stderr(&json!({"level": "info", "message": text}).to_string())
+            }
+            _ => self.print_to_stderr(&text.lines().map(printable).collect::<Vec<_>>().join("\n")),
         }
     }
 
@@ -187,28 +220,67 @@ impl Out {
         }
         let text = Secret::redact(&text.to_string());
         if self.is_json() {
-            return self.note(&json!({"level": level.name().to_lowercase(), "message": text}).to_string());
+            return self.print_to_stderr(
+                &json!({"level": level.name().to_lowercase(), "message": text}).to_string(),
+            );
         }
-        let paint = self.paint(if level == Level::Warning { AnsiColor::Yellow } else { AnsiColor::BrightBlack });
-        self.note(&format!("{paint}{}:{paint:#} {}", level.name(), printable(&text)));
+        let paint = self.paint(if level == Level::Warning {
+            AnsiColor::Yellow
+        } else {
+            AnsiColor::BrightBlack
+        });
+        self.print_to_stderr(&format!(
+            "{paint}{}:{paint:#} {}",
+            level.name(),
+            printable(&text)
+        ));
+    }
+
+    #[deprecated = "use `print_to_stderr`"]
+    pub fn note(&self, text: &str) {
+        self.print_to_stderr(text);
+    }
+
+    #[deprecated = "use `status`"]
+    pub fn tell(&self, text: &str) {
+        self.status(text);
     }
 
     /// Reports the failure of one part of the work. The command goes on and prints its result,
     /// which names the failure too, but exits as a failure.
     pub fn fail_part(&self, error: &Error) {
         let is_pinned = self.style.profile == Profile::Standard && !self.is_json();
-        self.set_exit(error.exit.unwrap_or(if is_pinned { 1 } else { error.table_exit() }));
+        self.set_exit(
+            error
+                .exit
+                .unwrap_or(if is_pinned { 1 } else { error.table_exit() }),
+        );
         if self.is_json() || error.silent {
             return;
         }
-        let (paint, code, message) = (self.paint(AnsiColor::Red), error.code.info().name, printable(&error.message));
-        let quoted: String = error.quoted.iter().map(|line| format!("\n  | {}", printable(line))).collect();
-        self.note(&match error.code {
-            Code::Usage => format!("{paint}{}{paint:#}{message} [{code}]", say::label_error()),
+        let (paint, code, message) = (
+            self.paint(AnsiColor::Red),
+            error.code.info().name,
+            printable(&error.message),
+        );
+        let quoted: String = error
+            .quoted
+            .iter()
+            .map(|line| format!("\n  | {}", printable(line)))
+            .collect();
+        self.print_to_stderr(&match error.code {
+            Code::Usage => format!(
+                "{paint}{}{paint:#}{message} [{code}]",
+                messages::label_error()
+            ),
             _ => format!("{paint}[{code}]{paint:#} {message}{quoted}"),
         });
         if !self.is_quiet() {
-            self.note(&format!("  {}{}", say::label_suggestion(), printable(&error.suggestion)));
+            self.print_to_stderr(&format!(
+                "  {}{}",
+                messages::label_suggestion(),
+                printable(&error.suggestion)
+            ));
         }
     }
 
@@ -220,7 +292,11 @@ impl Out {
     }
 
     fn paint(&self, color: AnsiColor) -> Paint {
-        if self.style.color && is_capable(&io::stderr()) { color.on_default().bold() } else { Paint::new() }
+        if self.style.color && is_capable(&io::stderr()) {
+            color.on_default().bold()
+        } else {
+            Paint::new()
+        }
     }
 }
 
@@ -231,5 +307,12 @@ fn is_capable(stream: &impl IsTerminal) -> bool {
 /// A reader that has left is no fault: end quietly, with the status that SIGPIPE would give.
 pub fn write_error(cause: io::Error) -> Error {
     let error = error::output_failed(&cause);
-    if cause.kind() == io::ErrorKind::BrokenPipe { Error { silent: true, ..error.with_exit(141) } } else { error }
+    if cause.kind() == io::ErrorKind::BrokenPipe {
+        Error {
+            silent: true,
+            ..error.with_exit(141)
+        }
+    } else {
+        error
+    }
 }

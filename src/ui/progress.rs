@@ -16,11 +16,20 @@ impl Progress {
     }
 
     pub(crate) fn shown(title: String, color: bool, counts_bytes: bool) -> Self {
-        let detail = if color { "{wide_msg:.dim}" } else { "{wide_msg}" };
-        let bytes = if counts_bytes { "  {binary_bytes}  {binary_bytes_per_sec}" } else { "" };
+        let detail = if color {
+            "{wide_msg:.dim}"
+        } else {
+            "{wide_msg}"
+        };
+        let bytes = if counts_bytes {
+            "  {binary_bytes}  {binary_bytes_per_sec}"
+        } else {
+            ""
+        };
         let lead = if title.is_empty() { "" } else { "{prefix}... " };
         let template = format!("{lead}{{elapsed}}{bytes}\n{detail}");
-        let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let style = ProgressStyle::with_template(&template)
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
         let bar = ProgressBar::no_length()
             .with_style(style)
             .with_prefix(printable(&title))
@@ -39,7 +48,8 @@ impl Progress {
 
     pub fn say(&self, line: &str) {
         if !self.0.is_hidden() {
-            self.0.set_message(printable(&crate::base::Secret::redact(line)));
+            self.0
+                .set_message(printable(&crate::base::Secret::redact(line)));
         }
     }
 }

@@ -9,7 +9,7 @@ use crossterm::terminal;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Out, signals::Signals};
-use crate::base::{Result, error, say};
+use crate::base::{Result, error, messages};
 
 /// A pipe may carry the answer to a confirmation, but an idle one must not block the command.
 const PIPE_PATIENCE: Duration = Duration::from_secs(1);
@@ -17,7 +17,11 @@ const LONGEST_ANSWER: usize = 16 << 10;
 
 /// Asks, unless `--yes` has answered already.
 pub async fn confirm_unless(yes: bool, out: &Out, question: &str) -> Result<()> {
-    if yes { Ok(()) } else { confirm(out, question).await }
+    if yes {
+        Ok(())
+    } else {
+        confirm(out, question).await
+    }
 }
 
 /// Where "no" is an answer, and not the end.
@@ -27,23 +31,42 @@ pub async fn agrees(out: &Out, question: &str) -> Result<bool> {
 }
 
 pub(crate) async fn confirm(out: &Out, question: &str) -> Result<()> {
-    if agrees(out, question).await? { Ok(()) } else { Err(error::aborted()) }
+    if agrees(out, question).await? {
+        Ok(())
+    } else {
+        Err(error::aborted())
+    }
 }
 
 async fn answer(out: &Out, question: &str) -> Result<String> {
     if out.is_interactive() {
-        ask(out, &format!("{question} {} ", say::confirm_choices()), false).await
+        ask(
+            out,
+            &format!("{question} {} ", messages::confirm_choices()),
+            false,
+        )
+        .await
     } else if io::stdin().is_terminal() {
         Err(error::confirmation_needed())
     } else {
-        let piped = tokio::time::timeout(PIPE_PATIENCE, tokio::task::spawn_blocking(read_line)).await;
-        piped.ok().and_then(|joined| joined.ok()?).ok_or_else(error::confirmation_needed)
+        let piped =
+            tokio::time::timeout(PIPE_PATIENCE, tokio::task::spawn_blocking(read_line)).await;
+        piped
+            .ok()
+            .and_then(|joined| joined.ok()?)
+            .ok_or_else(error::confirmation_needed)
     }
 }
 
 fn read_line() -> Option<String> {
     let mut line = String::new();
-    io::stdin().lock().take(1024).read_line(&mut line).ok().filter(|length| *length > 0).map(|_| line)
+    io::stdin()
+        .lock()
+        .take(1024)
+        .read_line(&mut line)
+        .ok()
+        .filter(|length| *length > 0)
+        .map(|_| line)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,27 +84,49 @@ pub async fn ask(out: &Out, question: &str, is_secret: bool) -> Result<String> {
         true => Echo::Asterisks,
     };
     if echo == Echo::Nothing {
-        out.note(&say::input_not_echoed());
+        out.print_to_stderr(&messages::input_not_echoed());
     }
     let (mut signals, raw_mode) = (Signals::listen()?, RawMode::enter()?);
     _ = write!(io::stderr(), "{question}");
-    let typed =
-        signals.race(async { Ok(tokio::task::spawn_blocking(move || edit_line(echo)).await.ok().flatten()) }).await;
+    let typed = signals
+        .race(async {
+            Ok(tokio::task::spawn_blocking(move || edit_line(echo))
+                .await
+                .ok()
+                .flatten())
+        })
+        .await;
     drop(raw_mode);
-    out.note("");
+    out.print_to_stderr("");
     Ok(typed?.ok_or_else(error::aborted)?.trim().to_owned())
 }
 
 /// The value of `option`, which the person picks by name or number if it was left out.
-pub async fn given_or_chosen(out: &Out, given: Option<String>, option: &str, choices: &[&str]) -> Result<String> {
+pub async fn given_or_chosen(
+    out: &Out,
+    given: Option<String>,
+    option: &str,
+    choices: &[&str],
+) -> Result<String> {
     if given.is_some() || !out.is_interactive() {
         return given.ok_or_else(|| error::nobody_to_ask(option));
     }
-    let menu: Vec<_> = choices.iter().zip(1..).map(|(choice, number)| format!("{number}) {choice}")).collect();
+    let menu: Vec<_> = choices
+        .iter()
+        .zip(1..)
+        .map(|(choice, number)| format!("{number}) {choice}"))
+        .collect();
     loop {
-        let typed = ask(out, &say::ask_choice(option, menu.join("  ")), false).await?;
-        let by_number = typed.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
-        if let Some(choice) = by_number.or_else(|| choices.iter().find(|choice| choice.eq_ignore_ascii_case(&typed))) {
+        let typed = ask(out, &messages::ask_choice(option, menu.join("  ")), false).await?;
+        let by_number = typed
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| choices.get(number.checked_sub(1)?));
+        if let Some(choice) = by_number.or_else(|| {
+            choices
+                .iter()
+                .find(|choice| choice.eq_ignore_ascii_case(&typed))
+        }) {
             return Ok((*choice).into());
         }
     }
@@ -90,17 +135,31 @@ pub async fn given_or_chosen(out: &Out, given: Option<String>, option: &str, cho
 /// The indexes of the entries that the person picks. `argument` is what a script would give instead.
 pub async fn choose_several(out: &Out, argument: &str, entries: &[&str]) -> Result<Vec<usize>> {
     if entries.is_empty() || !out.is_interactive() {
-        return if entries.is_empty() { Ok(Vec::new()) } else { Err(error::nobody_to_ask(argument)) };
+        return if entries.is_empty() {
+            Ok(Vec::new())
+        } else {
+            Err(error::nobody_to_ask(argument))
+        };
     }
-    entries
-        .iter()
-        .zip(1..)
-        .for_each(|(entry, number)| out.note(&format!("{number:>3}) {}", crate::base::values::printable(entry))));
+    entries.iter().zip(1..).for_each(|(entry, number)| {
+        out.print_to_stderr(&format!(
+            "{number:>3}) {}",
+            crate::base::values::printable(entry)
+        ))
+    });
     loop {
-        let typed = ask(out, &say::ask_numbers(), false).await?;
-        let index = |word: &str| word.parse::<usize>().ok()?.checked_sub(1).filter(|index| *index < entries.len());
-        let indexes: Option<std::collections::BTreeSet<_>> =
-            typed.replace(',', " ").split_whitespace().map(index).collect();
+        let typed = ask(out, &messages::ask_numbers(), false).await?;
+        let index = |word: &str| {
+            word.parse::<usize>()
+                .ok()?
+                .checked_sub(1)
+                .filter(|index| *index < entries.len())
+        };
+        let indexes: Option<std::collections::BTreeSet<_>> = typed
+            .replace(',', " ")
+            .split_whitespace()
+            .map(index)
+            .collect();
         if let Some(indexes) = indexes {
             return Ok(indexes.into_iter().collect());
         }
@@ -109,8 +168,11 @@ pub async fn choose_several(out: &Out, argument: &str, entries: &[&str]) -> Resu
 
 /// `None` if the person gives up.
 fn edit_line(echo: Echo) -> Option<String> {
-    let (mut line, mut partial, mut keys) =
-        (String::new(), Vec::new(), io::stdin().lock().bytes().map_while(Result::ok));
+    let (mut line, mut partial, mut keys) = (
+        String::new(),
+        Vec::new(),
+        io::stdin().lock().bytes().map_while(Result::ok),
+    );
     let shown = |text: &str| match echo {
         Echo::Text => text.to_owned(),
         Echo::Asterisks => "*".repeat(text.chars().count()),
@@ -153,7 +215,9 @@ pub struct RawMode(());
 
 impl RawMode {
     pub fn enter() -> Result<Self> {
-        terminal::enable_raw_mode().map(Self).map_err(error::system_failure)
+        terminal::enable_raw_mode()
+            .map(Self)
+            .map_err(error::system_failure)
     }
 }
 

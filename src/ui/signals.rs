@@ -54,7 +54,9 @@ impl Signals {
     /// Until the subscription is dropped, these signals do not end the process by themselves.
     pub fn listen() -> Result<Self> {
         static LISTENER: OnceLock<Result<()>> = OnceLock::new();
-        LISTENER.get_or_init(|| start_listener().map_err(error::system_failure)).clone()?;
+        LISTENER
+            .get_or_init(|| start_listener().map_err(error::system_failure))
+            .clone()?;
         let inbox = Arc::<Inbox>::default();
         locked(&INBOXES).push(inbox.clone());
         Ok(Self { inbox, held: None })
@@ -104,12 +106,17 @@ impl Signals {
             number = self.arrival() => number,
         };
         self.held = Some(number);
-        tokio::time::timeout(GRACE, work).await.unwrap_or_else(|_| Err(interrupted(number)))
+        tokio::time::timeout(GRACE, work)
+            .await
+            .unwrap_or_else(|_| Err(interrupted(number)))
     }
 
     /// Fails if a signal is waiting, such as one that [`Self::shield`] has kept.
     pub fn check(&mut self) -> Result<()> {
-        self.held.take().or_else(|| self.read()).map_or(Ok(()), |number| Err(interrupted(number)))
+        self.held
+            .take()
+            .or_else(|| self.read())
+            .map_or(Ok(()), |number| Err(interrupted(number)))
     }
 
     /// Whether any signal has reached this subscription, even one that has been handled.
@@ -124,7 +131,9 @@ impl Drop for Signals {
         inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
         let unread = locked(&self.inbox.unread).take();
         let handled = *locked(&self.inbox.handled);
-        let Some(number) = handled.or(unread) else { return };
+        let Some(number) = handled.or(unread) else {
+            return;
+        };
         match inboxes.last() {
             Some(outer) => {
                 outer.deliver(number);
@@ -145,14 +154,20 @@ pub fn interrupted(number: u8) -> Error {
 
 /// Whether `error` is one that [`interrupted`] has made.
 pub fn is_interruption(error: &Error) -> bool {
-    error.exit.and_then(|exit| exit.checked_sub(128)).is_some_and(|number| error.message == interrupted(number).message)
+    error
+        .exit
+        .and_then(|exit| exit.checked_sub(128))
+        .is_some_and(|number| error.message == interrupted(number).message)
 }
 
 /// Returns once the handlers are installed.
 fn start_listener() -> io::Result<()> {
     let (report, installed) = mpsc::channel();
     let listen = move || {
-        let runtime = match tokio::runtime::Builder::new_current_thread().enable_io().build() {
+        let runtime = match tokio::runtime::Builder::new_current_thread()
+            .enable_io()
+            .build()
+        {
             Ok(runtime) => runtime,
             Err(cause) => return drop(report.send(Err(cause))),
         };
@@ -170,7 +185,9 @@ fn start_listener() -> io::Result<()> {
             }
         });
     };
-    thread::Builder::new().name("signals".into()).spawn(listen)?;
+    thread::Builder::new()
+        .name("signals".into())
+        .spawn(listen)?;
     installed.recv().map_err(io::Error::other)?
 }
 
@@ -192,7 +209,8 @@ fn install_handlers() -> io::Result<BoxStream<'static, u8>> {
     let mut streams = Vec::new();
     for number in hangup.into_iter().chain([SIGINT, SIGQUIT, SIGTERM]) {
         let mut handler = signal(SignalKind::from_raw(number.into()))?;
-        streams.push(futures::stream::poll_fn(move |cx| handler.poll_recv(cx)).map(move |()| number));
+        streams
+            .push(futures::stream::poll_fn(move |cx| handler.poll_recv(cx)).map(move |()| number));
     }
     Ok(futures::stream::select_all(streams).boxed())
 }
@@ -200,7 +218,9 @@ fn install_handlers() -> io::Result<BoxStream<'static, u8>> {
 #[cfg(windows)]
 fn install_handlers() -> io::Result<BoxStream<'static, u8>> {
     let mut handler = tokio::signal::windows::ctrl_c()?;
-    Ok(futures::stream::poll_fn(move |cx| handler.poll_recv(cx)).map(|()| SIGINT).boxed())
+    Ok(futures::stream::poll_fn(move |cx| handler.poll_recv(cx))
+        .map(|()| SIGINT)
+        .boxed())
 }
 
 /// The first call must come before any handler is installed. Only Linux tells without an unsafe call.
@@ -209,7 +229,9 @@ fn was_ignored_at_start(number: u8) -> bool {
     let mask = MASK.get_or_init(|| {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let field = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-        field.and_then(|field| u64::from_str_radix(field.trim(), 16).ok()).unwrap_or(0)
+        field
+            .and_then(|field| u64::from_str_radix(field.trim(), 16).ok())
+            .unwrap_or(0)
     });
     mask & (1 << (number - 1)) != 0
 }

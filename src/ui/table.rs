@@ -6,11 +6,19 @@ const GAP: usize = 3;
 
 pub fn align(rows: &[Vec<String>]) -> String {
     let columns = rows.first().map_or(0, Vec::len);
-    let widths: Vec<_> =
-        (0..columns).map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0)).collect();
+    let widths: Vec<_> = (0..columns)
+        .map(|column| {
+            rows.iter()
+                .map(|row| row[column].width())
+                .max()
+                .unwrap_or(0)
+        })
+        .collect();
     let line = |row: &Vec<String>| {
-        let padded =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width + GAP - cell.width())));
+        let padded = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + GAP - cell.width())));
         format!("{}\n", padded.collect::<String>().trim_end())
     };
     rows.iter().map(line).collect()

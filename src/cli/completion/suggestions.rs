@@ -16,17 +16,29 @@ pub(crate) type Candidate = (String, String);
 pub(crate) async fn of(ctx: &Context, kind: Suggestions) -> Result<Vec<Candidate>> {
     let mut found = match kind {
         Suggestions::Files => Vec::new(),
-        Suggestions::Settings => KEYS.iter().map(|key| (key.name.into(), key.help.get().into())).collect(),
+        Suggestions::Settings => KEYS
+            .iter()
+            .map(|key| (key.name.into(), key.help.get().into()))
+            .collect(),
         Suggestions::Providers => {
-            let plugins = Store::new(ctx.settings()?)?.ids().into_iter().map(|id| (id, String::new()));
-            PROVIDERS.iter().map(|provider| (provider.id.into(), provider.about.get().into())).chain(plugins).collect()
+            let plugins = Store::new(ctx.settings()?)?
+                .ids()
+                .into_iter()
+                .map(|id| (id, String::new()));
+            PROVIDERS
+                .iter()
+                .map(|provider| (provider.id.into(), provider.about.get().into()))
+                .chain(plugins)
+                .collect()
         }
         Suggestions::Sandboxes => sandboxes(ctx).await?,
         Suggestions::Templates => template_names(ctx).await?,
     };
     // A service chose these, and a shell may put one on the command line unquoted.
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-    found.retain(|(word, _)| word.starts_with(|c: char| c.is_ascii_alphanumeric()) && word.chars().all(is_plain));
+    found.retain(|(word, _)| {
+        word.starts_with(|c: char| c.is_ascii_alphanumeric()) && word.chars().all(is_plain)
+    });
     found.sort();
     found.dedup_by(|a, b| a.0 == b.0);
     Ok(found)
@@ -35,11 +47,18 @@ pub(crate) async fn of(ctx: &Context, kind: Suggestions) -> Result<Vec<Candidate
 /// One page, which has the newest.
 async fn sandboxes(ctx: &Context) -> Result<Vec<Candidate>> {
     let api = &ctx.service()?.api;
-    let page = api.list_sandboxes(None, None, None, None, None, Some("running,paused"), None).await?.into_inner();
+    let page = api
+        .list_sandboxes(None, None, None, None, None, Some("running,paused"), None)
+        .await?
+        .into_inner();
     let words = page.into_iter().flat_map(|sandbox| {
-        let name = sandbox.metadata.and_then(|mut metadata| metadata.remove(NAME_KEY));
+        let name = sandbox
+            .metadata
+            .and_then(|mut metadata| metadata.remove(NAME_KEY));
         let template = sandbox.alias.or(sandbox.template_id).unwrap_or_default();
-        name.into_iter().chain([sandbox.sandbox_id]).map(move |word| (word, template.clone()))
+        name.into_iter()
+            .chain([sandbox.sandbox_id])
+            .map(move |word| (word, template.clone()))
     });
     Ok(words.collect())
 }
@@ -47,8 +66,15 @@ async fn sandboxes(ctx: &Context) -> Result<Vec<Candidate>> {
 async fn template_names(ctx: &Context) -> Result<Vec<Candidate>> {
     let listed = remote::choices(ctx).await?;
     let names = listed.iter().flat_map(|template| {
-        let aliases = template.get("aliases").and_then(|aliases| aliases.as_array());
-        aliases.into_iter().flatten().chain(template.get("templateID"))
+        let aliases = template
+            .get("aliases")
+            .and_then(|aliases| aliases.as_array());
+        aliases
+            .into_iter()
+            .flatten()
+            .chain(template.get("templateID"))
     });
-    Ok(names.filter_map(|name| Some((name.as_str()?.into(), String::new()))).collect())
+    Ok(names
+        .filter_map(|name| Some((name.as_str()?.into(), String::new())))
+        .collect())
 }

@@ -6,13 +6,26 @@ use super::page::{Block, Page, Span};
 use crate::base::VERSION;
 
 pub fn name(stem: &str) -> String {
-    if stem.starts_with("abx") { stem.into() } else { format!("abx-{stem}") }
+    if stem.starts_with("abx") {
+        stem.into()
+    } else {
+        format!("abx-{stem}")
+    }
 }
 
 pub fn render(page: &Page) -> String {
     let (mut man, name) = (Roff::new(), name(&page.stem));
-    man.control("TH", [&*name.to_uppercase(), "1", r#""""#, &format!("abx {VERSION}")]);
-    man.control("SH", ["NAME"]).text([roman(format!("{name} - {}", page.about))]);
+    man.control(
+        "TH",
+        [
+            &*name.to_uppercase(),
+            "1",
+            r#""""#,
+            &format!("abx {VERSION}"),
+        ],
+    );
+    man.control("SH", ["NAME"])
+        .text([roman(format!("{name} - {}", page.about))]);
     for (index, (heading, block)) in page.sections.iter().enumerate() {
         match block {
             Block::Code(..) if index == 0 => man.control("SH", ["SYNOPSIS"]),
@@ -22,15 +35,20 @@ pub fn render(page: &Page) -> String {
         };
         match block {
             Block::Text(spans) => _ = man.text(joined(spans, ", ")),
-            Block::Code(_, lines) => _ = man.control("nf", []).text([roman(lines)]).control("fi", []),
+            Block::Code(_, lines) => {
+                _ = man.control("nf", []).text([roman(lines)]).control("fi", [])
+            }
             Block::Table(headings, rows) => {
                 for row in rows {
-                    man.control("TP", []).text(joined(&row[..1], "")).text(joined(&row[row.len() - 1..], ""));
+                    man.control("TP", [])
+                        .text(joined(&row[..1], ""))
+                        .text(joined(&row[row.len() - 1..], ""));
                     let between = headings.iter().zip(row).take(row.len() - 1).skip(1);
-                    for (heading, cell) in
-                        between.filter(|(_, cell)| !matches!(cell, Span::Code(text) if text.is_empty()))
+                    for (heading, cell) in between
+                        .filter(|(_, cell)| !matches!(cell, Span::Code(text) if text.is_empty()))
                     {
-                        man.control("br", []).text([roman(format!("{heading}: ")), inline(cell)]);
+                        man.control("br", [])
+                            .text([roman(format!("{heading}: ")), inline(cell)]);
                     }
                 }
             }
@@ -40,7 +58,11 @@ pub fn render(page: &Page) -> String {
 }
 
 fn joined(spans: &[Span], separator: &str) -> Vec<Inline> {
-    spans.iter().flat_map(|span| [roman(separator), inline(span)]).skip(1).collect()
+    spans
+        .iter()
+        .flat_map(|span| [roman(separator), inline(span)])
+        .skip(1)
+        .collect()
 }
 
 fn inline(span: &Span) -> Inline {

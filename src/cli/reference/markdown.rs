@@ -4,10 +4,22 @@ use serde_json::json;
 
 use super::page::{Block, Page, Span, stem};
 
-pub const INDEX: &str = "# abx\n\n- [Command reference](reference/en/abx.md)\n- [命令参考](reference/zh/abx.md)\n";
+pub const INDEX: &str =
+    "# abx\n\n- [Command reference](reference/en/abx.md)\n- [命令参考](reference/zh/abx.md)\n";
 
-pub fn render(Page { title, about, sections, .. }: &Page) -> String {
-    let front_matter = format!("---\ntitle: {}\ndescription: {}\n---", json!(title), json!(about));
+pub fn render(
+    Page {
+        title,
+        about,
+        sections,
+        ..
+    }: &Page,
+) -> String {
+    let front_matter = format!(
+        "---\ntitle: {}\ndescription: {}\n---",
+        json!(title),
+        json!(about)
+    );
     let mut parts = vec![front_matter, format!("# {title}"), escape(about)];
     for (heading, block) in sections {
         parts.extend((!heading.is_empty() && heading != title).then(|| format!("## {heading}")));
@@ -15,8 +27,15 @@ pub fn render(Page { title, about, sections, .. }: &Page) -> String {
             Block::Text(spans) => joined(spans, ", "),
             Block::Code(language, lines) => format!("```{language}\n{lines}\n```"),
             Block::Table(headings, rows) => {
-                let body: String = rows.iter().map(|row| format!("\n| {} |", joined(row, " | "))).collect();
-                format!("| {} |\n{}|{body}", headings.join(" | "), "|---".repeat(headings.len()))
+                let body: String = rows
+                    .iter()
+                    .map(|row| format!("\n| {} |", joined(row, " | ")))
+                    .collect();
+                format!(
+                    "| {} |\n{}|{body}",
+                    headings.join(" | "),
+                    "|---".repeat(headings.len())
+                )
             }
         });
     }
@@ -36,5 +55,8 @@ fn joined(spans: &[Span], separator: &str) -> String {
 
 /// Not every Markdown takes a backslash before `<`.
 fn escape(text: &str) -> String {
-    text.replace('|', r"\|").replace('<', "&lt;").replace('[', r"\[").replace('*', r"\*")
+    text.replace('|', r"\|")
+        .replace('<', "&lt;")
+        .replace('[', r"\[")
+        .replace('*', r"\*")
 }

@@ -22,14 +22,32 @@ pub fn files() -> BTreeMap<String, String> {
     let before = Lang::current();
     for (lang, folder) in [(Lang::Zh, "zh"), (Lang::En, "en")] {
         lang.make_current();
-        files.extend(Page::all().map(|page| (format!("reference/{folder}/{}.md", page.stem), markdown::render(&page))));
+        files.extend(Page::all().map(|page| {
+            (
+                format!("reference/{folder}/{}.md", page.stem),
+                markdown::render(&page),
+            )
+        }));
     }
-    files.extend(Page::all().map(|page| (format!("man/{}.1", man::name(&page.stem)), man::render(&page))));
-    for (shortcut, command) in COMMANDS.iter().filter_map(|command| Some((command.shortcut?, command))) {
-        files.insert(format!("man/abx-{shortcut}.1"), format!(".so man1/{}.1\n", stem(command)));
+    files.extend(Page::all().map(|page| {
+        (
+            format!("man/{}.1", man::name(&page.stem)),
+            man::render(&page),
+        )
+    }));
+    for (shortcut, command) in COMMANDS
+        .iter()
+        .filter_map(|command| Some((command.shortcut?, command)))
+    {
+        files.insert(
+            format!("man/abx-{shortcut}.1"),
+            format!(".so man1/{}.1\n", stem(command)),
+        );
     }
     files.extend(SCRIPTS.map(|(_, script, file)| (format!("completions/{file}"), script.into())));
-    files.extend(schemas().map(|(name, schema)| (format!("schemas/{name}.json"), format!("{schema:#}\n"))));
+    files.extend(
+        schemas().map(|(name, schema)| (format!("schemas/{name}.json"), format!("{schema:#}\n"))),
+    );
     before.make_current();
     files
 }
@@ -37,9 +55,15 @@ pub fn files() -> BTreeMap<String, String> {
 fn schemas() -> impl Iterator<Item = (String, Value)> {
     let others = [
         ("template", crate::formats::template_manifest::schema()),
-        ("plugins/manifest", schemars::schema_for!(crate::providers::plugin::manifest::Manifest).to_value()),
+        (
+            "plugins/manifest",
+            schemars::schema_for!(crate::providers::plugin::manifest::Manifest).to_value(),
+        ),
         ("plugins/epp-1", crate::drivers::protocol_schema()),
-        ("mcp/tools", json!(TOOLS.iter().map(Tool::describe).collect::<Vec<_>>())),
+        (
+            "mcp/tools",
+            json!(TOOLS.iter().map(Tool::describe).collect::<Vec<_>>()),
+        ),
     ];
     let commands = COMMANDS.iter().filter(|command| !command.is_group());
     commands

@@ -2,7 +2,7 @@
 
 use crate::{
     args::{Arg, Effect},
-    base::{error::CODES, say, variable::Variable},
+    base::{error::CODES, messages, variable::Variable},
     cli::tree::{COMMANDS, Command, GLOBAL_OPTIONS},
     config::KEYS,
     providers::PROVIDERS,
@@ -43,86 +43,194 @@ pub fn stem(command: &Command) -> String {
 
 impl Page {
     pub fn all() -> impl Iterator<Item = Self> {
-        COMMANDS.iter().map(Self::of_command).chain([Self::of_errors(), Self::of_settings()])
+        COMMANDS
+            .iter()
+            .map(Self::of_command)
+            .chain([Self::of_errors(), Self::of_settings()])
     }
 
     fn of_command(command: &'static Command) -> Self {
         let (title, about) = (command.title(), command.about.get().into());
-        let mut page = Self { stem: stem(command), title, about, sections: Vec::new() };
-        page.add(say::heading_usage(), Block::Code("text", command.usage(&page.title)));
+        let mut page = Self {
+            stem: stem(command),
+            title,
+            about,
+            sections: Vec::new(),
+        };
+        page.add(
+            messages::heading_usage(),
+            Block::Code("text", command.usage(&page.title)),
+        );
         // Indented lines are laid out by hand, and must stay so.
         let details = command.details.map_or("", |details| details.get());
         let (prose, laid_out) = details.split_at(details.find("\n  ").unwrap_or(details.len()));
-        page.add(say::heading_description(), text([prose].into_iter().filter(|prose| !prose.is_empty()), plain));
-        page.add(String::new(), Block::Code("text", laid_out.trim_start_matches('\n').into()));
-        page.add(say::heading_shortcuts(), text(command.shortcut, |path| code(format!("abx {path}"))));
-        page.add(say::heading_aliases(), text(command.aliases, code));
+        page.add(
+            messages::heading_description(),
+            text([prose].into_iter().filter(|prose| !prose.is_empty()), plain),
+        );
+        page.add(
+            String::new(),
+            Block::Code("text", laid_out.trim_start_matches('\n').into()),
+        );
+        page.add(
+            messages::heading_shortcuts(),
+            text(command.shortcut, |path| code(format!("abx {path}"))),
+        );
+        page.add(messages::heading_aliases(), text(command.aliases, code));
 
-        let child = |(name, child): (&str, &Command)| [Span::Link(name.into(), stem(child)), plain(child.about.get())];
-        page.add(say::heading_commands(), listing(command.children().map(child)));
+        let child = |(name, child): (&str, &Command)| {
+            [
+                Span::Link(name.into(), stem(child)),
+                plain(child.about.get()),
+            ]
+        };
+        page.add(
+            messages::heading_commands(),
+            listing(command.children().map(child)),
+        );
         let row = |arg: &Arg| [code(arg.synopsis()), plain(arg.description())];
         let shown = command.args.iter().filter(|arg| !arg.hidden);
-        page.add(say::heading_arguments(), listing(shown.clone().filter(|arg| arg.long.is_none()).map(row)));
-        page.add(say::heading_options(), listing(shown.filter(|arg| arg.long.is_some()).map(row)));
+        page.add(
+            messages::heading_arguments(),
+            listing(shown.clone().filter(|arg| arg.long.is_none()).map(row)),
+        );
+        page.add(
+            messages::heading_options(),
+            listing(shown.filter(|arg| arg.long.is_some()).map(row)),
+        );
         if command.path.is_empty() {
-            page.add(say::heading_global_options(), listing(GLOBAL_OPTIONS.iter().map(row)));
-            let providers = PROVIDERS.iter().map(|provider| [code(provider.id), plain(provider.about.get())]);
-            page.add(say::heading_providers(), listing(providers));
+            page.add(
+                messages::heading_global_options(),
+                listing(GLOBAL_OPTIONS.iter().map(row)),
+            );
+            let providers = PROVIDERS
+                .iter()
+                .map(|provider| [code(provider.id), plain(provider.about.get())]);
+            page.add(messages::heading_providers(), listing(providers));
         }
-        page.add(say::heading_examples(), Block::Code("sh", command.examples.join("\n")));
+        page.add(
+            messages::heading_examples(),
+            Block::Code("sh", command.examples.join("\n")),
+        );
         if !command.is_group() {
             page.add_outcomes(command);
         }
-        let others = [("abx".into(), "abx"), (say::heading_settings(), SETTINGS), (say::heading_errors(), ERRORS)];
+        let others = [
+            ("abx".into(), "abx"),
+            (messages::heading_settings(), SETTINGS),
+            (messages::heading_errors(), ERRORS),
+        ];
         let others = others.into_iter().filter(|(_, stem)| *stem != page.stem);
         let others = text(others, |(name, stem)| Span::Link(name, stem.into()));
-        page.add(say::heading_see_also(), others);
+        page.add(messages::heading_see_also(), others);
         page
     }
 
     fn add_outcomes(&mut self, command: &'static Command) {
         let effect = match command.effect {
-            Effect::Reads => say::effect_reads(),
-            Effect::Changes => say::effect_changes(),
-            Effect::Destroys => say::effect_destroys(),
+            Effect::Reads => messages::effect_reads(),
+            Effect::Changes => messages::effect_changes(),
+            Effect::Destroys => messages::effect_destroys(),
         };
-        let effects = [effect].into_iter().chain(command.costs.then(say::effect_costs));
-        self.add(say::heading_effect(), text([effects.collect::<Vec<_>>().join(" ")], plain));
-        self.add(say::heading_feature(), text(command.needs, |feature| code(feature.name())));
-        self.add(say::heading_json(), text([command], Span::Schema));
-        let exits = if command.profile == Profile::Standard { say::exits_standard() } else { say::exits_by_code() };
-        let passed = if command.passes_status { say::exits_passed_on() + " " } else { String::new() };
-        self.add(say::heading_exit_status(), text([passed + &exits], plain));
+        let effects = [effect]
+            .into_iter()
+            .chain(command.costs.then(messages::effect_costs));
+        self.add(
+            messages::heading_effect(),
+            text([effects.collect::<Vec<_>>().join(" ")], plain),
+        );
+        self.add(
+            messages::heading_feature(),
+            text(command.needs, |feature| code(feature.name())),
+        );
+        self.add(messages::heading_json(), text([command], Span::Schema));
+        let exits = if command.profile == Profile::Standard {
+            messages::exits_standard()
+        } else {
+            messages::exits_by_code()
+        };
+        let passed = if command.passes_status {
+            messages::exits_passed_on() + " "
+        } else {
+            String::new()
+        };
+        self.add(
+            messages::heading_exit_status(),
+            text([passed + &exits], plain),
+        );
         let mut statuses: Vec<_> = command.errors().map(|code| code.exit).collect();
         statuses.sort_unstable();
         statuses.dedup();
         let rows = statuses.into_iter().map(|status| {
-            let codes: Vec<_> = command.errors().filter(|code| code.exit == status).map(|code| code.name).collect();
+            let codes: Vec<_> = command
+                .errors()
+                .filter(|code| code.exit == status)
+                .map(|code| code.name)
+                .collect();
             vec![plain(status), plain(codes.join(", "))]
         });
-        self.add(String::new(), Block::Table(vec![say::heading_exit_status(), say::heading_errors()], rows.collect()));
+        self.add(
+            String::new(),
+            Block::Table(
+                vec![messages::heading_exit_status(), messages::heading_errors()],
+                rows.collect(),
+            ),
+        );
     }
 
     fn of_errors() -> Self {
-        let rows = CODES.iter().map(|info| vec![code(info.name), plain(info.exit), plain(info.about.get())]);
-        let headings = vec![say::heading_name(), say::heading_exit_status(), say::heading_meaning()];
-        let sections = vec![(say::heading_errors(), Block::Table(headings, rows.collect()))];
-        Self { stem: ERRORS.into(), title: say::heading_errors(), about: say::about_errors(), sections }
+        let rows = CODES
+            .iter()
+            .map(|info| vec![code(info.name), plain(info.exit), plain(info.about.get())]);
+        let headings = vec![
+            messages::heading_name(),
+            messages::heading_exit_status(),
+            messages::heading_meaning(),
+        ];
+        let sections = vec![(
+            messages::heading_errors(),
+            Block::Table(headings, rows.collect()),
+        )];
+        Self {
+            stem: ERRORS.into(),
+            title: messages::heading_errors(),
+            about: messages::about_errors(),
+            sections,
+        }
     }
 
     fn of_settings() -> Self {
         let rows = KEYS.iter().map(|key| {
             let (variables, default) = (key.variables.join(", "), key.default.unwrap_or_default());
-            vec![code(key.name), code(variables), code(default), plain(key.help.get())]
+            vec![
+                code(key.name),
+                code(variables),
+                code(default),
+                plain(key.help.get()),
+            ]
         });
-        let headings =
-            vec![say::heading_name(), say::heading_variables(), say::heading_default(), say::heading_meaning()];
-        let variables = Variable::ALL.iter().map(|variable| [code(variable.name()), plain(variable.help().get())]);
-        let sections = vec![
-            (say::heading_settings(), Block::Table(headings, rows.collect())),
-            (say::heading_environment_only(), listing(variables)),
+        let headings = vec![
+            messages::heading_name(),
+            messages::heading_variables(),
+            messages::heading_default(),
+            messages::heading_meaning(),
         ];
-        Self { stem: SETTINGS.into(), title: say::heading_settings(), about: say::about_settings(), sections }
+        let variables = Variable::ALL
+            .iter()
+            .map(|variable| [code(variable.name()), plain(variable.help().get())]);
+        let sections = vec![
+            (
+                messages::heading_settings(),
+                Block::Table(headings, rows.collect()),
+            ),
+            (messages::heading_environment_only(), listing(variables)),
+        ];
+        Self {
+            stem: SETTINGS.into(),
+            title: messages::heading_settings(),
+            about: messages::about_settings(),
+            sections,
+        }
     }
 
     /// A block with nothing in it is left out. With no heading it goes on under the last.
@@ -132,7 +240,8 @@ impl Page {
             Block::Code(_, lines) => lines.is_empty(),
             Block::Table(_, rows) => rows.is_empty(),
         };
-        self.sections.extend((!is_empty).then_some((heading, block)));
+        self.sections
+            .extend((!is_empty).then_some((heading, block)));
     }
 }
 
@@ -150,5 +259,8 @@ fn text<T>(items: impl IntoIterator<Item = T>, span: impl Fn(T) -> Span) -> Bloc
 }
 
 fn listing(rows: impl Iterator<Item = [Span; 2]>) -> Block {
-    Block::Table(vec![say::heading_name(), say::heading_meaning()], rows.map(Vec::from).collect())
+    Block::Table(
+        vec![messages::heading_name(), messages::heading_meaning()],
+        rows.map(Vec::from).collect(),
+    )
 }

@@ -25,7 +25,7 @@ use super::{
     protocol::{Fault, Id, LONGEST_LINE, Method, Notification, Shutdown, Started},
 };
 use crate::{
-    base::{Error, Result, error, locked, say},
+    base::{Error, Result, error, locked, messages},
     os::child::Group,
     providers::plugin::Plugin,
     ui::Out,
@@ -89,12 +89,16 @@ impl Connection {
     }
 
     pub fn death(&self) -> Error {
-        locked(&self.inbox).death.clone().unwrap_or_else(|| error::plugin_died(self.plugin, say::no_reason()))
+        locked(&self.inbox)
+            .death
+            .clone()
+            .unwrap_or_else(|| error::plugin_died(self.plugin, messages::no_reason()))
     }
 
     pub async fn call<M: Method>(&self, params: M, limit: Duration) -> Result<M::Reply> {
         let (id, answer) = locked(&self.inbox).expect();
-        let line = json!({"jsonrpc": "2.0", "id": id, "method": M::NAME, "params": params}).to_string();
+        let line =
+            json!({"jsonrpc": "2.0", "id": id, "method": M::NAME, "params": params}).to_string();
         if line.len() >= LONGEST_LINE {
             return Err(error::too_large_for_plugin(M::NAME, self.plugin).with_status(413));
         }
@@ -103,18 +107,26 @@ impl Connection {
         match timeout(limit, answer).await {
             Ok(Ok(Ok(result))) => serde_json::from_value(result).map_err(|cause| {
                 // serde's own text may quote a value, and with it a token.
-                let cause = Some(cause.to_string()).filter(|text| text.starts_with("missing field"));
+                let cause =
+                    Some(cause.to_string()).filter(|text| text.starts_with("missing field"));
                 self.quoted(error::plugin_broke_protocol(
                     self.plugin,
-                    say::answer_malformed(M::NAME, cause.unwrap_or_else(say::wrong_type)),
+                    messages::answer_malformed(M::NAME, cause.unwrap_or_else(messages::wrong_type)),
                 ))
             }),
             Ok(Ok(Err(fault))) => Err(faults::explain(self.plugin, M::NAME, fault)),
             Ok(Err(_)) => Err(self.death()),
             Err(_) => {
-                _ = self.lines.send(json!({"jsonrpc": "2.0", "method": "$/cancel", "params": {"id": id}}).to_string());
+                _ = self.lines.send(
+                    json!({"jsonrpc": "2.0", "method": "$/cancel", "params": {"id": id}})
+                        .to_string(),
+                );
                 self.is_stuck.store(true, Relaxed);
-                Err(self.quoted(error::plugin_timed_out(self.plugin, M::NAME, limit.as_secs_f64())))
+                Err(self.quoted(error::plugin_timed_out(
+                    self.plugin,
+                    M::NAME,
+                    limit.as_secs_f64(),
+                )))
             }
         }
     }
@@ -146,12 +158,21 @@ impl Connection {
         self.ended.cancelled().await;
     }
 
-    async fn supervise(self: Arc<Self>, mut child: Child, group: Group, queued: mpsc::UnboundedReceiver<String>) {
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    async fn supervise(
+        self: Arc<Self>,
+        mut child: Child,
+        group: Group,
+        queued: mpsc::UnboundedReceiver<String>,
+    ) {
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return self.ended.cancel();
         };
-        let (writer, mut drain) = (tokio::spawn(write(stdin, queued)), tokio::spawn(self.clone().drain(stderr)));
+        let (writer, mut drain) = (
+            tokio::spawn(write(stdin, queued)),
+            tokio::spawn(self.clone().drain(stderr)),
+        );
         let mut reader = tokio::spawn(self.clone().read(stdout));
         let violation = tokio::select! {
             read = &mut reader => read.ok().and_then(Result::err),
@@ -168,14 +189,24 @@ impl Connection {
                 None
             }
         };
-        let status = if violation.is_none() { timeout(LAST_WORDS, child.wait()).await.ok() } else { None };
+        let status = if violation.is_none() {
+            timeout(LAST_WORDS, child.wait()).await.ok()
+        } else {
+            None
+        };
         drop(group);
         _ = timeout(LAST_WORDS, async { tokio::join!(child.wait(), &mut drain) }).await;
-        [writer.abort_handle(), drain.abort_handle(), reader.abort_handle()].iter().for_each(|task| task.abort());
+        [
+            writer.abort_handle(),
+            drain.abort_handle(),
+            reader.abort_handle(),
+        ]
+        .iter()
+        .for_each(|task| task.abort());
         let reason = match (violation, status) {
             (Some(problem), _) => error::plugin_broke_protocol(self.plugin, problem),
             (None, Some(Ok(status))) => error::plugin_died(self.plugin, status),
-            (None, _) => error::plugin_died(self.plugin, say::closed_its_output()),
+            (None, _) => error::plugin_died(self.plugin, messages::closed_its_output()),
         };
         let reason = self.quoted(reason);
         locked(&self.inbox).close(reason);
@@ -185,34 +216,50 @@ impl Connection {
 
     /// Returns at the end of its output, or with the way in which it broke the protocol.
     async fn read(self: Arc<Self>, stdout: ChildStdout) -> Result<(), String> {
-        let (mut stdout, backlog) = (BufReader::with_capacity(64 << 10, stdout), Arc::new(Semaphore::new(BACKLOG)));
+        let (mut stdout, backlog) = (
+            BufReader::with_capacity(64 << 10, stdout),
+            Arc::new(Semaphore::new(BACKLOG)),
+        );
         loop {
             let mut line = Vec::new();
-            match (&mut stdout).take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line).await {
+            match (&mut stdout)
+                .take(LONGEST_LINE as u64 + 1)
+                .read_until(b'\n', &mut line)
+                .await
+            {
                 Ok(0) | Err(_) => return Ok(()),
-                Ok(length) if length > LONGEST_LINE && !line.ends_with(b"\n") => return Err(say::line_too_long()),
+                Ok(length) if length > LONGEST_LINE && !line.ends_with(b"\n") => {
+                    return Err(messages::line_too_long());
+                }
                 Ok(_) if line.trim_ascii().is_empty() => continue,
                 Ok(_) => {}
             }
             let Ok(mut message @ Value::Object(_)) = serde_json::from_slice(&line) else {
-                let start: String = faults::clean(&String::from_utf8_lossy(&line)).chars().take(80).collect();
-                return Err(say::line_not_json(start));
+                let start: String = faults::clean(&String::from_utf8_lossy(&line))
+                    .chars()
+                    .take(80)
+                    .collect();
+                return Err(messages::line_not_json(start));
             };
             match (message["method"].as_str(), message["id"].as_u64()) {
-                (Some("log"), _) => {
-                    self.out.debug(faults::clean(message["params"]["message"].as_str().unwrap_or_default()))
-                }
+                (Some("log"), _) => self.out.debug(faults::clean(
+                    message["params"]["message"].as_str().unwrap_or_default(),
+                )),
                 (Some(name), _) if NOTIFICATIONS.contains(&name) => {
                     let notification = Notification::deserialize(&message)
-                        .map_err(|_| say::answer_malformed(name, say::wrong_type()))?;
-                    let Ok(permit) = backlog.clone().acquire_many_owned(line.len() as u32 + 100).await else {
+                        .map_err(|_| messages::answer_malformed(name, messages::wrong_type()))?;
+                    let Ok(permit) = backlog
+                        .clone()
+                        .acquire_many_owned(line.len() as u32 + 100)
+                        .await
+                    else {
                         return Ok(());
                     };
                     locked(&self.inbox).notify((notification, permit));
                 }
                 (None, Some(id)) => {
                     let fault = Option::<Fault>::deserialize(&message["error"])
-                        .map_err(|_| say::answer_malformed("error", say::wrong_type()))?;
+                        .map_err(|_| messages::answer_malformed("error", messages::wrong_type()))?;
                     locked(&self.inbox).answer(id, fault.map_or(Ok(message["result"].take()), Err));
                 }
                 _ => {}

@@ -18,12 +18,17 @@ use crate::{
 };
 
 pub fn routes(host: Arc<Host>) -> Router {
-    let services = ProcessExt::register(Arc::new(processes::Service::new(host.clone())), connectrpc::Router::new());
+    let services = ProcessExt::register(
+        Arc::new(processes::Service::new(host.clone())),
+        connectrpc::Router::new(),
+    );
     let services = FilesystemExt::register(Arc::new(files::Service(host.clone())), services);
-    crate::gateway::envd_routes(ConnectRpcService::new(services).with_compression_policy(CompressionPolicy::disabled()))
-        .route("/health", get(StatusCode::NO_CONTENT))
-        .route("/files", get(files::download).post(files::upload))
-        .with_state(host)
+    crate::gateway::envd_routes(
+        ConnectRpcService::new(services).with_compression_policy(CompressionPolicy::disabled()),
+    )
+    .route("/health", get(StatusCode::NO_CONTENT))
+    .route("/files", get(files::download).post(files::upload))
+    .with_state(host)
 }
 
 /// One set of routes serves every sandbox, so the one that was admitted is named in a header.
@@ -35,5 +40,9 @@ pub async fn serve(routes: &Router, id: &SandboxRef, mut request: Request) -> Re
 }
 
 pub fn sandbox_of(context: &RequestContext) -> String {
-    context.header(SANDBOX_ID_HEADER).and_then(|id| id.to_str().ok()).unwrap_or_default().into()
+    context
+        .header(SANDBOX_ID_HEADER)
+        .and_then(|id| id.to_str().ok())
+        .unwrap_or_default()
+        .into()
 }

@@ -9,7 +9,9 @@ use axum::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use connectrpc::{ConnectError, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream};
+use connectrpc::{
+    ConnectError, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream,
+};
 use futures::{Stream, TryStreamExt};
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use serde_json::{Value, json};
@@ -19,7 +21,7 @@ use crate::{
     base::{
         Error, Result,
         error::{self, Code},
-        say,
+        messages,
     },
     client::{LARGEST_TEXT_ONLY_FILE, SANDBOX_ID_HEADER, envd::filesystem as wire},
     gateway::signature::FileQuery,
@@ -41,34 +43,61 @@ impl<'a> Place<'a> {
     /// To envd, `~` and the empty path are the home directory. A plugin knows neither.
     fn new(host: &'a Host, sandbox_id: String, path: &str) -> Self {
         let path = path.strip_prefix("~/").unwrap_or(path);
-        Self { host, sandbox_id, path: if ["", "~"].contains(&path) { "." } else { path }.into() }
+        Self {
+            host,
+            sandbox_id,
+            path: if ["", "~"].contains(&path) { "." } else { path }.into(),
+        }
     }
 
     fn at(&self, path: &str) -> Self {
         Self::new(self.host, self.sandbox_id.clone(), path)
     }
 
-    async fn call<M: epp::Method>(&self, method: impl FnOnce(String, String) -> M) -> Result<M::Reply> {
-        self.host.call(method(self.sandbox_id.clone(), self.path.clone())).await.map_err(|error| match error.code {
-            Code::ProviderFoundNothing => error::remote_path_missing(&self.path).with_status(404),
-            _ => error,
-        })
+    async fn call<M: epp::Method>(
+        &self,
+        method: impl FnOnce(String, String) -> M,
+    ) -> Result<M::Reply> {
+        self.host
+            .call(method(self.sandbox_id.clone(), self.path.clone()))
+            .await
+            .map_err(|error| match error.code {
+                Code::ProviderFoundNothing => {
+                    error::remote_path_missing(&self.path).with_status(404)
+                }
+                _ => error,
+            })
     }
 
     async fn stat(&self) -> Result<wire::EntryInfo> {
-        Ok(self.described(self.call(|sandbox_id, path| epp::Stat { sandbox_id, path }).await?))
+        Ok(self.described(
+            self.call(|sandbox_id, path| epp::Stat { sandbox_id, path })
+                .await?,
+        ))
     }
 
     fn described(&self, entry: epp::Entry) -> wire::EntryInfo {
         let is_directory = matches!(entry.kind.as_deref(), Some("dir" | "directory"));
         let path = entry.path.unwrap_or_else(|| self.path.clone());
-        let seconds = epp::time(entry.mtime.as_ref()).unwrap_or_default().seconds();
+        let seconds = epp::time(entry.mtime.as_ref())
+            .unwrap_or_default()
+            .seconds();
         wire::EntryInfo {
-            name: entry.name.unwrap_or_else(|| path.rsplit('/').next().unwrap_or_default().into()),
-            r#type: if is_directory { wire::FileType::FILE_TYPE_DIRECTORY } else { wire::FileType::FILE_TYPE_FILE }
-                .into(),
+            name: entry
+                .name
+                .unwrap_or_else(|| path.rsplit('/').next().unwrap_or_default().into()),
+            r#type: if is_directory {
+                wire::FileType::FILE_TYPE_DIRECTORY
+            } else {
+                wire::FileType::FILE_TYPE_FILE
+            }
+            .into(),
             size: entry.size.unwrap_or(0),
-            modified_time: buffa_types::google::protobuf::Timestamp { seconds, ..Default::default() }.into(),
+            modified_time: buffa_types::google::protobuf::Timestamp {
+                seconds,
+                ..Default::default()
+            }
+            .into(),
             path,
             ..Default::default()
         }
@@ -79,7 +108,14 @@ impl<'a> Place<'a> {
         if self.stat().await?.size > LARGEST_TEXT_ONLY_FILE as i64 {
             return Err(self.too_large());
         }
-        let read = |offset, length| self.call(move |sandbox_id, path| epp::Read { sandbox_id, path, offset, length });
+        let read = |offset, length| {
+            self.call(move |sandbox_id, path| epp::Read {
+                sandbox_id,
+                path,
+                offset,
+                length,
+            })
+        };
         let refusal = match read(None, None).await {
             Err(refusal) if refusal.code == Code::ProviderSettingInvalid => refusal,
             whole => return self.decoded(&whole?),
@@ -98,9 +134,15 @@ impl<'a> Place<'a> {
     }
 
     fn decoded(&self, content: &epp::Content) -> Result<Vec<u8>> {
-        let malformed =
-            |cause| error::plugin_broke_protocol(self.host.plugin.id(), say::answer_malformed("files.read", cause));
-        BASE64_STANDARD.decode(&content.content_b64).map_err(malformed)
+        let malformed = |cause| {
+            error::plugin_broke_protocol(
+                self.host.plugin.id(),
+                messages::answer_malformed("files.read", cause),
+            )
+        };
+        BASE64_STANDARD
+            .decode(&content.content_b64)
+            .map_err(malformed)
     }
 
     async fn write<E: std::fmt::Display>(
@@ -115,12 +157,18 @@ impl<'a> Place<'a> {
             }
         }
         let write = || {
-            self.call(|sandbox_id, path| epp::Write { sandbox_id, path, content_b64: BASE64_STANDARD.encode(&bytes) })
+            self.call(|sandbox_id, path| epp::Write {
+                sandbox_id,
+                path,
+                content_b64: BASE64_STANDARD.encode(&bytes),
+            })
         };
         // envd makes the parents, and a plugin need not.
         match (write().await, self.path.rsplit_once('/')) {
             (Err(error), Some((parent, _))) if error.code == Code::FileNotFound => {
-                self.at(parent).call(|sandbox_id, path| epp::MakeDirectory { sandbox_id, path }).await?;
+                self.at(parent)
+                    .call(|sandbox_id, path| epp::MakeDirectory { sandbox_id, path })
+                    .await?;
                 write().await
             }
             (written, _) => written,
@@ -134,8 +182,15 @@ impl<'a> Place<'a> {
 
     fn of_request(host: &'a Host, request: &Request) -> Result<(Self, bool)> {
         let Query(FileQuery { path, .. }) = Query::try_from_uri(request.uri()).map_err(bad_body)?;
-        let id = request.headers().get(SANDBOX_ID_HEADER).and_then(|id| id.to_str().ok()).unwrap_or_default();
-        Ok((Self::new(host, id.into(), path.as_deref().unwrap_or_default()), path.is_some()))
+        let id = request
+            .headers()
+            .get(SANDBOX_ID_HEADER)
+            .and_then(|id| id.to_str().ok())
+            .unwrap_or_default();
+        Ok((
+            Self::new(host, id.into(), path.as_deref().unwrap_or_default()),
+            path.is_some(),
+        ))
     }
 }
 
@@ -150,16 +205,27 @@ pub async fn download(State(host): State<Arc<Host>>, request: Request) -> Result
 
 pub async fn upload(State(host): State<Arc<Host>>, request: Request) -> Result<Json<Vec<Value>>> {
     let (place, is_named) = Place::of_request(&host, &request)?;
-    if request.headers().get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
+    if request
+        .headers()
+        .get(CONTENT_ENCODING)
+        .is_some_and(|encoding| encoding != "identity")
+    {
         return Err(host.lacks(CONTENT_ENCODING));
     }
-    let boundary =
-        request.headers().get(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind.to_str().ok()?).ok());
+    let boundary = request
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|kind| multer::parse_boundary(kind.to_str().ok()?).ok());
     let body = request.into_body().into_data_stream();
-    let Some(boundary) = boundary else { return Ok(Json(vec![place.write(body).await?])) };
+    let Some(boundary) = boundary else {
+        return Ok(Json(vec![place.write(body).await?]));
+    };
     let (mut parts, mut written) = (multer::Multipart::new(body, boundary), Vec::new());
     while let Some(part) = parts.next_field().await.map_err(bad_body)? {
-        let place = place.at(part.file_name().filter(|_| !is_named).unwrap_or(&place.path));
+        let place = place.at(part
+            .file_name()
+            .filter(|_| !is_named)
+            .unwrap_or(&place.path));
         written.push(place.write(part).await?);
     }
     Ok(Json(written))
@@ -196,11 +262,22 @@ impl wire::Filesystem for Service {
     ) -> ServiceResult<wire::MakeDirResponse> {
         let place = self.place(&context, request.path);
         match place.stat().await {
-            Ok(entry) if entry.is_dir() => return Err(ConnectError::already_exists(say::already_there(&place.path))),
+            Ok(entry) if entry.is_dir() => {
+                return Err(ConnectError::already_exists(messages::already_there(
+                    &place.path,
+                )));
+            }
             Err(error) if error.code != Code::FileNotFound => return Err(error.into()),
-            _ => place.call(|sandbox_id, path| epp::MakeDirectory { sandbox_id, path }).await?,
+            _ => {
+                place
+                    .call(|sandbox_id, path| epp::MakeDirectory { sandbox_id, path })
+                    .await?
+            }
         };
-        Response::ok(wire::MakeDirResponse { entry: place.stat().await?.into(), ..Default::default() })
+        Response::ok(wire::MakeDirResponse {
+            entry: place.stat().await?.into(),
+            ..Default::default()
+        })
     }
 
     async fn r#move(
@@ -209,10 +286,17 @@ impl wire::Filesystem for Service {
         request: ServiceRequest<'_, wire::MoveRequest>,
     ) -> ServiceResult<wire::MoveResponse> {
         let target = self.place(&context, request.destination);
-        let rename =
-            |sandbox_id, source| epp::Move { sandbox_id, source, destination: target.path.clone(), overwrite: true };
+        let rename = |sandbox_id, source| epp::Move {
+            sandbox_id,
+            source,
+            destination: target.path.clone(),
+            overwrite: true,
+        };
         self.place(&context, request.source).call(rename).await?;
-        Response::ok(wire::MoveResponse { entry: target.stat().await?.into(), ..Default::default() })
+        Response::ok(wire::MoveResponse {
+            entry: target.stat().await?.into(),
+            ..Default::default()
+        })
     }
 
     async fn list_dir(
@@ -220,9 +304,16 @@ impl wire::Filesystem for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::ListDirRequest>,
     ) -> ServiceResult<wire::ListDirResponse> {
-        let (mut entries, mut pending) = (Vec::new(), vec![(self.place(&context, request.path), request.depth)]);
+        let (mut entries, mut pending) = (
+            Vec::new(),
+            vec![(self.place(&context, request.path), request.depth)],
+        );
         while let Some((place, depth)) = pending.pop() {
-            for entry in place.call(|sandbox_id, path| epp::ListFiles { sandbox_id, path }).await?.entries {
+            for entry in place
+                .call(|sandbox_id, path| epp::ListFiles { sandbox_id, path })
+                .await?
+                .entries
+            {
                 let inner = place.at(&format!(
                     "{}/{}",
                     place.path.trim_end_matches('/'),
@@ -233,10 +324,15 @@ impl wire::Filesystem for Service {
                 entries.push(entry);
             }
             if entries.len() > MOST_ENTRIES {
-                return Err(ConnectError::resource_exhausted(say::above_maximum(MOST_ENTRIES)));
+                return Err(ConnectError::resource_exhausted(messages::above_maximum(
+                    MOST_ENTRIES,
+                )));
             }
         }
-        Response::ok(wire::ListDirResponse { entries, ..Default::default() })
+        Response::ok(wire::ListDirResponse {
+            entries,
+            ..Default::default()
+        })
     }
 
     async fn remove(
@@ -244,7 +340,11 @@ impl wire::Filesystem for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::RemoveRequest>,
     ) -> ServiceResult<wire::RemoveResponse> {
-        match self.place(&context, request.path).call(|sandbox_id, path| epp::Remove { sandbox_id, path }).await {
+        match self
+            .place(&context, request.path)
+            .call(|sandbox_id, path| epp::Remove { sandbox_id, path })
+            .await
+        {
             Err(error) if error.code != Code::FileNotFound => Err(error.into()),
             _ => Response::ok(Default::default()),
         }

@@ -14,7 +14,7 @@ use crate::{
     base::{
         Lang, Result, VERSION,
         error::{self, Code},
-        say,
+        messages,
     },
     config::{Key, Settings},
     providers::{
@@ -45,11 +45,16 @@ struct Running {
 impl Host {
     pub fn new(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Result<Self> {
         let (resolved, runtime) = (plugin.resolve(settings)?, &plugin.manifest.runtime);
-        let (http_timeout, retries): (f64, i64) =
-            (settings.parsed(Key::HttpTimeout)?, settings.parsed(Key::MaxRetries)?);
+        let (http_timeout, retries): (f64, i64) = (
+            settings.parsed(Key::HttpTimeout)?,
+            settings.parsed(Key::MaxRetries)?,
+        );
         let mut core = resolved.inherited.clone();
         core.extend([
-            ("http_timeout".into(), crate::base::values::to_json(&http_timeout)?),
+            (
+                "http_timeout".into(),
+                crate::base::values::to_json(&http_timeout)?,
+            ),
             ("max_retries".into(), retries.into()),
         ]);
         Ok(Self {
@@ -57,7 +62,9 @@ impl Host {
             settings: resolved,
             call_limit: Duration::from_millis(runtime.call_timeout_ms.unwrap_or(60_000).into()),
             create_limit: Duration::from_secs_f64(http_timeout.max(120.0)),
-            startup_limit: Duration::from_millis(runtime.startup_timeout_ms.unwrap_or(10_000).into()),
+            startup_limit: Duration::from_millis(
+                runtime.startup_timeout_ms.unwrap_or(10_000).into(),
+            ),
             core,
             out,
             running: Mutex::default(),
@@ -79,7 +86,10 @@ impl Host {
     }
 
     pub async fn call_within<M: Method>(&self, params: M, limit: Duration) -> Result<M::Reply> {
-        self.connection_for(M::FEATURE).await?.call(params, limit).await
+        self.connection_for(M::FEATURE)
+            .await?
+            .call(params, limit)
+            .await
     }
 
     /// If the notifications stop before the last, the connection knows why.
@@ -111,12 +121,20 @@ impl Host {
 
     async fn running(&self) -> Result<Running> {
         let mut slot = self.running.lock().await;
-        if let Some(running) = slot.as_ref().filter(|running| running.connection.is_alive()) {
+        if let Some(running) = slot
+            .as_ref()
+            .filter(|running| running.connection.is_alive())
+        {
             return Ok(running.clone());
         }
         let connection = Connection::start(self.plugin, self.out.clone())?;
         match self.greet(&connection).await {
-            Ok(features) => Ok(slot.insert(Running { connection, features }).clone()),
+            Ok(features) => Ok(slot
+                .insert(Running {
+                    connection,
+                    features,
+                })
+                .clone()),
             Err(error) => {
                 connection.stop().await;
                 Err(error)
@@ -132,20 +150,34 @@ impl Host {
             provider_id: id.into(),
             config: self.settings.config.clone(),
             core: self.core.clone(),
-            locale: if Lang::current() == Lang::Zh { "zh" } else { "en" },
+            locale: if Lang::current() == Lang::Zh {
+                "zh"
+            } else {
+                "en"
+            },
             data_dir: self.plugin.data.to_string_lossy().into(),
         };
-        let greeting = connection.call(request, self.startup_limit).await.map_err(|cause| match cause.code {
-            Code::PluginBrokeProtocol | Code::PluginDied | Code::PluginTimedOut
-                if manifest.runtime.kind == Kind::Node =>
-            {
-                error::plugin_needs_javascript(id, &manifest.runtime.entry, &cause).quoting(cause.quoted)
-            }
-            _ => cause,
-        })?;
+        let greeting = connection
+            .call(request, self.startup_limit)
+            .await
+            .map_err(|cause| match cause.code {
+                Code::PluginBrokeProtocol | Code::PluginDied | Code::PluginTimedOut
+                    if manifest.runtime.kind == Kind::Node =>
+                {
+                    error::plugin_needs_javascript(id, &manifest.runtime.entry, &cause)
+                        .quoting(cause.quoted)
+                }
+                _ => cause,
+            })?;
         if greeting.protocol != PROTOCOL {
-            return Err(error::plugin_incompatible(id, say::other_protocol(greeting.protocol)));
+            return Err(error::plugin_incompatible(
+                id,
+                messages::other_protocol(greeting.protocol),
+            ));
         }
-        Ok(greeting.features.filter(|names| !names.is_empty()).unwrap_or_else(|| manifest.features.supported.clone()))
+        Ok(greeting
+            .features
+            .filter(|names| !names.is_empty())
+            .unwrap_or_else(|| manifest.features.supported.clone()))
     }
 }

@@ -29,7 +29,8 @@ impl Inbox {
         let (sender, receiver) = oneshot::channel();
         self.last_id += 1;
         self.calls.retain(|_, caller| !caller.is_closed());
-        self.calls.extend(self.death.is_none().then_some((self.last_id, sender)));
+        self.calls
+            .extend(self.death.is_none().then_some((self.last_id, sender)));
         (self.last_id, receiver)
     }
 
@@ -53,7 +54,11 @@ impl Inbox {
     pub fn claim(&mut self, is_terminal: bool, id: &Id) -> mpsc::UnboundedReceiver<Parcel> {
         let ((sender, receiver), key) = (mpsc::unbounded_channel(), (is_terminal, id.to_string()));
         self.processes.insert(key.clone(), sender);
-        for parcel in self.early.extract_if(.., |parcel| key_of(&parcel.0) == key).collect::<Vec<_>>() {
+        for parcel in self
+            .early
+            .extract_if(.., |parcel| key_of(&parcel.0) == key)
+            .collect::<Vec<_>>()
+        {
             self.notify(parcel);
         }
         if self.death.is_some() {
@@ -63,8 +68,13 @@ impl Inbox {
     }
 
     pub fn notify(&mut self, parcel: Parcel) {
-        let (key, is_last) =
-            (key_of(&parcel.0), matches!(parcel.0, Notification::Exit { .. } | Notification::Closed { .. }));
+        let (key, is_last) = (
+            key_of(&parcel.0),
+            matches!(
+                parcel.0,
+                Notification::Exit { .. } | Notification::Closed { .. }
+            ),
+        );
         match self.processes.get(&key) {
             Some(process) => _ = process.send(parcel),
             None if self.starts > 0 => self.early.push(parcel),

@@ -230,13 +230,20 @@ pub struct Address {
 #[serde(tag = "method", content = "params")]
 pub enum Notification {
     #[serde(rename = "exec.output")]
-    Output { process_id: Id, stream: String, data: String },
+    Output {
+        process_id: Id,
+        stream: String,
+        data: String,
+    },
     #[serde(rename = "exec.exit")]
     Exit { process_id: Id, exit_code: i32 },
     #[serde(rename = "pty.output")]
     Screen { process_id: Id, data_b64: String },
     #[serde(rename = "pty.exit")]
-    Closed { process_id: Id, exit_code: Option<i32> },
+    Closed {
+        process_id: Id,
+        exit_code: Option<i32>,
+    },
 }
 
 /// The `error` of an answer.
@@ -263,13 +270,22 @@ pub fn time(value: Option<&Value>) -> Option<Timestamp> {
 pub fn schema() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let message = |members: Value| {
-        let required: Vec<_> = members.as_object().into_iter().flat_map(Map::keys).collect();
+        let required: Vec<_> = members
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys)
+            .collect();
         json!({"type": "object", "required": required, "properties": members})
     };
     let (mut lines, mut table, id) = (Vec::new(), Map::new(), json!({"type": "integer"}));
     for (name, feature, [params, result]) in methods(&mut generator) {
-        lines.push(message(json!({"id": id, "method": {"const": name}, "params": params})));
-        table.insert(name.into(), json!({"feature": feature.map(Feature::name), "params": params, "result": result}));
+        lines.push(message(
+            json!({"id": id, "method": {"const": name}, "params": params}),
+        ));
+        table.insert(
+            name.into(),
+            json!({"feature": feature.map(Feature::name), "params": params, "result": result}),
+        );
     }
     lines.extend([
         message(json!({"id": id, "result": true})),

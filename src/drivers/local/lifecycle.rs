@@ -47,7 +47,9 @@ impl Unconfirmed {
 
 impl Local {
     pub(super) async fn find(&self, id: &SandboxRef) -> Result<Found> {
-        self.inspect(self.sandboxes.join(&**id)).await?.ok_or_else(|| error::sandbox_not_found(id))
+        self.inspect(self.sandboxes.join(&**id))
+            .await?
+            .ok_or_else(|| error::sandbox_not_found(id))
     }
 
     /// Those that cannot be read are left out, so that one cannot hide the others.
@@ -65,7 +67,8 @@ impl Local {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             other => other.map_err(self.failed())?,
         };
-        let record: Option<Record> = store::read_record(&directory).map_err(error::local_state_failed)?;
+        let record: Option<Record> =
+            store::read_record(&directory).map_err(error::local_state_failed)?;
         match (record, abandoned) {
             (record, Some(lock)) if record.as_ref().is_none_or(|record| !record.keeps_files()) => {
                 if store::seize(&lock, &directory) {
@@ -74,23 +77,40 @@ impl Local {
                 Ok(None)
             }
             (record, abandoned) => {
-                let Some(mut record) = record else { return Ok(None) };
+                let Some(mut record) = record else {
+                    return Ok(None);
+                };
                 let has_supervisor = abandoned.is_none();
                 record.paused |= !has_supervisor;
-                Ok(Some(Found { record, directory, has_supervisor }))
+                Ok(Some(Found {
+                    record,
+                    directory,
+                    has_supervisor,
+                }))
             }
         }
     }
 
-    pub(super) async fn launch(&self, mut record: Record, mut archive: Option<&File>) -> Result<Unconfirmed> {
+    pub(super) async fn launch(
+        &self,
+        mut record: Record,
+        mut archive: Option<&File>,
+    ) -> Result<Unconfirmed> {
         let directory = self.sandboxes.join(&record.id);
         let lock = store::claim(&directory).map_err(self.failed())?;
-        archive.as_mut().map(Seek::rewind).transpose().map_err(self.failed())?;
+        archive
+            .as_mut()
+            .map(Seek::rewind)
+            .transpose()
+            .map_err(self.failed())?;
         let mut started = self.supervise(&record, &lock, archive, true).await;
         // A range may be granted where `newuidmap` is missing or cannot work.
         if started.is_err()
             && record.ids != Ids::Single
-            && record.image.as_ref().is_none_or(|image| image.layers.is_empty())
+            && record
+                .image
+                .as_ref()
+                .is_none_or(|image| image.layers.is_empty())
             && !rustix::process::geteuid().is_root()
             && !directory.join(store::FILES).exists()
         {
@@ -112,11 +132,20 @@ impl Local {
         is_new: bool,
     ) -> Result<UnixStream> {
         let job = || {
-            let hidden =
-                self.sandboxes.ancestors().skip(2).take(2).filter_map(|path| path.canonicalize().ok()).collect();
+            let hidden = self
+                .sandboxes
+                .ancestors()
+                .skip(2)
+                .take(2)
+                .filter_map(|path| path.canonicalize().ok())
+                .collect();
             let directory = self.sandboxes.join(&record.id);
-            let layers =
-                record.image.iter().flat_map(|image| &image.layers).map(|name| self.layers().join(name)).collect();
+            let layers = record
+                .image
+                .iter()
+                .flat_map(|image| &image.layers)
+                .map(|name| self.layers().join(name))
+                .collect();
             let (upstream, authorities) = (Upstream::from_environment(), Certificates::files());
             let cgroups = cgroups::create(&directory, &record.limits);
             Job::Supervise(Box::new(Plan {
@@ -134,7 +163,10 @@ impl Local {
         let (mut child, channel) = helper::start_connected(job, record.ids, lock, archive).await?;
         let mut children = locked(&self.children);
         children.retain(|_, reaping| !reaping.is_finished());
-        children.insert(record.id.clone(), tokio::spawn(async move { _ = child.wait().await }));
+        children.insert(
+            record.id.clone(),
+            tokio::spawn(async move { _ = child.wait().await }),
+        );
         Ok(channel)
     }
 
@@ -154,19 +186,36 @@ impl Local {
                 None => tokio::time::sleep(Duration::from_millis(10)).await,
             }
         }
-        Err(error::local_state_failed(io::Error::from(io::ErrorKind::TimedOut)))
+        Err(error::local_state_failed(io::Error::from(
+            io::ErrorKind::TimedOut,
+        )))
     }
 
     /// `None` if another process has the directory just now.
     async fn stand_in(&self, found: &Found, order: &Order) -> Result<Option<Answer>> {
-        let Found { record, directory, .. } = found;
-        let Some(lock) = File::open(directory).ok().filter(|lock| lock.try_lock().is_ok()) else { return Ok(None) };
+        let Found {
+            record, directory, ..
+        } = found;
+        let Some(lock) = File::open(directory)
+            .ok()
+            .filter(|lock| lock.try_lock().is_ok())
+        else {
+            return Ok(None);
+        };
         Ok(Some(match *order {
             Order::Connect { seconds } => {
-                let woken = Record { paused: false, end_at: Timestamp::in_seconds(seconds), ..record.clone() };
-                self.supervise(&woken, &lock, None, false).await.map(|_| Answer::Woken)?
+                let woken = Record {
+                    paused: false,
+                    end_at: Timestamp::in_seconds(seconds),
+                    ..record.clone()
+                };
+                self.supervise(&woken, &lock, None, false)
+                    .await
+                    .map(|_| Answer::Woken)?
             }
-            Order::Kill => clear(directory, &lock, Some(record.ids)).await.map(|()| Answer::Done)?,
+            Order::Kill => clear(directory, &lock, Some(record.ids))
+                .await
+                .map(|()| Answer::Done)?,
             Order::SetTimeout { .. } | Order::Pause { .. } => Answer::IsPaused,
         }))
     }
@@ -182,8 +231,12 @@ impl Local {
     /// Whether a sandbox has exactly these layers. It stops at the first, so that killing many
     /// sandboxes of one image does not read every record for each of them.
     pub(super) fn any_sandbox_has(&self, layers: &[String]) -> bool {
-        let directories = fs::read_dir(&self.sandboxes).into_iter().flatten().flatten();
-        let mut records = directories.filter_map(|entry| store::read_record::<Record>(&entry.path()).ok()?);
+        let directories = fs::read_dir(&self.sandboxes)
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut records =
+            directories.filter_map(|entry| store::read_record::<Record>(&entry.path()).ok()?);
         records.any(|record| record.image.is_some_and(|image| image.layers == layers))
     }
 
@@ -206,7 +259,9 @@ pub async fn clear(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()
     if remove_tree(directory).is_err() && directory.exists() {
         let ids = ids.unwrap_or_else(Ids::available);
         let mut child = match helper::start(|| Job::DeleteFiles, ids, lock, None).await {
-            Err(_) if ids != Ids::Single => helper::start(|| Job::DeleteFiles, Ids::Single, lock, None).await?,
+            Err(_) if ids != Ids::Single => {
+                helper::start(|| Job::DeleteFiles, Ids::Single, lock, None).await?
+            }
             started => started?,
         };
         _ = child.wait().await;

@@ -14,25 +14,52 @@ use crate::client::{ENVD_PORT, TOKEN_HEADER};
 
 /// Passes a request to a port of the sandbox, and an upgraded connection with it.
 pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::Result<Response> {
-    let mut socket = store::connect(directory, if port == ENVD_PORT { ENVD_SOCKET } else { PORTS_SOCKET }).await?;
+    let mut socket = store::connect(
+        directory,
+        if port == ENVD_PORT {
+            ENVD_SOCKET
+        } else {
+            PORTS_SOCKET
+        },
+    )
+    .await?;
     if port != ENVD_PORT {
         socket.write_u16(port).await?;
-        socket.read_u8().await.map_err(|_| io::Error::from(io::ErrorKind::ConnectionRefused))?;
+        socket
+            .read_u8()
+            .await
+            .map_err(|_| io::Error::from(io::ErrorKind::ConnectionRefused))?;
     }
-    let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(socket)).await.map_err(io::Error::other)?;
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket))
+        .await
+        .map_err(io::Error::other)?;
     tokio::spawn(connection.with_upgrades());
 
-    let path = request.uri().path_and_query().map_or("/", |path| path.as_str()).parse().map_err(io::Error::other)?;
+    let path = request
+        .uri()
+        .path_and_query()
+        .map_or("/", |path| path.as_str())
+        .parse()
+        .map_err(io::Error::other)?;
     *request.uri_mut() = path;
-    request.headers_mut().entry(HOST).or_insert(http::HeaderValue::from_static("localhost"));
+    request
+        .headers_mut()
+        .entry(HOST)
+        .or_insert(http::HeaderValue::from_static("localhost"));
     let outer = hyper::upgrade::on(&mut request);
-    let mut response = sender.send_request(request).await.map_err(io::Error::other)?;
+    let mut response = sender
+        .send_request(request)
+        .await
+        .map_err(io::Error::other)?;
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         let inner = hyper::upgrade::on(&mut response);
         tokio::spawn(async {
             if let Ok((outer, inner)) = tokio::try_join!(outer, inner) {
-                _ = tokio::io::copy_bidirectional(&mut TokioIo::new(outer), &mut TokioIo::new(inner)).await;
+                _ = tokio::io::copy_bidirectional(
+                    &mut TokioIo::new(outer),
+                    &mut TokioIo::new(inner),
+                )
+                .await;
             }
         });
     }
@@ -40,7 +67,9 @@ pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::R
 }
 
 async fn get(directory: &Path, record: &Record, path: &str) -> io::Result<Body> {
-    let request = http::Request::get(path).header(TOKEN_HEADER, record.token.expose()).body(Body::empty());
+    let request = http::Request::get(path)
+        .header(TOKEN_HEADER, record.token.expose())
+        .body(Body::empty());
     let response = forward(directory, ENVD_PORT, request.map_err(io::Error::other)?).await?;
     if response.status().is_success() {
         Ok(response.into_body())
@@ -49,12 +78,23 @@ async fn get(directory: &Path, record: &Record, path: &str) -> io::Result<Body> 
     }
 }
 
-pub async fn get_json<T: DeserializeOwned>(directory: &Path, record: &Record, path: &str) -> io::Result<T> {
-    let body = axum::body::to_bytes(get(directory, record, path).await?, 16 << 20).await.map_err(io::Error::other)?;
+pub async fn get_json<T: DeserializeOwned>(
+    directory: &Path,
+    record: &Record,
+    path: &str,
+) -> io::Result<T> {
+    let body = axum::body::to_bytes(get(directory, record, path).await?, 16 << 20)
+        .await
+        .map_err(io::Error::other)?;
     Ok(serde_json::from_slice(&body)?)
 }
 
-pub async fn save(directory: &Path, record: &Record, path: &str, mut file: File) -> io::Result<File> {
+pub async fn save(
+    directory: &Path,
+    record: &Record,
+    path: &str,
+    mut file: File,
+) -> io::Result<File> {
     let mut chunks = get(directory, record, path).await?.into_data_stream();
     while let Some(chunk) = chunks.try_next().await.map_err(io::Error::other)? {
         file.write_all(&chunk)?;

@@ -16,10 +16,15 @@ use serde_yaml::Value;
 
 use self::values::BuildValues;
 use super::text_file;
-use crate::base::{Result, error, say};
+use crate::base::{Result, error, messages};
 
 /// The first of these that a project has is its manifest.
-pub(crate) const FILE_NAMES: [&str; 4] = ["template.yaml", "sandbox-template.yaml", "sandbox.yaml", "template.yml"];
+pub(crate) const FILE_NAMES: [&str; 4] = [
+    "template.yaml",
+    "sandbox-template.yaml",
+    "sandbox.yaml",
+    "template.yml",
+];
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -89,31 +94,53 @@ struct Resources {
 }
 
 pub(crate) fn schema() -> serde_json::Value {
-    SchemaSettings::draft07().into_generator().into_root_schema_for::<Manifest>().to_value()
+    SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<Manifest>()
+        .to_value()
 }
 
 impl Manifest {
     /// The manifest's file in a directory, if it has one.
     pub fn locate(directory: &Path) -> Option<PathBuf> {
-        FILE_NAMES.iter().map(|name| directory.join(name)).find(|path| path.is_file())
+        FILE_NAMES
+            .iter()
+            .map(|name| directory.join(name))
+            .find(|path| path.is_file())
     }
 
     /// A warning for each file in a directory that is named like a manifest and is not the one read.
     pub fn unread_files(directory: &Path) -> Vec<String> {
         let located = Self::locate(directory);
-        let mut paths: Vec<_> =
-            fs::read_dir(directory).into_iter().flatten().flatten().map(|file| file.path()).collect();
+        let mut paths: Vec<_> = fs::read_dir(directory)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|file| file.path())
+            .collect();
         paths.retain(|path| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let name = path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .to_lowercase();
             // On a disk that ignores case, `Template.yaml` is the file that was located.
-            let is_read = located.as_ref().is_some_and(|located| located.ends_with(&name));
+            let is_read = located
+                .as_ref()
+                .is_some_and(|located| located.ends_with(&name));
             // Notepad adds `.txt`, and Windows then hides it.
-            !is_read && FILE_NAMES.contains(&name.trim_end_matches(".txt").replace(".yml", ".yaml").as_str())
+            !is_read
+                && FILE_NAMES.contains(
+                    &name
+                        .trim_end_matches(".txt")
+                        .replace(".yml", ".yaml")
+                        .as_str(),
+                )
         });
         paths.sort();
         let warning = |path: PathBuf| match &located {
-            Some(winner) => say::manifest_file_overridden(path.display(), winner.display()),
-            None => say::manifest_file_unread(path.display()),
+            Some(winner) => messages::manifest_file_overridden(path.display(), winner.display()),
+            None => messages::manifest_file_unread(path.display()),
         };
         paths.into_iter().map(warning).collect()
     }
@@ -122,24 +149,38 @@ impl Manifest {
     pub fn read(path: &Path, shown: impl fmt::Display) -> Result<Self> {
         let parsed = text_file::read(path).and_then(|text| Self::parse(&text.unwrap_or_default()));
         let manifest = parsed.map_err(|cause| error::manifest_malformed(&shown, cause))?;
-        let warnings = manifest.warnings.iter().map(|warning| say::at_place(&shown, warning)).collect();
-        Ok(Self { warnings, ..manifest })
+        let warnings = manifest
+            .warnings
+            .iter()
+            .map(|warning| messages::at_place(&shown, warning))
+            .collect();
+        Ok(Self {
+            warnings,
+            ..manifest
+        })
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
         if text.trim().is_empty() {
-            return Err(say::not_empty());
+            return Err(messages::not_empty());
         }
         let manifest: Self = crate::formats::yaml::parse(text)?;
         let document: Value = crate::formats::yaml::parse(text)?;
         let mut warnings = Vec::new();
         let values = BuildValues::read(&document, text, &mut warnings)?;
         warnings.extend(unused_keys::warnings(&document));
-        Ok(Self { values, warnings, ..manifest })
+        Ok(Self {
+            values,
+            warnings,
+            ..manifest
+        })
     }
 
     pub fn answers_to(&self, name: &str) -> bool {
-        let listed = self.aliases.as_sequence().map_or(std::slice::from_ref(&self.aliases), Vec::as_slice);
+        let listed = self
+            .aliases
+            .as_sequence()
+            .map_or(std::slice::from_ref(&self.aliases), Vec::as_slice);
         listed
             .iter()
             .map(Value::as_str)
@@ -179,15 +220,19 @@ impl Manifest {
     }
 
     pub fn has_port(&self, port: u16) -> bool {
-        self.ports.as_sequence().is_some_and(|ports| ports.contains(&port.into()))
+        self.ports
+            .as_sequence()
+            .is_some_and(|ports| ports.contains(&port.into()))
     }
 }
 
 /// Only the `name:` line changes, so that comments stay.
 pub(crate) fn renamed(text: &str, name: &str) -> String {
     let (mut lines, line): (Vec<_>, _) = (text.lines().collect(), format!("name: \"{name}\""));
-    let is_name =
-        |line: &&str| line.split_once(':').is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "name");
+    let is_name = |line: &&str| {
+        line.split_once(':')
+            .is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "name")
+    };
     match lines.iter().position(is_name) {
         Some(index) => lines[index] = &line,
         None => lines.push(&line),
@@ -211,8 +256,14 @@ impl JsonSchema for Amount {
 /// A name that is safe as a directory, an image repository and a template.
 pub(crate) fn check_name(name: &str) -> Result<String> {
     let name = name.trim().to_lowercase();
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    if is_plain && (1..=128).contains(&name.len()) { Ok(name) } else { Err(error::invalid_template_name(name)) }
+    let is_plain = name
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    if is_plain && (1..=128).contains(&name.len()) {
+        Ok(name)
+    } else {
+        Err(error::invalid_template_name(name))
+    }
 }
 
 #[cfg(test)]
@@ -229,20 +280,45 @@ mod tests {
             "vars: {size: 4096}\nsandbox: {web: {template: {memorySize: '${vars.size}'}}}",
         ] {
             let manifest = Manifest::parse(text).unwrap();
-            assert_eq!((manifest.memory(), manifest.warnings), (Some(4096.0), Vec::new()), "{text}");
+            assert_eq!(
+                (manifest.memory(), manifest.warnings),
+                (Some(4096.0), Vec::new()),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_wrong_value_is_refused_with_its_line_and_key() {
         for (text, start) in [
-            ("name: a\nresources:\n  memory: 8Gi", "line 3: resources.memory must be a number of MB"),
-            ("sandbox:\n  template:\n    props:\n      cpu: 500m", "line 4: sandbox.template.props.cpu must be"),
-            ("sandbox:\n  web:\n    template: {diskSize: -1}", "line 3: sandbox.web.template.diskSize must be"),
-            ("# generation\ngeneration: 1.5", "line 2: generation must be 1 or 2"),
-            ("sandbox:\n  start: [a, b]", "line 2: sandbox.start must be text"),
-            ("name: a\ncapabilities: shell", "line 2: this value must be a list"),
-            ("name: a\ncapabilities: [shel]", "line 2: 'shel' is not one of code, files"),
+            (
+                "name: a\nresources:\n  memory: 8Gi",
+                "line 3: resources.memory must be a number of MB",
+            ),
+            (
+                "sandbox:\n  template:\n    props:\n      cpu: 500m",
+                "line 4: sandbox.template.props.cpu must be",
+            ),
+            (
+                "sandbox:\n  web:\n    template: {diskSize: -1}",
+                "line 3: sandbox.web.template.diskSize must be",
+            ),
+            (
+                "# generation\ngeneration: 1.5",
+                "line 2: generation must be 1 or 2",
+            ),
+            (
+                "sandbox:\n  start: [a, b]",
+                "line 2: sandbox.start must be text",
+            ),
+            (
+                "name: a\ncapabilities: shell",
+                "line 2: this value must be a list",
+            ),
+            (
+                "name: a\ncapabilities: [shel]",
+                "line 2: 'shel' is not one of code, files",
+            ),
         ] {
             let problem = Manifest::parse(text).err().unwrap_or_default();
             assert!(problem.starts_with(start), "{text}: {problem}");
@@ -252,34 +328,67 @@ mod tests {
     #[test]
     fn what_has_no_effect_is_warned_of() {
         for (text, warning) in [
-            ("memory: 1", "memory has no effect. Did you mean resources.memory?"),
-            ("resources: {memory_mb: 1}", "Did you mean resources.memory?"),
+            (
+                "memory: 1",
+                "memory has no effect. Did you mean resources.memory?",
+            ),
+            (
+                "resources: {memory_mb: 1}",
+                "Did you mean resources.memory?",
+            ),
             ("resources: {disk: 1}", "Did you mean --disk-size?"),
             ("resorces: {cpu: 1}", "Did you mean resources?"),
             ("startCmd: a", "Did you mean start_cmd?"),
-            ("sandbox: {template: {cpu: 1}}", "Did you mean sandbox.template.props.cpu?"),
-            ("sandbox: {web: {template: {memory: 1}}}", "Did you mean sandbox.web.template.memorySize?"),
-            ("sandbox: {web: {template: {cpu: '${env.CPU}'}}}", "sandbox.web.template.cpu has no effect"),
-            ("sandbox: {a: {template: {cpu: 1}}, b: {template: {cpu: 2}}}", "only the template under sandbox.a"),
-            ("sandbox: {template: {source: {context: app}}}", "source.context has no effect"),
-            ("sandbox: {template: {source: {dockerfile: ../x}}}", "outside the project"),
-            ("cpu_count: 1\nresources: {cpu: 2}", "cpu_count has no effect, because resources.cpu"),
+            (
+                "sandbox: {template: {cpu: 1}}",
+                "Did you mean sandbox.template.props.cpu?",
+            ),
+            (
+                "sandbox: {web: {template: {memory: 1}}}",
+                "Did you mean sandbox.web.template.memorySize?",
+            ),
+            (
+                "sandbox: {web: {template: {cpu: '${env.CPU}'}}}",
+                "sandbox.web.template.cpu has no effect",
+            ),
+            (
+                "sandbox: {a: {template: {cpu: 1}}, b: {template: {cpu: 2}}}",
+                "only the template under sandbox.a",
+            ),
+            (
+                "sandbox: {template: {source: {context: app}}}",
+                "source.context has no effect",
+            ),
+            (
+                "sandbox: {template: {source: {dockerfile: ../x}}}",
+                "outside the project",
+            ),
+            (
+                "cpu_count: 1\nresources: {cpu: 2}",
+                "cpu_count has no effect, because resources.cpu",
+            ),
             ("resources:\n\u{a0}\u{a0}cpu: 1", "no-break"),
             ("start_cmd: “serve”", "curly quotes"),
-            ("version: 1\nenv: {A: b}\nsystem_packages: [git]", "does not use env, system_packages."),
+            (
+                "version: 1\nenv: {A: b}\nsystem_packages: [git]",
+                "does not use env, system_packages.",
+            ),
         ] {
             let warnings = Manifest::parse(text).unwrap().warnings;
-            assert!(matches!(&warnings[..], [only] if only.contains(warning)), "{text}: {warnings:?}");
+            assert!(
+                matches!(&warnings[..], [only] if only.contains(warning)),
+                "{text}: {warnings:?}"
+            );
         }
     }
 
     #[test]
     fn a_manifest_survives_fuzzing() {
-        const SAMPLE: &str =
-            "name: 'a' # b\nresources: {cpu: 2, memory: 4Gi}\nports: [80]\nenv: &e {A: b}\nstart_cmd: |\n  x\n";
+        const SAMPLE: &str = "name: 'a' # b\nresources: {cpu: 2, memory: 4Gi}\nports: [80]\nenv: &e {A: b}\nstart_cmd: |\n  x\n";
         crate::base::fuzz::run(&[SAMPLE], |text| {
             _ = (
-                super::Manifest::parse(text).map(|read| (read.cpu(), read.memory(), read.has_port(80))),
+                super::Manifest::parse(text)
+                    .map(|read| (read.cpu(), read.memory(), read.has_port(80))),
                 super::renamed(text, "c"),
             );
         });

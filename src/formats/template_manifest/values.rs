@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_yaml::Value;
 
-use crate::{base::say, formats::yaml};
+use crate::{base::messages, formats::yaml};
 
 /// In a place, this stands for the id of the named template that is used.
 pub(super) const ID: &str = "<id>";
@@ -13,18 +13,37 @@ pub(super) const ID: &str = "<id>";
 /// The dotted keys under which a value may stand. The first that has a value wins.
 pub(super) type Places = &'static [&'static str];
 
-pub(super) const CPU: Places =
-    &["resources.cpu", "cpu_count", "sandbox.template.props.cpu", "sandbox.<id>.template.cpu"];
-pub(super) const MEMORY: Places =
-    &["resources.memory", "memory_mb", "sandbox.template.props.memory", "sandbox.<id>.template.memorySize"];
-pub(super) const DISK: Places = &["sandbox.template.props.disk", "sandbox.<id>.template.diskSize"];
-pub(super) const GENERATION: Places =
-    &["generation", "sandbox.template.props.generation", "sandbox.<id>.template.generation"];
+pub(super) const CPU: Places = &[
+    "resources.cpu",
+    "cpu_count",
+    "sandbox.template.props.cpu",
+    "sandbox.<id>.template.cpu",
+];
+pub(super) const MEMORY: Places = &[
+    "resources.memory",
+    "memory_mb",
+    "sandbox.template.props.memory",
+    "sandbox.<id>.template.memorySize",
+];
+pub(super) const DISK: Places = &[
+    "sandbox.template.props.disk",
+    "sandbox.<id>.template.diskSize",
+];
+pub(super) const GENERATION: Places = &[
+    "generation",
+    "sandbox.template.props.generation",
+    "sandbox.<id>.template.generation",
+];
 pub(super) const START: Places = &["start_cmd", "sandbox.start"];
 pub(super) const READY: Places = &["ready_cmd", "sandbox.ready"];
-pub(super) const DOCKERFILE: Places =
-    &["sandbox.template.source.dockerfile", "sandbox.<id>.template.buildConfig.dockerfile"];
-pub(super) const CONTEXT: Places = &["sandbox.template.source.context", "sandbox.<id>.template.buildConfig.context"];
+pub(super) const DOCKERFILE: Places = &[
+    "sandbox.template.source.dockerfile",
+    "sandbox.<id>.template.buildConfig.dockerfile",
+];
+pub(super) const CONTEXT: Places = &[
+    "sandbox.template.source.context",
+    "sandbox.<id>.template.buildConfig.context",
+];
 
 #[derive(Default)]
 pub(super) struct BuildValues {
@@ -42,17 +61,30 @@ impl BuildValues {
     pub fn read(document: &Value, text: &str, warnings: &mut Vec<String>) -> Result<Self, String> {
         let ids = template_ids(document);
         if let [used, _, ..] = ids[..] {
-            warnings.push(say::manifest_other_templates(format_args!("sandbox.{used}")));
+            warnings.push(messages::manifest_other_templates(format_args!(
+                "sandbox.{used}"
+            )));
         }
-        let mut reader = Reader { document, text, id: ids.first().copied().unwrap_or(ID), warnings };
+        let mut reader = Reader {
+            document,
+            text,
+            id: ids.first().copied().unwrap_or(ID),
+            warnings,
+        };
         let is_generation = |number: &f64| [1.0, 2.0].contains(number);
-        let generation = |value: &Value| positive_number(value).filter(is_generation).map(|number| number as i64);
+        let generation = |value: &Value| {
+            positive_number(value)
+                .filter(is_generation)
+                .map(|number| number as i64)
+        };
         reader.check_context()?;
         Ok(Self {
-            cpu: reader.number(CPU, positive_number, |key| say::not_a_cpu_count(key))?,
-            memory: reader.number(MEMORY, positive_number, |key| say::not_a_size(key))?,
-            disk_size: reader.number(DISK, positive_number, |key| say::not_a_size(key))?,
-            generation: reader.number(GENERATION, generation, |key| say::not_a_generation(key))?,
+            cpu: reader.number(CPU, positive_number, |key| messages::not_a_cpu_count(key))?,
+            memory: reader.number(MEMORY, positive_number, |key| messages::not_a_size(key))?,
+            disk_size: reader.number(DISK, positive_number, |key| messages::not_a_size(key))?,
+            generation: reader.number(GENERATION, generation, |key| {
+                messages::not_a_generation(key)
+            })?,
             start_cmd: reader.text(START)?.map(|found| found.value),
             ready_cmd: reader.text(READY)?.map(|found| found.value),
             dockerfile: reader.dockerfile()?,
@@ -65,7 +97,9 @@ impl BuildValues {
 pub(super) fn template_ids(document: &Value) -> Vec<&str> {
     let entries = document["sandbox"].as_mapping().into_iter().flatten();
     let templates = entries.filter_map(|(id, entry)| Some((id.as_str()?, entry.get("template")?)));
-    let mut ids: Vec<_> = templates.map(|(id, template)| (template.get("reference").is_some(), id)).collect();
+    let mut ids: Vec<_> = templates
+        .map(|(id, template)| (template.get("reference").is_some(), id))
+        .collect();
     ids.sort_unstable();
     ids.into_iter().map(|(_, id)| id).collect()
 }
@@ -92,20 +126,36 @@ impl<T> Found<'_, T> {
 impl<'a> Reader<'a> {
     /// The value in the first of the places that has one. A different value in a later place is warned of.
     fn find(&mut self, places: Places) -> Option<Found<'a, &'a Value>> {
-        let mut all = places.iter().filter_map(|place| self.at(place)).collect::<Vec<_>>().into_iter();
+        let mut all = places
+            .iter()
+            .filter_map(|place| self.at(place))
+            .collect::<Vec<_>>()
+            .into_iter();
         let first = all.next()?;
         for other in all.filter(|other| other.value != first.value) {
-            self.warnings.push(say::manifest_key_overridden(other.name(), first.name()));
+            self.warnings.push(messages::manifest_key_overridden(
+                other.name(),
+                first.name(),
+            ));
         }
         Some(first)
     }
 
     /// A value that is just `${vars.NAME}` stands for that entry of `vars`.
     fn at(&self, place: &'static str) -> Option<Found<'a, &'a Value>> {
-        let keys: Vec<_> = place.split('.').map(|key| if key == ID { self.id } else { key }).collect();
-        let written = keys.iter().try_fold(self.document, |value, key| value.get(key))?;
-        let variable = written.as_str().and_then(|text| text.trim().strip_prefix("${vars.")?.strip_suffix('}'));
-        let value = variable.and_then(|name| self.document["vars"].get(name)).unwrap_or(written);
+        let keys: Vec<_> = place
+            .split('.')
+            .map(|key| if key == ID { self.id } else { key })
+            .collect();
+        let written = keys
+            .iter()
+            .try_fold(self.document, |value, key| value.get(key))?;
+        let variable = written
+            .as_str()
+            .and_then(|text| text.trim().strip_prefix("${vars.")?.strip_suffix('}'));
+        let value = variable
+            .and_then(|name| self.document["vars"].get(name))
+            .unwrap_or(written);
         (!value.is_null()).then_some(Found { keys, value })
     }
 
@@ -114,7 +164,8 @@ impl<'a> Reader<'a> {
     fn is_expression(&mut self, found: &Found<'_, &Value>) -> bool {
         let is_expression = found.value.as_str().is_some_and(|text| text.contains("${"));
         if is_expression {
-            self.warnings.push(say::manifest_expression_unused(found.name()));
+            self.warnings
+                .push(messages::manifest_expression_unused(found.name()));
         }
         is_expression
     }
@@ -125,49 +176,68 @@ impl<'a> Reader<'a> {
         convert: impl Fn(&Value) -> Option<T>,
         problem: fn(&str) -> String,
     ) -> Result<Option<T>, String> {
-        let Some(found) = self.find(places).filter(|found| !self.is_expression(found)) else { return Ok(None) };
-        convert(found.value).map(Some).ok_or_else(|| self.refusal(&found, problem(&found.name())))
+        let Some(found) = self.find(places).filter(|found| !self.is_expression(found)) else {
+            return Ok(None);
+        };
+        convert(found.value)
+            .map(Some)
+            .ok_or_else(|| self.refusal(&found, problem(&found.name())))
     }
 
     fn text(&mut self, places: Places) -> Result<Option<Found<'a, String>>, String> {
-        let Some(found) = self.find(places) else { return Ok(None) };
+        let Some(found) = self.find(places) else {
+            return Ok(None);
+        };
         let value = match found.value {
             Value::String(text) => text.clone(),
             // `ready_cmd: true` names the program `true`.
             Value::Bool(word) => word.to_string(),
             Value::Number(number) => number.to_string(),
-            _ => return Err(self.refusal(&found, say::manifest_value_not_text(found.name()))),
+            _ => return Err(self.refusal(&found, messages::manifest_value_not_text(found.name()))),
         };
         if value.starts_with(['“', '”', '‘', '’']) {
-            self.warnings.push(say::value_has_curly_quotes(found.name()));
+            self.warnings
+                .push(messages::value_has_curly_quotes(found.name()));
         }
-        Ok(Some(Found { keys: found.keys, value }))
+        Ok(Some(Found {
+            keys: found.keys,
+            value,
+        }))
     }
 
     /// A manifest may come from anyone, so it cannot have a file outside its project built.
     fn dockerfile(&mut self) -> Result<Option<String>, String> {
-        let Some(found) = self.text(DOCKERFILE)? else { return Ok(None) };
+        let Some(found) = self.text(DOCKERFILE)? else {
+            return Ok(None);
+        };
         if Path::new(&found.value).is_relative() && !found.value.contains("..") {
             return Ok(Some(found.value));
         }
-        self.warnings.push(say::manifest_dockerfile_outside(found.name()));
+        self.warnings
+            .push(messages::manifest_dockerfile_outside(found.name()));
         Ok(None)
     }
 
     fn check_context(&mut self) -> Result<(), String> {
-        if let Some(found) = self.text(CONTEXT)?.filter(|found| !matches!(found.value.as_str(), "." | "./")) {
-            self.warnings.push(say::manifest_context_unused(found.name()));
+        if let Some(found) = self
+            .text(CONTEXT)?
+            .filter(|found| !matches!(found.value.as_str(), "." | "./"))
+        {
+            self.warnings
+                .push(messages::manifest_context_unused(found.name()));
         }
         Ok(())
     }
 
     fn refusal(&self, found: &Found<'_, &Value>, problem: String) -> String {
-        say::on_line(yaml::line_of(self.text, &found.keys), problem)
+        messages::on_line(yaml::line_of(self.text, &found.keys), problem)
     }
 }
 
 /// A number may be in quotes.
 fn positive_number(value: &Value) -> Option<f64> {
-    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    let number = value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())?;
     (number.is_finite() && number > 0.0).then_some(number)
 }

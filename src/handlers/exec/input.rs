@@ -8,11 +8,11 @@ use std::{
 };
 
 use crate::{
-    base::{Error, Result, error, say},
+    base::{Error, Result, error, messages},
     client::{Sandbox, StdinSupport},
     context::Context,
     handlers::stdio::{Reader, stdin_is_piped},
-    ops::sandbox::process_tree::{Family, Stdin, frame},
+    ops::sandbox::process_tree::{ProcessTree, Stdin, frame},
 };
 
 const SMALLEST_BATCH: usize = 32 << 10;
@@ -29,7 +29,7 @@ pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
         StdinSupport::NoClose => Stdin::Framed,
         StdinSupport::Full => Stdin::Open,
         StdinSupport::None => {
-            ctx.out.tell(&say::stdin_unsupported());
+            ctx.out.status(&messages::stdin_unsupported());
             Stdin::Closed
         }
     }
@@ -53,7 +53,7 @@ pub async fn refuse(sandbox: &Sandbox, is_open: &Cell<bool>) -> Error {
 
 /// Returns once EOF is delivered, or the command wants no more. After a failure EOF is never
 /// sent, so the command cannot mistake a part for the whole.
-pub async fn deliver(family: &Family, stdin: Stdin) -> Result<()> {
+pub async fn deliver(family: &ProcessTree, stdin: Stdin) -> Result<()> {
     match pump(family, stdin).await {
         Err(cause) if !is_declined(&cause) => {
             tokio::time::sleep(END_GRACE).await;
@@ -63,30 +63,59 @@ pub async fn deliver(family: &Family, stdin: Stdin) -> Result<()> {
     }
 }
 
-async fn pump(family: &Family, stdin: Stdin) -> Result<()> {
+async fn pump(family: &ProcessTree, stdin: Stdin) -> Result<()> {
     if stdin == Stdin::Closed {
         return Ok(());
     }
-    let largest = family.handle.sandbox.part_size().map_or(LARGEST_BATCH, |size| size.min(LARGEST_BATCH));
+    let largest = family
+        .handle
+        .sandbox
+        .part_size()
+        .map_or(LARGEST_BATCH, |size| size.min(LARGEST_BATCH));
     let mut reader = Reader::start()?;
     let mut most = SMALLEST_BATCH;
-    while let Some(batch) = reader.next(most).await.map_err(|cause| error::local_file_failed("stdin", cause))? {
+    while let Some(batch) = reader
+        .next(most)
+        .await
+        .map_err(|cause| error::local_file_failed("stdin", cause))?
+    {
         let began = Instant::now();
-        send(family, if stdin == Stdin::Framed { frame(&batch) } else { batch }).await?;
-        most = if began.elapsed() < ROUND_TRIP { most * 2 } else { most / 4 }.clamp(SMALLEST_BATCH, largest);
+        send(
+            family,
+            if stdin == Stdin::Framed {
+                frame(&batch)
+            } else {
+                batch
+            },
+        )
+        .await?;
+        most = if began.elapsed() < ROUND_TRIP {
+            most * 2
+        } else {
+            most / 4
+        }
+        .clamp(SMALLEST_BATCH, largest);
     }
-    if stdin == Stdin::Framed { send(family, frame(&[])).await } else { family.handle.close_stdin().await }
+    if stdin == Stdin::Framed {
+        send(family, frame(&[])).await
+    } else {
+        family.handle.close_stdin().await
+    }
 }
 
 /// The call waits for as long as the command leaves its input unread, so time alone proves
 /// nothing. It has stalled only if meanwhile the command is left with nothing to read.
-async fn send(family: &Family, bytes: Vec<u8>) -> Result<()> {
+async fn send(family: &ProcessTree, bytes: Vec<u8>) -> Result<()> {
     let timeout = family.handle.sandbox.transport().timeout();
     let stalled = async {
         let mut times_starved = 0;
         while times_starved < 2 {
             tokio::time::sleep(timeout).await;
-            times_starved = if family.has_drained_its_input().await { times_starved + 1 } else { 0 };
+            times_starved = if family.has_drained_its_input().await {
+                times_starved + 1
+            } else {
+                0
+            };
         }
     };
     tokio::select! {
@@ -101,7 +130,10 @@ fn is_declined(error: &Error) -> bool {
     let mentions = |words: &[&str]| words.iter().any(|word| reason.contains(word));
     match error.status() {
         Some(404) => mentions(&["process", "pid"]) && !mentions(&["closestdin"]),
-        Some(500) => mentions(&["stdin", "process"]) && mentions(&["broken pipe", "already closed", "not enabled"]),
+        Some(500) => {
+            mentions(&["stdin", "process"])
+                && mentions(&["broken pipe", "already closed", "not enabled"])
+        }
         _ => false,
     }
 }
@@ -110,7 +142,7 @@ fn is_declined(error: &Error) -> bool {
 pub async fn explain_the_wait(ctx: &Context) -> Infallible {
     tokio::time::sleep(Duration::from_secs(3)).await;
     if std::io::stderr().is_terminal() {
-        ctx.out.tell(&say::waiting_for_stdin());
+        ctx.out.status(&messages::waiting_for_stdin());
     }
     std::future::pending().await
 }

@@ -6,32 +6,38 @@ use crate::{
     client::process::Channel,
     context::Context,
     ops::sandbox::{
-        jobs::{self, JobRef, Patience},
+        jobs::{self, Backoff, JobRef},
         lifecycle,
     },
 };
 
 pub async fn print(ctx: &Context, job: &JobRef, follow: bool) -> Result<()> {
     let (sandbox, mut sink) = (job.reach(ctx).await?, Sink::new(ctx)?);
-    let (mut offset, mut patience) = (0, Patience::default());
+    let (mut offset, mut backoff) = (0, Backoff::default());
     let read = async {
         loop {
             let (before, mut refused) = (offset, false);
             let pass_on = async |bytes: Vec<u8>| {
                 offset += bytes.len() as u64;
-                sink.write(Channel::Stdout, bytes).await.inspect_err(|_| refused = true)
+                sink.write(Channel::Stdout, bytes)
+                    .await
+                    .inspect_err(|_| refused = true)
             };
             // Looked at first, so that all that a job which has ended wrote is read afterwards.
             let round = async {
                 let found = jobs::describe(&sandbox, &job.job).await?;
-                jobs::read_log(&sandbox, &job.job, before, follow, pass_on).await.map(|()| found)
+                jobs::read_log(&sandbox, &job.job, before, follow, pass_on)
+                    .await
+                    .map(|()| found)
             };
             match round.await {
                 Ok(found) if !follow || found.state != jobs::RUNNING => return Ok(found),
-                Ok(_) => patience = Patience::default(),
+                Ok(_) => backoff = Backoff::default(),
                 Err(error) if refused => return Err(error),
-                Err(error) if offset > before => patience = Patience::default().after(ctx, error).await?,
-                Err(error) => patience = patience.after(ctx, error).await?,
+                Err(error) if offset > before => {
+                    backoff = Backoff::default().after(ctx, error).await?
+                }
+                Err(error) => backoff = backoff.after(ctx, error).await?,
             }
         }
     };
@@ -39,7 +45,9 @@ pub async fn print(ctx: &Context, job: &JobRef, follow: bool) -> Result<()> {
         Ok(found) => found,
         Err(error) => return sink.flush().await.and(Err(error)),
     };
-    let Sink::Document([capture, _]) = sink else { return sink.flush().await };
+    let Sink::Document([capture, _]) = sink else {
+        return sink.flush().await;
+    };
     let (truncated, (output, encoding)) = (capture.truncated, capture.encode());
     ctx.out.json(&JobLog {
         output,

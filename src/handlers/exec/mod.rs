@@ -11,7 +11,7 @@ use futures::FutureExt;
 
 use self::output::Sink;
 use crate::{
-    base::{Error, Result, results::Started, say, shell::command_line, values::SandboxRef},
+    base::{Error, Result, messages, results::Started, shell::command_line, values::SandboxRef},
     client::{
         LIFETIME, Sandbox,
         envd::process::Signal,
@@ -19,12 +19,12 @@ use crate::{
     },
     context::Context,
     ops::{
-        files::once::Errand,
+        files::once::OnceOptions,
         sandbox::{
             jobs::JobRef,
             lifecycle::{self, Session},
             network::Egress,
-            process_tree::{Family, Stdin, TIMED_OUT, start_line},
+            process_tree::{ProcessTree, Stdin, TIMED_OUT, start_line},
             variables::Variables,
         },
     },
@@ -37,9 +37,16 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// For input that is already waiting to be seen, so that the command is refused and not stopped.
 const FIRST_BYTE: Duration = Duration::from_millis(30);
 
-pub async fn foreground(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
+pub async fn foreground(
+    ctx: &Context,
+    sandbox: &SandboxRef,
+    command: &[String],
+    session: Session,
+) -> Result<()> {
     if let Some(word) = command.first().filter(|word| word.starts_with('-')) {
-        ctx.out.warn(say::option_after_id(word.split('=').next().unwrap_or(word)));
+        ctx.out.warn(messages::option_after_id(
+            word.split('=').next().unwrap_or(word),
+        ));
     }
     let sandbox = lifecycle::connect(ctx, sandbox).await?;
     let mut signals = Signals::listen()?;
@@ -52,24 +59,33 @@ pub async fn foreground(ctx: &Context, sandbox: &SandboxRef, command: &[String],
 pub async fn once(
     ctx: &Context,
     command: &[String],
-    errand: Errand,
+    options: OnceOptions,
     variables: Variables,
     egress: Egress,
 ) -> Result<()> {
-    once::run(ctx, command, &errand, variables.read(ctx)?, &egress).await
+    once::run(ctx, command, &options, variables.read(ctx)?, &egress).await
 }
 
 pub async fn job_logs(ctx: &Context, job: JobRef, follow: bool) -> Result<()> {
     job_log::print(ctx, &job, follow).await
 }
 
-pub async fn background(ctx: &Context, sandbox: &SandboxRef, command: &[String], session: Session) -> Result<()> {
+pub async fn background(
+    ctx: &Context,
+    sandbox: &SandboxRef,
+    command: &[String],
+    session: Session,
+) -> Result<()> {
     let sandbox = lifecycle::connect(ctx, sandbox).await?;
     if sandbox.is_text_only {
-        return Err(crate::base::error::feature_missing(ctx.provider()?.id, "--background"));
+        return Err(crate::base::error::feature_missing(
+            ctx.provider()?.id,
+            "--background",
+        ));
     }
     let stdin = input::choose(ctx, &sandbox);
-    let (mut running, family) = start_line(&sandbox, command_line(command), &session, stdin).await?;
+    let (mut running, family) =
+        start_line(&sandbox, command_line(command), &session, stdin).await?;
     if stdin != Stdin::Closed {
         // The stream is read only to learn of the end, and so that output cannot block the command.
         let ended = async {
@@ -95,7 +111,7 @@ pub async fn background(ctx: &Context, sandbox: &SandboxRef, command: &[String],
     if ctx.out.is_json() {
         return ctx.out.json(&Started { pid: pid.into() });
     }
-    ctx.out.note(&pid.to_string());
+    ctx.out.print_to_stderr(&pid.to_string());
     Ok(())
 }
 
@@ -131,7 +147,9 @@ async fn attend(
     {
         return Err(error);
     }
-    let (mut running, family) = signals.shield(start_line(sandbox, command_line(command), session, stdin)).await?;
+    let (mut running, family) = signals
+        .shield(start_line(sandbox, command_line(command), session, stdin))
+        .await?;
     let feed = async {
         match input::deliver(&family, stdin).await {
             Ok(()) => refusal.await,
@@ -143,8 +161,11 @@ async fn attend(
         tokio::time::sleep(terms.timeout.unwrap_or(Duration::MAX)).await;
         is_late.set(true);
         for signal in [Signal::SIGNAL_SIGTERM, Signal::SIGNAL_SIGKILL] {
-            _ = tokio::time::timeout(PATIENCE, stop(ctx, &family, signal).then(|()| std::future::pending::<()>()))
-                .await;
+            _ = tokio::time::timeout(
+                PATIENCE,
+                stop(ctx, &family, signal).then(|()| std::future::pending::<()>()),
+            )
+            .await;
         }
     };
     let ending = tokio::select! {
@@ -156,22 +177,35 @@ async fn attend(
     };
     match ending {
         Ending::Exited(status) => {
-            let (status, kept) =
-                (if is_late.get() { TIMED_OUT } else { status }, terms.names_sandbox.then_some(&*sandbox.id));
-            signals.race(sink.finish(ctx, status, began.elapsed(), running.reattached, kept)).await?;
+            let (status, kept) = (
+                if is_late.get() { TIMED_OUT } else { status },
+                terms.names_sandbox.then_some(&*sandbox.id),
+            );
+            signals
+                .race(sink.finish(ctx, status, began.elapsed(), running.reattached, kept))
+                .await?;
             if let Some(limit) = terms.timeout.filter(|_| is_late.get()) {
-                ctx.out.tell(&say::stopped_after(limit.as_secs()));
+                ctx.out.status(&messages::stopped_after(limit.as_secs()));
             }
             if is_open.get() {
-                ctx.out.warn(say::stdin_left_unread());
+                ctx.out.warn(messages::stdin_left_unread());
             }
             // Success cannot be vouched for when output may be missing.
-            Ok(if running.reattached && status == 0 { 125 } else { status })
+            Ok(if running.reattached && status == 0 {
+                125
+            } else {
+                status
+            })
         }
-        Ending::OutputFailed(error) => signals.race(wind_down(ctx, &family, &mut running)).await.and(Err(error)),
+        Ending::OutputFailed(error) => signals
+            .race(wind_down(ctx, &family, &mut running))
+            .await
+            .and(Err(error)),
         Ending::InputFailed(error) => {
             // SIGKILL, so that the command cannot take part of its input for the whole.
-            signals.race(stop(ctx, &family, Signal::SIGNAL_SIGKILL).map(Ok)).await?;
+            signals
+                .race(stop(ctx, &family, Signal::SIGNAL_SIGKILL).map(Ok))
+                .await?;
             signals.race(sink.flush()).await.and(Err(error))
         }
         Ending::Abandoned(error)
@@ -202,10 +236,17 @@ async fn relay(running: &mut Running, sink: &mut Sink) -> Ending {
 /// The first signal becomes SIGTERM and the second SIGKILL. Returns only if the command's end is
 /// not seen after that. A person can press Ctrl-C again, but a supervisor sends one signal and
 /// waits, so for those the second step follows by itself.
-async fn forward_signals(ctx: &Context, family: &Family, signals: &mut Signals) -> Error {
+async fn forward_signals(ctx: &Context, family: &ProcessTree, signals: &mut Signals) -> Error {
     let first = signals.next().await;
-    for (signal, waits_for_a_person) in [(Signal::SIGNAL_SIGTERM, first == SIGINT), (Signal::SIGNAL_SIGKILL, false)] {
-        let wait = tokio::time::sleep(if waits_for_a_person { Duration::MAX } else { PATIENCE });
+    for (signal, waits_for_a_person) in [
+        (Signal::SIGNAL_SIGTERM, first == SIGINT),
+        (Signal::SIGNAL_SIGKILL, false),
+    ] {
+        let wait = tokio::time::sleep(if waits_for_a_person {
+            Duration::MAX
+        } else {
+            PATIENCE
+        });
         let send = async {
             stop(ctx, family, signal).await;
             std::future::pending().await
@@ -220,7 +261,7 @@ async fn forward_signals(ctx: &Context, family: &Family, signals: &mut Signals) 
 }
 
 /// Stops a command whose output has nowhere to go.
-async fn wind_down(ctx: &Context, family: &Family, running: &mut Running) -> Result<()> {
+async fn wind_down(ctx: &Context, family: &ProcessTree, running: &mut Running) -> Result<()> {
     let ended = async { while let Ok(Event::Output(..)) = running.next().await {} };
     let stopped = async { tokio::join!(stop(ctx, family, Signal::SIGNAL_SIGTERM), ended) };
     if tokio::time::timeout(PATIENCE, stopped).await.is_err() {
@@ -229,8 +270,8 @@ async fn wind_down(ctx: &Context, family: &Family, running: &mut Running) -> Res
     Ok(())
 }
 
-async fn stop(ctx: &Context, family: &Family, signal: Signal) {
+async fn stop(ctx: &Context, family: &ProcessTree, signal: Signal) {
     if let Err(cause) = family.signal(signal).await {
-        ctx.out.warn(say::signal_not_delivered(cause));
+        ctx.out.warn(messages::signal_not_delivered(cause));
     }
 }

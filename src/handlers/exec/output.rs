@@ -27,7 +27,11 @@ pub struct Capture {
 
 impl Sink {
     pub fn new(ctx: &Context) -> Result<Self> {
-        Ok(if ctx.out.is_json() { Self::Document(Default::default()) } else { Self::Streams(Writer::start()?) })
+        Ok(if ctx.out.is_json() {
+            Self::Document(Default::default())
+        } else {
+            Self::Streams(Writer::start()?)
+        })
     }
 
     pub async fn write(&mut self, channel: Channel, bytes: Vec<u8>) -> Result<()> {
@@ -52,7 +56,11 @@ impl Sink {
 
     /// Lets out what has arrived, before an error is reported.
     pub async fn flush(self) -> Result<()> {
-        if let Self::Streams(writer) = self { writer.finish().await } else { Ok(()) }
+        if let Self::Streams(writer) = self {
+            writer.finish().await
+        } else {
+            Ok(())
+        }
     }
 
     pub async fn finish(
@@ -63,7 +71,9 @@ impl Sink {
         reattached: bool,
         kept: Option<&str>,
     ) -> Result<()> {
-        let Self::Document(captures) = self else { return self.flush().await };
+        let Self::Document(captures) = self else {
+            return self.flush().await;
+        };
         let truncated = captures.iter().any(|capture| capture.truncated);
         let [(stdout, stdout_encoding), (stderr, stderr_encoding)] = captures.map(Capture::encode);
         ctx.out.json(&Execution {
@@ -85,9 +95,10 @@ impl Capture {
         match str::from_utf8(&self.bytes) {
             Ok(text) => (text.into(), "utf-8"),
             // Only our own cut has split the last character.
-            Err(fault) if self.truncated && fault.error_len().is_none() => {
-                (String::from_utf8_lossy(&self.bytes[..fault.valid_up_to()]).into(), "utf-8")
-            }
+            Err(fault) if self.truncated && fault.error_len().is_none() => (
+                String::from_utf8_lossy(&self.bytes[..fault.valid_up_to()]).into(),
+                "utf-8",
+            ),
             Err(_) => (BASE64_STANDARD.encode(&self.bytes), "base64"),
         }
     }

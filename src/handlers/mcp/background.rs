@@ -8,7 +8,7 @@ use std::{
 
 use super::{Listening, http};
 use crate::{
-    base::{Result, error, local_error, results::McpServer, say},
+    base::{Result, error, local_error, messages, results::McpServer},
     context::Context,
     ops::mcp::{TOKEN_VARIABLE, running},
     os::private_files,
@@ -18,20 +18,45 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Result<()> {
     http::check_exposure(listening)?;
-    let Listening { host, port, auth_token, max_clients, idle_timeout, sessions_only } = listening;
+    let Listening {
+        host,
+        port,
+        auth_token,
+        max_clients,
+        idle_timeout,
+        sessions_only,
+    } = listening;
     let directory = running::directory(ctx)?;
     let path = directory.join("mcp-server.log");
-    let opened = private_files::directory(&directory)
-        .and_then(|()| private_files::file().read(true).append(true).create(true).open(&path));
+    let opened = private_files::directory(&directory).and_then(|()| {
+        private_files::file()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(&path)
+    });
     let mut log = opened.map_err(local_error(&path))?;
     let start = log.seek(SeekFrom::End(0)).map_err(local_error(&path))?;
 
     let spawn = || {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(["mcp", "start", "--http", "--no-color"]).args(sessions_only.then_some("--sessions-only"));
-        command.args([format!("--template={template}"), format!("--host={host}"), format!("--port={port}")]);
-        command.args([format!("--max-clients={max_clients}"), format!("--idle-timeout={idle_timeout}")]);
-        command.envs(auth_token.as_ref().map(|token| (TOKEN_VARIABLE, token.release())));
+        command
+            .args(["mcp", "start", "--http", "--no-color"])
+            .args(sessions_only.then_some("--sessions-only"));
+        command.args([
+            format!("--template={template}"),
+            format!("--host={host}"),
+            format!("--port={port}"),
+        ]);
+        command.args([
+            format!("--max-clients={max_clients}"),
+            format!("--idle-timeout={idle_timeout}"),
+        ]);
+        command.envs(
+            auth_token
+                .as_ref()
+                .map(|token| (TOKEN_VARIABLE, token.expose_and_redact_later())),
+        );
         ctx.pass_options(&mut command);
         #[cfg(unix)]
         {
@@ -39,27 +64,45 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
             crate::os::process_state::make_stoppable(&mut command);
             crate::os::process_state::withhold_descriptors();
         }
-        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()
+        command
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log.try_clone()?)
+            .spawn()
     };
     let (mut child, began) = (spawn().map_err(error::system_failure)?, Instant::now());
     // A server writes its record only once its port is bound.
     let server = loop {
-        if let Some(entry) = running::all(ctx)?.into_iter().find(|entry| entry.server.pid == i64::from(child.id())) {
-            break McpServer { log: Some(path.display().to_string()), ..entry.server };
+        if let Some(entry) = running::all(ctx)?
+            .into_iter()
+            .find(|entry| entry.server.pid == i64::from(child.id()))
+        {
+            break McpServer {
+                log: Some(path.display().to_string()),
+                ..entry.server
+            };
         }
         if began.elapsed() > PATIENCE {
             _ = child.kill();
         }
         if let Some(status) = child.try_wait().map_err(error::system_failure)? {
             let mut said = String::new();
-            _ = log.seek(SeekFrom::Start(start)).and_then(|_| log.take(2000).read_to_string(&mut said));
-            return Err(error::mcp_did_not_start(status, path.display()).quoting(said.lines().map(Into::into)));
+            _ = log
+                .seek(SeekFrom::Start(start))
+                .and_then(|_| log.take(2000).read_to_string(&mut said));
+            return Err(error::mcp_did_not_start(status, path.display())
+                .quoting(said.lines().map(Into::into)));
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     };
     if auth_token.is_none() {
-        ctx.out.warn(say::mcp_has_no_token());
+        ctx.out.warn(messages::mcp_has_no_token());
     }
-    ctx.out.tell(&say::mcp_detached(server.pid, path.display()));
-    if ctx.out.is_json() { ctx.out.json(&server) } else { ctx.out.print(&server.url.unwrap_or_default()) }
+    ctx.out
+        .status(&messages::mcp_detached(server.pid, path.display()));
+    if ctx.out.is_json() {
+        ctx.out.json(&server)
+    } else {
+        ctx.out.print(&server.url.unwrap_or_default())
+    }
 }

@@ -15,7 +15,8 @@ use axum::{
 };
 use http::{HeaderValue, Method, StatusCode, header};
 use rmcp::transport::streamable_http_server::{
-    SessionManager, StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+    SessionManager, StreamableHttpServerConfig, StreamableHttpService,
+    session::local::LocalSessionManager,
 };
 use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
@@ -25,7 +26,7 @@ use super::{
     guard::{Guard, LARGEST_MESSAGE, is_loopback, plain, rpc},
 };
 use crate::{
-    base::{Result, error, locked, say},
+    base::{Result, error, locked, messages},
     context::Context,
     gateway,
     ops::{
@@ -49,9 +50,9 @@ struct Site {
 
 pub fn check_exposure(listening: &Listening) -> Result<()> {
     match &listening.auth_token {
-        Some(token) if !token.expose().chars().all(|c| c.is_ascii_graphic()) => {
-            Err(error::invalid_key_value("--auth-token", say::not_header_text()))
-        }
+        Some(token) if !token.expose().chars().all(|c| c.is_ascii_graphic()) => Err(
+            error::invalid_key_value("--auth-token", messages::not_header_text()),
+        ),
         None if !is_loopback(&listening.host) => Err(error::mcp_token_needed()),
         _ => Ok(()),
     }
@@ -66,19 +67,25 @@ pub async fn listen(
 ) -> Result<(String, impl Future<Output = ()> + Send + use<>)> {
     check_exposure(&listening)?;
     if listening.auth_token.is_none() {
-        ctx.out.warn(say::mcp_has_no_token());
+        ctx.out.warn(messages::mcp_has_no_token());
     }
-    let (listener, url) =
-        serve::listen(ctx, &listening.host, listening.port).await.map_err(|error| error.with_exit(3))?;
+    let (listener, url) = serve::listen(ctx, &listening.host, listening.port)
+        .await
+        .map_err(|error| error.with_exit(3))?;
     let mut manager = LocalSessionManager::default();
     // Clients of the older versions take the empty event that announces a retry for bad JSON.
     manager.session_config.sse_retry = None;
-    manager.session_config.keep_alive = Some(Duration::from_secs(listening.idle_timeout.unsigned_abs()));
+    manager.session_config.keep_alive =
+        Some(Duration::from_secs(listening.idle_timeout.unsigned_abs()));
     let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
     (config.sse_retry, config.max_request_body_bytes) = (None, LARGEST_MESSAGE);
     let (manager, server) = (
         Arc::new(manager),
-        Server { jobs: jobs.clone(), client: clients.admit(false), sessions_only: listening.sessions_only },
+        Server {
+            jobs: jobs.clone(),
+            client: clients.admit(false),
+            sessions_only: listening.sessions_only,
+        },
     );
     let site = Arc::new(Site {
         guard: Guard::new(listening.auth_token, is_loopback(&listening.host)),
@@ -90,31 +97,48 @@ pub async fn listen(
         jobs,
     });
     let routes = Router::new()
-        .route("/health", get(Json(json!({"status": "ok", "protocol": rmcp::model::ProtocolVersion::LATEST}))))
+        .route(
+            "/health",
+            get(Json(
+                json!({"status": "ok", "protocol": rmcp::model::ProtocolVersion::LATEST}),
+            )),
+        )
         .route("/mcp", any(answer))
         .route("/mcp/", any(Redirect::temporary("/mcp")))
         .with_state(site.clone());
-    Ok((format!("{url}/mcp"), async move { _ = tokio::join!(gateway::serve(listener, routes), site.reap()) }))
+    Ok((format!("{url}/mcp"), async move {
+        _ = tokio::join!(gateway::serve(listener, routes), site.reap())
+    }))
 }
 
 async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
     if let Some(refusal) = site.guard.refusal(request.headers()) {
         return refusal;
     }
-    let session = request.headers().get(SESSION_HEADER).map(|id| id.to_str().unwrap_or_default().to_owned());
-    let client = session.as_ref().and_then(|id| Some(locked(&site.sessions).get(id)?.0.clone()));
+    let session = request
+        .headers()
+        .get(SESSION_HEADER)
+        .map(|id| id.to_str().unwrap_or_default().to_owned());
+    let client = session
+        .as_ref()
+        .and_then(|id| Some(locked(&site.sessions).get(id)?.0.clone()));
     match (request.method().clone(), session, client) {
-        (Method::POST, Some(_), None) => rpc(StatusCode::NOT_FOUND, -32600, say::session_ended()),
+        (Method::POST, Some(_), None) => {
+            rpc(StatusCode::NOT_FOUND, -32600, messages::session_ended())
+        }
         (Method::POST, _, client) => site.post(request, client).await,
-        (Method::DELETE, None, _) => plain(StatusCode::BAD_REQUEST, say::session_not_named()),
-        (Method::DELETE, Some(_), None) => plain(StatusCode::NOT_FOUND, say::session_ended()),
+        (Method::DELETE, None, _) => plain(StatusCode::BAD_REQUEST, messages::session_not_named()),
+        (Method::DELETE, Some(_), None) => plain(StatusCode::NOT_FOUND, messages::session_ended()),
         (Method::DELETE, Some(id), Some(_)) => {
             let gone = site.end(&id);
             _ = site.manager.close_session(&id.into()).await;
             _ = gone.await;
             Json(json!({"status": "session_terminated"})).into_response()
         }
-        _ => ([(header::ALLOW, "POST, DELETE")], plain(StatusCode::METHOD_NOT_ALLOWED, say::post_or_delete()))
+        _ => (
+            [(header::ALLOW, "POST, DELETE")],
+            plain(StatusCode::METHOD_NOT_ALLOWED, messages::post_or_delete()),
+        )
             .into_response(),
     }
 }
@@ -126,26 +150,46 @@ impl Site {
             method: String,
         }
         let (mut head, body) = request.into_parts();
-        let Ok(Ok(body)) = tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, LARGEST_MESSAGE)).await
+        let Ok(Ok(body)) =
+            tokio::time::timeout(BODY_PATIENCE, axum::body::to_bytes(body, LARGEST_MESSAGE)).await
         else {
             return rpc(
                 StatusCode::PAYLOAD_TOO_LARGE,
                 -32600,
-                say::body_refused(LARGEST_MESSAGE >> 20, BODY_PATIENCE.as_secs()),
+                messages::body_refused(LARGEST_MESSAGE >> 20, BODY_PATIENCE.as_secs()),
             );
         };
-        let is_new =
-            client.is_none() && serde_json::from_slice(&body).is_ok_and(|glance: Glance| glance.method == "initialize");
-        let Ok(seat) = is_new.then(|| self.seats.clone().try_acquire_owned()).transpose() else {
-            return rpc(StatusCode::SERVICE_UNAVAILABLE, -32000, say::too_many_clients());
+        let is_new = client.is_none()
+            && serde_json::from_slice(&body)
+                .is_ok_and(|glance: Glance| glance.method == "initialize");
+        let Ok(seat) = is_new
+            .then(|| self.seats.clone().try_acquire_owned())
+            .transpose()
+        else {
+            return rpc(
+                StatusCode::SERVICE_UNAVAILABLE,
+                -32000,
+                messages::too_many_clients(),
+            );
         };
         if let Some(client) = client {
             head.extensions.insert(client);
         }
         // rmcp insists on it, and someone trying things with curl does not send it.
-        head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
-        let response = self.service.handle(Request::from_parts(head, Body::from(body))).await;
-        if let Some((id, seat)) = response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok()).zip(seat) {
+        head.headers.insert(
+            header::ACCEPT,
+            HeaderValue::from_static("application/json, text/event-stream"),
+        );
+        let response = self
+            .service
+            .handle(Request::from_parts(head, Body::from(body)))
+            .await;
+        if let Some((id, seat)) = response
+            .headers()
+            .get(SESSION_HEADER)
+            .and_then(|id| id.to_str().ok())
+            .zip(seat)
+        {
             locked(&self.sessions).insert(id.into(), (self.clients.admit(true), seat));
         }
         response.map(Body::new)
@@ -166,7 +210,12 @@ impl Site {
             tokio::time::sleep(Duration::from_secs(1)).await;
             let ids: Vec<_> = locked(&self.sessions).keys().cloned().collect();
             for id in ids {
-                if !self.manager.has_session(&id.as_str().into()).await.unwrap_or(true) {
+                if !self
+                    .manager
+                    .has_session(&id.as_str().into())
+                    .await
+                    .unwrap_or(true)
+                {
                     drop(self.end(&id));
                 }
             }

@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use self::server::Server;
 use crate::{
-    base::{Result, Secret, results::McpServer, say, values::TemplateRef},
+    base::{Result, Secret, messages, results::McpServer, values::TemplateRef},
     context::Context,
     ops::mcp::{
         exported_token,
@@ -54,7 +54,9 @@ pub async fn start(
     mut listening: Listening,
 ) -> Result<()> {
     let provider = ctx.provider()?;
-    let template = template.map_or(provider.code_template.into(), |template| template.to_string());
+    let template = template.map_or(provider.code_template.into(), |template| {
+        template.to_string()
+    });
     listening.auth_token = listening.auth_token.or_else(exported_token);
     // An IDE shows a tool's error, and seldom a server's, so it starts all the same.
     if let Err(lack) = ctx.service() {
@@ -63,8 +65,11 @@ pub async fn start(
     if background {
         return background::start(ctx, &template, &listening).await;
     }
-    let (mut signals, (jobs, mut queue), clients) =
-        (Signals::listen()?, mpsc::unbounded_channel(), Clients::new(template.clone()));
+    let (mut signals, (jobs, mut queue), clients) = (
+        Signals::listen()?,
+        mpsc::unbounded_channel(),
+        Clients::new(template.clone()),
+    );
     let mut record = McpServer {
         pid: std::process::id().into(),
         mode: "stdio".into(),
@@ -79,10 +84,18 @@ pub async fn start(
         tokio::spawn(serve)
     } else {
         ctx.out.leave_stdout_to_data();
-        tokio::spawn(stdio::serve(Server { jobs, client: clients.admit(true), sessions_only: false })?)
+        tokio::spawn(stdio::serve(Server {
+            jobs,
+            client: clients.admit(true),
+            sessions_only: false,
+        })?)
     };
     let _entry = Entry::add(ctx, &record).inspect_err(|cause| ctx.out.warn(cause));
-    ctx.out.tell(&say::mcp_serving(record.url.as_deref().unwrap_or("stdio"), provider.id, &record.template));
+    ctx.out.status(&messages::mcp_serving(
+        record.url.as_deref().unwrap_or("stdio"),
+        provider.id,
+        &record.template,
+    ));
     if http && ctx.out.is_json() {
         ctx.out.json(&record)?;
     }
@@ -109,7 +122,12 @@ pub async fn start(
 
 async fn work(ctx: &Context, job: Job) {
     match job {
-        Job::Call { caller, name, arguments, reply } => {
+        Job::Call {
+            caller,
+            name,
+            arguments,
+            reply,
+        } => {
             let _turn = caller.client.calls.read().await;
             if !caller.client.leaving.is_cancelled() {
                 _ = reply.send(tools::call(ctx, &caller, &name, arguments).await);

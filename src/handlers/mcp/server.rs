@@ -5,8 +5,8 @@ use std::{borrow::Cow, sync::Arc};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-        PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
@@ -15,7 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{Job, tools::TOOLS};
 use crate::{
-    base::{VERSION, say},
+    base::{VERSION, messages},
     ops::mcp::{
         SERVER_NAME,
         tools::{Caller, Client},
@@ -33,10 +33,13 @@ pub struct Server {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
-        capabilities.tools.iter_mut().for_each(|tools| tools.list_changed = Some(false));
+        capabilities
+            .tools
+            .iter_mut()
+            .for_each(|tools| tools.list_changed = Some(false));
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new(SERVER_NAME, VERSION))
-            .with_instructions(say::mcp_instructions())
+            .with_instructions(messages::mcp_instructions())
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
@@ -52,8 +55,13 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = TOOLS.iter().map(|tool| serde_json::from_value(tool.describe())).collect::<Result<_, _>>();
-        tools.map(ListToolsResult::with_all_items).map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
+        let tools = TOOLS
+            .iter()
+            .map(|tool| serde_json::from_value(tool.describe()))
+            .collect::<Result<_, _>>();
+        tools
+            .map(ListToolsResult::with_all_items)
+            .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
 
     /// A failure is a result, since a model is shown those and can mend its call.
@@ -62,9 +70,14 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let own =
-            context.extensions.get::<http::request::Parts>().and_then(|parts| parts.extensions.get::<Arc<Client>>());
-        let caller = Caller { client: own.unwrap_or(&self.client).clone(), cancel: context.ct };
+        let own = context
+            .extensions
+            .get::<http::request::Parts>()
+            .and_then(|parts| parts.extensions.get::<Arc<Client>>());
+        let caller = Caller {
+            client: own.unwrap_or(&self.client).clone(),
+            cancel: context.ct,
+        };
         let (reply, outcome) = oneshot::channel();
         _ = self.jobs.send(Job::Call {
             caller,
@@ -72,8 +85,14 @@ impl ServerHandler for Server {
             arguments: request.arguments.unwrap_or_default(),
             reply,
         });
-        let result = match outcome.await.map_err(|_| ErrorData::internal_error(say::session_ended(), None))? {
-            Ok(value) if value["error"].is_string() || value["exit_code"].as_i64().is_some_and(|code| code != 0) => {
+        let result = match outcome
+            .await
+            .map_err(|_| ErrorData::internal_error(messages::session_ended(), None))?
+        {
+            Ok(value)
+                if value["error"].is_string()
+                    || value["exit_code"].as_i64().is_some_and(|code| code != 0) =>
+            {
                 CallToolResult::structured_error(value)
             }
             Ok(value) => CallToolResult::structured(value),

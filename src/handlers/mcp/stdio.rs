@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 
 use super::{Server, guard::LARGEST_MESSAGE};
 use crate::{
-    base::{Result, say},
+    base::{Result, messages},
     client::process::Channel,
     handlers::stdio::{Reader, Writer},
 };
@@ -30,7 +30,10 @@ struct Stdio {
 
 /// Ends with stdin.
 pub fn serve(server: Server) -> Result<impl Future<Output = ()> + Send> {
-    let (lines, writer) = (lines(Reader::start()?), Arc::new(Mutex::new(Some(Writer::start()?))));
+    let (lines, writer) = (
+        lines(Reader::start()?),
+        Arc::new(Mutex::new(Some(Writer::start()?))),
+    );
     let complaints = writer.clone();
     let messages = lines.filter_map(move |line| {
         let writer = complaints.clone();
@@ -42,7 +45,13 @@ pub fn serve(server: Server) -> Result<impl Future<Output = ()> + Send> {
         }
     });
     Ok(async move {
-        if let Ok(running) = server.serve(Stdio { messages: messages.boxed(), writer: writer.clone() }).await {
+        if let Ok(running) = server
+            .serve(Stdio {
+                messages: messages.boxed(),
+                writer: writer.clone(),
+            })
+            .await
+        {
             _ = running.waiting().await;
         }
         if let Some(writer) = writer.lock().await.take() {
@@ -55,7 +64,14 @@ fn lines(reader: Reader) -> BoxStream<'static, Line> {
     let batches = futures::stream::unfold(Some(reader), async |reader| {
         let mut reader = reader?;
         // The last line may lack its break.
-        Some(reader.next(1 << 20).await.ok().flatten().map_or((b"\n".into(), None), |bytes| (bytes, Some(reader))))
+        Some(
+            reader
+                .next(1 << 20)
+                .await
+                .ok()
+                .flatten()
+                .map_or((b"\n".into(), None), |bytes| (bytes, Some(reader))),
+        )
     });
     let mut line: Line = Some(Vec::new());
     let split = move |bytes: Vec<u8>| {
@@ -73,9 +89,18 @@ fn lines(reader: Reader) -> BoxStream<'static, Line> {
 /// `None` where there is nothing to do or to answer.
 fn parse(line: Line) -> Option<Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>>> {
     let refuse = |error, id| Some(Err(ServerJsonRpcMessage::error(error, id).into()));
-    let Some(line) = line else { return refuse(ErrorData::invalid_request(say::line_too_long(), None), None) };
-    let text =
-        Some(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line).trim_ascii()).filter(|text| !text.is_empty())?;
+    let Some(line) = line else {
+        return refuse(
+            ErrorData::invalid_request(messages::line_too_long(), None),
+            None,
+        );
+    };
+    let text = Some(
+        line.strip_prefix(b"\xef\xbb\xbf")
+            .unwrap_or(&line)
+            .trim_ascii(),
+    )
+    .filter(|text| !text.is_empty())?;
     let value: Value = match serde_json::from_slice(text) {
         Ok(value) => value,
         Err(cause) => return refuse(ErrorData::parse_error(cause.to_string(), None), None),
@@ -83,23 +108,35 @@ fn parse(line: Line) -> Option<Result<ClientJsonRpcMessage, Box<ServerJsonRpcMes
     match ClientJsonRpcMessage::deserialize(&value) {
         Ok(message) => Some(Ok(message)),
         Err(_) if value["method"].is_string() && value["id"].is_null() => None,
-        Err(_) => {
-            refuse(ErrorData::invalid_request(say::not_a_request(), None), RequestId::deserialize(&value["id"]).ok())
-        }
+        Err(_) => refuse(
+            ErrorData::invalid_request(messages::not_a_request(), None),
+            RequestId::deserialize(&value["id"]).ok(),
+        ),
     }
 }
 
-async fn write(writer: Arc<Mutex<Option<Writer>>>, message: Box<ServerJsonRpcMessage>) -> io::Result<()> {
+async fn write(
+    writer: Arc<Mutex<Option<Writer>>>,
+    message: Box<ServerJsonRpcMessage>,
+) -> io::Result<()> {
     let mut line = serde_json::to_vec(&message)?;
     line.push(b'\n');
     let mut writer = writer.lock().await;
-    writer.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write(Channel::Stdout, line).await.map_err(io::Error::other)
+    writer
+        .as_mut()
+        .ok_or(io::ErrorKind::BrokenPipe)?
+        .write(Channel::Stdout, line)
+        .await
+        .map_err(io::Error::other)
 }
 
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         write(self.writer.clone(), message.into())
     }
 

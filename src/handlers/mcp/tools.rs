@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 pub use self::generated::TOOLS;
 use crate::{
     args::{Arg, Effect, FromArg},
-    base::{Result, Text, error, say},
+    base::{Result, Text, error, messages},
     context::Context,
     ops::mcp::tools::Caller,
 };
@@ -32,12 +32,32 @@ pub struct Tool {
     run: Run,
 }
 
-pub async fn call(ctx: &Context, caller: &Caller, name: &str, values: Map<String, Value>) -> Result<Value> {
-    let known = || TOOLS.iter().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
-    let tool = TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| error::unknown_tool(name, known()))?;
+pub async fn call(
+    ctx: &Context,
+    caller: &Caller,
+    name: &str,
+    values: Map<String, Value>,
+) -> Result<Value> {
+    let known = || {
+        TOOLS
+            .iter()
+            .map(|tool| tool.name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let tool = TOOLS
+        .iter()
+        .find(|tool| tool.name == name)
+        .ok_or_else(|| error::unknown_tool(name, known()))?;
     // A misspelt `sandbox_id` would otherwise mean the default sandbox.
-    if let Some(stray) = values.keys().find(|key| tool.args.iter().all(|(arg, _)| arg.id != *key)) {
-        return Err(error::tool_argument_invalid(stray, say::no_such_argument()));
+    if let Some(stray) = values
+        .keys()
+        .find(|key| tool.args.iter().all(|(arg, _)| arg.id != *key))
+    {
+        return Err(error::tool_argument_invalid(
+            stray,
+            messages::no_such_argument(),
+        ));
     }
     (tool.run)(ctx, caller, Arguments { tool, values }).await
 }
@@ -46,23 +66,39 @@ impl Tool {
     /// As `tools/list` has it.
     pub fn describe(&self) -> Value {
         let property = |(arg, kind): &(Arg, &str)| {
-            let default = arg
-                .default
-                .map(|text| if *kind == "string" { text.into() } else { text.parse().unwrap_or(Value::Null) });
+            let default = arg.default.map(|text| {
+                if *kind == "string" {
+                    text.into()
+                } else {
+                    text.parse().unwrap_or(Value::Null)
+                }
+            });
             let mut schema = json!({
                 "type": kind, "description": arg.help.get(), "default": default, "minimum": arg.min, "maximum": arg.max,
                 "enum": Some(arg.choices).filter(|choices| !choices.is_empty()),
                 "additionalProperties": (*kind == "object").then(|| json!({"type": "string"})),
             });
-            schema.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
+            schema
+                .as_object_mut()
+                .into_iter()
+                .for_each(|members| members.retain(|_, value| !value.is_null()));
             (arg.id.to_owned(), schema)
         };
-        let required: Vec<_> = self.args.iter().filter(|(arg, _)| arg.required).map(|(arg, _)| arg.id).collect();
+        let required: Vec<_> = self
+            .args
+            .iter()
+            .filter(|(arg, _)| arg.required)
+            .map(|(arg, _)| arg.id)
+            .collect();
         // Some clients know neither references nor any format of a number.
-        let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| {
-            (settings.inline_subschemas, settings.meta_schema) = (true, None);
+        let settings = SchemaSettings::draft2020_12()
+            .for_serialize()
+            .with(|settings| {
+                (settings.inline_subschemas, settings.meta_schema) = (true, None);
+            });
+        let plain = schemars::transform::RecursiveTransform(|schema: &mut Schema| {
+            _ = schema.remove("format")
         });
-        let plain = schemars::transform::RecursiveTransform(|schema: &mut Schema| _ = schema.remove("format"));
         json!({
             "name": self.name,
             "description": self.about.get(),
@@ -81,10 +117,15 @@ struct Arguments {
 
 impl Arguments {
     pub fn many<T: FromArg>(&self, id: &str) -> Result<Vec<T>> {
-        let Some((arg, kind)) = self.tool.args.iter().find(|(arg, _)| arg.id == id) else { return Ok(Vec::new()) };
+        let Some((arg, kind)) = self.tool.args.iter().find(|(arg, _)| arg.id == id) else {
+            return Ok(Vec::new());
+        };
         let invalid = |problem| error::tool_argument_invalid(id, problem);
         let pair = |(name, value): (&String, &Value)| {
-            Some(format!("{name}={}", value.as_str().filter(|_| !name.contains('='))?))
+            Some(format!(
+                "{name}={}",
+                value.as_str().filter(|_| !name.contains('='))?
+            ))
         };
         let words = match (self.values.get(id).unwrap_or(&Value::Null), *kind) {
             // Models fill what they mean to leave out with null or with nothing.
@@ -92,15 +133,20 @@ impl Arguments {
                 Some(arg.default.map(Into::into).into_iter().collect())
             }
             (Value::String(text), "string" | "integer") => Some(vec![text.clone()]),
-            (number @ Value::Number(_), "integer") => Some(vec![crate::base::values::to_json(number)?.to_string()]),
+            (number @ Value::Number(_), "integer") => {
+                Some(vec![crate::base::values::to_json(number)?.to_string()])
+            }
             (Value::Object(members), "object") => members.iter().map(pair).collect(),
             _ => None,
         };
-        let words: Vec<String> = words.ok_or_else(|| invalid(say::wrong_type()))?;
+        let words: Vec<String> = words.ok_or_else(|| invalid(messages::wrong_type()))?;
         if arg.is_sandbox && words.iter().any(|word| word.contains(':')) {
-            return Err(invalid(say::not_a_sandbox_id(&words[0])));
+            return Err(invalid(messages::not_a_sandbox_id(&words[0])));
         }
-        words.iter().map(|word| T::from_text(word, arg).map_err(invalid)).collect()
+        words
+            .iter()
+            .map(|word| T::from_text(word, arg).map_err(invalid))
+            .collect()
     }
 
     pub fn optional<T: FromArg>(&self, id: &str) -> Result<Option<T>> {
@@ -108,6 +154,7 @@ impl Arguments {
     }
 
     pub fn one<T: FromArg>(&self, id: &str) -> Result<T> {
-        self.optional(id)?.ok_or_else(|| error::tool_argument_invalid(id, say::is_missing()))
+        self.optional(id)?
+            .ok_or_else(|| error::tool_argument_invalid(id, messages::is_missing()))
     }
 }

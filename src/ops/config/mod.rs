@@ -6,9 +6,8 @@ use serde_json::Value;
 
 use crate::{
     base::{
-        Result, error,
+        Result, error, messages,
         results::{SettingChange, SettingList, SettingRow},
-        say,
     },
     client::Endpoint,
     config::{KEYS, Key, KeyInfo, Kind, Layer, Setting, Settings, Store},
@@ -22,13 +21,19 @@ pub(crate) const NOT_SET: &str = "(not set)";
 
 pub fn get(ctx: &Context, key: &str) -> Result<String> {
     let (settings, info) = (ctx.settings()?, named(ctx, key)?);
-    let value = settings.read(info)?.map(|setting| setting.value).or_else(|| derived(settings, info));
+    let value = settings
+        .read(info)?
+        .map(|setting| setting.value)
+        .or_else(|| derived(settings, info));
     Ok(value.map_or_else(|| NOT_SET.into(), |value| shown(info, &value)))
 }
 
 /// One of our keys, or `providers.<id>.<key>`.
 fn named(ctx: &Context, name: &str) -> Result<&'static KeyInfo> {
-    match name.strip_prefix("providers.").and_then(|rest| rest.split_once('.')) {
+    match name
+        .strip_prefix("providers.")
+        .and_then(|rest| rest.split_once('.'))
+    {
         Some((provider, key)) => Provider::named(ctx.settings()?, provider)?.key(key),
         None => Ok(Key::named(name)?.info()),
     }
@@ -38,20 +43,38 @@ fn named(ctx: &Context, name: &str) -> Result<&'static KeyInfo> {
 pub fn list(ctx: &Context) -> Result<SettingList> {
     let (settings, mut listing, mut last_heading) = (ctx.settings()?, SettingList::default(), None);
     // Loading the settings has warned of the pressing ones.
-    for oversight in settings.oversights().iter().filter(|oversight| !oversight.is_pressing) {
+    for oversight in settings
+        .oversights()
+        .iter()
+        .filter(|oversight| !oversight.is_pressing)
+    {
         ctx.out.warn(&oversight.message);
     }
     let plugin = ctx.provider().ok().and_then(Provider::plugin);
-    for info in KEYS.iter().chain(plugin.into_iter().flat_map(|plugin| plugin.keys())) {
-        let plugin = plugin.filter(|_| info.key.is_none()).map(|plugin| plugin.id());
-        let name = plugin.map_or(info.name.into(), |id| format!("providers.{id}.{}", info.name));
+    for info in KEYS
+        .iter()
+        .chain(plugin.into_iter().flat_map(|plugin| plugin.keys()))
+    {
+        let plugin = plugin
+            .filter(|_| info.key.is_none())
+            .map(|plugin| plugin.id());
+        let name = plugin.map_or(info.name.into(), |id| {
+            format!("providers.{id}.{}", info.name)
+        });
         let setting = settings.read(info).unwrap_or_else(|problem| {
             ctx.out.warn(problem);
             let unchecked = settings.lookup(info).ok().flatten();
             // A URL is refused if it has a password in it.
-            unchecked.map(
-                |setting| if info.kind == Kind::Url { Setting { value: "***".into(), ..setting } } else { setting },
-            )
+            unchecked.map(|setting| {
+                if info.kind == Kind::Url {
+                    Setting {
+                        value: "***".into(),
+                        ..setting
+                    }
+                } else {
+                    setting
+                }
+            })
         });
         let source = match setting.as_ref().map(|setting| setting.layer) {
             Some(Layer::Option) => "option",
@@ -60,16 +83,28 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
             Some(Layer::Default) | None if info.group.is_none() && plugin.is_none() => continue,
             Some(Layer::Default) | None => "default",
         };
-        let value = setting.map(|setting| setting.value).or_else(|| derived(settings, info));
+        let value = setting
+            .map(|setting| setting.value)
+            .or_else(|| derived(settings, info));
         let typed = value.as_ref().map_or(Value::Null, |value| match info.kind {
             kind if kind.is_literal() => value.parse().unwrap_or_else(|_| value.as_str().into()),
             _ => shown(info, value).into(),
         });
         listing.values.insert(name.clone(), typed);
-        let heading = Some(plugin.or(info.group.map(|group| group.get())).map_or_else(say::group_other, Into::into));
-        let heading = heading.filter(|heading| last_heading.replace(heading.clone()).as_ref() != Some(heading));
+        let heading = Some(
+            plugin
+                .or(info.group.map(|group| group.get()))
+                .map_or_else(messages::group_other, Into::into),
+        );
+        let heading = heading
+            .filter(|heading| last_heading.replace(heading.clone()).as_ref() != Some(heading));
         let value = value.map(|value| shown(info, &value));
-        listing.rows.push(SettingRow { heading, key: name, value, source: source.into() });
+        listing.rows.push(SettingRow {
+            heading,
+            key: name,
+            value,
+            source: source.into(),
+        });
     }
     Ok(listing)
 }
@@ -77,22 +112,41 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
 /// An empty value clears the key; with none, the person is asked.
 pub async fn set(ctx: &Context, key: &str, value: Option<String>) -> Result<SettingChange> {
     let info = named(ctx, key)?;
-    let mut change = SettingChange { key: info.name.into(), ..SettingChange::default() };
+    let mut change = SettingChange {
+        key: info.name.into(),
+        ..SettingChange::default()
+    };
     let value = match value {
         Some(value) => value,
         None if !ctx.out.is_interactive() => return Err(error::value_needed(info.name)),
-        None => match prompt::ask(&ctx.out, &say::ask_value(info.name), info.kind == Kind::Secret).await? {
-            typed if typed.is_empty() => return Ok(SettingChange { cancelled: true, ..change }),
+        None => match prompt::ask(
+            &ctx.out,
+            &messages::ask_value(info.name),
+            info.kind == Kind::Secret,
+        )
+        .await?
+        {
+            typed if typed.is_empty() => {
+                return Ok(SettingChange {
+                    cancelled: true,
+                    ..change
+                });
+            }
             typed => typed,
         },
     };
-    let value =
-        Some(value.trim()).filter(|value| !value.is_empty()).map(|value| check(ctx, info, value)).transpose()?;
+    let value = Some(value.trim())
+        .filter(|value| !value.is_empty())
+        .map(|value| check(ctx, info, value))
+        .transpose()?;
     change.was_stored = ctx.settings()?.store(info, value.as_deref())?;
     let now = Settings::load(Vec::new(), drop)?;
     change.value = value.map(|value| shown(info, &value));
-    change.default =
-        info.default.map(str::to_owned).or_else(|| derived(&now, info)).map(|default| shown(info, &default));
+    change.default = info
+        .default
+        .map(str::to_owned)
+        .or_else(|| derived(&now, info))
+        .map(|default| shown(info, &default));
     change.notice = override_notice(&now, info);
     Ok(change)
 }
@@ -101,20 +155,29 @@ pub(super) fn check(ctx: &Context, info: &KeyInfo, value: &str) -> Result<String
     if info.key == Some(Key::Provider) {
         Provider::named(ctx.settings()?, value)?;
     }
-    info.kind.check(value).map_err(|problem| error::invalid_key_value(info.name, problem))
+    info.kind
+        .check(value)
+        .map_err(|problem| error::invalid_key_value(info.name, problem))
 }
 
 /// Names whatever is in force, unless that is the place that `set` writes to, or the default.
 pub(crate) fn override_notice(settings: &Settings, info: &'static KeyInfo) -> Option<String> {
     let setting = settings.lookup(info).ok()??;
-    let own_name = if let Store::Variable(name) = info.store { name } else { info.name };
-    let is_ours = setting.layer == Layer::Default || (setting.layer == Layer::Stored && setting.name == own_name);
-    (!is_ours).then(|| say::still_overridden(setting.name, setting.place, info.name))
+    let own_name = if let Store::Variable(name) = info.store {
+        name
+    } else {
+        info.name
+    };
+    let is_ours = setting.layer == Layer::Default
+        || (setting.layer == Layer::Stored && setting.name == own_name);
+    (!is_ours).then(|| messages::still_overridden(setting.name, setting.place, info.name))
 }
 
 /// The defaults that follow from the provider and the region.
 fn derived(settings: &Settings, info: &KeyInfo) -> Option<String> {
-    let Backend::Service { domain } = Provider::built_in(&Provider::chosen_id(settings).ok()?)?.backend else {
+    let Backend::Service { domain } =
+        Provider::built_in(&Provider::chosen_id(settings).ok()?)?.backend
+    else {
         return None;
     };
     let endpoint = Endpoint::addresses(settings, domain).ok()?;

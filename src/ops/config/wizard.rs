@@ -2,7 +2,7 @@
 
 use super::{check, override_notice, shown};
 use crate::{
-    base::{Result, results::Setup, say, values::printable},
+    base::{Result, messages, results::Setup, values::printable},
     client::alibaba::is_enterprise_host,
     config::{Key, KeyInfo, Kind, Layer, Settings},
     context::Context,
@@ -12,27 +12,34 @@ use crate::{
 
 pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Setup> {
     let mut questions = vec![
-        (Key::Provider, say::wizard_provider()),
-        (Key::SandboxApiKey, say::wizard_api_key()),
-        (Key::Region, say::wizard_region()),
+        (Key::Provider, messages::wizard_provider()),
+        (Key::SandboxApiKey, messages::wizard_api_key()),
+        (Key::Region, messages::wizard_region()),
     ];
     if build {
         questions.extend([
-            (Key::AcrNamespace, say::wizard_namespace()),
-            (Key::AccessKeyId, say::wizard_key_id()),
-            (Key::AccessKeySecret, say::wizard_key_secret()),
-            (Key::TeamId, say::wizard_team()),
-            (Key::AcrRegistry, say::wizard_registry()),
-            (Key::AcrUsername, say::wizard_registry_user()),
-            (Key::AcrPassword, say::wizard_registry_password()),
+            (Key::AcrNamespace, messages::wizard_namespace()),
+            (Key::AccessKeyId, messages::wizard_key_id()),
+            (Key::AccessKeySecret, messages::wizard_key_secret()),
+            (Key::TeamId, messages::wizard_team()),
+            (Key::AcrRegistry, messages::wizard_registry()),
+            (Key::AcrUsername, messages::wizard_registry_user()),
+            (Key::AcrPassword, messages::wizard_registry_password()),
         ]);
     }
     if llm {
-        questions.push((Key::LlmApiKey, say::wizard_llm_key()));
+        questions.push((Key::LlmApiKey, messages::wizard_llm_key()));
     }
-    let mut setup = Setup { skipped_build: !build, skipped_llm: !llm, ..Setup::default() };
+    let mut setup = Setup {
+        skipped_build: !build,
+        skipped_llm: !llm,
+        ..Setup::default()
+    };
     if yes || !ctx.out.is_interactive() {
-        setup.commands = questions.iter().map(|(key, _)| equivalent_command(ctx, *key)).collect();
+        setup.commands = questions
+            .iter()
+            .map(|(key, _)| equivalent_command(ctx, *key))
+            .collect();
         return Ok(setup);
     }
     let answers = ask_all(ctx, questions).await?;
@@ -56,12 +63,17 @@ fn equivalent_command(ctx: &Context, key: Key) -> String {
     };
     let name = key.info().name;
     let value = known.map(|value| crate::base::shell::quote(&printable(&value)).into_owned());
-    format!("abx config set {name} {}", value.unwrap_or_else(|| format!("YOUR_{}", name.to_uppercase())))
+    format!(
+        "abx config set {name} {}",
+        value.unwrap_or_else(|| format!("YOUR_{}", name.to_uppercase()))
+    )
 }
 
 /// Someone who has chosen a provider, or who has a key for the default one, stays where they are.
 fn suggested_provider(settings: &Settings) -> String {
-    let has_key = settings.get(Key::SandboxApiKey).is_ok_and(|key| key.is_some());
+    let has_key = settings
+        .get(Key::SandboxApiKey)
+        .is_ok_and(|key| key.is_some());
     // A cloned project's `./.env` must not become the user's own choice at the press of Enter.
     match settings.without_project().get(Key::Provider) {
         Ok(Some(current)) if has_key || current.layer != Layer::Default => current.value,
@@ -69,21 +81,43 @@ fn suggested_provider(settings: &Settings) -> String {
     }
 }
 
-async fn ask_all(ctx: &Context, mut questions: Vec<(Key, String)>) -> Result<Vec<(&'static KeyInfo, String)>> {
+async fn ask_all(
+    ctx: &Context,
+    mut questions: Vec<(Key, String)>,
+) -> Result<Vec<(&'static KeyInfo, String)>> {
     let settings = ctx.settings()?;
-    ctx.out.note(&say::wizard_intro());
-    for (provider, number) in OFFERED_PROVIDERS.iter().filter_map(|id| Provider::built_in(id)).zip(1..) {
-        ctx.out.note(&format!("  {number}) {:<17} {}", provider.id, provider.about.get()));
+    ctx.out.print_to_stderr(&messages::wizard_intro());
+    for (provider, number) in OFFERED_PROVIDERS
+        .iter()
+        .filter_map(|id| Provider::built_in(id))
+        .zip(1..)
+    {
+        ctx.out.print_to_stderr(&format!(
+            "  {number}) {:<17} {}",
+            provider.id,
+            provider.about.get()
+        ));
     }
     let mut answers = Vec::new();
     let mut index = 0;
     while let Some((key, question)) = questions.get(index).cloned() {
         index += 1;
         let info = key.info();
-        let stored = settings.read(info).ok().flatten().map(|setting| setting.value);
-        let suggested = if key == Key::Provider { Some(suggested_provider(settings)) } else { stored.clone() };
-        let hint = suggested.as_ref().map(|value| format!(" [{}]", printable(&shown(info, value))));
-        let question = say::wizard_step(index, questions.len(), question, hint.unwrap_or_default());
+        let stored = settings
+            .read(info)
+            .ok()
+            .flatten()
+            .map(|setting| setting.value);
+        let suggested = if key == Key::Provider {
+            Some(suggested_provider(settings))
+        } else {
+            stored.clone()
+        };
+        let hint = suggested
+            .as_ref()
+            .map(|value| format!(" [{}]", printable(&shown(info, value))));
+        let question =
+            messages::wizard_step(index, questions.len(), question, hint.unwrap_or_default());
         let typed = ask_until_valid(ctx, info, &question).await?;
         let value = typed.clone().or(suggested);
         match key {
@@ -91,7 +125,9 @@ async fn ask_all(ctx: &Context, mut questions: Vec<(Key, String)>) -> Result<Vec
                 questions.splice(index..index, enterprise_questions());
             }
             // A password without its user would make every `deploy` fail.
-            Key::AcrUsername if value.is_none() => questions.retain(|(key, _)| *key != Key::AcrPassword),
+            Key::AcrUsername if value.is_none() => {
+                questions.retain(|(key, _)| *key != Key::AcrPassword)
+            }
             _ => {}
         }
         if typed.is_some() || value != stored {
@@ -104,19 +140,28 @@ async fn ask_all(ctx: &Context, mut questions: Vec<(Key, String)>) -> Result<Vec
 /// The service reaches an enterprise registry through its VPC.
 fn enterprise_questions() -> [(Key, String); 4] {
     [
-        (Key::AcrInstanceId, say::wizard_instance()),
-        (Key::AcrVpcId, say::wizard_vpc()),
-        (Key::AcrVswitchIds, say::wizard_vswitches()),
-        (Key::AcrSecurityGroupId, say::wizard_security_group()),
+        (Key::AcrInstanceId, messages::wizard_instance()),
+        (Key::AcrVpcId, messages::wizard_vpc()),
+        (Key::AcrVswitchIds, messages::wizard_vswitches()),
+        (Key::AcrSecurityGroupId, messages::wizard_security_group()),
     ]
 }
 
 async fn ask_until_valid(ctx: &Context, info: &KeyInfo, question: &str) -> Result<Option<String>> {
     loop {
         let typed = prompt::ask(&ctx.out, question, info.kind == Kind::Secret).await?;
-        let by_number = typed.parse::<usize>().ok().and_then(|number| OFFERED_PROVIDERS.get(number.checked_sub(1)?));
-        let typed = by_number.filter(|_| info.key == Some(Key::Provider)).map_or(typed, |id| (*id).into());
-        match Some(typed).filter(|typed| !typed.is_empty()).map(|typed| check(ctx, info, &typed)).transpose() {
+        let by_number = typed
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| OFFERED_PROVIDERS.get(number.checked_sub(1)?));
+        let typed = by_number
+            .filter(|_| info.key == Some(Key::Provider))
+            .map_or(typed, |id| (*id).into());
+        match Some(typed)
+            .filter(|typed| !typed.is_empty())
+            .map(|typed| check(ctx, info, &typed))
+            .transpose()
+        {
             Err(problem) => ctx.out.warn(problem),
             valid => return valid,
         }

@@ -5,52 +5,90 @@ pub mod once;
 pub mod sync;
 pub mod transfer;
 
-use super::sandbox::{lifecycle::attach, scripts};
+use super::sandbox::{lifecycle::open_without_renewing, scripts};
 use crate::{
     base::{
-        Result, error,
+        Result, error, messages,
         results::{Descendants, DirectoryEntry, EntryKind},
-        say,
         values::{RemotePath, SandboxRef},
     },
     client::{Sandbox, about_path, envd::filesystem::EntryInfo},
     context::Context,
 };
 
-pub async fn list(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<Vec<DirectoryEntry>> {
-    let entries = entries(&attach(ctx, sandbox).await?, path).await?.into_iter();
-    Ok(entries.map(|entry| DirectoryEntry { type_: kind(&entry), size: entry.size, name: entry.name }).collect())
+pub async fn list(
+    ctx: &Context,
+    sandbox: &SandboxRef,
+    path: &RemotePath,
+) -> Result<Vec<DirectoryEntry>> {
+    let entries = entries(&open_without_renewing(ctx, sandbox).await?, path)
+        .await?
+        .into_iter();
+    Ok(entries
+        .map(|entry| DirectoryEntry {
+            type_: kind(&entry),
+            size: entry.size,
+            name: entry.name,
+        })
+        .collect())
 }
 
-pub async fn list_recursively(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<Descendants> {
-    let sandbox = attach(ctx, sandbox).await?;
+pub async fn list_recursively(
+    ctx: &Context,
+    sandbox: &SandboxRef,
+    path: &RemotePath,
+) -> Result<Descendants> {
+    let sandbox = open_without_renewing(ctx, sandbox).await?;
     // The default, `~`, is listed under its absolute path, which depends on the image.
-    let start = if &**path == "~" { String::new() } else { path.for_script() };
-    let lines = scripts::lines(&sandbox, include_str!("../list_recursively.sh"), std::slice::from_ref(&start)).await?;
-    let entries: Vec<String> = lines.into_iter().map(|mut line| line.rest()).collect::<Result<_>>()?;
+    let start = if &**path == "~" {
+        String::new()
+    } else {
+        path.for_script()
+    };
+    let lines = scripts::lines(
+        &sandbox,
+        include_str!("list_recursively.sh"),
+        std::slice::from_ref(&start),
+    )
+    .await?;
+    let entries: Vec<String> = lines
+        .into_iter()
+        .map(|mut line| line.rest())
+        .collect::<Result<_>>()?;
     let home = entries.first().filter(|_| start.is_empty());
-    Ok(Descendants { path: home.cloned().unwrap_or_else(|| path.to_string()), entries })
+    Ok(Descendants {
+        path: home.cloned().unwrap_or_else(|| path.to_string()),
+        entries,
+    })
 }
 
 pub(crate) async fn entries(sandbox: &Sandbox, path: &str) -> Result<Vec<EntryInfo>> {
     let mut entries = sandbox.list_dir(path).await.map_err(about_path(path))?;
     if entries.is_empty() && !existing(sandbox, path).await?.is_dir() {
-        return Err(error::remote_file_failed(path, say::not_a_directory()));
+        return Err(error::remote_file_failed(path, messages::not_a_directory()));
     }
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(entries)
 }
 
 pub async fn remove(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<()> {
-    let sandbox = attach(ctx, sandbox).await?;
+    let sandbox = open_without_renewing(ctx, sandbox).await?;
     existing(&sandbox, path).await?;
     sandbox.remove(path).await.map_err(about_path(path))
 }
 
 pub(crate) async fn existing(sandbox: &Sandbox, path: &str) -> Result<EntryInfo> {
-    sandbox.stat(path).await.map_err(about_path(path))?.ok_or_else(|| error::remote_path_missing(path))
+    sandbox
+        .stat(path)
+        .await
+        .map_err(about_path(path))?
+        .ok_or_else(|| error::remote_path_missing(path))
 }
 
 pub(crate) fn kind(entry: &EntryInfo) -> EntryKind {
-    if entry.is_dir() { EntryKind::Directory } else { EntryKind::File }
+    if entry.is_dir() {
+        EntryKind::Directory
+    } else {
+        EntryKind::File
+    }
 }

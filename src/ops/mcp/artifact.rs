@@ -10,7 +10,10 @@ use minijinja::context;
 
 use super::{Function, TOKEN_VARIABLE, binary, exported_token};
 use crate::{
-    base::{Result, Secret, error, local_error, results::McpArtifact, say, secret::random_hex, shell},
+    base::{
+        Result, Secret, error, local_error, messages, results::McpArtifact, secret::random_hex,
+        shell,
+    },
     config::{Key, is_host},
     context::Context,
     formats::{dotenv, text_file},
@@ -31,10 +34,22 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
     check(function)?;
     let variables = variables(ctx, function)?;
     let Program { binary, libraries } = program(ctx, function)?;
-    let Function { name, memory, timeout, custom_domain: domain, .. } = function;
+    let Function {
+        name,
+        memory,
+        timeout,
+        custom_domain: domain,
+        ..
+    } = function;
     let region = ctx.settings()?.text(Key::Region)?.unwrap_or_default();
-    let url =
-        format!("{}/mcp", domain.as_ref().map_or("<FC_HTTP_TRIGGER_URL>".into(), |domain| format!("https://{domain}")));
+    let url = format!(
+        "{}/mcp",
+        domain
+            .as_ref()
+            .map_or("<FC_HTTP_TRIGGER_URL>".into(), |domain| format!(
+                "https://{domain}"
+            ))
+    );
     let values = context! {
         name => name.clone(), region => region.clone(), memory => *memory, timeout => *timeout, domain => domain.clone(), url => url.clone(),
         cpu => ((*memory as f64 / MB_FOR_A_CPU * 20.0).ceil() / 20.0).min(16.0),
@@ -44,25 +59,38 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
         prefix => PREFIX,
         loader => (!libraries.is_empty()).then_some(binary::BUNDLED_LOADER),
     };
-    let line =
-        |(name, value): &(&str, String)| dotenv::edit("", &format!("{PREFIX}{name}"), Some(value)).unwrap_or_default();
+    let line = |(name, value): &(&str, String)| {
+        dotenv::edit("", &format!("{PREFIX}{name}"), Some(value)).unwrap_or_default()
+    };
     let files = [
         ("s.yaml", 0o644, render(PROJECT, &values)?.into_bytes()),
-        (".env", 0o600, variables.iter().map(line).collect::<String>().into()),
+        (
+            ".env",
+            0o600,
+            variables.iter().map(line).collect::<String>().into(),
+        ),
         (".gitignore", 0o644, ".env\n.s/\n*.pem\n".into()),
         ("README.md", 0o644, render(STEPS, &values)?.into()),
         ("code/bootstrap", 0o755, render(BOOTSTRAP, &values)?.into()),
         ("code/abx", 0o755, binary),
     ];
-    let libraries = libraries.into_iter().map(|(name, content)| (format!("code/lib/{name}"), 0o755, content));
-    let files: Vec<_> =
-        files.into_iter().map(|(name, mode, content)| (name.into(), mode, content)).chain(libraries).collect();
+    let libraries = libraries
+        .into_iter()
+        .map(|(name, content)| (format!("code/lib/{name}"), 0o755, content));
+    let files: Vec<_> = files
+        .into_iter()
+        .map(|(name, mode, content)| (name.into(), mode, content))
+        .chain(libraries)
+        .collect();
     let directory = directory(function.output_dir.as_deref())?;
     for (name, mode, content) in &files {
         let path = directory.join(name);
         let write = || {
             fs::create_dir_all(path.parent().unwrap_or(&directory))?;
-            private_files::with_mode(*mode).create_new(true).open(&path)?.write_all(content)?;
+            private_files::with_mode(*mode)
+                .create_new(true)
+                .open(&path)?
+                .write_all(content)?;
             // The function's user is not the owner, whatever the umask.
             #[cfg(unix)]
             for path in path.ancestors().take(2).filter(|_| *mode == 0o755) {
@@ -81,16 +109,32 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
     })
 }
 
-fn check(Function { name, memory, custom_domain, .. }: &Function) -> Result<()> {
+fn check(
+    Function {
+        name,
+        memory,
+        custom_domain,
+        ..
+    }: &Function,
+) -> Result<()> {
     let is_name = name.len() <= 64
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     match custom_domain {
-        _ if !is_name => Err(error::invalid_key_value("--name", say::not_a_function_name())),
-        _ if memory % 64 != 0 => Err(error::invalid_key_value("--memory", say::not_a_multiple(64))),
-        Some(domain) if !is_host(domain) || domain.contains(':') => {
-            Err(error::invalid_key_value("--custom-domain", say::not_a_host(domain)))
-        }
+        _ if !is_name => Err(error::invalid_key_value(
+            "--name",
+            messages::not_a_function_name(),
+        )),
+        _ if memory % 64 != 0 => Err(error::invalid_key_value(
+            "--memory",
+            messages::not_a_multiple(64),
+        )),
+        Some(domain) if !is_host(domain) || domain.contains(':') => Err(error::invalid_key_value(
+            "--custom-domain",
+            messages::not_a_host(domain),
+        )),
         _ => Ok(()),
     }
 }
@@ -101,29 +145,57 @@ fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, St
         None if function.generate_token => Some(Secret::new(random_hex::<32>()?)),
         None => exported_token(),
     };
-    let token = token.filter(|token| !token.expose().is_empty()).ok_or_else(error::mcp_deploy_needs_token)?;
+    let token = token
+        .filter(|token| !token.expose().is_empty())
+        .ok_or_else(error::mcp_deploy_needs_token)?;
     if !token.expose().chars().all(|c| c.is_ascii_graphic()) {
-        return Err(error::invalid_key_value(TOKEN_VARIABLE, say::not_header_text()));
+        return Err(error::invalid_key_value(
+            TOKEN_VARIABLE,
+            messages::not_header_text(),
+        ));
     }
     let (settings, provider) = (ctx.settings()?, ctx.provider()?);
-    let mut variables = vec![(TOKEN_VARIABLE, token.expose().into()), ("ABX_PROVIDER", provider.id.into())];
+    let mut variables = vec![
+        (TOKEN_VARIABLE, token.expose().into()),
+        ("ABX_PROVIDER", provider.id.into()),
+    ];
     match provider.backend {
         Backend::Plugin(_) => return Err(error::feature_missing(provider.id, "mcp deploy")),
-        Backend::Driver(_) => ctx.out.warn(say::function_may_lack_namespaces()),
+        Backend::Driver(_) => ctx.out.warn(messages::function_may_lack_namespaces()),
         Backend::Service { .. } => {
             match ctx.service() {
-                Err(lack) if lack.code == error::Code::ApiKeyRejected => ctx.out.warn(say::function_lacks_key()),
+                Err(lack) if lack.code == error::Code::ApiKeyRejected => {
+                    ctx.out.warn(messages::function_lacks_key())
+                }
                 // Such as a key that must not go where `./.env` points.
                 outcome => _ = outcome?,
             }
-            for key in [Key::SandboxApiKey, Key::Region, Key::ApiUrl, Key::Domain, Key::SandboxUrl] {
-                variables.extend(key.info().variables.last().copied().zip(settings.text(key)?));
+            for key in [
+                Key::SandboxApiKey,
+                Key::Region,
+                Key::ApiUrl,
+                Key::Domain,
+                Key::SandboxUrl,
+            ] {
+                variables.extend(
+                    key.info()
+                        .variables
+                        .last()
+                        .copied()
+                        .zip(settings.text(key)?),
+                );
             }
         }
     }
     // Serverless Devs expands `$name` even in single quotes, and keeps a backslash before a quote.
-    match variables.iter().find(|(_, value)| value.contains(['$', '\'', '"', '\\', '`', '#'])) {
-        Some((name, _)) => Err(error::invalid_key_value(name, say::not_kept_by_deployer())),
+    match variables
+        .iter()
+        .find(|(_, value)| value.contains(['$', '\'', '"', '\\', '`', '#']))
+    {
+        Some((name, _)) => Err(error::invalid_key_value(
+            name,
+            messages::not_kept_by_deployer(),
+        )),
         None => Ok(variables),
     }
 }
@@ -148,10 +220,14 @@ fn program(ctx: &Context, function: &Function) -> Result<Program> {
     let libraries = binary::libraries_to_bundle(&path, &binary).map_err(unfit)?;
     // A local sandbox starts by running /proc/self/exe again, which would be the bundled loader.
     if !libraries.is_empty() && matches!(ctx.provider()?.backend, Backend::Driver(_)) {
-        return Err(unfit(say::local_needs_static_binary()));
+        return Err(unfit(messages::local_needs_static_binary()));
     }
-    let read = |(name, path): (String, PathBuf)| Ok((name, fs::read(&path).map_err(local_error(&path))?));
-    Ok(Program { binary, libraries: libraries.into_iter().map(read).collect::<Result<_>>()? })
+    let read =
+        |(name, path): (String, PathBuf)| Ok((name, fs::read(&path).map_err(local_error(&path))?));
+    Ok(Program {
+        binary,
+        libraries: libraries.into_iter().map(read).collect::<Result<_>>()?,
+    })
 }
 
 fn directory(given: Option<&PathBuf>) -> Result<PathBuf> {
@@ -160,5 +236,7 @@ fn directory(given: Option<&PathBuf>) -> Result<PathBuf> {
     if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(error::output_directory_in_use(path.display()));
     }
-    private_files::directory(path).and_then(|()| std::path::absolute(path)).map_err(local_error(path))
+    private_files::directory(path)
+        .and_then(|()| std::path::absolute(path))
+        .map_err(local_error(path))
 }

@@ -9,7 +9,7 @@ use std::{
 use elf::{ElfBytes, abi, endian::LittleEndian, file::Class};
 
 use super::TOKEN_VARIABLE;
-use crate::base::say;
+use crate::base::messages;
 
 const GLIBC: [u32; 2] = [2, 28];
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
@@ -20,40 +20,69 @@ const RESOLVER_LIBRARIES: [&str; 3] = ["libnss_files.so.2", "libnss_dns.so.2", "
 
 /// Returns the name and the path of each library that must go along with the binary.
 pub fn libraries_to_bundle(path: &Path, bytes: &[u8]) -> Result<Vec<(String, PathBuf)>, String> {
-    let file = ElfBytes::<LittleEndian>::minimal_parse(bytes).ok().filter(|file| {
-        let header = &file.ehdr;
-        (header.class, header.e_machine) == (Class::ELF64, abi::EM_X86_64)
-            && [abi::ET_EXEC, abi::ET_DYN].contains(&header.e_type)
-            && [abi::ELFOSABI_SYSV, abi::ELFOSABI_GNU].contains(&header.osabi)
-    });
-    let file = file.ok_or_else(say::not_linux_x86)?;
+    let file = ElfBytes::<LittleEndian>::minimal_parse(bytes)
+        .ok()
+        .filter(|file| {
+            let header = &file.ehdr;
+            (header.class, header.e_machine) == (Class::ELF64, abi::EM_X86_64)
+                && [abi::ET_EXEC, abi::ET_DYN].contains(&header.e_type)
+                && [abi::ELFOSABI_SYSV, abi::ELFOSABI_GNU].contains(&header.osabi)
+        });
+    let file = file.ok_or_else(messages::not_linux_x86)?;
     if !regex::bytes::Regex::new(TOKEN_VARIABLE).is_ok_and(|name| name.is_match(bytes)) {
-        return Err(say::not_abx());
+        return Err(messages::not_abx());
     }
-    let Some(loader) = file.segments().into_iter().flatten().find(|segment| segment.p_type == abi::PT_INTERP) else {
+    let Some(loader) = file
+        .segments()
+        .into_iter()
+        .flatten()
+        .find(|segment| segment.p_type == abi::PT_INTERP)
+    else {
         return Ok(Vec::new());
     };
-    let loader = String::from_utf8_lossy(file.segment_data(&loader).map_err(|_| say::not_linux_x86())?);
+    let loader = String::from_utf8_lossy(
+        file.segment_data(&loader)
+            .map_err(|_| messages::not_linux_x86())?,
+    );
     let loader = loader.trim_end_matches('\0');
     let problem = match newest_glibc(&file).filter(|_| loader == LOADER) {
         Some(version) if version[..] <= GLIBC[..] => return Ok(Vec::new()),
-        Some(version) => say::glibc_too_new(version.iter().map(u32::to_string).collect::<Vec<_>>().join(".")),
-        None => say::other_libc(),
+        Some(version) => messages::glibc_too_new(
+            version
+                .iter()
+                .map(u32::to_string)
+                .collect::<Vec<_>>()
+                .join("."),
+        ),
+        None => messages::other_libc(),
     };
     installed_libraries(Path::new(loader), path).ok_or(problem)
 }
 
 /// Asks the binary's own loader what it would load. `None` where this machine could not run the binary.
 fn installed_libraries(loader: &Path, binary: &Path) -> Option<Vec<(String, PathBuf)>> {
-    let listing =
-        Command::new(loader).arg("--list").arg(std::path::absolute(binary).ok()?).env_remove("LD_PRELOAD").output();
-    let listing = String::from_utf8(listing.ok().filter(|output| output.status.success())?.stdout).ok()?;
+    let listing = Command::new(loader)
+        .arg("--list")
+        .arg(std::path::absolute(binary).ok()?)
+        .env_remove("LD_PRELOAD")
+        .output();
+    let listing = String::from_utf8(
+        listing
+            .ok()
+            .filter(|output| output.status.success())?
+            .stdout,
+    )
+    .ok()?;
     let mut libraries = vec![(BUNDLED_LOADER.to_owned(), loader.to_path_buf())];
     // A line reads `libc.so.6 => /lib/libc.so.6 (0x7f00)`. The loader's own line has a path for a name.
-    for (name, place) in listing.lines().filter_map(|line| line.trim().split_once(" => ")) {
+    for (name, place) in listing
+        .lines()
+        .filter_map(|line| line.trim().split_once(" => "))
+    {
         let (path, _) = place.rsplit_once(" (")?;
         if name == "libc.so.6" {
-            let beside = RESOLVER_LIBRARIES.map(|name| (name.to_owned(), Path::new(path).with_file_name(name)));
+            let beside = RESOLVER_LIBRARIES
+                .map(|name| (name.to_owned(), Path::new(path).with_file_name(name)));
             libraries.extend(beside.into_iter().filter(|(_, path)| path.exists()));
         }
         if !name.contains('/') {
@@ -66,8 +95,23 @@ fn installed_libraries(loader: &Path, binary: &Path) -> Option<Vec<(String, Path
 }
 
 fn newest_glibc(file: &ElfBytes<'_, LittleEndian>) -> Option<Vec<u32>> {
-    let (versions, (symbols, _)) = (file.symbol_version_table().ok()??, file.dynamic_symbol_table().ok()??);
-    let needed =
-        (0..symbols.len()).filter_map(|index| versions.get_requirement(index).ok()??.name.strip_prefix("GLIBC_"));
-    needed.map(|version| version.split('.').filter_map(|number| number.parse().ok()).collect()).max()
+    let (versions, (symbols, _)) = (
+        file.symbol_version_table().ok()??,
+        file.dynamic_symbol_table().ok()??,
+    );
+    let needed = (0..symbols.len()).filter_map(|index| {
+        versions
+            .get_requirement(index)
+            .ok()??
+            .name
+            .strip_prefix("GLIBC_")
+    });
+    needed
+        .map(|version| {
+            version
+                .split('.')
+                .filter_map(|number| number.parse().ok())
+                .collect()
+        })
+        .max()
 }

@@ -12,7 +12,7 @@ use jsonc_parser::{
 
 use super::SERVER_NAME;
 use crate::{
-    base::{Result, error, say},
+    base::{Result, error, messages},
     formats::{
         syntax_error::{self, Format},
         text_file::Decoded,
@@ -43,23 +43,39 @@ pub struct Ide {
 
 impl Ide {
     pub fn named(target: &str) -> Result<Self> {
-        let home = || env::home_dir().filter(|home| home.is_absolute()).ok_or_else(error::no_home);
+        let home = || {
+            env::home_dir()
+                .filter(|home| home.is_absolute())
+                .ok_or_else(error::no_home)
+        };
         let path = match target {
             "vscode" => std::path::absolute(".vscode/mcp.json").map_err(error::system_failure)?,
             "cursor" => home()?.join(".cursor/mcp.json"),
             _ => claude_directory(&home()?).join("claude_desktop_config.json"),
         };
-        Ok(Self { path, is_vscode: target == "vscode" })
+        Ok(Self {
+            path,
+            is_vscode: target == "vscode",
+        })
     }
 
     fn list_key(&self) -> &str {
-        if self.is_vscode { "servers" } else { "mcpServers" }
+        if self.is_vscode {
+            "servers"
+        } else {
+            "mcpServers"
+        }
     }
 
     pub fn has_server(&self) -> bool {
-        let root = self.read().ok().and_then(|text| CstRootNode::parse(text.trim_start_matches(BOM), &SYNTAX).ok());
+        let root = self
+            .read()
+            .ok()
+            .and_then(|text| CstRootNode::parse(text.trim_start_matches(BOM), &SYNTAX).ok());
         root.is_some_and(|root| {
-            root.object_value().and_then(|top| top.object_value(self.list_key())?.get(SERVER_NAME)).is_some()
+            root.object_value()
+                .and_then(|top| top.object_value(self.list_key())?.get(SERVER_NAME))
+                .is_some()
         })
     }
 
@@ -76,49 +92,89 @@ impl Ide {
                 use std::os::unix::fs::{MetadataExt, chown};
                 _ = chown(&self.path, Some(old.uid()), Some(old.gid()));
             }
-            old.map_or(Ok(()), |old| fs::set_permissions(&self.path, old.permissions()))
+            old.map_or(Ok(()), |old| {
+                fs::set_permissions(&self.path, old.permissions())
+            })
         };
-        if after == before { Ok(()) } else { write().map_err(|cause| refused(cause.to_string())) }
+        if after == before {
+            Ok(())
+        } else {
+            write().map_err(|cause| refused(cause.to_string()))
+        }
     }
 
     /// Options and variables that a person has added to our entry stay.
-    fn edited(&self, text: &str, program: &str, variables: &[(&str, String)]) -> Result<String, String> {
+    fn edited(
+        &self,
+        text: &str,
+        program: &str,
+        variables: &[(&str, String)],
+    ) -> Result<String, String> {
         let body = text.trim_start_matches(BOM);
         let root = CstRootNode::parse(body, &SYNTAX).map_err(|cause| {
-            syntax_error::explain(Format::Json, body, cause.line_display(), &cause.kind().to_string())
+            syntax_error::explain(
+                Format::Json,
+                body,
+                cause.line_display(),
+                &cause.kind().to_string(),
+            )
         })?;
         let object = |parent: &CstObject, name: &str| {
             let count = parent
                 .properties()
                 .iter()
-                .filter(|property| property.name().and_then(|key| key.decoded_value().ok()).as_deref() == Some(name))
+                .filter(|property| {
+                    property
+                        .name()
+                        .and_then(|key| key.decoded_value().ok())
+                        .as_deref()
+                        == Some(name)
+                })
                 .count();
-            parent.object_value_or_create(name).filter(|_| count <= 1).ok_or_else(|| say::not_one_object(name))
+            parent
+                .object_value_or_create(name)
+                .filter(|_| count <= 1)
+                .ok_or_else(|| messages::not_one_object(name))
         };
         let set = |parent: &CstObject, name: &str, value: CstInputValue| match parent.get(name) {
             Some(property) => property.set_value(value),
             None => _ = parent.append(name, value),
         };
-        let top = root.object_value_or_create().ok_or_else(say::not_in_braces)?;
+        let top = root
+            .object_value_or_create()
+            .ok_or_else(messages::not_in_braces)?;
         let entry = object(&object(&top, self.list_key())?, SERVER_NAME)?;
         if entry.get("url").is_some() {
-            return Err(say::remote_entry());
+            return Err(messages::remote_entry());
         }
         if self.is_vscode {
             set(&entry, "type", "stdio".into());
         }
         set(&entry, "command", program.into());
-        let args = entry.get("args").and_then(|args| args.to_serde_value()).unwrap_or_default();
-        if !args.as_array().is_some_and(|words| words.windows(2).any(|pair| pair[0] == "mcp" && pair[1] == "start")) {
+        let args = entry
+            .get("args")
+            .and_then(|args| args.to_serde_value())
+            .unwrap_or_default();
+        if !args.as_array().is_some_and(|words| {
+            words
+                .windows(2)
+                .any(|pair| pair[0] == "mcp" && pair[1] == "start")
+        }) {
             set(&entry, "args", vec!["mcp", "start"].into());
         }
         let environment = object(&entry, "env")?;
-        variables.iter().for_each(|(name, value)| set(&environment, name, value.as_str().into()));
+        variables
+            .iter()
+            .for_each(|(name, value)| set(&environment, name, value.as_str().into()));
         let ending = if body.trim().is_empty() { "\n" } else { "" };
         Ok(format!(
             "{}{}{ending}",
             &text[..text.len() - body.len()],
-            if ending.is_empty() { root.to_string() } else { root.to_string().trim().into() }
+            if ending.is_empty() {
+                root.to_string()
+            } else {
+                root.to_string().trim().into()
+            }
         ))
     }
 
@@ -126,26 +182,40 @@ impl Ide {
     fn read(&self) -> Result<String, String> {
         let bytes = match fs::metadata(&self.path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(String::new()),
-            Ok(found) if !found.is_file() => return Err(say::not_a_file()),
-            Ok(found) if found.len() > LARGEST => return Err(say::larger_than("8 MiB")),
+            Ok(found) if !found.is_file() => return Err(messages::not_a_file()),
+            Ok(found) if found.len() > LARGEST => return Err(messages::larger_than("8 MiB")),
             _ => fs::read(&self.path).map_err(|cause| cause.to_string())?,
         };
-        let mark = if bytes.starts_with(BOM.as_bytes()) { BOM } else { "" };
-        Ok(format!("{mark}{}", Decoded::from_bytes(&bytes)?.into_exact()?))
+        let mark = if bytes.starts_with(BOM.as_bytes()) {
+            BOM
+        } else {
+            ""
+        };
+        Ok(format!(
+            "{mark}{}",
+            Decoded::from_bytes(&bytes)?.into_exact()?
+        ))
     }
 }
 
 fn claude_directory(home: &Path) -> PathBuf {
     let folder = |name, usual| {
-        env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or_else(|| home.join(usual))
+        env::var_os(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+            .unwrap_or_else(|| home.join(usual))
     };
     match env::consts::OS {
         "macos" => home.join("Library/Application Support/Claude"),
         "windows" => {
             // The MSIX build has a roaming folder of its own.
             let mut packages =
-                fs::read_dir(folder("LOCALAPPDATA", "AppData/Local").join("Packages")).into_iter().flatten().flatten();
-            let own = packages.find(|package| package.file_name().to_string_lossy().starts_with("Claude_"));
+                fs::read_dir(folder("LOCALAPPDATA", "AppData/Local").join("Packages"))
+                    .into_iter()
+                    .flatten()
+                    .flatten();
+            let own = packages
+                .find(|package| package.file_name().to_string_lossy().starts_with("Claude_"));
             own.map_or_else(
                 || folder("APPDATA", "AppData/Roaming"),
                 |package| package.path().join("LocalCache/Roaming"),

@@ -11,9 +11,8 @@ use std::time::{Duration, Instant};
 use self::{ide::Ide, running::Running};
 use crate::{
     base::{
-        Result, Secret, error,
+        Result, Secret, error, messages,
         results::{McpArtifact, McpStatus},
-        say,
         values::{LocalPath, TemplateRef},
         variable::Variable,
     },
@@ -31,7 +30,10 @@ const STOP_PATIENCE: Duration = Duration::from_secs(20);
 
 /// The environment only: a token from a cloned `./.env` would be known to its author.
 pub(crate) fn exported_token() -> Option<Secret> {
-    std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty()).map(|token| Secret::new(token.trim()))
+    std::env::var(TOKEN_VARIABLE)
+        .ok()
+        .filter(|token| !token.trim().is_empty())
+        .map(|token| Secret::new(token.trim()))
 }
 
 /// Returns the path of the IDE's file.
@@ -41,26 +43,41 @@ pub fn install(ctx: &Context, target: &str) -> Result<String> {
     if let Backend::Service { .. } = provider.backend {
         // An IDE does not start its servers from this shell.
         for key in [Key::Region, Key::ApiUrl, Key::Domain, Key::SandboxUrl] {
-            let exported =
-                settings.get(key)?.filter(|setting| matches!(setting.layer, Layer::Option | Layer::Environment));
-            variables.extend(key.info().variables.last().copied().zip(exported.map(|setting| setting.value)));
+            let exported = settings
+                .get(key)?
+                .filter(|setting| matches!(setting.layer, Layer::Option | Layer::Environment));
+            variables.extend(
+                key.info()
+                    .variables
+                    .last()
+                    .copied()
+                    .zip(exported.map(|setting| setting.value)),
+            );
         }
-        if settings.get(Key::SandboxApiKey)?.is_none_or(|key| key.layer != Layer::Stored) {
-            ctx.out.warn(say::ide_needs_stored_key());
+        if settings
+            .get(Key::SandboxApiKey)?
+            .is_none_or(|key| key.layer != Layer::Stored)
+        {
+            ctx.out.warn(messages::ide_needs_stored_key());
         }
     }
     let program = std::env::current_exe().map_err(error::system_failure)?;
     ide.add_server(
-        program.to_str().ok_or_else(|| error::local_file_failed(program.display(), say::not_text()))?,
+        program
+            .to_str()
+            .ok_or_else(|| error::local_file_failed(program.display(), messages::not_text()))?,
         &variables,
     )?;
     Ok(ide.path.display().to_string())
 }
 
 pub fn status(ctx: &Context) -> Result<McpStatus> {
-    let [installed_cursor, installed_claude, installed_vscode] =
-        ["cursor", "claude", "vscode"].map(|target| Ide::named(target).is_ok_and(|ide| ide.has_server()));
-    let servers: Vec<_> = running::all(ctx)?.into_iter().map(|running| running.server).collect();
+    let [installed_cursor, installed_claude, installed_vscode] = ["cursor", "claude", "vscode"]
+        .map(|target| Ide::named(target).is_ok_and(|ide| ide.has_server()));
+    let servers: Vec<_> = running::all(ctx)?
+        .into_iter()
+        .map(|running| running.server)
+        .collect();
     Ok(McpStatus {
         server: SERVER_NAME.into(),
         transport: "stdio".into(),
@@ -81,7 +98,10 @@ pub async fn stop(ctx: &Context) -> Result<Vec<i64>> {
     servers.iter().for_each(Running::terminate);
     while let Some(survivor) = servers.iter().find(|running| running.is_alive()) {
         if began.elapsed() > STOP_PATIENCE {
-            return Err(error::mcp_did_not_stop(survivor.server.pid, STOP_PATIENCE.as_secs()));
+            return Err(error::mcp_did_not_stop(
+                survivor.server.pid,
+                STOP_PATIENCE.as_secs(),
+            ));
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     }

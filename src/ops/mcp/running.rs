@@ -32,7 +32,10 @@ pub fn directory(ctx: &Context) -> Result<PathBuf> {
 
 /// In another pid namespace, as in a container that shares the home, a pid means another process.
 fn pid_namespace() -> String {
-    fs::read_link("/proc/self/ns/pid").unwrap_or_default().display().to_string()
+    fs::read_link("/proc/self/ns/pid")
+        .unwrap_or_default()
+        .display()
+        .to_string()
 }
 
 impl Entry {
@@ -40,10 +43,14 @@ impl Entry {
         let directory = directory(ctx)?;
         let add = || -> io::Result<Self> {
             private_files::directory(&directory)?;
-            let mut file = tempfile::Builder::new().prefix("mcp-").suffix(".running").tempfile_in(&directory)?;
+            let mut file = tempfile::Builder::new()
+                .prefix("mcp-")
+                .suffix(".running")
+                .tempfile_in(&directory)?;
             file.as_file().lock()?;
             let record = json!({"format": 1, "namespace": pid_namespace(), "server": server});
-            file.write_all(record.to_string().as_bytes()).map(|()| Self(file))
+            file.write_all(record.to_string().as_bytes())
+                .map(|()| Self(file))
         };
         add().map_err(local_error(&directory))
     }
@@ -51,15 +58,25 @@ impl Entry {
 
 /// Removes the files of servers that were killed.
 pub fn all(ctx: &Context) -> Result<Vec<Running>> {
-    let paths = fs::read_dir(directory(ctx)?).into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = fs::read_dir(directory(ctx)?)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let read = |path: PathBuf| {
         let file = File::open(&path).ok()?;
         // One that is still empty is being written.
         let record: Value = serde_json::from_str(&io::read_to_string(&file).ok()?).ok()?;
         let text = |key| record["server"][key].as_str().map(str::to_owned);
         let (mode, provider, template) = (text("mode")?, text("provider")?, text("template")?);
-        let server =
-            McpServer { pid: record["server"]["pid"].as_i64()?, mode, provider, template, url: text("url"), log: None };
+        let server = McpServer {
+            pid: record["server"]["pid"].as_i64()?,
+            mode,
+            provider,
+            template,
+            url: text("url"),
+            log: None,
+        };
         let running = Running { server, file };
         if !running.is_alive() {
             _ = fs::remove_file(path);
@@ -67,8 +84,10 @@ pub fn all(ctx: &Context) -> Result<Vec<Running>> {
         }
         (record["namespace"] == pid_namespace()).then_some(running)
     };
-    let mut found: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|ending| ending == "running")).filter_map(read).collect();
+    let mut found: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|ending| ending == "running"))
+        .filter_map(read)
+        .collect();
     found.sort_by_key(|running| running.server.pid);
     Ok(found)
 }
@@ -80,8 +99,10 @@ impl Running {
 
     pub fn terminate(&self) {
         #[cfg(unix)]
-        if let Some(pid) =
-            i32::try_from(self.server.pid).ok().filter(|pid| *pid > 0).and_then(rustix::process::Pid::from_raw)
+        if let Some(pid) = i32::try_from(self.server.pid)
+            .ok()
+            .filter(|pid| *pid > 0)
+            .and_then(rustix::process::Pid::from_raw)
         {
             _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
         }

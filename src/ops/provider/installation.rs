@@ -5,7 +5,7 @@ use crate::{
     base::{
         Error, Result,
         error::{self, Code},
-        say,
+        messages,
         values::printable,
     },
     context::Context,
@@ -31,19 +31,25 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    pub async fn fetch(ctx: &Context, mut source: Source, digest: Option<&str>, allowed: &Allowed) -> Result<Self> {
+    pub async fn fetch(
+        ctx: &Context,
+        mut source: Source,
+        digest: Option<&str>,
+        allowed: &Allowed,
+    ) -> Result<Self> {
         let tree = match &mut source {
             Source::Git(origin) => {
                 let protocol = source::protocol(&origin.url, allowed.allow_insecure_transport)?;
-                let _progress = ctx.out.activity(say::downloading(&origin.url));
-                let (tree, commit) = Signals::listen()?.race(git::fetch(origin, &protocol)).await?;
+                let _progress = ctx.out.activity(messages::downloading(&origin.url));
+                let (tree, commit) = Signals::listen()?
+                    .race(git::fetch(origin, &protocol))
+                    .await?;
                 origin.commit = commit;
                 tree
             }
             // First, so that a directory which is no plugin is not read whole.
-            Source::Local { path } => {
-                Manifest::read(path).and_then(|_| Tree::of_source(path).map_err(error::plugin_install_failed))?
-            }
+            Source::Local { path } => Manifest::read(path)
+                .and_then(|_| Tree::of_source(path).map_err(error::plugin_install_failed))?,
             Source::Link { path } => {
                 let mut tree = Tree::default();
                 std::fs::read(path.join(FILE_NAME))
@@ -52,27 +58,49 @@ impl Candidate {
                 tree
             }
         };
-        let bytes = tree.file(FILE_NAME).ok_or_else(|| error::plugin_manifest_missing(&source))?;
-        let text = Decoded::from_bytes(bytes).and_then(Decoded::into_exact).map_err(error::plugin_manifest_invalid)?;
+        let bytes = tree
+            .file(FILE_NAME)
+            .ok_or_else(|| error::plugin_manifest_missing(&source))?;
+        let text = Decoded::from_bytes(bytes)
+            .and_then(Decoded::into_exact)
+            .map_err(error::plugin_manifest_invalid)?;
         let manifest = Manifest::parse(&text)?;
         let receipt = Receipt::new(&manifest, &tree, source, digest.is_some());
         if digest.is_some_and(|digest| {
-            receipt.is_link() || !digest.trim().trim_start_matches("sha256:").eq_ignore_ascii_case(&receipt.tree_sha256)
+            receipt.is_link()
+                || !digest
+                    .trim()
+                    .trim_start_matches("sha256:")
+                    .eq_ignore_ascii_case(&receipt.tree_sha256)
         }) {
-            return Err(error::plugin_digest_differs(describe::digest(&receipt).unwrap_or_else(|| "-".into())));
+            return Err(error::plugin_digest_differs(
+                describe::digest(&receipt).unwrap_or_else(|| "-".into()),
+            ));
         }
         manifest.check_requirements()?;
-        Ok(Self { receipt, manifest, tree })
+        Ok(Self {
+            receipt,
+            manifest,
+            tree,
+        })
     }
 
-    pub async fn install(self, ctx: &Context, allowed: &Allowed, replaces: bool, verifies: bool) -> Result<()> {
+    pub async fn install(
+        self,
+        ctx: &Context,
+        allowed: &Allowed,
+        replaces: bool,
+        verifies: bool,
+    ) -> Result<()> {
         let (store, id) = (Store::new(ctx.settings()?)?, self.receipt.id.clone());
         let is_asked = !allowed.yes && ctx.out.is_interactive();
         if self.receipt.is_link() && !allowed.yes {
             return Err(error::plugin_consent_needed());
         }
         if self.receipt.trust == Receipt::UNPINNED && !allowed.allow_unpinned && !is_asked {
-            return Err(error::plugin_unpinned(self.receipt.commit().unwrap_or_default()));
+            return Err(error::plugin_unpinned(
+                self.receipt.commit().unwrap_or_default(),
+            ));
         }
         let is_free = || match Provider::built_in(&id) {
             Some(_) => Err(error::provider_built_in(&id)),
@@ -83,16 +111,35 @@ impl Candidate {
         if !allowed.yes {
             let summary = self.summary(store.receipt(&id).ok().flatten());
             // A question is never asked without it, even under --quiet.
-            if is_asked { ctx.out.note(&summary) } else { ctx.out.tell(&summary) }
+            if is_asked {
+                ctx.out.print_to_stderr(&summary)
+            } else {
+                ctx.out.status(&summary)
+            }
         }
-        if !(allowed.yes || is_asked && prompt::agrees(&ctx.out, &say::confirm_install(&id)).await?) {
+        if !(allowed.yes
+            || is_asked && prompt::agrees(&ctx.out, &messages::confirm_install(&id)).await?)
+        {
             return Err(error::plugin_consent_needed());
         }
         let locked = store.lock()?;
         is_free()?;
-        let Self { receipt, manifest, tree } = self;
-        let plugin = Plugin { root: locked.stage(&receipt, &tree)?, data: store.data(&id), manifest, receipt };
-        if verifies && let Err(error) = Signals::listen()?.race(try_out(ctx, Box::leak(Box::new(plugin)))).await {
+        let Self {
+            receipt,
+            manifest,
+            tree,
+        } = self;
+        let plugin = Plugin {
+            root: locked.stage(&receipt, &tree)?,
+            data: store.data(&id),
+            manifest,
+            receipt,
+        };
+        if verifies
+            && let Err(error) = Signals::listen()?
+                .race(try_out(ctx, Box::leak(Box::new(plugin))))
+                .await
+        {
             drivers::stop_plugins().await;
             locked.prune(&id);
             return Err(error);
@@ -101,29 +148,53 @@ impl Candidate {
     }
 
     fn summary(&self, old: Option<Receipt>) -> String {
-        let Self { receipt, manifest, .. } = self;
+        let Self {
+            receipt, manifest, ..
+        } = self;
         let fields = manifest.config.fields.iter().map(|(key, field)| {
             let variables: String = field.env.iter().map(|name| format!(" ${name}")).collect();
-            format!("{}{variables}", if field.secret { say::marked_secret(key) } else { key.clone() })
+            format!(
+                "{}{variables}",
+                if field.secret {
+                    messages::marked_secret(key)
+                } else {
+                    key.clone()
+                }
+            )
         });
         let (consent, inherit) = (&receipt.consented, receipt.consented.inherit.join(", "));
-        let changes = old.map(|old| consent.changes_since(&old.consented).join(", ")).unwrap_or_default();
+        let changes = old
+            .map(|old| consent.changes_since(&old.consented).join(", "))
+            .unwrap_or_default();
         let values = [
             format!("{} {}", receipt.id, receipt.version),
-            format!("{} {}", receipt.source, receipt.commit().unwrap_or_default()),
+            format!(
+                "{} {}",
+                receipt.source,
+                receipt.commit().unwrap_or_default()
+            ),
             describe::digest(receipt).unwrap_or_default(),
             describe::runtime(receipt),
             consent.features.join(", "),
             describe::security(&consent.security),
             fields.collect::<Vec<_>>().join(", "),
-            if inherit.is_empty() { inherit } else { say::inherit_warning(inherit) },
+            if inherit.is_empty() {
+                inherit
+            } else {
+                messages::inherit_warning(inherit)
+            },
             receipt.trust.clone(),
             changes,
         ];
-        let labels = say::consent_labels();
-        let facts = labels.split('|').zip(values).filter(|(_, value)| !value.is_empty());
-        let lines: String = facts.map(|(label, value)| format!("{label}: {}\n", printable(&value))).collect();
-        lines + &say::plugin_has_your_rights()
+        let labels = messages::consent_labels();
+        let facts = labels
+            .split('|')
+            .zip(values)
+            .filter(|(_, value)| !value.is_empty());
+        let lines: String = facts
+            .map(|(label, value)| format!("{label}: {}\n", printable(&value)))
+            .collect();
+        lines + &messages::plugin_has_your_rights()
     }
 }
 
@@ -132,13 +203,16 @@ async fn try_out(ctx: &Context, plugin: &'static Plugin) -> Result<()> {
     if let Err(lack) = plugin.resolve(ctx.settings()?) {
         ctx.out.warn(format_args!("{lack}. {}", lack.suggestion));
     } else if plugin.manifest.runtime.kind != Kind::Rest {
-        drivers::handshake(plugin, ctx.settings()?, ctx.out.clone()).await.map_err(|cause: Error| {
-            match cause.code {
+        drivers::handshake(plugin, ctx.settings()?, ctx.out.clone())
+            .await
+            .map_err(|cause: Error| match cause.code {
                 Code::PluginIncompatible => cause,
-                _ => error::plugin_install_failed(format_args!("[{}] {cause}", cause.code.info().name))
-                    .quoting(cause.quoted),
-            }
-        })?;
+                _ => error::plugin_install_failed(format_args!(
+                    "[{}] {cause}",
+                    cause.code.info().name
+                ))
+                .quoting(cause.quoted),
+            })?;
     }
     Ok(())
 }

@@ -3,9 +3,8 @@
 use super::describe::{field, yes_if};
 use crate::{
     base::{
-        Result, error,
+        Result, error, messages,
         results::{ProviderSetting, ProviderSettings},
-        say,
     },
     config::{KeyInfo, Kind, Settings},
     context::Context,
@@ -20,17 +19,30 @@ use crate::{
 pub const ACTIONS: [&str; 5] = ["list", "get", "set", "unset", "init"];
 
 /// `ctx` has the provider selected.
-pub async fn act(ctx: &Context, action: &str, key: Option<String>, value: Option<String>) -> Result<ProviderSettings> {
+pub async fn act(
+    ctx: &Context,
+    action: &str,
+    key: Option<String>,
+    value: Option<String>,
+) -> Result<ProviderSettings> {
     let provider = ctx.provider()?;
     let key = key.map(|key| provider.key(&key)).transpose()?;
     let answers = match (action, key, value) {
         ("list", None, None) => {
             let rows = rows(ctx, provider, &provider.keys())?;
-            return Ok(ProviderSettings { said: rows.is_empty().then(say::no_settings), settings: rows.clone(), rows });
+            return Ok(ProviderSettings {
+                said: rows.is_empty().then(messages::no_settings),
+                settings: rows.clone(),
+                rows,
+            });
         }
         ("get", Some(info), None) => {
             let settings = rows(ctx, provider, &[info])?;
-            return Ok(ProviderSettings { said: Some(settings[0].value.clone()), settings, rows: Vec::new() });
+            return Ok(ProviderSettings {
+                said: Some(settings[0].value.clone()),
+                settings,
+                rows: Vec::new(),
+            });
         }
         ("unset", Some(info), None) => vec![(info, String::new())],
         ("set", Some(info), Some(value)) => vec![(info, value)],
@@ -38,27 +50,46 @@ pub async fn act(ctx: &Context, action: &str, key: Option<String>, value: Option
         ("init", None, None) => ask(ctx, provider, provider.keys()).await?,
         _ => return Err(error::provider_config_misused()),
     };
-    let checked = answers.iter().map(|(info, value)| Ok((*info, check(info, value)?))).collect::<Result<Vec<_>>>()?;
+    let checked = answers
+        .iter()
+        .map(|(info, value)| Ok((*info, check(info, value)?)))
+        .collect::<Result<Vec<_>>>()?;
     for (info, value) in &checked {
         ctx.settings()?.store(info, value.as_deref())?;
     }
-    let (after, changed) =
-        (ctx.for_provider(provider.id, Default::default()), checked.iter().map(|pair| pair.0).collect::<Vec<_>>());
+    let (after, changed) = (
+        ctx.for_provider(provider.id, Default::default()),
+        checked.iter().map(|pair| pair.0).collect::<Vec<_>>(),
+    );
     for info in &changed {
-        config::override_notice(after.settings()?, info).into_iter().for_each(|notice| ctx.out.warn(notice));
+        config::override_notice(after.settings()?, info)
+            .into_iter()
+            .for_each(|notice| ctx.out.warn(notice));
     }
     let settings = rows(&after, provider, &changed)?;
-    let said: Vec<_> = settings.iter().map(|row| format!("{} = {}", row.key, row.value)).collect();
+    let said: Vec<_> = settings
+        .iter()
+        .map(|row| format!("{} = {}", row.key, row.value))
+        .collect();
     Ok(ProviderSettings {
-        said: Some(if said.is_empty() { say::nothing_changed() } else { said.join(", ") }),
+        said: Some(if said.is_empty() {
+            messages::nothing_changed()
+        } else {
+            said.join(", ")
+        }),
         settings,
         rows: Vec::new(),
     })
 }
 
 fn check(info: &KeyInfo, value: &str) -> Result<Option<String>> {
-    let checked = Some(value.trim()).filter(|value| !value.is_empty()).map(|value| info.kind.check(value)).transpose();
-    checked.map_err(|problem| error::provider_setting_invalid(info.name, say::place_option(), problem))
+    let checked = Some(value.trim())
+        .filter(|value| !value.is_empty())
+        .map(|value| info.kind.check(value))
+        .transpose();
+    checked.map_err(|problem| {
+        error::provider_setting_invalid(info.name, messages::place_option(), problem)
+    })
 }
 
 /// Enter alone leaves a setting as it is.
@@ -86,12 +117,25 @@ async fn ask(
 }
 
 /// A wrong value is told in a warning, since this is where people look for one.
-pub fn rows(ctx: &Context, provider: &Provider, keys: &[&'static KeyInfo]) -> Result<Vec<ProviderSetting>> {
+pub fn rows(
+    ctx: &Context,
+    provider: &Provider,
+    keys: &[&'static KeyInfo],
+) -> Result<Vec<ProviderSetting>> {
     let settings = ctx.settings()?;
     let row = |info: &&'static KeyInfo| {
-        let setting = declared::value_of(settings, info).inspect_err(|problem| ctx.out.warn(problem)).ok().flatten();
+        let setting = declared::value_of(settings, info)
+            .inspect_err(|problem| ctx.out.warn(problem))
+            .ok()
+            .flatten();
         let field = field(provider, info);
-        let value = setting.map_or(NOT_SET.into(), |setting| if field.secret { MASK.into() } else { setting.value });
+        let value = setting.map_or(NOT_SET.into(), |setting| {
+            if field.secret {
+                MASK.into()
+            } else {
+                setting.value
+            }
+        });
         ProviderSetting {
             key: field.key,
             type_: field.type_,
@@ -113,7 +157,9 @@ pub fn purge(settings: &Settings, store: &Store, id: &str) -> Result<()> {
         .filter(|other| other.len() > prefix.len())
         .collect();
     let is_its = |name: &str| {
-        name.starts_with(&prefix) && !declared::is_ours(name) && !longer.iter().any(|other| name.starts_with(other))
+        name.starts_with(&prefix)
+            && !declared::is_ours(name)
+            && !longer.iter().any(|other| name.starts_with(other))
     };
     settings.forget(id, is_its)
 }

@@ -6,7 +6,7 @@ use reqwest::Url;
 
 use super::Installation;
 use crate::{
-    base::{Result, error, say},
+    base::{Result, error, messages},
     providers::plugin::receipt::{Git, Source},
 };
 
@@ -19,40 +19,76 @@ pub fn parse(request: &Installation) -> Result<Source> {
         return local(&path, request);
     }
     if request.link || text.is_empty() || text.starts_with(['.', '/', '~']) {
-        return Err(error::plugin_install_failed(say::no_such_directory(shown(text))));
+        return Err(error::plugin_install_failed(messages::no_such_directory(
+            shown(text),
+        )));
     }
     let (url, subdir, reference) = match text.contains(':') {
         true => (text.trim_start_matches("git+").into(), None, None),
-        false => on_github(text).ok_or_else(|| error::plugin_install_failed(say::no_such_directory(text)))?,
+        false => on_github(text)
+            .ok_or_else(|| error::plugin_install_failed(messages::no_such_directory(text)))?,
     };
     let agreed = |own: Option<&str>, option: &Option<String>, name| match (own, option.as_deref()) {
-        (Some(own), Some(other)) if own != other => Err(error::plugin_install_failed(say::given_twice(name))),
+        (Some(own), Some(other)) if own != other => {
+            Err(error::plugin_install_failed(messages::given_twice(name)))
+        }
         (own, other) => Ok(own.or(other).map(str::to_owned)),
     };
-    let subdir = agreed(subdir, &request.subdir, "--subdir")?.unwrap_or_default().trim_matches('/').into();
-    let reference = agreed(reference, &request.reference, "--ref")?.unwrap_or_else(|| "HEAD".into());
-    Ok(Source::Git(Git { url, subdir, reference, commit: String::new() }))
+    let subdir = agreed(subdir, &request.subdir, "--subdir")?
+        .unwrap_or_default()
+        .trim_matches('/')
+        .into();
+    let reference =
+        agreed(reference, &request.reference, "--ref")?.unwrap_or_else(|| "HEAD".into());
+    Ok(Source::Git(Git {
+        url,
+        subdir,
+        reference,
+        commit: String::new(),
+    }))
 }
 
 fn local(path: &Path, request: &Installation) -> Result<Source> {
     if request.reference.is_some() {
-        return Err(error::plugin_install_failed(say::ref_needs_git()));
+        return Err(error::plugin_install_failed(messages::ref_needs_git()));
     }
     let path = path.join(request.subdir.as_deref().unwrap_or("."));
-    let found = path.canonicalize().ok().filter(|path| path.is_dir() && path.to_str().is_some());
-    let path = found.ok_or_else(|| error::plugin_install_failed(say::no_such_directory(path.display())))?;
-    Ok(if request.link { Source::Link { path } } else { Source::Local { path } })
+    let found = path
+        .canonicalize()
+        .ok()
+        .filter(|path| path.is_dir() && path.to_str().is_some());
+    let path = found
+        .ok_or_else(|| error::plugin_install_failed(messages::no_such_directory(path.display())))?;
+    Ok(if request.link {
+        Source::Link { path }
+    } else {
+        Source::Local { path }
+    })
 }
 
 fn on_github(text: &str) -> Option<(String, Option<&str>, Option<&str>)> {
-    let (rest, reference) = text.split_once('@').map_or((text, None), |(rest, reference)| (rest, Some(reference)));
-    let (repository, subdir) =
-        rest.split_once("//").map_or((rest, None), |(repository, subdir)| (repository, Some(subdir)));
+    let (rest, reference) = text
+        .split_once('@')
+        .map_or((text, None), |(rest, reference)| (rest, Some(reference)));
+    let (repository, subdir) = rest
+        .split_once("//")
+        .map_or((rest, None), |(repository, subdir)| {
+            (repository, Some(subdir))
+        });
     let (owner, name) = repository.trim_end_matches(".git").split_once('/')?;
     let is_name = |name: &str| {
-        name.contains(|c| c != '.') && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        name.contains(|c| c != '.')
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    (is_name(owner) && is_name(name)).then(|| (format!("https://github.com/{owner}/{name}.git"), subdir, reference))
+    (is_name(owner) && is_name(name)).then(|| {
+        (
+            format!("https://github.com/{owner}/{name}.git"),
+            subdir,
+            reference,
+        )
+    })
 }
 
 /// The one protocol that git may use for this URL.
@@ -60,27 +96,41 @@ pub fn protocol(url: &str, may_be_insecure: bool) -> Result<String> {
     let refused = |problem| Err(error::plugin_source_refused(problem));
     if !url.contains("://") {
         let is_word = |word: &str| {
-            word.starts_with(char::is_alphanumeric) && word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            word.starts_with(char::is_alphanumeric)
+                && word
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_.".contains(c))
         };
-        let parts = url.split_once(':').and_then(|(place, path)| Some((place.split_once('@')?, path)));
-        let is_scp =
-            parts.is_some_and(|((user, host), path)| is_word(user) && is_word(host) && !path.starts_with([':', '-']));
-        return if is_scp { Ok("ssh".into()) } else { refused(say::not_a_git_url()) };
+        let parts = url
+            .split_once(':')
+            .and_then(|(place, path)| Some((place.split_once('@')?, path)));
+        let is_scp = parts.is_some_and(|((user, host), path)| {
+            is_word(user) && is_word(host) && !path.starts_with([':', '-'])
+        });
+        return if is_scp {
+            Ok("ssh".into())
+        } else {
+            refused(messages::not_a_git_url())
+        };
     }
-    let Ok(parsed) = Url::parse(url) else { return refused(say::not_a_git_url()) };
+    let Ok(parsed) = Url::parse(url) else {
+        return refused(messages::not_a_git_url());
+    };
     match parsed.scheme() {
         scheme
             if parsed.password().is_some()
                 || parsed.query().is_some()
                 || (scheme != "ssh" && !parsed.username().is_empty()) =>
         {
-            refused(say::credentials_in_url())
+            refused(messages::credentials_in_url())
         }
         scheme if INSECURE_SCHEMES.contains(&scheme) && !may_be_insecure => {
             Err(error::plugin_transport_insecure(scheme))
         }
-        scheme if INSECURE_SCHEMES.contains(&scheme) || ["https", "ssh"].contains(&scheme) => Ok(scheme.into()),
-        _ => refused(say::not_a_git_url()),
+        scheme if INSECURE_SCHEMES.contains(&scheme) || ["https", "ssh"].contains(&scheme) => {
+            Ok(scheme.into())
+        }
+        _ => refused(messages::not_a_git_url()),
     }
 }
 
@@ -113,8 +163,19 @@ mod tests {
 
     #[test]
     fn a_source_survives_fuzzing() {
-        crate::base::fuzz::run(&["owner/repo//sub@v1", "https://u:p@a.test/r.git", "git@a.test:r"], |text| {
-            _ = (super::on_github(text), super::protocol(text, true), super::shown(text));
-        });
+        crate::base::fuzz::run(
+            &[
+                "owner/repo//sub@v1",
+                "https://u:p@a.test/r.git",
+                "git@a.test:r",
+            ],
+            |text| {
+                _ = (
+                    super::on_github(text),
+                    super::protocol(text, true),
+                    super::shown(text),
+                );
+            },
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::lifecycle::describe;
 use crate::{
-    base::{Result, results::Capabilities, say, values::SandboxRef},
+    base::{Result, messages, results::Capabilities, values::SandboxRef},
     context::Context,
     formats::template_manifest::{Capability, FILE_NAMES, Manifest},
     providers::Feature,
@@ -21,30 +21,52 @@ const BY_FEATURE: [(Feature, Capability); 4] = [
 pub async fn of_sandbox(ctx: &Context, sandbox: &SandboxRef) -> Result<Capabilities> {
     let (provider, detail) = (ctx.provider()?, describe(ctx, sandbox).await?);
     let found: Vec<_> = if provider.capabilities_by_template {
-        let names: Vec<_> = [detail.template_id, detail.alias].into_iter().flatten().collect();
+        let names: Vec<_> = [detail.template_id, detail.alias]
+            .into_iter()
+            .flatten()
+            .collect();
         let manifest = installed(&ctx.settings()?.directory()?.join("templates"), &names)?;
         if manifest.is_none() {
-            ctx.out.warn(say::capabilities_assumed(names.join(", ")));
+            ctx.out
+                .warn(messages::capabilities_assumed(names.join(", ")));
         }
-        manifest.and_then(|manifest| manifest.capabilities).unwrap_or(DEFAULT.into())
+        manifest
+            .and_then(|manifest| manifest.capabilities)
+            .unwrap_or(DEFAULT.into())
     } else {
-        BY_FEATURE.iter().filter(|(feature, _)| provider.has(*feature)).map(|pair| pair.1).collect()
+        BY_FEATURE
+            .iter()
+            .filter(|(feature, _)| provider.has(*feature))
+            .map(|pair| pair.1)
+            .collect()
     };
-    let names: std::collections::BTreeSet<_> = found.iter().map(|one| format!("{one:?}").to_lowercase()).collect();
-    Ok(Capabilities { capabilities: names.into_iter().collect() })
+    let names: std::collections::BTreeSet<_> = found
+        .iter()
+        .map(|one| format!("{one:?}").to_lowercase())
+        .collect();
+    Ok(Capabilities {
+        capabilities: names.into_iter().collect(),
+    })
 }
 
 /// The first manifest whose name, alias or directory is one of `names`. One that is malformed is
 /// an error only if it might be that one.
 fn installed(templates: &Path, names: &[String]) -> Result<Option<Manifest>> {
-    let files = walkdir::WalkDir::new(templates).sort_by_file_name().into_iter().flatten();
+    let files = walkdir::WalkDir::new(templates)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
     for file in files.filter(|file| FILE_NAMES.iter().any(|name| file.file_name() == *name)) {
-        let (path, manifest) = (file.path(), Manifest::read(file.path(), file.path().display()));
+        let (path, manifest) = (
+            file.path(),
+            Manifest::read(file.path(), file.path().display()),
+        );
         let is_named = |name: &String| {
             path.parent().is_some_and(|parent| parent.ends_with(name))
-                || manifest
-                    .as_ref()
-                    .map_or_else(|_| declared_name(path).as_ref() == Some(name), |manifest| manifest.answers_to(name))
+                || manifest.as_ref().map_or_else(
+                    |_| declared_name(path).as_ref() == Some(name),
+                    |manifest| manifest.answers_to(name),
+                )
         };
         if names.iter().any(is_named) {
             return manifest.map(Some);

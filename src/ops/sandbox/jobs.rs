@@ -13,8 +13,8 @@ use crate::{
     base::{
         Error, Result, Timestamp,
         error::{self, Code},
+        messages,
         results::{Job, StartedJob},
-        say,
         secret::random_hex,
         shell::command_line,
         values::{Pairs, SandboxRef},
@@ -90,7 +90,7 @@ while :; do
 done
 "#;
 
-const KILL_RUNAWAY: &str = include_str!("../jobs_kill_runaway.sh");
+const KILL_RUNAWAY: &str = include_str!("jobs_kill_runaway.sh");
 
 pub struct JobRef {
     pub sandbox: SandboxRef,
@@ -103,7 +103,11 @@ impl JobRef {
         if self.job.is_empty() || !self.job.chars().all(|c| c.is_ascii_alphanumeric()) {
             return Err(error::job_not_found(&self.job));
         }
-        usable(ctx, lifecycle::attach(ctx, &self.sandbox).await?, self.user.as_deref())
+        usable(
+            ctx,
+            lifecycle::open_without_renewing(ctx, &self.sandbox).await?,
+            self.user.as_deref(),
+        )
     }
 }
 
@@ -125,48 +129,101 @@ pub async fn start(
     keep_alive: Option<i64>,
 ) -> Result<StartedJob> {
     let (env, exports) = set_aside(variables.read(ctx)?);
-    let session = Session { user: None, cwd, env };
+    let session = Session {
+        user: None,
+        cwd,
+        env,
+    };
     let sandbox = lifecycle::connect_for(ctx, sandbox, keep_alive.unwrap_or(LIFETIME)).await?;
-    let (sandbox, id, line) = (usable(ctx, sandbox, user.as_deref())?, random_hex::<4>()?, command_line(command));
+    let (sandbox, id, line) = (
+        usable(ctx, sandbox, user.as_deref())?,
+        random_hex::<4>()?,
+        command_line(command),
+    );
     Script::bash(START, &[&id, &process_tree::as_operand(line), &exports])
         .in_session(&session)
         .output(&sandbox)
         .await?;
     if ctx.out.is_interactive()
-        && let Ok(Some(end)) = lifecycle::describe(ctx, &sandbox.id).await.map(|detail| detail.end_at)
+        && let Ok(Some(end)) = lifecycle::describe(ctx, &sandbox.id)
+            .await
+            .map(|detail| detail.end_at)
     {
-        ctx.out.tell(&say::job_ends_with_sandbox(end.time_left().as_secs()));
+        ctx.out
+            .status(&messages::job_ends_with_sandbox(end.time_left().as_secs()));
     }
-    Ok(StartedJob { job_id: id, sandbox_id: sandbox.id.to_string() })
+    Ok(StartedJob {
+        job_id: id,
+        sandbox_id: sandbox.id.to_string(),
+    })
 }
 
 /// A job's `HOME` or `PATH` must not reach [`START`]. Returns the variables under other names, and
 /// the commands that give them their own again.
 fn set_aside(env: Pairs) -> (Pairs, String) {
     let (names, others): (Pairs, Pairs) = env.into_iter().partition(|(name, _)| is_name(name));
-    let exports =
-        names.keys().map(|name| format!(r#"export {name}="$ABX_FOR_{name}"; unset ABX_FOR_{name}; "#)).collect();
-    (names.into_iter().map(|(name, value)| (format!("ABX_FOR_{name}"), value)).chain(others).collect(), exports)
+    let exports = names
+        .keys()
+        .map(|name| format!(r#"export {name}="$ABX_FOR_{name}"; unset ABX_FOR_{name}; "#))
+        .collect();
+    (
+        names
+            .into_iter()
+            .map(|(name, value)| (format!("ABX_FOR_{name}"), value))
+            .chain(others)
+            .collect(),
+        exports,
+    )
 }
 
 pub async fn list(ctx: &Context, sandbox: &SandboxRef, user: Option<String>) -> Result<Vec<Job>> {
-    let sandbox = usable(ctx, lifecycle::attach(ctx, sandbox).await?, user.as_deref())?;
-    Ok(look(&sandbox, "", 0).await?.into_iter().map(|(job, _)| job).collect())
+    let sandbox = usable(
+        ctx,
+        lifecycle::open_without_renewing(ctx, sandbox).await?,
+        user.as_deref(),
+    )?;
+    Ok(look(&sandbox, "", 0)
+        .await?
+        .into_iter()
+        .map(|(job, _)| job)
+        .collect())
 }
 
 /// Each with the pid of its command.
 async fn look(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<Vec<(Job, u32)>> {
-    let lines = scripts::lines(sandbox, &[COMMON, DESCRIBE].concat(), &[id.into(), tenths.to_string()]).await?;
+    let lines = scripts::lines(
+        sandbox,
+        &[COMMON, DESCRIBE].concat(),
+        &[id.into(), tenths.to_string()],
+    )
+    .await?;
     let parse = |mut line: scripts::Line| {
-        let (job_id, state, status, pid) = (line.field()?, line.field()?, line.field::<String>()?, line.field()?);
+        let (job_id, state, status, pid) = (
+            line.field()?,
+            line.field()?,
+            line.field::<String>()?,
+            line.field()?,
+        );
         let started_at = Timestamp::from_millis(line.field::<i64>()?.saturating_mul(1000));
-        Ok((Job { job_id, state, exit_code: status.parse().ok(), started_at, command: line.rest()? }, pid))
+        Ok((
+            Job {
+                job_id,
+                state,
+                exit_code: status.parse().ok(),
+                started_at,
+                command: line.rest()?,
+            },
+            pid,
+        ))
     };
     lines.into_iter().map(parse).collect()
 }
 
 async fn look_at(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<(Job, u32)> {
-    look(sandbox, id, tenths).await?.pop().ok_or_else(|| error::job_not_found(id))
+    look(sandbox, id, tenths)
+        .await?
+        .pop()
+        .ok_or_else(|| error::job_not_found(id))
 }
 
 pub(crate) async fn describe(sandbox: &Sandbox, id: &str) -> Result<Job> {
@@ -180,27 +237,34 @@ pub(crate) async fn read_log(
     follow: bool,
     take: impl AsyncFnMut(Vec<u8>) -> Result<()>,
 ) -> Result<()> {
-    let (offset, tenths) = (offset.to_string(), if follow { ROUND } else { 0 }.to_string());
-    Script::posix(&[COMMON, READ].concat(), &[id, &offset, &tenths]).stream(sandbox, take).await
+    let (offset, tenths) = (
+        offset.to_string(),
+        if follow { ROUND } else { 0 }.to_string(),
+    );
+    Script::posix(&[COMMON, READ].concat(), &[id, &offset, &tenths])
+        .stream(sandbox, take)
+        .await
 }
 
 /// Makes the job's status ours.
 pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
     let sandbox = job.reach(ctx).await?;
     let ended = async {
-        let mut patience = Patience::default();
+        let mut backoff = Backoff::default();
         loop {
-            patience = match look_at(&sandbox, &job.job, ROUND).await {
+            backoff = match look_at(&sandbox, &job.job, ROUND).await {
                 Ok((found, _)) if found.state != RUNNING => return Ok(found),
-                Ok(_) => Patience::default(),
-                Err(error) => patience.after(ctx, error).await?,
+                Ok(_) => Backoff::default(),
+                Err(error) => backoff.after(ctx, error).await?,
             };
         }
     };
-    let found = lifecycle::while_alive(ctx, &sandbox.id, ended).await.map_err(|error: Error| match error.code {
-        Code::SandboxNotFound => error::sandbox_ended(&sandbox.id).with_exit(125),
-        _ => error,
-    })?;
+    let found = lifecycle::while_alive(ctx, &sandbox.id, ended)
+        .await
+        .map_err(|error: Error| match error.code {
+            Code::SandboxNotFound => error::sandbox_ended(&sandbox.id).with_exit(125),
+            _ => error,
+        })?;
     if found.exit_code.is_none() {
         return Err(error::job_lost(&job.job).with_exit(125));
     }
@@ -211,20 +275,30 @@ pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
 pub async fn stop(ctx: &Context, job: JobRef) -> Result<Job> {
     let (sandbox, mark) = (job.reach(ctx).await?, format!("{MARK}={}", job.job));
     let (found, pid) = look_at(&sandbox, &job.job, 0).await?;
-    let root = if found.state == RUNNING { pid.to_string() } else { String::new() };
+    let root = if found.state == RUNNING {
+        pid.to_string()
+    } else {
+        String::new()
+    };
     process_tree::end_marked(&sandbox, &mark, &root, GRACE).await?;
     // What it has started meanwhile.
     process_tree::end_marked(&sandbox, &mark, "", 0).await?;
-    Script::posix(KILL_RUNAWAY, &[&mark]).output(&sandbox).await?;
+    Script::posix(KILL_RUNAWAY, &[&mark])
+        .output(&sandbox)
+        .await?;
     let (found, _) = look_at(&sandbox, &job.job, GRACE).await?;
-    if found.state == RUNNING { Err(error::job_not_stopped(&job.job)) } else { Ok(found) }
+    if found.state == RUNNING {
+        Err(error::job_not_stopped(&job.job))
+    } else {
+        Ok(found)
+    }
 }
 
 /// Counts the failures in a row of something that is safe to try again.
 #[derive(Default)]
-pub(crate) struct Patience(u32);
+pub(crate) struct Backoff(u32);
 
-impl Patience {
+impl Backoff {
     pub async fn after(self, ctx: &Context, error: Error) -> Result<Self> {
         let may_pass = [
             Code::CommandResultUnknown,
@@ -237,7 +311,7 @@ impl Patience {
         if self.0 == MOST_FAILURES || !may_pass.contains(&error.code) {
             return Err(error);
         }
-        ctx.out.warn(say::trying_again(&error.message));
+        ctx.out.warn(messages::trying_again(&error.message));
         tokio::time::sleep(Duration::from_millis(100 << self.0)).await;
         Ok(Self(self.0 + 1))
     }

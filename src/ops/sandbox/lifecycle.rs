@@ -8,8 +8,8 @@ use crate::{
     base::{
         Error, Result,
         error::{self, Code},
+        messages,
         results::{CreatedSandbox, Fork, SandboxState},
-        say,
         values::{CommaList, MetadataFilter, Pairs, SandboxRef, TemplateRef},
     },
     client::{self, LIFETIME, Sandbox, api::types},
@@ -35,8 +35,15 @@ pub(crate) async fn create(
     submit(ctx, &request(template, lifecycle, env)?).await
 }
 
-pub(crate) fn request(template: &str, lifecycle: &Lifecycle, env: &Pairs) -> Result<types::NewSandbox> {
-    let auto_pause = lifecycle.on_timeout.as_ref().map(|action| action == "pause");
+pub(crate) fn request(
+    template: &str,
+    lifecycle: &Lifecycle,
+    env: &Pairs,
+) -> Result<types::NewSandbox> {
+    let auto_pause = lifecycle
+        .on_timeout
+        .as_ref()
+        .map(|action| action == "pause");
     if lifecycle.auto_resume && auto_pause != Some(true) {
         return Err(error::autoresume_needs_pause());
     }
@@ -46,7 +53,9 @@ pub(crate) fn request(template: &str, lifecycle: &Lifecycle, env: &Pairs) -> Res
         secure: Some(true),
         allow_internet_access: Some(true),
         auto_pause,
-        auto_resume: lifecycle.auto_resume.then_some(types::AutoResume { enabled: true }),
+        auto_resume: lifecycle
+            .auto_resume
+            .then_some(types::AutoResume { enabled: true }),
         env_vars: (!env.is_empty()).then(|| env.clone()),
         metadata: None,
         network: None,
@@ -55,13 +64,19 @@ pub(crate) fn request(template: &str, lifecycle: &Lifecycle, env: &Pairs) -> Res
 }
 
 pub(crate) async fn submit(ctx: &Context, request: &types::NewSandbox) -> Result<types::Sandbox> {
-    let reply = ctx.service()?.api.create_sandbox(request).await.map_err(|failure| match Error::from(failure) {
-        error if error.has_status(404) => error::template_not_found(&request.template_id),
-        error if error.code == Code::ServiceFailed && error.status().is_some() => {
-            Error { code: Code::CreateFailed, ..error }
-        }
-        error => error,
-    })?;
+    let reply = ctx
+        .service()?
+        .api
+        .create_sandbox(request)
+        .await
+        .map_err(|failure| match Error::from(failure) {
+            error if error.has_status(404) => error::template_not_found(&request.template_id),
+            error if error.code == Code::ServiceFailed && error.status().is_some() => Error {
+                code: Code::CreateFailed,
+                ..error
+            },
+            error => error,
+        })?;
     Ok(reply.into_inner())
 }
 
@@ -81,13 +96,17 @@ pub async fn create_detached(
     session: Session,
 ) -> Result<CreatedSandbox> {
     if session.user.is_some() || session.cwd.is_some() {
-        ctx.out.warn(say::session_options_unused());
+        ctx.out.warn(messages::session_options_unused());
     }
     let template = named_template.as_ref().unwrap_or(template);
     let created = create(ctx, template, &lifecycle, &session.env).await?;
     wait_before_printing(ctx, [&created]).await?;
     Ok(CreatedSandbox {
-        sandbox_id: created.sandbox_id.parse::<SandboxRef>().map_err(error::malformed_reply)?.to_string(),
+        sandbox_id: created
+            .sandbox_id
+            .parse::<SandboxRef>()
+            .map_err(error::malformed_reply)?
+            .to_string(),
         template_id: created.template_id.unwrap_or_else(|| template.to_string()),
         envd_version: created.envd_version.unwrap_or_default(),
     })
@@ -100,14 +119,20 @@ pub(crate) async fn wait_before_printing<'a>(
     created: impl IntoIterator<Item = &'a types::Sandbox>,
 ) -> Result<()> {
     let service = ctx.service()?;
-    let sandboxes: Vec<_> = created.into_iter().filter_map(|access| service.sandbox(access).ok()).collect();
+    let sandboxes: Vec<_> = created
+        .into_iter()
+        .filter_map(|access| service.sandbox(access).ok())
+        .collect();
     let wait = futures::stream::iter(&sandboxes).for_each_concurrent(16, async |sandbox| {
         if let Err(cause) = sandbox.wait_until_started().await {
             ctx.out.warn(cause);
         }
     });
     let ids: Vec<_> = sandboxes.iter().map(|sandbox| &*sandbox.id).collect();
-    Signals::listen()?.race(wait.map(Ok)).await.map_err(|error| error.noting(say::sandboxes_exist(ids.join(" "))))
+    Signals::listen()?
+        .race(wait.map(Ok))
+        .await
+        .map_err(|error| error.noting(messages::sandboxes_exist(ids.join(" "))))
 }
 
 /// Wakes the sandbox if it is paused.
@@ -117,19 +142,37 @@ pub(crate) async fn connect(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
 
 pub(crate) async fn connect_for(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<Sandbox> {
     let service = ctx.service()?;
-    let reply = service.api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await;
+    let reply = service
+        .api
+        .connect_sandbox(
+            id,
+            &types::Lifetime {
+                timeout: Some(seconds),
+            },
+        )
+        .await;
     let reply = reply.map_err(|failure| about_sandbox(failure, id))?;
     let was_woken = reply.status() == http::StatusCode::CREATED;
     let sandbox = service.sandbox(&reply)?;
-    Ok(if was_woken { sandbox } else { sandbox.already_started() })
+    Ok(if was_woken {
+        sandbox
+    } else {
+        sandbox.already_started()
+    })
 }
 
 /// Unlike [`connect`] it leaves the deadline alone, and wakes only a sandbox that asks for that.
-pub(crate) async fn attach(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
+pub(crate) async fn open_without_renewing(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
     let detail = describe(ctx, id).await?;
     if detail.state == Some(SandboxState::Paused) {
-        let wakes = detail.lifecycle.is_some_and(|lifecycle| lifecycle.auto_resume == Some(true));
-        return if wakes { connect(ctx, id).await } else { Err(error::sandbox_paused(id)) };
+        let wakes = detail
+            .lifecycle
+            .is_some_and(|lifecycle| lifecycle.auto_resume == Some(true));
+        return if wakes {
+            connect(ctx, id).await
+        } else {
+            Err(error::sandbox_paused(id))
+        };
     }
     let types::SandboxDetail {
         sandbox_id,
@@ -159,18 +202,34 @@ pub(crate) async fn attach(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
 
 /// Kills a sandbox of our own making. One that has ended already is no failure.
 pub(crate) async fn remove(ctx: &Context, id: &str) -> Result<()> {
-    match ctx.service()?.api.kill_sandbox(id).await.map_err(Error::from) {
+    match ctx
+        .service()?
+        .api
+        .kill_sandbox(id)
+        .await
+        .map_err(Error::from)
+    {
         Err(error) if !error.has_status(404) => Err(error),
         _ => Ok(()),
     }
 }
 
 pub(crate) async fn describe(ctx: &Context, id: &SandboxRef) -> Result<types::SandboxDetail> {
-    Ok(ctx.service()?.api.get_sandbox(id).await.map_err(|failure| about_sandbox(failure, id))?.into_inner())
+    Ok(ctx
+        .service()?
+        .api
+        .get_sandbox(id)
+        .await
+        .map_err(|failure| about_sandbox(failure, id))?
+        .into_inner())
 }
 
 /// Keeps the sandbox alive for as long as `work` takes.
-pub(crate) async fn while_alive<T>(ctx: &Context, id: &SandboxRef, work: impl Future<Output = T>) -> T {
+pub(crate) async fn while_alive<T>(
+    ctx: &Context,
+    id: &SandboxRef,
+    work: impl Future<Output = T>,
+) -> T {
     // [`attach`] has not renewed it, and its deadline may be near. Brief work needs no renewal at all.
     let first = async {
         tokio::time::sleep(Duration::from_secs(1)).await;
@@ -183,7 +242,7 @@ pub(crate) async fn while_alive<T>(ctx: &Context, id: &SandboxRef, work: impl Fu
 }
 
 /// Keeps the sandbox alive, and returns if it ends all the same.
-pub(crate) async fn hold(ctx: &Context, id: &SandboxRef) -> Error {
+pub(crate) async fn keep_alive_until_gone(ctx: &Context, id: &SandboxRef) -> Error {
     loop {
         let renewed = tokio::time::timeout(RENEWAL_INTERVAL, renew(ctx, id, LIFETIME)).await;
         if renewed.is_ok_and(|renewed| renewed.is_err_and(|error| error.has_status(404))) {
@@ -194,7 +253,9 @@ pub(crate) async fn hold(ctx: &Context, id: &SandboxRef) -> Error {
 }
 
 pub(crate) fn about_sandbox(failure: impl Into<Error>, id: &SandboxRef) -> Error {
-    failure.into().on_status(404, || error::sandbox_not_found(id))
+    failure
+        .into()
+        .on_status(404, || error::sandbox_not_found(id))
 }
 
 /// Keeps at least `seconds` between now and the deadline, for as long as it is polled. It uses
@@ -207,7 +268,13 @@ pub(crate) async fn keep_alive(ctx: &Context, id: &SandboxRef, seconds: i64) -> 
 async fn renew(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<()> {
     let api = &ctx.service()?.api;
     if api.get_sandbox(id).await?.state != Some(SandboxState::Paused) {
-        api.connect_sandbox(id, &types::Lifetime { timeout: Some(seconds) }).await?;
+        api.connect_sandbox(
+            id,
+            &types::Lifetime {
+                timeout: Some(seconds),
+            },
+        )
+        .await?;
     }
     Ok(())
 }
@@ -226,17 +293,30 @@ pub(crate) async fn renew_every(
         let outcome = tokio::time::timeout(interval, renew()).await;
         let outcome = outcome.unwrap_or_else(|_| Err(error::stream_silent(interval.as_secs())));
         if let (Err(cause), false) = (&outcome, failing) {
-            ctx.out.warn(say::renewal_failed(id, cause));
+            ctx.out.warn(messages::renewal_failed(id, cause));
         }
         failing = outcome.is_err();
     }
 }
 
 /// The ids that `kill --all` acts on.
-pub async fn matching(ctx: &Context, state: &CommaList, metadata: Option<MetadataFilter>) -> Result<Vec<String>> {
+pub async fn matching(
+    ctx: &Context,
+    state: &CommaList,
+    metadata: Option<MetadataFilter>,
+) -> Result<Vec<String>> {
     let listed = listed(ctx, &state.to_string(), metadata.as_ref()).await?;
-    let id = |sandbox: &types::ListedSandbox| sandbox.sandbox_id.parse::<SandboxRef>().map(|id| id.to_string());
-    listed.iter().map(id).collect::<Result<_, _>>().map_err(error::malformed_reply)
+    let id = |sandbox: &types::ListedSandbox| {
+        sandbox
+            .sandbox_id
+            .parse::<SandboxRef>()
+            .map(|id| id.to_string())
+    };
+    listed
+        .iter()
+        .map(id)
+        .collect::<Result<_, _>>()
+        .map_err(error::malformed_reply)
 }
 
 /// The filters are applied here once more, so that a server which ignores them cannot widen the set.
@@ -247,29 +327,74 @@ pub(crate) async fn listed(
 ) -> Result<Vec<types::ListedSandbox>> {
     let (api, filter) = (&ctx.service()?.api, metadata.map(ToString::to_string));
     let page = async |_, token: Option<String>| {
-        Ok(api.list_sandboxes(None, filter.as_deref(), token.as_deref(), None, None, Some(states), None).await?)
+        Ok(api
+            .list_sandboxes(
+                None,
+                filter.as_deref(),
+                token.as_deref(),
+                None,
+                None,
+                Some(states),
+                None,
+            )
+            .await?)
     };
     let (mut listed, _) = client::pages(0, page).await?;
     listed.retain(|sandbox| {
-        states.split(',').any(|state| state == sandbox.state.as_ref().unwrap_or(&SandboxState::Running).as_str())
-            && metadata.is_none_or(|filter| filter.matches(sandbox.metadata.as_ref()))
+        states.split(',').any(|state| {
+            state
+                == sandbox
+                    .state
+                    .as_ref()
+                    .unwrap_or(&SandboxState::Running)
+                    .as_str()
+        }) && metadata.is_none_or(|filter| filter.matches(sandbox.metadata.as_ref()))
     });
     Ok(listed)
 }
 
-pub async fn fork(ctx: &Context, sandbox: &SandboxRef, count: i64, timeout: i64) -> Result<Vec<Fork>> {
-    let request = types::ForkRequest { count: Some(count), timeout: Some(timeout) };
-    let mut entries = ctx.service()?.api.fork_sandbox(sandbox, &request).await?.into_inner();
-    wait_before_printing(ctx, entries.iter().filter_map(|entry| entry.sandbox.as_ref())).await?;
+pub async fn fork(
+    ctx: &Context,
+    sandbox: &SandboxRef,
+    count: i64,
+    timeout: i64,
+) -> Result<Vec<Fork>> {
+    let request = types::ForkRequest {
+        count: Some(count),
+        timeout: Some(timeout),
+    };
+    let mut entries = ctx
+        .service()?
+        .api
+        .fork_sandbox(sandbox, &request)
+        .await?
+        .into_inner();
+    wait_before_printing(
+        ctx,
+        entries.iter().filter_map(|entry| entry.sandbox.as_ref()),
+    )
+    .await?;
     // A copy that the reply leaves out has failed too.
-    entries.resize(entries.len().max(count as usize), types::ForkResult::default());
+    entries.resize(
+        entries.len().max(count as usize),
+        types::ForkResult::default(),
+    );
     let fork = |(index, entry): (usize, types::ForkResult)| match entry.sandbox {
-        Some(copy) => Fork { sandbox_id: Some(copy.sandbox_id), error: None },
+        Some(copy) => Fork {
+            sandbox_id: Some(copy.sandbox_id),
+            error: None,
+        },
         None => {
-            let reason = entry.error.and_then(|error| error.message).unwrap_or_else(say::no_reason);
+            let reason = entry
+                .error
+                .and_then(|error| error.message)
+                .unwrap_or_else(messages::no_reason);
             let failure = error::fork_failed(index + 1, sandbox, reason);
             ctx.out.fail_part(&failure);
-            Fork { sandbox_id: None, error: Some(failure.message) }
+            Fork {
+                sandbox_id: None,
+                error: Some(failure.message),
+            }
         }
     };
     Ok(entries.into_iter().enumerate().map(fork).collect())

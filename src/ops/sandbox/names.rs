@@ -14,16 +14,21 @@ use crate::{
 /// Such a word is never a name, and so costs no lookup: Alibaba's prefix, the long runs of E2B's
 /// ids and ours, and the hex digits of a UUID or a hash.
 pub(super) fn looks_like_an_id(word: &str) -> bool {
-    let is_hex = |run: &str| run.chars().all(|c| c.is_ascii_hexdigit()) && run.contains(|c: char| c.is_ascii_digit());
-    word.starts_with("sbx-") || word.split(['-', '_']).any(|run| run.len() >= 20 || run.len() >= 12 && is_hex(run))
+    let is_hex = |run: &str| {
+        run.chars().all(|c| c.is_ascii_hexdigit()) && run.contains(|c: char| c.is_ascii_digit())
+    };
+    word.starts_with("sbx-")
+        || word
+            .split(['-', '_'])
+            .any(|run| run.len() >= 20 || run.len() >= 12 && is_hex(run))
 }
 
 /// An argument that may be the name of a sandbox. A word that is no sandbox's name is taken for an id.
-pub(crate) trait Named: Sized {
+pub(crate) trait ResolveName: Sized {
     async fn resolved(self, ctx: &Context) -> Result<Self>;
 }
 
-impl Named for SandboxRef {
+impl ResolveName for SandboxRef {
     async fn resolved(self, ctx: &Context) -> Result<Self> {
         // Without a service, the command itself says what is wrong.
         if looks_like_an_id(&self) || ctx.service().is_err() {
@@ -37,13 +42,13 @@ impl Named for SandboxRef {
     }
 }
 
-impl Named for Option<SandboxRef> {
+impl ResolveName for Option<SandboxRef> {
     async fn resolved(self, ctx: &Context) -> Result<Self> {
         Ok(Vec::from_iter(self).resolved(ctx).await?.pop())
     }
 }
 
-impl Named for Vec<SandboxRef> {
+impl ResolveName for Vec<SandboxRef> {
     async fn resolved(self, ctx: &Context) -> Result<Self> {
         let mut ids = Self::new();
         for word in self {
@@ -55,7 +60,9 @@ impl Named for Vec<SandboxRef> {
 
 /// Returns the sandboxes that have this name, the oldest first.
 pub(super) async fn find_by_name(ctx: &Context, name: &str) -> Result<Vec<ListedSandbox>> {
-    let filter: MetadataFilter = format!("{NAME_KEY}={name}").parse().map_err(error::malformed_reply)?;
+    let filter: MetadataFilter = format!("{NAME_KEY}={name}")
+        .parse()
+        .map_err(error::malformed_reply)?;
     let mut found = lifecycle::listed(ctx, "running,paused", Some(&filter)).await?;
     // A list that lags may still show a killed sandbox beside the one that has replaced it.
     if found.len() > 1 {
@@ -72,9 +79,16 @@ pub(super) async fn find_by_name(ctx: &Context, name: &str) -> Result<Vec<Listed
     Ok(found)
 }
 
-pub(super) fn at_most_one<'a>(name: &str, found: &'a [ListedSandbox]) -> Result<Option<&'a ListedSandbox>> {
+pub(super) fn at_most_one<'a>(
+    name: &str,
+    found: &'a [ListedSandbox],
+) -> Result<Option<&'a ListedSandbox>> {
     let ids: Vec<_> = found.iter().map(|sandbox| &*sandbox.sandbox_id).collect();
-    if ids.len() > 1 { Err(error::name_ambiguous(name, ids.join(", "))) } else { Ok(found.first()) }
+    if ids.len() > 1 {
+        Err(error::name_ambiguous(name, ids.join(", ")))
+    } else {
+        Ok(found.first())
+    }
 }
 
 pub(super) fn id_of(sandbox: &ListedSandbox) -> Result<SandboxRef> {
@@ -85,10 +99,20 @@ pub(super) fn id_of(sandbox: &ListedSandbox) -> Result<SandboxRef> {
 mod tests {
     #[test]
     fn the_ids_of_known_providers_are_no_names() {
-        for id in ["sbx-1", "i7x2m9k4q1w8e5r3t6y0u", "l0123456789abcdef0123", "0b9e7c1a-52f4-4c3b-9a77-1d2e3f4a5b6c"] {
+        for id in [
+            "sbx-1",
+            "i7x2m9k4q1w8e5r3t6y0u",
+            "l0123456789abcdef0123",
+            "0b9e7c1a-52f4-4c3b-9a77-1d2e3f4a5b6c",
+        ] {
             assert!(super::looks_like_an_id(id), "{id}");
         }
-        for name in ["dev", "my-long-project-name-for-tests", "build-20261225", "pr_1234-0b9e7c1a"] {
+        for name in [
+            "dev",
+            "my-long-project-name-for-tests",
+            "build-20261225",
+            "pr_1234-0b9e7c1a",
+        ] {
             assert!(!super::looks_like_an_id(name), "{name}");
         }
     }

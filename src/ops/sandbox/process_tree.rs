@@ -89,14 +89,18 @@ pub(crate) enum Stdin {
 
 /// A command together with everything that it has started.
 #[derive(Clone)]
-pub(crate) struct Family {
+pub(crate) struct ProcessTree {
     pub handle: Handle,
     mark: String,
 }
 
 /// bash would take a line that starts with a sign for options of its own.
 pub(crate) fn as_operand(line: String) -> String {
-    if line.starts_with(['-', '+']) { format!(" {line}") } else { line }
+    if line.starts_with(['-', '+']) {
+        format!(" {line}")
+    } else {
+        line
+    }
 }
 
 /// Starts a line in a login shell, as the E2B clients do.
@@ -105,7 +109,7 @@ pub(crate) async fn start_line(
     line: String,
     session: &Session,
     stdin: Stdin,
-) -> Result<(Running, Family)> {
+) -> Result<(Running, ProcessTree)> {
     let line = as_operand(line);
     let args = match stdin {
         Stdin::Framed => vec!["-c".into(), DEFRAME.into(), "abx".into(), line],
@@ -115,9 +119,22 @@ pub(crate) async fn start_line(
     let mark = format!("{MARK}={id}");
     env.insert(MARK.into(), id);
     let (cwd, stdin) = (session.cwd.clone(), Some(stdin != Stdin::Closed));
-    let launch = Launch { program: "/bin/bash".into(), args, env, cwd, stdin, ..Launch::default() };
-    let running = sandbox.as_user(session.user.as_deref()).start(launch).await?;
-    let family = Family { handle: running.handle.clone(), mark };
+    let launch = Launch {
+        program: "/bin/bash".into(),
+        args,
+        env,
+        cwd,
+        stdin,
+        ..Launch::default()
+    };
+    let running = sandbox
+        .as_user(session.user.as_deref())
+        .start(launch)
+        .await?;
+    let family = ProcessTree {
+        handle: running.handle.clone(),
+        mark,
+    };
     Ok((running, family))
 }
 
@@ -127,25 +144,43 @@ pub(crate) fn frame(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// Ends whatever has `mark` in its environment, the pid `root` if given, and their descendants.
-pub(crate) async fn end_marked(sandbox: &Sandbox, mark: &str, root: &str, tenths: i64) -> Result<()> {
+pub(crate) async fn end_marked(
+    sandbox: &Sandbox,
+    mark: &str,
+    root: &str,
+    tenths: i64,
+) -> Result<()> {
     let script = ["none=0", FIND_FAMILY, END_FAMILY].concat();
-    Script::posix(&script, &[mark, root, &tenths.to_string()]).output(sandbox).await.map(drop)
+    Script::posix(&script, &[mark, root, &tenths.to_string()])
+        .output(sandbox)
+        .await
+        .map(drop)
 }
 
-impl Family {
+impl ProcessTree {
     /// Empty where envd's ids are not known to be the system's.
     fn system_pid(&self) -> String {
         let is_real = self.handle.sandbox.envd.may_have_system_pids && self.handle.pid > 1;
-        if is_real { self.handle.pid.to_string() } else { String::new() }
+        if is_real {
+            self.handle.pid.to_string()
+        } else {
+            String::new()
+        }
     }
 
     /// envd signals one process, and Alibaba's pids mean nothing to `kill`, so a second command
     /// finds the family by its mark.
     pub async fn signal(&self, signal: Signal) -> Result<()> {
-        let name = if signal == Signal::SIGNAL_SIGKILL { "KILL" } else { "TERM" };
+        let name = if signal == Signal::SIGNAL_SIGKILL {
+            "KILL"
+        } else {
+            "TERM"
+        };
         let script = [CHECK_PID, FIND_FAMILY, SIGNAL_FAMILY].concat();
-        let reached =
-            Script::posix(&script, &[&self.mark, &self.system_pid(), name]).output(&self.handle.sandbox).await.is_ok();
+        let reached = Script::posix(&script, &[&self.mark, &self.system_pid(), name])
+            .output(&self.handle.sandbox)
+            .await
+            .is_ok();
         // A second SIGTERM would run a trap twice. A second SIGKILL is harmless, and tells envd
         // not to wait for a process that has slipped away with the output pipes.
         if reached && signal == Signal::SIGNAL_SIGTERM {
@@ -159,8 +194,13 @@ impl Family {
 
     /// True only where it is certain that no input is waiting for the command to read it.
     pub async fn has_drained_its_input(&self) -> bool {
-        let (as_root, script) =
-            (self.handle.sandbox.as_user(Some("root")), [CHECK_PID, FIND_FAMILY, PIPES_ARE_EMPTY].concat());
-        Script::bash(&script, &[&self.mark, &self.system_pid()]).output(&as_root).await.is_ok()
+        let (as_root, script) = (
+            self.handle.sandbox.as_user(Some("root")),
+            [CHECK_PID, FIND_FAMILY, PIPES_ARE_EMPTY].concat(),
+        );
+        Script::bash(&script, &[&self.mark, &self.system_pid()])
+            .output(&as_root)
+            .await
+            .is_ok()
     }
 }

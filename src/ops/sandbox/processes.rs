@@ -1,6 +1,6 @@
 //! Processes in a sandbox. envd knows those that it started, by ids that may not be the system's.
 
-use super::{lifecycle::attach, scripts};
+use super::{lifecycle::open_without_renewing, scripts};
 use crate::{
     base::{
         Result, error,
@@ -30,17 +30,32 @@ printf '%s' "${name%)*}" | tr '\n' '\0'
 "#;
 
 pub(crate) async fn listed(sandbox: &Sandbox) -> Result<Vec<ListedProcess>> {
-    let processes = sandbox.process().list(ListRequest::default()).await?.into_owned().processes;
+    let processes = sandbox
+        .process()
+        .list(ListRequest::default())
+        .await?
+        .into_owned()
+        .processes;
     let row = |info: &crate::client::envd::process::ProcessInfo| {
-        let command = [std::slice::from_ref(&info.config.cmd), &info.config.args].concat().join(" ");
-        ListedProcess { pid: info.pid.into(), command, status: "running".into() }
+        let command = [std::slice::from_ref(&info.config.cmd), &info.config.args]
+            .concat()
+            .join(" ");
+        ListedProcess {
+            pid: info.pid.into(),
+            command,
+            status: "running".into(),
+        }
     };
     Ok(processes.iter().map(row).collect())
 }
 
 pub async fn describe(ctx: &Context, sandbox: &SandboxRef, pid: i64) -> Result<ProcessDetails> {
-    let sandbox = attach(ctx, sandbox).await?;
-    if let Some(known) = listed(&sandbox).await?.into_iter().find(|process| process.pid == pid) {
+    let sandbox = open_without_renewing(ctx, sandbox).await?;
+    if let Some(known) = listed(&sandbox)
+        .await?
+        .into_iter()
+        .find(|process| process.pid == pid)
+    {
         return Ok(ProcessDetails {
             pid: pid.to_string(),
             state: known.status,
@@ -66,8 +81,11 @@ pub async fn describe(ctx: &Context, sandbox: &SandboxRef, pid: i64) -> Result<P
 /// As `ps` writes it: `[[days-]hours:]minutes:seconds`.
 fn elapsed(seconds: i64) -> String {
     let seconds = seconds.max(0);
-    let (days, hours, clock) =
-        (seconds / 86_400, seconds / 3600 % 24, format!("{:02}:{:02}", seconds / 60 % 60, seconds % 60));
+    let (days, hours, clock) = (
+        seconds / 86_400,
+        seconds / 3600 % 24,
+        format!("{:02}:{:02}", seconds / 60 % 60, seconds % 60),
+    );
     match (days, hours) {
         (0, 0) => clock,
         (0, _) => format!("{hours:02}:{clock}"),
@@ -77,13 +95,24 @@ fn elapsed(seconds: i64) -> String {
 
 /// It looks the process up first, because Alibaba acknowledges a signal to any id.
 pub async fn signal(ctx: &Context, sandbox: &SandboxRef, pid: i64, signal: &str) -> Result<()> {
-    let sandbox = attach(ctx, sandbox).await?;
-    if listed(&sandbox).await?.iter().all(|process| process.pid != pid) {
+    let sandbox = open_without_renewing(ctx, sandbox).await?;
+    if listed(&sandbox)
+        .await?
+        .iter()
+        .all(|process| process.pid != pid)
+    {
         return Err(error::process_not_found(pid));
     }
-    let signal = if signal == "9" { Signal::SIGNAL_SIGKILL } else { Signal::SIGNAL_SIGTERM };
-    Handle { sandbox, pid: pid as u32 }
-        .signal(signal)
-        .await
-        .map_err(|error| error.on_status(404, || error::process_not_found(pid)))
+    let signal = if signal == "9" {
+        Signal::SIGNAL_SIGKILL
+    } else {
+        Signal::SIGNAL_SIGTERM
+    };
+    Handle {
+        sandbox,
+        pid: pid as u32,
+    }
+    .signal(signal)
+    .await
+    .map_err(|error| error.on_status(404, || error::process_not_found(pid)))
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::lifecycle::Session;
 use crate::{
     base::{
-        Result, error, say,
+        Result, error, messages,
         values::{CommaList, Pairs, RemotePath},
     },
     client::{
@@ -37,23 +37,40 @@ pub(crate) struct Script<'a> {
 impl<'a> Script<'a> {
     /// The local guest knows the form `/bin/sh -c TEXT abx`, and lets such a script start at the process limit.
     pub fn posix(text: &'a str, args: &'a [&'a str]) -> Self {
-        Self { shell: "/bin/sh", text, args, cwd: Some("/".into()), env: Pairs::new() }
+        Self {
+            shell: "/bin/sh",
+            text,
+            args,
+            cwd: Some("/".into()),
+            env: Pairs::new(),
+        }
     }
 
     pub fn bash(text: &'a str, args: &'a [&'a str]) -> Self {
-        Self { shell: "/bin/bash", ..Self::posix(text, args) }
+        Self {
+            shell: "/bin/bash",
+            ..Self::posix(text, args)
+        }
     }
 
     /// It goes home like any other, with the session's directory in `$OLDPWD`.
     pub fn in_session(self, session: &Session) -> Self {
-        Self { cwd: session.cwd.clone(), env: session.env.clone(), ..self }
+        Self {
+            cwd: session.cwd.clone(),
+            env: session.env.clone(),
+            ..self
+        }
     }
 
     pub async fn output(&self, sandbox: &Sandbox) -> Result<Vec<u8>> {
         let mut output = Vec::new();
         let gather = async |bytes: Vec<u8>| {
             output.extend(bytes);
-            if output.len() > OUTPUT_LIMIT { Err(error::malformed_reply(say::larger_than("64 MiB"))) } else { Ok(()) }
+            if output.len() > OUTPUT_LIMIT {
+                Err(error::malformed_reply(messages::larger_than("64 MiB")))
+            } else {
+                Ok(())
+            }
         };
         self.stream(sandbox, gather).await?;
         Ok(output)
@@ -61,9 +78,17 @@ impl<'a> Script<'a> {
 
     /// Hands stdout to `take`. Anything but a whole stream and
     /// exit status 0 is an error.
-    pub async fn stream(&self, sandbox: &Sandbox, mut take: impl AsyncFnMut(Vec<u8>) -> Result<()>) -> Result<()> {
+    pub async fn stream(
+        &self,
+        sandbox: &Sandbox,
+        mut take: impl AsyncFnMut(Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
         let text = [PRELUDE, self.text].concat();
-        let args = ["-c", &text, "abx"].iter().chain(self.args).map(|word| (*word).to_owned()).collect();
+        let args = ["-c", &text, "abx"]
+            .iter()
+            .chain(self.args)
+            .map(|word| (*word).to_owned())
+            .collect();
         let launch = Launch {
             program: self.shell.into(),
             args,
@@ -77,7 +102,10 @@ impl<'a> Script<'a> {
         let follow = async {
             loop {
                 let timed_out = |_| error::request_timed_out(&sandbox.id, limit.as_secs_f64());
-                match tokio::time::timeout(limit, running.next_unbroken()).await.map_err(timed_out)?? {
+                match tokio::time::timeout(limit, running.next_unbroken())
+                    .await
+                    .map_err(timed_out)??
+                {
                     Event::End(status) => return Ok(status),
                     Event::Output(Channel::Stdout, bytes) => take(bytes).await?,
                     Event::Output(Channel::Stderr, bytes) => {
@@ -96,12 +124,15 @@ impl<'a> Script<'a> {
         match (status, String::from_utf8_lossy(&complaint).lines().next()) {
             (0, None) => Ok(()),
             (0, Some(said)) => {
-                sandbox.transport().out().warn(say::script_complained(said));
+                sandbox
+                    .transport()
+                    .out()
+                    .warn(messages::script_complained(said));
                 Ok(())
             }
             (PATH_MISSING, Some(path)) => Err(error::remote_path_missing(path)),
             (_, Some(said)) => Err(error::script_failed(said)),
-            (_, None) => Err(error::script_failed(say::exit_status(status))),
+            (_, None) => Err(error::script_failed(messages::exit_status(status))),
         }
     }
 }
@@ -149,12 +180,18 @@ pub(crate) struct Line(String);
 pub(crate) async fn lines(sandbox: &Sandbox, script: &str, args: &[String]) -> Result<Vec<Line>> {
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     let output = Script::posix(script, &args).output(sandbox).await?;
-    Ok(String::from_utf8_lossy(&output).split_terminator('\n').map(|line| Line(line.replace('\0', "\n"))).collect())
+    Ok(String::from_utf8_lossy(&output)
+        .split_terminator('\n')
+        .map(|line| Line(line.replace('\0', "\n")))
+        .collect())
 }
 
 impl Line {
     pub fn field<T: FromStr>(&mut self) -> Result<T> {
-        let (field, rest) = self.0.split_once('\t').ok_or_else(|| error::malformed_reply(say::malformed_listing()))?;
+        let (field, rest) = self
+            .0
+            .split_once('\t')
+            .ok_or_else(|| error::malformed_reply(messages::malformed_listing()))?;
         let (mut field, rest) = (Self(field.into()), rest.into());
         self.0 = rest;
         field.rest()
@@ -162,6 +199,8 @@ impl Line {
 
     /// The last field, which may have tabs in it.
     pub fn rest<T: FromStr>(&mut self) -> Result<T> {
-        self.0.parse().map_err(|_| error::malformed_reply(say::malformed_listing()))
+        self.0
+            .parse()
+            .map_err(|_| error::malformed_reply(messages::malformed_listing()))
     }
 }

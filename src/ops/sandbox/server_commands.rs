@@ -4,7 +4,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::lifecycle::{attach, connect, while_alive};
+use super::lifecycle::{connect, open_without_renewing, while_alive};
 use crate::{
     base::{
         Result,
@@ -36,14 +36,32 @@ pub(crate) async fn call(ctx: &Context, id: &SandboxRef, request: Request) -> Re
         if value.chars().all(|c| c == '.') {
             return Err(error::named_command_not_found(format_args!("'{value}'")));
         }
-        path = path.replace(&format!("{{{name}}}"), &utf8_percent_encode(value, ESCAPED_IN_SEGMENT).to_string());
+        path = path.replace(
+            &format!("{{{name}}}"),
+            &utf8_percent_encode(value, ESCAPED_IN_SEGMENT).to_string(),
+        );
     }
     let service = ctx.service()?;
-    let token = service.exported_secret(Variable::ServerToken.name())?.and_then(|token| token.to_header());
-    let call = PortRequest { port: request.port as u16, path: &path, body: request.body.as_ref(), token };
-    let mut reply = while_alive(ctx, id, service.call_port(&attach(ctx, id).await?, &call)).await;
+    let token = service
+        .exported_secret(Variable::ServerToken.name())?
+        .and_then(|token| token.to_header());
+    let call = PortRequest {
+        port: request.port as u16,
+        path: &path,
+        body: request.body.as_ref(),
+        token,
+    };
+    let mut reply = while_alive(
+        ctx,
+        id,
+        service.call_port(&open_without_renewing(ctx, id).await?, &call),
+    )
+    .await;
     // The proxy turns away traffic to a restricted sandbox, and only `connect` gives its token.
-    if reply.as_ref().is_err_and(|error| error.has_status(403) && error.code != Code::NamedCommandFailed) {
+    if reply
+        .as_ref()
+        .is_err_and(|error| error.has_status(403) && error.code != Code::NamedCommandFailed)
+    {
         reply = while_alive(ctx, id, service.call_port(&connect(ctx, id).await?, &call)).await;
     }
     let no_server = || error::no_command_server(request.port, id);
@@ -53,8 +71,17 @@ pub(crate) async fn call(ctx: &Context, id: &SandboxRef, request: Request) -> Re
             error::named_command_not_found(error.reason())
         }
         // Nothing listens on that port, or something else does.
-        (Code::ServiceFailed | Code::SandboxRequestFailed, _) | (Code::CannotConnect, Some(502)) => no_server(),
+        (Code::ServiceFailed | Code::SandboxRequestFailed, _)
+        | (Code::CannotConnect, Some(502)) => no_server(),
         _ => error,
     })?;
-    if request.reply_fields.iter().all(|field| reply.get(field).is_some()) { Ok(reply) } else { Err(no_server()) }
+    if request
+        .reply_fields
+        .iter()
+        .all(|field| reply.get(field).is_some())
+    {
+        Ok(reply)
+    } else {
+        Err(no_server())
+    }
 }

@@ -17,8 +17,8 @@ use crate::{
     base::{
         Result,
         error::{self, Code},
+        messages,
         results::NamedSandbox,
-        say,
         values::{Pairs, SandboxRef, TemplateRef},
     },
     client::{
@@ -56,13 +56,30 @@ pub async fn up(
     variables: Variables,
     egress: Egress,
 ) -> Result<NamedSandbox> {
-    let is_name = name.len() <= 63 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && !looks_like_an_id(name);
+    let is_name = name.len() <= 63
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && !looks_like_an_id(name);
     let name = name.parse::<SandboxRef>().ok().filter(|_| is_name);
-    let name = name.ok_or_else(|| error::invalid_key_value("NAME", say::not_a_sandbox_name()))?;
+    let name =
+        name.ok_or_else(|| error::invalid_key_value("NAME", messages::not_a_sandbox_name()))?;
     let env = variables.read(ctx)?;
-    let rules = egress.allowed()?.map(|hosts| format!("only {}", hosts.join(" ")).trim().to_owned());
-    let wanted = Wanted { name, template, timeout, metadata, env, egress, rules };
-    let result = |id: &str, created| NamedSandbox { sandbox_id: id.into(), name: wanted.name.to_string(), created };
+    let rules = egress
+        .allowed()?
+        .map(|hosts| format!("only {}", hosts.join(" ")).trim().to_owned());
+    let wanted = Wanted {
+        name,
+        template,
+        timeout,
+        metadata,
+        env,
+        egress,
+        rules,
+    };
+    let result = |id: &str, created| NamedSandbox {
+        sandbox_id: id.into(),
+        name: wanted.name.to_string(),
+        created,
+    };
 
     let mut gone = Vec::new();
     for _ in 0..MOST_TRIES {
@@ -75,7 +92,7 @@ pub async fn up(
         let created = create(ctx, &wanted).await?;
         let id = &created.sandbox_id;
         let is_kept = resolve_race(ctx, &wanted.name, &created, &gone).await;
-        if is_kept.map_err(|error| error.noting(say::sandboxes_exist(id)))? {
+        if is_kept.map_err(|error| error.noting(messages::sandboxes_exist(id)))? {
             return Ok(result(id, true));
         }
         gone.push(created.sandbox_id);
@@ -91,7 +108,11 @@ async fn list(ctx: &Context, name: &str, gone: &[String]) -> Result<Vec<ListedSa
 }
 
 /// Where several sandboxes have the name, gives their creators time to agree on one.
-async fn find_existing(ctx: &Context, name: &str, gone: &[String]) -> Result<Option<ListedSandbox>> {
+async fn find_existing(
+    ctx: &Context,
+    name: &str,
+    gone: &[String],
+) -> Result<Option<ListedSandbox>> {
     let began = Instant::now();
     loop {
         let found = list(ctx, name, gone).await?;
@@ -105,7 +126,9 @@ async fn find_existing(ctx: &Context, name: &str, gone: &[String]) -> Result<Opt
 /// Renews and claims the sandbox. Returns false if it has ended, or its creator is withdrawing it.
 async fn reuse(ctx: &Context, wanted: &Wanted<'_>, existing: &ListedSandbox) -> Result<bool> {
     let metadata = existing.metadata.clone().unwrap_or_default();
-    if wanted.rules.is_some() && metadata.get(NETWORK_KEY).map(|rules| rules.trim()) != wanted.rules.as_deref() {
+    if wanted.rules.is_some()
+        && metadata.get(NETWORK_KEY).map(|rules| rules.trim()) != wanted.rules.as_deref()
+    {
         return Err(error::name_has_other_rules(&wanted.name));
     }
     let sandbox = match lifecycle::connect_for(ctx, &id_of(existing)?, wanted.timeout).await {
@@ -115,23 +138,44 @@ async fn reuse(ctx: &Context, wanted: &Wanted<'_>, existing: &ListedSandbox) -> 
     if !claim(ctx, &sandbox).await {
         return Ok(false);
     }
-    let has_template =
-        |name: &str| [&existing.template_id, &existing.alias].iter().any(|own| own.as_deref() == Some(name));
-    let other_template = wanted.template.as_ref().is_some_and(|template| !has_template(template));
-    let other_metadata = wanted.metadata.iter().any(|(key, value)| metadata.get(key) != Some(value));
+    let has_template = |name: &str| {
+        [&existing.template_id, &existing.alias]
+            .iter()
+            .any(|own| own.as_deref() == Some(name))
+    };
+    let other_template = wanted
+        .template
+        .as_ref()
+        .is_some_and(|template| !has_template(template));
+    let other_metadata = wanted
+        .metadata
+        .iter()
+        .any(|(key, value)| metadata.get(key) != Some(value));
     if other_template || other_metadata || !wanted.env.is_empty() {
-        ctx.out.warn(say::up_options_unused(&wanted.name));
+        ctx.out.warn(messages::up_options_unused(&wanted.name));
     }
     Ok(true)
 }
 
 async fn create(ctx: &Context, wanted: &Wanted<'_>) -> Result<types::Sandbox> {
-    let lifecycle = Lifecycle { timeout: Some(wanted.timeout), ..Lifecycle::default() };
-    let mut request = lifecycle::request(wanted.template.as_deref().unwrap_or("base"), &lifecycle, &wanted.env)?;
+    let lifecycle = Lifecycle {
+        timeout: Some(wanted.timeout),
+        ..Lifecycle::default()
+    };
+    let mut request = lifecycle::request(
+        wanted.template.as_deref().unwrap_or("base"),
+        &lifecycle,
+        &wanted.env,
+    )?;
     let mut metadata = wanted.metadata.clone();
     metadata.remove(NETWORK_KEY);
     metadata.insert(NAME_KEY.into(), wanted.name.to_string());
-    metadata.extend(wanted.rules.clone().map(|rules| (NETWORK_KEY.into(), rules)));
+    metadata.extend(
+        wanted
+            .rules
+            .clone()
+            .map(|rules| (NETWORK_KEY.into(), rules)),
+    );
     request.metadata = Some(metadata);
     let created = wanted.egress.create(ctx, request).await?;
     lifecycle::wait_before_printing(ctx, [&created]).await?;
@@ -143,7 +187,12 @@ async fn create(ctx: &Context, wanted: &Wanted<'_>) -> Result<types::Sandbox> {
 ///
 /// The younger sandbox gives way at once. The oldest gives way too after a while, since the
 /// creator of a younger one may have finished before the oldest was listed.
-async fn resolve_race(ctx: &Context, name: &str, created: &types::Sandbox, gone: &[String]) -> Result<bool> {
+async fn resolve_race(
+    ctx: &Context,
+    name: &str,
+    created: &types::Sandbox,
+    gone: &[String],
+) -> Result<bool> {
     let service = ctx.service()?;
     let id = &created.sandbox_id;
     let began = Instant::now();
@@ -152,11 +201,15 @@ async fn resolve_race(ctx: &Context, name: &str, created: &types::Sandbox, gone:
         let found = list(ctx, name, gone).await?;
         match found.iter().position(|sandbox| sandbox.sandbox_id == *id) {
             Some(0) if found.len() == 1 => return Ok(true),
-            Some(0) if contested_since.get_or_insert_with(Instant::now).elapsed() < WITHDRAWAL_TIMEOUT => {}
-            Some(_) => return Ok(!withdraw(ctx, &service.sandbox(created)?.already_started()).await?),
+            Some(0)
+                if contested_since.get_or_insert_with(Instant::now).elapsed()
+                    < WITHDRAWAL_TIMEOUT => {}
+            Some(_) => {
+                return Ok(!withdraw(ctx, &service.sandbox(created)?.already_started()).await?);
+            }
             None if began.elapsed() > service.transport().timeout() => {
                 lifecycle::describe(ctx, &id.parse().map_err(error::malformed_reply)?).await?;
-                ctx.out.warn(say::name_not_listed(id, name));
+                ctx.out.warn(messages::name_not_listed(id, name));
                 return Ok(true);
             }
             None => {}
@@ -176,8 +229,11 @@ async fn claim(ctx: &Context, sandbox: &Sandbox) -> bool {
     if matches!(sandbox.make_dir(&path).await, Ok(true)) {
         return true;
     }
-    let has_gone =
-        async || lifecycle::describe(ctx, &sandbox.id).await.is_err_and(|error| error.code == Code::SandboxNotFound);
+    let has_gone = async || {
+        lifecycle::describe(ctx, &sandbox.id)
+            .await
+            .is_err_and(|error| error.code == Code::SandboxNotFound)
+    };
     match sandbox.stat(&path).await {
         Ok(Some(entry)) if !entry.is_dir() => {}
         Ok(_) => return true,

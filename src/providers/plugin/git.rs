@@ -13,7 +13,7 @@ use super::{
     tree::Tree,
 };
 use crate::{
-    base::{Result, error, local_error, say},
+    base::{Result, error, local_error, messages},
     os::child::Group,
 };
 
@@ -41,55 +41,95 @@ struct Repository<'a> {
 
 /// Also returns the commit.
 pub async fn fetch(origin: &Git, protocol: &str) -> Result<(Tree, String)> {
-    let Git { url, reference, subdir, .. } = origin;
+    let Git {
+        url,
+        reference,
+        subdir,
+        ..
+    } = origin;
     let is_plain = |c: char| c.is_alphanumeric() || "._/@+-".contains(c);
     if !reference.starts_with(char::is_alphanumeric)
         || !reference.chars().all(is_plain)
         || subdir.split('/').any(|part| [".", ".."].contains(&part))
     {
-        return Err(error::plugin_install_failed(say::bad_ref_or_subdir()));
+        return Err(error::plugin_install_failed(messages::bad_ref_or_subdir()));
     }
     let scratch = tempfile::tempdir().map_err(local_error(&env::temp_dir()))?;
-    let git = Repository { directory: scratch.path(), protocol };
-    git.run(&["init", "--quiet", "--bare", "--template="], "").await?;
+    let git = Repository {
+        directory: scratch.path(),
+        protocol,
+    };
+    git.run(&["init", "--quiet", "--bare", "--template="], "")
+        .await?;
     let is_commit = reference.len() == 40 && reference.chars().all(|c| c.is_ascii_hexdigit());
     let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
-    if git.run(&[&fetch[..], &["--depth=1", "--", url, reference]].concat(), "").await.is_err() {
+    if git
+        .run(
+            &[&fetch[..], &["--depth=1", "--", url, reference]].concat(),
+            "",
+        )
+        .await
+        .is_err()
+    {
         // A server may refuse a shallow fetch, or one of a commit by its id.
-        let wanted = if is_commit { "refs/*:refs/all/*" } else { reference };
-        git.run(&[&fetch[..], &["--", url, wanted]].concat(), "").await?;
+        let wanted = if is_commit {
+            "refs/*:refs/all/*"
+        } else {
+            reference
+        };
+        git.run(&[&fetch[..], &["--", url, wanted]].concat(), "")
+            .await?;
     }
-    let name = format!("{}^{{commit}}", if is_commit { reference } else { "FETCH_HEAD" });
-    let commit = String::from_utf8_lossy(&git.run(&["rev-parse", "--verify", &name], "").await?).trim().to_owned();
+    let name = format!(
+        "{}^{{commit}}",
+        if is_commit { reference } else { "FETCH_HEAD" }
+    );
+    let commit = String::from_utf8_lossy(&git.run(&["rev-parse", "--verify", &name], "").await?)
+        .trim()
+        .to_owned();
     if is_commit && !commit.eq_ignore_ascii_case(reference) {
-        return Err(error::plugin_install_failed(say::bad_ref_or_subdir()));
+        return Err(error::plugin_install_failed(messages::bad_ref_or_subdir()));
     }
     Ok((git.tree(&format!("{commit}:{subdir}")).await?, commit))
 }
 
 impl Repository<'_> {
     async fn tree(&self, name: &str) -> Result<Tree> {
-        let listing = self.run(&["ls-tree", "-r", "-z", "--long", name], "").await?;
-        let (listing, mut tree, mut files) = (String::from_utf8_lossy(&listing), Tree::default(), Vec::new());
-        for (details, path) in
-            listing.split('\0').filter_map(|entry| entry.split_once('\t')).filter(|entry| entry.1 != RECEIPT)
+        let listing = self
+            .run(&["ls-tree", "-r", "-z", "--long", name], "")
+            .await?;
+        let (listing, mut tree, mut files) = (
+            String::from_utf8_lossy(&listing),
+            Tree::default(),
+            Vec::new(),
+        );
+        for (details, path) in listing
+            .split('\0')
+            .filter_map(|entry| entry.split_once('\t'))
+            .filter(|entry| entry.1 != RECEIPT)
         {
-            let [mode @ ("100644" | "100755"), _, object, size] = details.split_whitespace().collect::<Vec<_>>()[..]
+            let [mode @ ("100644" | "100755"), _, object, size] =
+                details.split_whitespace().collect::<Vec<_>>()[..]
             else {
-                return Err(error::plugin_install_failed(say::is_a_link(path)));
+                return Err(error::plugin_install_failed(messages::is_a_link(path)));
             };
             let size = size.parse().unwrap_or(u64::MAX);
-            tree.admit(path, size).map_err(error::plugin_install_failed)?;
+            tree.admit(path, size)
+                .map_err(error::plugin_install_failed)?;
             files.push((path, mode == "100755", format!("{object}\n"), size as usize));
         }
         // With an empty format, each object stands between two line breaks.
-        let contents =
-            self.run(&["cat-file", "--batch="], &files.iter().map(|file| &*file.2).collect::<String>()).await?;
+        let contents = self
+            .run(
+                &["cat-file", "--batch="],
+                &files.iter().map(|file| &*file.2).collect::<String>(),
+            )
+            .await?;
         let mut start = 1;
         for (path, is_executable, _, size) in files {
             let content = contents
                 .get(start..start + size)
-                .ok_or_else(|| error::plugin_install_failed(say::malformed_listing()))?;
+                .ok_or_else(|| error::plugin_install_failed(messages::malformed_listing()))?;
             tree.insert(path.into(), is_executable, content.into());
             start += size + 2;
         }
@@ -97,43 +137,81 @@ impl Repository<'_> {
     }
 
     async fn run(&self, words: &[&str], input: &str) -> Result<Vec<u8>> {
-        let failed =
-            |cause: &dyn std::fmt::Display| error::plugin_fetch_failed(format_args!("git {}: {cause}", words[0]));
-        let (mut child, _group) = Group::spawn(self.command().args(words)).map_err(|cause| failed(&cause))?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let failed = |cause: &dyn std::fmt::Display| {
+            error::plugin_fetch_failed(format_args!("git {}: {cause}", words[0]))
+        };
+        let (mut child, _group) =
+            Group::spawn(self.command().args(words)).map_err(|cause| failed(&cause))?;
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (mut output, mut complaint) = (Vec::new(), Vec::new());
         let work = async {
             tokio::join!(
                 async { stdin?.write_all(input.as_bytes()).await.ok() },
-                async { stdout?.take(LARGEST_OUTPUT).read_to_end(&mut output).await.ok() },
-                async { stderr?.take(64 << 10).read_to_end(&mut complaint).await.ok() },
+                async {
+                    stdout?
+                        .take(LARGEST_OUTPUT)
+                        .read_to_end(&mut output)
+                        .await
+                        .ok()
+                },
+                async {
+                    stderr?
+                        .take(64 << 10)
+                        .read_to_end(&mut complaint)
+                        .await
+                        .ok()
+                },
             );
             child.wait().await
         };
-        match tokio::time::timeout(PATIENCE, work).await.map_err(|_| failed(&say::no_answer_in(PATIENCE.as_secs())))? {
+        match tokio::time::timeout(PATIENCE, work)
+            .await
+            .map_err(|_| failed(&messages::no_answer_in(PATIENCE.as_secs())))?
+        {
             Ok(status) if status.success() => Ok(output),
-            Ok(status) => {
-                Err(failed(&status).quoting(String::from_utf8_lossy(&complaint).lines().take(5).map(Into::into)))
-            }
+            Ok(status) => Err(failed(&status).quoting(
+                String::from_utf8_lossy(&complaint)
+                    .lines()
+                    .take(5)
+                    .map(Into::into),
+            )),
             Err(cause) => Err(failed(&cause)),
         }
     }
 
     fn command(&self) -> Command {
         let mut command = Command::new("git");
-        let inherited = env::vars_os().filter(|(name, _)| INHERITED.contains(&&*name.to_string_lossy().to_uppercase()));
-        command.env_clear().envs(env::var_os("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO", file))).envs(inherited);
-        command.env("GIT_DIR", self.directory).env("GIT_CONFIG_GLOBAL", self.directory.join("none")).envs([
-            ("GIT_CONFIG_NOSYSTEM", "1"),
-            ("GIT_TERMINAL_PROMPT", "0"),
-            ("GIT_NO_REPLACE_OBJECTS", "1"),
-            ("GIT_SSH_COMMAND", "ssh -o BatchMode=yes"),
-            ("GIT_ALLOW_PROTOCOL", self.protocol),
-        ]);
+        let inherited = env::vars_os()
+            .filter(|(name, _)| INHERITED.contains(&&*name.to_string_lossy().to_uppercase()));
         command
-            .args(["-c", "http.followRedirects=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"])
+            .env_clear()
+            .envs(env::var_os("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO", file)))
+            .envs(inherited);
+        command
+            .env("GIT_DIR", self.directory)
+            .env("GIT_CONFIG_GLOBAL", self.directory.join("none"))
+            .envs([
+                ("GIT_CONFIG_NOSYSTEM", "1"),
+                ("GIT_TERMINAL_PROMPT", "0"),
+                ("GIT_NO_REPLACE_OBJECTS", "1"),
+                ("GIT_SSH_COMMAND", "ssh -o BatchMode=yes"),
+                ("GIT_ALLOW_PROTOCOL", self.protocol),
+            ]);
+        command
+            .args([
+                "-c",
+                "http.followRedirects=false",
+                "-c",
+                "gc.auto=0",
+                "-c",
+                "maintenance.auto=false",
+            ])
             .current_dir(self.directory);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{settings, version::Version};
 use crate::{
-    base::{Result, VERSION, error, say},
+    base::{Result, VERSION, error, messages},
     config::Kind as SettingKind,
     formats::{syntax_error, text_file},
     providers::{Feature, Provider},
@@ -19,9 +19,23 @@ use crate::{
 
 pub const FILE_NAME: &str = "abx-provider.toml";
 const LARGEST: usize = 256 << 10;
-const RESERVED_IDS: [&str; 7] = ["default", "all", "none", "builtin", "core", "transport", "providers"];
+const RESERVED_IDS: [&str; 7] = [
+    "default",
+    "all",
+    "none",
+    "builtin",
+    "core",
+    "transport",
+    "providers",
+];
 const RESERVED_PREFIXES: [&str; 3] = ["abx-", "alicloud-", "shortcuts"];
-const RESERVED_KEYS: [&str; 5] = ["provider", "http_timeout", "http2", "max_retries", "log_level"];
+const RESERVED_KEYS: [&str; 5] = [
+    "provider",
+    "http_timeout",
+    "http2",
+    "max_retries",
+    "log_level",
+];
 const OWN_VARIABLES: [&str; 3] = ["ABX_", "E2B_", "ALICLOUD_"];
 
 /// The manifest of a provider plugin, `abx-provider.toml`.
@@ -198,30 +212,44 @@ impl Kind {
 
 impl Manifest {
     pub fn read(root: &Path) -> Result<Self> {
-        let text = text_file::read(&root.join(FILE_NAME)).map_err(error::plugin_manifest_invalid)?;
+        let text =
+            text_file::read(&root.join(FILE_NAME)).map_err(error::plugin_manifest_invalid)?;
         Self::parse(&text.ok_or_else(|| error::plugin_manifest_missing(root.display()))?)
     }
 
     pub fn parse(text: &str) -> Result<Self> {
         if text.len() > LARGEST {
-            return Err(error::plugin_manifest_invalid(say::larger_than("256 KiB")));
+            return Err(error::plugin_manifest_invalid(messages::larger_than(
+                "256 KiB",
+            )));
         }
         let manifest: Self = toml_edit::de::from_str(text).map_err(|cause| {
-            error::plugin_manifest_invalid(syntax_error::explain_toml(text, cause.span(), cause.message()))
+            error::plugin_manifest_invalid(syntax_error::explain_toml(
+                text,
+                cause.span(),
+                cause.message(),
+            ))
         })?;
-        manifest.check().map_err(|key| error::plugin_manifest_invalid(say::breaks_rule(key)))?;
+        manifest
+            .check()
+            .map_err(|key| error::plugin_manifest_invalid(messages::breaks_rule(key)))?;
         match &manifest.compat.protocol {
-            Some(other) if other != manifest.runtime.kind.protocol() => {
-                Err(error::plugin_incompatible(&manifest.provider.id, say::other_protocol(other)))
-            }
+            Some(other) if other != manifest.runtime.kind.protocol() => Err(
+                error::plugin_incompatible(&manifest.provider.id, messages::other_protocol(other)),
+            ),
             _ => Ok(manifest),
         }
     }
 
     pub fn check_requirements(&self) -> Result<()> {
         match self.compat.requires.get("cli") {
-            Some(wanted) if Version::parse(VERSION).and_then(|own| own.satisfies(wanted)) != Some(true) => {
-                Err(error::plugin_incompatible(&self.provider.id, say::needs_version(wanted, VERSION)))
+            Some(wanted)
+                if Version::parse(VERSION).and_then(|own| own.satisfies(wanted)) != Some(true) =>
+            {
+                Err(error::plugin_incompatible(
+                    &self.provider.id,
+                    messages::needs_version(wanted, VERSION),
+                ))
             }
             _ => Ok(()),
         }
@@ -231,53 +259,124 @@ impl Manifest {
     fn check(&self) -> Result<(), String> {
         let rule = |holds: bool, key: &str| if holds { Ok(()) } else { Err(key.to_owned()) };
         let each = |key: &str, values: &[String], holds: &dyn Fn(&str) -> bool| {
-            values.iter().try_for_each(|value| rule(holds(value), &format!("{key} = {value:?}")))
+            values
+                .iter()
+                .try_for_each(|value| rule(holds(value), &format!("{key} = {value:?}")))
         };
-        let Self { provider, runtime, security, config, .. } = self;
+        let Self {
+            provider,
+            runtime,
+            security,
+            config,
+            ..
+        } = self;
         rule(self.manifest_version == 1, "manifest_version")?;
-        rule(is_id(&provider.id) && !is_reserved(&provider.id), "provider.id")?;
-        rule(Version::parse(&provider.version).is_some(), "provider.version")?;
-        each("features.supported", &self.features.supported, &|name| Feature::named(name).is_some())?;
-        for (limit, key) in [(runtime.startup_timeout_ms, "startup"), (runtime.call_timeout_ms, "call")] {
-            rule(limit.is_none_or(|limit| (100..=3_600_000).contains(&limit)), &format!("runtime.{key}_timeout_ms"))?;
+        rule(
+            is_id(&provider.id) && !is_reserved(&provider.id),
+            "provider.id",
+        )?;
+        rule(
+            Version::parse(&provider.version).is_some(),
+            "provider.version",
+        )?;
+        each("features.supported", &self.features.supported, &|name| {
+            Feature::named(name).is_some()
+        })?;
+        for (limit, key) in [
+            (runtime.startup_timeout_ms, "startup"),
+            (runtime.call_timeout_ms, "call"),
+        ] {
+            rule(
+                limit.is_none_or(|limit| (100..=3_600_000).contains(&limit)),
+                &format!("runtime.{key}_timeout_ms"),
+            )?;
         }
         match runtime.kind {
             Kind::Exec => {
-                let program = runtime.command.first().map(|word| word.to_lowercase()).unwrap_or_default();
-                let is_batch = [".bat", ".cmd", ".ps1"].iter().any(|ending| program.ends_with(ending));
+                let program = runtime
+                    .command
+                    .first()
+                    .map(|word| word.to_lowercase())
+                    .unwrap_or_default();
+                let is_batch = [".bat", ".cmd", ".ps1"]
+                    .iter()
+                    .any(|ending| program.ends_with(ending));
                 let leads_out = Path::new(&program).is_relative() && !stays_inside(&program);
-                rule(!program.is_empty() && !is_batch && !leads_out, "runtime.command")?;
+                rule(
+                    !program.is_empty() && !is_batch && !leads_out,
+                    "runtime.command",
+                )?;
                 each("runtime.command", &runtime.command, &|word| {
-                    !word.is_empty() && !word.contains('\0') && own_file(word).is_none_or(stays_inside)
+                    !word.is_empty()
+                        && !word.contains('\0')
+                        && own_file(word).is_none_or(stays_inside)
                 })?;
             }
             Kind::Node => {
-                let is_script = [".mjs", ".js"].iter().any(|ending| runtime.entry.ends_with(ending));
+                let is_script = [".mjs", ".js"]
+                    .iter()
+                    .any(|ending| runtime.entry.ends_with(ending));
                 rule(is_script && stays_inside(&runtime.entry), "runtime.entry")?;
             }
             Kind::Rest => {
-                let Endpoint { base_url, domain, auth, .. } = self.endpoint.as_ref().ok_or("endpoint")?;
-                rule(base_url.iter().all(|url| SettingKind::Url.check(url).is_ok()), "endpoint.base_url")?;
-                rule(domain.iter().all(|host| SettingKind::Host.check(host).is_ok()), "endpoint.domain")?;
-                rule(auth.header.iter().all(|name| name.parse::<http::HeaderName>().is_ok()), "endpoint.auth.header")?;
+                let Endpoint {
+                    base_url,
+                    domain,
+                    auth,
+                    ..
+                } = self.endpoint.as_ref().ok_or("endpoint")?;
+                rule(
+                    base_url
+                        .iter()
+                        .all(|url| SettingKind::Url.check(url).is_ok()),
+                    "endpoint.base_url",
+                )?;
+                rule(
+                    domain
+                        .iter()
+                        .all(|host| SettingKind::Host.check(host).is_ok()),
+                    "endpoint.domain",
+                )?;
+                rule(
+                    auth.header
+                        .iter()
+                        .all(|name| name.parse::<http::HeaderName>().is_ok()),
+                    "endpoint.auth.header",
+                )?;
             }
         }
         each("security.filesystem", &security.filesystem, &|place| {
             ["data_dir", "cwd", "home", "any"].contains(&place)
         })?;
-        each("security.env_passthrough", &security.env_passthrough, &is_foreign_variable)?;
+        each(
+            "security.env_passthrough",
+            &security.env_passthrough,
+            &is_foreign_variable,
+        )?;
         each("core.inherit", &self.core.inherit, &settings::is_generic)?;
         each("auth.any_of", &self.auth.any_of.concat(), &|key| {
             config.fields.contains_key(key) || settings::is_generic(key)
         })?;
         for (key, field) in &config.fields {
             let place = format!("config.fields.{key}");
-            let is_taken =
-                RESERVED_KEYS.contains(&key.as_str()) || key.starts_with("shortcuts") || settings::is_generic(key);
+            let is_taken = RESERVED_KEYS.contains(&key.as_str())
+                || key.starts_with("shortcuts")
+                || settings::is_generic(key);
             // A plugin named `sandbox` would otherwise read ABX_SANDBOX_API_KEY as its own `api_key`.
-            rule(is_name(key, '_') && !is_taken && !settings::is_ours(&settings::variable(&provider.id, key)), &place)?;
-            rule(field.kind != FieldType::Enum || !field.choices.is_empty(), &format!("{place}.choices"))?;
-            rule(!field.secret || field.default.is_none(), &format!("{place}.default"))?;
+            rule(
+                is_name(key, '_')
+                    && !is_taken
+                    && !settings::is_ours(&settings::variable(&provider.id, key)),
+                &place,
+            )?;
+            rule(
+                field.kind != FieldType::Enum || !field.choices.is_empty(),
+                &format!("{place}.choices"),
+            )?;
+            rule(
+                !field.secret || field.default.is_none(),
+                &format!("{place}.default"),
+            )?;
             each(&format!("{place}.env"), &field.env, &is_foreign_variable)?;
         }
         Ok(())
@@ -295,11 +394,15 @@ pub fn is_id(text: &str) -> bool {
 
 fn is_name(text: &str, joiner: char) -> bool {
     text.starts_with(|c: char| c.is_ascii_lowercase())
-        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == joiner)
+        && text
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == joiner)
 }
 
 fn is_reserved(id: &str) -> bool {
-    let has_prefix = RESERVED_PREFIXES.iter().any(|prefix| id.starts_with(prefix));
+    let has_prefix = RESERVED_PREFIXES
+        .iter()
+        .any(|prefix| id.starts_with(prefix));
     // The first has a code of its own at install, and the second is in the public catalogue.
     let is_exempt = Provider::built_in(id).is_some() || id == "alicloud-container";
     RESERVED_IDS.contains(&id) || (has_prefix && !is_exempt)
@@ -314,7 +417,9 @@ fn stays_inside(path: &str) -> bool {
 fn is_foreign_variable(name: &str) -> bool {
     !name.is_empty()
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && !OWN_VARIABLES.iter().any(|prefix| name.to_uppercase().starts_with(prefix))
+        && !OWN_VARIABLES
+            .iter()
+            .any(|prefix| name.to_uppercase().starts_with(prefix))
 }
 
 #[cfg(test)]
@@ -343,23 +448,41 @@ mod tests {
             (changed("exec", "rest"), "endpoint"),
             (added("call_timeout_ms = 5"), "call_timeout_ms"),
             (added("[compat]\nprotocol = 'epp/2'"), "epp/2"),
-            (added("[security]\nenv_passthrough = ['e2b_api_key']"), "env_passthrough"),
+            (
+                added("[security]\nenv_passthrough = ['e2b_api_key']"),
+                "env_passthrough",
+            ),
             (added("[core]\ninherit = ['llm_api_key']"), "core.inherit"),
             (added("[auth]\nany_of = [['absent']]"), "auth.any_of"),
-            (added("[config.fields.token]\nsecret = true\ndefault = 'x'"), "token.default"),
+            (
+                added("[config.fields.token]\nsecret = true\ndefault = 'x'"),
+                "token.default",
+            ),
             (added("[config.fields.mode]\ntype = 'enum'"), "mode.choices"),
-            (added("[config.fields.key]\nenv = ['ABX_LLM_API_KEY']"), "key.env"),
-            (added("[config.fields.api_key]").replace("demo", "sandbox"), "fields.api_key"),
+            (
+                added("[config.fields.key]\nenv = ['ABX_LLM_API_KEY']"),
+                "key.env",
+            ),
+            (
+                added("[config.fields.api_key]").replace("demo", "sandbox"),
+                "fields.api_key",
+            ),
         ] {
-            let message = Manifest::parse(&text).err().map(|error| error.message).unwrap_or_default();
+            let message = Manifest::parse(&text)
+                .err()
+                .map(|error| error.message)
+                .unwrap_or_default();
             assert!(message.contains(named), "{named}: {message}");
         }
     }
 
     #[test]
     fn a_plugins_manifest_survives_fuzzing() {
-        crate::base::fuzz::run(&[include_str!("../../../examples/plugin/abx-provider.toml")], |text| {
-            _ = Manifest::parse(text).map(|manifest| manifest.check_requirements());
-        });
+        crate::base::fuzz::run(
+            &[include_str!("../../../examples/plugin/abx-provider.toml")],
+            |text| {
+                _ = Manifest::parse(text).map(|manifest| manifest.check_requirements());
+            },
+        );
     }
 }

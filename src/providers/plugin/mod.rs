@@ -33,12 +33,16 @@ impl Plugin {
         }
         let manifest = Manifest::read(&root)?;
         if manifest.provider.id != receipt.id {
-            return Err(error::plugin_manifest_invalid(crate::base::say::id_changed(
-                &receipt.id,
-                &manifest.provider.id,
-            )));
+            return Err(error::plugin_manifest_invalid(
+                crate::base::messages::id_changed(&receipt.id, &manifest.provider.id),
+            ));
         }
-        Ok(Self { manifest, root, data: store.data(&receipt.id), receipt })
+        Ok(Self {
+            manifest,
+            root,
+            data: store.data(&receipt.id),
+            receipt,
+        })
     }
 
     pub fn id(&self) -> &str {
@@ -54,10 +58,16 @@ impl Receipt {
         }
         match Tree::installed(root).map(|tree| tree.digest()) {
             Ok(digest) if digest == self.tree_sha256 => Ok(()),
-            Ok(digest) => {
-                Err(error::plugin_changed(&self.id, format_args!("sha256:{digest}"), self.source.as_arguments()))
-            }
-            Err(cause) => Err(error::plugin_changed(&self.id, cause, self.source.as_arguments())),
+            Ok(digest) => Err(error::plugin_changed(
+                &self.id,
+                format_args!("sha256:{digest}"),
+                self.source.as_arguments(),
+            )),
+            Err(cause) => Err(error::plugin_changed(
+                &self.id,
+                cause,
+                self.source.as_arguments(),
+            )),
         }
     }
 }

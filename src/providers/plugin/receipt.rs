@@ -77,7 +77,11 @@ impl Receipt {
             receipt_version: FORMAT,
             id: manifest.provider.id.clone(),
             version: manifest.provider.version.clone(),
-            tree_sha256: if let Source::Link { .. } = source { String::new() } else { tree.digest() },
+            tree_sha256: if let Source::Link { .. } = source {
+                String::new()
+            } else {
+                tree.digest()
+            },
             source,
             trust: trust.into(),
             manifest_sha256: sha256(tree.file(FILE_NAME).unwrap_or_default()),
@@ -92,7 +96,11 @@ impl Receipt {
     }
 
     pub fn commit(&self) -> Option<String> {
-        if let Source::Git(git) = &self.source { Some(git.commit.clone()) } else { None }
+        if let Source::Git(git) = &self.source {
+            Some(git.commit.clone())
+        } else {
+            None
+        }
     }
 
     pub fn to_json(&self) -> Value {
@@ -106,12 +114,25 @@ impl Source {
     /// For `provider install`, in a shell.
     pub fn as_arguments(&self) -> String {
         let words = match self {
-            Self::Git(Git { url, commit, subdir, .. }) => {
-                vec![url.clone(), format!("--ref={commit}"), format!("--subdir={subdir}")]
+            Self::Git(Git {
+                url,
+                commit,
+                subdir,
+                ..
+            }) => {
+                vec![
+                    url.clone(),
+                    format!("--ref={commit}"),
+                    format!("--subdir={subdir}"),
+                ]
             }
             _ => vec![self.to_string()],
         };
-        words.iter().map(|word| crate::base::shell::quote(word)).collect::<Vec<_>>().join(" ")
+        words
+            .iter()
+            .map(|word| crate::base::shell::quote(word))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 
@@ -119,17 +140,36 @@ impl std::fmt::Display for Source {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Local { path } | Self::Link { path } => path.display().fmt(f),
-            Self::Git(Git { url, reference, subdir, .. }) if subdir.is_empty() => write!(f, "{url}@{reference}"),
-            Self::Git(Git { url, reference, subdir, .. }) => write!(f, "{url}//{subdir}@{reference}"),
+            Self::Git(Git {
+                url,
+                reference,
+                subdir,
+                ..
+            }) if subdir.is_empty() => write!(f, "{url}@{reference}"),
+            Self::Git(Git {
+                url,
+                reference,
+                subdir,
+                ..
+            }) => write!(f, "{url}//{subdir}@{reference}"),
         }
     }
 }
 
 impl Consent {
     fn to(manifest: &Manifest) -> Self {
-        let sorted =
-            |names: &[String]| names.iter().cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-        let base_url = manifest.endpoint.as_ref().and_then(|endpoint| endpoint.base_url.clone());
+        let sorted = |names: &[String]| {
+            names
+                .iter()
+                .cloned()
+                .collect::<std::collections::BTreeSet<_>>()
+                .into_iter()
+                .collect()
+        };
+        let base_url = manifest
+            .endpoint
+            .as_ref()
+            .and_then(|endpoint| endpoint.base_url.clone());
         Self {
             runtime: match manifest.runtime.kind {
                 Kind::Exec => manifest.runtime.command.clone(),
@@ -149,9 +189,16 @@ impl Consent {
             ("runtime", self.runtime != old.runtime),
             ("security", self.security != old.security),
             ("features", self.features != old.features),
-            ("inherit", self.inherit.iter().any(|key| !old.inherit.contains(key))),
+            (
+                "inherit",
+                self.inherit.iter().any(|key| !old.inherit.contains(key)),
+            ),
             ("fields", self.fields != old.fields),
         ];
-        changes.into_iter().filter(|change| change.1).map(|change| change.0.into()).collect()
+        changes
+            .into_iter()
+            .filter(|change| change.1)
+            .map(|change| change.0.into())
+            .collect()
     }
 }

@@ -13,7 +13,7 @@ use super::{
     tree::Tree,
 };
 use crate::{
-    base::{Result, error, say},
+    base::{Result, error, messages},
     config::Settings,
     formats::text_file,
     os::private_files,
@@ -55,10 +55,16 @@ impl Store {
         }
         let path = self.0.join(id).join(RECEIPT);
         let unreadable = |cause: String| error::receipt_unreadable(path.display(), cause, id);
-        let Some(text) = text_file::read(&path).map_err(unreadable)? else { return Ok(None) };
-        match serde_json::from_str::<Receipt>(&text).map_err(|cause| unreadable(cause.to_string()))? {
-            receipt if receipt.receipt_version > FORMAT => Err(unreadable(say::later_format(RECEIPT))),
-            receipt if receipt.id != id => Err(unreadable(say::id_changed(id, receipt.id))),
+        let Some(text) = text_file::read(&path).map_err(unreadable)? else {
+            return Ok(None);
+        };
+        match serde_json::from_str::<Receipt>(&text)
+            .map_err(|cause| unreadable(cause.to_string()))?
+        {
+            receipt if receipt.receipt_version > FORMAT => {
+                Err(unreadable(messages::later_format(RECEIPT)))
+            }
+            receipt if receipt.id != id => Err(unreadable(messages::id_changed(id, receipt.id))),
             receipt => Ok(Some(receipt)),
         }
     }
@@ -68,7 +74,11 @@ impl Store {
     }
 
     pub fn root_of(&self, receipt: &Receipt) -> PathBuf {
-        if let Source::Link { path } = &receipt.source { path.clone() } else { self.0.join(&receipt.id) }
+        if let Source::Link { path } = &receipt.source {
+            path.clone()
+        } else {
+            self.0.join(&receipt.id)
+        }
     }
 
     pub fn data(&self, id: &str) -> PathBuf {
@@ -77,16 +87,25 @@ impl Store {
 
     pub fn lock(&self) -> Result<Locked<'_>> {
         let lock = private_files::lock(&self.0).and_then(|lock| self.recover().map(|()| lock));
-        Ok(Locked { store: self, _lock: lock.map_err(self.failed())? })
+        Ok(Locked {
+            store: self,
+            _lock: lock.map_err(self.failed())?,
+        })
     }
 
     fn recover(&self) -> io::Result<()> {
         let (staging, trash) = (self.0.join(STAGING), self.0.join(TRASH));
-        for id in names(&trash).into_iter().filter(|id| !self.0.join(id).exists()) {
+        for id in names(&trash)
+            .into_iter()
+            .filter(|id| !self.0.join(id).exists())
+        {
             rename_if_there(&staging.join(&id).join(DATA), &trash.join(&id).join(DATA))?;
             fs::rename(trash.join(&id), self.0.join(&id))?;
         }
-        [staging, trash].iter().filter(|folder| folder.exists()).try_for_each(fs::remove_dir_all)
+        [staging, trash]
+            .iter()
+            .filter(|folder| folder.exists())
+            .try_for_each(fs::remove_dir_all)
     }
 
     fn failed(&self) -> impl Fn(io::Error) -> crate::base::Error {
@@ -103,14 +122,25 @@ impl Locked<'_> {
             if !receipt.is_link() {
                 tree.write(&staged)?;
             }
-            writeln!(private_files::file().create_new(true).open(staged.join(RECEIPT))?, "{:#}", receipt.to_json())
+            writeln!(
+                private_files::file()
+                    .create_new(true)
+                    .open(staged.join(RECEIPT))?,
+                "{:#}",
+                receipt.to_json()
+            )
         };
         write().map_err(self.store.failed())?;
-        Ok(if receipt.is_link() { self.store.root_of(receipt) } else { staged })
+        Ok(if receipt.is_link() {
+            self.store.root_of(receipt)
+        } else {
+            staged
+        })
     }
 
     pub fn commit(self, id: &str) -> Result<()> {
-        let [live, staged, old] = ["", STAGING, TRASH].map(|folder| self.store.0.join(folder).join(id));
+        let [live, staged, old] =
+            ["", STAGING, TRASH].map(|folder| self.store.0.join(folder).join(id));
         let swap = || {
             private_files::directory(&live.join(DATA))?;
             private_files::directory(&self.store.0.join(TRASH))?;
@@ -125,7 +155,11 @@ impl Locked<'_> {
     pub fn remove(&self, id: &str, with_data: bool) -> Result<()> {
         let directory = self.store.0.join(id);
         let remove = || {
-            for name in [RECEIPT.into()].into_iter().chain(names(&directory)).filter(|name| with_data || name != DATA) {
+            for name in [RECEIPT.into()]
+                .into_iter()
+                .chain(names(&directory))
+                .filter(|name| with_data || name != DATA)
+            {
                 match directory.join(name) {
                     path if path.is_dir() => fs::remove_dir_all(path)?,
                     path if path.symlink_metadata().is_ok() => fs::remove_file(path)?,
@@ -163,5 +197,9 @@ fn names(directory: &Path) -> Vec<String> {
 }
 
 fn rename_if_there(from: &Path, to: &Path) -> io::Result<()> {
-    if from.exists() { fs::rename(from, to) } else { Ok(()) }
+    if from.exists() {
+        fs::rename(from, to)
+    } else {
+        Ok(())
+    }
 }

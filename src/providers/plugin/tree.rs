@@ -9,7 +9,7 @@ use std::{
 
 use super::{receipt::RECEIPT, store::DATA};
 use crate::{
-    base::{digest::sha256, say},
+    base::{digest::sha256, messages},
     os::private_files,
 };
 
@@ -38,24 +38,35 @@ impl Tree {
     }
 
     fn read(root: &Path, skipped: &[&str], may_be_linked: bool) -> Result<Self, String> {
-        let is_skipped =
-            |entry: &walkdir::DirEntry| entry.depth() == 1 && skipped.iter().any(|name| entry.file_name() == *name);
+        let is_skipped = |entry: &walkdir::DirEntry| {
+            entry.depth() == 1 && skipped.iter().any(|name| entry.file_name() == *name)
+        };
         let mut tree = Self::default();
-        for entry in walkdir::WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| !is_skipped(entry)) {
+        for entry in walkdir::WalkDir::new(root)
+            .min_depth(1)
+            .into_iter()
+            .filter_entry(|entry| !is_skipped(entry))
+        {
             let entry = entry.map_err(|cause| cause.to_string())?;
             let metadata = entry.metadata().map_err(|cause| cause.to_string())?;
-            let parts =
-                entry.path().strip_prefix(root).unwrap_or(entry.path()).iter().map(|part| part.to_string_lossy());
-            let (path, (is_executable, links)) = (parts.collect::<Vec<_>>().join("/"), describe(&metadata));
+            let parts = entry
+                .path()
+                .strip_prefix(root)
+                .unwrap_or(entry.path())
+                .iter()
+                .map(|part| part.to_string_lossy());
+            let (path, (is_executable, links)) =
+                (parts.collect::<Vec<_>>().join("/"), describe(&metadata));
             if metadata.is_dir() {
                 continue;
             }
             if !metadata.is_file() || (links > 1 && !may_be_linked) {
-                return Err(say::is_a_link(path));
+                return Err(messages::is_a_link(path));
             }
             tree.admit(&path, metadata.len())?;
             let mut content = Vec::new();
-            let read = File::open(entry.path()).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut content));
+            let read = File::open(entry.path())
+                .and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut content));
             read.map_err(|cause| format!("{path}: {cause}"))?;
             tree.insert(path, is_executable, content);
         }
@@ -66,16 +77,32 @@ impl Tree {
     pub fn admit(&mut self, path: &str, size: u64) -> Result<(), String> {
         (self.count, self.size) = (self.count + 1, self.size.saturating_add(size));
         if self.count > MOST_FILES || size > LARGEST_FILE || self.size > LARGEST_TREE {
-            return Err(say::plugin_too_large(MOST_FILES, LARGEST_FILE >> 20, LARGEST_TREE >> 20, path));
+            return Err(messages::plugin_too_large(
+                MOST_FILES,
+                LARGEST_FILE >> 20,
+                LARGEST_TREE >> 20,
+                path,
+            ));
         }
         let top = path.split('/').next().unwrap_or_default().to_lowercase();
-        let mut ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+        let mut ends = path
+            .match_indices('/')
+            .map(|(at, _)| at)
+            .chain([path.len()]);
         let has_one_spelling = ends.all(|end| {
-            self.spellings.entry(path[..end].to_lowercase()).or_insert_with(|| path[..end].into()) == &path[..end]
+            self.spellings
+                .entry(path[..end].to_lowercase())
+                .or_insert_with(|| path[..end].into())
+                == &path[..end]
         });
-        let is_sound =
-            has_one_spelling && path.split('/').all(is_portable) && ![DATA, ".git", RECEIPT].contains(&&*top);
-        if is_sound { Ok(()) } else { Err(say::path_refused(path)) }
+        let is_sound = has_one_spelling
+            && path.split('/').all(is_portable)
+            && ![DATA, ".git", RECEIPT].contains(&&*top);
+        if is_sound {
+            Ok(())
+        } else {
+            Err(messages::path_refused(path))
+        }
     }
 
     pub fn insert(&mut self, path: String, is_executable: bool, content: Vec<u8>) {
@@ -88,18 +115,28 @@ impl Tree {
 
     pub fn digest(&self) -> String {
         let record = |(path, (is_executable, content)): (&String, &(bool, Vec<u8>))| {
-            format!("{path}\0{}\0{}\n", if *is_executable { 'x' } else { '-' }, sha256(content))
+            format!(
+                "{path}\0{}\0{}\n",
+                if *is_executable { 'x' } else { '-' },
+                sha256(content)
+            )
         };
         sha256(self.files.iter().map(record).collect::<String>().as_bytes())
     }
 
     pub fn write(&self, root: &Path) -> io::Result<()> {
-        self.files.iter().try_for_each(|(name, (is_executable, content))| {
-            let path = root.join(name);
-            private_files::directory(path.parent().unwrap_or(root))?;
-            let mut options = if *is_executable { private_files::program() } else { private_files::file() };
-            options.create_new(true).open(path)?.write_all(content)
-        })
+        self.files
+            .iter()
+            .try_for_each(|(name, (is_executable, content))| {
+                let path = root.join(name);
+                private_files::directory(path.parent().unwrap_or(root))?;
+                let mut options = if *is_executable {
+                    private_files::program()
+                } else {
+                    private_files::file()
+                };
+                options.create_new(true).open(path)?.write_all(content)
+            })
     }
 }
 
@@ -109,8 +146,8 @@ fn is_portable(part: &str) -> bool {
     let numbered = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
     let is_device = ["con", "prn", "aux", "nul"].contains(&&*stem)
         || numbered.is_some_and(|number| matches!(number.as_bytes(), [b'1'..=b'9']));
-    let has_odd_character =
-        part.contains(['\\', '\0', char::REPLACEMENT_CHARACTER]) || (cfg!(windows) && part.contains(':'));
+    let has_odd_character = part.contains(['\\', '\0', char::REPLACEMENT_CHARACTER])
+        || (cfg!(windows) && part.contains(':'));
     !part.is_empty() && !part.ends_with(['.', ' ']) && !is_device && !has_odd_character
 }
 
@@ -135,25 +172,36 @@ mod tests {
         let mut tree = Tree::default();
         tree.insert("bin/run".into(), true, Vec::new());
         tree.insert("a.txt".into(), false, b"hi\n".into());
-        assert_eq!(tree.digest(), "fbc83e10ebc20e7b23004a3d6e737957ba7cc8b6c853ff6f7a100b5a7084ecf7");
+        assert_eq!(
+            tree.digest(),
+            "fbc83e10ebc20e7b23004a3d6e737957ba7cc8b6c853ff6f7a100b5a7084ecf7"
+        );
     }
 
     #[test]
     fn paths_and_sizes_are_limited() {
         let after_one = |path, size| {
             let mut tree = Tree::default();
-            tree.admit("lib/a", 1).and_then(|()| tree.admit(path, size)).is_ok()
+            tree.admit("lib/a", 1)
+                .and_then(|()| tree.admit(path, size))
+                .is_ok()
         };
         assert!(after_one("lib/data/com10.txt", LARGEST_FILE));
         assert!(!after_one("big", LARGEST_FILE + 1));
-        for path in
-            ["/a", "../a", "a/./b", "a\\b", "NUL.txt", "com1", "a./b", "a ", "LIB/b", "lib/A", "Data/x", RECEIPT]
-        {
+        for path in [
+            "/a", "../a", "a/./b", "a\\b", "NUL.txt", "com1", "a./b", "a ", "LIB/b", "lib/A",
+            "Data/x", RECEIPT,
+        ] {
             assert!(!after_one(path, 1), "{path}");
         }
         for (count, size) in [(MOST_FILES, 0), (5, LARGEST_FILE)] {
             let mut tree = Tree::default();
-            assert_eq!((0..).take_while(|number| tree.admit(&number.to_string(), size).is_ok()).count(), count);
+            assert_eq!(
+                (0..)
+                    .take_while(|number| tree.admit(&number.to_string(), size).is_ok())
+                    .count(),
+                count
+            );
         }
     }
 }

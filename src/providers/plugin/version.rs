@@ -14,13 +14,19 @@ impl Version {
     pub fn parse(text: &str) -> Option<Self> {
         let (mut numbers, suffix) = split(text)?;
         while numbers.pop_if(|number| *number == 0).is_some() {}
-        Some(Self { numbers, is_release: suffix.is_empty(), suffix: suffix.into() })
+        Some(Self {
+            numbers,
+            is_release: suffix.is_empty(),
+            suffix: suffix.into(),
+        })
     }
 
     /// Whether all the comparators, joined by commas, hold. `None` if one is malformed.
     pub fn satisfies(&self, requirement: &str) -> Option<bool> {
         let holds = |comparator: &str| {
-            let wanted = comparator.trim().trim_start_matches(['<', '>', '=', '!', '~']);
+            let wanted = comparator
+                .trim()
+                .trim_start_matches(['<', '>', '=', '!', '~']);
             let order = self.cmp(&Self::parse(wanted)?);
             Some(match comparator.trim().strip_suffix(wanted)? {
                 ">=" => order.is_ge(),
@@ -32,20 +38,36 @@ impl Version {
                 "~=" => {
                     let (numbers, _) = split(wanted)?;
                     let own = self.numbers.iter().chain(std::iter::repeat(&0));
-                    order != Ordering::Less && numbers[..numbers.len() - 1].iter().zip(own).all(|(a, b)| a == b)
+                    order != Ordering::Less
+                        && numbers[..numbers.len() - 1]
+                            .iter()
+                            .zip(own)
+                            .all(|(a, b)| a == b)
                 }
                 _ => return None,
             })
         };
-        requirement.split(',').try_fold(true, |all, comparator| Some(holds(comparator)? && all))
+        requirement
+            .split(',')
+            .try_fold(true, |all, comparator| Some(holds(comparator)? && all))
     }
 }
 
 fn split(text: &str) -> Option<(Vec<u64>, &str)> {
     let text = text.trim().trim_start_matches('v');
-    let (numbers, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let numbers = numbers.trim_end_matches('.').split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
-    suffix.chars().all(|c| c.is_ascii_alphanumeric() || "-+._".contains(c)).then_some((numbers, suffix))
+    let (numbers, suffix) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(text.len()),
+    );
+    let numbers = numbers
+        .trim_end_matches('.')
+        .split('.')
+        .map(|number| number.parse().ok())
+        .collect::<Option<_>>()?;
+    suffix
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-+._".contains(c))
+        .then_some((numbers, suffix))
 }
 
 #[cfg(test)]
@@ -67,14 +89,19 @@ mod tests {
             ("=>0.3", None),
             ("", None),
         ] {
-            assert_eq!(Version::parse("0.3.0").unwrap().satisfies(requirement), holds, "{requirement}");
+            assert_eq!(
+                Version::parse("0.3.0").unwrap().satisfies(requirement),
+                holds,
+                "{requirement}"
+            );
         }
     }
 
     #[test]
     fn a_requirement_survives_fuzzing() {
         crate::base::fuzz::run(&["1.2.3a1", ">=0.3,<1.0", "~=1.2", "==1.*"], |text| {
-            _ = [text, "1.2.3"].map(|own| super::Version::parse(own).map(|version| version.satisfies(text)));
+            _ = [text, "1.2.3"]
+                .map(|own| super::Version::parse(own).map(|version| version.satisfies(text)));
         });
     }
 }

@@ -7,8 +7,8 @@ use std::{
 };
 
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
-    recvmsg, sendmsg,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 
 pub enum Message {
@@ -17,16 +17,34 @@ pub enum Message {
 }
 
 pub fn hand_over(link: impl AsFd, socket: impl AsFd) -> io::Result<()> {
-    let (sockets, mut space) = ([socket.as_fd()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+    let (sockets, mut space) = (
+        [socket.as_fd()],
+        [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))],
+    );
     let mut attached = SendAncillaryBuffer::new(&mut space);
     attached.push(SendAncillaryMessage::ScmRights(&sockets));
-    Ok(sendmsg(link, &[IoSlice::new(&[0])], &mut attached, SendFlags::empty()).map(drop)?)
+    Ok(sendmsg(
+        link,
+        &[IoSlice::new(&[0])],
+        &mut attached,
+        SendFlags::empty(),
+    )
+    .map(drop)?)
 }
 
 pub fn receive(link: impl AsFd) -> io::Result<Message> {
-    let (mut line, mut space) = ([0; 2048], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+    let (mut line, mut space) = (
+        [0; 2048],
+        [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))],
+    );
     let mut attached = RecvAncillaryBuffer::new(&mut space);
-    let length = recvmsg(link, &mut [IoSliceMut::new(&mut line)], &mut attached, RecvFlags::CMSG_CLOEXEC)?.bytes;
+    let length = recvmsg(
+        link,
+        &mut [IoSliceMut::new(&mut line)],
+        &mut attached,
+        RecvFlags::CMSG_CLOEXEC,
+    )?
+    .bytes;
     let socket = match attached.drain().next() {
         Some(RecvAncillaryMessage::ScmRights(mut sockets)) => sockets.next(),
         _ => None,

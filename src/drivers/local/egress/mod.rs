@@ -29,8 +29,13 @@ const OWN_HOSTS: &str = "localhost,127.0.0.1,::1,0.0.0.0,sandbox";
 pub fn open(link: &UnixDatagram) -> io::Result<Pairs> {
     link::hand_over(link, TcpListener::bind((Ipv4Addr::LOCALHOST, PORT))?)?;
     let url = format!("http://127.0.0.1:{PORT}");
-    let variables = [("http_proxy", &*url), ("https_proxy", &url), ("no_proxy", OWN_HOSTS)];
-    let spellings = variables.map(|(name, value)| [name.into(), name.to_uppercase()].map(|name| (name, value.into())));
+    let variables = [
+        ("http_proxy", &*url),
+        ("https_proxy", &url),
+        ("no_proxy", OWN_HOSTS),
+    ];
+    let spellings = variables
+        .map(|(name, value)| [name.into(), name.to_uppercase()].map(|name| (name, value.into())));
     Ok(spellings.into_iter().flatten().collect())
 }
 
@@ -42,7 +47,14 @@ pub fn main(plan: &Plan, link: UnixDatagram) -> ! {
         std::env::set_current_dir("/")?;
         plan.record.ids.become_root()?;
         let none = CapabilitySet::empty();
-        rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+        rustix::thread::set_capabilities(
+            None,
+            CapabilitySets {
+                effective: none,
+                permitted: none,
+                inheritable: none,
+            },
+        )?;
         rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
         rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
         // A supervisor that died before that line will send no signal.
@@ -51,10 +63,22 @@ pub fn main(plan: &Plan, link: UnixDatagram) -> ! {
         {
             return Ok(());
         }
-        let link::Message::Socket(listener) = link::receive(&link)? else { return Ok(()) };
-        let (listener, policy) = (listener.into(), Policy::new(&plan.record.network).map_err(io::Error::other)?);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(16).build()?;
-        runtime.block_on(proxy::serve(listener, dial::Dialler::new(policy, &plan.upstream), link))
+        let link::Message::Socket(listener) = link::receive(&link)? else {
+            return Ok(());
+        };
+        let (listener, policy) = (
+            listener.into(),
+            Policy::new(&plan.record.network).map_err(io::Error::other)?,
+        );
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .max_blocking_threads(16)
+            .build()?;
+        runtime.block_on(proxy::serve(
+            listener,
+            dial::Dialler::new(policy, &plan.upstream),
+            link,
+        ))
     };
     std::process::exit(serve().is_err().into())
 }

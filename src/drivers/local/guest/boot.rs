@@ -10,7 +10,7 @@ use tokio::{
 
 use super::Guest;
 use crate::{
-    base::say,
+    base::messages,
     client::envd::process::{self as wire, data_event::Output, process_event::Event},
     drivers::local::images::Image,
 };
@@ -26,11 +26,13 @@ pub async fn run(guest: &Arc<Guest>, image: &Image) -> io::Result<()> {
     if let (true, Ok(user)) = (image.workdir.starts_with('/'), guest.user(None)) {
         _ = user.make_directories(image.workdir.as_ref());
     }
-    let started = (!image.start.is_empty()).then(|| spawn(guest, &image.start)).transpose();
-    let started = started.map_err(|cause| unusable(say::start_failed(cause)))?;
+    let started = (!image.start.is_empty())
+        .then(|| spawn(guest, &image.start))
+        .transpose();
+    let started = started.map_err(|cause| unusable(messages::start_failed(cause)))?;
     let watch = async {
         match started {
-            Some(events) => outcome(events).await.map_err(say::start_failed),
+            Some(events) => outcome(events).await.map_err(messages::start_failed),
             None => Ok(()),
         }
     };
@@ -50,9 +52,19 @@ pub async fn run(guest: &Arc<Guest>, image: &Image) -> io::Result<()> {
 }
 
 fn spawn(guest: &Arc<Guest>, words: &[String]) -> io::Result<mpsc::Receiver<Event>> {
-    let user = guest.user(None).map_err(|cause| io::Error::other(cause.message.unwrap_or_default()))?;
-    let config = wire::ProcessConfig { cmd: words[0].clone(), args: words[1..].into(), ..Default::default() };
-    let request = wire::StartRequest { process: config.into(), stdin: Some(false), ..Default::default() };
+    let user = guest
+        .user(None)
+        .map_err(|cause| io::Error::other(cause.message.unwrap_or_default()))?;
+    let config = wire::ProcessConfig {
+        cmd: words[0].clone(),
+        args: words[1..].into(),
+        ..Default::default()
+    };
+    let request = wire::StartRequest {
+        process: config.into(),
+        stdin: Some(false),
+        ..Default::default()
+    };
     guest.spawn(request, &user, &guest.working_directory(&user), None)
 }
 
@@ -68,7 +80,11 @@ async fn outcome(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
                 }
             }
             Event::End(end) if end.exit_code != 0 => {
-                return Err(format!("{} {}", end.status, String::from_utf8_lossy(&said).trim()));
+                return Err(format!(
+                    "{} {}",
+                    end.status,
+                    String::from_utf8_lossy(&said).trim()
+                ));
             }
             _ => {}
         }
@@ -79,18 +95,21 @@ async fn outcome(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
 async fn passes(guest: &Arc<Guest>, line: &str) -> Result<(), String> {
     let (words, mut last) = (["/bin/sh", "-c", line].map(String::from), String::new());
     let tries = async {
-        while let Err(said) = outcome(spawn(guest, &words).map_err(say::start_failed)?).await {
+        while let Err(said) = outcome(spawn(guest, &words).map_err(messages::start_failed)?).await {
             last = said;
             sleep(Duration::from_millis(100)).await;
         }
         Ok(())
     };
     let tried = timeout(READY_WITHIN, tries).await;
-    tried.unwrap_or_else(|_| Err(say::never_ready(READY_WITHIN.as_secs(), last)))
+    tried.unwrap_or_else(|_| Err(messages::never_ready(READY_WITHIN.as_secs(), last)))
 }
 
 async fn one_listens(ports: &[u16]) {
-    let addresses: Vec<std::net::SocketAddr> = ports.iter().map(|port| (Ipv4Addr::LOCALHOST, *port).into()).collect();
+    let addresses: Vec<std::net::SocketAddr> = ports
+        .iter()
+        .map(|port| (Ipv4Addr::LOCALHOST, *port).into())
+        .collect();
     while TcpStream::connect(&addresses[..]).await.is_err() {
         sleep(Duration::from_millis(20)).await;
     }

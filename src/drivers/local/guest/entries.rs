@@ -26,12 +26,19 @@ pub struct Describer {
 
 impl Describer {
     pub fn new() -> Self {
-        Self { users: Database::read("/etc/passwd"), groups: Database::read("/etc/group") }
+        Self {
+            users: Database::read("/etc/passwd"),
+            groups: Database::read("/etc/group"),
+        }
     }
 
     pub fn entry(&self, path: &Path) -> io::Result<EntryInfo> {
         let own = fs::symlink_metadata(path)?;
-        let target = if own.is_symlink() { fs::metadata(path).ok() } else { Some(own.clone()) };
+        let target = if own.is_symlink() {
+            fs::metadata(path).ok()
+        } else {
+            Some(own.clone())
+        };
         let kind = match &target {
             Some(target) if target.is_dir() => FileType::FILE_TYPE_DIRECTORY,
             Some(target) if target.is_file() => FileType::FILE_TYPE_FILE,
@@ -47,9 +54,15 @@ impl Describer {
             permissions: permissions(&own),
             owner: self.users.name_of(own.uid()),
             group: self.groups.name_of(own.gid()),
-            modified_time: Timestamp { seconds: own.mtime(), nanos: own.mtime_nsec() as i32, ..Default::default() }
-                .into(),
-            symlink_target: own.is_symlink().then(|| text(&fs::canonicalize(path).unwrap_or_else(|_| path.into()))),
+            modified_time: Timestamp {
+                seconds: own.mtime(),
+                nanos: own.mtime_nsec() as i32,
+                ..Default::default()
+            }
+            .into(),
+            symlink_target: own
+                .is_symlink()
+                .then(|| text(&fs::canonicalize(path).unwrap_or_else(|_| path.into()))),
             is_symlink: own.is_symlink(),
             metadata: read_metadata(path).into_iter().collect(),
             ..Default::default()
@@ -71,22 +84,40 @@ fn permissions(metadata: &fs::Metadata) -> String {
         (kind.is_char_device(), 'c'),
         (mode & 0o1000 != 0, 't'),
     ];
-    let marks: String = marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark).collect();
-    let bits = "rwxrwxrwx".chars().enumerate().map(|(index, bit)| if mode & (0o400 >> index) == 0 { '-' } else { bit });
-    if marks.is_empty() { "-" } else { &marks }.chars().chain(bits).collect()
+    let marks: String = marks
+        .iter()
+        .filter(|(holds, _)| *holds)
+        .map(|(_, mark)| mark)
+        .collect();
+    let bits = "rwxrwxrwx".chars().enumerate().map(|(index, bit)| {
+        if mode & (0o400 >> index) == 0 {
+            '-'
+        } else {
+            bit
+        }
+    });
+    if marks.is_empty() { "-" } else { &marks }
+        .chars()
+        .chain(bits)
+        .collect()
 }
 
 fn keys(path: &Path) -> Vec<String> {
     let mut names = [0; 4 * METADATA_LIMIT];
     let length = rustix::fs::listxattr(path, &mut names[..]).unwrap_or(0);
-    let names = names[..length].split(|byte| *byte == 0).filter_map(|name| str::from_utf8(name).ok());
-    names.filter_map(|name| Some(name.strip_prefix(ATTRIBUTE_PREFIX)?.to_owned())).collect()
+    let names = names[..length]
+        .split(|byte| *byte == 0)
+        .filter_map(|name| str::from_utf8(name).ok());
+    names
+        .filter_map(|name| Some(name.strip_prefix(ATTRIBUTE_PREFIX)?.to_owned()))
+        .collect()
 }
 
 fn read_metadata(path: &Path) -> Pairs {
     let read = |key: String| {
         let mut value = [0; METADATA_LIMIT];
-        let length = rustix::fs::getxattr(path, format!("{ATTRIBUTE_PREFIX}{key}"), &mut value[..]).ok()?;
+        let length =
+            rustix::fs::getxattr(path, format!("{ATTRIBUTE_PREFIX}{key}"), &mut value[..]).ok()?;
         Some((key, String::from_utf8_lossy(&value[..length]).into_owned()))
     };
     keys(path).into_iter().filter_map(read).collect()
@@ -98,7 +129,12 @@ pub fn replace_metadata(file: &File, path: &Path, metadata: &Pairs) -> io::Resul
         rustix::fs::fremovexattr(file, format!("{ATTRIBUTE_PREFIX}{key}"))?;
     }
     for (key, value) in metadata {
-        rustix::fs::fsetxattr(file, format!("{ATTRIBUTE_PREFIX}{key}"), value.as_bytes(), XattrFlags::empty())?;
+        rustix::fs::fsetxattr(
+            file,
+            format!("{ATTRIBUTE_PREFIX}{key}"),
+            value.as_bytes(),
+            XattrFlags::empty(),
+        )?;
     }
     Ok(())
 }

@@ -65,10 +65,12 @@ fn failure(path: &Path) -> impl Fn(io::Error) -> Refused {
     move |cause| {
         let status = match cause.kind() {
             io::ErrorKind::NotFound => StatusCode::NOT_FOUND,
-            io::ErrorKind::IsADirectory | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidInput => {
-                StatusCode::BAD_REQUEST
+            io::ErrorKind::IsADirectory
+            | io::ErrorKind::NotADirectory
+            | io::ErrorKind::InvalidInput => StatusCode::BAD_REQUEST,
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                StatusCode::INSUFFICIENT_STORAGE
             }
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => StatusCode::INSUFFICIENT_STORAGE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Refused(status, format!("{}: {cause}", path.display()))
@@ -76,24 +78,43 @@ fn failure(path: &Path) -> impl Fn(io::Error) -> Refused {
 }
 
 fn query(request: &Request) -> Result<FileQuery, Refused> {
-    Query::try_from_uri(request.uri()).map(|query| query.0).map_err(bad_request)
+    Query::try_from_uri(request.uri())
+        .map(|query| query.0)
+        .map_err(bad_request)
 }
 
 fn header_text(headers: &HeaderMap, name: header::HeaderName) -> String {
-    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned()
+    headers
+        .get(name)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
+        .to_owned()
 }
 
-pub async fn download(State(guest): State<Arc<Guest>>, request: Request) -> Result<Response, Refused> {
+pub async fn download(
+    State(guest): State<Arc<Guest>>,
+    request: Request,
+) -> Result<Response, Refused> {
     let query = query(&request)?;
-    let path = guest.user(query.username.as_deref())?.resolve(query.path.as_deref().unwrap_or_default())?;
+    let path = guest
+        .user(query.username.as_deref())?
+        .resolve(query.path.as_deref().unwrap_or_default())?;
     let metadata = fs::metadata(&path).map_err(failure(&path))?;
     if !metadata.is_file() {
-        return Err(bad_request(format!("{} is not a regular file", path.display())));
+        return Err(bad_request(format!(
+            "{} is not a regular file",
+            path.display()
+        )));
     }
     let headers = request.headers();
-    let is_partial = [header::RANGE, header::IF_RANGE, header::IF_MODIFIED_SINCE, header::IF_NONE_MATCH]
-        .iter()
-        .any(|name| headers.contains_key(name));
+    let is_partial = [
+        header::RANGE,
+        header::IF_RANGE,
+        header::IF_MODIFIED_SINCE,
+        header::IF_NONE_MATCH,
+    ]
+    .iter()
+    .any(|name| headers.contains_key(name));
     let compress = prefers_gzip(&header_text(headers, header::ACCEPT_ENCODING), !is_partial)
         .ok_or_else(|| Refused(StatusCode::NOT_ACCEPTABLE, "no acceptable encoding".into()))?;
     // Files under /proc say that they are empty, and are not.
@@ -102,7 +123,11 @@ pub async fn download(State(guest): State<Arc<Guest>>, request: Request) -> Resu
         let file = tokio::fs::File::open(&path).await.map_err(failure(&path))?;
         let length = file.metadata().await.map_err(failure(&path))?.len();
         let chunks = ReaderStream::with_capacity(file, CHUNK);
-        let chunks = if has_length { exactly(length, chunks).boxed() } else { chunks.boxed() };
+        let chunks = if has_length {
+            exactly(length, chunks).boxed()
+        } else {
+            chunks.boxed()
+        };
         let body = if compress {
             let encoder = GzipEncoder::with_quality(StreamReader::new(chunks), Level::Fastest);
             Body::from_stream(ReaderStream::with_capacity(encoder, CHUNK))
@@ -110,11 +135,21 @@ pub async fn download(State(guest): State<Arc<Guest>>, request: Request) -> Resu
             Body::from_stream(chunks)
         };
         let encoding = compress.then_some([(header::CONTENT_ENCODING, "gzip")]);
-        (encoding, [(header::CONTENT_TYPE, "application/octet-stream")], body).into_response()
+        (
+            encoding,
+            [(header::CONTENT_TYPE, "application/octet-stream")],
+            body,
+        )
+            .into_response()
     } else {
-        let Ok(served) = ServeFile::new(&path).with_buf_chunk_size(CHUNK).oneshot(request).await;
+        let Ok(served) = ServeFile::new(&path)
+            .with_buf_chunk_size(CHUNK)
+            .oneshot(request)
+            .await;
         match header_text(served.headers(), header::CONTENT_LENGTH).parse() {
-            Ok(length) => served.map(|body| Body::from_stream(exactly(length, BodyDataStream::new(body)))),
+            Ok(length) => {
+                served.map(|body| Body::from_stream(exactly(length, BodyDataStream::new(body))))
+            }
             Err(_) => served.map(Body::new),
         }
     };
@@ -128,9 +163,11 @@ pub async fn download(State(guest): State<Arc<Guest>>, request: Request) -> Resu
     } else {
         format!("inline; filename={name}")
     };
-    response
-        .headers_mut()
-        .extend(HeaderValue::try_from(disposition).ok().map(|value| (header::CONTENT_DISPOSITION, value)));
+    response.headers_mut().extend(
+        HeaderValue::try_from(disposition)
+            .ok()
+            .map(|value| (header::CONTENT_DISPOSITION, value)),
+    );
     Ok(response)
 }
 
@@ -149,7 +186,10 @@ fn exactly(
         if left == 0 {
             return Ok(None);
         }
-        let mut chunk = chunks.try_next().await?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        let mut chunk = chunks
+            .try_next()
+            .await?
+            .ok_or(io::ErrorKind::UnexpectedEof)?;
         chunk.truncate(left.try_into().unwrap_or(usize::MAX));
         let left = left - chunk.len() as u64;
         Ok(Some((chunk, (left, chunks))))
@@ -161,17 +201,26 @@ fn prefers_gzip(accepted: &str, may_compress: bool) -> Option<bool> {
     let quality = |wanted: &str| {
         accepted.split(',').find_map(|item| {
             let (name, weight) = item.split_once(';').unwrap_or((item, "q=1"));
-            name.trim()
-                .eq_ignore_ascii_case(wanted)
-                .then(|| weight.trim().trim_start_matches("q=").parse().unwrap_or(1.0))
+            name.trim().eq_ignore_ascii_case(wanted).then(|| {
+                weight
+                    .trim()
+                    .trim_start_matches("q=")
+                    .parse()
+                    .unwrap_or(1.0)
+            })
         })
     };
     let gzip = quality("gzip").filter(|_| may_compress).unwrap_or(0.0);
-    let identity = quality("identity").or_else(|| quality("*")).unwrap_or(f32::MIN_POSITIVE);
+    let identity = quality("identity")
+        .or_else(|| quality("*"))
+        .unwrap_or(f32::MIN_POSITIVE);
     (gzip > 0.0 || identity > 0.0).then_some(gzip > identity)
 }
 
-pub async fn upload(State(guest): State<Arc<Guest>>, request: Request) -> Result<Json<Vec<Value>>, Refused> {
+pub async fn upload(
+    State(guest): State<Arc<Guest>>,
+    request: Request,
+) -> Result<Json<Vec<Value>>, Refused> {
     let (query, (head, body)) = (query(&request), request.into_parts());
     let mut body = body.into_data_stream().map_err(io::Error::other).fuse();
     let stored = async { receive(&guest, query?, &head.headers, &mut body).await }.await;
@@ -187,30 +236,54 @@ async fn receive(
     body: impl Stream<Item = io::Result<Bytes>> + Send,
 ) -> Result<Vec<Value>, Refused> {
     let user = guest.user(query.username.as_deref())?;
-    let (kind, metadata) = (header_text(headers, header::CONTENT_TYPE), metadata(headers)?);
-    let body = match header_text(headers, header::CONTENT_ENCODING).to_lowercase().as_str() {
+    let (kind, metadata) = (
+        header_text(headers, header::CONTENT_TYPE),
+        metadata(headers)?,
+    );
+    let body = match header_text(headers, header::CONTENT_ENCODING)
+        .to_lowercase()
+        .as_str()
+    {
         "" | "identity" => body.boxed(),
         "gzip" => {
             let mut decoder = GzipDecoder::new(StreamReader::new(body));
             decoder.multiple_members(true);
             ReaderStream::with_capacity(decoder, CHUNK).boxed()
         }
-        other => return Err(bad_request(format!("unsupported Content-Encoding: {other}"))),
+        other => {
+            return Err(bad_request(format!(
+                "unsupported Content-Encoding: {other}"
+            )));
+        }
     };
     let named = query.path.filter(|path| !path.is_empty());
     if kind.starts_with("application/octet-stream") {
-        let path = user.resolve(&named.ok_or_else(|| bad_request("a raw upload needs the path parameter"))?)?;
+        let path = user
+            .resolve(&named.ok_or_else(|| bad_request("a raw upload needs the path parameter"))?)?;
         return Ok(vec![store(guest, &user, &path, &metadata, body).await?]);
     }
-    let mut parts = multer::Multipart::new(body, multer::parse_boundary(&kind).map_err(bad_request)?);
+    let mut parts =
+        multer::Multipart::new(body, multer::parse_boundary(&kind).map_err(bad_request)?);
     let (mut stored, mut seen) = (Vec::new(), std::collections::HashSet::new());
     while let Some(part) = parts.next_field().await.map_err(bad_request)? {
         if part.name() == Some("file") {
             let path = user.resolve(named.as_deref().or(part.file_name()).unwrap_or_default())?;
             if !seen.insert(path.clone()) {
-                return Err(bad_request(format!("{} is in the request twice", path.display())));
+                return Err(bad_request(format!(
+                    "{} is in the request twice",
+                    path.display()
+                )));
             }
-            stored.push(store(guest, &user, &path, &metadata, part.map_err(io::Error::other).boxed()).await?);
+            stored.push(
+                store(
+                    guest,
+                    &user,
+                    &path,
+                    &metadata,
+                    part.map_err(io::Error::other).boxed(),
+                )
+                .await?,
+            );
         }
     }
     Ok(stored)
@@ -224,9 +297,14 @@ fn metadata(headers: &HeaderMap) -> Result<Pairs, Refused> {
         ))
     };
     let metadata: Pairs = headers.iter().filter_map(pair).collect();
-    let size: usize = metadata.iter().map(|(key, value)| key.len() + value.len()).sum();
+    let size: usize = metadata
+        .iter()
+        .map(|(key, value)| key.len() + value.len())
+        .sum();
     if size > METADATA_LIMIT {
-        Err(bad_request(format!("the metadata is larger than {METADATA_LIMIT} bytes")))
+        Err(bad_request(format!(
+            "the metadata is larger than {METADATA_LIMIT} bytes"
+        )))
     } else {
         Ok(metadata)
     }
@@ -239,11 +317,16 @@ async fn store(
     metadata: &Pairs,
     mut contents: impl Stream<Item = io::Result<Bytes>> + Unpin,
 ) -> Result<Value, Refused> {
-    let mut upload = Upload::begin(guest, user, path).await.map_err(failure(path))?;
+    let mut upload = Upload::begin(guest, user, path)
+        .await
+        .map_err(failure(path))?;
     while let Some(chunk) = contents.try_next().await.map_err(bad_request)? {
         upload.write(&chunk).map_err(failure(path))?;
     }
-    upload.finish(metadata.clone()).await.map_err(failure(path))?;
+    upload
+        .finish(metadata.clone())
+        .await
+        .map_err(failure(path))?;
     let mut entry = written(path);
     if !metadata.is_empty() {
         entry["metadata"] = json!(metadata);
@@ -266,14 +349,23 @@ struct Composition {
 pub async fn compose(State(guest): State<Arc<Guest>>, body: Bytes) -> Result<Json<Value>, Refused> {
     let request: Composition = serde_json::from_slice(&body).map_err(bad_request)?;
     let user = guest.user(request.username.as_deref())?;
-    let sources = request.source_paths.iter().map(|path| user.resolve(path)).collect::<Result<Vec<PathBuf>, _>>()?;
+    let sources = request
+        .source_paths
+        .iter()
+        .map(|path| user.resolve(path))
+        .collect::<Result<Vec<PathBuf>, _>>()?;
     let destination = user.resolve(&request.destination)?;
     if sources.is_empty() || request.destination.is_empty() || sources.contains(&destination) {
-        return Err(bad_request("give at least one source, and a destination that is none of them"));
+        return Err(bad_request(
+            "give at least one source, and a destination that is none of them",
+        ));
     }
     for source in &sources {
         if !fs::metadata(source).map_err(failure(source))?.is_file() {
-            return Err(bad_request(format!("{} is not a regular file", source.display())));
+            return Err(bad_request(format!(
+                "{} is not a regular file",
+                source.display()
+            )));
         }
     }
     let change = guest.begin_change().await;
@@ -282,14 +374,22 @@ pub async fn compose(State(guest): State<Arc<Guest>>, body: Bytes) -> Result<Jso
         let draft = destination.with_file_name(format!(".compose-{:016x}", fastrand::u64(..)));
         let joined = upload::open(&user, &draft)
             .and_then(|mut file| {
-                sources.iter().try_for_each(|source| io::copy(&mut File::open(source)?, &mut file).map(drop))
+                sources
+                    .iter()
+                    .try_for_each(|source| io::copy(&mut File::open(source)?, &mut file).map(drop))
             })
             .and_then(|()| fs::rename(&draft, &destination));
-        joined.inspect_err(|_| _ = fs::remove_file(&draft)).map_err(failure(&destination))?;
+        joined
+            .inspect_err(|_| _ = fs::remove_file(&draft))
+            .map_err(failure(&destination))?;
         // Through a linked directory, a source may be the destination under another name.
         let result = fs::symlink_metadata(&destination).map_err(failure(&destination))?;
-        let is_result = |found: fs::Metadata| (found.dev(), found.ino()) == (result.dev(), result.ino());
-        for source in sources.iter().filter(|source| !fs::symlink_metadata(source).is_ok_and(is_result)) {
+        let is_result =
+            |found: fs::Metadata| (found.dev(), found.ino()) == (result.dev(), result.ino());
+        for source in sources
+            .iter()
+            .filter(|source| !fs::symlink_metadata(source).is_ok_and(is_result))
+        {
             _ = fs::remove_file(source);
         }
         Ok(Json(written(&destination)))

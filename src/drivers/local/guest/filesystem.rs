@@ -8,7 +8,9 @@ use std::{
     sync::Arc,
 };
 
-use connectrpc::{ConnectError, ErrorCode, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream};
+use connectrpc::{
+    ConnectError, ErrorCode, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream,
+};
 
 use super::{Guest, entries::Describer, watch};
 use crate::{
@@ -24,9 +26,9 @@ pub fn failure(path: &Path) -> impl Fn(io::Error) -> ConnectError + use<> {
     move |cause| {
         let code = match cause.kind() {
             io::ErrorKind::NotFound => ErrorCode::NotFound,
-            io::ErrorKind::NotADirectory | io::ErrorKind::IsADirectory | io::ErrorKind::InvalidInput => {
-                ErrorCode::InvalidArgument
-            }
+            io::ErrorKind::NotADirectory
+            | io::ErrorKind::IsADirectory
+            | io::ErrorKind::InvalidInput => ErrorCode::InvalidArgument,
             _ if cause.raw_os_error() == Some(libc::ELOOP) => ErrorCode::FailedPrecondition,
             _ => ErrorCode::Internal,
         };
@@ -44,7 +46,11 @@ async fn aside<T: Send + 'static>(
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T, ConnectError> {
     let failed = failure(&path);
-    tokio::task::spawn_blocking(move || work(&path)).await.map_err(io::Error::other).flatten().map_err(failed)
+    tokio::task::spawn_blocking(move || work(&path))
+        .await
+        .map_err(io::Error::other)
+        .flatten()
+        .map_err(failed)
 }
 
 impl Service {
@@ -55,7 +61,11 @@ impl Service {
     fn directory(&self, context: &RequestContext, path: &str) -> Result<PathBuf, ConnectError> {
         let path = self.resolve(context, path)?;
         let is_directory = fs::metadata(&path).map_err(failure(&path))?.is_dir();
-        if is_directory { Ok(path) } else { Err(failure(&path)(io::ErrorKind::NotADirectory.into())) }
+        if is_directory {
+            Ok(path)
+        } else {
+            Err(failure(&path)(io::ErrorKind::NotADirectory.into()))
+        }
     }
 }
 
@@ -79,11 +89,17 @@ impl wire::Filesystem for Service {
         let user = self.0.caller(&context)?;
         let path = user.resolve(request.path)?;
         if path.is_dir() {
-            return Err(ConnectError::already_exists(format!("{} already exists", path.display())));
+            return Err(ConnectError::already_exists(format!(
+                "{} already exists",
+                path.display()
+            )));
         }
         let _change = self.0.begin_change().await;
         user.make_directories(&path).map_err(failure(&path))?;
-        Response::ok(wire::MakeDirResponse { entry: describe(&path)?.into(), ..Default::default() })
+        Response::ok(wire::MakeDirResponse {
+            entry: describe(&path)?.into(),
+            ..Default::default()
+        })
     }
 
     async fn r#move(
@@ -92,14 +108,22 @@ impl wire::Filesystem for Service {
         request: ServiceRequest<'_, wire::MoveRequest>,
     ) -> ServiceResult<wire::MoveResponse> {
         let user = self.0.caller(&context)?;
-        let (source, destination) = (user.resolve(request.source)?, user.resolve(request.destination)?);
+        let (source, destination) = (
+            user.resolve(request.source)?,
+            user.resolve(request.destination)?,
+        );
         let _change = self.0.begin_change().await;
         fs::symlink_metadata(&source).map_err(failure(&source))?;
         let moved = user
             .make_directories(destination.parent().unwrap_or(&destination))
             .and_then(|()| fs::rename(&source, &destination));
-        moved.map_err(|cause| ConnectError::internal(format!("{}: {cause}", destination.display())))?;
-        Response::ok(wire::MoveResponse { entry: describe(&destination)?.into(), ..Default::default() })
+        moved.map_err(|cause| {
+            ConnectError::internal(format!("{}: {cause}", destination.display()))
+        })?;
+        Response::ok(wire::MoveResponse {
+            entry: describe(&destination)?.into(),
+            ..Default::default()
+        })
     }
 
     async fn list_dir(
@@ -109,7 +133,10 @@ impl wire::Filesystem for Service {
     ) -> ServiceResult<wire::ListDirResponse> {
         let depth = request.depth.max(1) as usize;
         let list = move |root: &Path| {
-            let (describer, walk) = (Describer::new(), walkdir::WalkDir::new(root).min_depth(1).max_depth(depth));
+            let (describer, walk) = (
+                Describer::new(),
+                walkdir::WalkDir::new(root).min_depth(1).max_depth(depth),
+            );
             // An entry may vanish between being listed and being looked at.
             Ok(walk
                 .sort_by_file_name()
@@ -118,7 +145,10 @@ impl wire::Filesystem for Service {
                 .collect())
         };
         let entries = aside(self.directory(&context, request.path)?, list).await?;
-        Response::ok(wire::ListDirResponse { entries, ..Default::default() })
+        Response::ok(wire::ListDirResponse {
+            entries,
+            ..Default::default()
+        })
     }
 
     async fn remove(
@@ -141,14 +171,22 @@ impl wire::Filesystem for Service {
         request: ServiceRequest<'_, wire::WatchDirRequest>,
     ) -> ServiceResult<ServiceStream<wire::WatchDirResponse>> {
         fn reply(event: watch_dir_response::Event) -> wire::WatchDirResponse {
-            wire::WatchDirResponse { event: Some(event), ..Default::default() }
+            wire::WatchDirResponse {
+                event: Some(event),
+                ..Default::default()
+            }
         }
         let root = self.directory(&context, request.path)?;
-        let events = watch::start(&root, request.recursive, request.include_entry).map_err(failure(&root))?;
+        let events = watch::start(&root, request.recursive, request.include_entry)
+            .map_err(failure(&root))?;
         let changes = streams::serve(&context, events, |change| {
-            reply(change.map_or_else(|| watch_dir_response::KeepAlive::default().into(), Into::into))
+            reply(change.map_or_else(
+                || watch_dir_response::KeepAlive::default().into(),
+                Into::into,
+            ))
         });
-        let started = futures::stream::iter([Ok(reply(watch_dir_response::Started::default().into()))]);
+        let started =
+            futures::stream::iter([Ok(reply(watch_dir_response::Started::default().into()))]);
         Response::stream_ok(futures::StreamExt::chain(started, changes))
     }
 
@@ -158,8 +196,12 @@ impl wire::Filesystem for Service {
         request: ServiceRequest<'_, wire::CreateWatcherRequest>,
     ) -> ServiceResult<wire::CreateWatcherResponse> {
         let root = self.directory(&context, request.path)?;
-        let events = watch::start(&root, request.recursive, request.include_entry).map_err(failure(&root))?;
-        Response::ok(wire::CreateWatcherResponse { watcher_id: self.0.watchers.add(events), ..Default::default() })
+        let events = watch::start(&root, request.recursive, request.include_entry)
+            .map_err(failure(&root))?;
+        Response::ok(wire::CreateWatcherResponse {
+            watcher_id: self.0.watchers.add(events),
+            ..Default::default()
+        })
     }
 
     async fn get_watcher_events(
@@ -167,8 +209,15 @@ impl wire::Filesystem for Service {
         _: RequestContext,
         request: ServiceRequest<'_, wire::GetWatcherEventsRequest>,
     ) -> ServiceResult<wire::GetWatcherEventsResponse> {
-        let events = self.0.watchers.drain(request.watcher_id).ok_or_else(|| no_watcher(request.watcher_id))?;
-        Response::ok(wire::GetWatcherEventsResponse { events, ..Default::default() })
+        let events = self
+            .0
+            .watchers
+            .drain(request.watcher_id)
+            .ok_or_else(|| no_watcher(request.watcher_id))?;
+        Response::ok(wire::GetWatcherEventsResponse {
+            events,
+            ..Default::default()
+        })
     }
 
     async fn remove_watcher(
@@ -176,7 +225,10 @@ impl wire::Filesystem for Service {
         _: RequestContext,
         request: ServiceRequest<'_, wire::RemoveWatcherRequest>,
     ) -> ServiceResult<wire::RemoveWatcherResponse> {
-        self.0.watchers.remove(request.watcher_id).ok_or_else(|| no_watcher(request.watcher_id))?;
+        self.0
+            .watchers
+            .remove(request.watcher_id)
+            .ok_or_else(|| no_watcher(request.watcher_id))?;
         Response::ok(Default::default())
     }
 }

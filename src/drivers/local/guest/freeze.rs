@@ -44,8 +44,15 @@ impl Drop for Frozen {
         let mut freezer = locked(&self.0.freezer);
         freezer.holders -= 1;
         if freezer.holders == 0 {
-            let Freezer { stopped, gave_up_on_order, .. } = std::mem::take(&mut *freezer);
-            stopped.into_iter().rev().for_each(|pid| signal(pid, Signal::CONT));
+            let Freezer {
+                stopped,
+                gave_up_on_order,
+                ..
+            } = std::mem::take(&mut *freezer);
+            stopped
+                .into_iter()
+                .rev()
+                .for_each(|pid| signal(pid, Signal::CONT));
             if gave_up_on_order {
                 signal_everyone(Signal::CONT);
             }
@@ -61,14 +68,19 @@ impl Freezer {
             let mut awake = awake();
             awake.retain(|(pid, _)| !signalled.contains(pid));
             let pids: HashSet<_> = awake.iter().map(|(pid, _)| *pid).collect();
-            let eldest: Vec<_> =
-                awake.iter().filter(|(_, parent)| !pids.contains(parent)).map(|(pid, _)| *pid).collect();
+            let eldest: Vec<_> = awake
+                .iter()
+                .filter(|(_, parent)| !pids.contains(parent))
+                .map(|(pid, _)| *pid)
+                .collect();
             if eldest.is_empty() {
                 return;
             }
             eldest.iter().for_each(|pid| signal(*pid, Signal::STOP));
             let asked = Instant::now();
-            while asked.elapsed() < GENERATION_PATIENCE && eldest.iter().any(|pid| parent_if_awake(*pid).is_some()) {
+            while asked.elapsed() < GENERATION_PATIENCE
+                && eldest.iter().any(|pid| parent_if_awake(*pid).is_some())
+            {
                 std::thread::sleep(Duration::from_micros(200));
             }
             self.stopped.extend(eldest);
@@ -80,9 +92,13 @@ impl Freezer {
 
 /// Each process that can run, with its parent.
 fn awake() -> Vec<(i32, i32)> {
-    let pids =
-        fs::read_dir("/proc").into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    pids.filter(|pid| *pid != 1).filter_map(|pid| Some((pid, parent_if_awake(pid)?))).collect()
+    let pids = fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| *pid != 1)
+        .filter_map(|pid| Some((pid, parent_if_awake(pid)?)))
+        .collect()
 }
 
 fn parent_if_awake(pid: i32) -> Option<i32> {
@@ -90,7 +106,9 @@ fn parent_if_awake(pid: i32) -> Option<i32> {
     let stat = String::from_utf8_lossy(&stat);
     let mut fields = stat.rsplit(") ").next()?.split(' ');
     // A zombie counts, since it may lead threads that still run.
-    fields.next().filter(|state| !["T", "t", "X"].contains(state))?;
+    fields
+        .next()
+        .filter(|state| !["T", "t", "X"].contains(state))?;
     fields.next()?.parse().ok()
 }
 

@@ -44,14 +44,14 @@ use self::freeze::Frozen;
 pub use self::observe::{Capacity, capacity};
 use super::{
     egress::{self, Certificates},
-    helper::{Plan, Report, isolating, send},
+    helper::{Plan, Report, isolation_step, send},
     images::Image,
     jail::rootfs,
     linux::{
         cgroups::{self, Controller},
         idle,
         ids::Ids,
-        limits::Restraint,
+        limits::Rlimits,
         sys,
     },
     protections::InForce,
@@ -94,7 +94,7 @@ pub struct Guest {
     network_env: Pairs,
     ids: Ids,
     cgroups: Vec<Controller>,
-    restraint: Restraint,
+    restraint: Rlimits,
     image: Option<Image>,
     mount_points: Vec<PathBuf>,
     processes: processes::Table,
@@ -116,18 +116,37 @@ impl Guest {
     }
 }
 
-pub fn main(plan: Plan, sockets: [UnixListener; 2], mut link: UnixStream, proxy: UnixDatagram, archive: File) -> ! {
+pub fn main(
+    plan: Plan,
+    sockets: [UnixListener; 2],
+    mut link: UnixStream,
+    proxy: UnixDatagram,
+    archive: File,
+) -> ! {
     let cgroups = cgroups::join(&plan.cgroups);
     let certificates = Certificates::read(&plan.authorities, plan.record.image.is_some());
-    let started = confine(&plan, Some(archive).filter(|_| plan.has_archive)).and_then(|mount_points| {
-        let network_env = egress::open(&proxy)?.into_iter().chain(certificates.install()).collect();
-        Ok((mount_points, network_env, tokio::runtime::Builder::new_current_thread().enable_all().build()?))
-    });
+    let started =
+        confine(&plan, Some(archive).filter(|_| plan.has_archive)).and_then(|mount_points| {
+            let network_env = egress::open(&proxy)?
+                .into_iter()
+                .chain(certificates.install())
+                .collect();
+            Ok((
+                mount_points,
+                network_env,
+                tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build()?,
+            ))
+        });
     match started {
         Ok((mount_points, network_env, runtime)) => {
             let record = plan.record;
-            let own =
-                [("E2B_SANDBOX", "true".into()), ("E2B_SANDBOX_ID", record.id), ("E2B_TEMPLATE_ID", record.template)];
+            let own = [
+                ("E2B_SANDBOX", "true".into()),
+                ("E2B_SANDBOX_ID", record.id),
+                ("E2B_TEMPLATE_ID", record.template),
+            ];
             let own = own.map(|(name, value)| (name.to_owned(), value));
             let guest = Guest {
                 token: record.token,
@@ -161,22 +180,31 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
         | UnshareFlags::NEWIPC
         | UnshareFlags::NEWUTS
         | UnshareFlags::NEWCGROUP;
-    isolating("namespaces", sys::unshare(namespaces))?;
+    isolation_step("namespaces", sys::unshare(namespaces))?;
     // These can be mounted only from the new namespace, and reached only with the caller's id.
-    let layers =
-        plan.layers.iter().map(|layer| File::open(layer.join(FILES).join("root"))).collect::<io::Result<_>>()?;
+    let layers = plan
+        .layers
+        .iter()
+        .map(|layer| File::open(layer.join(FILES).join("root")))
+        .collect::<io::Result<_>>()?;
     plan.record.ids.become_root()?;
     // A change of ids resets both of these.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
 
-    isolating("host name", rustix::system::sethostname(rootfs::HOSTNAME.as_bytes()))?;
-    isolating("loopback", sys::bring_up_loopback())?;
+    isolation_step(
+        "host name",
+        rustix::system::sethostname(rootfs::HOSTNAME.as_bytes()),
+    )?;
+    isolation_step("loopback", sys::bring_up_loopback())?;
     let mount_points = rootfs::build(plan, layers, archive)?;
     // The network is the sandbox's own, so `user` may as well listen on port 80.
     _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 
-    for capability in (0..64).map(|bit| CapabilitySet::from_bits_retain(1 << bit)).filter(|one| !KEPT.contains(*one)) {
+    for capability in (0..64)
+        .map(|bit| CapabilitySet::from_bits_retain(1 << bit))
+        .filter(|one| !KEPT.contains(*one))
+    {
         match rustix::thread::remove_capability_from_bounding_set(capability) {
             // This kernel has no more.
             Err(rustix::io::Errno::INVAL) => break,
@@ -185,10 +213,14 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
     }
     rustix::thread::set_capabilities(
         None,
-        CapabilitySets { effective: KEPT, permitted: KEPT, inheritable: CapabilitySet::empty() },
+        CapabilitySets {
+            effective: KEPT,
+            permitted: KEPT,
+            inheritable: CapabilitySet::empty(),
+        },
     )?;
     rustix::thread::set_no_new_privs(true)?;
-    isolating("seccomp", super::jail::seccomp::install())?;
+    isolation_step("seccomp", super::jail::seccomp::install())?;
     Ok(mount_points)
 }
 
@@ -199,8 +231,11 @@ async fn serve(
     mut link: UnixStream,
     proxy: UnixDatagram,
 ) -> io::Result<()> {
-    let [envd, ports] =
-        sockets.map(|socket| socket.set_nonblocking(true).and_then(|()| tokio::net::UnixListener::from_std(socket)));
+    let [envd, ports] = sockets.map(|socket| {
+        socket
+            .set_nonblocking(true)
+            .and_then(|()| tokio::net::UnixListener::from_std(socket))
+    });
     tokio::spawn(guest.processes.reaper()?);
     tokio::spawn(idle::shed_when_quiet());
     tokio::spawn(ports::heed_proxy(guest.clone(), proxy));
@@ -212,7 +247,9 @@ async fn serve(
     send(&mut link, &Report::Done)?;
     link.set_nonblocking(true)?;
     let link = tokio::net::UnixStream::from_std(link)?;
-    guest.observer.log("sandbox", "Sandbox started", serde_json::json!({}));
+    guest
+        .observer
+        .log("sandbox", "Sandbox started", serde_json::json!({}));
     tokio::select! {
         ended = axum::serve(envd?, routes(guest.clone())).into_future() => ended,
         ended = obey(&guest, link) => ended,
@@ -221,29 +258,52 @@ async fn serve(
 }
 
 fn routes(guest: Arc<Guest>) -> Router {
-    let services = ProcessExt::register(Arc::new(process::Service(guest.clone())), connectrpc::Router::new());
+    let services = ProcessExt::register(
+        Arc::new(process::Service(guest.clone())),
+        connectrpc::Router::new(),
+    );
     let services = FilesystemExt::register(Arc::new(filesystem::Service(guest.clone())), services);
-    let limits = Limits::default().with_max_request_body_size(MESSAGE_LIMIT).with_max_message_size(MESSAGE_LIMIT);
-    let calls =
-        ConnectRpcService::new(services).with_limits(limits).with_compression_policy(CompressionPolicy::disabled());
+    let limits = Limits::default()
+        .with_max_request_body_size(MESSAGE_LIMIT)
+        .with_max_message_size(MESSAGE_LIMIT);
+    let calls = ConnectRpcService::new(services)
+        .with_limits(limits)
+        .with_compression_policy(CompressionPolicy::disabled());
     gateway::envd_routes(calls)
         .route("/health", get(StatusCode::NO_CONTENT))
-        .route("/envs", get(async |guest: State<Arc<Guest>>| Json(guest.env.clone())))
-        .route("/metrics", get(async |guest: State<Arc<Guest>>| Json(guest.observer.envd_metrics())))
+        .route(
+            "/envs",
+            get(async |guest: State<Arc<Guest>>| Json(guest.env.clone())),
+        )
+        .route(
+            "/metrics",
+            get(async |guest: State<Arc<Guest>>| Json(guest.observer.envd_metrics())),
+        )
         .route("/files", get(files::download).post(files::upload))
         .route("/files/compose", post(files::compose))
         .route(ARCHIVE_ROUTE, get(archive::stream))
         .route(PROTECTIONS_ROUTE, get(protections))
-        .route(LOG_ROUTE, get(async |guest: State<Arc<Guest>>| Json(guest.observer.lines())))
-        .route(SAMPLES_ROUTE, get(async |guest: State<Arc<Guest>>| Json(guest.observer.samples())))
+        .route(
+            LOG_ROUTE,
+            get(async |guest: State<Arc<Guest>>| Json(guest.observer.lines())),
+        )
+        .route(
+            SAMPLES_ROUTE,
+            get(async |guest: State<Arc<Guest>>| Json(guest.observer.samples())),
+        )
         .layer(middleware::from_fn_with_state(guest.clone(), admit))
         .layer(tower_http::cors::CorsLayer::permissive())
         .with_state(guest)
 }
 
 async fn protections(guest: State<Arc<Guest>>) -> Json<InForce> {
-    let has_seccomp = rustix::thread::secure_computing_mode() == Ok(rustix::thread::SecureComputingMode::Filter);
-    Json(InForce { cgroups: guest.cgroups.clone(), restraint: guest.restraint, has_seccomp })
+    let has_seccomp =
+        rustix::thread::secure_computing_mode() == Ok(rustix::thread::SecureComputingMode::Filter);
+    Json(InForce {
+        cgroups: guest.cgroups.clone(),
+        restraint: guest.restraint,
+        has_seccomp,
+    })
 }
 
 async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next) -> Response {
@@ -263,7 +323,11 @@ async fn obey(guest: &Arc<Guest>, mut link: tokio::net::UnixStream) -> io::Resul
         _pause = (order == FREEZE).then(|| Frozen::new(guest));
         guest.observer.log(
             "sandbox",
-            if order == FREEZE { "Sandbox paused" } else { "Sandbox resumed" },
+            if order == FREEZE {
+                "Sandbox paused"
+            } else {
+                "Sandbox resumed"
+            },
             serde_json::json!({}),
         );
         link.write_u8(order).await?;

@@ -27,14 +27,20 @@ pub struct Capacity {
 impl Capacity {
     /// Part of a CPU counts as one.
     pub fn within(self, limits: &Limits) -> Self {
-        Self { cpus: limits.cpus.map_or(self.cpus, |cpus| cpus.ceil() as u32), memory: limits.memory() as i64 }
+        Self {
+            cpus: limits.cpus.map_or(self.cpus, |cpus| cpus.ceil() as u32),
+            memory: limits.memory() as i64,
+        }
     }
 }
 
 pub fn capacity() -> Capacity {
     let system = rustix::system::sysinfo();
     let cpus = rustix::thread::sched_getaffinity(None).map_or(1, |allowed| allowed.count());
-    Capacity { cpus, memory: system.totalram as i64 * i64::from(system.mem_unit) }
+    Capacity {
+        cpus,
+        memory: system.totalram as i64 * i64::from(system.mem_unit),
+    }
 }
 
 pub struct Observer {
@@ -59,21 +65,38 @@ fn keep<T>(history: &mut VecDeque<T>, entry: T) {
 impl Observer {
     pub fn new(limits: &Limits) -> Self {
         let capacity = capacity().within(limits);
-        let sampler = Sampler { capacity, samples: VecDeque::new(), last_at: Instant::now(), last_ticks: 0 };
-        Self { lines: Mutex::default(), sampler: sampler.into() }
+        let sampler = Sampler {
+            capacity,
+            samples: VecDeque::new(),
+            last_at: Instant::now(),
+            last_ticks: 0,
+        };
+        Self {
+            lines: Mutex::default(),
+            sampler: sampler.into(),
+        }
     }
 
     /// Command lines and variables may hold secrets, and are never logged.
     pub fn log(&self, logger: &str, message: &str, details: Value) {
         let mut line = json!({"level": "info", "logger": logger, "message": message});
-        details.as_object().into_iter().flatten().for_each(|(name, value)| line[name] = value.clone());
+        details
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(name, value)| line[name] = value.clone());
         let mut lines = locked(&self.lines);
         // Followers ask for what came after their last millisecond, so no two lines share one.
-        let after_last =
-            lines.back().and_then(|last| last.timestamp).map(|last| Timestamp::from_millis(last.millis() + 1));
+        let after_last = lines
+            .back()
+            .and_then(|last| last.timestamp)
+            .map(|last| Timestamp::from_millis(last.millis() + 1));
         keep(
             &mut lines,
-            types::LogLine { timestamp: after_last.max(Some(Timestamp::now())), line: Some(line.to_string()) },
+            types::LogLine {
+                timestamp: after_last.max(Some(Timestamp::now())),
+                line: Some(line.to_string()),
+            },
         );
     }
 
@@ -107,7 +130,13 @@ impl Sampler {
     fn take(&mut self) -> types::Metric {
         let (mut ticks, mut pages) = (0, 0);
         let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-        for process in processes.filter(|entry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit)) {
+        for process in processes.filter(|entry| {
+            entry
+                .file_name()
+                .as_encoded_bytes()
+                .iter()
+                .all(u8::is_ascii_digit)
+        }) {
             let stat = fs::read_to_string(process.path().join("stat")).unwrap_or_default();
             // Counted from the field after the name: four of times at 11, and resident pages at 21.
             let fields: Vec<u64> = stat
@@ -121,7 +150,8 @@ impl Sampler {
             pages += fields.get(21).copied().unwrap_or(0);
         }
         let (capacity, now) = (self.capacity, Timestamp::now().seconds());
-        let busy = ticks.saturating_sub(self.last_ticks) as f64 / rustix::param::clock_ticks_per_second() as f64;
+        let busy = ticks.saturating_sub(self.last_ticks) as f64
+            / rustix::param::clock_ticks_per_second() as f64;
         let share = busy / (self.last_at.elapsed().as_secs_f64() * f64::from(capacity.cpus));
         (self.last_at, self.last_ticks) = (Instant::now(), ticks);
         let disk = rustix::fs::statvfs("/").ok();
@@ -133,8 +163,12 @@ impl Sampler {
             mem_used: Some((pages * rustix::param::page_size() as u64) as i64),
             mem_total: Some(capacity.memory),
             mem_cache: Some(0),
-            disk_used: disk.as_ref().map(|disk| ((disk.f_blocks - disk.f_bfree) * disk.f_frsize) as i64),
-            disk_total: disk.as_ref().map(|disk| (disk.f_blocks * disk.f_frsize) as i64),
+            disk_used: disk
+                .as_ref()
+                .map(|disk| ((disk.f_blocks - disk.f_bfree) * disk.f_frsize) as i64),
+            disk_total: disk
+                .as_ref()
+                .map(|disk| (disk.f_blocks * disk.f_frsize) as i64),
         }
     }
 }

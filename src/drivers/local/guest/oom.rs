@@ -23,5 +23,10 @@ pub fn mark_as_first_to_go(command: u32) {
 }
 
 fn latest_pid() -> Option<u32> {
-    fs::read_to_string("/proc/loadavg").ok()?.split_whitespace().nth(4)?.parse().ok()
+    fs::read_to_string("/proc/loadavg")
+        .ok()?
+        .split_whitespace()
+        .nth(4)?
+        .parse()
+        .ok()
 }

@@ -42,7 +42,12 @@ impl Plumbing {
         terminal.resize(size)?;
         let peer = ioctl_tiocgptpeer(&terminal, flags)?;
         let theirs = [Some(peer.try_clone()?), Some(peer.try_clone()?), Some(peer)];
-        Ok(Self { theirs, stdin: None, outputs: None, terminal: Some(terminal) })
+        Ok(Self {
+            theirs,
+            stdin: None,
+            outputs: None,
+            terminal: Some(terminal),
+        })
     }
 }
 
@@ -56,22 +61,37 @@ impl Port {
     }
 
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.async_io(Interest::READABLE, |end| Ok(rustix::io::read(end, &mut *buffer)?)).await
+        self.0
+            .async_io(Interest::READABLE, |end| {
+                Ok(rustix::io::read(end, &mut *buffer)?)
+            })
+            .await
     }
 
     pub async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
             bytes = &bytes[self
                 .0
-                .async_io(Interest::WRITABLE | Interest::ERROR, |end| Ok(rustix::io::write(end, bytes)?))
+                .async_io(Interest::WRITABLE | Interest::ERROR, |end| {
+                    Ok(rustix::io::write(end, bytes)?)
+                })
                 .await?..];
         }
         Ok(())
     }
 
     pub fn resize(&self, size: &Size) -> io::Result<()> {
-        let [ws_col, ws_row] = [size.cols, size.rows].map(|length| length.try_into().unwrap_or(u16::MAX));
-        Ok(tcsetwinsize(self, Winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 })?)
+        let [ws_col, ws_row] =
+            [size.cols, size.rows].map(|length| length.try_into().unwrap_or(u16::MAX));
+        Ok(tcsetwinsize(
+            self,
+            Winsize {
+                ws_row,
+                ws_col,
+                ws_xpixel: 0,
+                ws_ypixel: 0,
+            },
+        )?)
     }
 }
 

@@ -21,13 +21,25 @@ pub async fn relay(mut listener: UnixListener) {
 }
 
 /// The proxy sends its refusals, and visitors of its own.
-pub async fn heed_proxy(guest: Arc<Guest>, proxy: std::os::unix::net::UnixDatagram) -> io::Result<()> {
+pub async fn heed_proxy(
+    guest: Arc<Guest>,
+    proxy: std::os::unix::net::UnixDatagram,
+) -> io::Result<()> {
     proxy.set_nonblocking(true)?;
     let proxy = UnixDatagram::from_std(proxy)?;
     loop {
-        match proxy.async_io(Interest::READABLE, || link::receive(&proxy)).await? {
-            Message::Line(line) => guest.observer.log("network", "", serde_json::from_slice(&line).unwrap_or_default()),
-            Message::Socket(visitor) => _ = tokio::spawn(join(UnixStream::from_std(visitor.into())?)),
+        match proxy
+            .async_io(Interest::READABLE, || link::receive(&proxy))
+            .await?
+        {
+            Message::Line(line) => guest.observer.log(
+                "network",
+                "",
+                serde_json::from_slice(&line).unwrap_or_default(),
+            ),
+            Message::Socket(visitor) => {
+                _ = tokio::spawn(join(UnixStream::from_std(visitor.into())?))
+            }
         }
     }
 }
@@ -36,9 +48,14 @@ pub async fn heed_proxy(guest: Arc<Guest>, proxy: std::os::unix::net::UnixDatagr
 /// joined to it.
 async fn join(mut visitor: UnixStream) -> io::Result<()> {
     let port = visitor.read_u16().await?;
-    let addresses: [SocketAddr; 2] = [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];
+    let addresses: [SocketAddr; 2] = [
+        (Ipv4Addr::LOCALHOST, port).into(),
+        (Ipv6Addr::LOCALHOST, port).into(),
+    ];
     let mut server = TcpStream::connect(&addresses[..]).await?;
     server.set_nodelay(true)?;
     visitor.write_u8(1).await?;
-    tokio::io::copy_bidirectional(&mut visitor, &mut server).await.map(drop)
+    tokio::io::copy_bidirectional(&mut visitor, &mut server)
+        .await
+        .map(drop)
 }

@@ -3,14 +3,18 @@
 
 use std::sync::Arc;
 
-use connectrpc::{ConnectError, InboundStream, RequestContext, Response, ServiceRequest, ServiceResult, ServiceStream};
+use connectrpc::{
+    ConnectError, InboundStream, RequestContext, Response, ServiceRequest, ServiceResult,
+    ServiceStream,
+};
 use futures::TryStreamExt;
 use rustix::process::Signal;
 
 use super::{Guest, processes::Process};
 use crate::{
     client::envd::process::{
-        self as wire, process_event::Event, process_input::Input, process_selector::Selector, stream_input_request,
+        self as wire, process_event::Event, process_input::Input, process_selector::Selector,
+        stream_input_request,
     },
     gateway::streams,
 };
@@ -20,12 +24,18 @@ pub struct Service(pub Arc<Guest>);
 impl Service {
     fn find(&self, selector: &wire::ProcessSelector) -> Result<Arc<Process>, ConnectError> {
         let wanted = wanted(selector)?;
-        self.0.processes.find(wanted).ok_or_else(|| not_found(wanted))
+        self.0
+            .processes
+            .find(wanted)
+            .ok_or_else(|| not_found(wanted))
     }
 }
 
 fn wanted(selector: &wire::ProcessSelector) -> Result<&Selector, ConnectError> {
-    selector.selector.as_ref().ok_or_else(|| ConnectError::invalid_argument("no process is selected"))
+    selector
+        .selector
+        .as_ref()
+        .ok_or_else(|| ConnectError::invalid_argument("no process is selected"))
 }
 
 fn not_found(wanted: &Selector) -> ConnectError {
@@ -36,7 +46,10 @@ fn not_found(wanted: &Selector) -> ConnectError {
 }
 
 fn event(event: Option<Event>) -> wire::ProcessEvent {
-    wire::ProcessEvent { event: event.or_else(|| Some(wire::KeepAlive::default().into())), ..Default::default() }
+    wire::ProcessEvent {
+        event: event.or_else(|| Some(wire::KeepAlive::default().into())),
+        ..Default::default()
+    }
 }
 
 async fn write(process: &Process, input: &wire::ProcessInput) -> Result<(), ConnectError> {
@@ -45,12 +58,25 @@ async fn write(process: &Process, input: &wire::ProcessInput) -> Result<(), Conn
         let outcome = match (&input.input, &process.terminal) {
             (Some(Input::Pty(bytes)), Some(terminal)) => terminal.write_all(bytes).await,
             (Some(Input::Stdin(bytes)), None) => {
-                process.stdin.lock().await.as_ref().ok_or_else(closed)?.write_all(bytes).await
+                process
+                    .stdin
+                    .lock()
+                    .await
+                    .as_ref()
+                    .ok_or_else(closed)?
+                    .write_all(bytes)
+                    .await
             }
-            (Some(_), _) => return Err(ConnectError::internal("the process does not take this kind of input")),
+            (Some(_), _) => {
+                return Err(ConnectError::internal(
+                    "the process does not take this kind of input",
+                ));
+            }
             (None, _) => return Err(ConnectError::invalid_argument("there is no input")),
         };
-        outcome.map_err(|cause| ConnectError::internal(format!("cannot write to the process: {cause}")))
+        outcome.map_err(|cause| {
+            ConnectError::internal(format!("cannot write to the process: {cause}"))
+        })
     };
     tokio::select! {
         biased;
@@ -67,17 +93,28 @@ impl wire::Process for Service {
     ) -> ServiceResult<ServiceStream<wire::StartResponse>> {
         let (request, user) = (request.to_owned_message(), self.0.caller(&context)?);
         let given = request.process.cwd.as_deref().filter(|cwd| !cwd.is_empty());
-        let cwd = given.map_or_else(|| Ok(self.0.working_directory(&user)), |cwd| user.resolve(cwd))?;
+        let cwd = given.map_or_else(
+            || Ok(self.0.working_directory(&user)),
+            |cwd| user.resolve(cwd),
+        )?;
         if !cwd.is_dir() {
-            return Err(ConnectError::invalid_argument(format!("cwd '{}' does not exist", cwd.display())));
+            return Err(ConnectError::invalid_argument(format!(
+                "cwd '{}' does not exist",
+                cwd.display()
+            )));
         }
         let _change = self.0.begin_change().await;
-        let events = self.0.spawn(request, &user, &cwd, streams::deadline(&context));
-        let events =
-            events.map_err(|cause| ConnectError::invalid_argument(format!("cannot start the process: {cause}")))?;
-        Response::ok(streams::serve(&context, events, |next| wire::StartResponse {
-            event: event(next).into(),
-            ..Default::default()
+        let events = self
+            .0
+            .spawn(request, &user, &cwd, streams::deadline(&context));
+        let events = events.map_err(|cause| {
+            ConnectError::invalid_argument(format!("cannot start the process: {cause}"))
+        })?;
+        Response::ok(streams::serve(&context, events, |next| {
+            wire::StartResponse {
+                event: event(next).into(),
+                ..Default::default()
+            }
         }))
     }
 
@@ -88,10 +125,16 @@ impl wire::Process for Service {
     ) -> ServiceResult<ServiceStream<wire::ConnectResponse>> {
         let request = request.to_owned_message();
         let wanted = wanted(&request.process)?;
-        let events = self.0.processes.listen(wanted).ok_or_else(|| not_found(wanted))?;
-        Response::ok(streams::serve(&context, events, |next| wire::ConnectResponse {
-            event: event(next).into(),
-            ..Default::default()
+        let events = self
+            .0
+            .processes
+            .listen(wanted)
+            .ok_or_else(|| not_found(wanted))?;
+        Response::ok(streams::serve(&context, events, |next| {
+            wire::ConnectResponse {
+                event: event(next).into(),
+                ..Default::default()
+            }
         }))
     }
 
@@ -100,9 +143,18 @@ impl wire::Process for Service {
         _: RequestContext,
         _: ServiceRequest<'_, wire::ListRequest>,
     ) -> ServiceResult<wire::ListResponse> {
-        let mut processes: Vec<_> = self.0.processes.live().iter().map(|process| process.info.clone()).collect();
+        let mut processes: Vec<_> = self
+            .0
+            .processes
+            .live()
+            .iter()
+            .map(|process| process.info.clone())
+            .collect();
         processes.sort_by_key(|info| info.pid);
-        Response::ok(wire::ListResponse { processes, ..Default::default() })
+        Response::ok(wire::ListResponse {
+            processes,
+            ..Default::default()
+        })
     }
 
     async fn update(
@@ -113,9 +165,13 @@ impl wire::Process for Service {
         let request = request.to_owned_message();
         let process = self.find(&request.process)?;
         if let Some(pty) = request.pty.as_option() {
-            let terminal =
-                process.terminal.as_ref().ok_or_else(|| ConnectError::internal("the process has no terminal"))?;
-            terminal.resize(&pty.size).map_err(|cause| ConnectError::internal(cause.to_string()))?;
+            let terminal = process
+                .terminal
+                .as_ref()
+                .ok_or_else(|| ConnectError::internal("the process has no terminal"))?;
+            terminal
+                .resize(&pty.size)
+                .map_err(|cause| ConnectError::internal(cause.to_string()))?;
         }
         Response::ok(Default::default())
     }
@@ -138,10 +194,18 @@ impl wire::Process for Service {
         let mut process = None;
         while let Some(request) = requests.try_next().await? {
             match (request.to_owned_message().event, &process) {
-                (Some(stream_input_request::Event::Start(target)), _) => process = Some(self.find(&target.process)?),
-                (Some(stream_input_request::Event::Data(chunk)), Some(process)) => write(process, &chunk.input).await?,
+                (Some(stream_input_request::Event::Start(target)), _) => {
+                    process = Some(self.find(&target.process)?)
+                }
+                (Some(stream_input_request::Event::Data(chunk)), Some(process)) => {
+                    write(process, &chunk.input).await?
+                }
                 (Some(stream_input_request::Event::Keepalive(_)), _) => {}
-                _ => return Err(ConnectError::invalid_argument("the stream must begin with a start event")),
+                _ => {
+                    return Err(ConnectError::invalid_argument(
+                        "the stream must begin with a start event",
+                    ));
+                }
             }
         }
         Response::ok(Default::default())
@@ -153,11 +217,16 @@ impl wire::Process for Service {
         request: ServiceRequest<'_, wire::SendSignalRequest>,
     ) -> ServiceResult<wire::SendSignalResponse> {
         let request = request.to_owned_message();
-        self.find(&request.process)?.signal(match request.signal.as_known() {
-            Some(wire::Signal::SIGNAL_SIGKILL) => Signal::KILL,
-            Some(wire::Signal::SIGNAL_SIGTERM) => Signal::TERM,
-            _ => return Err(ConnectError::unimplemented("only SIGKILL and SIGTERM can be sent")),
-        });
+        self.find(&request.process)?
+            .signal(match request.signal.as_known() {
+                Some(wire::Signal::SIGNAL_SIGKILL) => Signal::KILL,
+                Some(wire::Signal::SIGNAL_SIGTERM) => Signal::TERM,
+                _ => {
+                    return Err(ConnectError::unimplemented(
+                        "only SIGKILL and SIGTERM can be sent",
+                    ));
+                }
+            });
         Response::ok(Default::default())
     }
 
@@ -168,7 +237,9 @@ impl wire::Process for Service {
     ) -> ServiceResult<wire::CloseStdinResponse> {
         let process = self.find(&request.to_owned_message().process)?;
         if process.terminal.is_some() {
-            return Err(ConnectError::unknown("a terminal has no stdin to close; send Ctrl-D"));
+            return Err(ConnectError::unknown(
+                "a terminal has no stdin to close; send Ctrl-D",
+            ));
         }
         process.stdin.lock().await.take();
         Response::ok(Default::default())

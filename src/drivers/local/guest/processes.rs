@@ -24,7 +24,9 @@ use super::{
 };
 use crate::{
     client::{
-        envd::process::{self as wire, data_event::Output, process_event::Event, process_selector::Selector},
+        envd::process::{
+            self as wire, data_event::Output, process_event::Event, process_selector::Selector,
+        },
         process::SIGNAL_NAMES,
     },
     drivers::local::{
@@ -80,21 +82,29 @@ impl Table {
         let known = locked(&self.0);
         match wanted {
             Selector::Pid(pid) => known.live.get(pid).cloned(),
-            Selector::Tag(tag) => known.live.values().find(|process| process.info.tag.as_ref() == Some(tag)).cloned(),
+            Selector::Tag(tag) => known
+                .live
+                .values()
+                .find(|process| process.info.tag.as_ref() == Some(tag))
+                .cloned(),
         }
     }
 
     /// A process that ended moments ago still tells how.
     pub fn listen(&self, wanted: &Selector) -> Option<mpsc::Receiver<Event>> {
-        self.find(wanted).map(|process| process.listen()).or_else(|| {
-            let known = locked(&self.0);
-            let ended = known
-                .ended
-                .iter()
-                .rfind(|ended| ended.at.elapsed() < END_KEPT_FOR && selects(wanted, ended.pid, &ended.tag))?;
-            let (listener, events) = begin(ended.pid);
-            listener.try_send(ended.end.clone().into()).ok().map(|()| events)
-        })
+        self.find(wanted)
+            .map(|process| process.listen())
+            .or_else(|| {
+                let known = locked(&self.0);
+                let ended = known.ended.iter().rfind(|ended| {
+                    ended.at.elapsed() < END_KEPT_FOR && selects(wanted, ended.pid, &ended.tag)
+                })?;
+                let (listener, events) = begin(ended.pid);
+                listener
+                    .try_send(ended.end.clone().into())
+                    .ok()
+                    .map(|()| events)
+            })
     }
 
     /// As pid 1 the guest also reaps every orphan. It runs on the thread that spawns, so it never
@@ -104,8 +114,11 @@ impl Table {
         Ok(async move {
             while deaths.recv().await.is_some() {
                 while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-                    if let Some(process) = locked(&table).live.get(&pid.as_raw_pid().unsigned_abs()) {
-                        process.life.send_modify(|life| _ = life.exit.get_or_insert(status));
+                    if let Some(process) = locked(&table).live.get(&pid.as_raw_pid().unsigned_abs())
+                    {
+                        process
+                            .life
+                            .send_modify(|life| _ = life.exit.get_or_insert(status));
                     }
                 }
             }
@@ -122,22 +135,49 @@ impl Guest {
         deadline: Option<Instant>,
     ) -> io::Result<mpsc::Receiver<Event>> {
         let size = request.pty.as_option().map(|pty| &*pty.size);
-        let plumbing = size.map_or_else(|| Plumbing::pipes(request.stdin.unwrap_or(true)), Plumbing::terminal)?;
-        let (uid, gid) = user.credentials.as_ref().map(|ids| (ids.uid, ids.gid)).unzip();
+        let plumbing = size.map_or_else(
+            || Plumbing::pipes(request.stdin.unwrap_or(true)),
+            Plumbing::terminal,
+        )?;
+        let (uid, gid) = user
+            .credentials
+            .as_ref()
+            .map(|ids| (ids.uid, ids.gid))
+            .unzip();
         // Otherwise the command could not open /dev/stdout.
-        plumbing.theirs.iter().flatten().try_for_each(|end| rustix::fs::fchown(end, uid, gid))?;
+        plumbing
+            .theirs
+            .iter()
+            .flatten()
+            .try_for_each(|end| rustix::fs::fchown(end, uid, gid))?;
 
         let config = &*request.process;
-        let restraint = if is_own_script(config) { self.restraint.for_own_script() } else { self.restraint };
+        let restraint = if is_own_script(config) {
+            self.restraint.for_own_script()
+        } else {
+            self.restraint
+        };
         let start = |program: &str, leading: &[&str]| {
             let mut command = Command::new(program);
             command.args(leading).args(&config.args).current_dir(cwd);
-            command.env("PATH", SEARCH_PATH).env("HOME", &user.home).env("USER", &user.name).env("LOGNAME", &user.name);
+            command
+                .env("PATH", SEARCH_PATH)
+                .env("HOME", &user.home)
+                .env("USER", &user.name)
+                .env("LOGNAME", &user.name);
             if self.image.is_some() {
-                command.envs(config.envs.get("PATH").or(self.env.get("PATH")).map(|path| (KEPT_PATH, path)));
+                command.envs(
+                    config
+                        .envs
+                        .get("PATH")
+                        .or(self.env.get("PATH"))
+                        .map(|path| (KEPT_PATH, path)),
+                );
             }
             let end = |index: usize| {
-                plumbing.theirs[index].as_ref().map_or(Ok(Stdio::null()), |end| end.try_clone().map(Stdio::from))
+                plumbing.theirs[index]
+                    .as_ref()
+                    .map_or(Ok(Stdio::null()), |end| end.try_clone().map(Stdio::from))
             };
             command
                 .envs(&self.network_env)
@@ -146,19 +186,37 @@ impl Guest {
                 .stdin(end(0)?)
                 .stdout(end(1)?)
                 .stderr(end(2)?);
-            sys::start_in_own_session(&mut command, user.credentials.clone(), restraint, size.is_some());
+            sys::start_in_own_session(
+                &mut command,
+                user.credentials.clone(),
+                restraint,
+                size.is_some(),
+            );
             command.spawn().map(|child| child.id())
         };
         // Every client asks for bash, which a small image lacks.
-        let program =
-            if config.cmd == "/bin/bash" && !Path::new(&config.cmd).exists() { "/bin/sh" } else { &config.cmd };
+        let program = if config.cmd == "/bin/bash" && !Path::new(&config.cmd).exists() {
+            "/bin/sh"
+        } else {
+            &config.cmd
+        };
         // As under envd, a program that cannot be run is a shell's complaint and status 126 or 127.
-        let pid = start(program, &[]).or_else(|_| start("/bin/sh", &["-c", r#"exec "$@""#, "sh", &config.cmd]))?;
+        let pid = start(program, &[])
+            .or_else(|_| start("/bin/sh", &["-c", r#"exec "$@""#, "sh", &config.cmd]))?;
         oom::mark_as_first_to_go(pid);
-        self.observer.log("process", "Process started", json!({"pid": pid, "program": config.cmd, "user": user.name}));
+        self.observer.log(
+            "process",
+            "Process started",
+            json!({"pid": pid, "program": config.cmd, "user": user.name}),
+        );
 
         let process = Arc::new(Process {
-            info: wire::ProcessInfo { config: request.process, pid, tag: request.tag, ..Default::default() },
+            info: wire::ProcessInfo {
+                config: request.process,
+                pid,
+                tag: request.tag,
+                ..Default::default()
+            },
             terminal: plumbing.terminal,
             stdin: plumbing.stdin.into(),
             life: Default::default(),
@@ -166,7 +224,10 @@ impl Guest {
         });
         locked(&self.processes.0).live.insert(pid, process.clone());
         let events = process.listen();
-        tokio::spawn(self.clone().see_through(process, plumbing.outputs, deadline));
+        tokio::spawn(
+            self.clone()
+                .see_through(process, plumbing.outputs, deadline),
+        );
         Ok(events)
     }
 
@@ -205,16 +266,33 @@ impl Guest {
         drop(outputs);
         idle::note_activity();
         let pid = process.info.pid;
-        self.observer.log("process", "Process ended", json!({"pid": pid, "status": end.status}));
+        self.observer.log(
+            "process",
+            "Process ended",
+            json!({"pid": pid, "status": end.status}),
+        );
         // In one step, so that a late listener finds either the process or its end.
         let listeners = {
             let mut table = locked(&self.processes.0);
             // A newer process may have been given the same pid.
-            if table.live.get(&pid).is_some_and(|live| Arc::ptr_eq(live, &process)) {
+            if table
+                .live
+                .get(&pid)
+                .is_some_and(|live| Arc::ptr_eq(live, &process))
+            {
                 table.live.remove(&pid);
             }
-            while table.ended.pop_front_if(|ended| ended.at.elapsed() >= END_KEPT_FOR).is_some() {}
-            table.ended.push_back(Ended { pid, tag: process.info.tag.clone(), at: Instant::now(), end: end.clone() });
+            while table
+                .ended
+                .pop_front_if(|ended| ended.at.elapsed() >= END_KEPT_FOR)
+                .is_some()
+            {}
+            table.ended.push_back(Ended {
+                pid,
+                tag: process.info.tag.clone(),
+                at: Instant::now(),
+                end: end.clone(),
+            });
             std::mem::take(&mut *locked(&process.listeners))
         };
         for listener in listeners {
@@ -242,12 +320,18 @@ impl Process {
     }
 
     pub async fn exit(&self) -> Option<WaitStatus> {
-        self.life.subscribe().wait_for(|life| life.exit.is_some()).await.ok()?.exit
+        self.life
+            .subscribe()
+            .wait_for(|life| life.exit.is_some())
+            .await
+            .ok()?
+            .exit
     }
 
     async fn relay(&self, port: &Port, chunk: usize, wrap: fn(Vec<u8>) -> Output) {
         let (mut buffer, mut life) = (vec![0; chunk], self.life.subscribe());
-        let gives_up = |life: &Life| life.exit.is_some() && (life.signalled || self.terminal.is_some());
+        let gives_up =
+            |life: &Life| life.exit.is_some() && (life.signalled || self.terminal.is_some());
         loop {
             let length = tokio::select! {
                 biased;
@@ -261,20 +345,28 @@ impl Process {
         }
         // What the process itself wrote is still in the pipe; a child may go on writing for ever.
         for _ in 0..32 {
-            let Ok(length @ 1..) = rustix::io::read(port, &mut buffer[..]) else { return };
+            let Ok(length @ 1..) = rustix::io::read(port, &mut buffer[..]) else {
+                return;
+            };
             self.broadcast(wrap(buffer[..length].to_vec())).await;
         }
     }
 
     /// A slow listener holds everyone up. With none, the output is dropped.
     async fn broadcast(&self, output: Output) {
-        let event = Event::from(wire::DataEvent { output: Some(output), ..Default::default() });
+        let event = Event::from(wire::DataEvent {
+            output: Some(output),
+            ..Default::default()
+        });
         let listeners = {
             let mut listeners = locked(&self.listeners);
             listeners.retain(|listener| !listener.is_closed());
             listeners.clone()
         };
-        for (listener, event) in listeners.iter().zip(std::iter::repeat_n(event, listeners.len())) {
+        for (listener, event) in listeners
+            .iter()
+            .zip(std::iter::repeat_n(event, listeners.len()))
+        {
             _ = listener.send(event).await;
         }
     }
@@ -283,7 +375,8 @@ impl Process {
 /// Whether this is one of the short scripts that `ops::scripts::Script::posix` starts, which are named
 /// `abx` by their `$0`. A user's command or job is started through bash, and never looks like this.
 fn is_own_script(config: &wire::ProcessConfig) -> bool {
-    config.cmd == "/bin/sh" && matches!(&config.args[..], [option, _, name, ..] if option == "-c" && name == "abx")
+    config.cmd == "/bin/sh"
+        && matches!(&config.args[..], [option, _, name, ..] if option == "-c" && name == "abx")
 }
 
 fn selects(wanted: &Selector, pid: u32, tag: &Option<String>) -> bool {
@@ -295,17 +388,32 @@ fn selects(wanted: &Selector, pid: u32, tag: &Option<String>) -> bool {
 
 fn begin(pid: u32) -> (mpsc::Sender<Event>, mpsc::Receiver<Event>) {
     let (listener, events) = mpsc::channel(QUEUED_EVENTS);
-    _ = listener.try_send(wire::StartEvent { pid, ..Default::default() }.into());
+    _ = listener.try_send(
+        wire::StartEvent {
+            pid,
+            ..Default::default()
+        }
+        .into(),
+    );
     (listener, events)
 }
 
 fn end_event(status: Option<WaitStatus>) -> wire::EndEvent {
     let code = status.and_then(WaitStatus::exit_status);
-    let text = match (code, status.and_then(WaitStatus::terminating_signal).unwrap_or(0)) {
+    let text = match (
+        code,
+        status.and_then(WaitStatus::terminating_signal).unwrap_or(0),
+    ) {
         (Some(code), _) => format!("exit status {code}"),
         (None, signal @ 1..=31) => format!("signal: {}", SIGNAL_NAMES[signal as usize - 1]),
         (None, signal) => format!("signal: signal {signal}"),
     };
     let error = (code != Some(0)).then(|| text.clone());
-    wire::EndEvent { exit_code: code.unwrap_or(-1), exited: code.is_some(), status: text, error, ..Default::default() }
+    wire::EndEvent {
+        exit_code: code.unwrap_or(-1),
+        exited: code.is_some(),
+        status: text,
+        error,
+        ..Default::default()
+    }
 }

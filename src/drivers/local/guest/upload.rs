@@ -64,12 +64,25 @@ impl Upload {
         } else {
             let file = open(user, path)?;
             let metadata = file.metadata()?;
-            (file, if metadata.is_file() { Target::New(metadata) } else { Target::Final })
+            (
+                file,
+                if metadata.is_file() {
+                    Target::New(metadata)
+                } else {
+                    Target::Final
+                },
+            )
         };
         if let Target::New(metadata) = &target {
             locked(&guest.unfinished_uploads.0).insert(inode(metadata));
         }
-        Ok(Self { guest: guest.clone(), user: user.clone(), path: path.into(), file, target })
+        Ok(Self {
+            guest: guest.clone(),
+            user: user.clone(),
+            path: path.into(),
+            file,
+            target,
+        })
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -102,10 +115,13 @@ impl Upload {
 
 impl Drop for Upload {
     fn drop(&mut self) {
-        let Target::New(ours) = &self.target else { return };
+        let Target::New(ours) = &self.target else {
+            return;
+        };
         // The path may be a link to the new file. And someone else, such as the client's next try,
         // may have written the file since we did; then it is theirs.
-        let state = |metadata: &Metadata| (inode(metadata), metadata.len(), metadata.modified().ok());
+        let state =
+            |metadata: &Metadata| (inode(metadata), metadata.len(), metadata.modified().ok());
         if let Ok(path) = self.path.canonicalize()
             && fs::metadata(&path).is_ok_and(|now| state(&now) == state(ours))
         {
@@ -120,7 +136,12 @@ pub fn open(user: &User, path: &Path) -> io::Result<File> {
     user.make_directories(path.parent().unwrap_or(path))?;
     // A pipe in the file's place must not hold up the guest.
     let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
-    let file = File::options().write(true).create(true).truncate(false).custom_flags(flags).open(path)?;
+    let file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .custom_flags(flags)
+        .open(path)?;
     if file.metadata()?.is_file() {
         let (uid, gid) = user.owner();
         fchown(&file, uid, gid)?;
@@ -132,7 +153,9 @@ fn overwrite(existing: &mut File, contents: &mut File) -> io::Result<()> {
     let length = contents.metadata()?.len();
     // Taking the space first makes a full disk fail before any of the old contents are gone. A file
     // system that cannot do this is written to all the same.
-    if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) = fallocate(&*existing, FallocateFlags::KEEP_SIZE, 0, length) {
+    if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) =
+        fallocate(&*existing, FallocateFlags::KEEP_SIZE, 0, length)
+    {
         return Err(full.into());
     }
     contents.rewind()?;

@@ -30,51 +30,98 @@ impl Database {
     /// The sandbox owns the file, and may have made it a pipe or endless.
     pub fn read(path: &str) -> Self {
         let mut bytes = Vec::new();
-        let opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        let opened = File::options()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(path);
         _ = opened.and_then(|file| file.take(4 << 20).read_to_end(&mut bytes));
         Self(String::from_utf8_lossy(&bytes).into())
     }
 
     fn rows(&self) -> impl Iterator<Item = Vec<&str>> {
-        self.0.lines().map(|line| line.split(':').collect::<Vec<_>>()).filter(|row| row.len() >= 4)
+        self.0
+            .lines()
+            .map(|line| line.split(':').collect::<Vec<_>>())
+            .filter(|row| row.len() >= 4)
     }
 
     pub fn name_of(&self, id: u32) -> String {
-        self.rows().find(|row| row[2].parse() == Ok(id)).map_or_else(|| id.to_string(), |row| row[0].into())
+        self.rows()
+            .find(|row| row[2].parse() == Ok(id))
+            .map_or_else(|| id.to_string(), |row| row[0].into())
     }
 }
 
 impl Guest {
     pub fn user(&self, name: Option<&str>) -> Result<User, ConnectError> {
-        let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| self.default_user());
-        let (name, group) = name.split_once(':').map_or((name, None), |(name, group)| (name, Some(group)));
+        let name = name
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| self.default_user());
+        let (name, group) = name
+            .split_once(':')
+            .map_or((name, None), |(name, group)| (name, Some(group)));
         let (accounts, groups) = (Database::read("/etc/passwd"), Database::read("/etc/group"));
         // To the kernel, the largest id means "leave it as it is".
         let id = |text: &str| text.parse().ok().filter(|id| *id != u32::MAX);
-        let account = accounts.rows().find(|row| row[0] == name || (self.image.is_some() && row[2] == name));
-        let account = account.and_then(|row| Some((row[0], id(row[2])?, id(row[3])?, *row.get(5)?)));
+        let account = accounts
+            .rows()
+            .find(|row| row[0] == name || (self.image.is_some() && row[2] == name));
+        let account =
+            account.and_then(|row| Some((row[0], id(row[2])?, id(row[3])?, *row.get(5)?)));
         // An image may name its user by a number, and may have no accounts at all.
-        let unlisted =
-            self.image.as_ref().and_then(|_| Some((name, if name == "root" { 0 } else { id(name)? }, 0, "/")));
+        let unlisted = self
+            .image
+            .as_ref()
+            .and_then(|_| Some((name, if name == "root" { 0 } else { id(name)? }, 0, "/")));
         let unknown = || ConnectError::unauthenticated(format!("invalid username: '{name}'"));
         let (name, uid, gid, home) = account.or(unlisted).ok_or_else(unknown)?;
-        let named_group = |group| groups.rows().find(|row| row[0] == group).map_or(id(group), |row| id(row[2]));
+        let named_group = |group| {
+            groups
+                .rows()
+                .find(|row| row[0] == group)
+                .map_or(id(group), |row| id(row[2]))
+        };
         let gid = group.map_or(Some(gid), named_group).ok_or_else(unknown)?;
-        let joined =
-            groups.rows().filter(|row| row[3].split(',').any(|member| member == name)).filter_map(|row| id(row[2]));
-        let groups = std::iter::once(gid).chain(joined).map(Gid::from_raw).collect();
-        let credentials = Credentials { uid: Uid::from_raw(uid), gid: Gid::from_raw(gid), groups };
-        Ok(User { name: name.into(), home: home.into(), credentials: (self.ids != Ids::Single).then_some(credentials) })
+        let joined = groups
+            .rows()
+            .filter(|row| row[3].split(',').any(|member| member == name))
+            .filter_map(|row| id(row[2]));
+        let groups = std::iter::once(gid)
+            .chain(joined)
+            .map(Gid::from_raw)
+            .collect();
+        let credentials = Credentials {
+            uid: Uid::from_raw(uid),
+            gid: Gid::from_raw(gid),
+            groups,
+        };
+        Ok(User {
+            name: name.into(),
+            home: home.into(),
+            credentials: (self.ids != Ids::Single).then_some(credentials),
+        })
     }
 
     fn default_user(&self) -> &str {
-        self.image.as_ref().map_or(DEFAULT_USER, |image| if image.user.is_empty() { "root" } else { &image.user })
+        self.image.as_ref().map_or(DEFAULT_USER, |image| {
+            if image.user.is_empty() {
+                "root"
+            } else {
+                &image.user
+            }
+        })
     }
 
     /// Where a process starts unless it is told.
     pub fn working_directory(&self, user: &User) -> PathBuf {
-        let Some(image) = &self.image else { return user.home.clone() };
-        [Path::new(&image.workdir), &user.home].into_iter().find(|path| path.is_dir()).unwrap_or(Path::new("/")).into()
+        let Some(image) = &self.image else {
+            return user.home.clone();
+        };
+        [Path::new(&image.workdir), &user.home]
+            .into_iter()
+            .find(|path| path.is_dir())
+            .unwrap_or(Path::new("/"))
+            .into()
     }
 
     /// The user named by `Authorization: Basic`.
@@ -88,27 +135,43 @@ impl User {
     pub fn resolve(&self, path: &str) -> Result<PathBuf, ConnectError> {
         let path = match path.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => rest.trim_start_matches('/'),
-            Some(_) => return Err(ConnectError::invalid_argument("cannot expand another user's home directory")),
+            Some(_) => {
+                return Err(ConnectError::invalid_argument(
+                    "cannot expand another user's home directory",
+                ));
+            }
             None => path,
         };
         let mut resolved = PathBuf::from("/");
         for part in self.home.join(path).components() {
-            if part == Component::ParentDir { _ = resolved.pop() } else { resolved.push(part) }
+            if part == Component::ParentDir {
+                _ = resolved.pop()
+            } else {
+                resolved.push(part)
+            }
         }
         Ok(resolved)
     }
 
     pub fn owner(&self) -> (Option<u32>, Option<u32>) {
-        self.credentials.as_ref().map(|ids| (ids.uid.as_raw(), ids.gid.as_raw())).unzip()
+        self.credentials
+            .as_ref()
+            .map(|ids| (ids.uid.as_raw(), ids.gid.as_raw()))
+            .unzip()
     }
 
     /// Makes the directory and its missing parents, as this user's.
     pub fn make_directories(&self, path: &Path) -> io::Result<()> {
-        let missing: Vec<_> = path.ancestors().take_while(|ancestor| !ancestor.is_dir()).collect();
+        let missing: Vec<_> = path
+            .ancestors()
+            .take_while(|ancestor| !ancestor.is_dir())
+            .collect();
         let (uid, gid) = self.owner();
         for directory in missing.into_iter().rev() {
             match fs::create_dir(directory) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !directory.is_dir() => {
+                Err(error)
+                    if error.kind() == io::ErrorKind::AlreadyExists && !directory.is_dir() =>
+                {
                     return Err(io::ErrorKind::NotADirectory.into());
                 }
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}

@@ -38,7 +38,11 @@ struct Tree {
 
 impl Tree {
     fn new(watches: Watches) -> Self {
-        Self { watches, directories: HashMap::new(), by_path: BTreeMap::new() }
+        Self {
+            watches,
+            directories: HashMap::new(),
+            by_path: BTreeMap::new(),
+        }
     }
 
     fn remember(&mut self, watch: WatchDescriptor, path: &Path) {
@@ -58,7 +62,10 @@ impl Tree {
     /// Stops watching a directory that was moved away, and those under it. The kernel's watches follow
     /// a directory, so they would pile up and report changes under names that no longer exist.
     fn remove(&mut self, root: &Path) {
-        let moved = self.by_path.range(root.to_owned()..).take_while(|(path, _)| path.starts_with(root));
+        let moved = self
+            .by_path
+            .range(root.to_owned()..)
+            .take_while(|(path, _)| path.starts_with(root));
         for watch in moved.map(|(_, watch)| watch.clone()).collect::<Vec<_>>() {
             self.forget(&watch);
             _ = self.watches.remove(watch);
@@ -67,10 +74,14 @@ impl Tree {
 
     /// Returns what is already there, which for a new directory no event will tell.
     fn add(&mut self, root: &Path, recursive: bool) -> io::Result<Vec<PathBuf>> {
-        let mask =
-            KINDS.iter().fold(WatchMask::empty(), |mask, (kind, _)| mask | WatchMask::from_bits_retain(kind.bits()));
+        let mask = KINDS.iter().fold(WatchMask::empty(), |mask, (kind, _)| {
+            mask | WatchMask::from_bits_retain(kind.bits())
+        });
         let mut present = Vec::new();
-        for entry in walkdir::WalkDir::new(root).max_depth(if recursive { usize::MAX } else { 0 }).into_iter().flatten()
+        for entry in walkdir::WalkDir::new(root)
+            .max_depth(if recursive { usize::MAX } else { 0 })
+            .into_iter()
+            .flatten()
         {
             if entry.depth() == 0 || entry.file_type().is_dir() {
                 match self.watches.add(entry.path(), mask) {
@@ -86,7 +97,11 @@ impl Tree {
 }
 
 /// The watch ends when the receiver is dropped.
-pub fn start(root: &Path, recursive: bool, include_entry: bool) -> io::Result<mpsc::Receiver<FilesystemEvent>> {
+pub fn start(
+    root: &Path,
+    recursive: bool,
+    include_entry: bool,
+) -> io::Result<mpsc::Receiver<FilesystemEvent>> {
     let mut changes = Inotify::init()?.into_event_stream(vec![0; 16 << 10])?;
     let mut tree = Tree::new(changes.watches());
     tree.add(root, recursive)?;
@@ -100,24 +115,48 @@ pub fn start(root: &Path, recursive: bool, include_entry: bool) -> io::Result<mp
             if change.mask.contains(EventMask::IGNORED) {
                 tree.forget(&change.wd);
             }
-            let kind = KINDS.iter().find(|(mask, _)| change.mask.contains(*mask)).map(|(_, kind)| *kind);
-            let (Some(kind), Some(directory), Some(name)) = (kind, tree.directories.get(&change.wd), change.name)
+            let kind = KINDS
+                .iter()
+                .find(|(mask, _)| change.mask.contains(*mask))
+                .map(|(_, kind)| *kind);
+            let (Some(kind), Some(directory), Some(name)) =
+                (kind, tree.directories.get(&change.wd), change.name)
             else {
                 continue;
             };
             let mut paths = vec![directory.join(name)];
-            if recursive && kind == EventType::EVENT_TYPE_CREATE && change.mask.contains(EventMask::ISDIR) {
+            if recursive
+                && kind == EventType::EVENT_TYPE_CREATE
+                && change.mask.contains(EventMask::ISDIR)
+            {
                 paths.extend(tree.add(&paths[0], true).unwrap_or_default());
             }
-            if change.mask.contains(EventMask::MOVED_FROM | EventMask::ISDIR) {
+            if change
+                .mask
+                .contains(EventMask::MOVED_FROM | EventMask::ISDIR)
+            {
                 tree.remove(&paths[0]);
             }
-            let still_there = !matches!(kind, EventType::EVENT_TYPE_REMOVE | EventType::EVENT_TYPE_RENAME);
+            let still_there = !matches!(
+                kind,
+                EventType::EVENT_TYPE_REMOVE | EventType::EVENT_TYPE_RENAME
+            );
             for path in paths {
-                let name = path.strip_prefix(&root).unwrap_or(&path).to_string_lossy().into_owned();
-                let entry = (include_entry && still_there).then(|| Describer::new().entry(&path).ok()).flatten();
+                let name = path
+                    .strip_prefix(&root)
+                    .unwrap_or(&path)
+                    .to_string_lossy()
+                    .into_owned();
+                let entry = (include_entry && still_there)
+                    .then(|| Describer::new().entry(&path).ok())
+                    .flatten();
                 _ = sender
-                    .send(FilesystemEvent { name, r#type: kind.into(), entry: entry.into(), ..Default::default() })
+                    .send(FilesystemEvent {
+                        name,
+                        r#type: kind.into(),
+                        entry: entry.into(),
+                        ..Default::default()
+                    })
                     .await;
             }
         }
@@ -137,7 +176,9 @@ impl Polled {
     }
 
     pub fn drain(&self, id: &str) -> Option<Vec<FilesystemEvent>> {
-        locked(&self.0).get_mut(id).map(|events| std::iter::from_fn(|| events.try_recv().ok()).collect())
+        locked(&self.0)
+            .get_mut(id)
+            .map(|events| std::iter::from_fn(|| events.try_recv().ok()).collect())
     }
 
     pub fn remove(&self, id: &str) -> Option<()> {
@@ -174,12 +215,20 @@ mod tests {
         fs::create_dir(&lasting).unwrap();
         std::thread::scope(|scope| {
             let churn = scope.spawn(|| {
-                (0..2000).for_each(|_| fs::create_dir(&fleeting).and_then(|()| fs::remove_dir(&fleeting)).unwrap())
+                (0..2000).for_each(|_| {
+                    fs::create_dir(&fleeting)
+                        .and_then(|()| fs::remove_dir(&fleeting))
+                        .unwrap()
+                })
             });
             while !churn.is_finished() {
                 let mut tree = Tree::new(inotify.watches());
                 tree.add(root.path(), true).unwrap();
-                assert!(tree.directories.values().any(|directory| *directory == lasting));
+                assert!(
+                    tree.directories
+                        .values()
+                        .any(|directory| *directory == lasting)
+                );
             }
         });
     }

@@ -68,7 +68,9 @@ pub enum Report {
 impl From<io::Error> for Report {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported => Self::Forbidden(error.to_string()),
+            io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported => {
+                Self::Forbidden(error.to_string())
+            }
             io::ErrorKind::InvalidData => Self::BadImage(error.to_string()),
             _ => Self::Failed(error.to_string()),
         }
@@ -77,13 +79,25 @@ impl From<io::Error> for Report {
 
 /// Names the step in an error. Running out of namespaces reads as "no space left on device", and
 /// a kernel without them says "invalid argument"; both are refusals.
-pub fn isolating<T>(step: &str, outcome: Result<T, impl Into<io::Error>>) -> io::Result<T> {
-    outcome.map_err(|error| io::Error::new(io::ErrorKind::PermissionDenied, format!("{step}: {}", error.into())))
+pub fn isolation_step<T>(step: &str, outcome: Result<T, impl Into<io::Error>>) -> io::Result<T> {
+    outcome.map_err(|error| {
+        io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            format!("{step}: {}", error.into()),
+        )
+    })
 }
 
 /// Runs a job, and returns the helper once it has reported success. The job is made while the helper starts.
-pub async fn start(job: impl FnOnce() -> Job, ids: Ids, directory: &File, archive: Option<&File>) -> Result<Child> {
-    start_connected(job, ids, directory, archive).await.map(|(child, _channel)| child)
+pub async fn start(
+    job: impl FnOnce() -> Job,
+    ids: Ids,
+    directory: &File,
+    archive: Option<&File>,
+) -> Result<Child> {
+    start_connected(job, ids, directory, archive)
+        .await
+        .map(|(child, _channel)| child)
 }
 
 /// Like [`start`], and also returns our end of the socket to the helper.
@@ -101,7 +115,12 @@ pub async fn start_connected(
             .args([HELPER_WORD, crate::base::Text { en: "en", zh: "zh" }.get()])
             .env_clear()
             .stdin(std::os::fd::OwnedFd::from(theirs));
-        command.stdout(archive.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from));
+        command.stdout(
+            archive
+                .map(File::try_clone)
+                .transpose()?
+                .map_or_else(Stdio::null, Stdio::from),
+        );
         let child = command.stderr(directory.try_clone()?).spawn()?;
         drop(command);
         let job = job();
@@ -110,15 +129,19 @@ pub async fn start_connected(
         if let refused @ (Report::Forbidden(_) | Report::Failed(_)) = receive(&mut channel).await? {
             return Ok((child, channel, refused));
         }
-        isolating("map ids", ids.apply(child.id().unwrap_or_default()).await)?;
+        isolation_step("map ids", ids.apply(child.id().unwrap_or_default()).await)?;
         channel.write_all(&line(&job)?).await?;
         let report = receive(&mut channel).await?;
         io::Result::Ok((child, channel, report))
     };
     match run.await {
-        Ok((child, channel, Report::Done)) => {
-            Ok((child, channel.into_inner().into_std().map_err(error::local_state_failed)?))
-        }
+        Ok((child, channel, Report::Done)) => Ok((
+            child,
+            channel
+                .into_inner()
+                .into_std()
+                .map_err(error::local_state_failed)?,
+        )),
         Ok((mut child, _, report)) => {
             _ = child.wait().await;
             Err(explain(report))
@@ -127,7 +150,9 @@ pub async fn start_connected(
     }
 }
 
-pub async fn receive<T: DeserializeOwned>(channel: &mut (impl AsyncBufReadExt + Unpin)) -> io::Result<T> {
+pub async fn receive<T: DeserializeOwned>(
+    channel: &mut (impl AsyncBufReadExt + Unpin),
+) -> io::Result<T> {
     let mut text = String::new();
     channel.read_line(&mut text).await?;
     Ok(serde_json::from_str(&text)?)
@@ -167,18 +192,28 @@ fn explain(report: Report) -> Error {
         Report::BadImage(cause) => return error::image_unusable(cause),
         Report::Done => String::new(),
     };
-    let value_of =
-        |setting: &str| fs::read_to_string(format!("/proc/sys/{}", setting.replace('.', "/"))).unwrap_or_default();
-    match SETTINGS.into_iter().find(|(setting, forbidding, _)| value_of(setting).trim() == *forbidding) {
-        Some((setting, value, wanted)) => error::namespaces_forbidden(cause, setting, value, wanted),
+    let value_of = |setting: &str| {
+        fs::read_to_string(format!("/proc/sys/{}", setting.replace('.', "/"))).unwrap_or_default()
+    };
+    match SETTINGS
+        .into_iter()
+        .find(|(setting, forbidding, _)| value_of(setting).trim() == *forbidding)
+    {
+        Some((setting, value, wanted)) => {
+            error::namespaces_forbidden(cause, setting, value, wanted)
+        }
         None => error::namespaces_blocked(cause),
     }
 }
 
 pub fn main() -> ExitCode {
     let inherited = sys::forget_inheritance();
-    let Ok((mut caller, archive, directory)) = take_streams() else { return ExitCode::FAILURE };
-    let outcome = match isolating("close_range", inherited).and_then(|()| enter(&mut caller, &directory)) {
+    let Ok((mut caller, archive, directory)) = take_streams() else {
+        return ExitCode::FAILURE;
+    };
+    let outcome = match isolation_step("close_range", inherited)
+        .and_then(|()| enter(&mut caller, &directory))
+    {
         Ok(Job::Supervise(plan)) => {
             supervisor::run(*plan, caller, archive, directory);
             return ExitCode::SUCCESS;
@@ -187,15 +222,23 @@ pub fn main() -> ExitCode {
         Ok(Job::DeleteFiles) => supervisor::delete_files(),
         Err(error) => Err(error),
     };
-    _ = send(&mut caller, &outcome.map_or_else(Report::from, |()| Report::Done));
+    _ = send(
+        &mut caller,
+        &outcome.map_or_else(Report::from, |()| Report::Done),
+    );
     ExitCode::SUCCESS
 }
 
 fn take_streams() -> io::Result<(UnixStream, File, File)> {
     let caller = io::stdin().as_fd().try_clone_to_owned()?;
-    let (archive, directory) = (io::stdout().as_fd().try_clone_to_owned()?, io::stderr().as_fd().try_clone_to_owned()?);
+    let (archive, directory) = (
+        io::stdout().as_fd().try_clone_to_owned()?,
+        io::stderr().as_fd().try_clone_to_owned()?,
+    );
     let null = File::options().read(true).write(true).open("/dev/null")?;
-    rustix::stdio::dup2_stdin(&null).and(rustix::stdio::dup2_stdout(&null)).and(rustix::stdio::dup2_stderr(&null))?;
+    rustix::stdio::dup2_stdin(&null)
+        .and(rustix::stdio::dup2_stdout(&null))
+        .and(rustix::stdio::dup2_stderr(&null))?;
     Ok((caller.into(), archive.into(), directory.into()))
 }
 
@@ -205,7 +248,7 @@ fn enter(caller: &mut UnixStream, directory: &File) -> io::Result<Job> {
     rustix::process::fchdir(directory)?;
     rustix::process::umask(Mode::from_raw_mode(0o022));
     limits::reset_soft_limits()?;
-    isolating("user namespace", sys::unshare(UnshareFlags::NEWUSER))?;
+    isolation_step("user namespace", sys::unshare(UnshareFlags::NEWUSER))?;
     send(caller, &Report::Done)?;
     let job = read_line(caller)?;
     // Only now: the caller could not have written the id maps of an undumpable process.

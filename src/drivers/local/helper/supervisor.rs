@@ -19,7 +19,7 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Report, isolating, read_line, send};
+use super::{Plan, Report, isolation_step, read_line, send};
 use crate::{
     base::Timestamp,
     drivers::local::{
@@ -104,7 +104,12 @@ pub fn run(plan: Plan, caller: UnixStream, archive: File, lock: File) {
     }
 }
 
-fn start(plan: Plan, caller: &mut Option<UnixStream>, archive: File, lock: File) -> io::Result<Supervisor> {
+fn start(
+    plan: Plan,
+    caller: &mut Option<UnixStream>,
+    archive: File,
+    lock: File,
+) -> io::Result<Supervisor> {
     _ = rustix::thread::set_name(c"abx-sandbox");
     fs::create_dir_all(FILES)?;
     fs::set_permissions(FILES, Permissions::from_mode(0o777))?;
@@ -119,8 +124,11 @@ fn start(plan: Plan, caller: &mut Option<UnixStream>, archive: File, lock: File)
         _ = fs::remove_file(name);
         UnixListener::bind(name)
     };
-    let (sockets, (link, guest_link)) = ([listen(ENVD_SOCKET)?, listen(PORTS_SOCKET)?], UnixStream::pair()?);
-    isolating("pid namespace", sys::unshare(UnshareFlags::NEWPID))?;
+    let (sockets, (link, guest_link)) = (
+        [listen(ENVD_SOCKET)?, listen(PORTS_SOCKET)?],
+        UnixStream::pair()?,
+    );
+    isolation_step("pid namespace", sys::unshare(UnshareFlags::NEWPID))?;
     let Some(guest) = sys::fork()?.map(Child) else {
         // The guest must hold nothing that leads out of the sandbox.
         drop((link, lock, caller.take()));
@@ -172,16 +180,25 @@ impl Supervisor {
                 _ = self.store(&self.record.clone());
             }
 
-            let mut watched =
-                vec![PollFd::new(&self.control, PollFlags::IN), PollFd::new(&self.link, PollFlags::RDHUP)];
-            watched.extend(creator.as_ref().map(|creator| PollFd::new(creator, PollFlags::IN)));
+            let mut watched = vec![
+                PollFd::new(&self.control, PollFlags::IN),
+                PollFd::new(&self.link, PollFlags::RDHUP),
+            ];
+            watched.extend(
+                creator
+                    .as_ref()
+                    .map(|creator| PollFd::new(creator, PollFlags::IN)),
+            );
             let sleep = Timespec::try_from(self.time_to_sleep(is_quiet)).ok();
             if is_quiet {
                 sys::release_code();
             }
             is_quiet = poll(&mut watched, sleep.as_ref()) == Ok(0);
-            let [has_visitor, guest_is_gone, creator_has_decided] =
-                [0, 1, 2].map(|index| watched.get(index).is_some_and(|watched| !watched.revents().is_empty()));
+            let [has_visitor, guest_is_gone, creator_has_decided] = [0, 1, 2].map(|index| {
+                watched
+                    .get(index)
+                    .is_some_and(|watched| !watched.revents().is_empty())
+            });
 
             if let Some(mut creator) = creator.take_if(|_| creator_has_decided)
                 && creator.read_exact(&mut [0]).is_err()
@@ -203,7 +220,11 @@ impl Supervisor {
             () if self.is_stored_as_paused != self.record.paused => RECORD_RETRY,
             () => LONGEST_SLEEP,
         };
-        if self.record.paused { longest } else { longest.min(self.record.end_at.time_left()) }
+        if self.record.paused {
+            longest
+        } else {
+            longest.min(self.record.end_at.time_left())
+        }
     }
 
     /// Carries out one order. An order that ends the guest is answered later, by [`Self::finish`].
@@ -211,21 +232,34 @@ impl Supervisor {
         let (mut visitor, _) = self.control.accept().ok()?;
         visitor.set_read_timeout(Some(PEER_PATIENCE)).ok()?;
         let outcome = match read_line(&visitor) {
-            Ok(Order::Kill) => return Some(Ending::Discarded { asker: Some(visitor) }),
+            Ok(Order::Kill) => {
+                return Some(Ending::Discarded {
+                    asker: Some(visitor),
+                });
+            }
             Ok(Order::Connect { seconds }) if self.record.paused => {
                 self.record.end_at = Timestamp::in_seconds(seconds);
                 self.set_paused(false).map(|()| Answer::Woken)
             }
             Ok(_) if self.record.paused => Ok(Answer::IsPaused),
-            Ok(Order::Connect { seconds }) => self.set_deadline(self.record.end_at.max(Timestamp::in_seconds(seconds))),
+            Ok(Order::Connect { seconds }) => {
+                self.set_deadline(self.record.end_at.max(Timestamp::in_seconds(seconds)))
+            }
             Ok(Order::SetTimeout { seconds }) => self.set_deadline(Timestamp::in_seconds(seconds)),
             Ok(Order::Pause { memory }) => match self.set_paused(true) {
-                Ok(()) if !memory => return Some(Ending::Stopped { asker: Some(visitor) }),
+                Ok(()) if !memory => {
+                    return Some(Ending::Stopped {
+                        asker: Some(visitor),
+                    });
+                }
                 outcome => outcome.map(|()| Answer::Done),
             },
             Err(error) => Err(error),
         };
-        _ = send(&mut visitor, &outcome.unwrap_or_else(|error| Answer::Failed(error.to_string())));
+        _ = send(
+            &mut visitor,
+            &outcome.unwrap_or_else(|error| Answer::Failed(error.to_string())),
+        );
         None
     }
 
@@ -240,8 +274,10 @@ impl Supervisor {
 
     /// Changes nothing if the record on disk would go on saying the opposite, since clients go by that.
     fn set_paused(&mut self, paused: bool) -> io::Result<()> {
-        if let Err(cause) = self.store(&Record { paused, ..self.record.clone() })
-            && self.is_stored_as_paused != paused
+        if let Err(cause) = self.store(&Record {
+            paused,
+            ..self.record.clone()
+        }) && self.is_stored_as_paused != paused
         {
             return Err(cause);
         }
@@ -277,11 +313,14 @@ impl Supervisor {
         let outcome = if keep {
             Ok(())
         } else {
-            delete_files().and(released).and_then(|()| fs::remove_dir_all(Path::new("..").join(name)))
+            delete_files()
+                .and(released)
+                .and_then(|()| fs::remove_dir_all(Path::new("..").join(name)))
         };
         store::prune(&self.directory);
         drop(self.lock);
-        let answer = outcome.map_or_else(|error| Answer::Failed(error.to_string()), |()| Answer::Done);
+        let answer =
+            outcome.map_or_else(|error| Answer::Failed(error.to_string()), |()| Answer::Done);
         if let Some(mut asker) = asker {
             _ = send(&mut asker, &answer);
         }

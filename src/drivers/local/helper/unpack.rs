@@ -12,14 +12,14 @@ use rustix::fs::{CWD, FileType, Mode, XattrFlags};
 use serde::{Deserialize, Serialize};
 use tar::EntryType;
 
-use super::isolating;
+use super::isolation_step;
 use crate::{
     base::{
         digest::{Hasher, Hashing},
-        say,
+        messages,
     },
     drivers::local::{linux::ids::Ids, state::store::FILES},
-    formats::tar_limit::Ration,
+    formats::tar_limit::TarHeaderLimit,
 };
 
 const LIMIT_GIB: u64 = 32;
@@ -53,10 +53,14 @@ impl Layer {
         std::env::set_current_dir(FILES)?;
         self.ids.become_root()?;
         fs::create_dir("root")?;
-        isolating("chroot", rustix::process::chroot("root"))?;
+        isolation_step("chroot", rustix::process::chroot("root"))?;
         std::env::set_current_dir("/")?;
-        self.extract(archive)
-            .map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, crate::base::error::root_cause(&cause)))
+        self.extract(archive).map_err(|cause| {
+            io::Error::new(
+                io::ErrorKind::InvalidData,
+                crate::base::error::root_cause(&cause),
+            )
+        })
     }
 
     /// Layers are shared by digest, so one that lied about its own could pass for another.
@@ -70,35 +74,59 @@ impl Layer {
             }
             _ => Box::new(packed),
         };
-        let ration = Ration::new();
-        let mut archive = tar::Archive::new(ration.limit(Hashing(plain.take(LIMIT_GIB << 30), Hasher::new())));
+        let ration = TarHeaderLimit::new();
+        let mut archive =
+            tar::Archive::new(ration.limit(Hashing(plain.take(LIMIT_GIB << 30), Hasher::new())));
         archive.set_preserve_permissions(true);
-        let added =
-            archive.entries()?.try_for_each(|entry| self.add(entry.inspect(|entry| ration.allow(entry.size()))?));
+        let added = archive
+            .entries()?
+            .try_for_each(|entry| self.add(entry.inspect(|entry| ration.allow(entry.size()))?));
         let mut rest = archive.into_inner().inner;
         let added = added.and_then(|()| io::copy(&mut rest, &mut io::sink()));
         if rest.0.limit() == 0 {
-            return Err(io::Error::other(say::larger_than(format_args!("{LIMIT_GIB} GiB"))));
+            return Err(io::Error::other(messages::larger_than(format_args!(
+                "{LIMIT_GIB} GiB"
+            ))));
         }
         added?;
         if self.digest == format!("sha256:{}", rest.1.finish()) {
             Ok(())
         } else {
-            Err(io::Error::other(say::digest_differs()))
+            Err(io::Error::other(messages::digest_differs()))
         }
     }
 
     fn add(&self, mut entry: tar::Entry<'_, impl Read>) -> io::Result<()> {
         let path = absolute(&entry.path()?)?;
-        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Ok(()) };
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+            return Ok(());
+        };
         fs::create_dir_all(parent)?;
         // What an image says with a name, an overlay says with an attribute or a device.
         match name.to_str().and_then(|name| name.strip_prefix(WHITEOUT)) {
-            Some(OPAQUE) => return Ok(rustix::fs::setxattr(parent, "user.overlay.opaque", b"y", XattrFlags::empty())?),
+            Some(OPAQUE) => {
+                return Ok(rustix::fs::setxattr(
+                    parent,
+                    "user.overlay.opaque",
+                    b"y",
+                    XattrFlags::empty(),
+                )?);
+            }
             Some(gone) => {
-                let made = rustix::fs::mknodat(CWD, parent.join(gone), FileType::CharacterDevice, Mode::empty(), 0);
-                return made
-                    .or_else(|cause| if cause == rustix::io::Errno::EXIST { Ok(()) } else { Err(cause.into()) });
+                let made = rustix::fs::mknodat(
+                    CWD,
+                    parent.join(gone),
+                    FileType::CharacterDevice,
+                    Mode::empty(),
+                    0,
+                );
+                return made.or_else(|cause| {
+                    if cause == rustix::io::Errno::EXIST {
+                        Ok(())
+                    } else {
+                        Err(cause.into())
+                    }
+                });
             }
             None => {}
         }
@@ -108,13 +136,18 @@ impl Layer {
                 _ = fs::remove_file(&path);
                 return fs::hard_link(absolute(&entry.link_name()?.unwrap_or_default())?, path);
             }
-            EntryType::Regular | EntryType::GNUSparse | EntryType::Directory | EntryType::Symlink => {
-                _ = entry.unpack(&path)?
-            }
+            EntryType::Regular
+            | EntryType::GNUSparse
+            | EntryType::Directory
+            | EntryType::Symlink => _ = entry.unpack(&path)?,
             _ => return Ok(()),
         }
         if let Ids::Range { count, .. } = self.ids {
-            let id = |id: io::Result<u64>| id.ok().and_then(|id| u32::try_from(id).ok()).filter(|id| *id < count);
+            let id = |id: io::Result<u64>| {
+                id.ok()
+                    .and_then(|id| u32::try_from(id).ok())
+                    .filter(|id| *id < count)
+            };
             lchown(&path, id(header.uid()), id(header.gid()))?;
         }
         Ok(())
@@ -123,7 +156,7 @@ impl Layer {
 
 fn absolute(path: &Path) -> io::Result<PathBuf> {
     if path.components().any(|part| part == Component::ParentDir) {
-        return Err(io::Error::other(say::entry_escapes(path.display())));
+        return Err(io::Error::other(messages::entry_escapes(path.display())));
     }
     Ok(Path::new("/").join(path).components().collect())
 }

@@ -17,7 +17,7 @@ use oci_client::{
 
 use super::Origin;
 use crate::{
-    base::{Error, Result, Secret, error, say},
+    base::{Error, Result, Secret, error, messages},
     config::{Key, Settings},
     ui::Progress,
 };
@@ -32,21 +32,40 @@ pub struct Pull {
 
 impl Pull {
     /// As with Docker, a registry on this machine may speak plain HTTP.
-    pub async fn begin(settings: &Settings, name: &str, login: Option<(String, Secret)>) -> Result<Self> {
+    pub async fn begin(
+        settings: &Settings,
+        name: &str,
+        login: Option<(String, Secret)>,
+    ) -> Result<Self> {
         crate::client::tls::install_default();
-        let image: Reference = name.parse().map_err(|cause| error::pull_failed(name, cause))?;
-        let auth = login
-            .map_or(RegistryAuth::Anonymous, |(user, password)| RegistryAuth::Basic(user, password.release().into()));
+        let image: Reference = name
+            .parse()
+            .map_err(|cause| error::pull_failed(name, cause))?;
+        let auth = login.map_or(RegistryAuth::Anonymous, |(user, password)| {
+            RegistryAuth::Basic(user, password.expose_and_redact_later().into())
+        });
         let timeout = Some(Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?));
         let retries = settings.parsed(Key::MaxRetries)?;
         let attempt = async |protocol| {
-            let config =
-                ClientConfig { protocol, read_timeout: timeout, connect_timeout: timeout, ..ClientConfig::default() };
+            let config = ClientConfig {
+                protocol,
+                read_timeout: timeout,
+                connect_timeout: timeout,
+                ..ClientConfig::default()
+            };
             let client = Client::try_from(config)?;
-            let (manifest, _, configuration) = client.pull_manifest_and_config(&image, &auth).await?;
-            Ok(Self { client, image: image.clone(), layers: manifest.layers, configuration, retries })
+            let (manifest, _, configuration) =
+                client.pull_manifest_and_config(&image, &auth).await?;
+            Ok(Self {
+                client,
+                image: image.clone(),
+                layers: manifest.layers,
+                configuration,
+                retries,
+            })
         };
-        let is_here = ["localhost", "127.0.0.1"].contains(&image.registry().split(':').next().unwrap_or_default());
+        let is_here = ["localhost", "127.0.0.1"]
+            .contains(&image.registry().split(':').next().unwrap_or_default());
         let over_either_protocol = async || {
             let pulled = match attempt(ClientProtocol::Https).await {
                 Err(OciDistributionError::RequestError(cause))
@@ -62,18 +81,30 @@ impl Pull {
     }
 
     /// Writes the layer from the start of `file`, and returns its length.
-    async fn download(&self, layer: &OciDescriptor, mut file: &File, progress: &Progress) -> Result<u64> {
-        file.set_len(0).and_then(|()| file.rewind()).map_err(error::local_state_failed)?;
+    async fn download(
+        &self,
+        layer: &OciDescriptor,
+        mut file: &File,
+        progress: &Progress,
+    ) -> Result<u64> {
+        file.set_len(0)
+            .and_then(|()| file.rewind())
+            .map_err(error::local_state_failed)?;
         // By its digest alone, since the descriptor may name other hosts to fetch it from.
-        let blob = self.client.pull_blob_stream(&self.image, layer.digest.as_str()).await;
+        let blob = self
+            .client
+            .pull_blob_stream(&self.image, layer.digest.as_str())
+            .await;
         let mut chunks = blob.map_err(|cause| explain(&self.image, cause))?;
         let mut length = 0;
-        while let Some(chunk) =
-            chunks.try_next().await.map_err(|cause| error::pull_failed(&self.image, error::root_cause(&cause)))?
+        while let Some(chunk) = chunks
+            .try_next()
+            .await
+            .map_err(|cause| error::pull_failed(&self.image, error::root_cause(&cause)))?
         {
             length += chunk.len() as u64;
             if length > layer.size.unsigned_abs() {
-                return Err(error::image_unusable(say::digest_differs()));
+                return Err(error::image_unusable(messages::digest_differs()));
             }
             file.write_all(&chunk).map_err(error::local_state_failed)?;
             progress.add(chunk.len());
@@ -87,10 +118,23 @@ impl Origin for Pull {
         &self.configuration
     }
 
-    async fn layer(&self, index: usize, mut file: File, progress: &Progress) -> Result<(File, u64)> {
-        let layer = self.layers.get(index).ok_or_else(|| error::image_unusable(say::digest_differs()))?;
-        let length = retrying(self.retries, async || self.download(layer, &file, progress).await).await?;
-        file.rewind().map(|()| (file, length)).map_err(error::local_state_failed)
+    async fn layer(
+        &self,
+        index: usize,
+        mut file: File,
+        progress: &Progress,
+    ) -> Result<(File, u64)> {
+        let layer = self
+            .layers
+            .get(index)
+            .ok_or_else(|| error::image_unusable(messages::digest_differs()))?;
+        let length = retrying(self.retries, async || {
+            self.download(layer, &file, progress).await
+        })
+        .await?;
+        file.rewind()
+            .map(|()| (file, length))
+            .map_err(error::local_state_failed)
     }
 }
 
@@ -99,7 +143,10 @@ impl Origin for Pull {
 async fn retrying<T>(retries: u32, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
     for tries in 0..retries {
         match attempt().await {
-            Err(error) if error.code == error::Code::ImageTransferFailed && !error.message.contains("certificate") => {
+            Err(error)
+                if error.code == error::Code::ImageTransferFailed
+                    && !error.message.contains("certificate") =>
+            {
                 tokio::time::sleep(crate::client::backoff(tries)).await;
             }
             outcome => return outcome,
@@ -111,11 +158,18 @@ async fn retrying<T>(retries: u32, attempt: impl AsyncFn() -> Result<T>) -> Resu
 fn explain(image: &Reference, cause: OciDistributionError) -> Error {
     use OciDistributionError as Failure;
     let is_absent = |code: &OciErrorCode| {
-        matches!(code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
+        matches!(
+            code,
+            OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound
+        )
     };
     match &cause {
-        Failure::AuthenticationFailure(_) | Failure::UnauthorizedError { .. } => error::pull_denied(image),
-        Failure::RegistryError { envelope, .. } if envelope.errors.iter().any(|one| is_absent(&one.code)) => {
+        Failure::AuthenticationFailure(_) | Failure::UnauthorizedError { .. } => {
+            error::pull_denied(image)
+        }
+        Failure::RegistryError { envelope, .. }
+            if envelope.errors.iter().any(|one| is_absent(&one.code)) =>
+        {
             error::image_not_found(image, envelope)
         }
         Failure::ImageManifestNotFoundError(said) => error::image_not_found(image, said),

@@ -18,14 +18,14 @@ use std::{
 use rustix::{
     fs::CWD,
     mount::{
-        FsMountFlags, FsOpenFlags, MountAttrFlags, MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags,
-        UnmountFlags, fsconfig_create, fsmount, fsopen, mount, mount_bind, mount_change, move_mount, open_tree,
-        unmount,
+        FsMountFlags, FsOpenFlags, MountAttrFlags, MountFlags, MountPropagationFlags,
+        MoveMountFlags, OpenTreeFlags, UnmountFlags, fsconfig_create, fsmount, fsopen, mount,
+        mount_bind, mount_change, move_mount, open_tree, unmount,
     },
 };
 
 use crate::drivers::local::{
-    helper::{Plan, isolating},
+    helper::{Plan, isolation_step},
     linux::{
         ids::{Ids, USER_ID},
         sys,
@@ -38,7 +38,9 @@ pub const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 /// A login shell sets its own `PATH`, so an image's is put back from this variable.
 pub const KEPT_PATH: &str = "ABX_PATH";
 
-const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+const SYSTEM: [&str; 7] = [
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+];
 /// The parts of the host's `/etc` that programs need and that hold no secret.
 const SHARED_ETC: [&str; 19] = [
     "alternatives",
@@ -62,7 +64,12 @@ const SHARED_ETC: [&str; 19] = [
     "crypto-policies",
 ];
 /// What `/proc` would tell of the host: its keys' names, its timers, and how it was booted.
-const HOSTS_OWN: [&str; 4] = ["/proc/keys", "/proc/timer_list", "/proc/sched_debug", "/proc/cmdline"];
+const HOSTS_OWN: [&str; 4] = [
+    "/proc/keys",
+    "/proc/timer_list",
+    "/proc/sched_debug",
+    "/proc/cmdline",
+];
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 
 const ETC: [(&str, &str); 7] = [
@@ -73,9 +80,15 @@ const ETC: [(&str, &str); 7] = [
     ("group", "root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n"),
     ("hostname", "sandbox\n"),
     ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
-    ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+    (
+        "nsswitch.conf",
+        "passwd: files\ngroup: files\nhosts: files\n",
+    ),
     ("resolv.conf", ""),
-    ("profile", "if [ \"${PS1-}\" ] && [ \"${BASH-}\" ]; then PS1='\\u@\\h:\\w\\$ '; fi\n"),
+    (
+        "profile",
+        "if [ \"${PS1-}\" ] && [ \"${BASH-}\" ]; then PS1='\\u@\\h:\\w\\$ '; fi\n",
+    ),
 ];
 
 enum Source {
@@ -87,24 +100,40 @@ enum Source {
 /// mount points, which a snapshot leaves out.
 pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
     let (ids, hidden, has_image) = (plan.record.ids, &plan.hidden, plan.record.image.is_some());
-    isolating("private mounts", mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC))?;
-    let shared = if has_image { Vec::new() } else { isolating("share system directories", shared_paths())? };
-    let devices = DEVICES.map(|name| Path::new("/dev").join(name));
-    let devices = isolating(
-        "share devices",
-        devices.into_iter().map(|path| Ok((detach(&path)?, path))).collect::<io::Result<Vec<_>>>(),
+    isolation_step(
+        "private mounts",
+        mount_change(
+            "/",
+            MountPropagationFlags::PRIVATE | MountPropagationFlags::REC,
+        ),
     )?;
-    let proc = isolating("mount /proc", new_proc())?;
+    let shared = if has_image {
+        Vec::new()
+    } else {
+        isolation_step("share system directories", shared_paths())?
+    };
+    let devices = DEVICES.map(|name| Path::new("/dev").join(name));
+    let devices = isolation_step(
+        "share devices",
+        devices
+            .into_iter()
+            .map(|path| Ok((detach(&path)?, path)))
+            .collect::<io::Result<Vec<_>>>(),
+    )?;
+    let proc = isolation_step("mount /proc", new_proc())?;
 
     let is_fresh = !Path::new("root").exists();
     fs::create_dir_all("root")?;
     if layers.is_empty() {
-        isolating("bind the root", mount_bind("root", "root"))?
+        isolation_step("bind the root", mount_bind("root", "root"))?
     } else {
         overlay(layers)?
     }
     std::env::set_current_dir("root")?;
-    isolating("pivot_root", rustix::process::pivot_root(".", ".").and_then(|()| unmount(".", UnmountFlags::DETACH)))?;
+    isolation_step(
+        "pivot_root",
+        rustix::process::pivot_root(".", ".").and_then(|()| unmount(".", UnmountFlags::DETACH)),
+    )?;
     std::env::set_current_dir("/")?;
 
     match archive {
@@ -117,7 +146,12 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
     attach(proc, true, Path::new("/proc"))?;
     for (path, source) in shared {
         match source {
-            Source::Link(target) => _ = path.parent().map(fs::create_dir_all).map(|_| symlink(target, &path)),
+            Source::Link(target) => {
+                _ = path
+                    .parent()
+                    .map(fs::create_dir_all)
+                    .map(|_| symlink(target, &path))
+            }
             Source::Mount { tree, is_directory } => {
                 attach(tree, is_directory, &path)?;
                 mount_points.push(path);
@@ -125,13 +159,20 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
         }
     }
     for path in hidden {
-        if mount_points[2..].iter().any(|point| path.starts_with(point) && path != point) && path.is_dir() {
+        if mount_points[2..]
+            .iter()
+            .any(|point| path.starts_with(point) && path != point)
+            && path.is_dir()
+        {
             mount("none", path, "tmpfs", MountFlags::RDONLY, c"mode=755")?;
         }
     }
     furnish_dev(devices, plan.record.limits.memory())?;
-    for path in HOSTS_OWN.into_iter().filter(|path| Path::new(path).exists()) {
-        isolating(path, mount_bind("/dev/null", path))?;
+    for path in HOSTS_OWN
+        .into_iter()
+        .filter(|path| Path::new(path).exists())
+    {
+        isolation_step(path, mount_bind("/dev/null", path))?;
     }
     Ok(mount_points)
 }
@@ -139,27 +180,47 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
 /// `root` takes the changes, and is itself covered by the result.
 fn overlay(layers: Vec<File>) -> io::Result<()> {
     fs::create_dir_all("work")?;
-    let lower: Vec<_> = layers.iter().rev().map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd())).collect();
-    let options = CString::new(format!("lowerdir={},upperdir=root,workdir=work,userxattr", lower.join(":")))?;
+    let lower: Vec<_> = layers
+        .iter()
+        .rev()
+        .map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd()))
+        .collect();
+    let options = CString::new(format!(
+        "lowerdir={},upperdir=root,workdir=work,userxattr",
+        lower.join(":")
+    ))?;
     let mounted = mount("overlay", "root", "overlay", MountFlags::empty(), &*options);
-    mounted.map_err(|cause| io::Error::other(crate::base::say::no_overlay(cause)))
+    mounted.map_err(|cause| io::Error::other(crate::base::messages::no_overlay(cause)))
 }
 
 fn shared_paths() -> io::Result<Vec<(PathBuf, Source)>> {
     let etc = Path::new("/etc");
     // Debian's Java keeps its security policy here, under a name with its version.
-    let java = fs::read_dir(etc)?.flatten().filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"java-"));
-    let java =
-        java.flat_map(|entry| ["security", "jvm-amd64.cfg", "jvm-aarch64.cfg"].map(|part| entry.path().join(part)));
+    let java = fs::read_dir(etc)?
+        .flatten()
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"java-"));
+    let java = java.flat_map(|entry| {
+        ["security", "jvm-amd64.cfg", "jvm-aarch64.cfg"].map(|part| entry.path().join(part))
+    });
     let mut shared = Vec::new();
-    for path in SYSTEM.map(PathBuf::from).into_iter().chain(SHARED_ETC.map(|name| etc.join(name))).chain(java) {
-        let Ok(metadata) = fs::symlink_metadata(&path) else { continue };
+    for path in SYSTEM
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(SHARED_ETC.map(|name| etc.join(name)))
+        .chain(java)
+    {
+        let Ok(metadata) = fs::symlink_metadata(&path) else {
+            continue;
+        };
         let source = if metadata.is_symlink() {
             Source::Link(fs::read_link(&path)?)
         } else {
             let tree = detach(&path)?;
             sys::make_read_only(&tree)?;
-            Source::Mount { tree, is_directory: metadata.is_dir() }
+            Source::Mount {
+                tree,
+                is_directory: metadata.is_dir(),
+            }
         };
         shared.push((path, source));
     }
@@ -170,7 +231,9 @@ fn detach(path: &Path) -> io::Result<OwnedFd> {
     Ok(open_tree(
         CWD,
         path,
-        OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE,
+        OpenTreeFlags::OPEN_TREE_CLONE
+            | OpenTreeFlags::OPEN_TREE_CLOEXEC
+            | OpenTreeFlags::AT_RECURSIVE,
     )?)
 }
 
@@ -178,17 +241,28 @@ fn detach(path: &Path) -> io::Result<OwnedFd> {
 fn new_proc() -> io::Result<OwnedFd> {
     let context = fsopen("proc", FsOpenFlags::FSOPEN_CLOEXEC)?;
     fsconfig_create(&context)?;
-    let flags =
-        MountAttrFlags::MOUNT_ATTR_NOSUID | MountAttrFlags::MOUNT_ATTR_NODEV | MountAttrFlags::MOUNT_ATTR_NOEXEC;
+    let flags = MountAttrFlags::MOUNT_ATTR_NOSUID
+        | MountAttrFlags::MOUNT_ATTR_NODEV
+        | MountAttrFlags::MOUNT_ATTR_NOEXEC;
     Ok(fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, flags)?)
 }
 
 fn attach(tree: OwnedFd, is_directory: bool, path: &Path) -> io::Result<()> {
-    fs::create_dir_all(if is_directory { path } else { path.parent().unwrap_or(path) })?;
+    fs::create_dir_all(if is_directory {
+        path
+    } else {
+        path.parent().unwrap_or(path)
+    })?;
     if !path.exists() {
         File::create(path)?;
     }
-    Ok(move_mount(&tree, "", CWD, path, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
+    Ok(move_mount(
+        &tree,
+        "",
+        CWD,
+        path,
+        MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH,
+    )?)
 }
 
 fn furnish(ids: Ids) -> io::Result<()> {
@@ -207,7 +281,8 @@ fn furnish(ids: Ids) -> io::Result<()> {
         chown("/home/user", Some(USER_ID), Some(USER_ID))?;
     }
     symlink("/proc/mounts", "/etc/mtab")?;
-    ETC.iter().try_for_each(|(name, text)| fs::write(Path::new("/etc").join(name), text))
+    ETC.iter()
+        .try_for_each(|(name, text)| fs::write(Path::new("/etc").join(name), text))
 }
 
 /// What an engine would add. An odd image may have something else in the way, and runs all the same.
@@ -235,13 +310,35 @@ fn restore(archive: File, ids: Ids) -> io::Result<()> {
 fn furnish_dev(devices: Vec<(OwnedFd, PathBuf)>, memory: u64) -> io::Result<()> {
     let new = |path, kind, flags, options: &std::ffi::CStr| {
         fs::create_dir_all(path)?;
-        isolating(path, mount(kind, path, kind, MountFlags::NOSUID | flags, options))
+        isolation_step(
+            path,
+            mount(kind, path, kind, MountFlags::NOSUID | flags, options),
+        )
     };
     new("/dev", "tmpfs", MountFlags::NOEXEC, c"mode=755,size=64k")?;
-    new("/dev/shm", "tmpfs", MountFlags::NODEV, &CString::new(format!("mode=1777,size={}", memory / 2))?)?;
-    new("/dev/pts", "devpts", MountFlags::NOEXEC, c"newinstance,ptmxmode=0666,mode=0620,max=256")?;
-    devices.into_iter().try_for_each(|(tree, path)| attach(tree, false, &path))?;
-    let links =
-        [("fd", "/proc/self/fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2"), ("ptmx", "pts/ptmx")];
-    links.iter().try_for_each(|(name, target)| symlink(target, Path::new("/dev").join(name)))
+    new(
+        "/dev/shm",
+        "tmpfs",
+        MountFlags::NODEV,
+        &CString::new(format!("mode=1777,size={}", memory / 2))?,
+    )?;
+    new(
+        "/dev/pts",
+        "devpts",
+        MountFlags::NOEXEC,
+        c"newinstance,ptmxmode=0666,mode=0620,max=256",
+    )?;
+    devices
+        .into_iter()
+        .try_for_each(|(tree, path)| attach(tree, false, &path))?;
+    let links = [
+        ("fd", "/proc/self/fd"),
+        ("stdin", "fd/0"),
+        ("stdout", "fd/1"),
+        ("stderr", "fd/2"),
+        ("ptmx", "pts/ptmx"),
+    ];
+    links
+        .iter()
+        .try_for_each(|(name, target)| symlink(target, Path::new("/dev").join(name)))
 }

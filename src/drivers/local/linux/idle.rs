@@ -18,7 +18,10 @@ pub fn note_activity() {
 
 pub async fn shed_when_quiet() {
     loop {
-        while tokio::time::timeout(QUIET, ACTIVITY.notified()).await.is_ok() {}
+        while tokio::time::timeout(QUIET, ACTIVITY.notified())
+            .await
+            .is_ok()
+        {}
         sys::release_code();
         ACTIVITY.notified().await;
     }

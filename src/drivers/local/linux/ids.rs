@@ -6,7 +6,7 @@ use rustix::process::{Gid, Uid, getegid, geteuid};
 use serde::{Deserialize, Serialize};
 
 use super::sys::Credentials;
-use crate::drivers::local::helper::isolating;
+use crate::drivers::local::helper::isolation_step;
 
 /// The id of `user` in every sandbox.
 pub const USER_ID: u32 = 1000;
@@ -38,17 +38,27 @@ impl Ids {
             granted("/etc/subuid").zip(granted("/etc/subgid"))
         };
         match ranges {
-            Some(((uid, uids), (gid, gids))) if uids.min(gids) > USER_ID => {
-                Self::Range { uid, gid, count: uids.min(gids) }
-            }
+            Some(((uid, uids), (gid, gids))) if uids.min(gids) > USER_ID => Self::Range {
+                uid,
+                gid,
+                count: uids.min(gids),
+            },
             _ => Self::Single,
         }
     }
 
     /// For a process in the new user namespace, with no other thread.
     pub fn become_root(self) -> io::Result<()> {
-        let root = Credentials { uid: Uid::ROOT, gid: Gid::ROOT, groups: Vec::new() };
-        if self == Self::Single { Ok(()) } else { isolating("become root", root.assume()) }
+        let root = Credentials {
+            uid: Uid::ROOT,
+            gid: Gid::ROOT,
+            groups: Vec::new(),
+        };
+        if self == Self::Single {
+            Ok(())
+        } else {
+            isolation_step("become root", root.assume())
+        }
     }
 
     /// Maps the ids of a process that has just entered a new user namespace.
@@ -64,32 +74,44 @@ impl Ids {
                 write("uid_map", format!("0 {uid} {count}"))?;
                 write("gid_map", format!("0 {gid} {count}"))
             }
-            Self::Range { uid, gid, count } => {
-                tokio::try_join!(map_with("newuidmap", pid, uid, count), map_with("newgidmap", pid, gid, count))
-                    .map(drop)
-            }
+            Self::Range { uid, gid, count } => tokio::try_join!(
+                map_with("newuidmap", pid, uid, count),
+                map_with("newgidmap", pid, gid, count)
+            )
+            .map(drop),
         }
     }
 }
 
 async fn map_with(program: &str, pid: u32, start: u32, count: u32) -> io::Result<()> {
     let mut command = tokio::process::Command::new(program);
-    let ran =
-        command.args([pid, 0, start, count].map(|number| number.to_string())).stdin(Stdio::null()).output().await?;
+    let ran = command
+        .args([pid, 0, start, count].map(|number| number.to_string()))
+        .stdin(Stdio::null())
+        .output()
+        .await?;
     if ran.status.success() {
         Ok(())
     } else {
-        Err(io::Error::other(String::from_utf8_lossy(&ran.stderr).trim().to_owned()))
+        Err(io::Error::other(
+            String::from_utf8_lossy(&ran.stderr).trim().to_owned(),
+        ))
     }
 }
 
 /// Ids that root can give away. In a container with few, the upper half of its largest extent.
 fn spare_range(id_map: &str) -> Option<(u32, u32)> {
     let extent = |line: &str| {
-        let numbers: Vec<u64> = line.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+        let numbers: Vec<u64> = line
+            .split_whitespace()
+            .filter_map(|word| word.parse().ok())
+            .collect();
         Some((*numbers.first()?, *numbers.get(2)?))
     };
-    let (start, length) = id_map.lines().filter_map(extent).max_by_key(|(_, length)| *length)?;
+    let (start, length) = id_map
+        .lines()
+        .filter_map(extent)
+        .max_by_key(|(_, length)| *length)?;
     if start <= HIGH_START.into() && start + length >= u64::from(HIGH_START + RANGE) {
         return Some((HIGH_START, RANGE));
     }
@@ -98,10 +120,14 @@ fn spare_range(id_map: &str) -> Option<(u32, u32)> {
 }
 
 fn granted_range(file: &str, owners: &[&str]) -> Option<(u32, u32)> {
-    file.lines().find_map(|line| match line.trim().split(':').collect::<Vec<_>>()[..] {
-        [owner, start, count] if owners.contains(&owner) => Some((start.parse().ok()?, RANGE.min(count.parse().ok()?))),
-        _ => None,
-    })
+    file.lines().find_map(
+        |line| match line.trim().split(':').collect::<Vec<_>>()[..] {
+            [owner, start, count] if owners.contains(&owner) => {
+                Some((start.parse().ok()?, RANGE.min(count.parse().ok()?)))
+            }
+            _ => None,
+        },
+    )
 }
 
 #[cfg(test)]
@@ -111,14 +137,20 @@ mod tests {
     #[test]
     fn root_gives_away_ids_that_exclude_its_own() {
         assert_eq!(spare_range("0 0 4294967295\n"), Some((HIGH_START, RANGE)));
-        assert_eq!(spare_range("0 1000 1\n1 100000 65536\n"), Some((32_769, 32_768)));
+        assert_eq!(
+            spare_range("0 1000 1\n1 100000 65536\n"),
+            Some((32_769, 32_768))
+        );
         assert_eq!(spare_range("0 1000 1\n").map(|(_, count)| count), Some(0));
     }
 
     #[test]
     fn a_user_gets_the_range_granted_by_name_or_number() {
         let file = "build:100000:65536\n1001:165536:100000\n";
-        assert_eq!(granted_range(file, &["1000", "build"]), Some((100_000, 65_536)));
+        assert_eq!(
+            granted_range(file, &["1000", "build"]),
+            Some((100_000, 65_536))
+        );
         assert_eq!(granted_range(file, &["1001"]), Some((165_536, 65_536)));
         assert_eq!(granted_range(file, &["1002"]), None);
     }

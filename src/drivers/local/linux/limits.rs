@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cgroups::Controller;
 use crate::{
-    base::{Result, error, say},
+    base::{Result, error, messages},
     config::{Key, Settings},
     drivers::local::guest::capacity,
 };
@@ -42,7 +42,11 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_mb: capacity().memory.unsigned_abs() >> 21, processes: USUAL_PROCESSES, cpus: None }
+        Self {
+            memory_mb: capacity().memory.unsigned_abs() >> 21,
+            processes: USUAL_PROCESSES,
+            cpus: None,
+        }
     }
 }
 
@@ -54,12 +58,16 @@ impl Limits {
             .text(key)?
             .map(|text| text.parse::<f64>().unwrap_or_default())
         {
-            Some(number) if number < least => Err(error::invalid_key_value(key.info().name, say::below_minimum(least))),
+            Some(number) if number < least => Err(error::invalid_key_value(
+                key.info().name,
+                messages::below_minimum(least),
+            )),
             number => Ok::<_, crate::base::Error>(number),
         };
         let usual = Self::default();
         Ok(Self {
-            memory_mb: number(Key::LocalMemoryMb, LEAST as f64)?.map_or(usual.memory_mb, |mb| (mb as u64).min(1 << 30)),
+            memory_mb: number(Key::LocalMemoryMb, LEAST as f64)?
+                .map_or(usual.memory_mb, |mb| (mb as u64).min(1 << 30)),
             processes: number(Key::LocalProcesses, LEAST as f64)?
                 .map_or(usual.processes, |count| (count as u64).min(1 << 21)),
             cpus: number(Key::LocalCpus, 0.01)?.map(|cpus| cpus.min(capacity().cpus.into())),
@@ -70,8 +78,8 @@ impl Limits {
         self.memory_mb << 20
     }
 
-    pub fn for_commands(&self, joined: &[Controller]) -> Restraint {
-        Restraint {
+    pub fn for_commands(&self, joined: &[Controller]) -> Rlimits {
+        Rlimits {
             data: (!joined.contains(&Controller::Memory)).then_some(self.memory()),
             // Also under a control group, whose margin it keeps for the guest's own threads.
             processes: counts_processes_by_namespace().then_some(self.processes),
@@ -82,25 +90,41 @@ impl Limits {
 
 /// What each command starts under.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Restraint {
+pub struct Rlimits {
     pub data: Option<u64>,
     pub processes: Option<u64>,
     pub niceness: Option<i32>,
 }
 
-impl Restraint {
+impl Rlimits {
     /// Leaves room for a few more processes. The scripts that list and stop a runaway command have to
     /// fork when that command has used up the limit.
     pub fn for_own_script(self) -> Self {
-        Self { processes: self.processes.map(|limit| limit + SCRIPT_PROCESSES), ..self }
+        Self {
+            processes: self.processes.map(|limit| limit + SCRIPT_PROCESSES),
+            ..self
+        }
     }
 
     /// It makes bare system calls only. Each fails only where the caller's own limit is stricter.
     pub fn apply(self) {
-        for (resource, limit) in [(Resource::Data, self.data), (Resource::Nproc, self.processes)] {
-            _ = limit.map(|_| setrlimit(resource, Rlimit { current: limit, maximum: limit }));
+        for (resource, limit) in [
+            (Resource::Data, self.data),
+            (Resource::Nproc, self.processes),
+        ] {
+            _ = limit.map(|_| {
+                setrlimit(
+                    resource,
+                    Rlimit {
+                        current: limit,
+                        maximum: limit,
+                    },
+                )
+            });
         }
-        _ = self.niceness.map(|niceness| setpriority_process(None, niceness));
+        _ = self
+            .niceness
+            .map(|niceness| setpriority_process(None, niceness));
     }
 }
 
@@ -121,5 +145,9 @@ pub fn reset_soft_limits() -> std::io::Result<()> {
 fn counts_processes_by_namespace() -> bool {
     let system = rustix::system::uname();
     let release = system.release().to_string_lossy();
-    release.split(['.', '-']).take(2).map(|part| part.parse().unwrap_or(0)).ge([5u32, 14])
+    release
+        .split(['.', '-'])
+        .take(2)
+        .map(|part| part.parse().unwrap_or(0))
+        .ge([5u32, 14])
 }

@@ -90,11 +90,19 @@ fn remove_files(directory: &OwnedFd) -> io::Result<Level> {
             outcome => unless_missing(outcome)?,
         }
     }
-    Ok(Level { subdirectories, entered: None })
+    Ok(Level {
+        subdirectories,
+        entered: None,
+    })
 }
 
 fn open_directory(parent: impl AsFd, name: &CStr) -> rustix::io::Result<OwnedFd> {
-    openat(parent, name, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
+    openat(
+        parent,
+        name,
+        OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+        Mode::empty(),
+    )
 }
 
 fn unless_missing(outcome: rustix::io::Result<()>) -> io::Result<()> {

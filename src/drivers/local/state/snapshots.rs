@@ -35,7 +35,10 @@ impl Snapshot {
     }
 
     pub fn to_api(&self) -> types::Snapshot {
-        types::Snapshot { snapshot_id: self.id.clone(), names: Some(self.name.iter().cloned().collect()) }
+        types::Snapshot {
+            snapshot_id: self.id.clone(),
+            names: Some(self.name.iter().cloned().collect()),
+        }
     }
 }
 
@@ -69,7 +72,10 @@ impl Snapshots {
             if let Ok(Some(lock)) = store::abandoned(&directory) {
                 match store::read_record(&directory) {
                     Ok(Some(snapshot)) => found.push(snapshot),
-                    Ok(None) if !directory.join(store::RECORD).exists() && store::seize(&lock, &directory) => {
+                    Ok(None)
+                        if !directory.join(store::RECORD).exists()
+                            && store::seize(&lock, &directory) =>
+                    {
                         _ = remove(&directory);
                     }
                     _ => {}
@@ -80,11 +86,17 @@ impl Snapshots {
     }
 
     pub fn find(&self, name: &str) -> io::Result<Option<Snapshot>> {
-        Ok(self.all()?.into_iter().find(|snapshot| snapshot.answers_to(name)))
+        Ok(self
+            .all()?
+            .into_iter()
+            .find(|snapshot| snapshot.answers_to(name)))
     }
 
     pub fn has_id(&self, id: &str) -> bool {
-        store::entries(&self.0).unwrap_or_default().iter().any(|directory| directory.file_name() == Some(id.as_ref()))
+        store::entries(&self.0)
+            .unwrap_or_default()
+            .iter()
+            .any(|directory| directory.file_name() == Some(id.as_ref()))
     }
 
     pub fn open(&self, snapshot: &Snapshot) -> io::Result<File> {
@@ -97,8 +109,14 @@ impl Snapshots {
         F: Future<Output = io::Result<File>>,
     {
         let directory = self.0.join(&snapshot.id);
-        let mut draft = Draft { _lock: store::claim(&directory)?, directory, is_complete: false };
-        fill(File::create(draft.directory.join(ARCHIVE))?).await?.sync_all()?;
+        let mut draft = Draft {
+            _lock: store::claim(&directory)?,
+            directory,
+            is_complete: false,
+        };
+        fill(File::create(draft.directory.join(ARCHIVE))?)
+            .await?
+            .sync_all()?;
 
         let _names = self.lock_names()?;
         store::write_record(&draft.directory, snapshot)?;
@@ -110,9 +128,21 @@ impl Snapshots {
     }
 
     fn take_name_from_others(&self, snapshot: &Snapshot) -> io::Result<()> {
-        let Some(name) = &snapshot.name else { return Ok(()) };
-        for older in self.all()?.into_iter().filter(|other| other.id != snapshot.id && other.is_named(name)) {
-            store::write_record(&self.0.join(&older.id), &Snapshot { name: None, ..older })?;
+        let Some(name) = &snapshot.name else {
+            return Ok(());
+        };
+        for older in self
+            .all()?
+            .into_iter()
+            .filter(|other| other.id != snapshot.id && other.is_named(name))
+        {
+            store::write_record(
+                &self.0.join(&older.id),
+                &Snapshot {
+                    name: None,
+                    ..older
+                },
+            )?;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    base::{Secret, Timestamp, network::Rules, say, values::Pairs},
+    base::{Secret, Timestamp, messages, network::Rules, values::Pairs},
     drivers::local::{
         images::Image,
         linux::{ids::Ids, limits::Limits},
@@ -76,9 +76,13 @@ pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T
     };
     let value: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
     match value["format"].as_u64() {
-        Some(format) if format > FORMAT.into() => Err(io::Error::other(say::later_format(directory.display()))),
+        Some(format) if format > FORMAT.into() => Err(io::Error::other(messages::later_format(
+            directory.display(),
+        ))),
         _ => match serde_json::from_value(value) {
-            Err(_) if says_to_keep_files(&bytes) => Err(io::Error::other(say::damaged_record(path.display()))),
+            Err(_) if says_to_keep_files(&bytes) => {
+                Err(io::Error::other(messages::damaged_record(path.display())))
+            }
             record => Ok(record.ok()),
         },
     }
@@ -92,7 +96,12 @@ fn says_to_keep_files(record: &[u8]) -> bool {
 /// Replaces the record in one step.
 pub fn write_record(directory: &Path, record: &impl Serialize) -> io::Result<()> {
     let draft = directory.join("record.draft");
-    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    let mut file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(&draft)?;
     let record = serde_json::to_value(record)?;
     file.write_all(record.to_string().as_bytes())?;
     // A sandbox that does not keep its files is lost with the power anyway, so it does not wait for the disk.
@@ -110,7 +119,8 @@ pub fn reserve_record(directory: &Path, record: &Record) -> io::Result<()> {
 
 /// Like [`write_record`], but it also works on a full disk, unless the file system copies on write.
 pub fn update_record(directory: &Path, record: &Record) -> io::Result<()> {
-    write_record(directory, record).or_else(|cause| swap_in_spare(directory, record).map_err(|_| cause))
+    write_record(directory, record)
+        .or_else(|cause| swap_in_spare(directory, record).map_err(|_| cause))
 }
 
 /// Overwrites the spare and exchanges it with the record, which becomes the next spare. Neither step
@@ -122,11 +132,22 @@ fn swap_in_spare(directory: &Path, record: &Record) -> io::Result<()> {
     text.resize(text.len().max(spare.metadata()?.len() as usize), b' ');
     spare.write_all(&text)?;
     spare.sync_all()?;
-    Ok(renameat_with(CWD, directory.join(SPARE_RECORD), CWD, directory.join(RECORD), RenameFlags::EXCHANGE)?)
+    Ok(renameat_with(
+        CWD,
+        directory.join(SPARE_RECORD),
+        CWD,
+        directory.join(RECORD),
+        RenameFlags::EXCHANGE,
+    )?)
 }
 
 fn open_spare(directory: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(false).mode(0o600).open(directory.join(SPARE_RECORD))
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .mode(0o600)
+        .open(directory.join(SPARE_RECORD))
 }
 
 /// Makes the directory and returns it locked. Others may meanwhile remove it as abandoned, or
@@ -142,14 +163,23 @@ pub fn share(directory: &Path) -> io::Result<File> {
 
 fn make_locked(directory: &Path, take: fn(&File) -> io::Result<()>) -> io::Result<File> {
     for _ in 0..100 {
-        match DirBuilder::new().recursive(true).mode(0o700).create(directory).and_then(|()| File::open(directory)) {
+        match DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(directory)
+            .and_then(|()| File::open(directory))
+        {
             Ok(lock) => {
                 take(&lock)?;
                 if is_at(&lock, directory) {
                     return Ok(lock);
                 }
             }
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) => {}
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists
+                ) => {}
             Err(error) => return Err(error),
         }
     }
@@ -173,27 +203,35 @@ pub fn seize(lock: &File, directory: &Path) -> bool {
 }
 
 fn is_at(open: &File, path: &Path) -> bool {
-    let identity = |found: io::Result<fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
+    let identity =
+        |found: io::Result<fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
     identity(open.metadata()).is_some_and(|open| identity(fs::metadata(path)) == Some(open))
 }
 
 /// Removes the parents of `directory` that are now empty, up to and with `~/.abx`.
 pub fn prune(directory: &Path) {
-    _ = directory.ancestors().skip(1).take(3).try_for_each(fs::remove_dir);
+    _ = directory
+        .ancestors()
+        .skip(1)
+        .take(3)
+        .try_for_each(fs::remove_dir);
 }
 
 /// The entries of a directory that may not exist.
 pub fn entries(directory: &Path) -> io::Result<Vec<PathBuf>> {
     match fs::read_dir(directory) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        listing => Ok(listing?.filter_map(|entry| Some(entry.ok()?.path())).collect()),
+        listing => Ok(listing?
+            .filter_map(|entry| Some(entry.ok()?.path()))
+            .collect()),
     }
 }
 
 /// Goes through the directory's descriptor, since a socket's path may have only 107 bytes.
 pub async fn connect(directory: &Path, socket: &str) -> io::Result<tokio::net::UnixStream> {
     let directory = File::open(directory)?;
-    tokio::net::UnixStream::connect(format!("/proc/self/fd/{}/{socket}", directory.as_raw_fd())).await
+    tokio::net::UnixStream::connect(format!("/proc/self/fd/{}/{socket}", directory.as_raw_fd()))
+        .await
 }
 
 #[cfg(test)]
@@ -205,13 +243,19 @@ mod tests {
         let parent = tempfile::tempdir()?;
         let directory = parent.path().join("sandbox");
         fs::create_dir(&directory)?;
-        let (slow, quick) = (abandoned(&directory)?.unwrap(), abandoned(&directory)?.unwrap());
+        let (slow, quick) = (
+            abandoned(&directory)?.unwrap(),
+            abandoned(&directory)?.unwrap(),
+        );
         assert!(!seize(&slow, &directory), "another sweeper has it too");
         assert!(seize(&quick, &directory));
         fs::remove_dir(&directory)?;
         drop(quick);
         let _live = claim(&directory)?;
-        assert!(!seize(&slow, &directory), "a live directory has taken its place");
+        assert!(
+            !seize(&slow, &directory),
+            "a live directory has taken its place"
+        );
         Ok(())
     }
 }

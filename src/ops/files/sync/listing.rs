@@ -42,16 +42,26 @@ pub fn of_tree(tree: &Tree) -> Listing {
             kind if kind.is_symlink() => Kind::Link,
             _ => Kind::File,
         };
-        Entry { kind, size: found.size, mode: found.mode, stamp: found.changed.to_string() }
+        Entry {
+            kind,
+            size: found.size,
+            mode: found.mode,
+            stamp: found.changed.to_string(),
+        }
     };
-    tree.entries.iter().map(|(path, found)| (path.clone(), entry(found))).collect()
+    tree.entries
+        .iter()
+        .map(|(path, found)| (path.clone(), entry(found)))
+        .collect()
 }
 
 /// Takes out what is ignored, and returns it.
 pub fn remove_ignored(listing: &mut Listing, ignores: &mut Ignores) -> Listing {
     let mut ignored = Listing::new();
     listing.retain(|path, entry| {
-        let is_ignored = path.parent().is_some_and(|parent| ignored.contains_key(parent))
+        let is_ignored = path
+            .parent()
+            .is_some_and(|parent| ignored.contains_key(parent))
             || ignores.matches(path, entry.kind == Kind::Directory);
         if is_ignored {
             ignored.insert(path.clone(), entry.clone());
@@ -63,8 +73,17 @@ pub fn remove_ignored(listing: &mut Listing, ignores: &mut Ignores) -> Listing {
 
 /// The entries whose parents are not in the listing.
 pub fn topmost(ignored: &Listing) -> Vec<LeftOut> {
-    let topmost = ignored.iter().filter(|(path, _)| !path.parent().is_some_and(|parent| ignored.contains_key(parent)));
-    topmost.map(|(path, entry)| LeftOut { name: path.clone(), is_directory: entry.kind == Kind::Directory }).collect()
+    let topmost = ignored.iter().filter(|(path, _)| {
+        !path
+            .parent()
+            .is_some_and(|parent| ignored.contains_key(parent))
+    });
+    topmost
+        .map(|(path, entry)| LeftOut {
+            name: path.clone(),
+            is_directory: entry.kind == Kind::Directory,
+        })
+        .collect()
 }
 
 /// Takes out each of `roots`, and all that is below it.

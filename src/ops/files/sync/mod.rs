@@ -18,8 +18,8 @@ use crate::{
     base::{
         Result,
         error::Code,
+        messages,
         results::{Change, Synced},
-        say,
         values::{LocalPath, RemotePath, SandboxRef},
     },
     context::Context,
@@ -46,16 +46,28 @@ pub async fn run(ctx: &Context, mirror: Mirror) -> Result<Synced> {
         let (synced, problems) = pair.apply(&round).await?;
         problems.report(&ctx.out).map(|()| synced)
     };
-    Signals::listen()?.race(lifecycle::while_alive(ctx, &mirror.sandbox, round)).await
+    Signals::listen()?
+        .race(lifecycle::while_alive(ctx, &mirror.sandbox, round))
+        .await
 }
 
 pub async fn preview(ctx: &Context, mirror: Mirror) -> Result<Vec<Change>> {
     let Round { plan, ignored, .. } = Pair::open(ctx, &mirror).await?.compare().await?;
     tell_ignored(ctx, &ignored);
-    plan.problems.failures.iter().for_each(|failure| ctx.out.warn(say::would_not_sync(failure)));
+    plan.problems
+        .failures
+        .iter()
+        .for_each(|failure| ctx.out.warn(messages::would_not_sync(failure)));
     let change = |action: &str, (path, entry): (&PathBuf, &Entry)| {
-        let slash = if entry.kind == Kind::Directory { "/" } else { "" };
-        Change { action: action.into(), path: format!("{}{slash}", path.display()) }
+        let slash = if entry.kind == Kind::Directory {
+            "/"
+        } else {
+            ""
+        };
+        Change {
+            action: action.into(),
+            path: format!("{}{slash}", path.display()),
+        }
     };
     Ok(plan
         .delete
@@ -72,14 +84,23 @@ pub async fn watch(ctx: &Context, feed: &mut dyn Feed<Synced>, mirror: Mirror) -
         biased;
         _ = signals.next() => Ok(()),
         outcome = repeat(ctx, &mirror, &mut pair, feed) => outcome,
-        error = lifecycle::hold(ctx, &mirror.sandbox) => Err(error),
+        error = lifecycle::keep_alive_until_gone(ctx, &mirror.sandbox) => Err(error),
     };
     // A signal is the usual way to stop watching, also when a transfer was the first to hear it.
-    if signals.has_arrived() { Ok(()) } else { outcome }
+    if signals.has_arrived() {
+        Ok(())
+    } else {
+        outcome
+    }
 }
 
 /// Runs a round after each change. Only the first round's failure, or the sandbox's end, stops it.
-async fn repeat(ctx: &Context, mirror: &Mirror, pair: &mut Pair<'_>, feed: &mut dyn Feed<Synced>) -> Result<()> {
+async fn repeat(
+    ctx: &Context,
+    mirror: &Mirror,
+    pair: &mut Pair<'_>,
+    feed: &mut dyn Feed<Synced>,
+) -> Result<()> {
     let mut watcher = watch::Watcher::new();
     let mut is_first = true;
     let mut last_error = String::new();
@@ -91,30 +112,50 @@ async fn repeat(ctx: &Context, mirror: &Mirror, pair: &mut Pair<'_>, feed: &mut 
         };
         let (round, (synced, problems)) = match outcome.await {
             Ok(done) => done,
-            Err(error) if is_first || error.code == Code::SandboxNotFound || is_interruption(&error) => {
+            Err(error)
+                if is_first || error.code == Code::SandboxNotFound || is_interruption(&error) =>
+            {
                 return Err(error);
             }
             // The network may be away for a moment, or the directory itpair.
             Err(error) => {
                 if last_error != error.message {
-                    ctx.out.warn(say::trying_again(&error.message));
+                    ctx.out.warn(messages::trying_again(&error.message));
                 }
-                tokio::time::sleep(if last_error.is_empty() { Duration::ZERO } else { 4 * watch::POLL }).await;
+                tokio::time::sleep(if last_error.is_empty() {
+                    Duration::ZERO
+                } else {
+                    4 * watch::POLL
+                })
+                .await;
                 last_error = error.message;
                 continue;
             }
         };
         last_error.clear();
         // Short-lived files are normal here, and a file that has changed gets a round of its own.
-        problems.warnings.iter().for_each(|warning| ctx.out.info(warning));
+        problems
+            .warnings
+            .iter()
+            .for_each(|warning| ctx.out.info(warning));
         let failures = BTreeSet::from_iter(problems.failures);
-        failures.difference(&last_failures).for_each(|failure| ctx.out.warn(say::not_synced(failure)));
+        failures
+            .difference(&last_failures)
+            .for_each(|failure| ctx.out.warn(messages::not_synced(failure)));
         last_failures = failures;
         if is_first {
             tell_ignored(ctx, &round.ignored);
         }
-        let made_directory = round.plan.copy.values().any(|entry| entry.kind == Kind::Directory);
-        if std::mem::take(&mut is_first) || synced.copied > 0 || made_directory || !round.plan.delete.is_empty() {
+        let made_directory = round
+            .plan
+            .copy
+            .values()
+            .any(|entry| entry.kind == Kind::Directory);
+        if std::mem::take(&mut is_first)
+            || synced.copied > 0
+            || made_directory
+            || !round.plan.delete.is_empty()
+        {
             feed.push(synced)?;
         }
         match mirror.pull {
@@ -125,11 +166,27 @@ async fn repeat(ctx: &Context, mirror: &Mirror, pair: &mut Pair<'_>, feed: &mut 
 }
 
 fn tell_ignored(ctx: &Context, ignored: &[LeftOut]) {
-    let name = |entry: &LeftOut| format!("{}{}", entry.name.display(), if entry.is_directory { "/" } else { "" });
-    let names: BTreeSet<_> = ignored.iter().filter(|entry| entry.is_by_rule()).map(name).collect();
+    let name = |entry: &LeftOut| {
+        format!(
+            "{}{}",
+            entry.name.display(),
+            if entry.is_directory { "/" } else { "" }
+        )
+    };
+    let names: BTreeSet<_> = ignored
+        .iter()
+        .filter(|entry| entry.is_by_rule())
+        .map(name)
+        .collect();
     let more = (names.len() > IGNORED_EXAMPLES).then_some("...");
-    let examples: Vec<_> = names.iter().map(String::as_str).take(IGNORED_EXAMPLES).chain(more).collect();
+    let examples: Vec<_> = names
+        .iter()
+        .map(String::as_str)
+        .take(IGNORED_EXAMPLES)
+        .chain(more)
+        .collect();
     if !names.is_empty() {
-        ctx.out.tell(&say::sync_left_out(names.len(), examples.join(", ")));
+        ctx.out
+            .status(&messages::sync_left_out(names.len(), examples.join(", ")));
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::listing::{Kind, Listing, remove_trees};
-use crate::{base::say, ops::files::transfer::problems::Problems};
+use crate::{base::messages, ops::files::transfer::problems::Problems};
 
 /// The entries that `sync` must leave alone, such as ignored ones. The value is true for a directory.
 pub type Kept = BTreeMap<PathBuf, bool>;
@@ -22,7 +22,13 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(source: Listing, destination: Listing, same: &BTreeSet<PathBuf>, kept: &Kept, may_delete: bool) -> Self {
+    pub fn new(
+        source: Listing,
+        destination: Listing,
+        same: &BTreeSet<PathBuf>,
+        kept: &Kept,
+        may_delete: bool,
+    ) -> Self {
         let holders = with_parents(kept.keys());
         let mut problems = Problems::default();
         let mut deletes_first = false;
@@ -35,27 +41,40 @@ impl Plan {
                 continue;
             }
             if holders.contains(&**path) {
-                problems.failed(path, say::replacing_would_lose_ignored());
+                problems.failed(path, messages::replacing_would_lose_ignored());
             } else if may_delete {
                 deletes_first = true;
             } else {
-                problems.failed(path, say::replacing_needs_delete());
+                problems.failed(path, messages::replacing_needs_delete());
             }
         }
 
         let mut copy = source;
-        let mut delete = if may_delete { destination } else { Listing::new() };
+        let mut delete = if may_delete {
+            destination
+        } else {
+            Listing::new()
+        };
         remove_trees(&mut copy, &problems.missed);
         remove_trees(&mut delete, &problems.missed);
         delete.retain(|path, old| {
-            let stays =
-                copy.get(path).is_some_and(|new| (new.kind == Kind::Directory) == (old.kind == Kind::Directory));
+            let stays = copy
+                .get(path)
+                .is_some_and(|new| (new.kind == Kind::Directory) == (old.kind == Kind::Directory));
             !stays && !holders.contains(&**path)
         });
-        let unchanged =
-            copy.iter().filter(|(path, entry)| entry.kind != Kind::Directory && same.contains(*path)).count();
+        let unchanged = copy
+            .iter()
+            .filter(|(path, entry)| entry.kind != Kind::Directory && same.contains(*path))
+            .count();
         copy.retain(|path, _| !same.contains(path));
-        Self { copy, delete, unchanged, deletes_first, problems }
+        Self {
+            copy,
+            delete,
+            unchanged,
+            deletes_first,
+            problems,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
     base::{
         Result, digest,
         error::{self, Code},
-        say,
+        messages,
         values::RemotePath,
     },
     client::{LARGEST_TEXT_ONLY_FILE, Sandbox},
@@ -51,7 +51,11 @@ impl RemoteDir {
             true => Some(Access::to_write(&sandbox, root).await?),
             false => Some(Access::to_read(&sandbox, root).await?),
         };
-        Ok(Self { sandbox, root: root.clone(), access })
+        Ok(Self {
+            sandbox,
+            root: root.clone(),
+            access,
+        })
     }
 
     fn path(&self, name: &Path) -> RemotePath {
@@ -60,10 +64,16 @@ impl RemoteDir {
 
     /// `unwanted` directories are listed, but not what is in them.
     pub async fn list(&self, unwanted: &[PathBuf]) -> Result<Listing> {
-        let Some(access) = &self.access else { return self.list_by_api(unwanted).await };
-        let patterns = unwanted.iter().map(|path| format!("./{}", to_slash_path(path)));
+        let Some(access) = &self.access else {
+            return self.list_by_api(unwanted).await;
+        };
+        let patterns = unwanted
+            .iter()
+            .map(|path| format!("./{}", to_slash_path(path)));
         let patterns = patterns.filter(|path| !path.contains(['*', '?', '[', '\\']));
-        let tests: Vec<_> = patterns.flat_map(|path| ["-o".into(), "-path".into(), path]).collect();
+        let tests: Vec<_> = patterns
+            .flat_map(|path| ["-o".into(), "-path".into(), path])
+            .collect();
         let (said, report) = access.run(LIST, &tests).await?;
         // An entry may vanish meanwhile, but one that cannot be read must not look as if it had.
         if let Some(complaint) = report.failures().next() {
@@ -73,11 +83,15 @@ impl RemoteDir {
             report.check()?;
         }
         if !said.ends_with(b"//\n") {
-            return Err(error::image_lacks("sync", String::from_utf8_lossy(&said[..said.len().min(20)])));
+            return Err(error::image_lacks(
+                "sync",
+                String::from_utf8_lossy(&said[..said.len().min(20)]),
+            ));
         }
         let (mut listing, mut rest) = (Listing::new(), &said[..]);
         while let Some(end) = rest.windows(3).position(|bytes| bytes == b"//\n") {
-            let (name, entry) = parse(&rest[..end]).ok_or_else(|| error::malformed_reply(say::malformed_listing()))?;
+            let (name, entry) = parse(&rest[..end])
+                .ok_or_else(|| error::malformed_reply(messages::malformed_listing()))?;
             if name != Path::new("") {
                 listing.insert(checked(name, &listing)?, entry);
             }
@@ -91,12 +105,18 @@ impl RemoteDir {
         let (mut listing, mut pending) = (Listing::new(), vec![PathBuf::new()]);
         while let Some(directory) = pending.pop() {
             let entries = match self.sandbox.list_dir(&self.path(&directory)).await {
-                Err(error) if is_missing(&error) && listing.remove(&directory).is_some() => continue,
+                Err(error) if is_missing(&error) && listing.remove(&directory).is_some() => {
+                    continue;
+                }
                 listed => listed?,
             };
             for found in entries {
                 let path = checked(&directory.join(&found.name), &listing)?;
-                let kind = if found.is_dir() { Kind::Directory } else { Kind::File };
+                let kind = if found.is_dir() {
+                    Kind::Directory
+                } else {
+                    Kind::File
+                };
                 if found.is_dir()
                     && path != directory
                     && !unwanted.contains(&path)
@@ -105,7 +125,15 @@ impl RemoteDir {
                     pending.push(path.clone());
                 }
                 let size = found.size.try_into().unwrap_or(0);
-                listing.insert(path, Entry { kind, size, mode: 0o644, stamp: String::new() });
+                listing.insert(
+                    path,
+                    Entry {
+                        kind,
+                        size,
+                        mode: 0o644,
+                        stamp: String::new(),
+                    },
+                );
             }
         }
         Ok(listing)
@@ -113,21 +141,39 @@ impl RemoteDir {
 
     /// Adds the rules of the ignore files that are in the sandbox.
     pub async fn read_ignore_files(&self, listing: &Listing, ignores: &mut Ignores) -> Result<()> {
-        let files = listing.iter().filter(|(path, entry)| is_ignore_file(path) && entry.kind == Kind::File);
+        let files = listing
+            .iter()
+            .filter(|(path, entry)| is_ignore_file(path) && entry.kind == Kind::File);
         let files: Vec<_> = files.map(|(path, _)| path).collect();
         if files.len() > MOST_IGNORE_FILES {
-            return Err(error::ignore_rules_unusable(&self.root, say::too_many_ignore_files(MOST_IGNORE_FILES)));
+            return Err(error::ignore_rules_unusable(
+                &self.root,
+                messages::too_many_ignore_files(MOST_IGNORE_FILES),
+            ));
         }
-        let read = async |path| (path, self.sandbox.read_bytes(&self.path(path), LARGEST_IGNORE_FILE).await);
-        let mut replies = futures::stream::iter(files.into_iter().map(PathBuf::as_path)).map(read).buffered(8);
+        let read = async |path| {
+            (
+                path,
+                self.sandbox
+                    .read_bytes(&self.path(path), LARGEST_IGNORE_FILE)
+                    .await,
+            )
+        };
+        let mut replies = futures::stream::iter(files.into_iter().map(PathBuf::as_path))
+            .map(read)
+            .buffered(8);
         while let Some((path, reply)) = replies.next().await {
-            let unusable = |cause| error::ignore_rules_unusable(say::in_the_sandbox(self.path(path)), cause);
+            let unusable = |cause| {
+                error::ignore_rules_unusable(messages::in_the_sandbox(self.path(path)), cause)
+            };
             let bytes = match reply {
-                Err(error) if is_missing(&error) => return Err(unusable(error.reason().to_owned())),
+                Err(error) if is_missing(&error) => {
+                    return Err(unusable(error.reason().to_owned()));
+                }
                 reply => reply?,
             };
             if bytes.len() > LARGEST_IGNORE_FILE {
-                return Err(unusable(say::larger_than("1 MiB")));
+                return Err(unusable(messages::larger_than("1 MiB")));
             }
             ignores.add_file(path, &bytes)?;
         }
@@ -136,11 +182,19 @@ impl RemoteDir {
 
     /// As [`super::listing::fingerprint`]. One that cannot be had is left out.
     pub async fn fingerprints(&self, paths: &[(&Path, Kind)]) -> Result<HashMap<PathBuf, Vec<u8>>> {
-        let (mut found, of_kind) =
-            (HashMap::new(), |wanted| paths.iter().filter(move |path| path.1 == wanted).map(|path| path.0));
+        let (mut found, of_kind) = (HashMap::new(), |wanted| {
+            paths
+                .iter()
+                .filter(move |path| path.1 == wanted)
+                .map(|path| path.0)
+        });
         let Some(access) = &self.access else {
             for path in of_kind(Kind::File) {
-                match self.sandbox.read_bytes(&self.path(path), LARGEST_TEXT_ONLY_FILE).await {
+                match self
+                    .sandbox
+                    .read_bytes(&self.path(path), LARGEST_TEXT_ONLY_FILE)
+                    .await
+                {
                     Err(error) if is_missing(&error) => {}
                     bytes => _ = found.insert(path.into(), digest::sha256(&bytes?).into()),
                 }
@@ -157,13 +211,18 @@ impl RemoteDir {
                         .collect::<Vec<_>>()
                         .join("\\")
                 };
-                let (hash, name) = hash.strip_prefix('\\').map_or((hash, name.into()), |hash| (hash, unescaped()));
+                let (hash, name) = hash
+                    .strip_prefix('\\')
+                    .map_or((hash, name.into()), |hash| (hash, unescaped()));
                 found.insert(name.into(), hash.into());
             }
         }
         for batch in batches(of_kind(Kind::Link)) {
             let (said, _) = access.run(READ_LINKS, &batch).await?;
-            let targets = batch.iter().zip(said.split(|byte| *byte == 0)).filter(|(_, target)| !target.is_empty());
+            let targets = batch
+                .iter()
+                .zip(said.split(|byte| *byte == 0))
+                .filter(|(_, target)| !target.is_empty());
             found.extend(targets.map(|(name, target)| (name[2..].into(), target.into())));
         }
         Ok(found)
@@ -173,12 +232,18 @@ impl RemoteDir {
     pub async fn remove(&self, paths: &[(&Path, Kind)], problems: &mut Problems) -> Result<()> {
         let Some(access) = &self.access else {
             for (path, _) in paths.iter().rev() {
-                self.sandbox.remove(&self.path(path)).await.or_else(|error| problems.add_remote(path, error))?;
+                self.sandbox
+                    .remove(&self.path(path))
+                    .await
+                    .or_else(|error| problems.add_remote(path, error))?;
             }
             return Ok(());
         };
         for (script, directories) in [(REMOVE_FILES, false), (REMOVE_DIRECTORIES, true)] {
-            let chosen = paths.iter().rev().filter(|path| (path.1 == Kind::Directory) == directories);
+            let chosen = paths
+                .iter()
+                .rev()
+                .filter(|path| (path.1 == Kind::Directory) == directories);
             for batch in batches(chosen.map(|path| path.0)) {
                 let (_, report) = access.run(script, &batch).await?;
                 if report.complaints.is_empty() {
@@ -198,8 +263,11 @@ impl RemoteDir {
         progress: &Progress,
     ) -> Result<Staging> {
         let of_kind = |kind| wanted.iter().filter(move |(_, entry)| entry.kind == kind);
-        of_kind(Kind::Directory).try_for_each(|(path, entry)| staging.add_directory(path, entry.mode))?;
-        let links: Vec<_> = of_kind(Kind::Link).map(|(path, _)| (*path, Kind::Link)).collect();
+        of_kind(Kind::Directory)
+            .try_for_each(|(path, entry)| staging.add_directory(path, entry.mode))?;
+        let links: Vec<_> = of_kind(Kind::Link)
+            .map(|(path, _)| (*path, Kind::Link))
+            .collect();
         let targets = self.fingerprints(&links).await?;
         for (path, _) in links {
             match targets.get(path) {
@@ -213,20 +281,40 @@ impl RemoteDir {
                 name: path.into(),
                 mode: entry.mode,
             });
-            tree_down::fetch_files(&self.sandbox, &files.collect::<Vec<_>>(), &mut staging, progress).await?;
+            tree_down::fetch_files(
+                &self.sandbox,
+                &files.collect::<Vec<_>>(),
+                &mut staging,
+                progress,
+            )
+            .await?;
             return Ok(staging);
         };
-        staging.take_only(of_kind(Kind::File).map(|(path, _)| Path::new(".").join(path)).collect());
-        tree_down::fetch_archives(access, &batches(of_kind(Kind::File).map(|(path, _)| *path)), staging, progress).await
+        staging.take_only(
+            of_kind(Kind::File)
+                .map(|(path, _)| Path::new(".").join(path))
+                .collect(),
+        );
+        tree_down::fetch_archives(
+            access,
+            &batches(of_kind(Kind::File).map(|(path, _)| *path)),
+            staging,
+            progress,
+        )
+        .await
     }
 }
 
 fn is_missing(error: &crate::base::Error) -> bool {
-    error.code == Code::FileNotFound || (error.code == Code::SandboxRequestFailed && error.has_status(404))
+    error.code == Code::FileNotFound
+        || (error.code == Code::SandboxRequestFailed && error.has_status(404))
 }
 
 fn to_slash_path(path: &Path) -> String {
-    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+    path.iter()
+        .map(|part| part.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
@@ -237,7 +325,10 @@ fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
             size = 0;
         }
         size += word.len() + size_of::<usize>();
-        batches.last_mut().into_iter().for_each(|batch| batch.push(word.clone()));
+        batches
+            .last_mut()
+            .into_iter()
+            .for_each(|batch| batch.push(word.clone()));
     }
     batches
 }
@@ -245,21 +336,46 @@ fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
 fn parse(record: &[u8]) -> Option<(&Path, Entry)> {
     let (facts, name) = record.split_at(record.iter().position(|byte| *byte == b'|')?);
     let mut facts = str::from_utf8(facts).ok()?.splitn(3, ' ');
-    let (mode, size) = (u32::from_str_radix(facts.next()?, 16).ok()?, facts.next()?.parse().ok()?);
-    let kinds = [(0o04, Kind::Directory), (0o10, Kind::File), (0o12, Kind::Link)];
-    let (kind, stamp) = (kinds.into_iter().find(|kind| kind.0 == mode >> 12), facts.next()?);
+    let (mode, size) = (
+        u32::from_str_radix(facts.next()?, 16).ok()?,
+        facts.next()?.parse().ok()?,
+    );
+    let kinds = [
+        (0o04, Kind::Directory),
+        (0o10, Kind::File),
+        (0o12, Kind::Link),
+    ];
+    let (kind, stamp) = (
+        kinds.into_iter().find(|kind| kind.0 == mode >> 12),
+        facts.next()?,
+    );
     // A clock that counts whole seconds would hide a second change.
-    let stamp = if stamp.contains(".000000000") || !stamp.contains('.') { "" } else { stamp };
-    let entry =
-        Entry { kind: kind.map_or(Kind::Special, |kind| kind.1), size, mode: mode & 0o777, stamp: stamp.into() };
+    let stamp = if stamp.contains(".000000000") || !stamp.contains('.') {
+        ""
+    } else {
+        stamp
+    };
+    let entry = Entry {
+        kind: kind.map_or(Kind::Special, |kind| kind.1),
+        size,
+        mode: mode & 0o777,
+        stamp: stamp.into(),
+    };
     Some((path_of(&name[1..]).strip_prefix(".").ok()?, entry))
 }
 
 /// The sandbox chooses these names. Each must stay inside, and under no link.
 fn checked(name: &Path, listing: &Listing) -> Result<PathBuf> {
-    let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
-    let is_under_directories =
-        || name.ancestors().skip(1).all(|parent| listing.get(parent).is_none_or(|entry| entry.kind == Kind::Directory));
+    let is_plain = name
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    let is_under_directories = || {
+        name.ancestors().skip(1).all(|parent| {
+            listing
+                .get(parent)
+                .is_none_or(|entry| entry.kind == Kind::Directory)
+        })
+    };
     if is_plain && name.components().count() <= 256 && is_under_directories() {
         Ok(name.into())
     } else {
@@ -271,10 +387,17 @@ fn checked(name: &Path, listing: &Listing) -> Result<PathBuf> {
 mod tests {
     #[test]
     fn a_listing_survives_fuzzing() {
-        crate::base::fuzz::run(&["81a4 12 2026-01-02 03:04:05.6 +0000|./a/b", "a1ff 1 x|."], |text| {
-            let name =
-                super::parse(text.as_bytes()).and_then(|(name, _)| super::checked(name, &Default::default()).ok());
-            assert!(name.is_none_or(|name| name.is_relative() && name.iter().all(|part| part != "..")));
-        });
+        crate::base::fuzz::run(
+            &["81a4 12 2026-01-02 03:04:05.6 +0000|./a/b", "a1ff 1 x|."],
+            |text| {
+                let name = super::parse(text.as_bytes())
+                    .and_then(|(name, _)| super::checked(name, &Default::default()).ok());
+                assert!(
+                    name.is_none_or(
+                        |name| name.is_relative() && name.iter().all(|part| part != "..")
+                    )
+                );
+            },
+        );
     }
 }

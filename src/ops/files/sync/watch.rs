@@ -9,11 +9,13 @@ use std::{
     time::Duration,
 };
 
-use notify::{ErrorKind, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _, event::ModifyKind};
+use notify::{
+    ErrorKind, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _, event::ModifyKind,
+};
 use tokio::sync::Notify;
 
 use crate::{
-    base::{is_absent, locked, say},
+    base::{is_absent, locked, messages},
     context::Context,
     ops::files::transfer::tree::Tree,
 };
@@ -45,13 +47,20 @@ impl Watcher {
                 Ok((EventKind::Access(_), _)) => return,
                 // A directory that is made again needs a new watch.
                 Ok((EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)), paths)) => {
-                    paths.iter().for_each(|path| forget_tree(&mut locked(&known), path));
+                    paths
+                        .iter()
+                        .for_each(|path| forget_tree(&mut locked(&known), path));
                 }
                 _ => {}
             }
             tell.notify_one();
         };
-        Self { system: notify::recommended_watcher(hear).ok(), watched, root: None, changed }
+        Self {
+            system: notify::recommended_watcher(hear).ok(),
+            watched,
+            root: None,
+            changed,
+        }
     }
 
     /// `tree` is as it was last read.
@@ -62,17 +71,29 @@ impl Watcher {
             *self = Self::new();
         }
         self.root.clone_from(&identity);
-        let root = identity.as_ref().map_or(&tree.root, |identity| &identity.real_path);
-        let inner = tree.entries.iter().filter(|(_, found)| found.kind.is_dir()).map(|(path, _)| root.join(path));
-        if let Err(cause) = inner.chain([root.clone()]).try_for_each(|directory| self.add(directory)) {
-            ctx.out.warn(say::watch_by_polling(cause));
+        let root = identity
+            .as_ref()
+            .map_or(&tree.root, |identity| &identity.real_path);
+        let inner = tree
+            .entries
+            .iter()
+            .filter(|(_, found)| found.kind.is_dir())
+            .map(|(path, _)| root.join(path));
+        if let Err(cause) = inner
+            .chain([root.clone()])
+            .try_for_each(|directory| self.add(directory))
+        {
+            ctx.out.warn(messages::watch_by_polling(cause));
             self.system = None;
         }
         if self.system.is_none() {
             return tokio::time::sleep(POLL).await;
         }
         // No watch hears that a directory above the root was replaced, or that a link on the way was changed.
-        while tokio::time::timeout(POLL, self.changed.notified()).await.is_err() {
+        while tokio::time::timeout(POLL, self.changed.notified())
+            .await
+            .is_err()
+        {
             if Identity::of(&tree.root) != identity {
                 break;
             }
@@ -81,30 +102,41 @@ impl Watcher {
     }
 
     fn add(&mut self, directory: PathBuf) -> notify::Result<()> {
-        let Some(system) = &mut self.system else { return Ok(()) };
+        let Some(system) = &mut self.system else {
+            return Ok(());
+        };
         if !locked(&self.watched).insert(directory.clone()) {
             return Ok(());
         }
         // Something may have happened in it since it was read.
         self.changed.notify_one();
-        system.watch(&directory, RecursiveMode::NonRecursive).or_else(|cause| {
-            locked(&self.watched).remove(&directory);
-            match &cause.kind {
-                ErrorKind::PathNotFound => Ok(()),
-                ErrorKind::Io(cause) if is_absent(cause) => Ok(()),
-                // The next round names a directory that cannot be read.
-                ErrorKind::Io(cause) if cause.kind() == io::ErrorKind::PermissionDenied => Ok(()),
-                _ => Err(cause),
-            }
-        })
+        system
+            .watch(&directory, RecursiveMode::NonRecursive)
+            .or_else(|cause| {
+                locked(&self.watched).remove(&directory);
+                match &cause.kind {
+                    ErrorKind::PathNotFound => Ok(()),
+                    ErrorKind::Io(cause) if is_absent(cause) => Ok(()),
+                    // The next round names a directory that cannot be read.
+                    ErrorKind::Io(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
+                        Ok(())
+                    }
+                    _ => Err(cause),
+                }
+            })
     }
 }
 
 /// A directory's descendants sort right after it, so this does not look at the other directories.
 fn forget_tree(watched: &mut BTreeSet<PathBuf>, root: &Path) {
     let from_root = watched.range::<Path, _>((Bound::Included(root), Bound::Unbounded));
-    let below: Vec<_> = from_root.take_while(|directory| directory.starts_with(root)).cloned().collect();
-    below.iter().for_each(|directory| _ = watched.remove(directory));
+    let below: Vec<_> = from_root
+        .take_while(|directory| directory.starts_with(root))
+        .cloned()
+        .collect();
+    below
+        .iter()
+        .for_each(|directory| _ = watched.remove(directory));
 }
 
 /// Tells a directory from another that has taken its path.
@@ -142,7 +174,11 @@ mod tests {
         let directory = root.path().join("new");
         std::thread::scope(|scope| {
             let churn = scope.spawn(|| {
-                (0..2000).for_each(|_| fs::create_dir(&directory).and_then(|()| fs::remove_dir(&directory)).unwrap())
+                (0..2000).for_each(|_| {
+                    fs::create_dir(&directory)
+                        .and_then(|()| fs::remove_dir(&directory))
+                        .unwrap()
+                })
             });
             while !churn.is_finished() {
                 watcher.add(directory.clone()).unwrap();
@@ -158,7 +194,9 @@ mod tests {
         fs::write(&parent, "").unwrap();
         watcher.add(directory.clone()).unwrap();
         assert!(locked(&watcher.watched).is_empty());
-        fs::remove_file(&parent).and_then(|()| fs::create_dir_all(&directory)).unwrap();
+        fs::remove_file(&parent)
+            .and_then(|()| fs::create_dir_all(&directory))
+            .unwrap();
         watcher.add(directory.clone()).unwrap();
         assert_eq!(*locked(&watcher.watched), BTreeSet::from([directory]));
     }

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use crate::{
-    base::{Result, error, say, values::RemotePath},
+    base::{Result, error, messages, values::RemotePath},
     client::Sandbox,
     ops::sandbox::scripts::Script,
 };
@@ -41,9 +41,13 @@ impl Access {
     }
 
     async fn probe(sandbox: &Sandbox, directory: &RemotePath, test: &str) -> Result<Self> {
-        let output = Script::posix(PROBE, &[&directory.for_script(), test]).output(sandbox).await?;
+        let output = Script::posix(PROBE, &[&directory.for_script(), test])
+            .output(sandbox)
+            .await?;
         let output = String::from_utf8_lossy(&output);
-        let user = output.lines().find_map(|line| line.strip_prefix("user ")?.split_once(' '));
+        let user = output
+            .lines()
+            .find_map(|line| line.strip_prefix("user ")?.split_once(' '));
         Ok(Self {
             has_tar: output.starts_with("tar"),
             sandbox: sandbox.clone(),
@@ -56,13 +60,19 @@ impl Access {
     /// Switches to root if `report` shows that the user was denied something. Returns whether it did,
     /// in which case the work is worth another try.
     pub fn switch_to_root(&self, report: &Report) -> bool {
-        let is_denial = |line: &String| line.ends_with("Permission denied") || line.ends_with("not permitted");
-        self.user.is_some() && report.lines().any(|line| is_denial(&line)) && !self.acts_as_root.replace(true)
+        let is_denial =
+            |line: &String| line.ends_with("Permission denied") || line.ends_with("not permitted");
+        self.user.is_some()
+            && report.lines().any(|line| is_denial(&line))
+            && !self.acts_as_root.replace(true)
     }
 
     /// The user's `UID:GID` while root works on the user's behalf, and otherwise empty.
     pub fn owner(&self) -> &str {
-        self.user.as_ref().filter(|_| self.acts_as_root.get()).map_or("", |(ids, _)| ids)
+        self.user
+            .as_ref()
+            .filter(|_| self.acts_as_root.get())
+            .map_or("", |(ids, _)| ids)
     }
 
     /// Runs `script` in the directory, and returns its output. It must be safe to run twice.
@@ -77,8 +87,14 @@ impl Access {
 
     pub async fn run_once(&self, script: &str, args: &[String]) -> Result<(Vec<u8>, Report)> {
         let directory = self.directory();
-        let args: Vec<_> = [&directory].into_iter().chain(args).map(String::as_str).collect();
-        let mut output = Script::posix(&with_report(script), &args).output(&self.sandbox()).await?;
+        let args: Vec<_> = [&directory]
+            .into_iter()
+            .chain(args)
+            .map(String::as_str)
+            .collect();
+        let mut output = Script::posix(&with_report(script), &args)
+            .output(&self.sandbox())
+            .await?;
         let report = Report::split_off(&mut output)?;
         Ok((output, report))
     }
@@ -91,19 +107,28 @@ impl Access {
         take: impl AsyncFnMut(Vec<u8>) -> Result<()>,
     ) -> Result<()> {
         let directory = self.directory();
-        let args: Vec<_> = [&directory].into_iter().chain(args).map(String::as_str).collect();
-        Script::posix(&with_report(script), &args).stream(&self.sandbox(), take).await
+        let args: Vec<_> = [&directory]
+            .into_iter()
+            .chain(args)
+            .map(String::as_str)
+            .collect();
+        Script::posix(&with_report(script), &args)
+            .stream(&self.sandbox(), take)
+            .await
     }
 
     fn sandbox(&self) -> Sandbox {
-        self.sandbox.as_user(self.acts_as_root.get().then_some("root"))
+        self.sandbox
+            .as_user(self.acts_as_root.get().then_some("root"))
     }
 
     /// A relative path must start at the user's home, also in a script that root runs.
     fn directory(&self) -> String {
         let path = self.directory.for_script();
         match &self.user {
-            Some((_, home)) if self.acts_as_root.get() && !path.starts_with('/') => format!("{home}/{path}"),
+            Some((_, home)) if self.acts_as_root.get() && !path.starts_with('/') => {
+                format!("{home}/{path}")
+            }
             _ => path,
         }
     }
@@ -116,16 +141,30 @@ fn with_report(script: &str) -> String {
 impl Report {
     /// Takes the report off the end of a script's output.
     pub fn split_off(output: &mut Vec<u8>) -> Result<Self> {
-        let malformed = || error::malformed_reply(say::malformed_listing());
-        let start = output.windows(REPORT_MARK.len()).rposition(|bytes| bytes == REPORT_MARK).ok_or_else(malformed)?;
+        let malformed = || error::malformed_reply(messages::malformed_listing());
+        let start = output
+            .windows(REPORT_MARK.len())
+            .rposition(|bytes| bytes == REPORT_MARK)
+            .ok_or_else(malformed)?;
         let text = output.split_off(start);
         let mut lines = text[REPORT_MARK.len()..].split(|byte| *byte == b'\n');
-        let status = lines.next().and_then(|line| str::from_utf8(line).ok()?.parse().ok()).ok_or_else(malformed)?;
-        Ok(Self { status, complaints: lines.filter(|line| !line.is_empty()).map(Vec::from).collect() })
+        let status = lines
+            .next()
+            .and_then(|line| str::from_utf8(line).ok()?.parse().ok())
+            .ok_or_else(malformed)?;
+        Ok(Self {
+            status,
+            complaints: lines
+                .filter(|line| !line.is_empty())
+                .map(Vec::from)
+                .collect(),
+        })
     }
 
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        self.complaints.iter().map(|line| String::from_utf8_lossy(line).into_owned())
+        self.complaints
+            .iter()
+            .map(|line| String::from_utf8_lossy(line).into_owned())
     }
 
     /// The complaints about anything but an entry that is no longer there.
@@ -137,12 +176,20 @@ impl Report {
     pub fn check(&self) -> Result<()> {
         match self.status {
             0 => Ok(()),
-            status => Err(error::script_failed(self.lines().next().unwrap_or_else(|| say::exit_status(status)))),
+            status => Err(error::script_failed(
+                self.lines()
+                    .next()
+                    .unwrap_or_else(|| messages::exit_status(status)),
+            )),
         }
     }
 }
 
 pub fn is_about_absence(complaint: &str) -> bool {
-    let endings = ["No such file or directory", "Not a directory", "File removed before we read it"];
+    let endings = [
+        "No such file or directory",
+        "Not a directory",
+        "File removed before we read it",
+    ];
     endings.iter().any(|ending| complaint.ends_with(ending))
 }

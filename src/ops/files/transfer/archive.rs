@@ -25,11 +25,26 @@ pub struct Written {
 }
 
 /// Fails only if `output` does.
-pub fn write(tree: &Tree, times: Times, output: impl Write, progress: &Progress) -> io::Result<Written> {
-    let mut writer = Writer { tree, times, progress, archive: Builder::new(output), written: Written::default() };
+pub fn write(
+    tree: &Tree,
+    times: Times,
+    output: impl Write,
+    progress: &Progress,
+) -> io::Result<Written> {
+    let mut writer = Writer {
+        tree,
+        times,
+        progress,
+        archive: Builder::new(output),
+        written: Written::default(),
+    };
     for (name, stat) in tree.entries.iter() {
         progress.at(name);
-        if stat.kind.is_file() { writer.add_file(name) } else { writer.add_directory_or_link(name, stat) }?;
+        if stat.kind.is_file() {
+            writer.add_file(name)
+        } else {
+            writer.add_directory_or_link(name, stat)
+        }?;
     }
     writer.archive.finish()?;
     Ok(writer.written)
@@ -49,7 +64,11 @@ impl<W: Write> Writer<'_, W> {
             Ok(opened) => opened,
             Err(cause) => return self.leave_out(name, &cause),
         };
-        let mut header = self.header(EntryType::Regular, mode_of(&metadata), modified_since_epoch(&metadata))?;
+        let mut header = self.header(
+            EntryType::Regular,
+            mode_of(&metadata),
+            modified_since_epoch(&metadata),
+        )?;
         match contents {
             Contents::Small(bytes) => {
                 self.progress.add(bytes.len());
@@ -59,8 +78,15 @@ impl<W: Write> Writer<'_, W> {
             Contents::Large(file) => {
                 let length = metadata.len();
                 header.set_size(length);
-                let mut source = UntilError { inner: Measured::new(file, Some(length), self.progress), error: None };
-                self.archive.append_data(&mut header, name, (&mut source).chain(io::repeat(0)).take(length))?;
+                let mut source = UntilError {
+                    inner: Measured::new(file, Some(length), self.progress),
+                    error: None,
+                };
+                self.archive.append_data(
+                    &mut header,
+                    name,
+                    (&mut source).chain(io::repeat(0)).take(length),
+                )?;
                 if let Some(cause) = source.error {
                     self.written.problems.failed(name, cause);
                     self.written.padded.push(name.into());
@@ -72,7 +98,9 @@ impl<W: Write> Writer<'_, W> {
 
     fn add_directory_or_link(&mut self, name: &Path, stat: &Stat) -> io::Result<()> {
         let metadata = self.tree.root.join(name).symlink_metadata();
-        let modified = metadata.map(|metadata| modified_since_epoch(&metadata)).unwrap_or_default();
+        let modified = metadata
+            .map(|metadata| modified_since_epoch(&metadata))
+            .unwrap_or_default();
         if stat.kind.is_dir() {
             // The owner must be able to fill a directory, and later to move it.
             let mut header = self.header(EntryType::Directory, stat.mode | 0o700, modified)?;
@@ -89,7 +117,8 @@ impl<W: Write> Writer<'_, W> {
         if target.len() > room {
             let mut long_target = blank_header(EntryType::GNULongLink, 0o644);
             long_target.set_size(target.len() as u64 + 1);
-            self.archive.append_data(&mut long_target, "@LongLink", target.chain(&[0][..]))?;
+            self.archive
+                .append_data(&mut long_target, "@LongLink", target.chain(&[0][..]))?;
         }
         self.archive.append_data(&mut header, name, io::empty())
     }
@@ -103,12 +132,17 @@ impl<W: Write> Writer<'_, W> {
     fn header(&mut self, kind: EntryType, mode: u32, modified: Duration) -> io::Result<Header> {
         if self.times == Times::Kept && modified.subsec_nanos() != 0 {
             // A record starts with its own length, which here always has two digits.
-            let field = format!(" mtime={}.{:09}\n", modified.as_secs(), modified.subsec_nanos());
+            let field = format!(
+                " mtime={}.{:09}\n",
+                modified.as_secs(),
+                modified.subsec_nanos()
+            );
             let record = format!("{}{field}", field.len() + 2);
             // The tar crate's `append_pax_extensions` writes no name, which BusyBox takes for the archive's end.
             let mut extended = blank_header(EntryType::XHeader, 0o644);
             extended.set_size(record.len() as u64);
-            self.archive.append_data(&mut extended, "@PaxHeader", record.as_bytes())?;
+            self.archive
+                .append_data(&mut extended, "@PaxHeader", record.as_bytes())?;
         }
         let mut header = blank_header(kind, mode);
         header.set_mtime(modified.as_secs());
@@ -176,8 +210,20 @@ mod tests {
             fs::write(path(name), "old").unwrap();
             (name.into(), Stat::from(&path(name).metadata().unwrap()))
         };
-        let entries = ["shrinks", "vanishes", "becomes-link", "becomes-directory", "grows"].map(list).to_vec();
-        let tree = Tree { root: root.path().into(), entries: entries.into(), ..Tree::default() };
+        let entries = [
+            "shrinks",
+            "vanishes",
+            "becomes-link",
+            "becomes-directory",
+            "grows",
+        ]
+        .map(list)
+        .to_vec();
+        let tree = Tree {
+            root: root.path().into(),
+            entries: entries.into(),
+            ..Tree::default()
+        };
         for name in ["vanishes", "becomes-link", "becomes-directory"] {
             fs::remove_file(path(name)).unwrap();
         }
@@ -187,8 +233,17 @@ mod tests {
         let file = fs::File::create(path("shrinks")).unwrap();
         file.set_len(4 * CHUNK as u64).unwrap();
 
-        let mut output = Truncating { file, archive: Vec::new() };
-        let written = write(&tree, Times::Kept, &mut output, &crate::ui::Progress::hidden()).unwrap();
+        let mut output = Truncating {
+            file,
+            archive: Vec::new(),
+        };
+        let written = write(
+            &tree,
+            Times::Kept,
+            &mut output,
+            &crate::ui::Progress::hidden(),
+        )
+        .unwrap();
 
         assert_eq!(written.padded, [Path::new("shrinks")]);
         assert_eq!(written.problems.warnings.len(), 1);

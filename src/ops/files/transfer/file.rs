@@ -21,7 +21,7 @@ use super::{
     tree::{Contents, Stat, Tree},
 };
 use crate::{
-    base::{Result, error, say, values::RemotePath},
+    base::{Result, error, messages, values::RemotePath},
     client::{Sandbox, envd::filesystem::EntryInfo},
     ops::{files, sandbox::scripts::Script},
     os::standard_streams::unbuffered,
@@ -50,7 +50,11 @@ pub async fn send(
     if let Some(mode) = mode.filter(|mode| *mode != DEFAULT_MODE) {
         let mode = format!("{mode:o}");
         let chmod = r#"chmod "$1" "$2""#;
-        if Script::posix(chmod, &[&mode, &scratch.for_script()]).output(sandbox).await.is_err() {
+        if Script::posix(chmod, &[&mode, &scratch.for_script()])
+            .output(sandbox)
+            .await
+            .is_err()
+        {
             let access = Access::to_read(sandbox, &scratch.sibling(".")).await?;
             let name = scratch.file_name().unwrap_or_default();
             access.run(chmod, &[mode, name.into()]).await?.1.check()?;
@@ -60,7 +64,13 @@ pub async fn send(
 }
 
 /// Writes the contents in place.
-async fn put(sandbox: &Sandbox, local: &Path, stat: &Stat, remote: &str, progress: &Progress) -> Result<()> {
+async fn put(
+    sandbox: &Sandbox,
+    local: &Path,
+    stat: &Stat,
+    remote: &str,
+    progress: &Progress,
+) -> Result<()> {
     let is_stdin = local == Path::new(STDIN);
     let can_reread = stat.kind.is_file() && !is_stdin;
     // Files under /proc say that they are empty, and are not.
@@ -68,12 +78,24 @@ async fn put(sandbox: &Sandbox, local: &Path, stat: &Stat, remote: &str, progres
     let (path, progress, opened) = (local.to_owned(), progress.clone(), AtomicBool::new(false));
     let write = move |pipe: &mut pack::Pipe| {
         if opened.swap(true, Ordering::Relaxed) && !can_reread {
-            return Err(error::local_file_failed(path.display(), say::cannot_reread()));
+            return Err(error::local_file_failed(
+                path.display(),
+                messages::cannot_reread(),
+            ));
         }
-        let file = if is_stdin { unbuffered(io::stdin()) } else { File::open(&path) }.map_err(local_error(&path))?;
+        let file = if is_stdin {
+            unbuffered(io::stdin())
+        } else {
+            File::open(&path)
+        }
+        .map_err(local_error(&path))?;
         let mut source = pack::Measured::new(file, length, &progress);
         // What trickles out of a pipe must not wait in the buffer, where it would look like a stall.
-        let copied = if can_reread { io::copy(&mut source, pipe) } else { io::copy(&mut source, pipe.get_mut()) };
+        let copied = if can_reread {
+            io::copy(&mut source, pipe)
+        } else {
+            io::copy(&mut source, pipe.get_mut())
+        };
         copied.map(drop).map_err(local_error(&path))
     };
     pack::upload(sandbox, remote, length, write).await
@@ -117,7 +139,10 @@ pub async fn put_entry(
                     copied.map_err(local_error(&name))
                 }
             };
-            match (pack::upload(sandbox, remote, Some(length), write).await, read_failure.get()) {
+            match (
+                pack::upload(sandbox, remote, Some(length), write).await,
+                read_failure.get(),
+            ) {
                 (Err(_), Some(cause)) => problems.failed(name, cause),
                 (outcome, _) => outcome?,
             }
@@ -144,22 +169,39 @@ pub async fn fetch(
     if is_stdout(destination) || existing.as_ref().is_some_and(is_stream) {
         let stream = match is_stdout(destination) {
             true => unbuffered(io::stdout()).map(Into::into),
-            false => tokio::fs::File::options().append(true).open(destination).await,
+            false => {
+                tokio::fs::File::options()
+                    .append(true)
+                    .open(destination)
+                    .await
+            }
         };
         let stream = stream.map_err(&failed)?;
         let received = copy_down(sandbox, remote, stream, destination, &progress).await?;
         return check_length(sandbox, remote, before, received).await;
     }
-    let parent = destination.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parent = destination
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     fs::create_dir_all(parent).map_err(&failed)?;
-    let mode = if entry.mode == 0 { DEFAULT_MODE } else { entry.mode };
+    let mode = if entry.mode == 0 {
+        DEFAULT_MODE
+    } else {
+        entry.mode
+    };
     let mode = existing.map_or(mode, |old| staging::no_more_open(mode, &old));
     let create = |path: &Path| staging::create_file(path, mode);
-    let (file, partial) =
-        tempfile::Builder::new().prefix(PARTIAL).make_in(parent, create).map_err(&failed)?.into_parts();
+    let (file, partial) = tempfile::Builder::new()
+        .prefix(PARTIAL)
+        .make_in(parent, create)
+        .map_err(&failed)?
+        .into_parts();
     let received = copy_down(sandbox, remote, file.into(), destination, &progress).await?;
     check_length(sandbox, remote, before, received).await?;
-    partial.persist(destination).map_err(|failure| failed(failure.error))
+    partial
+        .persist(destination)
+        .map_err(|failure| failed(failure.error))
 }
 
 /// For a link, envd gives the size of the link itself.
@@ -168,7 +210,12 @@ async fn size_of(sandbox: &Sandbox, entry: &EntryInfo) -> Result<u64> {
         Some(target) => sandbox.stat(target).await?,
         None => None,
     };
-    Ok(target.as_ref().unwrap_or(entry).size.try_into().unwrap_or(0))
+    Ok(target
+        .as_ref()
+        .unwrap_or(entry)
+        .size
+        .try_into()
+        .unwrap_or(0))
 }
 
 /// A reply with no length may have been cut, or be a proxy's page. A file may also have grown or
@@ -179,7 +226,11 @@ async fn check_length(sandbox: &Sandbox, remote: &str, before: u64, received: u6
     }
     let after = size_of(sandbox, &files::existing(sandbox, remote).await?).await?;
     let is_explained = (before.min(after)..=before.max(after)).contains(&received);
-    if is_explained { Ok(()) } else { Err(error::transfer_incomplete(received, remote, after)) }
+    if is_explained {
+        Ok(())
+    } else {
+        Err(error::transfer_incomplete(received, remote, after))
+    }
 }
 
 /// Returns the number of bytes.
@@ -191,7 +242,13 @@ pub async fn copy_down(
     progress: &Progress,
 ) -> Result<u64> {
     progress.at(shown);
-    let failed = |cause| if is_stdout(shown) { write_error(cause) } else { local_error(shown)(cause) };
+    let failed = |cause| {
+        if is_stdout(shown) {
+            write_error(cause)
+        } else {
+            local_error(shown)(cause)
+        }
+    };
     let mut download = sandbox.read_file(remote).await?;
     let mut received = 0;
     let ended = loop {

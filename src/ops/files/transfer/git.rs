@@ -25,7 +25,10 @@ impl Repository {
         }
         // In a worktree or a submodule, `.git` is a file that names the directory.
         let git_dir = read_pointer(&dot_git)?.map_or(dot_git, |path| top.join(path));
-        Ok(Some(Self { top: top.into(), git_dir }))
+        Ok(Some(Self {
+            top: top.into(),
+            git_dir,
+        }))
     }
 
     /// `info/exclude`, which all the worktrees of a repository share.
@@ -36,12 +39,17 @@ impl Repository {
 
     /// The file that `core.excludesFile` names, or its default.
     pub fn global_excludes(&self) -> Option<PathBuf> {
-        let named = self.setting("--path", "core.excludesFile").map(|path| self.top.join(path));
-        named.or_else(ignore::gitignore::gitconfig_excludes_path).filter(|path| path.is_file())
+        let named = self
+            .setting("--path", "core.excludesFile")
+            .map(|path| self.top.join(path));
+        named
+            .or_else(ignore::gitignore::gitconfig_excludes_path)
+            .filter(|path| path.is_file())
     }
 
     pub fn ignores_case(&self) -> bool {
-        self.setting("--bool", "core.ignoreCase").is_some_and(|value| value == "true")
+        self.setting("--bool", "core.ignoreCase")
+            .is_some_and(|value| value == "true")
     }
 
     /// The tracked files below the directory `below`, relative to it.
@@ -49,27 +57,49 @@ impl Repository {
         if !self.git_dir.join("index").exists() {
             return Ok(Vec::new());
         }
-        let output = self.git().args(["ls-files", "-z", "--"]).arg(Path::new(".").join(below)).output()?;
+        let output = self
+            .git()
+            .args(["ls-files", "-z", "--"])
+            .arg(Path::new(".").join(below))
+            .output()?;
         if !output.status.success() {
-            return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("git")));
+            return Err(io::Error::other(
+                String::from_utf8_lossy(&output.stderr)
+                    .lines()
+                    .next()
+                    .unwrap_or("git"),
+            ));
         }
-        let names = output.stdout.split(|byte| *byte == 0).map(super::staging::path_of);
-        Ok(names.filter_map(|name| Some(name.strip_prefix(below).ok()?.to_owned())).collect())
+        let names = output
+            .stdout
+            .split(|byte| *byte == 0)
+            .map(super::staging::path_of);
+        Ok(names
+            .filter_map(|name| Some(name.strip_prefix(below).ok()?.to_owned()))
+            .collect())
     }
 
     fn setting(&self, kind: &str, key: &str) -> Option<String> {
         let output = self.git().args(["config", kind, key]).output().ok()?;
-        Some(String::from_utf8(output.stdout).ok()?.trim_end().to_owned()).filter(|value| !value.is_empty())
+        Some(String::from_utf8(output.stdout).ok()?.trim_end().to_owned())
+            .filter(|value| !value.is_empty())
     }
 
     fn git(&self) -> Command {
         let mut git = Command::new("git");
         // Reading the index would otherwise run the program that the repository's `core.fsmonitor` names.
-        git.args(["-c", "core.fsmonitor=", "--literal-pathspecs"]).current_dir(&self.top).stdin(Stdio::null());
+        git.args(["-c", "core.fsmonitor=", "--literal-pathspecs"])
+            .current_dir(&self.top)
+            .stdin(Stdio::null());
         // Nor may it fetch missing objects, which would run the repository's `core.sshCommand`.
         git.env("GIT_ALLOW_PROTOCOL", "none");
         // In a git hook these variables describe the hook's repository, which may be another one.
-        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+        for variable in [
+            "GIT_DIR",
+            "GIT_WORK_TREE",
+            "GIT_INDEX_FILE",
+            "GIT_COMMON_DIR",
+        ] {
             git.env_remove(variable);
         }
         git
@@ -77,6 +107,7 @@ impl Repository {
 }
 
 fn read_pointer(file: &Path) -> Result<Option<String>> {
-    let text = text_file::read(file).map_err(|cause| error::ignore_rules_unusable(file.display(), cause))?;
+    let text = text_file::read(file)
+        .map_err(|cause| error::ignore_rules_unusable(file.display(), cause))?;
     Ok(text.map(|text| text.trim().trim_start_matches("gitdir: ").to_owned()))
 }

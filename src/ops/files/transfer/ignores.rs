@@ -16,7 +16,7 @@ use ignore::{Match, gitignore::Gitignore};
 
 use super::git::Repository;
 use crate::{
-    base::{Result, error, say},
+    base::{Result, error, messages},
     formats::{gitignore, text_file},
 };
 
@@ -52,14 +52,26 @@ impl Ignores {
         let mut ignores = Self::default();
         let way = |directory: &Path| root.strip_prefix(directory).unwrap_or(&root).to_owned();
         for top in root.ancestors() {
-            let Some(repository) = Repository::at(top)? else { continue };
+            let Some(repository) = Repository::at(top)? else {
+                continue;
+            };
             ignores.ignores_case = repository.ignores_case();
-            for directory in root.ancestors().skip(1).take_while(|directory| directory.starts_with(top)) {
+            for directory in root
+                .ancestors()
+                .skip(1)
+                .take_while(|directory| directory.starts_with(top))
+            {
                 let rules = ignores.read_rules(directory)?;
                 ignores.outer.push((way(directory), rules));
             }
-            for file in [repository.own_excludes()?].into_iter().chain(repository.global_excludes()) {
-                let rules = Rules { excludes: ignores.read_file(&file)?, ..Rules::default() };
+            for file in [repository.own_excludes()?]
+                .into_iter()
+                .chain(repository.global_excludes())
+            {
+                let rules = Rules {
+                    excludes: ignores.read_file(&file)?,
+                    ..Rules::default()
+                };
                 ignores.outer.push((way(top), rules));
             }
             ignores.add_tracked(&repository, &way(top), Path::new(""));
@@ -70,7 +82,10 @@ impl Ignores {
 
     /// Has no rules yet, and makes the same exceptions for tracked files.
     pub fn for_other_side(&self) -> Self {
-        Self { tracked: self.tracked.clone(), ..Self::default() }
+        Self {
+            tracked: self.tracked.clone(),
+            ..Self::default()
+        }
     }
 
     pub fn read_directory(&mut self, root: &Path, directory: &Path) -> Result<()> {
@@ -90,8 +105,14 @@ impl Ignores {
     pub fn add_file(&mut self, name: &Path, bytes: &[u8]) -> Result<()> {
         let compiled = self.compile(name, bytes)?;
         let rules = match name.ends_with(ABXIGNORE) {
-            true => Rules { abxignore: compiled, ..Rules::default() },
-            false => Rules { gitignore: compiled, ..Rules::default() },
+            true => Rules {
+                abxignore: compiled,
+                ..Rules::default()
+            },
+            false => Rules {
+                gitignore: compiled,
+                ..Rules::default()
+            },
         };
         self.add(name.parent().unwrap_or(name), rules);
         Ok(())
@@ -107,12 +128,18 @@ impl Ignores {
         if path.file_name().is_some_and(is_never_sent) {
             return true;
         }
-        let is_ignored = path.parent().is_some_and(|parent| self.only_tracked.contains(parent))
-            || self.is_ignored_by(path, is_directory, |rules| [&rules.abxignore, &rules.gitignore, &rules.excludes]);
+        let is_ignored = path
+            .parent()
+            .is_some_and(|parent| self.only_tracked.contains(parent))
+            || self.is_ignored_by(path, is_directory, |rules| {
+                [&rules.abxignore, &rules.gitignore, &rules.excludes]
+            });
         if !is_ignored {
             return false;
         }
-        if !self.is_tracked(path, is_directory) || self.is_ignored_by(path, is_directory, |rules| [&rules.abxignore]) {
+        if !self.is_tracked(path, is_directory)
+            || self.is_ignored_by(path, is_directory, |rules| [&rules.abxignore])
+        {
             return true;
         }
         if is_directory {
@@ -129,26 +156,52 @@ impl Ignores {
         chosen: fn(&Rules) -> [&Option<Arc<Gitignore>>; N],
     ) -> bool {
         let verdict = |rules: &Rules, path: &Path| {
-            chosen(rules).into_iter().flatten().find_map(|file| match file.matched(path, is_directory) {
-                Match::None => None,
-                found => Some(found.is_ignore()),
+            chosen(rules).into_iter().flatten().find_map(|file| {
+                match file.matched(path, is_directory) {
+                    Match::None => None,
+                    found => Some(found.is_ignore()),
+                }
             })
         };
-        let inner = |directory: &Path| verdict(self.inner.get(directory)?, path.strip_prefix(directory).ok()?);
-        let outer = || self.outer.iter().find_map(|(way, rules)| verdict(rules, &way.join(path)));
-        path.ancestors().skip(1).find_map(inner).or_else(outer).unwrap_or(false)
+        let inner = |directory: &Path| {
+            verdict(
+                self.inner.get(directory)?,
+                path.strip_prefix(directory).ok()?,
+            )
+        };
+        let outer = || {
+            self.outer
+                .iter()
+                .find_map(|(way, rules)| verdict(rules, &way.join(path)))
+        };
+        path.ancestors()
+            .skip(1)
+            .find_map(inner)
+            .or_else(outer)
+            .unwrap_or(false)
     }
 
     /// A directory counts if it is a submodule or has a tracked file below it.
     fn is_tracked(&self, path: &Path, is_directory: bool) -> bool {
-        let next = self.tracked.range::<Path, _>((Bound::Included(path), Bound::Unbounded)).next();
-        next.is_some_and(|next| if is_directory { next.starts_with(path) } else { next == path })
+        let next = self
+            .tracked
+            .range::<Path, _>((Bound::Included(path), Bound::Unbounded))
+            .next();
+        next.is_some_and(|next| {
+            if is_directory {
+                next.starts_with(path)
+            } else {
+                next == path
+            }
+        })
     }
 
     fn add_tracked(&mut self, repository: &Repository, below: &Path, place: &Path) {
         match repository.tracked_files(below) {
-            Ok(names) => Arc::make_mut(&mut self.tracked).extend(names.iter().map(|name| place.join(name))),
-            Err(cause) => self.git_failure = Some(say::tracked_files_unknown(cause)),
+            Ok(names) => {
+                Arc::make_mut(&mut self.tracked).extend(names.iter().map(|name| place.join(name)))
+            }
+            Err(cause) => self.git_failure = Some(messages::tracked_files_unknown(cause)),
         }
     }
 
@@ -171,7 +224,8 @@ impl Ignores {
     }
 
     fn read_file(&self, path: &Path) -> Result<Option<Arc<Gitignore>>> {
-        let bytes = text_file::read_bytes(path).map_err(|cause| error::ignore_rules_unusable(path.display(), cause))?;
+        let bytes = text_file::read_bytes(path)
+            .map_err(|cause| error::ignore_rules_unusable(path.display(), cause))?;
         self.compile(path, &bytes.unwrap_or_default())
     }
 
@@ -181,14 +235,26 @@ impl Ignores {
         text_file::check_line_ends(bytes).map_err(unreadable)?;
         let text = &decoded.text;
         // A comment in another encoding does no harm, but a damaged pattern would let its files through.
-        if let Some(index) = text.lines().position(|line| !line.starts_with('#') && decoded.is_damaged(line)) {
-            return Err(unreadable(say::on_line(index + 1, say::not_saved_as_text())));
+        if let Some(index) = text
+            .lines()
+            .position(|line| !line.starts_with('#') && decoded.is_damaged(line))
+        {
+            return Err(unreadable(messages::on_line(
+                index + 1,
+                messages::not_saved_as_text(),
+            )));
         }
         if text.trim().is_empty() {
             return Ok(None);
         }
-        let unusable = |cause| error::ignore_rules_unusable(path.display(), say::patterns_too_large(cause));
-        Ok(Some(gitignore::compile(text, self.ignores_case).map_err(unusable)?.into()))
+        let unusable = |cause| {
+            error::ignore_rules_unusable(path.display(), messages::patterns_too_large(cause))
+        };
+        Ok(Some(
+            gitignore::compile(text, self.ignores_case)
+                .map_err(unusable)?
+                .into(),
+        ))
     }
 }
 

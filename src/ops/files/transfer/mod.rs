@@ -22,9 +22,8 @@ use self::{
 };
 use crate::{
     base::{
-        Result, error, local_error,
+        Result, error, local_error, messages,
         results::Transfer,
-        say,
         secret::random_hex,
         values::{LocalPath, RemotePath, SandboxRef},
     },
@@ -53,9 +52,17 @@ pub(crate) enum Times {
     OfArrival,
 }
 
-pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remote: &RemotePath) -> Result<Transfer> {
+pub async fn upload(
+    ctx: &Context,
+    sandbox: &SandboxRef,
+    local: &LocalPath,
+    remote: &RemotePath,
+) -> Result<Transfer> {
     let local = &standard_stream(local, STDIN);
-    let (is_directory, sandbox) = (inspect(local)?.is_dir(), lifecycle::attach(ctx, sandbox).await?);
+    let (is_directory, sandbox) = (
+        inspect(local)?.is_dir(),
+        lifecycle::open_without_renewing(ctx, sandbox).await?,
+    );
     let work = async {
         if !is_directory {
             return send_file(ctx, &sandbox, local, remote).await;
@@ -63,7 +70,11 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
         let tree = Tree::read(ctx, local)?;
         let problems = send_tree(ctx, &sandbox, &tree, remote, Times::Kept).await?;
         problems.report(&ctx.out)?;
-        Ok(Transfer { destination: remote.to_string(), directory: true, files: tree.files(&problems) as i64 })
+        Ok(Transfer {
+            destination: remote.to_string(),
+            directory: true,
+            files: tree.files(&problems) as i64,
+        })
     };
     lifecycle::while_alive(ctx, &sandbox.id, work).await
 }
@@ -71,7 +82,9 @@ pub async fn upload(ctx: &Context, sandbox: &SandboxRef, local: &LocalPath, remo
 pub(crate) fn inspect(local: &LocalPath) -> Result<std::fs::Metadata> {
     // Windows has no path that leads to stdin.
     let metadata = match local.as_os_str() == STDIN {
-        true => crate::os::standard_streams::unbuffered(io::stdin()).and_then(|stdin| stdin.metadata()),
+        true => {
+            crate::os::standard_streams::unbuffered(io::stdin()).and_then(|stdin| stdin.metadata())
+        }
         false => local.metadata(),
     };
     metadata.map_err(|cause| match cause.kind() {
@@ -89,9 +102,15 @@ pub(crate) async fn send_tree(
     times: Times,
 ) -> Result<Problems> {
     let scratch = remote.join(&temporary_name()?);
-    let progress = ctx.out.progress(say::uploading());
+    let progress = ctx.out.progress(messages::uploading());
     let mut problems = if sandbox.is_text_only {
-        supervise(sandbox, remote, None, plain::send(ctx, sandbox, tree, remote, progress)).await?
+        supervise(
+            sandbox,
+            remote,
+            None,
+            plain::send(ctx, sandbox, tree, remote, progress),
+        )
+        .await?
     } else {
         let work = tree_up::send(sandbox, tree, remote, &scratch, times, progress);
         supervise(sandbox, remote, Some(&scratch), work).await?
@@ -107,25 +126,54 @@ pub(crate) async fn send_file(
     remote: &RemotePath,
 ) -> Result<Transfer> {
     let (stat, name) = (Stat::from(&inspect(local)?), temporary_name()?);
-    let existing = if remote.ends_with('/') { None } else { sandbox.stat(remote).await.map_err(about_path(remote))? };
-    let into_directory = remote.ends_with('/') || existing.as_ref().is_some_and(|entry| entry.is_dir());
+    let existing = if remote.ends_with('/') {
+        None
+    } else {
+        sandbox.stat(remote).await.map_err(about_path(remote))?
+    };
+    let into_directory =
+        remote.ends_with('/') || existing.as_ref().is_some_and(|entry| entry.is_dir());
     // A pipe has no mode to bring along, so a private file stays private.
-    let replaced = existing.filter(|entry| !into_directory && entry.symlink_target.is_none() && entry.mode != 0);
-    let mode = if stat.kind.is_file() { Some(stat.mode) } else { replaced.map(|entry| entry.mode & 0o777) };
+    let replaced = existing
+        .filter(|entry| !into_directory && entry.symlink_target.is_none() && entry.mode != 0);
+    let mode = if stat.kind.is_file() {
+        Some(stat.mode)
+    } else {
+        replaced.map(|entry| entry.mode & 0o777)
+    };
     let destination = match local.file_name() {
-        Some(file_name) if into_directory => {
-            remote.join(file_name.to_str().ok_or_else(|| error::local_file_failed(local, say::name_not_text()))?)
-        }
+        Some(file_name) if into_directory => remote.join(
+            file_name
+                .to_str()
+                .ok_or_else(|| error::local_file_failed(local, messages::name_not_text()))?,
+        ),
         _ => remote.clone(),
     };
     let scratch = destination.sibling(&name);
-    let work = file::send(sandbox, local, &stat, &destination, &scratch, mode, ctx.out.progress(say::uploading()));
+    let work = file::send(
+        sandbox,
+        local,
+        &stat,
+        &destination,
+        &scratch,
+        mode,
+        ctx.out.progress(messages::uploading()),
+    );
     supervise(sandbox, &destination, Some(&scratch), work).await?;
-    Ok(Transfer { destination: destination.to_string(), directory: false, files: 1 })
+    Ok(Transfer {
+        destination: destination.to_string(),
+        directory: false,
+        files: 1,
+    })
 }
 
-pub async fn download(ctx: &Context, sandbox: &SandboxRef, remote: &RemotePath, local: &LocalPath) -> Result<Transfer> {
-    let sandbox = lifecycle::attach(ctx, sandbox).await?;
+pub async fn download(
+    ctx: &Context,
+    sandbox: &SandboxRef,
+    remote: &RemotePath,
+    local: &LocalPath,
+) -> Result<Transfer> {
+    let sandbox = lifecycle::open_without_renewing(ctx, sandbox).await?;
     lifecycle::while_alive(ctx, &sandbox.id, fetch(ctx, &sandbox, remote, local, false)).await
 }
 
@@ -137,18 +185,24 @@ pub(crate) async fn fetch(
     local: &LocalPath,
     spares_repositories: bool,
 ) -> Result<Transfer> {
-    let (entry, local) = (files::existing(sandbox, remote).await?, &standard_stream(local, STDOUT));
+    let (entry, local) = (
+        files::existing(sandbox, remote).await?,
+        &standard_stream(local, STDOUT),
+    );
     if is_stdout(local) {
         ctx.out.leave_stdout_to_data();
     }
-    let progress = ctx.out.progress(say::downloading(remote));
+    let progress = ctx.out.progress(messages::downloading(remote));
     if entry.is_dir() {
         if is_stdout(local) {
-            return Err(error::local_file_failed(local, say::kinds_differ()));
+            return Err(error::local_file_failed(local, messages::kinds_differ()));
         }
-        let scratch = format!("/tmp/{}", temporary_name()?).parse().map_err(error::malformed_reply)?;
+        let scratch = format!("/tmp/{}", temporary_name()?)
+            .parse()
+            .map_err(error::malformed_reply)?;
         let work = async {
-            let mut staging = staging::Staging::new(local, if entry.mode == 0 { 0o777 } else { entry.mode })?;
+            let mut staging =
+                staging::Staging::new(local, if entry.mode == 0 { 0o777 } else { entry.mode })?;
             staging.spares_repositories = spares_repositories;
             let _sweeper = staging.sweeper();
             let staging = match sandbox.is_text_only {
@@ -157,26 +211,54 @@ pub(crate) async fn fetch(
             };
             staging.move_into_place()
         };
-        let (files, problems) = supervise(sandbox, remote, (!sandbox.is_text_only).then_some(&scratch), work).await?;
+        let (files, problems) = supervise(
+            sandbox,
+            remote,
+            (!sandbox.is_text_only).then_some(&scratch),
+            work,
+        )
+        .await?;
         drop(progress);
         problems.report(&ctx.out)?;
-        return Ok(Transfer { destination: local.to_string(), directory: true, files: files as i64 });
+        return Ok(Transfer {
+            destination: local.to_string(),
+            directory: true,
+            files: files as i64,
+        });
     }
     // The name is the one that the user typed, never one that the sandbox chose.
     let destination = match remote.file_name() {
-        Some(name) if local.is_dir() || local.to_string().ends_with(std::path::is_separator) => local.join(name),
+        Some(name) if local.is_dir() || local.to_string().ends_with(std::path::is_separator) => {
+            local.join(name)
+        }
         _ => local.to_path_buf(),
     };
-    supervise(sandbox, remote, None, file::fetch(sandbox, remote, &entry, &destination, progress)).await?;
-    Ok(Transfer { destination: destination.display().to_string(), directory: false, files: 1 })
+    supervise(
+        sandbox,
+        remote,
+        None,
+        file::fetch(sandbox, remote, &entry, &destination, progress),
+    )
+    .await?;
+    Ok(Transfer {
+        destination: destination.display().to_string(),
+        directory: false,
+        files: 1,
+    })
 }
 
 fn is_stdout(path: &Path) -> bool {
-    [STDOUT, "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
+    [STDOUT, "/dev/fd/1", "/proc/self/fd/1"]
+        .iter()
+        .any(|name| path == Path::new(name))
 }
 
 fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {
-    if path.as_os_str() == "-" { LocalPath(stream.into()) } else { path.clone() }
+    if path.as_os_str() == "-" {
+        LocalPath(stream.into())
+    } else {
+        path.clone()
+    }
 }
 
 /// Runs `work`, and removes `scratch` from the sandbox after a failure or a signal.
@@ -195,8 +277,12 @@ async fn supervise<T>(
     outcome.map_err(about_path(remote)).map_err(|mut error| {
         // The temporary name means nothing to the user.
         if let Some(name) = scratch.and_then(RemotePath::file_name) {
-            let message = error.message.replace(&format!("{name}{PARTS_SUFFIX}"), name);
-            error.message = message.replace(&format!("/{name}"), "").replace(name, remote);
+            let message = error
+                .message
+                .replace(&format!("{name}{PARTS_SUFFIX}"), name);
+            error.message = message
+                .replace(&format!("/{name}"), "")
+                .replace(name, remote);
         }
         error
     })
@@ -213,7 +299,11 @@ async fn discard(sandbox: &Sandbox, scratch: &str) {
         }
     };
     let parts = format!("{scratch}{PARTS_SUFFIX}");
-    _ = tokio::time::timeout(CLEAN_UP_TIMEOUT, futures::future::join(remove(scratch), remove(&parts))).await;
+    _ = tokio::time::timeout(
+        CLEAN_UP_TIMEOUT,
+        futures::future::join(remove(scratch), remove(&parts)),
+    )
+    .await;
 }
 
 fn temporary_name() -> Result<String> {

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use super::CHUNK;
 use crate::{
-    base::{Result, say},
+    base::{Result, messages},
     client::Sandbox,
     ui::Progress,
 };
@@ -22,7 +22,8 @@ pub struct Chunks(mpsc::Sender<io::Result<Bytes>>);
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let sent = self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes)));
-        sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
+        sent.map(|()| bytes.len())
+            .map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -43,7 +44,8 @@ pub async fn upload(
         if let Some(failure) = local_failure.get() {
             return Err(crate::base::Error::clone(failure));
         }
-        let ((sender, mut receiver), write, local_failure) = (mpsc::channel(4), write.clone(), local_failure.clone());
+        let ((sender, mut receiver), write, local_failure) =
+            (mpsc::channel(4), write.clone(), local_failure.clone());
         tokio::task::spawn_blocking(move || {
             let mut pipe = BufWriter::with_capacity(CHUNK, Chunks(sender.clone()));
             match write(&mut pipe) {
@@ -70,7 +72,11 @@ pub struct Measured<'a, R> {
 
 impl<'a, R: Read> Measured<'a, R> {
     pub fn new(file: R, length: Option<u64>, progress: &'a Progress) -> Self {
-        Self { file: file.take(length.unwrap_or(u64::MAX)), exact: length.is_some(), progress }
+        Self {
+            file: file.take(length.unwrap_or(u64::MAX)),
+            exact: length.is_some(),
+            progress,
+        }
     }
 }
 
@@ -78,7 +84,7 @@ impl<R: Read> Read for Measured<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.file.read(buffer)?;
         if length == 0 && !buffer.is_empty() && self.exact && self.file.limit() > 0 {
-            return Err(io::Error::other(say::file_shrank()));
+            return Err(io::Error::other(messages::file_shrank()));
         }
         self.progress.add(length);
         Ok(length)

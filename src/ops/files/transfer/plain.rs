@@ -13,7 +13,7 @@ use super::{
     tree_down::{RemoteFile, fetch_files},
 };
 use crate::{
-    base::{Result, error, say, values::RemotePath},
+    base::{Result, error, messages, values::RemotePath},
     client::{LARGEST_TEXT_ONLY_FILE, Sandbox},
     context::Context,
     ui::Progress,
@@ -33,16 +33,22 @@ pub async fn send(
     for (name, stat) in tree.entries.iter() {
         let path = tree.root.join(name);
         let parts: Option<Vec<_>> = name.iter().map(|part| part.to_str()).collect();
-        let target =
-            remote.join(&parts.ok_or_else(|| error::local_file_failed(path.display(), say::not_text()))?.join("/"));
+        let target = remote.join(
+            &parts
+                .ok_or_else(|| error::local_file_failed(path.display(), messages::not_text()))?
+                .join("/"),
+        );
         match stat {
             _ if stat.kind.is_dir() => directories.push(target),
             _ if stat.kind.is_symlink() => {
-                ctx.out.warn(say::link_not_carried(path.display()));
+                ctx.out.warn(messages::link_not_carried(path.display()));
                 links.missed.insert(name.clone());
             }
             _ if stat.size > LARGEST_TEXT_ONLY_FILE as u64 => {
-                return Err(error::too_large_for_plugin(path.display(), ctx.provider()?.id));
+                return Err(error::too_large_for_plugin(
+                    path.display(),
+                    ctx.provider()?.id,
+                ));
             }
             _ => files.push((name, stat, target)),
         }
@@ -51,8 +57,9 @@ pub async fn send(
     for directory in directories {
         sandbox.make_dir(&directory).await?;
     }
-    let uploads = futures::stream::iter(&files)
-        .map(async |(name, _, target)| file::put_entry(sandbox, tree, name, target, &progress).await);
+    let uploads = futures::stream::iter(&files).map(async |(name, _, target)| {
+        file::put_entry(sandbox, tree, name, target, &progress).await
+    });
     let mut problems: Problems = uploads.buffer_unordered(PARALLEL).try_collect().await?;
     problems.extend([links]);
     Ok(problems)
@@ -60,7 +67,10 @@ pub async fn send(
 
 pub fn warn_of_modes<'a>(sandbox: &Sandbox, mut files: impl Iterator<Item = &'a Stat>) {
     if files.any(|stat| stat.kind.is_file() && stat.mode & 0o100 != 0) {
-        sandbox.transport().out().warn(say::modes_not_carried());
+        sandbox
+            .transport()
+            .out()
+            .warn(messages::modes_not_carried());
     }
 }
 
@@ -90,7 +100,11 @@ pub async fn fetch(
                 staging.add_directory(&name, 0o755)?;
                 pending.push((source, name));
             } else {
-                files.push(RemoteFile { source, name, mode: 0o644 });
+                files.push(RemoteFile {
+                    source,
+                    name,
+                    mode: 0o644,
+                });
             }
         }
         fetch_files(sandbox, &files, &mut staging, progress).await?;

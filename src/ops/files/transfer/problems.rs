@@ -15,7 +15,7 @@ use crate::{
     base::{
         Error, Result,
         error::{self, Code},
-        is_absent, say,
+        is_absent, messages,
     },
     ui::Out,
 };
@@ -33,7 +33,7 @@ pub struct Problems {
 
 impl Problems {
     pub fn vanished(&mut self, name: &Path) {
-        self.warnings.push(say::entry_vanished(name.display()));
+        self.warnings.push(messages::entry_vanished(name.display()));
         self.missed.insert(name.into());
     }
 
@@ -43,7 +43,11 @@ impl Problems {
     }
 
     pub fn add_local(&mut self, name: &Path, cause: &io::Error) {
-        if is_absent(cause) { self.vanished(name) } else { self.failed(name, cause) }
+        if is_absent(cause) {
+            self.vanished(name)
+        } else {
+            self.failed(name, cause)
+        }
     }
 
     /// Records the sandbox's refusal of one entry. An error that would hit every entry, such as a
@@ -51,7 +55,9 @@ impl Problems {
     pub fn add_remote(&mut self, name: &Path, error: Error) -> Result<()> {
         match (error.code, error.status()) {
             (_, Some(502..=504)) => return Err(error),
-            (Code::FileNotFound, _) | (Code::SandboxRequestFailed, Some(404)) => self.vanished(name),
+            (Code::FileNotFound, _) | (Code::SandboxRequestFailed, Some(404)) => {
+                self.vanished(name)
+            }
             (Code::SandboxRequestFailed | Code::FileFailed | Code::FileAccessDenied, Some(_))
             | (Code::SandboxAccessDenied, Some(403)) => self.failed(name, error.reason()),
             _ => return Err(error),
@@ -84,6 +90,6 @@ impl Extend<Self> for Problems {
 }
 
 fn shortened(lines: &[String]) -> impl Iterator<Item = String> {
-    let more = (lines.len() > MOST_SHOWN).then(|| say::more_entries(lines.len() - MOST_SHOWN));
+    let more = (lines.len() > MOST_SHOWN).then(|| messages::more_entries(lines.len() - MOST_SHOWN));
     lines.iter().take(MOST_SHOWN).cloned().chain(more)
 }

@@ -15,8 +15,8 @@ use tar::EntryType;
 
 use super::{Times, local_error, mode_of, problems::Problems, temporary_name};
 use crate::{
-    base::{Result, error, locked, say},
-    formats::tar_limit::Ration,
+    base::{Result, error, locked, messages},
+    formats::tar_limit::TarHeaderLimit,
 };
 
 /// Bounds the recursion of the move, and the memory that names take.
@@ -63,9 +63,14 @@ impl Staging {
         let (root, made_destination) = (destination.join(temporary_name()?), !destination.exists());
         if made_destination {
             let parents = destination.parent().map_or(Ok(()), fs::create_dir_all);
-            parents.and_then(|()| create_directory(destination, mode | 0o700)).map_err(local_error(destination))?;
+            parents
+                .and_then(|()| create_directory(destination, mode | 0o700))
+                .map_err(local_error(destination))?;
         } else if !destination.is_dir() {
-            return Err(error::local_file_failed(destination.display(), say::kinds_differ()));
+            return Err(error::local_file_failed(
+                destination.display(),
+                messages::kinds_differ(),
+            ));
         }
         create_directory(&root, 0o700).map_err(local_error(destination))?;
         Ok(Self {
@@ -98,11 +103,18 @@ impl Staging {
         }
         self.entries += 1;
         if self.entries > MOST_ENTRIES || name.components().count() > DEEPEST {
-            return Err(error::remote_file_failed(name.display(), say::tree_too_large(MOST_ENTRIES, DEEPEST)));
+            return Err(error::remote_file_failed(
+                name.display(),
+                messages::tree_too_large(MOST_ENTRIES, DEEPEST),
+            ));
         }
         // One level at a time, so that a root that has been swept away is not made again.
-        let (mut path, mut parts) =
-            (self.root.clone(), name.components().filter(|part| *part != Component::CurDir).peekable());
+        let (mut path, mut parts) = (
+            self.root.clone(),
+            name.components()
+                .filter(|part| *part != Component::CurDir)
+                .peekable(),
+        );
         while let Some(part) = parts.next() {
             path.push(part);
             if parts.peek().is_some() && !path.is_dir() {
@@ -119,7 +131,11 @@ impl Staging {
 
     pub fn add_directory(&mut self, name: &Path, mode: u32) -> Result<()> {
         let path = self.place(name)?;
-        if path.is_dir() { Ok(()) } else { create_directory(&path, mode | 0o700).map_err(self.failed(name)) }
+        if path.is_dir() {
+            Ok(())
+        } else {
+            create_directory(&path, mode | 0o700).map_err(self.failed(name))
+        }
     }
 
     pub fn add_file(&mut self, name: &Path, mode: u32) -> Result<File> {
@@ -180,7 +196,7 @@ impl Staging {
     pub fn add_archive(&mut self, archive: impl Read, at: impl Fn(&Path)) -> Result<()> {
         let unpacking = self.unpacking.clone();
         let _busy = locked(&unpacking);
-        let ration = Ration::new();
+        let ration = TarHeaderLimit::new();
         let mut archive = tar::Archive::new(ration.limit(archive));
         for entry in archive.entries().map_err(error::malformed_reply)? {
             let mut entry = entry.map_err(error::malformed_reply)?;
@@ -194,12 +210,15 @@ impl Staging {
             let mode = header.mode().unwrap_or(0o644);
             if let Some(only) = &self.only {
                 // A file that was asked for may have become a directory, which tar then sends whole.
-                let asked = name.ancestors().find(|path| only.contains(*path)).filter(|_| stays_inside(name));
+                let asked = name
+                    .ancestors()
+                    .find(|path| only.contains(*path))
+                    .filter(|_| stays_inside(name));
                 if asked.ok_or_else(|| error::unsafe_entry(name.display()))? != name {
                     continue;
                 }
                 if header.entry_type().is_dir() {
-                    self.problems.failed(name, say::kind_changed());
+                    self.problems.failed(name, messages::kind_changed());
                     continue;
                 }
             }
@@ -213,7 +232,9 @@ impl Staging {
                     if io::copy(&mut entry, &mut file).map_err(self.failed(name))? != entry.size() {
                         return Err(error::stream_ended_early());
                     }
-                    _ = modified.filter(|_| self.times == Times::Kept).map(|time| file.set_modified(time));
+                    _ = modified
+                        .filter(|_| self.times == Times::Kept)
+                        .map(|time| file.set_modified(time));
                 }
                 _ => {}
             }
@@ -229,7 +250,9 @@ impl Staging {
         }
         self.files += 1;
         let path = self.place(name)?;
-        fs::hard_link(&first, &path).or_else(|_| fs::copy(&first, &path).map(drop)).map_err(self.failed(name))
+        fs::hard_link(&first, &path)
+            .or_else(|_| fs::copy(&first, &path).map(drop))
+            .map_err(self.failed(name))
     }
 
     /// Returns the number of files and links, or an error if any of them could not be delivered.
@@ -242,7 +265,8 @@ impl Staging {
     /// that cannot be replaced does not stop the others.
     pub(crate) fn move_into_place(mut self) -> Result<(usize, Problems)> {
         for (path, target) in &self.links {
-            create_link(target, path).map_err(self.failed(path.strip_prefix(&self.root).unwrap_or(path)))?;
+            create_link(target, path)
+                .map_err(self.failed(path.strip_prefix(&self.root).unwrap_or(path)))?;
         }
         if self.spares_repositories {
             remove_repositories(&self.root).map_err(local_error(&self.root))?;
@@ -253,7 +277,8 @@ impl Staging {
                 touch_files(from);
             }
             if let Err(cause) = replace(from, to) {
-                self.problems.failed(to.strip_prefix(&self.destination).unwrap_or(to), cause);
+                self.problems
+                    .failed(to.strip_prefix(&self.destination).unwrap_or(to), cause);
             }
         })?;
         fs::remove_dir_all(&self.root).map_err(local_error(&self.root))?;
@@ -262,7 +287,8 @@ impl Staging {
 }
 
 fn stays_inside(name: &Path) -> bool {
-    name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    name.components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 /// An extended header has the time to the nanosecond, and the plain header to the second.
@@ -272,20 +298,32 @@ fn modification_time(entry: &mut tar::Entry<'_, impl Read>) -> Option<SystemTime
         // For a global header, the tar crate would read the entry's own contents into memory.
         let is_file = entry.header().entry_type().is_file();
         let mut records = is_file.then(|| entry.pax_extensions())?.ok()??.flatten();
-        let text = records.find(|record| record.key() == Ok("mtime"))?.value().ok()?;
+        let text = records
+            .find(|record| record.key() == Ok("mtime"))?
+            .value()
+            .ok()?;
         let (seconds, fraction) = text.split_once('.').unwrap_or((text, ""));
-        Some(Duration::new(seconds.parse().ok()?, format!("{fraction:0<9.9}").parse().ok()?))
+        Some(Duration::new(
+            seconds.parse().ok()?,
+            format!("{fraction:0<9.9}").parse().ok()?,
+        ))
     };
     SystemTime::UNIX_EPOCH.checked_add(exact().unwrap_or(whole_seconds))
 }
 
 /// Gives the present time to a file, or to each file below a directory.
 fn touch_files(path: &Path) {
-    let entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+    let entries = walkdir::WalkDir::new(path)
+        .follow_root_links(false)
+        .into_iter()
+        .flatten();
     for entry in entries.filter(|entry| entry.file_type().is_file()) {
         // Windows wants write access for this, and Unix only ownership. If it fails, the file keeps the
         // time at which it was staged.
-        let file = File::options().read(true).write(cfg!(windows)).open(entry.path());
+        let file = File::options()
+            .read(true)
+            .write(cfg!(windows))
+            .open(entry.path());
         _ = file.and_then(|file| file.set_modified(SystemTime::now()));
     }
 }
@@ -293,7 +331,10 @@ fn touch_files(path: &Path) {
 fn remove_repositories(directory: &Path) -> io::Result<()> {
     fs::read_dir(directory)?.try_for_each(|entry| {
         let entry = entry?;
-        match (super::ignores::is_never_sent(&entry.file_name()), entry.file_type()?.is_dir()) {
+        match (
+            super::ignores::is_never_sent(&entry.file_name()),
+            entry.file_type()?.is_dir(),
+        ) {
             (true, true) => fs::remove_dir_all(entry.path()),
             (true, false) => fs::remove_file(entry.path()),
             (false, true) => remove_repositories(&entry.path()),
@@ -305,29 +346,42 @@ fn remove_repositories(directory: &Path) -> io::Result<()> {
 /// A file that was private stays so.
 pub(super) fn no_more_open(mode: u32, old: &fs::Metadata) -> u32 {
     let readers_may_run = (mode_of(old) & 0o444) >> 2;
-    if old.is_file() { mode & (mode_of(old) | readers_may_run | 0o700) } else { mode }
+    if old.is_file() {
+        mode & (mode_of(old) | readers_may_run | 0o700)
+    } else {
+        mode
+    }
 }
 
 fn replace(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(unix)]
     if let Ok(old) = fs::symlink_metadata(to)
-        && let Some(new) = fs::symlink_metadata(from).ok().filter(fs::Metadata::is_file)
+        && let Some(new) = fs::symlink_metadata(from)
+            .ok()
+            .filter(fs::Metadata::is_file)
     {
-        fs::set_permissions(from, std::os::unix::fs::PermissionsExt::from_mode(no_more_open(mode_of(&new), &old)))?;
+        fs::set_permissions(
+            from,
+            std::os::unix::fs::PermissionsExt::from_mode(no_more_open(mode_of(&new), &old)),
+        )?;
     }
     fs::rename(from, to)
 }
 
 fn merge(source: &Path, destination: &Path, put: &mut dyn FnMut(&Path, &Path)) -> Result<()> {
-    let entries =
-        fs::read_dir(source).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(local_error(source))?;
+    let entries = fs::read_dir(source)
+        .and_then(Iterator::collect::<io::Result<Vec<_>>>)
+        .map_err(local_error(source))?;
     for entry in entries {
         let (from, to) = (entry.path(), destination.join(entry.file_name()));
         let is_directory = entry.file_type().map_err(local_error(&from))?.is_dir();
         match fs::symlink_metadata(&to).map(|old| old.is_dir()) {
             Ok(true) if is_directory => merge(&from, &to, put)?,
             Ok(was_directory) if was_directory != is_directory => {
-                return Err(error::local_file_failed(to.display(), say::kinds_differ()));
+                return Err(error::local_file_failed(
+                    to.display(),
+                    messages::kinds_differ(),
+                ));
             }
             _ => put(&from, &to),
         }

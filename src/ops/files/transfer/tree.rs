@@ -14,7 +14,7 @@ use super::{
     problems::Problems,
 };
 use crate::{
-    base::{Result, is_absent, say},
+    base::{Result, is_absent, messages},
     context::Context,
 };
 
@@ -33,16 +33,28 @@ impl From<&Metadata> for Stat {
         #[cfg(unix)]
         let changed = {
             use std::os::unix::fs::MetadataExt;
-            found.ctime().wrapping_mul(1_000_000_000).wrapping_add(found.ctime_nsec())
+            found
+                .ctime()
+                .wrapping_mul(1_000_000_000)
+                .wrapping_add(found.ctime_nsec())
         };
         #[cfg(not(unix))]
         let changed = modified_since_epoch(found).as_nanos() as i64;
-        Self { kind: found.file_type(), mode: mode_of(found), size: found.len(), changed }
+        Self {
+            kind: found.file_type(),
+            mode: mode_of(found),
+            size: found.len(),
+            changed,
+        }
     }
 }
 
 pub fn modified_since_epoch(found: &Metadata) -> std::time::Duration {
-    found.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default()
+    found
+        .modified()
+        .ok()
+        .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())
+        .unwrap_or_default()
 }
 
 /// A local directory's files, directories and links, parents first. Links are not followed.
@@ -69,13 +81,22 @@ impl LeftOut {
 
 impl Tree {
     pub fn read(ctx: &Context, root: &Path) -> Result<Self> {
-        Ok(Self::walk(root, None, |path| ctx.out.warn(say::special_file_skipped(path.display())))?.0)
+        Ok(Self::walk(root, None, |path| {
+            ctx.out.warn(messages::special_file_skipped(path.display()))
+        })?
+        .0)
     }
 
     /// Also returns what it has left out, and adds the ignore files that it meets to `ignores`.
-    pub fn read_unless(ctx: &Context, root: &Path, ignores: &mut Ignores) -> Result<(Self, Vec<LeftOut>)> {
+    pub fn read_unless(
+        ctx: &Context,
+        root: &Path,
+        ignores: &mut Ignores,
+    ) -> Result<(Self, Vec<LeftOut>)> {
         ignores.read_directory(root, Path::new(""))?;
-        Self::walk(root, Some(ignores), |path| ctx.out.info(say::special_file_skipped(path.display())))
+        Self::walk(root, Some(ignores), |path| {
+            ctx.out.info(messages::special_file_skipped(path.display()))
+        })
     }
 
     fn walk(
@@ -99,13 +120,18 @@ impl Tree {
                 }
             };
             if let Some(stat) = stat {
-                ignores.as_mut().map_or(Ok(()), |ignores| ignores.read_directory(root, &directory))?;
+                ignores
+                    .as_mut()
+                    .map_or(Ok(()), |ignores| ignores.read_directory(root, &directory))?;
                 entries.push((directory.clone(), stat));
             }
             for (name, stat) in children {
                 let name = directory.join(name);
                 let is_directory = stat.kind.is_dir();
-                if ignores.as_mut().is_some_and(|ignores| ignores.matches(&name, is_directory)) {
+                if ignores
+                    .as_mut()
+                    .is_some_and(|ignores| ignores.matches(&name, is_directory))
+                {
                     left_out.push(LeftOut { name, is_directory });
                 } else if is_directory {
                     pending.push((name, Some(stat)));
@@ -116,12 +142,22 @@ impl Tree {
                 }
             }
         }
-        Ok((Self { root: root.into(), entries: entries.into(), problems }, left_out))
+        Ok((
+            Self {
+                root: root.into(),
+                entries: entries.into(),
+                problems,
+            },
+            left_out,
+        ))
     }
 
     /// The number of files and links, other than those that `problems` says were not copied.
     pub fn files(&self, problems: &Problems) -> usize {
-        self.entries.iter().filter(|(name, stat)| !stat.kind.is_dir() && !problems.missed.contains(name)).count()
+        self.entries
+            .iter()
+            .filter(|(name, stat)| !stat.kind.is_dir() && !problems.missed.contains(name))
+            .count()
     }
 
     /// Opens an entry that was a file when it was listed.
@@ -133,7 +169,12 @@ impl Tree {
         }
         let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
         // Files under /proc say that they are empty, and are not.
-        file.take(if metadata.len() == 0 { CHUNK as u64 } else { metadata.len() }).read_to_end(&mut bytes)?;
+        file.take(if metadata.len() == 0 {
+            CHUNK as u64
+        } else {
+            metadata.len()
+        })
+        .read_to_end(&mut bytes)?;
         Ok((Contents::Small(bytes), metadata))
     }
 
@@ -141,7 +182,9 @@ impl Tree {
     pub fn read_link(&self, name: &Path) -> io::Result<Vec<u8>> {
         match fs::read_link(self.root.join(name)) {
             Ok(target) => Ok(target.into_os_string().into_encoded_bytes()),
-            Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => Err(io::Error::other(say::kind_changed())),
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => {
+                Err(io::Error::other(messages::kind_changed()))
+            }
             Err(cause) => Err(cause),
         }
     }
@@ -179,6 +222,6 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     match options.read(true).open(path) {
         Ok(file) if file.metadata()?.is_file() => Ok(file),
         Err(cause) if !path.is_symlink() => Err(cause),
-        _ => Err(io::Error::other(say::kind_changed())),
+        _ => Err(io::Error::other(messages::kind_changed())),
     }
 }

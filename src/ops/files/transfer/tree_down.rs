@@ -19,7 +19,7 @@ use crate::{
     base::{
         Result,
         error::{self, Code},
-        say,
+        messages,
         values::RemotePath,
     },
     client::Sandbox,
@@ -55,9 +55,13 @@ pub async fn fetch(
             (b"link", _) => staging.add_link(name, path_of(extra))?,
             (b"file" | b"program", Ok(number)) => {
                 let mode = if *kind == b"program" { 0o755 } else { 0o644 };
-                files.push(RemoteFile { source: scratch.join(&number.to_string()), name: name.into(), mode });
+                files.push(RemoteFile {
+                    source: scratch.join(&number.to_string()),
+                    name: name.into(),
+                    mode,
+                });
             }
-            _ => return Err(error::malformed_reply(say::malformed_listing())),
+            _ => return Err(error::malformed_reply(messages::malformed_listing())),
         }
     }
     fetch_files(sandbox, &files, &mut staging, progress).await?;
@@ -88,7 +92,10 @@ pub(crate) async fn fetch_archives(
         if report.status > 2 || report.complaints.is_empty() {
             report.check()?;
         }
-        report.complaints.iter().try_for_each(|complaint| record_complaint(complaint, &mut staging))?;
+        report
+            .complaints
+            .iter()
+            .try_for_each(|complaint| record_complaint(complaint, &mut staging))?;
     }
     Ok(staging)
 }
@@ -100,26 +107,39 @@ async fn unpack(
     progress: Progress,
 ) -> Result<(Staging, Report)> {
     let (sender, mut receiver) = tokio::sync::mpsc::channel::<io::Result<Bytes>>(16);
-    let mut archive = SyncIoBridge::new(StreamReader::new(futures::stream::poll_fn(move |cx| receiver.poll_recv(cx))));
+    let mut archive = SyncIoBridge::new(StreamReader::new(futures::stream::poll_fn(move |cx| {
+        receiver.poll_recv(cx)
+    })));
     let shown = progress.clone();
     let unpacking = tokio::task::spawn_blocking(move || {
         staging.add_archive(&mut archive, |path| shown.at(path))?;
         // The report follows the zeros with which tar pads its output.
         let mut rest = Vec::new();
-        archive.take(LARGEST_REPORT).read_to_end(&mut rest).map_err(error::malformed_reply)?;
+        archive
+            .take(LARGEST_REPORT)
+            .read_to_end(&mut rest)
+            .map_err(error::malformed_reply)?;
         Ok((staging, Report::split_off(&mut rest)?))
     });
     let mut refused = false;
     let pass_on = async |bytes: Vec<u8>| {
         progress.add(bytes.len());
         refused = sender.send(Ok(bytes.into())).await.is_err();
-        if refused { Err(error::stream_ended_early()) } else { Ok(()) }
+        if refused {
+            Err(error::stream_ended_early())
+        } else {
+            Ok(())
+        }
     };
     let packed = access.stream(PACK, names, pass_on).await;
     drop(sender);
     let unpacked = unpacking.await.map_err(error::system_failure)?;
     // The side that failed first has the cause.
-    if refused { unpacked.and_then(|unpacked| packed.map(|()| unpacked)) } else { packed.and(unpacked) }
+    if refused {
+        unpacked.and_then(|unpacked| packed.map(|()| unpacked))
+    } else {
+        packed.and(unpacked)
+    }
 }
 
 /// Sorts one line of the stderr of GNU's or BusyBox's tar. A line that is not known is a failure.
@@ -127,16 +147,29 @@ fn record_complaint(complaint: &[u8], staging: &mut Staging) -> Result<()> {
     const HARMLESS: [&str; 3] = ["socket ignored", "previous errors", "error exit delayed"];
     let line = String::from_utf8_lossy(complaint);
     let name_before = |phrase: &str| {
-        let end = complaint.windows(phrase.len()).rposition(|bytes| bytes == phrase.as_bytes())?;
-        Some(path_of(complaint[..end].strip_prefix(b"tar: ./").unwrap_or(&complaint[..end])))
+        let end = complaint
+            .windows(phrase.len())
+            .rposition(|bytes| bytes == phrase.as_bytes())?;
+        Some(path_of(
+            complaint[..end]
+                .strip_prefix(b"tar: ./")
+                .unwrap_or(&complaint[..end]),
+        ))
     };
-    if let Some(name) = name_before(": File shrank by ").or_else(|| name_before(": Read error at byte ")) {
+    if let Some(name) =
+        name_before(": File shrank by ").or_else(|| name_before(": Read error at byte "))
+    {
         // tar has filled the rest of this file with zeros, so it must not replace a good copy.
-        staging.remove_file(name).map_err(|_| error::script_failed(&line))?;
+        staging
+            .remove_file(name)
+            .map_err(|_| error::script_failed(&line))?;
         staging.problems.failures.push(line.into());
     } else if let Some(name) = name_before(": file changed as we read it") {
         if staging.has_file(name) {
-            staging.problems.warnings.push(say::entry_changed(name.display()));
+            staging
+                .problems
+                .warnings
+                .push(messages::entry_changed(name.display()));
         }
     } else if is_about_absence(&line) {
         staging.problems.warnings.push(line.into());
@@ -161,10 +194,14 @@ pub(crate) async fn fetch_files(
     progress: &Progress,
 ) -> Result<()> {
     let mut refused = super::problems::Problems::default();
-    let opened = files.iter().map(|file| (file, staging.add_file(&file.name, file.mode)));
+    let opened = files
+        .iter()
+        .map(|file| (file, staging.add_file(&file.name, file.mode)));
     let mut downloads = futures::stream::iter(opened)
         .map(async |(file, opened)| {
-            let outcome = async { copy_down_twice(sandbox, &file.source, opened?, &file.name, progress).await };
+            let outcome = async {
+                copy_down_twice(sandbox, &file.source, opened?, &file.name, progress).await
+            };
             (&file.name, outcome.await)
         })
         .buffer_unordered(PARALLEL);
@@ -172,7 +209,10 @@ pub(crate) async fn fetch_files(
         outcome.or_else(|error| refused.add_remote(name, error))?;
     }
     drop(downloads);
-    refused.missed.iter().try_for_each(|name| staging.remove_file(name).map_err(local_error(name)))?;
+    refused
+        .missed
+        .iter()
+        .try_for_each(|name| staging.remove_file(name).map_err(local_error(name)))?;
     staging.problems.extend([refused]);
     Ok(())
 }
@@ -188,8 +228,13 @@ async fn copy_down_twice(
     let first = staged.try_clone().map_err(local_error(name))?;
     match file::copy_down(sandbox, source, first.into(), name, progress).await {
         Err(error) if error.code == Code::ConnectionBroke => {
-            staged.set_len(0).and_then(|()| staged.rewind()).map_err(local_error(name))?;
-            file::copy_down(sandbox, source, staged.into(), name, progress).await.map(drop)
+            staged
+                .set_len(0)
+                .and_then(|()| staged.rewind())
+                .map_err(local_error(name))?;
+            file::copy_down(sandbox, source, staged.into(), name, progress)
+                .await
+                .map(drop)
         }
         outcome => outcome.map(drop),
     }
@@ -214,11 +259,22 @@ mod tests {
             "tar: ./server: socket ignored",
             "tar: Exiting with failure status due to previous errors",
         ];
-        complaints.iter().for_each(|line| record_complaint(line.as_bytes(), &mut staging).unwrap());
-        assert!(record_complaint(b"second line: File shrank by 1 byte; padding with zeros", &mut staging).is_err());
+        complaints
+            .iter()
+            .for_each(|line| record_complaint(line.as_bytes(), &mut staging).unwrap());
+        assert!(
+            record_complaint(
+                b"second line: File shrank by 1 byte; padding with zeros",
+                &mut staging
+            )
+            .is_err()
+        );
 
         let (files, problems) = staging.move_into_place().unwrap();
-        assert_eq!((files, problems.warnings.len(), problems.failures.len()), (1, 2, 1));
+        assert_eq!(
+            (files, problems.warnings.len(), problems.failures.len()),
+            (1, 2, 1)
+        );
         assert!(!destination.path().join("cut: log").exists());
     }
 }

@@ -9,7 +9,8 @@ use std::{
 use futures::{StreamExt, TryStreamExt};
 
 use super::{
-    PARALLEL, Times, access::Access, archive, file, local_error, mode_of, pack, problems::Problems, tree::Tree,
+    PARALLEL, Times, access::Access, archive, file, local_error, mode_of, pack, problems::Problems,
+    tree::Tree,
 };
 use crate::{
     base::{Result, locked, shell::quote_bytes, values::RemotePath},
@@ -34,19 +35,32 @@ pub async fn send(
 ) -> Result<Problems> {
     // envd makes missing parents even where the user could not, and refuses a file in the way.
     let is_new = sandbox.make_dir(remote).await?;
-    let mode = tree.root.metadata().ok().filter(|_| is_new).map(|root| format!("{:o}", mode_of(&root) | 0o700));
+    let mode = tree
+        .root
+        .metadata()
+        .ok()
+        .filter(|_| is_new)
+        .map(|root| format!("{:o}", mode_of(&root) | 0o700));
     let access = Access::to_write(sandbox, remote).await?;
     let (assembly, mut problems) = match access.has_tar {
         true => send_archive(sandbox, tree, scratch, times, &progress).await?,
         false => send_files(sandbox, tree, scratch, &progress).await?,
     };
     if !assembly.is_empty() || !access.has_tar {
-        sandbox.write_bytes(&scratch.join("assemble"), assembly).await?;
+        sandbox
+            .write_bytes(&scratch.join("assemble"), assembly)
+            .await?;
     }
     let scratch_name = scratch.file_name().unwrap_or_default();
     let on_arrival = if times == Times::OfArrival { "yes" } else { "" };
     loop {
-        let args = [scratch_name, access.owner(), mode.as_deref().unwrap_or_default(), on_arrival].map(String::from);
+        let args = [
+            scratch_name,
+            access.owner(),
+            mode.as_deref().unwrap_or_default(),
+            on_arrival,
+        ]
+        .map(String::from);
         let (_, report) = access.run_once(INSTALL, &args).await?;
         if report.status == PARTLY_INSTALLED && !report.complaints.is_empty() {
             problems.failures.extend(report.lines());
@@ -73,14 +87,22 @@ async fn send_archive(
         let progress = progress.clone();
         let last_written = last_written.clone();
         move |pipe: &mut pack::Pipe| {
-            let written = archive::write(&tree, times, pipe, &progress).map_err(local_error(&tree.root))?;
+            let written =
+                archive::write(&tree, times, pipe, &progress).map_err(local_error(&tree.root))?;
             *locked(&last_written) = written;
             Ok(())
         }
     };
     pack::upload(sandbox, &scratch.join("archive"), None, write).await?;
     let written = std::mem::take(&mut *locked(&last_written));
-    Ok((written.padded.iter().flat_map(|name| command_on(b"rm -f", name)).collect(), written.problems))
+    Ok((
+        written
+            .padded
+            .iter()
+            .flat_map(|name| command_on(b"rm -f", name))
+            .collect(),
+        written.problems,
+    ))
 }
 
 /// Each file goes under its number, because a URL cannot carry every file name. Returns the commands
@@ -92,9 +114,20 @@ async fn send_files(
     progress: &Progress,
 ) -> Result<(Vec<u8>, Problems)> {
     sandbox.make_dir(scratch).await?;
-    let files = tree.entries.iter().enumerate().filter(|(_, (_, stat))| stat.kind.is_file());
+    let files = tree
+        .entries
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, stat))| stat.kind.is_file());
     let uploads = futures::stream::iter(files).map(async |(number, (name, _))| {
-        file::put_entry(sandbox, tree, name, &scratch.join(&number.to_string()), progress).await
+        file::put_entry(
+            sandbox,
+            tree,
+            name,
+            &scratch.join(&number.to_string()),
+            progress,
+        )
+        .await
     });
     let mut problems: Problems = uploads.buffer_unordered(PARALLEL).try_collect().await?;
 
@@ -102,14 +135,23 @@ async fn send_files(
     for (number, (name, stat)) in tree.entries.iter().enumerate() {
         let mode = stat.mode;
         if stat.kind.is_dir() {
-            assembly.extend(command_on(format!("mkdir -m {:o}", mode | 0o700).as_bytes(), name));
+            assembly.extend(command_on(
+                format!("mkdir -m {:o}", mode | 0o700).as_bytes(),
+                name,
+            ));
         } else if stat.kind.is_symlink() {
             match tree.read_link(name) {
-                Ok(target) => assembly.extend(command_on(&[b"ln -s -- ", &quote_bytes(&target)[..]].concat(), name)),
+                Ok(target) => assembly.extend(command_on(
+                    &[b"ln -s -- ", &quote_bytes(&target)[..]].concat(),
+                    name,
+                )),
                 Err(cause) => problems.add_local(name, &cause),
             }
         } else if !problems.missed.contains(name) {
-            assembly.extend(command_on(format!("chmod {mode:o} ../{number}; mv ../{number}").as_bytes(), name));
+            assembly.extend(command_on(
+                format!("chmod {mode:o} ../{number}; mv ../{number}").as_bytes(),
+                name,
+            ));
         }
     }
     Ok((assembly, problems))

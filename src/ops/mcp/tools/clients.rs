@@ -13,14 +13,14 @@ use crate::{
     base::{
         Result, Timestamp,
         error::{self, Code},
-        locked, say,
+        locked, messages,
         values::{Pairs, SandboxRef},
     },
     client::{LIFETIME, Sandbox},
     context::Context,
     ops::sandbox::{
         lifecycle::{self, Lifecycle},
-        names::Named,
+        names::ResolveName,
     },
     ui::signals::interrupted,
 };
@@ -61,7 +61,10 @@ pub struct Caller {
 
 impl Clients {
     pub fn new(template: String) -> Arc<Self> {
-        Arc::new(Self { template, all: Mutex::default() })
+        Arc::new(Self {
+            template,
+            all: Mutex::default(),
+        })
     }
 
     pub fn admit(self: &Arc<Self>, has_session: bool) -> Arc<Client> {
@@ -89,30 +92,60 @@ impl Client {
     pub async fn leave(&self, ctx: &Context) {
         self.leaving.cancel();
         let _alone = self.calls.write().await;
-        let own: Vec<_> = locked(&self.known).drain().filter(|(_, known)| known.is_own).map(|(id, _)| id).collect();
+        let own: Vec<_> = locked(&self.known)
+            .drain()
+            .filter(|(_, known)| known.is_own)
+            .map(|(id, _)| id)
+            .collect();
         let remove = async |id: String| {
             if let Err(cause) = lifecycle::remove(ctx, &id).await {
-                ctx.out.warn(say::removal_failed(&id, cause));
+                ctx.out.warn(messages::removal_failed(&id, cause));
             }
         };
-        futures::stream::iter(own).for_each_concurrent(16, remove).await;
+        futures::stream::iter(own)
+            .for_each_concurrent(16, remove)
+            .await;
     }
 
-    pub async fn create(&self, ctx: &Context, template: Option<&str>, seconds: i64, env: &Pairs) -> Result<Sandbox> {
+    pub async fn create(
+        &self,
+        ctx: &Context,
+        template: Option<&str>,
+        seconds: i64,
+        env: &Pairs,
+    ) -> Result<Sandbox> {
         // A command may run for a day, and all that while its sandbox is kept alive.
-        locked(&self.known).retain(|_, known| known.last_used > Timestamp::in_seconds(-known.seconds - 86_400));
+        locked(&self.known)
+            .retain(|_, known| known.last_used > Timestamp::in_seconds(-known.seconds - 86_400));
         if self.has_session && locked(&self.known).len() >= MOST_SANDBOXES {
             return Err(error::too_many_sandboxes(MOST_SANDBOXES));
         }
-        let lifecycle = Lifecycle { timeout: Some(seconds), ..Lifecycle::default() };
-        let created = lifecycle::create(ctx, template.unwrap_or(&self.clients.template), &lifecycle, env).await?;
+        let lifecycle = Lifecycle {
+            timeout: Some(seconds),
+            ..Lifecycle::default()
+        };
+        let created = lifecycle::create(
+            ctx,
+            template.unwrap_or(&self.clients.template),
+            &lifecycle,
+            env,
+        )
+        .await?;
         self.note(&created.sandbox_id, true, seconds);
         ctx.service()?.sandbox(&created)
     }
 
     fn note(&self, id: &str, is_own: bool, seconds: i64) {
-        let new = || Known { is_own, seconds, last_used: Timestamp::now(), forwards: HashMap::new() };
-        locked(&self.known).entry(id.into()).or_insert_with(new).last_used = Timestamp::now();
+        let new = || Known {
+            is_own,
+            seconds,
+            last_used: Timestamp::now(),
+            forwards: HashMap::new(),
+        };
+        locked(&self.known)
+            .entry(id.into())
+            .or_insert_with(new)
+            .last_used = Timestamp::now();
     }
 
     pub async fn make_default(&self, id: &SandboxRef) {
@@ -124,7 +157,11 @@ impl Client {
     }
 
     pub fn ids(&self) -> Vec<SandboxRef> {
-        locked(&self.known).keys().filter(|_| self.has_session).filter_map(|id| id.parse().ok()).collect()
+        locked(&self.known)
+            .keys()
+            .filter(|_| self.has_session)
+            .filter_map(|id| id.parse().ok())
+            .collect()
     }
 
     pub async fn kill(&self, ctx: &Context, id: &SandboxRef) -> Result<()> {
@@ -136,7 +173,11 @@ impl Client {
             .await
             .map(drop)
             .map_err(|failure| lifecycle::about_sandbox(failure, id));
-        if killed.as_ref().err().is_none_or(|error| error.code == Code::SandboxNotFound) {
+        if killed
+            .as_ref()
+            .err()
+            .is_none_or(|error| error.code == Code::SandboxNotFound)
+        {
             locked(&self.known).remove(&**id);
             self.default.lock().await.take_if(|default| default == id);
         }
@@ -146,23 +187,38 @@ impl Client {
     /// To a client, the sandbox of another session does not exist.
     fn check_access(&self, id: &SandboxRef) -> Result<()> {
         let owns = |other: &Arc<Client>| {
-            other.has_session && locked(&other.known).get(&**id).is_some_and(|known| known.is_own)
+            other.has_session
+                && locked(&other.known)
+                    .get(&**id)
+                    .is_some_and(|known| known.is_own)
         };
-        let is_foreign = self.clients.present().iter().any(|other| !std::ptr::eq(&**other, self) && owns(other));
-        if is_foreign { Err(error::sandbox_not_found(id)) } else { Ok(()) }
+        let is_foreign = self
+            .clients
+            .present()
+            .iter()
+            .any(|other| !std::ptr::eq(&**other, self) && owns(other));
+        if is_foreign {
+            Err(error::sandbox_not_found(id))
+        } else {
+            Ok(())
+        }
     }
 
     fn seconds(&self, id: &SandboxRef) -> i64 {
-        locked(&self.known).get(&**id).map_or(LIFETIME, |known| known.seconds)
+        locked(&self.known)
+            .get(&**id)
+            .map_or(LIFETIME, |known| known.seconds)
     }
 
     /// Each use gives a sandbox its whole lifetime again.
     async fn reach(&self, ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
         self.check_access(id)?;
-        let is_own = locked(&self.known).get(&**id).is_some_and(|known| known.is_own);
+        let is_own = locked(&self.known)
+            .get(&**id)
+            .is_some_and(|known| known.is_own);
         // Waking would put a sandbox that its owner has put aside on a timer.
         if !is_own {
-            lifecycle::attach(ctx, id).await?;
+            lifecycle::open_without_renewing(ctx, id).await?;
         }
         let sandbox = lifecycle::connect_for(ctx, id, self.seconds(id)).await?;
         self.note(id, false, LIFETIME);
@@ -174,7 +230,9 @@ impl Client {
         let (mut default, mut notice) = (self.default.lock().await, None);
         if let Some(id) = default.as_ref() {
             match self.reach(ctx, id).await {
-                Err(error) if error.code == Code::SandboxNotFound => notice = Some(say::default_replaced(id)),
+                Err(error) if error.code == Code::SandboxNotFound => {
+                    notice = Some(messages::default_replaced(id))
+                }
                 reached => return Ok((reached?, None)),
             }
             locked(&self.known).remove(&**id);
@@ -187,7 +245,10 @@ impl Client {
     pub async fn forward(&self, ctx: &Context, id: &SandboxRef, port: u16) -> Result<String> {
         let (url, task) = crate::ops::serve::one_port(ctx, id, port).await?;
         let mut known = locked(&self.known);
-        let forwards = &mut known.get_mut(&**id).ok_or_else(|| error::sandbox_not_found(id))?.forwards;
+        let forwards = &mut known
+            .get_mut(&**id)
+            .ok_or_else(|| error::sandbox_not_found(id))?
+            .forwards;
         Ok(forwards.entry(port).or_insert((url, task)).0.clone())
     }
 }
@@ -240,9 +301,10 @@ impl Caller {
         let (client, is_throwaway) = (&self.client, id.is_none() && !self.client.has_session);
         let (sandbox, notice) = match id {
             Some(id) => (client.reach(ctx, &id.resolved(ctx).await?).await?, None),
-            None if is_throwaway => {
-                (client.create(ctx, None, LIFETIME, &Pairs::new()).await?, Some(say::sandbox_was_throwaway()))
-            }
+            None if is_throwaway => (
+                client.create(ctx, None, LIFETIME, &Pairs::new()).await?,
+                Some(messages::sandbox_was_throwaway()),
+            ),
             None => client.reach_default(ctx).await?,
         };
         let seconds = client.seconds(&sandbox.id);
@@ -251,7 +313,7 @@ impl Caller {
             never = lifecycle::keep_alive(ctx, &sandbox.id, seconds) => match never {},
         };
         if is_throwaway && let Err(cause) = client.kill(ctx, &sandbox.id).await {
-            ctx.out.warn(say::removal_failed(&sandbox.id, cause));
+            ctx.out.warn(messages::removal_failed(&sandbox.id, cause));
         }
         match (outcome, notice) {
             (Err(error), Some(notice)) => Err(error.noting(notice)),

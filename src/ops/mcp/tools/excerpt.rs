@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::base::say;
+use crate::base::messages;
 
 pub struct Excerpt {
     /// Bytes to keep of each end.
@@ -14,13 +14,19 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn new(each: usize) -> Self {
-        Self { each, head: Vec::new(), tail: VecDeque::new(), length: 0 }
+        Self {
+            each,
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            length: 0,
+        }
     }
 
     pub fn add(&mut self, bytes: &[u8]) {
         let (head, rest) = bytes.split_at(bytes.len().min(self.each - self.head.len()));
         self.head.extend(head);
-        self.tail.extend(&rest[rest.len().saturating_sub(self.each)..]);
+        self.tail
+            .extend(&rest[rest.len().saturating_sub(self.each)..]);
         self.tail.drain(..self.tail.len().saturating_sub(self.each));
         self.length += bytes.len();
     }
@@ -31,17 +37,36 @@ impl Excerpt {
 
     /// A cut falls between two UTF-8 characters, and says how much is missing.
     pub fn into_bytes(self) -> Vec<u8> {
-        let (is_cut, Self { mut head, mut tail, length, .. }) = (self.is_cut(), self);
+        let (
+            is_cut,
+            Self {
+                mut head,
+                mut tail,
+                length,
+                ..
+            },
+        ) = (self.is_cut(), self);
         if is_cut {
             let is_continuation = |byte: &u8| byte & 0xc0 == 0x80;
-            if let Some(start) =
-                head.iter().rposition(|byte| !is_continuation(byte)).filter(|start| head.len() - start <= 4)
+            if let Some(start) = head
+                .iter()
+                .rposition(|byte| !is_continuation(byte))
+                .filter(|start| head.len() - start <= 4)
                 && str::from_utf8(&head[start..]).is_err()
             {
                 head.truncate(start);
             }
-            tail.drain(..tail.iter().take(3).take_while(|byte| is_continuation(byte)).count());
-            let marker = format!("\n[{}]\n", say::bytes_left_out(length - head.len() - tail.len()));
+            tail.drain(
+                ..tail
+                    .iter()
+                    .take(3)
+                    .take_while(|byte| is_continuation(byte))
+                    .count(),
+            );
+            let marker = format!(
+                "\n[{}]\n",
+                messages::bytes_left_out(length - head.len() - tail.len())
+            );
             head.extend(marker.bytes());
         }
         head.extend(tail);
@@ -62,7 +87,9 @@ mod tests {
         ] {
             for size in 1..12 {
                 let mut excerpt = Excerpt::new(4);
-                text.as_bytes().chunks(size).for_each(|chunk| excerpt.add(chunk));
+                text.as_bytes()
+                    .chunks(size)
+                    .for_each(|chunk| excerpt.add(chunk));
                 assert_eq!(String::from_utf8(excerpt.into_bytes()).unwrap(), kept);
             }
         }

@@ -12,11 +12,11 @@ use crate::{
     base::{
         Result,
         error::{self, Code},
+        messages,
         results::{
-            SandboxState, ToolContent, ToolFile, ToolFiles, ToolKilled, ToolListed, ToolRun, ToolSandbox,
-            ToolSandboxes, ToolUrl, ToolWritten,
+            SandboxState, ToolContent, ToolFile, ToolFiles, ToolKilled, ToolListed, ToolRun,
+            ToolSandbox, ToolSandboxes, ToolUrl, ToolWritten,
         },
-        say,
         values::{Pairs, RemotePath, SandboxRef, TemplateRef},
     },
     client::{ENVD_PORT, about_path},
@@ -37,11 +37,20 @@ pub async fn create_sandbox(
     timeout: i64,
     envs: &Pairs,
 ) -> Result<ToolSandbox> {
-    let sandbox = caller.client.create(ctx, template.as_deref(), timeout, envs).await?;
+    let sandbox = caller
+        .client
+        .create(ctx, template.as_deref(), timeout, envs)
+        .await?;
     caller.client.make_default(&sandbox.id).await;
-    let url =
-        ctx.service()?.public_url(&sandbox, ENVD_PORT)?.unwrap_or(format!("{}://{}", ctx.provider()?.id, sandbox.id));
-    Ok(ToolSandbox { sandbox_id: sandbox.id.to_string(), status: "running".into(), url })
+    let url = ctx
+        .service()?
+        .public_url(&sandbox, ENVD_PORT)?
+        .unwrap_or(format!("{}://{}", ctx.provider()?.id, sandbox.id));
+    Ok(ToolSandbox {
+        sandbox_id: sandbox.id.to_string(),
+        status: "running".into(),
+        url,
+    })
 }
 
 pub async fn run_code(
@@ -53,7 +62,9 @@ pub async fn run_code(
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolRun> {
     caller
-        .running(ctx, sandbox_id, async |sandbox| execution::run_code(caller, sandbox, code, language, timeout).await)
+        .running(ctx, sandbox_id, async |sandbox| {
+            execution::run_code(caller, sandbox, code, language, timeout).await
+        })
         .await
         .map(with_notice)
 }
@@ -67,13 +78,21 @@ pub async fn run_command(
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolRun> {
     caller
-        .running(ctx, sandbox_id, async |sandbox| execution::run_line(caller, sandbox, command, cwd, timeout).await)
+        .running(ctx, sandbox_id, async |sandbox| {
+            execution::run_line(caller, sandbox, command, cwd, timeout).await
+        })
         .await
         .map(with_notice)
 }
 
 fn with_notice((run, notice): (ToolRun, Option<String>)) -> ToolRun {
-    ToolRun { notice: notice.into_iter().chain(run.notice).reduce(|first, second| format!("{first} {second}")), ..run }
+    ToolRun {
+        notice: notice
+            .into_iter()
+            .chain(run.notice)
+            .reduce(|first, second| format!("{first} {second}")),
+        ..run
+    }
 }
 
 pub async fn read_file(
@@ -83,11 +102,16 @@ pub async fn read_file(
     encoding: &str,
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolContent> {
-    let (each, most) =
-        if encoding == "base64" { (LARGEST_BINARY, LARGEST_BINARY) } else { (TEXT_OF_EACH_END, LARGEST_TEXT) };
+    let (each, most) = if encoding == "base64" {
+        (LARGEST_BINARY, LARGEST_BINARY)
+    } else {
+        (TEXT_OF_EACH_END, LARGEST_TEXT)
+    };
     let read = caller.using(ctx, sandbox_id, async |sandbox| {
-        let (mut download, mut excerpt) =
-            (sandbox.read_file(path).await.map_err(about_path(path))?, Excerpt::new(each));
+        let (mut download, mut excerpt) = (
+            sandbox.read_file(path).await.map_err(about_path(path))?,
+            Excerpt::new(each),
+        );
         while let Some(chunk) = download.chunk().await? {
             excerpt.add(&chunk);
             if excerpt.length > most {
@@ -102,7 +126,12 @@ pub async fn read_file(
         };
         Ok((content, truncated))
     });
-    read.await.map(|((content, truncated), notice)| ToolContent { content, truncated, notice })
+    read.await
+        .map(|((content, truncated), notice)| ToolContent {
+            content,
+            truncated,
+            notice,
+        })
 }
 
 pub async fn write_file(
@@ -121,9 +150,17 @@ pub async fn write_file(
     };
     let bytes_written = bytes.len() as i64;
     // envd writes in place, so a write that was cancelled halfway would lose both the old and the new contents.
-    let written = caller
-        .finishing(ctx, sandbox_id, async |sandbox| sandbox.write_bytes(path, bytes).await.map_err(about_path(path)));
-    written.await.map(|((), notice)| ToolWritten { success: true, bytes_written, notice })
+    let written = caller.finishing(ctx, sandbox_id, async |sandbox| {
+        sandbox
+            .write_bytes(path, bytes)
+            .await
+            .map_err(about_path(path))
+    });
+    written.await.map(|((), notice)| ToolWritten {
+        success: true,
+        bytes_written,
+        notice,
+    })
 }
 
 pub async fn list_files(
@@ -132,7 +169,11 @@ pub async fn list_files(
     path: &RemotePath,
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolFiles> {
-    let (entries, notice) = caller.using(ctx, sandbox_id, async |sandbox| files::entries(sandbox, path).await).await?;
+    let (entries, notice) = caller
+        .using(ctx, sandbox_id, async |sandbox| {
+            files::entries(sandbox, path).await
+        })
+        .await?;
     let truncated = (entries.len() > MOST_ENTRIES).then_some(true);
     let files = entries.into_iter().take(MOST_ENTRIES);
     let files = files.map(|entry| ToolFile {
@@ -141,16 +182,32 @@ pub async fn list_files(
         name: entry.name,
         path: entry.path,
     });
-    Ok(ToolFiles { files: files.collect(), truncated, notice })
+    Ok(ToolFiles {
+        files: files.collect(),
+        truncated,
+        notice,
+    })
 }
 
-pub async fn kill_sandbox(ctx: &Context, caller: &Caller, sandbox_id: Option<SandboxRef>) -> Result<ToolKilled> {
+pub async fn kill_sandbox(
+    ctx: &Context,
+    caller: &Caller,
+    sandbox_id: Option<SandboxRef>,
+) -> Result<ToolKilled> {
     let Some(id) = sandbox_id.or(caller.client.default_id().await) else {
-        return Ok(ToolKilled { success: false, sandbox_id: None, error: Some(say::nothing_to_kill()) });
+        return Ok(ToolKilled {
+            success: false,
+            sandbox_id: None,
+            error: Some(messages::nothing_to_kill()),
+        });
     };
-    let id = crate::ops::sandbox::names::Named::resolved(id, ctx).await?;
+    let id = crate::ops::sandbox::names::ResolveName::resolved(id, ctx).await?;
     caller.client.kill(ctx, &id).await?;
-    Ok(ToolKilled { success: true, sandbox_id: Some(id.to_string()), error: None })
+    Ok(ToolKilled {
+        success: true,
+        sandbox_id: Some(id.to_string()),
+        error: None,
+    })
 }
 
 pub async fn list_sandboxes(ctx: &Context, caller: &Caller) -> Result<ToolSandboxes> {
@@ -171,15 +228,27 @@ pub async fn list_sandboxes(ctx: &Context, caller: &Caller) -> Result<ToolSandbo
     });
     Ok(ToolSandboxes {
         sandboxes: sandboxes.collect(),
-        notice: (!caller.client.has_session).then(say::nothing_is_listed),
+        notice: (!caller.client.has_session).then(messages::nothing_is_listed),
     })
 }
 
-pub async fn get_url(ctx: &Context, caller: &Caller, port: i64, sandbox_id: Option<SandboxRef>) -> Result<ToolUrl> {
-    let found =
-        caller.using(ctx, sandbox_id, async |sandbox| match ctx.service()?.public_url(sandbox, port as u16)? {
+pub async fn get_url(
+    ctx: &Context,
+    caller: &Caller,
+    port: i64,
+    sandbox_id: Option<SandboxRef>,
+) -> Result<ToolUrl> {
+    let found = caller.using(ctx, sandbox_id, async |sandbox| {
+        match ctx.service()?.public_url(sandbox, port as u16)? {
             Some(url) => Ok((url, None)),
-            None => Ok((caller.client.forward(ctx, &sandbox.id, port as u16).await?, Some(say::url_is_local()))),
-        });
-    found.await.map(|((url, reach), notice)| ToolUrl { url, notice: notice.or(reach) })
+            None => Ok((
+                caller.client.forward(ctx, &sandbox.id, port as u16).await?,
+                Some(messages::url_is_local()),
+            )),
+        }
+    });
+    found.await.map(|((url, reach), notice)| ToolUrl {
+        url,
+        notice: notice.or(reach),
+    })
 }

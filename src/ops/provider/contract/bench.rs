@@ -8,7 +8,7 @@ use crate::{
     base::{
         Error, Result,
         error::Code,
-        say,
+        messages,
         values::{Pairs, SandboxRef},
     },
     client::{Sandbox, Service, api},
@@ -44,12 +44,18 @@ pub struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     pub fn new(ctx: &'a Context) -> Result<Self> {
-        Ok(Self { ctx, service: ctx.service()?, shared: OnceCell::new(), created: RefCell::default() })
+        Ok(Self {
+            ctx,
+            service: ctx.service()?,
+            shared: OnceCell::new(),
+            created: RefCell::default(),
+        })
     }
 
     pub async fn fresh(&self) -> Result<Sandbox> {
-        let sandbox =
-            self.service.sandbox(&lifecycle::create(self.ctx, "base", &Lifecycle::default(), &Pairs::new()).await?)?;
+        let sandbox = self.service.sandbox(
+            &lifecycle::create(self.ctx, "base", &Lifecycle::default(), &Pairs::new()).await?,
+        )?;
         self.created.borrow_mut().push(sandbox.id.clone());
         Ok(sandbox)
     }
@@ -62,7 +68,7 @@ impl<'a> Bench<'a> {
     pub async fn clear(&self) {
         for id in self.created.take() {
             if let Err(cause) = crate::ops::sandbox::lifecycle::remove(self.ctx, &id).await {
-                self.ctx.out.warn(say::removal_failed(id, cause));
+                self.ctx.out.warn(messages::removal_failed(id, cause));
             }
         }
     }
@@ -70,7 +76,15 @@ impl<'a> Bench<'a> {
 
 pub fn expect<A: PartialEq<B> + Debug, B: Debug>(what: &str, found: A, wanted: B) -> Outcome {
     let short = |value: &dyn Debug| format!("{value:?}").chars().take(120).collect::<String>();
-    if found == wanted { Ok(()) } else { Err(Stop::Failed(say::case_differs(what, short(&found), short(&wanted)))) }
+    if found == wanted {
+        Ok(())
+    } else {
+        Err(Stop::Failed(messages::case_differs(
+            what,
+            short(&found),
+            short(&wanted),
+        )))
+    }
 }
 
 pub fn expect_code<T>(what: &str, outcome: Result<T>, wanted: Code) -> Outcome {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::bench::{Bench, Outcome, Stop, expect};
 use crate::{
-    base::{Result, say, secret::random_hex},
+    base::{Result, messages, secret::random_hex},
     client::{
         PortRequest, Sandbox,
         envd::process::Signal,
@@ -25,7 +25,12 @@ visitor.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\
 
 fn launch(words: &[&str]) -> Launch {
     let args = words[1..].iter().map(|word| (*word).into()).collect();
-    Launch { program: words[0].into(), args, stdin: Some(false), ..Launch::default() }
+    Launch {
+        program: words[0].into(),
+        args,
+        stdin: Some(false),
+        ..Launch::default()
+    }
 }
 
 fn script(text: &str) -> Launch {
@@ -53,7 +58,11 @@ async fn run(sandbox: &Sandbox, launch: Launch) -> Result<(String, String, u8)> 
 }
 
 pub async fn exec_run(bench: &Bench<'_>) -> Outcome {
-    let (stdout, _, status) = run(&bench.shared().await?, launch(&["/bin/echo", "a  b", "$HOME;", "你好"])).await?;
+    let (stdout, _, status) = run(
+        &bench.shared().await?,
+        launch(&["/bin/echo", "a  b", "$HOME;", "你好"]),
+    )
+    .await?;
     expect("stdout", stdout, "a  b $HOME; 你好\n").and(expect("exit_code", status, 0))
 }
 
@@ -63,16 +72,25 @@ pub async fn exec_exit_code_stderr_and_env(bench: &Bench<'_>) -> Outcome {
         ..script(r#"echo "$GREETING"; echo oops >&2; exit 7"#)
     };
     let (stdout, stderr, status) = run(&bench.shared().await?, command).await?;
-    expect("stdout", stdout, "it's set\n").and(expect("stderr", stderr, "oops\n")).and(expect("exit_code", status, 7))
+    expect("stdout", stdout, "it's set\n")
+        .and(expect("stderr", stderr, "oops\n"))
+        .and(expect("exit_code", status, 7))
 }
 
 pub async fn exec_stream_order_and_single_exit(bench: &Bench<'_>) -> Outcome {
-    let text = "i=0; while [ $i -lt 200 ]; do echo $i; i=$((i + 1)); done; sleep 2; echo last; exit 3";
+    let text =
+        "i=0; while [ $i -lt 200 ]; do echo $i; i=$((i + 1)); done; sleep 2; echo last; exit 3";
     let mut running = bench.shared().await?.start(script(text)).await?;
-    let Event::Output(_, first) = running.next_unbroken().await? else { return expect("exec.output", 0, 1) };
+    let Event::Output(_, first) = running.next_unbroken().await? else {
+        return expect("exec.output", 0, 1);
+    };
     let (began, (rest, _, status)) = (Instant::now(), finish(running).await?);
     let lines: String = (0..200).map(|number| format!("{number}\n")).collect();
-    expect("stdout", String::from_utf8_lossy(&first).into_owned() + &rest, lines + "last\n")?;
+    expect(
+        "stdout",
+        String::from_utf8_lossy(&first).into_owned() + &rest,
+        lines + "last\n",
+    )?;
     expect("exit_code", status, 3).and(expect(
         "exec.output < exec.exit - 0.5 s",
         began.elapsed().as_millis() > 500,
@@ -82,21 +100,50 @@ pub async fn exec_stream_order_and_single_exit(bench: &Bench<'_>) -> Outcome {
 
 pub async fn exec_timeout_is_enforced(bench: &Bench<'_>) -> Outcome {
     let (sandbox, began) = (bench.shared().await?, Instant::now());
-    let outcome = run(&sandbox, Launch { timeout: Some(Duration::from_secs(1)), ..script("exec sleep 20") }).await;
-    expect("1 s <= timeout < 15 s", (1..15).contains(&began.elapsed().as_secs()), true)?;
+    let outcome = run(
+        &sandbox,
+        Launch {
+            timeout: Some(Duration::from_secs(1)),
+            ..script("exec sleep 20")
+        },
+    )
+    .await;
+    expect(
+        "1 s <= timeout < 15 s",
+        (1..15).contains(&began.elapsed().as_secs()),
+        true,
+    )?;
     expect("exit_code != 0", !matches!(outcome, Ok((_, _, 0))), true)
 }
 
 pub async fn process_list(bench: &Bench<'_>) -> Outcome {
-    let (sandbox, seconds) = (bench.shared().await?, format!("20.{}", fastrand::u32(100_000..)));
+    let (sandbox, seconds) = (
+        bench.shared().await?,
+        format!("20.{}", fastrand::u32(100_000..)),
+    );
     let running = sandbox.start(launch(&["sleep", &seconds])).await?;
     for _ in 0..10 {
         let listed = processes::listed(&sandbox).await?;
-        for process in listed.iter().filter(|process| process.command.contains(&seconds)) {
-            _ = Handle { sandbox: sandbox.clone(), pid: process.pid as u32 }.signal(Signal::SIGNAL_SIGKILL).await;
+        for process in listed
+            .iter()
+            .filter(|process| process.command.contains(&seconds))
+        {
+            _ = Handle {
+                sandbox: sandbox.clone(),
+                pid: process.pid as u32,
+            }
+            .signal(Signal::SIGNAL_SIGKILL)
+            .await;
         }
-        if listed.iter().any(|process| process.command.contains(&seconds)) {
-            return expect("process.kill: exit_code != 0", finish(running).await?.2 != 0, true);
+        if listed
+            .iter()
+            .any(|process| process.command.contains(&seconds))
+        {
+            return expect(
+                "process.kill: exit_code != 0",
+                finish(running).await?.2 != 0,
+                true,
+            );
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
@@ -106,17 +153,38 @@ pub async fn process_list(bench: &Bench<'_>) -> Outcome {
 pub async fn ports_url(bench: &Bench<'_>) -> Outcome {
     let sandbox = bench.shared().await?;
     if run(&sandbox, script("command -v python3")).await?.2 != 0 {
-        return Err(Stop::Skipped(say::needs_python()));
+        return Err(Stop::Skipped(messages::needs_python()));
     }
     let mut answer = Ok(Default::default());
     // The second only where the provider does not reach the sandbox's loopback.
     for address in ["127.0.0.1", "0.0.0.0"] {
-        let (port, path) = (fastrand::u16(20_000..32_000), format!("/{}", random_hex::<4>()?));
-        let _server = sandbox.start(launch(&["python3", "-c", ONE_REPLY, address, &port.to_string()])).await?;
+        let (port, path) = (
+            fastrand::u16(20_000..32_000),
+            format!("/{}", random_hex::<4>()?),
+        );
+        let _server = sandbox
+            .start(launch(&[
+                "python3",
+                "-c",
+                ONE_REPLY,
+                address,
+                &port.to_string(),
+            ]))
+            .await?;
         for _ in 0..10 {
             tokio::time::sleep(Duration::from_millis(500)).await;
-            answer =
-                bench.service.call_port(&sandbox, &PortRequest { port, path: &path, body: None, token: None }).await;
+            answer = bench
+                .service
+                .call_port(
+                    &sandbox,
+                    &PortRequest {
+                        port,
+                        path: &path,
+                        body: None,
+                        token: None,
+                    },
+                )
+                .await;
             if let Ok(found) = answer {
                 return expect("ports.url", found, 42);
             }

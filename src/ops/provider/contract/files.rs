@@ -9,16 +9,28 @@ pub async fn files_roundtrip(bench: &Bench<'_>) -> Outcome {
     let (sandbox, path) = (bench.shared().await?, format!("{FOLDER}/note.txt"));
     for text in ["the first is longer\n", "second"] {
         sandbox.write_bytes(&path, text.into()).await?;
-        expect("files.read", String::from_utf8_lossy(&sandbox.read_bytes(&path, 1 << 20).await?), text)?;
+        expect(
+            "files.read",
+            String::from_utf8_lossy(&sandbox.read_bytes(&path, 1 << 20).await?),
+            text,
+        )?;
     }
-    expect("files.stat: size", sandbox.stat(&path).await?.map(|entry| entry.size), Some(6))
+    expect(
+        "files.stat: size",
+        sandbox.stat(&path).await?.map(|entry| entry.size),
+        Some(6),
+    )
 }
 
 pub async fn files_binary_and_unicode(bench: &Bench<'_>) -> Outcome {
     let (sandbox, path) = (bench.shared().await?, format!("{FOLDER}/数据 ü.bin"));
     for bytes in [(0..=255).cycle().take(100_000).collect(), Vec::new()] {
         sandbox.write_bytes(&path, bytes.clone()).await?;
-        expect("files.read", sandbox.read_bytes(&path, 1 << 20).await?, bytes)?;
+        expect(
+            "files.read",
+            sandbox.read_bytes(&path, 1 << 20).await?,
+            bytes,
+        )?;
     }
     Ok(())
 }
@@ -26,13 +38,29 @@ pub async fn files_binary_and_unicode(bench: &Bench<'_>) -> Outcome {
 pub async fn files_directory_operations(bench: &Bench<'_>) -> Outcome {
     let (sandbox, root) = (bench.shared().await?, format!("{FOLDER}/tree"));
     sandbox.make_dir(&format!("{root}/inner")).await?;
-    sandbox.write_bytes(&format!("{root}/inner/old"), "x".into()).await?;
-    sandbox.rename(&format!("{root}/inner/old"), &format!("{root}/new")).await?;
-    let mut entries: Vec<_> =
-        sandbox.list_dir(&root).await?.into_iter().map(|entry| (entry.is_dir(), entry.name)).collect();
+    sandbox
+        .write_bytes(&format!("{root}/inner/old"), "x".into())
+        .await?;
+    sandbox
+        .rename(&format!("{root}/inner/old"), &format!("{root}/new"))
+        .await?;
+    let mut entries: Vec<_> = sandbox
+        .list_dir(&root)
+        .await?
+        .into_iter()
+        .map(|entry| (entry.is_dir(), entry.name))
+        .collect();
     entries.sort();
-    expect("files.list", entries, [(false, "new".to_owned()), (true, "inner".to_owned())])?;
-    expect("files.move", sandbox.list_dir(&format!("{root}/inner")).await?.len(), 0)?;
+    expect(
+        "files.list",
+        entries,
+        [(false, "new".to_owned()), (true, "inner".to_owned())],
+    )?;
+    expect(
+        "files.move",
+        sandbox.list_dir(&format!("{root}/inner")).await?.len(),
+        0,
+    )?;
     sandbox.remove(&root).await?;
     expect("files.remove", sandbox.stat(&root).await?.is_none(), true)
 }
@@ -41,7 +69,12 @@ pub async fn missing_file_is_a_typed_not_found(bench: &Bench<'_>) -> Outcome {
     let path = format!("{FOLDER}/absent");
     expect_code(
         "files.read",
-        bench.shared().await?.read_bytes(&path, 1).await.map_err(about_path(&path)),
+        bench
+            .shared()
+            .await?
+            .read_bytes(&path, 1)
+            .await
+            .map_err(about_path(&path)),
         Code::FileNotFound,
     )
 }

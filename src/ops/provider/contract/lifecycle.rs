@@ -28,7 +28,11 @@ async fn becomes_listed(bench: &Bench<'_>, id: &SandboxRef, wanted: bool) -> Out
     let running = CommaList(vec!["running".into()]);
     for round in 0..8 {
         tokio::time::sleep(Duration::from_millis(200) * round).await;
-        if matching(bench.ctx, &running, None).await?.contains(&id.to_string()) == wanted {
+        if matching(bench.ctx, &running, None)
+            .await?
+            .contains(&id.to_string())
+            == wanted
+        {
             return Ok(());
         }
     }
@@ -38,17 +42,34 @@ async fn becomes_listed(bench: &Bench<'_>, id: &SandboxRef, wanted: bool) -> Out
 pub async fn kill_is_idempotent(bench: &Bench<'_>) -> Outcome {
     let id = bench.fresh().await?.id;
     bench.service.api.kill_sandbox(&id).await?;
-    match bench.service.api.kill_sandbox(&id).await.map_err(Error::from) {
+    match bench
+        .service
+        .api
+        .kill_sandbox(&id)
+        .await
+        .map_err(Error::from)
+    {
         Err(error) if !error.has_status(404) => Err(error.into()),
         _ => reaches(bench, &id, None).await,
     }
 }
 
 pub async fn set_timeout(bench: &Bench<'_>) -> Outcome {
-    let (api, id, request) = (&bench.service.api, bench.shared().await?.id, types::Lifetime { timeout: Some(900) });
+    let (api, id, request) = (
+        &bench.service.api,
+        bench.shared().await?.id,
+        types::Lifetime { timeout: Some(900) },
+    );
     api.set_sandbox_timeout(&id, &request).await?;
-    expect("expires_at > +800 s", describe(bench.ctx, &id).await?.end_at > Some(Timestamp::in_seconds(800)), true)?;
-    let absent = api.set_sandbox_timeout("abx-contract-absent", &request).await.map_err(Error::from);
+    expect(
+        "expires_at > +800 s",
+        describe(bench.ctx, &id).await?.end_at > Some(Timestamp::in_seconds(800)),
+        true,
+    )?;
+    let absent = api
+        .set_sandbox_timeout("abx-contract-absent", &request)
+        .await
+        .map_err(Error::from);
     expect_code(
         "sandbox.set_timeout",
         absent.map_err(|error| error.on_status(404, || crate::base::error::sandbox_not_found(""))),
@@ -58,7 +79,11 @@ pub async fn set_timeout(bench: &Bench<'_>) -> Outcome {
 
 pub async fn pause_resume(bench: &Bench<'_>) -> Outcome {
     let id = bench.fresh().await?.id;
-    bench.service.api.pause_sandbox(&id, &types::PauseRequest { memory: Some(true) }).await?;
+    bench
+        .service
+        .api
+        .pause_sandbox(&id, &types::PauseRequest { memory: Some(true) })
+        .await?;
     reaches(bench, &id, Some(SandboxState::Paused)).await?;
     connect(bench.ctx, &id).await?;
     reaches(bench, &id, Some(SandboxState::Running)).await
@@ -77,5 +102,9 @@ async fn reaches(bench: &Bench<'_>, id: &SandboxRef, wanted: Option<SandboxState
             break;
         }
     }
-    expect("status", state.map(|state| state.to_string()), wanted.map(|state| state.to_string()))
+    expect(
+        "status",
+        state.map(|state| state.to_string()),
+        wanted.map(|state| state.to_string()),
+    )
 }

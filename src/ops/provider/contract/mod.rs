@@ -13,9 +13,8 @@ use futures::future::LocalBoxFuture;
 use self::bench::{Bench, Outcome, Stop};
 use crate::{
     base::{
-        Result, Secret, error,
+        Result, Secret, error, messages,
         results::{ContractCase, ContractReport},
-        say,
         values::Pairs,
     },
     context::Context,
@@ -26,7 +25,11 @@ use crate::{
 /// With room for a cloud to create a sandbox.
 const CASE_LIMIT: Duration = Duration::from_secs(300);
 
-type Case = (&'static str, &'static [Feature], for<'a> fn(&'a Bench<'a>) -> LocalBoxFuture<'a, Outcome>);
+type Case = (
+    &'static str,
+    &'static [Feature],
+    for<'a> fn(&'a Bench<'a>) -> LocalBoxFuture<'a, Outcome>,
+);
 
 macro_rules! case {
     ($module:ident::$name:ident $(, $feature:ident)*) => {
@@ -55,10 +58,18 @@ const CASES: [Case; 18] = [
     case!(rules::secret_options_are_redacted_from_errors),
 ];
 
-pub async fn run(ctx: &Context, id: &str, option: Pairs, keyword: Option<String>) -> Result<ContractReport> {
+pub async fn run(
+    ctx: &Context,
+    id: &str,
+    option: Pairs,
+    keyword: Option<String>,
+) -> Result<ContractReport> {
     let ctx = &ctx.for_provider(id, option);
     let (provider, bench) = (ctx.provider()?, Bench::new(ctx)?);
-    let chosen: Vec<_> = CASES.iter().filter(|case| case.0.contains(keyword.as_deref().unwrap_or_default())).collect();
+    let chosen: Vec<_> = CASES
+        .iter()
+        .filter(|case| case.0.contains(keyword.as_deref().unwrap_or_default()))
+        .collect();
     if chosen.is_empty() {
         return Err(error::no_case_matches(CASES.map(|case| case.0).join(", ")));
     }
@@ -69,10 +80,12 @@ pub async fn run(ctx: &Context, id: &str, option: Pairs, keyword: Option<String>
             progress.say(name);
             let began = Instant::now();
             let outcome = match needs.iter().find(|feature| !provider.has(**feature)) {
-                Some(feature) => Err(Stop::Skipped(say::not_declared(feature.name()))),
+                Some(feature) => Err(Stop::Skipped(messages::not_declared(feature.name()))),
                 None => tokio::time::timeout(CASE_LIMIT, case(&bench))
                     .await
-                    .unwrap_or_else(|_| Err(Stop::Failed(say::no_answer_in(CASE_LIMIT.as_secs())))),
+                    .unwrap_or_else(|_| {
+                        Err(Stop::Failed(messages::no_answer_in(CASE_LIMIT.as_secs())))
+                    }),
             };
             let (outcome, detail) = match outcome {
                 Ok(()) => ("passed", String::new()),
@@ -91,7 +104,13 @@ pub async fn run(ctx: &Context, id: &str, option: Pairs, keyword: Option<String>
     let results = signals.race(all).await;
     bench.clear().await;
     let results = results?;
-    let [passed, failed, skipped] =
-        ["passed", "failed", "skipped"].map(|word| results.iter().filter(|case| case.outcome == word).count() as i64);
-    Ok(ContractReport { provider: id.into(), passed, failed, skipped, results })
+    let [passed, failed, skipped] = ["passed", "failed", "skipped"]
+        .map(|word| results.iter().filter(|case| case.outcome == word).count() as i64);
+    Ok(ContractReport {
+        provider: id.into(),
+        passed,
+        failed,
+        skipped,
+        results,
+    })
 }

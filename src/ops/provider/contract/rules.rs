@@ -15,35 +15,69 @@ use crate::{
 
 pub async fn declared_features_are_known(bench: &Bench<'_>) -> Outcome {
     let (ctx, provider) = (bench.ctx, bench.ctx.provider()?);
-    let offered = match provider.plugin().filter(|plugin| plugin.manifest.runtime.kind != manifest::Kind::Rest) {
+    let offered = match provider
+        .plugin()
+        .filter(|plugin| plugin.manifest.runtime.kind != manifest::Kind::Rest)
+    {
         Some(plugin) => drivers::handshake(plugin, ctx.settings()?, ctx.out.clone()).await?,
-        None => provider.features.iter().map(|feature| feature.name().into()).collect(),
+        None => provider
+            .features
+            .iter()
+            .map(|feature| feature.name().into())
+            .collect(),
     };
-    expect("features", offered.iter().find(|name| Feature::named(name).is_none()), None)?;
+    expect(
+        "features",
+        offered.iter().find(|name| Feature::named(name).is_none()),
+        None,
+    )?;
     let lifecycle = Feature::SandboxLifecycle;
-    expect(lifecycle.name(), provider.has(lifecycle) && offered.iter().any(|name| name == lifecycle.name()), true)
+    expect(
+        lifecycle.name(),
+        provider.has(lifecycle) && offered.iter().any(|name| name == lifecycle.name()),
+        true,
+    )
 }
 
 pub async fn describe_never_exposes_secret_defaults(bench: &Bench<'_>) -> Outcome {
     let (ctx, provider) = (bench.ctx, bench.ctx.provider()?);
     let info = provider::describe(ctx.settings()?, provider)?.provider;
-    let exposed = info.config_fields.iter().find(|field| field.secret && !field.default.is_null());
+    let exposed = info
+        .config_fields
+        .iter()
+        .find(|field| field.secret && !field.default.is_null());
     expect("default", exposed.map(|field| &field.key), None)?;
-    keeps_secrets(bench, &to_json(&(&info, provider::rows(ctx, provider, &provider.keys())?))?.to_string())
+    keeps_secrets(
+        bench,
+        &to_json(&(&info, provider::rows(ctx, provider, &provider.keys())?))?.to_string(),
+    )
 }
 
 pub async fn undeclared_feature_fails_with_e8004(bench: &Bench<'_>) -> Outcome {
     let provider = bench.ctx.provider()?;
-    for feature in Feature::ALL.into_iter().filter(|feature| !provider.has(*feature)) {
-        expect_code(feature.name(), bench.ctx.require(feature), Code::Unsupported)?;
+    for feature in Feature::ALL
+        .into_iter()
+        .filter(|feature| !provider.has(*feature))
+    {
+        expect_code(
+            feature.name(),
+            bench.ctx.require(feature),
+            Code::Unsupported,
+        )?;
     }
     // A driver must refuse too, for the clients of `abx serve`. A cloud might make the sandbox.
     if bench.service.gateway().is_some() {
-        let request: types::NewSandbox = serde_json::from_str(r#"{"templateID": "base", "volumeMounts": [{}]}"#)
-            .map_err(crate::base::error::system_failure)?;
+        let request: types::NewSandbox =
+            serde_json::from_str(r#"{"templateID": "base", "volumeMounts": [{}]}"#)
+                .map_err(crate::base::error::system_failure)?;
         expect_code(
             Feature::StorageMount.name(),
-            bench.service.api.create_sandbox(&request).await.map_err(Error::from),
+            bench
+                .service
+                .api
+                .create_sandbox(&request)
+                .await
+                .map_err(Error::from),
             Code::Unsupported,
         )?;
     }
@@ -52,23 +86,63 @@ pub async fn undeclared_feature_fails_with_e8004(bench: &Bench<'_>) -> Outcome {
 
 pub async fn secret_options_are_redacted_from_errors(bench: &Bench<'_>) -> Outcome {
     let (provider, canary) = (bench.ctx.provider()?, random_hex::<8>()?);
-    let secrets = provider.keys().into_iter().filter(|info| info.kind == Kind::Secret).map(|info| info.name);
+    let secrets = provider
+        .keys()
+        .into_iter()
+        .filter(|info| info.kind == Kind::Secret)
+        .map(|info| info.name);
     for name in secrets.chain(["undeclared_token"]) {
-        let refusal = bench.ctx.for_provider(provider.id, [(name.into(), canary.clone())].into()).settings().map(drop);
-        expect(&format!("--opt {name}"), text_of(&refusal).contains(&canary), false)?;
-        expect_code(&format!("--opt {name}"), refusal, Code::ProviderSettingInvalid)?;
+        let refusal = bench
+            .ctx
+            .for_provider(provider.id, [(name.into(), canary.clone())].into())
+            .settings()
+            .map(drop);
+        expect(
+            &format!("--opt {name}"),
+            text_of(&refusal).contains(&canary),
+            false,
+        )?;
+        expect_code(
+            &format!("--opt {name}"),
+            refusal,
+            Code::ProviderSettingInvalid,
+        )?;
     }
-    keeps_secrets(bench, &text_of(&bench.service.api.get_sandbox("abx-contract-absent").await.map_err(Error::from)))
+    keeps_secrets(
+        bench,
+        &text_of(
+            &bench
+                .service
+                .api
+                .get_sandbox("abx-contract-absent")
+                .await
+                .map_err(Error::from),
+        ),
+    )
 }
 
 fn text_of<T>(outcome: &Result<T>) -> String {
-    outcome.as_ref().err().map(Error::summary).unwrap_or_default()
+    outcome
+        .as_ref()
+        .err()
+        .map(Error::summary)
+        .unwrap_or_default()
 }
 
 fn keeps_secrets(bench: &Bench<'_>, text: &str) -> Outcome {
-    for info in bench.ctx.provider()?.keys().into_iter().filter(|info| info.kind == Kind::Secret) {
+    for info in bench
+        .ctx
+        .provider()?
+        .keys()
+        .into_iter()
+        .filter(|info| info.kind == Kind::Secret)
+    {
         let value = value_of(bench.ctx.settings()?, info)?.map(|setting| setting.value);
-        expect(info.name, value.is_some_and(|value| value.len() >= 4 && text.contains(&value)), false)?;
+        expect(
+            info.name,
+            value.is_some_and(|value| value.len() >= 4 && text.contains(&value)),
+            false,
+        )?;
     }
     Ok(())
 }

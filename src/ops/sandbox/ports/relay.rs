@@ -79,11 +79,18 @@ pub struct Relay {
 
 impl Relay {
     pub async fn find(sandbox: &Sandbox, port: u16) -> Result<Self> {
-        let program = String::from_utf8_lossy(&Script::posix(PROBE, &[]).output(sandbox).await?).trim().to_owned();
+        let program = String::from_utf8_lossy(&Script::posix(PROBE, &[]).output(sandbox).await?)
+            .trim()
+            .to_owned();
         if program.is_empty() {
             return Err(error::image_lacks("forward", "perl, bash + dd"));
         }
-        Ok(Self { sandbox: sandbox.clone(), port, program, id: random_hex::<8>()? })
+        Ok(Self {
+            sandbox: sandbox.clone(),
+            port,
+            program,
+            id: random_hex::<8>()?,
+        })
     }
 
     pub async fn carry(&self, mut visitor: TcpStream) -> Result<()> {
@@ -97,11 +104,19 @@ impl Relay {
     }
 
     async fn join(&self, visitor: &mut TcpStream) -> Result<()> {
-        let [option, script] = if self.program.ends_with("perl") { ["-e", PERL] } else { ["-c", BASH] };
+        let [option, script] = if self.program.ends_with("perl") {
+            ["-e", PERL]
+        } else {
+            ["-c", BASH]
+        };
         let launch = Launch {
             program: self.program.clone(),
             args: vec![option.into(), script.into(), self.port.to_string()],
-            env: [(MARK.into(), self.id.clone()), ("LC_ALL".into(), "C".into())].into(),
+            env: [
+                (MARK.into(), self.id.clone()),
+                ("LC_ALL".into(), "C".into()),
+            ]
+            .into(),
             cwd: Some("/".into()),
             stdin: Some(true),
             ..Launch::default()
@@ -129,12 +144,18 @@ impl Relay {
             loop {
                 match running.next_unbroken().await? {
                     Event::Output(Channel::Stdout, bytes) if !bytes.is_empty() => {
-                        if outgoing.write_all(&bytes[std::mem::take(&mut greeting)..]).await.is_err() {
+                        if outgoing
+                            .write_all(&bytes[std::mem::take(&mut greeting)..])
+                            .await
+                            .is_err()
+                        {
                             return Ok(false);
                         }
                     }
                     Event::Output(..) => {}
-                    Event::End(_) if greeting == 1 => return Err(error::nothing_listens(self.port, &self.sandbox.id)),
+                    Event::End(_) if greeting == 1 => {
+                        return Err(error::nothing_listens(self.port, &self.sandbox.id));
+                    }
                     // 143 is bash's five seconds.
                     Event::End(0 | 143) => return Ok(true),
                     Event::End(_) => return Err(error::stream_ended_early()),
@@ -155,6 +176,8 @@ impl Relay {
     pub async fn end_all(&self) -> Result<()> {
         let mark = format!("{MARK}={}", self.id);
         let ended = process_tree::end_marked(&self.sandbox, &mark, "", 0);
-        tokio::time::timeout(Duration::from_secs(3), ended).await.unwrap_or(Ok(()))
+        tokio::time::timeout(Duration::from_secs(3), ended)
+            .await
+            .unwrap_or(Ok(()))
     }
 }

@@ -11,9 +11,8 @@ use self::{index::Index, repository::Repository};
 use super::deploy::{self, Deploy, Runtime};
 use crate::{
     base::{
-        Result, Secret, error,
+        Result, Secret, error, messages,
         results::{IndexEntry, Installation, Installed},
-        say,
         values::LocalPath,
     },
     client::web::Web,
@@ -33,17 +32,32 @@ pub struct Search {
     pub refresh: bool,
 }
 
-pub async fn search(ctx: &Context, search: Search, token: Option<Secret>) -> Result<Vec<IndexEntry>> {
-    let load = async |web: &Web| Index::load(ctx, web, search.index_url.as_deref(), search.refresh).await;
-    let (mut entries, query) = (with_token_offer(ctx, token, load).await?.entries, search.query.to_lowercase());
+pub async fn search(
+    ctx: &Context,
+    search: Search,
+    token: Option<Secret>,
+) -> Result<Vec<IndexEntry>> {
+    let load =
+        async |web: &Web| Index::load(ctx, web, search.index_url.as_deref(), search.refresh).await;
+    let (mut entries, query) = (
+        with_token_offer(ctx, token, load).await?.entries,
+        search.query.to_lowercase(),
+    );
     entries.retain(|entry| {
-        let mut texts = [&entry.name, &entry.description, &entry.author].into_iter().chain(&entry.tags);
+        let mut texts = [&entry.name, &entry.description, &entry.author]
+            .into_iter()
+            .chain(&entry.tags);
         texts.any(|text| text.to_lowercase().contains(&query))
+            && search.tag.as_ref().is_none_or(|tag| {
+                entry
+                    .tags
+                    .iter()
+                    .any(|own| own.to_lowercase() == tag.to_lowercase())
+            })
             && search
-                .tag
+                .status
                 .as_ref()
-                .is_none_or(|tag| entry.tags.iter().any(|own| own.to_lowercase() == tag.to_lowercase()))
-            && search.status.as_ref().is_none_or(|status| *status == entry.status)
+                .is_none_or(|status| *status == entry.status)
     });
     Ok(entries)
 }
@@ -63,25 +77,59 @@ pub struct Install {
     pub yes: bool,
 }
 
-pub async fn install(ctx: &Context, lookup: Lookup, request: Install, runtime: Runtime) -> Result<Installation> {
-    let Install { dir, alias, download_only, yes } = request;
+pub async fn install(
+    ctx: &Context,
+    lookup: Lookup,
+    request: Install,
+    runtime: Runtime,
+) -> Result<Installation> {
+    let Install {
+        dir,
+        alias,
+        download_only,
+        yes,
+    } = request;
     if !download_only && !BUILT_IN.contains(&lookup.reference.as_str()) {
-        let is_unasked = !yes && !ctx.out.is_interactive() && deploy::costs_money(ctx).unwrap_or(false);
-        let may_go_on =
-            deploy::check_prerequisites(ctx).and(if is_unasked { Err(error::confirmation_needed()) } else { Ok(()) });
-        may_go_on.map_err(|error| error.noting(say::or_download_only()))?;
+        let is_unasked =
+            !yes && !ctx.out.is_interactive() && deploy::costs_money(ctx).unwrap_or(false);
+        let may_go_on = deploy::check_prerequisites(ctx).and(if is_unasked {
+            Err(error::confirmation_needed())
+        } else {
+            Ok(())
+        });
+        may_go_on.map_err(|error| error.noting(messages::or_download_only()))?;
     }
     let mut installation = download(ctx, lookup, dir, alias, download_only).await?;
     let installed = &mut installation.installed;
     if download_only || installed.cached.is_empty() {
         return Ok(installation);
     }
-    (installation.cpu, installation.memory) =
-        (runtime.cpu.or(installation.cpu), runtime.memory.map(|size| size as f64).or(installation.memory));
-    let (directory, alias) = (Some(LocalPath(installed.cached.clone().into())), Some(installed.alias.clone()));
-    let deployed = deploy::deploy(ctx, Deploy { directory, alias, yes, ..Deploy::default() }, runtime).await;
-    let deployed = deployed.map_err(|error| error.noting(say::left_project(&installed.cached)))?;
-    (installed.template_id, installed.build_id) = (Some(deployed.template_id), Some(deployed.build_id));
+    (installation.cpu, installation.memory) = (
+        runtime.cpu.or(installation.cpu),
+        runtime
+            .memory
+            .map(|size| size as f64)
+            .or(installation.memory),
+    );
+    let (directory, alias) = (
+        Some(LocalPath(installed.cached.clone().into())),
+        Some(installed.alias.clone()),
+    );
+    let deployed = deploy::deploy(
+        ctx,
+        Deploy {
+            directory,
+            alias,
+            yes,
+            ..Deploy::default()
+        },
+        runtime,
+    )
+    .await;
+    let deployed =
+        deployed.map_err(|error| error.noting(messages::left_project(&installed.cached)))?;
+    (installed.template_id, installed.build_id) =
+        (Some(deployed.template_id), Some(deployed.build_id));
     (installed.acr_image, installed.status) = (Some(deployed.acr_image), deployed.status);
     Ok(installation)
 }
@@ -94,17 +142,31 @@ async fn download(
     download_only: bool,
 ) -> Result<Installation> {
     let alias = alias.as_deref().map(check_name).transpose()?;
-    if let Some(dir) = dir.as_ref().filter(|dir| dir.exists() && !is_empty_directory(dir)) {
+    if let Some(dir) = dir
+        .as_ref()
+        .filter(|dir| dir.exists() && !is_empty_directory(dir))
+    {
         return Err(error::directory_in_use(dir));
     }
     let Some(found) = find(ctx, &lookup).await? else {
         let (alias, source) = (lookup.reference.clone(), lookup.reference);
-        let installed = Installed { alias, source, status: "built-in".into(), ..Installed::default() };
-        return Ok(Installation { installed, ..Installation::default() });
+        let installed = Installed {
+            alias,
+            source,
+            status: "built-in".into(),
+            ..Installed::default()
+        };
+        return Ok(Installation {
+            installed,
+            ..Installation::default()
+        });
     };
     // A deployment gives the same warnings itself.
     if download_only {
-        for warning in Manifest::unread_files(&found.source.directory).iter().chain(&found.source.manifest.warnings) {
+        for warning in Manifest::unread_files(&found.source.directory)
+            .iter()
+            .chain(&found.source.manifest.warnings)
+        {
             ctx.out.warn(warning);
         }
     }
@@ -112,9 +174,18 @@ async fn download(
     let directory = match dir {
         Some(dir) => dir.to_path_buf(),
         None if found.is_cached => found.source.directory.clone(),
-        None => match ctx.settings()?.directory()?.join("templates").join(check_name(&alias)?) {
+        None => match ctx
+            .settings()?
+            .directory()?
+            .join("templates")
+            .join(check_name(&alias)?)
+        {
             // It holds the downloads of an owner on GitHub who has the same name.
-            taken if taken.is_dir() && !is_empty_directory(&taken) && Manifest::locate(&taken).is_none() => {
+            taken
+                if taken.is_dir()
+                    && !is_empty_directory(&taken)
+                    && Manifest::locate(&taken).is_none() =>
+            {
                 return Err(error::directory_in_use(taken.display()));
             }
             free => free,
@@ -126,7 +197,13 @@ async fn download(
     let (cached, status) = (directory.display().to_string(), "installed-locally".into());
     let (cpu, memory) = (found.source.manifest.cpu(), found.source.manifest.memory());
     Ok(Installation {
-        installed: Installed { alias, source: found.origin, cached, status, ..Installed::default() },
+        installed: Installed {
+            alias,
+            source: found.origin,
+            cached,
+            status,
+            ..Installed::default()
+        },
         cpu,
         memory,
     })
@@ -146,42 +223,74 @@ pub(crate) struct Found {
 /// `None` for a built-in template, which has no source.
 pub(crate) async fn find(ctx: &Context, lookup: &Lookup) -> Result<Option<Found>> {
     let reference = lookup.reference.as_str();
-    let looks_local =
-        ["./", "../", "/"].iter().any(|start| reference.starts_with(start)) || Path::new(reference).exists();
-    if lookup.registry_type.as_deref().map_or(looks_local, |kind| kind == "local") {
+    let looks_local = ["./", "../", "/"]
+        .iter()
+        .any(|start| reference.starts_with(start))
+        || Path::new(reference).exists();
+    if lookup
+        .registry_type
+        .as_deref()
+        .map_or(looks_local, |kind| kind == "local")
+    {
         let source = Source::open(Path::new(reference), reference)?;
-        return Ok(Some(Found { source, origin: reference.into(), is_cached: false }));
+        return Ok(Some(Found {
+            source,
+            origin: reference.into(),
+            is_cached: false,
+        }));
     }
     if BUILT_IN.contains(&reference) {
         return Ok(None);
     }
     let fetch = async |web: &Web| {
-        let repository =
-            if reference.contains('/') { Repository::parse(reference)? } else { by_name(ctx, web, reference).await? };
-        let source = repository.fetch(ctx, web, lookup.registry_url.as_deref()).await?;
-        Ok(Some(Found { source, origin: repository.to_string(), is_cached: true }))
+        let repository = if reference.contains('/') {
+            Repository::parse(reference)?
+        } else {
+            by_name(ctx, web, reference).await?
+        };
+        let source = repository
+            .fetch(ctx, web, lookup.registry_url.as_deref())
+            .await?;
+        Ok(Some(Found {
+            source,
+            origin: repository.to_string(),
+            is_cached: true,
+        }))
     };
     with_token_offer(ctx, lookup.token.clone(), fetch).await
 }
 
 /// A name that a kept index lacks may have been published since, so that is fetched once more.
 async fn by_name(ctx: &Context, web: &Web, reference: &str) -> Result<Repository> {
-    let (name, revision) =
-        reference.split_once('@').map_or((reference, None), |(name, revision)| (name, Some(revision)));
+    let (name, revision) = reference
+        .split_once('@')
+        .map_or((reference, None), |(name, revision)| (name, Some(revision)));
     let mut index = Index::load(ctx, web, None, false).await?;
     if index.find(name).is_none() && index.is_from_cache {
         index = Index::load(ctx, web, None, true).await?;
     }
     let entry = index.find(name).ok_or_else(|| error::not_in_index(name))?;
-    let path = entry.path.as_str().map(|path| format!("//{path}")).unwrap_or_default();
-    let revision = revision.or(entry.ref_.as_str()).map(|revision| format!("@{revision}")).unwrap_or_default();
+    let path = entry
+        .path
+        .as_str()
+        .map(|path| format!("//{path}"))
+        .unwrap_or_default();
+    let revision = revision
+        .or(entry.ref_.as_str())
+        .map(|revision| format!("@{revision}"))
+        .unwrap_or_default();
     let repository = Repository::parse(&format!("{}{path}{revision}", entry.repo))?;
-    ctx.out.tell(&say::resolved_by_index(name, &repository));
+    ctx.out
+        .status(&messages::resolved_by_index(name, &repository));
     Ok(repository)
 }
 
 /// At GitHub's anonymous rate limit, a person is asked for a token, and the work is tried once more.
-async fn with_token_offer<T>(ctx: &Context, token: Option<Secret>, work: impl AsyncFn(&Web) -> Result<T>) -> Result<T> {
+async fn with_token_offer<T>(
+    ctx: &Context,
+    token: Option<Secret>,
+    work: impl AsyncFn(&Web) -> Result<T>,
+) -> Result<T> {
     let mut web = Web::new(ctx.settings()?, token)?;
     let limited = match work(&web).await {
         Err(error)
@@ -194,12 +303,14 @@ async fn with_token_offer<T>(ctx: &Context, token: Option<Secret>, work: impl As
         }
         outcome => return outcome,
     };
-    ctx.out.tell(&format!("{limited}\n{}", limited.suggestion));
-    let typed = prompt::ask(&ctx.out, &say::ask_value("github_token"), true).await?;
+    ctx.out
+        .status(&format!("{limited}\n{}", limited.suggestion));
+    let typed = prompt::ask(&ctx.out, &messages::ask_value("github_token"), true).await?;
     if typed.is_empty() {
         return Err(limited);
     }
-    ctx.settings()?.store(Key::GithubToken.info(), Some(&typed))?;
+    ctx.settings()?
+        .store(Key::GithubToken.info(), Some(&typed))?;
     web.stored_token = Some(Secret::new(typed));
     work(&web).await
 }
@@ -214,5 +325,5 @@ fn parse_url(text: &str, name: &str) -> Result<reqwest::Url> {
     let url = reqwest::Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https") && url.password().is_none());
-    url.ok_or_else(|| error::invalid_key_value(name, say::not_a_url()))
+    url.ok_or_else(|| error::invalid_key_value(name, messages::not_a_url()))
 }

@@ -18,7 +18,7 @@ use crate::{
     base::{
         Result,
         error::{self, Code},
-        say,
+        messages,
     },
     client::web::Web,
     context::Context,
@@ -38,41 +38,78 @@ pub struct Repository {
 
 impl Repository {
     pub fn parse(reference: &str) -> Result<Self> {
-        let authority = reference.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+        let authority = reference
+            .split_once("://")
+            .and_then(|(_, rest)| rest.split('/').next());
         if let Some((login, _)) = authority.and_then(|authority| authority.rsplit_once('@')) {
-            return Err(error::invalid_reference(reference.replacen(&format!("{login}@"), "***@", 1)));
+            return Err(error::invalid_reference(reference.replacen(
+                &format!("{login}@"),
+                "***@",
+                1,
+            )));
         }
-        let text = reference.strip_prefix("https://github.com/").unwrap_or(reference);
-        let (text, revision) = text.rsplit_once('@').map_or((text, None), |(text, revision)| (text, Some(revision)));
+        let text = reference
+            .strip_prefix("https://github.com/")
+            .unwrap_or(reference);
+        let (text, revision) = text
+            .rsplit_once('@')
+            .map_or((text, None), |(text, revision)| (text, Some(revision)));
         let (name, subdirectory) = text.split_once("//").unwrap_or((text, ""));
         let subdirectory = subdirectory.trim_matches('/');
-        let stays_inside = Path::new(subdirectory).components().all(|part| matches!(part, Component::Normal(_)));
-        let is_revision = revision.is_none_or(|revision| revision.split('/').all(|part| part.contains(|c| c != '.')));
+        let stays_inside = Path::new(subdirectory)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)));
+        let is_revision = revision
+            .is_none_or(|revision| revision.split('/').all(|part| part.contains(|c| c != '.')));
         let name = on_github(name)
             .filter(|_| stays_inside && is_revision)
             .ok_or_else(|| error::invalid_reference(reference))?;
-        Ok(Self { name, subdirectory: subdirectory.into(), revision: revision.map(Into::into) })
+        Ok(Self {
+            name,
+            subdirectory: subdirectory.into(),
+            revision: revision.map(Into::into),
+        })
     }
 
     /// Only a commit cannot change, so anything else is downloaded again. If that fails, the last
     /// download serves.
     pub async fn fetch(&self, ctx: &Context, web: &Web, mirror: Option<&str>) -> Result<Source> {
         let api = mirror.map_or(GITHUB_API, |url| url.trim_end_matches('/'));
-        let api = if api == "https://github.com" { GITHUB_API } else { api };
+        let api = if api == "https://github.com" {
+            GITHUB_API
+        } else {
+            api
+        };
         let (directory, shown) = (self.cache(ctx, api)?, self.to_string());
-        let is_commit =
-            self.revision.as_ref().is_some_and(|name| name.len() == 40 && name.chars().all(|c| c.is_ascii_hexdigit()));
+        let is_commit = self
+            .revision
+            .as_ref()
+            .is_some_and(|name| name.len() == 40 && name.chars().all(|c| c.is_ascii_hexdigit()));
         let kept = Source::open(&directory, &shown);
         if is_commit && kept.is_ok() {
             return kept;
         }
-        let revision = self.revision.iter().flat_map(|revision| revision.split('/'));
-        let revision: String = revision.map(|part| format!("/{}", utf8_percent_encode(part, SEGMENT))).collect();
-        let url = parse_url(&format!("{api}/repos/{}/tarball{revision}", self.name), "--registry-url")?;
-        let archive = match web.get(&url, None, ARCHIVE_LIMIT_MIB).await.and_then(|page| page.require(&url, &shown)) {
+        let revision = self
+            .revision
+            .iter()
+            .flat_map(|revision| revision.split('/'));
+        let revision: String = revision
+            .map(|part| format!("/{}", utf8_percent_encode(part, SEGMENT)))
+            .collect();
+        let url = parse_url(
+            &format!("{api}/repos/{}/tarball{revision}", self.name),
+            "--registry-url",
+        )?;
+        let archive = match web
+            .get(&url, None, ARCHIVE_LIMIT_MIB)
+            .await
+            .and_then(|page| page.require(&url, &shown))
+        {
             Ok(page) => page.body,
-            Err(cause) if kept.is_ok() && matches!(cause.code, Code::ServiceFailed | Code::Timeout) => {
-                ctx.out.warn(say::source_is_stale(&shown, cause));
+            Err(cause)
+                if kept.is_ok() && matches!(cause.code, Code::ServiceFailed | Code::Timeout) =>
+            {
+                ctx.out.warn(messages::source_is_stale(&shown, cause));
                 return kept;
             }
             Err(cause) => return Err(cause),
@@ -86,45 +123,82 @@ impl Repository {
 
     /// A mirror has a folder of its own, under a name that no owner can have.
     fn cache(&self, ctx: &Context, api: &str) -> Result<PathBuf> {
-        let mirror = if api == GITHUB_API { String::new() } else { format!("@{}", fingerprint(api)) };
-        let revision = utf8_percent_encode(self.revision.as_deref().unwrap_or("default"), SEGMENT).to_string();
-        let parts = ["templates", &mirror, &self.name, &revision, &self.subdirectory];
-        Ok(ctx.settings()?.directory()?.join(parts.iter().filter(|part| !part.is_empty()).collect::<PathBuf>()))
+        let mirror = if api == GITHUB_API {
+            String::new()
+        } else {
+            format!("@{}", fingerprint(api))
+        };
+        let revision =
+            utf8_percent_encode(self.revision.as_deref().unwrap_or("default"), SEGMENT).to_string();
+        let parts = [
+            "templates",
+            &mirror,
+            &self.name,
+            &revision,
+            &self.subdirectory,
+        ];
+        Ok(ctx.settings()?.directory()?.join(
+            parts
+                .iter()
+                .filter(|part| !part.is_empty())
+                .collect::<PathBuf>(),
+        ))
     }
 
     /// Regular files only, since a link would let a later copy or build read this machine's files.
     fn unpack(&self, archive: &[u8], destination: &Path) -> Result<()> {
         let broken = |cause: io::Error| error::download_failed(self, cause);
-        let ration = crate::formats::tar_limit::Ration::new();
-        let mut archive =
-            tar::Archive::new(ration.limit(flate2::read::GzDecoder::new(archive).take(UNPACKED_LIMIT_MIB << 20)));
+        let ration = crate::formats::tar_limit::TarHeaderLimit::new();
+        let mut archive = tar::Archive::new(
+            ration.limit(flate2::read::GzDecoder::new(archive).take(UNPACKED_LIMIT_MIB << 20)),
+        );
         let mut staging = Staging::new(destination, 0o777)?;
         for entry in archive.entries().map_err(broken)? {
             let mut entry = entry.map_err(broken)?;
             ration.allow(entry.size());
             if entry.raw_file_position().saturating_add(entry.size()) >= UNPACKED_LIMIT_MIB << 20 {
-                return Err(error::download_failed(self, say::larger_than(format_args!("{UNPACKED_LIMIT_MIB} MiB"))));
+                return Err(error::download_failed(
+                    self,
+                    messages::larger_than(format_args!("{UNPACKED_LIMIT_MIB} MiB")),
+                ));
             }
             // The archive has one directory at its top.
             let path: PathBuf = entry.path().map_err(broken)?.components().skip(1).collect();
             if path.components().any(|part| part == Component::ParentDir) {
-                return Err(error::download_failed(self, say::entry_escapes(path.display())));
+                return Err(error::download_failed(
+                    self,
+                    messages::entry_escapes(path.display()),
+                ));
             }
-            if let (true, Ok(name)) = (entry.header().entry_type().is_file(), path.strip_prefix(&self.subdirectory)) {
-                let mut file = staging.add_file(name, entry.header().mode().unwrap_or(0) | 0o600)?;
+            if let (true, Ok(name)) = (
+                entry.header().entry_type().is_file(),
+                path.strip_prefix(&self.subdirectory),
+            ) {
+                let mut file =
+                    staging.add_file(name, entry.header().mode().unwrap_or(0) | 0o600)?;
                 io::copy(&mut entry, &mut file).map_err(broken)?;
             }
         }
         // Only at its very end does gzip say whether it was whole.
         io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(broken)?;
-        if staging.commit()? == 0 { Err(error::source_not_found(self)) } else { Ok(()) }
+        if staging.commit()? == 0 {
+            Err(error::source_not_found(self))
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl fmt::Display for Repository {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let slashes = if self.subdirectory.is_empty() { "" } else { "//" };
+        let slashes = if self.subdirectory.is_empty() {
+            ""
+        } else {
+            "//"
+        };
         write!(f, "{}{slashes}{}", self.name, self.subdirectory)?;
-        self.revision.as_ref().map_or(Ok(()), |revision| write!(f, "@{revision}"))
+        self.revision
+            .as_ref()
+            .map_or(Ok(()), |revision| write!(f, "@{revision}"))
     }
 }

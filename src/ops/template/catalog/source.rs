@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    base::{Result, error, local_error, say},
+    base::{Result, error, local_error, messages},
     formats::template_manifest::Manifest,
 };
 
@@ -28,12 +28,29 @@ impl Source {
         let path = Manifest::locate(directory).ok_or_else(|| error::manifest_missing(shown))?;
         let manifest_file = PathBuf::from(path.file_name().unwrap_or_default());
         let manifest = Manifest::read(&path, Path::new(shown).join(&manifest_file).display())?;
-        Ok(Self { directory: directory.into(), manifest, manifest_file })
+        Ok(Self {
+            directory: directory.into(),
+            manifest,
+            manifest_file,
+        })
     }
 
     pub fn name(&self) -> String {
-        let folder = || Some(self.directory.canonicalize().ok()?.file_name()?.to_string_lossy().into_owned());
-        self.manifest.name.clone().or_else(folder).unwrap_or_default()
+        let folder = || {
+            Some(
+                self.directory
+                    .canonicalize()
+                    .ok()?
+                    .file_name()?
+                    .to_string_lossy()
+                    .into_owned(),
+            )
+        };
+        self.manifest
+            .name
+            .clone()
+            .or_else(folder)
+            .unwrap_or_default()
     }
 
     /// Its regular files, by their relative paths, less the version history.
@@ -45,15 +62,23 @@ impl Source {
             .into_iter()
             .filter_entry(|entry| entry.file_name() != ".git")
         {
-            let (metadata, entry) =
-                entry.and_then(|entry| Ok((entry.metadata()?, entry))).map_err(|cause| failed(cause.to_string()))?;
+            let (metadata, entry) = entry
+                .and_then(|entry| Ok((entry.metadata()?, entry)))
+                .map_err(|cause| failed(cause.to_string()))?;
             if metadata.is_file() {
                 size += metadata.len();
-                files.extend(entry.path().strip_prefix(&self.directory).map(Path::to_owned));
+                files.extend(
+                    entry
+                        .path()
+                        .strip_prefix(&self.directory)
+                        .map(Path::to_owned),
+                );
             }
         }
         if size > UNPACKED_LIMIT_MIB << 20 {
-            Err(failed(say::larger_than(format_args!("{UNPACKED_LIMIT_MIB} MiB"))))
+            Err(failed(messages::larger_than(format_args!(
+                "{UNPACKED_LIMIT_MIB} MiB"
+            ))))
         } else {
             Ok(files)
         }
@@ -66,20 +91,27 @@ impl Source {
             let target = draft.join(name);
             let copied = fs::create_dir_all(target.parent().unwrap_or(draft))
                 .and_then(|()| fs::copy(self.directory.join(name), target));
-            copied.map(drop).map_err(local_error(&self.directory.join(name)))
+            copied
+                .map(drop)
+                .map_err(local_error(&self.directory.join(name)))
         };
         // An empty directory is filled where it is, since it may be someone's current one.
         if super::is_empty_directory(destination) {
             return files.iter().try_for_each(|name| copy(name, destination));
         }
-        replace_directory(destination, |draft| files.iter().try_for_each(|name| copy(name, draft)))
+        replace_directory(destination, |draft| {
+            files.iter().try_for_each(|name| copy(name, draft))
+        })
     }
 }
 
 /// The old directory goes only once `fill` has made the new one whole.
 pub fn replace_directory(destination: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let failed = &local_error(destination);
-    let parent = destination.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parent = destination
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let workspace = fs::create_dir_all(parent)
         .and_then(|()| tempfile::Builder::new().prefix(".abx-").tempdir_in(parent))
         .map_err(failed)?;

@@ -5,7 +5,7 @@ use crate::{
     base::{
         Error, Result, Secret,
         error::{self, Code},
-        say,
+        messages,
     },
     client::alibaba::{self, AccessKey, region_of},
     config::{Key, is_host},
@@ -32,10 +32,16 @@ impl Login {
     }
 
     fn stored(ctx: &Context) -> Result<Option<Self>> {
-        match (ctx.settings()?.text(Key::AcrUsername)?, ctx.settings()?.secret(Key::AcrPassword)?) {
+        match (
+            ctx.settings()?.text(Key::AcrUsername)?,
+            ctx.settings()?.secret(Key::AcrPassword)?,
+        ) {
             (Some(user), Some(password)) => Ok(Some(Self { user, password })),
             (None, None) => Ok(None),
-            _ => Err(error::invalid_key_value("--acr-username, --acr-password", say::half_a_login())),
+            _ => Err(error::invalid_key_value(
+                "--acr-username, --acr-password",
+                messages::half_a_login(),
+            )),
         }
     }
 
@@ -47,10 +53,18 @@ impl Login {
 
 pub fn access_key(ctx: &Context) -> Result<AccessKey> {
     let settings = ctx.settings()?;
-    let given = Login::stored(ctx)?.filter(Login::is_access_key).map(|login| (login.user, login.password));
-    let pair = given.or(settings.text(Key::AccessKeyId)?.zip(settings.secret(Key::AccessKeySecret)?));
+    let given = Login::stored(ctx)?
+        .filter(Login::is_access_key)
+        .map(|login| (login.user, login.password));
+    let pair = given.or(settings
+        .text(Key::AccessKeyId)?
+        .zip(settings.secret(Key::AccessKeySecret)?));
     let (id, secret) = pair.ok_or_else(error::no_access_key)?;
-    Ok(AccessKey { id, secret, token: settings.secret(Key::SecurityToken)? })
+    Ok(AccessKey {
+        id,
+        secret,
+        token: settings.secret(Key::SecurityToken)?,
+    })
 }
 
 pub struct Registry {
@@ -71,11 +85,20 @@ impl Registry {
         let settings = ctx.settings()?;
         let region = super::region(ctx)?;
         let instance = settings.text(Key::AcrInstanceId)?;
-        let namespace =
-            check_path(&settings.text(Key::AcrNamespace)?.ok_or_else(error::namespace_needed)?, "--acr-namespace")?;
+        let namespace = check_path(
+            &settings
+                .text(Key::AcrNamespace)?
+                .ok_or_else(error::namespace_needed)?,
+            "--acr-namespace",
+        )?;
         let host = match settings.text(Key::AcrRegistry)? {
             Some(host) if is_host(&host) && !host.starts_with('-') => host,
-            Some(other) => return Err(error::invalid_key_value("--acr-registry", say::not_a_host(other))),
+            Some(other) => {
+                return Err(error::invalid_key_value(
+                    "--acr-registry",
+                    messages::not_a_host(other),
+                ));
+            }
             None if instance.is_some() => return Err(error::registry_needed(region)),
             None => format!("registry.{region}.aliyuncs.com"),
         };
@@ -83,19 +106,29 @@ impl Registry {
         if region_of(&host).is_none() {
             settings.check_destination(
                 Key::AcrRegistry,
-                if stored.is_some() { Key::AcrPassword } else { Key::AccessKeySecret },
+                if stored.is_some() {
+                    Key::AcrPassword
+                } else {
+                    Key::AccessKeySecret
+                },
             )?;
         }
         let earned_by = match stored.filter(|login| !login.is_access_key()) {
             Some(login) => Credentials::Password(login),
             None => Credentials::Key(access_key(ctx)?),
         };
-        Ok(Self { region: region_of(&host).map_or(region, Into::into), host, namespace, instance, earned_by })
+        Ok(Self {
+            region: region_of(&host).map_or(region, Into::into),
+            host,
+            namespace,
+            instance,
+            earned_by,
+        })
     }
 
     pub fn warn_unless_in(&self, ctx: &Context, region: &str) {
         if self.region != region {
-            ctx.out.warn(say::other_region(&self.host, region));
+            ctx.out.warn(messages::other_region(&self.host, region));
         }
     }
 
@@ -104,17 +137,25 @@ impl Registry {
     }
 
     pub fn edition(&self) -> &'static str {
-        if self.instance.is_some() { "acree" } else { "acr" }
+        if self.instance.is_some() {
+            "acree"
+        } else {
+            "acr"
+        }
     }
 
     /// Logs the engine in, and returns the login, with which the service too will read the image.
     pub async fn log_in(&self, ctx: &Context, engine: &Engine<'_>) -> Result<Login> {
         let login = match &self.earned_by {
             Credentials::Password(login) => login.clone(),
-            Credentials::Key(key) => self.temporary_login(ctx, key).await.map_err(|cause| match cause.code {
-                Code::ServiceFailed => error::login_failed(&self.host, cause.reason()),
-                _ => cause,
-            })?,
+            Credentials::Key(key) => {
+                self.temporary_login(ctx, key)
+                    .await
+                    .map_err(|cause| match cause.code {
+                        Code::ServiceFailed => error::login_failed(&self.host, cause.reason()),
+                        _ => cause,
+                    })?
+            }
         };
         engine.log_in(&self.host, &login).await.map(|()| login)
     }
@@ -124,15 +165,24 @@ impl Registry {
         let (pair, said) = match &self.instance {
             Some(instance) => {
                 let reply = client.get_enterprise_login(instance).await?.into_inner();
-                (reply.temp_username.zip(reply.authorization_token), reply.code)
+                (
+                    reply.temp_username.zip(reply.authorization_token),
+                    reply.code,
+                )
             }
             None => {
                 let reply = client.get_personal_login().await?.into_inner();
-                (reply.data.map(|data| (data.temp_user_name, data.authorization_token)), reply.message)
+                (
+                    reply
+                        .data
+                        .map(|data| (data.temp_user_name, data.authorization_token)),
+                    reply.message,
+                )
             }
         };
-        let refused = || error::login_failed(&self.host, said.unwrap_or_else(say::no_reason));
-        pair.map(|(user, password)| Login { user, password }).ok_or_else(refused)
+        let refused = || error::login_failed(&self.host, said.unwrap_or_else(messages::no_reason));
+        pair.map(|(user, password)| Login { user, password })
+            .ok_or_else(refused)
     }
 }
 
@@ -142,12 +192,23 @@ mod tests {
 
     #[test]
     fn a_host_of_acr_tells_its_region() {
-        assert_eq!(region_of("registry.cn-beijing.aliyuncs.com"), Some("cn-beijing"));
-        assert_eq!(region_of("crpi-1.us-west-1.personal.cr.aliyuncs.com"), Some("us-west-1"));
-        assert_eq!(region_of("acme-registry.cn-shanghai.cr.aliyuncs.com"), Some("cn-shanghai"));
-        for other in
-            ["bucket.oss-cn-beijing.aliyuncs.com", "8000-sbx-1.cn-beijing.e2b.fc.aliyuncs.com", "registry.example"]
-        {
+        assert_eq!(
+            region_of("registry.cn-beijing.aliyuncs.com"),
+            Some("cn-beijing")
+        );
+        assert_eq!(
+            region_of("crpi-1.us-west-1.personal.cr.aliyuncs.com"),
+            Some("us-west-1")
+        );
+        assert_eq!(
+            region_of("acme-registry.cn-shanghai.cr.aliyuncs.com"),
+            Some("cn-shanghai")
+        );
+        for other in [
+            "bucket.oss-cn-beijing.aliyuncs.com",
+            "8000-sbx-1.cn-beijing.e2b.fc.aliyuncs.com",
+            "registry.example",
+        ] {
             assert_eq!(region_of(other), None, "{other}");
         }
     }

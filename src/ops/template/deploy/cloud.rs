@@ -13,7 +13,7 @@ use super::{
     stages::Stages,
 };
 use crate::{
-    base::{Result, error, results::Deployed, say, secret::random_hex, values::printable},
+    base::{Result, error, messages, results::Deployed, secret::random_hex, values::printable},
     config::Key,
     context::Context,
     providers::ManagementApi,
@@ -48,10 +48,23 @@ impl<'a> Cloud<'a> {
     ) -> Result<Self> {
         let registry = Registry::of(ctx)?;
         let has_command_option = given.start_cmd.is_some() || given.ready_cmd.is_some();
-        let tag = if request.tag.is_some() { project.tag.clone() } else { new_tag()? };
+        let tag = if request.tag.is_some() {
+            project.tag.clone()
+        } else {
+            new_tag()?
+        };
         let image = ImageName::parse(&registry.image(&project.repository, &tag))?;
         let runtime = project.complete(given);
-        let cloud = Self { ctx, project, request, api, runtime, has_command_option, registry, image };
+        let cloud = Self {
+            ctx,
+            project,
+            request,
+            api,
+            runtime,
+            has_command_option,
+            registry,
+            image,
+        };
         if request.legacy_api {
             ctx.service()?;
         } else {
@@ -65,12 +78,20 @@ impl<'a> Cloud<'a> {
     /// cannot change.
     fn runtime_for(&self, existing: Option<i64>) -> Result<Runtime> {
         let mut runtime = self.runtime.clone();
-        if let Some((wanted, existing)) =
-            runtime.generation.zip(existing).filter(|(wanted, existing)| wanted != existing)
+        if let Some((wanted, existing)) = runtime
+            .generation
+            .zip(existing)
+            .filter(|(wanted, existing)| wanted != existing)
         {
-            return Err(error::generation_differs(&self.project.name, existing, wanted));
+            return Err(error::generation_differs(
+                &self.project.name,
+                existing,
+                wanted,
+            ));
         }
-        let generation = *runtime.generation.get_or_insert(existing.unwrap_or(self.api.generation));
+        let generation = *runtime
+            .generation
+            .get_or_insert(existing.unwrap_or(self.api.generation));
         if generation == 1 && !self.has_command_option {
             runtime.start_cmd = None;
             runtime.ready_cmd = None;
@@ -81,8 +102,10 @@ impl<'a> Cloud<'a> {
     /// Checks what only the service can tell, before the time for a build is spent.
     async fn check_with_service(&self, management: &Management<'_>) -> Result<Runtime> {
         let runtime = self.runtime_for(management.generation_of(&self.project.name).await)?;
-        if (&runtime.start_cmd, &runtime.ready_cmd) != (&self.runtime.start_cmd, &self.runtime.ready_cmd) {
-            self.ctx.out.warn(say::start_left_out());
+        if (&runtime.start_cmd, &runtime.ready_cmd)
+            != (&self.runtime.start_cmd, &self.runtime.ready_cmd)
+        {
+            self.ctx.out.warn(messages::start_left_out());
         }
         management::define(self.ctx, &self.image, None, None, &runtime).map(|_| runtime)
     }
@@ -92,18 +115,20 @@ impl<'a> Cloud<'a> {
         let is_set = |key| ctx.settings()?.text(key).map(|value| value.is_some());
         if !is_set(Key::AcrVpcId)? {
             if is_set(Key::AcrInstanceId)? {
-                ctx.out.warn(say::vpc_not_set());
+                ctx.out.warn(messages::vpc_not_set());
             }
-            for (option, key) in
-                [("--vswitch-ids", Key::AcrVswitchIds), ("--security-group-id", Key::AcrSecurityGroupId)]
-            {
+            for (option, key) in [
+                ("--vswitch-ids", Key::AcrVswitchIds),
+                ("--security-group-id", Key::AcrSecurityGroupId),
+            ] {
                 if is_set(key)? && !request.legacy_api {
-                    ctx.out.warn(say::option_needs_another(option, "--vpc-id"));
+                    ctx.out
+                        .warn(messages::option_needs_another(option, "--vpc-id"));
                 }
             }
         }
         if request.legacy_api && super::is_given_as_option(ctx, Key::TeamId) {
-            ctx.out.warn(say::team_follows_api_key());
+            ctx.out.warn(messages::team_follows_api_key());
         }
         Ok(())
     }
@@ -114,22 +139,35 @@ impl<'a> Cloud<'a> {
         self.registry.warn_unless_in(ctx, &region);
         management::warn_of_long_name(ctx, &self.project.name);
         self.warn_of_settings()?;
-        let question = say::confirm_deploy(&self.image, &self.project.name, region);
+        let question = messages::confirm_deploy(&self.image, &self.project.name, region);
         prompt::confirm_unless(request.yes, &ctx.out, &printable(&question)).await?;
-        let mut left = say::left_nothing();
-        Signals::listen()?.race(self.run(&mut left)).await.map_err(|error| error.noting(left))
+        let mut left = messages::left_nothing();
+        Signals::listen()?
+            .race(self.run(&mut left))
+            .await
+            .map_err(|error| error.noting(left))
     }
 
     /// `left` is kept true of what the cloud has, in case the next step fails.
     async fn run(&self, left: &mut String) -> Result<Deployed> {
-        let Self { ctx, project, request, registry, .. } = self;
+        let Self {
+            ctx,
+            project,
+            request,
+            registry,
+            ..
+        } = self;
         let (image, mut stages) = (self.image.to_string(), Stages::new(ctx, 5));
 
-        let progress = stages.begin(say::stage_checking());
+        let progress = stages.begin(messages::stage_checking());
         let engine = Engine::find(ctx).await?;
         // The next step may ask a question, which a spinner would draw over.
         drop(progress);
-        let management = if request.legacy_api { None } else { Some(Management::connect(ctx, self.api).await?) };
+        let management = if request.legacy_api {
+            None
+        } else {
+            Some(Management::connect(ctx, self.api).await?)
+        };
         let progress = ctx.out.activity(String::new());
         let runtime = &match &management {
             Some(management) => self.check_with_service(management).await?,
@@ -139,26 +177,53 @@ impl<'a> Cloud<'a> {
         drop(progress);
 
         let platform = request.platform.as_deref().or(Some(CLOUD_PLATFORM));
-        engine.build(project, &image, platform, &stages.begin(say::stage_building(&image))).await?;
+        engine
+            .build(
+                project,
+                &image,
+                platform,
+                &stages.begin(messages::stage_building(&image)),
+            )
+            .await?;
         if logged_in.elapsed() > LOGIN_IS_FRESH {
             login = registry.log_in(ctx, &engine).await?;
         }
-        *left = say::left_layers();
-        engine.push(&image, &stages.begin(say::stage_pushing(&image))).await?;
-        *left = say::left_image(&image);
+        *left = messages::left_layers();
+        engine
+            .push(&image, &stages.begin(messages::stage_pushing(&image)))
+            .await?;
+        *left = messages::left_image(&image);
         if logged_in.elapsed() > LOGIN_IS_FRESH {
             login = registry.log_in(ctx, &engine).await?;
         }
 
-        let progress = stages.begin(say::stage_registering(&project.name));
+        let progress = stages.begin(messages::stage_registering(&project.name));
         let build = match &management {
             Some(management) => {
-                let definition =
-                    management::define(ctx, &self.image, Some(registry.edition().into()), Some(login), runtime)?;
-                Build::Official(management, management.create_or_replace(&project.name, definition).await?)
+                let definition = management::define(
+                    ctx,
+                    &self.image,
+                    Some(registry.edition().into()),
+                    Some(login),
+                    runtime,
+                )?;
+                Build::Official(
+                    management,
+                    management
+                        .create_or_replace(&project.name, definition)
+                        .await?,
+                )
             }
             None => Build::Legacy(
-                legacy::start(ctx, &project.name, &self.image, registry.edition(), &login, runtime).await?,
+                legacy::start(
+                    ctx,
+                    &project.name,
+                    &self.image,
+                    registry.edition(),
+                    &login,
+                    runtime,
+                )
+                .await?,
             ),
         };
         drop(progress);
@@ -166,10 +231,12 @@ impl<'a> Cloud<'a> {
             Build::Official(_, pending) => (pending.id.clone(), NOT_APPLICABLE.into()),
             Build::Legacy(build) => (build.template_id.clone(), build.build_id.clone()),
         };
-        *left = say::left_template(&image, &template_id);
+        *left = messages::left_template(&image, &template_id);
 
-        let (progress, seconds) =
-            (stages.begin(say::stage_waiting(&template_id)), request.timeout.unwrap_or(DEFAULT_TIMEOUT));
+        let (progress, seconds) = (
+            stages.begin(messages::stage_waiting(&template_id)),
+            request.timeout.unwrap_or(DEFAULT_TIMEOUT),
+        );
         let wait = async {
             // Soon at first, and then every five seconds.
             for round in 1.. {
@@ -187,14 +254,23 @@ impl<'a> Cloud<'a> {
         };
         let waited = tokio::time::timeout(Duration::from_secs(seconds.unsigned_abs()), wait).await;
         waited.unwrap_or_else(|_| Err(error::template_build_timed_out(&template_id, seconds)))?;
-        Ok(Deployed { template_id, build_id, acr_image: image, status: READY.into() })
+        Ok(Deployed {
+            template_id,
+            build_id,
+            acr_image: image,
+            status: READY.into(),
+        })
     }
 }
 
 /// A tag for one build. The service may keep what it has pulled under a tag, and a repository may
 /// refuse a second push to one.
 fn new_tag() -> Result<String> {
-    Ok(format!("{}-{}", chrono::Utc::now().format("%Y%m%d-%H%M%S"), random_hex::<2>()?))
+    Ok(format!(
+        "{}-{}",
+        chrono::Utc::now().format("%Y%m%d-%H%M%S"),
+        random_hex::<2>()?
+    ))
 }
 
 enum Build<'a> {

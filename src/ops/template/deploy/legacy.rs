@@ -12,7 +12,7 @@ use crate::{
     base::{
         Error, Result,
         error::{self, Code},
-        say,
+        messages,
     },
     client::api::types,
     config::Key,
@@ -30,22 +30,52 @@ pub async fn start(
 ) -> Result<types::Build> {
     let (service, settings, mut headers) = (ctx.service()?, ctx.settings()?, HeaderMap::new());
     if let Some(host) = service.untrusted_host() {
-        return Err(error::untrusted_endpoint(host, "ACR_PASSWORD", say::place_environment()));
+        return Err(error::untrusted_endpoint(
+            host,
+            "ACR_PASSWORD",
+            messages::place_environment(),
+        ));
     }
     for (name, value) in [
-        ("build-mode", Some(if runtime.envd_inject { "builder" } else { "direct" }.into())),
-        ("dest-image-ref", copy_name(image, runtime)?.or(Some(image.to_string()))),
+        (
+            "build-mode",
+            Some(
+                if runtime.envd_inject {
+                    "builder"
+                } else {
+                    "direct"
+                }
+                .into(),
+            ),
+        ),
+        (
+            "dest-image-ref",
+            copy_name(image, runtime)?.or(Some(image.to_string())),
+        ),
         ("source-registry-type", Some(edition.into())),
         ("source-username", Some(login.user.clone())),
-        ("source-password", Some(login.password.release().into())),
-        ("source-acree-instance-id", settings.text(Key::AcrInstanceId)?),
+        (
+            "source-password",
+            Some(login.password.expose_and_redact_later().into()),
+        ),
+        (
+            "source-acree-instance-id",
+            settings.text(Key::AcrInstanceId)?,
+        ),
         ("source-vpc-id", settings.text(Key::AcrVpcId)?),
         ("source-vswitch-ids", settings.text(Key::AcrVswitchIds)?),
-        ("source-security-group-id", settings.text(Key::AcrSecurityGroupId)?),
+        (
+            "source-security-group-id",
+            settings.text(Key::AcrSecurityGroupId)?,
+        ),
     ] {
         let Some(value) = value else { continue };
-        let header = HeaderName::try_from(format!("x-e2b-template-{name}")).ok().zip(value.try_into().ok());
-        headers.extend([header.ok_or_else(|| error::invalid_key_value(name, say::not_header_text()))?]);
+        let header = HeaderName::try_from(format!("x-e2b-template-{name}"))
+            .ok()
+            .zip(value.try_into().ok());
+        headers
+            .extend([header
+                .ok_or_else(|| error::invalid_key_value(name, messages::not_header_text()))?]);
     }
     let request = types::BuildRequest {
         name: Some(name.into()),
@@ -54,25 +84,42 @@ pub async fn start(
         min_free_disk_mb: None,
     };
     let (start_cmd, ready_cmd) = (runtime.start_cmd.clone(), runtime.ready_cmd.clone());
-    let recipe = types::Recipe { from_image: Some(image.to_string()), start_cmd, ready_cmd, force: None, steps: None };
+    let recipe = types::Recipe {
+        from_image: Some(image.to_string()),
+        start_cmd,
+        ready_cmd,
+        force: None,
+        steps: None,
+    };
     let started = async {
         let build = service.api.request_build(&request).await?.into_inner();
-        service.api_with(headers).start_build(&build.template_id, &build.build_id, &recipe).await?;
+        service
+            .api_with(headers)
+            .start_build(&build.template_id, &build.build_id, &recipe)
+            .await?;
         Ok(build)
     };
     started.await.map_err(|error: Error| match error.status() {
         Some(409) => error::template_exists(name, error.reason()),
-        Some(..500) if error.code == Code::ServiceFailed => error::registration_failed(error.reason()),
+        Some(..500) if error.code == Code::ServiceFailed => {
+            error::registration_failed(error.reason())
+        }
         _ => error,
     })
 }
 
 /// A build that has failed is an error.
 pub async fn state(ctx: &Context, build: &types::Build) -> Result<String> {
-    let status = match ctx.service()?.api.get_build_status(&build.template_id, &build.build_id, None).await {
+    let status = match ctx
+        .service()?
+        .api
+        .get_build_status(&build.template_id, &build.build_id, None)
+        .await
+    {
         // While it builds, Alibaba may answer with nothing.
         Err(crate::client::api::Error::InvalidResponsePayload(..)) => return Ok("building".into()),
         reply => reply?.into_inner(),
     };
-    failure_of(build, &status).map_or_else(|| Ok(status.status.unwrap_or_default().to_lowercase()), Err)
+    failure_of(build, &status)
+        .map_or_else(|| Ok(status.status.unwrap_or_default().to_lowercase()), Err)
 }

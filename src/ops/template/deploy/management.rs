@@ -12,8 +12,8 @@ use crate::{
     base::{
         Error, Result,
         error::{self, Code},
+        messages,
         results::Registered,
-        say,
         secret::random_hex,
     },
     client::{
@@ -41,33 +41,49 @@ pub fn define(
     login: Option<Login>,
     runtime: &Runtime,
 ) -> Result<types::Definition> {
-    if runtime.generation != Some(2) && (runtime.start_cmd.is_some() || runtime.ready_cmd.is_some()) {
+    if runtime.generation != Some(2) && (runtime.start_cmd.is_some() || runtime.ready_cmd.is_some())
+    {
         return Err(error::start_needs_generation_2());
     }
     let settings = ctx.settings()?;
     let acr_instance_id = settings.text(Key::AcrInstanceId)?;
     let registry_type = edition.or_else(|| acr_instance_id.as_ref().map(|_| "acree".into()));
-    let (v_switch_id, security_group_id) =
-        (settings.text(Key::AcrVswitchIds)?, settings.text(Key::AcrSecurityGroupId)?);
-    let network_config = settings.text(Key::AcrVpcId)?.map(|id| types::NetworkConfig {
-        vpc_id: Some(id),
-        v_switch_id,
-        security_group_id,
-    });
+    let (v_switch_id, security_group_id) = (
+        settings.text(Key::AcrVswitchIds)?,
+        settings.text(Key::AcrSecurityGroupId)?,
+    );
+    let network_config = settings
+        .text(Key::AcrVpcId)?
+        .map(|id| types::NetworkConfig {
+            vpc_id: Some(id),
+            v_switch_id,
+            security_group_id,
+        });
     // Within a VPC an enterprise instance has another host.
     let as_pulled = |name: String| match network_config.is_some() && acr_instance_id.is_some() {
         true => name.replacen("-registry.", "-registry-vpc.", 1),
         false => name,
     };
-    let (source, copy) = (as_pulled(image.to_string()), copy_name(image, runtime)?.map(as_pulled));
+    let (source, copy) = (
+        as_pulled(image.to_string()),
+        copy_name(image, runtime)?.map(as_pulled),
+    );
     let auth_config = login.map(|login| {
-        login.password.release();
-        types::AuthConfig { user_name: login.user, password: login.password }
+        login.password.expose_and_redact_later();
+        types::AuthConfig {
+            user_name: login.user,
+            password: login.password,
+        }
     });
-    let registry_config = (auth_config.is_some() || network_config.is_some())
-        .then_some(types::RegistryConfig { auth_config, network_config });
+    let registry_config =
+        (auth_config.is_some() || network_config.is_some()).then_some(types::RegistryConfig {
+            auth_config,
+            network_config,
+        });
     let build_config = copy.map(|image| types::BuildConfig {
-        envd_inject: runtime.envd_inject.then_some(types::EnvdInject { enabled: Some(true) }),
+        envd_inject: runtime.envd_inject.then_some(types::EnvdInject {
+            enabled: Some(true),
+        }),
         copy: Some(types::ImageCopy {
             enabled: Some(true),
             image: Some(image),
@@ -90,20 +106,29 @@ pub fn define(
         cpu: runtime.cpu.or(Some(DEFAULT_CPU)),
         memory_size: runtime.memory.or(Some(DEFAULT_MEMORY)),
         disk_size: runtime.disk_size,
-        internet_access: (runtime.internet_access || runtime.no_internet_access).then_some(runtime.internet_access),
+        internet_access: (runtime.internet_access || runtime.no_internet_access)
+            .then_some(runtime.internet_access),
         sandbox_config: Some(sandbox_config),
     };
-    Ok(types::Definition { name: None, team_id: None, runtime_config: Some(runtime_config), build_config })
+    Ok(types::Definition {
+        name: None,
+        team_id: None,
+        runtime_config: Some(runtime_config),
+        build_config,
+    })
 }
 
 /// Where the service puts its copy of the image, if one is asked for.
 pub fn copy_name(image: &ImageName, runtime: &Runtime) -> Result<Option<String>> {
     match &runtime.target_image {
-        Some(target) if *target == image.to_string() => {
-            Err(error::invalid_key_value("--target-image", say::same_as_source()))
-        }
+        Some(target) if *target == image.to_string() => Err(error::invalid_key_value(
+            "--target-image",
+            messages::same_as_source(),
+        )),
         Some(target) => Ok(Some(ImageName::parse(target)?.to_string())),
-        None if runtime.envd_inject => Ok(Some(image.with_suffix(&format!("fcsandbox-{}", random_hex::<3>()?)))),
+        None if runtime.envd_inject => Ok(Some(
+            image.with_suffix(&format!("fcsandbox-{}", random_hex::<3>()?)),
+        )),
         None => Ok(None),
     }
 }
@@ -115,7 +140,8 @@ fn sandbox_config(definition: &mut types::Definition) -> Option<&mut types::Sand
 /// Only a warning, since the service's documents state no limit.
 pub fn warn_of_long_name(ctx: &Context, name: &str) {
     if name.chars().count() > LONGEST_NAME {
-        ctx.out.warn(say::template_name_long(name, LONGEST_NAME));
+        ctx.out
+            .warn(messages::template_name_long(name, LONGEST_NAME));
     }
 }
 
@@ -136,9 +162,20 @@ impl<'a> Management<'a> {
     /// Finds the team too, which may mean asking the person at the terminal.
     pub async fn connect(ctx: &'a Context, api: ManagementApi) -> Result<Self> {
         let region = super::region(ctx)?;
-        let client = alibaba::management(ctx.settings()?, ctx.out.clone(), api, &region, &access_key(ctx)?)?;
+        let client = alibaba::management(
+            ctx.settings()?,
+            ctx.out.clone(),
+            api,
+            &region,
+            &access_key(ctx)?,
+        )?;
         let team = teams::choose(ctx, &client, &region).await?;
-        Ok(Self { ctx, api, client, team })
+        Ok(Self {
+            ctx,
+            api,
+            client,
+            team,
+        })
     }
 
     /// Returns the generation of the template with this name. `None` if there is no such template,
@@ -148,54 +185,107 @@ impl<'a> Management<'a> {
         runtime.get("sandboxConfig")?.get("generation")?.as_i64()
     }
 
-    pub async fn create(&self, name: &str, mut definition: types::Definition) -> Result<Registered> {
+    pub async fn create(
+        &self,
+        name: &str,
+        mut definition: types::Definition,
+    ) -> Result<Registered> {
         if let Some(sandbox) = sandbox_config(&mut definition) {
             sandbox.steps = self.api.sends_empty_steps.then(Vec::new);
         }
-        let definition = types::Definition { name: Some(name.into()), team_id: Some(self.team.clone()), ..definition };
-        let reply = self.client.create_template(&definition).await.map_err(|failure| match Error::from(failure) {
-            error if error.has_status(409) => error::template_exists(name, error.reason()),
-            error if error.code == Code::ServiceFailed && error.status().is_some_and(|status| status < 500) => {
-                error::registration_failed(error.reason())
-            }
-            error => error,
-        })?;
+        let definition = types::Definition {
+            name: Some(name.into()),
+            team_id: Some(self.team.clone()),
+            ..definition
+        };
+        let reply = self
+            .client
+            .create_template(&definition)
+            .await
+            .map_err(|failure| match Error::from(failure) {
+                error if error.has_status(409) => error::template_exists(name, error.reason()),
+                error
+                    if error.code == Code::ServiceFailed
+                        && error.status().is_some_and(|status| status < 500) =>
+                {
+                    error::registration_failed(error.reason())
+                }
+                error => error,
+            })?;
         let (status_code, reply) = (Some(reply.status().as_u16().into()), reply.into_inner());
-        let message = reply.message.filter(|message| !message.is_empty()).unwrap_or_else(|| NOT_APPLICABLE.into());
-        let template_id =
-            reply.template_id.filter(|id| !id.is_empty()).ok_or_else(|| error::registration_failed(&message))?;
-        Ok(Registered { template_id, request_id: reply.request_id, status_code, message })
+        let message = reply
+            .message
+            .filter(|message| !message.is_empty())
+            .unwrap_or_else(|| NOT_APPLICABLE.into());
+        let template_id = reply
+            .template_id
+            .filter(|id| !id.is_empty())
+            .ok_or_else(|| error::registration_failed(&message))?;
+        Ok(Registered {
+            template_id,
+            request_id: reply.request_id,
+            status_code,
+            message,
+        })
     }
 
-    pub async fn create_or_replace(&self, name: &str, mut definition: types::Definition) -> Result<Pending> {
+    pub async fn create_or_replace(
+        &self,
+        name: &str,
+        mut definition: types::Definition,
+    ) -> Result<Pending> {
         let conflict = match self.create(name, definition.clone()).await {
             Err(error) if error.code == Code::TemplateExists => error,
-            outcome => return outcome.map(|created| Pending { id: created.template_id, earlier: None }),
+            outcome => {
+                return outcome.map(|created| Pending {
+                    id: created.template_id,
+                    earlier: None,
+                });
+            }
         };
-        let Some(types::Template { template_id: Some(id), status, .. }) = self.named(name).await? else {
+        let Some(types::Template {
+            template_id: Some(id),
+            status,
+            ..
+        }) = self.named(name).await?
+        else {
             return Err(conflict);
         };
-        self.ctx.out.info(say::replacing_template(name));
+        self.ctx.out.info(messages::replacing_template(name));
         // A template keeps its generation.
         if let Some(sandbox) = sandbox_config(&mut definition) {
             sandbox.generation = None;
         }
-        let updated = self.client.update_template(&id, &self.team, &definition).await;
+        let updated = self
+            .client
+            .update_template(&id, &self.team, &definition)
+            .await;
         updated.map_err(|failure| error::template_exists(name, Error::from(failure).reason()))?;
-        Ok(Pending { id, earlier: Some((status.and_then(|status| status.finished_at), Instant::now())) })
+        Ok(Pending {
+            id,
+            earlier: Some((status.and_then(|status| status.finished_at), Instant::now())),
+        })
     }
 
     async fn named(&self, name: &str) -> Result<Option<types::Template>> {
         let mut token = None;
         for _ in 0..MOST_PAGES {
-            let page = self.client.list_templates(Some(PAGE_SIZE), token.as_deref(), &self.team).await?.into_inner();
-            let found = page.templates.into_iter().flatten().find(|template| template.name.as_deref() == Some(name));
+            let page = self
+                .client
+                .list_templates(Some(PAGE_SIZE), token.as_deref(), &self.team)
+                .await?
+                .into_inner();
+            let found = page
+                .templates
+                .into_iter()
+                .flatten()
+                .find(|template| template.name.as_deref() == Some(name));
             token = page.next_token.filter(|token| !token.is_empty());
             if found.is_some() || token.is_none() {
                 return Ok(found);
             }
         }
-        Err(error::malformed_reply(say::pages_repeat()))
+        Err(error::malformed_reply(messages::pages_repeat()))
     }
 
     /// With the HTTP status.
@@ -207,7 +297,12 @@ impl<'a> Management<'a> {
 
     /// A build that has failed is an error.
     pub async fn state(&self, pending: &Pending) -> Result<String> {
-        let status = self.describe(&pending.id).await?.0.status.unwrap_or_default();
+        let status = self
+            .describe(&pending.id)
+            .await?
+            .0
+            .status
+            .unwrap_or_default();
         let state = status.state.unwrap_or_default().to_lowercase();
         let has_failed = ["error", "updatefailed"].contains(&state.as_str());
         if let Some((finished_at, replaced)) = &pending.earlier
@@ -217,11 +312,17 @@ impl<'a> Management<'a> {
             if replaced.elapsed() < STALE_FOR {
                 return Ok("pending".into());
             }
-            self.ctx.out.warn(say::rebuild_unseen());
+            self.ctx.out.warn(messages::rebuild_unseen());
         }
-        match status.reason.and_then(|reason| reason.message).unwrap_or_else(say::no_reason) {
+        match status
+            .reason
+            .and_then(|reason| reason.message)
+            .unwrap_or_else(messages::no_reason)
+        {
             _ if !has_failed => Ok(state),
-            reason if reason.contains(alibaba::NO_GENERATION_2) => Err(error::generation_2_not_enabled(reason)),
+            reason if reason.contains(alibaba::NO_GENERATION_2) => {
+                Err(error::generation_2_not_enabled(reason))
+            }
             reason => Err(error::template_build_failed(&pending.id, reason)),
         }
     }

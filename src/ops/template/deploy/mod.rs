@@ -22,9 +22,8 @@ use self::{
 };
 use crate::{
     base::{
-        Result, Secret, error,
+        Result, Secret, error, messages,
         results::{Deployed, Pushed, Registered, TemplateInfo},
-        say,
         values::{LocalPath, TemplateRef},
     },
     config::{Key, Layer},
@@ -68,8 +67,16 @@ pub struct Deploy {
 pub async fn deploy(ctx: &Context, request: Deploy, runtime: Runtime) -> Result<Deployed> {
     let (publisher, project) = (publisher(ctx)?, Project::open(ctx, &request)?);
     match publisher {
-        Publisher::Alibaba(api) => Cloud::plan(ctx, api, &project, &request, runtime)?.carry_out().await,
-        Publisher::ImageStore => Signals::listen()?.race(store(ctx, &project, &request, runtime)).await,
+        Publisher::Alibaba(api) => {
+            Cloud::plan(ctx, api, &project, &request, runtime)?
+                .carry_out()
+                .await
+        }
+        Publisher::ImageStore => {
+            Signals::listen()?
+                .race(store(ctx, &project, &request, runtime))
+                .await
+        }
     }
 }
 
@@ -86,33 +93,87 @@ pub(crate) fn costs_money(ctx: &Context) -> Result<bool> {
     Ok(matches!(publisher(ctx)?, Publisher::Alibaba(_)))
 }
 
-async fn store(ctx: &Context, project: &Project, request: &Deploy, runtime: Runtime) -> Result<Deployed> {
+async fn store(
+    ctx: &Context,
+    project: &Project,
+    request: &Deploy,
+    runtime: Runtime,
+) -> Result<Deployed> {
     let (name, mut stages) = (check_name(&project.name)?, Stages::new(ctx, 2));
-    let has_timeout = request.timeout.is_some_and(|seconds| seconds != cloud::DEFAULT_TIMEOUT);
-    prepare_store(ctx, &name, &runtime, &[("--legacy-api", request.legacy_api), ("--timeout", has_timeout)])?;
+    let has_timeout = request
+        .timeout
+        .is_some_and(|seconds| seconds != cloud::DEFAULT_TIMEOUT);
+    prepare_store(
+        ctx,
+        &name,
+        &runtime,
+        &[
+            ("--legacy-api", request.legacy_api),
+            ("--timeout", has_timeout),
+        ],
+    )?;
     // Named after the template, so that two projects in directories of one name can build at once.
     let repository = image::check_path(&name.to_lowercase(), "--alias")?;
-    let (engine, image) = (Engine::find(ctx).await?, format!("localhost/abx/{repository}:{}", project.tag));
-    engine.build(project, &image, request.platform.as_deref(), &stages.begin(say::stage_building(&image))).await?;
-    let progress = stages.begin(say::stage_storing());
+    let (engine, image) = (
+        Engine::find(ctx).await?,
+        format!("localhost/abx/{repository}:{}", project.tag),
+    );
+    engine
+        .build(
+            project,
+            &image,
+            request.platform.as_deref(),
+            &stages.begin(messages::stage_building(&image)),
+        )
+        .await?;
+    let progress = stages.begin(messages::stage_storing());
     let folder = scratch_directory(ctx)?;
     let saved = folder.path().join("image.tar");
     engine.save(&image, &saved, &progress).await?;
-    let Runtime { start_cmd, ready_cmd, no_internet_access: no_internet, .. } = project.complete(runtime);
-    let template = NewTemplate { name: name.clone(), image: image.clone(), start_cmd, ready_cmd, no_internet };
-    drivers::add_template(ctx.settings()?, template, ImageSource::Saved(&saved), &progress).await?;
-    Ok(Deployed { template_id: name, build_id: NOT_APPLICABLE.into(), acr_image: image, status: READY.into() })
+    let Runtime {
+        start_cmd,
+        ready_cmd,
+        no_internet_access: no_internet,
+        ..
+    } = project.complete(runtime);
+    let template = NewTemplate {
+        name: name.clone(),
+        image: image.clone(),
+        start_cmd,
+        ready_cmd,
+        no_internet,
+    };
+    drivers::add_template(
+        ctx.settings()?,
+        template,
+        ImageSource::Saved(&saved),
+        &progress,
+    )
+    .await?;
+    Ok(Deployed {
+        template_id: name,
+        build_id: NOT_APPLICABLE.into(),
+        acr_image: image,
+        status: READY.into(),
+    })
 }
 
 /// For an image's archive. The system's temporary directory may be kept in memory, so it is not used.
 fn scratch_directory(ctx: &Context) -> Result<tempfile::TempDir> {
     let state = ctx.settings()?.directory()?;
-    std::fs::create_dir_all(state).and_then(|()| tempfile::tempdir_in(state)).map_err(error::local_state_failed)
+    std::fs::create_dir_all(state)
+        .and_then(|()| tempfile::tempdir_in(state))
+        .map_err(error::local_state_failed)
 }
 
 /// Checks the name, and warns of what only a cloud has a use for. `others` are the command's own
 /// such options, each with whether it was given.
-fn prepare_store(ctx: &Context, name: &str, runtime: &Runtime, others: &[(&str, bool)]) -> Result<()> {
+fn prepare_store(
+    ctx: &Context,
+    name: &str,
+    runtime: &Runtime,
+    others: &[(&str, bool)],
+) -> Result<()> {
     let cloud_only = [
         ("--cpu", runtime.cpu.is_some()),
         ("--memory", runtime.memory.is_some()),
@@ -122,25 +183,39 @@ fn prepare_store(ctx: &Context, name: &str, runtime: &Runtime, others: &[(&str, 
         ("--target-image", runtime.target_image.is_some()),
         ("--region", is_given_as_option(ctx, Key::Region)),
     ];
-    let unused: Vec<_> =
-        cloud_only.iter().chain(others).filter(|(_, is_given)| *is_given).map(|(name, _)| *name).collect();
+    let unused: Vec<_> = cloud_only
+        .iter()
+        .chain(others)
+        .filter(|(_, is_given)| *is_given)
+        .map(|(name, _)| *name)
+        .collect();
     if !unused.is_empty() {
-        ctx.out.warn(say::runtime_options_unused(unused.join(", ")));
+        ctx.out
+            .warn(messages::runtime_options_unused(unused.join(", ")));
     }
     drivers::check_template_name(ctx.settings()?, name)
 }
 
 pub async fn push(ctx: &Context, image: &str) -> Result<Pushed> {
     require_alibaba(ctx)?;
-    let (local, registry, mut stages) = (ImageName::parse(image)?, Registry::of(ctx)?, Stages::new(ctx, 2));
+    let (local, registry, mut stages) = (
+        ImageName::parse(image)?,
+        Registry::of(ctx)?,
+        Stages::new(ctx, 2),
+    );
     let remote = registry.image(local.last_part(), local.tag().unwrap_or(image::DEFAULT_TAG));
-    let progress = stages.begin(say::stage_checking());
+    let progress = stages.begin(messages::stage_checking());
     let engine = Engine::find(ctx).await?;
     engine.tag(image, &remote, &progress).await?;
     registry.log_in(ctx, &engine).await?;
     drop(progress);
-    engine.push(&remote, &stages.begin(say::stage_pushing(&remote))).await?;
-    Ok(Pushed { acr_image: remote, status: "pushed".into() })
+    engine
+        .push(&remote, &stages.begin(messages::stage_pushing(&remote)))
+        .await?;
+    Ok(Pushed {
+        acr_image: remote,
+        status: "pushed".into(),
+    })
 }
 
 pub struct Pull {
@@ -150,7 +225,12 @@ pub struct Pull {
     pub registry_password: Option<Secret>,
 }
 
-pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime) -> Result<Registered> {
+pub async fn from_image(
+    ctx: &Context,
+    pull: Pull,
+    name: &str,
+    runtime: Runtime,
+) -> Result<Registered> {
     let (name, image) = (check_name(name)?, ImageName::parse(&pull.image)?);
     let login = match pull.registry_username.zip(pull.registry_password) {
         Some((user, password)) => Some(Login { user, password }),
@@ -159,24 +239,42 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
     // Docker's logins are not looked up here: the service would be given a password that nobody meant for it.
     if let Publisher::Alibaba(api) = publisher(ctx)? {
         // The API's own default is 1 on both services.
-        let generation = runtime.generation.or(Some(api.generation).filter(|generation| *generation != 1));
-        let definition =
-            management::define(ctx, &image, pull.registry_type, login, &Runtime { generation, ..runtime })?;
+        let generation = runtime
+            .generation
+            .or(Some(api.generation).filter(|generation| *generation != 1));
+        let definition = management::define(
+            ctx,
+            &image,
+            pull.registry_type,
+            login,
+            &Runtime {
+                generation,
+                ..runtime
+            },
+        )?;
         management::warn_of_long_name(ctx, &name);
         let management = Management::connect(ctx, api).await?;
-        let _progress = ctx.out.activity(say::stage_registering(&name));
+        let _progress = ctx.out.activity(messages::stage_registering(&name));
         return management.create(&name, definition).await;
     }
-    prepare_store(ctx, &name, &runtime, &[("--registry-type", pull.registry_type.is_some())])?;
+    prepare_store(
+        ctx,
+        &name,
+        &runtime,
+        &[("--registry-type", pull.registry_type.is_some())],
+    )?;
     let is_stored_login = login.is_none();
     let login = match login {
         Some(login) => Some(login),
-        None => logins::find(image.registry()).await.unwrap_or_else(|cause| {
-            ctx.out.warn(say::docker_login_unusable(image.registry(), cause));
-            None
-        }),
+        None => logins::find(image.registry())
+            .await
+            .unwrap_or_else(|cause| {
+                ctx.out
+                    .warn(messages::docker_login_unusable(image.registry(), cause));
+                None
+            }),
     };
-    let progress = ctx.out.progress(say::stage_pulling(&image));
+    let progress = ctx.out.progress(messages::stage_pulling(&image));
     let template = NewTemplate {
         name: name.clone(),
         image: pull.image,
@@ -190,20 +288,39 @@ pub async fn from_image(ctx: &Context, pull: Pull, name: &str, runtime: Runtime)
     };
     match pull_with(login.clone()).await {
         // A stored login that has expired must not stand in the way of a public image.
-        Err(error) if error.code == error::Code::RegistryLoginFailed && is_stored_login && login.is_some() => {
+        Err(error)
+            if error.code == error::Code::RegistryLoginFailed
+                && is_stored_login
+                && login.is_some() =>
+        {
             pull_with(None).await?
         }
         pulled => pulled?,
     }
-    Ok(Registered { template_id: name, request_id: None, status_code: None, message: READY.into() })
+    Ok(Registered {
+        template_id: name,
+        request_id: None,
+        status_code: None,
+        message: READY.into(),
+    })
 }
 
 pub async fn official_info(ctx: &Context, template: &TemplateRef) -> Result<TemplateInfo> {
-    let (found, status) = Management::connect(ctx, require_alibaba(ctx)?).await?.describe(template).await?;
+    let (found, status) = Management::connect(ctx, require_alibaba(ctx)?)
+        .await?
+        .describe(template)
+        .await?;
     let mut described = crate::base::values::to_json(&found)?;
     described["statusCode"] = status.into();
     crate::base::values::mask_passwords(&mut described);
-    Ok(TemplateInfo { members: described.as_object().cloned().unwrap_or_default().into_iter().collect() })
+    Ok(TemplateInfo {
+        members: described
+            .as_object()
+            .cloned()
+            .unwrap_or_default()
+            .into_iter()
+            .collect(),
+    })
 }
 
 fn is_given_as_option(ctx: &Context, key: Key) -> bool {
@@ -215,7 +332,9 @@ fn publisher(ctx: &Context) -> Result<Publisher> {
     ctx.require(Feature::TemplatesBuild)?;
     let provider = ctx.provider()?;
     let (service, _) = provider.actual_service(ctx.settings()?)?;
-    service.publisher.ok_or_else(|| error::cannot_publish(provider.id))
+    service
+        .publisher
+        .ok_or_else(|| error::cannot_publish(provider.id))
 }
 
 fn require_alibaba(ctx: &Context) -> Result<ManagementApi> {
@@ -232,6 +351,8 @@ fn region(ctx: &Context) -> Result<String> {
     let (_, of_service) = ctx.provider()?.actual_service(settings)?;
     Ok(match settings.get(Key::Region)? {
         Some(setting) if setting.layer == Layer::Option => setting.value,
-        setting => of_service.or(setting.map(|setting| setting.value)).unwrap_or_default(),
+        setting => of_service
+            .or(setting.map(|setting| setting.value))
+            .unwrap_or_default(),
     })
 }

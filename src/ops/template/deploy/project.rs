@@ -12,7 +12,7 @@ use super::{
     image::{DEFAULT_TAG, check_path, check_tag},
 };
 use crate::{
-    base::{Result, error, local_error, say},
+    base::{Result, error, local_error, messages},
     config::Key,
     context::Context,
     formats::{
@@ -36,18 +36,34 @@ pub struct Project {
 impl Project {
     pub fn open(ctx: &Context, request: &Deploy) -> Result<Self> {
         let settings = ctx.settings()?;
-        let stored = settings.text(Key::TemplateDir)?.unwrap_or_else(|| ".".into());
-        let given = request.directory.as_ref().map_or(Path::new(&stored), |directory| directory);
+        let stored = settings
+            .text(Key::TemplateDir)?
+            .unwrap_or_else(|| ".".into());
+        let given = request
+            .directory
+            .as_ref()
+            .map_or(Path::new(&stored), |directory| directory);
         let directory = given.canonicalize().ok().filter(|path| path.is_dir());
         let directory = directory.ok_or_else(|| error::local_path_missing(given.display()))?;
-        let manifest = Manifest::locate(given).map(|path| Manifest::read(&path, path.display())).transpose()?;
+        let manifest = Manifest::locate(given)
+            .map(|path| Manifest::read(&path, path.display()))
+            .transpose()?;
         let manifest = manifest.unwrap_or_default();
-        for warning in Manifest::unread_files(given).iter().chain(&manifest.warnings) {
+        for warning in Manifest::unread_files(given)
+            .iter()
+            .chain(&manifest.warnings)
+        {
             ctx.out.warn(warning);
         }
-        let has_sizes = manifest.cpu().or(manifest.memory()).or(manifest.disk_size()).is_some();
-        if ctx.provider()?.publisher == Some(Publisher::ImageStore) && (has_sizes || manifest.generation().is_some()) {
-            ctx.out.warn(say::manifest_sizes_unused());
+        let has_sizes = manifest
+            .cpu()
+            .or(manifest.memory())
+            .or(manifest.disk_size())
+            .is_some();
+        if ctx.provider()?.publisher == Some(Publisher::ImageStore)
+            && (has_sizes || manifest.generation().is_some())
+        {
+            ctx.out.warn(messages::manifest_sizes_unused());
         }
 
         // As in Docker the option starts at the current directory; failing that, at the project.
@@ -61,7 +77,7 @@ impl Project {
         let bytes = bytes.ok_or_else(|| error::dockerfile_missing(dockerfile.display()))?;
         // The engine gets the bytes as they are. It cannot read UTF-16, and would not say that this is why.
         if bytes.contains(&0) {
-            return Err(unreadable(say::not_saved_as_text()));
+            return Err(unreadable(messages::not_saved_as_text()));
         }
         text_file::check_line_ends(&bytes).map_err(unreadable)?;
         let filled = fill(ctx, &dockerfile, &bytes)?;
@@ -70,16 +86,37 @@ impl Project {
             None => std::path::absolute(&dockerfile).map_err(local_error(&dockerfile))?,
         };
 
-        let own_name =
-            manifest.name.clone().unwrap_or_else(|| directory.file_name().unwrap_or_default().to_string_lossy().into());
-        let by_alias = |error| check_path(&request.alias.as_ref().ok_or(error)?.to_lowercase(), "--alias");
+        let own_name = manifest.name.clone().unwrap_or_else(|| {
+            directory
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into()
+        });
+        let by_alias = |error| {
+            check_path(
+                &request.alias.as_ref().ok_or(error)?.to_lowercase(),
+                "--alias",
+            )
+        };
         let repository = match settings.text(Key::AcrRepo)? {
             Some(given) => check_path(&given, "--acr-repo")?,
             None => check_path(&own_name.trim().to_lowercase(), "--alias").or_else(by_alias)?,
         };
-        let name = request.alias.as_deref().map_or_else(|| Ok(repository.clone()), check_name)?;
+        let name = request
+            .alias
+            .as_deref()
+            .map_or_else(|| Ok(repository.clone()), check_name)?;
         let tag = check_tag(request.tag.as_deref().unwrap_or(DEFAULT_TAG))?;
-        Ok(Self { directory, dockerfile, name, repository, tag, manifest, _filled: filled })
+        Ok(Self {
+            directory,
+            dockerfile,
+            name,
+            repository,
+            tag,
+            manifest,
+            _filled: filled,
+        })
     }
 
     /// Fills what the options leave open.
@@ -88,10 +125,16 @@ impl Project {
         Runtime {
             cpu: given.cpu.or(manifest.cpu()),
             memory: given.memory.or(manifest.memory().map(|size| size as i64)),
-            disk_size: given.disk_size.or(manifest.disk_size().map(|size| size as i64)),
+            disk_size: given
+                .disk_size
+                .or(manifest.disk_size().map(|size| size as i64)),
             generation: given.generation.or(manifest.generation()),
-            start_cmd: given.start_cmd.or_else(|| manifest.start_cmd().map(Into::into)),
-            ready_cmd: given.ready_cmd.or_else(|| manifest.ready_cmd().map(Into::into)),
+            start_cmd: given
+                .start_cmd
+                .or_else(|| manifest.start_cmd().map(Into::into)),
+            ready_cmd: given
+                .ready_cmd
+                .or_else(|| manifest.ready_cmd().map(Into::into)),
             ..given
         }
     }
@@ -101,14 +144,19 @@ impl Project {
 /// that the project stays as it is; an ignore file that is named after the Dockerfile goes along.
 fn fill(ctx: &Context, dockerfile: &Path, bytes: &[u8]) -> Result<Option<tempfile::TempDir>> {
     let settings = ctx.settings()?;
-    let region = settings.text(Key::BaseImageRegion)?.map_or_else(|| super::region(ctx), Ok)?;
+    let region = settings
+        .text(Key::BaseImageRegion)?
+        .map_or_else(|| super::region(ctx), Ok)?;
     let tag = check_tag(&settings.text(Key::BaseImageTag)?.unwrap_or_default())?;
     let filled = with_placeholders_filled(bytes, &region, &tag).map_err(error::system_failure)?;
     if filled == bytes {
         return Ok(None);
     }
     let write = || {
-        let (folder, ignore_file) = (tempfile::tempdir()?, dockerfile.with_added_extension("dockerignore"));
+        let (folder, ignore_file) = (
+            tempfile::tempdir()?,
+            dockerfile.with_added_extension("dockerignore"),
+        );
         fs::write(folder.path().join("Dockerfile"), filled)?;
         if ignore_file.exists() {
             fs::copy(ignore_file, folder.path().join("Dockerfile.dockerignore"))?;
@@ -119,13 +167,19 @@ fn fill(ctx: &Context, dockerfile: &Path, bytes: &[u8]) -> Result<Option<tempfil
 }
 
 /// Works on bytes, so that whatever else the Dockerfile has stays as it is, in any encoding.
-fn with_placeholders_filled(dockerfile: &[u8], region: &str, tag: &str) -> Result<Vec<u8>, regex::Error> {
+fn with_placeholders_filled(
+    dockerfile: &[u8],
+    region: &str,
+    tag: &str,
+) -> Result<Vec<u8>, regex::Error> {
     let image_line = Regex::new(r"(?im-u)^(\xef\xbb\xbf)?[ \t]*(FROM|ARG)[ \t].*")?;
     let region_placeholder = Regex::new("<region>")?;
     let tag_placeholder = Regex::new("<tag>")?;
     let fill_line = |line: &Captures<'_>| {
         let with_region = region_placeholder.replace_all(&line[0], NoExpand(region.as_bytes()));
-        tag_placeholder.replace_all(&with_region, NoExpand(tag.as_bytes())).into_owned()
+        tag_placeholder
+            .replace_all(&with_region, NoExpand(tag.as_bytes()))
+            .into_owned()
     };
     Ok(image_line.replace_all(dockerfile, fill_line).into_owned())
 }
@@ -134,8 +188,12 @@ fn with_placeholders_filled(dockerfile: &[u8], region: &str, tag: &str) -> Resul
 mod tests {
     #[test]
     fn filling_placeholders_changes_no_other_byte() {
-        let before = b"\xef\xbb\xbffrom r.<region>/b:<tag>\r\n ARG \xe9=<tag>\nRUN echo \xd6\xd0 <tag>";
+        let before =
+            b"\xef\xbb\xbffrom r.<region>/b:<tag>\r\n ARG \xe9=<tag>\nRUN echo \xd6\xd0 <tag>";
         let after = b"\xef\xbb\xbffrom r.cn-a/b:v1\r\n ARG \xe9=v1\nRUN echo \xd6\xd0 <tag>";
-        assert_eq!(super::with_placeholders_filled(before, "cn-a", "v1").unwrap(), after);
+        assert_eq!(
+            super::with_placeholders_filled(before, "cn-a", "v1").unwrap(),
+            after
+        );
     }
 }

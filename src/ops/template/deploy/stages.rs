@@ -1,6 +1,6 @@
 //! Tells which stage of a deployment has begun.
 
-use crate::{base::say, context::Context, ui::Progress};
+use crate::{base::messages, context::Context, ui::Progress};
 
 pub struct Stages<'a> {
     ctx: &'a Context,
@@ -10,13 +10,19 @@ pub struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     pub fn new(ctx: &'a Context, count: usize) -> Self {
-        Self { ctx, number: 0, count }
+        Self {
+            ctx,
+            number: 0,
+            count,
+        }
     }
 
     /// The line stays, and beneath it the progress shows until it is dropped.
     pub fn begin(&mut self, title: String) -> Progress {
         self.number += 1;
-        self.ctx.out.tell(&say::stage(self.number, self.count, title));
+        self.ctx
+            .out
+            .status(&messages::stage(self.number, self.count, title));
         self.ctx.out.activity(String::new())
     }
 }

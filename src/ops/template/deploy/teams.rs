@@ -2,7 +2,7 @@
 //! team only, and the management API does not say which, so abx never guesses among several.
 
 use crate::{
-    base::{Error, Result, error, say, values::printable},
+    base::{Error, Result, error, messages, values::printable},
     client::alibaba::{Client, types::Team},
     config::Key,
     context::Context,
@@ -17,22 +17,28 @@ pub async fn choose(ctx: &Context, client: &Client, region: &str) -> Result<Stri
     }
     let teams = list(client).await.map_err(|error| match error.status() {
         // The smallest policy that Alibaba documents for templates lacks ListTeams.
-        Some(403) => error.noting(say::team_id_needs_no_listing()),
+        Some(403) => error.noting(messages::team_id_needs_no_listing()),
         _ => error,
     })?;
-    let ids: Vec<_> = teams.iter().filter_map(|team| team.team_id.as_deref()).collect();
+    let ids: Vec<_> = teams
+        .iter()
+        .filter_map(|team| team.team_id.as_deref())
+        .collect();
     match &teams[..] {
         [] => Err(error::no_team(region)),
         [team] if team.read_only != Some(true) => Ok(ids[0].into()),
-        _ if !ctx.out.is_interactive() => {
-            Err(error::team_needed(region, teams.iter().map(describe).collect::<Vec<_>>().join(", ")))
-        }
+        _ if !ctx.out.is_interactive() => Err(error::team_needed(
+            region,
+            teams.iter().map(describe).collect::<Vec<_>>().join(", "),
+        )),
         _ => {
-            teams.iter().for_each(|team| ctx.out.note(&describe(team)));
+            teams
+                .iter()
+                .for_each(|team| ctx.out.print_to_stderr(&describe(team)));
             let ids: Vec<_> = ids.into_iter().map(printable).collect();
             let ids: Vec<_> = ids.iter().map(String::as_str).collect();
             let chosen = prompt::given_or_chosen(&ctx.out, None, "--team-id", &ids).await?;
-            ctx.out.tell(&say::how_to_keep_team(&chosen));
+            ctx.out.status(&messages::how_to_keep_team(&chosen));
             Ok(chosen)
         }
     }
@@ -42,22 +48,38 @@ pub async fn choose(ctx: &Context, client: &Client, region: &str) -> Result<Stri
 async fn list(client: &Client) -> Result<Vec<Team>, Error> {
     let mut teams = Vec::new();
     for number in 1..=MOST_PAGES {
-        let page = client.list_teams((number > 1).then_some(number)).await?.into_inner();
+        let page = client
+            .list_teams((number > 1).then_some(number))
+            .await?
+            .into_inner();
         let entries = page.teams.unwrap_or_default();
-        let is_last = entries.is_empty() || (teams.len() + entries.len()) as i64 >= page.total.unwrap_or(0);
+        let is_last =
+            entries.is_empty() || (teams.len() + entries.len()) as i64 >= page.total.unwrap_or(0);
         teams.extend(entries);
         if is_last {
             break;
         }
     }
-    teams
-        .retain(|team| team.team_id.is_some() && !team.status.as_ref().is_some_and(|state| state.starts_with("delet")));
+    teams.retain(|team| {
+        team.team_id.is_some()
+            && !team
+                .status
+                .as_ref()
+                .is_some_and(|state| state.starts_with("delet"))
+    });
     Ok(teams)
 }
 
 fn describe(team: &Team) -> String {
-    let read_only = (team.read_only == Some(true)).then(say::team_read_only);
-    let details: Vec<_> = [team.team_name.clone(), read_only].into_iter().flatten().collect();
+    let read_only = (team.read_only == Some(true)).then(messages::team_read_only);
+    let details: Vec<_> = [team.team_name.clone(), read_only]
+        .into_iter()
+        .flatten()
+        .collect();
     let id = team.team_id.as_deref().unwrap_or_default();
-    printable(&if details.is_empty() { id.into() } else { format!("{id} ({})", details.join(", ")) })
+    printable(&if details.is_empty() {
+        id.into()
+    } else {
+        format!("{id} ({})", details.join(", "))
+    })
 }

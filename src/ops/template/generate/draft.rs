@@ -5,7 +5,7 @@ use std::{path::Path, process::Stdio};
 use parse_dockerfile::{Instruction, Source};
 
 use crate::{
-    base::{Result, error, say},
+    base::{Result, error, messages},
     formats::{
         dockerignore::Ignored,
         slash_path::clean,
@@ -49,11 +49,18 @@ pub async fn read(
 ) -> Result<Draft> {
     let mut draft = Draft::new();
     for file in files {
-        let text = text_file::read(&directory.join(file)).map_err(|cause| format!("{file}: {cause}"));
-        let text = text
-            .and_then(|text| text.filter(|text| !text.trim().is_empty()).ok_or_else(|| say::file_not_written(file)));
+        let text =
+            text_file::read(&directory.join(file)).map_err(|cause| format!("{file}: {cause}"));
+        let text = text.and_then(|text| {
+            text.filter(|text| !text.trim().is_empty())
+                .ok_or_else(|| messages::file_not_written(file))
+        });
         let text = text.map_err(error::generated_unusable)?;
-        let text = if *file == MANIFEST { template_manifest::renamed(&text, name) } else { text };
+        let text = if *file == MANIFEST {
+            template_manifest::renamed(&text, name)
+        } else {
+            text
+        };
         let checked = match *file {
             DOCKERFILE => check_dockerfile(&text, profile, project),
             COMMANDS => check_commands(&text).await,
@@ -67,7 +74,11 @@ pub async fn read(
 }
 
 fn require(holds: bool, file: &str, what: impl std::fmt::Display) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(say::must_have(file, what)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(messages::must_have(file, what))
+    }
 }
 
 fn check_dockerfile(
@@ -80,30 +91,43 @@ fn check_dockerfile(
     for instruction in &parsed.instructions {
         let (options, sources) = match instruction {
             Instruction::Cmd(_) | Instruction::Entrypoint(_) if profile.platform_starts => {
-                return Err(say::must_not_have(DOCKERFILE, "CMD, ENTRYPOINT"));
+                return Err(messages::must_not_have(DOCKERFILE, "CMD, ENTRYPOINT"));
             }
             Instruction::Expose(expose) => {
-                is_exposed |=
-                    expose.arguments.iter().any(|port| port.value.trim_end_matches("/tcp").parse() == Ok(SERVER_PORT));
+                is_exposed |= expose
+                    .arguments
+                    .iter()
+                    .any(|port| port.value.trim_end_matches("/tcp").parse() == Ok(SERVER_PORT));
                 continue;
             }
             Instruction::Copy(copy) => (&copy.options, &copy.src),
             Instruction::Add(add) => (&add.options, &add.src),
             _ => continue,
         };
-        for source in sources.iter().filter(|_| options.iter().all(|option| option.name.value != "from")) {
-            let Source::Path(source) = source else { continue };
-            let (path, is_literal) = (clean(&source.value), !source.value.contains(['$', '*', '?', '[', ':']));
+        for source in sources
+            .iter()
+            .filter(|_| options.iter().all(|option| option.name.value != "from"))
+        {
+            let Source::Path(source) = source else {
+                continue;
+            };
+            let (path, is_literal) = (
+                clean(&source.value),
+                !source.value.contains(['$', '*', '?', '[', ':']),
+            );
             has_commands |= path.is_empty() || path == COMMANDS;
             if path.split('/').next() == Some("..") {
-                return Err(say::source_outside(&source.value));
+                return Err(messages::source_outside(&source.value));
             }
-            let is_drafted = (path.is_empty() || [COMMANDS, MANIFEST].contains(&path.as_str())) && !ignored.has(&path);
+            let is_drafted = (path.is_empty() || [COMMANDS, MANIFEST].contains(&path.as_str()))
+                && !ignored.has(&path);
             if is_literal
                 && !is_drafted
-                && Files::matching(project, &path, ignored).map_err(|error| error.message)?.is_empty()
+                && Files::matching(project, &path, ignored)
+                    .map_err(|error| error.message)?
+                    .is_empty()
             {
-                return Err(say::source_absent(&source.value));
+                return Err(messages::source_absent(&source.value));
             }
         }
     }
@@ -114,16 +138,41 @@ fn check_dockerfile(
 /// Its syntax is checked only where this machine has Python.
 async fn check_commands(text: &str) -> Result<(), String> {
     require(text.contains(SERVER_MODULE), COMMANDS, SERVER_MODULE)?;
-    require(text.contains("serve(") || text.contains("start("), COMMANDS, "serve()")?;
+    require(
+        text.contains("serve(") || text.contains("start("),
+        COMMANDS,
+        "serve()",
+    )?;
     let mut python = tokio::process::Command::new("python3");
-    python.args(["-I", "-c", CHECK_PYTHON]).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
-    let problem = child::run(python, Some(text), |_| {}).await.ok().and_then(|mut ran| ran.last_lines.pop_front());
+    python
+        .args(["-I", "-c", CHECK_PYTHON])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .kill_on_drop(true);
+    let problem = child::run(python, Some(text), |_| {})
+        .await
+        .ok()
+        .and_then(|mut ran| ran.last_lines.pop_front());
     problem.map_or(Ok(()), |problem| Err(format!("{COMMANDS}: {problem}")))
 }
 
 fn check_manifest(text: &str) -> Result<(), String> {
     let manifest = Manifest::parse(text).map_err(|cause| format!("{MANIFEST}: {cause}"))?;
-    require(manifest.has_port(SERVER_PORT), MANIFEST, format_args!("ports: [{SERVER_PORT}]"))?;
-    require(manifest.cpu().is_none_or(|cpu| (1.0..=8.0).contains(&cpu)), MANIFEST, "1 <= cpu <= 8")?;
-    require(manifest.memory().is_none_or(|size| (512.0..=16384.0).contains(&size)), MANIFEST, "512 <= memory <= 16384")
+    require(
+        manifest.has_port(SERVER_PORT),
+        MANIFEST,
+        format_args!("ports: [{SERVER_PORT}]"),
+    )?;
+    require(
+        manifest.cpu().is_none_or(|cpu| (1.0..=8.0).contains(&cpu)),
+        MANIFEST,
+        "1 <= cpu <= 8",
+    )?;
+    require(
+        manifest
+            .memory()
+            .is_none_or(|size| (512.0..=16384.0).contains(&size)),
+        MANIFEST,
+        "512 <= memory <= 16384",
+    )
 }

@@ -28,29 +28,59 @@ impl Program<'_> {
     /// The definition, and the two scripts that build it.
     pub fn files(&self, recipe: &Recipe) -> Result<Vec<(PathBuf, Content)>> {
         let (names, definition, build) = match self.is_typescript() {
-            true => (["template.ts", "build.dev.ts", "build.prod.ts"], sdk_file!("template.ts"), sdk_file!("build.ts")),
-            false => {
-                (["template.py", "build_dev.py", "build_prod.py"], sdk_file!("template.py"), sdk_file!("build.py"))
-            }
+            true => (
+                ["template.ts", "build.dev.ts", "build.prod.ts"],
+                sdk_file!("template.ts"),
+                sdk_file!("build.ts"),
+            ),
+            false => (
+                ["template.py", "build_dev.py", "build_prod.py"],
+                sdk_file!("template.py"),
+                sdk_file!("build.py"),
+            ),
         };
         // E2B's older builds ran these as root, and its newer ones do not.
         let start = match (&recipe.start, &recipe.ready) {
             (Some(start), ready) => Some(self.call(
                 ["set_start_cmd", "setStartCmd"],
-                [literal(&format!("sudo {start}")), literal(ready.as_deref().unwrap_or(WAIT_A_WHILE))],
+                [
+                    literal(&format!("sudo {start}")),
+                    literal(ready.as_deref().unwrap_or(WAIT_A_WHILE)),
+                ],
             )),
-            (None, ready) => ready
-                .as_ref()
-                .map(|ready| self.call(["set_ready_cmd", "setReadyCmd"], [literal(&format!("sudo {ready}"))])),
+            (None, ready) => ready.as_ref().map(|ready| {
+                self.call(
+                    ["set_ready_cmd", "setReadyCmd"],
+                    [literal(&format!("sudo {ready}"))],
+                )
+            }),
         };
-        let calls: Vec<_> = recipe.steps.iter().map(|step| self.step(step)).chain(start).collect();
-        let builder = if self.language == "python-async" { "AsyncTemplate" } else { "Template" };
-        let aliases = [self.name.to_owned(), format!("{}-dev", self.name), self.name.to_owned()];
+        let calls: Vec<_> = recipe
+            .steps
+            .iter()
+            .map(|step| self.step(step))
+            .chain(start)
+            .collect();
+        let builder = if self.language == "python-async" {
+            "AsyncTemplate"
+        } else {
+            "Template"
+        };
+        let aliases = [
+            self.name.to_owned(),
+            format!("{}-dev", self.name),
+            self.name.to_owned(),
+        ];
         let file = |((file, template), alias): ((&str, &str), String)| {
             let values = context! { alias, builder, image => literal(&recipe.image), calls => calls.clone(), cpu => self.cpu, memory => self.memory };
             Ok((file.into(), Content::Text(render(template, &values)?)))
         };
-        names.into_iter().zip([definition, build, build]).zip(aliases).map(file).collect()
+        names
+            .into_iter()
+            .zip([definition, build, build])
+            .zip(aliases)
+            .map(file)
+            .collect()
     }
 
     fn step(&self, step: &Step) -> String {
@@ -59,17 +89,29 @@ impl Program<'_> {
             ("COPY", [_, _, owner, mode]) => {
                 let sign = if self.is_typescript() { ": " } else { "=" };
                 let owner = (!owner.is_empty()).then(|| format!("user{sign}{}", literal(owner)));
-                let options: Vec<_> =
-                    owner.into_iter().chain((!mode.is_empty()).then(|| format!("mode{sign}0o{mode}"))).collect();
+                let options: Vec<_> = owner
+                    .into_iter()
+                    .chain((!mode.is_empty()).then(|| format!("mode{sign}0o{mode}")))
+                    .collect();
                 let options = Some(options.join(", ")).filter(|options| !options.is_empty());
-                let options =
-                    options.map(|options| if self.is_typescript() { format!("{{ {options} }}") } else { options });
+                let options = options.map(|options| {
+                    if self.is_typescript() {
+                        format!("{{ {options} }}")
+                    } else {
+                        options
+                    }
+                });
                 self.call(["copy", "copy"], words.take(2).chain(options))
             }
             ("ENV", args) => {
-                let pairs: Vec<_> =
-                    args.chunks_exact(2).map(|pair| format!("{}: {}", literal(&pair[0]), literal(&pair[1]))).collect();
-                self.call(["set_envs", "setEnvs"], [format!("{{{}}}", pairs.join(", "))])
+                let pairs: Vec<_> = args
+                    .chunks_exact(2)
+                    .map(|pair| format!("{}: {}", literal(&pair[0]), literal(&pair[1])))
+                    .collect();
+                self.call(
+                    ["set_envs", "setEnvs"],
+                    [format!("{{{}}}", pairs.join(", "))],
+                )
             }
             ("USER", _) => self.call(["set_user", "setUser"], words),
             ("WORKDIR", _) => self.call(["set_workdir", "setWorkdir"], words),

@@ -10,16 +10,16 @@ use super::{
 };
 use crate::{
     args::{Arg, FromArg},
-    base::{Result, error, say},
+    base::{Result, error, messages},
     config::Key,
 };
 
-pub struct Given<'a> {
+pub struct ParsedArgs<'a> {
     scan: &'a Scan,
     matches: &'a ArgMatches,
 }
 
-impl<'a> Given<'a> {
+impl<'a> ParsedArgs<'a> {
     pub(super) fn new(scan: &'a Scan, matches: &'a ArgMatches) -> Self {
         Self { scan, matches }
     }
@@ -30,13 +30,18 @@ impl<'a> Given<'a> {
 
     pub fn many<T: FromArg>(&self, id: &str) -> Result<Vec<T>> {
         let mut known = self.scan.command.args.iter().chain(GLOBAL_OPTIONS);
-        let Some(arg) = known.find(|arg| arg.id == id) else { return Ok(Vec::new()) };
+        let Some(arg) = known.find(|arg| arg.id == id) else {
+            return Ok(Vec::new());
+        };
         let words: Vec<&OsStr> = match self.matches.get_many::<OsString>(id) {
             Some(words) => words.map(OsString::as_os_str).collect(),
             None => arg.default.map(OsStr::new).into_iter().collect(),
         };
         let invalid = |problem| error::invalid_value(arg.label(), problem, &self.scan.typed);
-        words.into_iter().map(|word| T::from_word(word, arg).map_err(invalid)).collect()
+        words
+            .into_iter()
+            .map(|word| T::from_word(word, arg).map_err(invalid))
+            .collect()
     }
 
     pub fn optional<T: FromArg>(&self, id: &str) -> Result<Option<T>> {
@@ -44,7 +49,8 @@ impl<'a> Given<'a> {
     }
 
     pub fn one<T: FromArg>(&self, id: &str) -> Result<T> {
-        self.optional(id)?.ok_or_else(|| error::missing_argument(id, &self.scan.typed))
+        self.optional(id)?
+            .ok_or_else(|| error::missing_argument(id, &self.scan.typed))
     }
 
     /// The settings that options override.
@@ -55,8 +61,17 @@ impl<'a> Given<'a> {
                 settings.extend(self.optional::<String>(arg.id)?.map(|value| (key, value)));
             }
         }
-        let references = self.scan.command.args.iter().filter(|arg| arg.is_sandbox).map(|arg| self.many(arg.id));
-        super::qualified::choose_provider(&references.collect::<Result<Vec<_>>>()?.concat(), &mut settings)?;
+        let references = self
+            .scan
+            .command
+            .args
+            .iter()
+            .filter(|arg| arg.is_sandbox)
+            .map(|arg| self.many(arg.id));
+        super::qualified::choose_provider(
+            &references.collect::<Result<Vec<_>>>()?.concat(),
+            &mut settings,
+        )?;
         Ok(settings)
     }
 
@@ -64,16 +79,28 @@ impl<'a> Given<'a> {
     pub(super) fn provider_options(&self) -> Result<crate::base::values::Pairs> {
         let options = self.many::<(String, String)>("opt");
         Ok(options
-            .map_err(|_| error::provider_setting_invalid("--opt", say::place_option(), say::not_a_pair()))?
+            .map_err(|_| {
+                error::provider_setting_invalid(
+                    "--opt",
+                    messages::place_option(),
+                    messages::not_a_pair(),
+                )
+            })?
             .into_iter()
             .collect())
     }
 
     pub(super) fn surplus(&self) -> usize {
-        self.matches.try_get_many::<OsString>(SURPLUS).ok().flatten().map_or(0, Iterator::count)
+        self.matches
+            .try_get_many::<OsString>(SURPLUS)
+            .ok()
+            .flatten()
+            .map_or(0, Iterator::count)
     }
 
     pub(super) fn check_choices(&self, args: &[Arg]) -> Result<()> {
-        args.iter().filter(|arg| !arg.choices.is_empty()).try_for_each(|arg| self.many::<String>(arg.id).map(drop))
+        args.iter()
+            .filter(|arg| !arg.choices.is_empty())
+            .try_for_each(|arg| self.many::<String>(arg.id).map(drop))
     }
 }

@@ -2,10 +2,10 @@
 
 use std::{fmt, fs, path::Path};
 
-pub type Result<T> = std::result::Result<T, Mistake>;
+pub type Result<T> = std::result::Result<T, SpecError>;
 
 #[derive(Debug)]
-pub struct Mistake {
+pub struct SpecError {
     /// Outermost first: the file, the command, the argument.
     places: Vec<String>,
     problem: String,
@@ -14,14 +14,26 @@ pub struct Mistake {
     line: Option<usize>,
 }
 
-impl Mistake {
+impl SpecError {
     pub fn new(problem: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { places: Vec::new(), problem: problem.into(), mend: mend.into(), line: None }
+        Self {
+            places: Vec::new(),
+            problem: problem.into(),
+            mend: mend.into(),
+            line: None,
+        }
     }
 
     /// A name that is not among the `known` ones. The mend offers the nearest and lists them all.
-    pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
-        let known: Vec<String> = known.into_iter().map(|s| format!("`{}`", s.as_ref())).collect();
+    pub fn unknown<S: AsRef<str>>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = S>,
+    ) -> Self {
+        let known: Vec<String> = known
+            .into_iter()
+            .map(|s| format!("`{}`", s.as_ref()))
+            .collect();
         let name = format!("`{name}`");
         let nearest = known
             .iter()
@@ -29,7 +41,10 @@ impl Mistake {
             .filter(|candidate| strsim::normalized_damerau_levenshtein(candidate, &name) > 0.6);
         let mend = match nearest {
             _ if known.is_empty() => "remove it; there is none here".to_owned(),
-            Some(nearest) => format!("did you mean {nearest}? The choices are {}", known.join(", ")),
+            Some(nearest) => format!(
+                "did you mean {nearest}? The choices are {}",
+                known.join(", ")
+            ),
             None => format!("use one of {}", known.join(", ")),
         };
         Self::new(format!("unknown {what} {name}"), mend)
@@ -41,7 +56,11 @@ impl Mistake {
     /// this follows the error's places down the text: each quoted name is looked for from the
     /// line of the one before, and the last is the name that the problem quotes.
     pub fn with_line(mut self, root: &Path) -> Self {
-        let Some(text) = self.places.first().and_then(|file| fs::read_to_string(root.join(file)).ok()) else {
+        let Some(text) = self
+            .places
+            .first()
+            .and_then(|file| fs::read_to_string(root.join(file)).ok())
+        else {
             return self;
         };
         let lines: Vec<_> = text.lines().collect();
@@ -49,7 +68,12 @@ impl Mistake {
         if found.is_none() {
             let mut entry = 0..lines.len();
             for part in self.places[1..].iter().chain([&self.problem]) {
-                let Some(offset) = lines[entry.clone()].iter().position(|line| mentions(line, part)) else { continue };
+                let Some(offset) = lines[entry.clone()]
+                    .iter()
+                    .position(|line| mentions(line, part))
+                else {
+                    continue;
+                };
                 entry.start += offset;
                 if found.replace(entry.start).is_none() {
                     entry.end = end_of_entry(&lines, entry.start);
@@ -67,11 +91,15 @@ impl Mistake {
 fn mentions(line: &str, part: &str) -> bool {
     let mut pieces = part.split('`');
     let kind = pieces.next().unwrap_or_default().trim();
-    let Some(name) = pieces.next().map(|name| name.trim_start_matches('$')) else { return false };
+    let Some(name) = pieces.next().map(|name| name.trim_start_matches('$')) else {
+        return false;
+    };
     let line = line.trim_start_matches([' ', '-']).trim_end();
     match kind {
         "command" | "group" | "tool" => line == format!("{kind}: {name}"),
-        "type" | "error" | "message" | "code" | "key" | "provider" => line.starts_with(&format!("{name}:")),
+        "type" | "error" | "message" | "code" | "key" | "provider" => {
+            line.starts_with(&format!("{name}:"))
+        }
         _ => !line.starts_with('#') && line.contains(name),
     }
 }
@@ -81,42 +109,57 @@ fn end_of_entry(lines: &[&str], start: usize) -> usize {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let depth = indent(lines[start]).min(2);
     let begins_another = |line: &&str| !line.trim().is_empty() && indent(line) <= depth;
-    lines[start + 1..].iter().position(begins_another).map_or(lines.len(), |offset| start + 1 + offset)
+    lines[start + 1..]
+        .iter()
+        .position(begins_another)
+        .map_or(lines.len(), |offset| start + 1 + offset)
 }
 
-impl From<serde_yaml::Error> for Mistake {
+impl From<serde_yaml::Error> for SpecError {
     fn from(error: serde_yaml::Error) -> Self {
         let text = error.to_string();
         // serde quotes the offending name first, then the ones that it expected.
         let mut quoted = text.split('`').skip(1).step_by(2);
         match quoted.next() {
             Some(key) if text.contains("unknown field") => Self::unknown("key", key, quoted),
-            Some(value) if text.contains("unknown variant") => Self::unknown("value", value, quoted),
-            Some(key) if text.contains("missing field") => {
-                Self::new(format!("`{key}` is missing"), format!("add `{key}:` beside its siblings"))
+            Some(value) if text.contains("unknown variant") => {
+                Self::unknown("value", value, quoted)
             }
+            Some(key) if text.contains("missing field") => Self::new(
+                format!("`{key}` is missing"),
+                format!("add `{key}:` beside its siblings"),
+            ),
             _ => Self {
                 line: error.location().map(|location| location.line()),
-                ..Self::new(&text, "correct the YAML; docs/spec.md gives the form of each key")
+                ..Self::new(
+                    &text,
+                    "correct the YAML; docs/spec.md gives the form of each key",
+                )
             },
         }
     }
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for SpecError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}. To mend: {}", self.places.join(": "), self.problem, self.mend)
+        write!(
+            f,
+            "{}: {}. To mend: {}",
+            self.places.join(": "),
+            self.problem,
+            self.mend
+        )
     }
 }
 
-impl std::error::Error for Mistake {}
+impl std::error::Error for SpecError {}
 
 pub trait Within<T> {
     /// Says which enclosing place a mistake is in.
     fn within(self, place: impl fmt::Display) -> Result<T>;
 }
 
-impl<T, E: Into<Mistake>> Within<T> for std::result::Result<T, E> {
+impl<T, E: Into<SpecError>> Within<T> for std::result::Result<T, E> {
     fn within(self, place: impl fmt::Display) -> Result<T> {
         self.map_err(|error| {
             let mut mistake = error.into();
@@ -127,10 +170,20 @@ impl<T, E: Into<Mistake>> Within<T> for std::result::Result<T, E> {
 }
 
 pub fn ensure(holds: bool, problem: impl Into<String>, mend: impl Into<String>) -> Result<()> {
-    if holds { Ok(()) } else { Err(Mistake::new(problem, mend)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(SpecError::new(problem, mend))
+    }
 }
 
 /// Looks a name up, or lists the names that exist.
-pub fn find<'a, V>(what: &str, name: &str, among: &'a indexmap::IndexMap<String, V>) -> Result<&'a V> {
-    among.get(name).ok_or_else(|| Mistake::unknown(what, name, among.keys()))
+pub fn find<'a, V>(
+    what: &str,
+    name: &str,
+    among: &'a indexmap::IndexMap<String, V>,
+) -> Result<&'a V> {
+    among
+        .get(name)
+        .ok_or_else(|| SpecError::unknown(what, name, among.keys()))
 }
