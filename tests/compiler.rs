@@ -6,7 +6,7 @@ use crate::{codegen, package};
 
 const COMMAND: &str = r#"
 types:
-  Probe: {about: A probe., fields: {state: {type: string}}}
+  Probe: {about: A probe., fields: {state: {type: SandboxState}}}
 commands:
   - command: sandbox probe
     profile: extension
@@ -61,7 +61,7 @@ fn a_sound_command_compiles_however_it_was_saved() {
 }
 
 #[test]
-fn mistakes_name_the_file_the_place_and_the_mend() {
+fn errors_name_the_file_the_line_and_the_fix() {
     let with_arg = |arg: &str| format!("args:\n      - {{{arg}, help: {{en: A, zh: 甲}}}}");
     let cases = [
         ("an unknown key", PROBE, "profile:", "profil:".into()),
@@ -105,13 +105,13 @@ fn mistakes_name_the_file_the_place_and_the_mend() {
         (
             "a field that the reply lacks",
             PROBE,
-            "{type: string}",
+            "{type: SandboxState}",
             "{type: string, from: status}".into(),
         ),
         (
             "a secret in a result",
             PROBE,
-            "{type: string}",
+            "{type: SandboxState}",
             "{type: string, from: envdAccessToken}".into(),
         ),
         (
