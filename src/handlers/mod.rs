@@ -1,4 +1,6 @@
-//! The hand-written commands: those that own the terminal or the standard streams.
+//! The hand-written commands. Most commands return a value that generated code prints; these
+//! instead take over the terminal or the standard streams while they run. The YAML under
+//! `spec/commands` names their functions, and the generated command line calls them.
 
 pub mod exec;
 pub mod mcp;

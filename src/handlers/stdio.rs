@@ -1,5 +1,6 @@
-//! The standard streams as bytes, with back-pressure. Each direction has a thread of its own,
-//! because a blocking read or write can be neither polled nor cancelled.
+//! Async access to abx's standard streams as raw bytes, for the `exec`, terminal and MCP handlers.
+//! Reading and writing each have their own thread, because a blocking call can be neither polled
+//! nor cancelled. Bounded queues give back-pressure, so a slow consumer slows the producer.
 
 use std::{
     fs::File,
@@ -16,19 +17,20 @@ use crate::{
     ui::write_error,
 };
 
-const CHUNK: usize = 64 << 10;
-const CHUNKS_AHEAD: usize = 16;
+const CHUNK_BYTES: usize = 64 << 10;
+const QUEUED_CHUNKS: usize = 16;
 
+/// Reads stdin on a background thread.
 pub struct Reader(mpsc::Receiver<io::Result<Vec<u8>>>);
 
 impl Reader {
     pub fn start() -> Result<Self> {
         let mut stdin = unbuffered(io::stdin()).map_err(error::system_failure)?;
-        let (sender, receiver) = mpsc::channel(CHUNKS_AHEAD);
+        let (sender, receiver) = mpsc::channel(QUEUED_CHUNKS);
         let read = move || {
-            let mut buffer = vec![0; CHUNK];
+            let mut buffer = vec![0; CHUNK_BYTES];
             loop {
-                let chunk = match patiently(&mut stdin, false, |stdin| stdin.read(&mut buffer)) {
+                let chunk = match retry_io(&mut stdin, false, |stdin| stdin.read(&mut buffer)) {
                     Ok(0) => return,
                     read => read.map(|length| buffer[..length].to_vec()),
                 };
@@ -43,7 +45,8 @@ impl Reader {
         Ok(Self(receiver))
     }
 
-    /// What has arrived, up to about `most` bytes; `None` at EOF.
+    /// Waits for input and returns what has arrived, up to about `most` bytes. Returns `None` at
+    /// EOF.
     pub async fn next(&mut self, most: usize) -> io::Result<Option<Vec<u8>>> {
         let Some(mut batch) = self.0.recv().await.transpose()? else {
             return Ok(None);
@@ -57,9 +60,11 @@ impl Reader {
     }
 }
 
-/// One queue for both streams keeps their order where they lead to the same place.
+/// Writes stdout and stderr on a background thread. They share one queue, so that their order is
+/// kept when both go to the same terminal or file.
 pub struct Writer {
     queue: mpsc::Sender<(Channel, Vec<u8>)>,
+    /// The thread's result. It is `None` once [`Self::failure`] has reported it.
     outcome: Option<oneshot::Receiver<io::Result<()>>>,
 }
 
@@ -68,24 +73,20 @@ impl Writer {
         let streams =
             unbuffered(io::stdout()).and_then(|stdout| Ok([stdout, unbuffered(io::stderr())?]));
         let mut streams = streams.map_err(error::system_failure)?;
-        let ((queue, mut queued), (report, outcome)) = (
-            mpsc::channel::<(Channel, Vec<u8>)>(CHUNKS_AHEAD),
-            oneshot::channel(),
-        );
+        let (queue, mut receiver) = mpsc::channel::<(Channel, Vec<u8>)>(QUEUED_CHUNKS);
+        let (outcome_sender, outcome) = oneshot::channel();
         let mut drain = move || {
-            while let Some((channel, bytes)) = queued.blocking_recv() {
-                let (stream, mut rest) = (
-                    &mut streams[usize::from(channel == Channel::Stderr)],
-                    &bytes[..],
-                );
+            while let Some((channel, bytes)) = receiver.blocking_recv() {
+                let stream = &mut streams[usize::from(channel == Channel::Stderr)];
+                let mut rest = &bytes[..];
                 while !rest.is_empty() {
-                    rest = &rest[patiently(stream, true, |stream| stream.write(rest))?..];
+                    rest = &rest[retry_io(stream, true, |stream| stream.write(rest))?..];
                 }
             }
             Ok(())
         };
         thread::Builder::new()
-            .spawn(move || report.send(drain()))
+            .spawn(move || outcome_sender.send(drain()))
             .map_err(error::system_failure)?;
         Ok(Self {
             queue,
@@ -123,7 +124,7 @@ impl Writer {
     }
 }
 
-/// Whether stdin is anything but a terminal or the null device.
+/// Returns whether stdin is anything but a terminal or the null device.
 pub fn stdin_is_piped() -> bool {
     #[cfg(unix)]
     {
@@ -140,9 +141,10 @@ pub fn stdin_is_piped() -> bool {
     !io::IsTerminal::is_terminal(&io::stdin())
 }
 
-/// Another program may have left the stream non-blocking; Node does.
+/// Runs `attempt` until it is neither interrupted nor would block, polling `file` in the latter
+/// case. Another program may have left the stream non-blocking, as Node does.
 #[cfg_attr(not(unix), allow(unused_variables))]
-fn patiently<T>(
+fn retry_io<T>(
     file: &mut File,
     writing: bool,
     mut attempt: impl FnMut(&mut File) -> io::Result<T>,

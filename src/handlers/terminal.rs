@@ -1,4 +1,7 @@
-//! `create`, `connect` and `once --tty`: a remote shell joined to the local terminal, in raw mode.
+//! Interactive sessions, for `create`, `connect` and `once --tty`. A shell runs on a
+//! pseudo-terminal in the sandbox while the local terminal is in raw mode: keys and size changes go
+//! to the shell, and its output is drawn here. `create` and `connect` match the CLI of E2B, the
+//! sandbox service whose API abx uses.
 
 use std::{
     convert::Infallible,
@@ -30,15 +33,17 @@ use crate::{
     ui::{prompt::RawMode, signals::Signals},
 };
 
-// The E2B CLI's figures.
+// These values match the E2B CLI. `create` renews its sandbox while the shell is open, and then
+// lets it expire. A `--timeout` replaces both lifetimes.
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(5);
 const KEEP_ALIVE_SECONDS: i64 = 30;
 const AFTER_EXIT_SECONDS: i64 = 1;
 
-/// Undoes what a full-screen program may have left on: the alternate screen, a hidden cursor,
-/// colours, mouse and focus reports, bracketed paste and application keys.
+/// Escape sequences that undo what a full-screen program may have left on: the alternate screen, a
+/// hidden cursor, colours, mouse and focus reports, bracketed paste and application keys.
 const RESET_MODES: &str = "\x1b[?1049l\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?1l\x1b>";
 
+/// Creates a sandbox and opens a shell in it. The sandbox is left to expire when the shell exits.
 pub async fn create(
     ctx: &Context,
     template: &TemplateRef,
@@ -46,13 +51,15 @@ pub async fn create(
     session: Session,
 ) -> Result<()> {
     ctx.require(Feature::Pty)?;
-    let (screen, service, mut signals) = (Screen::find(ctx)?, ctx.service()?, Signals::listen()?);
+    let screen = Screen::find(ctx)?;
+    let service = ctx.service()?;
+    let mut signals = Signals::listen()?;
     let created = signals
         .shield(lifecycle::create(ctx, template, &lifecycle, &Pairs::new()))
         .await?;
     let sandbox = service.sandbox(&created)?;
-    let set_timeout = async |unless_given| -> Result<()> {
-        let timeout = Some(lifecycle.timeout.unwrap_or(unless_given));
+    let set_timeout = async |default_seconds| -> Result<()> {
+        let timeout = Some(lifecycle.timeout.unwrap_or(default_seconds));
         Ok(service
             .api
             .set_sandbox_timeout(&sandbox.id, &Lifetime { timeout })
@@ -63,7 +70,7 @@ pub async fn create(
         set_timeout(KEEP_ALIVE_SECONDS).await
     });
     let title = format!("template {template} with sandbox ID {}", sandbox.id);
-    let outcome = visit(
+    let outcome = run_shell(
         ctx,
         screen,
         &sandbox,
@@ -84,14 +91,13 @@ pub async fn create(
     outcome
 }
 
+/// Opens a shell in an existing sandbox, and keeps the sandbox alive meanwhile.
 pub async fn connect(ctx: &Context, sandbox: &SandboxRef, session: Session) -> Result<()> {
     let screen = Screen::find(ctx)?;
     let sandbox = lifecycle::connect(ctx, sandbox).await?;
-    let (title, renewals) = (
-        format!("sandbox {}", sandbox.id),
-        lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME),
-    );
-    visit(
+    let title = format!("sandbox {}", sandbox.id);
+    let renewals = lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME);
+    run_shell(
         ctx,
         screen,
         &sandbox,
@@ -103,8 +109,10 @@ pub async fn connect(ctx: &Context, sandbox: &SandboxRef, session: Session) -> R
     .await
 }
 
-/// The banners are the E2B CLI's stdout, and so are not translated.
-async fn visit(
+/// Runs a login shell between an opening and a closing banner, and sets abx's exit status.
+/// `renewals` keeps the sandbox alive. The banners match the E2B CLI's stdout, so they are not
+/// translated.
+async fn run_shell(
     ctx: &Context,
     screen: Screen,
     sandbox: &Sandbox,
@@ -113,27 +121,25 @@ async fn visit(
     renewals: impl Future<Output = Infallible>,
     signals: &mut Signals,
 ) -> Result<()> {
-    let is_own_cloud = ctx
+    let uses_default_endpoint = ctx
         .settings()?
         .get(Key::ApiUrl)?
         .or(ctx.settings()?.get(Key::Domain)?)
         .is_none();
-    if let Some(dashboard) = ctx.provider()?.dashboard.filter(|_| is_own_cloud) {
+    if let Some(dashboard) = ctx.provider()?.dashboard.filter(|_| uses_default_endpoint) {
         screen.write(&format!(
             "Dashboard: {}\n",
             dashboard.replace("{sandbox}", &sandbox.id)
         ));
     }
     screen.write(&format!("Terminal connecting to {title}\n"));
-    let (resizes, running) = (
-        resizes()?,
-        signals
-            .shield(open(sandbox, &["-i", "-l"], session))
-            .await?,
-    );
+    let resizes = watch_resizes()?;
+    let running = signals
+        .shield(start_bash(sandbox, &["-i", "-l"], session))
+        .await?;
     let handle = running.handle.clone();
     let outcome = tokio::select! {
-        outcome = join(ctx, screen, running, resizes, signals, Duration::MAX) => outcome,
+        outcome = attach(ctx, screen, running, resizes, signals, Duration::MAX) => outcome,
         never = renewals => match never {},
     };
     screen.write("\n");
@@ -146,7 +152,7 @@ async fn visit(
     }
 
     let status = outcome?;
-    // To the E2B CLI a shell that was interrupted or killed is no failure.
+    // Like the E2B CLI, treat a shell that was interrupted (130) or killed (137) as a success.
     ctx.out.set_exit(if matches!(status, 130 | 137) {
         0
     } else {
@@ -163,7 +169,7 @@ async fn visit(
     }
 }
 
-/// Returns the command's status.
+/// Runs a command on a pseudo-terminal for `once --tty`, and returns its exit status.
 pub async fn run_command(
     ctx: &Context,
     screen: Screen,
@@ -173,15 +179,13 @@ pub async fn run_command(
     timeout: Option<Duration>,
     signals: &mut Signals,
 ) -> Result<u8> {
-    let (line, resizes) = (
-        as_operand(crate::base::shell::command_line(command)),
-        resizes()?,
-    );
+    let line = as_operand(crate::base::shell::command_line(command));
+    let resizes = watch_resizes()?;
     let running = signals
-        .shield(open(sandbox, &["-l", "-c", &line], session))
+        .shield(start_bash(sandbox, &["-l", "-c", &line], session))
         .await?;
     let handle = running.handle.clone();
-    let outcome = join(
+    let outcome = attach(
         ctx,
         screen,
         running,
@@ -203,7 +207,8 @@ pub async fn run_command(
     Ok(status)
 }
 
-async fn open(sandbox: &Sandbox, args: &[&str], session: Session) -> Result<Running> {
+/// Starts bash on a pseudo-terminal of the same size as the local terminal.
+async fn start_bash(sandbox: &Sandbox, args: &[&str], session: Session) -> Result<Running> {
     let defaults = [
         ("TERM", "xterm-256color"),
         ("LANG", "C.UTF-8"),
@@ -225,8 +230,9 @@ async fn open(sandbox: &Sandbox, args: &[&str], session: Session) -> Result<Runn
     sandbox.as_user(session.user.as_deref()).start(launch).await
 }
 
-/// Joins the two terminals until the remote one closes, and then puts ours back as it was.
-async fn join(
+/// Connects the local terminal to the remote one until the program exits, times out or is
+/// interrupted. Then restores the local terminal and returns the exit status.
+async fn attach(
     ctx: &Context,
     screen: Screen,
     mut running: Running,
@@ -234,25 +240,28 @@ async fn join(
     signals: &mut Signals,
     timeout: Duration,
 ) -> Result<u8> {
-    let (handle, _raw_mode) = (running.handle.clone(), RawMode::enter()?);
+    let handle = running.handle.clone();
+    let _raw_mode = RawMode::enter()?;
     let outcome = signals
         .race(async {
             tokio::select! {
-                status = draw(&mut running, screen) => status,
+                status = copy_output(&mut running, screen) => status,
                 failed = send_keys(ctx, &handle) => failed,
-                never = follow_size(&handle, resizes) => match never {},
+                never = forward_resizes(&handle, resizes) => match never {},
                 () = tokio::time::sleep(timeout) => Ok(TIMED_OUT),
             }
         })
         .await;
-    // A program that left by itself has tidied the screen; one that was killed or lost has not.
+    // A program that exits normally restores the screen itself. One that was killed or disconnected
+    // could not, so do it here.
     if matches!(outcome, Err(_) | Ok(TIMED_OUT | 128..)) {
         screen.write(RESET_MODES);
     }
     outcome
 }
 
-async fn draw(running: &mut Running, screen: Screen) -> Result<u8> {
+/// Draws the program's output until it exits, and returns its exit status.
+async fn copy_output(running: &mut Running, screen: Screen) -> Result<u8> {
     let mut writer = Writer::start()?;
     loop {
         match running.next().await? {
@@ -262,9 +271,11 @@ async fn draw(running: &mut Running, screen: Screen) -> Result<u8> {
     }
 }
 
-/// Keys typed during one round trip go together in the next. Returns only when the terminal is gone.
+/// Forwards keystrokes. Keys typed during one round trip are sent together in the next. Returns
+/// only when the local terminal is gone, which it reports as SIGHUP.
 async fn send_keys(ctx: &Context, handle: &Handle) -> Result<u8> {
-    let (mut reader, timeout) = (Reader::start()?, handle.sandbox.transport().timeout());
+    let mut reader = Reader::start()?;
+    let timeout = handle.sandbox.transport().timeout();
     while let Ok(Some(keys)) = reader.next(64 << 10).await {
         let sent = tokio::time::timeout(timeout, handle.type_keys(keys)).await;
         let sent = sent.unwrap_or_else(|_| Err(error::stream_silent(timeout.as_secs_f64())));
@@ -275,15 +286,16 @@ async fn send_keys(ctx: &Context, handle: &Handle) -> Result<u8> {
     Err(crate::ui::signals::interrupted(1))
 }
 
+/// Returns a function that waits for the local terminal's next change of size.
 #[cfg(unix)]
-fn resizes() -> Result<impl AsyncFnMut()> {
+fn watch_resizes() -> Result<impl AsyncFnMut()> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut changes = signal(SignalKind::window_change()).map_err(error::system_failure)?;
     Ok(async move || _ = changes.recv().await)
 }
 
 #[cfg(not(unix))]
-fn resizes() -> Result<impl AsyncFnMut()> {
+fn watch_resizes() -> Result<impl AsyncFnMut()> {
     Ok(async || {
         let before = size();
         while size() == before {
@@ -292,7 +304,7 @@ fn resizes() -> Result<impl AsyncFnMut()> {
     })
 }
 
-async fn follow_size(handle: &Handle, mut changed: impl AsyncFnMut()) -> Infallible {
+async fn forward_resizes(handle: &Handle, mut changed: impl AsyncFnMut()) -> Infallible {
     loop {
         changed().await;
         if let Err(cause) = handle.resize(size()).await {
@@ -301,6 +313,7 @@ async fn follow_size(handle: &Handle, mut changed: impl AsyncFnMut()) -> Infalli
     }
 }
 
+/// Returns the local terminal's columns and rows, or 80 by 24 if they are unknown.
 fn size() -> (u16, u16) {
     terminal::size()
         .ok()
@@ -308,11 +321,13 @@ fn size() -> (u16, u16) {
         .unwrap_or((80, 24))
 }
 
-/// The stream that the terminal is drawn on: stderr under `--json`, whose stdout is one document.
+/// The stream that the remote terminal is drawn on. Under `--json` it is stderr, because stdout
+/// must hold only the JSON document.
 #[derive(Clone, Copy)]
 pub struct Screen(Channel);
 
 impl Screen {
+    /// Chooses the stream, and fails unless both it and stdin are terminals.
     pub fn find(ctx: &Context) -> Result<Self> {
         let (channel, is_terminal) = match ctx.out.is_json() {
             true => (Channel::Stderr, io::stderr().is_terminal()),
@@ -325,7 +340,8 @@ impl Screen {
         }
     }
 
-    /// A terminal that has hung up needs no banner.
+    /// Writes a banner or an escape sequence. Errors are ignored, because a terminal that has hung
+    /// up needs neither.
     fn write(self, text: &str) {
         _ = match self.0 {
             Channel::Stdout => io::stdout()

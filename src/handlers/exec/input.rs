@@ -1,4 +1,6 @@
-//! Carries our stdin to the command: each byte once and in order, or else an error.
+//! Forwards abx's stdin to a command in a sandbox, for `exec` and `once`. Each byte arrives once
+//! and in order, or else the run fails. The bytes go in batches to envd, the daemon in the sandbox
+//! that runs commands.
 
 use std::{
     cell::Cell,
@@ -15,13 +17,16 @@ use crate::{
     ops::sandbox::process_tree::{ProcessTree, Stdin, frame},
 };
 
-const SMALLEST_BATCH: usize = 32 << 10;
-const LARGEST_BATCH: usize = 1 << 20;
+const MIN_BATCH_BYTES: usize = 32 << 10;
+const MAX_BATCH_BYTES: usize = 1 << 20;
 /// Batches grow while a round trip takes less than this, and shrink when it takes more.
-const ROUND_TRIP: Duration = Duration::from_secs(1);
-/// After a failure, the time for the command's own end to arrive and make it moot.
-const END_GRACE: Duration = Duration::from_secs(1);
+const TARGET_ROUND_TRIP: Duration = Duration::from_secs(1);
+/// How long to wait before reporting a failed write. If the command's exit arrives meanwhile, the
+/// failure no longer matters.
+const EXIT_GRACE: Duration = Duration::from_secs(1);
 
+/// Returns how the command's stdin is set up. It is closed unless ours is piped and the sandbox can
+/// accept input.
 pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
     match sandbox.envd.stdin {
         _ if !stdin_is_piped() => Stdin::Closed,
@@ -35,8 +40,9 @@ pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
     }
 }
 
-/// Returns at the first byte of input that this sandbox could not be given. An idle pipe is fine,
-/// and `is_open` stays set for as long as it might still bring some.
+/// Returns an error as soon as piped input arrives for a text-only sandbox, which cannot accept
+/// any. Otherwise it never returns, so an idle pipe is not an error. `is_open` is true for as long
+/// as the pipe might still bring input.
 pub async fn refuse(sandbox: &Sandbox, is_open: &Cell<bool>) -> Error {
     if sandbox.is_text_only
         && stdin_is_piped()
@@ -51,37 +57,38 @@ pub async fn refuse(sandbox: &Sandbox, is_open: &Cell<bool>) -> Error {
     std::future::pending().await
 }
 
-/// Returns once EOF is delivered, or the command wants no more. After a failure EOF is never
-/// sent, so the command cannot mistake a part for the whole.
+/// Sends all of stdin to the command. Returns once EOF is delivered or the command has stopped
+/// reading. After a failure EOF is never sent, so the command cannot treat partial input as
+/// complete.
 pub async fn deliver(family: &ProcessTree, stdin: Stdin) -> Result<()> {
-    match pump(family, stdin).await {
-        Err(cause) if !is_declined(&cause) => {
-            tokio::time::sleep(END_GRACE).await;
+    match copy_stdin(family, stdin).await {
+        Err(cause) if !command_stopped_reading(&cause) => {
+            tokio::time::sleep(EXIT_GRACE).await;
             Err(error::input_lost(cause))
         }
         _ => Ok(()),
     }
 }
 
-async fn pump(family: &ProcessTree, stdin: Stdin) -> Result<()> {
+async fn copy_stdin(tree: &ProcessTree, stdin: Stdin) -> Result<()> {
     if stdin == Stdin::Closed {
         return Ok(());
     }
-    let largest = family
+    let max_batch_size = tree
         .handle
         .sandbox
         .part_size()
-        .map_or(LARGEST_BATCH, |size| size.min(LARGEST_BATCH));
+        .map_or(MAX_BATCH_BYTES, |size| size.min(MAX_BATCH_BYTES));
     let mut reader = Reader::start()?;
-    let mut most = SMALLEST_BATCH;
+    let mut batch_size = MIN_BATCH_BYTES;
     while let Some(batch) = reader
-        .next(most)
+        .next(batch_size)
         .await
         .map_err(|cause| error::local_file_failed("stdin", cause))?
     {
-        let began = Instant::now();
-        send(
-            family,
+        let started = Instant::now();
+        send_batch(
+            tree,
             if stdin == Stdin::Framed {
                 frame(&batch)
             } else {
@@ -89,43 +96,47 @@ async fn pump(family: &ProcessTree, stdin: Stdin) -> Result<()> {
             },
         )
         .await?;
-        most = if began.elapsed() < ROUND_TRIP {
-            most * 2
+        batch_size = if started.elapsed() < TARGET_ROUND_TRIP {
+            batch_size * 2
         } else {
-            most / 4
+            batch_size / 4
         }
-        .clamp(SMALLEST_BATCH, largest);
+        .clamp(MIN_BATCH_BYTES, max_batch_size);
     }
     if stdin == Stdin::Framed {
-        send(family, frame(&[])).await
+        send_batch(tree, frame(&[])).await
     } else {
-        family.handle.close_stdin().await
+        tree.handle.close_stdin().await
     }
 }
 
-/// The call waits for as long as the command leaves its input unread, so time alone proves
-/// nothing. It has stalled only if meanwhile the command is left with nothing to read.
-async fn send(family: &ProcessTree, bytes: Vec<u8>) -> Result<()> {
-    let timeout = family.handle.sandbox.transport().timeout();
+/// Writes one batch to the command's stdin, and fails if the request stalls.
+///
+/// The request blocks for as long as the command leaves its input unread, so a plain timeout would
+/// be wrong. It counts as stalled only if two checks in a row find the command with nothing to
+/// read.
+async fn send_batch(tree: &ProcessTree, bytes: Vec<u8>) -> Result<()> {
+    let timeout = tree.handle.sandbox.transport().timeout();
     let stalled = async {
-        let mut times_starved = 0;
-        while times_starved < 2 {
+        let mut empty_checks = 0;
+        while empty_checks < 2 {
             tokio::time::sleep(timeout).await;
-            times_starved = if family.has_drained_its_input().await {
-                times_starved + 1
+            empty_checks = if tree.has_drained_its_input().await {
+                empty_checks + 1
             } else {
                 0
             };
         }
     };
     tokio::select! {
-        sent = family.handle.write_stdin(bytes) => sent,
-        () = stalled => Err(error::request_timed_out(&family.handle.sandbox.id, 2.0 * timeout.as_secs_f64())),
+        sent = tree.handle.write_stdin(bytes) => sent,
+        () = stalled => Err(error::request_timed_out(&tree.handle.sandbox.id, 2.0 * timeout.as_secs_f64())),
     }
 }
 
-/// Whether envd says that the command has ended or has closed its stdin, which is its right.
-fn is_declined(error: &Error) -> bool {
+/// Returns whether envd's error means that the command has ended or closed its stdin. A command may
+/// do either, so this is not a failure.
+fn command_stopped_reading(error: &Error) -> bool {
     let reason = error.reason().to_lowercase();
     let mentions = |words: &[&str]| words.iter().any(|word| reason.contains(word));
     match error.status() {
@@ -138,7 +149,8 @@ fn is_declined(error: &Error) -> bool {
     }
 }
 
-/// For a person who wonders why `--background` has not returned.
+/// Tells a person at a terminal, after a few seconds, that `--background` has not returned because
+/// it is still reading stdin. Never returns.
 pub async fn explain_the_wait(ctx: &Context) -> Infallible {
     tokio::time::sleep(Duration::from_secs(3)).await;
     if std::io::stderr().is_terminal() {

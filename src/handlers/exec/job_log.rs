@@ -1,4 +1,6 @@
-//! A job's output. It is read by offset, so that a cut connection loses and repeats nothing.
+//! Prints the output of a job (a detached command whose output is logged in its sandbox), for
+//! `job logs`. The log is read by byte offset, so a retry after a dropped connection neither loses
+//! nor repeats output.
 
 use super::output::Sink;
 use crate::{
@@ -11,49 +13,55 @@ use crate::{
     },
 };
 
+/// Prints the job's log. With `follow`, it keeps printing until the job ends.
 pub async fn print(ctx: &Context, job: &JobRef, follow: bool) -> Result<()> {
-    let (sandbox, mut sink) = (job.reach(ctx).await?, Sink::new(ctx)?);
-    let (mut offset, mut backoff) = (0, Backoff::default());
+    let sandbox = job.reach(ctx).await?;
+    let mut sink = Sink::new(ctx)?;
+    let mut offset = 0;
+    let mut backoff = Backoff::default();
     let read = async {
         loop {
-            let (before, mut refused) = (offset, false);
-            let pass_on = async |bytes: Vec<u8>| {
+            let start_offset = offset;
+            let mut write_failed = false;
+            let write_chunk = async |bytes: Vec<u8>| {
                 offset += bytes.len() as u64;
                 sink.write(Channel::Stdout, bytes)
                     .await
-                    .inspect_err(|_| refused = true)
+                    .inspect_err(|_| write_failed = true)
             };
-            // Looked at first, so that all that a job which has ended wrote is read afterwards.
-            let round = async {
-                let found = jobs::describe(&sandbox, &job.job).await?;
-                jobs::read_log(&sandbox, &job.job, before, follow, pass_on)
+            // Get the job's state before reading the log. If the job had ended by then, the read is
+            // sure to include all of its output.
+            let attempt = async {
+                let details = jobs::describe(&sandbox, &job.job).await?;
+                jobs::read_log(&sandbox, &job.job, start_offset, follow, write_chunk)
                     .await
-                    .map(|()| found)
+                    .map(|()| details)
             };
-            match round.await {
-                Ok(found) if !follow || found.state != jobs::RUNNING => return Ok(found),
+            match attempt.await {
+                Ok(details) if !follow || details.state != jobs::RUNNING => return Ok(details),
                 Ok(_) => backoff = Backoff::default(),
-                Err(error) if refused => return Err(error),
-                Err(error) if offset > before => {
+                Err(error) if write_failed => return Err(error),
+                Err(error) if offset > start_offset => {
                     backoff = Backoff::default().after(ctx, error).await?
                 }
                 Err(error) => backoff = backoff.after(ctx, error).await?,
             }
         }
     };
-    let found = match lifecycle::while_alive(ctx, &sandbox.id, read).await {
-        Ok(found) => found,
+    let details = match lifecycle::while_alive(ctx, &sandbox.id, read).await {
+        Ok(details) => details,
         Err(error) => return sink.flush().await.and(Err(error)),
     };
     let Sink::Document([capture, _]) = sink else {
         return sink.flush().await;
     };
-    let (truncated, (output, encoding)) = (capture.truncated, capture.encode());
+    let truncated = capture.truncated;
+    let (output, encoding) = capture.encode();
     ctx.out.json(&JobLog {
         output,
         encoding: encoding.into(),
         truncated,
-        state: found.state,
-        exit_code: found.exit_code,
+        state: details.state,
+        exit_code: details.exit_code,
     })
 }

@@ -1,4 +1,9 @@
-//! `exec`, `once` and `job logs`: a remote command joined to our standard streams, signals and exit status.
+//! The handlers of `exec`, `once` and `job logs`. They connect a command in a sandbox to abx's own
+//! standard streams, signals and exit status, so that it behaves like a local command. The
+//! generated command line calls the public functions.
+//!
+//! A "text-only" sandbox is one that abx reaches only through EPP/1, the provider plugin protocol,
+//! which cannot send a command any input.
 
 mod input;
 mod job_log;
@@ -31,12 +36,15 @@ use crate::{
     ui::signals::{SIGINT, Signals, interrupted},
 };
 
-/// How long a command gets to obey one signal before the next step.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a command has to exit after a signal, before abx sends SIGKILL or stops waiting.
+const SIGNAL_GRACE: Duration = Duration::from_secs(5);
 
-/// For input that is already waiting to be seen, so that the command is refused and not stopped.
-const FIRST_BYTE: Duration = Duration::from_millis(30);
+/// How long to wait for piped input before starting a command in a text-only sandbox. Input that is
+/// already in the pipe is then refused before the command starts, instead of killing it midway.
+const FIRST_BYTE_WAIT: Duration = Duration::from_millis(30);
 
+/// Runs `exec`: keeps the sandbox alive while the command runs, and exits with the command's
+/// status.
 pub async fn foreground(
     ctx: &Context,
     sandbox: &SandboxRef,
@@ -51,11 +59,12 @@ pub async fn foreground(
     let sandbox = lifecycle::connect(ctx, sandbox).await?;
     let mut signals = Signals::listen()?;
     tokio::select! {
-        status = attend(ctx, &sandbox, command, &session, Terms::default(), &mut signals) => status.map(|status| ctx.out.set_exit(status)),
+        status = run_attached(ctx, &sandbox, command, &session, RunOptions::default(), &mut signals) => status.map(|status| ctx.out.set_exit(status)),
         never = lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
     }
 }
 
+/// Runs a command in a sandbox that is created for it.
 pub async fn once(
     ctx: &Context,
     command: &[String],
@@ -70,6 +79,7 @@ pub async fn job_logs(ctx: &Context, job: JobRef, follow: bool) -> Result<()> {
     job_log::print(ctx, &job, follow).await
 }
 
+/// Runs `exec --background`: starts the command, sends it any piped input, and prints its pid.
 pub async fn background(
     ctx: &Context,
     sandbox: &SandboxRef,
@@ -84,10 +94,10 @@ pub async fn background(
         ));
     }
     let stdin = input::choose(ctx, &sandbox);
-    let (mut running, family) =
-        start_line(&sandbox, command_line(command), &session, stdin).await?;
+    let (mut running, tree) = start_line(&sandbox, command_line(command), &session, stdin).await?;
     if stdin != Stdin::Closed {
-        // The stream is read only to learn of the end, and so that output cannot block the command.
+        // Read the output stream only to notice when the command ends, and so that unread output
+        // cannot block the command.
         let ended = async {
             while let Event::Output(..) = running.next().await? {}
             Ok(())
@@ -96,18 +106,18 @@ pub async fn background(
             .race(async {
                 tokio::select! {
                     ended = ended => ended,
-                    delivered = input::deliver(&family, stdin) => delivered,
+                    delivered = input::deliver(&tree, stdin) => delivered,
                     never = input::explain_the_wait(ctx) => match never {},
                     never = lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
                 }
             })
             .await;
         if delivered.is_err() {
-            stop(ctx, &family, Signal::SIGNAL_SIGKILL).await;
+            send_signal(ctx, &tree, Signal::SIGNAL_SIGKILL).await;
         }
         delivered?;
     }
-    let pid = family.handle.pid;
+    let pid = tree.handle.pid;
     if ctx.out.is_json() {
         return ctx.out.json(&Started { pid: pid.into() });
     }
@@ -115,140 +125,153 @@ pub async fn background(
     Ok(())
 }
 
-enum Ending {
+/// Why abx stopped following a command.
+enum Outcome {
     Exited(u8),
-    /// Nobody takes the output any more.
+    /// The output could not be written, for example because the reader of our stdout has gone.
     OutputFailed(Error),
+    /// Some of our stdin could not be delivered to the command.
     InputFailed(Error),
+    /// The command's end was not seen: its stream failed, or abx gave up after a signal.
     Abandoned(Error),
 }
 
 #[derive(Default)]
-struct Terms {
+struct RunOptions {
     timeout: Option<Duration>,
-    /// In the JSON result.
-    names_sandbox: bool,
+    /// Whether the JSON result includes the sandbox's id.
+    reports_sandbox_id: bool,
 }
 
-/// Runs the command to its end, and returns the status to exit with.
-async fn attend(
+/// Runs the command with our streams and signals attached, and returns the status to exit with.
+async fn run_attached(
     ctx: &Context,
     sandbox: &Sandbox,
     command: &[String],
     session: &Session,
-    terms: Terms,
+    options: RunOptions,
     signals: &mut Signals,
 ) -> Result<u8> {
-    let (stdin, mut sink, began) = (input::choose(ctx, sandbox), Sink::new(ctx)?, Instant::now());
-    let is_open = std::cell::Cell::new(false);
-    let mut refusal = std::pin::pin!(input::refuse(sandbox, &is_open));
+    let stdin = input::choose(ctx, sandbox);
+    let mut sink = Sink::new(ctx)?;
+    let started = Instant::now();
+    let stdin_is_open = std::cell::Cell::new(false);
+    let mut refusal = std::pin::pin!(input::refuse(sandbox, &stdin_is_open));
     if sandbox.is_text_only
-        && let Ok(error) = tokio::time::timeout(FIRST_BYTE, &mut refusal).await
+        && let Ok(error) = tokio::time::timeout(FIRST_BYTE_WAIT, &mut refusal).await
     {
         return Err(error);
     }
-    let (mut running, family) = signals
+    let (mut running, tree) = signals
         .shield(start_line(sandbox, command_line(command), session, stdin))
         .await?;
-    let feed = async {
-        match input::deliver(&family, stdin).await {
+    let forward_input = async {
+        match input::deliver(&tree, stdin).await {
             Ok(()) => refusal.await,
             Err(error) => error,
         }
     };
-    let is_late = std::cell::Cell::new(false);
-    let enforce = async {
-        tokio::time::sleep(terms.timeout.unwrap_or(Duration::MAX)).await;
-        is_late.set(true);
+    let timed_out = std::cell::Cell::new(false);
+    let enforce_timeout = async {
+        tokio::time::sleep(options.timeout.unwrap_or(Duration::MAX)).await;
+        timed_out.set(true);
         for signal in [Signal::SIGNAL_SIGTERM, Signal::SIGNAL_SIGKILL] {
             _ = tokio::time::timeout(
-                PATIENCE,
-                stop(ctx, &family, signal).then(|()| std::future::pending::<()>()),
+                SIGNAL_GRACE,
+                send_signal(ctx, &tree, signal).then(|()| std::future::pending::<()>()),
             )
             .await;
         }
     };
-    let ending = tokio::select! {
+    let outcome = tokio::select! {
         biased;
-        error = forward_signals(ctx, &family, signals) => Ending::Abandoned(error),
-        error = feed => Ending::InputFailed(error),
-        () = enforce => Ending::Exited(TIMED_OUT),
-        ending = relay(&mut running, &mut sink) => ending,
+        error = forward_signals(ctx, &tree, signals) => Outcome::Abandoned(error),
+        error = forward_input => Outcome::InputFailed(error),
+        () = enforce_timeout => Outcome::Exited(TIMED_OUT),
+        outcome = forward_output(&mut running, &mut sink) => outcome,
     };
-    match ending {
-        Ending::Exited(status) => {
-            let (status, kept) = (
-                if is_late.get() { TIMED_OUT } else { status },
-                terms.names_sandbox.then_some(&*sandbox.id),
-            );
+    match outcome {
+        Outcome::Exited(status) => {
+            let status = if timed_out.get() { TIMED_OUT } else { status };
+            let sandbox_id = options.reports_sandbox_id.then_some(&*sandbox.id);
             signals
-                .race(sink.finish(ctx, status, began.elapsed(), running.reattached, kept))
+                .race(sink.finish(
+                    ctx,
+                    status,
+                    started.elapsed(),
+                    running.reattached,
+                    sandbox_id,
+                ))
                 .await?;
-            if let Some(limit) = terms.timeout.filter(|_| is_late.get()) {
+            if let Some(limit) = options.timeout.filter(|_| timed_out.get()) {
                 ctx.out.status(&messages::stopped_after(limit.as_secs()));
             }
-            if is_open.get() {
+            if stdin_is_open.get() {
                 ctx.out.warn(messages::stdin_left_unread());
             }
-            // Success cannot be vouched for when output may be missing.
+            // Output may have been lost while the stream was reconnected, so report 125 instead of
+            // success.
             Ok(if running.reattached && status == 0 {
                 125
             } else {
                 status
             })
         }
-        Ending::OutputFailed(error) => signals
-            .race(wind_down(ctx, &family, &mut running))
+        Outcome::OutputFailed(error) => signals
+            .race(terminate(ctx, &tree, &mut running))
             .await
             .and(Err(error)),
-        Ending::InputFailed(error) => {
-            // SIGKILL, so that the command cannot take part of its input for the whole.
+        Outcome::InputFailed(error) => {
+            // Use SIGKILL, so that the command cannot treat its partial input as complete.
             signals
-                .race(stop(ctx, &family, Signal::SIGNAL_SIGKILL).map(Ok))
+                .race(send_signal(ctx, &tree, Signal::SIGNAL_SIGKILL).map(Ok))
                 .await?;
             signals.race(sink.flush()).await.and(Err(error))
         }
-        Ending::Abandoned(error)
+        Outcome::Abandoned(error)
             if error.code == crate::base::error::Code::CommandResultUnknown || error.is_relayed =>
         {
             signals.race(sink.flush()).await.and(Err(error))
         }
-        Ending::Abandoned(error) => Err(error),
+        Outcome::Abandoned(error) => Err(error),
     }
 }
 
-async fn relay(running: &mut Running, sink: &mut Sink) -> Ending {
+/// Copies the command's output to `sink` until the command ends or either side fails.
+async fn forward_output(running: &mut Running, sink: &mut Sink) -> Outcome {
     loop {
         let written = tokio::select! {
             event = running.next() => match event {
                 Ok(Event::Output(channel, bytes)) => sink.write(channel, bytes).await,
-                Ok(Event::End(status)) => return Ending::Exited(status),
-                Err(error) => return Ending::Abandoned(error),
+                Ok(Event::End(status)) => return Outcome::Exited(status),
+                Err(error) => return Outcome::Abandoned(error),
             },
             error = sink.failure() => Err(error),
         };
         if let Err(error) = written {
-            return Ending::OutputFailed(error);
+            return Outcome::OutputFailed(error);
         }
     }
 }
 
-/// The first signal becomes SIGTERM and the second SIGKILL. Returns only if the command's end is
-/// not seen after that. A person can press Ctrl-C again, but a supervisor sends one signal and
-/// waits, so for those the second step follows by itself.
-async fn forward_signals(ctx: &Context, family: &ProcessTree, signals: &mut Signals) -> Error {
+/// Sends the command SIGTERM on the first signal that abx receives, and SIGKILL on the second.
+/// Returns only if the command's end is still not seen after that.
+///
+/// After Ctrl-C, SIGKILL waits for another signal, because a person can press it again. A
+/// supervisor sends one signal and waits, so after any other signal SIGKILL follows on a timer.
+async fn forward_signals(ctx: &Context, tree: &ProcessTree, signals: &mut Signals) -> Error {
     let first = signals.next().await;
-    for (signal, waits_for_a_person) in [
+    for (signal, waits_for_next_signal) in [
         (Signal::SIGNAL_SIGTERM, first == SIGINT),
         (Signal::SIGNAL_SIGKILL, false),
     ] {
-        let wait = tokio::time::sleep(if waits_for_a_person {
+        let wait = tokio::time::sleep(if waits_for_next_signal {
             Duration::MAX
         } else {
-            PATIENCE
+            SIGNAL_GRACE
         });
         let send = async {
-            stop(ctx, family, signal).await;
+            send_signal(ctx, tree, signal).await;
             std::future::pending().await
         };
         tokio::select! {
@@ -260,18 +283,19 @@ async fn forward_signals(ctx: &Context, family: &ProcessTree, signals: &mut Sign
     interrupted(first)
 }
 
-/// Stops a command whose output has nowhere to go.
-async fn wind_down(ctx: &Context, family: &ProcessTree, running: &mut Running) -> Result<()> {
+/// Stops a command whose output can no longer be written: SIGTERM first, then SIGKILL if needed.
+async fn terminate(ctx: &Context, tree: &ProcessTree, running: &mut Running) -> Result<()> {
     let ended = async { while let Ok(Event::Output(..)) = running.next().await {} };
-    let stopped = async { tokio::join!(stop(ctx, family, Signal::SIGNAL_SIGTERM), ended) };
-    if tokio::time::timeout(PATIENCE, stopped).await.is_err() {
-        stop(ctx, family, Signal::SIGNAL_SIGKILL).await;
+    let stopped = async { tokio::join!(send_signal(ctx, tree, Signal::SIGNAL_SIGTERM), ended) };
+    if tokio::time::timeout(SIGNAL_GRACE, stopped).await.is_err() {
+        send_signal(ctx, tree, Signal::SIGNAL_SIGKILL).await;
     }
     Ok(())
 }
 
-async fn stop(ctx: &Context, family: &ProcessTree, signal: Signal) {
-    if let Err(cause) = family.signal(signal).await {
+/// Signals the command's process tree. A failure is only a warning.
+async fn send_signal(ctx: &Context, tree: &ProcessTree, signal: Signal) {
+    if let Err(cause) = tree.signal(signal).await {
         ctx.out.warn(messages::signal_not_delivered(cause));
     }
 }

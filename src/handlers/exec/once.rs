@@ -1,10 +1,12 @@
-//! One command in a sandbox that is made for it.
+//! `abx once`: creates a sandbox, uploads files, runs one command, downloads files and removes the
+//! sandbox. The sandbox stays if `--keep` was given or if a download failed. The `once` handler in
+//! the parent module calls [`run`].
 
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Terms, attend};
+use super::{RunOptions, run_attached};
 use crate::{
     base::{
         Result, messages,
@@ -24,10 +26,10 @@ use crate::{
     ui::signals::Signals,
 };
 
-/// Seconds that the sandbox is held at a time, and so the longest that it outlives abx.
-const LEASE: i64 = 60;
-/// Seconds that the sandbox stays after a download has failed. E2B's smallest plan allows no more.
-const KEPT_AFTER_FAILURE: i64 = 3600;
+/// The lifetime that each renewal gives the sandbox, and so the longest that it can outlive abx.
+const LEASE_SECONDS: i64 = 60;
+/// How long the sandbox is kept after a download has failed. E2B's smallest plan allows no more.
+const RECOVERY_SECONDS: i64 = 3600;
 
 pub async fn run(
     ctx: &Context,
@@ -36,50 +38,50 @@ pub async fn run(
     env: Pairs,
     egress: &Egress,
 ) -> Result<()> {
-    let (screen, transfers) = (
-        options.tty.then(|| Screen::find(ctx)).transpose()?,
-        Transfers::pack(ctx, options)?,
-    );
+    let screen = options.tty.then(|| Screen::find(ctx)).transpose()?;
+    let transfers = Transfers::pack(ctx, options)?;
     if options.tty {
         ctx.require(crate::providers::Feature::Pty)?;
     }
-    let (service, mut signals) = (ctx.service()?, Signals::listen()?);
-    let (lease, lasting_env) = if options.keep {
+    let service = ctx.service()?;
+    let mut signals = Signals::listen()?;
+    let (lease, sandbox_env) = if options.keep {
         (LIFETIME, env.clone())
     } else {
-        (LEASE, Pairs::new())
+        (LEASE_SECONDS, Pairs::new())
     };
     let lifecycle = Lifecycle {
         timeout: Some(lease),
         ..Lifecycle::default()
     };
-    let request = lifecycle::request(&options.template, &lifecycle, &lasting_env)?;
+    let request = lifecycle::request(&options.template, &lifecycle, &sandbox_env)?;
     let sandbox = service
         .sandbox(&signals.shield(egress.create(ctx, request)).await?)?
         .as_user(options.user.as_deref());
-    let visit = Visit {
+    let once_run = OnceRun {
         ctx,
         sandbox: &sandbox,
         options,
         transfers,
         screen,
     };
-    let mut left_behind = Vec::new();
+    let mut failed_downloads = Vec::new();
     let outcome = tokio::select! {
-        outcome = visit.work(command, env, &mut signals, &mut left_behind) => outcome,
+        outcome = once_run.execute(command, env, &mut signals, &mut failed_downloads) => outcome,
         never = lifecycle::keep_alive(ctx, &sandbox.id, lease) => match never {},
     };
-    if !left_behind.is_empty() {
-        // The sandbox may hold the only copy, so it stays even if its life cannot be extended.
+    if !failed_downloads.is_empty() {
+        // The sandbox may hold the only copy of the files, so keep it even if its lifetime cannot
+        // be extended.
         match signals
-            .shield(lifecycle::connect_for(ctx, &sandbox.id, KEPT_AFTER_FAILURE))
+            .shield(lifecycle::connect_for(ctx, &sandbox.id, RECOVERY_SECONDS))
             .await
         {
-            Ok(_) => explain_recovery(ctx, &sandbox, &left_behind, KEPT_AFTER_FAILURE)?,
+            Ok(_) => explain_recovery(ctx, &sandbox, &failed_downloads, RECOVERY_SECONDS)?,
             Err(cause) => {
                 ctx.out.warn(messages::renewal_failed(&sandbox.id, &cause));
                 if !cause.has_status(404) {
-                    explain_recovery(ctx, &sandbox, &left_behind, lease)?;
+                    explain_recovery(ctx, &sandbox, &failed_downloads, lease)?;
                 }
             }
         }
@@ -101,11 +103,12 @@ pub async fn run(
     outcome
 }
 
-/// Says how to fetch what was left behind. `--quiet` does not hide this, since it has the sandbox's id.
+/// Prints the commands that retry the failed downloads and then kill the sandbox. `--quiet` does
+/// not hide them, because the user needs the sandbox's id.
 fn explain_recovery(
     ctx: &Context,
     sandbox: &Sandbox,
-    left_behind: &[FailedDownload],
+    failed_downloads: &[FailedDownload],
     seconds: i64,
 ) -> Result<()> {
     let abx = format!("abx --provider {}", ctx.provider()?.id);
@@ -117,7 +120,7 @@ fn explain_recovery(
             quote(&failed.local.to_string())
         )
     };
-    let mut commands: Vec<_> = left_behind.iter().map(download).collect();
+    let mut commands: Vec<_> = failed_downloads.iter().map(download).collect();
     commands.push(format!("{abx} kill {}", sandbox.id));
     let message = messages::sandbox_kept_for_download(&sandbox.id, seconds);
     if ctx.out.is_json() {
@@ -135,7 +138,8 @@ fn explain_recovery(
     Ok(())
 }
 
-struct Visit<'a> {
+/// The part of `once` that runs while the sandbox exists.
+struct OnceRun<'a> {
     ctx: &'a Context,
     sandbox: &'a Sandbox,
     options: &'a OnceOptions,
@@ -143,14 +147,15 @@ struct Visit<'a> {
     screen: Option<Screen>,
 }
 
-impl Visit<'_> {
-    /// Adds to `left_behind` the downloads that failed although the sandbox may have them.
-    async fn work(
+impl OnceRun<'_> {
+    /// Uploads, runs the command, and downloads. Adds to `failed_downloads` each download that
+    /// failed although the sandbox may have the file.
+    async fn execute(
         &self,
         command: &[String],
         env: Pairs,
         signals: &mut Signals,
-        left_behind: &mut Vec<FailedDownload>,
+        failed_downloads: &mut Vec<FailedDownload>,
     ) -> Result<()> {
         let Self {
             ctx,
@@ -171,18 +176,19 @@ impl Visit<'_> {
         let timeout = options
             .timeout
             .map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
-        let terms = Terms {
+        let run_options = RunOptions {
             timeout,
-            names_sandbox: options.keep,
+            reports_sandbox_id: options.keep,
         };
         let status = match screen {
             Some(screen) => {
                 terminal::run_command(ctx, *screen, sandbox, command, session, timeout, signals)
                     .await
             }
-            None => attend(ctx, sandbox, command, &session, terms, signals).await,
+            None => run_attached(ctx, sandbox, command, &session, run_options, signals).await,
         };
-        // A command whose connection or output was lost may still have made its files.
+        // Skip the downloads only after a signal. A command whose connection or output was lost may
+        // still have written its files.
         if status.is_err() && signals.has_arrived() {
             return status.map(drop);
         }
@@ -193,12 +199,14 @@ impl Visit<'_> {
             if status.is_ok() || !failed.is_absent() {
                 report_failure(ctx, &failed.error)?;
             }
-            // A reader of `--download PATH:-` that has left wants no more of it.
+            // A silent error means that the reader of `--download PATH:-` has closed the pipe. It
+            // wants no more data, so there is nothing to recover.
             if !failed.is_absent() && !failed.error.silent {
-                left_behind.push(failed);
+                failed_downloads.push(failed);
             }
         }
-        // The command's failure is the likely cause of a file that is missing.
+        // The command's error or failing status takes precedence over a missing file, because it is
+        // the likely cause.
         let status = status?;
         if status != 0 {
             ctx.out.set_exit(status);

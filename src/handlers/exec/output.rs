@@ -1,4 +1,6 @@
-//! Where a command's output goes: to our own streams, or under `--json` into one document.
+//! The destination of a remote command's output, for `exec`, `once` and `job logs`. Output normally
+//! streams to abx's own stdout and stderr. Under `--json` it is captured and printed as one
+//! document.
 
 use std::time::Duration;
 
@@ -11,11 +13,12 @@ use crate::{
     handlers::stdio::Writer,
 };
 
-/// For each of the two streams.
+/// The most bytes that `--json` keeps of each of stdout and stderr.
 const CAPTURE_LIMIT: usize = 16 << 20;
 
 pub enum Sink {
     Streams(Writer),
+    /// The captures of stdout and stderr, in that order.
     Document([Capture; 2]),
 }
 
@@ -47,6 +50,7 @@ impl Sink {
         }
     }
 
+    /// Waits until a write fails. A capture cannot fail, so under `--json` this never returns.
     pub async fn failure(&mut self) -> Error {
         match self {
             Self::Streams(writer) => writer.failure().await,
@@ -54,7 +58,8 @@ impl Sink {
         }
     }
 
-    /// Lets out what has arrived, before an error is reported.
+    /// Waits until queued output is written, so that an error reported next appears after it.
+    /// Captured output is discarded.
     pub async fn flush(self) -> Result<()> {
         if let Self::Streams(writer) = self {
             writer.finish().await
@@ -63,6 +68,8 @@ impl Sink {
         }
     }
 
+    /// Flushes the streams, or under `--json` prints the result. `kept` is the id of a sandbox that
+    /// stays after the command, to include in that result.
     pub async fn finish(
         self,
         ctx: &Context,
@@ -91,12 +98,15 @@ impl Sink {
 }
 
 impl Capture {
+    /// Returns the bytes as text, with the name of the encoding: UTF-8 if they are valid, else
+    /// base64.
     pub fn encode(self) -> (String, &'static str) {
         match str::from_utf8(&self.bytes) {
             Ok(text) => (text.into(), "utf-8"),
-            // Only our own cut has split the last character.
-            Err(fault) if self.truncated && fault.error_len().is_none() => (
-                String::from_utf8_lossy(&self.bytes[..fault.valid_up_to()]).into(),
+            // The text is valid except that truncation split its last character, so drop that
+            // character.
+            Err(error) if self.truncated && error.error_len().is_none() => (
+                String::from_utf8_lossy(&self.bytes[..error.valid_up_to()]).into(),
                 "utf-8",
             ),
             Err(_) => (BASE64_STANDARD.encode(&self.bytes), "base64"),

@@ -1,4 +1,6 @@
-//! `mcp start --background`: this program again, detached, with its secrets in the environment.
+//! `mcp start --background`: runs abx again as a detached HTTP server that logs to a file, and
+//! waits until it is listening. Secrets go to the child in its environment, so that they do not
+//! appear in the process list.
 
 use std::{
     io::{Read, Seek, SeekFrom},
@@ -14,8 +16,9 @@ use crate::{
     os::private_files,
 };
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Starts the server and prints its URL. If the server exits instead, the error quotes its log.
 pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Result<()> {
     http::check_exposure(listening)?;
     let Listening {
@@ -36,7 +39,7 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
             .open(&path)
     });
     let mut log = opened.map_err(local_error(&path))?;
-    let start = log.seek(SeekFrom::End(0)).map_err(local_error(&path))?;
+    let log_offset = log.seek(SeekFrom::End(0)).map_err(local_error(&path))?;
 
     let spawn = || {
         let mut command = Command::new(std::env::current_exe()?);
@@ -70,8 +73,10 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
             .stderr(log.try_clone()?)
             .spawn()
     };
-    let (mut child, began) = (spawn().map_err(error::system_failure)?, Instant::now());
-    // A server writes its record only once its port is bound.
+    let mut child = spawn().map_err(error::system_failure)?;
+    let started = Instant::now();
+    // Wait for the server's record in the runtime directory. It is written only after the port is
+    // bound, so it shows that the server is ready.
     let server = loop {
         if let Some(entry) = running::all(ctx)?
             .into_iter()
@@ -82,16 +87,16 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
                 ..entry.server
             };
         }
-        if began.elapsed() > PATIENCE {
+        if started.elapsed() > START_TIMEOUT {
             _ = child.kill();
         }
         if let Some(status) = child.try_wait().map_err(error::system_failure)? {
-            let mut said = String::new();
+            let mut log_text = String::new();
             _ = log
-                .seek(SeekFrom::Start(start))
-                .and_then(|_| log.take(2000).read_to_string(&mut said));
+                .seek(SeekFrom::Start(log_offset))
+                .and_then(|_| log.take(2000).read_to_string(&mut log_text));
             return Err(error::mcp_did_not_start(status, path.display())
-                .quoting(said.lines().map(Into::into)));
+                .quoting(log_text.lines().map(Into::into)));
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     };

@@ -1,4 +1,6 @@
-//! What an HTTP request must have before any of it is read.
+//! Access checks for the MCP server's HTTP transport, which runs them before it reads a request's
+//! body. The `Origin` and `Host` checks keep web pages from reaching a local server, for example by
+//! DNS rebinding. A bearer token is required if the server has one.
 
 use std::net::IpAddr;
 
@@ -11,12 +13,15 @@ use serde_json::json;
 
 use crate::base::{Secret, messages, variable::Variable};
 
-pub const LARGEST_MESSAGE: usize = 8 << 20;
+/// The largest JSON-RPC message that either transport accepts.
+pub const MAX_MESSAGE_BYTES: usize = 8 << 20;
 
 pub struct Guard {
     token: Option<Secret>,
+    /// The origins that are allowed besides loopback ones.
     origins: Vec<String>,
-    /// `None` lets any through: off loopback the names are not known, and the token is what guards.
+    /// The host names that are allowed besides loopback ones. `None` allows any: a server that
+    /// listens beyond loopback does not know its own names, and relies on the token.
     hosts: Option<Vec<String>>,
 }
 
@@ -38,17 +43,18 @@ impl Guard {
         }
     }
 
+    /// Returns the error response for a request that fails a check, or `None` if it may proceed.
     pub fn refusal(&self, headers: &HeaderMap) -> Option<Response> {
         let header = |name| {
             headers
                 .get(name)
                 .map(|value| value.to_str().unwrap_or_default())
         };
-        let is_here = |url: &str| {
+        let is_loopback_url = |url: &str| {
             reqwest::Url::parse(url).is_ok_and(|url| url.host_str().is_some_and(is_loopback))
         };
         if header(header::ORIGIN).is_some_and(|origin| {
-            !is_here(origin) && !self.origins.contains(&origin.to_lowercase())
+            !is_loopback_url(origin) && !self.origins.contains(&origin.to_lowercase())
         }) {
             return Some(plain(
                 StatusCode::FORBIDDEN,
@@ -61,7 +67,7 @@ impl Guard {
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
         };
         if self.hosts.as_ref().is_some_and(|hosts| {
-            !is_here(&format!("http://{host}")) && !hosts.iter().any(is_listed)
+            !is_loopback_url(&format!("http://{host}")) && !hosts.iter().any(is_listed)
         }) {
             return Some(plain(
                 StatusCode::FORBIDDEN,
@@ -94,10 +100,12 @@ pub fn is_loopback(host: &str) -> bool {
             .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
+/// Builds an error response whose body is `{"error": problem}`.
 pub fn plain(status: StatusCode, problem: String) -> Response {
     (status, Json(json!({"error": problem}))).into_response()
 }
 
+/// Builds an error response whose body is a JSON-RPC error.
 pub fn rpc(status: StatusCode, code: i32, message: String) -> Response {
     (
         status,

@@ -1,5 +1,8 @@
-//! `mcp start`. rmcp speaks the protocol, on tasks of its own. The tools run here, where the
-//! context is, and are sent as jobs.
+//! `mcp start`: a Model Context Protocol (MCP) server that offers sandboxes to AI agents as tools,
+//! over stdio or HTTP. The generated command line calls [`start`].
+//!
+//! The `rmcp` crate handles the protocol on tasks of its own, which cannot borrow the [`Context`].
+//! They send each tool call as a [`Job`] to the loop in [`start`], which runs it.
 
 mod background;
 mod guard;
@@ -26,15 +29,18 @@ use crate::{
     ui::signals::{Signals, interrupted},
 };
 
+/// The options of the HTTP transport.
 pub struct Listening {
     pub host: String,
     pub port: i64,
     pub auth_token: Option<Secret>,
     pub max_clients: i64,
     pub idle_timeout: i64,
+    /// Whether to offer only the protocol versions that have sessions.
     pub sessions_only: bool,
 }
 
+/// Work that a transport task sends to the main loop.
 enum Job {
     Call {
         caller: Caller,
@@ -42,10 +48,12 @@ enum Job {
         arguments: Map<String, Value>,
         reply: oneshot::Sender<Result<Value>>,
     },
-    /// The sender is dropped once its sandboxes are gone.
+    /// Kills the sandboxes of a client whose session has ended. The sender is dropped once they are
+    /// gone, which wakes whoever waits for that.
     Leave(Arc<Client>, oneshot::Sender<()>),
 }
 
+/// Serves until a signal arrives or the transport ends, and then kills the clients' sandboxes.
 pub async fn start(
     ctx: &Context,
     template: Option<TemplateRef>,
@@ -58,18 +66,17 @@ pub async fn start(
         template.to_string()
     });
     listening.auth_token = listening.auth_token.or_else(exported_token);
-    // An IDE shows a tool's error, and seldom a server's, so it starts all the same.
-    if let Err(lack) = ctx.service() {
-        ctx.out.warn(lack.summary());
+    // Start even if the provider is unusable. An IDE shows the error of a tool call, but seldom
+    // that of a server that failed to start.
+    if let Err(cause) = ctx.service() {
+        ctx.out.warn(cause.summary());
     }
     if background {
         return background::start(ctx, &template, &listening).await;
     }
-    let (mut signals, (jobs, mut queue), clients) = (
-        Signals::listen()?,
-        mpsc::unbounded_channel(),
-        Clients::new(template.clone()),
-    );
+    let mut signals = Signals::listen()?;
+    let (jobs, mut queue) = mpsc::unbounded_channel();
+    let clients = Clients::new(template.clone());
     let mut record = McpServer {
         pid: std::process::id().into(),
         mode: "stdio".into(),
@@ -80,7 +87,8 @@ pub async fn start(
     };
     let mut transport = if http {
         let (url, serve) = http::listen(ctx, listening, clients.clone(), jobs).await?;
-        (record.mode, record.url) = ("http".into(), Some(url));
+        record.mode = "http".into();
+        record.url = Some(url);
         tokio::spawn(serve)
     } else {
         ctx.out.leave_stdout_to_data();
@@ -100,14 +108,16 @@ pub async fn start(
         ctx.out.json(&record)?;
     }
 
-    // Held here, since a client that nothing else holds would take its list of sandboxes along.
-    let (_first, mut working) = (clients.present(), FuturesUnordered::new());
+    // `Clients` holds only weak references. Keep the transport's initial client alive here, or its
+    // list of sandboxes would be dropped with the transport, before they are killed.
+    let _initial_clients = clients.present();
+    let mut running_jobs = FuturesUnordered::new();
     loop {
         tokio::select! {
             biased;
             _ = signals.next() => break,
-            Some(job) = queue.recv() => working.push(work(ctx, job)),
-            Some(()) = working.next() => {}
+            Some(job) = queue.recv() => running_jobs.push(run_job(ctx, job)),
+            Some(()) = running_jobs.next() => {}
             _ = &mut transport => break,
         }
     }
@@ -115,12 +125,12 @@ pub async fn start(
     transport.abort();
     let leave = futures::future::join_all(present.iter().map(|client| client.leave(ctx)));
     tokio::select! {
-        _ = futures::future::join(leave, working.count()) => Ok(()),
+        _ = futures::future::join(leave, running_jobs.count()) => Ok(()),
         number = signals.next() => Err(interrupted(number).with_exit(1)),
     }
 }
 
-async fn work(ctx: &Context, job: Job) {
+async fn run_job(ctx: &Context, job: Job) {
     match job {
         Job::Call {
             caller,
@@ -128,7 +138,7 @@ async fn work(ctx: &Context, job: Job) {
             arguments,
             reply,
         } => {
-            let _turn = caller.client.calls.read().await;
+            let _call_guard = caller.client.calls.read().await;
             if !caller.client.leaving.is_cancelled() {
                 _ = reply.send(tools::call(ctx, &caller, &name, arguments).await);
             }

@@ -1,4 +1,5 @@
-//! The server as rmcp sees it.
+//! The request handler that `rmcp`, the MCP library, calls for both transports of `mcp start`. It
+//! lists the tools, and sends each tool call as a [`Job`] to the main loop in the parent module.
 
 use std::{borrow::Cow, sync::Arc};
 
@@ -25,7 +26,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Server {
     pub jobs: mpsc::UnboundedSender<Job>,
-    /// For a request that brings none of its own.
+    /// The client for requests that have no HTTP session: all of those on stdio, and sessionless
+    /// ones over HTTP.
     pub client: Arc<Client>,
     pub sessions_only: bool,
 }
@@ -64,18 +66,19 @@ impl ServerHandler for Server {
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
 
-    /// A failure is a result, since a model is shown those and can mend its call.
+    /// Runs a tool. Its failure is returned as a tool result rather than a protocol error, because
+    /// a model is shown results and can then correct its call.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let own = context
+        let session_client = context
             .extensions
             .get::<http::request::Parts>()
             .and_then(|parts| parts.extensions.get::<Arc<Client>>());
         let caller = Caller {
-            client: own.unwrap_or(&self.client).clone(),
+            client: session_client.unwrap_or(&self.client).clone(),
             cancel: context.ct,
         };
         let (reply, outcome) = oneshot::channel();

@@ -1,5 +1,6 @@
-//! JSON-RPC on our own stdin and stdout. rmcp's transport for these leaves a line that is no JSON
-//! unanswered, and a client would wait for ever.
+//! The stdio transport of `mcp start`: one JSON-RPC message a line, on abx's stdin and stdout. It
+//! replaces the stdio transport of `rmcp` (the MCP library), which does not answer a line that is
+//! not JSON and so leaves the client waiting for ever.
 
 use std::{io, sync::Arc};
 
@@ -13,14 +14,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::{Server, guard::LARGEST_MESSAGE};
+use super::{Server, guard::MAX_MESSAGE_BYTES};
 use crate::{
     base::{Result, messages},
     client::process::Channel,
     handlers::stdio::{Reader, Writer},
 };
 
-/// `None` for a line that is too long.
+/// One line of input, or `None` if it was longer than [`MAX_MESSAGE_BYTES`].
 type Line = Option<Vec<u8>>;
 
 struct Stdio {
@@ -28,19 +29,17 @@ struct Stdio {
     writer: Arc<Mutex<Option<Writer>>>,
 }
 
-/// Ends with stdin.
+/// Returns a future that serves one client until stdin ends.
 pub fn serve(server: Server) -> Result<impl Future<Output = ()> + Send> {
-    let (lines, writer) = (
-        lines(Reader::start()?),
-        Arc::new(Mutex::new(Some(Writer::start()?))),
-    );
-    let complaints = writer.clone();
+    let lines = lines(Reader::start()?);
+    let writer = Arc::new(Mutex::new(Some(Writer::start()?)));
+    let error_writer = writer.clone();
     let messages = lines.filter_map(move |line| {
-        let writer = complaints.clone();
+        let writer = error_writer.clone();
         async move {
             match parse(line)? {
                 Ok(message) => Some(message),
-                Err(refusal) => write(writer, refusal).await.ok().and(None),
+                Err(error_reply) => write(writer, error_reply).await.ok().and(None),
             }
         }
     });
@@ -60,10 +59,11 @@ pub fn serve(server: Server) -> Result<impl Future<Output = ()> + Send> {
     })
 }
 
+/// Splits stdin into lines. An overlong line is discarded as it arrives, so memory stays bounded.
 fn lines(reader: Reader) -> BoxStream<'static, Line> {
     let batches = futures::stream::unfold(Some(reader), async |reader| {
         let mut reader = reader?;
-        // The last line may lack its break.
+        // At EOF, add a newline in case the last line lacks one.
         Some(
             reader
                 .next(1 << 20)
@@ -77,7 +77,7 @@ fn lines(reader: Reader) -> BoxStream<'static, Line> {
     let split = move |bytes: Vec<u8>| {
         let mut complete = Vec::new();
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            line.take_if(|line| line.len() + piece.len() > LARGEST_MESSAGE + 1);
+            line.take_if(|line| line.len() + piece.len() > MAX_MESSAGE_BYTES + 1);
             line.iter_mut().for_each(|line| line.extend(piece));
             complete.extend(piece.ends_with(b"\n").then(|| line.replace(Vec::new())));
         }
@@ -86,11 +86,12 @@ fn lines(reader: Reader) -> BoxStream<'static, Line> {
     batches.flat_map(split).boxed()
 }
 
-/// `None` where there is nothing to do or to answer.
+/// Parses a line into a message, or into the error to reply with. Returns `None` for a blank line
+/// or a malformed notification, which get no reply.
 fn parse(line: Line) -> Option<Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>>> {
-    let refuse = |error, id| Some(Err(ServerJsonRpcMessage::error(error, id).into()));
+    let reject = |error, id| Some(Err(ServerJsonRpcMessage::error(error, id).into()));
     let Some(line) = line else {
-        return refuse(
+        return reject(
             ErrorData::invalid_request(messages::line_too_long(), None),
             None,
         );
@@ -103,12 +104,12 @@ fn parse(line: Line) -> Option<Result<ClientJsonRpcMessage, Box<ServerJsonRpcMes
     .filter(|text| !text.is_empty())?;
     let value: Value = match serde_json::from_slice(text) {
         Ok(value) => value,
-        Err(cause) => return refuse(ErrorData::parse_error(cause.to_string(), None), None),
+        Err(cause) => return reject(ErrorData::parse_error(cause.to_string(), None), None),
     };
     match ClientJsonRpcMessage::deserialize(&value) {
         Ok(message) => Some(Ok(message)),
         Err(_) if value["method"].is_string() && value["id"].is_null() => None,
-        Err(_) => refuse(
+        Err(_) => reject(
             ErrorData::invalid_request(messages::not_a_request(), None),
             RequestId::deserialize(&value["id"]).ok(),
         ),

@@ -1,4 +1,7 @@
-//! What the generated MCP tools stand on: their schemas, and JSON arguments as checked values.
+//! Run-time support for the MCP tools, which the build generates from
+//! `spec/commands/mcp-tools.yaml` into [`TOOLS`]. This module describes each tool with JSON Schema,
+//! and converts a call's JSON arguments into checked Rust values. The MCP server and the command
+//! reference use it.
 
 use futures::future::LocalBoxFuture;
 use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
@@ -26,19 +29,20 @@ pub struct Tool {
     pub name: &'static str,
     pub about: Text,
     pub effect: Effect,
-    /// Each with its JSON type.
+    /// Each argument, with its JSON Schema type.
     args: &'static [(Arg, &'static str)],
     result: fn(SchemaGenerator) -> Schema,
     run: Run,
 }
 
+/// Runs the tool called `name` with the JSON arguments in `values`.
 pub async fn call(
     ctx: &Context,
     caller: &Caller,
     name: &str,
     values: Map<String, Value>,
 ) -> Result<Value> {
-    let known = || {
+    let tool_names = || {
         TOOLS
             .iter()
             .map(|tool| tool.name)
@@ -48,14 +52,14 @@ pub async fn call(
     let tool = TOOLS
         .iter()
         .find(|tool| tool.name == name)
-        .ok_or_else(|| error::unknown_tool(name, known()))?;
-    // A misspelt `sandbox_id` would otherwise mean the default sandbox.
-    if let Some(stray) = values
+        .ok_or_else(|| error::unknown_tool(name, tool_names()))?;
+    // Reject unknown arguments. Otherwise a misspelt `sandbox_id` would select the default sandbox.
+    if let Some(unknown) = values
         .keys()
         .find(|key| tool.args.iter().all(|(arg, _)| arg.id != *key))
     {
         return Err(error::tool_argument_invalid(
-            stray,
+            unknown,
             messages::no_such_argument(),
         ));
     }
@@ -63,7 +67,7 @@ pub async fn call(
 }
 
 impl Tool {
-    /// As `tools/list` has it.
+    /// Returns this tool's entry in the reply to `tools/list`.
     pub fn describe(&self) -> Value {
         let property = |(arg, kind): &(Arg, &str)| {
             let default = arg.default.map(|text| {
@@ -90,32 +94,37 @@ impl Tool {
             .filter(|(arg, _)| arg.required)
             .map(|(arg, _)| arg.id)
             .collect();
-        // Some clients know neither references nor any format of a number.
+        // Inline subschemas and remove `format`, because some clients support neither `$ref` nor
+        // number formats.
         let settings = SchemaSettings::draft2020_12()
             .for_serialize()
             .with(|settings| {
-                (settings.inline_subschemas, settings.meta_schema) = (true, None);
+                settings.inline_subschemas = true;
+                settings.meta_schema = None;
             });
-        let plain = schemars::transform::RecursiveTransform(|schema: &mut Schema| {
+        let strip_formats = schemars::transform::RecursiveTransform(|schema: &mut Schema| {
             _ = schema.remove("format")
         });
         json!({
             "name": self.name,
             "description": self.about.get(),
             "inputSchema": {"type": "object", "properties": Map::from_iter(self.args.iter().map(property)), "required": required},
-            "outputSchema": (self.result)(settings.with_transform(plain).into_generator()),
+            "outputSchema": (self.result)(settings.with_transform(strip_formats).into_generator()),
             "annotations": {"readOnlyHint": self.effect == Effect::Reads, "destructiveHint": self.effect == Effect::Destroys},
         })
     }
 }
 
-/// The JSON arguments of one call. Generated code reads them with the methods that it uses for a command line.
+/// The JSON arguments of one call. The methods have the same names as those of a parsed command
+/// line, so that generated code reads both alike.
 struct Arguments {
     tool: &'static Tool,
     values: Map<String, Value>,
 }
 
 impl Arguments {
+    /// Returns the values of argument `id`. The JSON is first turned into command-line words (an
+    /// object into `name=value` pairs), so that the command line's parsers check it.
     pub fn many<T: FromArg>(&self, id: &str) -> Result<Vec<T>> {
         let Some((arg, kind)) = self.tool.args.iter().find(|(arg, _)| arg.id == id) else {
             return Ok(Vec::new());
@@ -128,7 +137,8 @@ impl Arguments {
             ))
         };
         let words = match (self.values.get(id).unwrap_or(&Value::Null), *kind) {
-            // Models fill what they mean to leave out with null or with nothing.
+            // Models often send null or an empty string for an argument that they mean to omit, so
+            // use the default.
             (value, _) if value.is_null() || (value == "" && !arg.required) => {
                 Some(arg.default.map(Into::into).into_iter().collect())
             }

@@ -1,4 +1,6 @@
-//! The project that `mcp deploy` writes.
+//! Writes the project directory for `mcp deploy`. The project runs abx's MCP server on Function
+//! Compute, Alibaba Cloud's serverless platform, and the user deploys it with the Serverless Devs
+//! tool. It holds `s.yaml`, a `.env` with the secrets, a README, a start script and the abx binary.
 
 use std::{
     fs,
@@ -22,18 +24,20 @@ use crate::{
     providers::Backend,
 };
 
-const PROJECT: &str = include_str!("../../../spec/scaffolds/function/s.yaml.j2");
-const BOOTSTRAP: &str = include_str!("../../../spec/scaffolds/function/bootstrap.j2");
-const STEPS: &str = include_str!("../../../spec/scaffolds/function/README.md.j2");
-/// In `.env`, so that a variable of the deployer's own shell cannot take a value's place.
-const PREFIX: &str = "FUNCTION_";
-/// Within the 1 to 4 GB that one vCPU may have.
-const MB_FOR_A_CPU: f64 = 1536.0;
+const PROJECT_TEMPLATE: &str = include_str!("../../../spec/scaffolds/function/s.yaml.j2");
+const BOOTSTRAP_TEMPLATE: &str = include_str!("../../../spec/scaffolds/function/bootstrap.j2");
+const README_TEMPLATE: &str = include_str!("../../../spec/scaffolds/function/README.md.j2");
+/// The prefix of each name in `.env`. Without it, a variable of the same name in the deploying
+/// shell would override the value.
+const ENV_PREFIX: &str = "FUNCTION_";
+/// The ratio that sets the function's CPU share from its memory. Function Compute allows 1 to 4 GB
+/// for each vCPU.
+const MB_PER_VCPU: f64 = 1536.0;
 
 pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
     check(function)?;
     let variables = variables(ctx, function)?;
-    let Program { binary, libraries } = program(ctx, function)?;
+    let Program { binary, libraries } = read_program(ctx, function)?;
     let Function {
         name,
         memory,
@@ -52,26 +56,34 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
     );
     let values = context! {
         name => name.clone(), region => region.clone(), memory => *memory, timeout => *timeout, domain => domain.clone(), url => url.clone(),
-        cpu => ((*memory as f64 / MB_FOR_A_CPU * 20.0).ceil() / 20.0).min(16.0),
+        cpu => ((*memory as f64 / MB_PER_VCPU * 20.0).ceil() / 20.0).min(16.0),
         template => shell::quote(&function.template).into_owned(),
         affinity => !function.no_session_affinity,
         variables => variables.iter().map(|(name, _)| (*name).to_owned()).collect::<Vec<_>>(),
-        prefix => PREFIX,
+        prefix => ENV_PREFIX,
         loader => (!libraries.is_empty()).then_some(binary::BUNDLED_LOADER),
     };
     let line = |(name, value): &(&str, String)| {
-        dotenv::edit("", &format!("{PREFIX}{name}"), Some(value)).unwrap_or_default()
+        dotenv::edit("", &format!("{ENV_PREFIX}{name}"), Some(value)).unwrap_or_default()
     };
     let files = [
-        ("s.yaml", 0o644, render(PROJECT, &values)?.into_bytes()),
+        (
+            "s.yaml",
+            0o644,
+            render(PROJECT_TEMPLATE, &values)?.into_bytes(),
+        ),
         (
             ".env",
             0o600,
             variables.iter().map(line).collect::<String>().into(),
         ),
         (".gitignore", 0o644, ".env\n.s/\n*.pem\n".into()),
-        ("README.md", 0o644, render(STEPS, &values)?.into()),
-        ("code/bootstrap", 0o755, render(BOOTSTRAP, &values)?.into()),
+        ("README.md", 0o644, render(README_TEMPLATE, &values)?.into()),
+        (
+            "code/bootstrap",
+            0o755,
+            render(BOOTSTRAP_TEMPLATE, &values)?.into(),
+        ),
         ("code/abx", 0o755, binary),
     ];
     let libraries = libraries
@@ -82,7 +94,7 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
         .map(|(name, mode, content)| (name.into(), mode, content))
         .chain(libraries)
         .collect();
-    let directory = directory(function.output_dir.as_deref())?;
+    let directory = create_output_directory(function.output_dir.as_deref())?;
     for (name, mode, content) in &files {
         let path = directory.join(name);
         let write = || {
@@ -91,7 +103,8 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
                 .create_new(true)
                 .open(&path)?
                 .write_all(content)?;
-            // The function's user is not the owner, whatever the umask.
+            // The function does not run as the files' owner, so make executables and their
+            // directories accessible to everyone, whatever the umask.
             #[cfg(unix)]
             for path in path.ancestors().take(2).filter(|_| *mode == 0o755) {
                 fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(*mode))?;
@@ -109,6 +122,7 @@ pub fn write(ctx: &Context, function: &Function) -> Result<McpArtifact> {
     })
 }
 
+/// Checks the function's name, memory size and custom domain.
 fn check(
     Function {
         name,
@@ -139,6 +153,7 @@ fn check(
     }
 }
 
+/// Returns the function's environment variables: the bearer token, the provider and its settings.
 fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, String)>> {
     let token = match &function.auth_token_file {
         Some(path) => Some(Secret::new(text_file::read_named(path)?.trim())),
@@ -154,7 +169,8 @@ fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, St
             messages::not_header_text(),
         ));
     }
-    let (settings, provider) = (ctx.settings()?, ctx.provider()?);
+    let settings = ctx.settings()?;
+    let provider = ctx.provider()?;
     let mut variables = vec![
         (TOKEN_VARIABLE, token.expose().into()),
         ("ABX_PROVIDER", provider.id.into()),
@@ -164,10 +180,11 @@ fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, St
         Backend::Driver(_) => ctx.out.warn(messages::function_may_lack_namespaces()),
         Backend::Service { .. } => {
             match ctx.service() {
-                Err(lack) if lack.code == error::Code::ApiKeyRejected => {
+                Err(cause) if cause.code == error::Code::ApiKeyRejected => {
                     ctx.out.warn(messages::function_lacks_key())
                 }
-                // Such as a key that must not go where `./.env` points.
+                // Any other error is fatal, such as a key that must not be sent to the endpoint
+                // that `./.env` names.
                 outcome => _ = outcome?,
             }
             for key in [
@@ -187,7 +204,8 @@ fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, St
             }
         }
     }
-    // Serverless Devs expands `$name` even in single quotes, and keeps a backslash before a quote.
+    // Refuse values that would not survive `.env`: Serverless Devs expands `$name` even in single
+    // quotes, and keeps a backslash before a quote.
     match variables
         .iter()
         .find(|(_, value)| value.contains(['$', '\'', '"', '\\', '`', '#']))
@@ -202,11 +220,14 @@ fn variables(ctx: &Context, function: &Function) -> Result<Vec<(&'static str, St
 
 struct Program {
     binary: Vec<u8>,
-    /// By name. Empty where the runtime's own libraries serve.
+    /// The name and contents of each library to bundle. Empty if the runtime's own libraries
+    /// suffice.
     libraries: Vec<(String, Vec<u8>)>,
 }
 
-fn program(ctx: &Context, function: &Function) -> Result<Program> {
+/// Reads the binary to deploy (`--binary`, or else the running one) and the libraries that it
+/// needs.
+fn read_program(ctx: &Context, function: &Function) -> Result<Program> {
     let path = function
         .binary
         .as_ref()
@@ -218,7 +239,8 @@ fn program(ctx: &Context, function: &Function) -> Result<Program> {
     let binary = fs::read(&path).map_err(local_error(&path))?;
     let unfit = |problem| error::binary_unfit(path.display(), problem);
     let libraries = binary::libraries_to_bundle(&path, &binary).map_err(unfit)?;
-    // A local sandbox starts by running /proc/self/exe again, which would be the bundled loader.
+    // The local provider starts a sandbox by running /proc/self/exe again. With bundled libraries,
+    // that would be the loader instead of abx.
     if !libraries.is_empty() && matches!(ctx.provider()?.backend, Backend::Driver(_)) {
         return Err(unfit(messages::local_needs_static_binary()));
     }
@@ -230,7 +252,9 @@ fn program(ctx: &Context, function: &Function) -> Result<Program> {
     })
 }
 
-fn directory(given: Option<&PathBuf>) -> Result<PathBuf> {
+/// Creates the given directory, or else a temporary one, and returns its absolute path. Fails if
+/// the directory already has entries.
+fn create_output_directory(given: Option<&PathBuf>) -> Result<PathBuf> {
     let temporary = std::env::temp_dir().join(format!("abx-mcp-deploy-{}", random_hex::<6>()?));
     let path: &Path = given.unwrap_or(&temporary);
     if fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some()) {

@@ -1,4 +1,6 @@
-//! The files in which IDEs list their MCP servers. They may have comments, which are kept.
+//! Reads and edits the JSON file in which an IDE (Cursor, VS Code or Claude Desktop) lists its MCP
+//! servers, for `mcp install` and `mcp status`. The file may have comments, so it is edited as a
+//! syntax tree, which keeps them.
 
 use std::{
     env, fs, io,
@@ -20,9 +22,9 @@ use crate::{
     os::private_files,
 };
 
-const LARGEST: u64 = 8 << 20;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 const BOM: &str = "\u{feff}";
-/// What VS Code accepts, and no more.
+/// The extensions to JSON that VS Code accepts, and no others.
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -59,6 +61,7 @@ impl Ide {
         })
     }
 
+    /// Returns the top-level key under which this IDE lists its servers.
     fn list_key(&self) -> &str {
         if self.is_vscode {
             "servers"
@@ -79,10 +82,11 @@ impl Ide {
         })
     }
 
+    /// Adds or updates abx's entry. The file keeps its permissions and, where possible, its owner.
     pub fn add_server(&self, program: &str, variables: &[(&str, String)]) -> Result<()> {
-        let refused = |cause: String| error::ide_file_unusable(self.path.display(), cause);
-        let before = self.read().map_err(refused)?;
-        let after = self.edited(&before, program, variables).map_err(refused)?;
+        let unusable = |cause: String| error::ide_file_unusable(self.path.display(), cause);
+        let before = self.read().map_err(unusable)?;
+        let after = self.edited(&before, program, variables).map_err(unusable)?;
         let write = || {
             let old = fs::metadata(&self.path).ok();
             fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
@@ -99,11 +103,12 @@ impl Ide {
         if after == before {
             Ok(())
         } else {
-            write().map_err(|cause| refused(cause.to_string()))
+            write().map_err(|cause| unusable(cause.to_string()))
         }
     }
 
-    /// Options and variables that a person has added to our entry stay.
+    /// Returns `text` with abx's entry added or updated. Options and variables that the user has
+    /// added to the entry are kept.
     fn edited(
         &self,
         text: &str,
@@ -166,11 +171,11 @@ impl Ide {
         variables
             .iter()
             .for_each(|(name, value)| set(&environment, name, value.as_str().into()));
-        let ending = if body.trim().is_empty() { "\n" } else { "" };
+        let final_newline = if body.trim().is_empty() { "\n" } else { "" };
         Ok(format!(
-            "{}{}{ending}",
+            "{}{}{final_newline}",
             &text[..text.len() - body.len()],
-            if ending.is_empty() {
+            if final_newline.is_empty() {
                 root.to_string()
             } else {
                 root.to_string().trim().into()
@@ -178,12 +183,15 @@ impl Ide {
         ))
     }
 
-    /// The text starts with the file's UTF-8 byte order mark, if it has one, so that it is written back.
+    /// Returns the file's text, which is empty if there is no file. A UTF-8 byte order mark stays
+    /// at the start of the text, so that it is written back.
     fn read(&self) -> Result<String, String> {
         let bytes = match fs::metadata(&self.path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(String::new()),
             Ok(found) if !found.is_file() => return Err(messages::not_a_file()),
-            Ok(found) if found.len() > LARGEST => return Err(messages::larger_than("8 MiB")),
+            Ok(found) if found.len() > MAX_FILE_BYTES => {
+                return Err(messages::larger_than("8 MiB"));
+            }
             _ => fs::read(&self.path).map_err(|cause| cause.to_string())?,
         };
         let mark = if bytes.starts_with(BOM.as_bytes()) {
@@ -198,6 +206,7 @@ impl Ide {
     }
 }
 
+/// Returns Claude Desktop's configuration directory on this operating system.
 fn claude_directory(home: &Path) -> PathBuf {
     let folder = |name, usual| {
         env::var_os(name)
@@ -208,19 +217,20 @@ fn claude_directory(home: &Path) -> PathBuf {
     match env::consts::OS {
         "macos" => home.join("Library/Application Support/Claude"),
         "windows" => {
-            // The MSIX build has a roaming folder of its own.
+            // The MSIX (packaged) build of Claude has its own roaming folder, so prefer that one.
             let mut packages =
                 fs::read_dir(folder("LOCALAPPDATA", "AppData/Local").join("Packages"))
                     .into_iter()
                     .flatten()
                     .flatten();
-            let own = packages
+            let claude_package = packages
                 .find(|package| package.file_name().to_string_lossy().starts_with("Claude_"));
-            own.map_or_else(
-                || folder("APPDATA", "AppData/Roaming"),
-                |package| package.path().join("LocalCache/Roaming"),
-            )
-            .join("Claude")
+            claude_package
+                .map_or_else(
+                    || folder("APPDATA", "AppData/Roaming"),
+                    |package| package.path().join("LocalCache/Roaming"),
+                )
+                .join("Claude")
         }
         _ => folder("XDG_CONFIG_HOME", ".config").join("Claude"),
     }

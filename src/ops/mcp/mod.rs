@@ -1,4 +1,6 @@
-//! The `mcp` commands, but for `mcp start`.
+//! The operations behind `mcp install`, `status`, `stop` and `deploy`, which the generated command
+//! line calls. They manage abx's Model Context Protocol (MCP) server, which offers sandboxes to AI
+//! agents as tools. The server itself, `mcp start`, is in `handlers::mcp`.
 
 mod artifact;
 mod binary;
@@ -25,10 +27,11 @@ include!(concat!(env!("OUT_DIR"), "/tool_names.rs"));
 
 pub(crate) const SERVER_NAME: &str = "agent-sandbox";
 pub(crate) const TOKEN_VARIABLE: &str = Variable::McpAuthToken.name();
-/// A server has sandboxes to kill first.
-const STOP_PATIENCE: Duration = Duration::from_secs(20);
+/// How long `mcp stop` waits. A server kills its sandboxes before it exits, which takes time.
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// The environment only: a token from a cloned `./.env` would be known to its author.
+/// Returns the server's bearer token from the process environment. `./.env` is not read, because
+/// the author of a cloned repository would know a token that came from there.
 pub(crate) fn exported_token() -> Option<Secret> {
     std::env::var(TOKEN_VARIABLE)
         .ok()
@@ -36,12 +39,15 @@ pub(crate) fn exported_token() -> Option<Secret> {
         .map(|token| Secret::new(token.trim()))
 }
 
-/// Returns the path of the IDE's file.
+/// Adds the server to an IDE's configuration file, and returns that file's path.
 pub fn install(ctx: &Context, target: &str) -> Result<String> {
-    let (ide, settings, provider) = (Ide::named(target)?, ctx.settings()?, ctx.provider()?);
+    let ide = Ide::named(target)?;
+    let settings = ctx.settings()?;
+    let provider = ctx.provider()?;
     let mut variables = vec![("ABX_PROVIDER", provider.id.to_owned())];
     if let Backend::Service { .. } = provider.backend {
-        // An IDE does not start its servers from this shell.
+        // An IDE does not inherit this shell's variables or options, so copy the settings that came
+        // from them into the server's entry.
         for key in [Key::Region, Key::ApiUrl, Key::Domain, Key::SandboxUrl] {
             let exported = settings
                 .get(key)?
@@ -92,15 +98,16 @@ pub fn status(ctx: &Context) -> Result<McpStatus> {
     })
 }
 
-/// Returns their pids.
+/// Sends SIGTERM to every running server, waits for them to exit, and returns their pids.
 pub async fn stop(ctx: &Context) -> Result<Vec<i64>> {
-    let (servers, began) = (running::all(ctx)?, Instant::now());
+    let servers = running::all(ctx)?;
+    let started = Instant::now();
     servers.iter().for_each(Running::terminate);
     while let Some(survivor) = servers.iter().find(|running| running.is_alive()) {
-        if began.elapsed() > STOP_PATIENCE {
+        if started.elapsed() > STOP_TIMEOUT {
             return Err(error::mcp_did_not_stop(
                 survivor.server.pid,
-                STOP_PATIENCE.as_secs(),
+                STOP_TIMEOUT.as_secs(),
             ));
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
@@ -108,6 +115,7 @@ pub async fn stop(ctx: &Context) -> Result<Vec<i64>> {
     Ok(servers.iter().map(|running| running.server.pid).collect())
 }
 
+/// The options of `mcp deploy`, which describe the serverless function that will run the server.
 pub struct Function {
     pub name: String,
     pub template: TemplateRef,
@@ -121,6 +129,7 @@ pub struct Function {
     pub binary: Option<LocalPath>,
 }
 
+/// Writes a project from which the server can be deployed. It uploads nothing.
 pub fn deploy(ctx: &Context, function: &Function) -> Result<McpArtifact> {
     artifact::write(ctx, function)
 }

@@ -1,5 +1,6 @@
-//! The servers that run: one file each, which the server keeps locked. A pid may be used again, but
-//! a lock ends with its holder.
+//! The registry of running MCP servers. `mcp start` adds itself, and `mcp status`, `mcp stop` and
+//! `mcp start --background` read it. Each server has one file, which it keeps locked. The lock
+//! shows whether it is alive: a pid can be reused, but a lock is released when its holder exits.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -15,9 +16,10 @@ use crate::{
     os::private_files,
 };
 
-/// This process's own file, which goes when it is dropped.
+/// This process's file in the registry. Dropping it deletes the file.
 pub struct Entry(#[expect(dead_code, reason = "it holds the lock")] tempfile::NamedTempFile);
 
+/// A server that was found in the registry.
 pub struct Running {
     pub server: McpServer,
     file: File,
@@ -30,7 +32,8 @@ pub fn directory(ctx: &Context) -> Result<PathBuf> {
     }
 }
 
-/// In another pid namespace, as in a container that shares the home, a pid means another process.
+/// Returns an identifier of this process's pid namespace. A container that shares the home
+/// directory sees the same files, but there a recorded pid would name a different process.
 fn pid_namespace() -> String {
     fs::read_link("/proc/self/ns/pid")
         .unwrap_or_default()
@@ -56,7 +59,8 @@ impl Entry {
     }
 }
 
-/// Removes the files of servers that were killed.
+/// Returns the live servers of this pid namespace, sorted by pid. Also deletes the files that
+/// killed servers have left.
 pub fn all(ctx: &Context) -> Result<Vec<Running>> {
     let paths = fs::read_dir(directory(ctx)?)
         .into_iter()
@@ -65,10 +69,12 @@ pub fn all(ctx: &Context) -> Result<Vec<Running>> {
         .map(|entry| entry.path());
     let read = |path: PathBuf| {
         let file = File::open(&path).ok()?;
-        // One that is still empty is being written.
+        // A file that does not parse yet is still being written, so skip it without deleting it.
         let record: Value = serde_json::from_str(&io::read_to_string(&file).ok()?).ok()?;
         let text = |key| record["server"][key].as_str().map(str::to_owned);
-        let (mode, provider, template) = (text("mode")?, text("provider")?, text("template")?);
+        let mode = text("mode")?;
+        let provider = text("provider")?;
+        let template = text("template")?;
         let server = McpServer {
             pid: record["server"]["pid"].as_i64()?,
             mode,
@@ -85,7 +91,10 @@ pub fn all(ctx: &Context) -> Result<Vec<Running>> {
         (record["namespace"] == pid_namespace()).then_some(running)
     };
     let mut found: Vec<_> = paths
-        .filter(|path| path.extension().is_some_and(|ending| ending == "running"))
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "running")
+        })
         .filter_map(read)
         .collect();
     found.sort_by_key(|running| running.server.pid);

@@ -1,4 +1,6 @@
-//! What is shown of a provider. No value of a setting is part of it.
+//! Builds the descriptions of a provider (a backend that supplies sandboxes) for `provider list`,
+//! `provider info`, `doctor` and the consent prompt of an installation. They name a provider's
+//! settings but never include the configured values, which may be secret.
 
 use serde_json::Value;
 
@@ -20,6 +22,8 @@ use crate::{
 
 const BUILT_IN: &str = "builtin";
 
+/// Returns the provider's row in `provider list`. One that cannot be loaded is shown as unusable,
+/// with the reason. Features are grouped by prefix, as in `exec(run,stream)`.
 pub fn row(settings: &Settings, id: &str) -> Result<ProviderRow> {
     let default = yes_if(Provider::is_default(settings, id)?);
     let row = ProviderRow {
@@ -78,28 +82,25 @@ pub fn row(settings: &Settings, id: &str) -> Result<ProviderRow> {
     })
 }
 
+/// Returns the report for `provider info`. The caller fills in isolation and limits, if any.
 pub fn describe(settings: &Settings, provider: &Provider) -> Result<ProviderReport> {
-    let (plugin, mut features) = (
-        provider.plugin(),
-        provider
-            .features
-            .iter()
-            .map(|feature| feature.name().to_owned())
-            .collect::<Vec<_>>(),
-    );
+    let plugin = provider.plugin();
+    let mut features = provider
+        .features
+        .iter()
+        .map(|feature| feature.name().to_owned())
+        .collect::<Vec<_>>();
     features.sort();
-    let (receipt, inherit) = (
-        plugin.map(|plugin| &plugin.receipt),
-        plugin
-            .into_iter()
-            .flat_map(|plugin| plugin.inherits().cloned())
-            .collect::<Vec<_>>(),
-    );
-    let own = provider
+    let receipt = plugin.map(|plugin| &plugin.receipt);
+    let inherit = plugin
+        .into_iter()
+        .flat_map(|plugin| plugin.inherits().cloned())
+        .collect::<Vec<_>>();
+    let own_keys = provider
         .keys()
         .into_iter()
         .filter(|info| inherit.iter().all(|name| name != info.name));
-    let config_fields: Vec<_> = own.map(|info| field(provider, info)).collect();
+    let config_fields: Vec<_> = own_keys.map(|info| field(provider, info)).collect();
     Ok(ProviderReport {
         keys: config_fields
             .iter()
@@ -134,6 +135,7 @@ pub fn describe(settings: &Settings, provider: &Provider) -> Result<ProviderRepo
     })
 }
 
+/// Describes one setting, using the plugin's manifest if that declares it.
 pub fn field(provider: &Provider, info: &KeyInfo) -> ProviderField {
     let declared: Option<&Field> = provider
         .plugin()
@@ -166,11 +168,13 @@ pub fn field(provider: &Provider, info: &KeyInfo) -> ProviderField {
     }
 }
 
-/// A link has none.
+/// Returns the digest of a plugin's files. A linked plugin has none, because it runs from a
+/// directory that may change.
 pub fn digest(receipt: &Receipt) -> Option<String> {
     (!receipt.is_link()).then(|| format!("sha256:{}", receipt.tree_sha256))
 }
 
+/// Returns the plugin's runtime, as the user consented to it, in shell-quoted words.
 pub fn runtime(receipt: &Receipt) -> String {
     receipt
         .consented
@@ -181,6 +185,7 @@ pub fn runtime(receipt: &Receipt) -> String {
         .join(" ")
 }
 
+/// Formats the access that a plugin's manifest declares, on one line.
 pub fn security(
     Security {
         network,
@@ -200,6 +205,7 @@ pub fn yes_if(holds: bool) -> String {
     if holds { "yes" } else { "" }.into()
 }
 
+/// Summarizes how local sandboxes are isolated on this machine.
 pub fn isolation(found: &Protections) -> String {
     let users = if found.separate_users {
         messages::users_separate()
@@ -209,6 +215,7 @@ pub fn isolation(found: &Protections) -> String {
     messages::isolation_summary(if found.seccomp { "seccomp" } else { "-" }, users)
 }
 
+/// Summarizes how local sandboxes' memory, processes and CPU are limited on this machine.
 pub fn limits(found: &Protections) -> String {
     let memory = if found.memory == "rlimit" {
         messages::for_each_process()

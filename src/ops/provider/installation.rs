@@ -1,4 +1,6 @@
-//! From a source to an installed plugin: fetch, check, ask, try, and only then replace.
+//! Installs a provider plugin, for `provider install` and `provider update`. The steps are to fetch
+//! its files, check its manifest, ask for consent and try a staged copy. Only then is an installed
+//! version replaced, so a failure leaves it as it was.
 
 use super::{Allowed, describe, source};
 use crate::{
@@ -24,6 +26,7 @@ use crate::{
     ui::{prompt, signals::Signals},
 };
 
+/// A plugin that has been fetched and checked, but not installed.
 pub struct Candidate {
     pub receipt: Receipt,
     manifest: Manifest,
@@ -31,6 +34,8 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// Reads the plugin's files and checks its manifest. If `digest` is given, the files must match
+    /// it.
     pub async fn fetch(
         ctx: &Context,
         mut source: Source,
@@ -47,7 +52,8 @@ impl Candidate {
                 origin.commit = commit;
                 tree
             }
-            // First, so that a directory which is no plugin is not read whole.
+            // Read the manifest first, so that a directory that is not a plugin is not read in
+            // full.
             Source::Local { path } => Manifest::read(path)
                 .and_then(|_| Tree::of_source(path).map_err(error::plugin_install_failed))?,
             Source::Link { path } => {
@@ -85,6 +91,8 @@ impl Candidate {
         })
     }
 
+    /// Gets the user's consent and installs the plugin. `replaces` allows overwriting an installed
+    /// version, and `verifies` tries the plugin first.
     pub async fn install(
         self,
         ctx: &Context,
@@ -92,38 +100,40 @@ impl Candidate {
         replaces: bool,
         verifies: bool,
     ) -> Result<()> {
-        let (store, id) = (Store::new(ctx.settings()?)?, self.receipt.id.clone());
-        let is_asked = !allowed.yes && ctx.out.is_interactive();
+        let store = Store::new(ctx.settings()?)?;
+        let id = self.receipt.id.clone();
+        let will_prompt = !allowed.yes && ctx.out.is_interactive();
         if self.receipt.is_link() && !allowed.yes {
             return Err(error::plugin_consent_needed());
         }
-        if self.receipt.trust == Receipt::UNPINNED && !allowed.allow_unpinned && !is_asked {
+        if self.receipt.trust == Receipt::UNPINNED && !allowed.allow_unpinned && !will_prompt {
             return Err(error::plugin_unpinned(
                 self.receipt.commit().unwrap_or_default(),
             ));
         }
-        let is_free = || match Provider::built_in(&id) {
+        let check_id_available = || match Provider::built_in(&id) {
             Some(_) => Err(error::provider_built_in(&id)),
             None if store.is_installed(&id) && !replaces => Err(error::plugin_exists(&id)),
             None => Ok(()),
         };
-        is_free()?;
+        check_id_available()?;
         if !allowed.yes {
             let summary = self.summary(store.receipt(&id).ok().flatten());
-            // A question is never asked without it, even under --quiet.
-            if is_asked {
+            // The user must see the summary before the prompt, so print it even under `--quiet`.
+            if will_prompt {
                 ctx.out.print_to_stderr(&summary)
             } else {
                 ctx.out.status(&summary)
             }
         }
         if !(allowed.yes
-            || is_asked && prompt::agrees(&ctx.out, &messages::confirm_install(&id)).await?)
+            || will_prompt && prompt::agrees(&ctx.out, &messages::confirm_install(&id)).await?)
         {
             return Err(error::plugin_consent_needed());
         }
+        // Check the id again under the lock, because another process may have taken it meanwhile.
         let locked = store.lock()?;
-        is_free()?;
+        check_id_available()?;
         let Self {
             receipt,
             manifest,
@@ -137,7 +147,7 @@ impl Candidate {
         };
         if verifies
             && let Err(error) = Signals::listen()?
-                .race(try_out(ctx, Box::leak(Box::new(plugin))))
+                .race(verify_staged(ctx, Box::leak(Box::new(plugin))))
                 .await
         {
             drivers::stop_plugins().await;
@@ -147,6 +157,8 @@ impl Candidate {
         locked.commit(&id)
     }
 
+    /// Returns the text that the user consents to: what the plugin is, what it asks for, and what
+    /// has changed since the `old` receipt.
     fn summary(&self, old: Option<Receipt>) -> String {
         let Self {
             receipt, manifest, ..
@@ -162,10 +174,12 @@ impl Candidate {
                 }
             )
         });
-        let (consent, inherit) = (&receipt.consented, receipt.consented.inherit.join(", "));
+        let consent = &receipt.consented;
+        let inherit = receipt.consented.inherit.join(", ");
         let changes = old
             .map(|old| consent.changes_since(&old.consented).join(", "))
             .unwrap_or_default();
+        // The order must match the labels in `messages::consent_labels`.
         let values = [
             format!("{} {}", receipt.id, receipt.version),
             format!(
@@ -198,10 +212,12 @@ impl Candidate {
     }
 }
 
-/// A plugin that lacks only its settings is installed untried, since those can be given only then.
-async fn try_out(ctx: &Context, plugin: &'static Plugin) -> Result<()> {
-    if let Err(lack) = plugin.resolve(ctx.settings()?) {
-        ctx.out.warn(format_args!("{lack}. {}", lack.suggestion));
+/// Checks that a staged plugin starts and completes the handshake; a REST plugin has none. A plugin
+/// that lacks settings only gets a warning, because they can be set only once it is installed.
+async fn verify_staged(ctx: &Context, plugin: &'static Plugin) -> Result<()> {
+    if let Err(missing) = plugin.resolve(ctx.settings()?) {
+        ctx.out
+            .warn(format_args!("{missing}. {}", missing.suggestion));
     } else if plugin.manifest.runtime.kind != Kind::Rest {
         drivers::handshake(plugin, ctx.settings()?, ctx.out.clone())
             .await

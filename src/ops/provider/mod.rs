@@ -1,4 +1,7 @@
-//! The `provider` commands, but for `provider test`.
+//! The operations behind the `provider` commands, which the generated command line calls. A
+//! provider is a backend that supplies sandboxes, and is either built in or an installed plugin. A
+//! plugin's receipt records its source, the digest of its files and what the user consented to.
+//! `provider test` is in [`contract`].
 
 pub mod contract;
 mod describe;
@@ -62,29 +65,32 @@ pub fn list(ctx: &Context) -> Result<ProviderList> {
     })
 }
 
+/// Describes a provider. For a built-in driver, it also reports the isolation and limits available
+/// on this machine.
 pub async fn info(ctx: &Context, id: &str) -> Result<ProviderReport> {
     let provider = Provider::named(ctx.settings()?, id)?;
     let mut report = describe(ctx.settings()?, provider)?;
     if let Backend::Driver(_) = provider.backend {
-        let found = drivers::protections(ctx.settings()?).await;
+        let protections = drivers::protections(ctx.settings()?).await;
         report.isolation = Some(
-            found
+            protections
                 .as_ref()
                 .map_or_else(crate::base::Error::summary, isolation),
         );
-        (report.limits, report.provider.protections) =
-            (found.as_ref().ok().map(limits), found.ok());
+        report.limits = protections.as_ref().ok().map(limits);
+        report.provider.protections = protections.ok();
     }
     Ok(report)
 }
 
-/// What the person has allowed beforehand.
+/// What the user has allowed in advance, with command-line flags.
 pub struct Allowed {
     pub allow_unpinned: bool,
     pub allow_insecure_transport: bool,
     pub yes: bool,
 }
 
+/// The arguments of `provider install`.
 pub struct Installation {
     pub source: String,
     pub reference: Option<String>,
@@ -124,6 +130,8 @@ pub async fn install(
     })
 }
 
+/// Updates plugin `id`, or else every plugin that came from git. In the second case, one plugin's
+/// failure does not stop the others. With `check`, nothing is installed.
 pub async fn update(
     ctx: &Context,
     id: Option<String>,
@@ -144,11 +152,12 @@ pub async fn update(
         .filter_map(|id| store.receipt(id).ok()?)
         .filter(|receipt| receipt.commit().is_some())
     {
-        let (id, installed) = (receipt.id.clone(), receipt.version.clone());
+        let id = receipt.id.clone();
+        let installed = receipt.version.clone();
         outcomes.push(
             match update_one(ctx, receipt, None, check, &allowed).await {
                 Ok(outcome) => outcome,
-                // A signal is meant for the whole command.
+                // An error with its own exit status means a signal, which stops the whole command.
                 Err(error) if error.exit.is_some() => return Err(error),
                 Err(error) => {
                     ctx.out.fail_part(&error);
@@ -166,6 +175,8 @@ pub async fn update(
     Ok(outcomes)
 }
 
+/// Fetches a plugin's source again and installs it if it differs. A pinned plugin is only verified,
+/// unless a new `reference` is given.
 async fn update_one(
     ctx: &Context,
     old: Receipt,
@@ -176,7 +187,8 @@ async fn update_one(
     let Source::Git(mut origin) = old.source.clone() else {
         return Err(error::plugin_not_from_git(&old.id));
     };
-    let (id, installed) = (old.id.clone(), old.version.clone());
+    let id = old.id.clone();
+    let installed = old.version.clone();
     let outcome = ProviderUpdate {
         id,
         available: installed.clone(),
@@ -188,7 +200,7 @@ async fn update_one(
     if old.trust == Receipt::PINNED && reference.is_none() {
         return intact.map(|()| outcome);
     }
-    let is_moved = reference
+    let reference_changed = reference
         .as_ref()
         .is_some_and(|reference| *reference != origin.reference);
     origin.reference = reference.unwrap_or(origin.reference);
@@ -200,8 +212,12 @@ async fn update_one(
         )));
     }
     let status = match () {
-        // The same files under another reference still need a new receipt, to be pinned by it.
-        () if new.tree_sha256 == old.tree_sha256 && intact.is_ok() && (check || !is_moved) => {
+        // If the reference changed, install even identical files, because the receipt must record
+        // the new reference to pin the plugin to it.
+        () if new.tree_sha256 == old.tree_sha256
+            && intact.is_ok()
+            && (check || !reference_changed) =>
+        {
             "up-to-date"
         }
         () if check => "available",
@@ -218,6 +234,7 @@ async fn update_one(
     })
 }
 
+/// Returns an installed plugin's receipt. Fails for a built-in or unknown provider.
 fn receipt_of(store: &Store, id: &str) -> Result<Receipt> {
     Provider::built_in(id).map_or(Ok(()), |_| Err(error::provider_built_in(id)))?;
     store
@@ -226,8 +243,10 @@ fn receipt_of(store: &Store, id: &str) -> Result<Receipt> {
 }
 
 pub async fn uninstall(ctx: &Context, id: &str, purge: bool, yes: bool) -> Result<ProviderRemoved> {
-    let (settings, store) = (ctx.settings()?, Store::new(ctx.settings()?)?);
-    // One whose receipt is broken can be removed, and so can the data that a plain uninstall has left.
+    let settings = ctx.settings()?;
+    let store = Store::new(ctx.settings()?)?;
+    // Call `receipt_of` only when there is nothing to remove, for its error. A plugin with a broken
+    // receipt can then still be removed, as can the data that an uninstall without `--purge` left.
     if !(store.is_installed(id)
         || purge && crate::providers::plugin::manifest::is_id(id) && store.data(id).exists())
     {
@@ -261,6 +280,7 @@ pub async fn uninstall(ctx: &Context, id: &str, purge: bool, yes: bool) -> Resul
     })
 }
 
+/// Sets or clears the default provider if asked to, and then reports the default and its source.
 pub async fn default(ctx: &Context, id: Option<String>, unset: bool) -> Result<DefaultProvider> {
     let info = Key::Provider.info();
     if id.is_some() || unset {
@@ -289,6 +309,8 @@ pub async fn default(ctx: &Context, id: Option<String>, unset: bool) -> Result<D
     })
 }
 
+/// Runs `provider config`. The provider's id and the action may come in either order. An action
+/// alone applies to the selected provider, and an id alone lists its settings.
 pub async fn config(
     ctx: &Context,
     id: String,
@@ -315,14 +337,13 @@ pub async fn doctor(
     Ok(checks(ctx, &id, no_handshake).await)
 }
 
-/// They end at the first that fails.
+/// Checks a provider's installation, integrity, settings and handshake, for `provider doctor` and
+/// `doctor`. The list ends at the first check that fails.
 pub(crate) async fn checks(ctx: &Context, id: &str, no_handshake: bool) -> Vec<ProviderCheck> {
-    let (ctx, id, mut checks) = (
-        ctx.for_provider(id, Pairs::new()),
-        id.to_owned(),
-        Vec::new(),
-    );
-    let mut note = |check: &str, outcome: Result<String>| {
+    let ctx = ctx.for_provider(id, Pairs::new());
+    let id = id.to_owned();
+    let mut checks = Vec::new();
+    let mut record = |check: &str, outcome: Result<String>| {
         let (status, detail) = match &outcome {
             Ok(detail) => ("ok", detail.clone()),
             Err(error) => ("fail", error.summary()),
@@ -334,19 +355,20 @@ pub(crate) async fn checks(ctx: &Context, id: &str, no_handshake: bool) -> Vec<P
         });
         outcome.ok()
     };
-    let examine = async {
+    let run_checks = async {
         let provider = ctx.provider();
-        let changed = provider
+        // A plugin whose files have changed is still installed, so report that under "integrity".
+        let digest_mismatch = provider
             .as_ref()
             .err()
             .filter(|error| error.code == error::Code::PluginDigestMismatch)
             .cloned();
-        note(
+        record(
             "installed",
             provider
                 .clone()
                 .map(|_| id.clone())
-                .or_else(|error| changed.map(|_| id.clone()).ok_or(error)),
+                .or_else(|error| digest_mismatch.map(|_| id.clone()).ok_or(error)),
         )?;
         let plugin = provider.map(Provider::plugin);
         if let Some(digest) = plugin
@@ -354,9 +376,9 @@ pub(crate) async fn checks(ctx: &Context, id: &str, no_handshake: bool) -> Vec<P
             .map(|plugin| describe::digest(&plugin?.receipt))
             .transpose()
         {
-            note("integrity", digest)?;
+            record("integrity", digest)?;
         }
-        note(
+        record(
             "config",
             ctx.service().map(|_| messages::settings_complete()),
         )?;
@@ -365,10 +387,10 @@ pub(crate) async fn checks(ctx: &Context, id: &str, no_handshake: bool) -> Vec<P
             .filter(|plugin| plugin.manifest.runtime.kind != Kind::Rest && !no_handshake)
         {
             let features = drivers::handshake(plugin, ctx.settings().ok()?, ctx.out.clone()).await;
-            note("handshake", features.map(|features| features.join(", ")))?;
+            record("handshake", features.map(|features| features.join(", ")))?;
         }
         Some(())
     };
-    examine.await;
+    run_checks.await;
     checks
 }

@@ -1,4 +1,5 @@
-//! `provider config`. A secret leaves this module masked or not at all.
+//! Lists, reads and stores a provider's settings for `provider config`, and deletes them for
+//! `provider uninstall --purge`. A secret's value is always masked in what this module returns.
 
 use super::describe::{field, yes_if};
 use crate::{
@@ -18,7 +19,8 @@ use crate::{
 
 pub const ACTIONS: [&str; 5] = ["list", "get", "set", "unset", "init"];
 
-/// `ctx` has the provider selected.
+/// Performs one of the [`ACTIONS`] on the provider that `ctx` has selected. All new values are
+/// checked before any is stored.
 pub async fn act(
     ctx: &Context,
     action: &str,
@@ -57,31 +59,30 @@ pub async fn act(
     for (info, value) in &checked {
         ctx.settings()?.store(info, value.as_deref())?;
     }
-    let (after, changed) = (
-        ctx.for_provider(provider.id, Default::default()),
-        checked.iter().map(|pair| pair.0).collect::<Vec<_>>(),
-    );
+    let reloaded = ctx.for_provider(provider.id, Default::default());
+    let changed = checked.iter().map(|pair| pair.0).collect::<Vec<_>>();
     for info in &changed {
-        config::override_notice(after.settings()?, info)
+        config::override_notice(reloaded.settings()?, info)
             .into_iter()
             .for_each(|notice| ctx.out.warn(notice));
     }
-    let settings = rows(&after, provider, &changed)?;
-    let said: Vec<_> = settings
+    let settings = rows(&reloaded, provider, &changed)?;
+    let assignments: Vec<_> = settings
         .iter()
         .map(|row| format!("{} = {}", row.key, row.value))
         .collect();
     Ok(ProviderSettings {
-        said: Some(if said.is_empty() {
+        said: Some(if assignments.is_empty() {
             messages::nothing_changed()
         } else {
-            said.join(", ")
+            assignments.join(", ")
         }),
         settings,
         rows: Vec::new(),
     })
 }
 
+/// Checks a value against the setting's type. Returns `None` for a blank value, which unsets it.
 fn check(info: &KeyInfo, value: &str) -> Result<Option<String>> {
     let checked = Some(value.trim())
         .filter(|value| !value.is_empty())
@@ -92,7 +93,7 @@ fn check(info: &KeyInfo, value: &str) -> Result<Option<String>> {
     })
 }
 
-/// Enter alone leaves a setting as it is.
+/// Prompts for each setting until the answer is valid. An empty answer leaves the setting as it is.
 async fn ask(
     ctx: &Context,
     provider: &Provider,
@@ -116,7 +117,8 @@ async fn ask(
     Ok(answers)
 }
 
-/// A wrong value is told in a warning, since this is where people look for one.
+/// Returns a row for each of `keys`, with secrets masked. An invalid value gives a warning instead
+/// of an error, because this listing is where people look for one.
 pub fn rows(
     ctx: &Context,
     provider: &Provider,
@@ -147,19 +149,20 @@ pub fn rows(
     Ok(keys.iter().map(row).collect())
 }
 
-/// `ABX_A_` also begins the variables of a plugin `a-b`, and may begin some of our own.
+/// Deletes a plugin's stored settings. Its prefix alone does not identify its variables: `ABX_A_`,
+/// of plugin `a`, also begins those of a plugin `a-b` and may begin abx's own. Those are kept.
 pub fn purge(settings: &Settings, store: &Store, id: &str) -> Result<()> {
     let prefix = declared::variable(id, "");
-    let longer: Vec<_> = store
+    let longer_prefixes: Vec<_> = store
         .ids()
         .iter()
         .map(|other| declared::variable(other, ""))
         .filter(|other| other.len() > prefix.len())
         .collect();
-    let is_its = |name: &str| {
+    let belongs_to_plugin = |name: &str| {
         name.starts_with(&prefix)
             && !declared::is_ours(name)
-            && !longer.iter().any(|other| name.starts_with(other))
+            && !longer_prefixes.iter().any(|other| name.starts_with(other))
     };
-    settings.forget(id, is_its)
+    settings.forget(id, belongs_to_plugin)
 }

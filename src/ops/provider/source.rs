@@ -1,4 +1,5 @@
-//! What a person may name as the source of a plugin.
+//! Parses and checks the source of a plugin, as given to `provider install`. A source is a local
+//! directory, a git URL, or the GitHub shorthand `owner/name[//subdir][@ref]`.
 
 use std::path::Path;
 
@@ -12,34 +13,36 @@ use crate::{
 
 const INSECURE_SCHEMES: [&str; 3] = ["http", "git", "file"];
 
+/// Parses the source. A path that exists takes precedence over a URL or the shorthand.
 pub fn parse(request: &Installation) -> Result<Source> {
     let text = request.source.trim();
     let path = crate::base::values::LocalPath::typed(text).0;
     if path.exists() {
-        return local(&path, request);
+        return local_source(&path, request);
     }
     if request.link || text.is_empty() || text.starts_with(['.', '/', '~']) {
         return Err(error::plugin_install_failed(messages::no_such_directory(
-            shown(text),
+            without_credentials(text),
         )));
     }
     let (url, subdir, reference) = match text.contains(':') {
         true => (text.trim_start_matches("git+").into(), None, None),
-        false => on_github(text)
+        false => parse_github_shorthand(text)
             .ok_or_else(|| error::plugin_install_failed(messages::no_such_directory(text)))?,
     };
-    let agreed = |own: Option<&str>, option: &Option<String>, name| match (own, option.as_deref()) {
-        (Some(own), Some(other)) if own != other => {
-            Err(error::plugin_install_failed(messages::given_twice(name)))
-        }
-        (own, other) => Ok(own.or(other).map(str::to_owned)),
-    };
-    let subdir = agreed(subdir, &request.subdir, "--subdir")?
+    let merge_option =
+        |inline: Option<&str>, option: &Option<String>, name| match (inline, option.as_deref()) {
+            (Some(inline), Some(other)) if inline != other => {
+                Err(error::plugin_install_failed(messages::given_twice(name)))
+            }
+            (inline, other) => Ok(inline.or(other).map(str::to_owned)),
+        };
+    let subdir = merge_option(subdir, &request.subdir, "--subdir")?
         .unwrap_or_default()
         .trim_matches('/')
         .into();
     let reference =
-        agreed(reference, &request.reference, "--ref")?.unwrap_or_else(|| "HEAD".into());
+        merge_option(reference, &request.reference, "--ref")?.unwrap_or_else(|| "HEAD".into());
     Ok(Source::Git(Git {
         url,
         subdir,
@@ -48,7 +51,7 @@ pub fn parse(request: &Installation) -> Result<Source> {
     }))
 }
 
-fn local(path: &Path, request: &Installation) -> Result<Source> {
+fn local_source(path: &Path, request: &Installation) -> Result<Source> {
     if request.reference.is_some() {
         return Err(error::plugin_install_failed(messages::ref_needs_git()));
     }
@@ -66,7 +69,8 @@ fn local(path: &Path, request: &Installation) -> Result<Source> {
     })
 }
 
-fn on_github(text: &str) -> Option<(String, Option<&str>, Option<&str>)> {
+/// Returns the URL, subdirectory and git reference of `owner/name[//subdir][@ref]`.
+fn parse_github_shorthand(text: &str) -> Option<(String, Option<&str>, Option<&str>)> {
     let (rest, reference) = text
         .split_once('@')
         .map_or((text, None), |(rest, reference)| (rest, Some(reference)));
@@ -91,7 +95,8 @@ fn on_github(text: &str) -> Option<(String, Option<&str>, Option<&str>)> {
     })
 }
 
-/// The one protocol that git may use for this URL.
+/// Returns the only protocol that git may use for this URL. Refuses unknown schemes, URLs that may
+/// hold credentials and, unless `may_be_insecure`, the [`INSECURE_SCHEMES`].
 pub fn protocol(url: &str, may_be_insecure: bool) -> Result<String> {
     let refused = |problem| Err(error::plugin_source_refused(problem));
     if !url.contains("://") {
@@ -134,8 +139,8 @@ pub fn protocol(url: &str, may_be_insecure: bool) -> Result<String> {
     }
 }
 
-/// A URL may have a password in it.
-fn shown(text: &str) -> &str {
+/// Returns the text after the last `@`, so that an error message cannot show a URL's password.
+fn without_credentials(text: &str) -> &str {
     text.rsplit('@').next().unwrap_or_default()
 }
 
@@ -171,9 +176,9 @@ mod tests {
             ],
             |text| {
                 _ = (
-                    super::on_github(text),
+                    super::parse_github_shorthand(text),
                     super::protocol(text, true),
-                    super::shown(text),
+                    super::without_credentials(text),
                 );
             },
         );

@@ -1,4 +1,5 @@
-//! Keeps the start and the end of something that may be of any length.
+//! Keeps the start and the end of a byte stream of any length, in bounded memory. The MCP tools use
+//! it to shorten a command's output or a file before a model sees it.
 
 use std::collections::VecDeque;
 
@@ -6,16 +7,17 @@ use crate::base::messages;
 
 pub struct Excerpt {
     /// Bytes to keep of each end.
-    each: usize,
+    bytes_per_end: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
+    /// The number of bytes added so far, including those that were dropped.
     pub length: usize,
 }
 
 impl Excerpt {
     pub fn new(each: usize) -> Self {
         Self {
-            each,
+            bytes_per_end: each,
             head: Vec::new(),
             tail: VecDeque::new(),
             length: 0,
@@ -23,29 +25,29 @@ impl Excerpt {
     }
 
     pub fn add(&mut self, bytes: &[u8]) {
-        let (head, rest) = bytes.split_at(bytes.len().min(self.each - self.head.len()));
+        let (head, rest) = bytes.split_at(bytes.len().min(self.bytes_per_end - self.head.len()));
         self.head.extend(head);
         self.tail
-            .extend(&rest[rest.len().saturating_sub(self.each)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(self.each));
+            .extend(&rest[rest.len().saturating_sub(self.bytes_per_end)..]);
+        self.tail
+            .drain(..self.tail.len().saturating_sub(self.bytes_per_end));
         self.length += bytes.len();
     }
 
     pub fn is_cut(&self) -> bool {
-        self.length > 2 * self.each
+        self.length > 2 * self.bytes_per_end
     }
 
-    /// A cut falls between two UTF-8 characters, and says how much is missing.
+    /// Returns the kept bytes. If the middle was dropped, a marker in its place says how many bytes
+    /// are missing, and both cuts fall between UTF-8 characters.
     pub fn into_bytes(self) -> Vec<u8> {
-        let (
-            is_cut,
-            Self {
-                mut head,
-                mut tail,
-                length,
-                ..
-            },
-        ) = (self.is_cut(), self);
+        let is_cut = self.is_cut();
+        let Self {
+            mut head,
+            mut tail,
+            length,
+            ..
+        } = self;
         if is_cut {
             let is_continuation = |byte: &u8| byte & 0xc0 == 0x80;
             if let Some(start) = head

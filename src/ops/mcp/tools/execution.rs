@@ -1,4 +1,6 @@
-//! Runs a tool's command to its end, its timeout or its cancellation.
+//! Runs code or a shell command in a sandbox, for the MCP tools `run_code` and `run_command`. The
+//! command runs until it exits, times out or is cancelled, and an excerpt of its output is
+//! returned.
 
 use std::time::Duration;
 
@@ -16,9 +18,10 @@ use crate::{
     },
 };
 
-const KEPT_OF_EACH_END: usize = 16 << 10;
+const OUTPUT_BYTES_PER_END: usize = 16 << 10;
 
-/// The language, its files' ending, and what runs one. Packages are found in the working directory.
+/// Each language's name, its file extension, and the command that runs a file. The variables let a
+/// script in another directory import packages from the working directory.
 const INTERPRETERS: [(&str, &str, &str); 5] = [
     (
         "python",
@@ -39,6 +42,7 @@ const INTERPRETERS: [(&str, &str, &str); 5] = [
     ("r", "R", "Rscript"),
 ];
 
+/// Writes `code` to a temporary file in the sandbox, runs it and removes the file.
 pub async fn run_code(
     caller: &Caller,
     sandbox: &Sandbox,
@@ -46,19 +50,21 @@ pub async fn run_code(
     language: &str,
     seconds: i64,
 ) -> Result<ToolRun> {
-    let (_, ending, interpreter) = INTERPRETERS
+    let (_, extension, interpreter) = INTERPRETERS
         .iter()
         .find(|entry| entry.0 == language)
         .unwrap_or(&INTERPRETERS[0]);
-    // Node resolves `./module` beside the script, so that goes into the home directory, as `write_file` does.
-    let place = if interpreter.contains("node") && !sandbox.is_text_only {
+    // Node resolves `./module` relative to the script, so put the script in the home directory,
+    // where `write_file` puts relative paths.
+    let directory = if interpreter.contains("node") && !sandbox.is_text_only {
         "~"
     } else {
         "/tmp"
     };
-    let file = format!("{place}/_abx_code_{}.{ending}", random_hex::<8>()?);
+    let file = format!("{directory}/_abx_code_{}.{extension}", random_hex::<8>()?);
     let mut line = format!("trap 'rm -f {file}' EXIT; ");
-    // A plugin's commands need not see its files at the same paths.
+    // A text-only sandbox is run by a provider plugin, whose commands may not see files at the
+    // paths that its file API uses. So the command writes the file itself.
     if sandbox.is_text_only {
         line += &format!("printf %s {} >{file}; ", quote(code));
     } else {
@@ -81,6 +87,8 @@ pub async fn run_code(
     })
 }
 
+/// Runs a shell command line. Its process tree is killed unless it is seen to exit within
+/// `seconds`.
 pub async fn run_line(
     caller: &Caller,
     sandbox: &Sandbox,
@@ -88,7 +96,7 @@ pub async fn run_line(
     cwd: Option<String>,
     seconds: i64,
 ) -> Result<ToolRun> {
-    let (mut running, family) = start_line(
+    let (mut running, tree) = start_line(
         sandbox,
         line,
         &Session {
@@ -98,8 +106,8 @@ pub async fn run_line(
         Stdin::Closed,
     )
     .await?;
-    let mut streams = [KEPT_OF_EACH_END; 2].map(Excerpt::new);
-    let follow = async {
+    let mut streams = [OUTPUT_BYTES_PER_END; 2].map(Excerpt::new);
+    let collect_output = async {
         loop {
             match running.next().await? {
                 Event::Output(channel, bytes) => {
@@ -110,28 +118,29 @@ pub async fn run_line(
         }
     };
     let ended = tokio::select! {
-        ended = follow => ended,
+        ended = collect_output => ended,
         () = tokio::time::sleep(Duration::from_secs(seconds.unsigned_abs())) => Ok(None),
         error = caller.cancelled() => Err(error),
     };
-    let was_cut = running.reattached;
+    let reattached = running.reattached;
     if !matches!(ended, Ok(Some(_))) {
-        // Output that nobody reads could hold up the signal.
+        // Close the output stream first, because unread output could delay the signal.
         drop(running);
-        if let Err(cause) = family.signal(Signal::SIGNAL_SIGKILL).await {
+        if let Err(cause) = tree.signal(Signal::SIGNAL_SIGKILL).await {
             sandbox
                 .transport()
                 .out()
                 .warn(messages::signal_not_delivered(cause));
         }
     }
-    let (status, truncated) = (ended?, streams.iter().any(Excerpt::is_cut).then_some(true));
+    let status = ended?;
+    let truncated = streams.iter().any(Excerpt::is_cut).then_some(true);
     let [stdout, stderr] =
         streams.map(|stream| String::from_utf8_lossy(&stream.into_bytes()).into_owned());
     let error = status
         .is_none()
         .then(|| error::command_timed_out(seconds).summary());
-    let notice = was_cut.then(messages::output_may_be_missing);
+    let notice = reattached.then(messages::output_may_be_missing);
     Ok(ToolRun {
         stdout,
         stderr,

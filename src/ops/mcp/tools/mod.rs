@@ -1,4 +1,7 @@
-//! The operations behind the MCP tools of `spec/commands/mcp-tools.yaml`.
+//! The operations behind the tools that abx's MCP (Model Context Protocol) server offers to AI
+//! agents. `spec/commands/mcp-tools.yaml` declares the tools, and generated code calls these
+//! functions by name. Where `sandbox_id` is `None`, a tool uses the calling client's default
+//! sandbox.
 
 mod clients;
 mod excerpt;
@@ -24,12 +27,14 @@ use crate::{
     ops::{files, sandbox::lifecycle},
 };
 
-const TEXT_OF_EACH_END: usize = 128 << 10;
-const LARGEST_BINARY: usize = 4 << 20;
-/// All of a text is fetched to find its end.
-const LARGEST_TEXT: usize = 256 << 20;
-const MOST_ENTRIES: usize = 1000;
+const TEXT_BYTES_PER_END: usize = 128 << 10;
+const MAX_BINARY_BYTES: usize = 4 << 20;
+/// The largest text file that `read_file` accepts. Only its two ends are returned, but all of it is
+/// downloaded to reach the end.
+const MAX_TEXT_BYTES: usize = 256 << 20;
+const MAX_ENTRIES: usize = 1000;
 
+/// Creates a sandbox and makes it the client's default.
 pub async fn create_sandbox(
     ctx: &Context,
     caller: &Caller,
@@ -62,7 +67,7 @@ pub async fn run_code(
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolRun> {
     caller
-        .running(ctx, sandbox_id, async |sandbox| {
+        .with_sandbox_or_temporary(ctx, sandbox_id, async |sandbox| {
             execution::run_code(caller, sandbox, code, language, timeout).await
         })
         .await
@@ -78,13 +83,14 @@ pub async fn run_command(
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolRun> {
     caller
-        .running(ctx, sandbox_id, async |sandbox| {
+        .with_sandbox_or_temporary(ctx, sandbox_id, async |sandbox| {
             execution::run_line(caller, sandbox, command, cwd, timeout).await
         })
         .await
         .map(with_notice)
 }
 
+/// Puts the notice about the sandbox in front of any notice that the run already has.
 fn with_notice((run, notice): (ToolRun, Option<String>)) -> ToolRun {
     ToolRun {
         notice: notice
@@ -95,6 +101,7 @@ fn with_notice((run, notice): (ToolRun, Option<String>)) -> ToolRun {
     }
 }
 
+/// Returns a file's contents. Long text loses its middle; base64 is returned whole or refused.
 pub async fn read_file(
     ctx: &Context,
     caller: &Caller,
@@ -102,23 +109,22 @@ pub async fn read_file(
     encoding: &str,
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolContent> {
-    let (each, most) = if encoding == "base64" {
-        (LARGEST_BINARY, LARGEST_BINARY)
+    let (bytes_per_end, max_bytes) = if encoding == "base64" {
+        (MAX_BINARY_BYTES, MAX_BINARY_BYTES)
     } else {
-        (TEXT_OF_EACH_END, LARGEST_TEXT)
+        (TEXT_BYTES_PER_END, MAX_TEXT_BYTES)
     };
-    let read = caller.using(ctx, sandbox_id, async |sandbox| {
-        let (mut download, mut excerpt) = (
-            sandbox.read_file(path).await.map_err(about_path(path))?,
-            Excerpt::new(each),
-        );
+    let read = caller.with_sandbox(ctx, sandbox_id, async |sandbox| {
+        let mut download = sandbox.read_file(path).await.map_err(about_path(path))?;
+        let mut excerpt = Excerpt::new(bytes_per_end);
         while let Some(chunk) = download.chunk().await? {
             excerpt.add(&chunk);
-            if excerpt.length > most {
-                return Err(error::file_too_large_for_tool(path, most >> 20));
+            if excerpt.length > max_bytes {
+                return Err(error::file_too_large_for_tool(path, max_bytes >> 20));
             }
         }
-        let (truncated, bytes) = (excerpt.is_cut().then_some(true), excerpt.into_bytes());
+        let truncated = excerpt.is_cut().then_some(true);
+        let bytes = excerpt.into_bytes();
         let content = match encoding {
             "base64" => BASE64_STANDARD.encode(bytes),
             "latin-1" => bytes.into_iter().map(char::from).collect(),
@@ -149,8 +155,9 @@ pub async fn write_file(
         _ => content.into_bytes(),
     };
     let bytes_written = bytes.len() as i64;
-    // envd writes in place, so a write that was cancelled halfway would lose both the old and the new contents.
-    let written = caller.finishing(ctx, sandbox_id, async |sandbox| {
+    // Finish the write even if the call is cancelled. envd, the daemon in the sandbox, writes in
+    // place, so stopping halfway would lose both the old and the new contents.
+    let written = caller.with_sandbox_uncancelled(ctx, sandbox_id, async |sandbox| {
         sandbox
             .write_bytes(path, bytes)
             .await
@@ -170,12 +177,12 @@ pub async fn list_files(
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolFiles> {
     let (entries, notice) = caller
-        .using(ctx, sandbox_id, async |sandbox| {
+        .with_sandbox(ctx, sandbox_id, async |sandbox| {
             files::entries(sandbox, path).await
         })
         .await?;
-    let truncated = (entries.len() > MOST_ENTRIES).then_some(true);
-    let files = entries.into_iter().take(MOST_ENTRIES);
+    let truncated = (entries.len() > MAX_ENTRIES).then_some(true);
+    let files = entries.into_iter().take(MAX_ENTRIES);
     let files = files.map(|entry| ToolFile {
         type_: files::kind(&entry),
         size: entry.size,
@@ -211,7 +218,8 @@ pub async fn kill_sandbox(
 }
 
 pub async fn list_sandboxes(ctx: &Context, caller: &Caller) -> Result<ToolSandboxes> {
-    let (default, mut sandboxes) = (caller.client.default_id().await, Vec::new());
+    let default = caller.client.default_id().await;
+    let mut sandboxes = Vec::new();
     for id in caller.client.ids() {
         match lifecycle::describe(ctx, &id).await {
             Err(error) if error.code == Code::SandboxNotFound => {}
@@ -232,13 +240,14 @@ pub async fn list_sandboxes(ctx: &Context, caller: &Caller) -> Result<ToolSandbo
     })
 }
 
+/// Returns the port's public URL, or a locally forwarded one if the provider has none.
 pub async fn get_url(
     ctx: &Context,
     caller: &Caller,
     port: i64,
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolUrl> {
-    let found = caller.using(ctx, sandbox_id, async |sandbox| {
+    let found = caller.with_sandbox(ctx, sandbox_id, async |sandbox| {
         match ctx.service()?.public_url(sandbox, port as u16)? {
             Some(url) => Ok((url, None)),
             None => Ok((
@@ -247,8 +256,8 @@ pub async fn get_url(
             )),
         }
     });
-    found.await.map(|((url, reach), notice)| ToolUrl {
+    found.await.map(|((url, local_notice), notice)| ToolUrl {
         url,
-        notice: notice.or(reach),
+        notice: notice.or(local_notice),
     })
 }

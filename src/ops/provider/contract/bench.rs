@@ -1,4 +1,5 @@
-//! What the cases share: the sandboxes, and ways to say what was expected.
+//! The fixture and assertions that the cases of `provider test` share. The fixture, [`Bench`],
+//! creates sandboxes and remembers them, so that the runner can remove them at the end.
 
 use std::{cell::RefCell, fmt::Debug};
 
@@ -16,20 +17,21 @@ use crate::{
     ops::sandbox::lifecycle::{self, Lifecycle},
 };
 
-pub enum Stop {
+/// Why a case did not pass.
+pub enum CaseError {
     Failed(String),
     Skipped(String),
 }
 
-pub type Outcome<T = ()> = Result<T, Stop>;
+pub type Outcome<T = ()> = Result<T, CaseError>;
 
-impl From<Error> for Stop {
+impl From<Error> for CaseError {
     fn from(error: Error) -> Self {
         Self::Failed(error.summary())
     }
 }
 
-impl From<api::Error<()>> for Stop {
+impl From<api::Error<()>> for CaseError {
     fn from(error: api::Error<()>) -> Self {
         Error::from(error).into()
     }
@@ -52,6 +54,7 @@ impl<'a> Bench<'a> {
         })
     }
 
+    /// Creates a sandbox for one case alone.
     pub async fn fresh(&self) -> Result<Sandbox> {
         let sandbox = self.service.sandbox(
             &lifecycle::create(self.ctx, "base", &Lifecycle::default(), &Pairs::new()).await?,
@@ -60,11 +63,13 @@ impl<'a> Bench<'a> {
         Ok(sandbox)
     }
 
-    /// For the cases that leave a sandbox fit for the next.
+    /// Returns the shared sandbox, creating it on first use. A case that uses it must leave it
+    /// usable for the next.
     pub async fn shared(&self) -> Result<Sandbox> {
         self.shared.get_or_init(|| self.fresh()).await.clone()
     }
 
+    /// Removes every sandbox that the cases created.
     pub async fn clear(&self) {
         for id in self.created.take() {
             if let Err(cause) = crate::ops::sandbox::lifecycle::remove(self.ctx, &id).await {
@@ -74,19 +79,21 @@ impl<'a> Bench<'a> {
     }
 }
 
+/// Fails the case unless `found` equals `wanted`. `what` names the value in the report.
 pub fn expect<A: PartialEq<B> + Debug, B: Debug>(what: &str, found: A, wanted: B) -> Outcome {
-    let short = |value: &dyn Debug| format!("{value:?}").chars().take(120).collect::<String>();
+    let abbreviate = |value: &dyn Debug| format!("{value:?}").chars().take(120).collect::<String>();
     if found == wanted {
         Ok(())
     } else {
-        Err(Stop::Failed(messages::case_differs(
+        Err(CaseError::Failed(messages::case_differs(
             what,
-            short(&found),
-            short(&wanted),
+            abbreviate(&found),
+            abbreviate(&wanted),
         )))
     }
 }
 
+/// Fails the case unless `outcome` is an error with the code `wanted`.
 pub fn expect_code<T>(what: &str, outcome: Result<T>, wanted: Code) -> Outcome {
     expect(what, outcome.err().map(|error| error.code), Some(wanted))
 }

@@ -1,8 +1,9 @@
-//! The cases about commands and processes.
+//! The cases of `provider test` that run commands, list and kill processes, and reach a port in the
+//! sandbox. The runner in the parent module calls each public function as one case.
 
 use std::time::{Duration, Instant};
 
-use super::bench::{Bench, Outcome, Stop, expect};
+use super::bench::{Bench, CaseError, Outcome, expect};
 use crate::{
     base::{Result, messages, secret::random_hex},
     client::{
@@ -13,15 +14,8 @@ use crate::{
     ops::sandbox::processes,
 };
 
-/// Answers one request, or gives up.
-const ONE_REPLY: &str = r#"
-import socket, sys
-server = socket.create_server((sys.argv[1], int(sys.argv[2])))
-server.settimeout(15)
-visitor = server.accept()[0]
-visitor.recv(65536)
-visitor.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\n42")
-"#;
+/// A Python HTTP server that answers one request with `42`, or gives up after 15 seconds.
+const ONE_REPLY_SERVER: &str = include_str!("one_reply_server.py");
 
 fn launch(words: &[&str]) -> Launch {
     let args = words[1..].iter().map(|word| (*word).into()).collect();
@@ -37,8 +31,8 @@ fn script(text: &str) -> Launch {
     launch(&["/bin/sh", "-c", text])
 }
 
-/// stdout, stderr and the status.
-async fn finish(mut running: Running) -> Result<(String, String, u8)> {
+/// Waits for the command to end, and returns its stdout, stderr and exit status.
+async fn collect_output(mut running: Running) -> Result<(String, String, u8)> {
     let mut streams = [String::new(), String::new()];
     loop {
         match running.next_unbroken().await? {
@@ -54,7 +48,7 @@ async fn finish(mut running: Running) -> Result<(String, String, u8)> {
 }
 
 async fn run(sandbox: &Sandbox, launch: Launch) -> Result<(String, String, u8)> {
-    finish(sandbox.start(launch).await?).await
+    collect_output(sandbox.start(launch).await?).await
 }
 
 pub async fn exec_run(bench: &Bench<'_>) -> Outcome {
@@ -81,10 +75,12 @@ pub async fn exec_stream_order_and_single_exit(bench: &Bench<'_>) -> Outcome {
     let text =
         "i=0; while [ $i -lt 200 ]; do echo $i; i=$((i + 1)); done; sleep 2; echo last; exit 3";
     let mut running = bench.shared().await?.start(script(text)).await?;
+    // The first output must arrive well before the exit, which shows that it is streamed.
     let Event::Output(_, first) = running.next_unbroken().await? else {
         return expect("exec.output", 0, 1);
     };
-    let (began, (rest, _, status)) = (Instant::now(), finish(running).await?);
+    let started = Instant::now();
+    let (rest, _, status) = collect_output(running).await?;
     let lines: String = (0..200).map(|number| format!("{number}\n")).collect();
     expect(
         "stdout",
@@ -93,13 +89,14 @@ pub async fn exec_stream_order_and_single_exit(bench: &Bench<'_>) -> Outcome {
     )?;
     expect("exit_code", status, 3).and(expect(
         "exec.output < exec.exit - 0.5 s",
-        began.elapsed().as_millis() > 500,
+        started.elapsed().as_millis() > 500,
         true,
     ))
 }
 
 pub async fn exec_timeout_is_enforced(bench: &Bench<'_>) -> Outcome {
-    let (sandbox, began) = (bench.shared().await?, Instant::now());
+    let sandbox = bench.shared().await?;
+    let started = Instant::now();
     let outcome = run(
         &sandbox,
         Launch {
@@ -110,17 +107,16 @@ pub async fn exec_timeout_is_enforced(bench: &Bench<'_>) -> Outcome {
     .await;
     expect(
         "1 s <= timeout < 15 s",
-        (1..15).contains(&began.elapsed().as_secs()),
+        (1..15).contains(&started.elapsed().as_secs()),
         true,
     )?;
     expect("exit_code != 0", !matches!(outcome, Ok((_, _, 0))), true)
 }
 
 pub async fn process_list(bench: &Bench<'_>) -> Outcome {
-    let (sandbox, seconds) = (
-        bench.shared().await?,
-        format!("20.{}", fastrand::u32(100_000..)),
-    );
+    let sandbox = bench.shared().await?;
+    // The random duration identifies this process in the list.
+    let seconds = format!("20.{}", fastrand::u32(100_000..));
     let running = sandbox.start(launch(&["sleep", &seconds])).await?;
     for _ in 0..10 {
         let listed = processes::listed(&sandbox).await?;
@@ -141,7 +137,7 @@ pub async fn process_list(bench: &Bench<'_>) -> Outcome {
         {
             return expect(
                 "process.kill: exit_code != 0",
-                finish(running).await?.2 != 0,
+                collect_output(running).await?.2 != 0,
                 true,
             );
         }
@@ -153,20 +149,18 @@ pub async fn process_list(bench: &Bench<'_>) -> Outcome {
 pub async fn ports_url(bench: &Bench<'_>) -> Outcome {
     let sandbox = bench.shared().await?;
     if run(&sandbox, script("command -v python3")).await?.2 != 0 {
-        return Err(Stop::Skipped(messages::needs_python()));
+        return Err(CaseError::Skipped(messages::needs_python()));
     }
     let mut answer = Ok(Default::default());
-    // The second only where the provider does not reach the sandbox's loopback.
+    // Try 0.0.0.0 only if the provider cannot reach a server on the sandbox's loopback address.
     for address in ["127.0.0.1", "0.0.0.0"] {
-        let (port, path) = (
-            fastrand::u16(20_000..32_000),
-            format!("/{}", random_hex::<4>()?),
-        );
+        let port = fastrand::u16(20_000..32_000);
+        let path = format!("/{}", random_hex::<4>()?);
         let _server = sandbox
             .start(launch(&[
                 "python3",
                 "-c",
-                ONE_REPLY,
+                ONE_REPLY_SERVER,
                 address,
                 &port.to_string(),
             ]))

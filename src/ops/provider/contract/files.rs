@@ -1,4 +1,5 @@
-//! The cases about files.
+//! The cases of `provider test` that read, write, list, move and remove files in a sandbox. The
+//! runner in the parent module calls each public function as one case.
 
 use super::bench::{Bench, Outcome, expect, expect_code};
 use crate::{base::error::Code, client::about_path};
@@ -6,7 +7,8 @@ use crate::{base::error::Code, client::about_path};
 const FOLDER: &str = "/tmp/abx-contract";
 
 pub async fn files_roundtrip(bench: &Bench<'_>) -> Outcome {
-    let (sandbox, path) = (bench.shared().await?, format!("{FOLDER}/note.txt"));
+    let sandbox = bench.shared().await?;
+    let path = format!("{FOLDER}/note.txt");
     for text in ["the first is longer\n", "second"] {
         sandbox.write_bytes(&path, text.into()).await?;
         expect(
@@ -23,7 +25,8 @@ pub async fn files_roundtrip(bench: &Bench<'_>) -> Outcome {
 }
 
 pub async fn files_binary_and_unicode(bench: &Bench<'_>) -> Outcome {
-    let (sandbox, path) = (bench.shared().await?, format!("{FOLDER}/数据 ü.bin"));
+    let sandbox = bench.shared().await?;
+    let path = format!("{FOLDER}/数据 ü.bin");
     for bytes in [(0..=255).cycle().take(100_000).collect(), Vec::new()] {
         sandbox.write_bytes(&path, bytes.clone()).await?;
         expect(
@@ -36,7 +39,8 @@ pub async fn files_binary_and_unicode(bench: &Bench<'_>) -> Outcome {
 }
 
 pub async fn files_directory_operations(bench: &Bench<'_>) -> Outcome {
-    let (sandbox, root) = (bench.shared().await?, format!("{FOLDER}/tree"));
+    let sandbox = bench.shared().await?;
+    let root = format!("{FOLDER}/tree");
     sandbox.make_dir(&format!("{root}/inner")).await?;
     sandbox
         .write_bytes(&format!("{root}/inner/old"), "x".into())

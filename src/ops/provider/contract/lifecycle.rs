@@ -1,4 +1,5 @@
-//! The cases about a sandbox's life.
+//! The cases of `provider test` that create, pause, resume and kill a sandbox, and change its
+//! timeout. The runner in the parent module calls each public function as one case.
 
 use std::time::Duration;
 
@@ -16,18 +17,19 @@ use crate::{
 
 pub async fn lifecycle(bench: &Bench<'_>) -> Outcome {
     let id = bench.fresh().await?.id;
-    reaches(bench, &id, Some(SandboxState::Running)).await?;
-    becomes_listed(bench, &id, true).await?;
+    wait_for_state(bench, &id, Some(SandboxState::Running)).await?;
+    wait_for_listing(bench, &id, true).await?;
     bench.service.api.kill_sandbox(&id).await?;
-    reaches(bench, &id, None).await?;
-    becomes_listed(bench, &id, false).await
+    wait_for_state(bench, &id, None).await?;
+    wait_for_listing(bench, &id, false).await
 }
 
-/// A service's list may lag a create or a kill by a second or two.
-async fn becomes_listed(bench: &Bench<'_>, id: &SandboxRef, wanted: bool) -> Outcome {
+/// Polls until the sandbox is in the list of running ones, or out of it if `wanted` is false. A
+/// service's list may lag a create or a kill by a second or two.
+async fn wait_for_listing(bench: &Bench<'_>, id: &SandboxRef, wanted: bool) -> Outcome {
     let running = CommaList(vec!["running".into()]);
-    for round in 0..8 {
-        tokio::time::sleep(Duration::from_millis(200) * round).await;
+    for attempt in 0..8 {
+        tokio::time::sleep(Duration::from_millis(200) * attempt).await;
         if matching(bench.ctx, &running, None)
             .await?
             .contains(&id.to_string())
@@ -50,16 +52,14 @@ pub async fn kill_is_idempotent(bench: &Bench<'_>) -> Outcome {
         .map_err(Error::from)
     {
         Err(error) if !error.has_status(404) => Err(error.into()),
-        _ => reaches(bench, &id, None).await,
+        _ => wait_for_state(bench, &id, None).await,
     }
 }
 
 pub async fn set_timeout(bench: &Bench<'_>) -> Outcome {
-    let (api, id, request) = (
-        &bench.service.api,
-        bench.shared().await?.id,
-        types::Lifetime { timeout: Some(900) },
-    );
+    let api = &bench.service.api;
+    let id = bench.shared().await?.id;
+    let request = types::Lifetime { timeout: Some(900) };
     api.set_sandbox_timeout(&id, &request).await?;
     expect(
         "expires_at > +800 s",
@@ -84,16 +84,21 @@ pub async fn pause_resume(bench: &Bench<'_>) -> Outcome {
         .api
         .pause_sandbox(&id, &types::PauseRequest { memory: Some(true) })
         .await?;
-    reaches(bench, &id, Some(SandboxState::Paused)).await?;
+    wait_for_state(bench, &id, Some(SandboxState::Paused)).await?;
     connect(bench.ctx, &id).await?;
-    reaches(bench, &id, Some(SandboxState::Running)).await
+    wait_for_state(bench, &id, Some(SandboxState::Running)).await
 }
 
-/// `None` is "not found". A service may take a moment.
-async fn reaches(bench: &Bench<'_>, id: &SandboxRef, wanted: Option<SandboxState>) -> Outcome {
+/// Polls until the sandbox has the `wanted` state, where `None` means "not found". A service may
+/// take a moment to report a change.
+async fn wait_for_state(
+    bench: &Bench<'_>,
+    id: &SandboxRef,
+    wanted: Option<SandboxState>,
+) -> Outcome {
     let mut state = None;
-    for round in 0..8 {
-        tokio::time::sleep(Duration::from_millis(200) * round).await;
+    for attempt in 0..8 {
+        tokio::time::sleep(Duration::from_millis(200) * attempt).await;
         state = match describe(bench.ctx, id).await {
             Err(error) if error.code == Code::SandboxNotFound => None,
             found => Some(found?.state.unwrap_or(SandboxState::Running)),

@@ -1,4 +1,6 @@
-//! `provider test`: what every provider must do, tried through the same client as the commands.
+//! `provider test`: a suite of cases that checks the behaviour that abx expects of every provider
+//! (a backend that supplies sandboxes). The cases use the same client as the other commands, on
+//! real sandboxes, which are removed at the end. The generated command line calls [`run`].
 
 mod bench;
 mod commands;
@@ -10,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::LocalBoxFuture;
 
-use self::bench::{Bench, Outcome, Stop};
+use self::bench::{Bench, CaseError, Outcome};
 use crate::{
     base::{
         Result, Secret, error, messages,
@@ -22,9 +24,10 @@ use crate::{
     ui::signals::Signals,
 };
 
-/// With room for a cloud to create a sandbox.
-const CASE_LIMIT: Duration = Duration::from_secs(300);
+/// The time limit of one case. It is long enough for a cloud service to create a sandbox.
+const CASE_TIMEOUT: Duration = Duration::from_secs(300);
 
+/// A case's name, the features without which it is skipped, and its function.
 type Case = (
     &'static str,
     &'static [Feature],
@@ -58,6 +61,8 @@ const CASES: [Case; 18] = [
     case!(rules::secret_options_are_redacted_from_errors),
 ];
 
+/// Runs the cases whose names contain `keyword` against provider `id`, with `option` as extra
+/// settings.
 pub async fn run(
     ctx: &Context,
     id: &str,
@@ -65,7 +70,8 @@ pub async fn run(
     keyword: Option<String>,
 ) -> Result<ContractReport> {
     let ctx = &ctx.for_provider(id, option);
-    let (provider, bench) = (ctx.provider()?, Bench::new(ctx)?);
+    let provider = ctx.provider()?;
+    let bench = Bench::new(ctx)?;
     let chosen: Vec<_> = CASES
         .iter()
         .filter(|case| case.0.contains(keyword.as_deref().unwrap_or_default()))
@@ -73,35 +79,41 @@ pub async fn run(
     if chosen.is_empty() {
         return Err(error::no_case_matches(CASES.map(|case| case.0).join(", ")));
     }
-    let (progress, mut signals) = (ctx.out.activity(id.into()), Signals::listen()?);
-    let all = async {
+    let progress = ctx.out.activity(id.into());
+    let mut signals = Signals::listen()?;
+    let run_cases = async {
         let mut results = Vec::new();
-        for (name, needs, case) in chosen {
+        for (name, required_features, case) in chosen {
             progress.say(name);
-            let began = Instant::now();
-            let outcome = match needs.iter().find(|feature| !provider.has(**feature)) {
-                Some(feature) => Err(Stop::Skipped(messages::not_declared(feature.name()))),
-                None => tokio::time::timeout(CASE_LIMIT, case(&bench))
+            let started = Instant::now();
+            let outcome = match required_features
+                .iter()
+                .find(|feature| !provider.has(**feature))
+            {
+                Some(feature) => Err(CaseError::Skipped(messages::not_declared(feature.name()))),
+                None => tokio::time::timeout(CASE_TIMEOUT, case(&bench))
                     .await
                     .unwrap_or_else(|_| {
-                        Err(Stop::Failed(messages::no_answer_in(CASE_LIMIT.as_secs())))
+                        Err(CaseError::Failed(messages::no_answer_in(
+                            CASE_TIMEOUT.as_secs(),
+                        )))
                     }),
             };
             let (outcome, detail) = match outcome {
                 Ok(()) => ("passed", String::new()),
-                Err(Stop::Failed(detail)) => ("failed", Secret::redact(&detail)),
-                Err(Stop::Skipped(detail)) => ("skipped", detail),
+                Err(CaseError::Failed(detail)) => ("failed", Secret::redact(&detail)),
+                Err(CaseError::Skipped(detail)) => ("skipped", detail),
             };
             results.push(ContractCase {
                 name: (*name).into(),
                 outcome: outcome.into(),
                 detail,
-                ms: began.elapsed().as_millis() as i64,
+                ms: started.elapsed().as_millis() as i64,
             });
         }
         Ok(results)
     };
-    let results = signals.race(all).await;
+    let results = signals.race(run_cases).await;
     bench.clear().await;
     let results = results?;
     let [passed, failed, skipped] = ["passed", "failed", "skipped"]

@@ -1,4 +1,6 @@
-//! The cases about what a provider declares, and about its secrets.
+//! The cases of `provider test` that check a provider's declared features, and that its secrets
+//! stay out of descriptions and errors. The runner in the parent module calls each public function
+//! as one case.
 
 use super::bench::{Bench, Outcome, expect, expect_code};
 use crate::{
@@ -14,7 +16,8 @@ use crate::{
 };
 
 pub async fn declared_features_are_known(bench: &Bench<'_>) -> Outcome {
-    let (ctx, provider) = (bench.ctx, bench.ctx.provider()?);
+    let ctx = bench.ctx;
+    let provider = bench.ctx.provider()?;
     let offered = match provider
         .plugin()
         .filter(|plugin| plugin.manifest.runtime.kind != manifest::Kind::Rest)
@@ -40,14 +43,15 @@ pub async fn declared_features_are_known(bench: &Bench<'_>) -> Outcome {
 }
 
 pub async fn describe_never_exposes_secret_defaults(bench: &Bench<'_>) -> Outcome {
-    let (ctx, provider) = (bench.ctx, bench.ctx.provider()?);
+    let ctx = bench.ctx;
+    let provider = bench.ctx.provider()?;
     let info = provider::describe(ctx.settings()?, provider)?.provider;
     let exposed = info
         .config_fields
         .iter()
         .find(|field| field.secret && !field.default.is_null());
     expect("default", exposed.map(|field| &field.key), None)?;
-    keeps_secrets(
+    expect_no_secrets(
         bench,
         &to_json(&(&info, provider::rows(ctx, provider, &provider.keys())?))?.to_string(),
     )
@@ -65,7 +69,9 @@ pub async fn undeclared_feature_fails_with_e8004(bench: &Bench<'_>) -> Outcome {
             Code::Unsupported,
         )?;
     }
-    // A driver must refuse too, for the clients of `abx serve`. A cloud might make the sandbox.
+    // A provider behind abx's own gateway (its in-process API server) must refuse the request too,
+    // because clients of `abx serve` skip the check above. A cloud service is not asked, because it
+    // might create the sandbox.
     if bench.service.gateway().is_some() {
         let request: types::NewSandbox =
             serde_json::from_str(r#"{"templateID": "base", "volumeMounts": [{}]}"#)
@@ -85,7 +91,8 @@ pub async fn undeclared_feature_fails_with_e8004(bench: &Bench<'_>) -> Outcome {
 }
 
 pub async fn secret_options_are_redacted_from_errors(bench: &Bench<'_>) -> Outcome {
-    let (provider, canary) = (bench.ctx.provider()?, random_hex::<8>()?);
+    let provider = bench.ctx.provider()?;
+    let canary = random_hex::<8>()?;
     let secrets = provider
         .keys()
         .into_iter()
@@ -99,7 +106,7 @@ pub async fn secret_options_are_redacted_from_errors(bench: &Bench<'_>) -> Outco
             .map(drop);
         expect(
             &format!("--opt {name}"),
-            text_of(&refusal).contains(&canary),
+            error_text(&refusal).contains(&canary),
             false,
         )?;
         expect_code(
@@ -108,9 +115,9 @@ pub async fn secret_options_are_redacted_from_errors(bench: &Bench<'_>) -> Outco
             Code::ProviderSettingInvalid,
         )?;
     }
-    keeps_secrets(
+    expect_no_secrets(
         bench,
-        &text_of(
+        &error_text(
             &bench
                 .service
                 .api
@@ -121,7 +128,7 @@ pub async fn secret_options_are_redacted_from_errors(bench: &Bench<'_>) -> Outco
     )
 }
 
-fn text_of<T>(outcome: &Result<T>) -> String {
+fn error_text<T>(outcome: &Result<T>) -> String {
     outcome
         .as_ref()
         .err()
@@ -129,7 +136,9 @@ fn text_of<T>(outcome: &Result<T>) -> String {
         .unwrap_or_default()
 }
 
-fn keeps_secrets(bench: &Bench<'_>, text: &str) -> Outcome {
+/// Fails the case if `text` contains the value of a secret setting. Values under four bytes are
+/// ignored, because they could match by chance.
+fn expect_no_secrets(bench: &Bench<'_>, text: &str) -> Outcome {
     for info in bench
         .ctx
         .provider()?
