@@ -1,5 +1,5 @@
-//! Turns the text of an argument into a checked value, with one implementation for each type that
-//! the spec can give an argument.
+//! Parses the text of an argument into a validated value, for commands and MCP tools. [`FromArg`]
+//! has one implementation for each type that the YAML in `spec/` can give an argument.
 
 use std::ffi::OsStr;
 
@@ -14,10 +14,11 @@ use crate::{
     ui::out::Format,
 };
 
-/// The error is the problem with the word.
+/// A type that an argument can be parsed into. The error describes what is wrong with the text.
 pub trait FromArg: Sized {
     fn from_text(text: &str, arg: &Arg) -> Result<Self, String>;
 
+    /// Parses a raw command-line word. Unless a type overrides this, the word must be UTF-8.
     fn from_word(word: &OsStr, arg: &Arg) -> Result<Self, String> {
         Self::from_text(word.to_str().ok_or_else(messages::not_text)?, arg)
     }
@@ -62,7 +63,7 @@ impl FromArg for i64 {
     }
 }
 
-/// An amount of something, so it is above zero.
+/// A `number` argument is an amount of something, so it must be above zero.
 impl FromArg for f64 {
     fn from_text(text: &str, _: &Arg) -> Result<Self, String> {
         text.trim()
@@ -117,7 +118,7 @@ impl FromArg for CommaList {
     }
 }
 
-/// The problem does not quote the word, which may be a secret.
+/// Parses `KEY=VALUE`. The error does not quote the text, which may hold a secret.
 impl FromArg for (String, String) {
     fn from_text(text: &str, _: &Arg) -> Result<Self, String> {
         let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
@@ -126,7 +127,7 @@ impl FromArg for (String, String) {
     }
 }
 
-/// A `provider:` before it has been dealt with.
+/// Drops any `provider:` prefix, which has already been used to choose the provider.
 impl FromArg for SandboxRef {
     fn from_text(text: &str, _: &Arg) -> Result<Self, String> {
         super::split_provider(text).1.parse()

@@ -1,5 +1,6 @@
-//! Describes an argument, and turns its text into a checked value. Commands and MCP tools share
-//! this, so that both accept and refuse the same input.
+//! Describes a command's argument, and turns its text into a validated value. The [`Arg`] values
+//! are generated from `spec/`. Commands and MCP tools (the tools that abx offers to AI agents)
+//! share this module, so both accept and reject the same input.
 
 mod from_arg;
 
@@ -9,7 +10,7 @@ use crate::{
     config::Key,
 };
 
-/// The most that a command or a tool can do.
+/// The most harmful thing that a command or a tool can do.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
     Reads,
@@ -17,7 +18,7 @@ pub enum Effect {
     Destroys,
 }
 
-/// What a shell offers for an argument.
+/// What shell completion offers for an argument.
 #[derive(Clone, Copy)]
 pub enum Suggestions {
     Files,
@@ -30,7 +31,7 @@ pub enum Suggestions {
 /// One option or positional argument. `docs/spec.md` explains the fields, under "Arguments".
 pub struct Arg {
     pub id: &'static str,
-    /// Its type, as the spec spells it.
+    /// The argument's type, as the spec spells it.
     pub kind: &'static str,
     pub suggests: Option<Suggestions>,
     /// `None` for a positional argument.
@@ -48,13 +49,13 @@ pub struct Arg {
     pub required_unless: Option<&'static str>,
     pub conflicts_with: &'static [&'static str],
     pub requires: Option<&'static str>,
-    /// Without this other argument it has no effect, and gets a warning.
+    /// Another argument without which this one has no effect and gets a warning.
     pub only_with: Option<&'static str>,
-    /// The setting that it overrides.
+    /// The setting that this argument overrides.
     pub setting: Option<Key>,
     pub is_sandbox: bool,
     pub many: bool,
-    /// Takes all remaining words, options included.
+    /// Whether it takes all remaining words, including options.
     pub rest: bool,
     pub value_optional: bool,
     pub hidden: bool,
@@ -63,7 +64,7 @@ pub struct Arg {
 }
 
 impl Arg {
-    /// How an error names it.
+    /// Returns the argument's name for an error message, such as `--timeout` or `<PATH>`.
     pub fn label(&self) -> String {
         self.long.map_or_else(
             || format!("<{}>", self.value_name.unwrap_or_default()),
@@ -71,6 +72,7 @@ impl Arg {
         )
     }
 
+    /// Returns the argument as help shows it, such as `-t, --timeout <SECONDS>` or `[PATH]...`.
     pub fn synopsis(&self) -> String {
         let value = self.value_name.unwrap_or_default();
         match self.long {
@@ -90,7 +92,8 @@ impl Arg {
         }
     }
 
-    /// The help text with its choices and default, which clap would add in English only.
+    /// Returns the help text with the choices and default appended. clap would add them in English
+    /// only.
     pub fn description(&self) -> String {
         let choices =
             (!self.choices.is_empty()).then(|| messages::help_choices(self.choices.join(", ")));

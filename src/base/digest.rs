@@ -1,4 +1,5 @@
-//! SHA-256 in lower-case hex, which is how every format here writes it.
+//! Computes SHA-256 digests, for checksums and cache keys. They are returned in lower-case hex,
+//! which is how every format that abx uses writes them.
 
 use std::io::{self, Read, Write};
 
@@ -12,6 +13,7 @@ pub fn sha256(bytes: &[u8]) -> String {
     hex(aws_lc_rs::digest::digest(&SHA256, bytes).as_ref())
 }
 
+/// Computes the SHA-256 of everything that is written to it.
 pub struct Hasher(Context);
 
 impl Hasher {
@@ -35,7 +37,7 @@ impl Write for Hasher {
     }
 }
 
-/// Hashes whatever is read through it.
+/// A reader that also feeds everything it reads to a [`Hasher`].
 pub struct Hashing<R>(pub R, pub Hasher);
 
 impl<R: Read> Read for Hashing<R> {

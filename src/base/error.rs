@@ -1,5 +1,9 @@
-//! The one error type. Its constructors are generated from `spec/messages/`, so each failure
-//! has a code, a message and a next step, in both languages.
+//! Defines [`Error`], the error type that every layer returns. Its constructors are generated from
+//! `spec/messages/`, so each failure has a code, a message and a suggested next step, in both
+//! languages.
+//!
+//! An error can also cross HTTP: it may come from an API's response, or become a response of the
+//! gateway, abx's own server for the E2B API.
 #![allow(clippy::useless_format)]
 
 use std::fmt;
@@ -10,11 +14,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 include!(concat!(env!("OUT_DIR"), "/errors.rs"));
 
+/// The definition of one error code.
 pub struct CodeInfo {
     pub code: Code,
     pub name: &'static str,
+    /// The code's exit status. See [`Error::table_exit`].
     pub exit: u8,
-    /// The commands that list it, as `errors.yaml` names them.
+    /// The commands that list this code among their errors, as `errors.yaml` names them.
     pub from: &'static [&'static str],
     pub about: Text,
 }
@@ -37,18 +43,21 @@ pub struct Error {
     pub code: Code,
     pub message: String,
     pub suggestion: Box<str>,
-    /// The last lines of a program that failed.
+    /// The last lines of output from a program that failed.
     pub quoted: Box<[String]>,
-    /// What an API answered, or what the gateway is to answer.
+    /// The HTTP failure that an API returned, or that the gateway should return.
     pub refusal: Option<Refusal>,
-    /// An exit status that holds under every profile, such as 128 + n after a signal.
+    /// An exit status that applies under every output profile, such as 128 + n after signal n.
     pub exit: Option<u8>,
-    /// The exit status says it all, as when the reader of stdout has left.
+    /// Whether to print nothing and only set the exit status, as when stdout's reader has closed
+    /// the pipe.
     pub silent: bool,
-    /// A gateway has sent it as it is, so it is no fault of the connection.
+    /// Whether a gateway passed this error on unchanged, which means that the connection is not at
+    /// fault.
     pub is_relayed: bool,
 }
 
+/// The status and reason of an HTTP failure.
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub status: u16,
@@ -69,6 +78,7 @@ impl Error {
         }
     }
 
+    /// Attaches an HTTP status, with the error's message as its reason.
     pub fn with_status(self, status: u16) -> Self {
         let reason = self.message.clone();
         Self {
@@ -77,6 +87,7 @@ impl Error {
         }
     }
 
+    /// Attaches lines of a program's output, with secrets redacted.
     pub fn quoting(self, lines: impl IntoIterator<Item = String>) -> Self {
         Self {
             quoted: lines
@@ -87,7 +98,7 @@ impl Error {
         }
     }
 
-    /// Puts a sentence before the suggestion, such as what the failed work has left.
+    /// Puts a sentence before the suggestion, for example to say what the failed work left behind.
     pub fn noting(self, sentence: impl fmt::Display) -> Self {
         Self {
             suggestion: format!("{sentence} {}", self.suggestion).into(),
@@ -106,7 +117,7 @@ impl Error {
         self.refusal.as_ref().map(|refusal| refusal.status)
     }
 
-    /// What the other side said, or failing that the whole message.
+    /// Returns the reason of the HTTP failure, or the whole message if there is none.
     pub fn reason(&self) -> &str {
         self.refusal
             .as_ref()
@@ -117,7 +128,8 @@ impl Error {
         self.status() == Some(status)
     }
 
-    /// Gives an HTTP status the meaning that it has for one request.
+    /// Replaces the error with `meaning()` if it has this HTTP status, so that a caller can say
+    /// what the status means for its own request.
     pub fn on_status(self, status: u16, meaning: impl FnOnce() -> Self) -> Self {
         if self.has_status(status) {
             meaning().with_status(status)
@@ -126,7 +138,8 @@ impl Error {
         }
     }
 
-    /// The status of the exit table, 0 to 6.
+    /// Returns the exit status, from 0 to 6, that the table of error codes gives this error. A
+    /// service's 404 gives 4.
     pub fn table_exit(&self) -> u8 {
         if self.code == Code::ServiceFailed && self.has_status(404) {
             4
@@ -135,7 +148,7 @@ impl Error {
         }
     }
 
-    /// All of it on one line.
+    /// Returns the code, message, quoted lines and suggestion on one line.
     pub fn summary(&self) -> String {
         let quoted: String = self
             .quoted
@@ -154,18 +167,18 @@ impl Error {
         )
     }
 
-    /// What a gateway adds to E2B's error, so that our own client loses nothing.
+    /// Returns the fields that a gateway adds to an E2B error response, so that abx's own client
+    /// loses no part of the error.
     pub fn to_relayed(&self) -> serde_json::Value {
         serde_json::json!({"code": self.code.info().name, "suggestion": self.suggestion, "quoted": self.quoted})
     }
 
+    /// Returns the error as the object that `--json` prints.
     pub fn to_failure(&self) -> Failure {
-        let (message, suggestion) = (
-            [std::slice::from_ref(&self.message), &self.quoted]
-                .concat()
-                .join("\n"),
-            self.suggestion.to_string(),
-        );
+        let message = [std::slice::from_ref(&self.message), &self.quoted]
+            .concat()
+            .join("\n");
+        let suggestion = self.suggestion.to_string();
         Failure {
             status: "error".into(),
             message,
@@ -183,7 +196,7 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// The innermost cause, which is the one that says what happened.
+/// Returns the message of the innermost cause, which is the one that says what happened.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source())
         .last()

@@ -1,14 +1,16 @@
-//! A small mutating fuzzer for our own parsers. It is seeded, and `ABX_FUZZ_ROUNDS` makes it run longer.
+//! A small mutation fuzzer, which the unit tests of abx's parsers call. It is seeded, so a failure
+//! can be repeated. Set `ABX_FUZZ_ROUNDS` to run more rounds than the default 1000.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+/// Fragments that often trip up parsers, which the mutations insert.
 #[rustfmt::skip]
 const PIECES: [&str; 36] = [
     "\n", "\r\n", "\r", "\0", " ", "\t", "\"", "'", "`", "\\", "\\\n", "$", "${", "}", "{", "[", "]", "#", "=", ":", "/",
     "//", "..", "*", "**", "!", "-", "@", ",", "|", "中", "\u{feff}", "🌍", "0", "99999999999999999999", "<<",
 ];
 
-/// `parse` may refuse what it is given, but must not panic.
+/// Calls `parse` on random mutations of `samples`, and fails if it panics. It may reject any input.
 pub fn run(samples: &[&str], parse: impl Fn(&str)) {
     let rounds = std::env::var("ABX_FUZZ_ROUNDS")
         .ok()

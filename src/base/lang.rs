@@ -1,4 +1,5 @@
-//! The language that this process speaks to people.
+//! The language of abx's messages, English or Chinese. It is one setting for the whole process:
+//! `cli` chooses it at startup, and every translated message reads it.
 
 use super::variable::Variable;
 
@@ -25,7 +26,8 @@ impl Lang {
         CHINESE.store(self == Self::Zh, Ordering::Relaxed);
     }
 
-    /// The option, then `ABX_LANG`, then the locale in POSIX order. The first that is set decides.
+    /// Returns the language named by the first of these that is set: `option`, `ABX_LANG`,
+    /// `LC_ALL`, `LC_MESSAGES` and `LANG`. Any language but Chinese gives English.
     pub fn choose(option: Option<&str>) -> Self {
         let variables = [Variable::Lang.name(), "LC_ALL", "LC_MESSAGES", "LANG"]
             .map(|name| std::env::var(name).ok());
@@ -50,6 +52,7 @@ pub struct Text {
 }
 
 impl Text {
+    /// Returns the sentence in the current language.
     pub fn get(self) -> &'static str {
         match Lang::current() {
             Lang::En => self.en,

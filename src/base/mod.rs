@@ -1,5 +1,5 @@
-//! What every other layer needs: errors, translated messages, result types, secrets, time and
-//! checked values. Nothing here starts a process or opens a connection.
+//! The lowest layer, which every other layer uses: errors, translated messages, result types,
+//! secrets, time and validated values. Nothing here starts a process or opens a connection.
 
 pub mod digest;
 pub mod error;
@@ -23,12 +23,13 @@ pub use self::{
     timestamp::Timestamp,
 };
 
-/// The result types of `spec/commands`.
+/// The types of commands' results, generated from `spec/commands`.
 pub mod results {
     include!(concat!(env!("OUT_DIR"), "/results.rs"));
 }
 
-/// The sentences of `spec/messages/`, one function for each.
+/// One function for each message in `spec/messages/`. Each returns its text in the current
+/// language.
 #[allow(clippy::useless_format)]
 pub mod messages {
     include!(concat!(env!("OUT_DIR"), "/messages.rs"));
@@ -41,7 +42,8 @@ pub fn locked<T>(mutex: &sync::Mutex<T>) -> sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(sync::PoisonError::into_inner)
 }
 
-/// Whether a failure says that nothing is at the path. Looking again would not tell: it may be back by then.
+/// Whether an I/O error means that nothing exists at the path. Checking the path again would be a
+/// race, because the file may be back by then.
 pub fn is_absent(error: &io::Error) -> bool {
     matches!(
         error.kind(),

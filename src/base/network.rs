@@ -1,4 +1,6 @@
-//! The API's network rules, and the classes of addresses. Nothing here sends anything.
+//! Parses the E2B API's network rules, and decides which hosts and addresses a sandbox may reach.
+//! Commands use it to check the rules that users give, and the local driver's outbound proxy uses
+//! it to enforce them. Nothing here sends anything.
 
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr},
@@ -10,20 +12,22 @@ use serde::{Deserialize, Serialize};
 
 use super::messages;
 
-/// In the API this one range stands for all traffic, IPv6 too.
+/// The range that stands for all traffic in the API, including IPv6.
 pub const EVERYWHERE: &str = "0.0.0.0/0";
-const MOST_RULES: usize = 1000;
-/// Clouds whose metadata service is not at a link-local address: Alibaba's, and AWS's over IPv6.
-const METADATA: [IpAddr; 2] = [
+const MAX_RULES: usize = 1000;
+/// The cloud metadata services that are not at a link-local address: Alibaba's, and AWS's over
+/// IPv6.
+const METADATA_ADDRESSES: [IpAddr; 2] = [
     IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200)),
     IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254)),
 ];
 
+/// One parsed rule: an address range, an exact host name, or a wildcard name.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rule {
     Addresses(IpNet),
     Name(String),
-    /// What a name must end in: `.example.com` for `*.example.com`, and nothing for `*`.
+    /// The suffix that a name must have: `.example.com` for `*.example.com`, and empty for `*`.
     Ending(String),
 }
 
@@ -39,23 +43,23 @@ impl FromStr for Rule {
         });
         match (range, name.strip_prefix('*')) {
             (Some(range), _) => Ok(Self::Addresses(range)),
-            (_, Some(end)) if end.is_empty() || end.strip_prefix('.').is_some_and(is_name) => {
+            (_, Some(end)) if end.is_empty() || end.strip_prefix('.').is_some_and(is_host_name) => {
                 Ok(Self::Ending(end.into()))
             }
-            _ if is_name(&name) => Ok(Self::Name(name)),
+            _ if is_host_name(&name) => Ok(Self::Name(name)),
             _ => Err(messages::not_a_network_rule()),
         }
     }
 }
 
-/// A host as rules see it: in lower case, with no brackets and no last dot.
+/// Normalises a host for matching against rules: lower case, with no brackets and no trailing dot.
 pub fn normal(host: &str) -> String {
     host.trim_matches(['[', ']'])
         .trim_end_matches('.')
         .to_ascii_lowercase()
 }
 
-fn is_name(name: &str) -> bool {
+fn is_host_name(name: &str) -> bool {
     let is_label = |label: &str| {
         !label.is_empty()
             && label
@@ -67,7 +71,7 @@ fn is_name(name: &str) -> bool {
         && name.contains(|c: char| c.is_ascii_alphabetic())
 }
 
-/// As the API gives them.
+/// The allow and deny lists, as the unparsed strings that the API uses.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
     pub allow: Vec<String>,
@@ -75,7 +79,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// Closes every address that no rule allows.
+    /// Adds the deny rule that blocks every address which no allow rule covers.
     pub fn deny_everywhere(&mut self) {
         if !self.deny.iter().any(|range| range == EVERYWHERE) {
             self.deny.push(EVERYWHERE.into());
@@ -83,7 +87,8 @@ impl Rules {
     }
 }
 
-/// What is allowed wins over what is denied, and the rest is open.
+/// Parsed rules. An allow rule wins over a deny rule. An address that no rule covers is allowed,
+/// unless it is guarded (see [`Verdict::Guarded`]).
 pub struct Policy {
     allow: Vec<Rule>,
     deny: Vec<IpNet>,
@@ -93,14 +98,16 @@ pub struct Policy {
 pub enum Verdict {
     Allowed,
     Denied,
-    /// It is this machine, or its link, and no rule names it.
+    /// The address is blocked by default, and no rule allows it explicitly. Such addresses include
+    /// this machine, its local link and cloud metadata services.
     Guarded,
 }
 
 impl Policy {
+    /// Parses the rules. Only addresses and ranges can be denied, not names.
     pub fn new(Rules { allow, deny }: &Rules) -> Result<Self, String> {
-        if allow.len() + deny.len() > MOST_RULES {
-            return Err(messages::above_maximum(MOST_RULES));
+        if allow.len() + deny.len() > MAX_RULES {
+            return Err(messages::above_maximum(MAX_RULES));
         }
         let range = |text: &String| match text.parse()? {
             Rule::Addresses(range) => Ok(range),
@@ -116,7 +123,8 @@ impl Policy {
         })
     }
 
-    fn names(&self, host: &str) -> bool {
+    /// Whether an allow rule matches `host` by name.
+    fn allows_name(&self, host: &str) -> bool {
         self.allow.iter().any(|rule| match rule {
             Rule::Name(name) => host == name,
             Rule::Ending(ending) => host.ends_with(ending),
@@ -124,7 +132,7 @@ impl Policy {
         })
     }
 
-    fn ranges(&self) -> impl Iterator<Item = &IpNet> {
+    fn allowed_ranges(&self) -> impl Iterator<Item = &IpNet> {
         self.allow.iter().filter_map(|rule| {
             if let Rule::Addresses(range) = rule {
                 Some(range)
@@ -134,40 +142,48 @@ impl Policy {
         })
     }
 
-    /// False where no address could be allowed, since a lookup alone carries data out.
+    /// Whether `host` may be resolved. It may not if none of its addresses could be allowed,
+    /// because a DNS query can itself leak data from the sandbox.
     pub fn may_look_up(&self, host: &str) -> bool {
-        self.names(host)
-            || self.ranges().next().is_some()
+        self.allows_name(host)
+            || self.allowed_ranges().next().is_some()
             || !self.deny.iter().any(|range| range.prefix_len() == 0)
     }
 
-    /// For a name that only the host's own proxy can resolve.
+    /// Whether `host` is allowed without knowing its address. This is for a name that only this
+    /// machine's upstream proxy can resolve.
     pub fn allows_unresolved(&self, host: &str) -> bool {
-        is_name(host) && !host.ends_with("localhost") && (self.deny.is_empty() || self.names(host))
+        is_host_name(host)
+            && !host.ends_with("localhost")
+            && (self.deny.is_empty() || self.allows_name(host))
     }
 
-    /// `address` is one that `host` resolves to.
+    /// Decides whether a sandbox may connect to `address`, which is one that `host` resolves to.
     pub fn judge(&self, host: &str, address: IpAddr) -> Verdict {
         let address = address.to_canonical();
         let covers = |range: &IpNet| range.prefix_len() == 0 || range.contains(&address);
         if is_guarded(address) {
-            // Whoever owns a name decides what it resolves to, so `localhost` is the only one that counts.
+            // A name's owner decides what it resolves to, so `localhost` is the only name that can
+            // allow a guarded address.
             let by_name = host == "localhost"
                 && address.is_loopback()
                 && self.allow.contains(&Rule::Name(host.into()));
-            let is_within =
+            // A range allows a guarded address only if it is narrow and both its ends are guarded.
+            // So a broad rule such as `0.0.0.0/0` does not open this machine.
+            let has_guarded_ends =
                 |range: &IpNet| is_guarded(range.network()) && is_guarded(range.broadcast());
             let by_range = self
-                .ranges()
-                .any(|range| range.prefix_len() >= 8 && is_within(range) && covers(range));
+                .allowed_ranges()
+                .any(|range| range.prefix_len() >= 8 && has_guarded_ends(range) && covers(range));
             return if by_name || by_range {
                 Verdict::Allowed
             } else {
                 Verdict::Guarded
             };
         }
-        let is_allowed =
-            self.names(host) || self.ranges().any(covers) || !self.deny.iter().any(covers);
+        let is_allowed = self.allows_name(host)
+            || self.allowed_ranges().any(covers)
+            || !self.deny.iter().any(covers);
         if is_allowed {
             Verdict::Allowed
         } else {
@@ -176,18 +192,24 @@ impl Policy {
     }
 }
 
+/// Whether `address` is blocked by default: a loopback, link-local, multicast, broadcast,
+/// `0.0.0.0/8` or cloud metadata address.
 fn is_guarded(address: IpAddr) -> bool {
     let is_special = match address {
-        IpAddr::V4(four) => four.is_link_local() || four.is_broadcast() || four.octets()[0] == 0,
-        IpAddr::V6(six) => match six.segments() {
-            // The deprecated form of an IPv4 address, and the prefix of NAT64.
+        IpAddr::V4(v4) => v4.is_link_local() || v4.is_broadcast() || v4.octets()[0] == 0,
+        IpAddr::V6(v6) => match v6.segments() {
+            // The deprecated IPv4-compatible form and the NAT64 prefix both embed an IPv4 address,
+            // so judge that address.
             [0, 0, 0, 0, 0, 0, ..] | [0x64, 0xff9b, 0, 0, 0, 0, ..] => {
-                is_guarded(Ipv4Addr::from(six.to_bits() as u32).into())
+                is_guarded(Ipv4Addr::from(v6.to_bits() as u32).into())
             }
-            _ => six.is_unicast_link_local(),
+            _ => v6.is_unicast_link_local(),
         },
     };
-    is_special || address.is_loopback() || address.is_multicast() || METADATA.contains(&address)
+    is_special
+        || address.is_loopback()
+        || address.is_multicast()
+        || METADATA_ADDRESSES.contains(&address)
 }
 
 #[cfg(test)]

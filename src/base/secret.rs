@@ -1,4 +1,5 @@
-//! Keys and tokens, kept out of `Debug` output, and out of any message that quotes a server.
+//! Defines [`Secret`], the type of every API key and token. It keeps them out of `Debug` output,
+//! and lets errors and logs redact any that a server or another program echoes back.
 
 use std::{fmt, sync::Mutex};
 
@@ -11,7 +12,8 @@ use super::{Result, error};
 /// Secrets that were sent somewhere, and so might be echoed back.
 static SENT: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// It has no `Display`, so it cannot slip into a message. It does serialise, for the wire.
+/// A key or a token. It has no `Display`, so it cannot be formatted into a message by accident. It
+/// does serialise as its plain value, so that it can be sent.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Secret(String);
@@ -21,20 +23,23 @@ impl Secret {
         Self(value.into())
     }
 
+    /// Returns a new secret: `prefix` followed by 40 random hex digits.
     pub fn random(prefix: &str) -> Result<Self> {
         Ok(Self(format!("{prefix}{}", random_hex::<20>()?)))
     }
 
+    /// Returns the plain value, without registering it for [`Secret::redact`].
     pub fn expose(&self) -> &str {
         &self.0
     }
 
-    /// Compares in constant time.
+    /// Whether `offered` equals the secret. The comparison takes constant time.
     pub fn matches(&self, offered: &[u8]) -> bool {
         self.0.as_bytes().ct_eq(offered).into()
     }
 
-    /// The secret as a header value; from now on [`Secret::redact`] removes it from text.
+    /// Returns the secret as a sensitive header value, or `None` if a header cannot hold it. From
+    /// then on, [`Secret::redact`] removes it from text.
     pub fn to_header(&self) -> Option<HeaderValue> {
         let mut header = HeaderValue::from_str(&self.0).ok()?;
         header.set_sensitive(true);
@@ -42,10 +47,11 @@ impl Secret {
         Some(header)
     }
 
-    /// The secret, for another program or a request's body; it too is redacted from now on.
+    /// Returns the plain value, for another program or a request's body. From then on,
+    /// [`Secret::redact`] removes it from text.
     pub fn expose_and_redact_later(&self) -> &str {
         let mut sent = crate::base::locked(&SENT);
-        // A shorter one would blank out ordinary words.
+        // Redacting a shorter secret would blank out parts of ordinary words.
         if self.0.len() >= 4 && !sent.contains(&self.0) {
             sent.push(self.0.clone());
         }
@@ -57,6 +63,7 @@ impl Secret {
         self.expose_and_redact_later()
     }
 
+    /// Returns `text` with `***` in place of every secret that has been sent somewhere.
     pub fn redact(text: &str) -> String {
         let sent = crate::base::locked(&SENT);
         sent.iter()
@@ -70,7 +77,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// Hex digits for `BYTES` bytes from the system's generator.
+/// Returns `BYTES` bytes from the system's random number generator, in hex.
 pub fn random_hex<const BYTES: usize>() -> Result<String> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(error::system_failure)?;

@@ -1,4 +1,5 @@
-//! A moment, to the millisecond, written as the E2B clients write it: `2026-01-02T03:04:05.678Z`.
+//! Defines [`Timestamp`], the point in time that arguments, results and stored records use. It has
+//! millisecond precision, and is written as E2B's clients write it: `2026-01-02T03:04:05.678Z`.
 
 use std::{borrow::Cow, fmt, str::FromStr, time::Duration};
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
 use super::messages;
 
+/// Milliseconds since the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timestamp(i64);
 
@@ -28,11 +30,12 @@ impl Timestamp {
         self.0.div_euclid(1000)
     }
 
+    /// Returns the time `seconds` from now.
     pub fn in_seconds(seconds: i64) -> Self {
         Self(Self::now().0.saturating_add(seconds.saturating_mul(1000)))
     }
 
-    /// Zero once the moment has passed.
+    /// Returns how long it is until this time, or zero if it has passed.
     pub fn time_left(self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(Self::now().0).try_into().unwrap_or(0))
     }
@@ -45,26 +48,27 @@ impl Timestamp {
         DateTime::from_timestamp_millis(self.0).unwrap_or_default()
     }
 
-    /// A bare date is midnight UTC; a time with no offset is in `zone`.
+    /// Parses a date with an optional time and offset. A bare date means midnight UTC, and a time
+    /// without an offset is in `zone`.
     fn parse(text: &str, zone: &impl TimeZone) -> Result<Self, String> {
-        let spelt = text.trim().replacen(' ', "T", 1);
+        let normalized = text.trim().replacen(' ', "T", 1);
         let with_offset = ["%FT%T%.f%#z", "%FT%R%#z"]
             .iter()
-            .find_map(|form| DateTime::parse_from_str(&spelt, form).ok());
-        let without = ["%FT%T%.f", "%FT%R"]
+            .find_map(|form| DateTime::parse_from_str(&normalized, form).ok());
+        let without_offset = ["%FT%T%.f", "%FT%R"]
             .iter()
-            .find_map(|form| NaiveDateTime::parse_from_str(&spelt, form).ok());
+            .find_map(|form| NaiveDateTime::parse_from_str(&normalized, form).ok());
         (with_offset.map(|time| time.timestamp_millis()))
             .or_else(|| {
                 Some(
-                    zone.from_local_datetime(&without?)
+                    zone.from_local_datetime(&without_offset?)
                         .earliest()?
                         .timestamp_millis(),
                 )
             })
             .or_else(|| {
                 Some(
-                    spelt
+                    normalized
                         .parse::<NaiveDate>()
                         .ok()?
                         .and_hms_opt(0, 0, 0)?
@@ -77,7 +81,7 @@ impl Timestamp {
     }
 }
 
-/// As a person types it.
+/// Parses a time that a user typed, so a time without an offset is local.
 impl FromStr for Timestamp {
     type Err = String;
 

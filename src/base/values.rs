@@ -1,4 +1,6 @@
-//! Checked forms of what people type. Each `FromStr` error is the problem, ready to be quoted.
+//! Validated types for the values that users type, such as sandbox ids, paths and filters, and
+//! helpers that prepare values for output. `args` parses arguments into these types. Each `FromStr`
+//! error is a description of the problem, ready to be included in a message.
 
 use std::{collections::BTreeMap, fmt, ops::Deref, path::PathBuf, str::FromStr};
 
@@ -9,7 +11,8 @@ use super::messages;
 
 pub type Pairs = BTreeMap<String, String>;
 
-macro_rules! reads_as_text {
+/// Implements `Deref<Target = str>` and `Display` for a newtype around a `String`.
+macro_rules! impl_deref_and_display {
     ($name:ident) => {
         impl Deref for $name {
             type Target = str;
@@ -27,6 +30,7 @@ macro_rules! reads_as_text {
     };
 }
 
+/// Defines a `String` newtype whose `FromStr` trims the text and checks it with `$is_valid`.
 macro_rules! checked_text {
     ($(#[$doc:meta])* $name:ident, $is_valid:expr, $problem:expr) => {
         $(#[$doc])*
@@ -37,36 +41,37 @@ macro_rules! checked_text {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                // An id read from a CRLF file still has its CR.
+                // Trim, because an id read from a file with CRLF line endings still has its CR.
                 let text = text.trim();
                 if $is_valid(text) { Ok(Self(text.to_owned())) } else { Err($problem(text)) }
             }
         }
 
-        reads_as_text!($name);
+        impl_deref_and_display!($name);
     };
 }
 
 checked_text!(
-    /// Safe in a URL's path, in a host name and as a file name.
+    /// A sandbox's id or name. It is safe in a URL's path, in a host name and as a file name.
     SandboxRef,
     |id: &str| (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)),
     messages::not_a_sandbox_id
 );
 
 checked_text!(
-    /// Any name that stays one segment of a URL's path; dots alone would climb out of it.
+    /// A template's id or name. It must stay one segment of a URL's path, so a name of dots alone,
+    /// such as `..`, is rejected.
     TemplateRef,
     |name: &str| name.len() <= 256 && name.contains(|c| c != '.') && !name.contains(char::is_control),
     messages::not_a_template
 );
 
-/// A path in a sandbox. envd reads an empty one as the home directory, so an unset shell variable
-/// could otherwise remove all of it.
+/// A non-empty path in a sandbox. envd, the daemon in the sandbox that serves file requests, reads
+/// an empty path as the home directory. An unset shell variable could otherwise remove all of it.
 #[derive(Clone, Debug)]
 pub struct RemotePath(String);
 
-reads_as_text!(RemotePath);
+impl_deref_and_display!(RemotePath);
 
 impl FromStr for RemotePath {
     type Err = String;
@@ -81,7 +86,8 @@ impl FromStr for RemotePath {
 }
 
 impl RemotePath {
-    /// For a script that starts in the home directory. It cannot be taken for an option.
+    /// Returns the path for a script that starts in the home directory. It starts with `/` or `.`,
+    /// so it cannot be mistaken for an option.
     pub fn for_script(&self) -> String {
         match self.0.strip_prefix('~') {
             _ if self.0.starts_with('/') || self.0 == "." || self.0.starts_with("./") => {
@@ -92,7 +98,7 @@ impl RemotePath {
         }
     }
 
-    /// The last part, unless that is no name.
+    /// Returns the last component, or `None` for `/`, `~` and a path that ends in `.` or `..`.
     pub fn file_name(&self) -> Option<&str> {
         let path = self.0.trim_end_matches('/');
         path.rsplit('/')
@@ -104,6 +110,7 @@ impl RemotePath {
         Self(format!("{}/{name}", self.0.trim_end_matches('/')))
     }
 
+    /// Returns the path with its last component replaced by `name`.
     pub fn sibling(&self, name: &str) -> Self {
         Self(
             self.0
@@ -167,7 +174,8 @@ pub(crate) fn mask_passwords(value: &mut Value) {
 pub struct LocalPath(pub PathBuf);
 
 impl LocalPath {
-    /// For text that no shell has seen, in which `~` is still to be expanded.
+    /// Makes a path from text that no shell has processed, expanding a leading `~` to the home
+    /// directory.
     pub fn typed(text: &str) -> Self {
         let below_home = text.strip_prefix("~/").or((text == "~").then_some(""));
         Self(
@@ -201,7 +209,8 @@ impl fmt::Display for CommaList {
     }
 }
 
-/// `key=value,key=value`. No part is ever dropped, because a looser filter widens `kill --all`.
+/// A filter on sandboxes' metadata, written `key=value,key=value`. A malformed part is an error and
+/// is never dropped, because a looser filter would make `kill --all` kill more sandboxes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MetadataFilter(Vec<(String, String)>);
 
@@ -230,7 +239,8 @@ impl FromStr for MetadataFilter {
 }
 
 impl MetadataFilter {
-    /// Undoes [`fmt::Display`], for the gateway.
+    /// Decodes what [`fmt::Display`] writes. The gateway, abx's own server for the E2B API, uses it
+    /// to read the `metadata` parameter.
     pub fn from_query(query: &str) -> Option<Self> {
         let decode = |text: &str| {
             Some(
@@ -240,14 +250,15 @@ impl MetadataFilter {
                     .into_owned(),
             )
         };
-        let twice = |text: &str| decode(&decode(&text.replace('+', " "))?);
+        let decode_twice = |text: &str| decode(&decode(&text.replace('+', " "))?);
         let pair = |part: &str| {
             part.split_once('=')
-                .and_then(|(key, value)| Some((twice(key)?, twice(value)?)))
+                .and_then(|(key, value)| Some((decode_twice(key)?, decode_twice(value)?)))
         };
         query.split('&').map(pair).collect::<Option<_>>().map(Self)
     }
 
+    /// Whether `metadata` has every pair of the filter.
     pub fn matches(&self, metadata: Option<&Pairs>) -> bool {
         self.0
             .iter()
@@ -255,8 +266,8 @@ impl MetadataFilter {
     }
 }
 
-/// The value of the API's `metadata` parameter. Each side is encoded as a URI component and again
-/// as a form field; E2B's server undoes both.
+/// Writes the value of the API's `metadata` parameter. Each key and value is encoded as a URI
+/// component and then as a form field, because E2B's server decodes both.
 impl fmt::Display for MetadataFilter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const FORM: &AsciiSet = &NON_ALPHANUMERIC
@@ -270,38 +281,41 @@ impl fmt::Display for MetadataFilter {
             .remove(b'\'')
             .remove(b'(')
             .remove(b')');
-        let twice = |text: &str| {
+        let encode_twice = |text: &str| {
             utf8_percent_encode(&utf8_percent_encode(text, COMPONENT).to_string(), FORM).to_string()
         };
         let parts: Vec<_> = self
             .0
             .iter()
-            .map(|(key, value)| format!("{}={}", twice(key), twice(value)))
+            .map(|(key, value)| format!("{}={}", encode_twice(key), encode_twice(value)))
             .collect();
         f.write_str(&parts.join("&"))
     }
 }
 
-/// Text from a sandbox or a server, with every character that could drive a terminal spelt out.
+/// Escapes control characters and bidirectional overrides, so that text from a sandbox or a server
+/// cannot control the user's terminal.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_bidi_control = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         match c {
             '\n' | '\r' | '\t' => safe.extend(c.escape_default()),
-            _ if c.is_control() || reorders => safe.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ if c.is_control() || is_bidi_control => {
+                safe.push_str(&format!("\\u{:04x}", u32::from(c)))
+            }
             _ => safe.push(c),
         }
     }
     safe
 }
 
-/// Whole numbers lose their `.0`, as they do in E2B's JSON.
+/// Converts `value` to JSON. Whole numbers lose their `.0`, as they do in E2B's JSON.
 pub fn to_json(value: &impl serde::Serialize) -> crate::base::Result<Value> {
-    fn tidy(value: &mut Value) {
+    fn convert_whole_floats(value: &mut Value) {
         match value {
-            Value::Array(items) => items.iter_mut().for_each(tidy),
-            Value::Object(members) => members.values_mut().for_each(tidy),
+            Value::Array(items) => items.iter_mut().for_each(convert_whole_floats),
+            Value::Object(members) => members.values_mut().for_each(convert_whole_floats),
             Value::Number(number) if number.is_f64() => {
                 if let Some(whole) = number
                     .as_f64()
@@ -314,6 +328,6 @@ pub fn to_json(value: &impl serde::Serialize) -> crate::base::Result<Value> {
         }
     }
     let mut value = serde_json::to_value(value).map_err(crate::base::error::display_failed)?;
-    tidy(&mut value);
+    convert_whole_floats(&mut value);
     Ok(value)
 }

@@ -1,4 +1,5 @@
-//! The types of settings, and what each accepts.
+//! The types that a setting can have, and the values that each accepts. `Settings` checks a value
+//! against its [`Kind`] when it is read, and commands check one before they store it.
 
 use reqwest::Url;
 
@@ -16,12 +17,12 @@ pub enum Kind {
     Switch,
     Integer,
     Number,
-    /// Only plugins have it.
+    /// One of a fixed list of words. Only plugins' settings use this kind.
     Choice(&'static [String]),
 }
 
 impl Kind {
-    /// Whether JSON and TOML write it without quotes.
+    /// Whether JSON and TOML write a value of this kind without quotes.
     pub fn is_literal(self) -> bool {
         matches!(
             self,
@@ -29,7 +30,8 @@ impl Kind {
         )
     }
 
-    /// The value in its one spelling, or the problem. A secret or a URL is never quoted.
+    /// Returns `value` in its normal form, or a message that says what is wrong with it. The
+    /// message never quotes a secret or a URL.
     pub fn check(self, value: &str) -> Result<String, String> {
         let require = |holds: bool, problem: String| {
             if holds {
@@ -59,13 +61,13 @@ impl Kind {
                     .parse::<f64>()
                     .ok()
                     .filter(|seconds| seconds.is_finite());
-                within(
+                check_range(
                     seconds.ok_or_else(|| messages::not_a_number(value))?,
                     1.0,
                     86_400.0,
                 )
             }
-            Self::Count => within(
+            Self::Count => check_range(
                 value
                     .parse::<i64>()
                     .map_err(|_| messages::not_an_integer(value))?,
@@ -102,7 +104,11 @@ impl Kind {
     }
 }
 
-fn within<T: PartialOrd + std::fmt::Display>(number: T, min: T, max: T) -> Result<String, String> {
+fn check_range<T: PartialOrd + std::fmt::Display>(
+    number: T,
+    min: T,
+    max: T,
+) -> Result<String, String> {
     match number {
         number if number < min => Err(messages::below_minimum(min)),
         number if number > max => Err(messages::above_maximum(max)),
@@ -117,7 +123,7 @@ pub fn is_region(text: &str) -> bool {
             .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }
 
-/// A DNS name, with or without a port.
+/// Whether `text` is a DNS name, with or without a port.
 pub fn is_host(text: &str) -> bool {
     let (name, port) = text.split_once(':').unwrap_or((text, "0"));
     let is_label = |label: &str| {

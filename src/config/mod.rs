@@ -1,5 +1,8 @@
-//! Layered settings: an option, the environment, `./.env`, `~/.abx/.env`, `config.toml`, the
-//! default. The keys come from `spec/config.yaml`.
+//! Loads abx's settings and looks up their values. The keys come from `spec/config.yaml`, and
+//! commands reach the loaded [`Settings`] through `Context::settings`.
+//!
+//! A value comes from the first of these layers that has one: a command-line option, the
+//! environment, `./.env`, `~/.abx/.env`, `~/.abx/config.toml`, and the key's default.
 
 mod kind;
 pub(crate) mod review;
@@ -10,7 +13,7 @@ use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item, Value};
 
 pub use self::kind::{Kind, is_host, is_region};
-use self::review::{NoPlugins, Oversight, PluginKeys};
+use self::review::{NoPlugins, PluginKeys, SettingsProblem};
 pub use crate::formats::dotenv;
 use crate::{
     base::{Result, Secret, Text, error, messages},
@@ -19,10 +22,13 @@ use crate::{
 
 include!(concat!(env!("OUT_DIR"), "/keys.rs"));
 
+/// How messages name `config.toml`.
 const TOML_PLACE: &str = "~/.abx/config.toml";
-/// A command warns of this many oversights, and leaves the rest to `doctor`.
-const MOST_WARNINGS: usize = 10;
+/// A command warns of at most this many problems in the settings files. `abx doctor` lists them
+/// all.
+const MAX_WARNINGS: usize = 10;
 
+/// The definition of one setting, from `spec/config.yaml` or from a plugin's manifest.
 pub struct KeyInfo {
     /// `None` for a setting of a plugin.
     pub key: Option<Key>,
@@ -30,11 +36,16 @@ pub struct KeyInfo {
     pub kind: Kind,
     pub help: Text,
     pub default: Option<&'static str>,
+    /// The variables that set it, in the environment or a `.env` file. An earlier one wins.
     pub variables: &'static [&'static str],
+    /// Other names for it, accepted in commands and in `config.toml`.
     pub aliases: &'static [&'static str],
+    /// The tables of `config.toml` in which it is looked up, in order. The empty name is the top
+    /// level.
     pub tables: &'static [&'static str],
     pub store: Store,
     pub group: Option<Text>,
+    /// The names of removed settings that this one replaces. Errors suggest this one instead.
     pub removed_names: &'static [&'static str],
 }
 
@@ -44,7 +55,8 @@ impl KeyInfo {
     }
 }
 
-/// The default of `key` when the setting `other` has its value from `variable`.
+/// A conditional default: `key` defaults to `value` when the setting `other` got its value from
+/// `variable`.
 struct DefaultBy {
     key: Key,
     other: Key,
@@ -52,14 +64,16 @@ struct DefaultBy {
     value: &'static str,
 }
 
+/// Where `abx config set` writes a setting.
 pub enum Store {
-    /// In `~/.abx/.env`.
+    /// As this variable in `~/.abx/.env`.
     Variable(&'static str),
-    /// In `~/.abx/config.toml`.
+    /// In this table of `~/.abx/config.toml`.
     Table(&'static str),
 }
 
 impl Key {
+    /// Returns the key with this name or alias. The error suggests another key where it can.
     pub fn named(name: &str) -> Result<Self> {
         if let Some(key) = KEYS
             .iter()
@@ -79,7 +93,8 @@ impl Key {
                 {
                     error::misspelt_key(name, nearest)
                 }
-                // What was typed may be a value with its key left out, or `key=value`.
+                // The user may have typed a value without its key, or `key=value`. That could be a
+                // secret, so it is masked unless it looks like a key.
                 None => error::unknown_key(
                     Some(name)
                         .filter(|name| looks_like_a_key(name))
@@ -95,12 +110,14 @@ impl Key {
     }
 }
 
+/// Where a value came from, in order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layer {
     Option,
     Environment,
-    /// `./.env`, which comes with whatever was cloned, and so is not trusted.
+    /// `./.env`. It comes with whatever repository was cloned, so it is not trusted.
     Project,
+    /// `~/.abx/.env` or `~/.abx/config.toml`.
     Stored,
     Default,
 }
@@ -109,23 +126,27 @@ pub enum Layer {
 pub struct Setting {
     pub value: String,
     pub layer: Layer,
-    /// The variable or the key as it was spelt there.
+    /// The name of the variable or key, as it was spelt where the value was found.
     pub name: &'static str,
+    /// Where the value was found, worded for a message.
     pub place: String,
 }
 
+/// The command's options and the contents of the settings files. The environment is read at each
+/// lookup.
 #[derive(Clone, Default)]
 pub struct Settings {
     options: Vec<(&'static KeyInfo, String)>,
     /// `./.env`, then `~/.abx/.env`.
     env_files: Vec<EnvFile>,
     toml: DocumentMut,
-    /// `config.toml` has bytes that are not UTF-8, which do no harm in a comment.
+    /// Whether `config.toml` has bytes that could not be decoded. They do no harm in a comment.
     toml_had_errors: bool,
-    /// What is wrong in the files and does not stop a command.
-    oversights: Vec<Oversight>,
+    /// Problems in the files that do not stop a command.
+    problems: Vec<SettingsProblem>,
     directory: Option<PathBuf>,
-    /// Set when `config.toml` cannot be read and may have said where sandboxes run.
+    /// The error to raise before choosing where sandboxes run. It is set when `config.toml` cannot
+    /// be read and may have named a provider, URL or domain.
     pub unknown_destination: Option<crate::base::Error>,
 }
 
@@ -134,7 +155,8 @@ struct EnvFile {
     layer: Layer,
     path: PathBuf,
     entries: Vec<dotenv::Entry>,
-    /// The file has bytes that are not UTF-8, which do no harm in a comment or in another tool's value.
+    /// Whether the file has bytes that could not be decoded. They do no harm in a comment or in
+    /// another tool's value.
     had_errors: bool,
 }
 
@@ -144,7 +166,8 @@ impl Settings {
         Self::load_with_plugins(options, &NoPlugins, warn)
     }
 
-    /// Reads the settings files, and passes each pressing oversight in them to `warn`.
+    /// Reads the settings files, and passes each problem that every command should report to
+    /// `warn`.
     pub(crate) fn load_with_plugins(
         options: Vec<(Key, String)>,
         plugins: &dyn PluginKeys,
@@ -171,17 +194,17 @@ impl Settings {
             added.map_err(|cause| error::unreadable_settings(env.display(), cause))?;
             settings.add_toml(&directory.join("config.toml"), plugins);
         }
-        let pressing: Vec<_> = settings
-            .oversights
+        let warnings: Vec<_> = settings
+            .problems
             .iter()
-            .filter(|oversight| oversight.is_pressing)
+            .filter(|problem| problem.is_pressing)
             .collect();
-        pressing
+        warnings
             .iter()
-            .take(MOST_WARNINGS)
-            .for_each(|oversight| warn(oversight.message.clone()));
-        if pressing.len() > MOST_WARNINGS {
-            warn(messages::more_oversights(pressing.len() - MOST_WARNINGS));
+            .take(MAX_WARNINGS)
+            .for_each(|problem| warn(problem.message.clone()));
+        if warnings.len() > MAX_WARNINGS {
+            warn(messages::more_oversights(warnings.len() - MAX_WARNINGS));
         }
         Ok(settings)
     }
@@ -201,12 +224,14 @@ impl Settings {
             entries: dotenv::parse(&decoded.text),
             had_errors: decoded.had_errors,
         };
-        self.oversights
-            .extend(review::of_env_file(self, plugins, &file, &decoded.text));
+        self.problems
+            .extend(review::check_env_file(self, plugins, &file, &decoded.text));
         self.env_files.push(file);
         Ok(())
     }
 
+    /// Loads `config.toml`. If it cannot be read or parsed, this records the problem instead of
+    /// failing.
     fn add_toml(&mut self, path: &Path, plugins: &dyn PluginKeys) {
         let (cause, may_name_destination) =
             match text_file::read_decoded(path).map(Option::unwrap_or_default) {
@@ -221,7 +246,7 @@ impl Settings {
                     Ok(document) => {
                         self.toml = document;
                         self.toml_had_errors = decoded.had_errors;
-                        self.oversights.extend(review::of_toml(self, plugins));
+                        self.problems.extend(review::check_toml(self, plugins));
                         return;
                     }
                 },
@@ -232,23 +257,23 @@ impl Settings {
     }
 
     fn add_unreadable_file(&mut self, path: &Path, cause: &str) {
-        self.oversights.push(Oversight {
+        self.problems.push(SettingsProblem {
             message: messages::settings_ignored(path.display(), cause),
             is_pressing: true,
         });
     }
 
-    /// `~/.abx`, which need not exist yet.
+    /// Returns the path of `~/.abx`, which need not exist yet.
     pub fn directory(&self) -> Result<&Path> {
         self.directory.as_deref().ok_or_else(error::no_home)
     }
 
-    /// What is written in the files and has no effect, or another effect than was meant.
-    pub(crate) fn oversights(&self) -> &[Oversight] {
-        &self.oversights
+    /// Returns what is written in the files but has no effect, or not the intended one.
+    pub(crate) fn oversights(&self) -> &[SettingsProblem] {
+        &self.problems
     }
 
-    /// The settings as they would be in a directory with no `.env`.
+    /// Returns the settings as they would be in a directory with no `.env`.
     pub fn without_project(&self) -> Self {
         let mut settings = self.clone();
         settings
@@ -276,7 +301,7 @@ impl Settings {
         self.read(key.info())
     }
 
-    /// The value in force, checked against the key's type.
+    /// Returns the setting's effective value, checked against its type and normalised.
     pub fn read(&self, info: &'static KeyInfo) -> Result<Option<Setting>> {
         let Some(found) = self.lookup(info)? else {
             return Ok(None);
@@ -300,7 +325,8 @@ impl Settings {
         Ok(self.text(key)?.map(Secret::new))
     }
 
-    /// Fails if only `./.env` names the host, while the secret that would go there is from elsewhere.
+    /// Fails if only `./.env` names the host, while the secret that would be sent there comes from
+    /// another layer. Otherwise a cloned project could send the user's key to its own server.
     pub fn check_destination(&self, host: Key, secret: Key) -> Result<()> {
         let Some((named, secret)) = self.get(host)?.zip(self.get(secret)?) else {
             return Ok(());
@@ -317,7 +343,8 @@ impl Settings {
         }
     }
 
-    /// For a key with a default, whose type [`Kind::check`] has vouched for.
+    /// Returns the value parsed as `T`. Use it for a key that has a default and whose
+    /// [`Kind::check`] guarantees that it parses, because any other value gives `T::default()`.
     pub fn parsed<T: std::str::FromStr + Default>(&self, key: Key) -> Result<T> {
         Ok(self
             .text(key)?
@@ -325,7 +352,8 @@ impl Settings {
             .unwrap_or_default())
     }
 
-    /// The value in force, as it is written.
+    /// Returns the setting's effective value, trimmed but not checked. A blank value counts as
+    /// unset, so the next layer is tried.
     pub fn lookup(&self, info: &'static KeyInfo) -> Result<Option<Setting>> {
         let found = |value: &str, layer, name, place: &dyn Fn() -> String| {
             let value = value.trim();
@@ -402,6 +430,7 @@ impl Settings {
         }))
     }
 
+    /// Returns the setting's conditional default if one applies, or else its ordinary default.
     fn default_of(&self, info: &KeyInfo) -> Option<&'static str> {
         let applies = |row: &&DefaultBy| {
             Some(row.key) == info.key
@@ -416,7 +445,7 @@ impl Settings {
             .or(info.default)
     }
 
-    /// With the name that it has there.
+    /// Returns the name under which `config.toml` has the setting, and its value there.
     fn in_toml(&self, info: &'static KeyInfo) -> Option<(&'static str, String)> {
         info.tables.iter().find_map(|table| {
             let mut steps = table.split('.').filter(|step| !step.is_empty());
@@ -429,10 +458,13 @@ impl Settings {
     }
 }
 
+/// Whether `name` looks like a setting's name rather than a secret, and so may be shown in a
+/// message.
 fn looks_like_a_key(name: &str) -> bool {
     name.len() <= 40 && name.matches(char::is_numeric).count() < 4 && !name.contains('=')
 }
 
+/// Returns a TOML value as text. The items of an array are joined with commas.
 fn toml_text(item: &Item) -> Option<String> {
     Some(match item.as_value()? {
         Value::String(text) => text.value().clone(),

@@ -1,6 +1,7 @@
-//! Finds what is written in `.env` or `config.toml` and does not do what its writer meant: a
-//! misspelt name, a key in the wrong table, a line in another shell's syntax. Where a key belongs
-//! is known from `spec/config.yaml` and from the manifests of the installed plugins.
+//! Finds entries in `.env` or `config.toml` that do not do what their writer meant, such as a
+//! misspelt name, a key in the wrong table, or a line in another shell's syntax. `Settings` runs
+//! these checks as it loads each file. The valid keys come from `spec/config.yaml` and from the
+//! manifests of the installed plugins.
 
 use std::collections::HashSet;
 
@@ -12,19 +13,20 @@ use crate::{
     formats::dotenv,
 };
 
-/// Only a name that starts like this can be a misspelling of ours. `GITLAB_TOKEN` and `WEB_API_KEY`
-/// are two letters from our variables, and are other tools'.
+/// In a file that other tools share, only a name with one of these prefixes is treated as a
+/// misspelling of ours. `GITLAB_TOKEN` and `WEB_API_KEY` are two letters away from our variables,
+/// but belong to other tools.
 const OWN_PREFIXES: [&str; 6] = ["ABX_", "E2B_", "ACR_", "ACREE_", "ALICLOUD_", "ALIBABA_"];
 /// The original abx wrote this table, for a feature that it has since dropped.
 const RETIRED_TABLE: &str = "shortcuts";
 
-/// Something in a settings file that has no effect, or another effect than was meant.
+/// An entry in a settings file that has no effect, or not the intended one.
 #[derive(Clone)]
-pub struct Oversight {
-    /// The place, the problem and the fix. It quotes no value.
+pub struct SettingsProblem {
+    /// The location, the problem and the fix. It never quotes a value, which may be a secret.
     pub message: String,
-    /// Every command warns of it. The others may be meant for another program, so only `config list`
-    /// and `doctor` report them.
+    /// Whether every command warns of it. Other entries may be meant for another program, so only
+    /// `config list` and `doctor` report those.
     pub is_pressing: bool,
 }
 
@@ -33,13 +35,15 @@ pub enum TableOwner {
     BuiltIn,
     /// An installed plugin, with the names of its keys.
     Plugin(Vec<String>),
+    /// No provider with that id is built in or installed.
     Nobody,
 }
 
-/// Tells which settings the installed plugins add. `providers` implements it, being a later layer.
+/// Tells which settings the installed plugins add. It is a trait because its implementation is in
+/// `providers`, a later layer that `config` may not import.
 pub trait PluginKeys {
     fn table_owner(&self, settings: &Settings, id: &str) -> TableOwner;
-    /// The `ABX_<ID>_<KEY>` variables of every installed plugin.
+    /// Returns the `ABX_<ID>_<KEY>` variables of every installed plugin.
     fn installed_variables(&self, settings: &Settings) -> Vec<String>;
 }
 
@@ -55,18 +59,19 @@ impl PluginKeys for NoPlugins {
     }
 }
 
-pub(super) fn of_env_file(
+/// Returns the problems in a `.env` file, in line order. `text` is the file's contents.
+pub(super) fn check_env_file(
     settings: &Settings,
     plugins: &dyn PluginKeys,
     file: &EnvFile,
     text: &str,
-) -> Vec<Oversight> {
+) -> Vec<SettingsProblem> {
     let mut found = Vec::new();
     let mut report = |line: usize, problem: String, is_pressing: bool| {
         let message = messages::at_place(messages::place_line(file.path.display(), line), problem);
         found.push((
             line,
-            Oversight {
+            SettingsProblem {
                 message,
                 is_pressing,
             },
@@ -102,7 +107,7 @@ pub(super) fn of_env_file(
         } else if Variable::ALL.iter().any(|variable| variable.name() == name) {
             report(entry.line, messages::environment_only(name), is_ours_alone);
         } else if let Some(meant) = meant_variable(name, &known, is_ours_alone) {
-            // `E2B_API_KEY_2` beside `E2B_API_KEY` is a spare, and no misspelling.
+            // `E2B_API_KEY_2` next to `E2B_API_KEY` is a spare key, not a misspelling.
             if !names.contains(meant) {
                 report(entry.line, messages::misspelt_setting(name, meant), true);
             }
@@ -111,10 +116,11 @@ pub(super) fn of_env_file(
         }
     }
     found.sort_by_key(|(line, _)| *line);
-    found.into_iter().map(|(_, oversight)| oversight).collect()
+    found.into_iter().map(|(_, problem)| problem).collect()
 }
 
-/// Our variables, and those of the installed plugins if the text may have any.
+/// Returns the variables of abx's settings, plus those of the installed plugins if `text` may
+/// contain any.
 fn known_variables(settings: &Settings, plugins: &dyn PluginKeys, text: &str) -> Vec<String> {
     let mut known: Vec<String> = KEYS
         .iter()
@@ -127,6 +133,8 @@ fn known_variables(settings: &Settings, plugins: &dyn PluginKeys, text: &str) ->
     known
 }
 
+/// Returns the known variable that `name` was probably meant to be. `is_ours_alone` says that no
+/// other tool reads the file, so a name with any prefix may be a mistake.
 fn meant_variable<'a>(name: &str, known: &'a [String], is_ours_alone: bool) -> Option<&'a str> {
     let upper = name.to_uppercase().replace(['-', '.'], "_");
     let prefix = OWN_PREFIXES
@@ -135,7 +143,8 @@ fn meant_variable<'a>(name: &str, known: &'a [String], is_ours_alone: bool) -> O
     if prefix.is_none() && !is_ours_alone {
         return None;
     }
-    // A key of `config list` is often taken for the variable, with or without `ABX_` before it.
+    // People often use a key from `config list` as the variable's name, with or without `ABX_` in
+    // front.
     let as_key = upper.strip_prefix("ABX_").unwrap_or(&upper).to_lowercase();
     if let Some(info) = KEYS
         .iter()
@@ -150,19 +159,21 @@ fn meant_variable<'a>(name: &str, known: &'a [String], is_ours_alone: bool) -> O
     nearest(&upper, candidates)
 }
 
-pub(super) fn of_toml(settings: &Settings, plugins: &dyn PluginKeys) -> Vec<Oversight> {
+/// Returns the problems in `config.toml`.
+pub(super) fn check_toml(settings: &Settings, plugins: &dyn PluginKeys) -> Vec<SettingsProblem> {
     let mut found = Vec::new();
-    review_table(settings, plugins, settings.toml.as_table(), "", &mut found);
+    check_table(settings, plugins, settings.toml.as_table(), "", &mut found);
     found
 }
 
-/// `path` is the table's dotted name, which is empty at the top level.
-fn review_table(
+/// Adds the problems in `table` and its subtables to `found`. `path` is the table's dotted name,
+/// which is empty at the top level.
+fn check_table(
     settings: &Settings,
     plugins: &dyn PluginKeys,
     table: &dyn TableLike,
     path: &str,
-    found: &mut Vec<Oversight>,
+    found: &mut Vec<SettingsProblem>,
 ) {
     let owner = path
         .strip_prefix("providers.")
@@ -181,10 +192,11 @@ fn review_table(
             format!("{path}.{name}")
         };
         if let Some(inner) = item.as_table_like() {
-            review_table(settings, plugins, inner, &full_name, found);
+            check_table(settings, plugins, inner, &full_name, found);
             continue;
         }
-        // What stands for a key may be a secret that has lost its own key.
+        // A secret may have been pasted where the key belongs, so mask a name that does not look
+        // like a key.
         let shown = if looks_like_a_key(name) {
             full_name.as_str()
         } else {
@@ -206,13 +218,15 @@ fn review_table(
                 (problem_with_key(shown, path, name), path != RETIRED_TABLE)
             }
         };
-        found.push(Oversight {
+        found.push(SettingsProblem {
             message: messages::at_place(TOML_PLACE, problem),
             is_pressing,
         });
     }
 }
 
+/// Returns the message for the unread key `name` in the table `path`. The message calls the key
+/// `shown`.
 fn problem_with_key(shown: &str, path: &str, name: &str) -> String {
     let Some(info) = meant_key(path, name) else {
         return messages::unknown_setting(shown);
@@ -226,6 +240,7 @@ fn problem_with_key(shown: &str, path: &str, name: &str) -> String {
     }
 }
 
+/// Returns the setting that the key `name` in the table `path` was probably meant to be.
 fn meant_key(path: &str, name: &str) -> Option<&'static KeyInfo> {
     let lower = name.to_lowercase().replace('-', "_");
     // Under `[local]`, people write `memory_mb` for `local_memory_mb`.
@@ -258,9 +273,9 @@ mod tests {
             toml: text.parse().unwrap(),
             ..Settings::default()
         };
-        of_toml(&settings, &NoPlugins)
+        check_toml(&settings, &NoPlugins)
             .into_iter()
-            .map(|oversight| oversight.message)
+            .map(|problem| problem.message)
             .collect()
     }
 

@@ -1,4 +1,6 @@
-//! Changes `~/.abx/.env` and `config.toml`: under a lock, in one step, and keeping all else in them.
+//! Writes settings to `~/.abx/.env` and `~/.abx/config.toml`, for commands such as
+//! `abx config set`. Each change is made under a lock, replaces the file atomically, and keeps the
+//! file's other entries and comments.
 
 use std::fs;
 
@@ -16,7 +18,7 @@ impl Settings {
     pub fn store(&self, info: &KeyInfo, value: Option<&str>) -> Result<bool> {
         match info.store {
             Store::Variable(name) => self.edit(".env", value.is_some(), |text| {
-                dotenv::edit(text, name, value).map_err(open_quote_on)
+                dotenv::edit(text, name, value).map_err(bad_quoting_message)
             }),
             Store::Table(table) => self.edit("config.toml", value.is_some(), |text| {
                 edit_toml(text, info, table, value)
@@ -24,10 +26,11 @@ impl Settings {
         }
     }
 
-    /// Removes a provider's table, and the stored variables that are its own.
+    /// Removes the table `[providers.<provider>]`, and the stored variables for which `is_its`
+    /// returns true.
     pub fn forget(&self, provider: &str, is_its: impl Fn(&str) -> bool) -> Result<()> {
         self.edit(".env", false, |text| {
-            dotenv::remove(text, &is_its).map_err(open_quote_on)
+            dotenv::remove(text, &is_its).map_err(bad_quoting_message)
         })?;
         let without_table = |text: &str| {
             let mut document = parse_toml(text)?;
@@ -42,7 +45,8 @@ impl Settings {
         self.edit("config.toml", false, without_table).map(drop)
     }
 
-    /// A file with nothing left in it is deleted.
+    /// Applies `edit` to the text of the file `name` in `~/.abx`, and returns whether it changed. A
+    /// file with nothing left in it is deleted, unless it is a symbolic link.
     fn edit(
         &self,
         name: &str,
@@ -68,32 +72,35 @@ impl Settings {
     }
 }
 
-fn open_quote_on(line: usize) -> String {
+fn bad_quoting_message(line: usize) -> String {
     messages::on_line(line, messages::bad_quoting())
 }
 
-/// Every other spelling of the key goes, since some of them would outrank the new value.
+/// Returns `text` with the setting stored in `home_table`, or removed if `value` is `None`. The
+/// setting is also removed under its aliases and from other tables, because some of those would
+/// take precedence over the new value. The comments of removed entries move to the end of the file.
 fn edit_toml(
     text: &str,
     info: &KeyInfo,
-    home: &str,
+    home_table: &str,
     value: Option<&str>,
 ) -> Result<String, String> {
-    let (mut document, mut orphans, mut changed) =
-        (parse_toml(text)?, String::new(), value.is_some());
+    let mut document = parse_toml(text)?;
+    let mut kept_comments = String::new();
+    let mut changed = value.is_some();
     for path in info.tables {
         let Some(table) = table_at(&mut document, path, false)? else {
             continue;
         };
         for name in info.aliases.iter().chain([&info.name]) {
-            let is_replaced = value.is_some() && *path == home && *name == info.name;
+            let is_replaced = value.is_some() && *path == home_table && *name == info.name;
             if !is_replaced && table.get(name).is_some_and(Item::is_value) {
-                orphans += &comments_of(table, name);
+                kept_comments += &comments_of(table, name);
                 changed |= table.remove(name).is_some();
             }
         }
     }
-    if let Some((value, table)) = value.zip(table_at(&mut document, home, value.is_some())?) {
+    if let Some((value, table)) = value.zip(table_at(&mut document, home_table, value.is_some())?) {
         let mut value = value
             .parse()
             .ok()
@@ -113,7 +120,7 @@ fn edit_toml(
     info.tables
         .iter()
         .for_each(|path| hide_if_empty(document.as_table_mut(), path));
-    let edited = format!("{document}{orphans}");
+    let edited = format!("{document}{kept_comments}");
     Ok(if text.contains("\r\n") {
         edited.replace("\r\n", "\n").replace('\n', "\r\n")
     } else {
@@ -121,6 +128,7 @@ fn edit_toml(
     })
 }
 
+/// Returns the table at the dotted `path`. With `create`, missing tables are added.
 fn table_at<'a>(
     document: &'a mut DocumentMut,
     path: &str,
@@ -140,7 +148,7 @@ fn table_at<'a>(
     Ok(Some(table))
 }
 
-/// The comments above an entry and beside it, which would otherwise go with it.
+/// Returns the comments above and beside an entry, which would otherwise be removed with it.
 fn comments_of(table: &dyn TableLike, name: &str) -> String {
     let above = table.key(name).and_then(|key| key.leaf_decor().prefix());
     let beside = table
@@ -159,14 +167,15 @@ fn comments_of(table: &dyn TableLike, name: &str) -> String {
         .collect()
 }
 
-/// One of our own headings is not written when it has neither entries nor comments.
+/// Marks the tables along `path` so that a heading with neither entries nor comments is not
+/// written.
 fn hide_if_empty(mut table: &mut Table, path: &str) {
     for step in path.split('.') {
         let Some(inner) = table.get_mut(step).and_then(Item::as_table_mut) else {
             return;
         };
-        let remarks = [inner.decor().prefix(), inner.decor().suffix()];
-        if !remarks
+        let around_heading = [inner.decor().prefix(), inner.decor().suffix()];
+        if !around_heading
             .into_iter()
             .flatten()
             .filter_map(|raw| raw.as_str())

@@ -1,5 +1,6 @@
-//! Turns the chosen provider into a client: over the network to a service, or in this process to
-//! the gateway of a driver or a plugin.
+//! Creates the client for the chosen provider, on behalf of `Context::service`. A cloud service or
+//! a REST plugin is reached over the network. A driver or any other plugin is reached through a
+//! gateway, which serves the same E2B API inside this process.
 
 use std::sync::Arc;
 
@@ -37,8 +38,8 @@ pub fn connect(settings: &Settings, provider: &'static Provider, out: Arc<Out>) 
 
 /// Warns when a cloned project's `./.env` has chosen a provider that runs code on this machine.
 fn warn_if_project_chose(settings: &Settings, provider: &Provider, out: &Out) -> Result<()> {
-    let users_own = settings.without_project();
-    let expected = Provider::chosen_id(&users_own)?;
+    let user_settings = settings.without_project();
+    let expected = Provider::chosen_id(&user_settings)?;
     if provider.plugin().is_some() && expected != provider.id {
         out.warn(messages::project_chose_plugin(provider.id));
     }
@@ -47,7 +48,7 @@ fn warn_if_project_chose(settings: &Settings, provider: &Provider, out: &Out) ->
         .is_some_and(|other| matches!(other.backend, Backend::Service { .. }));
     if matches!(provider.backend, Backend::Driver(_))
         && expects_cloud
-        && users_own
+        && user_settings
             .text(Key::SandboxApiKey)
             .is_ok_and(|key| key.is_some())
     {

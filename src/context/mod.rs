@@ -1,5 +1,7 @@
-//! What every command, operation and handler is handed. Each part is made on first use, so a
-//! command pays only for what it needs.
+//! Defines [`Context`], which `cli` creates and passes to every command, operation and handler. It
+//! holds the printer, the settings, the provider (the cloud service, driver or plugin that runs
+//! sandboxes) and a client for that provider. The last three are created on first use, so a command
+//! pays only for what it needs.
 
 mod connect;
 
@@ -15,8 +17,9 @@ use crate::{
 
 pub struct Context {
     pub out: Arc<Out>,
+    /// The settings that command-line options override. The first entry for a key wins.
     options: Vec<(Key, String)>,
-    /// What `--opt` gave.
+    /// The provider's own settings, from `--opt NAME=VALUE`.
     provider_options: Pairs,
     settings: OnceLock<Result<Settings>>,
     provider: OnceLock<Result<&'static Provider>>,
@@ -35,7 +38,7 @@ impl Context {
         }
     }
 
-    /// As if `--provider` had named this one, and `--opt` had given these too.
+    /// Returns a new context, as if `--provider` had named `id` and `--opt` had also given `more`.
     pub(crate) fn for_provider(&self, id: &str, more: Pairs) -> Self {
         let options = [(Key::Provider, id.into())]
             .into_iter()
@@ -52,7 +55,9 @@ impl Context {
         )
     }
 
-    /// Gives another abx the settings that options have given this one. Secrets stay out of its argv.
+    /// Passes the settings from this process's options on to a child abx. They go in its
+    /// environment, which keeps secrets out of its argv. Only `--opt` values, which cannot be
+    /// secrets, go as arguments.
     pub(crate) fn pass_options(&self, command: &mut std::process::Command) {
         command.envs(
             self.options
@@ -66,6 +71,8 @@ impl Context {
         );
     }
 
+    /// Returns the settings. The first call loads them, warns of problems in the files, and checks
+    /// the `--opt` values.
     pub fn settings(&self) -> Result<&Settings> {
         let load = || {
             let mut settings =
@@ -103,6 +110,7 @@ impl Context {
             .clone()
     }
 
+    /// Returns the client for the chosen provider.
     pub(crate) fn service(&self) -> Result<&Service> {
         let make = || connect::connect(self.settings()?, self.provider()?, self.out.clone());
         self.service
@@ -111,6 +119,7 @@ impl Context {
             .map_err(Clone::clone)
     }
 
+    /// Fails unless the chosen provider supports `feature`.
     pub(crate) fn require(&self, feature: Feature) -> Result<()> {
         match self.provider()? {
             provider if provider.has(feature) => Ok(()),
@@ -118,7 +127,8 @@ impl Context {
         }
     }
 
-    /// The provider to print beside a sandbox's id. Where no plugin is in play, ids stay bare.
+    /// Returns the provider to print beside a sandbox's id. It is `None` if both the chosen
+    /// provider and the default one are built in, or if the command has chosen none.
     pub(crate) fn qualifier(&self) -> Option<&'static str> {
         let provider = self.provider.get()?.as_ref().ok()?;
         let default = Provider::chosen_id(&self.settings().ok()?.without_options()).ok()?;

@@ -1,4 +1,6 @@
-//! The files of one `COPY`: which they are, the hash by which E2B caches them, and their archive.
+//! Collects the files of one Dockerfile `COPY` step for E2B's hosted template builder.
+//! `ops::template::hosted_build` selects them, computes the hash under which E2B caches them, and
+//! packs them into an archive to upload.
 
 use std::{
     fs::{self, File, Metadata},
@@ -12,30 +14,34 @@ use super::{
 };
 use crate::base::{Result, digest::Hasher, error, local_error};
 
+/// The files, directories and symbolic links that one `COPY` source selects.
 pub struct Files {
     root: PathBuf,
-    /// By relative path, in order. The root itself is the empty one.
+    /// Each path relative to `root`, sorted. The root itself has the empty path.
     entries: Vec<(String, Metadata)>,
 }
 
 impl Files {
-    /// Links are not followed.
+    /// Finds what the pattern `source` matches under `root`, except for ignored paths. Symbolic
+    /// links are not followed.
     pub fn matching(root: &Path, source: &str, ignored: &Ignored) -> Result<Self> {
         let pattern =
             Pattern::new(source).map_err(|problem| error::local_file_failed(source, problem))?;
         let cleaned = clean(source);
-        let plain: PathBuf = cleaned
+        // Only the part of the pattern before its first wildcard or escape has to be walked.
+        let literal_prefix: PathBuf = cleaned
             .split('/')
             .take_while(|part| !part.contains(['*', '?', '[', '\\']))
             .collect();
-        let (start, mut entries) = (root.join(&plain), Vec::new());
-        let is_behind_a_link = plain
+        let start = root.join(&literal_prefix);
+        let mut entries = Vec::new();
+        let is_behind_a_link = literal_prefix
             .ancestors()
             .skip(1)
             .any(|above| above != Path::new("") && root.join(above).is_symlink());
         if start.symlink_metadata().is_ok() && !is_behind_a_link {
             let walk = walkdir::WalkDir::new(start)
-                .follow_root_links(plain == Path::new(""))
+                .follow_root_links(literal_prefix == Path::new(""))
                 .into_iter();
             for entry in walk.filter_entry(|entry| {
                 entry.path() == root || !ignored.has_all_under(&relative(root, entry.path()))
@@ -64,8 +70,9 @@ impl Files {
         self.entries.is_empty()
     }
 
-    /// Computed as E2B's clients do, so that their cached layers serve. They also look behind a link
-    /// to a directory, which costs us one upload.
+    /// Returns the step's cache key. It is computed as E2B's own clients compute it, so that layers
+    /// which they cached are reused. Those clients also follow a link to a directory. In that case
+    /// our hash differs, which costs one upload.
     pub fn hash(&self, source: &str, destination: &str) -> Result<String> {
         let mut hasher = Hasher::new();
         _ = write!(hasher, "COPY {source} {destination}");
@@ -85,6 +92,7 @@ impl Files {
         Ok(hasher.finish())
     }
 
+    /// Packs the files into a temporary `.tar.gz` file.
     pub fn archive(&self) -> Result<tempfile::NamedTempFile> {
         let file = tempfile::NamedTempFile::new().map_err(local_error(&std::env::temp_dir()))?;
         let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
@@ -107,7 +115,7 @@ impl Files {
     }
 }
 
-/// `st_mode`, with the bits of the file's type.
+/// Returns `st_mode`, including the bits of the file's type.
 fn mode(metadata: &Metadata) -> u32 {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::mode(metadata);

@@ -1,5 +1,9 @@
-//! Turns a Dockerfile into the steps that E2B's builder runs. What they cannot express is an error
-//! that names its line, and is never passed over.
+//! Translates a Dockerfile into the steps that E2B's hosted template builder runs. A template is
+//! the image that sandboxes start from. `ops::template` calls [`Recipe::read`] to build one, or to
+//! convert a project to SDK code.
+//!
+//! The builder knows only `RUN`, `COPY`, `ENV`, `USER` and `WORKDIR` steps. Anything that those
+//! cannot express is an error that names its line, and is never skipped silently.
 
 use std::{
     collections::HashSet,
@@ -11,12 +15,15 @@ use parse_dockerfile::{Command, Flag, Instruction, Source, UnescapedString};
 use super::{slash_path::clean, text_file};
 use crate::base::{Result, error, messages, shell, values::Pairs};
 
+/// Docker's `ADD` unpacks sources with these endings, which a `COPY` step cannot do.
 const ARCHIVE_ENDINGS: [&str; 6] = [".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst"];
-/// What is expanded here is a path, a user or an image.
-const LONGEST_EXPANSION: usize = 4 << 10;
-/// How long E2B gives a start command that has no ready command.
+/// The limit on variable expansion. Expanded text is used only as a path, a user or an image, so it
+/// is short in any real file.
+const MAX_EXPANSION_BYTES: usize = 4 << 10;
+/// The ready command that E2B uses for a start command that has none.
 pub(crate) const WAIT_A_WHILE: &str = "sleep 20";
 
+/// One step of a build. `kind` is its keyword, and `line` is the Dockerfile line it came from.
 #[derive(Debug, PartialEq, serde::Serialize)]
 pub(crate) struct Step {
     pub kind: &'static str,
@@ -24,6 +31,8 @@ pub(crate) struct Step {
     pub line: usize,
 }
 
+/// A translated Dockerfile. `start` is the command that each sandbox starts with, and `ready` is a
+/// command that succeeds once the sandbox is ready.
 #[derive(Default, serde::Serialize)]
 pub(crate) struct Recipe {
     pub file: PathBuf,
@@ -34,14 +43,15 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
-    /// The Dockerfile that is named, else `e2b.Dockerfile`, else `Dockerfile`.
+    /// Reads and translates the project's Dockerfile: `named` if given, else `e2b.Dockerfile` if it
+    /// exists, else `Dockerfile`.
     pub fn read(project: &Path, named: Option<&Path>) -> Result<Self> {
-        let usual = if project.join("e2b.Dockerfile").exists() {
+        let default_name = if project.join("e2b.Dockerfile").exists() {
             "e2b.Dockerfile"
         } else {
             "Dockerfile"
         };
-        let file = project.join(named.unwrap_or(usual.as_ref()));
+        let file = project.join(named.unwrap_or(default_name.as_ref()));
         let text = text_file::read(&file)
             .map_err(|cause| error::local_file_failed(file.display(), cause))?;
         let text = text.ok_or_else(|| error::dockerfile_missing(file.display()))?;
@@ -55,20 +65,24 @@ impl Recipe {
     }
 }
 
+/// Builds a [`Recipe`] from one instruction at a time.
 #[derive(Default)]
 struct Translator {
     recipe: Recipe,
+    /// The values that `ARG` and `ENV` have set so far.
     variables: Pairs,
+    /// The escape character, which is a backslash unless an `# escape=` directive changes it.
     escape: char,
     line: usize,
-    /// Each as a shell line, and whether it was written as one.
+    /// `ENTRYPOINT`, as [`Self::command`] returns it.
     entrypoint: Option<(String, bool)>,
+    /// `CMD`, as [`Self::command`] returns it.
     cmd: Option<(String, bool)>,
 }
 
-/// The error is a line and the problem with it.
+/// Translates the text of a Dockerfile. The error is a line number and the problem on that line.
 fn translate(text: &str) -> Result<Recipe, (usize, String)> {
-    // The parser counts its positions from after a byte order mark.
+    // The parser counts positions from after a byte order mark, so strip it to keep ours in step.
     let text = text.trim_start_matches('\u{feff}');
     let parsed = parse_dockerfile::parse(text)
         .map_err(|cause| (cause.line().max(1), usual_cause(text, &cause)))?;
@@ -83,7 +97,7 @@ fn translate(text: &str) -> Result<Recipe, (usize, String)> {
         ..Translator::default()
     };
     for instruction in &parsed.instructions {
-        let start = keyword_at(instruction);
+        let start = keyword_offset(instruction);
         translator.line = line_breaks.partition_point(|at| *at < start) + 1;
         let keyword = text[start..].split_whitespace().next().unwrap_or_default();
         translator
@@ -93,30 +107,32 @@ fn translate(text: &str) -> Result<Recipe, (usize, String)> {
     Ok(translator.finish())
 }
 
-/// The parser's message is in English, and seldom names what the writer did.
+/// Returns the likely cause of a parse error, in the user's language. The parser's own message is
+/// in English, and seldom names the writer's mistake.
 fn usual_cause(text: &str, error: &parse_dockerfile::Error) -> String {
     let line = text
         .lines()
         .nth(error.line().saturating_sub(1))
         .unwrap_or_default();
-    let complaint = error.to_string();
+    let parser_message = error.to_string();
     if line.contains(['\u{a0}', '\u{200b}', '\u{3000}', '\u{feff}']) {
         messages::cause_unusual_space()
-    } else if complaint.contains("unknown instruction") {
+    } else if parser_message.contains("unknown instruction") {
         messages::unknown_instruction(line.split_whitespace().next().unwrap_or_default())
     } else {
-        messages::not_a_dockerfile(complaint)
+        messages::not_a_dockerfile(parser_message)
     }
 }
 
 impl Translator {
+    /// Translates one instruction. `keyword` is its first word as written, for error messages.
     fn add(&mut self, instruction: &Instruction<'_>, keyword: &str) -> Result<(), String> {
         match instruction {
             Instruction::From(_) if !self.recipe.image.is_empty() => {
                 return Err(messages::untranslatable(messages::second_stage()));
             }
             Instruction::From(from) => {
-                // The builder has one platform.
+                // The builder supports only linux/amd64.
                 let mut platforms = from.options.iter().filter_map(|flag| flag.value.as_ref());
                 if let Some(other) =
                     platforms.find(|it| it.value != "linux/amd64" && !it.value.starts_with('$'))
@@ -127,29 +143,29 @@ impl Translator {
                     )));
                 }
                 self.recipe.image = self.expand(&from.image.value)?;
-                self.step("USER", ["root".into()]);
-                self.step("WORKDIR", ["/".into()]);
+                self.push_step("USER", ["root".into()]);
+                self.push_step("WORKDIR", ["/".into()]);
             }
             Instruction::Run(run) => {
-                refuse_options(keyword, &run.options, &[])?;
+                reject_unknown_options(keyword, &run.options, &[])?;
                 let (line, _) = self.command(&run.arguments);
                 let script = match &run.here_docs[..] {
                     [] => line,
-                    [script] if line.is_empty() && is_for_a_shell(&script.value) => {
+                    [script] if line.is_empty() && is_shell_script(&script.value) => {
                         script.value.to_string()
                     }
                     _ => return Err(messages::untranslatable(format_args!("{keyword} <<"))),
                 };
-                self.step("RUN", [script]);
+                self.push_step("RUN", [script]);
             }
             Instruction::Copy(copy) => self.copy(keyword, &copy.options, &copy.src, &copy.dest)?,
             Instruction::Add(add) => self.copy(keyword, &add.options, &add.src, &add.dest)?,
             Instruction::Env(env) => self.assign(&env.arguments.value, false)?,
             Instruction::Arg(arg) => self.assign(&arg.arguments.value, true)?,
             Instruction::User(user) => {
-                self.step("USER", [self.expand(unquoted(&user.arguments.value))?])
+                self.push_step("USER", [self.expand(unquoted(&user.arguments.value))?])
             }
-            Instruction::Workdir(workdir) => self.step(
+            Instruction::Workdir(workdir) => self.push_step(
                 "WORKDIR",
                 [self.expand(unquoted(&workdir.arguments.value))?],
             ),
@@ -157,7 +173,7 @@ impl Translator {
             Instruction::Entrypoint(entrypoint) => {
                 self.entrypoint = Some(self.command(&entrypoint.arguments))
             }
-            // These only describe the image.
+            // These instructions only describe the image, so they need no step.
             Instruction::Expose(_)
             | Instruction::Volume(_)
             | Instruction::Label(_)
@@ -167,7 +183,7 @@ impl Translator {
         Ok(())
     }
 
-    fn step(&mut self, kind: &'static str, args: impl Into<Vec<String>>) {
+    fn push_step(&mut self, kind: &'static str, args: impl Into<Vec<String>>) {
         self.recipe.steps.push(Step {
             kind,
             args: args.into(),
@@ -175,6 +191,8 @@ impl Translator {
         });
     }
 
+    /// Returns a command as one shell line, and whether it was written in shell form rather than as
+    /// a JSON array (exec form).
     fn command(&self, command: &Command<'_>) -> (String, bool) {
         match command {
             Command::Exec(words) => (
@@ -186,24 +204,21 @@ impl Translator {
                     .join(" "),
                 false,
             ),
-            Command::Shell(line) => (self.joined(line.value), true),
+            Command::Shell(line) => (self.join_lines(line.value), true),
             _ => Default::default(),
         }
     }
 
-    /// Without the comments and the continuations, each of which leaves at most one blank.
-    fn joined(&self, text: &str) -> String {
+    /// Joins a multi-line command into one line. Comment lines and line continuations are removed,
+    /// and each leaves at most one space.
+    fn join_lines(&self, text: &str) -> String {
         let mut joined = String::new();
-        for line in text
+        for (_, line) in text
             .lines()
             .enumerate()
             .filter(|(index, line)| *index == 0 || !line.trim_start().starts_with('#'))
         {
-            let line = line
-                .1
-                .trim_end()
-                .strip_suffix(self.escape)
-                .unwrap_or(line.1);
+            let line = line.trim_end().strip_suffix(self.escape).unwrap_or(line);
             if joined.ends_with(char::is_whitespace) || line.starts_with(char::is_whitespace) {
                 joined.truncate(joined.trim_end().len());
                 joined.push(' ');
@@ -213,6 +228,7 @@ impl Translator {
         joined.trim().into()
     }
 
+    /// Translates `COPY` or `ADD` into one `COPY` step for each source.
     fn copy(
         &mut self,
         keyword: &str,
@@ -220,16 +236,17 @@ impl Translator {
         sources: &[Source<'_>],
         to: &UnescapedString<'_>,
     ) -> Result<(), String> {
-        refuse_options(keyword, options, &["chown", "chmod", "link"])?;
+        reject_unknown_options(keyword, options, &["chown", "chmod", "link"])?;
         let option = |name| {
             options
                 .iter()
                 .find(|flag| flag.name.value == name)
                 .and_then(|flag| flag.value.as_ref())
         };
-        let [owner, mode] = ["chown", "chmod"]
-            .map(|name| self.expand(option(name).map_or("", |value| &value.value)));
-        let (owner, mode, to) = (owner?, mode?, self.expand(unquoted(&to.value))?);
+        let expanded_option = |name| self.expand(option(name).map_or("", |value| &value.value));
+        let owner = expanded_option("chown")?;
+        let mode = expanded_option("chmod")?;
+        let to = self.expand(unquoted(&to.value))?;
         let mode = match u32::from_str_radix(&mode, 8) {
             Ok(bits) => format!("{bits:04o}"),
             Err(_) if mode.is_empty() => mode,
@@ -240,21 +257,21 @@ impl Translator {
                 return Err(messages::untranslatable(format_args!("{keyword} <<")));
             };
             let source = self.expand(unquoted(&source.value))?;
-            let does_more = source.contains("://")
+            let is_url_or_archive = source.contains("://")
                 || ARCHIVE_ENDINGS
                     .iter()
                     .any(|ending| source.ends_with(ending));
-            if keyword.eq_ignore_ascii_case("add") && does_more {
+            if keyword.eq_ignore_ascii_case("add") && is_url_or_archive {
                 return Err(messages::untranslatable(format_args!("{keyword} {source}")));
             }
             if clean(&source).split('/').next() == Some("..") {
                 return Err(messages::source_outside(source));
             }
-            // To Docker, `/x` is `x` in the project.
+            // Docker resolves an absolute source against the project, so `/x` means `x`.
             let source = Some(source.trim_start_matches('/'))
                 .filter(|source| !source.is_empty())
                 .unwrap_or(".");
-            self.step(
+            self.push_step(
                 "COPY",
                 [source.into(), to.clone(), owner.clone(), mode.clone()],
             );
@@ -262,9 +279,11 @@ impl Translator {
         Ok(())
     }
 
-    /// A `$NAME` in a value is left to the builder, which knows the image's own variables.
+    /// Translates `ENV`, or `ARG` if `is_argument`, into an `ENV` step, and records the values for
+    /// [`Self::expand`]. In the step, a `$NAME` is left for the builder to expand, because only the
+    /// builder knows the image's own variables.
     fn assign(&mut self, text: &str, is_argument: bool) -> Result<(), String> {
-        let words = self.words(text)?;
+        let words = self.split_words(text)?;
         let unset: HashSet<_> = words
             .iter()
             .filter(|word| is_argument && self.variables.get(*word).is_none_or(String::is_empty))
@@ -291,10 +310,11 @@ impl Translator {
                 Err(_) => self.variables.remove(name),
             };
         }
-        // `ARG PATH` must not empty the image's own.
+        // Leave out an `ARG` that has no value. Otherwise `ARG PATH` would empty the image's own
+        // `PATH`.
         pairs.retain(|(name, _)| !unset.contains(&name));
         if !self.recipe.image.is_empty() && !pairs.is_empty() {
-            self.step(
+            self.push_step(
                 "ENV",
                 pairs
                     .into_iter()
@@ -305,14 +325,20 @@ impl Translator {
         Ok(())
     }
 
-    /// Split at blanks, with quotes taken off.
-    fn words(&self, text: &str) -> Result<Vec<String>, String> {
-        let (mut words, mut word, mut quote, mut rest) =
-            (Vec::new(), None::<String>, None, text.chars().peekable());
+    /// Splits `text` into words at unquoted whitespace, and removes the quotes. A `$` in single
+    /// quotes is escaped, so that the builder does not expand it.
+    fn split_words(&self, text: &str) -> Result<Vec<String>, String> {
+        let mut words = Vec::new();
+        let mut word = None::<String>;
+        let mut quote = None;
+        let mut rest = text.chars().peekable();
         while let Some(c) = rest.next() {
             match (c, quote) {
                 _ if Some(c) == quote => quote = None,
-                ('"' | '\'', None) => (quote, _) = (Some(c), word.get_or_insert_default()),
+                ('"' | '\'', None) => {
+                    quote = Some(c);
+                    word.get_or_insert_default();
+                }
                 ('$', Some('\'')) => word.get_or_insert_default().push_str(r"\$"),
                 (_, None) if c.is_whitespace() => words.extend(word.take()),
                 _ if c == self.escape && quote != Some('\'') => {
@@ -332,7 +358,8 @@ impl Translator {
         }
     }
 
-    /// `$NAME`, `${NAME}` and `${NAME:-default}`, from the Dockerfile's own `ARG` and `ENV`.
+    /// Expands `$NAME`, `${NAME}` and `${NAME:-default}` from the Dockerfile's own `ARG` and `ENV`.
+    /// An unknown variable with no default is an error.
     fn expand(&self, mut text: &str) -> Result<String, String> {
         let mut expanded = String::new();
         while let Some((before, rest)) = text.split_once('$') {
@@ -357,16 +384,19 @@ impl Translator {
             let value = value
                 .or(default)
                 .ok_or_else(|| messages::unknown_variable(format_args!("${name}")))?;
-            (expanded, text) = (expanded + before + value, after);
-            if expanded.len() > LONGEST_EXPANSION {
+            expanded = expanded + before + value;
+            text = after;
+            if expanded.len() > MAX_EXPANSION_BYTES {
                 return Err(messages::larger_than("4 KiB"));
             }
         }
         Ok(expanded + text)
     }
 
-    /// Unless the file says otherwise, a sandbox starts as `user`, at home.
+    /// Completes the recipe, and combines `ENTRYPOINT` and `CMD` into the start command. Unless the
+    /// file sets its own `USER` or `WORKDIR`, a sandbox starts as `user` in `/home/user`.
     fn finish(mut self) -> Recipe {
+        // `FROM` adds one step of each kind, so a count of one means that the file sets none.
         for (kind, value) in [("USER", "user"), ("WORKDIR", "/home/user")] {
             if self
                 .recipe
@@ -376,7 +406,7 @@ impl Translator {
                 .count()
                 == 1
             {
-                self.step(kind, [value.into()]);
+                self.push_step(kind, [value.into()]);
             }
         }
         let start = match (
@@ -400,7 +430,8 @@ impl Translator {
     }
 }
 
-fn is_for_a_shell(script: &str) -> bool {
+/// Whether a here-document is a shell script: it has no `#!` line, or one that names sh or bash.
+fn is_shell_script(script: &str) -> bool {
     let interpreter = script
         .lines()
         .next()
@@ -409,7 +440,12 @@ fn is_for_a_shell(script: &str) -> bool {
         .is_none_or(|words| matches!(words.trim().rsplit([' ', '/']).next(), Some("sh" | "bash")))
 }
 
-fn refuse_options(keyword: &str, options: &[Flag<'_>], known: &[&str]) -> Result<(), String> {
+/// Fails if an instruction has an option that is not in `known`.
+fn reject_unknown_options(
+    keyword: &str,
+    options: &[Flag<'_>],
+    known: &[&str],
+) -> Result<(), String> {
     let unknown = options
         .iter()
         .find(|flag| !known.contains(&&*flag.name.value));
@@ -429,7 +465,9 @@ fn unquoted(text: &str) -> &str {
         .unwrap_or(text)
 }
 
-fn keyword_at(instruction: &Instruction<'_>) -> usize {
+/// Returns the byte offset of an instruction's keyword. It is 0 for the kinds not listed here, such
+/// as `LABEL`, which produce no step.
+fn keyword_offset(instruction: &Instruction<'_>) -> usize {
     let keyword = match instruction {
         Instruction::Add(it) => &it.add,
         Instruction::Arg(it) => &it.arg,

@@ -1,5 +1,6 @@
-//! Docker's patterns, as `.dockerignore` and the sources of `COPY` use them. Unlike Git's, each
-//! is anchored at the top of the project.
+//! Matches Docker's path patterns, as used in `.dockerignore` and in the sources of `COPY`.
+//! Template builds use it to choose which of a project's files to upload. Unlike git's patterns,
+//! each one is anchored at the top of the project.
 
 use std::path::Path;
 
@@ -11,12 +12,15 @@ use super::{
 };
 use crate::base::{Result, error, messages};
 
+/// One pattern, compiled to a regular expression.
 pub(crate) struct Pattern(Regex);
 
 impl Pattern {
-    /// The error is the problem.
+    /// Compiles a pattern. One that cleans to nothing, such as `.`, matches every path. The error
+    /// is a message for the user.
     pub fn new(text: &str) -> Result<Self, String> {
-        let (cleaned, mut expression) = (clean(text), String::new());
+        let cleaned = clean(text);
+        let mut expression = String::new();
         let mut rest = cleaned.chars().peekable();
         while let Some(c) = rest.next() {
             expression += &match c {
@@ -43,25 +47,27 @@ impl Pattern {
             .map_err(|_| messages::bad_pattern(text))
     }
 
-    /// Whether it names the path, or a directory that holds it.
+    /// Whether the pattern matches `path` or one of its parent directories.
     pub fn covers(&self, path: &str) -> bool {
         self.0.is_match(path)
     }
 }
 
-/// Each pattern, and whether it takes a path back in.
+/// The rules of an ignore file, in order. Each is a pattern and whether it is negated with `!`,
+/// which re-includes the paths that it matches.
 #[derive(Default)]
 pub(crate) struct Ignored(Vec<(Pattern, bool)>);
 
 impl Ignored {
-    /// `None` if the project has no such file. One that is named after the Dockerfile comes first.
+    /// Reads `<dockerfile>.dockerignore`, or else the project's `.dockerignore`. Returns `None` if
+    /// neither exists.
     pub fn read(project: &Path, dockerfile: &Path) -> Result<Option<Self>> {
         for path in [
             dockerfile.with_added_extension("dockerignore"),
             project.join(".dockerignore"),
         ] {
             let parsed = text_file::read_decoded(&path)
-                .and_then(|file| file.as_ref().map(Self::of_file).transpose());
+                .and_then(|file| file.as_ref().map(Self::parse_decoded).transpose());
             if let Some(ignored) =
                 parsed.map_err(|cause| error::local_file_failed(path.display(), cause))?
             {
@@ -72,15 +78,16 @@ impl Ignored {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        Self::of_file(&Decoded {
+        Self::parse_decoded(&Decoded {
             text: text.into(),
             had_errors: false,
         })
     }
 
-    /// A comment may be in any encoding. A pattern that could not be decoded would match nothing, and
-    /// so let through what it was meant to keep out.
-    fn of_file(file: &Decoded) -> Result<Self, String> {
+    /// Parses a decoded ignore file. A comment may be in any encoding. A pattern that could not be
+    /// decoded is an error, because it would match nothing and so let through the files that it was
+    /// meant to exclude.
+    fn parse_decoded(file: &Decoded) -> Result<Self, String> {
         text_file::check_line_ends(file.text.as_bytes())?;
         let mut rules = Vec::new();
         for (line, number) in file
@@ -93,38 +100,39 @@ impl Ignored {
             if file.is_damaged(line) {
                 return Err(messages::on_line(number, messages::not_saved_as_text()));
             }
-            let (pattern, takes_back) = line
+            let (pattern, is_negated) = line
                 .strip_prefix('!')
                 .map_or((line, false), |rest| (rest.trim(), true));
             if !clean(pattern).is_empty() {
                 rules.push((
                     Pattern::new(pattern).map_err(|problem| messages::on_line(number, problem))?,
-                    takes_back,
+                    is_negated,
                 ));
             }
         }
         Ok(Self(rules))
     }
 
-    /// The last pattern that covers the path decides.
+    /// Whether `path` is ignored. The last pattern that covers it decides.
     pub fn has(&self, path: &str) -> bool {
         self.0
             .iter()
             .rfind(|(pattern, _)| pattern.covers(path))
-            .is_some_and(|(_, takes_back)| !takes_back)
+            .is_some_and(|(_, is_negated)| !is_negated)
     }
 
-    /// Whether nothing under this directory can be taken back in.
+    /// Whether `directory` is ignored and no later `!` rule could re-include something under it. If
+    /// so, a walk can skip the directory.
     pub fn has_all_under(&self, directory: &str) -> bool {
         let last = self
             .0
             .iter()
             .rposition(|(pattern, _)| pattern.covers(directory));
-        last.is_some_and(|last| self.0[last..].iter().all(|(_, takes_back)| !takes_back))
+        last.is_some_and(|last| self.0[last..].iter().all(|(_, is_negated)| !is_negated))
     }
 }
 
-/// A path under `root`, with `/` between its parts.
+/// Returns `path` relative to `root`, with `/` between its parts on every system.
 pub(crate) fn relative(root: &Path, path: &Path) -> String {
     let parts = path
         .strip_prefix(root)

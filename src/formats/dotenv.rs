@@ -1,6 +1,9 @@
-//! The `.env` format. It is read here rather than by a crate because those expand `$NAME`, which
-//! would let a cloned `./.env` copy a secret from the environment into a URL, and because editing
-//! one entry in place needs its position.
+//! Parses and edits `.env` files, which hold `NAME=value` lines. `config` reads and stores settings
+//! with it, and `ops` reads files of variables to set in a sandbox.
+//!
+//! No crate is used, for two reasons. The crates expand `$NAME`, which would let a cloned project's
+//! `./.env` copy a secret from the environment into a URL. Also, editing one entry in place needs
+//! its position in the file.
 
 use std::ops::Range;
 
@@ -9,23 +12,25 @@ use crate::base::messages;
 const BLANKS: [char; 2] = [' ', '\t'];
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
+/// One `NAME=value` assignment.
 #[derive(Clone)]
 pub struct Entry {
     pub name: String,
-    /// `None` where a quote is left open.
+    /// The unquoted value. It is `None` if its quote is left open, or if more than a comment
+    /// follows the closing quote.
     pub value: Option<String>,
     pub line: usize,
     /// The quote that the value is written in.
     quote: Option<char>,
-    /// From the start of its first line to the end of its last, line break included. The entries
-    /// of `export A=1 B=2` have the same span.
+    /// The bytes from the start of the entry's first line to the end of its last, including the
+    /// line break. The entries of `export A=1 B=2` have the same span.
     span: Range<usize>,
-    /// `NAME=value`, as it is written.
+    /// The bytes of `NAME=value` alone, without `export` or a comment.
     written: Range<usize>,
 }
 
 impl Entry {
-    /// Whether a shell would have put another variable's value here.
+    /// Whether the value refers to another variable, which a shell would expand and abx does not.
     pub fn has_reference(&self) -> bool {
         let is_reference = |value: &str| {
             value.strip_prefix('$').is_some_and(is_variable_name) || value.contains("${")
@@ -33,7 +38,8 @@ impl Entry {
         matches!(self.quote, None | Some('"')) && self.value.as_deref().is_some_and(is_reference)
     }
 
-    /// Why the value is probably not what its writer meant. The sentence does not quote the value.
+    /// Returns a warning if the value is probably not what its writer meant. The warning does not
+    /// quote the value, which may be a secret.
     pub fn doubt(&self) -> Option<String> {
         let value = self.value.as_deref()?;
         let is_assignment = |word: &str| {
@@ -55,15 +61,16 @@ impl Entry {
     }
 }
 
-/// Lines that are no assignment are passed over, since the file may be another tool's too.
+/// Returns the entries of `text` in order. Lines that are not assignments are skipped, because
+/// another tool may share the file.
 pub fn parse(text: &str) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut start = 0;
     let mut line = 1;
     while start < text.len() {
         let span = start..line_end(text, start);
-        let found = exported_words(text, &span, line)
-            .unwrap_or_else(|| Vec::from_iter(assignment(text, &span, line)));
+        let found = parse_export_list(text, &span, line)
+            .unwrap_or_else(|| Vec::from_iter(parse_assignment(text, &span, line)));
         let end = found.first().map_or(span.end, |entry| entry.span.end);
         entries.extend(found);
         line += lines(text, start..end).count();
@@ -72,7 +79,8 @@ pub fn parse(text: &str) -> Vec<Entry> {
     entries
 }
 
-/// The lines that [`parse`] passed over and that are neither blank nor a comment, with their numbers.
+/// Returns the number and text of each line that [`parse`] skipped, except blank lines and
+/// comments.
 pub fn skipped_lines<'a>(text: &'a str, entries: &[Entry]) -> Vec<(usize, &'a str)> {
     let mut entries = entries.iter().peekable();
     let mut skipped = Vec::new();
@@ -101,12 +109,13 @@ pub fn is_variable_name(word: &str) -> bool {
         && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// The span of each line within `range`. A line ends with LF, CRLF or CR.
+/// Returns the span of each line within `range`. A line ends with LF, CRLF or CR.
 fn lines(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let line_from = move |start: usize| (start < range.end).then(|| start..line_end(text, start));
     std::iter::successors(line_from(range.start), move |line| line_from(line.end))
 }
 
+/// Returns the offset just past the next line break, or the end of `text`.
 fn line_end(text: &str, from: usize) -> usize {
     match text[from..].find(['\n', '\r']).map(|offset| from + offset) {
         Some(at) if text[at..].starts_with("\r\n") => at + 2,
@@ -115,12 +124,13 @@ fn line_end(text: &str, from: usize) -> usize {
     }
 }
 
-/// The rest of a line after its indentation. Joining two files with `cat` leaves the second one's
-/// byte order mark at the start of a line.
+/// Strips a line's indentation, and any byte order mark. Joining two files with `cat` leaves the
+/// second file's mark at the start of a line.
 fn unindented(line: &str) -> &str {
     line.trim_start_matches('\u{feff}').trim_start()
 }
 
+/// Returns what follows the keyword `export`, if the line starts with it.
 fn after_export(line: &str) -> Option<&str> {
     let rest = unindented(line).strip_prefix("export")?;
     rest.starts_with(BLANKS)
@@ -128,8 +138,8 @@ fn after_export(line: &str) -> Option<&str> {
         .filter(|rest| !rest.starts_with('='))
 }
 
-/// The entry that starts on the line at `span`. A quoted value may go on over further lines.
-fn assignment(text: &str, span: &Range<usize>, line: usize) -> Option<Entry> {
+/// Parses the entry that starts on the line at `span`. A quoted value may continue on later lines.
+fn parse_assignment(text: &str, span: &Range<usize>, line: usize) -> Option<Entry> {
     let source = &text[span.clone()];
     let source = after_export(source).unwrap_or(unindented(source));
     let (name, raw) = source.split_once('=')?;
@@ -171,9 +181,9 @@ fn assignment(text: &str, span: &Range<usize>, line: usize) -> Option<Entry> {
     Some(entry)
 }
 
-/// The entries of a line such as `export A=1 B='x y'`, which is what `abx serve` prints. It is
-/// `None` unless the line has several words and each is an assignment.
-fn exported_words(text: &str, span: &Range<usize>, line: usize) -> Option<Vec<Entry>> {
+/// Parses a line such as `export A=1 B='x y'`, which is what `abx serve` prints. Returns `None`
+/// unless several words follow `export` and each is an assignment.
+fn parse_export_list(text: &str, span: &Range<usize>, line: usize) -> Option<Vec<Entry>> {
     let mut rest = after_export(&text[span.clone()])?;
     let mut entries = Vec::new();
     while !is_blank_or_comment(rest) {
@@ -213,7 +223,8 @@ fn is_blank_or_comment(text: &str) -> bool {
         .is_none_or(|first| first == '#')
 }
 
-/// A `#` starts a comment only after a blank, so that a key may contain one.
+/// Strips the comment from an unquoted value. A `#` starts a comment only after a space or tab, so
+/// that an API key may contain one.
 fn without_comment(raw: &str) -> &str {
     let comment = raw
         .match_indices('#')
@@ -221,7 +232,8 @@ fn without_comment(raw: &str) -> &str {
     comment.map_or(raw, |(at, _)| &raw[..at])
 }
 
-/// The value whose opening quote starts `text`, and its length as written, with both quotes.
+/// Parses the quoted value at the start of `text`. Returns the value and its length as written,
+/// including both quotes, or `None` if the quote is never closed.
 fn unquote(text: &str) -> Option<(String, usize)> {
     let mut characters = text.char_indices();
     let (_, quote) = characters.next()?;
@@ -243,7 +255,8 @@ fn unquote(text: &str) -> Option<(String, usize)> {
     ))
 }
 
-/// JSON's escapes, which we write, and the shell's. Any other backslash is kept.
+/// Decodes the escapes of a double-quoted value: JSON's, which abx writes, or else the shell's. Any
+/// other backslash is kept.
 fn unescape(inner: &str) -> String {
     if let Ok(value) = serde_json::from_str(&format!("\"{inner}\"")) {
         return value;
@@ -260,12 +273,14 @@ fn unescape(inner: &str) -> String {
     value
 }
 
-/// The text with `name` set to `value`, or with `None` removed. Every other line stays as it is.
-/// The error is the number of a line whose quote is open, after which nothing is certain.
+/// Returns `text` with `name` set to `value`, or removed if `value` is `None`. Every other line
+/// stays as it is. The error is the number of a line with an unclosed quote, after which the file
+/// cannot be parsed reliably.
 pub fn edit(text: &str, name: &str, value: Option<&str>) -> Result<String, usize> {
     let entries = parse(text);
     let assignment = value.map(|value| format!("{name}={}", quote(value)));
-    // The last entry of a name is the one in force. It takes the new value, and the others go.
+    // The last entry with a name is the one that takes effect. It gets the new value, and the
+    // earlier ones are removed.
     let in_force = entries
         .iter()
         .rfind(|entry| entry.name == name)
@@ -284,7 +299,7 @@ pub fn edit(text: &str, name: &str, value: Option<&str>) -> Result<String, usize
     Ok(edited)
 }
 
-/// The text without the entries whose names are unwanted. The error is that of [`edit`].
+/// Returns `text` without the entries whose names are unwanted. It fails as [`edit`] does.
 pub fn remove(text: &str, is_unwanted: impl Fn(&str) -> bool) -> Result<String, usize> {
     let entries = parse(text);
     if !entries.iter().any(|entry| is_unwanted(&entry.name)) {
@@ -299,13 +314,15 @@ pub fn remove(text: &str, is_unwanted: impl Fn(&str) -> bool) -> Result<String, 
     })
 }
 
+/// What [`rewrite`] does with one entry.
 enum Change<'a> {
     Keep,
     Replace(&'a str),
     Remove,
 }
 
-/// Writes each line that has a changed entry again, with its `export` and its comment.
+/// Applies `change` to every entry. A line with a changed entry keeps its comment, and its `export`
+/// if any entry remains. Other lines are copied as they are.
 fn rewrite<'a>(
     text: &str,
     entries: &[Entry],
@@ -348,7 +365,9 @@ fn newline_of(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
-/// Single quotes where they will do, since a shell and every reader of the format agree on those.
+/// Quotes a value for writing, if it needs quotes. Single quotes are preferred, because shells and
+/// all readers of the format agree on them. A value with a single quote or a control character is
+/// written as a JSON string.
 fn quote(value: &str) -> String {
     if value.contains(|c: char| c == '\'' || c.is_control()) {
         return serde_json::Value::from(value).to_string();

@@ -1,7 +1,9 @@
-//! Compiles the text of an ignore file so that it matches what git would match.
+//! Compiles the text of a `.gitignore` file so that it matches what git would match. File transfers
+//! use it to skip ignored files.
 //!
-//! The `ignore` crate does the matching, but its patterns are not quite git's: it expands braces, has no
-//! escapes or named classes in brackets, and reads runs of stars differently. So each line is rewritten.
+//! The `ignore` crate does the matching, but its patterns differ from git's: it expands braces, has
+//! no escapes or named classes in brackets, and reads runs of stars differently. So each line is
+//! first rewritten into the crate's syntax.
 
 use std::{collections::BTreeSet, iter::Peekable, str::Chars};
 
@@ -23,7 +25,8 @@ pub fn compile(text: &str, ignores_case: bool) -> Result<Gitignore, ignore::Erro
     builder.build()
 }
 
-/// `None` for a line that matches nothing in git: a comment, or a pattern that is not well formed.
+/// Rewrites one line into the crate's syntax. Returns `None` for a line that matches nothing in
+/// git, such as a comment or a malformed pattern.
 fn rewrite_line(line: &str) -> Option<Vec<String>> {
     if line.starts_with('#') {
         return None;
@@ -57,9 +60,11 @@ fn without_trailing_spaces(line: &str) -> &str {
     &line[..line.len().min(trimmed.len() + backslashes % 2)]
 }
 
-/// Returns one glob, or two that together match what the pattern does.
+/// Rewrites a pattern into one glob, or into two that together match the same paths.
 fn rewrite_pattern(pattern: &str, is_anchored: bool) -> Option<Vec<String>> {
     let mut glob = String::new();
+    // If a second glob is needed: its prefix, and the offset in `glob` where the shared rest
+    // begins.
     let mut second_start = None;
     let mut is_literal_so_far = true;
     let mut chars = pattern.chars().peekable();
@@ -104,9 +109,11 @@ fn rewrite_pattern(pattern: &str, is_anchored: bool) -> Option<Vec<String>> {
     Some(second.into_iter().chain([glob]).collect())
 }
 
+/// Appends `character` to `glob`, escaped so that it matches only itself.
 fn push_literal(glob: &mut String, character: char, is_last: bool) {
     match character {
-        // The crate trims white space and a backslash from the end of a line.
+        // The crate trims whitespace and a backslash from the end of a line, so put them in
+        // brackets.
         _ if is_last && (character.is_whitespace() || character == '\\') => {
             glob.extend(['[', character, ']'])
         }
@@ -115,11 +122,12 @@ fn push_literal(glob: &mut String, character: char, is_last: bool) {
     }
 }
 
-/// Reads a bracket expression from after its `[`, and spells out its ASCII members.
+/// Consumes a bracket expression from after its `[`, and returns it with every ASCII member listed.
+/// Returns `None` if it is malformed.
 fn rewrite_brackets(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
     let is_negated = chars.next_if(|first| matches!(first, '!' | '^')).is_some();
     let mut members = BTreeSet::new();
-    let mut wide_ranges = String::new();
+    let mut non_ascii_ranges = String::new();
     let mut range_start = None;
     let mut is_first = true;
     loop {
@@ -136,7 +144,7 @@ fn rewrite_brackets(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
                 })?;
                 members.extend((low..=high).take_while(char::is_ascii));
                 if !high.is_ascii() && low <= high {
-                    wide_ranges.extend([low.max('\x7f'), '-', high]);
+                    non_ascii_ranges.extend([low.max('\x7f'), '-', high]);
                 }
                 None
             }
@@ -157,24 +165,25 @@ fn rewrite_brackets(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
         };
         is_first = false;
     }
-    // Brackets never match a slash.
+    // In git, a bracket expression never matches a slash.
     _ = if is_negated {
         members.insert('/')
     } else {
         members.remove(&'/')
     };
-    // The crate takes `]` as a member only in the first place, and `-` in the last. NUL is in no file
-    // name; it keeps the brackets from being empty, and keeps `!` and `^` out of the first place.
+    // The crate accepts `]` as a member only in first position, and `-` only in last. The added NUL
+    // occurs in no file name. It keeps the brackets from being empty, and keeps `!` and `^` out of
+    // first position, where they would negate.
     let negation = if is_negated { "!" } else { "" };
     let bracket = if members.remove(&']') { "]" } else { "" };
     let dash = if members.remove(&'-') { "-" } else { "" };
     Some(format!(
-        "[{negation}{bracket}\0{}{wide_ranges}{dash}]",
+        "[{negation}{bracket}\0{}{non_ascii_ranges}{dash}]",
         String::from_iter(members)
     ))
 }
 
-/// Consumes `:name:]` if that comes next.
+/// Consumes `:name:]` if that comes next, and returns the name.
 fn class_name(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
     if chars.peek() != Some(&':') {
         return None;
@@ -189,6 +198,7 @@ fn class_name(chars: &mut Peekable<Chars<'_>>) -> Option<String> {
     Some(name)
 }
 
+/// Returns the membership test of a POSIX character class such as `[:alpha:]`.
 fn named_class(name: &str) -> Option<fn(&char) -> bool> {
     Some(match name {
         "alnum" => char::is_ascii_alphanumeric,
@@ -255,17 +265,16 @@ mod tests {
             .collect();
 
         let root = tempfile::tempdir().unwrap();
-        let mut questions = String::new();
+        let mut queries = String::new();
         for (number, text) in rules.iter().enumerate() {
             let directory = root.path().join(number.to_string());
             fs::create_dir(&directory)
                 .and_then(|()| fs::write(directory.join(".gitignore"), text))
                 .unwrap();
-            questions.extend(paths.iter().map(|path| format!("{number}/{path}\0")));
+            queries.extend(paths.iter().map(|path| format!("{number}/{path}\0")));
         }
-        fs::write(root.path().join("questions"), questions).unwrap();
-        let script =
-            "git init -q && git -c core.ignoreCase=false check-ignore -z --stdin <questions";
+        fs::write(root.path().join("queries"), queries).unwrap();
+        let script = "git init -q && git -c core.ignoreCase=false check-ignore -z --stdin <queries";
         let mut shell = Command::new("sh");
         shell
             .args(["-c", script])

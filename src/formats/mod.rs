@@ -1,5 +1,6 @@
-//! Parsers of the file formats that users write. They take text or a path and return data, and
-//! know nothing of settings, output or sandboxes.
+//! Parsers for the file formats that users write, such as `.env`, Dockerfiles and `template.yaml`.
+//! They take text or a path and return data to the later layers, and know nothing of settings,
+//! output or sandboxes.
 
 pub mod build_context;
 pub mod dockerfile;

@@ -1,6 +1,8 @@
-//! Paths inside an archive, an image or a build context, which have `/` on every system.
+//! Normalises paths inside an archive, an image or a build context (the files that a Dockerfile can
+//! copy). These paths use `/` on every system, so `std::path` does not fit them.
 
-/// With no `.`, no empty part, and no `..` but at the start.
+/// Removes `.` and empty parts from `path`, and resolves `..` without looking at the disk. The
+/// result has no leading `/`, and has `..` only at its start.
 pub fn clean(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split('/').filter(|part| !["", "."].contains(part)) {

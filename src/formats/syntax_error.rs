@@ -1,7 +1,10 @@
-//! Retells a parser's error for the person who wrote the file: the line, and the usual cause in
-//! their language. The parsers speak only English, and describe their own state ("found character
-//! that cannot start any token") where a person needs to hear "this line is indented with a tab".
-//! The line itself is never quoted, since it may hold a secret.
+//! Rewrites an error from a JSON, TOML or YAML parser for the person who wrote the file. Code that
+//! parses such a file calls [`explain`], which gives the line number and the likely cause in the
+//! user's language.
+//!
+//! The parsers' messages are in English only, and describe the parser's state ("found character
+//! that cannot start any token") where a person needs "this line is indented with a tab". The line
+//! itself is never quoted, because it may hold a secret.
 
 use regex::Regex;
 
@@ -15,14 +18,15 @@ pub enum Format {
     Yaml,
 }
 
-/// A usual mistake. It is the cause if both patterns match.
+/// A common mistake. It is reported as the cause if both of its regular expressions match. An empty
+/// one matches anything.
 struct Cause {
     formats: &'static [Format],
     /// A pattern for the line of the file.
     line: &'static str,
-    /// A pattern for the parser's message.
-    complaint: &'static str,
-    sentence: fn() -> String,
+    /// A pattern for the parser's message, in lower case.
+    parser_message: &'static str,
+    explanation: fn() -> String,
 }
 
 const ALL: &[Format] = &[Json, Toml, Yaml];
@@ -30,32 +34,32 @@ const ALL: &[Format] = &[Json, Toml, Yaml];
 const fn in_line(
     formats: &'static [Format],
     line: &'static str,
-    sentence: fn() -> String,
+    explanation: fn() -> String,
 ) -> Cause {
     Cause {
         formats,
         line,
-        complaint: "",
-        sentence,
+        parser_message: "",
+        explanation,
     }
 }
 
-const fn in_complaint(
+const fn in_parser_message(
     formats: &'static [Format],
-    complaint: &'static str,
-    sentence: fn() -> String,
+    parser_message: &'static str,
+    explanation: fn() -> String,
 ) -> Cause {
     Cause {
         formats,
         line: "",
-        complaint,
-        sentence,
+        parser_message,
+        explanation,
     }
 }
 
-/// The first that matches is told.
+/// The known mistakes. The first that matches is reported, so their order matters.
 const CAUSES: &[Cause] = &[
-    in_complaint(ALL, "duplicate", messages::cause_duplicate_key),
+    in_parser_message(ALL, "duplicate", messages::cause_duplicate_key),
     in_line(ALL, "^```", messages::cause_markdown_fence),
     in_line(&[Toml], r"\r.", messages::cause_carriage_returns),
     in_line(&[Toml], r"\x{fffd}", messages::not_saved_as_text),
@@ -86,29 +90,29 @@ const CAUSES: &[Cause] = &[
         messages::cause_not_toml_entry,
     ),
     in_line(&[Toml], r"^\s*(;|//)", messages::cause_comment_sign),
-    in_complaint(ALL, "escape|hexdecimal|unicode", messages::cause_backslash),
+    in_parser_message(ALL, "escape|hexdecimal|unicode", messages::cause_backslash),
     in_line(
         &[Toml],
         r#"^[^=#]*=\s*("[^"]*|'[^']*)$"#,
         messages::unclosed_quote,
     ),
-    in_complaint(
+    in_parser_message(
         ALL,
         "quoted scalar|unterminated string",
         messages::unclosed_quote,
     ),
-    in_complaint(
+    in_parser_message(
         &[Json],
         "single-quoted|property",
         messages::cause_json_quotes,
     ),
-    in_complaint(&[Json], "expected comma", messages::cause_missing_comma),
-    in_complaint(
+    in_parser_message(&[Json], "expected comma", messages::cause_missing_comma),
+    in_parser_message(
         ALL,
         "unclosed|unterminated|while parsing a flow",
         messages::cause_unclosed_bracket,
     ),
-    in_complaint(
+    in_parser_message(
         &[Yaml],
         "more than one document",
         messages::cause_second_document,
@@ -116,28 +120,28 @@ const CAUSES: &[Cause] = &[
     Cause {
         formats: &[Yaml],
         line: r#"^[ -]*[\w.-]+: +([@`%*]|[^"'\[{|>#][^#]*:( |$))"#,
-        complaint: "mapping values|cannot start any token|anchor|alias",
-        sentence: messages::cause_needs_quotes,
+        parser_message: "mapping values|cannot start any token|anchor|alias",
+        explanation: messages::cause_needs_quotes,
     },
     Cause {
         formats: &[Toml],
         line: r#"^[^=#]*=\s*[^\s"'\[{]"#,
-        complaint: "quoted|invalid (float|integer|boolean|date|time)|leading zero|expected a string|unexpected key",
-        sentence: messages::cause_needs_quotes,
+        parser_message: "quoted|invalid (float|integer|boolean|date|time)|leading zero|expected a string|unexpected key",
+        explanation: messages::cause_needs_quotes,
     },
 ];
 
-/// `line` counts from 1, and `complaint` is the parser's message.
-pub fn explain(format: Format, text: &str, line: usize, complaint: &str) -> String {
+/// Returns the message to show for a parser's error at `line` of `text`. Lines count from 1.
+pub fn explain(format: Format, text: &str, line: usize, parser_message: &str) -> String {
     let lines: Vec<_> = text.lines().take(line).collect();
     if let Some(cause) = usual_cause(
         format,
         lines.get(line.saturating_sub(1)).unwrap_or(&""),
-        complaint,
+        parser_message,
     ) {
         return messages::on_line(line, cause);
     }
-    if let Some(cause) = wrong_content(complaint) {
+    if let Some(cause) = explain_serde_error(parser_message) {
         return messages::on_line(line, cause);
     }
     // YAML lets a value go on over several lines, so its parser often stops one line after the mistake.
@@ -151,49 +155,55 @@ pub fn explain(format: Format, text: &str, line: usize, complaint: &str) -> Stri
         return messages::on_line(index + 1, cause);
     }
     let advice = match format {
-        Json => messages::not_json(complaint),
-        Toml => messages::not_toml(complaint),
-        Yaml => messages::not_yaml(complaint),
+        Json => messages::not_json(parser_message),
+        Toml => messages::not_toml(parser_message),
+        Yaml => messages::not_yaml(parser_message),
     };
     messages::on_line(line, advice)
 }
 
-/// For an error of `toml_edit`, which gives a range of bytes.
-pub fn explain_toml(text: &str, span: Option<std::ops::Range<usize>>, complaint: &str) -> String {
+/// Calls [`explain`] for an error from `toml_edit`, which gives a range of bytes instead of a line.
+pub fn explain_toml(
+    text: &str,
+    span: Option<std::ops::Range<usize>>,
+    parser_message: &str,
+) -> String {
     let before = span
         .and_then(|span| text.get(..span.start))
         .unwrap_or_default();
-    explain(Toml, text, before.matches('\n').count() + 1, complaint)
+    explain(Toml, text, before.matches('\n').count() + 1, parser_message)
 }
 
-fn usual_cause(format: Format, line: &str, complaint: &str) -> Option<String> {
-    let complaint = complaint.to_lowercase();
+/// Returns the explanation of the first entry of [`CAUSES`] that matches.
+fn usual_cause(format: Format, line: &str, parser_message: &str) -> Option<String> {
+    let parser_message = parser_message.to_lowercase();
     let matches =
         |pattern: &str, text: &str| Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text));
     let mut causes = CAUSES
         .iter()
         .filter(|cause| cause.formats.contains(&format));
-    let found =
-        causes.find(|cause| matches(cause.complaint, &complaint) && matches(cause.line, line))?;
-    Some((found.sentence)())
+    let found = causes.find(|cause| {
+        matches(cause.parser_message, &parser_message) && matches(cause.line, line)
+    })?;
+    Some((found.explanation)())
 }
 
-/// Serde's errors, which are about a file whose syntax is sound.
-fn wrong_content(complaint: &str) -> Option<String> {
-    let quoted: Vec<_> = complaint.split('`').skip(1).step_by(2).collect();
+/// Explains an error from serde, which means that the syntax is valid but a key or value is wrong.
+fn explain_serde_error(parser_message: &str) -> Option<String> {
+    let quoted: Vec<_> = parser_message.split('`').skip(1).step_by(2).collect();
     match quoted.split_first() {
-        Some((key, _)) if complaint.contains("missing field") => {
+        Some((key, _)) if parser_message.contains("missing field") => {
             Some(messages::cause_missing_key(key))
         }
-        Some((word, choices)) if complaint.contains("unknown variant") => {
+        Some((word, choices)) if parser_message.contains("unknown variant") => {
             Some(messages::not_one_of(word, choices.join(", ")))
         }
-        _ if complaint.contains("expected a sequence") => Some(messages::cause_needs_list()),
+        _ if parser_message.contains("expected a sequence") => Some(messages::cause_needs_list()),
         _ if ["invalid type", "invalid value", "invalid length"]
             .iter()
-            .any(|words| complaint.contains(words)) =>
+            .any(|words| parser_message.contains(words)) =>
         {
-            Some(messages::cause_wrong_type(complaint))
+            Some(messages::cause_wrong_type(parser_message))
         }
         _ => None,
     }
@@ -207,7 +217,7 @@ mod tests {
     fn every_pattern_compiles() {
         for pattern in CAUSES
             .iter()
-            .flat_map(|cause| [cause.line, cause.complaint])
+            .flat_map(|cause| [cause.line, cause.parser_message])
         {
             assert!(Regex::new(pattern).is_ok(), "{pattern}");
         }

@@ -1,44 +1,47 @@
-//! Bounds the headers of a tar archive. The tar crate reads a long name or an extended header into
-//! memory whole.
+//! Limits the size of the headers in a tar archive, for code that unpacks downloads and images. The
+//! `tar` crate reads a whole long name or extended header into memory, so a hostile archive could
+//! otherwise exhaust it.
 
 use std::{
     cell::Cell,
     io::{self, Read},
 };
 
-const LARGEST_HEADERS: u64 = 1 << 20;
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 
+/// The number of bytes that may still be read before the next call of [`Self::allow`].
 pub struct TarHeaderLimit(Cell<u64>);
 
-/// Fails once more has been read than the entries so far account for.
+/// A reader that fails once it has read more than its [`TarHeaderLimit`] allows.
 pub struct LimitedReader<'a, R> {
     pub inner: R,
-    ration: &'a TarHeaderLimit,
+    remaining: &'a TarHeaderLimit,
 }
 
 impl TarHeaderLimit {
     pub fn new() -> Self {
-        Self(Cell::new(LARGEST_HEADERS))
+        Self(Cell::new(MAX_HEADER_BYTES))
     }
 
     pub fn limit<R>(&self, inner: R) -> LimitedReader<'_, R> {
         LimitedReader {
             inner,
-            ration: self,
+            remaining: self,
         }
     }
 
-    /// Call it at each entry, with its size.
+    /// Resets the limit to cover an entry of `size` bytes and the headers of the next one. Call it
+    /// at each entry.
     pub fn allow(&self, size: u64) {
-        self.0.set(size.saturating_add(LARGEST_HEADERS));
+        self.0.set(size.saturating_add(MAX_HEADER_BYTES));
     }
 }
 
 impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
-        let left = self.ration.0.get().checked_sub(length as u64);
-        self.ration
+        let left = self.remaining.0.get().checked_sub(length as u64);
+        self.remaining
             .0
             .set(left.ok_or_else(|| io::Error::other(crate::base::messages::header_too_large()))?);
         Ok(length)

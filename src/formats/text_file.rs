@@ -1,5 +1,6 @@
-//! Reads the small text files that people write. [`Decoded::from_bytes`] is the one place where
-//! their bytes become text: UTF-8, or UTF-16 where a byte order mark says so. Nothing is guessed.
+//! Reads the small text files that people write, up to 1 MiB, for the parsers in `formats` and
+//! their callers. [`Decoded::from_bytes`] is the one place where their bytes become text. It reads
+//! UTF-8, or UTF-16 if a byte order mark says so, and never guesses an encoding.
 
 use std::{
     fs::{self, File},
@@ -9,7 +10,7 @@ use std::{
 
 use crate::base::{error, is_absent, messages};
 
-const LIMIT: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A file's text, in which U+FFFD stands for any bytes of another encoding. A parser that skips
 /// comments can accept a comment in GBK, and ask [`Decoded::is_damaged`] about the parts it uses.
@@ -20,7 +21,8 @@ pub struct Decoded {
 }
 
 impl Decoded {
-    /// Text with a NUL in it is refused, since UTF-16 with no byte order mark would otherwise pass as UTF-8.
+    /// Decodes a file's bytes. Text that contains a NUL is rejected, because UTF-16 without a byte
+    /// order mark would otherwise pass as UTF-8.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
         let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
         if text.contains('\0') {
@@ -37,7 +39,8 @@ impl Decoded {
         is_damaged(part, self.had_errors)
     }
 
-    /// The text, provided that every byte could be decoded.
+    /// Returns the text if every byte could be decoded. Otherwise the error names the first bad
+    /// line.
     pub fn into_exact(self) -> Result<String, String> {
         match self.text.lines().position(|line| self.is_damaged(line)) {
             Some(index) => Err(messages::on_line(index + 1, messages::not_saved_as_text())),
@@ -46,13 +49,13 @@ impl Decoded {
     }
 }
 
-/// [`Decoded::is_damaged`], for a caller that has kept only the parsed file.
+/// Does the check of [`Decoded::is_damaged`] for a caller that has kept only the parsed file.
 pub fn is_damaged(part: &str, file_had_errors: bool) -> bool {
     file_had_errors && part.contains(char::REPLACEMENT_CHARACTER)
 }
 
-/// Docker takes a file whose lines end with CR alone for one line. As a Dockerfile it has no
-/// instructions, and as an ignore file it keeps nothing out.
+/// Fails if the lines end with CR alone. Docker reads such a file as one line, so as a Dockerfile
+/// it has no instructions, and as an ignore file it excludes nothing.
 pub fn check_line_ends(bytes: &[u8]) -> Result<(), String> {
     let bytes = bytes.trim_ascii_end();
     if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
@@ -62,7 +65,7 @@ pub fn check_line_ends(bytes: &[u8]) -> Result<(), String> {
     }
 }
 
-/// The whole text of a file, or `None` where there is no such file.
+/// Returns the whole text of a file, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>, String> {
     read_decoded(path)?.map(Decoded::into_exact).transpose()
 }
@@ -75,24 +78,25 @@ pub fn read_decoded(path: &Path) -> Result<Option<Decoded>, String> {
         .transpose()
 }
 
-/// The whole text of a file that an option names.
+/// Returns the whole text of a file that the user named in an option.
 pub fn read_named(path: &Path) -> crate::base::Result<String> {
     read_named_decoded(path)?
         .into_exact()
         .map_err(|cause| error::local_file_failed(path.display(), cause))
 }
 
-/// A file that an option names must exist, and may be a pipe, as `<(command)` is.
+/// Reads and decodes a file that the user named in an option. The file must exist, and may be a
+/// pipe such as the shell's `<(command)`.
 pub fn read_named_decoded(path: &Path) -> crate::base::Result<Decoded> {
     if !path.exists() {
         return Err(error::local_path_missing(path.display()));
     }
-    let decoded = contents(path).and_then(|bytes| Decoded::from_bytes(&bytes));
+    let decoded = read_limited(path).and_then(|bytes| Decoded::from_bytes(&bytes));
     decoded.map_err(|cause| error::local_file_failed(path.display(), cause))
 }
 
-/// The bytes of a file, or `None` where there is no such file. A directory counts as none, because
-/// `.env` is a common name for a Python environment.
+/// Returns the bytes of a file, or `None` if there is no such file. A directory also gives `None`,
+/// because `.env` is a common name for a Python virtual environment.
 pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, String> {
     match fs::metadata(path) {
         Err(error) if is_absent(&error) => Ok(None),
@@ -100,16 +104,16 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, String> {
         Ok(metadata) if metadata.is_dir() => Ok(None),
         // Opening a pipe or a device could block for ever.
         Ok(metadata) if !metadata.is_file() => Err(messages::not_a_file()),
-        Ok(_) => contents(path).map(Some),
+        Ok(_) => read_limited(path).map(Some),
     }
 }
 
-fn contents(path: &Path) -> Result<Vec<u8>, String> {
+fn read_limited(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| error.to_string())?;
-    if bytes.len() as u64 > LIMIT {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(messages::larger_than("1 MiB"));
     }
     Ok(bytes)

@@ -1,5 +1,5 @@
-//! Reads YAML that others have written. It applies merge keys (`<<: *anchor`), and its errors name
-//! the line and the usual cause.
+//! Parses YAML that users write, such as a template's `template.yaml`. Unlike plain `serde_yaml`,
+//! it applies merge keys (`<<: *anchor`), and its errors name the line and the likely cause.
 
 use std::fmt;
 
@@ -9,43 +9,49 @@ use serde_yaml::Value;
 use super::syntax_error::{Format, explain};
 use crate::base::messages;
 
-const DEEPEST: usize = 256;
+const MAX_DEPTH: usize = 256;
 
+/// Parses `text` into a `T`. The error is a message for the user.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     check_depth(text)?;
-    let written: Value = serde_yaml::from_str(text).map_err(|error| retell(&error, text))?;
-    let first_merge = || {
+    let written: Value = serde_yaml::from_str(text).map_err(|error| explain_error(&error, text))?;
+    let first_merge_line = || {
         text.lines()
             .position(|line| line.contains("<<"))
             .unwrap_or_default()
             + 1
     };
     let merged = with_merges(written.clone())
-        .map_err(|_| messages::on_line(first_merge(), messages::cause_bad_merge()))?;
+        .map_err(|_| messages::on_line(first_merge_line(), messages::cause_bad_merge()))?;
     if merged == written {
-        // Only the text knows the line of a wrong value, and that `1.10` is not `1.1`.
-        return serde_yaml::from_str(text).map_err(|error| retell(&error, text));
+        // Nothing was merged, so deserialize from the text. A `Value` has lost its line numbers,
+        // and the difference between `1.10` and `1.1`.
+        return serde_yaml::from_str(text).map_err(|error| explain_error(&error, text));
     }
     serde_yaml::from_value(merged).map_err(|error| match serde_yaml::from_str::<T>(text) {
-        Err(located) if located.to_string().contains(&error.to_string()) => retell(&located, text),
-        _ => explain(Format::Yaml, text, first_merge(), &error.to_string()),
+        Err(located) if located.to_string().contains(&error.to_string()) => {
+            explain_error(&located, text)
+        }
+        _ => explain(Format::Yaml, text, first_merge_line(), &error.to_string()),
     })
 }
 
-/// The scanner's time grows with the square of the depth of brackets, and it checks that only afterwards.
+/// Rejects brackets that are nested too deeply. The YAML scanner's time grows with the square of
+/// the depth, and `serde_yaml` checks the depth only after scanning.
 fn check_depth(text: &str) -> Result<(), String> {
     let step = |depth: usize, byte| match byte {
-        b'[' | b'{' => Some(depth + 1).filter(|depth| *depth <= DEEPEST),
+        b'[' | b'{' => Some(depth + 1).filter(|depth| *depth <= MAX_DEPTH),
         b']' | b'}' => Some(depth.saturating_sub(1)),
         _ => Some(depth),
     };
     text.bytes()
         .try_fold(0, step)
         .map(drop)
-        .ok_or_else(|| messages::nested_too_deep(DEEPEST))
+        .ok_or_else(|| messages::nested_too_deep(MAX_DEPTH))
 }
 
-/// One pass of `apply_merge` leaves the merge key of a mapping that was itself merged in.
+/// Applies merge keys until nothing changes. One pass of `apply_merge` is not enough, because it
+/// leaves the merge key of a mapping that was itself merged in.
 fn with_merges(mut value: Value) -> Result<Value, serde_yaml::Error> {
     loop {
         let before = value.clone();
@@ -56,12 +62,14 @@ fn with_merges(mut value: Value) -> Result<Value, serde_yaml::Error> {
     }
 }
 
-fn retell(error: &serde_yaml::Error, text: &str) -> String {
-    let complaint = error.to_string();
+/// Returns the message to show for a parser's error, after correcting its line where the parser
+/// points away from the mistake.
+fn explain_error(error: &serde_yaml::Error, text: &str) -> String {
+    let parser_message = error.to_string();
     let (line, column) = error
         .location()
         .map_or((1, 1), |location| (location.line(), location.column()));
-    let line = if let Some((_, key)) = complaint.split_once("duplicate entry with key \"") {
+    let line = if let Some((_, key)) = parser_message.split_once("duplicate entry with key \"") {
         repeated_key_line(
             text,
             key.split('"').next().unwrap_or_default(),
@@ -69,15 +77,16 @@ fn retell(error: &serde_yaml::Error, text: &str) -> String {
             column,
         )
         .unwrap_or(line)
-    } else if complaint.contains("more than one document") {
+    } else if parser_message.contains("more than one document") {
         second_document_line(text).unwrap_or(line)
     } else {
-        opening_line(&complaint).unwrap_or(line)
+        opening_line(&parser_message).unwrap_or(line)
     };
-    explain(Format::Yaml, text, line, &complaint)
+    explain(Format::Yaml, text, line, &parser_message)
 }
 
-/// The parser reports a repeated key at the `line` and `column` where its mapping starts.
+/// Returns the line where `key` occurs for the second time. The parser reports only the `line` and
+/// `column` where the enclosing mapping starts.
 fn repeated_key_line(text: &str, key: &str, line: usize, column: usize) -> Option<usize> {
     let has_key = |text: &str| {
         let entry = text.trim_start_matches([' ', '-']);
@@ -96,6 +105,7 @@ fn repeated_key_line(text: &str, key: &str, line: usize, column: usize) -> Optio
         .map(|(_, number)| number)
 }
 
+/// Returns the line of the `---` that starts a second document.
 fn second_document_line(text: &str) -> Option<usize> {
     let content = text
         .lines()
@@ -107,8 +117,9 @@ fn second_document_line(text: &str) -> Option<usize> {
         .map(|(_, number)| number)
 }
 
-/// Where the key, quote or bracket began that the parser never saw the end of.
-fn opening_line(complaint: &str) -> Option<usize> {
+/// Returns the line where an unfinished key, quote or bracket began, taken from the parser's
+/// message.
+fn opening_line(parser_message: &str) -> Option<usize> {
     let openings = [
         "while scanning a simple key",
         "while scanning a quoted scalar",
@@ -116,7 +127,7 @@ fn opening_line(complaint: &str) -> Option<usize> {
     ];
     let (_, context) = openings
         .iter()
-        .find_map(|opening| complaint.split_once(opening))?;
+        .find_map(|opening| parser_message.split_once(opening))?;
     let line = context
         .split_once("at line ")
         .and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
@@ -124,7 +135,8 @@ fn opening_line(complaint: &str) -> Option<usize> {
     line.or(Some(1))
 }
 
-/// The line of the value under these nested keys, or of the deepest mapping on the way to it.
+/// Returns the line of the value under these nested keys, or else of the deepest mapping on the way
+/// to it.
 pub fn line_of(text: &str, keys: &[&str]) -> usize {
     let stopped = StopAt(keys).deserialize(serde_yaml::Deserializer::from_str(text));
     stopped
@@ -133,7 +145,8 @@ pub fn line_of(text: &str, keys: &[&str]) -> usize {
         .map_or(1, |location| location.line())
 }
 
-/// Walks down the keys and then fails, because `serde_yaml` tells a position only in an error.
+/// A visitor that follows the keys and then fails on purpose, because `serde_yaml` gives a position
+/// only in an error.
 struct StopAt<'a>(&'a [&'a str]);
 
 impl<'de> DeserializeSeed<'de> for StopAt<'_> {

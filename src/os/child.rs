@@ -1,4 +1,6 @@
-//! Runs another program on this machine, and follows what it prints.
+//! Runs another program on this machine, such as git, a container engine or a plugin, and reads its
+//! output line by line. On Unix, [`Group`] gives the program its own process group, so that abx can
+//! stop it together with everything that it started.
 
 use std::{
     collections::VecDeque,
@@ -12,56 +14,61 @@ use tokio::{
     process::{Child, Command},
 };
 
+/// How many of the last lines of output are kept for an error message.
 const KEPT_LINES: usize = 20;
+/// How many characters of each of those lines are kept.
 const KEPT_WIDTH: usize = 500;
-/// A longer line comes in pieces.
-const LONGEST_LINE: u64 = 1 << 20;
+/// A line with more bytes than this is delivered in pieces.
+const MAX_LINE_BYTES: u64 = 1 << 20;
 
-pub(crate) struct Ran {
+/// How a program ended, and its last non-blank lines of output with secrets redacted.
+pub(crate) struct Finished {
     pub status: ExitStatus,
     pub last_lines: VecDeque<String>,
 }
 
-/// `input` goes to its stdin, which is how a secret stays out of the process list.
+/// Runs `command` to its end, as [`follow`] does. If the future is dropped first, the program is
+/// interrupted. `input` goes to its stdin, which keeps a secret out of the process list.
 pub(crate) async fn run(
     mut command: Command,
     input: Option<&str>,
-    see: impl FnMut(&str),
-) -> io::Result<Ran> {
+    on_line: impl FnMut(&str),
+) -> io::Result<Finished> {
     let (child, mut group) = Group::start(
         command.stdin(if input.is_some() {
             Stdio::piped()
         } else {
             Stdio::null()
         }),
-        Ending::Interrupt,
+        StopSignal::Interrupt,
     )?;
-    // Once it has been reaped, its id may be another's.
-    follow(child, input, see)
+    // Once the child has been reaped, its pid may be reused, so the group must not be signalled.
+    follow(child, input, on_line)
         .await
         .inspect(|_| group.leader = None)
 }
 
-/// `see` gets each line of whichever of stdout and stderr are piped.
+/// Writes `input` to the child's stdin and waits for it to exit. `on_line` gets each non-blank line
+/// of stdout and stderr, where those are piped.
 pub(crate) async fn follow(
     mut child: Child,
     input: Option<&str>,
-    mut see: impl FnMut(&str),
-) -> io::Result<Ran> {
+    mut on_line: impl FnMut(&str),
+) -> io::Result<Finished> {
     let stdin = child.stdin.take();
-    let feed = async {
+    let write_input = async {
         if let Some((mut stdin, input)) = stdin.zip(input) {
-            // A program that leaves its input unread says why by its status.
+            // Ignore a failed write. If the program does not read its input, its exit status says
+            // why.
             _ = stdin.write_all(input.as_bytes()).await;
         }
     };
-    let (both, mut last_lines) = (
-        futures::stream::select(lines(child.stdout.take()), lines(child.stderr.take())),
-        VecDeque::new(),
-    );
-    let read = both.for_each(|line| {
+    let output_lines =
+        futures::stream::select(lines(child.stdout.take()), lines(child.stderr.take()));
+    let mut last_lines = VecDeque::new();
+    let read_output = output_lines.for_each(|line| {
         if !line.trim().is_empty() {
-            see(&line);
+            on_line(&line);
             last_lines.drain(..(last_lines.len() + 1).saturating_sub(KEPT_LINES));
             last_lines.push_back(
                 crate::base::Secret::redact(&line)
@@ -72,18 +79,20 @@ pub(crate) async fn follow(
         }
         std::future::ready(())
     });
-    tokio::join!(feed, read);
-    Ok(Ran {
+    tokio::join!(write_input, read_output);
+    Ok(Finished {
         status: child.wait().await?,
         last_lines,
     })
 }
 
+/// Returns the lines of `pipe`, without trailing whitespace. Invalid UTF-8 is replaced.
 fn lines(pipe: Option<impl AsyncRead + Unpin>) -> impl Stream<Item = String> {
     futures::stream::unfold(pipe.map(BufReader::new), async |reader| {
-        let (mut reader, mut line) = (reader?, Vec::new());
+        let mut reader = reader?;
+        let mut line = Vec::new();
         (&mut reader)
-            .take(LONGEST_LINE)
+            .take(MAX_LINE_BYTES)
             .read_until(b'\n', &mut line)
             .await
             .ok()
@@ -95,32 +104,36 @@ fn lines(pipe: Option<impl AsyncRead + Unpin>) -> impl Stream<Item = String> {
     })
 }
 
-/// Ends a child that leads a process group, and all that it has started, when it is dropped.
+/// A guard for a child that leads a process group. Dropping it stops the child and everything that
+/// the child has started.
 pub(crate) struct Group {
     leader: Option<u32>,
-    ending: Ending,
+    stop_signal: StopSignal,
     _watchdog: Option<Child>,
 }
 
+/// The signal that stops a group. Each value is the signal's number.
 #[derive(Clone, Copy)]
-enum Ending {
-    /// As Ctrl-C does, so that a container engine tidies up.
+enum StopSignal {
+    /// What Ctrl-C sends. It lets a container engine clean up.
     Interrupt = 2,
     Kill = 9,
     Terminate = 15,
 }
 
-/// A member of the group, which ends it if abx is killed and so closes the pipe. Its second of
-/// grace is for a leader that tidies up at the end of its own input.
+/// A shell command that joins the group and stops it if abx is killed. It reads from a pipe that
+/// closes when abx dies, and then sends the signal in `$0` to its own group. It first waits one
+/// second, for a leader that cleans up when its own stdin closes.
 #[cfg(unix)]
 const WATCHDOG: &str = "trap '' TERM; read -r _; command -p sleep 1; kill -$0 0";
 
 impl Group {
+    /// Starts `command` in a new process group, which is killed when the guard is dropped.
     pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
-        Self::start(command, Ending::Kill)
+        Self::start(command, StopSignal::Kill)
     }
 
-    fn start(command: &mut Command, ending: Ending) -> io::Result<(Child, Self)> {
+    fn start(command: &mut Command, stop_signal: StopSignal) -> io::Result<(Child, Self)> {
         #[cfg(unix)]
         crate::os::process_state::make_stoppable(command.process_group(0).as_std_mut());
         let child = command.kill_on_drop(cfg!(not(unix))).spawn()?;
@@ -129,22 +142,24 @@ impl Group {
             child,
             Self {
                 leader,
-                ending,
-                _watchdog: leader.and_then(|leader| watchdog(leader, ending)),
+                stop_signal,
+                _watchdog: leader.and_then(|leader| watchdog(leader, stop_signal)),
             },
         ))
     }
 
+    /// Sends SIGTERM to the group.
     pub fn terminate(&self) {
-        self.signal(Ending::Terminate);
+        self.signal(StopSignal::Terminate);
     }
 
-    fn signal(&self, _ending: Ending) {
+    fn signal(&self, _stop_signal: StopSignal) {
         #[cfg(unix)]
         {
             use rustix::process::{Pid, Signal, kill_process_group};
             let leader = self.leader.and_then(|pid| Pid::from_raw(pid as i32));
-            if let Some((leader, signal)) = leader.zip(Signal::from_named_raw(_ending as i32)) {
+            if let Some((leader, signal)) = leader.zip(Signal::from_named_raw(_stop_signal as i32))
+            {
                 _ = kill_process_group(leader, signal);
             }
         }
@@ -154,17 +169,19 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         #[cfg(target_os = "linux")]
-        if let (Ending::Interrupt, Some(leader)) = (self.ending, self.leader) {
+        if let (StopSignal::Interrupt, Some(leader)) = (self.stop_signal, self.leader) {
             crate::os::orphans::kill_orphans(leader as i32, leader as i32);
         }
-        self.signal(self.ending);
+        self.signal(self.stop_signal);
     }
 }
 
-fn watchdog(_leader: u32, _ending: Ending) -> Option<Child> {
+/// Starts [`WATCHDOG`] in the leader's group. Returns `None` if that fails, or on a system other
+/// than Unix.
+fn watchdog(_leader: u32, _stop_signal: StopSignal) -> Option<Child> {
     #[cfg(unix)]
     return Command::new("/bin/sh")
-        .args(["-c", WATCHDOG, &(_ending as i32).to_string()])
+        .args(["-c", WATCHDOG, &(_stop_signal as i32).to_string()])
         .env_clear()
         .current_dir("/")
         .process_group(_leader as i32)

@@ -1,5 +1,5 @@
-//! This machine's operating system: child processes, files that only their owner may read, and
-//! the raw standard streams.
+//! Wrappers around this machine's operating system, for the layers above: child processes, files
+//! that only their owner may read, inherited process state, and the raw standard streams.
 
 pub mod child;
 #[cfg(target_os = "linux")]

@@ -1,9 +1,11 @@
-//! Finds the descendants of a program that abx has started, which only Linux lists.
+//! Kills the descendants of a child program that have left its process group, and so would miss a
+//! signal to the group. `child::Group` calls it when it interrupts a program. It needs Linux, which
+//! lists a process's children in `/proc`.
 
 use rustix::process::{Pid, Signal, getpgid, kill_process};
 
-/// Kills the descendants of `parent` that have left the group. Whatever signal it gets, Podman may
-/// leave a build's container running.
+/// Kills the descendants of `parent` that are not in `group`. Podman needs this, because it may
+/// leave a build's container running whichever signal it gets.
 pub fn kill_orphans(parent: i32, group: i32) {
     let threads = std::fs::read_dir(format!("/proc/{parent}/task"))
         .into_iter()

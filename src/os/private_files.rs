@@ -1,4 +1,6 @@
-//! Files and directories that only their owner can read, and a lock on such a directory.
+//! Creates files and directories that only their owner can read, such as those in `~/.abx`, which
+//! may hold API keys. It also locks such a directory, and replaces a file atomically. The
+//! permissions apply only on Unix.
 
 use std::{
     fs::{self, File, OpenOptions, TryLockError},
@@ -9,12 +11,14 @@ use std::{
 
 use crate::base::messages;
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Returns options for writing a file that only its owner can read and write.
 pub fn file() -> OpenOptions {
     with_mode(0o600)
 }
 
+/// Returns options for writing a file that only its owner can read, write and run.
 pub fn program() -> OpenOptions {
     with_mode(0o700)
 }
@@ -26,7 +30,7 @@ pub fn with_mode(_mode: u32) -> OpenOptions {
     options.write(true).clone()
 }
 
-/// Makes the parents too.
+/// Creates a directory and any missing parents, each open only to its owner.
 pub fn directory(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -34,10 +38,11 @@ pub fn directory(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
-/// The system releases it when its holder dies, so it is never stale.
+/// Locks `folder` until the returned file is dropped, waiting up to [`LOCK_TIMEOUT`] for another
+/// holder. The system releases the lock when its holder dies, so it is never stale.
 pub fn lock(folder: &Path) -> io::Result<File> {
     let began = Instant::now();
-    while began.elapsed() < LOCK_PATIENCE {
+    while began.elapsed() < LOCK_TIMEOUT {
         directory(folder)?;
         match file()
             .create(true)
@@ -46,7 +51,8 @@ pub fn lock(folder: &Path) -> io::Result<File> {
         {
             Ok((Ok(()), file)) => return Ok(file),
             Ok((Err(TryLockError::Error(error)), _)) => return Err(error),
-            // The last local sandbox may just have removed the empty directory.
+            // `NotFound` is retried, because the last local sandbox may just have removed the empty
+            // directory.
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             _ => std::thread::sleep(Duration::from_millis(5)),
         }
@@ -54,16 +60,17 @@ pub fn lock(folder: &Path) -> io::Result<File> {
     Err(io::Error::other(messages::lock_held()))
 }
 
-/// In one step. A link, as dotfile managers make, stays a link.
+/// Replaces a file's contents atomically, by renaming a temporary file over it. If `path` is a
+/// symbolic link, as dotfile managers make, its target is replaced and the link stays.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let draft = target.with_added_extension("abx-draft");
-    _ = fs::remove_file(&draft);
+    let temporary = target.with_added_extension("abx-draft");
+    _ = fs::remove_file(&temporary);
     let write = || {
-        let mut file = file().create_new(true).open(&draft)?;
+        let mut file = file().create_new(true).open(&temporary)?;
         file.write_all(text.as_bytes())?;
         file.sync_all()?;
-        fs::rename(&draft, &target)
+        fs::rename(&temporary, &target)
     };
-    write().inspect_err(|_| _ = fs::remove_file(&draft))
+    write().inspect_err(|_| _ = fs::remove_file(&temporary))
 }

@@ -1,5 +1,6 @@
-//! Our own standard streams as files. Opening `/dev/stdout` instead would lose the position in a
-//! file, and fail on a socket.
+//! Gives access to abx's own stdin, stdout and stderr as unbuffered files, for transfers and for
+//! relaying a command's input and output. It duplicates the descriptor, because opening
+//! `/dev/stdout` would lose the position in a file, and would fail on a socket.
 
 use std::{fs::File, io};
 

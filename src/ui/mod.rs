@@ -1,5 +1,5 @@
-//! Talks to the person or script that runs abx: results, warnings, progress, prompts and tables,
-//! and the one listener for signals.
+//! Everything that commands show to, or ask of, the person or script that runs abx: results,
+//! warnings, progress, prompts and tables. It also has the process's one signal listener.
 
 pub mod out;
 pub mod progress;
@@ -12,13 +12,14 @@ pub use self::{
     progress::Progress,
 };
 
-/// Which conventions of output and exit status a command follows.
+/// The conventions of output and exit status that a command follows. The exit table gives each
+/// error code its own exit status; see `Error::table_exit`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Profile {
-    /// As in the E2B CLI: its stdout, and exit status 1 for every failure.
+    /// Matches the E2B CLI: the same stdout, and exit status 1 for every failure.
     Standard,
-    /// As in the original abx: the exit table, and JSON when run in CI.
+    /// Matches the original abx: it uses the exit table, and prints JSON when run in CI.
     Extension,
-    /// The exit table, and the same stdout everywhere.
+    /// Uses the exit table, and prints the same stdout in every environment.
     Native,
 }

@@ -1,4 +1,5 @@
-//! The printer: data on stdout, all else on stderr, and the exit status.
+//! Defines [`Out`], the printer that every command gets from its context. It writes data to stdout
+//! and everything else to stderr, as text or JSON, and records the exit status.
 
 use std::{
     fmt::Display,
@@ -18,6 +19,7 @@ use crate::base::{
     values::{printable, to_json},
 };
 
+/// The severity of a log message.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Level {
     Debug,
@@ -38,12 +40,14 @@ impl Level {
     }
 }
 
+/// The value of `--format`.
 #[derive(PartialEq)]
 pub enum Format {
     Pretty,
     Json,
 }
 
+/// The output options of one run.
 pub struct Style {
     pub json: bool,
     pub quiet: bool,
@@ -54,11 +58,11 @@ pub struct Style {
 
 pub struct Out {
     style: Style,
-    /// `--format json`, which changes the result alone, unlike `--json`.
+    /// Set by `--format json`. Unlike `--json`, it changes only the result, and not logs or errors.
     json_format: AtomicBool,
-    /// JSON Lines have begun, so an error must be one line too.
+    /// Set once JSON Lines output has begun, after which an error must be one line too.
     json_lines: AtomicBool,
-    /// A file is being written to stdout, so the result goes to stderr.
+    /// Set when a file is being written to stdout, so that the result goes to stderr instead.
     stdout_is_taken: AtomicBool,
     exit: AtomicU8,
 }
@@ -82,7 +86,8 @@ impl Out {
         self.style.quiet
     }
 
-    /// Whether a person is there to be asked.
+    /// Whether abx may prompt: stdin and stderr are terminals, and output is neither JSON nor
+    /// quiet.
     pub fn is_interactive(&self) -> bool {
         !self.is_json()
             && !self.is_quiet()
@@ -99,32 +104,34 @@ impl Out {
     }
 
     pub(crate) fn colors_stdout(&self) -> bool {
-        self.style.color && !self.is_json() && is_capable(&io::stdout())
+        self.style.color && !self.is_json() && is_ansi_terminal(&io::stdout())
     }
 
-    /// For a transfer.
+    /// Starts a progress display that counts bytes, for a transfer.
     pub fn progress(&self, title: String) -> Progress {
-        self.watched(title, true)
+        self.start_progress(title, true)
     }
 
-    /// For work that is not counted in bytes.
+    /// Starts a progress display for work that is not counted in bytes.
     pub fn activity(&self, title: String) -> Progress {
-        self.watched(title, false)
+        self.start_progress(title, false)
     }
 
-    /// Progress is for a person who is watching, and would get in the way of a log.
-    fn watched(&self, title: String, counts_bytes: bool) -> Progress {
-        let is_watched = !self.is_json()
+    /// Starts a progress display. It is hidden unless a person is watching, and also at the info
+    /// and debug levels, where it would get in the way of the log.
+    fn start_progress(&self, title: String, counts_bytes: bool) -> Progress {
+        let is_shown = !self.is_json()
             && !self.is_quiet()
             && self.style.level > Level::Info
-            && is_capable(&io::stderr());
-        if is_watched {
+            && is_ansi_terminal(&io::stderr());
+        if is_shown {
             Progress::shown(title, self.style.color, counts_bytes)
         } else {
             Progress::hidden()
         }
     }
 
+    /// Reserves stdout for a file's contents. From now on, [`Self::print`] writes to stderr.
     pub fn leave_stdout_to_data(&self) {
         self.stdout_is_taken.store(true, Relaxed);
     }
@@ -137,16 +144,14 @@ impl Out {
         self.exit.load(Relaxed)
     }
 
-    /// Writes to stdout, ending the line unless the text does.
+    /// Writes `text` to stdout, adding a newline unless it ends with one.
     pub fn print(&self, text: &str) -> Result<()> {
         if self.stdout_is_taken.load(Relaxed) {
             self.print_to_stderr(text);
             return Ok(());
         }
-        let (mut stdout, ending) = (
-            io::stdout().lock(),
-            if text.ends_with('\n') { "" } else { "\n" },
-        );
+        let mut stdout = io::stdout().lock();
+        let ending = if text.ends_with('\n') { "" } else { "\n" };
         write!(stdout, "{text}{ending}")
             .and_then(|()| stdout.flush())
             .map_err(write_error)
@@ -165,7 +170,7 @@ impl Out {
         self.json_lines.store(true, Relaxed);
     }
 
-    /// Help or the version, which `--json` wraps under `key`.
+    /// Prints the help or version text. With `--json`, it is wrapped in an object under `key`.
     pub(crate) fn print_help_or_version(&self, key: &str, text: &str) -> Result<()> {
         if self.is_json() {
             self.json(&json!({key: text}))
@@ -174,12 +179,13 @@ impl Out {
         }
     }
 
-    /// Writes to stderr as is, whatever the log level.
+    /// Writes `text` and one newline to stderr, whatever the log level. Nothing is redacted or
+    /// escaped.
     pub fn print_to_stderr(&self, text: &str) {
         let text = format!("{}\n", text.trim_end_matches('\n'));
         let is_raw = crossterm::terminal::is_raw_mode_enabled().unwrap_or(false)
             && io::stderr().is_terminal();
-        // With stderr gone there is nobody left to tell.
+        // Ignore a failed write, because there is nowhere left to report it.
         _ = io::stderr().write_all(
             if is_raw {
                 text.replace('\n', "\r\n")
@@ -202,7 +208,8 @@ impl Out {
         self.log(Level::Warning, text);
     }
 
-    /// Something that a person should read, with no level in front of it.
+    /// Prints a message for the user on stderr, with no log level in front. Quiet mode suppresses
+    /// it.
     pub fn status(&self, text: &str) {
         let text = Secret::redact(text);
         match self.style {
@@ -249,20 +256,18 @@ impl Out {
     /// Reports the failure of one part of the work. The command goes on and prints its result,
     /// which names the failure too, but exits as a failure.
     pub fn fail_part(&self, error: &Error) {
-        let is_pinned = self.style.profile == Profile::Standard && !self.is_json();
-        self.set_exit(
-            error
-                .exit
-                .unwrap_or(if is_pinned { 1 } else { error.table_exit() }),
-        );
+        let follows_e2b_cli = self.style.profile == Profile::Standard && !self.is_json();
+        self.set_exit(error.exit.unwrap_or(if follows_e2b_cli {
+            1
+        } else {
+            error.table_exit()
+        }));
         if self.is_json() || error.silent {
             return;
         }
-        let (paint, code, message) = (
-            self.paint(AnsiColor::Red),
-            error.code.info().name,
-            printable(&error.message),
-        );
+        let paint = self.paint(AnsiColor::Red);
+        let code = error.code.info().name;
+        let message = printable(&error.message);
         let quoted: String = error
             .quoted
             .iter()
@@ -284,6 +289,7 @@ impl Out {
         }
     }
 
+    /// Reports the failure of the whole command. With `--json`, the error is printed as the result.
     pub(crate) fn fail(&self, error: &Error) {
         self.fail_part(error);
         if self.is_json() && !error.silent && self.json(&error.to_failure()).is_err() {
@@ -291,8 +297,9 @@ impl Out {
         }
     }
 
+    /// Returns a bold style in `color` for stderr, or a plain one if colour is off.
     fn paint(&self, color: AnsiColor) -> Paint {
-        if self.style.color && is_capable(&io::stderr()) {
+        if self.style.color && is_ansi_terminal(&io::stderr()) {
             color.on_default().bold()
         } else {
             Paint::new()
@@ -300,11 +307,13 @@ impl Out {
     }
 }
 
-fn is_capable(stream: &impl IsTerminal) -> bool {
+/// Whether `stream` is a terminal that understands escape sequences.
+fn is_ansi_terminal(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
-/// A reader that has left is no fault: end quietly, with the status that SIGPIPE would give.
+/// Converts a failure to write output into an error. A closed pipe only means that the reader has
+/// finished, so abx then ends silently, with the status that SIGPIPE would give.
 pub fn write_error(cause: io::Error) -> Error {
     let error = error::output_failed(&cause);
     if cause.kind() == io::ErrorKind::BrokenPipe {

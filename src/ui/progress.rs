@@ -1,4 +1,5 @@
-//! Two lines on stderr during long work: the totals, and what is happening beneath.
+//! The progress display on stderr during long work. Its first line has the title and totals, and
+//! its second says what is happening now. Commands get one from `Out::progress` or `Out::activity`.
 
 use std::time::Duration;
 
@@ -6,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::base::values::printable;
 
-/// It clears itself when the last copy is dropped.
+/// A handle to the display, which is cleared when the last clone is dropped.
 #[derive(Clone)]
 pub struct Progress(ProgressBar);
 
@@ -38,14 +39,17 @@ impl Progress {
         Self(bar)
     }
 
+    /// Adds to the count of bytes transferred.
     pub fn add(&self, bytes: usize) {
         self.0.inc(bytes as u64);
     }
 
+    /// Shows `path` on the second line.
     pub fn at(&self, path: &std::path::Path) {
         self.say(&path.to_string_lossy());
     }
 
+    /// Shows `line` on the second line, with secrets redacted and control characters escaped.
     pub fn say(&self, line: &str) {
         if !self.0.is_hidden() {
             self.0

@@ -1,4 +1,6 @@
-//! Questions for the person at the terminal. Nothing here waits for long without one.
+//! Asks the user questions on behalf of commands: confirmations, text, secrets and choices from a
+//! list. When no terminal is attached, confirmations and choices fail promptly, so a script does
+//! not hang on them.
 
 use std::{
     io::{self, BufRead, IsTerminal, Read, Write},
@@ -11,11 +13,12 @@ use unicode_width::UnicodeWidthStr;
 use super::{Out, signals::Signals};
 use crate::base::{Result, error, messages};
 
-/// A pipe may carry the answer to a confirmation, but an idle one must not block the command.
-const PIPE_PATIENCE: Duration = Duration::from_secs(1);
-const LONGEST_ANSWER: usize = 16 << 10;
+/// How long to wait for a confirmation on piped stdin. A pipe may supply the answer, but an idle
+/// one must not block the command.
+const PIPE_TIMEOUT: Duration = Duration::from_secs(1);
+const MAX_ANSWER_BYTES: usize = 16 << 10;
 
-/// Asks, unless `--yes` has answered already.
+/// Asks for confirmation as [`confirm`] does, unless `--yes` was given.
 pub async fn confirm_unless(yes: bool, out: &Out, question: &str) -> Result<()> {
     if yes {
         Ok(())
@@ -24,12 +27,13 @@ pub async fn confirm_unless(yes: bool, out: &Out, question: &str) -> Result<()> 
     }
 }
 
-/// Where "no" is an answer, and not the end.
+/// Asks a yes-or-no question and returns the answer. Unlike in [`confirm`], "no" is not an error.
 pub async fn agrees(out: &Out, question: &str) -> Result<bool> {
-    let answer = answer(out, question).await?;
+    let answer = read_answer(out, question).await?;
     Ok(["y", "yes", "是"].contains(&answer.trim().to_lowercase().as_str()))
 }
 
+/// Asks a yes-or-no question, and aborts the command unless the answer is yes.
 pub(crate) async fn confirm(out: &Out, question: &str) -> Result<()> {
     if agrees(out, question).await? {
         Ok(())
@@ -38,7 +42,8 @@ pub(crate) async fn confirm(out: &Out, question: &str) -> Result<()> {
     }
 }
 
-async fn answer(out: &Out, question: &str) -> Result<String> {
+/// Reads the answer to a confirmation from the terminal, or from piped stdin.
+async fn read_answer(out: &Out, question: &str) -> Result<String> {
     if out.is_interactive() {
         ask(
             out,
@@ -50,7 +55,7 @@ async fn answer(out: &Out, question: &str) -> Result<String> {
         Err(error::confirmation_needed())
     } else {
         let piped =
-            tokio::time::timeout(PIPE_PATIENCE, tokio::task::spawn_blocking(read_line)).await;
+            tokio::time::timeout(PIPE_TIMEOUT, tokio::task::spawn_blocking(read_line)).await;
         piped
             .ok()
             .and_then(|joined| joined.ok()?)
@@ -69,6 +74,7 @@ fn read_line() -> Option<String> {
         .map(|_| line)
 }
 
+/// What the terminal shows as the user types.
 #[derive(Clone, Copy, PartialEq)]
 enum Echo {
     Text,
@@ -76,7 +82,7 @@ enum Echo {
     Nothing,
 }
 
-/// One trimmed line from the terminal. Ctrl-C and Ctrl-D abort.
+/// Asks `question` and returns one trimmed line from the terminal. Ctrl-C and Ctrl-D abort.
 pub async fn ask(out: &Out, question: &str, is_secret: bool) -> Result<String> {
     let echo = match is_secret {
         false => Echo::Text,
@@ -86,7 +92,8 @@ pub async fn ask(out: &Out, question: &str, is_secret: bool) -> Result<String> {
     if echo == Echo::Nothing {
         out.print_to_stderr(&messages::input_not_echoed());
     }
-    let (mut signals, raw_mode) = (Signals::listen()?, RawMode::enter()?);
+    let mut signals = Signals::listen()?;
+    let raw_mode = RawMode::enter()?;
     _ = write!(io::stderr(), "{question}");
     let typed = signals
         .race(async {
@@ -101,7 +108,8 @@ pub async fn ask(out: &Out, question: &str, is_secret: bool) -> Result<String> {
     Ok(typed?.ok_or_else(error::aborted)?.trim().to_owned())
 }
 
-/// The value of `option`, which the person picks by name or number if it was left out.
+/// Returns `given`, the value of `option`. If it was left out, the user picks one of `choices` by
+/// name or number.
 pub async fn given_or_chosen(
     out: &Out,
     given: Option<String>,
@@ -132,7 +140,8 @@ pub async fn given_or_chosen(
     }
 }
 
-/// The indexes of the entries that the person picks. `argument` is what a script would give instead.
+/// Lists `entries` and returns the indexes of those that the user picks. Without a terminal, the
+/// error names `argument`, which a script should pass instead.
 pub async fn choose_several(out: &Out, argument: &str, entries: &[&str]) -> Result<Vec<usize>> {
     if entries.is_empty() || !out.is_interactive() {
         return if entries.is_empty() {
@@ -166,13 +175,12 @@ pub async fn choose_several(out: &Out, argument: &str, entries: &[&str]) -> Resu
     }
 }
 
-/// `None` if the person gives up.
+/// Reads one line from a terminal in raw mode, handling the echo and erase keys itself. Returns
+/// `None` on Ctrl-C, Ctrl-D, the end of input, or a line that is too long.
 fn edit_line(echo: Echo) -> Option<String> {
-    let (mut line, mut partial, mut keys) = (
-        String::new(),
-        Vec::new(),
-        io::stdin().lock().bytes().map_while(Result::ok),
-    );
+    let mut line = String::new();
+    let mut partial_character = Vec::new();
+    let mut keys = io::stdin().lock().bytes().map_while(Result::ok);
     let shown = |text: &str| match echo {
         Echo::Text => text.to_owned(),
         Echo::Asterisks => "*".repeat(text.chars().count()),
@@ -184,9 +192,9 @@ fn edit_line(echo: Echo) -> Option<String> {
             b'\r' | b'\n' => return Some(line),
             0x03 | 0x04 => return None,
             0x08 | 0x7f => erase(&line.pop().map(String::from).unwrap_or_default()),
-            // Ctrl-U
+            // Ctrl-U erases the whole line.
             0x15 => erase(&std::mem::take(&mut line)),
-            // An arrow key, or the brackets round a paste.
+            // Skip an escape sequence, such as an arrow key or the markers around pasted text.
             0x1b => {
                 if matches!(keys.next()?, b'[' | b'O') {
                     keys.find(|byte| (0x40..=0x7e).contains(byte))?;
@@ -194,14 +202,14 @@ fn edit_line(echo: Echo) -> Option<String> {
                 continue;
             }
             byte if byte < 0x20 => continue,
-            _ if line.len() > LONGEST_ANSWER => return None,
+            _ if line.len() > MAX_ANSWER_BYTES => return None,
             byte => {
-                partial.push(byte);
-                let character = match str::from_utf8(&partial) {
-                    Err(fault) if fault.error_len().is_none() => continue,
+                partial_character.push(byte);
+                let character = match str::from_utf8(&partial_character) {
+                    Err(utf8_error) if utf8_error.error_len().is_none() => continue,
                     decoded => decoded.unwrap_or_default().to_owned(),
                 };
-                partial.clear();
+                partial_character.clear();
                 line += &character;
                 shown(&character)
             }
@@ -210,7 +218,7 @@ fn edit_line(echo: Echo) -> Option<String> {
     }
 }
 
-/// The terminal is as it was once this is dropped.
+/// Keeps the terminal in raw mode, and restores it when dropped.
 pub struct RawMode(());
 
 impl RawMode {

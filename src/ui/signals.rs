@@ -22,14 +22,17 @@ use crate::base::{Error, Result, error, locked};
 
 pub const SIGINT: u8 = 2;
 
-/// How long a request that is under way gets to finish, so that what it made can be undone.
-const GRACE: Duration = Duration::from_secs(3);
+/// How long a request in progress may continue after a signal, so that what it created can be
+/// undone.
+const SIGNAL_GRACE: Duration = Duration::from_secs(3);
 
 /// The inbox of each subscription, oldest first.
 static INBOXES: Mutex<Vec<Arc<Inbox>>> = Mutex::new(Vec::new());
 
+/// The signals of one subscription, shared with the listener thread.
 #[derive(Default)]
 struct Inbox {
+    /// The first signal that has arrived and has not been taken yet.
     unread: Mutex<Option<u8>>,
     arrived: Notify,
     /// A signal that this subscription, or one inside it, has taken.
@@ -51,7 +54,8 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// Until the subscription is dropped, these signals do not end the process by themselves.
+    /// Subscribes to the signals. Until the subscription is dropped, they do not end the process by
+    /// themselves.
     pub fn listen() -> Result<Self> {
         static LISTENER: OnceLock<Result<()>> = OnceLock::new();
         LISTENER
@@ -62,51 +66,55 @@ impl Signals {
         Ok(Self { inbox, held: None })
     }
 
+    /// Waits for a signal and returns its number. One that [`Self::shield`] has kept comes first.
     pub async fn next(&mut self) -> u8 {
         match self.held.take() {
             Some(number) => number,
-            None => self.arrival().await,
+            None => self.wait_for_unread().await,
         }
     }
 
-    async fn arrival(&mut self) -> u8 {
+    async fn wait_for_unread(&mut self) -> u8 {
         loop {
-            if let Some(number) = self.read() {
+            if let Some(number) = self.take_unread() {
                 return number;
             }
             self.inbox.arrived.notified().await;
         }
     }
 
-    fn read(&self) -> Option<u8> {
+    /// Takes the unread signal, if there is one, and marks it as handled.
+    fn take_unread(&self) -> Option<u8> {
         let number = locked(&self.inbox.unread).take()?;
         *locked(&self.inbox.handled) = Some(number);
         Some(number)
     }
 
-    /// Runs `work` until a signal comes.
+    /// Runs `work`, but cancels it and fails with [`interrupted`] if a signal arrives first.
     pub async fn race<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let outcome = tokio::select! {
             biased;
             number = self.next() => return Err(interrupted(number)),
             outcome = work => outcome,
         };
-        // A subscription inside `work` has passed its signal on, and this error already reports it.
+        // A subscription inside `work` has passed its signal on to this one. The error already
+        // reports that signal, so mark it as handled.
         if outcome.as_ref().is_err_and(is_interruption) {
-            self.read();
+            self.take_unread();
         }
         outcome
     }
 
-    /// Runs `work`, and lets it finish shortly after a signal, which is then kept for [`Self::next`].
+    /// Runs `work`, and gives it [`SIGNAL_GRACE`] to finish if a signal arrives. The signal is then kept
+    /// for [`Self::next`].
     pub async fn shield<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::pin!(work);
         let number = tokio::select! {
             outcome = &mut work => return outcome,
-            number = self.arrival() => number,
+            number = self.wait_for_unread() => number,
         };
         self.held = Some(number);
-        tokio::time::timeout(GRACE, work)
+        tokio::time::timeout(SIGNAL_GRACE, work)
             .await
             .unwrap_or_else(|_| Err(interrupted(number)))
     }
@@ -115,7 +123,7 @@ impl Signals {
     pub fn check(&mut self) -> Result<()> {
         self.held
             .take()
-            .or_else(|| self.read())
+            .or_else(|| self.take_unread())
             .map_or(Ok(()), |number| Err(interrupted(number)))
     }
 
@@ -148,6 +156,7 @@ impl Drop for Signals {
     }
 }
 
+/// Returns the error for a signal, with the shell's exit status of 128 plus its number.
 pub fn interrupted(number: u8) -> Error {
     error::interrupted(number).with_exit(128 + number)
 }
@@ -160,7 +169,7 @@ pub fn is_interruption(error: &Error) -> bool {
         .is_some_and(|number| error.message == interrupted(number).message)
 }
 
-/// Returns once the handlers are installed.
+/// Starts the listener thread, and returns once its handlers are installed.
 fn start_listener() -> io::Result<()> {
     let (report, installed) = mpsc::channel();
     let listen = move || {
@@ -223,7 +232,8 @@ fn install_handlers() -> io::Result<BoxStream<'static, u8>> {
         .boxed())
 }
 
-/// The first call must come before any handler is installed. Only Linux tells without an unsafe call.
+/// Whether the signal was already ignored when abx started. The first call must come before any
+/// handler is installed. Only Linux reveals this without an unsafe call, so elsewhere it is false.
 fn was_ignored_at_start(number: u8) -> bool {
     static MASK: OnceLock<u64> = OnceLock::new();
     let mask = MASK.get_or_init(|| {

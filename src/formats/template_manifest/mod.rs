@@ -1,5 +1,10 @@
-//! `template.yaml`, in each of the shapes that it has had. It is only ever read as data, and its
-//! `actions` are not run. Each key is used, is known to be a description, or is named in a warning.
+//! Reads `template.yaml`, the manifest that names a template (the image that sandboxes start from)
+//! and sets its resources and start command. `ops::template` reads it to build, deploy and list
+//! templates.
+//!
+//! The file has three layouts, called shapes here: flat keys at the top level, or keys nested under
+//! `sandbox.template` or `sandbox.<id>.template`. It is only ever read as data, and its `actions`
+//! are not run. Every key is used, known to be a description, or named in a warning.
 
 mod unused_keys;
 mod values;
@@ -18,7 +23,7 @@ use self::values::BuildValues;
 use super::text_file;
 use crate::base::{Result, error, messages};
 
-/// The first of these that a project has is its manifest.
+/// The names that a manifest may have. The first that exists in a project is the one read.
 pub(crate) const FILE_NAMES: [&str; 4] = [
     "template.yaml",
     "sandbox-template.yaml",
@@ -41,7 +46,8 @@ pub(crate) enum Capability {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, expecting = "a mapping")]
 #[schemars(title = "template.yaml", !default)]
-// The fields that nothing reads give the schema and check the types. `values` has what they say.
+// Some fields exist only to generate the schema and to check types. Their contents are read through
+// `values`.
 #[allow(dead_code)]
 pub(crate) struct Manifest {
     /// The template's name, and its repository in the registry.
@@ -93,6 +99,7 @@ struct Resources {
     memory: Value,
 }
 
+/// Returns the JSON Schema of `template.yaml`.
 pub(crate) fn schema() -> serde_json::Value {
     SchemaSettings::draft07()
         .into_generator()
@@ -101,7 +108,7 @@ pub(crate) fn schema() -> serde_json::Value {
 }
 
 impl Manifest {
-    /// The manifest's file in a directory, if it has one.
+    /// Returns the path of the manifest in `directory`, if it has one.
     pub fn locate(directory: &Path) -> Option<PathBuf> {
         FILE_NAMES
             .iter()
@@ -109,7 +116,8 @@ impl Manifest {
             .find(|path| path.is_file())
     }
 
-    /// A warning for each file in a directory that is named like a manifest and is not the one read.
+    /// Returns a warning for each file in `directory` that is named like a manifest but is not the
+    /// one that abx reads.
     pub fn unread_files(directory: &Path) -> Vec<String> {
         let located = Self::locate(directory);
         let mut paths: Vec<_> = fs::read_dir(directory)
@@ -145,7 +153,8 @@ impl Manifest {
         paths.into_iter().map(warning).collect()
     }
 
-    /// The error has the line. `shown` is the path as a person knows it.
+    /// Reads the manifest at `path`. Errors and warnings call the file `shown`, which is the path
+    /// that the user knows, and an error gives the line.
     pub fn read(path: &Path, shown: impl fmt::Display) -> Result<Self> {
         let parsed = text_file::read(path).and_then(|text| Self::parse(&text.unwrap_or_default()));
         let manifest = parsed.map_err(|cause| error::manifest_malformed(&shown, cause))?;
@@ -176,6 +185,7 @@ impl Manifest {
         })
     }
 
+    /// Whether `name` is the template's name or one of its aliases.
     pub fn answers_to(&self, name: &str) -> bool {
         let listed = self
             .aliases
@@ -192,12 +202,12 @@ impl Manifest {
         self.values.cpu
     }
 
-    /// In MB.
+    /// Returns the memory size in MB.
     pub fn memory(&self) -> Option<f64> {
         self.values.memory
     }
 
-    /// In MB.
+    /// Returns the disk size in MB.
     pub fn disk_size(&self) -> Option<f64> {
         self.values.disk_size
     }
@@ -214,7 +224,7 @@ impl Manifest {
         self.values.ready_cmd.as_deref()
     }
 
-    /// Only one that lies within the project.
+    /// Returns the path of the Dockerfile, if the manifest names one inside the project.
     pub fn dockerfile(&self) -> Option<&str> {
         self.values.dockerfile.as_deref()
     }
@@ -226,9 +236,11 @@ impl Manifest {
     }
 }
 
-/// Only the `name:` line changes, so that comments stay.
+/// Returns a manifest's text with its name set to `name`. Only the `name:` line is replaced or
+/// added, so comments on other lines are kept.
 pub(crate) fn renamed(text: &str, name: &str) -> String {
-    let (mut lines, line): (Vec<_>, _) = (text.lines().collect(), format!("name: \"{name}\""));
+    let mut lines: Vec<_> = text.lines().collect();
+    let line = format!("name: \"{name}\"");
     let is_name = |line: &&str| {
         line.split_once(':')
             .is_some_and(|(key, _)| key.trim_end().trim_matches(['"', '\'']) == "name")
@@ -253,7 +265,8 @@ impl JsonSchema for Amount {
     }
 }
 
-/// A name that is safe as a directory, an image repository and a template.
+/// Returns `name` trimmed and in lower case, if it is safe as the name of a directory, an image
+/// repository and a template.
 pub(crate) fn check_name(name: &str) -> Result<String> {
     let name = name.trim().to_lowercase();
     let is_plain = name

@@ -1,25 +1,26 @@
-//! Finds the keys of a manifest that have no effect, and guesses which key was meant.
+//! Finds the keys of a template's manifest (`template.yaml`) that have no effect, and guesses which
+//! key was meant. `Manifest::parse` calls it, so that a misspelt or misplaced key gets a warning.
 
 use serde_yaml::Value;
 
 use super::values::{
-    CONTEXT, CPU, DISK, DOCKERFILE, GENERATION, ID, MEMORY, Places, READY, START, template_ids,
+    CONTEXT, CPU, DISK, DOCKERFILE, GENERATION, ID, KeyPaths, MEMORY, READY, START, template_ids,
 };
 use crate::base::{messages, spelling::nearest};
 
 /// The keys that abx reads, beside those of [`super::values`].
-const OTHER_READ_KEYS: Places = &["name", "alias", "aliases", "capabilities", "ports", "vars"];
+const OTHER_READ_KEYS: KeyPaths = &["name", "alias", "aliases", "capabilities", "ports", "vars"];
 
 /// Keys that describe a template to people or to the catalogue, and ask nothing of a build.
 #[rustfmt::skip]
-const DESCRIPTIONS: Places = &[
+const DESCRIPTIONS: KeyPaths = &[
     "version", "description", "author", "license", "tags", "base", "user", "workdir", "spec_version", "specVersion",
     "priority", "wave", "tested_on", "smoke", "provides", "application", "workflows", "default_workflow",
     "workflow_contract_version", "build_profiles", "sandbox.ports", "sandbox.services",
 ];
 
-/// What people call each value, in lower case and with no `_` or `-`.
-const SYNONYMS: [(Places, &[&str]); 7] = [
+/// The names that people try for each value, in lower case and without `_` or `-`.
+const SYNONYMS: [(KeyPaths, &[&str]); 7] = [
     (CPU, &["cpu", "cpus", "cpucount", "cores", "vcpu", "vcpus"]),
     (
         MEMORY,
@@ -35,9 +36,10 @@ const SYNONYMS: [(Places, &[&str]); 7] = [
     (DOCKERFILE, &["dockerfile"]),
 ];
 
-/// No more keys than this are named, however many the file has.
-const MOST_NAMED: usize = 20;
+/// The most keys that the warnings name, however many the file has.
+const MAX_KEYS_NAMED: usize = 20;
 
+/// Returns a warning for each unused key whose cause can be guessed, and one that lists the rest.
 pub(super) fn warnings(document: &Value) -> Vec<String> {
     let ids = template_ids(document);
     let id = ids.first().copied().unwrap_or(ID);
@@ -56,7 +58,7 @@ pub(super) fn warnings(document: &Value) -> Vec<String> {
     let known: Vec<_> = all
         .concat()
         .into_iter()
-        .map(|place| keys_of(place, id))
+        .map(|key_path| keys_of(key_path, id))
         .collect();
     let mut unused = Vec::new();
     collect_unused(document, &[], &known, &mut unused);
@@ -66,7 +68,7 @@ pub(super) fn warnings(document: &Value) -> Vec<String> {
 
     let mut warnings = Vec::new();
     let mut names = Vec::new();
-    for keys in unused.iter().take(MOST_NAMED) {
+    for keys in unused.iter().take(MAX_KEYS_NAMED) {
         let name = keys.join(".");
         if name.contains(['\u{a0}', '\u{200b}', '\u{3000}', '\u{feff}']) {
             warnings.push(messages::at_place(
@@ -79,7 +81,7 @@ pub(super) fn warnings(document: &Value) -> Vec<String> {
             names.push(name);
         }
     }
-    if unused.len() > MOST_NAMED {
+    if unused.len() > MAX_KEYS_NAMED {
         names.push("...".into());
     }
     if !names.is_empty() {
@@ -88,14 +90,16 @@ pub(super) fn warnings(document: &Value) -> Vec<String> {
     warnings
 }
 
-fn keys_of<'a>(place: &'a str, id: &'a str) -> Vec<&'a str> {
-    place
+/// Splits a dotted key path into its keys, with `id` in key_path of the placeholder.
+fn keys_of<'a>(key_path: &'a str, id: &'a str) -> Vec<&'a str> {
+    key_path
         .split('.')
         .map(|key| if key == ID { id } else { key })
         .collect()
 }
 
-/// `value` stands under the keys `above`.
+/// Adds to `unused` the path of each key in `value` that is not `known`. `above` holds the keys
+/// that lead to `value`.
 fn collect_unused<'a>(
     value: &'a Value,
     above: &[&'a str],
@@ -105,11 +109,12 @@ fn collect_unused<'a>(
     for (key, inner) in value.as_mapping().into_iter().flatten() {
         let key = key.as_str().unwrap_or("?");
         let keys = [above, &[key]].concat();
-        // As in Compose files, a key that starts with `x-` is a place for anchors and for other tools.
+        // As in Compose files, a key that starts with `x-` is reserved for YAML anchors and other
+        // tools.
         if key.starts_with("x-") || inner.is_null() || known.contains(&keys) {
             continue;
         }
-        if inner.is_mapping() && known.iter().any(|place| place.starts_with(&keys)) {
+        if inner.is_mapping() && known.iter().any(|key_path| key_path.starts_with(&keys)) {
             collect_unused(inner, &keys, known, unused);
         } else {
             unused.push(keys);
@@ -117,37 +122,39 @@ fn collect_unused<'a>(
     }
 }
 
+/// Returns the key or option that the writer probably meant: first by synonym, then by spelling.
 fn meant_key(keys: &[&str], known: &[Vec<&str>], id: &str) -> Option<String> {
     let (key, above) = keys.split_last()?;
     let plain = key.to_lowercase().replace(['_', '-'], "");
-    if let Some((places, _)) = SYNONYMS
+    if let Some((key_paths, _)) = SYNONYMS
         .iter()
         .find(|(_, words)| words.contains(&plain.as_str()))
     {
-        // Suggest the place in the shape that the file is written in, which shares the most keys with this one.
-        let shared = |place: &Vec<&str>| {
-            place
+        // Suggest the path that shares the most leading keys with this one, since that path belongs
+        // to the layout which the file uses.
+        let shared = |key_path: &Vec<&str>| {
+            key_path
                 .iter()
                 .zip(above)
                 .take_while(|(one, other)| one == other)
                 .count()
         };
-        let place = places
+        let key_path = key_paths
             .iter()
             .rev()
-            .map(|place| keys_of(place, id))
+            .map(|key_path| keys_of(key_path, id))
             .max_by_key(shared)?;
-        return Some(match *places {
-            // The flat shape has no key for these two.
-            DISK if shared(&place) == 0 => "--disk-size".into(),
-            DOCKERFILE if shared(&place) == 0 => "--dockerfile".into(),
-            _ => place.join("."),
+        return Some(match *key_paths {
+            // The flat layout has no key for these two values, so suggest the option.
+            DISK if shared(&key_path) == 0 => "--disk-size".into(),
+            DOCKERFILE if shared(&key_path) == 0 => "--dockerfile".into(),
+            _ => key_path.join("."),
         });
     }
     let siblings = known
         .iter()
-        .filter(|place| place.starts_with(above))
-        .filter_map(|place| place.get(above.len()));
+        .filter(|key_path| key_path.starts_with(above))
+        .filter_map(|key_path| key_path.get(above.len()));
     let sibling =
         nearest(&key.to_lowercase(), siblings.copied()).filter(|sibling| sibling != key)?;
     Some([above, &[sibling]].concat().join("."))

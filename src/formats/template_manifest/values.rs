@@ -1,5 +1,7 @@
-//! The values of a manifest that a build uses. Each has a different place in each shape of the
-//! file, and is checked in the same way wherever it stands.
+//! Extracts from a template's manifest (`template.yaml`) the values that a build uses, for
+//! `Manifest::parse`. The file has several layouts, and each keeps a value under a different key
+//! path, such as `resources.cpu` or `sandbox.template.props.cpu`. A value is checked in the same
+//! way wherever it is found.
 
 use std::path::Path;
 
@@ -7,40 +9,40 @@ use serde_yaml::Value;
 
 use crate::{base::messages, formats::yaml};
 
-/// In a place, this stands for the id of the named template that is used.
+/// The placeholder in a key path for the id of the template in use. See [`template_ids`].
 pub(super) const ID: &str = "<id>";
 
-/// The dotted keys under which a value may stand. The first that has a value wins.
-pub(super) type Places = &'static [&'static str];
+/// The dotted key paths under which one value may be written. The first that has a value wins.
+pub(super) type KeyPaths = &'static [&'static str];
 
-pub(super) const CPU: Places = &[
+pub(super) const CPU: KeyPaths = &[
     "resources.cpu",
     "cpu_count",
     "sandbox.template.props.cpu",
     "sandbox.<id>.template.cpu",
 ];
-pub(super) const MEMORY: Places = &[
+pub(super) const MEMORY: KeyPaths = &[
     "resources.memory",
     "memory_mb",
     "sandbox.template.props.memory",
     "sandbox.<id>.template.memorySize",
 ];
-pub(super) const DISK: Places = &[
+pub(super) const DISK: KeyPaths = &[
     "sandbox.template.props.disk",
     "sandbox.<id>.template.diskSize",
 ];
-pub(super) const GENERATION: Places = &[
+pub(super) const GENERATION: KeyPaths = &[
     "generation",
     "sandbox.template.props.generation",
     "sandbox.<id>.template.generation",
 ];
-pub(super) const START: Places = &["start_cmd", "sandbox.start"];
-pub(super) const READY: Places = &["ready_cmd", "sandbox.ready"];
-pub(super) const DOCKERFILE: Places = &[
+pub(super) const START: KeyPaths = &["start_cmd", "sandbox.start"];
+pub(super) const READY: KeyPaths = &["ready_cmd", "sandbox.ready"];
+pub(super) const DOCKERFILE: KeyPaths = &[
     "sandbox.template.source.dockerfile",
     "sandbox.<id>.template.buildConfig.dockerfile",
 ];
-pub(super) const CONTEXT: Places = &[
+pub(super) const CONTEXT: KeyPaths = &[
     "sandbox.template.source.context",
     "sandbox.<id>.template.buildConfig.context",
 ];
@@ -57,7 +59,8 @@ pub(super) struct BuildValues {
 }
 
 impl BuildValues {
-    /// `document` is `text`, parsed. A value that cannot be right is an error that names its line.
+    /// Reads the values from `document`, which is `text` parsed. An invalid value is an error that
+    /// names its line.
     pub fn read(document: &Value, text: &str, warnings: &mut Vec<String>) -> Result<Self, String> {
         let ids = template_ids(document);
         if let [used, _, ..] = ids[..] {
@@ -92,8 +95,8 @@ impl BuildValues {
     }
 }
 
-/// The ids of the templates under `sandbox.<id>.template`. The first is the one that is used: those
-/// that only refer to a template elsewhere come last, and the others are in alphabetical order.
+/// Returns the ids of the templates under `sandbox.<id>.template`, with the one in use first. They
+/// are in alphabetical order, except that those which only refer to a template elsewhere come last.
 pub(super) fn template_ids(document: &Value) -> Vec<&str> {
     let entries = document["sandbox"].as_mapping().into_iter().flatten();
     let templates = entries.filter_map(|(id, entry)| Some((id.as_str()?, entry.get("template")?)));
@@ -104,6 +107,7 @@ pub(super) fn template_ids(document: &Value) -> Vec<&str> {
     ids.into_iter().map(|(_, id)| id).collect()
 }
 
+/// Looks up values in one manifest, and collects warnings about them.
 struct Reader<'a> {
     document: &'a Value,
     text: &'a str,
@@ -124,11 +128,12 @@ impl<T> Found<'_, T> {
 }
 
 impl<'a> Reader<'a> {
-    /// The value in the first of the places that has one. A different value in a later place is warned of.
-    fn find(&mut self, places: Places) -> Option<Found<'a, &'a Value>> {
-        let mut all = places
+    /// Returns the value under the first key path that has one, and warns of any different value
+    /// under a later path.
+    fn find(&mut self, key_paths: KeyPaths) -> Option<Found<'a, &'a Value>> {
+        let mut all = key_paths
             .iter()
-            .filter_map(|place| self.at(place))
+            .filter_map(|key_path| self.at(key_path))
             .collect::<Vec<_>>()
             .into_iter();
         let first = all.next()?;
@@ -141,9 +146,10 @@ impl<'a> Reader<'a> {
         Some(first)
     }
 
-    /// A value that is just `${vars.NAME}` stands for that entry of `vars`.
-    fn at(&self, place: &'static str) -> Option<Found<'a, &'a Value>> {
-        let keys: Vec<_> = place
+    /// Returns the value under one key path, unless it is null. A value that is just `${vars.NAME}`
+    /// is replaced by that entry of `vars`.
+    fn at(&self, key_path: &'static str) -> Option<Found<'a, &'a Value>> {
+        let keys: Vec<_> = key_path
             .split('.')
             .map(|key| if key == ID { self.id } else { key })
             .collect();
@@ -159,8 +165,8 @@ impl<'a> Reader<'a> {
         (!value.is_null()).then_some(Found { keys, value })
     }
 
-    /// Other tools work out expressions such as `${env.SIZE}`. A manifest that has one is sound, so
-    /// it is not refused.
+    /// Whether the value is an expression such as `${env.SIZE}`, which other tools evaluate. Such a
+    /// manifest is valid, so this adds a warning and the value is ignored.
     fn is_expression(&mut self, found: &Found<'_, &Value>) -> bool {
         let is_expression = found.value.as_str().is_some_and(|text| text.contains("${"));
         if is_expression {
@@ -172,20 +178,23 @@ impl<'a> Reader<'a> {
 
     fn number<T>(
         &mut self,
-        places: Places,
+        key_paths: KeyPaths,
         convert: impl Fn(&Value) -> Option<T>,
         problem: fn(&str) -> String,
     ) -> Result<Option<T>, String> {
-        let Some(found) = self.find(places).filter(|found| !self.is_expression(found)) else {
+        let Some(found) = self
+            .find(key_paths)
+            .filter(|found| !self.is_expression(found))
+        else {
             return Ok(None);
         };
         convert(found.value)
             .map(Some)
-            .ok_or_else(|| self.refusal(&found, problem(&found.name())))
+            .ok_or_else(|| self.error_at_line(&found, problem(&found.name())))
     }
 
-    fn text(&mut self, places: Places) -> Result<Option<Found<'a, String>>, String> {
-        let Some(found) = self.find(places) else {
+    fn text(&mut self, key_paths: KeyPaths) -> Result<Option<Found<'a, String>>, String> {
+        let Some(found) = self.find(key_paths) else {
             return Ok(None);
         };
         let value = match found.value {
@@ -193,7 +202,11 @@ impl<'a> Reader<'a> {
             // `ready_cmd: true` names the program `true`.
             Value::Bool(word) => word.to_string(),
             Value::Number(number) => number.to_string(),
-            _ => return Err(self.refusal(&found, messages::manifest_value_not_text(found.name()))),
+            _ => {
+                return Err(
+                    self.error_at_line(&found, messages::manifest_value_not_text(found.name()))
+                );
+            }
         };
         if value.starts_with(['“', '”', '‘', '’']) {
             self.warnings
@@ -205,7 +218,8 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    /// A manifest may come from anyone, so it cannot have a file outside its project built.
+    /// Returns the Dockerfile's path, unless it may lead outside the project. A manifest can come
+    /// from anyone, so it must not make abx build a file from elsewhere.
     fn dockerfile(&mut self) -> Result<Option<String>, String> {
         let Some(found) = self.text(DOCKERFILE)? else {
             return Ok(None);
@@ -218,6 +232,8 @@ impl<'a> Reader<'a> {
         Ok(None)
     }
 
+    /// Warns if the manifest sets a build context other than the project, because abx does not use
+    /// it.
     fn check_context(&mut self) -> Result<(), String> {
         if let Some(found) = self
             .text(CONTEXT)?
@@ -229,12 +245,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn refusal(&self, found: &Found<'_, &Value>, problem: String) -> String {
+    /// Returns `problem` with the line number of the value in front.
+    fn error_at_line(&self, found: &Found<'_, &Value>, problem: String) -> String {
         messages::on_line(yaml::line_of(self.text, &found.keys), problem)
     }
 }
 
-/// A number may be in quotes.
+/// Returns the value as a finite number above zero. The number may be in quotes.
 fn positive_number(value: &Value) -> Option<f64> {
     let number = value
         .as_f64()
