@@ -1,5 +1,9 @@
-//! File operations where envd's own answer would mislead: it lists a missing directory as empty
-//! on Alibaba, and removes a missing path without complaint.
+//! Operations on a sandbox's files, for the file commands and the MCP tools. The submodules copy
+//! files in and out.
+//!
+//! This file has the operations for which the answer of envd, the daemon that serves a sandbox's
+//! files, would mislead. On Alibaba envd lists a missing directory as empty, and it reports success
+//! for removing a missing path.
 
 pub mod once;
 pub mod sync;
@@ -33,6 +37,7 @@ pub async fn list(
         .collect())
 }
 
+/// Returns the paths of `path` and of everything up to five levels below it, sorted.
 pub async fn list_recursively(
     ctx: &Context,
     sandbox: &SandboxRef,
@@ -62,6 +67,7 @@ pub async fn list_recursively(
     })
 }
 
+/// Returns a directory's entries, sorted by name. It fails if `path` is missing or not a directory.
 pub(crate) async fn entries(sandbox: &Sandbox, path: &str) -> Result<Vec<EntryInfo>> {
     let mut entries = sandbox.list_dir(path).await.map_err(about_path(path))?;
     if entries.is_empty() && !existing(sandbox, path).await?.is_dir() {
@@ -77,6 +83,7 @@ pub async fn remove(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> R
     sandbox.remove(path).await.map_err(about_path(path))
 }
 
+/// Returns the metadata of `path`, or an error if it does not exist.
 pub(crate) async fn existing(sandbox: &Sandbox, path: &str) -> Result<EntryInfo> {
     sandbox
         .stat(path)

@@ -1,4 +1,8 @@
-//! The files that `once` takes along and brings back.
+//! Implements `--upload` and `--download` for `abx once`, which runs one command in a temporary
+//! sandbox. `handlers::exec::once` calls it before and after that command.
+//!
+//! The first uploaded directory is the project. The command runs in it by default, and other
+//! uploads are placed relative to it.
 
 use std::path::{Path, PathBuf};
 
@@ -18,9 +22,12 @@ use crate::{
     ui::signals::is_interruption,
 };
 
+/// The options of `abx once`.
 pub struct OnceOptions {
     pub template: TemplateRef,
+    /// Each is `LOCAL[:REMOTE]`.
     pub upload: Vec<String>,
+    /// Each is `REMOTE[:LOCAL]`.
     pub download: Vec<String>,
     pub cwd: Option<String>,
     pub user: Option<String>,
@@ -29,13 +36,13 @@ pub struct OnceOptions {
     pub keep: bool,
 }
 
-/// Checked and listed before a sandbox is made.
+/// The uploads and downloads of one run.
 pub(crate) struct Transfers {
     uploads: Vec<Upload>,
     downloads: Vec<(RemotePath, LocalPath)>,
 }
 
-/// A `--download` that did not arrive, or not all of it.
+/// A `--download` that failed, wholly or in part.
 pub(crate) struct FailedDownload {
     pub remote: RemotePath,
     pub local: LocalPath,
@@ -51,19 +58,25 @@ impl FailedDownload {
 
 struct Upload {
     local: LocalPath,
-    real: PathBuf,
+    /// The canonical form of `local`, which shows whether it is inside the project.
+    absolute: PathBuf,
+    /// The destination, if the user gave one.
     remote: Option<RemotePath>,
+    /// The listing of a directory, or `None` for a file.
     tree: Option<Tree>,
 }
 
 impl Transfers {
+    /// Parses the options and lists the directories to upload. Call it before creating the sandbox,
+    /// so that a wrong argument costs no sandbox.
     pub fn pack(ctx: &Context, options: &OnceOptions) -> Result<Self> {
         let mut uploads: Vec<_> = options
             .upload
             .iter()
             .map(|word| Upload::new(ctx, word))
             .collect::<Result<_>>()?;
-        // The first directory is the project, and the rest is placed by it.
+        // Move the project to the front, because the destinations of the other uploads depend on
+        // its own.
         if let Some(first) = uploads.iter().position(|upload| upload.tree.is_some()) {
             uploads[..=first].rotate_right(1);
         }
@@ -88,8 +101,9 @@ impl Transfers {
         })
     }
 
-    /// Returns the directory to run in, unless that is the sandbox's usual one. An entry that cannot be
-    /// sent is reported as a failure, and does not stop the others.
+    /// Uploads everything, and returns the directory to run the command in, or `None` for the
+    /// sandbox's default. An entry of a directory that cannot be sent is reported as a failure, and
+    /// does not stop the others.
     pub async fn deliver(
         &self,
         ctx: &Context,
@@ -99,22 +113,22 @@ impl Transfers {
         let mut project: Option<(&Path, RemotePath)> = None;
         for Upload {
             local,
-            real,
+            absolute,
             remote,
             tree,
         } in &self.uploads
         {
-            let inside = project.as_ref().and_then(|(root, there)| {
-                Some(there.join(real.strip_prefix(root).ok()?.to_str()?))
+            let inside = project.as_ref().and_then(|(root, project_remote)| {
+                Some(project_remote.join(absolute.strip_prefix(root).ok()?.to_str()?))
             });
-            let name = real
+            let name = absolute
                 .file_name()
                 .and_then(|name| name.to_str())
                 .unwrap_or("upload");
             let remote = match (remote.clone().or(inside), tree, &project) {
                 (Some(remote), ..) => remote,
-                (None, Some(_), _) => at_home(name)?,
-                (None, None, Some((_, there))) => there.join(name),
+                (None, Some(_), _) => path_in_home(name)?,
+                (None, None, Some((_, project_remote))) => project_remote.join(name),
                 (None, None, None) => working_directory(sandbox, cwd).await?.join(name),
             };
             match tree {
@@ -124,20 +138,22 @@ impl Transfers {
                     if let Err(failure) = problems.report(&ctx.out) {
                         report_failure(ctx, &failure)?;
                     }
-                    project.get_or_insert((real, remote));
+                    project.get_or_insert((absolute, remote));
                 }
                 None => _ = transfer::send_file(ctx, sandbox, local, &remote).await?,
             }
         }
         match (cwd, project) {
-            (None, Some((_, there))) => Ok(Some(
-                working_directory(sandbox, Some(&there)).await?.to_string(),
+            (None, Some((_, project_remote))) => Ok(Some(
+                working_directory(sandbox, Some(&project_remote))
+                    .await?
+                    .to_string(),
             )),
             _ => Ok(cwd.map(String::from)),
         }
     }
 
-    /// Tries each download, and returns those that failed. Only a signal stops it.
+    /// Tries each download, and returns those that failed. Only a signal stops it early.
     pub async fn collect(
         &self,
         ctx: &Context,
@@ -147,13 +163,13 @@ impl Transfers {
         let mut failures = Vec::new();
         for (remote, local) in &self.downloads {
             let mut remote = remote.clone();
-            let fetch = async {
+            let download = async {
                 if !remote.starts_with(['/', '~']) {
                     remote = working_directory(sandbox, cwd).await?.join(&remote);
                 }
                 transfer::fetch(ctx, sandbox, &remote, local, true).await
             };
-            let error = match fetch.await {
+            let error = match download.await {
                 Ok(_) => continue,
                 Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) if error.code == error::Code::FileNotFound => crate::base::Error {
@@ -172,7 +188,8 @@ impl Transfers {
     }
 }
 
-/// Makes the exit status a failure. With `--json`, stdout is for the command's result, so it goes to stderr.
+/// Reports a failed transfer and makes the exit status a failure. With `--json` the error's JSON
+/// goes to stderr, because stdout is for the command's result.
 pub(crate) fn report_failure(ctx: &Context, failure: &crate::base::Error) -> Result<()> {
     ctx.out.fail_part(failure);
     if ctx.out.is_json() {
@@ -183,6 +200,7 @@ pub(crate) fn report_failure(ctx: &Context, failure: &crate::base::Error) -> Res
 }
 
 impl Upload {
+    /// Parses one `--upload`. A word that names an existing path is not split at its colon.
     fn new(ctx: &Context, word: &str) -> Result<Self> {
         let split = word.rsplit_once(':').filter(|_| !Path::new(word).exists());
         let (local, remote) = split.map_or((word, None), |(local, remote)| (local, Some(remote)));
@@ -191,8 +209,8 @@ impl Upload {
             .transpose()
             .map_err(|problem: String| error::invalid_key_value("--upload", problem))?;
         let local = LocalPath(local.into());
-        let real = match (
-            transfer::inspect(&local)?.is_dir(),
+        let absolute = match (
+            transfer::local_metadata(&local)?.is_dir(),
             local.parent(),
             local.file_name(),
         ) {
@@ -203,11 +221,11 @@ impl Upload {
                 .map(|parent| parent.join(name)),
             _ => local.canonicalize(),
         };
-        let real = real.map_err(crate::base::local_error(&local))?;
+        let absolute = absolute.map_err(crate::base::local_error(&local))?;
         if !local.is_dir() {
             return Ok(Self {
                 local,
-                real,
+                absolute,
                 remote,
                 tree: None,
             });
@@ -225,14 +243,15 @@ impl Upload {
         ));
         Ok(Self {
             local,
-            real,
+            absolute,
             remote,
             tree: Some(tree),
         })
     }
 }
 
-/// `.git` is not among them.
+/// Counts the files that ignore rules left out, including those in ignored directories. `.git` does
+/// not count.
 fn count_ignored(root: &Path, left_out: &[LeftOut]) -> usize {
     let by_rule = left_out.iter().filter(|entry| entry.is_by_rule());
     let walks = by_rule
@@ -243,14 +262,16 @@ fn count_ignored(root: &Path, left_out: &[LeftOut]) -> usize {
         .count()
 }
 
-fn at_home(name: &str) -> Result<RemotePath> {
+/// Returns the path of `name` in the home directory. A leading `~` stays a part of the name.
+fn path_in_home(name: &str) -> Result<RemotePath> {
     let dot = if name.starts_with('~') { "./" } else { "" };
     format!("{dot}{name}")
         .parse()
         .map_err(error::malformed_reply)
 }
 
-/// Where a command with this `cwd` runs, as an absolute path. An image may start elsewhere than at home.
+/// Returns the directory in which a command with this `cwd` runs. It asks the sandbox for the
+/// absolute path where it can, because an image's default directory need not be the home directory.
 async fn working_directory(sandbox: &Sandbox, cwd: Option<&str>) -> Result<RemotePath> {
     let given: RemotePath = cwd
         .unwrap_or(".")
@@ -259,7 +280,7 @@ async fn working_directory(sandbox: &Sandbox, cwd: Option<&str>) -> Result<Remot
     if sandbox.is_text_only || given.starts_with('/') {
         return Ok(given);
     }
-    let said = match cwd {
+    let stdout = match cwd {
         Some(_) => {
             Script::posix(
                 r#"printf '%s/%s' "${PWD%/}" "${1#./}""#,
@@ -275,7 +296,7 @@ async fn working_directory(sandbox: &Sandbox, cwd: Option<&str>) -> Result<Remot
                 .await?
         }
     };
-    String::from_utf8_lossy(&said)
+    String::from_utf8_lossy(&stdout)
         .parse()
         .map_err(error::malformed_reply)
 }

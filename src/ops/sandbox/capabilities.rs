@@ -1,4 +1,6 @@
-//! What a sandbox can do: by its template's installed manifest, or by its provider's features.
+//! Reports what a sandbox can do, for the `capabilities` command. Depending on the provider, the
+//! answer comes from the locally installed manifest of the sandbox's template, or from the
+//! provider's own list of features.
 
 use std::path::Path;
 
@@ -10,7 +12,9 @@ use crate::{
     providers::Feature,
 };
 
+/// What a template is assumed to offer if no installed manifest lists its capabilities.
 const DEFAULT: [Capability; 3] = [Capability::Code, Capability::Files, Capability::Shell];
+/// The capability that each feature of a provider implies.
 const BY_FEATURE: [(Feature, Capability); 4] = [
     (Feature::FilesRw, Capability::Files),
     (Feature::PortsUrl, Capability::Ports),
@@ -18,14 +22,17 @@ const BY_FEATURE: [(Feature, Capability); 4] = [
     (Feature::Pty, Capability::Terminal),
 ];
 
+/// Returns the names of the sandbox's capabilities, sorted.
 pub async fn of_sandbox(ctx: &Context, sandbox: &SandboxRef) -> Result<Capabilities> {
-    let (provider, detail) = (ctx.provider()?, describe(ctx, sandbox).await?);
+    let provider = ctx.provider()?;
+    let detail = describe(ctx, sandbox).await?;
     let found: Vec<_> = if provider.capabilities_by_template {
         let names: Vec<_> = [detail.template_id, detail.alias]
             .into_iter()
             .flatten()
             .collect();
-        let manifest = installed(&ctx.settings()?.directory()?.join("templates"), &names)?;
+        let manifest =
+            find_installed_manifest(&ctx.settings()?.directory()?.join("templates"), &names)?;
         if manifest.is_none() {
             ctx.out
                 .warn(messages::capabilities_assumed(names.join(", ")));
@@ -49,18 +56,16 @@ pub async fn of_sandbox(ctx: &Context, sandbox: &SandboxRef) -> Result<Capabilit
     })
 }
 
-/// The first manifest whose name, alias or directory is one of `names`. One that is malformed is
-/// an error only if it might be that one.
-fn installed(templates: &Path, names: &[String]) -> Result<Option<Manifest>> {
+/// Returns the first manifest under `templates` whose name, alias or directory is one of `names`. A
+/// malformed manifest is an error only if it might be the wanted one.
+fn find_installed_manifest(templates: &Path, names: &[String]) -> Result<Option<Manifest>> {
     let files = walkdir::WalkDir::new(templates)
         .sort_by_file_name()
         .into_iter()
         .flatten();
     for file in files.filter(|file| FILE_NAMES.iter().any(|name| file.file_name() == *name)) {
-        let (path, manifest) = (
-            file.path(),
-            Manifest::read(file.path(), file.path().display()),
-        );
+        let path = file.path();
+        let manifest = Manifest::read(file.path(), file.path().display());
         let is_named = |name: &String| {
             path.parent().is_some_and(|parent| parent.ends_with(name))
                 || manifest.as_ref().map_or_else(
@@ -75,6 +80,7 @@ fn installed(templates: &Path, names: &[String]) -> Result<Option<Manifest>> {
     Ok(None)
 }
 
+/// Reads only the `name` key, from a file that is not a valid manifest.
 fn declared_name(path: &Path) -> Option<String> {
     let document: serde_yaml::Value =
         crate::formats::yaml::parse(&crate::formats::text_file::read(path).ok()??).ok()?;

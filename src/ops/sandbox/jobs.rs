@@ -1,5 +1,10 @@
-//! Commands that are left running. envd drops what nobody reads, so each has a directory in its
-//! user's home, with its `command`, `log`, `pids` and at last its `status`.
+//! Background jobs: commands that keep running in a sandbox after abx exits. The job commands call
+//! this module, and `handlers::exec::job_log` reads a job's output through it.
+//!
+//! envd, the daemon that runs commands in a sandbox, discards output that nobody reads. So each job
+//! has a directory `~/.abx-jobs/ID` in its user's home, with the files `command`, `log`, `pids`
+//! and, once it has ended, `status`. A subshell, called the keeper, waits for the command and
+//! writes that status.
 
 use std::time::Duration;
 
@@ -23,75 +28,46 @@ use crate::{
     context::Context,
 };
 
+/// The state of a job that has not ended. The other states are `exited` and `lost`.
 pub const RUNNING: &str = "running";
-const MARK: &str = "ABX_JOB_ID";
-const MOST_FAILURES: u32 = 8;
-/// Tenths of a second that a job gets to obey a signal.
-const GRACE: i64 = 50;
-/// The same, for one script that waits. If we are gone, it does not stay for longer.
-const ROUND: i64 = 200;
+/// The environment variable that marks every process of a job. [`START`] sets it.
+const JOB_ID_VARIABLE: &str = "ABX_JOB_ID";
+/// How many times in a row [`Backoff`] allows a retry.
+const MAX_RETRIES: u32 = 8;
+/// How long a job gets to exit after a signal, in tenths of a second.
+const STOP_GRACE_TENTHS: i64 = 50;
+/// How long one script waits for a job, in tenths of a second. The limit keeps the script from
+/// staying in the sandbox after abx has gone.
+const WAIT_TENTHS: i64 = 200;
 
-/// `$1` is the id, `$2` the line and `$3` what sets its variables. The keeper, which notes the
-/// status, is a subshell and so has the id in its own command line. `set -m` leaves it SIGINT, and
-/// gives it a process group.
-/// Output goes through a pipe, because `>/dev/stderr` would empty a file. What the command leaves
-/// running may hold the pipe, so its end is awaited for a second only.
-/// The status is written by a trap, with no other program, because at the limit on processes the
-/// keeper cannot fork, and the shell then exits.
-const START: &str = r#"
-set -e
-job=$PWD/.abx-jobs/$1
-(umask 077; mkdir -p "$job")
-cd "$OLDPWD"
-printf %s "$2" >"$job/command"; : >"$job/log"; mkfifo "$job/pipe"
-shell=$(command -v bash || echo /bin/sh)
-set +e; exec 4>&2 2>/dev/null; set -m
-(
-  set +m; trap : HUP INT TERM
-  (trap '' HUP INT TERM; exec cat "$job/pipe" >>"$job/log") &
-  ABX_JOB_ID=$1 /bin/sh -c 'echo "$PPID $$ $(date +%s)" >"$0.new" && mv "$0.new" "$0" && exec "$@"' "$job/pids" "$shell" -l -c "$3$2" >"$job/pipe" 2>&1
-  status=$? left=100
-  trap 'echo $status >"$job/status"' EXIT
-  while [ $left -gt 0 ] && kill -0 $!; do sleep 0.01; left=$((left - 1)); done
-) </dev/null >/dev/null 4>&- &
-set +m
-until [ -e "$job/pids" ]; do kill -0 $! || [ -e "$job/pids" ] || { cat "$job/log" >&4; exit 1; }; sleep 0.01; done
-"#;
+/// Starts a job under its keeper.
+///
+/// The keeper is a subshell, so the job's id is in its command line, where [`COMMON`] looks for it.
+/// `set -m` gives the keeper its own process group, and stops the shell from making it ignore
+/// SIGINT.
+///
+/// Output goes to the log through a pipe, because a command that wrote to `>/dev/stderr` would
+/// truncate a file. Processes that the command leaves behind may hold the pipe open, so the keeper
+/// waits only a second for it to close.
+///
+/// A trap writes the status, using no other program. At the process limit the keeper cannot fork,
+/// which makes the shell exit, and the trap still runs.
+const START: &str = include_str!("jobs_start.sh");
 
-/// A pid alone proves nothing: the sandbox may have started again from its files.
-const COMMON: &str = r#"
-cd .abx-jobs 2>/dev/null || exit 0
-runs() { [ ! -s "$1/status" ] && read -r keeper _ <"$1/pids" && grep -qsF -e "$1" "/proc/$keeper/cmdline"; }
-"#;
+/// Defines the test for a running job. It checks the keeper's command line as well as its pid,
+/// because the sandbox may have been restarted from its files, and the pid reused.
+const COMMON: &str = include_str!("jobs_common.sh");
 
-/// Waits `$2` tenths of a second for the job `$1` to end. Without `$1` it lists all.
-const DESCRIBE: &str = r#"
-for job in ${1:-*}; do
-  [ -e "$job/pids" ] || continue
-  left=$2
-  while state=lost && runs "$job" && state=running && [ "$left" -gt 0 ]; do sleep 0.1; left=$((left - 1)); done
-  status=; [ ! -s "$job/status" ] || { read -r status <"$job/status"; state=exited; }
-  read -r _ pid started <"$job/pids"
-  printf '%s\t' "$job" "$state" "$status" "$pid" "$started"; tr '\n' '\0' <"$job/command"; echo
-done
-"#;
+/// Prints one line for each job, which [`query_jobs`] parses.
+const DESCRIBE: &str = include_str!("jobs_describe.sh");
 
-/// From the offset `$2`, and for `$3` tenths of a second while the job runs.
-const READ: &str = r#"
-offset=$2 left=$3
-while :; do
-  size=$(wc -c <"$1/log") || exit
-  if [ "$size" -gt "$offset" ]; then
-    tail -c "+$((offset + 1))" "$1/log" 2>/dev/null | head -c "$((size - offset))" || exit
-    offset=$size
-  fi
-  [ "$left" -gt 0 ] && runs "$1" || exit 0
-  sleep 0.1; left=$((left - 1))
-done
-"#;
+/// Prints or follows a job's log.
+const READ_LOG: &str = include_str!("jobs_read_log.sh");
 
+/// Kills a job whose processes fork faster than they can be listed.
 const KILL_RUNAWAY: &str = include_str!("jobs_kill_runaway.sh");
 
+/// The arguments that identify a job. Jobs are stored per user, so the user is one of them.
 pub struct JobRef {
     pub sandbox: SandboxRef,
     pub job: String,
@@ -99,11 +75,13 @@ pub struct JobRef {
 }
 
 impl JobRef {
+    /// Checks the job's id, which the scripts use as a path, and opens the sandbox as the job's
+    /// user.
     pub(crate) async fn reach(&self, ctx: &Context) -> Result<Sandbox> {
         if self.job.is_empty() || !self.job.chars().all(|c| c.is_ascii_alphanumeric()) {
             return Err(error::job_not_found(&self.job));
         }
-        usable(
+        require_job_support(
             ctx,
             lifecycle::open_without_renewing(ctx, &self.sandbox).await?,
             self.user.as_deref(),
@@ -111,7 +89,8 @@ impl JobRef {
     }
 }
 
-fn usable(ctx: &Context, sandbox: Sandbox, user: Option<&str>) -> Result<Sandbox> {
+/// Returns the sandbox acting as `user`, or an error if its provider cannot run jobs.
+fn require_job_support(ctx: &Context, sandbox: Sandbox, user: Option<&str>) -> Result<Sandbox> {
     if sandbox.is_text_only {
         Err(error::feature_missing(ctx.provider()?.id, "job"))
     } else {
@@ -119,6 +98,7 @@ fn usable(ctx: &Context, sandbox: Sandbox, user: Option<&str>) -> Result<Sandbox
     }
 }
 
+/// Starts `command` as a job, and extends the sandbox's life to at least `keep_alive` seconds.
 pub async fn start(
     ctx: &Context,
     sandbox: &SandboxRef,
@@ -128,18 +108,16 @@ pub async fn start(
     variables: Variables,
     keep_alive: Option<i64>,
 ) -> Result<StartedJob> {
-    let (env, exports) = set_aside(variables.read(ctx)?);
+    let (env, exports) = prefix_variables(variables.read(ctx)?);
     let session = Session {
         user: None,
         cwd,
         env,
     };
     let sandbox = lifecycle::connect_for(ctx, sandbox, keep_alive.unwrap_or(LIFETIME)).await?;
-    let (sandbox, id, line) = (
-        usable(ctx, sandbox, user.as_deref())?,
-        random_hex::<4>()?,
-        command_line(command),
-    );
+    let sandbox = require_job_support(ctx, sandbox, user.as_deref())?;
+    let id = random_hex::<4>()?;
+    let line = command_line(command);
     Script::bash(START, &[&id, &process_tree::as_operand(line), &exports])
         .in_session(&session)
         .output(&sandbox)
@@ -158,9 +136,10 @@ pub async fn start(
     })
 }
 
-/// A job's `HOME` or `PATH` must not reach [`START`]. Returns the variables under other names, and
-/// the commands that give them their own again.
-fn set_aside(env: Pairs) -> (Pairs, String) {
+/// Returns the variables with `ABX_FOR_` before their names, and the shell commands that restore
+/// the names. This keeps a job's `HOME` or `PATH` from affecting [`START`] itself. A name that is
+/// not valid in a shell is left as it is.
+fn prefix_variables(env: Pairs) -> (Pairs, String) {
     let (names, others): (Pairs, Pairs) = env.into_iter().partition(|(name, _)| is_name(name));
     let exports = names
         .keys()
@@ -177,20 +156,21 @@ fn set_aside(env: Pairs) -> (Pairs, String) {
 }
 
 pub async fn list(ctx: &Context, sandbox: &SandboxRef, user: Option<String>) -> Result<Vec<Job>> {
-    let sandbox = usable(
+    let sandbox = require_job_support(
         ctx,
         lifecycle::open_without_renewing(ctx, sandbox).await?,
         user.as_deref(),
     )?;
-    Ok(look(&sandbox, "", 0)
+    Ok(query_jobs(&sandbox, "", 0)
         .await?
         .into_iter()
         .map(|(job, _)| job)
         .collect())
 }
 
-/// Each with the pid of its command.
-async fn look(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<Vec<(Job, u32)>> {
+/// Returns the job `id`, or every job if `id` is empty, each with the pid of its command. It first
+/// waits up to `tenths` of a second for the job to end.
+async fn query_jobs(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<Vec<(Job, u32)>> {
     let lines = scripts::lines(
         sandbox,
         &[COMMON, DESCRIBE].concat(),
@@ -198,12 +178,10 @@ async fn look(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<Vec<(Job, u32)
     )
     .await?;
     let parse = |mut line: scripts::Line| {
-        let (job_id, state, status, pid) = (
-            line.field()?,
-            line.field()?,
-            line.field::<String>()?,
-            line.field()?,
-        );
+        let job_id = line.field()?;
+        let state = line.field()?;
+        let status = line.field::<String>()?;
+        let pid = line.field()?;
         let started_at = Timestamp::from_millis(line.field::<i64>()?.saturating_mul(1000));
         Ok((
             Job {
@@ -219,17 +197,19 @@ async fn look(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<Vec<(Job, u32)
     lines.into_iter().map(parse).collect()
 }
 
-async fn look_at(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<(Job, u32)> {
-    look(sandbox, id, tenths)
+async fn query_job(sandbox: &Sandbox, id: &str, tenths: i64) -> Result<(Job, u32)> {
+    query_jobs(sandbox, id, tenths)
         .await?
         .pop()
         .ok_or_else(|| error::job_not_found(id))
 }
 
 pub(crate) async fn describe(sandbox: &Sandbox, id: &str) -> Result<Job> {
-    Ok(look_at(sandbox, id, 0).await?.0)
+    Ok(query_job(sandbox, id, 0).await?.0)
 }
 
+/// Passes the job's log, from the byte `offset`, to `take`. With `follow` it also passes on new
+/// output, but only for [`WAIT_TENTHS`], so the caller must repeat the call.
 pub(crate) async fn read_log(
     sandbox: &Sandbox,
     id: &str,
@@ -237,22 +217,22 @@ pub(crate) async fn read_log(
     follow: bool,
     take: impl AsyncFnMut(Vec<u8>) -> Result<()>,
 ) -> Result<()> {
-    let (offset, tenths) = (
-        offset.to_string(),
-        if follow { ROUND } else { 0 }.to_string(),
-    );
-    Script::posix(&[COMMON, READ].concat(), &[id, &offset, &tenths])
+    let offset = offset.to_string();
+    let tenths = if follow { WAIT_TENTHS } else { 0 }.to_string();
+    Script::posix(&[COMMON, READ_LOG].concat(), &[id, &offset, &tenths])
         .stream(sandbox, take)
         .await
 }
 
-/// Makes the job's status ours.
+/// Waits for the job to end, keeping the sandbox alive meanwhile. The job's exit status becomes
+/// that of abx. If there is none, because the job was lost or the sandbox ended, abx exits with
+/// 125.
 pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
     let sandbox = job.reach(ctx).await?;
     let ended = async {
         let mut backoff = Backoff::default();
         loop {
-            backoff = match look_at(&sandbox, &job.job, ROUND).await {
+            backoff = match query_job(&sandbox, &job.job, WAIT_TENTHS).await {
                 Ok((found, _)) if found.state != RUNNING => return Ok(found),
                 Ok(_) => Backoff::default(),
                 Err(error) => backoff.after(ctx, error).await?,
@@ -271,22 +251,24 @@ pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
     Ok(found)
 }
 
-/// Also ends what a job that has exited left behind.
+/// Stops the job and all that it started. For a job that has already exited, this ends the
+/// processes that it left behind.
 pub async fn stop(ctx: &Context, job: JobRef) -> Result<Job> {
-    let (sandbox, mark) = (job.reach(ctx).await?, format!("{MARK}={}", job.job));
-    let (found, pid) = look_at(&sandbox, &job.job, 0).await?;
+    let sandbox = job.reach(ctx).await?;
+    let mark = format!("{JOB_ID_VARIABLE}={}", job.job);
+    let (found, pid) = query_job(&sandbox, &job.job, 0).await?;
     let root = if found.state == RUNNING {
         pid.to_string()
     } else {
         String::new()
     };
-    process_tree::end_marked(&sandbox, &mark, &root, GRACE).await?;
-    // What it has started meanwhile.
+    process_tree::end_marked(&sandbox, &mark, &root, STOP_GRACE_TENTHS).await?;
+    // Kill the processes that the job started during the grace period.
     process_tree::end_marked(&sandbox, &mark, "", 0).await?;
     Script::posix(KILL_RUNAWAY, &[&mark])
         .output(&sandbox)
         .await?;
-    let (found, _) = look_at(&sandbox, &job.job, GRACE).await?;
+    let (found, _) = query_job(&sandbox, &job.job, STOP_GRACE_TENTHS).await?;
     if found.state == RUNNING {
         Err(error::job_not_stopped(&job.job))
     } else {
@@ -294,13 +276,15 @@ pub async fn stop(ctx: &Context, job: JobRef) -> Result<Job> {
     }
 }
 
-/// Counts the failures in a row of something that is safe to try again.
+/// Exponential backoff for an operation that is safe to retry. It counts consecutive failures.
 #[derive(Default)]
 pub(crate) struct Backoff(u32);
 
 impl Backoff {
+    /// Warns, sleeps and returns the next state. If `error` is not transient, or the retries are
+    /// used up, it returns the error instead.
     pub async fn after(self, ctx: &Context, error: Error) -> Result<Self> {
-        let may_pass = [
+        let transient_codes = [
             Code::CommandResultUnknown,
             Code::Timeout,
             Code::SandboxRequestFailed,
@@ -308,7 +292,7 @@ impl Backoff {
             Code::CannotConnect,
             Code::ConnectionBroke,
         ];
-        if self.0 == MOST_FAILURES || !may_pass.contains(&error.code) {
+        if self.0 == MAX_RETRIES || !transient_codes.contains(&error.code) {
             return Err(error);
         }
         ctx.out.warn(messages::trying_again(&error.message));

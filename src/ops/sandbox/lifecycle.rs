@@ -1,4 +1,8 @@
-//! Making sandboxes, reaching them, and keeping them alive.
+//! Creates, opens, renews, lists, forks and removes sandboxes through the provider's API. Nearly
+//! every operation on a sandbox starts here.
+//!
+//! A sandbox has a deadline, at which the service kills or pauses it. To renew a sandbox is to move
+//! that deadline later, which the API's `connect` call does.
 
 use std::{convert::Infallible, time::Duration};
 
@@ -19,6 +23,7 @@ use crate::{
 
 const RENEWAL_INTERVAL: Duration = Duration::from_secs(20);
 
+/// The options that say how many seconds a new sandbox lives, and what happens at its deadline.
 #[derive(Default)]
 pub struct Lifecycle {
     pub timeout: Option<i64>,
@@ -35,6 +40,7 @@ pub(crate) async fn create(
     submit(ctx, &request(template, lifecycle, env)?).await
 }
 
+/// Builds the request that creates a sandbox. The caller may add to it before [`submit`].
 pub(crate) fn request(
     template: &str,
     lifecycle: &Lifecycle,
@@ -63,6 +69,7 @@ pub(crate) fn request(
     })
 }
 
+/// Sends a request to create a sandbox. A 404 means that the template does not exist.
 pub(crate) async fn submit(ctx: &Context, request: &types::NewSandbox) -> Result<types::Sandbox> {
     let reply = ctx
         .service()?
@@ -80,7 +87,7 @@ pub(crate) async fn submit(ctx: &Context, request: &types::NewSandbox) -> Result
     Ok(reply.into_inner())
 }
 
-/// What a shell or a command starts with.
+/// The user, working directory and variables that a shell or a command starts with.
 #[derive(Default)]
 pub struct Session {
     pub user: Option<String>,
@@ -88,6 +95,7 @@ pub struct Session {
     pub env: Pairs,
 }
 
+/// Creates a sandbox without opening a shell in it, and returns its id once it answers.
 pub async fn create_detached(
     ctx: &Context,
     template: &TemplateRef,
@@ -113,7 +121,8 @@ pub async fn create_detached(
 }
 
 /// Waits until new sandboxes answer, so that the next command of a script can use their ids. The
-/// sandboxes exist whatever happens here, so a failure is a warning and a signal names them.
+/// sandboxes exist whatever happens here, so a failure is only a warning, and the error after a
+/// signal lists their ids.
 pub(crate) async fn wait_before_printing<'a>(
     ctx: &Context,
     created: impl IntoIterator<Item = &'a types::Sandbox>,
@@ -135,11 +144,12 @@ pub(crate) async fn wait_before_printing<'a>(
         .map_err(|error| error.noting(messages::sandboxes_exist(ids.join(" "))))
 }
 
-/// Wakes the sandbox if it is paused.
+/// Opens a sandbox and renews it for the default lifetime. It resumes a sandbox that is paused.
 pub(crate) async fn connect(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
     connect_for(ctx, id, LIFETIME).await
 }
 
+/// Does the same as [`connect`], but renews the sandbox for `seconds`.
 pub(crate) async fn connect_for(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<Sandbox> {
     let service = ctx.service()?;
     let reply = service
@@ -161,7 +171,8 @@ pub(crate) async fn connect_for(ctx: &Context, id: &SandboxRef, seconds: i64) ->
     })
 }
 
-/// Unlike [`connect`] it leaves the deadline alone, and wakes only a sandbox that asks for that.
+/// Opens a running sandbox without moving its deadline. A paused sandbox is an error, unless it has
+/// auto-resume set, in which case this calls [`connect`].
 pub(crate) async fn open_without_renewing(ctx: &Context, id: &SandboxRef) -> Result<Sandbox> {
     let detail = describe(ctx, id).await?;
     if detail.state == Some(SandboxState::Paused) {
@@ -200,7 +211,7 @@ pub(crate) async fn open_without_renewing(ctx: &Context, id: &SandboxRef) -> Res
     Ok(ctx.service()?.sandbox(&access)?.already_started())
 }
 
-/// Kills a sandbox of our own making. One that has ended already is no failure.
+/// Kills a sandbox that abx itself created. It is not an error if the sandbox has already ended.
 pub(crate) async fn remove(ctx: &Context, id: &str) -> Result<()> {
     match ctx
         .service()?
@@ -230,18 +241,19 @@ pub(crate) async fn while_alive<T>(
     id: &SandboxRef,
     work: impl Future<Output = T>,
 ) -> T {
-    // [`attach`] has not renewed it, and its deadline may be near. Brief work needs no renewal at all.
-    let first = async {
+    // [`open_without_renewing`] leaves the deadline as it was, and it may be near, so renew early.
+    // The delay of a second saves the request when the work is brief.
+    let early_renewal = async {
         tokio::time::sleep(Duration::from_secs(1)).await;
         _ = renew(ctx, id, LIFETIME).await;
     };
     tokio::select! {
         outcome = work => outcome,
-        (never, ()) = futures::future::join(keep_alive(ctx, id, LIFETIME), first) => match never {},
+        (never, ()) = futures::future::join(keep_alive(ctx, id, LIFETIME), early_renewal) => match never {},
     }
 }
 
-/// Keeps the sandbox alive, and returns if it ends all the same.
+/// Keeps renewing the sandbox, and returns an error once it no longer exists.
 pub(crate) async fn keep_alive_until_gone(ctx: &Context, id: &SandboxRef) -> Error {
     loop {
         let renewed = tokio::time::timeout(RENEWAL_INTERVAL, renew(ctx, id, LIFETIME)).await;
@@ -252,19 +264,21 @@ pub(crate) async fn keep_alive_until_gone(ctx: &Context, id: &SandboxRef) -> Err
     }
 }
 
+/// Converts an API failure to an error, in which a 404 means that the sandbox `id` was not found.
 pub(crate) fn about_sandbox(failure: impl Into<Error>, id: &SandboxRef) -> Error {
     failure
         .into()
         .on_status(404, || error::sandbox_not_found(id))
 }
 
-/// Keeps at least `seconds` between now and the deadline, for as long as it is polled. It uses
-/// `connect`, which never shortens a life, and looks first, because `connect` would undo a pause.
+/// Renews the sandbox for `seconds` at regular intervals, for as long as the future is polled.
 pub(crate) async fn keep_alive(ctx: &Context, id: &SandboxRef, seconds: i64) -> Infallible {
     let interval = RENEWAL_INTERVAL.min(Duration::from_secs(seconds.unsigned_abs()) / 3);
     renew_every(ctx, id, interval, async || renew(ctx, id, seconds).await).await
 }
 
+/// Renews the sandbox with `connect`, which never shortens its life. It checks the state first,
+/// because `connect` would resume a sandbox that someone has paused.
 async fn renew(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<()> {
     let api = &ctx.service()?.api;
     if api.get_sandbox(id).await?.state != Some(SandboxState::Paused) {
@@ -279,7 +293,8 @@ async fn renew(ctx: &Context, id: &SandboxRef, seconds: i64) -> Result<()> {
     Ok(())
 }
 
-/// A renewal that fails is tried again at the next turn, and told once.
+/// Calls `renew` after each `interval`, forever. A failed renewal is retried at the next interval,
+/// and only the first of consecutive failures gives a warning.
 pub(crate) async fn renew_every(
     ctx: &Context,
     id: &SandboxRef,
@@ -299,7 +314,7 @@ pub(crate) async fn renew_every(
     }
 }
 
-/// The ids that `kill --all` acts on.
+/// Returns the ids of the sandboxes that `kill --all` acts on.
 pub async fn matching(
     ctx: &Context,
     state: &CommaList,
@@ -319,13 +334,15 @@ pub async fn matching(
         .map_err(error::malformed_reply)
 }
 
-/// The filters are applied here once more, so that a server which ignores them cannot widen the set.
+/// Lists the sandboxes that are in one of the comma-separated `states` and match `metadata`. The
+/// filters are applied again here, so that a server which ignores them cannot widen the set.
 pub(crate) async fn listed(
     ctx: &Context,
     states: &str,
     metadata: Option<&MetadataFilter>,
 ) -> Result<Vec<types::ListedSandbox>> {
-    let (api, filter) = (&ctx.service()?.api, metadata.map(ToString::to_string));
+    let api = &ctx.service()?.api;
+    let filter = metadata.map(ToString::to_string);
     let page = async |_, token: Option<String>| {
         Ok(api
             .list_sandboxes(
@@ -353,6 +370,8 @@ pub(crate) async fn listed(
     Ok(listed)
 }
 
+/// Makes `count` copies of a sandbox, and returns an id or an error for each. A failed copy makes
+/// the command fail, but the other copies are still returned.
 pub async fn fork(
     ctx: &Context,
     sandbox: &SandboxRef,

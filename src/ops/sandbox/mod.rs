@@ -1,4 +1,6 @@
-//! Operations on one sandbox: creating and finding it, and its processes, jobs and ports.
+//! Operations on one sandbox: creating and finding it, and its processes, jobs and ports. The
+//! commands that are generated from `spec/` call the `pub` functions here by name. The handlers and
+//! the MCP server build on the `pub(crate)` ones.
 
 pub mod capabilities;
 pub mod jobs;

@@ -1,4 +1,5 @@
-//! Named sandboxes. The name is in the sandbox's metadata, so every machine sees it.
+//! Resolves a sandbox's name to its id. Commands do this for each argument that refers to a
+//! sandbox. `abx up` stores the name in the sandbox's metadata, so every machine sees it.
 
 use super::lifecycle;
 use crate::{
@@ -11,8 +12,9 @@ use crate::{
     context::Context,
 };
 
-/// Such a word is never a name, and so costs no lookup: Alibaba's prefix, the long runs of E2B's
-/// ids and ours, and the hex digits of a UUID or a hash.
+/// Whether `word` has the form of an id: Alibaba's `sbx-` prefix, a long run of characters as in
+/// E2B's and abx's ids, or the hex digits of a UUID or a hash. Such a word is never a name, so it
+/// needs no lookup.
 pub(super) fn looks_like_an_id(word: &str) -> bool {
     let is_hex = |run: &str| {
         run.chars().all(|c| c.is_ascii_hexdigit()) && run.contains(|c: char| c.is_ascii_digit())
@@ -23,19 +25,21 @@ pub(super) fn looks_like_an_id(word: &str) -> bool {
             .any(|run| run.len() >= 20 || run.len() >= 12 && is_hex(run))
 }
 
-/// An argument that may be the name of a sandbox. A word that is no sandbox's name is taken for an id.
+/// An argument that may be the name of a sandbox.
 pub(crate) trait ResolveName: Sized {
+    /// Replaces each name with its sandbox's id. A word that is no sandbox's name is taken for an
+    /// id.
     async fn resolved(self, ctx: &Context) -> Result<Self>;
 }
 
 impl ResolveName for SandboxRef {
     async fn resolved(self, ctx: &Context) -> Result<Self> {
-        // Without a service, the command itself says what is wrong.
+        // If the service cannot be set up, leave it to the command itself to report why.
         if looks_like_an_id(&self) || ctx.service().is_err() {
             return Ok(self);
         }
         match find_by_name(ctx, &self).await {
-            // A service that cannot list has no names.
+            // A service that cannot list sandboxes cannot have named ones.
             Err(error) if error.has_status(404) => Ok(self),
             found => at_most_one(&self, &found?)?.map_or(Ok(self), id_of),
         }
@@ -64,7 +68,7 @@ pub(super) async fn find_by_name(ctx: &Context, name: &str) -> Result<Vec<Listed
         .parse()
         .map_err(error::malformed_reply)?;
     let mut found = lifecycle::listed(ctx, "running,paused", Some(&filter)).await?;
-    // A list that lags may still show a killed sandbox beside the one that has replaced it.
+    // The list may be out of date, and show a killed sandbox beside the one that replaced it.
     if found.len() > 1 {
         for sandbox in std::mem::take(&mut found) {
             if !lifecycle::describe(ctx, &id_of(&sandbox)?)
@@ -79,6 +83,7 @@ pub(super) async fn find_by_name(ctx: &Context, name: &str) -> Result<Vec<Listed
     Ok(found)
 }
 
+/// Returns the only sandbox in `found`, if any. Several make `name` ambiguous, which is an error.
 pub(super) fn at_most_one<'a>(
     name: &str,
     found: &'a [ListedSandbox],

@@ -1,4 +1,5 @@
-//! `--no-network` and `--allow-host`: asking a provider for network rules, and making sure of them.
+//! Implements `--no-network` and `--allow-host` for the commands that create a sandbox. It asks the
+//! provider to restrict egress (outgoing connections), and then checks that the provider did.
 
 use super::lifecycle;
 use crate::{
@@ -10,6 +11,7 @@ use crate::{
     context::Context,
 };
 
+/// The values of `--no-network` and `--allow-host`.
 #[derive(Default)]
 pub struct Egress {
     pub no_network: bool,
@@ -17,7 +19,7 @@ pub struct Egress {
 }
 
 impl Egress {
-    /// `None` where all is open. Otherwise the hosts that stay so, in order.
+    /// Returns the hosts that the sandbox may reach, sorted, or `None` if egress is unrestricted.
     pub(crate) fn allowed(&self) -> Result<Option<Vec<String>>> {
         let checked = |host: &String| host.parse::<Rule>().map(|_| normal(host.trim()));
         let hosts = self
@@ -29,7 +31,8 @@ impl Egress {
         Ok((self.no_network || !hosts.is_empty()).then(|| hosts.into_iter().collect()))
     }
 
-    /// Creates the sandbox under these rules, or not at all.
+    /// Creates a sandbox under these rules. If the service does not confirm them, this removes the
+    /// sandbox again and fails.
     pub(crate) async fn create(
         &self,
         ctx: &Context,
@@ -40,10 +43,8 @@ impl Egress {
         };
         let provider = ctx.provider()?;
         request.allow_internet_access = Some(!allowed.is_empty());
-        let (allow_out, deny_out) = (
-            (!allowed.is_empty()).then_some(allowed),
-            Some(vec![EVERYWHERE.into()]),
-        );
+        let allow_out = (!allowed.is_empty()).then_some(allowed);
+        let deny_out = Some(vec![EVERYWHERE.into()]);
         request.network = Some(types::Network {
             allow_out,
             deny_out,
@@ -51,10 +52,11 @@ impl Egress {
         });
         let created = lifecycle::submit(ctx, &request).await?;
 
-        // A service that knows nothing of rules takes the request all the same.
+        // Read the rules back, because a service that does not support them still accepts the
+        // request.
         let api = &ctx.service()?.api;
         let failure = match api.get_sandbox(&created.sandbox_id).await {
-            Ok(detail) if is_closed(&detail) => return Ok(created),
+            Ok(detail) if denies_by_default(&detail) => return Ok(created),
             Ok(_) => error::rules_not_confirmed(provider.id),
             Err(failure) => failure.into(),
         };
@@ -66,7 +68,8 @@ impl Egress {
     }
 }
 
-fn is_closed(detail: &types::SandboxDetail) -> bool {
+/// Whether the service reports that the sandbox can reach only hosts that are explicitly allowed.
+fn denies_by_default(detail: &types::SandboxDetail) -> bool {
     let mut denied = detail
         .network
         .iter()

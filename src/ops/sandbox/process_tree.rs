@@ -1,4 +1,9 @@
-//! Starts a shell line in a sandbox so that all that it starts can be found again, and signalled.
+//! Starts a shell command in a sandbox so that it and all its descendants can be found again and
+//! signalled. `exec`, the MCP tools, jobs and port forwarding use it.
+//!
+//! envd, the daemon that runs commands in a sandbox, can signal only the one process that it
+//! started. So each command gets a mark, which is an environment variable with a random value, and
+//! a second script searches `/proc` for the processes that have inherited it.
 
 use super::{lifecycle::Session, scripts::Script};
 use crate::{
@@ -14,76 +19,37 @@ use crate::{
 pub(crate) const TIMED_OUT: u8 = 124;
 
 /// The variable that marks a command and all that it starts.
-const MARK: &str = "ABX_EXEC_ID";
+const EXEC_ID_VARIABLE: &str = "ABX_EXEC_ID";
 
-/// Runs the line `$1` with stdin cut from frames: a length on a line, then that many bytes; a
-/// length of 0 is EOF. The reader is forked twice, so that the command never waits for it.
-const DEFRAME: &str = r#"
-command -p dd count=0 iflag=fullblock </dev/null 2>/dev/null ||
-  { echo 'abx: piped input needs a dd that has iflag=fullblock in this sandbox' >&2; exit 126; }
-deframe() {
-  trap '' TERM
-  while read -r size && [ "$size" -gt 0 ]; do command -p dd bs="$size" count=1 iflag=fullblock || break; done
-}
-exec 3<&0
-exec /bin/bash -l -c "$1" < <(exec 2>/dev/null; deframe <&3 &) 3<&-
-"#;
+/// Runs a command whose stdin arrives in frames: a length on a line, then that many bytes. A length
+/// of 0 means EOF. The decoder is forked twice, so that the command never waits for it.
+const DEFRAME: &str = include_str!("process_tree_deframe.sh");
 
-/// Empties the pid `$2` unless it is a child of envd, as this script is. A compatible service may
-/// give ids of its own, and the system's process of that number must not be signalled.
-const CHECK_PID: &str = r#"
-line=; read -r line 2>/dev/null <"/proc/$2/stat"; line=${line##*) }; line=${line#* }
-[ "${line%% *}" = "$PPID" ] && [ "$2" != $$ ] || set -- "$1" '' "$3"
-"#;
+/// Discards a pid that envd did not start. A compatible service may give ids of its own, and the
+/// system's process of that number must not be signalled.
+const CHECK_PID: &str = include_str!("process_tree_check_pid.sh");
 
-/// Sets `family` to the pid `$2` if given, the pids whose environment has `$1`, and their
-/// descendants, which may have cleared theirs.
-const FIND_FAMILY: &str = r#"
-family=" ${2:+$2 }"
-for file in $(grep -lsF -e "$1" /proc/[0-9]*/environ); do pid=${file#/proc/}; pid=${pid%/*}; [ "$pid" = "$2" ] || family="$family$pid "; done
-grew=yes
-while [ "$grew" ]; do
-  grew=
-  for file in /proc/[0-9]*/stat; do
-    read -r line 2>/dev/null <"$file" || continue
-    pid=${line%% *}; line=${line##*) }; line=${line#* }
-    case $family in *" $pid "*) ;; *" ${line%% *} "*) family="$family$pid "; grew=yes ;; esac
-  done
-done
-[ "$family" != ' ' ] || exit "${none:-3}"
-"#;
+/// Collects the pids of a process tree in `$tree`, for one of the three scripts below.
+const FIND_TREE: &str = include_str!("process_tree_find.sh");
 
-const SIGNAL_FAMILY: &str = r#"kill -s "$3" $family 2>/dev/null; exit 0"#;
+/// Sends the signal named `$3` to each process in `$tree`.
+const SIGNAL_TREE: &str = r#"kill -s "$3" $tree 2>/dev/null; exit 0"#;
 
-/// SIGTERM, and SIGKILL after `$3` tenths of a second. By then an orphan could not be found again.
-const END_FAMILY: &str = r#"
-kill $family 2>/dev/null
-left=$3
-for pid in $family; do
-  while [ "$left" -gt 0 ] && [ -e "/proc/$pid/cwd" ]; do sleep 0.1; left=$((left - 1)); done
-  [ ! -e "/proc/$pid/cwd" ] || kill -9 "$pid" 2>/dev/null
-done
-exit 0
-"#;
+/// Terminates the processes in `$tree`, and kills those that remain. One script does both, because
+/// a later search would miss a process that has lost its parent and has no mark.
+const END_TREE: &str = include_str!("process_tree_end.sh");
 
-/// Succeeds only if every pipe of the family could be examined and none has unread bytes.
-const PIPES_ARE_EMPTY: &str = r#"
-for pid in $family; do
-  for file in /proc/$pid/fd/*; do
-    [ -p "$file" ] || continue
-    { read -r -t 0; [ $? = 1 ]; } 2>/dev/null <>"$file" || exit 1
-    examined=yes
-  done
-done
-[ "$examined" ]
-"#;
+/// Checks that no process in `$tree` has unread bytes in a pipe.
+const PIPES_ARE_EMPTY: &str = include_str!("process_tree_pipes_are_empty.sh");
 
+/// Whether a command gets input, and how the end of that input is sent.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Stdin {
     Closed,
-    /// Ended with `CloseStdin`.
+    /// The input ends with envd's `CloseStdin` call.
     Open,
-    /// Ended within the data, for a service that lacks that call.
+    /// The input is sent in frames and ends with an empty one, for a service that lacks
+    /// `CloseStdin`.
     Framed,
 }
 
@@ -91,10 +57,12 @@ pub(crate) enum Stdin {
 #[derive(Clone)]
 pub(crate) struct ProcessTree {
     pub handle: Handle,
+    /// The `NAME=VALUE` that is in the environment of these processes.
     mark: String,
 }
 
-/// bash would take a line that starts with a sign for options of its own.
+/// Puts a space before a line that starts with `-` or `+`, which bash would read as its own
+/// options.
 pub(crate) fn as_operand(line: String) -> String {
     if line.starts_with(['-', '+']) {
         format!(" {line}")
@@ -103,7 +71,8 @@ pub(crate) fn as_operand(line: String) -> String {
     }
 }
 
-/// Starts a line in a login shell, as the E2B clients do.
+/// Starts a command line in a login shell, as the E2B clients do. Returns its stream of events, and
+/// the tree through which it can be signalled.
 pub(crate) async fn start_line(
     sandbox: &Sandbox,
     line: String,
@@ -115,10 +84,12 @@ pub(crate) async fn start_line(
         Stdin::Framed => vec!["-c".into(), DEFRAME.into(), "abx".into(), line],
         _ => vec!["-l".into(), "-c".into(), line],
     };
-    let (id, mut env) = (random_hex::<12>()?, session.env.clone());
-    let mark = format!("{MARK}={id}");
-    env.insert(MARK.into(), id);
-    let (cwd, stdin) = (session.cwd.clone(), Some(stdin != Stdin::Closed));
+    let id = random_hex::<12>()?;
+    let mut env = session.env.clone();
+    let mark = format!("{EXEC_ID_VARIABLE}={id}");
+    env.insert(EXEC_ID_VARIABLE.into(), id);
+    let cwd = session.cwd.clone();
+    let stdin = Some(stdin != Stdin::Closed);
     let launch = Launch {
         program: "/bin/bash".into(),
         args,
@@ -131,26 +102,28 @@ pub(crate) async fn start_line(
         .as_user(session.user.as_deref())
         .start(launch)
         .await?;
-    let family = ProcessTree {
+    let tree = ProcessTree {
         handle: running.handle.clone(),
         mark,
     };
-    Ok((running, family))
+    Ok((running, tree))
 }
 
-/// One frame of such input. An empty one is EOF.
+/// Encodes one frame of [`Stdin::Framed`] input. An empty frame means EOF.
 pub(crate) fn frame(bytes: &[u8]) -> Vec<u8> {
     [format!("{}\n", bytes.len()).as_bytes(), bytes].concat()
 }
 
-/// Ends whatever has `mark` in its environment, the pid `root` if given, and their descendants.
+/// Ends the processes that have `mark` in their environment, the pid `root` unless it is empty, and
+/// their descendants. They get `tenths` of a second between SIGTERM and SIGKILL.
 pub(crate) async fn end_marked(
     sandbox: &Sandbox,
     mark: &str,
     root: &str,
     tenths: i64,
 ) -> Result<()> {
-    let script = ["none=0", FIND_FAMILY, END_FAMILY].concat();
+    // `none=0` makes it a success to find no process.
+    let script = ["none=0\n", FIND_TREE, END_TREE].concat();
     Script::posix(&script, &[mark, root, &tenths.to_string()])
         .output(sandbox)
         .await
@@ -158,7 +131,8 @@ pub(crate) async fn end_marked(
 }
 
 impl ProcessTree {
-    /// Empty where envd's ids are not known to be the system's.
+    /// Returns the command's pid as a script argument. It is empty if envd's id cannot be a system
+    /// pid.
     fn system_pid(&self) -> String {
         let is_real = self.handle.sandbox.envd.may_have_system_pids && self.handle.pid > 1;
         if is_real {
@@ -168,21 +142,22 @@ impl ProcessTree {
         }
     }
 
-    /// envd signals one process, and Alibaba's pids mean nothing to `kill`, so a second command
-    /// finds the family by its mark.
+    /// Signals every process in the tree. envd signals only one process, and Alibaba's ids mean
+    /// nothing to `kill`, so a second command finds the processes by their mark.
     pub async fn signal(&self, signal: Signal) -> Result<()> {
         let name = if signal == Signal::SIGNAL_SIGKILL {
             "KILL"
         } else {
             "TERM"
         };
-        let script = [CHECK_PID, FIND_FAMILY, SIGNAL_FAMILY].concat();
+        let script = [CHECK_PID, FIND_TREE, SIGNAL_TREE].concat();
         let reached = Script::posix(&script, &[&self.mark, &self.system_pid(), name])
             .output(&self.handle.sandbox)
             .await
             .is_ok();
-        // A second SIGTERM would run a trap twice. A second SIGKILL is harmless, and tells envd
-        // not to wait for a process that has slipped away with the output pipes.
+        // Do not send SIGTERM again through envd, because a trap would run twice. A second SIGKILL
+        // is harmless, and tells envd not to wait for an escaped process that still holds the
+        // output pipes.
         if reached && signal == Signal::SIGNAL_SIGTERM {
             return Ok(());
         }
@@ -192,12 +167,10 @@ impl ProcessTree {
         }
     }
 
-    /// True only where it is certain that no input is waiting for the command to read it.
+    /// Returns true only if it is certain that no input is waiting for the command to read it.
     pub async fn has_drained_its_input(&self) -> bool {
-        let (as_root, script) = (
-            self.handle.sandbox.as_user(Some("root")),
-            [CHECK_PID, FIND_FAMILY, PIPES_ARE_EMPTY].concat(),
-        );
+        let as_root = self.handle.sandbox.as_user(Some("root"));
+        let script = [CHECK_PID, FIND_TREE, PIPES_ARE_EMPTY].concat();
         Script::bash(&script, &[&self.mark, &self.system_pid()])
             .output(&as_root)
             .await

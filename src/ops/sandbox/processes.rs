@@ -1,4 +1,7 @@
-//! Processes in a sandbox. envd knows those that it started, by ids that may not be the system's.
+//! Lists, describes and signals the processes in a sandbox, for the process commands.
+//!
+//! envd, the daemon that runs commands in a sandbox, knows only the processes that it started, and
+//! its ids for them may not be the system's pids. Any other process is looked up in `/proc`.
 
 use super::{lifecycle::open_without_renewing, scripts};
 use crate::{
@@ -15,20 +18,10 @@ use crate::{
     context::Context,
 };
 
-/// Prints nothing for a pid that does not exist. `/proc` counts time in hundredths of a second.
-const DESCRIBE: &str = r#"
-stat=$(cat "/proc/$1/stat" 2>/dev/null) || exit 0
-while read -r name value _; do
-  case $name in Uid:) user=$value ;; VmRSS:) resident=$value ;; esac
-done <"/proc/$1/status"
-while IFS=: read -r name _ id _; do [ "$id" = "$user" ] && user=$name && break; done </etc/passwd
-read -r up _ </proc/uptime
-name=${stat#*(}
-set -- ${stat##*) }
-printf '%s\t%s\t%s\t%s\t%s\t' "$2" "$user" "$1" "${resident:-0}" $((${up%.*} - ${20} / 100))
-printf '%s' "${name%)*}" | tr '\n' '\0'
-"#;
+/// Describes a process from `/proc`.
+const DESCRIBE: &str = include_str!("processes_describe.sh");
 
+/// Returns the running processes that envd started.
 pub(crate) async fn listed(sandbox: &Sandbox) -> Result<Vec<ListedProcess>> {
     let processes = sandbox
         .process()
@@ -49,6 +42,7 @@ pub(crate) async fn listed(sandbox: &Sandbox) -> Result<Vec<ListedProcess>> {
     Ok(processes.iter().map(row).collect())
 }
 
+/// Describes a process. envd's list is tried first, and gives only the state and the command.
 pub async fn describe(ctx: &Context, sandbox: &SandboxRef, pid: i64) -> Result<ProcessDetails> {
     let sandbox = open_without_renewing(ctx, sandbox).await?;
     if let Some(known) = listed(&sandbox)
@@ -78,14 +72,12 @@ pub async fn describe(ctx: &Context, sandbox: &SandboxRef, pid: i64) -> Result<P
     })
 }
 
-/// As `ps` writes it: `[[days-]hours:]minutes:seconds`.
+/// Formats a duration as `ps` does: `[[days-]hours:]minutes:seconds`.
 fn elapsed(seconds: i64) -> String {
     let seconds = seconds.max(0);
-    let (days, hours, clock) = (
-        seconds / 86_400,
-        seconds / 3600 % 24,
-        format!("{:02}:{:02}", seconds / 60 % 60, seconds % 60),
-    );
+    let days = seconds / 86_400;
+    let hours = seconds / 3600 % 24;
+    let clock = format!("{:02}:{:02}", seconds / 60 % 60, seconds % 60);
     match (days, hours) {
         (0, 0) => clock,
         (0, _) => format!("{hours:02}:{clock}"),
@@ -93,7 +85,8 @@ fn elapsed(seconds: i64) -> String {
     }
 }
 
-/// It looks the process up first, because Alibaba acknowledges a signal to any id.
+/// Sends SIGKILL (for `"9"`) or SIGTERM to a process that envd started. It looks the process up
+/// first, because Alibaba acknowledges a signal to any id.
 pub async fn signal(ctx: &Context, sandbox: &SandboxRef, pid: i64, signal: &str) -> Result<()> {
     let sandbox = open_without_renewing(ctx, sandbox).await?;
     if listed(&sandbox)

@@ -1,5 +1,6 @@
-//! Runs our own short shell scripts in a sandbox. Their arguments travel as argv, so that what a
-//! user typed stays data.
+//! Runs abx's own short shell scripts in a sandbox, and parses their output. Operations and
+//! generated commands use scripts for what the sandbox's API has no call for. Arguments are passed
+//! as argv, so the shell never interprets what a user typed.
 
 use std::str::FromStr;
 
@@ -16,16 +17,16 @@ use crate::{
 };
 
 const OUTPUT_LIMIT: usize = 64 << 20;
-const COMPLAINT_LIMIT: usize = 500;
+/// How many bytes of a script's stderr are kept for a message.
+const STDERR_LIMIT: usize = 500;
+/// The exit status of the `missing` function in [`PRELUDE`].
 const PATH_MISSING: u8 = 44;
-/// Every script starts at home, and may call `missing PATH` and `gib KIBIBYTES`.
-const PRELUDE: &str = r#"cd 2>/dev/null || cd .
-missing() { printf '%s\n' "$1" >&2; exit 44; }
-gib() { set -- $(((${1:-0} * 100 + 524288) / 1048576)); printf '%d.%02d' $(($1 / 100)) $(($1 % 100)); }
-"#;
-/// How many times `http_timeout` a script may work without printing.
-const PATIENCE: u32 = 10;
+/// Makes every script start in the user's home, and defines the functions `missing` and `gib`.
+const PRELUDE: &str = include_str!("scripts_prelude.sh");
+/// A script times out if it prints nothing for this many times the `http_timeout` setting.
+const SILENCE_TIMEOUT_FACTOR: u32 = 10;
 
+/// A script and its arguments, ready to run in a sandbox.
 pub(crate) struct Script<'a> {
     shell: &'static str,
     text: &'a str,
@@ -35,7 +36,8 @@ pub(crate) struct Script<'a> {
 }
 
 impl<'a> Script<'a> {
-    /// The local guest knows the form `/bin/sh -c TEXT abx`, and lets such a script start at the process limit.
+    /// Makes a script for `/bin/sh`. The guest (abx's daemon in a local sandbox) recognizes the
+    /// form `/bin/sh -c TEXT abx`, and lets such a script start even at the process limit.
     pub fn posix(text: &'a str, args: &'a [&'a str]) -> Self {
         Self {
             shell: "/bin/sh",
@@ -53,7 +55,8 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// It goes home like any other, with the session's directory in `$OLDPWD`.
+    /// Gives the script the session's variables and directory. It still changes to the home
+    /// directory first, and finds the session's directory in `$OLDPWD`.
     pub fn in_session(self, session: &Session) -> Self {
         Self {
             cwd: session.cwd.clone(),
@@ -62,6 +65,7 @@ impl<'a> Script<'a> {
         }
     }
 
+    /// Runs the script and returns its stdout, which may be up to [`OUTPUT_LIMIT`] bytes.
     pub async fn output(&self, sandbox: &Sandbox) -> Result<Vec<u8>> {
         let mut output = Vec::new();
         let gather = async |bytes: Vec<u8>| {
@@ -76,8 +80,9 @@ impl<'a> Script<'a> {
         Ok(output)
     }
 
-    /// Hands stdout to `take`. Anything but a whole stream and
-    /// exit status 0 is an error.
+    /// Runs the script and passes its stdout to `take`. A broken stream or a non-zero exit status
+    /// is an error. The first line of stderr becomes the error's message, or a warning after a
+    /// success.
     pub async fn stream(
         &self,
         sandbox: &Sandbox,
@@ -98,7 +103,8 @@ impl<'a> Script<'a> {
             ..Launch::default()
         };
         let mut running = sandbox.start(launch).await?;
-        let (limit, mut complaint) = (sandbox.transport().timeout() * PATIENCE, Vec::new());
+        let limit = sandbox.transport().timeout() * SILENCE_TIMEOUT_FACTOR;
+        let mut stderr = Vec::new();
         let follow = async {
             loop {
                 let timed_out = |_| error::request_timed_out(&sandbox.id, limit.as_secs_f64());
@@ -109,7 +115,7 @@ impl<'a> Script<'a> {
                     Event::End(status) => return Ok(status),
                     Event::Output(Channel::Stdout, bytes) => take(bytes).await?,
                     Event::Output(Channel::Stderr, bytes) => {
-                        complaint.extend(bytes.into_iter().take(COMPLAINT_LIMIT - complaint.len()));
+                        stderr.extend(bytes.into_iter().take(STDERR_LIMIT - stderr.len()));
                     }
                 }
             }
@@ -121,23 +127,23 @@ impl<'a> Script<'a> {
                 return Err(error);
             }
         };
-        match (status, String::from_utf8_lossy(&complaint).lines().next()) {
+        match (status, String::from_utf8_lossy(&stderr).lines().next()) {
             (0, None) => Ok(()),
-            (0, Some(said)) => {
+            (0, Some(first_line)) => {
                 sandbox
                     .transport()
                     .out()
-                    .warn(messages::script_complained(said));
+                    .warn(messages::script_complained(first_line));
                 Ok(())
             }
             (PATH_MISSING, Some(path)) => Err(error::remote_path_missing(path)),
-            (_, Some(said)) => Err(error::script_failed(said)),
+            (_, Some(first_line)) => Err(error::script_failed(first_line)),
             (_, None) => Err(error::script_failed(messages::exit_status(status))),
         }
     }
 }
 
-/// An argument as a script's `$n`.
+/// Converts an argument of a generated command to a positional parameter of a script.
 pub(crate) trait Word {
     fn word(&self) -> String;
 }
@@ -173,10 +179,12 @@ impl Word for RemotePath {
     }
 }
 
-/// One line of a script's output: fields parted by tabs. A NUL stands for a line break within one.
+/// The unread part of one line of a script's output. Tabs separate its fields.
 #[derive(Default)]
 pub(crate) struct Line(String);
 
+/// Runs a script and returns the lines of its stdout. A script prints a NUL for a line break within
+/// a field, and this turns it back.
 pub(crate) async fn lines(sandbox: &Sandbox, script: &str, args: &[String]) -> Result<Vec<Line>> {
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     let output = Script::posix(script, &args).output(sandbox).await?;
@@ -187,17 +195,19 @@ pub(crate) async fn lines(sandbox: &Sandbox, script: &str, args: &[String]) -> R
 }
 
 impl Line {
+    /// Removes and parses the next field, which must be followed by a tab.
     pub fn field<T: FromStr>(&mut self) -> Result<T> {
         let (field, rest) = self
             .0
             .split_once('\t')
             .ok_or_else(|| error::malformed_reply(messages::malformed_listing()))?;
-        let (mut field, rest) = (Self(field.into()), rest.into());
+        let mut field = Self(field.into());
+        let rest = rest.into();
         self.0 = rest;
         field.rest()
     }
 
-    /// The last field, which may have tabs in it.
+    /// Parses the remainder as the last field, which may have tabs in it.
     pub fn rest<T: FromStr>(&mut self) -> Result<T> {
         self.0
             .parse()

@@ -1,5 +1,6 @@
-//! Sends the requests of `spec/api/commands.openapi.yaml` to the command server in a sandbox, and
-//! tells a server's own errors from the absence of a server.
+//! Calls the command server, an HTTP server that some templates run in the sandbox to offer named
+//! commands. Generated commands build the requests from `spec/api/commands.openapi.yaml`. This
+//! module sends them, and distinguishes the server's own errors from there being no server.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -20,19 +21,20 @@ const ESCAPED_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-'
 
 pub(crate) struct Request {
     pub port: i64,
-    /// With `{name}` for each of `segments`.
+    /// The route, with a `{name}` placeholder for each of `segments`.
     pub path: &'static str,
     pub segments: Vec<(&'static str, String)>,
-    /// With a body the request is a POST.
+    /// The JSON body. A request that has one is a POST.
     pub body: Option<Value>,
-    /// A reply without these fields is from some other server.
+    /// The fields that the reply must have. A reply without them is from some other server.
     pub reply_fields: &'static [&'static str],
 }
 
+/// Sends the request and returns the JSON reply, keeping the sandbox alive meanwhile.
 pub(crate) async fn call(ctx: &Context, id: &SandboxRef, request: Request) -> Result<Value> {
     let mut path = request.path.to_owned();
     for (name, value) in &request.segments {
-        // A segment of dots alone would lead out of the route.
+        // A segment such as `..` would make the URL point to another route.
         if value.chars().all(|c| c == '.') {
             return Err(error::named_command_not_found(format_args!("'{value}'")));
         }
@@ -57,7 +59,8 @@ pub(crate) async fn call(ctx: &Context, id: &SandboxRef, request: Request) -> Re
         service.call_port(&open_without_renewing(ctx, id).await?, &call),
     )
     .await;
-    // The proxy turns away traffic to a restricted sandbox, and only `connect` gives its token.
+    // The provider's proxy refuses traffic to a restricted sandbox unless it has a token. Only
+    // `connect` returns that token, so connect and try again.
     if reply
         .as_ref()
         .is_err_and(|error| error.has_status(403) && error.code != Code::NamedCommandFailed)

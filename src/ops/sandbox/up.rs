@@ -1,9 +1,10 @@
-//! `up`: reuses the sandbox that has a name, or creates it.
+//! Implements `abx up`, which reuses the sandbox that has a given name, or creates it.
 //!
-//! No service can create a name atomically, so two `up` at once may both create a sandbox. One of
-//! them then withdraws its own. A third `up` may have printed that sandbox's id meanwhile, so the
-//! two agree through one path in the sandbox: a reuser makes a directory there, and a withdrawer
-//! writes a file. Only the first of the two can succeed.
+//! No service can create a name atomically, so two `up` commands at once may both create a sandbox.
+//! One of them then withdraws (removes) its own. A third `up` may have printed that sandbox's id
+//! meanwhile, so those two agree through one path in the sandbox: the command that wants to reuse
+//! it makes a directory there, and the one that wants to withdraw it writes a file. Only the first
+//! of the two can succeed.
 
 use std::time::{Duration, Instant};
 
@@ -34,9 +35,10 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How long the creator of the oldest sandbox waits for the others to withdraw theirs.
 const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(2);
 /// How often `up` starts again because the sandbox that it had chosen has gone.
-const MOST_TRIES: u32 = 3;
+const MAX_ATTEMPTS: u32 = 3;
 
-struct Wanted<'a> {
+/// The sandbox that the user asked for, after the arguments have been checked.
+struct SandboxSpec<'a> {
     name: SandboxRef,
     template: Option<TemplateRef>,
     timeout: i64,
@@ -47,6 +49,7 @@ struct Wanted<'a> {
     rules: Option<String>,
 }
 
+/// Returns the sandbox that has this name, after creating it if there is none.
 pub async fn up(
     ctx: &Context,
     name: &str,
@@ -66,7 +69,7 @@ pub async fn up(
     let rules = egress
         .allowed()?
         .map(|hosts| format!("only {}", hosts.join(" ")).trim().to_owned());
-    let wanted = Wanted {
+    let spec = SandboxSpec {
         name,
         template,
         timeout,
@@ -77,37 +80,39 @@ pub async fn up(
     };
     let result = |id: &str, created| NamedSandbox {
         sandbox_id: id.into(),
-        name: wanted.name.to_string(),
+        name: spec.name.to_string(),
         created,
     };
 
+    // These sandboxes have ended or been withdrawn, though the service may still list them.
     let mut gone = Vec::new();
-    for _ in 0..MOST_TRIES {
-        while let Some(existing) = find_existing(ctx, &wanted.name, &gone).await? {
-            if reuse(ctx, &wanted, &existing).await? {
+    for _ in 0..MAX_ATTEMPTS {
+        while let Some(existing) = find_existing(ctx, &spec.name, &gone).await? {
+            if reuse(ctx, &spec, &existing).await? {
                 return Ok(result(&existing.sandbox_id, false));
             }
             gone.push(existing.sandbox_id);
         }
-        let created = create(ctx, &wanted).await?;
+        let created = create(ctx, &spec).await?;
         let id = &created.sandbox_id;
-        let is_kept = resolve_race(ctx, &wanted.name, &created, &gone).await;
+        let is_kept = resolve_race(ctx, &spec.name, &created, &gone).await;
         if is_kept.map_err(|error| error.noting(messages::sandboxes_exist(id)))? {
             return Ok(result(id, true));
         }
         gone.push(created.sandbox_id);
     }
-    Err(error::sandbox_not_found(&wanted.name))
+    Err(error::sandbox_not_found(&spec.name))
 }
 
-/// Lists the sandboxes of this name, the oldest first, less those that are known to have `gone`.
+/// Lists the sandboxes of this name, the oldest first, except those whose ids are in `gone`.
 async fn list(ctx: &Context, name: &str, gone: &[String]) -> Result<Vec<ListedSandbox>> {
     let mut found = find_by_name(ctx, name).await?;
     found.retain(|sandbox| !gone.contains(&sandbox.sandbox_id));
     Ok(found)
 }
 
-/// Where several sandboxes have the name, gives their creators time to agree on one.
+/// Returns the sandbox that has this name, if any. If several have it, this gives their creators
+/// time to agree on one, and then fails if there are still several.
 async fn find_existing(
     ctx: &Context,
     name: &str,
@@ -124,14 +129,14 @@ async fn find_existing(
 }
 
 /// Renews and claims the sandbox. Returns false if it has ended, or its creator is withdrawing it.
-async fn reuse(ctx: &Context, wanted: &Wanted<'_>, existing: &ListedSandbox) -> Result<bool> {
+async fn reuse(ctx: &Context, spec: &SandboxSpec<'_>, existing: &ListedSandbox) -> Result<bool> {
     let metadata = existing.metadata.clone().unwrap_or_default();
-    if wanted.rules.is_some()
-        && metadata.get(NETWORK_KEY).map(|rules| rules.trim()) != wanted.rules.as_deref()
+    if spec.rules.is_some()
+        && metadata.get(NETWORK_KEY).map(|rules| rules.trim()) != spec.rules.as_deref()
     {
-        return Err(error::name_has_other_rules(&wanted.name));
+        return Err(error::name_has_other_rules(&spec.name));
     }
-    let sandbox = match lifecycle::connect_for(ctx, &id_of(existing)?, wanted.timeout).await {
+    let sandbox = match lifecycle::connect_for(ctx, &id_of(existing)?, spec.timeout).await {
         Err(error) if error.code == Code::SandboxNotFound => return Ok(false),
         connected => connected?,
     };
@@ -143,41 +148,37 @@ async fn reuse(ctx: &Context, wanted: &Wanted<'_>, existing: &ListedSandbox) -> 
             .iter()
             .any(|own| own.as_deref() == Some(name))
     };
-    let other_template = wanted
+    let other_template = spec
         .template
         .as_ref()
         .is_some_and(|template| !has_template(template));
-    let other_metadata = wanted
+    let other_metadata = spec
         .metadata
         .iter()
         .any(|(key, value)| metadata.get(key) != Some(value));
-    if other_template || other_metadata || !wanted.env.is_empty() {
-        ctx.out.warn(messages::up_options_unused(&wanted.name));
+    if other_template || other_metadata || !spec.env.is_empty() {
+        ctx.out.warn(messages::up_options_unused(&spec.name));
     }
     Ok(true)
 }
 
-async fn create(ctx: &Context, wanted: &Wanted<'_>) -> Result<types::Sandbox> {
+/// Creates a sandbox with the name and the network rules in its metadata.
+async fn create(ctx: &Context, spec: &SandboxSpec<'_>) -> Result<types::Sandbox> {
     let lifecycle = Lifecycle {
-        timeout: Some(wanted.timeout),
+        timeout: Some(spec.timeout),
         ..Lifecycle::default()
     };
     let mut request = lifecycle::request(
-        wanted.template.as_deref().unwrap_or("base"),
+        spec.template.as_deref().unwrap_or("base"),
         &lifecycle,
-        &wanted.env,
+        &spec.env,
     )?;
-    let mut metadata = wanted.metadata.clone();
+    let mut metadata = spec.metadata.clone();
     metadata.remove(NETWORK_KEY);
-    metadata.insert(NAME_KEY.into(), wanted.name.to_string());
-    metadata.extend(
-        wanted
-            .rules
-            .clone()
-            .map(|rules| (NETWORK_KEY.into(), rules)),
-    );
+    metadata.insert(NAME_KEY.into(), spec.name.to_string());
+    metadata.extend(spec.rules.clone().map(|rules| (NETWORK_KEY.into(), rules)));
     request.metadata = Some(metadata);
-    let created = wanted.egress.create(ctx, request).await?;
+    let created = spec.egress.create(ctx, request).await?;
     lifecycle::wait_before_printing(ctx, [&created]).await?;
     Ok(created)
 }
@@ -218,12 +219,14 @@ async fn resolve_race(
     }
 }
 
-/// The id is in the path because a fork or a snapshot copies the files.
+/// Returns the path at which [`claim`] and [`withdraw`] compete. It includes the sandbox's id,
+/// because a fork or a snapshot copies the files.
 fn claim_path(sandbox: &Sandbox) -> String {
     format!("/tmp/.abx-up-{}", sandbox.id)
 }
 
-/// Returns false if the sandbox's creator has withdrawn it.
+/// Marks the sandbox as in use, so that its creator will not withdraw it. Returns false if the
+/// creator has already done so.
 async fn claim(ctx: &Context, sandbox: &Sandbox) -> bool {
     let path = claim_path(sandbox);
     if matches!(sandbox.make_dir(&path).await, Ok(true)) {

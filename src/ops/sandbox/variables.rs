@@ -1,4 +1,5 @@
-//! `--env` and `--env-file`.
+//! Reads `--env` and `--env-file` into the environment variables for a sandbox or a command. Each
+//! operation that has these options takes a [`Variables`].
 
 pub(crate) use crate::formats::dotenv::is_variable_name as is_name;
 use crate::{
@@ -10,14 +11,16 @@ use crate::{
     formats::{dotenv, text_file},
 };
 
+/// The values of `--env` and `--env-file`, as the user typed them.
 pub struct Variables {
-    /// `NAME=VALUE`, or a name whose value is ours.
+    /// Each is `NAME=VALUE`, or a bare name whose value comes from abx's own environment.
     pub env: Vec<String>,
     pub env_file: Vec<LocalPath>,
 }
 
 impl Variables {
-    /// A later file wins over an earlier one, and `--env` over all. No message quotes a value.
+    /// Returns all the variables. A later file overrides an earlier one, and `--env` overrides
+    /// every file. No message quotes a value, because it may be a secret.
     pub(crate) fn read(&self, ctx: &Context) -> Result<Pairs> {
         let mut pairs = Pairs::new();
         for path in &self.env_file {
@@ -32,7 +35,8 @@ impl Variables {
                     _ = pairs.insert(name.into(), value.into())
                 }
                 (_, Some(Ok(value))) => _ = pairs.insert(word.clone(), value),
-                // A word with lower-case letters may be a value that has lost its name.
+                // Only an upper-case word is quoted in the warning. One with lower-case letters may
+                // be a value whose `NAME=` was left out.
                 (_, Some(Err(_))) if *word == word.to_uppercase() => {
                     ctx.out.warn(messages::variable_not_set(word))
                 }
@@ -48,6 +52,7 @@ impl Variables {
     }
 }
 
+/// Adds the variables of one dotenv file to `pairs`, and warns about doubtful lines.
 fn read_file(ctx: &Context, path: &LocalPath, pairs: &mut Pairs) -> Result<()> {
     let file = text_file::read_named_decoded(path)?;
     let entries = dotenv::parse(&file.text);
@@ -55,7 +60,8 @@ fn read_file(ctx: &Context, path: &LocalPath, pairs: &mut Pairs) -> Result<()> {
         ctx.out.warn(messages::env_line_skipped(path, line));
     }
     for entry in entries {
-        // As with Docker's option, `$NAME` is passed on as it is. The program in the sandbox may expand it.
+        // `$NAME` gets no warning. It is passed on unexpanded, as with Docker's `--env-file`, and
+        // the program in the sandbox may expand it.
         if let Some(doubt) = entry.doubt().filter(|_| !entry.has_reference()) {
             ctx.out.warn(messages::at_place(
                 messages::place_line(path, entry.line),

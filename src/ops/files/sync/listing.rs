@@ -1,4 +1,5 @@
-//! What each side of a `sync` holds.
+//! The form in which `abx sync` holds the contents of a directory, whether local or in the sandbox,
+//! so that the two can be compared. `Syncer` builds and filters these listings.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -28,13 +29,15 @@ pub struct Entry {
     pub kind: Kind,
     pub size: u64,
     pub mode: u32,
-    /// Changes whenever the content may have. Empty where that cannot be told.
+    /// The entry's change time, which differs whenever its content may. It is empty if no reliable
+    /// time is known.
     pub stamp: String,
 }
 
-/// By path from the root, so parents come first.
+/// The entries by their paths from the root. Parents therefore come before their children.
 pub type Listing = BTreeMap<PathBuf, Entry>;
 
+/// Converts a local tree to a listing.
 pub fn of_tree(tree: &Tree) -> Listing {
     let entry = |found: &Stat| {
         let kind = match found.kind {
@@ -55,7 +58,7 @@ pub fn of_tree(tree: &Tree) -> Listing {
         .collect()
 }
 
-/// Takes out what is ignored, and returns it.
+/// Removes the ignored entries from `listing`, and returns them.
 pub fn remove_ignored(listing: &mut Listing, ignores: &mut Ignores) -> Listing {
     let mut ignored = Listing::new();
     listing.retain(|path, entry| {
@@ -71,7 +74,7 @@ pub fn remove_ignored(listing: &mut Listing, ignores: &mut Ignores) -> Listing {
     ignored
 }
 
-/// The entries whose parents are not in the listing.
+/// Returns the entries of `ignored` whose parents are not in it.
 pub fn topmost(ignored: &Listing) -> Vec<LeftOut> {
     let topmost = ignored.iter().filter(|(path, _)| {
         !path
@@ -86,14 +89,14 @@ pub fn topmost(ignored: &Listing) -> Vec<LeftOut> {
         .collect()
 }
 
-/// Takes out each of `roots`, and all that is below it.
+/// Removes each of `roots`, and everything below it, from `listing`.
 pub fn remove_trees(listing: &mut Listing, roots: &HashSet<PathBuf>) {
     if !roots.is_empty() {
         listing.retain(|path, _| !path.ancestors().any(|ancestor| roots.contains(ancestor)));
     }
 }
 
-/// A file's SHA-256, or a link's target.
+/// Returns what a local entry is compared by: a file's SHA-256 in hex, or a link's target.
 pub fn fingerprint(path: &Path, kind: Kind) -> io::Result<Vec<u8>> {
     if kind == Kind::Link {
         return Ok(fs::read_link(path)?.into_os_string().into_encoded_bytes());

@@ -1,5 +1,9 @@
-//! `sync`: makes one directory like another, on the other side. Files of the same size are compared
-//! by their hashes, so that no clock matters and no state is kept between runs.
+//! Implements `abx sync`, which makes a directory in a sandbox match a local one, or the reverse
+//! with `--pull`. [`run`], [`preview`] and [`watch()`] are the command's three modes.
+//!
+//! A round lists both sides, compares them, and copies or deletes what differs. Files of the same
+//! size are compared by their hashes, so the two clocks need not agree and no state is kept between
+//! runs.
 
 mod listing;
 mod pair;
@@ -11,7 +15,7 @@ use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use self::{
     listing::{Entry, Kind},
-    pair::{Pair, Round},
+    pair::{Round, Syncer},
 };
 use super::transfer::tree::LeftOut;
 use crate::{
@@ -30,20 +34,24 @@ use crate::{
 /// How many of the ignored entries are named to the user.
 const IGNORED_EXAMPLES: usize = 3;
 
-pub struct Mirror {
+/// The arguments of `abx sync`.
+pub struct SyncOptions {
     pub sandbox: SandboxRef,
     pub local: LocalPath,
     pub remote: RemotePath,
+    /// Copy from the sandbox to this machine.
     pub pull: bool,
+    /// Delete the entries of the destination that the source does not have.
     pub delete: bool,
 }
 
-pub async fn run(ctx: &Context, mirror: Mirror) -> Result<Synced> {
-    let mut pair = Pair::open(ctx, &mirror).await?;
+/// Runs one round.
+pub async fn run(ctx: &Context, mirror: SyncOptions) -> Result<Synced> {
+    let mut syncer = Syncer::open(ctx, &mirror).await?;
     let round = async {
-        let round = pair.compare().await?;
-        tell_ignored(ctx, &round.ignored);
-        let (synced, problems) = pair.apply(&round).await?;
+        let round = syncer.compare().await?;
+        report_ignored(ctx, &round.ignored);
+        let (synced, problems) = syncer.apply(&round).await?;
         problems.report(&ctx.out).map(|()| synced)
     };
     Signals::listen()?
@@ -51,9 +59,10 @@ pub async fn run(ctx: &Context, mirror: Mirror) -> Result<Synced> {
         .await
 }
 
-pub async fn preview(ctx: &Context, mirror: Mirror) -> Result<Vec<Change>> {
-    let Round { plan, ignored, .. } = Pair::open(ctx, &mirror).await?.compare().await?;
-    tell_ignored(ctx, &ignored);
+/// Returns what a round would delete and copy, and changes nothing.
+pub async fn preview(ctx: &Context, mirror: SyncOptions) -> Result<Vec<Change>> {
+    let Round { plan, ignored, .. } = Syncer::open(ctx, &mirror).await?.compare().await?;
+    report_ignored(ctx, &ignored);
     plan.problems
         .failures
         .iter()
@@ -77,16 +86,19 @@ pub async fn preview(ctx: &Context, mirror: Mirror) -> Result<Vec<Change>> {
         .collect())
 }
 
-pub async fn watch(ctx: &Context, feed: &mut dyn Feed<Synced>, mirror: Mirror) -> Result<()> {
-    let mut pair = Pair::open(ctx, &mirror).await?;
+/// Keeps syncing until a signal arrives, and pushes the result of each round that changed something
+/// to `feed`.
+pub async fn watch(ctx: &Context, feed: &mut dyn Feed<Synced>, mirror: SyncOptions) -> Result<()> {
+    let mut syncer = Syncer::open(ctx, &mirror).await?;
     let mut signals = Signals::listen()?;
     let outcome = tokio::select! {
         biased;
         _ = signals.next() => Ok(()),
-        outcome = repeat(ctx, &mirror, &mut pair, feed) => outcome,
+        outcome = sync_on_each_change(ctx, &mirror, &mut syncer, feed) => outcome,
         error = lifecycle::keep_alive_until_gone(ctx, &mirror.sandbox) => Err(error),
     };
-    // A signal is the usual way to stop watching, also when a transfer was the first to hear it.
+    // A signal is the usual way to stop watching, so it is a success even if a transfer saw it
+    // first and returned an error.
     if signals.has_arrived() {
         Ok(())
     } else {
@@ -94,11 +106,12 @@ pub async fn watch(ctx: &Context, feed: &mut dyn Feed<Synced>, mirror: Mirror) -
     }
 }
 
-/// Runs a round after each change. Only the first round's failure, or the sandbox's end, stops it.
-async fn repeat(
+/// Runs a round after each change. It returns only if the first round fails, the sandbox ends, a
+/// signal interrupts a transfer, or the output cannot be written.
+async fn sync_on_each_change(
     ctx: &Context,
-    mirror: &Mirror,
-    pair: &mut Pair<'_>,
+    options: &SyncOptions,
+    syncer: &mut Syncer<'_>,
     feed: &mut dyn Feed<Synced>,
 ) -> Result<()> {
     let mut watcher = watch::Watcher::new();
@@ -107,8 +120,8 @@ async fn repeat(
     let mut last_failures = BTreeSet::new();
     loop {
         let outcome = async {
-            let round = pair.compare().await?;
-            pair.apply(&round).await.map(|applied| (round, applied))
+            let round = syncer.compare().await?;
+            syncer.apply(&round).await.map(|applied| (round, applied))
         };
         let (round, (synced, problems)) = match outcome.await {
             Ok(done) => done,
@@ -117,7 +130,7 @@ async fn repeat(
             {
                 return Err(error);
             }
-            // The network may be away for a moment, or the directory itpair.
+            // Try again, because the network or the directory itself may be gone for only a moment.
             Err(error) => {
                 if last_error != error.message {
                     ctx.out.warn(messages::trying_again(&error.message));
@@ -125,7 +138,7 @@ async fn repeat(
                 tokio::time::sleep(if last_error.is_empty() {
                     Duration::ZERO
                 } else {
-                    4 * watch::POLL
+                    4 * watch::POLL_INTERVAL
                 })
                 .await;
                 last_error = error.message;
@@ -133,7 +146,8 @@ async fn repeat(
             }
         };
         last_error.clear();
-        // Short-lived files are normal here, and a file that has changed gets a round of its own.
+        // These are only logged, because short-lived files are normal while watching, and a file
+        // that changed during the copy triggers another round.
         problems
             .warnings
             .iter()
@@ -144,7 +158,7 @@ async fn repeat(
             .for_each(|failure| ctx.out.warn(messages::not_synced(failure)));
         last_failures = failures;
         if is_first {
-            tell_ignored(ctx, &round.ignored);
+            report_ignored(ctx, &round.ignored);
         }
         let made_directory = round
             .plan
@@ -158,14 +172,15 @@ async fn repeat(
         {
             feed.push(synced)?;
         }
-        match mirror.pull {
-            true => tokio::time::sleep(watch::POLL).await,
-            false => pair.await_change(&mut watcher, round.tree).await,
+        match options.pull {
+            true => tokio::time::sleep(watch::POLL_INTERVAL).await,
+            false => syncer.await_change(&mut watcher, round.tree).await,
         }
     }
 }
 
-fn tell_ignored(ctx: &Context, ignored: &[LeftOut]) {
+/// Prints how many entries the ignore rules left out, with a few examples.
+fn report_ignored(ctx: &Context, ignored: &[LeftOut]) {
     let name = |entry: &LeftOut| {
         format!(
             "{}{}",

@@ -1,4 +1,5 @@
-//! One round of `sync`: lists the local and the remote directory, compares them, and applies the plan.
+//! Runs one round of `abx sync`: lists the local and the remote directory, compares them, and
+//! applies the resulting plan. The parent module calls it once, or repeatedly for `--watch`.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -7,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Mirror,
+    SyncOptions,
     listing::{self, Entry, Kind, Listing},
     plan::{Kept, Plan, with_parents},
     remote_dir::RemoteDir,
@@ -33,34 +34,42 @@ use crate::{
     },
 };
 
-/// Large, and often made in the sandbox alone. They are not listed if the rules ignore them.
-const USUAL_BULK: [&str; 4] = ["node_modules", ".venv", "venv", "target"];
-const MOST_UNLISTED: usize = 200;
+/// Large directories that often exist only in the sandbox. If the rules ignore one, its contents
+/// are not listed.
+const COMMON_LARGE_DIRECTORIES: [&str; 4] = ["node_modules", ".venv", "venv", "target"];
+/// The most directories that the remote listing is told to skip. Each adds arguments to `find`.
+const MAX_UNLISTED: usize = 200;
 
 /// The two directories, and what is remembered of them from one round to the next.
-pub struct Pair<'a> {
+pub struct Syncer<'a> {
     ctx: &'a Context,
-    mirror: &'a Mirror,
+    options: &'a SyncOptions,
     remote: RemoteDir,
-    /// The two stamps of each file that was found to be the same on both sides.
-    alike: HashMap<PathBuf, [String; 2]>,
+    /// The local and remote stamps (change times) of each file that was found equal on both sides.
+    /// While they stay the same, the file is not hashed again.
+    equal_stamps: HashMap<PathBuf, [String; 2]>,
     /// The warnings that have been given, so that `--watch` does not repeat them.
     warned: BTreeSet<String>,
-    /// Those of the last round. An ignore file that is away for a moment must not let a secret out.
+    /// The ignore rules of the last round. They still apply while an ignore file is briefly
+    /// missing, so that no secret is uploaded meanwhile.
     ignores: Ignores,
 }
 
+/// The result of comparing the two directories.
 pub struct Round {
+    /// The local directory's listing.
     pub tree: Tree,
     pub plan: Plan,
     /// What the rules left out of the source.
     pub ignored: Vec<LeftOut>,
 }
 
-impl<'a> Pair<'a> {
-    pub async fn open(ctx: &'a Context, mirror: &'a Mirror) -> Result<Self> {
+impl<'a> Syncer<'a> {
+    /// Opens the sandbox, and checks that the source is a directory and that the destination is one
+    /// or does not exist.
+    pub async fn open(ctx: &'a Context, mirror: &'a SyncOptions) -> Result<Self> {
         let local = &mirror.local;
-        if (!mirror.pull || local.exists()) && !transfer::inspect(local)?.is_dir() {
+        if (!mirror.pull || local.exists()) && !transfer::local_metadata(local)?.is_dir() {
             return Err(error::sync_needs_directory(local));
         }
         let sandbox = lifecycle::open_without_renewing(ctx, &mirror.sandbox).await?;
@@ -78,9 +87,9 @@ impl<'a> Pair<'a> {
         let remote = RemoteDir::open(sandbox, &mirror.remote, !mirror.pull).await?;
         Ok(Self {
             ctx,
-            mirror,
+            options: mirror,
             remote,
-            alike: HashMap::new(),
+            equal_stamps: HashMap::new(),
             warned: BTreeSet::new(),
             ignores: Ignores::default(),
         })
@@ -92,9 +101,10 @@ impl<'a> Pair<'a> {
         }
     }
 
+    /// Lists the local directory. Also returns the ignored entries and the rules that were read.
     fn read_local(&self) -> Result<(Tree, Vec<LeftOut>, Ignores)> {
-        let local = &self.mirror.local;
-        if self.mirror.pull && !local.exists() {
+        let local = &self.options.local;
+        if self.options.pull && !local.exists() {
             return Ok((
                 Tree {
                     root: local.to_path_buf(),
@@ -110,7 +120,8 @@ impl<'a> Pair<'a> {
         Ok((tree, left_out, ignores))
     }
 
-    /// A change to an ignored file costs no request.
+    /// Waits until the local directory differs from `tree`. The check is local, so a change to an
+    /// ignored file costs no request.
     pub async fn await_change(&self, watcher: &mut watch::Watcher, tree: Tree) {
         let stamps = |tree: &Tree| {
             let stamp = |(path, entry): (PathBuf, Entry)| {
@@ -138,11 +149,11 @@ impl<'a> Pair<'a> {
 
     /// Lists both sides, and decides what to do.
     pub async fn compare(&mut self) -> Result<Round> {
-        let is_pull = self.mirror.pull;
+        let is_pull = self.options.pull;
         let (tree, left_out, mut ignores) = self.read_local()?;
-        let mut ours = listing::of_tree(&tree);
-        let mut theirs = self.list_remote(&left_out, &mut ignores).await?;
-        let mut ignored_there = listing::remove_ignored(&mut theirs, &mut ignores);
+        let mut local_entries = listing::of_tree(&tree);
+        let mut remote_entries = self.list_remote(&left_out, &mut ignores).await?;
+        let mut ignored_remote = listing::remove_ignored(&mut remote_entries, &mut ignores);
         let mut remote_ignores = ignores.for_other_side();
         if let Some(warning) = ignores
             .git_failure
@@ -152,9 +163,9 @@ impl<'a> Pair<'a> {
             self.warn_once(warning);
         }
         self.ignores = ignores;
-        if is_pull || self.mirror.delete {
+        if is_pull || self.options.delete {
             self.remote
-                .read_ignore_files(&theirs, &mut remote_ignores)
+                .read_ignore_files(&remote_entries, &mut remote_ignores)
                 .await?;
         }
 
@@ -165,9 +176,12 @@ impl<'a> Pair<'a> {
         };
         let mut kept = Kept::new();
         let ignored = if is_pull {
-            ignored_there.extend(listing::remove_ignored(&mut theirs, &mut remote_ignores));
+            ignored_remote.extend(listing::remove_ignored(
+                &mut remote_entries,
+                &mut remote_ignores,
+            ));
             kept.extend(kinds(listing::remove_ignored(
-                &mut ours,
+                &mut local_entries,
                 &mut remote_ignores,
             )));
             kept.extend(
@@ -175,47 +189,56 @@ impl<'a> Pair<'a> {
                     .into_iter()
                     .map(|entry| (entry.name, entry.is_directory)),
             );
-            listing::topmost(&ignored_there)
+            listing::topmost(&ignored_remote)
         } else {
-            kept.extend(kinds(ignored_there));
-            if self.mirror.delete {
-                let by_their_rules =
-                    listing::remove_ignored(&mut theirs.clone(), &mut remote_ignores);
-                kept.extend(kinds(by_their_rules).filter(|(path, _)| !ours.contains_key(path)));
+            kept.extend(kinds(ignored_remote));
+            if self.options.delete {
+                let by_remote_rules =
+                    listing::remove_ignored(&mut remote_entries.clone(), &mut remote_ignores);
+                kept.extend(
+                    kinds(by_remote_rules).filter(|(path, _)| !local_entries.contains_key(path)),
+                );
             }
             left_out
         };
         // A local directory that cannot be read must not look empty, or its copy would be deleted.
-        listing::remove_trees(&mut theirs, &tree.problems.missed);
+        listing::remove_trees(&mut remote_entries, &tree.problems.missed);
         kept.extend(tree.problems.missed.iter().map(|path| (path.clone(), true)));
-        self.drop_what_cannot_travel(&mut ours, &mut kept);
-        self.drop_what_cannot_travel(&mut theirs, &mut kept);
+        self.remove_unsupported(&mut local_entries, &mut kept);
+        self.remove_unsupported(&mut remote_entries, &mut kept);
 
-        let mut same = self.same(&ours, &theirs).await?;
+        let mut same = self.find_equal(&local_entries, &remote_entries).await?;
         // Keep an ignore file in the destination while it hides files there. If it were deleted or
         // replaced, the next `sync --delete` would delete those files too.
-        let guarded = with_parents(kept.keys());
-        let guards = |path: &&PathBuf| {
-            is_ignore_file(path) && path.parent().is_some_and(|above| guarded.contains(above))
+        let holding_kept = with_parents(kept.keys());
+        let protects_kept = |path: &&PathBuf| {
+            is_ignore_file(path)
+                && path
+                    .parent()
+                    .is_some_and(|above| holding_kept.contains(above))
         };
-        let destination = if is_pull { &ours } else { &theirs };
-        for path in destination.keys().filter(guards).collect::<Vec<_>>() {
+        let destination = if is_pull {
+            &local_entries
+        } else {
+            &remote_entries
+        };
+        for path in destination.keys().filter(protects_kept).collect::<Vec<_>>() {
             kept.insert(path.clone(), destination[path].kind == Kind::Directory);
-            if is_pull && theirs.contains_key(path) && same.insert(path.clone()) {
+            if is_pull && remote_entries.contains_key(path) && same.insert(path.clone()) {
                 self.warn_once(messages::ignore_file_kept(path.display()));
             }
         }
         if self.remote.sandbox.is_text_only {
-            theirs.iter_mut().for_each(|(path, entry)| {
-                entry.mode = ours.get(path).map_or(entry.mode, |own| own.mode)
+            remote_entries.iter_mut().for_each(|(path, entry)| {
+                entry.mode = local_entries.get(path).map_or(entry.mode, |own| own.mode)
             });
         }
         let (source, destination) = if is_pull {
-            (theirs, ours)
+            (remote_entries, local_entries)
         } else {
-            (ours, theirs)
+            (local_entries, remote_entries)
         };
-        let mut plan = Plan::new(source, destination, &same, &kept, self.mirror.delete);
+        let mut plan = Plan::new(source, destination, &same, &kept, self.options.delete);
         plan.problems.extend([tree.problems.clone()]);
         Ok(Round {
             tree,
@@ -224,27 +247,30 @@ impl<'a> Pair<'a> {
         })
     }
 
-    /// Directories that are known to be ignored are listed without their contents.
+    /// Lists the remote directory, without the contents of directories that are known to be
+    /// ignored. A destination that does not exist yet is listed as empty.
     async fn list_remote(&self, left_out: &[LeftOut], ignores: &mut Ignores) -> Result<Listing> {
-        let usual = USUAL_BULK
+        let usual = COMMON_LARGE_DIRECTORIES
             .map(PathBuf::from)
             .into_iter()
             .filter(|path| ignores.matches(path, true));
-        let ignored_here = left_out
+        let ignored_local = left_out
             .iter()
             .filter(|entry| entry.is_directory)
             .map(|entry| entry.name.clone());
-        let unlisted: Vec<_> = usual.chain(ignored_here).take(MOST_UNLISTED).collect();
+        let unlisted: Vec<_> = usual.chain(ignored_local).take(MAX_UNLISTED).collect();
         match self.remote.list(&unlisted).await {
-            Err(error) if error.code == Code::FileNotFound && !self.mirror.pull => {
+            Err(error) if error.code == Code::FileNotFound && !self.options.pull => {
                 Ok(Listing::new())
             }
             listed => listed,
         }
     }
 
-    /// A script's arguments must be text, and a plugin's file API carries no link.
-    fn drop_what_cannot_travel(&mut self, listing: &mut Listing, kept: &mut Kept) {
+    /// Moves the entries that cannot be synced from `listing` to `kept`, with a warning. These are
+    /// special files, names that are not UTF-8 (a script's arguments must be text), and links if
+    /// only a plugin's file API is available.
+    fn remove_unsupported(&mut self, listing: &mut Listing, kept: &mut Kept) {
         let has_links = !self.remote.sandbox.is_text_only;
         listing.retain(|path, entry| {
             let warning = match path.to_str() {
@@ -261,54 +287,65 @@ impl<'a> Pair<'a> {
         });
     }
 
-    async fn same(&mut self, ours: &Listing, theirs: &Listing) -> Result<BTreeSet<PathBuf>> {
-        let (mut same, mut doubtful) = (BTreeSet::new(), Vec::new());
-        let stamps = |path: &Path| [ours, theirs].map(|side| side[path].stamp.clone());
-        for (path, here, there) in ours
+    /// Returns the paths that are the same on both sides. It hashes only the entries for which the
+    /// kind, size, execute bit and remembered stamps do not decide.
+    async fn find_equal(
+        &mut self,
+        local_entries: &Listing,
+        remote_entries: &Listing,
+    ) -> Result<BTreeSet<PathBuf>> {
+        let mut same = BTreeSet::new();
+        let mut to_hash = Vec::new();
+        let stamps =
+            |path: &Path| [local_entries, remote_entries].map(|side| side[path].stamp.clone());
+        for (path, local, remote) in local_entries
             .iter()
-            .filter_map(|(path, here)| Some((path, here, theirs.get(path)?)))
+            .filter_map(|(path, local)| Some((path, local, remote_entries.get(path)?)))
         {
-            let runs_alike =
-                (here.mode ^ there.mode) & 0o100 == 0 || self.remote.sandbox.is_text_only;
-            match here.kind {
-                kind if kind != there.kind => {}
+            let same_execute_bit =
+                (local.mode ^ remote.mode) & 0o100 == 0 || self.remote.sandbox.is_text_only;
+            match local.kind {
+                kind if kind != remote.kind => {}
                 Kind::Directory => _ = same.insert(path.clone()),
-                Kind::File if here.size != there.size || !runs_alike => {}
-                _ if !there.stamp.is_empty() && self.alike.get(path) == Some(&stamps(path)) => {
+                Kind::File if local.size != remote.size || !same_execute_bit => {}
+                _ if !remote.stamp.is_empty()
+                    && self.equal_stamps.get(path) == Some(&stamps(path)) =>
+                {
                     _ = same.insert(path.clone())
                 }
-                kind => doubtful.push((&**path, kind)),
+                kind => to_hash.push((&**path, kind)),
             }
         }
-        let work: Vec<_> = doubtful
+        let work: Vec<_> = to_hash
             .iter()
-            .map(|(path, kind)| (self.mirror.local.join(path), *kind))
+            .map(|(path, kind)| (self.options.local.join(path), *kind))
             .collect();
-        let here = tokio::task::spawn_blocking(move || {
+        let local = tokio::task::spawn_blocking(move || {
             work.iter()
                 .map(|(path, kind)| listing::fingerprint(path, *kind).ok())
                 .collect::<Vec<_>>()
         });
-        let there = self.remote.fingerprints(&doubtful).await?;
-        for ((path, _), here) in doubtful
+        let remote = self.remote.fingerprints(&to_hash).await?;
+        for ((path, _), local) in to_hash
             .into_iter()
-            .zip(here.await.map_err(error::system_failure)?)
+            .zip(local.await.map_err(error::system_failure)?)
         {
-            if here.is_some() && here.as_ref() == there.get(path) {
-                self.alike.insert(path.into(), stamps(path));
+            if local.is_some() && local.as_ref() == remote.get(path) {
+                self.equal_stamps.insert(path.into(), stamps(path));
                 same.insert(path.into());
             }
         }
         Ok(same)
     }
 
+    /// Copies and deletes as the plan says. Returns the counts, and the entries that had problems.
     pub async fn apply(&self, round: &Round) -> Result<(Synced, Problems)> {
         let plan = &round.plan;
         let mut problems = plan.problems.clone();
         if plan.deletes_first {
             self.delete(plan, &mut problems).await?;
         }
-        problems.extend([if self.mirror.pull {
+        problems.extend([if self.options.pull {
             self.pull(plan).await?
         } else {
             self.push(round).await?
@@ -335,6 +372,7 @@ impl<'a> Pair<'a> {
         Ok((synced, problems))
     }
 
+    /// Uploads the entries that the plan copies.
     async fn push(&self, Round { tree, plan, .. }: &Round) -> Result<Problems> {
         let RemoteDir { sandbox, root, .. } = &self.remote;
         if plan.copy.is_empty() {
@@ -355,8 +393,9 @@ impl<'a> Pair<'a> {
         transfer::send_tree(self.ctx, sandbox, &changed, root, Times::OfArrival).await
     }
 
+    /// Downloads the entries that the plan copies.
     async fn pull(&self, plan: &Plan) -> Result<Problems> {
-        let local = &self.mirror.local;
+        let local = &self.options.local;
         if plan.copy.is_empty() {
             return fs::create_dir_all(&**local)
                 .map(|()| Problems::default())
@@ -383,17 +422,18 @@ impl<'a> Pair<'a> {
         Ok(staging.move_into_place()?.1)
     }
 
+    /// Deletes the plan's entries from the destination, children before their parents.
     async fn delete(&self, plan: &Plan, problems: &mut Problems) -> Result<()> {
         let paths: Vec<_> = plan
             .delete
             .iter()
             .map(|(path, entry)| (&**path, entry.kind))
             .collect();
-        if !self.mirror.pull {
+        if !self.options.pull {
             return self.remote.remove(&paths, problems).await;
         }
         for (name, kind) in paths.into_iter().rev() {
-            let path = self.mirror.local.join(name);
+            let path = self.options.local.join(name);
             let removed = if kind == Kind::Directory {
                 fs::remove_dir(&path)
             } else {

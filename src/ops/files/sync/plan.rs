@@ -1,4 +1,5 @@
-//! Works out what one round of `sync` copies and deletes, once both sides have been listed and compared.
+//! Works out what one round of `abx sync` copies and deletes. `Syncer::compare` calls it once both
+//! directories have been listed and compared. It does no I/O.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -14,14 +15,17 @@ pub type Kept = BTreeMap<PathBuf, bool>;
 pub struct Plan {
     pub copy: Listing,
     pub delete: Listing,
+    /// How many files and links are already the same on both sides.
     pub unchanged: usize,
-    /// A file must be deleted before a directory can take its name, or the other way round.
+    /// Whether to delete before copying, because a directory takes a file's name or the reverse.
     pub deletes_first: bool,
     /// The entries that differ and cannot be copied.
     pub problems: Problems,
 }
 
 impl Plan {
+    /// Makes the plan. `same` has the paths that need no copy. Nothing in `kept`, and no directory
+    /// above it, is deleted.
     pub fn new(
         source: Listing,
         destination: Listing,
@@ -29,9 +33,10 @@ impl Plan {
         kept: &Kept,
         may_delete: bool,
     ) -> Self {
-        let holders = with_parents(kept.keys());
+        let protected = with_parents(kept.keys());
         let mut problems = Problems::default();
         let mut deletes_first = false;
+        // Find the paths that are a directory on one side only. Replacing one needs a deletion.
         for (path, new) in &source {
             let old = destination.get(path).map(|old| old.kind == Kind::Directory);
             if old
@@ -40,7 +45,7 @@ impl Plan {
             {
                 continue;
             }
-            if holders.contains(&**path) {
+            if protected.contains(&**path) {
                 problems.failed(path, messages::replacing_would_lose_ignored());
             } else if may_delete {
                 deletes_first = true;
@@ -61,7 +66,7 @@ impl Plan {
             let stays = copy
                 .get(path)
                 .is_some_and(|new| (new.kind == Kind::Directory) == (old.kind == Kind::Directory));
-            !stays && !holders.contains(&**path)
+            !stays && !protected.contains(&**path)
         });
         let unchanged = copy
             .iter()
@@ -78,7 +83,7 @@ impl Plan {
     }
 }
 
-/// The paths, and every directory above them.
+/// Returns the paths together with every directory above them.
 pub fn with_parents<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<&'a Path> {
     paths.flat_map(|path| path.ancestors()).collect()
 }

@@ -1,5 +1,6 @@
-//! The sandbox's side of a `sync`. Scripts do its work, or the file API where a plugin's commands
-//! may not see the same paths.
+//! Lists, hashes, downloads and deletes entries of the sandbox's directory, for `Syncer` in `abx
+//! sync`. It normally runs shell scripts there. For a plugin provider it uses the file API instead,
+//! because a plugin's commands may not see the same paths as its file calls.
 
 use std::{
     collections::HashMap,
@@ -27,10 +28,11 @@ use crate::{
     ui::Progress,
 };
 
-/// Bytes of names for one script, well within what any system takes as arguments.
-const BATCH: usize = 100 << 10;
-const MOST_IGNORE_FILES: usize = 10_000;
-const LARGEST_IGNORE_FILE: usize = 1 << 20;
+/// How many bytes of file names one script gets. This is well below any system's limit on
+/// arguments.
+const MAX_BATCH_BYTES: usize = 100 << 10;
+const MAX_IGNORE_FILES: usize = 10_000;
+const MAX_IGNORE_FILE_SIZE: usize = 1 << 20;
 
 const LIST: &str = include_str!("scripts/list.sh");
 const HASH: &str = include_str!("scripts/hash.sh");
@@ -41,6 +43,7 @@ const REMOVE_DIRECTORIES: &str = r#"rmdir "$@""#;
 pub struct RemoteDir {
     pub sandbox: Sandbox,
     pub root: RemotePath,
+    /// Runs scripts in the directory. It is `None` if only the file API can be used.
     access: Option<Access>,
 }
 
@@ -62,7 +65,8 @@ impl RemoteDir {
         self.root.join(&to_slash_path(name))
     }
 
-    /// `unwanted` directories are listed, but not what is in them.
+    /// Lists the directory recursively. The `unwanted` directories are listed without their
+    /// contents.
     pub async fn list(&self, unwanted: &[PathBuf]) -> Result<Listing> {
         let Some(access) = &self.access else {
             return self.list_by_api(unwanted).await;
@@ -74,26 +78,29 @@ impl RemoteDir {
         let tests: Vec<_> = patterns
             .flat_map(|path| ["-o".into(), "-path".into(), path])
             .collect();
-        let (said, report) = access.run(LIST, &tests).await?;
-        // An entry may vanish meanwhile, but one that cannot be read must not look as if it had.
-        if let Some(complaint) = report.failures().next() {
-            return Err(error::script_failed(complaint));
+        let (stdout, report) = access.run(LIST, &tests).await?;
+        // An entry may vanish during the listing. An unreadable one is an error, because it would
+        // otherwise look deleted.
+        if let Some(failure) = report.failures().next() {
+            return Err(error::script_failed(failure));
         }
-        if report.complaints.is_empty() || report.status > 1 {
+        if report.stderr_lines.is_empty() || report.status > 1 {
             report.check()?;
         }
-        if !said.ends_with(b"//\n") {
+        // If the script lacks a program, it prints only that program's name.
+        if !stdout.ends_with(b"//\n") {
             return Err(error::image_lacks(
                 "sync",
-                String::from_utf8_lossy(&said[..said.len().min(20)]),
+                String::from_utf8_lossy(&stdout[..stdout.len().min(20)]),
             ));
         }
-        let (mut listing, mut rest) = (Listing::new(), &said[..]);
+        let mut listing = Listing::new();
+        let mut rest = &stdout[..];
         while let Some(end) = rest.windows(3).position(|bytes| bytes == b"//\n") {
-            let (name, entry) = parse(&rest[..end])
+            let (name, entry) = parse_record(&rest[..end])
                 .ok_or_else(|| error::malformed_reply(messages::malformed_listing()))?;
             if name != Path::new("") {
-                listing.insert(checked(name, &listing)?, entry);
+                listing.insert(safe_name(name, &listing)?, entry);
             }
             rest = &rest[end + 3..];
         }
@@ -102,7 +109,8 @@ impl RemoteDir {
 
     async fn list_by_api(&self, unwanted: &[PathBuf]) -> Result<Listing> {
         crate::ops::files::existing(&self.sandbox, &self.root).await?;
-        let (mut listing, mut pending) = (Listing::new(), vec![PathBuf::new()]);
+        let mut listing = Listing::new();
+        let mut pending = vec![PathBuf::new()];
         while let Some(directory) = pending.pop() {
             let entries = match self.sandbox.list_dir(&self.path(&directory)).await {
                 Err(error) if is_missing(&error) && listing.remove(&directory).is_some() => {
@@ -111,7 +119,7 @@ impl RemoteDir {
                 listed => listed?,
             };
             for found in entries {
-                let path = checked(&directory.join(&found.name), &listing)?;
+                let path = safe_name(&directory.join(&found.name), &listing)?;
                 let kind = if found.is_dir() {
                     Kind::Directory
                 } else {
@@ -145,17 +153,17 @@ impl RemoteDir {
             .iter()
             .filter(|(path, entry)| is_ignore_file(path) && entry.kind == Kind::File);
         let files: Vec<_> = files.map(|(path, _)| path).collect();
-        if files.len() > MOST_IGNORE_FILES {
+        if files.len() > MAX_IGNORE_FILES {
             return Err(error::ignore_rules_unusable(
                 &self.root,
-                messages::too_many_ignore_files(MOST_IGNORE_FILES),
+                messages::too_many_ignore_files(MAX_IGNORE_FILES),
             ));
         }
         let read = async |path| {
             (
                 path,
                 self.sandbox
-                    .read_bytes(&self.path(path), LARGEST_IGNORE_FILE)
+                    .read_bytes(&self.path(path), MAX_IGNORE_FILE_SIZE)
                     .await,
             )
         };
@@ -172,7 +180,7 @@ impl RemoteDir {
                 }
                 reply => reply?,
             };
-            if bytes.len() > LARGEST_IGNORE_FILE {
+            if bytes.len() > MAX_IGNORE_FILE_SIZE {
                 return Err(unusable(messages::larger_than("1 MiB")));
             }
             ignores.add_file(path, &bytes)?;
@@ -180,14 +188,16 @@ impl RemoteDir {
         Ok(())
     }
 
-    /// As [`super::listing::fingerprint`]. One that cannot be had is left out.
+    /// Returns the remote counterpart of [`super::listing::fingerprint`] for each path. A path
+    /// whose fingerprint cannot be read is left out.
     pub async fn fingerprints(&self, paths: &[(&Path, Kind)]) -> Result<HashMap<PathBuf, Vec<u8>>> {
-        let (mut found, of_kind) = (HashMap::new(), |wanted| {
+        let mut found = HashMap::new();
+        let of_kind = |wanted| {
             paths
                 .iter()
                 .filter(move |path| path.1 == wanted)
                 .map(|path| path.0)
-        });
+        };
         let Some(access) = &self.access else {
             for path in of_kind(Kind::File) {
                 match self
@@ -202,9 +212,12 @@ impl RemoteDir {
             return Ok(found);
         };
         for batch in batches(of_kind(Kind::File)) {
-            let said = String::from_utf8_lossy(&access.run(HASH, &batch).await?.0).into_owned();
-            for (hash, name) in said.split('\n').filter_map(|line| line.split_once("  ./")) {
-                // GNU marks the line of a name that it has escaped.
+            let stdout = String::from_utf8_lossy(&access.run(HASH, &batch).await?.0).into_owned();
+            for (hash, name) in stdout
+                .split('\n')
+                .filter_map(|line| line.split_once("  ./"))
+            {
+                // GNU sha256sum starts the line with a backslash if it has escaped the name.
                 let unescaped = || {
                     name.split("\\\\")
                         .map(|part| part.replace("\\n", "\n").replace("\\r", "\r"))
@@ -218,17 +231,18 @@ impl RemoteDir {
             }
         }
         for batch in batches(of_kind(Kind::Link)) {
-            let (said, _) = access.run(READ_LINKS, &batch).await?;
+            let (stdout, _) = access.run(READ_LINKS, &batch).await?;
             let targets = batch
                 .iter()
-                .zip(said.split(|byte| *byte == 0))
+                .zip(stdout.split(|byte| *byte == 0))
                 .filter(|(_, target)| !target.is_empty());
             found.extend(targets.map(|(name, target)| (name[2..].into(), target.into())));
         }
         Ok(found)
     }
 
-    /// `paths` has parents first.
+    /// Deletes `paths`, which must have parents before their children, and records failures in
+    /// `problems`.
     pub async fn remove(&self, paths: &[(&Path, Kind)], problems: &mut Problems) -> Result<()> {
         let Some(access) = &self.access else {
             for (path, _) in paths.iter().rev() {
@@ -246,7 +260,7 @@ impl RemoteDir {
                 .filter(|path| (path.1 == Kind::Directory) == directories);
             for batch in batches(chosen.map(|path| path.0)) {
                 let (_, report) = access.run(script, &batch).await?;
-                if report.complaints.is_empty() {
+                if report.stderr_lines.is_empty() {
                     report.check()?;
                 }
                 problems.failures.extend(report.failures());
@@ -255,7 +269,8 @@ impl RemoteDir {
         Ok(())
     }
 
-    /// Returns them staged. Only what is asked for is taken, whatever the sandbox sends.
+    /// Downloads the `wanted` entries into `staging`. No other entry is accepted, whatever the
+    /// sandbox sends.
     pub async fn fetch(
         &self,
         wanted: &[(&Path, &Entry)],
@@ -317,10 +332,13 @@ fn to_slash_path(path: &Path) -> String {
         .join("/")
 }
 
+/// Splits paths into argument lists of about [`MAX_BATCH_BYTES`]. Each path starts with `./`, so
+/// that none is read as an option.
 fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
-    let (mut batches, mut size) = (Vec::<Vec<_>>::new(), BATCH);
+    let mut batches = Vec::<Vec<_>>::new();
+    let mut size = MAX_BATCH_BYTES;
     for word in paths.map(|path| format!("./{}", to_slash_path(path))) {
-        if size + word.len() > BATCH {
+        if size + word.len() > MAX_BATCH_BYTES {
             batches.push(Vec::new());
             size = 0;
         }
@@ -333,23 +351,21 @@ fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
     batches
 }
 
-fn parse(record: &[u8]) -> Option<(&Path, Entry)> {
-    let (facts, name) = record.split_at(record.iter().position(|byte| *byte == b'|')?);
-    let mut facts = str::from_utf8(facts).ok()?.splitn(3, ' ');
-    let (mode, size) = (
-        u32::from_str_radix(facts.next()?, 16).ok()?,
-        facts.next()?.parse().ok()?,
-    );
+/// Parses one record of [`LIST`]: the mode in hex, the size, the change time, `|` and the path.
+fn parse_record(record: &[u8]) -> Option<(&Path, Entry)> {
+    let (fields, name) = record.split_at(record.iter().position(|byte| *byte == b'|')?);
+    let mut fields = str::from_utf8(fields).ok()?.splitn(3, ' ');
+    let mode = u32::from_str_radix(fields.next()?, 16).ok()?;
+    let size = fields.next()?.parse().ok()?;
     let kinds = [
         (0o04, Kind::Directory),
         (0o10, Kind::File),
         (0o12, Kind::Link),
     ];
-    let (kind, stamp) = (
-        kinds.into_iter().find(|kind| kind.0 == mode >> 12),
-        facts.next()?,
-    );
-    // A clock that counts whole seconds would hide a second change.
+    let kind = kinds.into_iter().find(|kind| kind.0 == mode >> 12);
+    let stamp = fields.next()?;
+    // Discard a time that has only whole seconds, because it would hide a second change within that
+    // second.
     let stamp = if stamp.contains(".000000000") || !stamp.contains('.') {
         ""
     } else {
@@ -364,8 +380,9 @@ fn parse(record: &[u8]) -> Option<(&Path, Entry)> {
     Some((path_of(&name[1..]).strip_prefix(".").ok()?, entry))
 }
 
-/// The sandbox chooses these names. Each must stay inside, and under no link.
-fn checked(name: &Path, listing: &Listing) -> Result<PathBuf> {
+/// Returns `name` if it is safe to use locally. The sandbox chooses these names, so each must stay
+/// inside the root, and must not be below a link.
+fn safe_name(name: &Path, listing: &Listing) -> Result<PathBuf> {
     let is_plain = name
         .components()
         .all(|part| matches!(part, Component::Normal(_)));
@@ -390,8 +407,8 @@ mod tests {
         crate::base::fuzz::run(
             &["81a4 12 2026-01-02 03:04:05.6 +0000|./a/b", "a1ff 1 x|."],
             |text| {
-                let name = super::parse(text.as_bytes())
-                    .and_then(|(name, _)| super::checked(name, &Default::default()).ok());
+                let name = super::parse_record(text.as_bytes())
+                    .and_then(|(name, _)| super::safe_name(name, &Default::default()).ok());
                 assert!(
                     name.is_none_or(
                         |name| name.is_relative() && name.iter().all(|part| part != "..")

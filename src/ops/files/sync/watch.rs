@@ -1,4 +1,5 @@
-//! Tells when a local tree may have changed.
+//! Waits until a local directory tree may have changed, for `abx sync --watch`. It uses the
+//! system's file notifications (inotify on Linux), and falls back to polling.
 
 use std::{
     collections::BTreeSet,
@@ -20,16 +21,17 @@ use crate::{
     ops::files::transfer::tree::Tree,
 };
 
-/// An editor saves in several steps.
-const SETTLE: Duration = Duration::from_millis(40);
-pub const POLL: Duration = Duration::from_millis(500);
+/// How long to wait after an event, because an editor saves a file in several steps.
+const DEBOUNCE: Duration = Duration::from_millis(40);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Each directory is watched by itself, since those that are ignored may be very many.
+/// Watches each directory of a tree separately. A recursive watch would include the ignored
+/// directories, which may be very many.
 pub struct Watcher {
-    /// Without one it polls.
-    system: Option<RecommendedWatcher>,
+    /// The system's watcher, or `None` when polling.
+    native: Option<RecommendedWatcher>,
     watched: Arc<Mutex<BTreeSet<PathBuf>>>,
-    /// Where the root was when the watches were made.
+    /// Which directory the root was when the watches were added.
     root: Option<Identity>,
     changed: Arc<Notify>,
 }
@@ -38,35 +40,38 @@ impl Watcher {
     pub fn new() -> Self {
         let watched = Arc::<Mutex<BTreeSet<PathBuf>>>::default();
         let changed = Arc::new(Notify::new());
-        let known = watched.clone();
-        let tell = changed.clone();
-        let hear = move |event: notify::Result<notify::Event>| {
+        let handler_watched = watched.clone();
+        let handler_changed = changed.clone();
+        let on_event = move |event: notify::Result<notify::Event>| {
             match event.as_ref().map(|event| (event.kind, &event.paths)) {
                 // Events were lost, and among them may be the removal of any directory.
-                _ if event.as_ref().is_ok_and(notify::Event::need_rescan) => locked(&known).clear(),
+                _ if event.as_ref().is_ok_and(notify::Event::need_rescan) => {
+                    locked(&handler_watched).clear()
+                }
                 Ok((EventKind::Access(_), _)) => return,
                 // A directory that is made again needs a new watch.
                 Ok((EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)), paths)) => {
                     paths
                         .iter()
-                        .for_each(|path| forget_tree(&mut locked(&known), path));
+                        .for_each(|path| forget_tree(&mut locked(&handler_watched), path));
                 }
                 _ => {}
             }
-            tell.notify_one();
+            handler_changed.notify_one();
         };
         Self {
-            system: notify::recommended_watcher(hear).ok(),
+            native: notify::recommended_watcher(on_event).ok(),
             watched,
             root: None,
             changed,
         }
     }
 
-    /// `tree` is as it was last read.
+    /// Returns once something may have changed. `tree` is the latest listing, and any of its
+    /// directories that has no watch gets one.
     pub async fn changed(&mut self, ctx: &Context, tree: &Tree) {
         let identity = Identity::of(&tree.root);
-        if self.root.is_some() && self.root != identity && self.system.is_some() {
+        if self.root.is_some() && self.root != identity && self.native.is_some() {
             // The old watches follow the old directories, wherever those have been moved.
             *self = Self::new();
         }
@@ -74,23 +79,24 @@ impl Watcher {
         let root = identity
             .as_ref()
             .map_or(&tree.root, |identity| &identity.real_path);
-        let inner = tree
+        let subdirectories = tree
             .entries
             .iter()
             .filter(|(_, found)| found.kind.is_dir())
             .map(|(path, _)| root.join(path));
-        if let Err(cause) = inner
+        if let Err(cause) = subdirectories
             .chain([root.clone()])
             .try_for_each(|directory| self.add(directory))
         {
             ctx.out.warn(messages::watch_by_polling(cause));
-            self.system = None;
+            self.native = None;
         }
-        if self.system.is_none() {
-            return tokio::time::sleep(POLL).await;
+        if self.native.is_none() {
+            return tokio::time::sleep(POLL_INTERVAL).await;
         }
-        // No watch hears that a directory above the root was replaced, or that a link on the way was changed.
-        while tokio::time::timeout(POLL, self.changed.notified())
+        // Also poll the root's identity. No watch fires when a directory above the root is
+        // replaced, or when a symlink in its path changes.
+        while tokio::time::timeout(POLL_INTERVAL, self.changed.notified())
             .await
             .is_err()
         {
@@ -98,26 +104,27 @@ impl Watcher {
                 break;
             }
         }
-        tokio::time::sleep(SETTLE).await;
+        tokio::time::sleep(DEBOUNCE).await;
     }
 
+    /// Watches `directory` unless it is watched already. One that has vanished is not an error.
     fn add(&mut self, directory: PathBuf) -> notify::Result<()> {
-        let Some(system) = &mut self.system else {
+        let Some(native) = &mut self.native else {
             return Ok(());
         };
         if !locked(&self.watched).insert(directory.clone()) {
             return Ok(());
         }
-        // Something may have happened in it since it was read.
+        // Report a change, because the directory may have changed between its listing and now.
         self.changed.notify_one();
-        system
+        native
             .watch(&directory, RecursiveMode::NonRecursive)
             .or_else(|cause| {
                 locked(&self.watched).remove(&directory);
                 match &cause.kind {
                     ErrorKind::PathNotFound => Ok(()),
                     ErrorKind::Io(cause) if is_absent(cause) => Ok(()),
-                    // The next round names a directory that cannot be read.
+                    // The next round reports an unreadable directory to the user.
                     ErrorKind::Io(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
                         Ok(())
                     }
@@ -127,7 +134,8 @@ impl Watcher {
     }
 }
 
-/// A directory's descendants sort right after it, so this does not look at the other directories.
+/// Removes `root` and its descendants from `watched`. They sort right after it, so the other
+/// directories are not visited.
 fn forget_tree(watched: &mut BTreeSet<PathBuf>, root: &Path) {
     let from_root = watched.range::<Path, _>((Bound::Included(root), Bound::Unbounded));
     let below: Vec<_> = from_root
@@ -139,7 +147,7 @@ fn forget_tree(watched: &mut BTreeSet<PathBuf>, root: &Path) {
         .for_each(|directory| _ = watched.remove(directory));
 }
 
-/// Tells a directory from another that has taken its path.
+/// Distinguishes a directory from another that has taken its path.
 #[derive(Clone, PartialEq)]
 struct Identity {
     real_path: PathBuf,
@@ -170,7 +178,8 @@ mod tests {
 
     #[test]
     fn a_directory_that_comes_and_goes_is_no_failure() {
-        let (root, mut watcher) = (tempfile::tempdir().unwrap(), Watcher::new());
+        let root = tempfile::tempdir().unwrap();
+        let mut watcher = Watcher::new();
         let directory = root.path().join("new");
         std::thread::scope(|scope| {
             let churn = scope.spawn(|| {
@@ -188,8 +197,10 @@ mod tests {
 
     #[test]
     fn a_directory_that_was_away_is_watched_once_it_is_back() {
-        let (root, mut watcher) = (tempfile::tempdir().unwrap(), Watcher::new());
-        let (parent, directory) = (root.path().join("new"), root.path().join("new/deep"));
+        let root = tempfile::tempdir().unwrap();
+        let mut watcher = Watcher::new();
+        let parent = root.path().join("new");
+        let directory = root.path().join("new/deep");
         watcher.add(directory.clone()).unwrap();
         fs::write(&parent, "").unwrap();
         watcher.add(directory.clone()).unwrap();

@@ -1,7 +1,8 @@
-//! Runs the scripts that work on a directory in the sandbox.
+//! Runs the scripts with which transfers and `sync` work on a directory in the sandbox.
 //!
-//! envd reads and writes single files with root's privileges. For the same reach, a script runs as the
-//! user first, and again as root if the user is denied anything.
+//! envd, the daemon that serves a sandbox's files, reads and writes single files with root's
+//! privileges. So that a directory transfer can reach the same files, a script runs as the user
+//! first, and again as root if the user is denied anything.
 
 use std::cell::Cell;
 
@@ -15,6 +16,7 @@ const PROBE: &str = include_str!("scripts/probe.sh");
 const REPORT: &str = include_str!("scripts/report.sh");
 const REPORT_MARK: &[u8] = b"\0abx-report ";
 
+/// A directory in a sandbox, and the user that scripts run as there.
 pub struct Access {
     pub has_tar: bool,
     sandbox: Sandbox,
@@ -24,11 +26,11 @@ pub struct Access {
     acts_as_root: Cell<bool>,
 }
 
-/// How a script ended.
+/// A script's exit status and stderr, which [`REPORT`] appends to its stdout.
 pub struct Report {
     pub status: u8,
-    /// The lines of its stderr.
-    pub complaints: Vec<Vec<u8>>,
+    /// The lines of stderr that are not empty.
+    pub stderr_lines: Vec<Vec<u8>>,
 }
 
 impl Access {
@@ -40,6 +42,8 @@ impl Access {
         Self::probe(sandbox, directory, "-w").await
     }
 
+    /// Finds out who the user is, whether `tar` exists, and whether the directory passes `test`
+    /// (`-r` or `-w`). If it does not, scripts run as root from the start.
     async fn probe(sandbox: &Sandbox, directory: &RemotePath, test: &str) -> Result<Self> {
         let output = Script::posix(PROBE, &[&directory.for_script(), test])
             .output(sandbox)
@@ -67,7 +71,8 @@ impl Access {
             && !self.acts_as_root.replace(true)
     }
 
-    /// The user's `UID:GID` while root works on the user's behalf, and otherwise empty.
+    /// Returns the user's `UID:GID` while root works on the user's behalf, and otherwise an empty
+    /// string.
     pub fn owner(&self) -> &str {
         self.user
             .as_ref()
@@ -75,7 +80,8 @@ impl Access {
             .map_or("", |(ids, _)| ids)
     }
 
-    /// Runs `script` in the directory, and returns its output. It must be safe to run twice.
+    /// Runs `script` in the directory, and returns its stdout and report. The script must be safe
+    /// to run twice, because it is repeated as root after a denial.
     pub async fn run(&self, script: &str, args: &[String]) -> Result<(Vec<u8>, Report)> {
         loop {
             let (output, report) = self.run_once(script, args).await?;
@@ -85,6 +91,7 @@ impl Access {
         }
     }
 
+    /// Does the same as [`Access::run`], without repeating the script as root.
     pub async fn run_once(&self, script: &str, args: &[String]) -> Result<(Vec<u8>, Report)> {
         let directory = self.directory();
         let args: Vec<_> = [&directory]
@@ -99,7 +106,8 @@ impl Access {
         Ok((output, report))
     }
 
-    /// Hands the output of `script` to `take`, and after it the text for [`Report::split_off`].
+    /// Runs `script` once. It passes the stdout to `take`, followed by the text for
+    /// [`Report::split_off`].
     pub async fn stream(
         &self,
         script: &str,
@@ -122,7 +130,8 @@ impl Access {
             .as_user(self.acts_as_root.get().then_some("root"))
     }
 
-    /// A relative path must start at the user's home, also in a script that root runs.
+    /// Returns the directory as a script's argument. A relative path starts at the user's home, so
+    /// it is made absolute for a script that root runs.
     fn directory(&self) -> String {
         let path = self.directory.for_script();
         match &self.user {
@@ -134,6 +143,7 @@ impl Access {
     }
 }
 
+/// Wraps `script` in the shell function that [`REPORT`] calls.
 fn with_report(script: &str) -> String {
     format!("work() {{\n{script}\n}}\n{REPORT}")
 }
@@ -154,7 +164,7 @@ impl Report {
             .ok_or_else(malformed)?;
         Ok(Self {
             status,
-            complaints: lines
+            stderr_lines: lines
                 .filter(|line| !line.is_empty())
                 .map(Vec::from)
                 .collect(),
@@ -162,12 +172,12 @@ impl Report {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        self.complaints
+        self.stderr_lines
             .iter()
             .map(|line| String::from_utf8_lossy(line).into_owned())
     }
 
-    /// The complaints about anything but an entry that is no longer there.
+    /// Returns the lines of stderr, except those about an entry that no longer exists.
     pub fn failures(&self) -> impl Iterator<Item = String> {
         self.lines().filter(|line| !is_about_absence(line))
     }
@@ -185,6 +195,7 @@ impl Report {
     }
 }
 
+/// Whether a line of stderr says that an entry no longer exists.
 pub fn is_about_absence(complaint: &str) -> bool {
     let endings = [
         "No such file or directory",

@@ -1,4 +1,5 @@
-//! Writes a local tree as a tar archive. An entry that cannot be read is recorded and left out.
+//! Writes a local directory tree as a tar archive, which [`super::tree_up`] uploads. An entry that
+//! cannot be read is recorded as a problem and left out.
 
 use std::{
     io::{self, Read, Write},
@@ -10,33 +11,34 @@ use tar::{Builder, EntryType, Header};
 
 use super::{
     Times, mode_of,
-    pack::Measured,
+    pack::ProgressReader,
     problems::Problems,
     tree::{Contents, Stat, Tree, modified_since_epoch},
 };
 use crate::ui::Progress;
 
+/// What went wrong with individual entries while the archive was written.
 #[derive(Default)]
-pub struct Written {
+pub struct ArchiveReport {
     pub problems: Problems,
     /// Files that failed after their length was written. The archive has them padded with zeros, so
     /// they must be removed after unpacking.
     pub padded: Vec<PathBuf>,
 }
 
-/// Fails only if `output` does.
+/// Writes `tree` to `output`. It fails only if `output` does.
 pub fn write(
     tree: &Tree,
     times: Times,
     output: impl Write,
     progress: &Progress,
-) -> io::Result<Written> {
+) -> io::Result<ArchiveReport> {
     let mut writer = Writer {
         tree,
         times,
         progress,
         archive: Builder::new(output),
-        written: Written::default(),
+        written: ArchiveReport::default(),
     };
     for (name, stat) in tree.entries.iter() {
         progress.at(name);
@@ -55,7 +57,7 @@ struct Writer<'a, W: Write> {
     times: Times,
     progress: &'a Progress,
     archive: Builder<W>,
-    written: Written,
+    written: ArchiveReport,
 }
 
 impl<W: Write> Writer<'_, W> {
@@ -79,7 +81,7 @@ impl<W: Write> Writer<'_, W> {
                 let length = metadata.len();
                 header.set_size(length);
                 let mut source = UntilError {
-                    inner: Measured::new(file, Some(length), self.progress),
+                    inner: ProgressReader::new(file, Some(length), self.progress),
                     error: None,
                 };
                 self.archive.append_data(
@@ -112,9 +114,9 @@ impl<W: Write> Writer<'_, W> {
         };
         // The tar crate's `append_link` would rewrite a target such as `a//b` or `a/.`.
         let mut header = self.header(EntryType::Symlink, stat.mode, modified)?;
-        let room = header.as_old().linkname.len();
-        header.set_link_name_literal(&target[..target.len().min(room)])?;
-        if target.len() > room {
+        let capacity = header.as_old().linkname.len();
+        header.set_link_name_literal(&target[..target.len().min(capacity)])?;
+        if target.len() > capacity {
             let mut long_target = blank_header(EntryType::GNULongLink, 0o644);
             long_target.set_size(target.len() as u64 + 1);
             self.archive
@@ -128,7 +130,8 @@ impl<W: Write> Writer<'_, W> {
         Ok(())
     }
 
-    /// A header holds whole seconds only, so a file's exact time goes into an extended header before it.
+    /// Returns the header for an entry. A header holds only whole seconds, so this may first write
+    /// a PAX extended header with the exact time.
     fn header(&mut self, kind: EntryType, mode: u32, modified: Duration) -> io::Result<Header> {
         if self.times == Times::Kept && modified.subsec_nanos() != 0 {
             // A record starts with its own length, which here always has two digits.
@@ -161,7 +164,7 @@ fn blank_header(kind: EntryType, mode: u32) -> Header {
     header
 }
 
-/// Ends at the first error, and keeps that error.
+/// A reader that turns an error into EOF, and keeps the error for the caller.
 struct UntilError<R> {
     inner: R,
     error: Option<io::Error>,
@@ -181,7 +184,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::ops::files::transfer::CHUNK;
+    use crate::ops::files::transfer::CHUNK_SIZE;
 
     /// Truncates a file once the archive has begun to hold its contents.
     struct Truncating {
@@ -191,7 +194,7 @@ mod tests {
 
     impl Write for Truncating {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            if self.archive.len() > CHUNK {
+            if self.archive.len() > CHUNK_SIZE {
                 self.file.set_len(0)?;
             }
             self.archive.write(bytes)
@@ -231,7 +234,7 @@ mod tests {
         fs::create_dir(path("becomes-directory")).unwrap();
         fs::write(path("grows"), "old and new").unwrap();
         let file = fs::File::create(path("shrinks")).unwrap();
-        file.set_len(4 * CHUNK as u64).unwrap();
+        file.set_len(4 * CHUNK_SIZE as u64).unwrap();
 
         let mut output = Truncating {
             file,

@@ -1,4 +1,5 @@
-//! One file, in either direction.
+//! Uploads or downloads a single file, for the parent module and for the modules that copy a
+//! directory file by file. The data goes through envd, the daemon that serves a sandbox's files.
 
 use std::{
     fs::{self, File, Metadata},
@@ -13,7 +14,7 @@ use std::{
 use tokio::io::AsyncWriteExt;
 
 use super::{
-    PARTIAL, STDIN,
+    PARTIAL_PREFIX, STDIN,
     access::Access,
     is_stdout, local_error, pack,
     problems::Problems,
@@ -28,9 +29,10 @@ use crate::{
     ui::{Progress, write_error},
 };
 
-/// What envd gives a new file.
+/// The mode that envd gives a new file.
 const DEFAULT_MODE: u32 = 0o644;
 
+/// Uploads `local` to `scratch`, sets its `mode`, and renames it to `destination`.
 pub async fn send(
     sandbox: &Sandbox,
     local: &Path,
@@ -41,12 +43,12 @@ pub async fn send(
     progress: Progress,
 ) -> Result<()> {
     progress.at(local);
-    // It reaches the plugin whole or not at all.
+    // A plugin receives a file whole or not at all, so it needs no temporary name.
     if sandbox.is_text_only {
         super::plain::warn_of_modes(sandbox, [stat].into_iter());
-        return put(sandbox, local, stat, destination, &progress).await;
+        return write_in_place(sandbox, local, stat, destination, &progress).await;
     }
-    put(sandbox, local, stat, scratch, &progress).await?;
+    write_in_place(sandbox, local, stat, scratch, &progress).await?;
     if let Some(mode) = mode.filter(|mode| *mode != DEFAULT_MODE) {
         let mode = format!("{mode:o}");
         let chmod = r#"chmod "$1" "$2""#;
@@ -63,8 +65,8 @@ pub async fn send(
     sandbox.rename(scratch, destination).await
 }
 
-/// Writes the contents in place.
-async fn put(
+/// Uploads the contents of `local` directly to `remote`.
+async fn write_in_place(
     sandbox: &Sandbox,
     local: &Path,
     stat: &Stat,
@@ -73,9 +75,11 @@ async fn put(
 ) -> Result<()> {
     let is_stdin = local == Path::new(STDIN);
     let can_reread = stat.kind.is_file() && !is_stdin;
-    // Files under /proc say that they are empty, and are not.
+    // Do not announce a length of 0, because files under /proc report that size and have content.
     let length = Some(stat.size).filter(|length| can_reread && *length > 0);
-    let (path, progress, opened) = (local.to_owned(), progress.clone(), AtomicBool::new(false));
+    let path = local.to_owned();
+    let progress = progress.clone();
+    let opened = AtomicBool::new(false);
     let write = move |pipe: &mut pack::Pipe| {
         if opened.swap(true, Ordering::Relaxed) && !can_reread {
             return Err(error::local_file_failed(
@@ -89,8 +93,9 @@ async fn put(
             File::open(&path)
         }
         .map_err(local_error(&path))?;
-        let mut source = pack::Measured::new(file, length, &progress);
-        // What trickles out of a pipe must not wait in the buffer, where it would look like a stall.
+        let mut source = pack::ProgressReader::new(file, length, &progress);
+        // Bypass the buffer for a pipe. Slow input would wait in it, and the upload would look
+        // stalled.
         let copied = if can_reread {
             io::copy(&mut source, pipe)
         } else {
@@ -101,7 +106,8 @@ async fn put(
     pack::upload(sandbox, remote, length, write).await
 }
 
-/// Writes one file of a tree in place. What goes wrong with the local file is returned as a problem.
+/// Uploads one file of a tree directly to `remote`. A failure to read the local file is returned in
+/// the problems, so that the other files can go on.
 pub async fn put_entry(
     sandbox: &Sandbox,
     tree: &Tree,
@@ -129,7 +135,7 @@ pub async fn put_entry(
                     // The lock keeps the reader of an earlier try from moving the position in the file.
                     let mut file = crate::base::locked(&file);
                     file.rewind().map_err(local_error(&name))?;
-                    let mut source = pack::Measured::new(&*file, Some(length), &progress);
+                    let mut source = pack::ProgressReader::new(&*file, Some(length), &progress);
                     let copied = io::copy(&mut source, pipe).map(drop).inspect_err(|cause| {
                         // A broken pipe means that the request has ended, which is no fault of the file.
                         if cause.kind() != io::ErrorKind::BrokenPipe {
@@ -151,6 +157,8 @@ pub async fn put_entry(
     Ok(problems)
 }
 
+/// Downloads the file `remote`, whose metadata is `entry`. It is written under a temporary name,
+/// and replaces `destination` only when complete.
 pub async fn fetch(
     sandbox: &Sandbox,
     remote: &str,
@@ -190,10 +198,10 @@ pub async fn fetch(
     } else {
         entry.mode
     };
-    let mode = existing.map_or(mode, |old| staging::no_more_open(mode, &old));
+    let mode = existing.map_or(mode, |old| staging::restrict_mode(mode, &old));
     let create = |path: &Path| staging::create_file(path, mode);
     let (file, partial) = tempfile::Builder::new()
-        .prefix(PARTIAL)
+        .prefix(PARTIAL_PREFIX)
         .make_in(parent, create)
         .map_err(&failed)?
         .into_parts();
@@ -204,7 +212,8 @@ pub async fn fetch(
         .map_err(|failure| failed(failure.error))
 }
 
-/// For a link, envd gives the size of the link itself.
+/// Returns the size of a file, or of a link's target. For a link, envd gives the size of the link
+/// itself.
 async fn size_of(sandbox: &Sandbox, entry: &EntryInfo) -> Result<u64> {
     let target = match &entry.symlink_target {
         Some(target) => sandbox.stat(target).await?,
@@ -218,8 +227,9 @@ async fn size_of(sandbox: &Sandbox, entry: &EntryInfo) -> Result<u64> {
         .unwrap_or(0))
 }
 
-/// A reply with no length may have been cut, or be a proxy's page. A file may also have grown or
-/// shrunk since it was looked at, and one under /proc always says that it is empty.
+/// Fails unless `received` lies between the file's sizes before and after the download, since it
+/// may have grown or shrunk meanwhile. A reply without a length may have been cut short, or be a
+/// proxy's error page. A size of 0 is not checked, because files under /proc always report that.
 async fn check_length(sandbox: &Sandbox, remote: &str, before: u64, received: u64) -> Result<()> {
     if before == received || before == 0 || sandbox.is_text_only {
         return Ok(());
@@ -233,7 +243,8 @@ async fn check_length(sandbox: &Sandbox, remote: &str, before: u64, received: u6
     }
 }
 
-/// Returns the number of bytes.
+/// Downloads `remote` into `file`, and returns the number of bytes. `shown` is the path for the
+/// progress bar and for errors.
 pub async fn copy_down(
     sandbox: &Sandbox,
     remote: &str,
@@ -261,7 +272,8 @@ pub async fn copy_down(
             ended => break ended,
         }
     };
-    // tokio writes in the background, and the caller may use the file again after a broken reply.
+    // Flush even after a broken reply, because tokio writes in the background and the caller may
+    // use the file again.
     file.flush().await.map_err(failed)?;
     ended.map(|_| received)
 }

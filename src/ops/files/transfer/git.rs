@@ -1,4 +1,5 @@
-//! What only git knows about a local repository: its settings, and which files it tracks.
+//! Asks git about a local repository: its settings for ignoring files, and which files it tracks.
+//! [`super::ignores`] needs these to leave out the same files as git would.
 
 use std::{
     io,
@@ -18,6 +19,7 @@ pub struct Repository {
 }
 
 impl Repository {
+    /// Returns the repository whose top directory is `top`, if there is one.
     pub fn at(top: &Path) -> Result<Option<Self>> {
         let dot_git = top.join(".git");
         if !dot_git.exists() {
@@ -31,13 +33,14 @@ impl Repository {
         }))
     }
 
-    /// `info/exclude`, which all the worktrees of a repository share.
+    /// Returns the path of `info/exclude`, which all the worktrees of a repository share.
     pub fn own_excludes(&self) -> Result<PathBuf> {
         let common = read_pointer(&self.git_dir.join("commondir"))?.unwrap_or_default();
         Ok(self.git_dir.join(common).join("info/exclude"))
     }
 
-    /// The file that `core.excludesFile` names, or its default.
+    /// Returns the file that `core.excludesFile` names, or git's default for it, if that file
+    /// exists.
     pub fn global_excludes(&self) -> Option<PathBuf> {
         let named = self
             .setting("--path", "core.excludesFile")
@@ -52,7 +55,7 @@ impl Repository {
             .is_some_and(|value| value == "true")
     }
 
-    /// The tracked files below the directory `below`, relative to it.
+    /// Returns the tracked files under the directory `below`, relative to it.
     pub fn tracked_files(&self, below: &Path) -> io::Result<Vec<PathBuf>> {
         if !self.git_dir.join("index").exists() {
             return Ok(Vec::new());
@@ -79,19 +82,21 @@ impl Repository {
             .collect())
     }
 
+    /// Returns a value from `git config`. `kind` is the option for its type, such as `--bool`.
     fn setting(&self, kind: &str, key: &str) -> Option<String> {
         let output = self.git().args(["config", kind, key]).output().ok()?;
         Some(String::from_utf8(output.stdout).ok()?.trim_end().to_owned())
             .filter(|value| !value.is_empty())
     }
 
+    /// Returns a `git` command for this repository, guarded against settings that run programs.
     fn git(&self) -> Command {
         let mut git = Command::new("git");
         // Reading the index would otherwise run the program that the repository's `core.fsmonitor` names.
         git.args(["-c", "core.fsmonitor=", "--literal-pathspecs"])
             .current_dir(&self.top)
             .stdin(Stdio::null());
-        // Nor may it fetch missing objects, which would run the repository's `core.sshCommand`.
+        // Forbid fetching missing objects, which would run the repository's `core.sshCommand`.
         git.env("GIT_ALLOW_PROTOCOL", "none");
         // In a git hook these variables describe the hook's repository, which may be another one.
         for variable in [
@@ -106,6 +111,7 @@ impl Repository {
     }
 }
 
+/// Returns the path that a `.git` or `commondir` file holds, if there is such a file.
 fn read_pointer(file: &Path) -> Result<Option<String>> {
     let text = text_file::read(file)
         .map_err(|cause| error::ignore_rules_unusable(file.display(), cause))?;

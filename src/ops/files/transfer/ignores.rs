@@ -23,7 +23,7 @@ use crate::{
 const GITIGNORE: &str = ".gitignore";
 const ABXIGNORE: &str = ".abxignore";
 
-/// The rules of one directory. Where several match, the earliest field wins.
+/// The rules of one directory. If several files match a path, the earliest field wins.
 #[derive(Clone, Default)]
 struct Rules {
     abxignore: Option<Arc<Gitignore>>,
@@ -32,13 +32,16 @@ struct Rules {
     excludes: Option<Arc<Gitignore>>,
 }
 
-/// Paths are relative to the root of the tree.
+/// The ignore rules for one directory tree. All paths are relative to the root of that tree.
 #[derive(Default)]
 pub struct Ignores {
-    inner: HashMap<PathBuf, Rules>,
-    /// The rules of the repository round the tree, the nearest first, each with the way from it to the root.
-    outer: Vec<(PathBuf, Rules)>,
+    /// The rules of each directory in the tree that has any.
+    in_tree: HashMap<PathBuf, Rules>,
+    /// The rules from the repository that encloses the tree, the nearest first. Each comes with the
+    /// path from its directory to the tree's root.
+    above_tree: Vec<(PathBuf, Rules)>,
     ignores_case: bool,
+    /// The files that git tracks.
     tracked: Arc<BTreeSet<PathBuf>>,
     /// Ignored directories that are entered only for the tracked files in them.
     only_tracked: HashSet<PathBuf>,
@@ -47,10 +50,13 @@ pub struct Ignores {
 }
 
 impl Ignores {
+    /// Reads the rules and tracked files of the repository that encloses `root`, if any. The ignore
+    /// files within the tree are added later, by [`Ignores::read_directory`].
     pub fn around(root: &Path) -> Result<Self> {
         let root = root.canonicalize().map_err(super::local_error(root))?;
         let mut ignores = Self::default();
-        let way = |directory: &Path| root.strip_prefix(directory).unwrap_or(&root).to_owned();
+        let path_to_root =
+            |directory: &Path| root.strip_prefix(directory).unwrap_or(&root).to_owned();
         for top in root.ancestors() {
             let Some(repository) = Repository::at(top)? else {
                 continue;
@@ -62,7 +68,7 @@ impl Ignores {
                 .take_while(|directory| directory.starts_with(top))
             {
                 let rules = ignores.read_rules(directory)?;
-                ignores.outer.push((way(directory), rules));
+                ignores.above_tree.push((path_to_root(directory), rules));
             }
             for file in [repository.own_excludes()?]
                 .into_iter()
@@ -72,15 +78,16 @@ impl Ignores {
                     excludes: ignores.read_file(&file)?,
                     ..Rules::default()
                 };
-                ignores.outer.push((way(top), rules));
+                ignores.above_tree.push((path_to_root(top), rules));
             }
-            ignores.add_tracked(&repository, &way(top), Path::new(""));
+            ignores.add_tracked(&repository, &path_to_root(top), Path::new(""));
             break;
         }
         Ok(ignores)
     }
 
-    /// Has no rules yet, and makes the same exceptions for tracked files.
+    /// Returns an empty set of rules with the same tracked files, to hold the sandbox's ignore
+    /// files.
     pub fn for_other_side(&self) -> Self {
         Self {
             tracked: self.tracked.clone(),
@@ -88,6 +95,8 @@ impl Ignores {
         }
     }
 
+    /// Adds the ignore files of `directory`. If it is a nested repository, this also adds its
+    /// excludes and tracked files.
     pub fn read_directory(&mut self, root: &Path, directory: &Path) -> Result<()> {
         let path = root.join(directory);
         let mut rules = self.read_rules(&path)?;
@@ -118,12 +127,14 @@ impl Ignores {
         Ok(())
     }
 
-    /// The rules of `earlier` stay in force for any ignore file that turns out to be missing or empty.
+    /// Copies the rules of `earlier`, so that they stay in force for any ignore file that turns out
+    /// to be missing or empty.
     pub fn remember(&mut self, earlier: &Self) {
-        self.inner.clone_from(&earlier.inner);
+        self.in_tree.clone_from(&earlier.in_tree);
     }
 
-    /// Ask about a directory before its entries, and not about the entries of one that is left out.
+    /// Whether `path` is left out. Call it for a directory before its entries, and do not call it
+    /// for the entries of a directory that is left out.
     pub fn matches(&mut self, path: &Path, is_directory: bool) -> bool {
         if path.file_name().is_some_and(is_never_sent) {
             return true;
@@ -148,7 +159,8 @@ impl Ignores {
         false
     }
 
-    /// The nearest directory with a matching rule in one of the `chosen` files decides.
+    /// Whether the `chosen` kinds of ignore file ignore `path`. The nearest directory with a
+    /// matching rule decides.
     fn is_ignored_by<const N: usize>(
         &self,
         path: &Path,
@@ -163,25 +175,26 @@ impl Ignores {
                 }
             })
         };
-        let inner = |directory: &Path| {
+        let in_tree = |directory: &Path| {
             verdict(
-                self.inner.get(directory)?,
+                self.in_tree.get(directory)?,
                 path.strip_prefix(directory).ok()?,
             )
         };
-        let outer = || {
-            self.outer
+        let above_tree = || {
+            self.above_tree
                 .iter()
-                .find_map(|(way, rules)| verdict(rules, &way.join(path)))
+                .find_map(|(path_to_root, rules)| verdict(rules, &path_to_root.join(path)))
         };
         path.ancestors()
             .skip(1)
-            .find_map(inner)
-            .or_else(outer)
+            .find_map(in_tree)
+            .or_else(above_tree)
             .unwrap_or(false)
     }
 
-    /// A directory counts if it is a submodule or has a tracked file below it.
+    /// Whether git tracks `path`. A directory counts if it is a submodule or has a tracked file
+    /// below it.
     fn is_tracked(&self, path: &Path, is_directory: bool) -> bool {
         let next = self
             .tracked
@@ -196,6 +209,7 @@ impl Ignores {
         })
     }
 
+    /// Adds the files that `repository` tracks under `below`, which is at `place` in the tree.
     fn add_tracked(&mut self, repository: &Repository, below: &Path, place: &Path) {
         match repository.tracked_files(below) {
             Ok(names) => {
@@ -209,7 +223,7 @@ impl Ignores {
         if new.abxignore.is_none() && new.gitignore.is_none() && new.excludes.is_none() {
             return;
         }
-        let rules = self.inner.entry(directory.into()).or_default();
+        let rules = self.in_tree.entry(directory.into()).or_default();
         rules.abxignore = new.abxignore.or(rules.abxignore.take());
         rules.gitignore = new.gitignore.or(rules.gitignore.take());
         rules.excludes = new.excludes.or(rules.excludes.take());
@@ -229,6 +243,7 @@ impl Ignores {
         self.compile(path, &bytes.unwrap_or_default())
     }
 
+    /// Compiles an ignore file, or returns `None` if it is blank. `path` is only for messages.
     fn compile(&self, path: &Path, bytes: &[u8]) -> Result<Option<Arc<Gitignore>>> {
         let unreadable = |cause| error::ignore_rules_unusable(path.display(), cause);
         let decoded = text_file::Decoded::from_bytes(bytes).map_err(unreadable)?;
@@ -262,7 +277,8 @@ pub fn is_ignore_file(path: &Path) -> bool {
     path.ends_with(GITIGNORE) || path.ends_with(ABXIGNORE)
 }
 
-/// A repository's own files hold credentials and hooks, and ours mean nothing elsewhere.
+/// Whether an entry is left out regardless of the rules. `.git` holds credentials and hooks, and
+/// abx's own `.abx-*` files mean nothing on another machine.
 pub fn is_never_sent(name: &OsStr) -> bool {
     name.eq_ignore_ascii_case(".git") || name.as_encoded_bytes().starts_with(b".abx-")
 }

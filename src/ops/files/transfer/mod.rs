@@ -1,5 +1,10 @@
-//! `upload` and `download`. Whatever moves is first put down under a temporary name, and takes
-//! its place only when it is complete.
+//! Implements `abx upload` and `abx download`. `sync` and `once` copy their files through this
+//! module too. Data is first written under a temporary name, and takes its final place only when it
+//! is complete.
+//!
+//! A text-only sandbox is one that abx reaches only through a plugin, which transfers no modes,
+//! links or large files. Directories then go through [`plain`], and otherwise through [`tree_up`]
+//! and [`tree_down`].
 
 pub mod access;
 mod archive;
@@ -33,25 +38,27 @@ use crate::{
     ui::signals::Signals,
 };
 
-/// Files in flight at once where a directory cannot travel as an archive.
-const PARALLEL: usize = 8;
-/// What `kill -9` leaves behind should say what it is.
-const PARTIAL: &str = ".abx-partial-";
+/// How many files are copied at once when a directory cannot be sent as an archive.
+const PARALLEL_FILES: usize = 8;
+/// The start of every temporary name, so that a user can recognize what `kill -9` leaves behind.
+const PARTIAL_PREFIX: &str = ".abx-partial-";
 const STDIN: &str = "/dev/stdin";
 const STDOUT: &str = "/dev/stdout";
-const CHUNK: usize = 256 << 10;
-/// Clean-up in the sandbox gets no longer than this, since the network may be what failed.
+const CHUNK_SIZE: usize = 256 << 10;
+/// The time limit for clean-up in the sandbox. It is short, since the network may be what failed.
 const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The modification time that a copied file gets.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Times {
-    /// That of its source.
+    /// The file keeps the time of its source.
     Kept,
-    /// The present, so that build tools see the file as newer than anything built before.
+    /// The file gets the current time, so that build tools see it as newer than anything built
+    /// before.
     OfArrival,
 }
 
+/// Copies a local file or directory into the sandbox. A `local` of `-` means stdin.
 pub async fn upload(
     ctx: &Context,
     sandbox: &SandboxRef,
@@ -59,10 +66,8 @@ pub async fn upload(
     remote: &RemotePath,
 ) -> Result<Transfer> {
     let local = &standard_stream(local, STDIN);
-    let (is_directory, sandbox) = (
-        inspect(local)?.is_dir(),
-        lifecycle::open_without_renewing(ctx, sandbox).await?,
-    );
+    let is_directory = local_metadata(local)?.is_dir();
+    let sandbox = lifecycle::open_without_renewing(ctx, sandbox).await?;
     let work = async {
         if !is_directory {
             return send_file(ctx, &sandbox, local, remote).await;
@@ -79,7 +84,8 @@ pub async fn upload(
     lifecycle::while_alive(ctx, &sandbox.id, work).await
 }
 
-pub(crate) fn inspect(local: &LocalPath) -> Result<std::fs::Metadata> {
+/// Returns the metadata of a local path, following links, or of stdin.
+pub(crate) fn local_metadata(local: &LocalPath) -> Result<std::fs::Metadata> {
     // Windows has no path that leads to stdin.
     let metadata = match local.as_os_str() == STDIN {
         true => {
@@ -93,7 +99,8 @@ pub(crate) fn inspect(local: &LocalPath) -> Result<std::fs::Metadata> {
     })
 }
 
-/// Returns what could not be sent, including what `tree` could not list.
+/// Uploads the entries of `tree` into the directory `remote`. Returns what could not be sent,
+/// including what `tree` could not list.
 pub(crate) async fn send_tree(
     ctx: &Context,
     sandbox: &Sandbox,
@@ -104,7 +111,7 @@ pub(crate) async fn send_tree(
     let scratch = remote.join(&temporary_name()?);
     let progress = ctx.out.progress(messages::uploading());
     let mut problems = if sandbox.is_text_only {
-        supervise(
+        run_with_cleanup(
             sandbox,
             remote,
             None,
@@ -113,19 +120,21 @@ pub(crate) async fn send_tree(
         .await?
     } else {
         let work = tree_up::send(sandbox, tree, remote, &scratch, times, progress);
-        supervise(sandbox, remote, Some(&scratch), work).await?
+        run_with_cleanup(sandbox, remote, Some(&scratch), work).await?
     };
     problems.extend([tree.problems.clone()]);
     Ok(problems)
 }
 
+/// Uploads one file or stream. If `remote` is a directory or ends in `/`, the file goes inside it.
 pub(crate) async fn send_file(
     ctx: &Context,
     sandbox: &Sandbox,
     local: &LocalPath,
     remote: &RemotePath,
 ) -> Result<Transfer> {
-    let (stat, name) = (Stat::from(&inspect(local)?), temporary_name()?);
+    let stat = Stat::from(&local_metadata(local)?);
+    let name = temporary_name()?;
     let existing = if remote.ends_with('/') {
         None
     } else {
@@ -133,7 +142,8 @@ pub(crate) async fn send_file(
     };
     let into_directory =
         remote.ends_with('/') || existing.as_ref().is_some_and(|entry| entry.is_dir());
-    // A pipe has no mode to bring along, so a private file stays private.
+    // A pipe has no mode to copy, so it takes the mode of the file that it replaces. A private file
+    // then stays private.
     let replaced = existing
         .filter(|entry| !into_directory && entry.symlink_target.is_none() && entry.mode != 0);
     let mode = if stat.kind.is_file() {
@@ -159,7 +169,7 @@ pub(crate) async fn send_file(
         mode,
         ctx.out.progress(messages::uploading()),
     );
-    supervise(sandbox, &destination, Some(&scratch), work).await?;
+    run_with_cleanup(sandbox, &destination, Some(&scratch), work).await?;
     Ok(Transfer {
         destination: destination.to_string(),
         directory: false,
@@ -167,6 +177,7 @@ pub(crate) async fn send_file(
     })
 }
 
+/// Copies a file or directory out of the sandbox. A `local` of `-` means stdout.
 pub async fn download(
     ctx: &Context,
     sandbox: &SandboxRef,
@@ -177,7 +188,8 @@ pub async fn download(
     lifecycle::while_alive(ctx, &sandbox.id, fetch(ctx, &sandbox, remote, local, false)).await
 }
 
-/// With `spares_repositories`, no `.git` inside a directory comes along.
+/// Downloads from a sandbox that is already open. With `spares_repositories`, every `.git` inside a
+/// downloaded directory is left out.
 pub(crate) async fn fetch(
     ctx: &Context,
     sandbox: &Sandbox,
@@ -185,10 +197,8 @@ pub(crate) async fn fetch(
     local: &LocalPath,
     spares_repositories: bool,
 ) -> Result<Transfer> {
-    let (entry, local) = (
-        files::existing(sandbox, remote).await?,
-        &standard_stream(local, STDOUT),
-    );
+    let entry = files::existing(sandbox, remote).await?;
+    let local = &standard_stream(local, STDOUT);
     if is_stdout(local) {
         ctx.out.leave_stdout_to_data();
     }
@@ -211,7 +221,7 @@ pub(crate) async fn fetch(
             };
             staging.move_into_place()
         };
-        let (files, problems) = supervise(
+        let (files, problems) = run_with_cleanup(
             sandbox,
             remote,
             (!sandbox.is_text_only).then_some(&scratch),
@@ -226,14 +236,15 @@ pub(crate) async fn fetch(
             files: files as i64,
         });
     }
-    // The name is the one that the user typed, never one that the sandbox chose.
+    // Take the file's name from the path that the user typed, because a name from the sandbox
+    // cannot be trusted.
     let destination = match remote.file_name() {
         Some(name) if local.is_dir() || local.to_string().ends_with(std::path::is_separator) => {
             local.join(name)
         }
         _ => local.to_path_buf(),
     };
-    supervise(
+    run_with_cleanup(
         sandbox,
         remote,
         None,
@@ -253,6 +264,7 @@ fn is_stdout(path: &Path) -> bool {
         .any(|name| path == Path::new(name))
 }
 
+/// Replaces the path `-` with `stream`.
 fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {
     if path.as_os_str() == "-" {
         LocalPath(stream.into())
@@ -262,20 +274,20 @@ fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {
 }
 
 /// Runs `work`, and removes `scratch` from the sandbox after a failure or a signal.
-async fn supervise<T>(
+async fn run_with_cleanup<T>(
     sandbox: &Sandbox,
     remote: &RemotePath,
     scratch: Option<&RemotePath>,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    // The subscription lasts through the clean-up, so that no caller hears of the signal and cancels it.
+    // Keep listening through the clean-up, so that no caller sees the signal and cancels it.
     let mut signals = Signals::listen()?;
     let outcome = signals.race(work).await;
     if let (Err(_), Some(scratch)) = (&outcome, scratch) {
-        discard(sandbox, scratch).await;
+        remove_scratch(sandbox, scratch).await;
     }
     outcome.map_err(about_path(remote)).map_err(|mut error| {
-        // The temporary name means nothing to the user.
+        // Take the temporary name out of the message, because it means nothing to the user.
         if let Some(name) = scratch.and_then(RemotePath::file_name) {
             let message = error
                 .message
@@ -288,7 +300,8 @@ async fn supervise<T>(
     })
 }
 
-async fn discard(sandbox: &Sandbox, scratch: &str) {
+/// Tries to remove a temporary path from the sandbox, and the parts of an upload to it.
+async fn remove_scratch(sandbox: &Sandbox, scratch: &str) {
     let remove = async |path: &str| {
         // A request that was cancelled a moment ago may still be adding files there.
         for _ in 0..3 {
@@ -307,10 +320,10 @@ async fn discard(sandbox: &Sandbox, scratch: &str) {
 }
 
 fn temporary_name() -> Result<String> {
-    Ok(format!("{PARTIAL}{}", random_hex::<8>()?))
+    Ok(format!("{PARTIAL_PREFIX}{}", random_hex::<8>()?))
 }
 
-/// The nine permission bits, or what stands in for them on a system that has none.
+/// Returns the nine permission bits, or the usual defaults on a system that has none.
 pub(crate) fn mode_of(metadata: &std::fs::Metadata) -> u32 {
     #[cfg(unix)]
     return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o777;

@@ -1,4 +1,6 @@
-//! Reads local files for an upload, on a thread of their own and no faster than they are sent.
+//! Turns blocking writes into the body of an upload request, for single files and for archives. The
+//! local files are read on a separate thread, and a bounded channel keeps that thread from reading
+//! faster than the data is sent.
 
 use std::{
     io::{self, BufWriter, Read, Write},
@@ -8,18 +10,20 @@ use std::{
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
-use super::CHUNK;
+use super::CHUNK_SIZE;
 use crate::{
     base::{Result, messages},
     client::Sandbox,
     ui::Progress,
 };
 
-pub type Pipe = BufWriter<Chunks>;
+/// The writer whose bytes become the request's body.
+pub type Pipe = BufWriter<ChannelWriter>;
 
-pub struct Chunks(mpsc::Sender<io::Result<Bytes>>);
+/// Sends each write to the request. A write fails with `BrokenPipe` once the request has ended.
+pub struct ChannelWriter(mpsc::Sender<io::Result<Bytes>>);
 
-impl Write for Chunks {
+impl Write for ChannelWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let sent = self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes)));
         sent.map(|()| bytes.len())
@@ -31,23 +35,26 @@ impl Write for Chunks {
     }
 }
 
-/// Uploads what `write` writes. It runs again for each new try. If it fails, the request is
-/// broken off, so that a part is never taken for the whole, and its error is the one reported.
+/// Uploads what `write` writes to the file `remote`. `write` runs again for each retry. If it
+/// fails, its error is returned and the request is aborted, so that a partial file is never taken
+/// for a whole one.
 pub async fn upload(
     sandbox: &Sandbox,
     remote: &str,
     length: Option<u64>,
     write: impl Fn(&mut Pipe) -> Result<()> + Send + Sync + 'static,
 ) -> Result<()> {
-    let (write, local_failure) = (Arc::new(write), Arc::new(OnceLock::new()));
+    let write = Arc::new(write);
+    let local_failure = Arc::new(OnceLock::new());
     let contents = || {
         if let Some(failure) = local_failure.get() {
             return Err(crate::base::Error::clone(failure));
         }
-        let ((sender, mut receiver), write, local_failure) =
-            (mpsc::channel(4), write.clone(), local_failure.clone());
+        let (sender, mut receiver) = mpsc::channel(4);
+        let write = write.clone();
+        let local_failure = local_failure.clone();
         tokio::task::spawn_blocking(move || {
-            let mut pipe = BufWriter::with_capacity(CHUNK, Chunks(sender.clone()));
+            let mut pipe = BufWriter::with_capacity(CHUNK_SIZE, ChannelWriter(sender.clone()));
             match write(&mut pipe) {
                 Ok(()) => _ = pipe.flush(),
                 Err(failure) if !sender.is_closed() => {
@@ -63,14 +70,15 @@ pub async fn upload(
     local_failure.get().cloned().map_or(outcome, Err)
 }
 
-/// Counts what is read, and yields exactly the length that was announced or an error.
-pub struct Measured<'a, R> {
+/// A reader that adds what it reads to a progress bar. If it is given a length, it yields exactly
+/// that many bytes or an error.
+pub struct ProgressReader<'a, R> {
     file: io::Take<R>,
     exact: bool,
     progress: &'a Progress,
 }
 
-impl<'a, R: Read> Measured<'a, R> {
+impl<'a, R: Read> ProgressReader<'a, R> {
     pub fn new(file: R, length: Option<u64>, progress: &'a Progress) -> Self {
         Self {
             file: file.take(length.unwrap_or(u64::MAX)),
@@ -80,7 +88,7 @@ impl<'a, R: Read> Measured<'a, R> {
     }
 }
 
-impl<R: Read> Read for Measured<'_, R> {
+impl<R: Read> Read for ProgressReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.file.read(buffer)?;
         if length == 0 && !buffer.is_empty() && self.exact && self.file.limit() > 0 {

@@ -1,12 +1,13 @@
-//! A directory, file by file, where commands cannot be used to move it: a plugin may give files and
-//! commands different views of the same path. Modes and links do not travel.
+//! Copies a directory file by file, using only the file API. The parent module uses it for plugin
+//! providers, where `tar` cannot be used because a plugin may give its file calls and its commands
+//! different views of the same path. Modes and links are not copied.
 
 use std::path::PathBuf;
 
 use futures::{StreamExt, TryStreamExt};
 
 use super::{
-    PARALLEL, file,
+    PARALLEL_FILES, file,
     problems::Problems,
     staging::Staging,
     tree::{Stat, Tree},
@@ -19,7 +20,8 @@ use crate::{
     ui::Progress,
 };
 
-/// A file that is too large for a plugin is found before anything is sent.
+/// Uploads `tree` into `remote`. If a file is too large for a plugin, it fails before sending
+/// anything.
 pub async fn send(
     ctx: &Context,
     sandbox: &Sandbox,
@@ -60,11 +62,15 @@ pub async fn send(
     let uploads = futures::stream::iter(&files).map(async |(name, _, target)| {
         file::put_entry(sandbox, tree, name, target, &progress).await
     });
-    let mut problems: Problems = uploads.buffer_unordered(PARALLEL).try_collect().await?;
+    let mut problems: Problems = uploads
+        .buffer_unordered(PARALLEL_FILES)
+        .try_collect()
+        .await?;
     problems.extend([links]);
     Ok(problems)
 }
 
+/// Warns if any of `files` is executable, because its copy will not be.
 pub fn warn_of_modes<'a>(sandbox: &Sandbox, mut files: impl Iterator<Item = &'a Stat>) {
     if files.any(|stat| stat.kind.is_file() && stat.mode & 0o100 != 0) {
         sandbox
@@ -74,6 +80,7 @@ pub fn warn_of_modes<'a>(sandbox: &Sandbox, mut files: impl Iterator<Item = &'a 
     }
 }
 
+/// Downloads the directory `remote` into `staging`.
 pub async fn fetch(
     sandbox: &Sandbox,
     remote: &RemotePath,

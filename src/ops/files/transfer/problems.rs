@@ -1,8 +1,9 @@
-//! The entries of a directory that a transfer could not copy as they were listed.
+//! Collects the entries of a directory that `upload`, `download` or `sync` could not copy as they
+//! were listed.
 //!
-//! A directory may be in use while it is copied. One bad entry therefore never stops the transfer: it is
-//! recorded here, and reported at the end. An entry that vanished or grew is a warning. Any other makes
-//! the command fail, after everything else has been copied.
+//! A directory may be in use while it is copied. One bad entry therefore never stops the transfer:
+//! it is recorded here, and reported at the end. An entry that vanished or grew is a warning. Any
+//! other makes the command fail, after everything else has been copied.
 
 use std::{
     collections::HashSet,
@@ -21,7 +22,7 @@ use crate::{
 };
 
 /// More lines than this would push the start of the report off the screen.
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
 #[derive(Clone, Default)]
 pub struct Problems {
@@ -42,6 +43,8 @@ impl Problems {
         self.missed.insert(name.into());
     }
 
+    /// Records a local I/O error: as a warning if the entry no longer exists, and otherwise as a
+    /// failure.
     pub fn add_local(&mut self, name: &Path, cause: &io::Error) {
         if is_absent(cause) {
             self.vanished(name)
@@ -71,6 +74,7 @@ impl Problems {
         self.check()
     }
 
+    /// Returns the failures, if any, as one error.
     pub fn check(&self) -> Result<()> {
         match self.failures.len() {
             0 => Ok(()),
@@ -89,7 +93,8 @@ impl Extend<Self> for Problems {
     }
 }
 
+/// Returns the first [`MAX_SHOWN`] lines, and then a line that counts the rest.
 fn shortened(lines: &[String]) -> impl Iterator<Item = String> {
-    let more = (lines.len() > MOST_SHOWN).then(|| messages::more_entries(lines.len() - MOST_SHOWN));
-    lines.iter().take(MOST_SHOWN).cloned().chain(more)
+    let more = (lines.len() > MAX_SHOWN).then(|| messages::more_entries(lines.len() - MAX_SHOWN));
+    lines.iter().take(MAX_SHOWN).cloned().chain(more)
 }

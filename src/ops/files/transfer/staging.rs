@@ -1,6 +1,9 @@
-//! Puts a tree that an untrusted sandbox describes on the local disk. Entries are made in a fresh
-//! directory, and links only after all else, so that no path can lead through one. The finished
-//! tree then moves into the destination, whose own links are not followed either.
+//! Writes a directory tree from an untrusted source, such as a sandbox, to the local disk.
+//! Downloads, `sync --pull` and the template catalog use it.
+//!
+//! Entries are first made in a new staging directory inside the destination. Symlinks are made
+//! last, so that no entry's path can lead through one. The finished tree then moves into the
+//! destination, whose own symlinks are not followed either.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -19,28 +22,35 @@ use crate::{
     formats::tar_limit::TarHeaderLimit,
 };
 
-/// Bounds the recursion of the move, and the memory that names take.
-const DEEPEST: usize = 256;
-const MOST_ENTRIES: usize = 5_000_000;
+/// Limits the recursion of [`merge`], and with [`MAX_ENTRIES`] the memory that names take.
+const MAX_DEPTH: usize = 256;
+const MAX_ENTRIES: usize = 5_000_000;
 
+/// A tree that is being received. Add its entries, and then call [`Staging::commit`].
 pub struct Staging {
     destination: PathBuf,
+    /// The staging directory.
     root: PathBuf,
     /// The target of each link that is still to be made.
     links: HashMap<PathBuf, PathBuf>,
+    /// How many files and links have been staged.
     files: usize,
+    /// How many paths have been counted towards [`MAX_ENTRIES`].
     entries: usize,
     made_destination: bool,
-    only: Option<HashSet<PathBuf>>,
+    /// The names that an archive may hold, if [`Staging::take_only`] has restricted them.
+    allowed_names: Option<HashSet<PathBuf>>,
     /// Held while an archive is being unpacked.
     unpacking: Arc<Mutex<()>>,
+    /// Whether to drop every `.git`, and abx's own `.abx-*` files, before the tree moves into
+    /// place.
     pub spares_repositories: bool,
     pub(crate) times: Times,
     pub(crate) problems: Problems,
 }
 
-/// Removes the staging directory when dropped. It first waits for any thread that is unpacking there,
-/// so that thread's input must have been closed.
+/// A guard that removes the staging directory when dropped. It first waits for any thread that is
+/// unpacking there, so that thread's input must have been closed.
 pub struct Sweeper {
     root: PathBuf,
     empty_destination: Option<PathBuf>,
@@ -50,7 +60,8 @@ pub struct Sweeper {
 impl Drop for Sweeper {
     fn drop(&mut self) {
         let _idle = locked(&self.unpacking);
-        // Only a failed transfer leaves the root there.
+        // The staging directory still exists only after a failure. In that case also remove the
+        // destination, if this transfer made it and it is empty.
         if fs::remove_dir_all(&self.root).is_ok() {
             _ = self.empty_destination.as_ref().map(fs::remove_dir);
         }
@@ -58,9 +69,10 @@ impl Drop for Sweeper {
 }
 
 impl Staging {
-    /// `mode` is for a destination that has to be made.
+    /// Makes the staging directory. If `destination` does not exist, it is made first, with `mode`.
     pub fn new(destination: &Path, mode: u32) -> Result<Self> {
-        let (root, made_destination) = (destination.join(temporary_name()?), !destination.exists());
+        let root = destination.join(temporary_name()?);
+        let made_destination = !destination.exists();
         if made_destination {
             let parents = destination.parent().map_or(Ok(()), fs::create_dir_all);
             parents
@@ -80,7 +92,7 @@ impl Staging {
             files: 0,
             entries: 0,
             made_destination,
-            only: None,
+            allowed_names: None,
             unpacking: Arc::default(),
             spares_repositories: false,
             times: Times::Kept,
@@ -88,6 +100,7 @@ impl Staging {
         })
     }
 
+    /// Returns the guard that cleans up if the transfer fails or is cancelled.
     pub fn sweeper(&self) -> Sweeper {
         Sweeper {
             root: self.root.clone(),
@@ -96,56 +109,59 @@ impl Staging {
         }
     }
 
-    /// Where `name` goes, with its parents made.
-    fn place(&mut self, name: &Path) -> Result<PathBuf> {
+    /// Checks `name`, makes its parent directories, and returns its path in the staging directory.
+    fn prepare_path(&mut self, name: &Path) -> Result<PathBuf> {
         if !stays_inside(name) {
             return Err(error::unsafe_entry(name.display()));
         }
         self.entries += 1;
-        if self.entries > MOST_ENTRIES || name.components().count() > DEEPEST {
+        if self.entries > MAX_ENTRIES || name.components().count() > MAX_DEPTH {
             return Err(error::remote_file_failed(
                 name.display(),
-                messages::tree_too_large(MOST_ENTRIES, DEEPEST),
+                messages::tree_too_large(MAX_ENTRIES, MAX_DEPTH),
             ));
         }
-        // One level at a time, so that a root that has been swept away is not made again.
-        let (mut path, mut parts) = (
-            self.root.clone(),
-            name.components()
-                .filter(|part| *part != Component::CurDir)
-                .peekable(),
-        );
+        // Make one level at a time, so that a root that the [`Sweeper`] has removed is not made
+        // again.
+        let mut path = self.root.clone();
+        let mut parts = name
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .peekable();
         while let Some(part) = parts.next() {
             path.push(part);
             if parts.peek().is_some() && !path.is_dir() {
-                create_directory(&path, 0o777).map_err(self.failed(name))?;
+                create_directory(&path, 0o777).map_err(self.error_for(name))?;
             }
         }
         Ok(path)
     }
 
-    fn failed(&self, name: &Path) -> impl Fn(io::Error) -> crate::base::Error + use<> {
+    /// Returns a converter for I/O errors that names the entry's final path instead of its staged
+    /// one.
+    fn error_for(&self, name: &Path) -> impl Fn(io::Error) -> crate::base::Error + use<> {
         let shown = self.destination.join(name);
         move |cause| local_error(&shown)(cause)
     }
 
     pub fn add_directory(&mut self, name: &Path, mode: u32) -> Result<()> {
-        let path = self.place(name)?;
+        let path = self.prepare_path(name)?;
         if path.is_dir() {
             Ok(())
         } else {
-            create_directory(&path, mode | 0o700).map_err(self.failed(name))
+            create_directory(&path, mode | 0o700).map_err(self.error_for(name))
         }
     }
 
     pub fn add_file(&mut self, name: &Path, mode: u32) -> Result<File> {
         self.files += 1;
-        create_file(&self.place(name)?, mode).map_err(self.failed(name))
+        create_file(&self.prepare_path(name)?, mode).map_err(self.error_for(name))
     }
 
+    /// Records a symlink, which is made only when the tree moves into place.
     pub fn add_link(&mut self, name: &Path, target: &Path) -> Result<()> {
         self.files += 1;
-        let path = self.place(name)?;
+        let path = self.prepare_path(name)?;
         self.links.insert(path, target.into());
         Ok(())
     }
@@ -158,7 +174,8 @@ impl Staging {
         self.has_file(name) || self.links.contains_key(&self.root.join(name))
     }
 
-    /// Takes back a file that did not arrive whole. It fails if a hard link would keep the contents.
+    /// Removes a staged file that did not arrive whole. It fails if a hard link would keep the
+    /// contents.
     pub(crate) fn remove_file(&mut self, name: &Path) -> io::Result<()> {
         if !self.has_file(name) {
             return Err(io::ErrorKind::NotFound.into());
@@ -172,14 +189,14 @@ impl Staging {
         fs::remove_file(path)
     }
 
-    /// Takes back every file, so that the archives can be added again.
+    /// Removes every staged file, so that the archives can be added again.
     pub(crate) fn remove_files(&mut self) -> Result<()> {
         let staged = walkdir::WalkDir::new(&self.root).into_iter().flatten();
         for entry in staged.filter(|entry| entry.file_type().is_file()) {
             fs::remove_file(entry.path()).map_err(local_error(&self.destination))?;
         }
         // With `take_only`, the links were added before any archive.
-        if self.only.is_none() {
+        if self.allowed_names.is_none() {
             self.links.clear();
         }
         self.files = self.links.len();
@@ -187,20 +204,22 @@ impl Staging {
         Ok(())
     }
 
-    /// An archive may then hold no other name.
+    /// Restricts archives to these names. Any name that is not one of them, or below one, is an
+    /// error.
     pub fn take_only(&mut self, names: HashSet<PathBuf>) {
-        self.only = Some(names);
+        self.allowed_names = Some(names);
     }
 
-    /// Devices and pipes are left out.
+    /// Unpacks a tar archive, and calls `at` with the name of each entry. Devices and pipes are
+    /// left out.
     pub fn add_archive(&mut self, archive: impl Read, at: impl Fn(&Path)) -> Result<()> {
         let unpacking = self.unpacking.clone();
         let _busy = locked(&unpacking);
-        let ration = TarHeaderLimit::new();
-        let mut archive = tar::Archive::new(ration.limit(archive));
+        let header_limit = TarHeaderLimit::new();
+        let mut archive = tar::Archive::new(header_limit.limit(archive));
         for entry in archive.entries().map_err(error::malformed_reply)? {
             let mut entry = entry.map_err(error::malformed_reply)?;
-            ration.allow(entry.size());
+            header_limit.allow(entry.size());
             let modified = modification_time(&mut entry);
             let name = entry.path_bytes().into_owned();
             let name = path_of(&name);
@@ -208,11 +227,11 @@ impl Staging {
             let target = path_of(&target);
             let header = entry.header();
             let mode = header.mode().unwrap_or(0o644);
-            if let Some(only) = &self.only {
+            if let Some(allowed) = &self.allowed_names {
                 // A file that was asked for may have become a directory, which tar then sends whole.
                 let asked = name
                     .ancestors()
-                    .find(|path| only.contains(*path))
+                    .find(|path| allowed.contains(*path))
                     .filter(|_| stays_inside(name));
                 if asked.ok_or_else(|| error::unsafe_entry(name.display()))? != name {
                     continue;
@@ -226,10 +245,12 @@ impl Staging {
             match header.entry_type() {
                 EntryType::Directory => self.add_directory(name, mode)?,
                 EntryType::Symlink => self.add_link(name, target)?,
-                EntryType::Link => self.add_second_name(name, target)?,
+                EntryType::Link => self.add_hard_link(name, target)?,
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                     let mut file = self.add_file(name, mode)?;
-                    if io::copy(&mut entry, &mut file).map_err(self.failed(name))? != entry.size() {
+                    if io::copy(&mut entry, &mut file).map_err(self.error_for(name))?
+                        != entry.size()
+                    {
                         return Err(error::stream_ended_early());
                     }
                     _ = modified
@@ -242,35 +263,38 @@ impl Staging {
         Ok(())
     }
 
-    /// A hard link, whose target is an earlier entry.
-    fn add_second_name(&mut self, name: &Path, first: &Path) -> Result<()> {
-        let first = self.place(first)?;
+    /// Adds a hard link to the earlier entry `first`, or a copy if the link cannot be made.
+    fn add_hard_link(&mut self, name: &Path, first: &Path) -> Result<()> {
+        let first = self.prepare_path(first)?;
         if let Some(target) = self.links.get(&first) {
             return self.add_link(name, &target.clone());
         }
         self.files += 1;
-        let path = self.place(name)?;
+        let path = self.prepare_path(name)?;
         fs::hard_link(&first, &path)
             .or_else(|_| fs::copy(&first, &path).map(drop))
-            .map_err(self.failed(name))
+            .map_err(self.error_for(name))
     }
 
-    /// Returns the number of files and links, or an error if any of them could not be delivered.
+    /// Moves the tree into the destination. Returns the number of files and links, or an error if
+    /// any of them could not be delivered.
     pub fn commit(self) -> Result<usize> {
         let (files, problems) = self.move_into_place()?;
         problems.check().map(|()| files)
     }
 
-    /// A clash between a file and a directory is found before anything moves. After that, an entry
-    /// that cannot be replaced does not stop the others.
+    /// Moves the tree into the destination, and returns the number of files and links with the
+    /// problems. A clash between a file and a directory fails before anything moves. After that, an
+    /// entry that cannot be replaced does not stop the others.
     pub(crate) fn move_into_place(mut self) -> Result<(usize, Problems)> {
         for (path, target) in &self.links {
             create_link(target, path)
-                .map_err(self.failed(path.strip_prefix(&self.root).unwrap_or(path)))?;
+                .map_err(self.error_for(path.strip_prefix(&self.root).unwrap_or(path)))?;
         }
         if self.spares_repositories {
             remove_repositories(&self.root).map_err(local_error(&self.root))?;
         }
+        // The first pass only looks for clashes.
         merge(&self.root, &self.destination, &mut |_, _| {})?;
         merge(&self.root, &self.destination, &mut |from, to| {
             if self.times == Times::OfArrival {
@@ -286,12 +310,13 @@ impl Staging {
     }
 }
 
+/// Whether `name` is relative and has no `..`.
 fn stays_inside(name: &Path) -> bool {
     name.components()
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
-/// An extended header has the time to the nanosecond, and the plain header to the second.
+/// Returns an entry's time: to the nanosecond from its PAX extended header, or else to the second.
 fn modification_time(entry: &mut tar::Entry<'_, impl Read>) -> Option<SystemTime> {
     let whole_seconds = Duration::from_secs(entry.header().mtime().unwrap_or_default());
     let mut exact = || {
@@ -328,6 +353,7 @@ fn touch_files(path: &Path) {
     }
 }
 
+/// Removes every `.git` and `.abx-*` entry below `directory`.
 fn remove_repositories(directory: &Path) -> io::Result<()> {
     fs::read_dir(directory)?.try_for_each(|entry| {
         let entry = entry?;
@@ -343,8 +369,10 @@ fn remove_repositories(directory: &Path) -> io::Result<()> {
     })
 }
 
-/// A file that was private stays so.
-pub(super) fn no_more_open(mode: u32, old: &fs::Metadata) -> u32 {
+/// Returns `mode` without the group and other permissions that the file `old` lacks, so that
+/// replacing a private file keeps it private. Those who could read the old file may still get
+/// execute permission.
+pub(super) fn restrict_mode(mode: u32, old: &fs::Metadata) -> u32 {
     let readers_may_run = (mode_of(old) & 0o444) >> 2;
     if old.is_file() {
         mode & (mode_of(old) | readers_may_run | 0o700)
@@ -353,6 +381,7 @@ pub(super) fn no_more_open(mode: u32, old: &fs::Metadata) -> u32 {
     }
 }
 
+/// Renames `from` to `to`. A file that replaces another first gets its mode from [`restrict_mode`].
 fn replace(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(unix)]
     if let Ok(old) = fs::symlink_metadata(to)
@@ -362,18 +391,21 @@ fn replace(from: &Path, to: &Path) -> io::Result<()> {
     {
         fs::set_permissions(
             from,
-            std::os::unix::fs::PermissionsExt::from_mode(no_more_open(mode_of(&new), &old)),
+            std::os::unix::fs::PermissionsExt::from_mode(restrict_mode(mode_of(&new), &old)),
         )?;
     }
     fs::rename(from, to)
 }
 
+/// Calls `put` for each entry of `source` that has to move to `destination`, descending into the
+/// directories that both have. It fails where only one of two entries of a name is a directory.
 fn merge(source: &Path, destination: &Path, put: &mut dyn FnMut(&Path, &Path)) -> Result<()> {
     let entries = fs::read_dir(source)
         .and_then(Iterator::collect::<io::Result<Vec<_>>>)
         .map_err(local_error(source))?;
     for entry in entries {
-        let (from, to) = (entry.path(), destination.join(entry.file_name()));
+        let from = entry.path();
+        let to = destination.join(entry.file_name());
         let is_directory = entry.file_type().map_err(local_error(&from))?.is_dir();
         match fs::symlink_metadata(&to).map(|old| old.is_dir()) {
             Ok(true) if is_directory => merge(&from, &to, put)?,
@@ -389,7 +421,8 @@ fn merge(source: &Path, destination: &Path, put: &mut dyn FnMut(&Path, &Path)) -
     Ok(())
 }
 
-/// The umask applies, and the set-id and sticky bits never do.
+/// Creates a file that must not exist yet. The umask applies, and the set-id and sticky bits are
+/// never set.
 #[cfg_attr(not(unix), allow(unused_variables))]
 pub(super) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
     let mut options = File::options();
@@ -411,10 +444,11 @@ use std::os::unix::fs::symlink as create_link;
 #[cfg(windows)]
 use std::os::windows::fs::symlink_file as create_link;
 
+/// Converts the bytes of a Unix file name to a path.
 pub fn path_of(bytes: &[u8]) -> &Path {
     #[cfg(unix)]
     return Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes));
-    // A name that Windows cannot spell becomes one that is refused.
+    // A name that is not UTF-8 becomes a path with `..`, which the callers refuse.
     #[cfg(not(unix))]
     return Path::new(str::from_utf8(bytes).unwrap_or("../?"));
 }

@@ -1,4 +1,5 @@
-//! Lists a local directory, and opens its entries later, when they may have changed.
+//! Lists a local directory recursively, for uploads and `sync`. It also opens the listed entries
+//! when they are sent, by which time they may have changed or vanished.
 
 use std::{
     fs::{self, File, FileType, Metadata},
@@ -8,7 +9,7 @@ use std::{
 };
 
 use super::{
-    CHUNK,
+    CHUNK_SIZE,
     ignores::{Ignores, is_never_sent},
     local_error, mode_of,
     problems::Problems,
@@ -18,13 +19,14 @@ use crate::{
     context::Context,
 };
 
-/// What a transfer needs of `Metadata`, in a fifth of the room: a tree keeps one for each file.
+/// The parts of `Metadata` that a transfer needs. It is a fifth of the size, which matters because
+/// a tree keeps one for each file.
 #[derive(Clone, Copy)]
 pub struct Stat {
     pub kind: FileType,
     pub mode: u32,
     pub size: u64,
-    /// Differs whenever the content may.
+    /// The ctime in nanoseconds (on Windows, the mtime), which differs whenever the content may.
     pub changed: i64,
 }
 
@@ -66,20 +68,23 @@ pub struct Tree {
     pub problems: Problems,
 }
 
-/// An entry that the ignore rules left out. What a directory holds is not listed.
+/// An entry that the ignore rules left out. The contents of such a directory are not listed.
 pub struct LeftOut {
     pub name: PathBuf,
     pub is_directory: bool,
 }
 
 impl LeftOut {
-    /// False for `.git` and our own files, which are left out whatever the rules say.
+    /// Whether an ignore rule caused this. It is false for `.git` and abx's own files, which are
+    /// always left out.
     pub fn is_by_rule(&self) -> bool {
         !self.name.file_name().is_some_and(is_never_sent)
     }
 }
 
 impl Tree {
+    /// Lists everything under `root`, without ignore rules. Special files are skipped with a
+    /// warning.
     pub fn read(ctx: &Context, root: &Path) -> Result<Self> {
         Ok(Self::walk(root, None, |path| {
             ctx.out.warn(messages::special_file_skipped(path.display()))
@@ -87,7 +92,8 @@ impl Tree {
         .0)
     }
 
-    /// Also returns what it has left out, and adds the ignore files that it meets to `ignores`.
+    /// Lists what `ignores` does not match under `root`, and also returns what it left out. It adds
+    /// the ignore files that it finds to `ignores`.
     pub fn read_unless(
         ctx: &Context,
         root: &Path,
@@ -152,7 +158,7 @@ impl Tree {
         ))
     }
 
-    /// The number of files and links, other than those that `problems` says were not copied.
+    /// Counts the files and links, other than those that `problems` says were not copied.
     pub fn files(&self, problems: &Problems) -> usize {
         self.entries
             .iter()
@@ -164,13 +170,13 @@ impl Tree {
     pub fn open(&self, name: &Path) -> io::Result<(Contents, Metadata)> {
         let file = open_regular(&self.root.join(name))?;
         let metadata = file.metadata()?;
-        if metadata.len() > CHUNK as u64 {
+        if metadata.len() > CHUNK_SIZE as u64 {
             return Ok((Contents::Large(file), metadata));
         }
         let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-        // Files under /proc say that they are empty, and are not.
+        // Files under /proc report a size of 0 and still have content.
         file.take(if metadata.len() == 0 {
-            CHUNK as u64
+            CHUNK_SIZE as u64
         } else {
             metadata.len()
         })
@@ -178,7 +184,7 @@ impl Tree {
         Ok((Contents::Small(bytes), metadata))
     }
 
-    /// The target of an entry that was a link when it was listed.
+    /// Returns the target of an entry that was a link when it was listed.
     pub fn read_link(&self, name: &Path) -> io::Result<Vec<u8>> {
         match fs::read_link(self.root.join(name)) {
             Ok(target) => Ok(target.into_os_string().into_encoded_bytes()),
@@ -196,7 +202,7 @@ pub enum Contents {
     Large(File),
 }
 
-/// An entry that vanishes during the listing is not in it.
+/// Lists one directory. An entry that vanishes meanwhile is left out.
 fn list(directory: &Path) -> io::Result<Vec<(std::ffi::OsString, Stat)>> {
     let mut children = Vec::new();
     for entry in fs::read_dir(directory)? {
@@ -210,7 +216,8 @@ fn list(directory: &Path) -> io::Result<Vec<(std::ffi::OsString, Stat)>> {
     Ok(children)
 }
 
-/// Since the listing, the file may have become a link that leads out of the tree, or a pipe that blocks.
+/// Opens `path` only if it is a regular file. Since the listing, it may have become a link that
+/// leads out of the tree, or a pipe that would block.
 pub fn open_regular(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]

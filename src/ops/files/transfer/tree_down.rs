@@ -1,4 +1,6 @@
-//! A directory coming out of a sandbox: as one archive, or file by file where there is no `tar`.
+//! Downloads a directory from a sandbox, for `download` and `sync --pull`: as a tar archive, or
+//! file by file if the sandbox has no `tar`. The entries go into a [`Staging`] directory, which the
+//! caller then moves into place.
 
 use std::{
     io::{self, Read, Seek},
@@ -10,7 +12,7 @@ use futures::StreamExt;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::{
-    PARALLEL,
+    PARALLEL_FILES,
     access::{Access, Report, is_about_absence},
     file, local_error,
     staging::{Staging, path_of},
@@ -28,9 +30,10 @@ use crate::{
 
 const PACK: &str = include_str!("scripts/pack.sh");
 const LIST: &str = include_str!("scripts/list_without_tar.sh");
-const LARGEST_REPORT: u64 = 64 << 20;
+const MAX_REPORT_SIZE: u64 = 64 << 20;
 
-/// `scratch` is a new path in the sandbox, which is used only where there is no `tar`.
+/// Downloads all of `remote` into `staging`. `scratch` is an unused path in the sandbox, which is
+/// needed only if there is no `tar`.
 pub async fn fetch(
     sandbox: &Sandbox,
     remote: &RemotePath,
@@ -65,11 +68,12 @@ pub async fn fetch(
         }
     }
     fetch_files(sandbox, &files, &mut staging, progress).await?;
-    super::discard(sandbox, scratch).await;
+    super::remove_scratch(sandbox, scratch).await;
     Ok(staging)
 }
 
-/// Stages one archive for each batch of names.
+/// Stages one archive for each batch of names. If the user is denied an entry, it starts again from
+/// the first batch as root.
 pub(crate) async fn fetch_archives(
     access: &Access,
     batches: &[Vec<String>],
@@ -88,18 +92,19 @@ pub(crate) async fn fetch_archives(
         }
     }
     for report in reports {
-        // tar exits with 1 or 2 after it has passed over an entry, which it then names.
-        if report.status > 2 || report.complaints.is_empty() {
+        // tar exits with 1 or 2 after it has skipped an entry, which it then names on stderr.
+        if report.status > 2 || report.stderr_lines.is_empty() {
             report.check()?;
         }
         report
-            .complaints
+            .stderr_lines
             .iter()
-            .try_for_each(|complaint| record_complaint(complaint, &mut staging))?;
+            .try_for_each(|raw_line| record_tar_message(raw_line, &mut staging))?;
     }
     Ok(staging)
 }
 
+/// Runs `tar` on `names` in the sandbox, and unpacks its output on another thread as it arrives.
 async fn unpack(
     access: &Access,
     names: &[String],
@@ -116,44 +121,45 @@ async fn unpack(
         // The report follows the zeros with which tar pads its output.
         let mut rest = Vec::new();
         archive
-            .take(LARGEST_REPORT)
+            .take(MAX_REPORT_SIZE)
             .read_to_end(&mut rest)
             .map_err(error::malformed_reply)?;
         Ok((staging, Report::split_off(&mut rest)?))
     });
-    let mut refused = false;
-    let pass_on = async |bytes: Vec<u8>| {
+    let mut unpacker_stopped = false;
+    let send_to_unpacker = async |bytes: Vec<u8>| {
         progress.add(bytes.len());
-        refused = sender.send(Ok(bytes.into())).await.is_err();
-        if refused {
+        unpacker_stopped = sender.send(Ok(bytes.into())).await.is_err();
+        if unpacker_stopped {
             Err(error::stream_ended_early())
         } else {
             Ok(())
         }
     };
-    let packed = access.stream(PACK, names, pass_on).await;
+    let packed = access.stream(PACK, names, send_to_unpacker).await;
     drop(sender);
     let unpacked = unpacking.await.map_err(error::system_failure)?;
-    // The side that failed first has the cause.
-    if refused {
+    // Return the error of the side that failed first, because the other side's is only a consequence.
+    if unpacker_stopped {
         unpacked.and_then(|unpacked| packed.map(|()| unpacked))
     } else {
         packed.and(unpacked)
     }
 }
 
-/// Sorts one line of the stderr of GNU's or BusyBox's tar. A line that is not known is a failure.
-fn record_complaint(complaint: &[u8], staging: &mut Staging) -> Result<()> {
+/// Records one line of the stderr of GNU or BusyBox tar as a warning or a failure, unless it is
+/// harmless. An unknown line is a failure.
+fn record_tar_message(raw_line: &[u8], staging: &mut Staging) -> Result<()> {
     const HARMLESS: [&str; 3] = ["socket ignored", "previous errors", "error exit delayed"];
-    let line = String::from_utf8_lossy(complaint);
+    let line = String::from_utf8_lossy(raw_line);
     let name_before = |phrase: &str| {
-        let end = complaint
+        let end = raw_line
             .windows(phrase.len())
             .rposition(|bytes| bytes == phrase.as_bytes())?;
         Some(path_of(
-            complaint[..end]
+            raw_line[..end]
                 .strip_prefix(b"tar: ./")
-                .unwrap_or(&complaint[..end]),
+                .unwrap_or(&raw_line[..end]),
         ))
     };
     if let Some(name) =
@@ -179,14 +185,16 @@ fn record_complaint(complaint: &[u8], staging: &mut Staging) -> Result<()> {
     Ok(())
 }
 
+/// A file for [`fetch_files`] to download.
 pub(crate) struct RemoteFile {
     pub source: RemotePath,
-    /// Relative to the destination.
+    /// The file's path relative to the destination.
     pub name: PathBuf,
     pub mode: u32,
 }
 
-/// Stages each file by a request of its own.
+/// Downloads each file into `staging` with a separate request. A file that the sandbox refuses is
+/// recorded as a problem.
 pub(crate) async fn fetch_files(
     sandbox: &Sandbox,
     files: &[RemoteFile],
@@ -200,11 +208,11 @@ pub(crate) async fn fetch_files(
     let mut downloads = futures::stream::iter(opened)
         .map(async |(file, opened)| {
             let outcome = async {
-                copy_down_twice(sandbox, &file.source, opened?, &file.name, progress).await
+                copy_down_with_retry(sandbox, &file.source, opened?, &file.name, progress).await
             };
             (&file.name, outcome.await)
         })
-        .buffer_unordered(PARALLEL);
+        .buffer_unordered(PARALLEL_FILES);
     while let Some((name, outcome)) = downloads.next().await {
         outcome.or_else(|error| refused.add_remote(name, error))?;
     }
@@ -217,8 +225,9 @@ pub(crate) async fn fetch_files(
     Ok(())
 }
 
-/// The reply breaks off when a file shrinks during its download, so a broken reply gets a second try.
-async fn copy_down_twice(
+/// Downloads a file, and tries once more if the reply breaks off. That happens when the file
+/// shrinks during its download.
+async fn copy_down_with_retry(
     sandbox: &Sandbox,
     source: &str,
     mut staged: std::fs::File,
@@ -251,7 +260,7 @@ mod tests {
         for name in ["cut: log", "grown"] {
             staging.add_file(Path::new(name), 0o644).unwrap();
         }
-        let complaints = [
+        let stderr_lines = [
             "tar: ./cut: log: File shrank by 9 bytes; padding with zeros",
             "tar: ./grown: file changed as we read it",
             "tar: .: file changed as we read it",
@@ -259,11 +268,11 @@ mod tests {
             "tar: ./server: socket ignored",
             "tar: Exiting with failure status due to previous errors",
         ];
-        complaints
+        stderr_lines
             .iter()
-            .for_each(|line| record_complaint(line.as_bytes(), &mut staging).unwrap());
+            .for_each(|line| record_tar_message(line.as_bytes(), &mut staging).unwrap());
         assert!(
-            record_complaint(
+            record_tar_message(
                 b"second line: File shrank by 1 byte; padding with zeros",
                 &mut staging
             )

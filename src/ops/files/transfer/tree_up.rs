@@ -1,5 +1,6 @@
-//! A directory going into a sandbox: as one archive, or file by file where there is no `tar`.
-//! Either way it is built in a scratch directory inside the destination, and then linked into place.
+//! Uploads a directory to a sandbox for `send_tree`: as one tar archive, or file by file if the
+//! sandbox has no `tar`. Either way a script builds the tree in a scratch directory inside the
+//! destination, and then moves or hard-links it into place.
 
 use std::{
     path::Path,
@@ -9,8 +10,8 @@ use std::{
 use futures::{StreamExt, TryStreamExt};
 
 use super::{
-    PARALLEL, Times, access::Access, archive, file, local_error, mode_of, pack, problems::Problems,
-    tree::Tree,
+    PARALLEL_FILES, Times, access::Access, archive, file, local_error, mode_of, pack,
+    problems::Problems, tree::Tree,
 };
 use crate::{
     base::{Result, locked, shell::quote_bytes, values::RemotePath},
@@ -19,12 +20,13 @@ use crate::{
 };
 
 const INSTALL: &str = include_str!("scripts/install.sh");
-/// The status by which [`INSTALL`] says that only some entries failed.
+/// The exit status of [`INSTALL`] when only some entries failed.
 const PARTLY_INSTALLED: u8 = 3;
-/// The status by which it says that the user may not write somewhere, and that it has changed nothing.
+/// The exit status of [`INSTALL`] when the user may not write somewhere. It has then changed
+/// nothing.
 const NEEDS_ROOT: u8 = 4;
 
-/// `scratch` is a new name in `remote`.
+/// Uploads `tree` into `remote`. `scratch` is an unused path directly inside `remote`.
 pub async fn send(
     sandbox: &Sandbox,
     tree: &Tree,
@@ -33,7 +35,8 @@ pub async fn send(
     times: Times,
     progress: Progress,
 ) -> Result<Problems> {
-    // envd makes missing parents even where the user could not, and refuses a file in the way.
+    // Let envd, the sandbox's daemon, make the directory. It makes missing parents even where the
+    // user could not, and refuses if a file is in the way.
     let is_new = sandbox.make_dir(remote).await?;
     let mode = tree
         .root
@@ -42,13 +45,13 @@ pub async fn send(
         .filter(|_| is_new)
         .map(|root| format!("{:o}", mode_of(&root) | 0o700));
     let access = Access::to_write(sandbox, remote).await?;
-    let (assembly, mut problems) = match access.has_tar {
+    let (commands, mut problems) = match access.has_tar {
         true => send_archive(sandbox, tree, scratch, times, &progress).await?,
         false => send_files(sandbox, tree, scratch, &progress).await?,
     };
-    if !assembly.is_empty() || !access.has_tar {
+    if !commands.is_empty() || !access.has_tar {
         sandbox
-            .write_bytes(&scratch.join("assemble"), assembly)
+            .write_bytes(&scratch.join("assemble"), commands)
             .await?;
     }
     let scratch_name = scratch.file_name().unwrap_or_default();
@@ -62,7 +65,7 @@ pub async fn send(
         ]
         .map(String::from);
         let (_, report) = access.run_once(INSTALL, &args).await?;
-        if report.status == PARTLY_INSTALLED && !report.complaints.is_empty() {
+        if report.status == PARTLY_INSTALLED && !report.stderr_lines.is_empty() {
             problems.failures.extend(report.lines());
             return Ok(problems);
         }
@@ -73,7 +76,8 @@ pub async fn send(
     }
 }
 
-/// Returns the commands to run after unpacking, which remove the files that are not whole.
+/// Uploads the tree as an archive. Returns the shell commands to run after unpacking, which remove
+/// the files that could not be read whole.
 async fn send_archive(
     sandbox: &Sandbox,
     tree: &Tree,
@@ -81,7 +85,7 @@ async fn send_archive(
     times: Times,
     progress: &Progress,
 ) -> Result<(Vec<u8>, Problems)> {
-    let last_written = Arc::new(Mutex::new(archive::Written::default()));
+    let last_written = Arc::new(Mutex::new(archive::ArchiveReport::default()));
     let write = {
         let tree = tree.clone();
         let progress = progress.clone();
@@ -105,8 +109,8 @@ async fn send_archive(
     ))
 }
 
-/// Each file goes under its number, because a URL cannot carry every file name. Returns the commands
-/// that give the files their names and modes, and add the directories and links.
+/// Uploads each file under a number, because a URL cannot hold every file name. Returns the shell
+/// commands that give the files their names and modes, and add the directories and links.
 async fn send_files(
     sandbox: &Sandbox,
     tree: &Tree,
@@ -129,35 +133,38 @@ async fn send_files(
         )
         .await
     });
-    let mut problems: Problems = uploads.buffer_unordered(PARALLEL).try_collect().await?;
+    let mut problems: Problems = uploads
+        .buffer_unordered(PARALLEL_FILES)
+        .try_collect()
+        .await?;
 
-    let mut assembly = Vec::new();
+    let mut commands = Vec::new();
     for (number, (name, stat)) in tree.entries.iter().enumerate() {
         let mode = stat.mode;
         if stat.kind.is_dir() {
-            assembly.extend(command_on(
+            commands.extend(command_on(
                 format!("mkdir -m {:o}", mode | 0o700).as_bytes(),
                 name,
             ));
         } else if stat.kind.is_symlink() {
             match tree.read_link(name) {
-                Ok(target) => assembly.extend(command_on(
+                Ok(target) => commands.extend(command_on(
                     &[b"ln -s -- ", &quote_bytes(&target)[..]].concat(),
                     name,
                 )),
                 Err(cause) => problems.add_local(name, &cause),
             }
         } else if !problems.missed.contains(name) {
-            assembly.extend(command_on(
+            commands.extend(command_on(
                 format!("chmod {mode:o} ../{number}; mv ../{number}").as_bytes(),
                 name,
             ));
         }
     }
-    Ok((assembly, problems))
+    Ok((commands, problems))
 }
 
-/// A line of shell with `name` as its last word.
+/// Returns a line of shell that runs `command` with the quoted `name` as its last argument.
 fn command_on(command: &[u8], name: &Path) -> Vec<u8> {
     let parts: Vec<_> = name.iter().map(|part| part.as_encoded_bytes()).collect();
     [command, b" ./", &quote_bytes(&parts.join(&b'/')), b"\n"].concat()

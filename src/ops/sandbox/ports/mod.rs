@@ -1,4 +1,8 @@
-//! Reaching a server that runs in a sandbox: by its URL, or through a port of this machine.
+//! Gives access to a server that runs in a sandbox, for the commands that print a port's URL and
+//! that forward a port of this machine to it.
+//!
+//! The gateway is abx's own implementation of the sandbox API, for local sandboxes and plugins. It
+//! runs inside this process, or for other clients under `abx serve`.
 
 mod relay;
 
@@ -19,14 +23,15 @@ use crate::{
     ui::signals::Signals,
 };
 
-/// Each is a process in the sandbox. More wait for their turn.
-const MOST_CONNECTIONS: usize = 256;
+/// How many connections are forwarded at once, since each takes a process in the sandbox. Further
+/// clients wait to be accepted.
+const MAX_CONNECTIONS: usize = 256;
 
+/// Returns the URL of a port in the sandbox. It comes from the provider's plugin, the service's
+/// public domain, or an `abx serve` on this machine.
 pub async fn url(ctx: &Context, sandbox: &SandboxRef, port: i64) -> Result<PortUrl> {
-    let (service, sandbox) = (
-        ctx.service()?,
-        lifecycle::open_without_renewing(ctx, sandbox).await?,
-    );
+    let service = ctx.service()?;
+    let sandbox = lifecycle::open_without_renewing(ctx, sandbox).await?;
     if let Some(plugin) = ctx
         .provider()?
         .plugin()
@@ -47,13 +52,14 @@ pub async fn url(ctx: &Context, sandbox: &SandboxRef, port: i64) -> Result<PortU
         return Ok(PortUrl { url });
     }
     let is_served = service.gateway().is_none() && sandbox.domain() == Some(gateway::DOMAIN);
-    let under_serve = || {
+    let url_through_serve = || {
         let mut url: reqwest::Url = service
             .port_url(&sandbox.id, port as u16, None)
             .ok()?
             .parse()
             .ok()?;
-        // A name under `localhost` leads to this machine, and to no other.
+        // A name under `localhost` always resolves to this machine, so the URL is of use only if
+        // `abx serve` runs here.
         ["127.0.0.1", "localhost", "[::1]"]
             .contains(&url.host_str()?)
             .then_some(())?;
@@ -63,11 +69,13 @@ pub async fn url(ctx: &Context, sandbox: &SandboxRef, port: i64) -> Result<PortU
     };
     let url = service
         .public_url(&sandbox, port as u16)?
-        .or_else(under_serve);
+        .or_else(url_through_serve);
     url.map(|url| PortUrl { url })
         .ok_or_else(|| error::no_url(&sandbox.id, port))
 }
 
+/// Listens on a local port and forwards each connection to a port in the sandbox, until a signal
+/// arrives or the sandbox ends. `ports` is `[LOCAL:]REMOTE`.
 pub async fn forward(
     ctx: &Context,
     feed: &mut dyn Feed<Forwarding>,
@@ -75,8 +83,9 @@ pub async fn forward(
     ports: &str,
 ) -> Result<()> {
     let (local, remote) = ports.split_once(':').unwrap_or((ports, ports));
-    let (Ok(local), Ok(remote @ 1..)) = (local.trim().parse::<u16>(), remote.trim().parse::<u16>())
-    else {
+    let local = local.trim().parse::<u16>();
+    let remote = remote.trim().parse::<u16>();
+    let (Ok(local), Ok(remote @ 1..)) = (local, remote) else {
         return Err(error::invalid_key_value(
             "[LOCAL:]REMOTE",
             messages::not_ports(),
@@ -92,10 +101,8 @@ pub async fn forward(
     if sandbox.is_text_only {
         return Err(error::feature_missing(ctx.provider()?.id, "forward"));
     }
-    let (relay, mut signals) = (
-        relay::Relay::find(&sandbox, remote).await?,
-        Signals::listen()?,
-    );
+    let relay = relay::Relay::find(&sandbox, remote).await?;
+    let mut signals = Signals::listen()?;
     let address = listener.local_addr().map_err(error::system_failure)?;
     feed.push(Forwarding {
         address: address.to_string(),
@@ -103,11 +110,11 @@ pub async fn forward(
         remote_port: remote.into(),
     })?;
 
-    // A browser that tries fifty times has one problem.
+    // Do not repeat a warning, because a browser may retry many times for the same reason.
     let last_warning = RefCell::new(String::new());
-    let carry = async |visitor| {
+    let forward_connection = async |client| {
         let warning = relay
-            .carry(visitor)
+            .carry(client)
             .await
             .err()
             .map(|cause| cause.message)
@@ -116,19 +123,17 @@ pub async fn forward(
             ctx.out.warn(warning);
         }
     };
-    let (mut open, mut gone) = (
-        FuturesUnordered::new(),
-        std::pin::pin!(lifecycle::keep_alive_until_gone(ctx, &sandbox.id)),
-    );
+    let mut connections = FuturesUnordered::new();
+    let mut sandbox_gone = std::pin::pin!(lifecycle::keep_alive_until_gone(ctx, &sandbox.id));
     loop {
         tokio::select! {
-            (visitor, _) = axum::serve::Listener::accept(&mut listener), if open.len() < MOST_CONNECTIONS => open.push(carry(visitor)),
-            Some(()) = open.next() => {}
-            error = &mut gone => return Err(error),
+            (client, _) = axum::serve::Listener::accept(&mut listener), if connections.len() < MAX_CONNECTIONS => connections.push(forward_connection(client)),
+            Some(()) = connections.next() => {}
+            error = &mut sandbox_gone => return Err(error),
             _ = signals.next() => break,
         }
     }
-    drop(open);
+    drop(connections);
     _ = signals.race(relay.end_all()).await;
     Ok(())
 }

@@ -1,8 +1,10 @@
-//! One TCP connection, carried by the standard streams of a process in the sandbox. Only HTTP
-//! reaches a cloud sandbox's ports from outside, and not those on its own loopback.
+//! Relays a TCP connection over the stdin and stdout of a process in the sandbox, for port
+//! forwarding. This is needed because only HTTP reaches a cloud sandbox's ports from outside, and
+//! nothing reaches a port that is bound to the sandbox's loopback address.
 //!
-//! The process prints one byte once it has connected, and then what the server sends. Its input is
-//! framed as for `exec`, since Alibaba's envd cannot close a stdin.
+//! The process prints one byte once it has connected, and then whatever the server sends. Its input
+//! is framed (see [`frame`]), because Alibaba's envd, the daemon that runs commands in a sandbox,
+//! cannot close a process's stdin.
 
 use std::time::Duration;
 
@@ -23,61 +25,30 @@ use crate::{
     },
 };
 
-const MARK: &str = "ABX_FORWARD_ID";
-const BATCH: usize = 256 << 10;
+/// The environment variable that marks the relay processes, so that [`Relay::end_all`] finds them.
+const FORWARD_ID_VARIABLE: &str = "ABX_FORWARD_ID";
+const READ_BUFFER_SIZE: usize = 256 << 10;
 
-const PERL: &str = r#"
-use Socket;
-my $server;
-for ([AF_INET, pack_sockaddr_in($ARGV[0], INADDR_LOOPBACK)], [AF_INET6, pack_sockaddr_in6($ARGV[0], "\0" x 15 . "\1")]) {
-  my $try;
-  $server = $try, last if socket($try, $_->[0], SOCK_STREAM, 0) && connect($try, $_->[1]);
-}
-$server or exit 7;
-setsockopt($server, 6, 1, 1);
-binmode($_), select($_), $| = 1 for $server, STDIN, STDOUT;
-print '+';
-my $writer = fork // exit 1;
-unless ($writer) {
-  close STDOUT; close STDERR;
-  while ((my $size = <STDIN>) > 0) { read(STDIN, my $bytes, $size) or last; print $server $bytes or last }
-  shutdown($server, 1);
-  exit;
-}
-my ($length, $bytes);
-print $bytes while $length = sysread($server, $bytes, 65536);
-kill 'KILL', $writer;
-exit(defined $length ? 0 : 1);
-"#;
+/// The preferred relay program, which can pass the client's EOF on to the server.
+const PERL: &str = include_str!("relay.pl");
 
-/// bash cannot close half of a connection, so after the client's EOF the server has five seconds.
-const BASH: &str = r#"
-{ exec 3<>"/dev/tcp/127.0.0.1/$0" || exec 3<>"/dev/tcp/::1/$0"; } 2>/dev/null || exit 7
-printf +
-{
-  while read -r size; do
-    [ "$size" -gt 0 ] || { read -r -t 5; [ $? -le 128 ] || kill $$; break; }
-    dd bs="$size" count=1 iflag=fullblock || break
-  done
-} <&0 >&3 2>/dev/null &
-exec cat <&3
-"#;
+/// The relay program for an image without Perl. bash cannot close half of a connection, so after
+/// the client's EOF the server gets five seconds to finish.
+const BASH: &str = include_str!("relay.sh");
 
-const PROBE: &str = r#"
-if perl -MSocket -e1 2>/dev/null; then command -v perl
-elif dd count=0 iflag=fullblock </dev/null 2>/dev/null; then command -v bash
-fi
-exit 0
-"#;
+const PROBE: &str = include_str!("relay_probe.sh");
 
+/// Starts a relay process for each connection to one port of a sandbox.
 pub struct Relay {
     sandbox: Sandbox,
     port: u16,
+    /// The path of `perl` or `bash` in the sandbox.
     program: String,
     id: String,
 }
 
 impl Relay {
+    /// Finds a program in the sandbox that can relay, and fails if there is none.
     pub async fn find(sandbox: &Sandbox, port: u16) -> Result<Self> {
         let program = String::from_utf8_lossy(&Script::posix(PROBE, &[]).output(sandbox).await?)
             .trim()
@@ -93,17 +64,19 @@ impl Relay {
         })
     }
 
+    /// Forwards one accepted connection until either side closes it.
     pub async fn carry(&self, mut visitor: TcpStream) -> Result<()> {
         _ = visitor.set_nodelay(true);
-        let outcome = self.join(&mut visitor).await;
-        // A reset, so that a part is not taken for the whole.
+        let outcome = self.copy_both_ways(&mut visitor).await;
+        // Close with a TCP reset, so that the client does not take a partial reply for a whole one.
         if outcome.is_err() {
             _ = visitor.set_zero_linger();
         }
         outcome
     }
 
-    async fn join(&self, visitor: &mut TcpStream) -> Result<()> {
+    /// Starts a relay process, and copies bytes between it and `client`.
+    async fn copy_both_ways(&self, client: &mut TcpStream) -> Result<()> {
         let [option, script] = if self.program.ends_with("perl") {
             ["-e", PERL]
         } else {
@@ -113,7 +86,7 @@ impl Relay {
             program: self.program.clone(),
             args: vec![option.into(), script.into(), self.port.to_string()],
             env: [
-                (MARK.into(), self.id.clone()),
+                (FORWARD_ID_VARIABLE.into(), self.id.clone()),
                 ("LC_ALL".into(), "C".into()),
             ]
             .into(),
@@ -122,16 +95,18 @@ impl Relay {
             ..Launch::default()
         };
         let mut running = self.sandbox.start(launch).await?;
-        let (handle, (mut incoming, mut outgoing)) = (running.handle.clone(), visitor.split());
-        // Both return whether the process has ended.
+        let handle = running.handle.clone();
+        let (mut incoming, mut outgoing) = client.split();
+        // `send` and `receive` each return whether the relay process has ended.
         let send = async {
-            let mut batch = Vec::with_capacity(BATCH);
+            let mut batch = Vec::with_capacity(READ_BUFFER_SIZE);
             while let Ok(length) = incoming.read_buf(&mut batch).await {
                 match handle.write_stdin(frame(&batch)).await {
                     Ok(()) if length > 0 => batch.clear(),
                     Ok(()) => std::future::pending().await,
                     Err(cause) => {
-                        // The server may have closed, and its last words be on their way.
+                        // The server may have closed the connection. Give `receive` time to deliver
+                        // the rest of its reply.
                         tokio::time::sleep(Duration::from_secs(5)).await;
                         return Err(cause);
                     }
@@ -140,12 +115,13 @@ impl Relay {
             Ok(false)
         };
         let receive = async {
-            let mut greeting = 1;
+            // The first byte only says that the process has connected.
+            let mut bytes_to_skip = 1;
             loop {
                 match running.next_unbroken().await? {
                     Event::Output(Channel::Stdout, bytes) if !bytes.is_empty() => {
                         if outgoing
-                            .write_all(&bytes[std::mem::take(&mut greeting)..])
+                            .write_all(&bytes[std::mem::take(&mut bytes_to_skip)..])
                             .await
                             .is_err()
                         {
@@ -153,10 +129,10 @@ impl Relay {
                         }
                     }
                     Event::Output(..) => {}
-                    Event::End(_) if greeting == 1 => {
+                    Event::End(_) if bytes_to_skip == 1 => {
                         return Err(error::nothing_listens(self.port, &self.sandbox.id));
                     }
-                    // 143 is bash's five seconds.
+                    // The bash relay ends itself with SIGTERM (143) when its five seconds are up.
                     Event::End(0 | 143) => return Ok(true),
                     Event::End(_) => return Err(error::stream_ended_early()),
                 }
@@ -173,8 +149,9 @@ impl Relay {
         has_ended.map(drop)
     }
 
+    /// Kills the relay processes that are still running. It gives up silently after three seconds.
     pub async fn end_all(&self) -> Result<()> {
-        let mark = format!("{MARK}={}", self.id);
+        let mark = format!("{FORWARD_ID_VARIABLE}={}", self.id);
         let ended = process_tree::end_marked(&self.sandbox, &mark, "", 0);
         tokio::time::timeout(Duration::from_secs(3), ended)
             .await
