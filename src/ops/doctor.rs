@@ -1,4 +1,6 @@
-//! `doctor`: what stands in the way of abx on this machine, and how to mend it.
+//! Implements `abx doctor`, which checks what could keep abx from working on this machine and
+//! suggests fixes. It looks at the settings, the provider (the service or driver that runs
+//! sandboxes), local isolation, plugins, the template project and the container engine.
 
 use std::{collections::HashSet, path::Path};
 
@@ -13,7 +15,7 @@ use crate::{
 };
 
 const OK: &str = "ok";
-/// It stands in the way of some commands, or of another provider than the one in use.
+/// The status of a problem that affects only some commands, or a provider that is not in use.
 const WARN: &str = "warn";
 const FAIL: &str = "fail";
 
@@ -21,24 +23,26 @@ const FAIL: &str = "fail";
 struct Findings(Vec<Finding>);
 
 impl Findings {
-    fn add(&mut self, check: &str, status: &str, detail: String, mend: Option<String>) {
+    /// Records a finding, with secrets redacted from its detail.
+    fn add(&mut self, check: &str, status: &str, detail: String, fix: Option<String>) {
         let detail = crate::base::Secret::redact(&detail).to_string();
         self.0.push(Finding {
             check: check.into(),
             status: status.into(),
             detail,
-            mend,
+            mend: fix,
         });
     }
 
-    /// Returns whether it passed.
-    fn judge(&mut self, check: &str, if_not: &str, outcome: Result<String>) -> bool {
+    /// Records the outcome of a check and returns whether it passed. The suggestion of an error
+    /// becomes the finding's fix.
+    fn add_outcome(&mut self, check: &str, failure_status: &str, outcome: Result<String>) -> bool {
         let passed = outcome.is_ok();
         match outcome {
             Ok(detail) => self.add(check, OK, detail, None),
             Err(error) => self.add(
                 check,
-                if_not,
+                failure_status,
                 error.message.to_string(),
                 Some(error.suggestion.to_string()),
             ),
@@ -47,41 +51,48 @@ impl Findings {
     }
 }
 
+/// Runs the checks and returns their findings. A failed check is a finding, not an error.
 pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
     let mut findings = Findings::default();
     match ctx.settings() {
         Ok(settings) => examine_settings(settings, &mut findings),
-        Err(error) => _ = findings.judge("settings", FAIL, Err(error)),
+        Err(error) => _ = findings.add_outcome("settings", FAIL, Err(error)),
     }
     if let Ok(settings) = ctx.settings() {
-        let _reached = findings.judge(
+        let _is_reachable = findings.add_outcome(
             "provider",
             FAIL,
             ctx.provider().map(|provider| provider.id.into()),
-        ) && findings.judge(
+        ) && findings.add_outcome(
             "credentials",
             FAIL,
             ctx.service().map(|_| messages::settings_complete()),
-        ) && findings.judge("endpoint", FAIL, answers(ctx).await);
+        ) && findings.add_outcome("endpoint", FAIL, check_endpoint(ctx).await);
 
         let is_local = ctx
             .provider()
             .is_ok_and(|provider| matches!(provider.backend, Backend::Driver(_)));
-        let found = drivers::protections(settings).await;
-        findings.judge(
+        let protections = drivers::protections(settings).await;
+        findings.add_outcome(
             "namespaces",
             if is_local { FAIL } else { WARN },
-            found.clone().map(|found| provider::isolation(&found)),
+            protections
+                .clone()
+                .map(|protections| provider::isolation(&protections)),
         );
-        if let Ok(found) = found {
-            let is_whole = [&found.memory, &found.processes, &found.cpu]
-                .iter()
-                .all(|by| *by == "cgroup");
+        if let Ok(protections) = protections {
+            let has_all_cgroups = [
+                &protections.memory,
+                &protections.processes,
+                &protections.cpu,
+            ]
+            .iter()
+            .all(|enforcer| *enforcer == "cgroup");
             findings.add(
                 "cgroups",
-                if is_whole { OK } else { WARN },
-                provider::limits(&found),
-                (!is_whole).then(messages::delegate_cgroups),
+                if has_all_cgroups { OK } else { WARN },
+                provider::limits(&protections),
+                (!has_all_cgroups).then(messages::delegate_cgroups),
             );
         }
         for id in Store::new(settings)
@@ -108,7 +119,7 @@ pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
         }
         examine_project(settings, &mut findings);
     }
-    findings.judge(
+    findings.add_outcome(
         "engine",
         WARN,
         Engine::find(ctx).await.map(|engine| engine.program),
@@ -116,25 +127,26 @@ pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
     Ok(findings.0)
 }
 
-/// Adds a finding for each invalid value and for each oversight in the files.
+/// Adds a finding for each invalid value, and for each entry of the settings files that does not
+/// have its intended effect.
 fn examine_settings(settings: &Settings, findings: &mut Findings) {
-    let before = findings.0.len();
-    // Two keys may share a variable.
+    let count_before = findings.0.len();
+    // Two keys may read the same environment variable, whose error should appear only once.
     let mut reported = HashSet::new();
     for error in KEYS.iter().filter_map(|key| settings.read(key).err()) {
         if reported.insert(error.message.clone()) {
-            findings.judge("settings", FAIL, Err(error));
+            findings.add_outcome("settings", FAIL, Err(error));
         }
     }
     for oversight in settings.oversights() {
         findings.add("settings", WARN, oversight.message.clone(), None);
     }
-    if findings.0.len() == before {
+    if findings.0.len() == count_before {
         findings.add("settings", OK, messages::settings_readable(), None);
     }
 }
 
-/// Checks the manifest of the project that a bare `deploy` would publish, if there is one.
+/// Checks the manifest of the project that `deploy` would publish by default, if there is one.
 fn examine_project(settings: &Settings, findings: &mut Findings) {
     let directory = settings
         .text(Key::TemplateDir)
@@ -155,12 +167,12 @@ fn examine_project(settings: &Settings, findings: &mut Findings) {
             .warnings
             .into_iter()
             .for_each(|warning| findings.add("template", WARN, warning, None)),
-        Err(error) => _ = findings.judge("template", WARN, Err(error)),
+        Err(error) => _ = findings.add_outcome("template", WARN, Err(error)),
     }
 }
 
-/// A listing shows that the key is accepted, and costs nothing.
-async fn answers(ctx: &Context) -> Result<String> {
+/// Lists one sandbox, which costs nothing and shows that the service accepts the API key.
+async fn check_endpoint(ctx: &Context) -> Result<String> {
     ctx.service()?
         .api
         .list_sandboxes(Some(1), None, None, None, None, None, None)

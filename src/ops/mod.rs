@@ -1,5 +1,7 @@
-//! Operations: typed functions that take a context and plain input, and return data. They know
-//! nothing of clap and print no result. The spec binds their parameters by name.
+//! The operations behind abx's commands: typed functions that take a `Context` and plain input, and
+//! return data. They do not use clap and do not print their results. A command in `spec/commands/`
+//! names its operation and binds the parameters by name, so renaming either means changing the YAML
+//! too.
 //!
 //! There is a module for each command group. `tests/layers.rs` lists which may import which.
 
@@ -14,9 +16,10 @@ pub mod template;
 
 use crate::base::Result;
 
-/// Where an operation puts results that come one by one.
+/// Receives the results of an operation that produces them one at a time, such as log lines.
 pub trait Feed<T> {
-    /// Says that there are results, even if all of them are then filtered out.
+    /// Announces that there are results, even if the operation then filters all of them out.
     fn open(&mut self) -> Result<()>;
+    /// Delivers one result.
     fn push(&mut self, item: T) -> Result<()>;
 }

@@ -1,4 +1,6 @@
-//! Puts the gateway on TCP.
+//! Implements `abx serve`, which exposes the current provider on a TCP port through the gateway, an
+//! HTTP server that speaks E2B's API. The MCP server and port forwarding use this module's
+//! listeners too.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -16,6 +18,8 @@ use crate::{
     ui::signals::Signals,
 };
 
+/// Serves the gateway until a signal arrives. It first sends the URL to `feed`, along with the API
+/// key unless that came from the environment.
 pub async fn serve(
     ctx: &Context,
     feed: &mut dyn Feed<Served>,
@@ -24,14 +28,15 @@ pub async fn serve(
     api_key: Option<Secret>,
 ) -> Result<()> {
     let routes = routes(ctx.service()?);
-    // The environment only: a key from a cloned `./.env` would be known to its author.
-    let exported = Variable::ServeApiKey
+    // Read the key from the environment only. The author of a cloned project would know a key in
+    // its `./.env`.
+    let key_from_env = Variable::ServeApiKey
         .value()
         .filter(|key| !key.trim().is_empty());
-    let (key, may_print) = match (api_key, exported) {
+    let (key, may_print) = match (api_key, key_from_env) {
         (Some(key), _) => (key, true),
         (None, Some(key)) => (Secret::new(key.trim()), false),
-        // The form that every release of E2B's clients accepts.
+        // Every release of E2B's clients accepts a key of this form.
         (None, None) => (Secret::random("e2b_")?, true),
     };
 
@@ -49,7 +54,8 @@ pub async fn serve(
     }
 }
 
-/// Also returns the URL at which this machine reaches it.
+/// Binds a listener and returns it with the URL at which this machine reaches it. Warns if the
+/// address is not loopback, because the traffic is not encrypted.
 pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpListener, String)> {
     let cannot_listen = |cause| error::cannot_listen(format_args!("{host}:{port}"), cause);
     let listener = TcpListener::bind((host.trim_matches(['[', ']']), port as u16))
@@ -67,21 +73,20 @@ pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpL
     Ok((listener, format!("http://{address}")))
 }
 
-/// Serves one port of one sandbox on loopback, until the handle is dropped.
+/// Serves one port of one sandbox on loopback, and returns the URL and the server's task. Dropping
+/// the task's handle stops the server.
 pub(crate) async fn one_port(
     ctx: &Context,
     id: &SandboxRef,
     port: u16,
 ) -> Result<(String, AbortOnDropHandle<()>)> {
-    let ((listener, url), headers) = (
-        listen(ctx, "127.0.0.1", 0).await?,
-        routing_headers(id, port),
-    );
-    let address = move |mut request: axum::extract::Request| {
+    let (listener, url) = listen(ctx, "127.0.0.1", 0).await?;
+    let headers = routing_headers(id, port);
+    let add_headers = move |mut request: axum::extract::Request| {
         request.headers_mut().extend(headers.clone());
         request
     };
-    let routes = routes(ctx.service()?).layer(tower::util::MapRequestLayer::new(address));
+    let routes = routes(ctx.service()?).layer(tower::util::MapRequestLayer::new(add_headers));
     Ok((
         url,
         AbortOnDropHandle::new(tokio::spawn(async {
@@ -90,6 +95,8 @@ pub(crate) async fn one_port(
     ))
 }
 
+/// Returns the provider's in-process gateway if it has a driver, or else a gateway that calls the
+/// remote service.
 fn routes(service: &Service) -> axum::Router {
     service
         .gateway()

@@ -1,4 +1,6 @@
-//! The `config` commands. A secret leaves this module masked or not at all.
+//! Implements the `abx config` commands, which read, list and store settings. `crate::config` loads
+//! the settings from their layers: options, the environment, files and defaults. Every secret that
+//! this module returns is masked.
 
 pub mod wizard;
 
@@ -19,17 +21,19 @@ use crate::{
 pub(crate) const MASK: &str = "********";
 pub(crate) const NOT_SET: &str = "(not set)";
 
+/// Returns the effective value of a setting, formatted for display.
 pub fn get(ctx: &Context, key: &str) -> Result<String> {
-    let (settings, info) = (ctx.settings()?, named(ctx, key)?);
+    let settings = ctx.settings()?;
+    let info = key_info(ctx, key)?;
     let value = settings
         .read(info)?
         .map(|setting| setting.value)
-        .or_else(|| derived(settings, info));
-    Ok(value.map_or_else(|| NOT_SET.into(), |value| shown(info, &value)))
+        .or_else(|| derived_default(settings, info));
+    Ok(value.map_or_else(|| NOT_SET.into(), |value| display_value(info, &value)))
 }
 
-/// One of our keys, or `providers.<id>.<key>`.
-fn named(ctx: &Context, name: &str) -> Result<&'static KeyInfo> {
+/// Looks up a setting by name: either one of abx's own keys, or `providers.<id>.<key>`.
+fn key_info(ctx: &Context, name: &str) -> Result<&'static KeyInfo> {
     match name
         .strip_prefix("providers.")
         .and_then(|rest| rest.split_once('.'))
@@ -39,10 +43,13 @@ fn named(ctx: &Context, name: &str) -> Result<&'static KeyInfo> {
     }
 }
 
-/// A wrong value is listed with a warning, since this is where people look for one.
+/// Lists the settings with their values and sources. An invalid value gives a warning instead of an
+/// error, because people use this listing to find such values.
 pub fn list(ctx: &Context) -> Result<SettingList> {
-    let (settings, mut listing, mut last_heading) = (ctx.settings()?, SettingList::default(), None);
-    // Loading the settings has warned of the pressing ones.
+    let settings = ctx.settings()?;
+    let mut listing = SettingList::default();
+    let mut last_heading = None;
+    // The pressing problems were already reported when the settings were loaded.
     for oversight in settings
         .oversights()
         .iter()
@@ -64,7 +71,7 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
         let setting = settings.read(info).unwrap_or_else(|problem| {
             ctx.out.warn(problem);
             let unchecked = settings.lookup(info).ok().flatten();
-            // A URL is refused if it has a password in it.
+            // Mask an invalid URL, because it may have been rejected for containing a password.
             unchecked.map(|setting| {
                 if info.kind == Kind::Url {
                     Setting {
@@ -85,12 +92,12 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
         };
         let value = setting
             .map(|setting| setting.value)
-            .or_else(|| derived(settings, info));
-        let typed = value.as_ref().map_or(Value::Null, |value| match info.kind {
+            .or_else(|| derived_default(settings, info));
+        let json_value = value.as_ref().map_or(Value::Null, |value| match info.kind {
             kind if kind.is_literal() => value.parse().unwrap_or_else(|_| value.as_str().into()),
-            _ => shown(info, value).into(),
+            _ => display_value(info, value).into(),
         });
-        listing.values.insert(name.clone(), typed);
+        listing.values.insert(name.clone(), json_value);
         let heading = Some(
             plugin
                 .or(info.group.map(|group| group.get()))
@@ -98,7 +105,7 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
         );
         let heading = heading
             .filter(|heading| last_heading.replace(heading.clone()).as_ref() != Some(heading));
-        let value = value.map(|value| shown(info, &value));
+        let value = value.map(|value| display_value(info, &value));
         listing.rows.push(SettingRow {
             heading,
             key: name,
@@ -109,9 +116,9 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
     Ok(listing)
 }
 
-/// An empty value clears the key; with none, the person is asked.
+/// Stores a setting. An empty value clears it, and a missing value is asked for at the terminal.
 pub async fn set(ctx: &Context, key: &str, value: Option<String>) -> Result<SettingChange> {
-    let info = named(ctx, key)?;
+    let info = key_info(ctx, key)?;
     let mut change = SettingChange {
         key: info.name.into(),
         ..SettingChange::default()
@@ -140,17 +147,18 @@ pub async fn set(ctx: &Context, key: &str, value: Option<String>) -> Result<Sett
         .map(|value| check(ctx, info, value))
         .transpose()?;
     change.was_stored = ctx.settings()?.store(info, value.as_deref())?;
-    let now = Settings::load(Vec::new(), drop)?;
-    change.value = value.map(|value| shown(info, &value));
+    let reloaded = Settings::load(Vec::new(), drop)?;
+    change.value = value.map(|value| display_value(info, &value));
     change.default = info
         .default
         .map(str::to_owned)
-        .or_else(|| derived(&now, info))
-        .map(|default| shown(info, &default));
-    change.notice = override_notice(&now, info);
+        .or_else(|| derived_default(&reloaded, info))
+        .map(|default| display_value(info, &default));
+    change.notice = override_notice(&reloaded, info);
     Ok(change)
 }
 
+/// Validates a value for a setting and returns the form to store.
 pub(super) fn check(ctx: &Context, info: &KeyInfo, value: &str) -> Result<String> {
     if info.key == Some(Key::Provider) {
         Provider::named(ctx.settings()?, value)?;
@@ -160,21 +168,23 @@ pub(super) fn check(ctx: &Context, info: &KeyInfo, value: &str) -> Result<String
         .map_err(|problem| error::invalid_key_value(info.name, problem))
 }
 
-/// Names whatever is in force, unless that is the place that `set` writes to, or the default.
+/// Returns a notice that names the source of a setting's effective value. Returns `None` if that
+/// source is the default, or the place that `set` writes to.
 pub(crate) fn override_notice(settings: &Settings, info: &'static KeyInfo) -> Option<String> {
     let setting = settings.lookup(info).ok()??;
-    let own_name = if let Store::Variable(name) = info.store {
+    let stored_name = if let Store::Variable(name) = info.store {
         name
     } else {
         info.name
     };
-    let is_ours = setting.layer == Layer::Default
-        || (setting.layer == Layer::Stored && setting.name == own_name);
-    (!is_ours).then(|| messages::still_overridden(setting.name, setting.place, info.name))
+    let is_stored_or_default = setting.layer == Layer::Default
+        || (setting.layer == Layer::Stored && setting.name == stored_name);
+    (!is_stored_or_default)
+        .then(|| messages::still_overridden(setting.name, setting.place, info.name))
 }
 
-/// The defaults that follow from the provider and the region.
-fn derived(settings: &Settings, info: &KeyInfo) -> Option<String> {
+/// Returns the default of the API URL or the domain, which depend on the provider and the region.
+fn derived_default(settings: &Settings, info: &KeyInfo) -> Option<String> {
     let Backend::Service { domain } =
         Provider::built_in(&Provider::chosen_id(settings).ok()?)?.backend
     else {
@@ -188,8 +198,9 @@ fn derived(settings: &Settings, info: &KeyInfo) -> Option<String> {
     }
 }
 
-/// `30.0` and `True` are how the original abx spells these, and scripts compare them.
-pub(super) fn shown(info: &KeyInfo, value: &str) -> String {
+/// Formats a value for output and masks secrets. Seconds and booleans are written as `30.0` and
+/// `True`, because the original abx prints them so and scripts compare the text.
+pub(super) fn display_value(info: &KeyInfo, value: &str) -> String {
     let characters: Vec<char> = value.chars().collect();
     match (info.kind, value) {
         (Kind::Secret, _) if info.key.is_none() => MASK.into(),

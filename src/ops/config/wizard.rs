@@ -1,6 +1,7 @@
-//! `config init`: asks for the settings that a new account needs.
+//! Implements `abx config init`, which asks for the settings that a new account needs and stores
+//! the answers. ACR, in the names of some settings, is Alibaba's Container Registry.
 
-use super::{check, override_notice, shown};
+use super::{check, display_value, override_notice};
 use crate::{
     base::{Result, messages, results::Setup, values::printable},
     client::alibaba::is_enterprise_host,
@@ -10,6 +11,8 @@ use crate::{
     ui::prompt,
 };
 
+/// Runs the wizard. `build` and `llm` add the questions for building templates and for generating
+/// them. With `yes` or without a terminal, it stores nothing and returns the equivalent commands.
 pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Setup> {
     let mut questions = vec![
         (Key::Provider, messages::wizard_provider()),
@@ -43,7 +46,8 @@ pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Se
         return Ok(setup);
     }
     let answers = ask_all(ctx, questions).await?;
-    // Nothing is stored before the last answer, so that leaving halfway changes nothing.
+    // Nothing is stored until the last answer, so quitting halfway leaves the settings as they
+    // were.
     for (info, answer) in answers {
         ctx.settings()?.store(info, Some(&answer))?;
         setup.saved.push(info.name.into());
@@ -54,6 +58,7 @@ pub async fn init(ctx: &Context, build: bool, llm: bool, yes: bool) -> Result<Se
     Ok(setup)
 }
 
+/// Returns the `abx config set` command for a key, with a placeholder if no value can be suggested.
 fn equivalent_command(ctx: &Context, key: Key) -> String {
     let settings = ctx.settings().ok();
     let known = match key {
@@ -69,18 +74,22 @@ fn equivalent_command(ctx: &Context, key: Key) -> String {
     )
 }
 
-/// Someone who has chosen a provider, or who has a key for the default one, stays where they are.
+/// Returns the current provider if the user chose it or has an API key for it, and otherwise the
+/// first provider on offer.
 fn suggested_provider(settings: &Settings) -> String {
     let has_key = settings
         .get(Key::SandboxApiKey)
         .is_ok_and(|key| key.is_some());
-    // A cloned project's `./.env` must not become the user's own choice at the press of Enter.
+    // Ignore `./.env`. Otherwise pressing Enter would store a cloned project's choice as the
+    // user's.
     match settings.without_project().get(Key::Provider) {
         Ok(Some(current)) if has_key || current.layer != Layer::Default => current.value,
         _ => OFFERED_PROVIDERS[0].into(),
     }
 }
 
+/// Asks the questions in order and returns the values to store. An answer may add or remove later
+/// questions.
 async fn ask_all(
     ctx: &Context,
     mut questions: Vec<(Key, String)>,
@@ -115,7 +124,7 @@ async fn ask_all(
         };
         let hint = suggested
             .as_ref()
-            .map(|value| format!(" [{}]", printable(&shown(info, value))));
+            .map(|value| format!(" [{}]", printable(&display_value(info, value))));
         let question =
             messages::wizard_step(index, questions.len(), question, hint.unwrap_or_default());
         let typed = ask_until_valid(ctx, info, &question).await?;
@@ -124,7 +133,7 @@ async fn ask_all(
             Key::AcrRegistry if value.as_deref().is_some_and(is_enterprise_host) => {
                 questions.splice(index..index, enterprise_questions());
             }
-            // A password without its user would make every `deploy` fail.
+            // Skip the password, because one without a user name would make every `deploy` fail.
             Key::AcrUsername if value.is_none() => {
                 questions.retain(|(key, _)| *key != Key::AcrPassword)
             }
@@ -137,7 +146,8 @@ async fn ask_all(
     Ok(answers)
 }
 
-/// The service reaches an enterprise registry through its VPC.
+/// Returns the extra questions for an enterprise registry, which the service reaches through the
+/// registry's VPC (private network).
 fn enterprise_questions() -> [(Key, String); 4] {
     [
         (Key::AcrInstanceId, messages::wizard_instance()),
@@ -147,6 +157,8 @@ fn enterprise_questions() -> [(Key, String); 4] {
     ]
 }
 
+/// Repeats a question until the answer is valid, and returns `None` for an empty answer. A provider
+/// may be chosen by its number in the list.
 async fn ask_until_valid(ctx: &Context, info: &KeyInfo, question: &str) -> Result<Option<String>> {
     loop {
         let typed = prompt::ask(&ctx.out, question, info.kind == Kind::Secret).await?;

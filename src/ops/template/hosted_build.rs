@@ -1,4 +1,6 @@
-//! `template create`: a service with E2B's build routes runs a Dockerfile's steps itself.
+//! Implements `abx template create`, in which the service builds the template. abx turns a
+//! Dockerfile into steps, uploads the files that they copy, starts the build through E2B's build
+//! API, and streams its log. No local container engine is needed.
 
 use std::time::{Duration, Instant};
 
@@ -17,9 +19,9 @@ use crate::{
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-const LONGEST_BUILD: Duration = Duration::from_secs(2 * 3600);
+const BUILD_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 
-/// What both `create` and `migrate` take.
+/// The options that define a template, shared by `template create` and `template migrate`.
 pub struct Definition {
     pub path: LocalPath,
     pub dockerfile: Option<LocalPath>,
@@ -30,6 +32,8 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// Parses the Dockerfile. A start or ready command given as an option overrides the
+    /// Dockerfile's.
     pub(crate) fn recipe(&self) -> Result<Recipe> {
         if self.memory_mb.is_some_and(|size| size % 2 != 0) {
             return Err(error::invalid_key_value(
@@ -49,6 +53,7 @@ impl Definition {
     }
 }
 
+/// Builds a template on the service and sends the build's log lines to `feed`.
 pub async fn create(
     ctx: &Context,
     feed: &mut dyn Feed<BuildLine>,
@@ -57,11 +62,14 @@ pub async fn create(
     min_free_disk_mb: Option<i64>,
     no_cache: bool,
 ) -> Result<FinishedBuild> {
-    let (name, recipe, began) = (check_name(name)?, definition.recipe()?, Instant::now());
-    refuse_without_build_steps(ctx)?;
-    // All that can be wrong here is found before anything is made there.
+    let name = check_name(name)?;
+    let recipe = definition.recipe()?;
+    let started_at = Instant::now();
+    require_build_steps(ctx)?;
+    // Check all local input first, so that a mistake in it leaves nothing behind on the service.
     let ignored = Ignored::read(&definition.path, &recipe.file)?.unwrap_or_default();
-    let (mut steps, mut uploads) = (Vec::new(), Vec::new());
+    let mut steps = Vec::new();
+    let mut uploads = Vec::new();
     for step in recipe.steps {
         let mut files_hash = None;
         if let ("COPY", [source, destination, ..]) = (step.kind, &step.args[..]) {
@@ -85,14 +93,12 @@ pub async fn create(
         });
     }
 
-    let (
-        api,
-        Definition {
-            cpu_count,
-            memory_mb,
-            ..
-        },
-    ) = (&ctx.service()?.api, definition);
+    let api = &ctx.service()?.api;
+    let Definition {
+        cpu_count,
+        memory_mb,
+        ..
+    } = definition;
     let request = types::BuildRequest {
         name: Some(name.clone()),
         cpu_count,
@@ -103,7 +109,9 @@ pub async fn create(
     for (hash, files) in uploads {
         upload(ctx, &build, &hash, &files).await?;
     }
-    let (from_image, start_cmd, ready_cmd) = (Some(recipe.image), recipe.start, recipe.ready);
+    let from_image = Some(recipe.image);
+    let start_cmd = recipe.start;
+    let ready_cmd = recipe.ready;
     let recipe = types::Recipe {
         from_image,
         start_cmd,
@@ -113,11 +121,12 @@ pub async fn create(
     };
     api.start_build(&build.template_id, &build.build_id, &recipe)
         .await?;
-    let followed = tokio::time::timeout(LONGEST_BUILD, follow(ctx, &build, began, feed)).await;
-    followed.unwrap_or_else(|_| {
+    let outcome =
+        tokio::time::timeout(BUILD_TIMEOUT, follow_build(ctx, &build, started_at, feed)).await;
+    outcome.unwrap_or_else(|_| {
         Err(error::template_build_timed_out(
             &build.template_id,
-            LONGEST_BUILD.as_secs(),
+            BUILD_TIMEOUT.as_secs(),
         ))
     })?;
     Ok(FinishedBuild {
@@ -129,20 +138,22 @@ pub async fn create(
     })
 }
 
-/// Every build has steps, and a service that lacks them says so only after it has made the template's record.
-fn refuse_without_build_steps(ctx: &Context) -> Result<()> {
+/// Fails if the service is known not to run build steps. Every build has steps, and such a service
+/// would reject them only after it had created the template's record.
+fn require_build_steps(ctx: &Context) -> Result<()> {
     let settings = ctx.settings()?;
     let (service, region) = ctx.provider()?.actual_service(settings)?;
-    // People point the default provider at other services, which may well take steps.
-    let is_elsewhere =
+    // Users also point the default provider at other services, which may support steps.
+    let has_custom_endpoint =
         region.is_none() && (settings.text(Key::ApiUrl)?.or(settings.text(Key::Domain)?)).is_some();
-    if service.lacks_build_steps && !is_elsewhere {
+    if service.lacks_build_steps && !has_custom_endpoint {
         Err(error::build_steps_not_offered(service.id))
     } else {
         Ok(())
     }
 }
 
+/// Uploads the files of one `COPY` step as an archive, unless the service already has that hash.
 async fn upload(ctx: &Context, build: &types::Build, hash: &str, files: &Files) -> Result<()> {
     let service = ctx.service()?;
     let link = service
@@ -169,14 +180,16 @@ async fn upload(ctx: &Context, build: &types::Build, hash: &str, files: &Files) 
         .await
 }
 
-/// The log is read to its end, which may come after the build's.
-async fn follow(
+/// Polls a build and sends its log to `feed`. It reads to the end of the log, which may arrive
+/// after the build has finished.
+async fn follow_build(
     ctx: &Context,
     build: &types::Build,
-    began: Instant,
+    started_at: Instant,
     feed: &mut dyn Feed<BuildLine>,
 ) -> Result<()> {
-    let (mut offset, mut last_page) = (0, Default::default());
+    let mut offset = 0;
+    let mut last_page = Default::default();
     loop {
         let status = ctx
             .service()?
@@ -184,7 +197,7 @@ async fn follow(
             .get_build_status(&build.template_id, &build.build_id, Some(offset))
             .await?
             .into_inner();
-        // A service that ignores the offset sends the same page for ever.
+        // Skip a repeated page, because a service that ignores the offset would send it forever.
         let page = crate::base::values::to_json(&status.log_entries)?;
         let is_new = std::mem::replace(&mut last_page, page) != last_page;
         let entries = status
@@ -198,7 +211,7 @@ async fn follow(
             .filter(|entry| entry.level.as_deref() != Some("debug"))
         {
             feed.push(BuildLine {
-                seconds: format!("{:.1}s", began.elapsed().as_secs_f64()),
+                seconds: format!("{:.1}s", started_at.elapsed().as_secs_f64()),
                 time: entry
                     .timestamp
                     .unwrap_or_else(Timestamp::now)
@@ -224,6 +237,7 @@ async fn follow(
     }
 }
 
+/// Returns the error of a build that has failed, or `None` in any other state.
 pub(crate) fn failure_of(build: &types::Build, status: &types::BuildStatus) -> Option<Error> {
     status
         .status

@@ -1,4 +1,6 @@
-//! Operations on templates: finding one, starting a project for one, and building and deploying it.
+//! The operations of the `abx template` commands. A template is the image and settings from which a
+//! sandbox starts. These modules find templates, create projects for them, and build, deploy and
+//! manage them.
 
 pub mod catalog;
 pub mod deploy;

@@ -1,4 +1,6 @@
-//! The templates that a service has: choosing some, and deleting or sharing them.
+//! Implements `abx template delete`, `publish` and `unpublish`, which change templates that a
+//! service already has. The user names one template or picks several from a menu. Shell completion
+//! uses the same list as the menu.
 
 use serde_json::{Map, Value};
 
@@ -14,15 +16,15 @@ use crate::{
     ui::prompt,
 };
 
-type Described = Map<String, Value>;
+type TemplateJson = Map<String, Value>;
 
-// The E2B CLI's own stdout, which is never translated.
+// These messages reproduce the E2B CLI's stdout, so they are never translated.
 const NONE_NAMED: &str = "No sandbox templates selected. Specify sandbox template with [template] argument or use interactive mode with  -s flag.";
 const NONE_CHOSEN: &str = "No sandbox templates selected";
 const CANCELED: &str = "Canceled";
 
-/// The templates to choose from, in a menu or by completion.
-pub(crate) async fn choices(ctx: &Context) -> Result<Vec<Described>> {
+/// Lists the service's templates, for the menu and for shell completion.
+pub(crate) async fn choices(ctx: &Context) -> Result<Vec<TemplateJson>> {
     let project = ctx.settings()?.text(Key::ProjectId)?;
     Ok(ctx
         .service()?
@@ -32,6 +34,7 @@ pub(crate) async fn choices(ctx: &Context) -> Result<Vec<Described>> {
         .into_inner())
 }
 
+/// The options that choose the templates to change.
 pub struct Selection {
     pub template: Option<TemplateRef>,
     pub select: bool,
@@ -47,7 +50,7 @@ pub async fn delete(ctx: &Context, selection: Selection) -> Result<TemplateChang
             .await
             .map(|_| Vec::new())?)
     };
-    change(
+    change_selected(
         ctx,
         &selection,
         |_| true,
@@ -57,21 +60,20 @@ pub async fn delete(ctx: &Context, selection: Selection) -> Result<TemplateChang
     .await
 }
 
+/// Makes the selected templates public or private.
 pub async fn set_access(
     ctx: &Context,
     selection: Selection,
     public: bool,
 ) -> Result<TemplateChange> {
-    let (question, access) = (
-        if public {
-            messages::confirm_publish
-        } else {
-            messages::confirm_unpublish
-        },
-        types::TemplateAccess {
-            public: Some(public),
-        },
-    );
+    let question = if public {
+        messages::confirm_publish
+    } else {
+        messages::confirm_unpublish
+    };
+    let access = types::TemplateAccess {
+        public: Some(public),
+    };
     let set = async |id: &str| {
         Ok(ctx
             .service()?
@@ -82,31 +84,34 @@ pub async fn set_access(
             .names
             .unwrap_or_default())
     };
-    let is_otherwise = |template: &Described| {
+    let needs_change = |template: &TemplateJson| {
         template
             .get("public")
             .and_then(Value::as_bool)
             .unwrap_or(false)
             != public
     };
-    change(
+    change_selected(
         ctx,
         &selection,
-        is_otherwise,
+        needs_change,
         (question, messages::template_changed),
         set,
     )
     .await
 }
 
-type Sentence = fn(String) -> String;
+/// Builds a message from the labels of the chosen templates.
+type MessageFn = fn(String) -> String;
 
-/// `apply` returns the names that the template now has.
-async fn change(
+/// Selects templates, asks for confirmation, and calls `apply` with the id of each. `apply` returns
+/// the names that the template now has. When several are selected, one failure does not stop the
+/// rest.
+async fn change_selected(
     ctx: &Context,
     selection: &Selection,
-    may_be_chosen: impl Fn(&Described) -> bool,
-    (question, done): (Sentence, Sentence),
+    is_candidate: impl Fn(&TemplateJson) -> bool,
+    (question, success_message): (MessageFn, MessageFn),
     apply: impl AsyncFn(&str) -> Result<Vec<String>>,
 ) -> Result<TemplateChange> {
     let report = |message: String, chosen, changed| TemplateChange {
@@ -125,7 +130,7 @@ async fn change(
                 choices(ctx)
                     .await?
                     .iter()
-                    .filter(|template| may_be_chosen(template)),
+                    .filter(|template| is_candidate(template)),
             )
             .await?
         }
@@ -159,19 +164,19 @@ async fn change(
         if changed.is_empty() {
             String::new()
         } else {
-            done(chosen.join(", "))
+            success_message(chosen.join(", "))
         },
         chosen,
         changed,
     ))
 }
 
-/// Each with its id and its label.
+/// Shows a menu of templates and returns the id and label of each one that the user picks.
 async fn pick(
     ctx: &Context,
-    templates: impl Iterator<Item = &Described>,
+    templates: impl Iterator<Item = &TemplateJson>,
 ) -> Result<Vec<(TemplateRef, String)>> {
-    let entry = |template: &Described| {
+    let entry = |template: &TemplateJson| {
         let id: TemplateRef = template.get("templateID")?.as_str()?.parse().ok()?;
         let mut aliases: Vec<_> = template
             .get("aliases")

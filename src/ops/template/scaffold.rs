@@ -1,4 +1,6 @@
-//! `template scaffold`: a new template project, from a built-in case or from another template.
+//! Implements `abx template scaffold`, which writes a new template project. The project comes from
+//! a built-in starter (a "case"), from another template, or from a description that `generate`
+//! gives to a language model. Other modules reuse `render` and `write_project`.
 
 use std::{
     fs,
@@ -26,6 +28,7 @@ use crate::{
     ui::prompt,
 };
 
+/// The name and Jinja template of each file in a built-in project.
 const FILES: [(&str, &str); 4] = [
     (
         "template.yaml",
@@ -45,11 +48,13 @@ const FILES: [(&str, &str); 4] = [
     ),
 ];
 
+/// The content of a file that `write_project` will write.
 pub(crate) enum Content {
     Text(String),
     CopyOf(PathBuf),
 }
 
+/// Lists the built-in starters.
 pub fn cases() -> Result<Vec<ScaffoldCase>> {
     let cases = [
         ("python", messages::case_python()),
@@ -64,7 +69,7 @@ pub fn cases() -> Result<Vec<ScaffoldCase>> {
         .into())
 }
 
-/// Where a project goes, and what may be done without asking.
+/// The options that say where a project goes and what abx may do without asking.
 pub struct Target {
     pub directory: Option<LocalPath>,
     pub name: Option<String>,
@@ -72,6 +77,9 @@ pub struct Target {
     pub yes: bool,
 }
 
+/// Writes a new project from the starter `template`, the existing template `from`, or the
+/// description `prompt`. A directory argument that looks like a sentence is taken as the
+/// description.
 pub async fn project(
     ctx: &Context,
     mut target: Target,
@@ -102,7 +110,7 @@ pub async fn project(
                 },
             )
             .await?;
-            copied(
+            files_from_source(
                 &found
                     .ok_or_else(|| error::built_in_has_no_source(reference))?
                     .source,
@@ -130,6 +138,7 @@ pub async fn project(
     write_project(name, &directory, files, target.force)
 }
 
+/// Renders the files of a built-in starter for the current provider, as pairs of name and text.
 pub(crate) fn case_files(
     ctx: &Context,
     case: &str,
@@ -144,7 +153,7 @@ pub(crate) fn case_files(
         Some(Publisher::Alibaba(api)) => Some(api.generation),
         _ => None,
     };
-    // A local sandbox takes no size from its template.
+    // The local provider ignores a template's sizes, so its projects leave them out.
     let has_sizes = service.publisher != Some(Publisher::ImageStore);
     let values = context! { name, case, description, generation, has_sizes, profile => Serde(&service.scaffold) };
     let wanted = FILES
@@ -155,7 +164,8 @@ pub(crate) fn case_files(
         .collect()
 }
 
-/// Text with a blank or a CJK character in it, that does not start as a path does.
+/// Returns whether `text` is a description rather than a path: it contains whitespace or a CJK
+/// character, and does not start with a directory name.
 fn is_description(text: &str) -> bool {
     let is_cjk = |c| matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}');
     let is_folder = |first: &str| !first.contains(char::is_whitespace) || Path::new(first).is_dir();
@@ -165,7 +175,12 @@ fn is_description(text: &str) -> bool {
             .is_some_and(|(first, _)| is_folder(first))
 }
 
-fn copied(source: &Source, name: Option<String>) -> Result<(String, Vec<(PathBuf, Content)>)> {
+/// Returns the name and files of a project copied from `source`. If `name` is given, it is also
+/// written into the copy's manifest.
+fn files_from_source(
+    source: &Source,
+    name: Option<String>,
+) -> Result<(String, Vec<(PathBuf, Content)>)> {
     let content = |file: &PathBuf| -> Result<Content> {
         match &name {
             Some(name) if *file == source.manifest_file => {
@@ -185,6 +200,7 @@ fn copied(source: &Source, name: Option<String>) -> Result<(String, Vec<(PathBuf
     Ok((name.map_or_else(|| check_name(&source.name()), Ok)?, files))
 }
 
+/// Renders a Jinja template.
 pub(crate) fn render(template: &str, values: &Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.set_syntax(
@@ -199,45 +215,51 @@ pub(crate) fn render(template: &str, values: &Value) -> Result<String> {
         .map_err(error::display_failed)
 }
 
-pub(crate) fn check_free<'a>(
+/// Fails if one of `files` already exists in `directory`, unless `force` is set.
+pub(crate) fn check_no_conflicts<'a>(
     directory: &Path,
     files: impl IntoIterator<Item = &'a Path>,
     force: bool,
 ) -> Result<()> {
-    let taken = files
+    let conflict = files
         .into_iter()
         .map(|file| directory.join(file))
         .find(|path| !force && path.symlink_metadata().is_ok());
-    taken.map_or(Ok(()), |taken| Err(error::file_in_the_way(taken.display())))
+    conflict.map_or(Ok(()), |conflict| {
+        Err(error::file_in_the_way(conflict.display()))
+    })
 }
 
-/// Without `force`, one file in the way means that none is written.
+/// Writes a project's files into `directory`. Without `force`, it writes nothing if any of them
+/// already exists.
 pub(crate) fn write_project(
     name: String,
     directory: &Path,
     files: Vec<(PathBuf, Content)>,
     force: bool,
 ) -> Result<Project> {
-    check_free(
+    check_no_conflicts(
         directory,
         files.iter().map(|(file, _)| file.as_path()),
         force,
     )?;
     for (file, content) in &files {
         let path = directory.join(file);
-        // Through a draft, since the file may be its own source, or a link to something else.
-        let draft = path.with_added_extension("abx-draft");
-        // A cloned project may have a link there.
-        _ = fs::remove_file(&draft);
+        // Write a temporary file and rename it, because the destination may be the source of the
+        // copy, or a symlink to another file.
+        let temporary = path.with_added_extension("abx-draft");
+        // A cloned project may have a symlink under the temporary name, which the write would
+        // follow.
+        _ = fs::remove_file(&temporary);
         let written =
             fs::create_dir_all(path.parent().unwrap_or(directory)).and_then(|()| match content {
-                Content::Text(text) => fs::write(&draft, text),
-                Content::CopyOf(source) => fs::copy(source, &draft).map(drop),
+                Content::Text(text) => fs::write(&temporary, text),
+                Content::CopyOf(source) => fs::copy(source, &temporary).map(drop),
             });
-        let placed = written
-            .and_then(|()| fs::rename(&draft, &path))
-            .inspect_err(|_| _ = fs::remove_file(&draft));
-        placed.map_err(local_error(&path))?;
+        let renamed = written
+            .and_then(|()| fs::rename(&temporary, &path))
+            .inspect_err(|_| _ = fs::remove_file(&temporary));
+        renamed.map_err(local_error(&path))?;
     }
     let files = files
         .iter()

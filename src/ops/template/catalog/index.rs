@@ -1,4 +1,7 @@
-//! The index of templates, in schemas 1 and 3, and its copies under `~/.abx/index/`.
+//! Loads the template index, a YAML file that maps template names to GitHub repositories, for
+//! searching and for resolving names. In schema 1 an entry holds its own details (description,
+//! author and tags). In schema 3 they may be in a separate file. A downloaded index is cached under
+//! `~/.abx/index/`.
 
 use std::{collections::BTreeMap, fs, io::Write, path::Path};
 
@@ -15,23 +18,24 @@ use crate::{
     formats::text_file::{self, Decoded},
 };
 
-const OWN_INDEX: &str = "https://raw.githubusercontent.com/alibaba-agent-sandbox/awesome-templates/main/awesome-templates.yaml";
-const VARIABLES: [&str; 2] = [
+const DEFAULT_INDEX_URL: &str = "https://raw.githubusercontent.com/alibaba-agent-sandbox/awesome-templates/main/awesome-templates.yaml";
+const INDEX_URL_VARIABLES: [&str; 2] = [
     Variable::DefaultTemplateIndexUrl.name(),
     Variable::TemplateIndexUrl.name(),
 ];
 const NEWEST_SCHEMA: u32 = 3;
 const FRESH_FOR_SECONDS: i64 = 3600;
 const LIMIT_MIB: usize = 1;
-/// Entries beyond this many are listed without their descriptions.
-const MOST_DETAILS: usize = 500;
+/// The most detail files to read. Entries beyond this many are listed without their descriptions.
+const MAX_DETAIL_FILES: usize = 500;
 
 pub struct Index {
     pub entries: Vec<IndexEntry>,
-    /// No request was made for it.
+    /// Whether the cache was fresh enough to be used without any request.
     pub is_from_cache: bool,
 }
 
+/// The index file as it is written.
 #[derive(Deserialize)]
 struct Document {
     templates: Vec<Entry>,
@@ -46,7 +50,7 @@ struct Entry {
     revision: Option<String>,
     status: Option<String>,
     capabilities: Option<Vec<String>>,
-    /// In schema 3, the file beside the index that has the details.
+    /// In schema 3, the path of the entry's detail file, relative to the index.
     registry: Option<String>,
     #[serde(flatten)]
     details: Details,
@@ -55,16 +59,16 @@ struct Entry {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Details {
-    /// A string, or one for each language.
+    /// Either a string, or a map from language code to string.
     description: Value,
     author: Option<String>,
     tags: Option<Vec<String>>,
 }
 
-/// The texts as they were fetched. Each URL has its own file.
+/// The unparsed text of an index and of its detail files. Each index URL has its own cache file.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Kept {
+struct CachedIndex {
     fetched_at: Timestamp,
     etag: Option<String>,
     index: String,
@@ -72,59 +76,70 @@ struct Kept {
 }
 
 impl Index {
+    /// Loads the index from `given`, from a location in the environment, or from the default URL. A
+    /// fresh cache is used unless `refresh` is set. If the download fails, a stale cache is used
+    /// with a warning.
     pub async fn load(
         ctx: &Context,
         web: &Web,
         given: Option<&str>,
         refresh: bool,
     ) -> Result<Self> {
-        let exported = VARIABLES.iter().find_map(|name| {
+        let from_env = INDEX_URL_VARIABLES.iter().find_map(|name| {
             std::env::var(name)
                 .ok()
-                .filter(|place| !place.trim().is_empty())
+                .filter(|location| !location.trim().is_empty())
         });
-        let place = given.or(exported.as_deref()).unwrap_or(OWN_INDEX).trim();
-        if !place.starts_with("http://") && !place.starts_with("https://") {
+        let location = given
+            .or(from_env.as_deref())
+            .unwrap_or(DEFAULT_INDEX_URL)
+            .trim();
+        if !location.starts_with("http://") && !location.starts_with("https://") {
             return Ok(Self {
-                entries: read_local(place)?.entries(place)?,
+                entries: read_local(location)?.entries(location)?,
                 is_from_cache: false,
             });
         }
-        let url = parse_url(place, "--index-url")?;
-        // A query may hold a token.
-        let shown = place.split('?').next().unwrap_or(place);
+        let url = parse_url(location, "--index-url")?;
+        // Leave the query string out of messages, because it may contain a token.
+        let display_name = location.split('?').next().unwrap_or(location);
         let path = ctx
             .settings()?
             .directory()?
             .join("index")
-            .join(fingerprint(place) + ".json");
-        let kept = fs::read(&path)
+            .join(fingerprint(location) + ".json");
+        let cached = fs::read(&path)
             .ok()
-            .and_then(|bytes| serde_json::from_slice::<Kept>(&bytes).ok());
-        let kept = kept.and_then(|copy| Some((copy.entries(shown).ok()?, copy)));
-        let age = |copy: &Kept| Timestamp::now().seconds() - copy.fetched_at.seconds();
-        if let Some((entries, _)) = kept
+            .and_then(|bytes| serde_json::from_slice::<CachedIndex>(&bytes).ok());
+        let cached =
+            cached.and_then(|snapshot| Some((snapshot.entries(display_name).ok()?, snapshot)));
+        let age =
+            |snapshot: &CachedIndex| Timestamp::now().seconds() - snapshot.fetched_at.seconds();
+        if let Some((entries, _)) = cached
             .as_ref()
-            .filter(|(_, copy)| !refresh && (0..FRESH_FOR_SECONDS).contains(&age(copy)))
+            .filter(|(_, snapshot)| !refresh && (0..FRESH_FOR_SECONDS).contains(&age(snapshot)))
         {
             return Ok(Self {
                 entries: entries.clone(),
                 is_from_cache: true,
             });
         }
-        let known = kept.as_ref().map(|(_, copy)| copy).filter(|_| !refresh);
-        let entries = match (fetch(web, &url, shown, known).await, kept) {
-            (Ok(copy), _) => {
-                let copy = copy.with_details(web, &url, shown).await?;
-                if let Err(cause) = copy.save(&path) {
+        let previous = cached
+            .as_ref()
+            .map(|(_, snapshot)| snapshot)
+            .filter(|_| !refresh);
+        let entries = match (fetch(web, &url, display_name, previous).await, cached) {
+            (Ok(snapshot), _) => {
+                let snapshot = snapshot.with_details(web, &url, display_name).await?;
+                if let Err(cause) = snapshot.save(&path) {
                     ctx.out
                         .warn(error::local_file_failed(path.display(), cause));
                 }
-                copy.entries(shown)?
+                snapshot.entries(display_name)?
             }
-            (Err(cause), Some((entries, copy))) => {
+            (Err(cause), Some((entries, snapshot))) => {
                 ctx.out
-                    .warn(messages::index_is_stale(copy.fetched_at, cause));
+                    .warn(messages::index_is_stale(snapshot.fetched_at, cause));
                 entries
             }
             (Err(cause), None) => return Err(cause),
@@ -142,16 +157,26 @@ impl Index {
     }
 }
 
-async fn fetch(web: &Web, url: &Url, shown: &str, known: Option<&Kept>) -> Result<Kept> {
+/// Downloads the index. It sends the ETag of `previous`, and reuses that text if it is unchanged.
+async fn fetch(
+    web: &Web,
+    url: &Url,
+    display_name: &str,
+    previous: Option<&CachedIndex>,
+) -> Result<CachedIndex> {
     let page = web
-        .get(url, known.and_then(|copy| copy.etag.as_deref()), LIMIT_MIB)
+        .get(
+            url,
+            previous.and_then(|snapshot| snapshot.etag.as_deref()),
+            LIMIT_MIB,
+        )
         .await?;
-    let (etag, index) = match known {
-        Some(copy) if page.status == 304 => (copy.etag.clone(), copy.index.clone()),
+    let (etag, index) = match previous {
+        Some(snapshot) if page.status == 304 => (snapshot.etag.clone(), snapshot.index.clone()),
         _ => {
-            let page = page.require(url, shown)?;
-            let index =
-                text(&page.body).map_err(|cause| error::manifest_malformed(shown, cause))?;
+            let page = page.require(url, display_name)?;
+            let index = decode_text(&page.body)
+                .map_err(|cause| error::manifest_malformed(display_name, cause))?;
             (
                 page.headers
                     .get("etag")
@@ -161,37 +186,43 @@ async fn fetch(web: &Web, url: &Url, shown: &str, known: Option<&Kept>) -> Resul
             )
         }
     };
-    Ok(Kept {
+    Ok(CachedIndex {
         fetched_at: Timestamp::now(),
         etag,
         index,
-        details: known.map(|copy| copy.details.clone()).unwrap_or_default(),
+        details: previous
+            .map(|snapshot| snapshot.details.clone())
+            .unwrap_or_default(),
     })
 }
 
-fn text(bytes: &[u8]) -> Result<String, String> {
+fn decode_text(bytes: &[u8]) -> Result<String, String> {
     Decoded::from_bytes(bytes)?.into_exact()
 }
 
-fn read_local(place: &str) -> Result<Kept> {
-    let path = crate::base::values::LocalPath::typed(place);
-    let index = text_file::read(&path).map_err(|cause| error::manifest_malformed(place, cause))?;
-    let mut copy = Kept {
-        index: index.ok_or_else(|| error::local_path_missing(place))?,
-        ..Kept::default()
+/// Reads an index and its detail files from disk.
+fn read_local(location: &str) -> Result<CachedIndex> {
+    let path = crate::base::values::LocalPath::typed(location);
+    let index =
+        text_file::read(&path).map_err(|cause| error::manifest_malformed(location, cause))?;
+    let mut snapshot = CachedIndex {
+        index: index.ok_or_else(|| error::local_path_missing(location))?,
+        ..CachedIndex::default()
     };
-    for name in copy.detail_files(place)? {
+    for name in snapshot.detail_files(location)? {
         let text = text_file::read(&path.with_file_name(&name)).ok().flatten();
-        copy.details.extend(text.map(|text| (name, text)));
+        snapshot.details.extend(text.map(|text| (name, text)));
     }
-    Ok(copy)
+    Ok(snapshot)
 }
 
-impl Kept {
-    fn document(&self, shown: &str) -> Result<Document> {
-        let malformed = |cause: String| error::manifest_malformed(shown, cause);
-        let loose: Value = crate::formats::yaml::parse(&self.index).map_err(malformed)?;
-        match loose["schema_version"].as_u64() {
+impl CachedIndex {
+    /// Parses the index. The schema version is checked first, so that a newer schema is reported as
+    /// such and not as a wrong field.
+    fn document(&self, display_name: &str) -> Result<Document> {
+        let malformed = |cause: String| error::manifest_malformed(display_name, cause);
+        let untyped: Value = crate::formats::yaml::parse(&self.index).map_err(malformed)?;
+        match untyped["schema_version"].as_u64() {
             Some(version) if version > NEWEST_SCHEMA.into() => {
                 Err(malformed(messages::later_schema(version)))
             }
@@ -199,8 +230,9 @@ impl Kept {
         }
     }
 
-    /// Only plain paths below the index, so that it cannot point a request or a read elsewhere.
-    fn detail_files(&self, shown: &str) -> Result<Vec<String>> {
+    /// Returns the paths of the detail files. Only plain relative paths below the index are
+    /// accepted, so that an index cannot direct a request or a file read elsewhere.
+    fn detail_files(&self, display_name: &str) -> Result<Vec<String>> {
         let is_plain = |part: &str| {
             part.contains(|c| c != '.')
                 && part
@@ -208,25 +240,26 @@ impl Kept {
                     .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         let named = self
-            .document(shown)?
+            .document(display_name)?
             .templates
             .into_iter()
             .filter_map(|entry| entry.registry);
         Ok(named
             .filter(|path| path.split('/').all(is_plain))
-            .take(MOST_DETAILS)
+            .take(MAX_DETAIL_FILES)
             .collect())
     }
 
-    /// An entry whose details cannot be had is still listed, by its name.
-    async fn with_details(mut self, web: &Web, url: &Url, shown: &str) -> Result<Self> {
-        let fetches = futures::stream::iter(self.detail_files(shown)?).map(async |name| {
+    /// Downloads the detail files. An entry whose file cannot be fetched is still listed by its
+    /// name.
+    async fn with_details(mut self, web: &Web, url: &Url, display_name: &str) -> Result<Self> {
+        let fetches = futures::stream::iter(self.detail_files(display_name)?).map(async |name| {
             let page = web
                 .get(&url.join(&name).ok()?, None, LIMIT_MIB)
                 .await
                 .ok()
                 .filter(|page| page.status == 200)?;
-            Some((name, text(&page.body).ok()?))
+            Some((name, decode_text(&page.body).ok()?))
         });
         self.details.extend(
             fetches
@@ -239,16 +272,18 @@ impl Kept {
         Ok(self)
     }
 
-    fn entries(&self, shown: &str) -> Result<Vec<IndexEntry>> {
+    /// Returns the entries merged with their details, with descriptions in the user's language
+    /// where there is one.
+    fn entries(&self, display_name: &str) -> Result<Vec<IndexEntry>> {
         let entry = |entry: Entry| {
-            let beside = entry
+            let from_detail_file = entry
                 .registry
                 .and_then(|name| crate::formats::yaml::parse(self.details.get(&name)?).ok());
             let Details {
                 description,
                 author,
                 tags,
-            } = beside.unwrap_or(entry.details);
+            } = from_detail_file.unwrap_or(entry.details);
             let language = if Lang::current() == Lang::Zh {
                 "zh"
             } else {
@@ -259,7 +294,7 @@ impl Kept {
                 .find_map(Value::as_str);
             Ok(IndexEntry {
                 repo: on_github(&entry.repo).ok_or_else(|| {
-                    error::manifest_malformed(shown, messages::not_on_github(&entry.name))
+                    error::manifest_malformed(display_name, messages::not_on_github(&entry.name))
                 })?,
                 name: entry.name,
                 description: description.unwrap_or_default().trim().into(),
@@ -274,37 +309,38 @@ impl Kept {
                 status: entry.status.unwrap_or_else(|| "community".into()),
             })
         };
-        self.document(shown)?
+        self.document(display_name)?
             .templates
             .into_iter()
             .map(entry)
             .collect()
     }
 
+    /// Writes the cache file atomically.
     fn save(&self, path: &Path) -> std::io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(self)?)?;
-        draft
+        let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+        temporary.write_all(&serde_json::to_vec(self)?)?;
+        temporary
             .persist(path)
             .map(drop)
             .map_err(|failure| failure.error)
     }
 }
 
-/// `owner/repo`, from that or from one of GitHub's URLs.
+/// Returns `owner/repo`, given either that form or a GitHub URL. Returns `None` for anything else.
 pub fn on_github(repo: &str) -> Option<String> {
-    let starts = [
+    let prefixes = [
         "https://github.com/",
         "https://www.github.com/",
         "http://github.com/",
         "git@github.com:",
         "github.com/",
     ];
-    let rest = starts
+    let rest = prefixes
         .iter()
-        .find_map(|start| repo.strip_prefix(start))
+        .find_map(|prefix| repo.strip_prefix(prefix))
         .unwrap_or(repo)
         .trim_end_matches('/');
     let (owner, name) = rest.strip_suffix(".git").unwrap_or(rest).split_once('/')?;

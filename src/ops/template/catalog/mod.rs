@@ -1,4 +1,7 @@
-//! Other people's templates: searching the index, and getting a template's source.
+//! Implements `abx template search` and `abx template install`, which find and fetch templates that
+//! other people have published. A reference to a template is a local directory, a GitHub
+//! repository, a built-in name, or a name in the index (a YAML list of known templates). `scaffold
+//! --from` resolves references here too.
 
 mod index;
 mod repository;
@@ -22,6 +25,7 @@ use crate::{
     ui::prompt,
 };
 
+/// The names of built-in templates, which have no source to download.
 const BUILT_IN: [&str; 2] = ["base", "code-interpreter-v1"];
 
 pub struct Search {
@@ -32,6 +36,8 @@ pub struct Search {
     pub refresh: bool,
 }
 
+/// Returns the index entries whose name, description, author or tags contain the query, ignoring
+/// case, and that pass the tag and status filters.
 pub async fn search(
     ctx: &Context,
     search: Search,
@@ -39,10 +45,8 @@ pub async fn search(
 ) -> Result<Vec<IndexEntry>> {
     let load =
         async |web: &Web| Index::load(ctx, web, search.index_url.as_deref(), search.refresh).await;
-    let (mut entries, query) = (
-        with_token_offer(ctx, token, load).await?.entries,
-        search.query.to_lowercase(),
-    );
+    let mut entries = with_token_prompt(ctx, token, load).await?.entries;
+    let query = search.query.to_lowercase();
     entries.retain(|entry| {
         let mut texts = [&entry.name, &entry.description, &entry.author]
             .into_iter()
@@ -52,7 +56,7 @@ pub async fn search(
                 entry
                     .tags
                     .iter()
-                    .any(|own| own.to_lowercase() == tag.to_lowercase())
+                    .any(|entry_tag| entry_tag.to_lowercase() == tag.to_lowercase())
             })
             && search
                 .status
@@ -62,6 +66,7 @@ pub async fn search(
     Ok(entries)
 }
 
+/// A reference to a template, with the options that say where to look for it.
 #[derive(Default)]
 pub struct Lookup {
     pub reference: String,
@@ -77,6 +82,8 @@ pub struct Install {
     pub yes: bool,
 }
 
+/// Fetches a template and deploys it, unless it is built in or `download_only` is set. What a
+/// deployment needs is checked before the download.
 pub async fn install(
     ctx: &Context,
     lookup: Lookup,
@@ -90,31 +97,27 @@ pub async fn install(
         yes,
     } = request;
     if !download_only && !BUILT_IN.contains(&lookup.reference.as_str()) {
-        let is_unasked =
+        let lacks_confirmation =
             !yes && !ctx.out.is_interactive() && deploy::costs_money(ctx).unwrap_or(false);
-        let may_go_on = deploy::check_prerequisites(ctx).and(if is_unasked {
+        let precheck = deploy::check_prerequisites(ctx).and(if lacks_confirmation {
             Err(error::confirmation_needed())
         } else {
             Ok(())
         });
-        may_go_on.map_err(|error| error.noting(messages::or_download_only()))?;
+        precheck.map_err(|error| error.noting(messages::or_download_only()))?;
     }
     let mut installation = download(ctx, lookup, dir, alias, download_only).await?;
     let installed = &mut installation.installed;
     if download_only || installed.cached.is_empty() {
         return Ok(installation);
     }
-    (installation.cpu, installation.memory) = (
-        runtime.cpu.or(installation.cpu),
-        runtime
-            .memory
-            .map(|size| size as f64)
-            .or(installation.memory),
-    );
-    let (directory, alias) = (
-        Some(LocalPath(installed.cached.clone().into())),
-        Some(installed.alias.clone()),
-    );
+    installation.cpu = runtime.cpu.or(installation.cpu);
+    installation.memory = runtime
+        .memory
+        .map(|size| size as f64)
+        .or(installation.memory);
+    let directory = Some(LocalPath(installed.cached.clone().into()));
+    let alias = Some(installed.alias.clone());
     let deployed = deploy::deploy(
         ctx,
         Deploy {
@@ -128,12 +131,14 @@ pub async fn install(
     .await;
     let deployed =
         deployed.map_err(|error| error.noting(messages::left_project(&installed.cached)))?;
-    (installed.template_id, installed.build_id) =
-        (Some(deployed.template_id), Some(deployed.build_id));
-    (installed.acr_image, installed.status) = (Some(deployed.acr_image), deployed.status);
+    installed.template_id = Some(deployed.template_id);
+    installed.build_id = Some(deployed.build_id);
+    installed.acr_image = Some(deployed.acr_image);
+    installed.status = deployed.status;
     Ok(installation)
 }
 
+/// Puts a template's source in `dir`, or by default under `templates/` in abx's own directory.
 async fn download(
     ctx: &Context,
     lookup: Lookup,
@@ -149,7 +154,8 @@ async fn download(
         return Err(error::directory_in_use(dir));
     }
     let Some(found) = find(ctx, &lookup).await? else {
-        let (alias, source) = (lookup.reference.clone(), lookup.reference);
+        let alias = lookup.reference.clone();
+        let source = lookup.reference;
         let installed = Installed {
             alias,
             source,
@@ -161,7 +167,7 @@ async fn download(
             ..Installation::default()
         });
     };
-    // A deployment gives the same warnings itself.
+    // Warn only if no deployment follows, because a deployment prints the same warnings.
     if download_only {
         for warning in Manifest::unread_files(&found.source.directory)
             .iter()
@@ -180,13 +186,14 @@ async fn download(
             .join("templates")
             .join(check_name(&alias)?)
         {
-            // It holds the downloads of an owner on GitHub who has the same name.
-            taken
-                if taken.is_dir()
-                    && !is_empty_directory(&taken)
-                    && Manifest::locate(&taken).is_none() =>
+            // A directory with no manifest holds the cached downloads of a GitHub owner with the
+            // same name, so it must not be replaced.
+            occupied
+                if occupied.is_dir()
+                    && !is_empty_directory(&occupied)
+                    && Manifest::locate(&occupied).is_none() =>
             {
-                return Err(error::directory_in_use(taken.display()));
+                return Err(error::directory_in_use(occupied.display()));
             }
             free => free,
         },
@@ -194,8 +201,10 @@ async fn download(
     if directory != found.source.directory {
         found.source.copy_to(&directory)?;
     }
-    let (cached, status) = (directory.display().to_string(), "installed-locally".into());
-    let (cpu, memory) = (found.source.manifest.cpu(), found.source.manifest.memory());
+    let cached = directory.display().to_string();
+    let status = "installed-locally".into();
+    let cpu = found.source.manifest.cpu();
+    let memory = found.source.manifest.memory();
     Ok(Installation {
         installed: Installed {
             alias,
@@ -213,14 +222,17 @@ fn is_empty_directory(path: &Path) -> bool {
     fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
 }
 
+/// A template's source on this machine, and where it came from.
 pub(crate) struct Found {
     pub source: Source,
-    /// The reference, with a name from the index spelt out.
+    /// The reference. A name from the index is expanded to its repository.
     origin: String,
+    /// Whether the source is in abx's download cache rather than in a directory of the user's.
     is_cached: bool,
 }
 
-/// `None` for a built-in template, which has no source.
+/// Resolves a reference and downloads the source if it is remote. Returns `None` for a built-in
+/// template, which has no source.
 pub(crate) async fn find(ctx: &Context, lookup: &Lookup) -> Result<Option<Found>> {
     let reference = lookup.reference.as_str();
     let looks_local = ["./", "../", "/"]
@@ -246,7 +258,7 @@ pub(crate) async fn find(ctx: &Context, lookup: &Lookup) -> Result<Option<Found>
         let repository = if reference.contains('/') {
             Repository::parse(reference)?
         } else {
-            by_name(ctx, web, reference).await?
+            resolve_in_index(ctx, web, reference).await?
         };
         let source = repository
             .fetch(ctx, web, lookup.registry_url.as_deref())
@@ -257,11 +269,12 @@ pub(crate) async fn find(ctx: &Context, lookup: &Lookup) -> Result<Option<Found>
             is_cached: true,
         }))
     };
-    with_token_offer(ctx, lookup.token.clone(), fetch).await
+    with_token_prompt(ctx, lookup.token.clone(), fetch).await
 }
 
-/// A name that a kept index lacks may have been published since, so that is fetched once more.
-async fn by_name(ctx: &Context, web: &Web, reference: &str) -> Result<Repository> {
+/// Returns the repository that the index lists for `name[@revision]`. If the cached index lacks the
+/// name, the index is fetched again, because the template may have been published since.
+async fn resolve_in_index(ctx: &Context, web: &Web, reference: &str) -> Result<Repository> {
     let (name, revision) = reference
         .split_once('@')
         .map_or((reference, None), |(name, revision)| (name, Some(revision)));
@@ -285,14 +298,15 @@ async fn by_name(ctx: &Context, web: &Web, reference: &str) -> Result<Repository
     Ok(repository)
 }
 
-/// At GitHub's anonymous rate limit, a person is asked for a token, and the work is tried once more.
-async fn with_token_offer<T>(
+/// Runs `work`. If it hits GitHub's rate limit for anonymous requests, asks at the terminal for a
+/// token, stores the token, and retries once.
+async fn with_token_prompt<T>(
     ctx: &Context,
     token: Option<Secret>,
     work: impl AsyncFn(&Web) -> Result<T>,
 ) -> Result<T> {
     let mut web = Web::new(ctx.settings()?, token)?;
-    let limited = match work(&web).await {
+    let rate_limit_error = match work(&web).await {
         Err(error)
             if error.has_status(429)
                 && web.given_token.is_none()
@@ -303,11 +317,13 @@ async fn with_token_offer<T>(
         }
         outcome => return outcome,
     };
-    ctx.out
-        .status(&format!("{limited}\n{}", limited.suggestion));
+    ctx.out.status(&format!(
+        "{rate_limit_error}\n{}",
+        rate_limit_error.suggestion
+    ));
     let typed = prompt::ask(&ctx.out, &messages::ask_value("github_token"), true).await?;
     if typed.is_empty() {
-        return Err(limited);
+        return Err(rate_limit_error);
     }
     ctx.settings()?
         .store(Key::GithubToken.info(), Some(&typed))?;
@@ -315,12 +331,13 @@ async fn with_token_offer<T>(
     work(&web).await
 }
 
-/// A short file name for a URL.
+/// Returns a short hash of a URL, for use as a file name.
 fn fingerprint(url: &str) -> String {
     crate::base::digest::sha256(url.as_bytes())[..16].into()
 }
 
-/// The problem does not quote the URL, which may have a password in it.
+/// Parses the HTTP or HTTPS URL given for the option `name`, and rejects one with a password. The
+/// error does not quote the URL, so that it cannot reveal the password.
 fn parse_url(text: &str, name: &str) -> Result<reqwest::Url> {
     let url = reqwest::Url::parse(text)
         .ok()

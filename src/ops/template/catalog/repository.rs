@@ -1,4 +1,5 @@
-//! A template in a GitHub repository: `owner/repo[//subdir][@ref]`, and its download.
+//! Parses a reference of the form `owner/repo[//subdir][@ref]`, and downloads that template from
+//! GitHub or a mirror of its API into abx's cache. `catalog::find` calls it for remote references.
 
 use std::{
     fmt,
@@ -27,16 +28,18 @@ use crate::{
 
 const GITHUB_API: &str = "https://api.github.com";
 const ARCHIVE_LIMIT_MIB: usize = 100;
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+/// The characters that are percent-encoded in a segment of a URL or of a cache path.
+const SEGMENT_ESCAPES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 pub struct Repository {
-    /// `owner/repo`.
+    /// The repository as `owner/repo`.
     name: String,
     subdirectory: String,
     revision: Option<String>,
 }
 
 impl Repository {
+    /// Parses a reference. A URL with credentials is rejected, and the error masks them.
     pub fn parse(reference: &str) -> Result<Self> {
         let authority = reference
             .split_once("://")
@@ -71,8 +74,9 @@ impl Repository {
         })
     }
 
-    /// Only a commit cannot change, so anything else is downloaded again. If that fails, the last
-    /// download serves.
+    /// Returns the template's source, downloading it if needed. Only a full commit hash is
+    /// immutable, so any other revision is downloaded every time. If the service fails or times
+    /// out, the previous download is used with a warning.
     pub async fn fetch(&self, ctx: &Context, web: &Web, mirror: Option<&str>) -> Result<Source> {
         let api = mirror.map_or(GITHUB_API, |url| url.trim_end_matches('/'));
         let api = if api == "https://github.com" {
@@ -80,21 +84,22 @@ impl Repository {
         } else {
             api
         };
-        let (directory, shown) = (self.cache(ctx, api)?, self.to_string());
+        let directory = self.cache_directory(ctx, api)?;
+        let display_name = self.to_string();
         let is_commit = self
             .revision
             .as_ref()
             .is_some_and(|name| name.len() == 40 && name.chars().all(|c| c.is_ascii_hexdigit()));
-        let kept = Source::open(&directory, &shown);
-        if is_commit && kept.is_ok() {
-            return kept;
+        let cached = Source::open(&directory, &display_name);
+        if is_commit && cached.is_ok() {
+            return cached;
         }
         let revision = self
             .revision
             .iter()
             .flat_map(|revision| revision.split('/'));
         let revision: String = revision
-            .map(|part| format!("/{}", utf8_percent_encode(part, SEGMENT)))
+            .map(|part| format!("/{}", utf8_percent_encode(part, SEGMENT_ESCAPES)))
             .collect();
         let url = parse_url(
             &format!("{api}/repos/{}/tarball{revision}", self.name),
@@ -103,33 +108,38 @@ impl Repository {
         let archive = match web
             .get(&url, None, ARCHIVE_LIMIT_MIB)
             .await
-            .and_then(|page| page.require(&url, &shown))
+            .and_then(|page| page.require(&url, &display_name))
         {
             Ok(page) => page.body,
             Err(cause)
-                if kept.is_ok() && matches!(cause.code, Code::ServiceFailed | Code::Timeout) =>
+                if cached.is_ok() && matches!(cause.code, Code::ServiceFailed | Code::Timeout) =>
             {
-                ctx.out.warn(messages::source_is_stale(&shown, cause));
-                return kept;
+                ctx.out
+                    .warn(messages::source_is_stale(&display_name, cause));
+                return cached;
             }
             Err(cause) => return Err(cause),
         };
-        replace_directory(&directory, |draft| {
-            self.unpack(&archive, draft)?;
-            Source::open(draft, &shown).map(drop)
+        replace_directory(&directory, |new_directory| {
+            self.unpack(&archive, new_directory)?;
+            Source::open(new_directory, &display_name).map(drop)
         })?;
-        Source::open(&directory, &shown)
+        Source::open(&directory, &display_name)
     }
 
-    /// A mirror has a folder of its own, under a name that no owner can have.
-    fn cache(&self, ctx: &Context, api: &str) -> Result<PathBuf> {
+    /// Returns the directory that caches this download. Each mirror has its own directory, whose
+    /// name starts with `@` so that it cannot clash with a GitHub owner.
+    fn cache_directory(&self, ctx: &Context, api: &str) -> Result<PathBuf> {
         let mirror = if api == GITHUB_API {
             String::new()
         } else {
             format!("@{}", fingerprint(api))
         };
-        let revision =
-            utf8_percent_encode(self.revision.as_deref().unwrap_or("default"), SEGMENT).to_string();
+        let revision = utf8_percent_encode(
+            self.revision.as_deref().unwrap_or("default"),
+            SEGMENT_ESCAPES,
+        )
+        .to_string();
         let parts = [
             "templates",
             &mirror,
@@ -145,25 +155,32 @@ impl Repository {
         ))
     }
 
-    /// Regular files only, since a link would let a later copy or build read this machine's files.
+    /// Extracts the template's subdirectory from a gzipped tarball. Only regular files are
+    /// extracted, because a link would let a later copy or build read other files on this machine.
     fn unpack(&self, archive: &[u8], destination: &Path) -> Result<()> {
-        let broken = |cause: io::Error| error::download_failed(self, cause);
-        let ration = crate::formats::tar_limit::TarHeaderLimit::new();
+        let download_error = |cause: io::Error| error::download_failed(self, cause);
+        let header_limit = crate::formats::tar_limit::TarHeaderLimit::new();
         let mut archive = tar::Archive::new(
-            ration.limit(flate2::read::GzDecoder::new(archive).take(UNPACKED_LIMIT_MIB << 20)),
+            header_limit
+                .limit(flate2::read::GzDecoder::new(archive).take(UNPACKED_LIMIT_MIB << 20)),
         );
         let mut staging = Staging::new(destination, 0o777)?;
-        for entry in archive.entries().map_err(broken)? {
-            let mut entry = entry.map_err(broken)?;
-            ration.allow(entry.size());
+        for entry in archive.entries().map_err(download_error)? {
+            let mut entry = entry.map_err(download_error)?;
+            header_limit.allow(entry.size());
             if entry.raw_file_position().saturating_add(entry.size()) >= UNPACKED_LIMIT_MIB << 20 {
                 return Err(error::download_failed(
                     self,
                     messages::larger_than(format_args!("{UNPACKED_LIMIT_MIB} MiB")),
                 ));
             }
-            // The archive has one directory at its top.
-            let path: PathBuf = entry.path().map_err(broken)?.components().skip(1).collect();
+            // Strip the single top-level directory in which GitHub wraps the archive.
+            let path: PathBuf = entry
+                .path()
+                .map_err(download_error)?
+                .components()
+                .skip(1)
+                .collect();
             if path.components().any(|part| part == Component::ParentDir) {
                 return Err(error::download_failed(
                     self,
@@ -176,11 +193,11 @@ impl Repository {
             ) {
                 let mut file =
                     staging.add_file(name, entry.header().mode().unwrap_or(0) | 0o600)?;
-                io::copy(&mut entry, &mut file).map_err(broken)?;
+                io::copy(&mut entry, &mut file).map_err(download_error)?;
             }
         }
-        // Only at its very end does gzip say whether it was whole.
-        io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(broken)?;
+        // Read the rest of the stream, because gzip verifies its checksum only at the end.
+        io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(download_error)?;
         if staging.commit()? == 0 {
             Err(error::source_not_found(self))
         } else {

@@ -1,4 +1,5 @@
-//! A template's source on this machine: a directory with a manifest.
+//! The source of a template on this machine: a directory that contains a manifest such as
+//! `template.yaml`. `template install` and `template scaffold --from` list and copy its files.
 
 use std::{
     fs,
@@ -20,7 +21,7 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    /// `shown` is how errors name it.
+    /// Reads the manifest in `directory`. Errors refer to the directory as `shown`.
     pub fn open(directory: &Path, shown: &str) -> Result<Self> {
         if !directory.is_dir() {
             return Err(error::source_not_found(shown));
@@ -35,6 +36,7 @@ impl Source {
         })
     }
 
+    /// Returns the name in the manifest, or else the directory's name.
     pub fn name(&self) -> String {
         let folder = || {
             Some(
@@ -53,10 +55,12 @@ impl Source {
             .unwrap_or_default()
     }
 
-    /// Its regular files, by their relative paths, less the version history.
+    /// Returns the relative paths of the regular files, leaving out `.git`. Fails if their total
+    /// size is over the limit.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
         let failed = |cause: String| error::local_file_failed(self.directory.display(), cause);
-        let (mut files, mut size) = (Vec::new(), 0);
+        let mut files = Vec::new();
+        let mut size = 0;
         for entry in walkdir::WalkDir::new(&self.directory)
             .sort_by_file_name()
             .into_iter()
@@ -84,28 +88,29 @@ impl Source {
         }
     }
 
-    /// Replaces whatever is at `destination`.
+    /// Copies the files to `destination`, replacing whatever is there.
     pub fn copy_to(&self, destination: &Path) -> Result<()> {
         let files = self.files()?;
-        let copy = |name: &PathBuf, draft: &Path| {
-            let target = draft.join(name);
-            let copied = fs::create_dir_all(target.parent().unwrap_or(draft))
+        let copy = |name: &PathBuf, root: &Path| {
+            let target = root.join(name);
+            let copied = fs::create_dir_all(target.parent().unwrap_or(root))
                 .and_then(|()| fs::copy(self.directory.join(name), target));
             copied
                 .map(drop)
                 .map_err(local_error(&self.directory.join(name)))
         };
-        // An empty directory is filled where it is, since it may be someone's current one.
+        // Fill an empty directory in place, because it may be a shell's working directory.
         if super::is_empty_directory(destination) {
             return files.iter().try_for_each(|name| copy(name, destination));
         }
-        replace_directory(destination, |draft| {
-            files.iter().try_for_each(|name| copy(name, draft))
+        replace_directory(destination, |root| {
+            files.iter().try_for_each(|name| copy(name, root))
         })
     }
 }
 
-/// The old directory goes only once `fill` has made the new one whole.
+/// Replaces `destination` with a new directory that `fill` populates. The old directory is removed
+/// only after `fill` has succeeded.
 pub fn replace_directory(destination: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let failed = &local_error(destination);
     let parent = destination
@@ -115,7 +120,8 @@ pub fn replace_directory(destination: &Path, fill: impl FnOnce(&Path) -> Result<
     let workspace = fs::create_dir_all(parent)
         .and_then(|()| tempfile::Builder::new().prefix(".abx-").tempdir_in(parent))
         .map_err(failed)?;
-    let [new, old] = ["new", "old"].map(|name| workspace.path().join(name));
+    let new = workspace.path().join("new");
+    let old = workspace.path().join("old");
     fs::create_dir(&new).map_err(failed)?;
     fill(&new)?;
     _ = fs::rename(destination, old);

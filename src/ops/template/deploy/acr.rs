@@ -1,4 +1,6 @@
-//! Alibaba's Container Registry: where an image goes, and the login for it.
+//! Works out where an image goes in Alibaba's Container Registry (ACR), and logs in there for
+//! `deploy` and `push`. The login is either a stored password or a temporary one obtained with an
+//! AccessKey, the credential that signs Alibaba Cloud API requests.
 
 use super::{engine::Engine, image::check_path};
 use crate::{
@@ -19,7 +21,8 @@ pub struct Login {
 }
 
 impl Login {
-    /// `acr_username` and `acr_password`, if they are meant for this host.
+    /// Returns the login in `acr_username` and `acr_password` if it is meant for `host`, which must
+    /// be an ACR host or the configured registry.
     pub fn stored_for(ctx: &Context, host: &str) -> Result<Option<Self>> {
         let settings = ctx.settings()?;
         if region_of(host).is_none() {
@@ -31,6 +34,7 @@ impl Login {
         Ok(Self::stored(ctx)?.filter(|login| !login.is_access_key()))
     }
 
+    /// Returns the login in `acr_username` and `acr_password`. Fails if only one of them is set.
     fn stored(ctx: &Context) -> Result<Option<Self>> {
         match (
             ctx.settings()?.text(Key::AcrUsername)?,
@@ -45,12 +49,15 @@ impl Login {
         }
     }
 
-    /// Such a pair only ever signs, and is never itself given to a registry.
+    /// Returns whether this login is really an AccessKey. An AccessKey only signs requests, and is
+    /// never sent to a registry.
     fn is_access_key(&self) -> bool {
         self.user.starts_with("LTAI") || self.user.starts_with("STS.")
     }
 }
 
+/// Returns the AccessKey. One given as the registry login takes precedence over the AccessKey
+/// settings.
 pub fn access_key(ctx: &Context) -> Result<AccessKey> {
     let settings = ctx.settings()?;
     let given = Login::stored(ctx)?
@@ -67,12 +74,14 @@ pub fn access_key(ctx: &Context) -> Result<AccessKey> {
     })
 }
 
+/// The registry and namespace to push to, with the credentials for them.
 pub struct Registry {
     host: String,
     namespace: String,
     region: String,
+    /// The id of an enterprise edition instance, or `None` for the personal edition.
     instance: Option<String>,
-    earned_by: Credentials,
+    credentials: Credentials,
 }
 
 enum Credentials {
@@ -81,6 +90,7 @@ enum Credentials {
 }
 
 impl Registry {
+    /// Reads and validates the registry's settings. It makes no request.
     pub fn of(ctx: &Context) -> Result<Self> {
         let settings = ctx.settings()?;
         let region = super::region(ctx)?;
@@ -113,7 +123,7 @@ impl Registry {
                 },
             )?;
         }
-        let earned_by = match stored.filter(|login| !login.is_access_key()) {
+        let credentials = match stored.filter(|login| !login.is_access_key()) {
             Some(login) => Credentials::Password(login),
             None => Credentials::Key(access_key(ctx)?),
         };
@@ -122,7 +132,7 @@ impl Registry {
             host,
             namespace,
             instance,
-            earned_by,
+            credentials,
         })
     }
 
@@ -132,10 +142,13 @@ impl Registry {
         }
     }
 
+    /// Returns the full name of an image in this registry's namespace.
     pub fn image(&self, repository: &str, tag: &str) -> String {
         format!("{}/{}/{repository}:{tag}", self.host, self.namespace)
     }
 
+    /// Returns the API's name for the registry's edition: `acree` for enterprise, `acr` for
+    /// personal.
     pub fn edition(&self) -> &'static str {
         if self.instance.is_some() {
             "acree"
@@ -144,9 +157,10 @@ impl Registry {
         }
     }
 
-    /// Logs the engine in, and returns the login, with which the service too will read the image.
+    /// Logs the container engine in and returns the login, which the service also needs to pull the
+    /// image.
     pub async fn log_in(&self, ctx: &Context, engine: &Engine<'_>) -> Result<Login> {
-        let login = match &self.earned_by {
+        let login = match &self.credentials {
             Credentials::Password(login) => login.clone(),
             Credentials::Key(key) => {
                 self.temporary_login(ctx, key)
@@ -160,9 +174,10 @@ impl Registry {
         engine.log_in(&self.host, &login).await.map(|()| login)
     }
 
+    /// Requests a short-lived registry login with an AccessKey.
     async fn temporary_login(&self, ctx: &Context, key: &AccessKey) -> Result<Login, Error> {
         let client = alibaba::registry(ctx.settings()?, ctx.out.clone(), &self.region, key)?;
-        let (pair, said) = match &self.instance {
+        let (pair, reason) = match &self.instance {
             Some(instance) => {
                 let reply = client.get_enterprise_login(instance).await?.into_inner();
                 (
@@ -180,7 +195,8 @@ impl Registry {
                 )
             }
         };
-        let refused = || error::login_failed(&self.host, said.unwrap_or_else(messages::no_reason));
+        let refused =
+            || error::login_failed(&self.host, reason.unwrap_or_else(messages::no_reason));
         pair.map(|(user, password)| Login { user, password })
             .ok_or_else(refused)
     }

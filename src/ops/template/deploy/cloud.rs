@@ -1,4 +1,8 @@
-//! A deployment to Alibaba Cloud: check, build, push, register, wait.
+//! Deploys a project to Alibaba Cloud for `deploy`, in five stages: check, build the image, push it
+//! to the registry, register it as a template, and wait for the template to be ready.
+//!
+//! A template has a generation, 1 or 2, which selects the sandbox runtime. With the management
+//! API, start and ready commands need generation 2.
 
 use std::time::{Duration, Instant};
 
@@ -21,24 +25,27 @@ use crate::{
 };
 
 pub const DEFAULT_TIMEOUT: i64 = 600;
-/// A temporary login lasts an hour, and must see the service's own pull through.
-const LOGIN_IS_FRESH: Duration = Duration::from_secs(600);
+/// The age at which a login is renewed. A temporary login lasts an hour, and must remain valid
+/// until the service has pulled the image.
+const LOGIN_REFRESH_AFTER: Duration = Duration::from_secs(600);
 
+/// A deployment whose settings have passed the local checks.
 pub struct Cloud<'a> {
     ctx: &'a Context,
     project: &'a Project,
     request: &'a Deploy,
     api: ManagementApi,
-    /// What the options and `template.yaml` ask for. Its generation is still open if they name none.
+    /// The values from the options and `template.yaml`. The generation is `None` if neither sets
+    /// it.
     runtime: Runtime,
-    /// The start or ready command is from an option, so it may not be left out.
+    /// Whether an option gave a start or ready command, which then must not be dropped.
     has_command_option: bool,
     registry: Registry,
     image: ImageName,
 }
 
 impl<'a> Cloud<'a> {
-    /// Makes every check that needs no request.
+    /// Prepares a deployment and runs every check that needs no request.
     pub fn plan(
         ctx: &'a Context,
         api: ManagementApi,
@@ -74,8 +81,9 @@ impl<'a> Cloud<'a> {
         Ok(cloud)
     }
 
-    /// Settles the generation. `existing` is that of the template to be replaced, which the service
-    /// cannot change.
+    /// Returns the runtime with its generation decided. `existing` is the generation of the
+    /// template being replaced, which the service cannot change. On generation 1, start and ready
+    /// commands are dropped if only the manifest gave them.
     fn runtime_for(&self, existing: Option<i64>) -> Result<Runtime> {
         let mut runtime = self.runtime.clone();
         if let Some((wanted, existing)) = runtime
@@ -99,7 +107,8 @@ impl<'a> Cloud<'a> {
         Ok(runtime)
     }
 
-    /// Checks what only the service can tell, before the time for a build is spent.
+    /// Checks the runtime against any existing template of the same name and returns the final
+    /// runtime. It runs before the build, so that a conflict wastes no time.
     async fn check_with_service(&self, management: &Management<'_>) -> Result<Runtime> {
         let runtime = self.runtime_for(management.generation_of(&self.project.name).await)?;
         if (&runtime.start_cmd, &runtime.ready_cmd)
@@ -110,6 +119,7 @@ impl<'a> Cloud<'a> {
         management::define(self.ctx, &self.image, None, None, &runtime).map(|_| runtime)
     }
 
+    /// Warns about network and team settings that are incomplete or will have no effect.
     fn warn_of_settings(&self) -> Result<()> {
         let Self { ctx, request, .. } = self;
         let is_set = |key| ctx.settings()?.text(key).map(|value| value.is_some());
@@ -133,6 +143,8 @@ impl<'a> Cloud<'a> {
         Ok(())
     }
 
+    /// Asks for confirmation and runs the deployment. If it fails or is interrupted, the error says
+    /// what it left in the cloud.
     pub async fn carry_out(self) -> Result<Deployed> {
         let Self { ctx, request, .. } = self;
         let region = super::region(ctx)?;
@@ -141,15 +153,16 @@ impl<'a> Cloud<'a> {
         self.warn_of_settings()?;
         let question = messages::confirm_deploy(&self.image, &self.project.name, region);
         prompt::confirm_unless(request.yes, &ctx.out, &printable(&question)).await?;
-        let mut left = messages::left_nothing();
+        let mut left_behind = messages::left_nothing();
         Signals::listen()?
-            .race(self.run(&mut left))
+            .race(self.run(&mut left_behind))
             .await
-            .map_err(|error| error.noting(left))
+            .map_err(|error| error.noting(left_behind))
     }
 
-    /// `left` is kept true of what the cloud has, in case the next step fails.
-    async fn run(&self, left: &mut String) -> Result<Deployed> {
+    /// Runs the five stages. It keeps `left_behind` up to date with what exists in the cloud so
+    /// far, in case the next step fails.
+    async fn run(&self, left_behind: &mut String) -> Result<Deployed> {
         let Self {
             ctx,
             project,
@@ -157,7 +170,8 @@ impl<'a> Cloud<'a> {
             registry,
             ..
         } = self;
-        let (image, mut stages) = (self.image.to_string(), Stages::new(ctx, 5));
+        let image = self.image.to_string();
+        let mut stages = Stages::new(ctx, 5);
 
         let progress = stages.begin(messages::stage_checking());
         let engine = Engine::find(ctx).await?;
@@ -173,7 +187,8 @@ impl<'a> Cloud<'a> {
             Some(management) => self.check_with_service(management).await?,
             None => self.runtime.clone(),
         };
-        let (mut login, logged_in) = (registry.log_in(ctx, &engine).await?, Instant::now());
+        let mut login = registry.log_in(ctx, &engine).await?;
+        let logged_in_at = Instant::now();
         drop(progress);
 
         let platform = request.platform.as_deref().or(Some(CLOUD_PLATFORM));
@@ -185,15 +200,15 @@ impl<'a> Cloud<'a> {
                 &stages.begin(messages::stage_building(&image)),
             )
             .await?;
-        if logged_in.elapsed() > LOGIN_IS_FRESH {
+        if logged_in_at.elapsed() > LOGIN_REFRESH_AFTER {
             login = registry.log_in(ctx, &engine).await?;
         }
-        *left = messages::left_layers();
+        *left_behind = messages::left_layers();
         engine
             .push(&image, &stages.begin(messages::stage_pushing(&image)))
             .await?;
-        *left = messages::left_image(&image);
-        if logged_in.elapsed() > LOGIN_IS_FRESH {
+        *left_behind = messages::left_image(&image);
+        if logged_in_at.elapsed() > LOGIN_REFRESH_AFTER {
             login = registry.log_in(ctx, &engine).await?;
         }
 
@@ -231,15 +246,13 @@ impl<'a> Cloud<'a> {
             Build::Official(_, pending) => (pending.id.clone(), NOT_APPLICABLE.into()),
             Build::Legacy(build) => (build.template_id.clone(), build.build_id.clone()),
         };
-        *left = messages::left_template(&image, &template_id);
+        *left_behind = messages::left_template(&image, &template_id);
 
-        let (progress, seconds) = (
-            stages.begin(messages::stage_waiting(&template_id)),
-            request.timeout.unwrap_or(DEFAULT_TIMEOUT),
-        );
+        let progress = stages.begin(messages::stage_waiting(&template_id));
+        let seconds = request.timeout.unwrap_or(DEFAULT_TIMEOUT);
         let wait = async {
-            // Soon at first, and then every five seconds.
-            for round in 1.. {
+            // Poll quickly at first, slowing to once every five seconds.
+            for attempt in 1.. {
                 let state = match &build {
                     Build::Official(management, pending) => management.state(pending).await?,
                     Build::Legacy(build) => legacy::state(ctx, build).await?,
@@ -248,7 +261,7 @@ impl<'a> Cloud<'a> {
                     break;
                 }
                 progress.say(&state);
-                tokio::time::sleep(Duration::from_millis(500) * round.min(10)).await;
+                tokio::time::sleep(Duration::from_millis(500) * attempt.min(10)).await;
             }
             Ok(())
         };
@@ -263,8 +276,8 @@ impl<'a> Cloud<'a> {
     }
 }
 
-/// A tag for one build. The service may keep what it has pulled under a tag, and a repository may
-/// refuse a second push to one.
+/// Returns a unique tag for this build. Reusing a tag is unsafe, because the service may cache what
+/// it pulled under it, and a repository may refuse a second push to it.
 fn new_tag() -> Result<String> {
     Ok(format!(
         "{}-{}",
@@ -273,6 +286,7 @@ fn new_tag() -> Result<String> {
     ))
 }
 
+/// A template build in progress, started through the management API or the legacy API.
 enum Build<'a> {
     Official(&'a Management<'a>, management::Pending),
     Legacy(crate::client::api::types::Build),

@@ -1,4 +1,5 @@
-//! Docker or Podman, through its command line.
+//! Runs the container engine, Docker or Podman, through its command line. Deployments use it to
+//! build, tag, save and push images, and `abx doctor` checks that one is available.
 
 use std::{ffi::OsStr, fs::File, io, path::Path, process::Stdio, sync::OnceLock, time::Duration};
 
@@ -14,33 +15,36 @@ use crate::{
 
 pub const CLOUD_PLATFORM: &str = "linux/amd64";
 const PROGRAMS: [&str; 2] = ["docker", "podman"];
-/// For what should answer at once.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// The time limit for commands that should finish at once, such as `info` and `login`.
+const QUICK_COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Engine<'a> {
     ctx: &'a Context,
     pub program: String,
-    /// Set by the first login, and used by every command after it.
+    /// A private copy of the engine's logins. The first login creates it, and later commands use
+    /// it.
     logins: OnceLock<PrivateLogins>,
 }
 
 impl<'a> Engine<'a> {
-    /// The first that answers. `ABX_CONTAINER_ENGINE` names one; `./.env` may not choose a program.
+    /// Returns the first engine whose `info` command succeeds. If `ABX_CONTAINER_ENGINE` is set,
+    /// only that program is tried. It is not read from `./.env`, which must not choose a program to
+    /// run.
     pub async fn find(ctx: &'a Context) -> Result<Self> {
         let chosen = Variable::ContainerEngine.value();
-        let mut complaints = Vec::new();
+        let mut failures = Vec::new();
         for program in chosen.map_or(PROGRAMS.map(String::from).into(), |name| vec![name]) {
             let engine = Self {
                 ctx,
                 program,
                 logins: OnceLock::new(),
             };
-            match engine.briefly(&["info"], None).await {
+            match engine.run_quick(&["info"], None).await {
                 Ok(_) => return Ok(engine),
-                Err(said) => complaints.push(format!("{}: {said}", engine.program)),
+                Err(last_line) => failures.push(format!("{}: {last_line}", engine.program)),
             }
         }
-        Err(error::no_engine().quoting(complaints))
+        Err(error::no_engine().quoting(failures))
     }
 
     pub(super) async fn build(
@@ -62,14 +66,15 @@ impl<'a> Engine<'a> {
             .args(platform.map(|platform| format!("--platform={platform}")));
         if let Some(version) = buildx {
             command.args(["--progress=plain", "--load"]);
-            // A provenance attestation makes Alibaba's conversion of the image fail. Older versions add none.
+            // A provenance attestation makes Alibaba's conversion of the image fail. Before 0.10,
+            // buildx adds none.
             command.args((version >= (0, 10)).then_some("--provenance=false"));
         }
         command
             .arg("--file")
             .arg(&project.dockerfile)
             .arg(&project.directory);
-        self.follow(command, progress, || {
+        self.run_with_progress(command, progress, || {
             error::image_build_failed(format_args!("{} build", self.program))
         })
         .await
@@ -77,7 +82,7 @@ impl<'a> Engine<'a> {
 
     pub(super) async fn tag(&self, image: &str, name: &str, progress: &Progress) -> Result<()> {
         let failed = || error::image_build_failed(format_args!("{} tag", self.program));
-        self.follow(self.command(&["tag", image, name]), progress, failed)
+        self.run_with_progress(self.command(&["tag", image, name]), progress, failed)
             .await
     }
 
@@ -88,12 +93,13 @@ impl<'a> Engine<'a> {
             file.as_os_str(),
             image.as_ref(),
         ]);
-        self.follow(command, progress, || {
+        self.run_with_progress(command, progress, || {
             error::image_build_failed(format_args!("{} save", self.program))
         })
         .await
     }
 
+    /// Logs in to a registry without changing the user's own stored logins.
     pub(super) async fn log_in(&self, registry: &str, login: &Login) -> Result<()> {
         if self.logins.get().is_none() {
             _ = self.logins.set(
@@ -101,16 +107,16 @@ impl<'a> Engine<'a> {
                     .map_err(|cause| error::login_failed(registry, cause))?,
             );
         }
-        let words = [
+        let args = [
             "login",
             &format!("--username={}", login.user),
             "--password-stdin",
             registry,
         ];
-        self.briefly(&words, Some(login.password.expose_and_redact_later()))
+        self.run_quick(&args, Some(login.password.expose_and_redact_later()))
             .await
             .map(drop)
-            .map_err(|said| error::login_failed(registry, said))
+            .map_err(|last_line| error::login_failed(registry, last_line))
     }
 
     /// Pushes the image as one manifest for linux/amd64, which is all that Alibaba can convert.
@@ -126,29 +132,31 @@ impl<'a> Engine<'a> {
             }
         }
         command.arg(image);
-        self.follow(command, progress, || error::push_failed(image))
+        self.run_with_progress(command, progress, || error::push_failed(image))
             .await
     }
 
-    /// Docker's containerd store keeps an image's index, with its attestations and other platforms.
+    /// Returns whether Docker uses the containerd image store. That store keeps an image's index,
+    /// which lists its attestations and other platforms.
     async fn keeps_indexes(&self) -> bool {
         let status = self
-            .briefly(&["info", "--format", "{{json .DriverStatus}}"], None)
+            .run_quick(&["info", "--format", "{{json .DriverStatus}}"], None)
             .await;
         status.is_ok_and(|status| status.contains("io.containerd.snapshotter"))
     }
 
-    /// `push --platform` came with version 1.46 of Docker's API. The client reports the version
-    /// that it has agreed on with the daemon.
+    /// Returns whether `push --platform` is available, which needs version 1.46 of Docker's API.
+    /// The client reports the version that it has negotiated with the daemon.
     async fn can_push_one_platform(&self) -> bool {
         let version = self
-            .briefly(&["version", "--format", "{{.Client.APIVersion}}"], None)
+            .run_quick(&["version", "--format", "{{.Client.APIVersion}}"], None)
             .await;
         version.ok().and_then(|version| major_and_minor(&version)) >= Some((1, 46))
     }
 
+    /// Fails if the image was built for a platform other than `CLOUD_PLATFORM`.
     async fn check_platform(&self, image: &str) -> Result<()> {
-        let words = [
+        let args = [
             "image",
             "inspect",
             "--format",
@@ -156,9 +164,9 @@ impl<'a> Engine<'a> {
             image,
         ];
         match self
-            .briefly(&words, None)
+            .run_quick(&args, None)
             .await
-            .map_err(|said| error::push_failed(image).quoting([said]))?
+            .map_err(|last_line| error::push_failed(image).quoting([last_line]))?
         {
             platform if platform.contains('/') && platform != CLOUD_PLATFORM => {
                 Err(error::image_not_amd64(image, platform))
@@ -167,7 +175,8 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// An older Docker shows an image's index only in the archive that it saves.
+    /// Fails if the image has several manifests. It saves the image to find out, because an older
+    /// Docker shows the index only in a saved archive.
     async fn check_single_manifest(&self, image: &str, progress: &Progress) -> Result<()> {
         let folder = super::scratch_directory(self.ctx)?;
         let saved = folder.path().join("image.tar");
@@ -180,20 +189,21 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// `None` without buildx. Podman answers to `buildx` too, but lacks its options.
+    /// Returns the version of Docker's buildx plugin, or `None` if it is missing or disabled.
+    /// Podman also gives `None`: it accepts `buildx` but lacks its options.
     async fn buildx_version(&self) -> Option<(u32, u32)> {
         if std::env::var_os("DOCKER_BUILDKIT").is_some_and(|switch| switch == "0") {
             return None;
         }
-        let said = self.briefly(&["buildx", "version"], None).await.ok()?;
-        let (_, version) = said.split_once("/buildx")?;
+        let output = self.run_quick(&["buildx", "version"], None).await.ok()?;
+        let (_, version) = output.split_once("/buildx")?;
         Some(major_and_minor(version).unwrap_or((u32::MAX, 0)))
     }
 
-    fn command(&self, words: &[impl AsRef<OsStr>]) -> Command {
+    fn command(&self, args: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(&self.program);
         command
-            .args(words)
+            .args(args)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         if let Some(logins) = self.logins.get() {
@@ -202,29 +212,33 @@ impl<'a> Engine<'a> {
         command
     }
 
-    /// The last line that it printed, be it a success or a failure.
-    async fn briefly(&self, words: &[&str], input: Option<&str>) -> Result<String, String> {
-        let mut command = self.command(words);
-        if words == ["info"] {
+    /// Runs a short command and returns the last line that it printed, as `Ok` if it succeeded and
+    /// as `Err` if it failed.
+    async fn run_quick(&self, args: &[&str], input: Option<&str>) -> Result<String, String> {
+        let mut command = self.command(args);
+        if args == ["info"] {
             command.stdout(Stdio::null());
         }
-        let ran = tokio::time::timeout(PATIENCE, child::run(command, input, |_| {})).await;
-        let ran = ran
-            .map_err(|_| messages::no_answer_in(PATIENCE.as_secs()))?
+        let finished =
+            tokio::time::timeout(QUICK_COMMAND_TIMEOUT, child::run(command, input, |_| {})).await;
+        let finished = finished
+            .map_err(|_| messages::no_answer_in(QUICK_COMMAND_TIMEOUT.as_secs()))?
             .map_err(|cause| cause.to_string())?;
-        let said = ran
+        let last_line = finished
             .last_lines
             .into_iter()
             .rfind(|line| line != "errors pretty printing info")
             .unwrap_or_default();
-        if ran.status.success() {
-            Ok(said)
+        if finished.status.success() {
+            Ok(last_line)
         } else {
-            Err(said)
+            Err(last_line)
         }
     }
 
-    async fn follow(
+    /// Runs a long command and shows its output in `progress`. On failure, the error from `failed`
+    /// quotes the last lines.
+    async fn run_with_progress(
         &self,
         command: Command,
         progress: &Progress,
@@ -235,14 +249,14 @@ impl<'a> Engine<'a> {
             self.ctx.out.debug(line);
         };
         match child::run(command, None, show).await {
-            Ok(ran) if ran.status.success() => Ok(()),
-            Ok(ran) => Err(failed().quoting(ran.last_lines)),
+            Ok(finished) if finished.status.success() => Ok(()),
+            Ok(finished) => Err(failed().quoting(finished.last_lines)),
             Err(cause) => Err(failed().quoting([cause.to_string()])),
         }
     }
 }
 
-/// Reads the start of a version such as `v0.17.1-desktop.1`.
+/// Parses the first two numbers of a version such as `v0.17.1-desktop.1`.
 fn major_and_minor(version: &str) -> Option<(u32, u32)> {
     let mut numbers = version
         .trim()

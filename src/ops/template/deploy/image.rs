@@ -1,4 +1,5 @@
-//! The names of container images. Once checked, no part can pass for an option of the engine.
+//! Parses and validates the names of container images for the rest of `deploy`. A validated name,
+//! or part of one, cannot be mistaken for an option when it is passed to Docker or Podman.
 
 use std::fmt;
 
@@ -8,6 +9,7 @@ use crate::base::{Result, error, messages};
 
 pub const DEFAULT_TAG: &str = "latest";
 
+/// A valid image reference. It is displayed as it was written, without defaults filled in.
 pub struct ImageName {
     text: String,
     reference: Reference,
@@ -28,6 +30,7 @@ impl ImageName {
         self.reference.registry()
     }
 
+    /// Returns the last component of the repository's path.
     pub fn last_part(&self) -> &str {
         self.reference
             .repository()
@@ -36,7 +39,7 @@ impl ImageName {
             .unwrap_or_default()
     }
 
-    /// Only one that is written out.
+    /// Returns the tag only if the name spells one out, so never an implied `latest`.
     pub fn tag(&self) -> Option<&str> {
         self.without_digest()
             .rsplit_once(':')
@@ -44,7 +47,8 @@ impl ImageName {
             .filter(|tag| !tag.contains('/'))
     }
 
-    /// Another tag in the same repository.
+    /// Returns a name in the same repository with `-suffix` appended to the tag, or with `suffix`
+    /// as the tag if there was none.
     pub fn with_suffix(&self, suffix: &str) -> String {
         format!(
             "{}{}{suffix}",
@@ -64,10 +68,10 @@ impl fmt::Display for ImageName {
     }
 }
 
-/// A namespace or a repository; `option` is what sets it.
+/// Validates a namespace or a repository name. The error names `option` as the way to set it.
 pub fn check_path(value: &str, option: &str) -> Result<String> {
-    let is_sound = value.parse::<Reference>().is_ok() && !value.contains([':', '@']);
-    if is_sound {
+    let is_valid = value.parse::<Reference>().is_ok() && !value.contains([':', '@']);
+    if is_valid {
         Ok(value.into())
     } else {
         Err(error::invalid_image_part(value, option))
@@ -75,10 +79,10 @@ pub fn check_path(value: &str, option: &str) -> Result<String> {
 }
 
 pub fn check_tag(tag: &str) -> Result<String> {
-    let is_sound = format!("image:{tag}")
+    let is_valid = format!("image:{tag}")
         .parse::<Reference>()
         .is_ok_and(|parsed| parsed.tag() == Some(tag));
-    if is_sound && !tag.contains('@') {
+    if is_valid && !tag.contains('@') {
         Ok(tag.into())
     } else {
         Err(error::invalid_image_part(tag, "--tag"))

@@ -1,4 +1,6 @@
-//! `--legacy-api`: E2B's build routes, to which Alibaba adds the registry's details as headers.
+//! Registers a pushed image for `deploy --legacy-api`. Instead of Alibaba's management API, it uses
+//! E2B's build API, which Alibaba extends with request headers that describe the registry. `cloud`
+//! calls it.
 
 use http::{HeaderMap, HeaderName};
 
@@ -20,6 +22,8 @@ use crate::{
     ops::template::hosted_build::failure_of,
 };
 
+/// Creates the template and starts its build from `image`. The headers include the registry's
+/// password, so this refuses an endpoint that only `./.env` has chosen.
 pub async fn start(
     ctx: &Context,
     name: &str,
@@ -28,7 +32,9 @@ pub async fn start(
     login: &Login,
     runtime: &Runtime,
 ) -> Result<types::Build> {
-    let (service, settings, mut headers) = (ctx.service()?, ctx.settings()?, HeaderMap::new());
+    let service = ctx.service()?;
+    let settings = ctx.settings()?;
+    let mut headers = HeaderMap::new();
     if let Some(host) = service.untrusted_host() {
         return Err(error::untrusted_endpoint(
             host,
@@ -83,7 +89,8 @@ pub async fn start(
         memory_mb: runtime.memory.or(Some(DEFAULT_MEMORY)),
         min_free_disk_mb: None,
     };
-    let (start_cmd, ready_cmd) = (runtime.start_cmd.clone(), runtime.ready_cmd.clone());
+    let start_cmd = runtime.start_cmd.clone();
+    let ready_cmd = runtime.ready_cmd.clone();
     let recipe = types::Recipe {
         from_image: Some(image.to_string()),
         start_cmd,
@@ -108,7 +115,7 @@ pub async fn start(
     })
 }
 
-/// A build that has failed is an error.
+/// Returns the state of the build in lower case, or an error if it has failed.
 pub async fn state(ctx: &Context, build: &types::Build) -> Result<String> {
     let status = match ctx
         .service()?
@@ -116,7 +123,7 @@ pub async fn state(ctx: &Context, build: &types::Build) -> Result<String> {
         .get_build_status(&build.template_id, &build.build_id, None)
         .await
     {
-        // While it builds, Alibaba may answer with nothing.
+        // Alibaba may send an empty reply while the build is running.
         Err(crate::client::api::Error::InvalidResponsePayload(..)) => return Ok("building".into()),
         reply => reply?.into_inner(),
     };

@@ -1,5 +1,6 @@
-//! The registry logins that Docker and Podman have stored. `from-image` reads them, and `deploy`
-//! works on a private copy, so that its temporary login never replaces one of the user's own.
+//! Reads the registry logins that Docker and Podman have stored. `from-image` pulls with them.
+//! `deploy` works on a private copy, so that its temporary login never replaces one of the user's
+//! own.
 
 use std::{
     env, fs, io,
@@ -21,22 +22,24 @@ use crate::{
 
 /// Docker keeps Docker Hub's login under this address.
 const DOCKER_HUB: &str = "https://index.docker.io/v1/";
-/// A helper may be waiting for the person to unlock a keychain.
+/// The time limit for a credential helper. It is long because the helper may be waiting for the
+/// user to unlock a keychain.
 const HELPER_TIMEOUT: Duration = Duration::from_secs(60);
 
-fn variable(name: &str) -> Option<PathBuf> {
+/// Returns an environment variable as a path, or `None` if it is unset or empty.
+fn env_path(name: &str) -> Option<PathBuf> {
     env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(Into::into)
 }
 
 fn docker_directory() -> PathBuf {
-    variable("DOCKER_CONFIG").unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".docker"))
+    env_path("DOCKER_CONFIG").unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".docker"))
 }
 
-/// The files that may hold logins, in the order in which Podman searches them.
+/// Returns the existing files that may hold logins, in the order in which Podman searches them.
 fn login_files() -> Vec<PathBuf> {
-    let config = variable("XDG_CONFIG_HOME").or_else(|| Some(env::home_dir()?.join(".config")));
+    let config = env_path("XDG_CONFIG_HOME").or_else(|| Some(env::home_dir()?.join(".config")));
     #[cfg(target_os = "linux")]
     let without_session = Some(
         format!(
@@ -47,9 +50,9 @@ fn login_files() -> Vec<PathBuf> {
     );
     #[cfg(not(target_os = "linux"))]
     let without_session = None;
-    let in_session = variable("XDG_RUNTIME_DIR").map(|folder| folder.join("containers/auth.json"));
+    let in_session = env_path("XDG_RUNTIME_DIR").map(|folder| folder.join("containers/auth.json"));
     let files = [
-        variable("REGISTRY_AUTH_FILE")
+        env_path("REGISTRY_AUTH_FILE")
             .or(in_session)
             .or(without_session),
         config.map(|folder| folder.join("containers/auth.json")),
@@ -62,8 +65,9 @@ fn login_files() -> Vec<PathBuf> {
         .collect()
 }
 
-/// A file that is missing reads as empty. The error never quotes the file, which holds passwords.
-fn read(file: &Path) -> Result<Map<String, Value>, String> {
+/// Parses a JSON configuration file, treating a missing one as empty. The error never quotes the
+/// file's content, which includes passwords.
+fn read_config(file: &Path) -> Result<Map<String, Value>, String> {
     let text = text_file::read(file).map_err(|cause| format!("{}: {cause}", file.display()))?;
     let Some(text) = text.filter(|text| !text.trim().is_empty()) else {
         return Ok(Map::new());
@@ -77,7 +81,8 @@ fn read(file: &Path) -> Result<Map<String, Value>, String> {
     })
 }
 
-/// The registry that a key of `auths` or `credHelpers` stands for. Old keys are URLs.
+/// Returns the registry that a key of `auths` or `credHelpers` refers to. Old keys are URLs, and
+/// Docker Hub has several host names.
 fn registry_of(key: &str) -> &str {
     let host = key
         .split_once("://")
@@ -102,13 +107,13 @@ fn entry_for<'a>(config: &'a Map<String, Value>, table: &str, registry: &str) ->
 pub async fn find(registry: &str) -> Result<Option<Login>, String> {
     let registry = registry_of(registry);
     for file in login_files() {
-        let config = read(&file)?;
+        let config = read_config(&file)?;
         let helper = entry_for(&config, "credHelpers", registry)
             .or(config.get("credsStore"))
             .and_then(Value::as_str);
         let login = match helper.filter(|name| !name.is_empty()) {
             Some(helper) => {
-                ask_helper(
+                run_credential_helper(
                     helper,
                     if registry == "docker.io" {
                         DOCKER_HUB
@@ -119,7 +124,7 @@ pub async fn find(registry: &str) -> Result<Option<Login>, String> {
                 .await?
             }
             None => entry_for(&config, "auths", registry)
-                .map(decode)
+                .map(decode_auth)
                 .transpose()?
                 .flatten(),
         };
@@ -130,7 +135,9 @@ pub async fn find(registry: &str) -> Result<Option<Login>, String> {
     Ok(None)
 }
 
-fn decode(entry: &Value) -> Result<Option<Login>, String> {
+/// Extracts the login from an entry of `auths`. An identity token is an error, because abx can use
+/// only a user name and password.
+fn decode_auth(entry: &Value) -> Result<Option<Login>, String> {
     if entry["identitytoken"]
         .as_str()
         .is_some_and(|token| !token.is_empty())
@@ -148,7 +155,8 @@ fn decode(entry: &Value) -> Result<Option<Login>, String> {
     }))
 }
 
-async fn ask_helper(helper: &str, server: &str) -> Result<Option<Login>, String> {
+/// Asks the program `docker-credential-<helper>` for the login of `server`.
+async fn run_credential_helper(helper: &str, server: &str) -> Result<Option<Login>, String> {
     let program = format!("docker-credential-{helper}");
     let mut command = Command::new(&program);
     command
@@ -156,20 +164,22 @@ async fn ask_helper(helper: &str, server: &str) -> Result<Option<Login>, String>
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     let mut reply = String::new();
-    let ran = tokio::time::timeout(
+    let finished = tokio::time::timeout(
         HELPER_TIMEOUT,
         child::run(command, Some(server), |line| reply += line),
     )
     .await;
-    let ran = ran.map_err(|_| {
+    let finished = finished.map_err(|_| {
         format!(
             "{program}: {}",
             messages::no_answer_in(HELPER_TIMEOUT.as_secs())
         )
     })?;
-    let status = ran.map_err(|cause| format!("{program}: {cause}"))?.status;
+    let status = finished
+        .map_err(|cause| format!("{program}: {cause}"))?
+        .status;
     if !status.success() {
-        // Helpers share this wording.
+        // All credential helpers use this wording when they have no login for the server.
         return if reply.contains("credentials not found") {
             Ok(None)
         } else {
@@ -194,6 +204,8 @@ pub struct PrivateLogins {
 }
 
 impl PrivateLogins {
+    /// Creates the copy in a private temporary directory, leaving out any existing login for
+    /// `registry`.
     pub fn new(registry: &str) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
@@ -201,10 +213,12 @@ impl PrivateLogins {
         let directory = builder.prefix("abx-login-").tempdir()?;
         let original = docker_directory();
 
-        // The engines themselves report a file that cannot be read, and go on without it.
-        let mut docker = read(&original.join("config.json")).unwrap_or_default();
-        forget(&mut docker, registry);
-        // `credsStore` would take our login too, so it is kept only for the registries that it has now.
+        // Treat an unreadable file as empty. The engines also report such a file and go on without
+        // it.
+        let mut docker = read_config(&original.join("config.json")).unwrap_or_default();
+        remove_registry(&mut docker, registry);
+        // `credsStore` would save abx's temporary login too. Replace it with a `credHelpers` entry
+        // for each registry that it already serves.
         if let Some(store) = docker.remove("credsStore").filter(|store| store != "") {
             for other in table(&mut docker, "auths").clone().keys() {
                 table(&mut docker, "credHelpers")
@@ -212,7 +226,7 @@ impl PrivateLogins {
                     .or_insert(store.clone());
             }
         }
-        // With no entry at all, Docker would choose the system's keychain by itself.
+        // Add an empty entry, because with none Docker would default to the system's keychain.
         table(&mut docker, "auths").insert(registry.into(), json!({}));
         let plugins = docker
             .get("cliPluginsExtraDirs")
@@ -236,13 +250,13 @@ impl PrivateLogins {
         for mut config in login_files()
             .iter()
             .rev()
-            .filter_map(|file| read(file).ok())
+            .filter_map(|file| read_config(file).ok())
         {
             for name in ["auths", "credHelpers"] {
                 table(&mut podman, name).append(table(&mut config, name));
             }
         }
-        forget(&mut podman, registry);
+        remove_registry(&mut podman, registry);
         fs::write(
             directory.path().join("auth.json"),
             json!(podman).to_string(),
@@ -250,7 +264,7 @@ impl PrivateLogins {
         Ok(Self { directory })
     }
 
-    /// Points a command of either engine at the copy.
+    /// Sets the environment of a Docker or Podman command so that it uses the copy.
     pub fn apply(&self, command: &mut Command) {
         let original = docker_directory();
         command.env("DOCKER_CONFIG", self.directory.path());
@@ -258,14 +272,15 @@ impl PrivateLogins {
             "REGISTRY_AUTH_FILE",
             self.directory.path().join("auth.json"),
         );
-        // Docker would look for its builders and its TLS keys in the copy.
+        // Point Docker back at its builders and TLS keys, which it would otherwise look for in the
+        // copy.
         command.env(
             "BUILDX_CONFIG",
-            variable("BUILDX_CONFIG").unwrap_or_else(|| original.join("buildx")),
+            env_path("BUILDX_CONFIG").unwrap_or_else(|| original.join("buildx")),
         );
-        if variable("DOCKER_CERT_PATH").is_none()
-            && variable("DOCKER_TLS_VERIFY")
-                .or(variable("DOCKER_TLS"))
+        if env_path("DOCKER_CERT_PATH").is_none()
+            && env_path("DOCKER_TLS_VERIFY")
+                .or(env_path("DOCKER_TLS"))
                 .is_some()
         {
             command.env("DOCKER_CERT_PATH", original);
@@ -273,6 +288,7 @@ impl PrivateLogins {
     }
 }
 
+/// Returns the JSON object under `name`, creating it if the entry is missing or is not an object.
 fn table<'a>(config: &'a mut Map<String, Value>, name: &str) -> &'a mut Map<String, Value> {
     let entry = config.entry(name).or_insert(Value::Null);
     if !entry.is_object() {
@@ -281,8 +297,8 @@ fn table<'a>(config: &'a mut Map<String, Value>, name: &str) -> &'a mut Map<Stri
     entry.as_object_mut().expect("it was just made an object")
 }
 
-/// Removes a registry's entries, among them Podman's for single repositories.
-fn forget(config: &mut Map<String, Value>, registry: &str) {
+/// Removes a registry's entries, including Podman's entries for individual repositories.
+fn remove_registry(config: &mut Map<String, Value>, registry: &str) {
     for name in ["auths", "credHelpers"] {
         table(config, name).retain(|key, _| registry_of(key).split('/').next() != Some(registry));
     }

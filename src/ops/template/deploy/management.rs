@@ -1,4 +1,6 @@
-//! Registers an image with the management API of an Alibaba service, and follows the template's build.
+//! Registers an image as a template through Alibaba's management API, and reports the state of the
+//! template's build. This API is separate from the E2B-compatible one, and its requests are signed
+//! with an AccessKey (an Alibaba Cloud credential). `cloud` and `from_image` call this module.
 
 use std::time::{Duration, Instant};
 
@@ -28,12 +30,13 @@ use crate::{
 pub const DEFAULT_CPU: f64 = 2.0;
 pub const DEFAULT_MEMORY: i64 = 2048;
 /// The longest name that Alibaba's own tools give a template.
-const LONGEST_NAME: usize = 36;
-const MOST_PAGES: usize = 1000;
-/// How long a replaced template may go on showing the end of its last build.
-const STALE_FOR: Duration = Duration::from_secs(20);
+const MAX_NAME_LENGTH: usize = 36;
+const MAX_PAGES: usize = 1000;
+/// How long a replaced template may keep reporting the final status of its previous build.
+const STALE_STATUS_WINDOW: Duration = Duration::from_secs(20);
 
-/// The body of a registration, less the name and the team.
+/// Builds the body of a registration request, without the name and the team. `edition` is the
+/// registry's type: `acr` for the personal edition or `acree` for the enterprise edition.
 pub fn define(
     ctx: &Context,
     image: &ImageName,
@@ -48,10 +51,8 @@ pub fn define(
     let settings = ctx.settings()?;
     let acr_instance_id = settings.text(Key::AcrInstanceId)?;
     let registry_type = edition.or_else(|| acr_instance_id.as_ref().map(|_| "acree".into()));
-    let (v_switch_id, security_group_id) = (
-        settings.text(Key::AcrVswitchIds)?,
-        settings.text(Key::AcrSecurityGroupId)?,
-    );
+    let v_switch_id = settings.text(Key::AcrVswitchIds)?;
+    let security_group_id = settings.text(Key::AcrSecurityGroupId)?;
     let network_config = settings
         .text(Key::AcrVpcId)?
         .map(|id| types::NetworkConfig {
@@ -59,15 +60,13 @@ pub fn define(
             v_switch_id,
             security_group_id,
         });
-    // Within a VPC an enterprise instance has another host.
-    let as_pulled = |name: String| match network_config.is_some() && acr_instance_id.is_some() {
+    // An enterprise registry has a different host name inside a VPC (private network).
+    let with_vpc_host = |name: String| match network_config.is_some() && acr_instance_id.is_some() {
         true => name.replacen("-registry.", "-registry-vpc.", 1),
         false => name,
     };
-    let (source, copy) = (
-        as_pulled(image.to_string()),
-        copy_name(image, runtime)?.map(as_pulled),
-    );
+    let source = with_vpc_host(image.to_string());
+    let copy = copy_name(image, runtime)?.map(with_vpc_host);
     let auth_config = login.map(|login| {
         login.password.expose_and_redact_later();
         types::AuthConfig {
@@ -118,7 +117,8 @@ pub fn define(
     })
 }
 
-/// Where the service puts its copy of the image, if one is asked for.
+/// Returns the name under which the service should copy the image, or `None` if the options need no
+/// copy.
 pub fn copy_name(image: &ImageName, runtime: &Runtime) -> Result<Option<String>> {
     match &runtime.target_image {
         Some(target) if *target == image.to_string() => Err(error::invalid_key_value(
@@ -137,14 +137,16 @@ fn sandbox_config(definition: &mut types::Definition) -> Option<&mut types::Sand
     definition.runtime_config.as_mut()?.sandbox_config.as_mut()
 }
 
-/// Only a warning, since the service's documents state no limit.
+/// Warns if a name is longer than Alibaba's tools allow. It is not an error, because the service's
+/// documentation states no limit.
 pub fn warn_of_long_name(ctx: &Context, name: &str) {
-    if name.chars().count() > LONGEST_NAME {
+    if name.chars().count() > MAX_NAME_LENGTH {
         ctx.out
-            .warn(messages::template_name_long(name, LONGEST_NAME));
+            .warn(messages::template_name_long(name, MAX_NAME_LENGTH));
     }
 }
 
+/// A client of the management API for one region and one team.
 pub struct Management<'a> {
     ctx: &'a Context,
     api: ManagementApi,
@@ -152,14 +154,15 @@ pub struct Management<'a> {
     team: String,
 }
 
+/// A template that has been registered and may still be building.
 pub struct Pending {
     pub id: String,
-    /// For a template that was replaced: when its last build had ended, and when it was replaced.
-    earlier: Option<(Option<String>, Instant)>,
+    /// For a replaced template, when its previous build finished and when abx replaced it.
+    previous_build: Option<(Option<String>, Instant)>,
 }
 
 impl<'a> Management<'a> {
-    /// Finds the team too, which may mean asking the person at the terminal.
+    /// Creates the client and chooses the team, which may involve a question at the terminal.
     pub async fn connect(ctx: &'a Context, api: ManagementApi) -> Result<Self> {
         let region = super::region(ctx)?;
         let client = alibaba::management(
@@ -178,13 +181,15 @@ impl<'a> Management<'a> {
         })
     }
 
-    /// Returns the generation of the template with this name. `None` if there is no such template,
-    /// or the AccessKey may not list them; the registration then tells.
+    /// Returns the generation of the template with this name. Returns `None` if there is no such
+    /// template or the listing fails, as when the AccessKey may not list templates. The
+    /// registration then reports any problem.
     pub async fn generation_of(&self, name: &str) -> Option<i64> {
-        let runtime = self.named(name).await.ok()??.runtime_config?;
+        let runtime = self.find_by_name(name).await.ok()??.runtime_config?;
         runtime.get("sandboxConfig")?.get("generation")?.as_i64()
     }
 
+    /// Registers a new template. Fails if the name is taken.
     pub async fn create(
         &self,
         name: &str,
@@ -212,7 +217,8 @@ impl<'a> Management<'a> {
                 }
                 error => error,
             })?;
-        let (status_code, reply) = (Some(reply.status().as_u16().into()), reply.into_inner());
+        let status_code = Some(reply.status().as_u16().into());
+        let reply = reply.into_inner();
         let message = reply
             .message
             .filter(|message| !message.is_empty())
@@ -229,6 +235,7 @@ impl<'a> Management<'a> {
         })
     }
 
+    /// Registers a template, or updates the existing one with the same name.
     pub async fn create_or_replace(
         &self,
         name: &str,
@@ -239,7 +246,7 @@ impl<'a> Management<'a> {
             outcome => {
                 return outcome.map(|created| Pending {
                     id: created.template_id,
-                    earlier: None,
+                    previous_build: None,
                 });
             }
         };
@@ -247,12 +254,12 @@ impl<'a> Management<'a> {
             template_id: Some(id),
             status,
             ..
-        }) = self.named(name).await?
+        }) = self.find_by_name(name).await?
         else {
             return Err(conflict);
         };
         self.ctx.out.info(messages::replacing_template(name));
-        // A template keeps its generation.
+        // Leave out the generation, because an update cannot change it.
         if let Some(sandbox) = sandbox_config(&mut definition) {
             sandbox.generation = None;
         }
@@ -263,13 +270,14 @@ impl<'a> Management<'a> {
         updated.map_err(|failure| error::template_exists(name, Error::from(failure).reason()))?;
         Ok(Pending {
             id,
-            earlier: Some((status.and_then(|status| status.finished_at), Instant::now())),
+            previous_build: Some((status.and_then(|status| status.finished_at), Instant::now())),
         })
     }
 
-    async fn named(&self, name: &str) -> Result<Option<types::Template>> {
+    /// Searches the team's templates, page by page, for the one with this name.
+    async fn find_by_name(&self, name: &str) -> Result<Option<types::Template>> {
         let mut token = None;
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let page = self
                 .client
                 .list_templates(Some(PAGE_SIZE), token.as_deref(), &self.team)
@@ -288,14 +296,15 @@ impl<'a> Management<'a> {
         Err(error::malformed_reply(messages::pages_repeat()))
     }
 
-    /// With the HTTP status.
+    /// Returns a template's record and the HTTP status of the reply.
     pub async fn describe(&self, id: &str) -> Result<(types::Template, u16)> {
         let reply = self.client.get_template(id, &self.team).await?;
         let status = reply.status().as_u16();
         Ok((reply.into_inner(), status))
     }
 
-    /// A build that has failed is an error.
+    /// Returns the state of the build in lower case, or an error if it has failed. A status left
+    /// over from a replaced template's previous build counts as pending for `STALE_STATUS_WINDOW`.
     pub async fn state(&self, pending: &Pending) -> Result<String> {
         let status = self
             .describe(&pending.id)
@@ -305,11 +314,11 @@ impl<'a> Management<'a> {
             .unwrap_or_default();
         let state = status.state.unwrap_or_default().to_lowercase();
         let has_failed = ["error", "updatefailed"].contains(&state.as_str());
-        if let Some((finished_at, replaced)) = &pending.earlier
+        if let Some((finished_at, replaced_at)) = &pending.previous_build
             && (has_failed || state == READY)
             && status.finished_at == *finished_at
         {
-            if replaced.elapsed() < STALE_FOR {
+            if replaced_at.elapsed() < STALE_STATUS_WINDOW {
                 return Ok("pending".into());
             }
             self.ctx.out.warn(messages::rebuild_unseen());

@@ -1,4 +1,9 @@
-//! Publishing: from a project or an image to a template, by way of the provider's publisher.
+//! Turns a project or a container image into a template. This implements `abx template deploy` and
+//! the commands that push or register an image. `template install` and `create --prompt` also
+//! deploy through it.
+//!
+//! The provider's `Publisher` decides where the image goes: to Alibaba Cloud, through its Container
+//! Registry (ACR) and management API, or into the local provider's image store.
 
 pub(crate) mod acr;
 mod cloud;
@@ -37,21 +42,26 @@ use crate::{
 const NOT_APPLICABLE: &str = "N/A";
 const READY: &str = "ready";
 
-/// What a template asks of its sandboxes.
+/// The resources and behavior that a template requests for its sandboxes.
 #[derive(Clone, Default)]
 pub struct Runtime {
     pub cpu: Option<f64>,
     pub memory: Option<i64>,
     pub disk_size: Option<i64>,
+    /// The generation of Alibaba's sandbox runtime, 1 or 2. Generation 2 uses microVMs.
     pub generation: Option<i64>,
     pub start_cmd: Option<String>,
     pub ready_cmd: Option<String>,
     pub internet_access: bool,
     pub no_internet_access: bool,
+    /// Whether the service adds envd, the daemon that runs commands in a sandbox, to a copy of the
+    /// image.
     pub envd_inject: bool,
+    /// The name for the service's copy of the image.
     pub target_image: Option<String>,
 }
 
+/// The options of `deploy` that say what to build and how to publish it.
 #[derive(Default)]
 pub struct Deploy {
     pub directory: Option<LocalPath>,
@@ -64,8 +74,10 @@ pub struct Deploy {
     pub yes: bool,
 }
 
+/// Builds a project's image and publishes it as a template.
 pub async fn deploy(ctx: &Context, request: Deploy, runtime: Runtime) -> Result<Deployed> {
-    let (publisher, project) = (publisher(ctx)?, Project::open(ctx, &request)?);
+    let publisher = publisher(ctx)?;
+    let project = Project::open(ctx, &request)?;
     match publisher {
         Publisher::Alibaba(api) => {
             Cloud::plan(ctx, api, &project, &request, runtime)?
@@ -74,13 +86,13 @@ pub async fn deploy(ctx: &Context, request: Deploy, runtime: Runtime) -> Result<
         }
         Publisher::ImageStore => {
             Signals::listen()?
-                .race(store(ctx, &project, &request, runtime))
+                .race(deploy_to_store(ctx, &project, &request, runtime))
                 .await
         }
     }
 }
 
-/// Fails if the settings that a deployment needs are missing. It sends nothing.
+/// Fails if a setting that a deployment needs is missing. It makes no request.
 pub(crate) fn check_prerequisites(ctx: &Context) -> Result<()> {
     if costs_money(ctx)? {
         Registry::of(ctx)?;
@@ -89,21 +101,24 @@ pub(crate) fn check_prerequisites(ctx: &Context) -> Result<()> {
     Ok(())
 }
 
+/// Returns whether a deployment would go to a paid cloud service.
 pub(crate) fn costs_money(ctx: &Context) -> Result<bool> {
     Ok(matches!(publisher(ctx)?, Publisher::Alibaba(_)))
 }
 
-async fn store(
+/// Builds a project with Docker or Podman and imports the image into the local image store.
+async fn deploy_to_store(
     ctx: &Context,
     project: &Project,
     request: &Deploy,
     runtime: Runtime,
 ) -> Result<Deployed> {
-    let (name, mut stages) = (check_name(&project.name)?, Stages::new(ctx, 2));
+    let name = check_name(&project.name)?;
+    let mut stages = Stages::new(ctx, 2);
     let has_timeout = request
         .timeout
         .is_some_and(|seconds| seconds != cloud::DEFAULT_TIMEOUT);
-    prepare_store(
+    check_store_options(
         ctx,
         &name,
         &runtime,
@@ -112,12 +127,11 @@ async fn store(
             ("--timeout", has_timeout),
         ],
     )?;
-    // Named after the template, so that two projects in directories of one name can build at once.
+    // Name the image after the template, so that two projects whose directories have the same name
+    // can build at the same time.
     let repository = image::check_path(&name.to_lowercase(), "--alias")?;
-    let (engine, image) = (
-        Engine::find(ctx).await?,
-        format!("localhost/abx/{repository}:{}", project.tag),
-    );
+    let engine = Engine::find(ctx).await?;
+    let image = format!("localhost/abx/{repository}:{}", project.tag);
     engine
         .build(
             project,
@@ -158,7 +172,8 @@ async fn store(
     })
 }
 
-/// For an image's archive. The system's temporary directory may be kept in memory, so it is not used.
+/// Creates a temporary directory for an image archive. It is in abx's own directory, because the
+/// system's temporary directory may be backed by memory.
 fn scratch_directory(ctx: &Context) -> Result<tempfile::TempDir> {
     let state = ctx.settings()?.directory()?;
     std::fs::create_dir_all(state)
@@ -166,9 +181,10 @@ fn scratch_directory(ctx: &Context) -> Result<tempfile::TempDir> {
         .map_err(error::local_state_failed)
 }
 
-/// Checks the name, and warns of what only a cloud has a use for. `others` are the command's own
-/// such options, each with whether it was given.
-fn prepare_store(
+/// Checks a template name for the local image store, and warns about options that only a cloud
+/// uses. `others` lists the calling command's own cloud-only options, each with whether it was
+/// given.
+fn check_store_options(
     ctx: &Context,
     name: &str,
     runtime: &Runtime,
@@ -196,13 +212,12 @@ fn prepare_store(
     drivers::check_template_name(ctx.settings()?, name)
 }
 
+/// Tags a local image for the configured ACR namespace and pushes it there.
 pub async fn push(ctx: &Context, image: &str) -> Result<Pushed> {
     require_alibaba(ctx)?;
-    let (local, registry, mut stages) = (
-        ImageName::parse(image)?,
-        Registry::of(ctx)?,
-        Stages::new(ctx, 2),
-    );
+    let local = ImageName::parse(image)?;
+    let registry = Registry::of(ctx)?;
+    let mut stages = Stages::new(ctx, 2);
     let remote = registry.image(local.last_part(), local.tag().unwrap_or(image::DEFAULT_TAG));
     let progress = stages.begin(messages::stage_checking());
     let engine = Engine::find(ctx).await?;
@@ -218,6 +233,7 @@ pub async fn push(ctx: &Context, image: &str) -> Result<Pushed> {
     })
 }
 
+/// An image in a registry, with the options needed to pull it.
 pub struct Pull {
     pub image: String,
     pub registry_type: Option<String>,
@@ -225,20 +241,24 @@ pub struct Pull {
     pub registry_password: Option<Secret>,
 }
 
+/// Creates a template from an image in a registry. Alibaba's service pulls the image itself,
+/// whereas for the local provider abx pulls it.
 pub async fn from_image(
     ctx: &Context,
     pull: Pull,
     name: &str,
     runtime: Runtime,
 ) -> Result<Registered> {
-    let (name, image) = (check_name(name)?, ImageName::parse(&pull.image)?);
+    let name = check_name(name)?;
+    let image = ImageName::parse(&pull.image)?;
     let login = match pull.registry_username.zip(pull.registry_password) {
         Some((user, password)) => Some(Login { user, password }),
         None => Login::stored_for(ctx, image.registry())?,
     };
-    // Docker's logins are not looked up here: the service would be given a password that nobody meant for it.
+    // Do not use Docker's stored logins for Alibaba. The service would receive a password that the
+    // user never meant to give it.
     if let Publisher::Alibaba(api) = publisher(ctx)? {
-        // The API's own default is 1 on both services.
+        // Both Alibaba APIs default to generation 1, so only another default has to be sent.
         let generation = runtime
             .generation
             .or(Some(api.generation).filter(|generation| *generation != 1));
@@ -257,7 +277,7 @@ pub async fn from_image(
         let _progress = ctx.out.activity(messages::stage_registering(&name));
         return management.create(&name, definition).await;
     }
-    prepare_store(
+    check_store_options(
         ctx,
         &name,
         &runtime,
@@ -287,7 +307,7 @@ pub async fn from_image(
         drivers::add_template(ctx.settings()?, template.clone(), source, &progress).await
     };
     match pull_with(login.clone()).await {
-        // A stored login that has expired must not stand in the way of a public image.
+        // Retry anonymously, so that an expired Docker login does not block a public image.
         Err(error)
             if error.code == error::Code::RegistryLoginFailed
                 && is_stored_login
@@ -305,16 +325,17 @@ pub async fn from_image(
     })
 }
 
+/// Returns a template's record from Alibaba's management API, with passwords masked.
 pub async fn official_info(ctx: &Context, template: &TemplateRef) -> Result<TemplateInfo> {
     let (found, status) = Management::connect(ctx, require_alibaba(ctx)?)
         .await?
         .describe(template)
         .await?;
-    let mut described = crate::base::values::to_json(&found)?;
-    described["statusCode"] = status.into();
-    crate::base::values::mask_passwords(&mut described);
+    let mut json = crate::base::values::to_json(&found)?;
+    json["statusCode"] = status.into();
+    crate::base::values::mask_passwords(&mut json);
     Ok(TemplateInfo {
-        members: described
+        members: json
             .as_object()
             .cloned()
             .unwrap_or_default()
@@ -323,11 +344,13 @@ pub async fn official_info(ctx: &Context, template: &TemplateRef) -> Result<Temp
     })
 }
 
+/// Returns whether a setting was given on the command line.
 fn is_given_as_option(ctx: &Context, key: Key) -> bool {
     let setting = ctx.settings().and_then(|settings| settings.get(key));
     setting.is_ok_and(|setting| setting.is_some_and(|setting| setting.layer == Layer::Option))
 }
 
+/// Returns where the current provider publishes templates, or fails if it cannot publish any.
 fn publisher(ctx: &Context) -> Result<Publisher> {
     ctx.require(Feature::TemplatesBuild)?;
     let provider = ctx.provider()?;
@@ -344,14 +367,14 @@ fn require_alibaba(ctx: &Context) -> Result<ManagementApi> {
     }
 }
 
-/// The region to publish in. Unless `--region` names one, a regional `E2B_DOMAIN` or `E2B_API_URL`
-/// decides, since that is where the sandboxes will be created.
+/// Returns the region to publish in. `--region` comes first. A regional `E2B_DOMAIN` or
+/// `E2B_API_URL` comes before the stored region, because the sandboxes will be created there.
 fn region(ctx: &Context) -> Result<String> {
     let settings = ctx.settings()?;
-    let (_, of_service) = ctx.provider()?.actual_service(settings)?;
+    let (_, endpoint_region) = ctx.provider()?.actual_service(settings)?;
     Ok(match settings.get(Key::Region)? {
         Some(setting) if setting.layer == Layer::Option => setting.value,
-        setting => of_service
+        setting => endpoint_region
             .or(setting.map(|setting| setting.value))
             .unwrap_or_default(),
     })

@@ -1,4 +1,6 @@
-//! The directory that is being published, and what its manifest adds to the options.
+//! Reads the project that `deploy` publishes: a directory with a Dockerfile and, optionally, a
+//! manifest (`template.yaml`). The manifest supplies the values that the command's options leave
+//! out.
 
 use std::{
     fs,
@@ -29,11 +31,13 @@ pub struct Project {
     pub repository: String,
     pub tag: String,
     manifest: Manifest,
-    /// Holds the Dockerfile, if its placeholders had to be filled.
-    _filled: Option<tempfile::TempDir>,
+    /// Keeps the temporary copy of the Dockerfile alive, if its placeholders had to be filled.
+    _filled_dockerfile: Option<tempfile::TempDir>,
 }
 
 impl Project {
+    /// Finds and validates the project's files, and works out its template name, repository and
+    /// tag.
     pub fn open(ctx: &Context, request: &Deploy) -> Result<Self> {
         let settings = ctx.settings()?;
         let stored = settings
@@ -66,7 +70,8 @@ impl Project {
             ctx.out.warn(messages::manifest_sizes_unused());
         }
 
-        // As in Docker the option starts at the current directory; failing that, at the project.
+        // As in Docker, `--dockerfile` is relative to the current directory. If no such file
+        // exists, it is taken as relative to the project.
         let dockerfile = match &request.dockerfile {
             Some(file) if file.exists() => file.to_path_buf(),
             Some(file) => given.join(&**file),
@@ -75,18 +80,19 @@ impl Project {
         let unreadable = |cause| error::local_file_failed(dockerfile.display(), cause);
         let bytes = text_file::read_bytes(&dockerfile).map_err(unreadable)?;
         let bytes = bytes.ok_or_else(|| error::dockerfile_missing(dockerfile.display()))?;
-        // The engine gets the bytes as they are. It cannot read UTF-16, and would not say that this is why.
+        // Reject NUL bytes, which indicate UTF-16. The engine gets the file unconverted and would
+        // fail on it without saying why.
         if bytes.contains(&0) {
             return Err(unreadable(messages::not_saved_as_text()));
         }
         text_file::check_line_ends(&bytes).map_err(unreadable)?;
-        let filled = fill(ctx, &dockerfile, &bytes)?;
+        let filled = write_filled_dockerfile(ctx, &dockerfile, &bytes)?;
         let dockerfile = match &filled {
             Some(folder) => folder.path().join("Dockerfile"),
             None => std::path::absolute(&dockerfile).map_err(local_error(&dockerfile))?,
         };
 
-        let own_name = manifest.name.clone().unwrap_or_else(|| {
+        let project_name = manifest.name.clone().unwrap_or_else(|| {
             directory
                 .file_name()
                 .unwrap_or_default()
@@ -101,7 +107,7 @@ impl Project {
         };
         let repository = match settings.text(Key::AcrRepo)? {
             Some(given) => check_path(&given, "--acr-repo")?,
-            None => check_path(&own_name.trim().to_lowercase(), "--alias").or_else(by_alias)?,
+            None => check_path(&project_name.trim().to_lowercase(), "--alias").or_else(by_alias)?,
         };
         let name = request
             .alias
@@ -115,11 +121,11 @@ impl Project {
             repository,
             tag,
             manifest,
-            _filled: filled,
+            _filled_dockerfile: filled,
         })
     }
 
-    /// Fills what the options leave open.
+    /// Returns `given` with its missing values taken from the manifest.
     pub fn complete(&self, given: Runtime) -> Runtime {
         let manifest = &self.manifest;
         Runtime {
@@ -140,9 +146,14 @@ impl Project {
     }
 }
 
-/// `<region>` and `<tag>` stand in the name of Alibaba's base image. The copy is made elsewhere, so
-/// that the project stays as it is; an ignore file that is named after the Dockerfile goes along.
-fn fill(ctx: &Context, dockerfile: &Path, bytes: &[u8]) -> Result<Option<tempfile::TempDir>> {
+/// Fills in `<region>` and `<tag>`, the placeholders in the name of Alibaba's base image, and
+/// returns the temporary directory with the result, or `None` if there are none. Using a copy
+/// leaves the project unchanged. An ignore file named after the Dockerfile is copied along with it.
+fn write_filled_dockerfile(
+    ctx: &Context,
+    dockerfile: &Path,
+    bytes: &[u8],
+) -> Result<Option<tempfile::TempDir>> {
     let settings = ctx.settings()?;
     let region = settings
         .text(Key::BaseImageRegion)?
@@ -153,10 +164,8 @@ fn fill(ctx: &Context, dockerfile: &Path, bytes: &[u8]) -> Result<Option<tempfil
         return Ok(None);
     }
     let write = || {
-        let (folder, ignore_file) = (
-            tempfile::tempdir()?,
-            dockerfile.with_added_extension("dockerignore"),
-        );
+        let folder = tempfile::tempdir()?;
+        let ignore_file = dockerfile.with_added_extension("dockerignore");
         fs::write(folder.path().join("Dockerfile"), filled)?;
         if ignore_file.exists() {
             fs::copy(ignore_file, folder.path().join("Dockerfile.dockerignore"))?;
@@ -166,7 +175,8 @@ fn fill(ctx: &Context, dockerfile: &Path, bytes: &[u8]) -> Result<Option<tempfil
     write().map_err(local_error(&std::env::temp_dir()))
 }
 
-/// Works on bytes, so that whatever else the Dockerfile has stays as it is, in any encoding.
+/// Replaces the placeholders in `FROM` and `ARG` lines. It works on bytes, so that the rest of the
+/// Dockerfile is preserved whatever its encoding.
 fn with_placeholders_filled(
     dockerfile: &[u8],
     region: &str,

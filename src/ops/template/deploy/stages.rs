@@ -1,4 +1,5 @@
-//! Tells which stage of a deployment has begun.
+//! Prints a numbered heading as each stage of a deployment begins, so that the user can see how far
+//! it has come.
 
 use crate::{base::messages, context::Context, ui::Progress};
 
@@ -17,7 +18,8 @@ impl<'a> Stages<'a> {
         }
     }
 
-    /// The line stays, and beneath it the progress shows until it is dropped.
+    /// Prints the next stage's heading and returns a progress indicator. The heading stays on
+    /// screen, and the indicator shows below it until it is dropped.
     pub fn begin(&mut self, title: String) -> Progress {
         self.number += 1;
         self.ctx

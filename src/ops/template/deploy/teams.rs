@@ -1,5 +1,6 @@
-//! Chooses the team that owns a template on Alibaba Cloud. An API key sees the templates of one
-//! team only, and the management API does not say which, so abx never guesses among several.
+//! Chooses the team that will own a template on Alibaba Cloud, for `Management::connect`. An API
+//! key sees the templates of one team only, and the management API does not say which, so abx never
+//! guesses among several teams.
 
 use crate::{
     base::{Error, Result, error, messages, values::printable},
@@ -9,14 +10,16 @@ use crate::{
     ui::prompt,
 };
 
-const MOST_PAGES: i64 = 100;
+const MAX_PAGES: i64 = 100;
 
+/// Returns the id of the configured team, or of the region's only team if it is writable. Otherwise
+/// it asks the user, or fails if there is no terminal or no team.
 pub async fn choose(ctx: &Context, client: &Client, region: &str) -> Result<String> {
     if let Some(team) = ctx.settings()?.text(Key::TeamId)? {
         return Ok(team);
     }
     let teams = list(client).await.map_err(|error| match error.status() {
-        // The smallest policy that Alibaba documents for templates lacks ListTeams.
+        // The minimal access policy that Alibaba documents for templates does not allow ListTeams.
         Some(403) => error.noting(messages::team_id_needs_no_listing()),
         _ => error,
     })?;
@@ -47,7 +50,7 @@ pub async fn choose(ctx: &Context, client: &Client, region: &str) -> Result<Stri
 /// Lists the teams that have an id and are not being deleted.
 async fn list(client: &Client) -> Result<Vec<Team>, Error> {
     let mut teams = Vec::new();
-    for number in 1..=MOST_PAGES {
+    for number in 1..=MAX_PAGES {
         let page = client
             .list_teams((number > 1).then_some(number))
             .await?
@@ -70,6 +73,7 @@ async fn list(client: &Client) -> Result<Vec<Team>, Error> {
     Ok(teams)
 }
 
+/// Formats a team as its id, followed by its name and whether it is read-only.
 fn describe(team: &Team) -> String {
     let read_only = (team.read_only == Some(true)).then(messages::team_read_only);
     let details: Vec<_> = [team.team_name.clone(), read_only]

@@ -1,4 +1,6 @@
-//! The project that `--adopt` adds to: whether it may, and the writing, which is all or nothing.
+//! Handles the existing project to which `template scaffold --adopt` adds a template's files. It
+//! checks that the project may be adopted and which files may be replaced, and then writes either
+//! all of the generated files or none.
 
 use std::{
     fs, io,
@@ -17,15 +19,19 @@ use crate::{
 
 pub const IGNORE_FILE: &str = ".dockerignore";
 
+/// A project that is being adopted.
 pub struct Adoption {
     pub root: PathBuf,
+    /// The rules of the project's Docker ignore file, if it has one.
     pub ignored: Option<Ignored>,
     pub selection: Selection,
-    /// Each file that may be written, as it was at the start.
-    before: Vec<(&'static str, Option<Vec<u8>>)>,
+    /// The initial content of each file that may be written, or `None` if it did not exist.
+    originals: Vec<(&'static str, Option<Vec<u8>>)>,
 }
 
 impl Adoption {
+    /// Reads the project and selects the files to send. It refuses a directory that is inside abx's
+    /// own directory, or that contains that directory's parent (normally the home directory).
     pub fn open(ctx: &Context, directory: Option<&LocalPath>) -> Result<Self> {
         let given = directory.map_or(Path::new("."), |directory| directory);
         let root = given
@@ -33,32 +39,32 @@ impl Adoption {
             .ok()
             .filter(|root| root.is_dir())
             .ok_or_else(|| error::local_path_missing(given.display()))?;
-        let (state, real) = (ctx.settings()?.directory()?, |path: &Path| {
-            path.canonicalize().unwrap_or_else(|_| path.into())
-        });
-        if real(state.parent().unwrap_or(state)).starts_with(&root) || root.starts_with(real(state))
+        let state_directory = ctx.settings()?.directory()?;
+        let canonical = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+        if canonical(state_directory.parent().unwrap_or(state_directory)).starts_with(&root)
+            || root.starts_with(canonical(state_directory))
         {
             return Err(error::adoption_refused(
                 root.display(),
                 messages::too_broad(),
             ));
         }
-        let before = [DOCKERFILE, COMMANDS, MANIFEST, IGNORE_FILE]
-            .map(|name| Ok((name, current(&root, name)?)));
-        let (before, ignored) = (
-            before.into_iter().collect::<Result<_>>()?,
-            Ignored::read(&root, &root.join(DOCKERFILE))?,
-        );
+        let originals = [DOCKERFILE, COMMANDS, MANIFEST, IGNORE_FILE]
+            .map(|name| Ok((name, read_existing(&root, name)?)));
+        let originals = originals.into_iter().collect::<Result<_>>()?;
+        let ignored = Ignored::read(&root, &root.join(DOCKERFILE))?;
         let selection = Selection::of(&root, ignored.as_ref().unwrap_or(&Ignored::default()))?;
         Ok(Self {
             root,
             ignored,
             selection,
-            before,
+            originals,
         })
     }
 
-    /// A person who is shown the new files may replace a Dockerfile, or commands that are ours in kind.
+    /// Fails if the project's ignore file lets a secret file through, or if replacing a file needs
+    /// `force`. A user who sees a preview may replace a Dockerfile without `force`, and also a
+    /// `commands.py` that already uses abx's command server.
     pub fn check(&self, force: bool, has_preview: bool) -> Result<()> {
         let refused = |problem| Err(error::adoption_refused(self.root.display(), problem));
         if let Some(secret) = self
@@ -69,21 +75,23 @@ impl Adoption {
         {
             return refused(messages::secret_not_ignored(secret));
         }
-        let is_in_the_way = |(name, bytes): &&(&str, Option<Vec<u8>>)| match (*name, bytes) {
-            (IGNORE_FILE, _) | (_, None) => false,
-            (DOCKERFILE, _) => !has_preview,
-            (COMMANDS, Some(bytes)) => {
-                !has_preview || !String::from_utf8_lossy(bytes).contains(SERVER_MODULE)
-            }
-            _ => true,
-        };
-        self.before
+        let needs_overwrite_consent =
+            |(name, bytes): &&(&str, Option<Vec<u8>>)| match (*name, bytes) {
+                (IGNORE_FILE, _) | (_, None) => false,
+                (DOCKERFILE, _) => !has_preview,
+                (COMMANDS, Some(bytes)) => {
+                    !has_preview || !String::from_utf8_lossy(bytes).contains(SERVER_MODULE)
+                }
+                _ => true,
+            };
+        self.originals
             .iter()
-            .find(is_in_the_way)
+            .find(needs_overwrite_consent)
             .filter(|_| !force)
             .map_or(Ok(()), |(name, _)| refused(messages::needs_force(name)))
     }
 
+    /// Copies the selected files into the model's working directory.
     pub fn copy_to(&self, directory: &Path) -> Result<()> {
         self.selection.sent.iter().try_for_each(|(name, bytes)| {
             let path = directory.join(name);
@@ -94,14 +102,16 @@ impl Adoption {
     }
 
     pub fn is_unchanged(&self, name: &str, text: &str) -> bool {
-        self.before
-            .iter()
-            .any(|(own, bytes)| *own == name && bytes.as_deref() == Some(text.as_bytes()))
+        self.originals.iter().any(|(original_name, bytes)| {
+            *original_name == name && bytes.as_deref() == Some(text.as_bytes())
+        })
     }
 
+    /// Writes the draft into the project and backs up the files that it replaces. It refuses if one
+    /// of the files has changed since `open`, and rolls back if a write fails.
     pub fn write(&self, ctx: &Context, draft: &Draft) -> Result<()> {
-        for (name, bytes) in &self.before {
-            if current(&self.root, name)? != *bytes {
+        for (name, bytes) in &self.originals {
+            if read_existing(&self.root, name)? != *bytes {
                 return Err(error::local_file_failed(
                     self.root.join(name).display(),
                     messages::changed_meanwhile(),
@@ -133,7 +143,9 @@ impl Adoption {
     }
 }
 
-fn current(root: &Path, name: &str) -> Result<Option<Vec<u8>>> {
+/// Returns the content of a file in the project, or `None` if it is missing. Anything other than a
+/// regular file, such as a symlink, is an error.
+fn read_existing(root: &Path, name: &str) -> Result<Option<Vec<u8>>> {
     let path = root.join(name);
     match path.symlink_metadata() {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -145,7 +157,7 @@ fn current(root: &Path, name: &str) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// `.abx-bak`, then `.abx-bak.1` and on.
+/// Returns the first unused backup name: `.abx-bak`, then `.abx-bak.1` and so on.
 fn backup_name(path: &Path) -> Option<PathBuf> {
     let first = path.with_added_extension("abx-bak");
     let later = (1..u32::MAX).map(|number| first.with_added_extension(number.to_string()));

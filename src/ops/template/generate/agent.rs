@@ -1,9 +1,11 @@
-//! Runs Qwen Code in a scratch directory.
+//! Runs Qwen Code, a command-line coding agent, in a temporary directory to write a template's
+//! files for `generate`.
 //!
-//! Its `auto-edit` mode would let the model read and write anywhere. In the default mode it reads
-//! within its directory only, and writes only the files that are named; all else needs a person's
-//! consent, and is refused for want of one. It gets a home of its own, so that neither the user's
-//! hooks nor `~/.env` reach it.
+//! Qwen Code's `auto-edit` mode would let the model read and write anywhere, so abx uses the
+//! default mode. In that mode the model reads only within its directory and writes only the files
+//! that abx names. Anything else needs a person's approval, and is refused because nobody is there
+//! to give it. The agent also gets its own home directory, so that it loads neither the user's
+//! hooks nor `~/.env`.
 
 use std::{
     env, fs,
@@ -23,13 +25,14 @@ use crate::{
     ui::signals::Signals,
 };
 
-const MOST_TURNS: &str = "40";
-const DEFAULT_SECONDS: f64 = 600.0;
-const TOOLS: &str = "read_file,grep_search,write_file,edit";
-/// `--core-tools` leaves these on offer.
-const OTHER_TOOLS: &str = "run_shell_command,agent,list_agents,skill,tool_call,tool_search,get_goal,update_goal,\
+const MAX_TURNS: &str = "40";
+const DEFAULT_TIMEOUT_SECONDS: f64 = 600.0;
+const CORE_TOOLS: &str = "read_file,grep_search,write_file,edit";
+/// The tools that `--core-tools` does not disable, so they must be excluded by name.
+const EXCLUDED_TOOLS: &str = "run_shell_command,agent,list_agents,skill,tool_call,tool_search,get_goal,update_goal,\
     enter_worktree,exit_worktree,record_artifact,report_findings,send_message,task_stop";
-const INHERITED: [&str; 18] = [
+/// The environment variables that Qwen Code inherits, in addition to `LC_*`.
+const INHERITED_VARIABLES: [&str; 18] = [
     "PATH",
     "LANG",
     "TMPDIR",
@@ -50,6 +53,7 @@ const INHERITED: [&str; 18] = [
     "NODENV_ROOT",
 ];
 
+/// The Qwen Code executable, with the model that it will use and the API key for it.
 pub struct Agent<'a> {
     ctx: &'a Context,
     program: PathBuf,
@@ -58,7 +62,7 @@ pub struct Agent<'a> {
     pub model: String,
 }
 
-/// A private directory, whose `project` is all that the model sees.
+/// A private temporary directory for one run. The model sees only its `project` subdirectory.
 pub struct Workspace(tempfile::TempDir);
 
 impl Workspace {
@@ -71,7 +75,8 @@ impl Workspace {
             ["project", "home"]
                 .iter()
                 .try_for_each(|name| fs::create_dir(root.path().join(name)))?;
-            // Qwen Code looks upwards for one, and stops at the first.
+            // Qwen Code loads the first `.env` that it finds in a parent directory. An empty one
+            // here ends that search.
             fs::write(root.path().join(".env"), "").map(|()| Self(root))
         };
         make().map_err(local_error(&env::temp_dir()))
@@ -81,14 +86,14 @@ impl Workspace {
         self.0.path().join("project")
     }
 
-    /// Returns where the draft stays.
+    /// Prevents the directory from being deleted, and returns the path of the draft in it.
     pub fn keep(self) -> PathBuf {
         self.0.keep().join("project")
     }
 }
 
-/// The key, the address and the model each come from their own variables, which may have been
-/// exported for different vendors.
+/// Checks that the API key, base URL and model belong together. Each comes from its own environment
+/// variables, which may have been exported for different vendors.
 fn check_vendor(ctx: &Context) -> Result<()> {
     const OPENAI_KEY: &str = "OPENAI_API_KEY";
     let settings = ctx.settings()?;
@@ -114,6 +119,7 @@ fn check_vendor(ctx: &Context) -> Result<()> {
 }
 
 impl<'a> Agent<'a> {
+    /// Locates Qwen Code and reads the model's settings.
     pub fn find(ctx: &'a Context) -> Result<Self> {
         let settings = ctx.settings()?;
         let program = match Variable::QwenCodeBin.value_os() {
@@ -127,10 +133,8 @@ impl<'a> Agent<'a> {
             .ok_or_else(error::no_llm_key)?;
         settings.check_destination(Key::LlmBaseUrl, Key::LlmApiKey)?;
         check_vendor(ctx)?;
-        let (url, model) = (
-            settings.text(Key::LlmBaseUrl)?,
-            settings.text(Key::LlmModel)?,
-        );
+        let url = settings.text(Key::LlmBaseUrl)?;
+        let model = settings.text(Key::LlmModel)?;
         Ok(Self {
             ctx,
             program,
@@ -140,6 +144,7 @@ impl<'a> Agent<'a> {
         })
     }
 
+    /// Runs Qwen Code on `prompt` until it finishes or times out. It may write only `files`.
     pub async fn write(&self, workspace: &Workspace, prompt: &str, files: &[&str]) -> Result<()> {
         let seconds = match env::var(Variable::QwenCodegenTimeout.name()) {
             Ok(text) => Kind::Seconds
@@ -151,15 +156,13 @@ impl<'a> Agent<'a> {
                 .ok(),
             Err(_) => None,
         };
-        let limit = Duration::from_secs_f64(seconds.unwrap_or(DEFAULT_SECONDS));
+        let limit = Duration::from_secs_f64(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS));
         let (child, _group) = child::Group::spawn(&mut self.command(workspace, files))
             .map_err(|cause| error::qwen_missing(self.program.display(), cause))?;
-        let (progress, mut verdict) = (
-            self.ctx.out.activity(messages::stage_generating()),
-            Value::Null,
-        );
-        let see = |line: &str| match serde_json::from_str::<Value>(line) {
-            Ok(event) if event["type"] == "result" => verdict = event,
+        let progress = self.ctx.out.activity(messages::stage_generating());
+        let mut result_event = Value::Null;
+        let on_line = |line: &str| match serde_json::from_str::<Value>(line) {
+            Ok(event) if event["type"] == "result" => result_event = event,
             Ok(event) => event
                 .pointer("/message/content/0/name")
                 .and_then(Value::as_str)
@@ -168,22 +171,25 @@ impl<'a> Agent<'a> {
             Err(_) => self.ctx.out.debug(line),
         };
         let run = async {
-            let ran = tokio::time::timeout(limit, child::follow(child, Some(prompt), see)).await;
-            ran.map_err(|_| error::generator_failed(messages::no_answer_in(limit.as_secs_f64())))?
+            let finished =
+                tokio::time::timeout(limit, child::follow(child, Some(prompt), on_line)).await;
+            finished
+                .map_err(|_| error::generator_failed(messages::no_answer_in(limit.as_secs_f64())))?
                 .map_err(error::generator_failed)
         };
-        let ran = Signals::listen()?.race(run).await?;
-        if ran.status.success() && verdict["is_error"] == false {
+        let finished = Signals::listen()?.race(run).await?;
+        if finished.status.success() && result_event["is_error"] == false {
             return Ok(());
         }
         Err(
             match ["/error/message", "/result"]
                 .into_iter()
-                .find_map(|place| verdict.pointer(place)?.as_str())
+                .find_map(|pointer| result_event.pointer(pointer)?.as_str())
             {
-                Some(said) => error::generator_failed(said),
-                None => error::generator_failed(ran.status).quoting(
-                    ran.last_lines
+                Some(message) => error::generator_failed(message),
+                None => error::generator_failed(finished.status).quoting(
+                    finished
+                        .last_lines
                         .into_iter()
                         .filter(|line| !line.starts_with('{')),
                 ),
@@ -191,6 +197,7 @@ impl<'a> Agent<'a> {
         )
     }
 
+    /// Builds the command that runs Qwen Code with restricted tools and a minimal environment.
     fn command(&self, workspace: &Workspace, files: &[&str]) -> Command {
         let writable: Vec<_> = files
             .iter()
@@ -203,7 +210,7 @@ impl<'a> Agent<'a> {
             "--auth-type",
             "openai",
             "--max-session-turns",
-            MOST_TURNS,
+            MAX_TURNS,
         ]);
         command.args([
             "--approval-mode",
@@ -211,8 +218,14 @@ impl<'a> Agent<'a> {
             "--allowed-tools",
             &writable.join(","),
         ]);
-        command.args(["--core-tools", TOOLS, "--exclude-tools", OTHER_TOOLS]);
-        let is_inherited = |name: &str| INHERITED.contains(&name) || name.starts_with("LC_");
+        command.args([
+            "--core-tools",
+            CORE_TOOLS,
+            "--exclude-tools",
+            EXCLUDED_TOOLS,
+        ]);
+        let is_inherited =
+            |name: &str| INHERITED_VARIABLES.contains(&name) || name.starts_with("LC_");
         let inherited =
             env::vars_os().filter(|(name, _)| is_inherited(&name.to_string_lossy().to_uppercase()));
         let home = workspace.0.path().join("home");
@@ -238,18 +251,19 @@ impl<'a> Agent<'a> {
     }
 }
 
-/// A bare name is looked for on `PATH`.
+/// Returns the absolute path of a program. A bare name is searched for in the absolute directories
+/// of `PATH`.
 fn locate(program: &Path) -> Result<PathBuf> {
-    let search = env::var_os("PATH").unwrap_or_default();
-    let places: Vec<_> = match program.components().count() {
-        1 => env::split_paths(&search)
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let candidates: Vec<_> = match program.components().count() {
+        1 => env::split_paths(&search_path)
             .filter(|folder| folder.is_absolute())
             .map(|folder| folder.join(program))
             .collect(),
         _ => std::path::absolute(program).into_iter().collect(),
     };
     let missing = || error::qwen_missing(program.display(), std::io::ErrorKind::NotFound);
-    places
+    candidates
         .into_iter()
         .find(|path| path.is_file())
         .ok_or_else(missing)

@@ -1,4 +1,7 @@
-//! What the model wrote. Its word that it is done counts for nothing, so each file is checked.
+//! Reads and validates the draft: the template files that the language model wrote for `generate`.
+//! The model may report success after writing something unusable, so each file is checked. The
+//! Dockerfile, `commands.py` and the manifest must together set up the command server that `abx
+//! run` talks to.
 
 use std::{path::Path, process::Stdio};
 
@@ -23,23 +26,16 @@ pub const MANIFEST: &str = "template.yaml";
 pub const SERVER_MODULE: &str = "agent_sandbox.server";
 const SERVER_PORT: u16 = 9000;
 
-/// Prints the problem with the module on stdin, without running it.
-const CHECK_PYTHON: &str = r#"
-import ast, sys
-try:
-    tree = ast.parse(sys.stdin.buffer.read())
-except (SyntaxError, ValueError) as error:
-    sys.exit(print(error))
-for node in tree.body:
-    call = getattr(getattr(node, "value", None), "func", None)
-    if getattr(call, "attr", getattr(call, "id", "")) in ("serve", "start"):
-        print(f"line {node.lineno}: if __name__ == '__main__'?")
-"#;
+/// A Python program that prints the problems in the module on its stdin, without running the
+/// module.
+const CHECK_PYTHON: &str = include_str!("check_commands.py");
 
-/// Each file with its text.
+/// The name and text of each generated file.
 pub type Draft = Vec<(&'static str, String)>;
 
-/// `project` is what the Dockerfile will be built in, beside the draft's own files.
+/// Reads and checks `files` in `directory`, and sets the manifest's name to `name`. `project` is
+/// the directory in which the Dockerfile will be built, along with the draft's own files, and its
+/// ignore rules.
 pub async fn read(
     directory: &Path,
     files: &[&'static str],
@@ -73,21 +69,26 @@ pub async fn read(
     Ok(draft)
 }
 
-fn require(holds: bool, file: &str, what: impl std::fmt::Display) -> Result<(), String> {
-    if holds {
+/// Fails with a message that `file` must have `what`, unless `condition` holds.
+fn require(condition: bool, file: &str, what: impl std::fmt::Display) -> Result<(), String> {
+    if condition {
         Ok(())
     } else {
         Err(messages::must_have(file, what))
     }
 }
 
+/// Checks that the Dockerfile copies `commands.py`, exposes the server's port, and copies only
+/// files that the build will have. `CMD` and `ENTRYPOINT` are rejected if the platform starts the
+/// server.
 fn check_dockerfile(
     text: &str,
     profile: &ScaffoldProfile,
     (project, ignored): (&Path, &Ignored),
 ) -> Result<(), String> {
     let parsed = parse_dockerfile::parse(text).map_err(|cause| format!("{DOCKERFILE}: {cause}"))?;
-    let (mut is_exposed, mut has_commands) = (false, false);
+    let mut is_exposed = false;
+    let mut has_commands = false;
     for instruction in &parsed.instructions {
         let (options, sources) = match instruction {
             Instruction::Cmd(_) | Instruction::Entrypoint(_) if profile.platform_starts => {
@@ -111,10 +112,8 @@ fn check_dockerfile(
             let Source::Path(source) = source else {
                 continue;
             };
-            let (path, is_literal) = (
-                clean(&source.value),
-                !source.value.contains(['$', '*', '?', '[', ':']),
-            );
+            let path = clean(&source.value);
+            let is_literal = !source.value.contains(['$', '*', '?', '[', ':']);
             has_commands |= path.is_empty() || path == COMMANDS;
             if path.split('/').next() == Some("..") {
                 return Err(messages::source_outside(&source.value));
@@ -135,7 +134,8 @@ fn check_dockerfile(
     require(is_exposed, DOCKERFILE, format_args!("EXPOSE {SERVER_PORT}"))
 }
 
-/// Its syntax is checked only where this machine has Python.
+/// Checks that `commands.py` uses and starts the command server. Its syntax is checked only if this
+/// machine has Python.
 async fn check_commands(text: &str) -> Result<(), String> {
     require(text.contains(SERVER_MODULE), COMMANDS, SERVER_MODULE)?;
     require(
@@ -152,10 +152,11 @@ async fn check_commands(text: &str) -> Result<(), String> {
     let problem = child::run(python, Some(text), |_| {})
         .await
         .ok()
-        .and_then(|mut ran| ran.last_lines.pop_front());
+        .and_then(|mut finished| finished.last_lines.pop_front());
     problem.map_or(Ok(()), |problem| Err(format!("{COMMANDS}: {problem}")))
 }
 
+/// Checks that the manifest lists the server's port and asks for sizes within the allowed ranges.
 fn check_manifest(text: &str) -> Result<(), String> {
     let manifest = Manifest::parse(text).map_err(|cause| format!("{MANIFEST}: {cause}"))?;
     require(

@@ -1,4 +1,7 @@
-//! Templates that a language model writes: from a description, or for an existing project.
+//! Has a language model write a template project, either from a description (`template scaffold
+//! --prompt` and `create --prompt`) or for an existing project (`template scaffold --adopt`). The
+//! model works in a temporary directory, and its files, called the draft, are checked before they
+//! are copied to the project.
 
 mod adoption;
 mod agent;
@@ -35,24 +38,33 @@ use crate::{
 };
 
 const PROMPT: &str = include_str!("../../../../spec/scaffolds/generate/prompt.md.j2");
+/// The files that the model writes for a description.
 const DESCRIBED_FILES: [&str; 4] = [MANIFEST, DOCKERFILE, COMMANDS, "README.md"];
-const LISTED_PATHS: usize = 200;
+/// The most paths of an existing project to list in the prompt.
+const MAX_LISTED_PATHS: usize = 200;
 
-/// `template scaffold --prompt`.
+/// Writes a project from a description, for `template scaffold --prompt`.
 pub(crate) async fn described(
     ctx: &Context,
     description: &str,
     mut target: scaffold::Target,
 ) -> Result<Project> {
-    // Nothing here is confirmed, so `--json` on a terminal only skips the question.
+    // This command has no confirmation step, so a terminal is consent enough. `--json` only skips
+    // the question about the directory.
     require_consent(ctx, target.yes || std::io::stdin().is_terminal())?;
     let name = target
         .name
         .as_deref()
         .map_or_else(|| name_for(description), check_name)?;
-    let (agent, usual) = (Agent::find(ctx)?, Path::new(".").join(&name));
+    let agent = Agent::find(ctx)?;
+    let default_directory = Path::new(".").join(&name);
     if target.directory.is_none() && !target.yes && ctx.out.is_interactive() {
-        let typed = prompt::ask(&ctx.out, &messages::ask_directory(usual.display()), false).await?;
+        let typed = prompt::ask(
+            &ctx.out,
+            &messages::ask_directory(default_directory.display()),
+            false,
+        )
+        .await?;
         target.directory = (!typed.is_empty()).then(|| LocalPath::typed(&typed));
     }
     write_described(
@@ -60,13 +72,14 @@ pub(crate) async fn described(
         &agent,
         description,
         name,
-        &target.directory.map_or(usual, |path| path.0),
+        &target.directory.map_or(default_directory, |path| path.0),
         target.force,
     )
     .await
 }
 
-/// `create --prompt`.
+/// Writes a project from a description, deploys it and starts a sandbox, for `create --prompt`. The
+/// user may choose to stop once the project is written.
 pub async fn create(
     ctx: &Context,
     prompt: Option<String>,
@@ -75,14 +88,16 @@ pub async fn create(
 ) -> Result<Generated> {
     require_consent(ctx, yes)?;
     let description = prompt.unwrap_or_default();
-    let (name, agent) = (name_for(&description)?, Agent::find(ctx)?);
-    let stops = !yes && prompt::agrees(&ctx.out, &messages::ask_stop_at_project(&name)).await?;
+    let name = name_for(&description)?;
+    let agent = Agent::find(ctx)?;
+    let project_only =
+        !yes && prompt::agrees(&ctx.out, &messages::ask_stop_at_project(&name)).await?;
     let parent: PathBuf = match dir {
-        _ if stops => ".".into(),
+        _ if project_only => ".".into(),
         Some(parent) => parent.0,
         None => ctx.settings()?.directory()?.join("generated"),
     };
-    if !stops {
+    if !project_only {
         ctx.service()?;
         deploy::check_prerequisites(ctx)?;
     }
@@ -90,7 +105,7 @@ pub async fn create(
     let directory = write_described(ctx, &agent, &description, name, &path, false)
         .await?
         .directory;
-    if stops {
+    if project_only {
         return Ok(Generated {
             directory,
             ..Generated::default()
@@ -104,7 +119,7 @@ pub async fn create(
                 &std::fs::read_to_string(path.join(DOCKERFILE)).unwrap_or_default(),
             );
         }
-        // A deployment that costs money asks for itself.
+        // Skip this question for a paid deployment, which asks for its own confirmation.
         prompt::confirm_unless(
             yes || deploy::costs_money(ctx)?,
             &ctx.out,
@@ -137,6 +152,8 @@ pub async fn create(
     })
 }
 
+/// Lists the files that `adopt` would send to the model and those it would leave out. It sends
+/// nothing.
 pub fn survey(ctx: &Context, directory: Option<LocalPath>) -> Result<Survey> {
     let selection = Adoption::open(ctx, directory.as_ref())?.selection;
     Ok(Survey {
@@ -145,6 +162,8 @@ pub fn survey(ctx: &Context, directory: Option<LocalPath>) -> Result<Survey> {
     })
 }
 
+/// Adds a template's files to an existing project. Unless `yes` is set, it asks before sending the
+/// project's files to the model and again before writing the result.
 pub async fn adopt(
     ctx: &Context,
     target: scaffold::Target,
@@ -171,12 +190,13 @@ pub async fn adopt(
     );
     prompt::confirm_unless(target.yes, &ctx.out, &printable(&question)).await?;
 
-    let (workspace, ignore_file) = (Workspace::new()?, selection.new_ignore_file());
+    let workspace = Workspace::new()?;
+    let ignore_file = selection.new_ignore_file();
     adoption.copy_to(&workspace.project())?;
     let paths: Vec<_> = selection
         .sent
         .iter()
-        .take(LISTED_PATHS)
+        .take(MAX_LISTED_PATHS)
         .map(|(path, _)| path.clone())
         .collect();
     let new_rules = Ignored::parse(&ignore_file).map_err(error::system_failure)?;
@@ -219,16 +239,20 @@ pub async fn adopt(
     })
 }
 
+/// One request to the model.
 struct Task<'a> {
     name: &'a str,
+    /// The files that the model must write.
     files: &'a [&'static str],
     description: Option<&'a str>,
     hint: Option<String>,
+    /// The paths of the existing project to list in the prompt.
     paths: Vec<String>,
 }
 
 impl Task<'_> {
-    /// A draft that fails its checks is kept, for a person to look at.
+    /// Runs the model and returns its checked draft. A draft that fails the checks is left on disk
+    /// for the user to inspect.
     async fn run(
         self,
         ctx: &Context,
@@ -236,34 +260,34 @@ impl Task<'_> {
         workspace: Workspace,
         project: Option<(&Path, &Ignored)>,
     ) -> Result<Draft> {
-        let (
-            Self {
-                name,
-                files,
-                description,
-                hint,
-                paths,
-            },
-            profile,
-        ) = (self, &ctx.provider()?.scaffold);
+        let Self {
+            name,
+            files,
+            description,
+            hint,
+            paths,
+        } = self;
+        let profile = &ctx.provider()?.scaffold;
         let example = scaffold::case_files(ctx, "python", name)?;
         let values = context! { name, files => Serde(files), description, hint, paths, example => Serde(example), profile => Serde(profile) };
         agent
             .write(&workspace, &scaffold::render(PROMPT, &values)?, files)
             .await?;
-        let (directory, nothing) = (workspace.project(), Ignored::default());
+        let directory = workspace.project();
+        let no_rules = Ignored::default();
         let draft = draft::read(
             &directory,
             files,
             name,
             profile,
-            project.unwrap_or((&directory, &nothing)),
+            project.unwrap_or((&directory, &no_rules)),
         )
         .await;
         draft.map_err(|error| error.noting(messages::left_draft(workspace.keep().display())))
     }
 }
 
+/// Generates a project from a description and writes it to `directory`.
 async fn write_described(
     ctx: &Context,
     agent: &Agent<'_>,
@@ -275,7 +299,7 @@ async fn write_described(
     if description.trim().is_empty() {
         return Err(error::invalid_key_value("--prompt", messages::not_empty()));
     }
-    scaffold::check_free(directory, DESCRIBED_FILES.map(Path::new), force)?;
+    scaffold::check_no_conflicts(directory, DESCRIBED_FILES.map(Path::new), force)?;
     let task = Task {
         name: &name,
         files: &DESCRIBED_FILES,
@@ -295,6 +319,7 @@ async fn write_described(
     )
 }
 
+/// Fails unless `yes` is set or the user can be asked.
 fn require_consent(ctx: &Context, yes: bool) -> Result<()> {
     if yes || ctx.out.is_interactive() {
         Ok(())
@@ -311,6 +336,7 @@ fn preview(ctx: &Context, file: &str, text: &str) {
     ctx.out.print_to_stderr(&format!("{file}\n{lines}"));
 }
 
+/// Returns a template name made from the start of the description and a random suffix.
 fn name_for(description: &str) -> Result<String> {
     Ok(format!(
         "abx-nl-{}-{}",
@@ -319,15 +345,22 @@ fn name_for(description: &str) -> Result<String> {
     ))
 }
 
-fn slug(text: &str, most: usize) -> String {
+/// Joins the ASCII words of `text` with hyphens, in lower case. Returns `sandbox` if there are
+/// none.
+fn slug(text: &str, max_length: usize) -> String {
     let words: Vec<_> = text
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect();
-    let cut: String = words.join("-").to_lowercase().chars().take(most).collect();
-    if cut.is_empty() {
+    let truncated: String = words
+        .join("-")
+        .to_lowercase()
+        .chars()
+        .take(max_length)
+        .collect();
+    if truncated.is_empty() {
         "sandbox".into()
     } else {
-        cut.trim_end_matches('-').into()
+        truncated.trim_end_matches('-').into()
     }
 }

@@ -1,4 +1,5 @@
-//! A recipe as a program for E2B's SDKs, in Python or TypeScript.
+//! Generates Python or TypeScript code for E2B's SDKs from a recipe, which is the parsed form of a
+//! Dockerfile. `template init` and `template migrate` write the result into a project.
 
 use std::path::PathBuf;
 
@@ -13,6 +14,7 @@ use crate::{
 
 pub const LANGUAGES: [&str; 3] = ["typescript", "python-sync", "python-async"];
 
+/// The settings of the code to generate. `language` is one of `LANGUAGES`.
 pub struct Program<'a> {
     pub name: &'a str,
     pub language: &'a str,
@@ -25,7 +27,8 @@ impl Program<'_> {
         self.language == "typescript"
     }
 
-    /// The definition, and the two scripts that build it.
+    /// Returns the file that defines the template, and the development and production scripts that
+    /// build it.
     pub fn files(&self, recipe: &Recipe) -> Result<Vec<(PathBuf, Content)>> {
         let (names, definition, build) = match self.is_typescript() {
             true => (
@@ -39,7 +42,8 @@ impl Program<'_> {
                 sdk_file!("build.py"),
             ),
         };
-        // E2B's older builds ran these as root, and its newer ones do not.
+        // Add `sudo`, because E2B's older builds ran the start and ready commands as root and its
+        // newer builds do not.
         let start = match (&recipe.start, &recipe.ready) {
             (Some(start), ready) => Some(self.call(
                 ["set_start_cmd", "setStartCmd"],
@@ -83,15 +87,17 @@ impl Program<'_> {
             .collect()
     }
 
+    /// Returns the SDK method call for one Dockerfile step.
     fn step(&self, step: &Step) -> String {
         let words = step.args.iter().map(|word| literal(word));
         match (step.kind, &step.args[..]) {
             ("COPY", [_, _, owner, mode]) => {
-                let sign = if self.is_typescript() { ": " } else { "=" };
-                let owner = (!owner.is_empty()).then(|| format!("user{sign}{}", literal(owner)));
+                let separator = if self.is_typescript() { ": " } else { "=" };
+                let owner =
+                    (!owner.is_empty()).then(|| format!("user{separator}{}", literal(owner)));
                 let options: Vec<_> = owner
                     .into_iter()
-                    .chain((!mode.is_empty()).then(|| format!("mode{sign}0o{mode}")))
+                    .chain((!mode.is_empty()).then(|| format!("mode{separator}0o{mode}")))
                     .collect();
                 let options = Some(options.join(", ")).filter(|options| !options.is_empty());
                 let options = options.map(|options| {
@@ -119,6 +125,7 @@ impl Program<'_> {
         }
     }
 
+    /// Formats a method call. `names` holds the method's Python name and then its TypeScript name.
     fn call(&self, names: [&str; 2], arguments: impl IntoIterator<Item = String>) -> String {
         format!(
             "{}({})",
@@ -128,7 +135,7 @@ impl Program<'_> {
     }
 }
 
-/// A JSON string is a string in both languages.
+/// Quotes `text` as a JSON string, which is a valid string literal in both languages.
 fn literal(text: &str) -> String {
     Value::from(text).to_string()
 }

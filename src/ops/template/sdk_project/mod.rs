@@ -1,5 +1,8 @@
-//! `template init` and `template migrate`: a template that is defined in code and built with an SDK.
+//! Implements `abx template init` and `abx template migrate`. Both write a project that defines a
+//! template in Python or TypeScript and builds it with E2B's SDK. `init` starts from an example,
+//! and `migrate` converts a Dockerfile and its TOML settings.
 
+/// Embeds a Jinja template from `spec/scaffolds/sdk/`.
 macro_rules! sdk_file {
     ($name:literal) => {
         include_str!(concat!("../../../../spec/scaffolds/sdk/", $name, ".j2"))
@@ -34,6 +37,7 @@ use crate::{
 
 const DEFAULT_NAME: &str = "my-template";
 
+/// Writes an example project into the new directory `path/name`.
 pub async fn init(
     ctx: &Context,
     path: &LocalPath,
@@ -50,10 +54,8 @@ pub async fn init(
         None => return Err(error::nobody_to_ask("--name")),
     };
     let name = check_name(&name)?;
-    let (directory, language) = (
-        path.join(&name),
-        prompt::given_or_chosen(&ctx.out, language, "--language", &LANGUAGES).await?,
-    );
+    let directory = path.join(&name);
+    let language = prompt::given_or_chosen(&ctx.out, language, "--language", &LANGUAGES).await?;
     if directory.symlink_metadata().is_ok() {
         return Err(error::project_exists(directory.display()));
     }
@@ -75,7 +77,7 @@ pub async fn init(
         ..Recipe::default()
     })?;
     let typescript = program.is_typescript();
-    let (runner, tasks) = if typescript {
+    let (runner, task_file) = if typescript {
         ("npm run", "package.json")
     } else {
         ("make", "Makefile")
@@ -86,25 +88,29 @@ pub async fn init(
     )?;
     files.push(("README.md".into(), Content::Text(readme)));
 
-    // The parent's own file gets the two tasks, unless it has them for another template already.
-    let outer = path.join(tasks);
-    let existing = text_file::read(&outer)
-        .map_err(|cause| error::local_file_failed(outer.display(), cause))?;
-    let existing = existing
-        .filter(|text| !text.replace('\\', "").contains("e2b:build:") && !outer.is_symlink());
-    let (folder, place) = match existing {
-        Some(_) => (format!("{name}/"), Path::new("..").join(tasks)),
-        None => (String::new(), tasks.into()),
+    // Add the two build tasks to the parent directory's Makefile or `package.json`. If that is
+    // missing, is a symlink, or has the tasks for another template, the project gets its own.
+    let parent_task_file = path.join(task_file);
+    let existing = text_file::read(&parent_task_file)
+        .map_err(|cause| error::local_file_failed(parent_task_file.display(), cause))?;
+    let existing = existing.filter(|text| {
+        !text.replace('\\', "").contains("e2b:build:") && !parent_task_file.is_symlink()
+    });
+    let (folder, task_path) = match existing {
+        Some(_) => (format!("{name}/"), Path::new("..").join(task_file)),
+        None => (String::new(), task_file.into()),
     };
     let content = if typescript {
-        package(existing, &folder, &outer)?
+        package(existing, &folder, &parent_task_file)?
     } else {
         makefile(existing, &folder)?
     };
-    files.push((place, content));
+    files.push((task_path, content));
     write_project(name, &directory, files, true)
 }
 
+/// Converts a Dockerfile and the settings in `config` to SDK code, and renames the originals to
+/// `*.old`. Options override the old settings.
 pub async fn migrate(
     ctx: &Context,
     mut definition: Definition,
@@ -113,12 +119,18 @@ pub async fn migrate(
     language: Option<String>,
 ) -> Result<Project> {
     let config = definition.path.join(&**config);
-    let old = text_file::read(&config).and_then(|text| text.as_deref().map(parse_toml).transpose());
-    let old = old.map_err(|cause| error::local_file_failed(config.display(), cause))?;
-    if old.is_none() {
+    let old_settings =
+        text_file::read(&config).and_then(|text| text.as_deref().map(parse_toml).transpose());
+    let old_settings =
+        old_settings.map_err(|cause| error::local_file_failed(config.display(), cause))?;
+    if old_settings.is_none() {
         ctx.out.warn(messages::no_old_settings(config.display()));
     }
-    let item = |key| old.as_ref().and_then(|old| old.get(key));
+    let item = |key| {
+        old_settings
+            .as_ref()
+            .and_then(|old_settings| old_settings.get(key))
+    };
     let text = |key| item(key).and_then(Item::as_str).map(str::to_owned);
     let number = |key| {
         let Some(item) = item(key) else {
@@ -140,20 +152,16 @@ pub async fn migrate(
     definition.dockerfile = definition
         .dockerfile
         .or(text("dockerfile").map(|file| LocalPath(file.into())));
-    (definition.cmd, definition.ready_cmd) = (
-        definition.cmd.or(text("start_cmd")),
-        definition.ready_cmd.or(text("ready_cmd")),
-    );
+    definition.cmd = definition.cmd.or(text("start_cmd"));
+    definition.ready_cmd = definition.ready_cmd.or(text("ready_cmd"));
     let name = check_name(
         &name
             .or(text("template_name"))
             .or(text("template_id"))
             .unwrap_or(DEFAULT_NAME.into()),
     )?;
-    let (recipe, language) = (
-        definition.recipe()?,
-        prompt::given_or_chosen(&ctx.out, language, "--language", &LANGUAGES).await?,
-    );
+    let recipe = definition.recipe()?;
+    let language = prompt::given_or_chosen(&ctx.out, language, "--language", &LANGUAGES).await?;
     let cpu = if definition.cpu_count.is_some() {
         definition.cpu_count
     } else {
@@ -172,23 +180,27 @@ pub async fn migrate(
     }
     .files(&recipe)?;
 
-    let retired: Vec<_> = [recipe.file]
+    let replaced_files: Vec<_> = [recipe.file]
         .into_iter()
-        .chain(old.map(|_| config))
+        .chain(old_settings.map(|_| config))
         .collect();
     let new_names = files.iter().map(|(file, _)| definition.path.join(file));
-    let mut new_names =
-        new_names.chain(retired.iter().map(|file| file.with_added_extension("old")));
-    if let Some(taken) = new_names.find(|path| path.symlink_metadata().is_ok()) {
-        return Err(error::old_file_in_the_way(taken.display()));
+    let mut new_names = new_names.chain(
+        replaced_files
+            .iter()
+            .map(|file| file.with_added_extension("old")),
+    );
+    if let Some(conflict) = new_names.find(|path| path.symlink_metadata().is_ok()) {
+        return Err(error::old_file_in_the_way(conflict.display()));
     }
     let project = write_project(name, &definition.path, files, false)?;
-    for file in retired {
+    for file in replaced_files {
         std::fs::rename(&file, file.with_added_extension("old")).map_err(local_error(&file))?;
     }
     Ok(project)
 }
 
+/// Returns a Makefile with the build targets appended to the `existing` text.
 fn makefile(existing: Option<String>, folder: &str) -> Result<Content> {
     let before = existing
         .map(|before| format!("{}\n\n", before.trim_end_matches('\n')))
@@ -198,6 +210,7 @@ fn makefile(existing: Option<String>, folder: &str) -> Result<Content> {
     ))
 }
 
+/// Returns a `package.json` with the build scripts added to the `existing` text.
 fn package(existing: Option<String>, folder: &str, path: &Path) -> Result<Content> {
     let malformed = |cause: String| error::local_file_failed(path.display(), cause);
     let text = existing.as_deref().unwrap_or("{}");
