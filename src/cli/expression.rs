@@ -1,5 +1,6 @@
-//! Evaluates the minijinja expressions by which a spec picks a result's fields out of a reply
-//! (`take` and `from`). The spec compiler has checked their syntax, names and filters.
+//! Evaluates the minijinja expressions (`take` and `from` in the spec) that pick a result's fields
+//! out of an API reply. Generated commands call it. The spec compiler has already checked the
+//! expressions' syntax, names and filters.
 
 use std::sync::LazyLock;
 
@@ -13,20 +14,20 @@ include!(concat!(env!("OUT_DIR"), "/filters.rs"));
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = environment();
-    // A reply may leave out a whole object, and then each of its fields is absent too.
+    // A reply may omit a whole object. Make its fields undefined too, rather than an error.
     environment.set_undefined_behavior(minijinja::UndefinedBehavior::Chainable);
     environment
 });
 
-/// A minijinja environment with the filters of `cli::filters`.
+/// Returns a minijinja environment with the filters of `cli::filters`.
 pub fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     add_filters(&mut environment);
     environment
 }
 
-/// Evaluates `expression` over the fields of `source`, which as a whole is called `reply`. An
-/// absent value becomes the empty one of its type.
+/// Evaluates `expression` with the fields of `source` as variables, and `source` itself as `reply`.
+/// A missing or null value becomes `T::default()`.
 pub fn evaluate<T: DeserializeOwned + Default>(expression: &str, source: &Value) -> Result<T> {
     let value = match source.get(expression) {
         _ if expression == "reply" => source.clone(),
@@ -49,7 +50,7 @@ pub fn evaluate<T: DeserializeOwned + Default>(expression: &str, source: &Value)
     if value.is_null() {
         return Ok(T::default());
     }
-    // serde's own text would quote the value, which may be a secret.
+    // Discard serde's message, because it would quote the value, which may be a secret.
     serde_json::from_value(value)
         .map_err(|_| error::malformed_reply(messages::field_has_wrong_type(expression)))
 }

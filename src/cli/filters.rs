@@ -1,4 +1,10 @@
-//! The filters that the spec's templates and expressions may use. Each public function here is one.
+//! The minijinja filters that the spec's templates and expressions may use, as in `{{
+//! item.startedAt | local_time }}`. The spec compiler registers every `pub` function of this file
+//! under its own name, so helpers must stay private.
+//!
+//! `cli::view` replaces control characters in what a template prints, except in a "safe string". A
+//! filter that prints several lines therefore returns a safe string, and must deal with control
+//! characters itself.
 
 use minijinja::{
     Value,
@@ -8,14 +14,14 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::base::{Timestamp, values::printable};
 
-/// `1/2/2026, 3:04:05 AM` in the local zone.
+/// Formats a time as `1/2/2026, 3:04:05 AM` in the local zone. Other text is returned unchanged.
 pub fn local_time(time: &str) -> String {
     time.parse::<Timestamp>().map_or(time.into(), |time| {
         time.local().format("%-m/%-d/%Y, %-I:%M:%S %p").to_string()
     })
 }
 
-/// `1/2/2026` in the local zone.
+/// Formats a time as `1/2/2026` in the local zone.
 pub fn local_date(time: Option<&str>) -> String {
     local_time(time.unwrap_or_default())
         .split(',')
@@ -24,7 +30,7 @@ pub fn local_date(time: Option<&str>) -> String {
         .into()
 }
 
-/// One entry to a line.
+/// Puts each entry on its own line.
 pub fn lines(entries: Vec<String>) -> Value {
     Value::from_safe_string(
         entries
@@ -35,26 +41,26 @@ pub fn lines(entries: Vec<String>) -> Value {
     )
 }
 
-/// On one line; nothing for an absent value.
+/// Formats a value as JSON on one line. An undefined value gives an empty string.
 pub fn json(value: Value) -> String {
     if value.is_undefined() {
         String::new()
     } else {
-        plain(&value).to_string()
+        to_json_value(&value).to_string()
     }
 }
 
-/// Indented over several lines; nothing for an absent value.
+/// Formats a value as indented JSON. An undefined value gives an empty string.
 pub fn json_block(value: Value) -> Value {
     let text = if value.is_undefined() {
         String::new()
     } else {
-        format!("{:#}", plain(&value))
+        format!("{:#}", to_json_value(&value))
     };
     Value::from_safe_string(text.lines().map(printable).collect::<Vec<_>>().join("\n"))
 }
 
-/// Right-aligned to a positive width, left-aligned to a negative one.
+/// Pads a value to `width` columns: right-aligned if that is positive, left-aligned if negative.
 pub fn pad(value: Value, width: i64) -> String {
     let text = value.to_string();
     let blanks = " ".repeat((width.unsigned_abs() as usize).saturating_sub(text.width()));
@@ -69,7 +75,7 @@ pub fn mebibytes(bytes: f64) -> i64 {
     (bytes / 1_048_576.0).round() as i64
 }
 
-/// A heading drawn as a rule of this width.
+/// Draws a horizontal line of `width` columns with the title in it.
 pub fn rule(title: &str, width: usize) -> String {
     format!(
         "── {title} {}",
@@ -77,16 +83,17 @@ pub fn rule(title: &str, width: usize) -> String {
     )
 }
 
-/// A command's own output: a string untouched, as `exec` would pass it, and anything else as JSON.
+/// Formats the output of a command in the sandbox. A string is passed through untouched, as `exec`
+/// would print it, and anything else becomes JSON.
 pub fn verbatim(value: Value) -> Value {
     Value::from_safe_string(
         value
             .as_str()
-            .map_or_else(|| format!("{:#}", plain(&value)), str::to_owned),
+            .map_or_else(|| format!("{:#}", to_json_value(&value)), str::to_owned),
     )
 }
 
-/// A named command's parameters, as in `target:string, count?:integer`.
+/// Formats the parameters of a sandbox's named command, as in `target:string, count?:integer`.
 pub fn signature(parameters: Value) -> String {
     let describe = |parameter: &serde_json::Value| {
         let text = |field: &str| parameter[field].as_str().unwrap_or_default();
@@ -101,7 +108,7 @@ pub fn signature(parameters: Value) -> String {
             text("type")
         )
     };
-    plain(&parameters)
+    to_json_value(&parameters)
         .as_array()
         .into_iter()
         .flatten()
@@ -110,34 +117,36 @@ pub fn signature(parameters: Value) -> String {
         .join(", ")
 }
 
+/// Quotes a word for a POSIX shell.
 pub fn shell(word: &str) -> String {
     crate::base::shell::quote(word).into()
 }
 
-/// As a JavaScript literal with sorted keys, which is how the E2B CLI prints a log entry.
+/// Formats a value as a JavaScript literal with sorted keys, which is how the E2B CLI prints a log
+/// entry. Top-level keys in `leave_out` are omitted.
 pub fn inspect(value: Value, leave_out: Rest<String>) -> String {
-    let mut value = plain(&value);
+    let mut value = to_json_value(&value);
     if let Some(members) = value.as_object_mut() {
         members.retain(|key, _| !leave_out.contains(key));
     }
-    literal(&value)
+    js_literal(&value)
 }
 
-/// The time of a count of seconds since 1970; nothing for an absent value.
+/// Converts seconds since 1970 to a timestamp. An absent value stays absent.
 pub fn from_unix(seconds: Option<i64>) -> Option<String> {
     seconds.map(|seconds| Timestamp::from_millis(seconds.saturating_mul(1000)).to_string())
 }
 
 /// Masks the value of each key that has "password" in it, at any depth.
 pub fn without_passwords(value: Value) -> Value {
-    let mut value = plain(&value);
+    let mut value = to_json_value(&value);
     crate::base::values::mask_passwords(&mut value);
     Serde(value).into()
 }
 
 /// Sorts the list of strings that each record has in this field.
 pub fn sort_each(records: Value, field: &str) -> Value {
-    let mut records = plain(&records);
+    let mut records = to_json_value(&records);
     let lists = records
         .as_array_mut()
         .into_iter()
@@ -147,7 +156,7 @@ pub fn sort_each(records: Value, field: &str) -> Value {
     Serde(records).into()
 }
 
-/// Whether the text starts with one of the prefixes, which are joined by commas.
+/// Returns whether the text starts with one of the comma-separated prefixes.
 pub fn starts_with_any(text: &str, prefixes: &str) -> bool {
     prefixes.split(',').any(|prefix| text.starts_with(prefix))
 }
@@ -165,7 +174,7 @@ pub fn severity(level: &str) -> usize {
 /// Parses a line of a sandbox's log into its `level`, its `timestamp` and its other `fields`. A line
 /// that is not a JSON object becomes the field `message`.
 pub fn log_entry(line: Option<&str>) -> Value {
-    /// Only the platform's operators have a use for these.
+    /// Fields that are dropped, because only the platform's operators have a use for them.
     const INTERNAL_FIELDS: [&str; 8] = [
         "traceID",
         "instanceID",
@@ -196,33 +205,35 @@ pub fn log_entry(line: Option<&str>) -> Value {
     Serde(serde_json::json!({"level": level, "timestamp": timestamp, "fields": fields})).into()
 }
 
-fn plain(value: &Value) -> serde_json::Value {
+fn to_json_value(value: &Value) -> serde_json::Value {
     serde_json::to_value(value).unwrap_or_default()
 }
 
-fn literal(value: &serde_json::Value) -> String {
+fn js_literal(value: &serde_json::Value) -> String {
     let enclose = |open, items: Vec<String>, close| match items.is_empty() {
         true => format!("{open}{close}"),
         false => format!("{open} {} {close}", items.join(", ")),
     };
     match value {
-        serde_json::Value::String(text) => string_literal(text),
-        serde_json::Value::Array(items) => enclose('[', items.iter().map(literal).collect(), ']'),
+        serde_json::Value::String(text) => js_string_literal(text),
+        serde_json::Value::Array(items) => {
+            enclose('[', items.iter().map(js_literal).collect(), ']')
+        }
         serde_json::Value::Object(members) => {
-            let is_bare = |key: &str| {
+            let is_identifier = |key: &str| {
                 key.starts_with(|c: char| !c.is_ascii_digit())
                     && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
             };
             let key = |key: &String| {
-                if is_bare(key) {
+                if is_identifier(key) {
                     key.clone()
                 } else {
-                    string_literal(key)
+                    js_string_literal(key)
                 }
             };
             let mut members: Vec<_> = members
                 .iter()
-                .map(|(name, value)| format!("{}: {}", key(name), literal(value)))
+                .map(|(name, value)| format!("{}: {}", key(name), js_literal(value)))
                 .collect();
             members.sort();
             enclose('{', members, '}')
@@ -231,8 +242,8 @@ fn literal(value: &serde_json::Value) -> String {
     }
 }
 
-/// In the first kind of quote that the text does not contain.
-fn string_literal(text: &str) -> String {
+/// Quotes text for JavaScript, with the first kind of quotation mark that it does not contain.
+fn js_string_literal(text: &str) -> String {
     let quote = ['\'', '"', '`']
         .into_iter()
         .find(|quote| !text.contains(*quote))

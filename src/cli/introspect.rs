@@ -1,4 +1,6 @@
-//! What abx tells programs about itself: its commands as data, and the scripts for shells.
+//! Implements the two commands with which abx describes itself to programs: `abx schema` gives its
+//! commands as data, and `abx completion` gives a shell's completion script.
+//! `spec/commands/introspect.yaml` binds the public functions and their parameters by name.
 
 use super::{
     completion::SCRIPTS,
@@ -15,6 +17,7 @@ use crate::{
     },
 };
 
+/// Returns the completion script for a shell.
 pub fn completion(shell: &str) -> Result<String> {
     let script = SCRIPTS
         .iter()
@@ -28,6 +31,8 @@ pub fn completion(shell: &str) -> Result<String> {
     })
 }
 
+/// Describes the command or group that `words` name, or all of abx if there are none. `brief`
+/// leaves out details, examples, arguments, results and errors.
 pub fn schema(words: Vec<String>, brief: bool) -> Result<CommandSchema> {
     let mut command = &COMMANDS[0];
     for word in words.iter().flat_map(|words| words.split_whitespace()) {
@@ -41,7 +46,7 @@ pub fn schema(words: Vec<String>, brief: bool) -> Result<CommandSchema> {
     } else {
         command.errors().collect::<Vec<_>>()
     };
-    let meaning = |code: &CodeInfo| {
+    let describe_code = |code: &CodeInfo| {
         (
             code.name.into(),
             ErrorSchema {
@@ -53,11 +58,12 @@ pub fn schema(words: Vec<String>, brief: bool) -> Result<CommandSchema> {
     Ok(CommandSchema {
         version: Some(VERSION.into()),
         global_options: (!brief).then(|| arguments(GLOBAL_OPTIONS)),
-        error_codes: (!brief).then(|| codes.into_iter().map(meaning).collect()),
+        error_codes: (!brief).then(|| codes.into_iter().map(describe_code).collect()),
         ..describe(command, brief)?
     })
 }
 
+/// Describes a command, or a group and everything under it.
 fn describe(command: &Command, brief: bool) -> Result<CommandSchema> {
     let common = CommandSchema {
         command: command.title(),
@@ -72,7 +78,7 @@ fn describe(command: &Command, brief: bool) -> Result<CommandSchema> {
         ..CommandSchema::default()
     };
     if command.is_group() {
-        // A shortcut is told by the command that it leads to.
+        // Skip shortcuts. Each is listed in the `shortcut` field of the command that it runs.
         let own = command
             .children()
             .filter(|(name, child)| child.title() == format!("{} {name}", command.title()));
@@ -98,6 +104,7 @@ fn describe(command: &Command, brief: bool) -> Result<CommandSchema> {
     })
 }
 
+/// Describes the arguments that are not hidden.
 fn arguments(args: &[Arg]) -> Vec<ArgumentSchema> {
     let shown = || args.iter().filter(|arg| !arg.hidden);
     let label = |id: &str| shown().find(|arg| arg.id == id).map(Arg::label);

@@ -1,5 +1,9 @@
-//! What the generated commands stand on. [`main`] finds the command, parses its arguments, runs
-//! it and turns the outcome into an exit status.
+//! The command-line front end, and the run-time support for the commands that are generated from
+//! `spec/`.
+//!
+//! [`main`] finds the command (`scan`), parses its arguments with clap (`usage`), runs its
+//! generated function (`tree`) and turns the outcome into an exit status. Generated functions read
+//! their arguments through `parsed_args` and print through `view`.
 
 pub(crate) mod completion;
 mod expression;
@@ -33,7 +37,7 @@ pub use crate::{
     },
 };
 
-/// The whole program. It must be the first thing that the process does.
+/// Runs abx and returns its exit status. Call it before the process does anything else.
 pub fn main() -> ExitCode {
     #[cfg(unix)]
     crate::os::process_state::reset();
@@ -41,7 +45,7 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::drivers::run_helper(&words) {
         return status;
     }
-    if let Some(status) = completion::answer(&words) {
+    if let Some(status) = completion::handle_request(&words) {
         return status;
     }
     let scan = Scan::new(words);
@@ -59,23 +63,24 @@ pub fn parse_only(words: Vec<OsString>) -> Result<&'static str> {
     usage::parse(&scan).map(|_| scan.command.path)
 }
 
-/// The command whose result a command line asks for as JSON, if it does.
+/// Returns the command that a command line runs, if the line asks for its result as JSON.
 pub fn asked_for_json(words: Vec<OsString>) -> Option<&'static tree::Command> {
     let scan = Scan::new(words);
     ((scan.has("json") || scan.has("ci")) && !scan.has("help") && !scan.has("version"))
         .then_some(scan.command)
 }
 
-/// The style comes from the scan, not from the parser, so that a usage error has it too.
+/// Chooses the output style. It reads the scan rather than clap's result, so that a usage error is
+/// printed in the same style.
 fn style(scan: &Scan) -> Style {
     let ci = scan.has("ci")
         || (scan.command.profile == Profile::Extension && scan.command.run.is_some() && in_ci());
     let quiet = scan.has("quiet") || ci;
-    let named = scan.value("log_level").map(str::to_owned).or_else(|| {
+    let level_name = scan.value("log_level").map(str::to_owned).or_else(|| {
         let from_environment = !scan.has("verbose") && !scan.has("quiet");
         Variable::LogLevel.value().filter(|_| from_environment)
     });
-    let level = named
+    let level = level_name
         .and_then(|name| Level::named(&name))
         .unwrap_or(match () {
             () if scan.has("verbose") => Level::Debug,
@@ -95,8 +100,9 @@ fn style(scan: &Scan) -> Style {
     }
 }
 
+/// Returns whether the environment shows that abx is running in a CI system.
 fn in_ci() -> bool {
-    const MARKS: [&str; 9] = [
+    const CI_VARIABLES: [&str; 9] = [
         "CI",
         "GITHUB_ACTIONS",
         "GITLAB_CI",
@@ -110,17 +116,19 @@ fn in_ci() -> bool {
     let is_on = |value: String| {
         !["", "0", "false", "no", "off"].contains(&value.trim().to_ascii_lowercase().as_str())
     };
-    MARKS
+    CI_VARIABLES
         .iter()
         .any(|name| std::env::var(name).is_ok_and(is_on))
 }
 
+/// Prints help or the version if asked to, and otherwise parses the arguments and runs the command.
 fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
     if scan.unknown.is_none() && scan.has("help") {
         return out.print_help_or_version("help", &scan.help(out.colors_stdout()));
     }
     if scan.has("version") {
-        // The E2B CLI prints the bare number, and the original abx has only the long option.
+        // `-V` prints the bare number, as the E2B CLI does. `--version` prints the longer form of
+        // the original abx, which has no `-V`.
         let bare = out.is_json() || scan.arguments.iter().any(|word| word == "-V");
         return out.print_help_or_version(
             "version",
@@ -132,8 +140,8 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
         );
     }
     let matches = usage::parse(scan)?;
-    let given = ParsedArgs::new(scan, &matches);
-    given.check_choices(tree::GLOBAL_OPTIONS)?;
+    let parsed = ParsedArgs::new(scan, &matches);
+    parsed.check_choices(tree::GLOBAL_OPTIONS)?;
     let Some(run) = scan.command.run else {
         if out.is_json() {
             return Err(error::missing_command(&scan.typed));
@@ -142,16 +150,16 @@ fn run(scan: &Scan, out: &Arc<Out>) -> Result<()> {
         out.set_exit(1);
         return Ok(());
     };
-    let ctx = Context::new(out.clone(), given.settings()?, given.provider_options()?);
-    review(scan, &given, &ctx)?;
+    let ctx = Context::new(out.clone(), parsed.settings()?, parsed.provider_options()?);
+    check_arguments(scan, &parsed, &ctx)?;
 
     let runtime = runtime()?;
-    // Told first, since a plugin may take seconds to stop.
-    if let Err(error) = runtime.block_on(run(&ctx, &given)) {
+    // Print the error before stopping plugins, because a plugin may take seconds to stop.
+    if let Err(error) = runtime.block_on(run(&ctx, &parsed)) {
         out.fail(&error);
     }
     runtime.block_on(crate::drivers::stop_plugins());
-    // A thread that waits on a name lookup or on stdin must not hold up the exit.
+    // Do not wait for blocking threads. One stuck in a DNS lookup or on stdin would delay the exit.
     runtime.shutdown_background();
     Ok(())
 }
@@ -163,12 +171,14 @@ fn runtime() -> Result<tokio::runtime::Runtime> {
         .map_err(error::system_failure)
 }
 
-/// Warns of what is accepted only for the sake of old scripts, and refuses what this provider lacks.
-fn review(scan: &Scan, given: &ParsedArgs<'_>, ctx: &Context) -> Result<()> {
+/// Warns about names and arguments that are accepted only so that old scripts keep working, or that
+/// have no effect here. Rejects options that this provider lacks, and extra positional arguments
+/// unless the command follows the E2B CLI.
+fn check_arguments(scan: &Scan, parsed: &ParsedArgs<'_>, ctx: &Context) -> Result<()> {
     if let Some(name) = scan.former_name {
         ctx.out.warn(messages::former_name(name, scan.command.path));
     }
-    for arg in scan.command.args.iter().filter(|arg| given.has(arg.id)) {
+    for arg in scan.command.args.iter().filter(|arg| parsed.has(arg.id)) {
         if arg.ignored {
             ctx.out.warn(messages::option_ignored(arg.label()));
         }
@@ -176,12 +186,12 @@ fn review(scan: &Scan, given: &ParsedArgs<'_>, ctx: &Context) -> Result<()> {
             .command
             .args
             .iter()
-            .find(|other| arg.only_with == Some(other.id) && !given.has(other.id))
+            .find(|other| arg.only_with == Some(other.id) && !parsed.has(other.id))
         {
             ctx.out
                 .warn(messages::option_needs_another(arg.label(), other.label()));
         }
-        // A provider that cannot be found is reported by the command itself.
+        // Ignore a failure to find the provider here, because the command itself reports it.
         if let Some(key) = arg.setting
             && let Ok(provider) = ctx.provider()
             && provider.unused_settings.contains(&key)
@@ -195,7 +205,7 @@ fn review(scan: &Scan, given: &ParsedArgs<'_>, ctx: &Context) -> Result<()> {
             return Err(error::unknown_option(arg.label(), &scan.typed));
         }
     }
-    match given.surplus() {
+    match parsed.surplus() {
         0 => {}
         count if scan.command.profile == Profile::Standard => {
             ctx.out.warn(messages::surplus_ignored(count))

@@ -1,4 +1,6 @@
-//! The one place where the words that clap has sorted become checked values.
+//! Converts the raw words that clap has matched to arguments into typed, validated values. This is
+//! the only place where that happens. Each generated command reads its arguments from `ParsedArgs`,
+//! by the ids in the command table.
 
 use std::ffi::{OsStr, OsString};
 
@@ -24,10 +26,12 @@ impl<'a> ParsedArgs<'a> {
         Self { scan, matches }
     }
 
+    /// Returns whether the user gave this argument on the command line.
     pub fn has(&self, id: &str) -> bool {
         self.matches.value_source(id) == Some(ValueSource::CommandLine)
     }
 
+    /// Parses every value of an argument, or its default if the user gave none.
     pub fn many<T: FromArg>(&self, id: &str) -> Result<Vec<T>> {
         let mut known = self.scan.command.args.iter().chain(GLOBAL_OPTIONS);
         let Some(arg) = known.find(|arg| arg.id == id) else {
@@ -44,16 +48,19 @@ impl<'a> ParsedArgs<'a> {
             .collect()
     }
 
+    /// Parses an argument that may be absent.
     pub fn optional<T: FromArg>(&self, id: &str) -> Result<Option<T>> {
         Ok(self.many(id)?.pop())
     }
 
+    /// Parses an argument that must have a value.
     pub fn one<T: FromArg>(&self, id: &str) -> Result<T> {
         self.optional(id)?
             .ok_or_else(|| error::missing_argument(id, &self.scan.typed))
     }
 
-    /// The settings that options override.
+    /// Returns the settings that the command line overrides, including a provider that a
+    /// `provider:id` reference selects.
     pub(super) fn settings(&self) -> Result<Vec<(Key, String)>> {
         let mut settings = Vec::new();
         for arg in self.scan.command.args.iter().chain(GLOBAL_OPTIONS) {
@@ -75,7 +82,8 @@ impl<'a> ParsedArgs<'a> {
         Ok(settings)
     }
 
-    /// The problem does not quote the word, which may be a secret.
+    /// Returns the `--opt KEY=VALUE` pairs. The error does not quote a malformed word, because it
+    /// may be a secret.
     pub(super) fn provider_options(&self) -> Result<crate::base::values::Pairs> {
         let options = self.many::<(String, String)>("opt");
         Ok(options
@@ -90,6 +98,7 @@ impl<'a> ParsedArgs<'a> {
             .collect())
     }
 
+    /// Returns the number of positional words beyond those that the command takes.
     pub(super) fn surplus(&self) -> usize {
         self.matches
             .try_get_many::<OsString>(SURPLUS)
@@ -98,6 +107,7 @@ impl<'a> ParsedArgs<'a> {
             .map_or(0, Iterator::count)
     }
 
+    /// Validates those of `args` that have a fixed set of values.
     pub(super) fn check_choices(&self, args: &[Arg]) -> Result<()> {
         args.iter()
             .filter(|arg| !arg.choices.is_empty())

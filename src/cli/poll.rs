@@ -1,5 +1,6 @@
-//! Runs a spec's `poll`: repeats an API call for the items that are newer than the last one seen,
-//! until the sandbox stops.
+//! Implements the spec's `poll`, which generated commands use to follow a sandbox's logs or
+//! metrics. It repeats an API call, asking each time for the items after the last one seen, until
+//! the sandbox stops.
 
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use crate::{
 
 const INTERVAL: Duration = Duration::from_millis(400);
 
-/// The unit of the parameter that says from when items are wanted.
+/// The unit of the API parameter that gives the start time.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TimeUnit {
     Seconds,
@@ -24,14 +25,16 @@ pub enum TimeUnit {
 
 pub struct Poll<'a> {
     pub sandbox: &'a SandboxRef,
+    /// Whether to keep polling. Otherwise the call is made once.
     pub follow: bool,
     pub unit: TimeUnit,
-    /// Looks whether the sandbox has stopped even when not following.
+    /// Whether to check that the sandbox has stopped even when not following.
     pub always_checks_sandbox: bool,
 }
 
 impl Poll<'_> {
-    /// `read` takes the time from which items are wanted, and returns them oldest first.
+    /// Pushes new items to `feed`, and returns why polling ended. `read` takes a start time, which
+    /// is `None` until an item has been seen, and returns the items oldest first.
     pub async fn run<T>(
         &self,
         ctx: &Context,
@@ -43,7 +46,8 @@ impl Poll<'_> {
         let mut is_first = true;
         loop {
             let items = match read(latest.map(|time| self.cursor_after(time))).await {
-                // A sandbox may take its log with it when it ends.
+                // A sandbox's log may be deleted when it ends, so a 404 after the first read is not
+                // an error.
                 Err(error) if error.has_status(404) && !is_first => Vec::new(),
                 outcome => outcome.map_err(|error| about_sandbox(error, self.sandbox))?,
             };
@@ -53,7 +57,8 @@ impl Poll<'_> {
             }
             for item in items {
                 let time = Some(time_of(&item));
-                // Whole seconds cannot exclude the last item, so the service sends it again.
+                // A start time in whole seconds cannot exclude the last item, so the service sends
+                // it again. Drop such repeats.
                 if self.unit == TimeUnit::Milliseconds || time > latest {
                     latest = latest.max(time);
                     feed.push(item)?;
@@ -73,6 +78,7 @@ impl Poll<'_> {
         }
     }
 
+    /// Returns the start time to send for the items after `time`.
     fn cursor_after(&self, time: Timestamp) -> i64 {
         match self.unit {
             TimeUnit::Seconds => time.seconds(),
@@ -80,6 +86,7 @@ impl Poll<'_> {
         }
     }
 
+    /// Returns whether the sandbox is paused or no longer exists.
     async fn has_stopped(&self, ctx: &Context) -> Result<bool> {
         match ctx
             .service()?

@@ -1,4 +1,6 @@
-//! `provider:id`, which names a sandbox and chooses its provider in one word.
+//! Handles sandbox references of the form `provider:id`, which name a sandbox and select its
+//! provider in one word. `ParsedArgs::settings` calls it before a command runs. One command uses
+//! one provider, so all of its references must agree.
 
 use std::collections::BTreeSet;
 
@@ -9,34 +11,37 @@ use crate::{
     providers::Provider,
 };
 
-/// Adds the provider that these references name to the options, unless something contradicts it.
+/// Adds the provider that `references` name, if any, to the setting overrides in `options`. Fails
+/// if another reference or `--provider` names a different one. A reference with no prefix counts as
+/// naming the provider that would otherwise be used.
 pub fn choose_provider(references: &[String], options: &mut Vec<(Key, String)>) -> Result<()> {
-    let (mut named, mut has_bare) = (BTreeSet::new(), false);
+    let mut providers = BTreeSet::new();
+    let mut has_unqualified = false;
     for word in references {
         match split_provider(word) {
             (Some(provider), id) if provider.is_empty() || id.is_empty() => {
                 return Err(error::reference_incomplete(word));
             }
-            (Some(provider), _) => _ = named.insert(provider.to_owned()),
-            (None, _) => has_bare = true,
+            (Some(provider), _) => _ = providers.insert(provider.to_owned()),
+            (None, _) => has_unqualified = true,
         }
     }
-    let Some(provider) = named.pop_first() else {
+    let Some(provider) = providers.pop_first() else {
         return Ok(());
     };
-    named.extend(
+    providers.extend(
         options
             .iter()
             .filter(|(key, _)| *key == Key::Provider)
             .map(|(_, id)| id.trim().to_owned()),
     );
-    if has_bare {
-        named.insert(Provider::chosen_id(&Settings::load(
+    if has_unqualified {
+        providers.insert(Provider::chosen_id(&Settings::load(
             options.clone(),
             drop,
         )?)?);
     }
-    if let Some(other) = named.iter().find(|other| **other != provider) {
+    if let Some(other) = providers.iter().find(|other| **other != provider) {
         return Err(error::reference_conflict(provider, other));
     }
     options.push((Key::Provider, provider));

@@ -1,30 +1,37 @@
-//! A first pass over the command line. It finds the command, so that only its parser is built,
-//! and the global options, so that even a usage error has the right language and format.
+//! A first pass over the command line, made before clap runs. It finds the command, so that only
+//! that command's parser is built. It also finds the global options, so that even a usage error has
+//! the right language and format. Shell completion uses the same pass to learn what may come next.
 
 use std::ffi::OsString;
 
 use super::tree::{COMMANDS, Command, GLOBAL_OPTIONS};
 use crate::args::Arg;
 
+/// What the first pass found.
 pub struct Scan {
+    /// The deepest command or group that the words name.
     pub command: &'static Command,
-    /// `abx` and the command's words, with aliases spelt out.
+    /// `abx` and the command's words, with aliases replaced by the real names.
     pub typed: String,
-    /// Everything else, for clap, with `--` put where the words of a remote command begin.
+    /// The remaining words, for clap. `--` is inserted where a command to run in the sandbox
+    /// begins.
     pub arguments: Vec<OsString>,
-    /// A word that should have been a command.
+    /// A word that stands where a command should, but names none.
     pub unknown: Option<String>,
+    /// The old name that the user typed for the command, if any.
     pub former_name: Option<&'static str>,
-    /// The argument that one more word would be a value of.
+    /// For completion: the argument that the next word would be a value of.
     pub expected: Option<&'static Arg>,
-    /// Whether one more word could be an option.
+    /// For completion: whether the next word could be an option.
     pub takes_options: bool,
+    /// The id and the value of each option found, in order.
     options: Vec<(&'static str, Option<String>)>,
 }
 
 impl Scan {
     pub fn new(words: Vec<OsString>) -> Self {
-        let (command, typed) = (&COMMANDS[0], "abx".to_owned());
+        let command = &COMMANDS[0];
+        let typed = "abx".to_owned();
         let mut scan = Self {
             command,
             typed,
@@ -36,31 +43,36 @@ impl Scan {
             options: Vec::new(),
         };
         let mut words = words.into_iter().peekable();
-        let (mut positionals, mut may_descend) = (0, true);
+        let mut positionals = 0;
+        let mut may_descend = true;
         while let Some(word) = words.next() {
             let text = word.to_string_lossy().into_owned();
-            let rest_at = scan
+            let rest_position = scan
                 .command
                 .args
                 .iter()
                 .filter(|arg| arg.long.is_none())
                 .position(|arg| arg.rest);
             let is_option = text.starts_with('-') && text.len() > 1;
-            // After a sandbox id, options too belong to the remote command.
-            if text == "--" || (rest_at == Some(positionals) && (positionals > 0 || !is_option)) {
+            // Stop where the command to run in the sandbox begins. After a sandbox id, even words
+            // that look like options belong to that command.
+            if text == "--"
+                || (rest_position == Some(positionals) && (positionals > 0 || !is_option))
+            {
                 scan.takes_options = false;
                 scan.arguments.push("--".into());
                 scan.arguments.extend((text != "--").then_some(word));
                 break;
             } else if is_option {
                 scan.arguments.push(word);
-                match scan.option(&text) {
+                match scan.parse_option(&text) {
                     Some((arg, None)) if arg.value_name.is_some() => {
                         let is_value = |next: &OsString| {
                             !arg.value_optional || !next.to_string_lossy().starts_with('-')
                         };
                         if words.peek().is_none() {
-                            (scan.expected, scan.takes_options) = (Some(arg), arg.value_optional);
+                            scan.expected = Some(arg);
+                            scan.takes_options = arg.value_optional;
                         }
                         let value = words.next_if(is_value);
                         scan.options.push((
@@ -81,20 +93,21 @@ impl Scan {
         }
         scan.arguments.extend(words);
         if scan.takes_options && scan.expected.is_none() {
-            let mut places = scan
+            let mut positional_args = scan
                 .command
                 .args
                 .iter()
                 .filter(|arg| arg.long.is_none())
                 .enumerate();
-            scan.expected = places
-                .find(|(place, arg)| *place == positionals || arg.many)
+            scan.expected = positional_args
+                .find(|(position, arg)| *position == positionals || arg.many)
                 .map(|(_, arg)| arg);
             scan.takes_options = positionals == 0 || scan.expected.is_none_or(|arg| !arg.rest);
         }
         scan
     }
 
+    /// Moves to the subcommand that `word` names. Returns false if the word is unknown.
     fn descend(&mut self, word: String) -> bool {
         match self.command.child(&word) {
             Some((name, child)) => {
@@ -112,9 +125,9 @@ impl Scan {
         self.unknown.is_none()
     }
 
-    /// The last option in this word, and a value that is attached to it. Flags clustered before
-    /// it are recorded on the way.
-    fn option(&mut self, word: &str) -> Option<(&'static Arg, Option<String>)> {
+    /// Returns the last option in this word, and a value attached to it. Earlier flags of a cluster
+    /// such as `-abc` are recorded in `options`. Returns `None` for an unknown option.
+    fn parse_option(&mut self, word: &str) -> Option<(&'static Arg, Option<String>)> {
         let known = self.command.args.iter().chain(GLOBAL_OPTIONS);
         if let Some(long) = word.strip_prefix("--") {
             let (name, value) = long
@@ -137,10 +150,12 @@ impl Scan {
         }
     }
 
+    /// Returns whether the option was given.
     pub fn has(&self, id: &str) -> bool {
         self.options.iter().any(|option| option.0 == id)
     }
 
+    /// Returns the option's value, the last one if it was repeated.
     pub fn value(&self, id: &str) -> Option<&str> {
         self.options
             .iter()
@@ -149,6 +164,7 @@ impl Scan {
             .as_deref()
     }
 
+    /// Renders the command's help.
     pub fn help(&self, color: bool) -> String {
         let help = self.command.to_clap(&self.typed).render_help();
         if color {

@@ -1,5 +1,9 @@
-//! The command tree as static tables, generated from `spec/`, and its translation to clap. Only
-//! the one command that was asked for is ever built.
+//! The table of all commands, generated from `spec/`, and its conversion to clap. Parsing, help,
+//! completion, `abx schema` and the reference pages all read this table.
+//!
+//! The table is flat, and each command's `path` gives its place in the tree. A group, such as
+//! `sandbox`, is a command that only holds others. A clap parser is built only for the one command
+//! that the user asked for.
 
 use clap::{ArgAction, builder::OsStringValueParser};
 use futures::future::LocalBoxFuture;
@@ -41,33 +45,39 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/commands.rs"));
 }
 
-/// The id of the hidden argument that takes positional words nobody asked for.
+/// The id of the hidden argument that collects positional words beyond those that a command takes.
 pub(super) const SURPLUS: &str = "(surplus)";
 
 type Run = for<'a> fn(&'a Context, &'a ParsedArgs<'a>) -> LocalBoxFuture<'a, Result<()>>;
 
+/// A command or a group.
 pub struct Command {
-    /// Its words after `abx`; empty for the root.
+    /// The words after `abx`, such as `sandbox list`. It is empty for the root.
     pub path: &'static str,
     pub aliases: &'static [&'static str],
+    /// Old names that still work, with a warning.
     pub former_names: &'static [&'static str],
-    /// A second path.
+    /// A second path that runs the same command.
     pub shortcut: Option<&'static str>,
     pub profile: Profile,
     pub effect: Effect,
+    /// Whether a cloud or a language model may charge for running the command.
     pub costs: bool,
+    /// Whether abx exits with the status of the program that the command ran.
     pub passes_status: bool,
     pub about: Text,
     pub details: Option<Text>,
+    /// The feature that the provider must support.
     pub(crate) needs: Option<Feature>,
     pub args: &'static [Arg],
     pub examples: &'static [&'static str],
-    /// The shapes that `--json` may print on success.
+    /// The schemas of what `--json` may print on success.
     pub results: &'static [fn(&mut SchemaGenerator) -> Schema],
-    /// `None` for a group.
+    /// The generated function that runs the command, or `None` for a group.
     pub(super) run: Option<Run>,
 }
 
+/// The defaults from which the generated table builds the root and each group.
 const GROUP: Command = Command {
     path: "",
     aliases: &[],
@@ -87,7 +97,7 @@ const GROUP: Command = Command {
 };
 
 impl Command {
-    /// What this group holds, each with the name that it has here.
+    /// Returns the commands directly under this group, each with its name there. Shortcuts count.
     pub fn children(
         &self,
     ) -> impl Iterator<Item = (&'static str, &'static Command)> + Clone + use<> {
@@ -99,29 +109,31 @@ impl Command {
             let (parent, name) = path.rsplit_once(' ').unwrap_or(("", path));
             (parent == group).then_some((name, command))
         });
-        // By name, so that nothing depends on which spec file a command is in.
+        // Sort by name, so that the order does not depend on which spec file a command is in.
         let mut children: Vec<_> = own.collect();
         children.sort_by_key(|(name, _)| *name);
         children.into_iter()
     }
 
+    /// Returns the command's path, then its shortcut if it has one.
     pub fn paths(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
         std::iter::once(self.path).chain(self.shortcut)
     }
 
-    /// The child that a word stands for, by any of its names.
+    /// Finds a child by its name, an alias or a former name.
     pub fn child(&self, word: &str) -> Option<(&'static str, &'static Command)> {
         self.children().find(|(name, child)| {
             *name == word || [child.aliases, child.former_names].concat().contains(&word)
         })
     }
 
-    /// `abx` and its words.
+    /// Returns the full name, such as `abx sandbox list`.
     pub fn title(&self) -> String {
         format!("abx {}", self.path).trim_end().into()
     }
 
-    /// The errors to expect of it.
+    /// Returns the error codes that this command may give, going by each code's `from` in
+    /// `spec/errors.yaml`.
     pub fn errors(&self) -> impl Iterator<Item = &'static CodeInfo> {
         let is_source = |source: &&str| match *source {
             "all" => true,
@@ -137,7 +149,7 @@ impl Command {
             .filter(move |code| code.from.iter().any(is_source))
     }
 
-    /// The JSON Schema of what it prints under `--json`.
+    /// Returns the JSON Schema of what this command prints under `--json`, failures included.
     pub fn result_schema(&self) -> serde_json::Value {
         let mut generator = SchemaSettings::draft2020_12()
             .for_serialize()
@@ -148,7 +160,7 @@ impl Command {
             .map(|result| result(&mut generator))
             .collect();
         shapes.push(generator.subschema_for::<Failure>());
-        // `View` adds this key, so no result declares it.
+        // `View` adds `provider` to these records at run time, so no result type declares it.
         let records = generator
             .definitions_mut()
             .values_mut()
@@ -169,7 +181,7 @@ impl Command {
         self.run.is_none()
     }
 
-    /// The parser and the help of this command, as reached by the words `typed`.
+    /// Builds this command's parser and help. `typed` is the name to show, as in `Scan::typed`.
     pub fn to_clap(&self, typed: &str) -> clap::Command {
         let styles = clap::builder::Styles::default();
         let heading = |text: String| format!("{0}{text}:{0:#}", styles.get_header());
@@ -215,7 +227,7 @@ impl Command {
                 .action(ArgAction::Append);
             command = command.arg(surplus.hide(true));
         }
-        // With no order of their own, clap lists them alphabetically.
+        // With no display order, clap lists the subcommands alphabetically.
         command
             .next_display_order(None)
             .subcommands(self.children().map(|(name, child)| {
@@ -229,6 +241,7 @@ impl Command {
             }))
     }
 
+    /// Returns the usage line, which starts with `typed`.
     pub fn usage(&self, typed: &str) -> String {
         let positionals = self
             .args

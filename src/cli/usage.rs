@@ -1,4 +1,5 @@
-//! Runs clap, and retells its errors in our own codes and languages.
+//! Parses a command's arguments with clap, for `cli::main`. clap's errors are English text with no
+//! code, so this module converts each to an abx error, which has a code and a translation.
 
 use clap::{
     ArgMatches,
@@ -12,6 +13,7 @@ use crate::{
     base::{Error, Result, error},
 };
 
+/// Parses the arguments of the command that `scan` found.
 pub fn parse(scan: &Scan) -> Result<ArgMatches> {
     if let Some(word) = &scan.unknown {
         return Err(unknown_command(scan, word));
@@ -20,8 +22,9 @@ pub fn parse(scan: &Scan) -> Result<ArgMatches> {
         .command
         .to_clap(&scan.typed)
         .try_get_matches_from(&scan.arguments);
-    let matches = matches.map_err(|error| retell(&error, &scan.typed))?;
-    // clap would waive `requires` where the other argument conflicts with a third that is given.
+    let matches = matches.map_err(|error| convert_error(&error, &scan.typed))?;
+    // Check `requires` here. clap would skip the check when the required argument conflicts with a
+    // third one that is given.
     let is_given = |arg: &&Arg| matches.value_source(arg.id) == Some(ValueSource::CommandLine);
     for arg in scan.command.args.iter().filter(is_given) {
         if let Some(absent) = scan
@@ -36,13 +39,15 @@ pub fn parse(scan: &Scan) -> Result<ArgMatches> {
     Ok(matches)
 }
 
+/// Returns the error for a word that is not a command. It suggests a command of that name in
+/// another group, or else a similar name in this group.
 fn unknown_command(scan: &Scan, word: &str) -> Error {
     let distance = |name: &str| strsim::damerau_levenshtein(name, word);
-    let elsewhere = COMMANDS
+    let in_other_group = COMMANDS
         .iter()
         .map(|command| command.path)
         .filter(|path| path.rsplit(' ').next() == Some(word));
-    let elsewhere = elsewhere
+    let in_other_group = in_other_group
         .min_by_key(|path| (*path != "template install", path.len()))
         .map(|path| format!("abx {path}"));
     let nearest = scan
@@ -53,20 +58,21 @@ fn unknown_command(scan: &Scan, word: &str) -> Error {
     let nearest = nearest
         .filter(|name| distance(name) <= name.len() / 3)
         .map(str::to_owned);
-    match elsewhere.or(nearest) {
+    match in_other_group.or(nearest) {
         Some(nearest) => error::misspelt_command(word, nearest),
         None => error::unknown_command(word, &scan.typed),
     }
 }
 
-fn retell(parsed: &clap::Error, command: &str) -> Error {
-    let context = |kind| match parsed.get(kind) {
+/// Converts a clap error to an abx error.
+fn convert_error(clap_error: &clap::Error, command: &str) -> Error {
+    let context = |kind| match clap_error.get(kind) {
         Some(ContextValue::String(text)) => Some(text.clone()),
         Some(ContextValue::Strings(texts)) => Some(texts.join(", ")),
         _ => None,
     };
     let name = context(ContextKind::InvalidArg).unwrap_or_default();
-    match parsed.kind() {
+    match clap_error.kind() {
         ErrorKind::UnknownArgument if !name.starts_with('-') => error::surplus_argument(command),
         ErrorKind::UnknownArgument => match context(ContextKind::SuggestedArg) {
             Some(nearest) => error::misspelt_option(name, nearest),

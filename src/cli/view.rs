@@ -1,4 +1,9 @@
-//! Shows a command's result as its `show:` says, or as JSON.
+//! Prints a generated command's result, as JSON or through the minijinja templates of its `show:`
+//! in the spec. `docs/spec.md` describes those keys.
+//!
+//! Generated code creates one `View` for each run. It then calls `result`, `page` or `success` for
+//! a single result, `each` for an action on several ids, or `feed` for items that are printed as
+//! they arrive.
 
 use std::marker::PhantomData;
 
@@ -17,19 +22,24 @@ use crate::{
     ui::{prompt, table},
 };
 
-/// How many ids of an `each` are worked on at once.
-const IN_FLIGHT: usize = 16;
+/// How many ids `View::each` works on at once.
+const MAX_CONCURRENT: usize = 16;
 
+/// The templates and options of one `show:`, as the spec compiler generates them.
 pub struct Show {
     pub header: Option<Text>,
     pub text: Option<Text>,
+    /// Printed once for each row or feed item.
     pub line: Option<Text>,
     pub table: &'static [Cell],
     pub fields: &'static [Cell],
+    /// Printed when there are no rows.
     pub empty: Option<Text>,
+    /// Printed when the list has more entries than were fetched.
     pub more: Option<Text>,
     pub footer: Option<Text>,
-    /// A blank line goes before the result or the first item of a feed, in `--format json` too.
+    /// Whether a blank line goes before the result or a feed's first item, even with `--format
+    /// json`.
     pub gap: bool,
     /// The field of the result that holds the rows.
     pub rows: Option<&'static str>,
@@ -37,19 +47,21 @@ pub struct Show {
     pub json: Option<&'static str>,
 }
 
+/// A column of `table`, or one labelled value of `fields`.
 pub struct Cell {
     pub label: Text,
     pub value: Text,
 }
 
-/// What became of one id of an `each`.
+/// The outcome for one id of `View::each`.
 pub enum Step {
     Done,
     Skipped(Error),
     Failed(Error),
 }
 
-type Extra<'a> = &'a [(&'static str, Value)];
+/// Variables that one template gets besides the command's arguments, such as `result` or `item`.
+type ExtraVariables<'a> = &'a [(&'static str, Value)];
 
 pub struct View<'a> {
     ctx: &'a Context,
@@ -71,7 +83,8 @@ impl<'a> View<'a> {
                 .build()
                 .unwrap_or_default(),
         );
-        // Whatever a template prints may come from a sandbox.
+        // A value may come from a sandbox, so keep its control characters from reaching the
+        // terminal, unless a filter has marked it as safe.
         environment.set_formatter(|out, _, value| {
             let text = if value.is_none() {
                 String::new()
@@ -103,11 +116,13 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Asks the user a yes-or-no question, and fails unless the answer is yes.
     pub async fn confirm(&self, question: Text) -> Result<()> {
         prompt::confirm(&self.ctx.out, &self.render(Some(question), &[])?).await
     }
 
-    /// For a command that reports with one sentence: its own, or `instead`.
+    /// Prints the one sentence with which a command reports success: `instead` if given, or else
+    /// `show.text`. With `--json`, the sentence is wrapped in a `Success` object.
     pub fn success<T: Serialize>(&self, instead: Option<Text>, result: &T) -> Result<()> {
         let message = self.render(
             instead.or(self.show.text),
@@ -122,13 +137,16 @@ impl<'a> View<'a> {
         self.ctx.out.print(&message)
     }
 
+    /// Prints a complete result.
     pub fn result(&self, result: &impl Serialize) -> Result<()> {
         self.page(result, false)
     }
 
-    /// A result that, if `more`, is only the start of a longer list.
+    /// Prints a result. `more` means that it is only the start of a longer list.
     pub fn page(&self, result: &impl Serialize, more: bool) -> Result<()> {
-        let (out, show, result) = (&self.ctx.out, self.show, self.qualified(to_json(result)?));
+        let out = &self.ctx.out;
+        let show = self.show;
+        let result = self.with_provider(to_json(result)?);
         let has_layout =
             show.text.or(show.line).is_some() || !show.table.is_empty() || !show.fields.is_empty();
         let part = |field: Option<&str>| field.map_or(&result, |name| &result[name]);
@@ -143,7 +161,8 @@ impl<'a> View<'a> {
         if out.wants_json_result() || !has_layout {
             return out.json(part(show.json));
         }
-        // The rows share the whole's values, since a list may be long.
+        // Convert the result once and take the rows from that, so that a long list is not copied
+        // again.
         let whole: Value = Serde(&result).into();
         let rows = show
             .rows
@@ -162,34 +181,39 @@ impl<'a> View<'a> {
         drop(result);
         let whole = [("result", whole)];
         let mut parts = vec![
-            self.frame(show.header, &[])?,
+            self.render_unless_quiet(show.header, &[])?,
             self.render(show.text, &whole)?,
             self.fields(&whole)?,
         ];
         if items.is_empty() {
-            parts.push(self.frame(show.empty, &[])?);
+            parts.push(self.render_unless_quiet(show.empty, &[])?);
         } else {
             parts.push(self.table(&items)?);
             parts.extend(self.column(show.line, &items)?);
         }
         parts.extend([
-            self.frame(show.more.filter(|_| more), &[])?,
-            self.frame(show.footer, &whole)?,
+            self.render_unless_quiet(show.more.filter(|_| more), &[])?,
+            self.render_unless_quiet(show.footer, &whole)?,
         ]);
         self.print(&parts)
     }
 
+    /// Runs `work` on the ids concurrently and prints the outcomes in order. Templates see the id
+    /// as the variable `name`.
     pub async fn each(
         &self,
         name: &'static str,
         ids: Vec<String>,
         work: impl AsyncFn(String) -> Result<Step>,
     ) -> Result<()> {
-        let (out, work) = (&self.ctx.out, &work);
+        let out = &self.ctx.out;
+        let work = &work;
         let steps =
             futures::stream::iter(ids).map(|id| async move { (id.clone(), work(id).await) });
-        let (mut steps, mut outcomes) = (steps.buffered(IN_FLIGHT), Vec::new());
-        // A reader that leaves early must not save the remaining sandboxes from `kill`.
+        let mut steps = steps.buffered(MAX_CONCURRENT);
+        let mut outcomes = Vec::new();
+        // Hold back a write error until the end. Otherwise a closed pipe would stop `kill` before
+        // it reached the remaining sandboxes.
         let mut printed = Ok(());
         while let Some((id, step)) = steps.next().await {
             let (status, message, error) = match step? {
@@ -228,17 +252,20 @@ impl<'a> View<'a> {
             .iter()
             .filter(|outcome| outcome.code.is_none())
             .count();
-        // A summary such as "No running sandboxes" would be untrue after a failure.
+        // Omit the footer after a failure, when a summary such as "No running sandboxes" would be
+        // untrue.
         let footer = self.show.footer.filter(|_| {
             outcomes
                 .iter()
                 .all(|outcome| outcome.status != OutcomeStatus::Error)
         });
-        printed
-            .and_then(|()| self.print(&[self.frame(footer, &[("succeeded", succeeded.into())])?]))
+        printed.and_then(|()| {
+            self.print(&[self.render_unless_quiet(footer, &[("succeeded", succeeded.into())])?])
+        })
     }
 
-    /// Sets the exit status to the value of a spec's `exit` expression.
+    /// Sets the exit status to the value of the spec's `exit` expression, unless that is false or
+    /// 0. A value that is not a valid status gives 1.
     pub fn set_exit(&self, expression: &str, result: &impl Serialize) -> Result<()> {
         let value = self.evaluate(expression, &[("result", Serde(to_json(result)?).into())])?;
         if value.is_true() {
@@ -252,7 +279,7 @@ impl<'a> View<'a> {
         Ok(())
     }
 
-    fn evaluate(&self, expression: &str, extra: Extra<'_>) -> Result<Value> {
+    fn evaluate(&self, expression: &str, extra: ExtraVariables<'_>) -> Result<Value> {
         let names: std::collections::BTreeMap<_, _> =
             self.arguments.iter().chain(extra).cloned().collect();
         let compiled = self.environment.compile_expression(expression);
@@ -261,27 +288,33 @@ impl<'a> View<'a> {
             .map_err(error::display_failed)
     }
 
-    /// `filter` is the spec's `where`.
-    pub fn feed<T>(&'a self, follow: bool, filter: Option<&'static str>) -> Result<Rows<'a, T>> {
+    /// Starts the output of a feed, and returns the sink for its items. `follow` means that items
+    /// keep coming. `filter` is the spec's `where` expression.
+    pub fn feed<T>(
+        &'a self,
+        follow: bool,
+        filter: Option<&'static str>,
+    ) -> Result<FeedPrinter<'a, T>> {
         let out = &self.ctx.out;
-        let gathered = (out.is_json() && !follow).then(Vec::new);
+        let buffered_items = (out.is_json() && !follow).then(Vec::new);
         if !out.wants_json_result() {
-            self.print(&[self.frame(self.show.header, &[])?])?;
-        } else if gathered.is_none() {
+            self.print(&[self.render_unless_quiet(self.show.header, &[])?])?;
+        } else if buffered_items.is_none() {
             out.start_json_lines();
         }
-        let gap_due = self.show.gap && !out.is_json() && !out.is_quiet();
-        Ok(Rows {
+        let gap_pending = self.show.gap && !out.is_json() && !out.is_quiet();
+        Ok(FeedPrinter {
             view: self,
-            gathered,
+            buffered_items,
             filter,
-            gap_due,
+            gap_pending,
             item: PhantomData,
         })
     }
 
-    /// Under a plugin, whatever has a sandbox's id also names its provider.
-    fn qualified(&self, mut result: serde_json::Value) -> serde_json::Value {
+    /// Adds `provider` to the result, or to each item of a list, if it has a `sandboxId`. This
+    /// happens only when a plugin is in use or is the default provider.
+    fn with_provider(&self, mut result: serde_json::Value) -> serde_json::Value {
         if let Some(provider) = self.ctx.qualifier() {
             let records = if let Some(items) = result.as_array_mut() {
                 &mut items[..]
@@ -298,13 +331,13 @@ impl<'a> View<'a> {
         result
     }
 
-    fn fields(&self, whole: Extra<'_>) -> Result<String> {
+    /// Renders `show.fields` as `label: value` lines, leaving out empty values. `--quiet` drops the
+    /// labels.
+    fn fields(&self, whole: ExtraVariables<'_>) -> Result<String> {
         let mut lines = String::new();
         for cell in self.show.fields {
-            let (label, value) = (
-                self.render(Some(cell.label), &[])?,
-                self.render(Some(cell.value), whole)?,
-            );
+            let label = self.render(Some(cell.label), &[])?;
+            let value = self.render(Some(cell.value), whole)?;
             lines += &match value {
                 value if value.is_empty() => continue,
                 value if self.ctx.out.is_quiet() => format!("{value}\n"),
@@ -317,6 +350,7 @@ impl<'a> View<'a> {
         Ok(lines)
     }
 
+    /// Renders `show.table` in aligned columns. `--quiet` gives tab-separated rows with no heading.
     fn table(&self, items: &[Value]) -> Result<String> {
         if self.show.table.is_empty() {
             return Ok(String::new());
@@ -336,7 +370,7 @@ impl<'a> View<'a> {
         Ok(table::align(&rows))
     }
 
-    /// One template over every item, compiled once.
+    /// Renders one template for every item, compiling it only once.
     fn column(&self, text: Option<Text>, items: &[Value]) -> Result<Vec<String>> {
         let Some(text) = text else {
             return Ok(Vec::new());
@@ -344,18 +378,18 @@ impl<'a> View<'a> {
         let template = self.compile(text)?;
         items
             .iter()
-            .map(|item| self.fill(&template, &[("item", item.clone())]))
+            .map(|item| self.render_compiled(&template, &[("item", item.clone())]))
             .collect()
     }
 
-    /// A part that surrounds the data, and so is left out under `--quiet`.
-    fn frame(&self, text: Option<Text>, extra: Extra<'_>) -> Result<String> {
+    /// Renders text that surrounds the data, such as a header or footer. `--quiet` leaves it out.
+    fn render_unless_quiet(&self, text: Option<Text>, extra: ExtraVariables<'_>) -> Result<String> {
         self.render(text.filter(|_| !self.ctx.out.is_quiet()), extra)
     }
 
-    fn render(&self, text: Option<Text>, extra: Extra<'_>) -> Result<String> {
+    fn render(&self, text: Option<Text>, extra: ExtraVariables<'_>) -> Result<String> {
         text.map_or(Ok(String::new()), |text| {
-            self.fill(&self.compile(text)?, extra)
+            self.render_compiled(&self.compile(text)?, extra)
         })
     }
 
@@ -365,12 +399,17 @@ impl<'a> View<'a> {
             .map_err(error::display_failed)
     }
 
-    fn fill(&self, template: &Template<'_, '_>, extra: Extra<'_>) -> Result<String> {
+    fn render_compiled(
+        &self,
+        template: &Template<'_, '_>,
+        extra: ExtraVariables<'_>,
+    ) -> Result<String> {
         let names: std::collections::BTreeMap<_, _> =
             self.arguments.iter().chain(extra).cloned().collect();
         template.render(names).map_err(error::display_failed)
     }
 
+    /// Prints the parts that are not empty, each ending in a newline.
     fn print(&self, parts: &[String]) -> Result<()> {
         let lines = parts.iter().filter(|part| !part.is_empty());
         let text: String = lines
@@ -384,33 +423,36 @@ impl<'a> View<'a> {
     }
 }
 
-/// Prints the items of a feed as they come.
-pub struct Rows<'a, T> {
+/// Prints the items of a feed as they arrive.
+pub struct FeedPrinter<'a, T> {
     view: &'a View<'a>,
-    /// Under `--json`, a feed that ends by itself is one array.
-    gathered: Option<Vec<serde_json::Value>>,
+    /// The items so far, under `--json` when not following. `finish` prints them as one array.
+    buffered_items: Option<Vec<serde_json::Value>>,
     filter: Option<&'static str>,
-    gap_due: bool,
+    /// Whether the blank line of `Show::gap` has yet to be printed.
+    gap_pending: bool,
     item: PhantomData<T>,
 }
 
-impl<T> Rows<'_, T> {
+impl<T> FeedPrinter<'_, T> {
+    /// Ends the feed by printing the buffered JSON or the footer.
     pub fn finish(self, result: &impl Serialize) -> Result<()> {
-        let (view, out) = (self.view, &self.view.ctx.out);
-        match self.gathered {
+        let view = self.view;
+        let out = &self.view.ctx.out;
+        match self.buffered_items {
             Some(_) if let Some(field) = view.show.json => out.json(&to_json(result)?[field]),
             Some(items) => out.json(&items),
             None if out.wants_json_result() => Ok(()),
-            None => {
-                view.print(&[view.frame(view.show.footer, &[("result", Serde(result).into())])?])
-            }
+            None => view
+                .print(&[view
+                    .render_unless_quiet(view.show.footer, &[("result", Serde(result).into())])?]),
         }
     }
 }
 
-impl<T: Serialize> Feed<T> for Rows<'_, T> {
+impl<T: Serialize> Feed<T> for FeedPrinter<'_, T> {
     fn open(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.gap_due) {
+        if std::mem::take(&mut self.gap_pending) {
             self.view.ctx.out.print("")
         } else {
             Ok(())
@@ -419,7 +461,9 @@ impl<T: Serialize> Feed<T> for Rows<'_, T> {
 
     fn push(&mut self, item: T) -> Result<()> {
         self.open()?;
-        let (view, out, item) = (self.view, &self.view.ctx.out, to_json(&item)?);
+        let view = self.view;
+        let out = &self.view.ctx.out;
+        let item = to_json(&item)?;
         if let Some(filter) = self.filter
             && !view
                 .evaluate(filter, &[("item", Serde(&item).into())])?
@@ -427,7 +471,7 @@ impl<T: Serialize> Feed<T> for Rows<'_, T> {
         {
             return Ok(());
         }
-        match &mut self.gathered {
+        match &mut self.buffered_items {
             Some(items) => items.push(item),
             None if out.wants_json_result() => out.json(&item)?,
             None => out.print(&view.render(view.show.line, &[("item", Serde(item).into())])?)?,

@@ -1,4 +1,6 @@
-//! A command's arguments: the checks among them, their table rows and the code that reads each.
+//! Compiles the `args:` of a command or an MCP tool, for `commands` and `tools`. It checks the
+//! arguments, and generates two things for each: its row in the table that the parser and help
+//! read, and the statement that reads its value when the command runs.
 
 use heck::{ToKebabCase, ToShoutySnakeCase, ToSnakeCase};
 use indexmap::IndexMap;
@@ -8,18 +10,20 @@ use serde_yaml::Value;
 
 use super::{
     binding::local,
-    shape::{Shape, maybe},
+    shape::{Shape, option_tokens},
     spec::{Arg, ArgType, Suggestions},
     spec_error::{Result, SpecError, Within, ensure},
 };
 
 impl Arg {
+    /// Returns the name by which bindings and templates refer to this argument.
     pub fn variable(&self) -> String {
         self.var
             .clone()
             .unwrap_or_else(|| self.name.to_snake_case())
     }
 
+    /// Returns an option's name without `--`, or `None` for a positional argument.
     fn long(&self) -> Option<&str> {
         self.name.strip_prefix("--")
     }
@@ -28,6 +32,8 @@ impl Arg {
         self.many || self.rest || self.kind == ArgType::Pairs
     }
 
+    /// Returns `required` if the spec sets it. Otherwise only a positional argument is required,
+    /// and only if it has neither `default` nor `required_unless`.
     fn is_required(&self) -> bool {
         self.required.unwrap_or(
             self.long().is_none() && self.default.is_none() && self.required_unless.is_none(),
@@ -50,7 +56,7 @@ impl Arg {
         }
     }
 
-    /// The Rust type of one value, and how a binding or a template sees it.
+    /// Returns the Rust type of one value, and the shape that a binding or a template sees.
     fn value(&self) -> (TokenStream, Shape) {
         match self.kind {
             ArgType::Flag => (quote!(bool), Shape::Boolean),
@@ -74,6 +80,8 @@ impl Arg {
         }
     }
 
+    /// Returns the shape of the whole argument, which is a list if it repeats and optional if it
+    /// may be absent.
     pub fn shape(&self) -> Shape {
         let (_, shape) = self.value();
         match self.kind {
@@ -84,9 +92,11 @@ impl Arg {
         }
     }
 
-    /// The statement that reads the argument into its local variable.
+    /// Generates the statement that reads the argument into its local variable. In the generated
+    /// code, `given` holds the parsed arguments.
     pub fn reader(&self) -> TokenStream {
-        let (name, (rust, _)) = (self.variable(), self.value());
+        let name = self.variable();
+        let (rust, _) = self.value();
         let local = local(&name);
         match self.shape() {
             Shape::Boolean => quote!(let #local = given.has(#name);),
@@ -99,6 +109,7 @@ impl Arg {
         }
     }
 
+    /// Generates the `args::Arg` value that describes this argument at run time.
     pub fn row(&self) -> TokenStream {
         let Self {
             help,
@@ -109,12 +120,10 @@ impl Arg {
             extended_syntax,
             ..
         } = self;
-        let (id, required, many, choices) = (
-            self.variable(),
-            self.is_required(),
-            self.is_many(),
-            self.choices(),
-        );
+        let id = self.variable();
+        let required = self.is_required();
+        let many = self.is_many();
+        let choices = self.choices();
         let value_name = match self.kind {
             ArgType::Flag => None,
             ArgType::Pairs => Some("KEY=VALUE".to_owned()),
@@ -130,21 +139,18 @@ impl Arg {
             self.required_unless.clone(),
             self.requires.clone(),
         ]
-        .map(maybe);
-        let only_with = maybe(self.only_with.as_ref());
-        let setting = maybe(self.setting.as_deref().map(super::settings::key));
-        let (long, short, min, max) = (
-            maybe(self.long()),
-            maybe(self.short),
-            maybe(self.min),
-            maybe(self.max),
-        );
-        let (hidden, rounds_up) = (self.hidden || *ignored, self.kind == ArgType::Seconds);
-        let (kind, is_sandbox) = (
-            format!("{:?}", self.kind).to_kebab_case(),
-            self.kind == ArgType::SandboxRef,
-        );
-        let suggests = maybe(self.suggests.or(match self.kind {
+        .map(option_tokens);
+        let only_with = option_tokens(self.only_with.as_ref());
+        let setting = option_tokens(self.setting.as_deref().map(super::settings::key));
+        let long = option_tokens(self.long());
+        let short = option_tokens(self.short);
+        let min = option_tokens(self.min);
+        let max = option_tokens(self.max);
+        let hidden = self.hidden || *ignored;
+        let rounds_up = self.kind == ArgType::Seconds;
+        let kind = format!("{:?}", self.kind).to_kebab_case();
+        let is_sandbox = self.kind == ArgType::SandboxRef;
+        let suggests = option_tokens(self.suggests.or(match self.kind {
             ArgType::Path => Some(Suggestions::Files),
             ArgType::SandboxRef => Some(Suggestions::Sandboxes),
             ArgType::TemplateRef => Some(Suggestions::Templates),
@@ -159,6 +165,8 @@ impl Arg {
         })
     }
 
+    /// Checks that this argument's keys agree, and that the arguments it refers to are among
+    /// `siblings`.
     fn check(&self, siblings: &[Arg]) -> Result<()> {
         let word = self.long().unwrap_or(&self.name);
         ensure(
@@ -220,11 +228,14 @@ impl Arg {
     }
 }
 
+/// Checks each argument's own keys and references.
 pub fn check_each(args: &[Arg]) -> Result<()> {
     args.iter()
         .try_for_each(|arg| arg.check(args).within(format!("argument `{}`", arg.name)))
 }
 
+/// Runs `check_each`, and the checks that a command line needs: no spelling clashes with another
+/// argument or a global option, and the order of positional arguments is unambiguous.
 pub fn check(args: &[Arg], globals: &[Arg]) -> Result<()> {
     let mut taken: IndexMap<String, String> = IndexMap::new();
     let global_count = globals.len();
@@ -245,14 +256,14 @@ pub fn check(args: &[Arg], globals: &[Arg]) -> Result<()> {
         ];
         for spelling in spellings.into_iter().flatten() {
             if let Some(earlier) = taken.insert(spelling.clone(), owner.clone()) {
-                let key = if spelling.starts_with('$') {
+                let fix = if spelling.starts_with('$') {
                     "set `var`"
                 } else {
                     "choose another spelling"
                 };
                 return Err(SpecError::new(
                     format!("`{spelling}` clashes with {earlier}"),
-                    format!("{key} for one of them"),
+                    format!("{fix} for one of them"),
                 ))
                 .within(owner);
             }

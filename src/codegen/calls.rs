@@ -1,5 +1,10 @@
-//! The expression that does a command's work: a call of the platform API, of envd or of an
-//! operation, or a script. Each gives a `Result` of the declared result.
+//! Generates the expression that does a command's work, for `glue` to wrap. Each expression
+//! evaluates to a `Result` of the command's declared result.
+//!
+//! The work is a shell script run in the sandbox, or a call. The prefix of the call's `operation`
+//! selects what is called: `platform` is the REST API that manages sandboxes, `envd` is the daemon
+//! in a sandbox that serves its files and processes, `commands` is the server in a sandbox that
+//! runs named commands, and `ops` and `cli` are hand-written functions.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -15,29 +20,31 @@ use super::{
     types::convert,
 };
 
-/// An expression giving a `Result` of `result`, or with `pages` of it and whether more exist.
+/// Generates a call, with its `otherwise` fallback if it has one. The call evaluates to a `Result`
+/// of `result`. With `pages`, that value is paired with whether more entries exist.
 pub fn invoke(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
-    let invocation = invoke_once(call, scope, result)?;
+    let invocation = invoke_without_fallback(call, scope, result)?;
     let Some(otherwise) = &call.otherwise else {
         return Ok(invocation);
     };
     let status = otherwise.on;
-    let second = invoke(&otherwise.call, scope, result).within("`otherwise`")?;
-    let whole_list = otherwise
+    let fallback = invoke(&otherwise.call, scope, result).within("`otherwise`")?;
+    let drop_more_flag = otherwise
         .call
         .pages
         .as_ref()
         .map(|_| quote!(.map(|(entries, _)| entries)));
-    // If the second call fails too, the first refusal is the one that explains it.
+    // If the fallback fails too, report the first error, because that one explains the failure.
     Ok(quote!(match #invocation {
-        Err(error) if error.has_status(#status) => #second #whole_list .or(Err(error)),
+        Err(error) if error.has_status(#status) => #fallback #drop_more_flag .or(Err(error)),
         outcome => outcome,
     }))
 }
 
-fn invoke_once(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
+/// Generates a call without its `otherwise` fallback.
+fn invoke_without_fallback(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
     let name = &call.operation;
-    callable(scope, name, "")?;
+    check_callable(scope, name, "")?;
     let (api, id) = name.split_once('.').unwrap_or_default();
     ensure(
         call.pages.is_none() || api == "platform",
@@ -57,6 +64,7 @@ fn invoke_once(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenSt
     }
 }
 
+/// Generates a call of the platform API. With `pages`, it fetches pages up to the limit.
 fn platform_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
     let reply = &scope.known.api.operations[id].reply;
     let fill = if call.take.is_some() || replies::has_expressions(result) {
@@ -86,7 +94,7 @@ fn platform_call(id: &str, call: &Call, scope: &Scope<'_>, result: &Shape) -> Re
     })
 }
 
-/// A call of `spec/api/commands.openapi.yaml`, at the port `$server_port` of `$sandbox`.
+/// Generates a call of `spec/api/commands.openapi.yaml`, sent to port `$server_port` of `$sandbox`.
 fn command_server_call(
     id: &str,
     call: &Call,
@@ -128,7 +136,7 @@ fn command_server_call(
     })
 }
 
-/// A call that `poll` repeats, giving a `Result` of how the polling ended.
+/// Generates a call that `cli::poll` repeats. It evaluates to a `Result` of how the polling ended.
 pub fn polled(
     call: &Call,
     poll: &Poll,
@@ -162,7 +170,9 @@ pub fn polled(
     })
 }
 
-pub fn callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()> {
+/// Checks that `name` starts with `prefix` and is something that the spec can call. Handlers count
+/// only when the prefix is `handlers.`.
+pub fn check_callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()> {
     let api = scope
         .known
         .api
@@ -196,8 +206,9 @@ pub fn callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()> {
     }
 }
 
-/// envd and scripts are reached in the sandbox that the argument `sandbox` names.
-fn attached(scope: &Scope<'_>) -> Result<TokenStream> {
+/// Generates the connection to the sandbox that the argument `sandbox` names. envd calls and
+/// scripts run there.
+fn open_sandbox(scope: &Scope<'_>) -> Result<TokenStream> {
     let (sandbox, _) = scope.variable("sandbox")?;
     Ok(quote!(crate::ops::sandbox::lifecycle::open_without_renewing(ctx, &#sandbox).await?))
 }
@@ -207,32 +218,31 @@ fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Resul
         Shape::Nothing => quote!(Ok(())),
         _ => replies::fill(scope, &rpc.reply, call.take.as_deref(), result)?,
     };
-    let (values, sandbox) = (
-        scope.members("field", &call.with, &rpc.fields)?,
-        attached(scope)?,
-    );
+    let values = scope.members("field", &call.with, &rpc.fields)?;
+    let sandbox = open_sandbox(scope)?;
     let [package, request] = [&rpc.package, &rpc.request].map(|name| format_ident!("{name}"));
-    let (method, fields) = (
-        syn::Ident::new_raw(&rpc.method, package.span()),
-        rpc.fields.keys().map(|name| field_ident(name)),
-    );
-    // The first field of a file call is the path that a refusal is about.
-    let about = values.first().filter(|_| rpc.package == "filesystem");
-    let about = about.map(|path| quote!(.map_err(crate::client::about_path(&#path))));
+    let method = syn::Ident::new_raw(&rpc.method, package.span());
+    let fields = rpc.fields.keys().map(|name| field_ident(name));
+    // The first field of a filesystem request is a path. Pass it on so that an error can name it.
+    let name_path_in_error = values.first().filter(|_| rpc.package == "filesystem");
+    let name_path_in_error =
+        name_path_in_error.map(|path| quote!(.map_err(crate::client::about_path(&#path))));
     Ok(quote! {
         #sandbox.#package().#method(crate::client::envd::#package::#request { #(#fields: #values,)* ..Default::default() })
             .await
             .map_err(crate::base::Error::from)
-            #about
+            #name_path_in_error
             .and_then(|reply| { let reply = reply.into_owned(); #fill })
     })
 }
 
+/// Generates the code that runs a script of `spec/scripts/` in the sandbox and parses its output
+/// into `result`.
 pub fn script(script: &Script, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
     let mut words = Vec::new();
     for name in &script.with {
         let (local, shape) = scope.variable(name)?;
-        let is_word = matches!(shape.present(), Shape::String | Shape::Integer);
+        let is_word = matches!(shape.without_optional(), Shape::String | Shape::Integer);
         ensure(
             is_word,
             format!("`{name}` is {shape}, not one word"),
@@ -244,16 +254,15 @@ pub fn script(script: &Script, scope: &Scope<'_>, result: &Shape) -> Result<Toke
         (None, _) => from_lines(result)?,
         (Some(into), Shape::Record(record)) => {
             let what = format!("field of {}", record.name);
-            let (lines, mut members) =
-                (from_lines(find(&what, into, &record.fields)?)?, Vec::new());
+            let lines = from_lines(find(&what, into, &record.fields)?)?;
+            let mut members = Vec::new();
             for (name, shape) in record.fields.iter().filter(|(name, _)| *name != into) {
-                let (ident, value) = (
-                    field_ident(name),
-                    scope.value(&Value::from(format!("${name}")), shape)?,
-                );
+                let ident = field_ident(name);
+                let value = scope.value(&Value::from(format!("${name}")), shape)?;
                 members.push(quote!(#ident: #value));
             }
-            let (rust, into) = (result.rust(), field_ident(into));
+            let rust = result.rust();
+            let into = field_ident(into);
             quote!(#rust { #into: #lines, #(#members,)* })
         }
         (Some(_), _) => {
@@ -264,13 +273,14 @@ pub fn script(script: &Script, scope: &Scope<'_>, result: &Shape) -> Result<Toke
         }
     };
     let text = find("script", &script.file, &scope.known.scripts)?;
-    let sandbox = attached(scope)?;
+    let sandbox = open_sandbox(scope)?;
     Ok(quote! {
         crate::ops::sandbox::scripts::lines(&#sandbox, #text, &[#(#words),*]).await.and_then(|mut lines| Ok(#filled))
     })
 }
 
-/// A list takes every line, and so does a map, whose keys are the first field. Anything else takes the first line.
+/// Generates the code that parses a script's output, held in `lines`. A list takes every line. So
+/// does a map, with each line's first field as the key. Anything else takes the first line.
 fn from_lines(shape: &Shape) -> Result<TokenStream> {
     Ok(match shape {
         Shape::Nothing => quote!(()),
@@ -290,17 +300,20 @@ fn from_lines(shape: &Shape) -> Result<TokenStream> {
     })
 }
 
+/// Generates the code that parses one `line` into a scalar or a record of scalars. The last field
+/// takes the rest of the line.
 fn from_line(shape: &Shape) -> Result<TokenStream> {
-    let is_plain = |shape: &Shape| {
+    let is_scalar = |shape: &Shape| {
         matches!(
             shape,
             Shape::String | Shape::Integer | Shape::Number | Shape::Boolean
         )
     };
     match shape {
-        _ if is_plain(shape) => Ok(quote!(line.rest()?)),
-        Shape::Record(Record { fields, .. }) if fields.values().all(is_plain) => {
-            let (rust, idents) = (shape.rust(), fields.keys().map(|name| field_ident(name)));
+        _ if is_scalar(shape) => Ok(quote!(line.rest()?)),
+        Shape::Record(Record { fields, .. }) if fields.values().all(is_scalar) => {
+            let rust = shape.rust();
+            let idents = fields.keys().map(|name| field_ident(name));
             let reads = (1..=fields.len()).map(|n| {
                 if n == fields.len() {
                     quote!(rest)

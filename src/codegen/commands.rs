@@ -1,5 +1,9 @@
-//! The command tree: checks that its names fit together, and emits the table that parsing, help
-//! and the reference pages read, with one function for each command.
+//! Generates `commands.rs`, which `cli::tree` includes: the table of commands that parsing, help
+//! and the reference pages read, and one `run_*` function for each command. It also checks that no
+//! two commands share a name and that every argument is used.
+//!
+//! A command has one or more variants, and the arguments that the user gives select one. `glue`
+//! generates the body of each variant.
 
 use std::{cell::RefCell, collections::BTreeSet, path::Path};
 
@@ -14,7 +18,7 @@ use super::{
     Known, args,
     binding::{Scope, local},
     glue, settings,
-    shape::maybe,
+    shape::option_tokens,
     show::RESERVED,
     spec::{self, Arg, ArgType, Command, CommandFile, Group, Text},
     spec_error::{Result, SpecError, Within, ensure},
@@ -29,6 +33,7 @@ pub struct Root {
     args: Vec<Arg>,
 }
 
+/// Generates the global options, the command table and the commands' functions.
 pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<TokenStream> {
     const FILE: &str = "spec/root.yaml";
     let Root {
@@ -52,7 +57,7 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
                 about,
             } = group;
             names
-                .claim(&file.name, path, aliases)
+                .register(&file.name, path, aliases)
                 .within(format!("group `{path}`"))
                 .within(&file.name)?;
             rows.push(
@@ -61,9 +66,9 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
         }
         for command in &file.commands {
             let mut compile = || {
-                let others = [&command.aliases[..], &command.former_names].concat();
+                let other_names = [&command.aliases[..], &command.former_names].concat();
                 for path in command.shortcut.iter().chain([&command.command]) {
-                    names.claim(&file.name, path, &others)?;
+                    names.register(&file.name, path, &other_names)?;
                 }
                 args::check(&command.args, &globals)?;
                 compile_command(command, known)
@@ -84,9 +89,10 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
     })
 }
 
+/// The command names registered so far, for detecting clashes.
 struct Names<'a> {
     groups: Vec<&'a str>,
-    /// Every full spelling, with what owns it.
+    /// Maps each full path, aliases included, to a description of its owner for error messages.
     taken: IndexMap<String, String>,
 }
 
@@ -102,7 +108,9 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn claim(&mut self, file: &str, path: &str, aliases: &[String]) -> Result<()> {
+    /// Registers a path and its aliases. Fails if the parent group does not exist, or if a name is
+    /// malformed or already taken.
+    fn register(&mut self, file: &str, path: &str, aliases: &[String]) -> Result<()> {
         let (parent, name) = path.rsplit_once(' ').unwrap_or(("", path));
         if !parent.is_empty() && !self.groups.contains(&parent) {
             return Err(SpecError::unknown("group", parent, &self.groups));
@@ -131,6 +139,7 @@ impl<'a> Names<'a> {
     }
 }
 
+/// Returns a command's row in the table, and the function that runs it.
 fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, TokenStream)> {
     let used = RefCell::new(BTreeSet::new());
     let variables: IndexMap<_, _> = command
@@ -156,7 +165,8 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
         "add `call` or `handler`",
     )?;
 
-    let (mut branches, mut results) = (Vec::new(), Vec::new());
+    let mut branches = Vec::new();
+    let mut results = Vec::new();
     for (index, action) in command.variants.iter().enumerate() {
         let is_last = index + 1 == command.variants.len();
         ensure(
@@ -183,13 +193,15 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
 
     let mut readers = Vec::new();
     for arg in &command.args {
-        let (name, is_format) = (arg.variable(), arg.kind == ArgType::OutputFormat);
+        let name = arg.variable();
+        let is_format = arg.kind == ArgType::OutputFormat;
         if let Some(key) = arg.setting.as_ref().filter(|key| !known.keys.contains(key)) {
             return Err(SpecError::unknown("setting", key, &known.keys));
         }
-        let works_unbound =
+        // These arguments serve their purpose without being passed to a call.
+        let needs_no_binding =
             is_format || arg.ignored || arg.implied || arg.extended_syntax || arg.setting.is_some();
-        let is_used = used.borrow().contains(&name) || works_unbound;
+        let is_used = used.borrow().contains(&name) || needs_no_binding;
         ensure(
             is_used,
             format!("nothing uses argument `{}`", arg.name),
@@ -215,13 +227,13 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
         .iter()
         .filter(|arg| arg.kind == ArgType::SandboxRef)
         .map(|arg| local(&arg.variable()));
-    let names =
+    let resolve_names =
         sandboxes.map(|local| quote!(let #local = crate::ops::sandbox::names::ResolveName::resolved(#local, ctx).await?;));
     let source = quote! {
         async fn #function(ctx: &Context, given: &ParsedArgs<'_>) -> Result<()> {
             #(#readers)*
             #require
-            #(#names)*
+            #(#resolve_names)*
             #(#branches)*
         }
     };
@@ -237,12 +249,11 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
         examples,
         ..
     } = command;
-    let (shortcut, details, needs) = (
-        maybe(command.shortcut.as_ref()),
-        maybe(command.details.as_ref()),
-        maybe(needs),
-    );
-    let (profile, args) = (command.profile, command.args.iter().map(Arg::row));
+    let shortcut = option_tokens(command.shortcut.as_ref());
+    let details = option_tokens(command.details.as_ref());
+    let needs = option_tokens(needs);
+    let profile = command.profile;
+    let args = command.args.iter().map(Arg::row);
     let results = results.iter().map(|shape| shape.rust());
     let row = quote!(Command {
         path: #path, aliases: &[#(#aliases),*], former_names: &[#(#former_names),*], shortcut: #shortcut,

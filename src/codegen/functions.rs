@@ -1,5 +1,9 @@
-//! The signatures of hand-written operations, handlers and template filters, read from their
-//! source so that the spec can bind their parameters by name.
+//! Reads the signatures of hand-written Rust functions from their source, so that the spec can call
+//! them and bind their parameters by name. `binding` generates those calls.
+//!
+//! There are three kinds. An operation (`src/ops`, `src/cli/introspect.rs`) returns a result for
+//! generated code to print. A handler (`src/handlers`) runs a whole command and prints its own
+//! output. A filter (`src/cli/filters.rs`) is called from a template.
 
 use std::{fs, path::Path};
 
@@ -10,11 +14,11 @@ use syn::{Fields, FnArg, Item, Type, Visibility};
 
 use super::spec_error::{Result, SpecError, Within};
 
-/// A parameter, or a field of an input struct.
+/// Something that the spec can bind a value to: a parameter, or a field of an input struct.
 pub struct Slot {
     pub name: String,
     pub by_reference: bool,
-    /// The last word of its type, such as `Option`.
+    /// The last path segment of the type, without generics, such as `Option`.
     pub type_name: String,
 }
 
@@ -24,16 +28,17 @@ pub struct Function {
     pub parameters: Vec<Slot>,
 }
 
-/// A struct whose fields are all public, which the spec fills field by field.
+/// An input struct: a public struct whose fields are all public. The spec fills it field by field.
 pub struct Input {
     pub path: TokenStream,
     pub fields: Vec<Slot>,
     pub has_default: bool,
 }
 
+/// Every function, input struct and filter that the scan found.
 #[derive(Default)]
 pub struct Functions {
-    /// By dotted path: `ops.files.transfer.upload`, `handlers.exec.run`.
+    /// Operations and handlers by dotted path, such as `handlers.exec.run`.
     pub functions: IndexMap<String, Function>,
     inputs: IndexMap<String, Input>,
     pub filters: Vec<String>,
@@ -55,7 +60,7 @@ impl Functions {
         Ok(found)
     }
 
-    /// Adds what a module exports, and what its public submodules do.
+    /// Adds the public items of a module and, recursively, of its public submodules.
     fn add_module(&mut self, src: &Path, module: &[&str]) -> Result<()> {
         let path = src.join(module.join("/"));
         let file = if path.is_dir() {
@@ -74,8 +79,8 @@ impl Functions {
         Ok(())
     }
 
-    /// The input struct that a parameter of this function has for its type, if it has one. Where
-    /// several modules have a struct of that name, the one nearest to the function is meant.
+    /// Returns the input struct named `type_name`, if there is one. Imports are not resolved, so if
+    /// several modules define that name, the one nearest to `function` in the module tree wins.
     pub fn input(&self, function: &str, type_name: &str) -> Option<&Input> {
         let shared_depth = |path: &str| {
             path.split('.')
@@ -118,7 +123,7 @@ impl Functions {
                     .attrs
                     .iter()
                     .filter(|attribute| attribute.path().is_ident("derive"));
-                let described = Input {
+                let input_struct = Input {
                     path: path(&input.ident),
                     fields: input
                         .fields
@@ -128,12 +133,13 @@ impl Functions {
                     has_default: derives
                         .any(|derive| derive.to_token_stream().to_string().contains("Default")),
                 };
-                self.inputs.insert(dotted(&input.ident), described);
+                self.inputs.insert(dotted(&input.ident), input_struct);
             }
             _ => {}
         }
     }
 
+    /// Generates `add_filters`, which registers every filter with minijinja.
     pub fn filter_registration(&self) -> TokenStream {
         let names = &self.filters;
         let idents = names.iter().map(|name| format_ident!("{name}"));
@@ -145,6 +151,7 @@ impl Functions {
     }
 }
 
+/// Parses a Rust file and returns its top-level items.
 fn items(file: &Path) -> Result<Vec<Item>> {
     let parsed = fs::read_to_string(file)
         .map_err(|error| error.to_string())

@@ -1,4 +1,10 @@
-//! The body of one variant of a command: make the call, react to its statuses, show the result.
+//! Generates the body of one variant of a command, for `commands`. The body asks for confirmation,
+//! makes the call, handles the HTTP statuses listed under `on`, and prints the result through
+//! `cli::view`.
+//!
+//! A variant (an `Action` in the spec) takes one of four forms: a hand-written handler, a call
+//! repeated for `each` id, a call with a `feed` of items that are printed as they arrive, or a
+//! single call or script.
 
 use std::collections::BTreeSet;
 
@@ -7,17 +13,18 @@ use quote::{format_ident, quote};
 
 use super::{
     binding::{Scope, local, owned},
-    calls::{callable, invoke, polled, script},
-    shape::{Shape, field_ident, maybe},
+    calls::{check_callable, invoke, polled, script},
+    shape::{Shape, field_ident, option_tokens},
     show::{Templates, field_of},
     spec::{Action, Bindings, Call, Each, Profile, Reaction, Sort, Template},
     spec_error::{Result, SpecError, Within, ensure, find},
 };
 
+/// The generated code of one variant.
 pub struct Glue {
     /// An expression of type `Result<()>`.
     pub body: TokenStream,
-    /// What `--json` may print on success.
+    /// The shapes that `--json` may print on success.
     pub json: Vec<Shape>,
 }
 
@@ -59,7 +66,7 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
     ) {
         (None, None, Some(handler), ..) => {
             let name = format!("handlers.{}", handler.function);
-            callable(scope, &name, "handlers.")?;
+            check_callable(scope, &name, "handlers.")?;
             ensure(
                 confirm.is_none(),
                 "a handler asks its own questions",
@@ -76,7 +83,7 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
                 .with("succeeded", Shape::Integer);
             let show = templates.show(&action.show, &Shape::Nothing, None)?;
             (
-                repeated(action, call, each, &templates.scope)?,
+                call_for_each(action, call, each, &templates.scope)?,
                 show,
                 types.parse("list<Outcome>")?,
             )
@@ -92,9 +99,10 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
                 .filter
                 .as_deref()
                 .map(|filter| templates.expression(filter, &[("item", &item)]));
-            let filter = maybe(filter.transpose().within("`where`")?);
+            let filter = option_tokens(filter.transpose().within("`where`")?);
             let exit = exit_status(action, &result, &mut templates)?;
-            let (item_rust, result_rust) = (item.rust(), result.rust());
+            let item_rust = item.rust();
+            let result_rust = result.rust();
             let run = quote! {
                 let mut feed = view.feed::<#item_rust>(#follow, #filter)?;
                 let result: #result_rust = #call?;
@@ -115,13 +123,13 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
                 json.cloned().unwrap_or_else(|| item.list()),
             )
         }
-        (Some(call), None, None, None, None) => single(
+        (Some(call), None, None, None, None) => single_call(
             action,
             invoke(call, scope, &result)?,
             &result,
             &mut templates,
         )?,
-        (None, Some(snippet), None, None, None) => single(
+        (None, Some(snippet), None, None, None) => single_call(
             action,
             script(snippet, scope, &result).within("`script`")?,
             &result,
@@ -140,6 +148,8 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
         #confirm
         #run
     });
+    // A feed that follows prints one JSON line for each item. If it always follows, the single JSON
+    // document is never printed, so its shape is left out.
     let always_follows = action.feed.as_ref().is_some_and(|feed| feed.follow == true);
     Ok(Glue {
         body,
@@ -151,6 +161,7 @@ pub fn generate(action: &Action, scope: &Scope<'_>, profile: Profile) -> Result<
     })
 }
 
+/// Generates the statement that asks the `confirm` question unless `--yes` is given.
 fn confirmation(action: &Action, templates: &mut Templates<'_>) -> Result<Option<TokenStream>> {
     let Some(question) = &action.confirm else {
         return Ok(None);
@@ -165,7 +176,7 @@ fn confirmation(action: &Action, templates: &mut Templates<'_>) -> Result<Option
     Ok(Some(quote!(if !#yes { view.confirm(#question).await?; })))
 }
 
-/// The statement that sets the exit status from `result`, if the action has an `exit`.
+/// Generates the statement that sets the exit status from `result`, if the action has an `exit`.
 fn exit_status(
     action: &Action,
     result: &Shape,
@@ -180,8 +191,9 @@ fn exit_status(
     Ok(Some(quote!(view.set_exit(#exit, &result)?;)))
 }
 
-/// The code that runs, the `Show` that it uses, and the shape of its JSON.
-fn single(
+/// Compiles a variant that makes one call or runs one script. Returns the code to run, the `Show`
+/// that it prints with, and the shape of its JSON output.
+fn single_call(
     action: &Action,
     invocation: TokenStream,
     result: &Shape,
@@ -207,9 +219,9 @@ fn single(
         }
         _ => scope.known.types.parse("Success")?,
     };
-    let says_something = *result != Shape::Nothing || action.show.text.is_some();
+    let prints_something = *result != Shape::Nothing || action.show.text.is_some();
     ensure(
-        says_something,
+        prints_something,
         "the command would print nothing",
         "add `show`, `result` or both",
     )?;
@@ -236,10 +248,11 @@ fn single(
         let reaction = reaction.within(format!("`on: {status}`"))?;
         arms.push(quote!(Err(error) if error.has_status(#status) => #reaction));
     }
-    let (rust, call) = (result.rust(), action.call.as_ref());
+    let rust = result.rust();
+    let call = action.call.as_ref();
     let sort = call
         .and_then(|call| call.sort.as_ref())
-        .map(|sort| sorting(sort, result, &scope))
+        .map(|sort| sort_statements(sort, result, &scope))
         .transpose()
         .within("`sort`")?;
     let exit = exit_status(action, result, templates)?;
@@ -262,7 +275,14 @@ fn single(
     ))
 }
 
-fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Result<TokenStream> {
+/// Generates the code that makes `call` once for each id, and reports each as done, skipped or
+/// failed.
+fn call_for_each(
+    action: &Action,
+    call: &Call,
+    each: &Each,
+    scope: &Scope<'_>,
+) -> Result<TokenStream> {
     ensure(
         action.result.is_none() && call.pages.is_none(),
         "`each` has its own result",
@@ -274,7 +294,7 @@ fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Res
             owned(quote!(#local), shape, &Shape::String.list())?
         }
         (None, Some(operation)) => {
-            callable(scope, operation, "ops.")?;
+            check_callable(scope, operation, "ops.")?;
             let call = scope.function_call(operation, &Bindings::new())?;
             quote!(#call?)
         }
@@ -308,11 +328,9 @@ fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Res
         let error = error_case(case, scope).within(format!("`on: {status}`"))?;
         arms.push(quote!(Err(error) if error.has_status(#status) => Step::#variant(#error)));
     }
-    let (name, item, invocation) = (
-        &each.item,
-        local(&each.item),
-        invoke(call, scope, &Shape::Nothing)?,
-    );
+    let name = &each.item;
+    let item = local(&each.item);
+    let invocation = invoke(call, scope, &Shape::Nothing)?;
     Ok(quote! {
         view.each(#name, #items, async |#item: String| {
             Ok(match #invocation { Ok(_) => Step::Done, #(#arms,)* Err(error) => Step::Failed(error) })
@@ -320,27 +338,29 @@ fn repeated(action: &Action, call: &Call, each: &Each, scope: &Scope<'_>) -> Res
     })
 }
 
-/// The error's placeholders take the arguments of the same names.
+/// Generates a call of the error function `name`. Each placeholder takes the argument of the same
+/// name.
 fn error_case(name: &str, scope: &Scope<'_>) -> Result<TokenStream> {
     let mut values = Vec::new();
     for parameter in find("error case", name, &scope.known.errors)? {
         let (local, shape) = scope
             .variable(parameter)
             .within(format!("placeholder of `{name}`"))?;
-        values.push(owned(quote!(#local), shape, shape.present())?);
+        values.push(owned(quote!(#local), shape, shape.without_optional())?);
     }
     let function = format_ident!("{name}");
     Ok(quote!(crate::base::error::#function(#(#values),*)))
 }
 
-/// `order: desc` reverses the first key only, so that ties keep one order.
-fn sorting(sort: &Sort, result: &Shape, scope: &Scope<'_>) -> Result<TokenStream> {
+/// Generates the statements that sort `result`. `order: desc` reverses only the first key, so ties
+/// are in the same order either way.
+fn sort_statements(sort: &Sort, result: &Shape, scope: &Scope<'_>) -> Result<TokenStream> {
     let row = if let Shape::List(row) = result {
         &**row
     } else {
         result
     };
-    let (Shape::List(_), Shape::Record(record), Some((first, ties))) =
+    let (Shape::List(_), Shape::Record(record), Some((first, tie_breakers))) =
         (result, row, sort.by.split_first())
     else {
         return Err(SpecError::new(
@@ -355,15 +375,13 @@ fn sorting(sort: &Sort, result: &Shape, scope: &Scope<'_>) -> Result<TokenStream
         Some(order) => scope.value(order, &Shape::String.optional())?,
         None => quote!(None::<String>),
     };
-    let (first, ties) = (
-        field_ident(first),
-        ties.iter().map(|name| field_ident(name)),
-    );
+    let first = field_ident(first);
+    let tie_breakers = tie_breakers.iter().map(|name| field_ident(name));
     Ok(quote! {
         let descending = #order.as_deref() == Some("desc");
         result.sort_by(|a, b| {
             let first = a.#first.cmp(&b.#first);
-            (if descending { first.reverse() } else { first }) #(.then_with(|| a.#ties.cmp(&b.#ties)))*
+            (if descending { first.reverse() } else { first }) #(.then_with(|| a.#tie_breakers.cmp(&b.#tie_breakers)))*
         });
     })
 }

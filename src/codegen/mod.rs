@@ -1,7 +1,9 @@
-//! The spec compiler: reads `spec/`, checks it, and returns Rust sources. `build.rs` and the
-//! compiler's tests include this module; the `abx` library does not.
+//! The spec compiler. It reads the YAML under `spec/`, checks it, and returns Rust sources, which
+//! `build.rs` writes to `OUT_DIR`. Only `build.rs` and the compiler's tests include this module;
+//! the `abx` library includes its output.
 //!
-//! `docs/spec.md` describes the language.
+//! Start at `generate` below. `spec` parses the YAML, `commands` builds the command table, and
+//! `glue` builds the body of each command. `docs/spec.md` describes the spec language.
 
 pub mod api;
 mod args;
@@ -29,7 +31,8 @@ use proc_macro2::TokenStream;
 
 pub use spec_error::SpecError;
 
-/// What the compiler reads, relative to the package.
+/// The paths that the compiler reads, relative to the package. Cargo runs `build.rs` again when one
+/// of them changes.
 pub const INPUTS: [&str; 5] = [
     "spec",
     "src/ops",
@@ -38,23 +41,28 @@ pub const INPUTS: [&str; 5] = [
     "src/cli/filters.rs",
 ];
 
-/// Everything that a command may refer to.
+/// The symbol table: everything that a command in the spec may refer to by name.
 struct Known {
+    /// The platform API, which creates and manages sandboxes.
     api: api::Api,
+    /// The API of the server inside a sandbox that runs its named commands.
     command_server: api::Api,
     /// The text of each file under `spec/scripts/`, by its name.
     scripts: indexmap::IndexMap<String, String>,
+    /// The calls of envd, the daemon inside a sandbox that serves its files and processes.
     rpcs: indexmap::IndexMap<String, rpc::Rpc>,
     types: types::Types,
     functions: functions::Functions,
     errors: sentences::Cases,
+    /// The names of the features that a provider may support.
     features: Vec<String>,
+    /// The names of the config keys.
     keys: Vec<String>,
 }
 
 /// Returns the name and the tokens of each generated source file.
 pub fn compile(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, SpecError> {
-    generate(root).map_err(|mistake| mistake.with_line(root))
+    generate(root).map_err(|error| error.with_line(root))
 }
 
 fn generate(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, SpecError> {

@@ -1,6 +1,8 @@
-//! Generates the code that fills a declared result from a reply that is handled as JSON. That is
-//! every reply of envd and of a sandbox's command server, and a platform reply that `take` or a
-//! `from` expression reshapes. The expressions are checked here, and `cli::expression` evaluates them.
+//! Generates the code that fills a command's declared result from a reply that is handled as JSON.
+//! `calls` uses it for every reply of envd (the daemon in a sandbox) and of a sandbox's command
+//! server, and for a platform API reply that `take` or a `from` expression reshapes.
+//!
+//! The minijinja expressions are checked here, and `cli::expression` evaluates them at run time.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -12,7 +14,7 @@ use super::{
     spec_error::{Result, SpecError, Within},
 };
 
-/// Whether filling this result needs more than copying fields.
+/// Returns whether filling this result needs more than copying fields.
 pub fn has_expressions(result: &Shape) -> bool {
     match result {
         Shape::List(item) => has_expressions(item),
@@ -21,13 +23,15 @@ pub fn has_expressions(result: &Shape) -> bool {
     }
 }
 
+/// Returns whether an expression is just a name.
 fn is_name(expression: &str) -> bool {
     expression
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// An expression that gives a `Result` of `result`, from a serialisable variable `reply` of shape `from`.
+/// Generates an expression that evaluates to a `Result` of `result`. It reads a serializable
+/// variable `reply` of the shape `from`. `take` selects the part of the reply to use.
 pub fn fill(
     scope: &Scope<'_>,
     from: &Shape,
@@ -37,7 +41,7 @@ pub fn fill(
     let take = take.unwrap_or("reply");
     let taken = check(scope, take, from).within("`take`")?;
     let rust = result.rust();
-    let filled = match (result, taken.present()) {
+    let filled = match (result, taken.without_optional()) {
         (Shape::List(row), Shape::List(source)) if matches!(**row, Shape::Record(_)) => {
             let row = record(scope, source, row)?;
             quote! {{
@@ -54,7 +58,7 @@ pub fn fill(
     Ok(quote!(crate::base::values::to_json(&reply).and_then(|reply| Ok(#filled))))
 }
 
-/// Builds one record from the JSON variable `source`.
+/// Generates the code that builds one record from the JSON variable `source`.
 fn record(scope: &Scope<'_>, source: &Shape, wanted: &Shape) -> Result<TokenStream> {
     let Shape::Record(record) = wanted else {
         return Err(SpecError::new("the result is no record", "declare a type"));

@@ -1,5 +1,8 @@
-//! envd's unary calls, as far as a command can bind them: the request's plain fields, and
-//! the reply as Protocol Buffers spell it in JSON.
+//! Reads the `.proto` files of envd, the daemon in a sandbox that serves its files and processes,
+//! so that `calls` can generate the spec's `envd.*` calls.
+//!
+//! The spec can call only methods that do not stream and whose request has only strings and
+//! booleans. Replies are described with the field names of the Protocol Buffers JSON mapping.
 
 use std::path::Path;
 
@@ -14,15 +17,18 @@ use super::{
 pub const DIRECTORY: &str = "spec/api/envd";
 pub const FILES: [&str; 2] = ["process.proto", "filesystem.proto"];
 
+/// One method that the spec can call.
 pub struct Rpc {
     pub package: String,
     pub method: String,
+    /// The name of the request's message type.
     pub request: String,
+    /// The fields of the request.
     pub fields: IndexMap<String, Shape>,
     pub reply: Shape,
 }
 
-/// By names such as `filesystem.make_dir`.
+/// Returns the methods that the spec can call, by names such as `filesystem.make_dir`.
 pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
     let compiled = protox::compile(FILES, [root.join(DIRECTORY)]);
     let compiled = compiled
@@ -33,7 +39,7 @@ pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
         let messages = file.message_type.iter().map(|message| {
             let fields = message.field.iter().map(|field| MessageField {
                 json_name: field.json_name().into(),
-                message: last_word(field.type_name()).into(),
+                message: unqualified(field.type_name()).into(),
                 is_repeated: field.label().as_str_name() == "LABEL_REPEATED",
             });
             (message.name(), fields.collect())
@@ -43,21 +49,23 @@ pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
         for method in
             methods.filter(|method| !method.client_streaming() && !method.server_streaming())
         {
-            let request = last_word(method.input_type());
-            let reply = shape_of(last_word(method.output_type()), &messages);
+            let request = unqualified(method.input_type());
+            let reply = shape_of(unqualified(method.output_type()), &messages);
             let fields = file
                 .message_type
                 .iter()
                 .filter(|message| message.name() == request)
                 .flat_map(|message| &message.field);
-            let shaped = fields.map(|field| match field.r#type().as_str_name() {
+            let field_shapes = fields.map(|field| match field.r#type().as_str_name() {
                 "TYPE_STRING" => Some((field.name().to_owned(), Shape::String)),
                 "TYPE_BOOL" => Some((field.name().to_owned(), Shape::Boolean)),
                 _ => None,
             });
-            // A request with anything else in it needs an operation.
-            if let Some(fields) = shaped.collect() {
-                let (package, method) = (file.package().to_owned(), method.name().to_snake_case());
+            // Skip a method whose request has a field of another type. Calling it takes a
+            // hand-written function in `src/ops`.
+            if let Some(fields) = field_shapes.collect() {
+                let package = file.package().to_owned();
+                let method = method.name().to_snake_case();
                 rpcs.insert(
                     format!("{package}.{method}"),
                     Rpc {
@@ -76,12 +84,13 @@ pub fn read(root: &Path) -> Result<IndexMap<String, Rpc>> {
 
 struct MessageField {
     json_name: String,
-    /// The name of its type, unless that is a scalar.
+    /// The name of the field's type, or empty for a scalar.
     message: String,
     is_repeated: bool,
 }
 
-/// Describes a message well enough to check the names in an expression. Scalars, enums and maps are any JSON.
+/// Describes a message well enough to check the names in an expression. Scalars, enums and maps all
+/// become `Shape::Json`.
 fn shape_of(name: &str, messages: &IndexMap<&str, Vec<MessageField>>) -> Shape {
     let Some(fields) = messages.get(name) else {
         return Shape::Json;
@@ -106,6 +115,7 @@ fn shape_of(name: &str, messages: &IndexMap<&str, Vec<MessageField>>) -> Shape {
     })
 }
 
-fn last_word(type_name: &str) -> &str {
+/// Returns a type's name without its package.
+fn unqualified(type_name: &str) -> &str {
     type_name.rsplit('.').next().unwrap_or_default()
 }

@@ -1,4 +1,5 @@
-//! The JSON Schemas of the spec's own files, with which an editor completes and checks them.
+//! Builds the JSON Schemas of the spec's own YAML files, which editors use for completion and
+//! validation. Only `tests/generated.rs` calls this module.
 
 use indexmap::IndexMap;
 use schemars::{JsonSchema, generate::SchemaSettings};
@@ -23,9 +24,10 @@ struct CommandFile {
     tools: Option<Vec<Tool>>,
 }
 
-/// By the stem of the file or folder that each describes.
+/// Returns each schema with the stem of the file or folder under `spec/` that it describes.
 pub fn all() -> [(&'static str, Value); 8] {
     let mut commands = schema::<CommandFile>();
+    // A command also accepts the keys of an action, which its struct does not declare.
     for key in Command::ACTION_KEYS {
         commands["definitions"]["Command"]["properties"][key] =
             commands["definitions"]["Action"]["properties"][key].clone();
@@ -42,7 +44,7 @@ pub fn all() -> [(&'static str, Value); 8] {
     ]
 }
 
-/// Draft 7 is the one that every editor knows.
+/// Returns the schema of `T` in draft 7, the version that every editor supports.
 fn schema<T: JsonSchema>() -> Value {
     SchemaSettings::draft07()
         .into_generator()

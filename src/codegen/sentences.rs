@@ -1,5 +1,9 @@
-//! Compiles `spec/errors.yaml` and `spec/messages/`. Each error and message becomes a function
-//! that takes its placeholders and answers in the current language.
+//! Compiles `spec/errors.yaml` and `spec/messages/` into the functions of `base::error` and
+//! `base::messages`. Each error and message becomes a function with one parameter for each `{{
+//! placeholder }}`, and returns its text in the current language, English or Chinese.
+//!
+//! A code, such as `E1001`, is a class of errors with an exit status. A case is one error within a
+//! code, with its own message and suggestion.
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -15,7 +19,7 @@ use super::{
     spec_error::{Result, SpecError, Within, ensure},
 };
 
-/// The parameters of each error case, in order.
+/// Maps the name of each error case to its function's parameters, in order.
 pub type Cases = IndexMap<String, Vec<String>>;
 
 #[derive(Deserialize, JsonSchema)]
@@ -143,6 +147,8 @@ fn code_table(codes: &IndexMap<String, Code>, files: &[CommandFile]) -> Result<T
         .iter()
         .flat_map(|file| &file.commands)
         .map(|command| &*command.command);
+    // A code's `from` names groups, commands, or one of three classes of commands that
+    // `cli::tree::Command::errors` defines.
     let sources: Vec<_> = ["all", "service", "sandbox-ref"]
         .into_iter()
         .chain(groups)
@@ -171,11 +177,11 @@ fn code_table(codes: &IndexMap<String, Code>, files: &[CommandFile]) -> Result<T
             "write E and four digits",
         )
         .within(&place)?;
-        if let Some(stray) = from
+        if let Some(unknown) = from
             .iter()
             .find(|source| !sources.contains(&source.as_str()))
         {
-            return Err(SpecError::unknown("command", stray, sources)).within(&place);
+            return Err(SpecError::unknown("command", unknown, sources)).within(&place);
         }
         let variant = ident(name).within(&place)?;
         rows.push(
@@ -193,9 +199,11 @@ fn code_table(codes: &IndexMap<String, Code>, files: &[CommandFile]) -> Result<T
     })
 }
 
-/// Adds the placeholders to `parameters` in the order that the English text has them.
+/// Generates the expression that formats `text` in the current language. Adds the placeholders to
+/// `parameters` in the order that the English text has them.
 fn sentence(text: &Text, parameters: &mut IndexSet<Ident>) -> Result<TokenStream> {
-    let ((en, en_names), (zh, zh_names)) = (format_string(&text.en)?, format_string(&text.zh)?);
+    let (en, en_names) = format_string(&text.en)?;
+    let (zh, zh_names) = format_string(&text.zh)?;
     ensure(
         BTreeSet::from_iter(&en_names) == BTreeSet::from_iter(&zh_names),
         "`en` and `zh` have different placeholders",
@@ -208,10 +216,13 @@ fn sentence(text: &Text, parameters: &mut IndexSet<Ident>) -> Result<TokenStream
     }))
 }
 
+/// Converts a text with `{{ name }}` placeholders into a `format!` string, and returns that with
+/// the placeholders' names.
 fn format_string(text: &str) -> Result<(String, Vec<Ident>)> {
     let literal = |part: &str| part.replace('{', "{{").replace('}', "}}");
     let mut parts = text.trim_end_matches('\n').split("{{");
-    let (mut format, mut names) = (literal(parts.next().unwrap_or_default()), Vec::new());
+    let mut format = literal(parts.next().unwrap_or_default());
+    let mut names = Vec::new();
     for part in parts {
         let (name, after) = part
             .split_once("}}")
@@ -223,6 +234,7 @@ fn format_string(text: &str) -> Result<(String, Vec<Ident>)> {
     Ok((format, names))
 }
 
+/// Parses a name from the spec as a Rust identifier.
 pub fn ident(name: &str) -> Result<Ident> {
     syn::parse_str(name).map_err(|_| {
         SpecError::new(

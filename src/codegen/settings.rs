@@ -1,4 +1,9 @@
-//! `config.yaml` and `providers.yaml`: the tables of config keys and built-in providers.
+//! Compiles three files of `spec/` into enums and static tables: `config.yaml` (the config keys),
+//! `variables.yaml` (environment variables that are not config keys) and `providers.yaml` (the
+//! built-in providers).
+//!
+//! A provider is a service or a local driver that runs sandboxes. A feature is something that a
+//! provider may support and a command may need.
 
 use std::path::Path;
 
@@ -12,7 +17,7 @@ use serde_yaml::Value;
 
 use super::{
     sentences::ident,
-    shape::maybe,
+    shape::option_tokens,
     spec::{self, Text},
     spec_error::{Result, SpecError, Within, ensure, find},
 };
@@ -71,6 +76,8 @@ struct Store {
     table: Option<String>,
 }
 
+/// Generates the place where `config set` writes a key. The key must also be read from that place,
+/// and a secret may not go in a table of `config.toml`.
 fn store(key: &Key) -> Result<TokenStream> {
     let is_secret = matches!(key.kind, Kind::Secret);
     match key
@@ -91,11 +98,12 @@ fn store(key: &Key) -> Result<TokenStream> {
     }
 }
 
-/// The table, and the names of all keys.
+/// Compiles `spec/config.yaml`. Returns the generated source and the names of all keys.
 pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
     const FILE: &str = "spec/config.yaml";
     let keys: IndexMap<String, Key> = spec::entries("key", spec::read(root, FILE)?).within(FILE)?;
-    let (mut variants, mut rows) = (Vec::new(), Vec::new());
+    let mut variants = Vec::new();
+    let mut rows = Vec::new();
     let mut other_defaults = Vec::new();
     for (name, key) in &keys {
         if let Some(DefaultBy {
@@ -105,8 +113,8 @@ pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
         {
             let place = format!("{FILE}: key `{name}`");
             let known = &find("key", other, &keys).within(&place)?.variables;
-            if let Some(stray) = variables.keys().find(|variable| !known.contains(variable)) {
-                return Err(SpecError::unknown("variable", stray, known)).within(&place);
+            if let Some(unknown) = variables.keys().find(|variable| !known.contains(variable)) {
+                return Err(SpecError::unknown("variable", unknown, known)).within(&place);
             }
             let [own, other] = [name, other].map(|name| variant(name));
             other_defaults.extend(variables.iter().map(|(variable, value)| {
@@ -132,12 +140,10 @@ pub fn keys(root: &Path) -> Result<(TokenStream, Vec<String>)> {
             ))
             .and(store(key))
             .within(format!("{FILE}: key `{name}`"))?;
-        let (variant, kind, default) = (
-            variant(name),
-            format_ident!("{}", format!("{kind:?}")),
-            maybe(default.as_ref()),
-        );
-        let group = maybe(key.group.as_ref());
+        let variant = variant(name);
+        let kind = format_ident!("{}", format!("{kind:?}"));
+        let default = option_tokens(default.as_ref());
+        let group = option_tokens(key.group.as_ref());
         rows.push(quote!(KeyInfo {
             store: #store, group: #group, removed_names: &[#(#removed_names),*],
             key: Some(Key::#variant), name: #name, kind: Kind::#kind, help: #help, default: #default,
@@ -180,6 +186,7 @@ pub fn variables(root: &Path) -> Result<TokenStream> {
     })
 }
 
+/// Generates the path of a config key's variant of `Key`.
 pub fn key(name: &str) -> TokenStream {
     let variant = variant(name);
     quote!(crate::config::Key::#variant)
@@ -250,7 +257,7 @@ struct Scaffold {
     platform_starts: bool,
 }
 
-/// The table, and the names of all features.
+/// Compiles `spec/providers.yaml`. Returns the generated source and the names of all features.
 pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<String>)> {
     const FILE: &str = "spec/providers.yaml";
     let Providers {
@@ -259,8 +266,8 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         plugin_scaffold,
         providers,
     } = spec::read(root, FILE)?;
-    if let Some(stray) = offered.iter().find(|id| !providers.contains_key(*id)) {
-        return Err(SpecError::unknown("provider", stray, providers.keys()))
+    if let Some(unknown) = offered.iter().find(|id| !providers.contains_key(*id)) {
+        return Err(SpecError::unknown("provider", unknown, providers.keys()))
             .within(format!("{FILE}: `offered`"));
     }
     let row = |id: &str, provider: &Provider| {
@@ -285,33 +292,31 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
                 ));
             }
         };
-        let has = provider
+        let supported = provider
             .features
             .iter()
             .map(|name| feature(name, &features))
             .collect::<Result<Vec<_>>>()?;
-        let dashboard = maybe(provider.dashboard.as_ref());
-        if let Some(stray) = provider
+        let dashboard = option_tokens(provider.dashboard.as_ref());
+        if let Some(unknown) = provider
             .settings
             .iter()
             .chain(&provider.unused_settings)
             .find(|name| !keys.contains(name))
         {
-            return Err(SpecError::unknown("setting", stray, keys));
+            return Err(SpecError::unknown("setting", unknown, keys));
         }
-        let (scaffold, settings) = (
-            scaffold(&provider.scaffold),
-            provider.settings.iter().map(|name| key(name)),
-        );
-        let publisher = maybe(provider.publisher.as_ref().map(publisher));
+        let scaffold = scaffold(&provider.scaffold);
+        let settings = provider.settings.iter().map(|name| key(name));
+        let publisher = option_tokens(provider.publisher.as_ref().map(publisher));
         let lacks_template_commands = &provider.lacks_template_commands;
         let unused_settings = provider.unused_settings.iter().map(|name| key(name));
-        let request_limit_mb = maybe(provider.request_limit_mb);
-        let trusted_envd_version = maybe(provider.trusted_envd_version.as_ref());
+        let request_limit_mb = option_tokens(provider.request_limit_mb);
+        let trusted_envd_version = option_tokens(provider.trusted_envd_version.as_ref());
         Ok(quote!(Provider {
             publisher: #publisher,
             scaffold: #scaffold, settings: &[#(#settings),*], unused_settings: &[#(#unused_settings),*],
-            id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#has),*],
+            id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#supported),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
             request_limit_mb: #request_limit_mb, trusted_envd_version: #trusted_envd_version,
             lacks_build_steps: #lacks_build_steps, lacks_template_commands: &[#(#lacks_template_commands),*],
@@ -323,7 +328,8 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         .map(|(id, provider)| row(id, provider).within(format!("{FILE}: provider `{id}`")))
         .collect::<Result<Vec<_>>>()?;
     let variants: Vec<_> = features.iter().map(|name| variant(name)).collect();
-    let (count, plugin_scaffold) = (variants.len(), scaffold(&plugin_scaffold));
+    let count = variants.len();
+    let plugin_scaffold = scaffold(&plugin_scaffold);
     let source = quote! {
         pub const OFFERED_PROVIDERS: &[&str] = &[#(#offered),*];
         const PLUGIN_SCAFFOLD: ScaffoldProfile = #plugin_scaffold;
@@ -364,10 +370,11 @@ fn scaffold(
         platform_starts,
     }: &Scaffold,
 ) -> TokenStream {
-    let user = maybe(user.as_ref());
+    let user = option_tokens(user.as_ref());
     quote!(ScaffoldProfile { base: #base, user: #user, workdir: #workdir, platform_starts: #platform_starts })
 }
 
+/// Generates the path of a feature's variant of `Feature`. Fails if the name is not in `known`.
 pub fn feature(name: &str, known: &[String]) -> Result<TokenStream> {
     if !known.iter().any(|feature| feature == name) {
         return Err(SpecError::unknown("feature", name, known));

@@ -1,5 +1,6 @@
-//! The one description of data that API schemas, result types and arguments share, so that a
-//! binding or a template can be checked against any of them.
+//! Defines `Shape`, the spec compiler's representation of a data type. API schemas, result types
+//! and arguments are all converted to it, so that a binding or a template can be checked against
+//! any of them.
 
 use std::fmt;
 
@@ -10,6 +11,7 @@ use quote::{format_ident, quote};
 
 #[derive(Clone, PartialEq)]
 pub enum Shape {
+    /// No value, like Rust's `()`.
     Nothing,
     String,
     Secret,
@@ -23,18 +25,21 @@ pub enum Shape {
     Object,
     Optional(Box<Shape>),
     List(Box<Shape>),
+    /// A map from strings to values of this shape.
     Map(Box<Shape>),
     Record(Record),
     /// An enum of the spec's `types`, by name.
     Enum(String),
 }
 
+/// A struct with named fields.
 #[derive(Clone, PartialEq)]
 pub struct Record {
     pub name: String,
+    /// Whether an API defines the struct. Otherwise the spec's `types` do.
     pub from_api: bool,
     pub fields: IndexMap<String, Shape>,
-    /// For a result type: the API's name for each field that has another.
+    /// Maps each field of a result type that has a `from` to that field name or expression.
     pub sources: IndexMap<String, String>,
 }
 
@@ -47,7 +52,7 @@ impl Shape {
         Self::List(Box::new(self))
     }
 
-    /// One entry of a map, as a template sees it.
+    /// Returns the shape of one map entry as a template sees it: a record of `key` and `value`.
     pub fn entry(value: &Self) -> Self {
         let fields = [
             ("key".into(), Self::String),
@@ -62,23 +67,24 @@ impl Shape {
         })
     }
 
-    /// The shape once an absent value is ruled out.
-    pub fn present(&self) -> &Self {
+    /// Returns the shape inside an `Optional`, or else the shape itself.
+    pub fn without_optional(&self) -> &Self {
         match self {
             Self::Optional(inner) => inner,
             other => other,
         }
     }
 
-    pub fn holds_secret(&self) -> bool {
+    pub fn contains_secret(&self) -> bool {
         match self {
             Self::Secret => true,
-            Self::Optional(inner) | Self::List(inner) | Self::Map(inner) => inner.holds_secret(),
-            Self::Record(record) => record.fields.values().any(Self::holds_secret),
+            Self::Optional(inner) | Self::List(inner) | Self::Map(inner) => inner.contains_secret(),
+            Self::Record(record) => record.fields.values().any(Self::contains_secret),
             _ => false,
         }
     }
 
+    /// Generates the Rust type for this shape.
     pub fn rust(&self) -> TokenStream {
         let wrap = |outer: TokenStream, inner: &Self| {
             let inner = inner.rust();
@@ -113,7 +119,7 @@ impl Shape {
     }
 }
 
-/// As the spec writes it.
+/// Formats a shape as the spec writes it, such as `list<string>`.
 impl fmt::Display for Shape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -135,13 +141,14 @@ impl fmt::Display for Shape {
     }
 }
 
-/// A field's name in Rust, spelt as progenitor spells it.
+/// Returns a field's name in Rust: snake case, with `_` after a keyword. This must match
+/// progenitor, which generates the API's structs.
 pub fn field_ident(name: &str) -> Ident {
     let snake = name.to_snake_case();
     syn::parse_str(&snake).unwrap_or_else(|_| format_ident!("{snake}_"))
 }
 
-/// `Some(value)` or `None`, as source text.
-pub fn maybe(value: Option<impl quote::ToTokens>) -> TokenStream {
+/// Generates `Some(value)` or `None`. `quote!` alone would write the bare value or nothing.
+pub fn option_tokens(value: Option<impl quote::ToTokens>) -> TokenStream {
     value.map_or_else(|| quote!(None), |value| quote!(Some(#value)))
 }

@@ -1,5 +1,7 @@
-//! Checks the templates under `show:` against the data that they will be given, and emits them
-//! as a table for `cli::view`.
+//! Checks the minijinja templates under a command's `show:` against the data that they will
+//! receive, so that an unknown name or filter, a missing translation or a printed secret fails the
+//! build. For `glue`, it generates the `Show` value that `cli::view` renders at run time. `replies`
+//! uses the same checks for its expressions.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -13,11 +15,12 @@ use quote::quote;
 use super::{
     Known,
     binding::{Scope, owned},
-    shape::{Shape, maybe},
+    shape::{Shape, option_tokens},
     spec::{Cell, Profile, Show, Template},
     spec_error::{Result, SpecError, Within, ensure, find},
 };
 
+/// The filters of minijinja itself that the spec may use, besides those of `cli::filters`.
 const BUILT_IN_FILTERS: [&str; 9] = [
     "capitalize",
     "default",
@@ -29,18 +32,20 @@ const BUILT_IN_FILTERS: [&str; 9] = [
     "trim",
     "upper",
 ];
-/// Names that the view supplies; an argument of the same name would be hidden by them.
+/// The names that `cli::view` supplies to templates. They would hide an argument of the same name.
 pub const RESERVED: [&str; 5] = ["result", "item", "succeeded", "quiet", "prefix"];
 
+/// Compiles the templates of one variant of a command.
 pub struct Templates<'a> {
     pub scope: Scope<'a>,
     pub profile: Profile,
-    /// The arguments that templates name, which the view must be handed.
+    /// The arguments that the templates use, which must be passed to the view.
     pub mentioned: BTreeSet<String>,
 }
 
 impl Templates<'_> {
-    /// `item` is the shape of one row, for a result that is a list or a feed.
+    /// Checks every template of `show` and generates the `Show` value. `item` is the shape of one
+    /// row, if the result is a list or a feed.
     pub fn show(
         &mut self,
         show: &Show,
@@ -73,21 +78,22 @@ impl Templates<'_> {
             let compiled = template
                 .as_ref()
                 .map(|template| self.template(template, extra));
-            compiled.transpose().map(maybe).within(format!("`{key}`"))
+            compiled
+                .transpose()
+                .map(option_tokens)
+                .within(format!("`{key}`"))
         };
         let text = if message.is_some() { message } else { text };
-        let (header, text, line) = (
-            part("header", header, &[])?,
-            part("text", text, &whole)?,
-            part("line", line, &row)?,
-        );
-        let (empty, more, footer) = (
-            part("empty", empty, &[])?,
-            part("more", more, &[])?,
-            part("footer", footer, &whole)?,
-        );
-        let (table, fields) = (self.cells(table, &row)?, self.cells(fields, &whole)?);
-        let (rows, json) = (maybe(rows.as_ref()), maybe(json.as_ref()));
+        let header = part("header", header, &[])?;
+        let text = part("text", text, &whole)?;
+        let line = part("line", line, &row)?;
+        let empty = part("empty", empty, &[])?;
+        let more = part("more", more, &[])?;
+        let footer = part("footer", footer, &whole)?;
+        let table = self.cells(table, &row)?;
+        let fields = self.cells(fields, &whole)?;
+        let rows = option_tokens(rows.as_ref());
+        let json = option_tokens(json.as_ref());
         Ok(quote!(&Show {
             header: #header, text: #text, line: #line, table: #table, fields: #fields,
             empty: #empty, more: #more, footer: #footer, gap: #gap, rows: #rows, json: #json,
@@ -97,15 +103,16 @@ impl Templates<'_> {
     fn cells(&mut self, cells: &[Cell], extra: &[(&str, &Shape)]) -> Result<TokenStream> {
         let mut rows = Vec::new();
         for cell in cells {
-            let (label, value) = (
-                self.template(&cell.label, &[])?,
-                self.template(&cell.value, extra)?,
-            );
+            let label = self.template(&cell.label, &[])?;
+            let value = self.template(&cell.value, extra)?;
             rows.push(quote!(Cell { label: #label, value: #value }));
         }
         Ok(quote!(&[#(#rows),*]))
     }
 
+    /// Checks a template and generates its `Text`. `extra` lists the names that it may use besides
+    /// the arguments. A command of the `standard` profile prints only English; any other must
+    /// translate a template that has words.
     pub fn template(
         &mut self,
         template: &Template,
@@ -115,11 +122,11 @@ impl Templates<'_> {
         match template {
             Template::Same(source) => {
                 let has_words = self.check(source, extra)?;
-                let mend = "write it as {en: ..., zh: ...}";
+                let hint = "write it as {en: ..., zh: ...}";
                 ensure(
                     standard || !has_words,
                     format!("`zh` is missing for {source:?}"),
-                    mend,
+                    hint,
                 )?;
                 Ok(quote!(crate::base::Text { en: #source, zh: #source }))
             }
@@ -136,7 +143,8 @@ impl Templates<'_> {
         }
     }
 
-    /// Returns whether the template has words of its own, which need a translation.
+    /// Checks one template's syntax, names and filters. Returns whether it has literal words, which
+    /// need a translation.
     fn check(&mut self, source: &str, extra: &[(&str, &Shape)]) -> Result<bool> {
         let place = format!("template {source:?}");
         let syntax = |error: minijinja::Error| {
@@ -160,7 +168,8 @@ impl Templates<'_> {
             .map(|(token, _)| token)
             .collect();
         check_syntax(self.scope.known, &tokens).within(&place)?;
-        // A run of capitals is a variable's name or a unit, which is not translated.
+        // Only lower-case text counts. Text in capitals is a variable's name or a unit, which is
+        // not translated.
         Ok(tokens.iter().any(
             |token| matches!(token, Token::TemplateData(text) if text.contains(char::is_lowercase)),
         ))
@@ -172,6 +181,7 @@ impl Templates<'_> {
             .map(|_| quote!(#source))
     }
 
+    /// Checks the dotted paths that a template uses, and records the arguments among them.
     fn check_names(&mut self, paths: HashSet<String>, scope: &Scope<'_>) -> Result<()> {
         for path in BTreeSet::from_iter(paths) {
             let root = check_path(&path, &|name| find("name", name, &scope.variables))?;
@@ -182,7 +192,8 @@ impl Templates<'_> {
         Ok(())
     }
 
-    /// The object that carries the mentioned arguments to the view.
+    /// Generates the names and values of the mentioned arguments, to pass to the view. `except` is
+    /// the item of an `each`, which the view supplies itself.
     pub fn arguments(&self, except: Option<&str>) -> Result<TokenStream> {
         let mut members = Vec::new();
         for name in self
@@ -198,6 +209,7 @@ impl Templates<'_> {
     }
 }
 
+/// Returns the shape of a top-level name, or an error if it is unknown.
 type Lookup<'a, 'shape> = &'a dyn Fn(&str) -> Result<&'shape Shape>;
 
 /// Checks the syntax, the filters and the names of an expression. `lookup` gives the shape of each top-level name.
@@ -216,19 +228,20 @@ pub fn check_expression(known: &Known, source: &str, lookup: Lookup<'_, '_>) -> 
     check_syntax(known, &tokens)
 }
 
-/// Checks a path such as `result.state`, and returns its first name.
+/// Checks that a path such as `result.state` exists and holds no secret. Returns its first name.
 fn check_path<'p>(path: &'p str, lookup: Lookup<'_, '_>) -> Result<&'p str> {
     let mut steps = path.split('.');
     let root = steps.next().unwrap_or_default();
     let shape = steps.try_fold(lookup(root)?, field_of)?;
     ensure(
-        !shape.holds_secret(),
+        !shape.contains_secret(),
         format!("`{path}` holds a secret"),
         "leave it out",
     )
     .map(|()| root)
 }
 
+/// Rejects unknown filters, and every block tag except those of `if`.
 fn check_syntax(known: &Known, tokens: &[Token<'_>]) -> Result<()> {
     let filters = known
         .functions
@@ -250,8 +263,9 @@ fn check_syntax(known: &Known, tokens: &[Token<'_>]) -> Result<()> {
     })
 }
 
+/// Returns the shape of the field `name`. A map or untyped JSON accepts any name.
 pub fn field_of<'a>(shape: &'a Shape, name: &str) -> Result<&'a Shape> {
-    match shape.present() {
+    match shape.without_optional() {
         Shape::Record(record) => find(&format!("field of {}", record.name), name, &record.fields),
         Shape::Map(values) => Ok(values),
         Shape::Json | Shape::Object => Ok(&Shape::Json),

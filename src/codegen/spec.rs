@@ -1,4 +1,8 @@
-//! The YAML of the command specs, as written. Every struct refuses keys that it does not know.
+//! Parses the YAML files under `spec/` into structs that mirror them. The rest of the spec compiler
+//! works on these structs. Each struct rejects unknown keys, so a typo fails the build.
+//!
+//! Doc comments on types that derive `JsonSchema`, and on their fields, are copied into the
+//! generated JSON Schemas (see `schemas`). Editing one makes those files stale.
 
 use std::{fs, path::Path};
 
@@ -12,6 +16,7 @@ use serde_yaml::Value;
 
 use super::spec_error::{Result, SpecError, Within, find};
 
+/// Parses one YAML file, with its merge keys (`<<`) applied and any byte order mark ignored.
 pub fn read<T: DeserializeOwned>(root: &Path, file: &str) -> Result<T> {
     let parse = || -> Result<T> {
         let text = fs::read_to_string(root.join(file)).map_err(|error| {
@@ -24,7 +29,8 @@ pub fn read<T: DeserializeOwned>(root: &Path, file: &str) -> Result<T> {
     parse().within(file)
 }
 
-/// Reads each entry of a mapping by itself, so that a mistake names its entry.
+/// Deserializes each entry of a mapping separately, so that an error can name its entry. `what` is
+/// the word for an entry in that error, such as "type".
 pub fn entries<T: DeserializeOwned>(
     what: &str,
     raw: IndexMap<String, Value>,
@@ -46,6 +52,7 @@ pub enum Either<A, B> {
     Long(B),
 }
 
+/// One parsed file of `spec/commands/`.
 pub struct CommandFile {
     pub name: String,
     pub types: IndexMap<String, Type>,
@@ -54,7 +61,7 @@ pub struct CommandFile {
     pub tools: Vec<Tool>,
 }
 
-/// The paths of a folder's YAML files, relative to the package and sorted.
+/// Returns the paths of a folder's YAML files, relative to the package and sorted.
 pub fn yaml_files(root: &Path, folder: &str) -> Result<Vec<String>> {
     let listing = fs::read_dir(root.join(folder))
         .map_err(|error| SpecError::new(error.to_string(), "restore the directory"))
@@ -77,7 +84,7 @@ pub fn scripts(root: &Path) -> Result<IndexMap<String, String>> {
         let mut scripts = IndexMap::new();
         for entry in fs::read_dir(root.join(FOLDER))? {
             let entry = entry?;
-            // A checkout on Windows may have CRLF, which the sandbox's shell would not take.
+            // A checkout on Windows may have CRLF line endings, which break the sandbox's shell.
             let text = fs::read_to_string(entry.path())?
                 .trim_start_matches('\u{feff}')
                 .replace("\r\n", "\n");
@@ -91,6 +98,7 @@ pub fn scripts(root: &Path) -> Result<IndexMap<String, String>> {
         .within(FOLDER)
 }
 
+/// Parses every file of `spec/commands/`.
 pub fn command_files(root: &Path) -> Result<Vec<CommandFile>> {
     let shared_args = read(root, SHARED_ARGS)?;
     yaml_files(root, "spec/commands")?
@@ -122,6 +130,7 @@ fn expand_shared_args(
     Ok(())
 }
 
+/// Parses the command file at `name`, a path relative to the package.
 fn command_file(
     root: &Path,
     name: String,
@@ -142,7 +151,8 @@ fn command_file(
     }
     let raw: Raw = read(root, &name)?;
     let types = entries("type", raw.types).within(&name)?;
-    let (mut groups, mut commands) = (Vec::new(), Vec::new());
+    let mut groups = Vec::new();
+    let mut commands = Vec::new();
     for mut entry in raw.commands {
         let label = |key| {
             entry
@@ -259,7 +269,8 @@ pub enum Profile {
     Native,
 }
 
-/// Each of these enums has a twin of the same name in the library, which generated code imports.
+/// Implements `ToTokens` for enums by writing `Enum::Variant`. The library must define an enum with
+/// the same name and variants, which the generated code imports.
 macro_rules! emitted_by_name {
     ($($kind:ident),*) => {$(
         impl ToTokens for $kind {
@@ -303,11 +314,12 @@ pub struct Command {
 }
 
 impl Command {
+    /// The keys of an `Action` that may also be written directly in a command.
     pub const ACTION_KEYS: [&str; 9] = [
         "call", "script", "handler", "confirm", "result", "feed", "show", "on", "exit",
     ];
 
-    /// The keys of an action may stand in the command itself; they make its last variant.
+    /// Deserializes a command. Action keys written directly in it become its last variant.
     fn read(mut entry: Value) -> Result<Self> {
         let mut inline = serde_yaml::Mapping::new();
         for key in Self::ACTION_KEYS {
@@ -316,10 +328,12 @@ impl Command {
             }
         }
         let mut command: Self = serde_yaml::from_value(entry).map_err(|error| {
-            let also: String = Self::ACTION_KEYS.map(|key| format!(", `{key}`")).concat();
-            let at_top = error.to_string().contains("one of `command`");
-            if at_top {
-                serde_yaml::Error::custom(format!("{error}{also}"))
+            // serde's list of expected keys lacks the action keys, which were removed above. Add
+            // them if the unknown key is in the command itself, and not in a nested mapping.
+            let action_keys: String = Self::ACTION_KEYS.map(|key| format!(", `{key}`")).concat();
+            let is_command_key = error.to_string().contains("one of `command`");
+            if is_command_key {
+                serde_yaml::Error::custom(format!("{error}{action_keys}"))
             } else {
                 error
             }
@@ -445,6 +459,7 @@ struct SharedArg {
     name: String,
 }
 
+/// Deserializes either one string or a list of strings.
 fn one_or_several<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> std::result::Result<Vec<String>, D::Error> {
@@ -475,6 +490,8 @@ pub struct Action {
     pub exit: Option<String>,
 }
 
+/// The `with:` of a call, which maps each parameter's name to its value, such as a `$argument` or a
+/// literal.
 pub type Bindings = IndexMap<String, Value>;
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -601,7 +618,7 @@ pub struct Show {
     pub json: Option<String>,
 }
 
-/// `show: TEMPLATE` is short for `show: {text: TEMPLATE}`.
+/// Deserializes `show`, where `show: TEMPLATE` is short for `show: {text: TEMPLATE}`.
 fn text_or_parts<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> std::result::Result<Show, D::Error> {

@@ -1,4 +1,8 @@
-//! A fault in the spec, told as where it is, what is wrong and how to mend it.
+//! The error type of the spec compiler. An error says where in `spec/` the problem is, what is
+//! wrong and how to fix it, and `build.rs` prints it as a build error.
+//!
+//! Code that finds a problem creates the error. Each caller then adds its own location with
+//! `Within::within`.
 
 use std::{fmt, fs, path::Path};
 
@@ -6,25 +10,28 @@ pub type Result<T> = std::result::Result<T, SpecError>;
 
 #[derive(Debug)]
 pub struct SpecError {
-    /// Outermost first: the file, the command, the argument.
+    /// The enclosing locations, outermost first: the file, the command, the argument.
     places: Vec<String>,
     problem: String,
-    mend: String,
-    /// Known at once only for a syntax error.
+    /// How to fix the problem.
+    hint: String,
+    /// The line number, which the parser reports only for a syntax error. For other errors,
+    /// `with_line` searches for the line.
     line: Option<usize>,
 }
 
 impl SpecError {
-    pub fn new(problem: impl Into<String>, mend: impl Into<String>) -> Self {
+    pub fn new(problem: impl Into<String>, hint: impl Into<String>) -> Self {
         Self {
             places: Vec::new(),
             problem: problem.into(),
-            mend: mend.into(),
+            hint: hint.into(),
             line: None,
         }
     }
 
-    /// A name that is not among the `known` ones. The mend offers the nearest and lists them all.
+    /// Returns the error for a name that is not among the `known` ones. Its hint lists them all,
+    /// and suggests the closest if that is similar enough.
     pub fn unknown<S: AsRef<str>>(
         what: &str,
         name: &str,
@@ -39,7 +46,7 @@ impl SpecError {
             .iter()
             .min_by_key(|candidate| strsim::damerau_levenshtein(candidate, &name))
             .filter(|candidate| strsim::normalized_damerau_levenshtein(candidate, &name) > 0.6);
-        let mend = match nearest {
+        let hint = match nearest {
             _ if known.is_empty() => "remove it; there is none here".to_owned(),
             Some(nearest) => format!(
                 "did you mean {nearest}? The choices are {}",
@@ -47,14 +54,14 @@ impl SpecError {
             ),
             None => format!("use one of {}", known.join(", ")),
         };
-        Self::new(format!("unknown {what} {name}"), mend)
+        Self::new(format!("unknown {what} {name}"), hint)
     }
 
     /// Adds a line number to the file's name, as in `spec/root.yaml:12`.
     ///
-    /// The YAML passes through `serde_yaml::Value` for its merge keys, which loses positions. So
-    /// this follows the error's places down the text: each quoted name is looked for from the
-    /// line of the one before, and the last is the name that the problem quotes.
+    /// The YAML passes through `serde_yaml::Value` to apply merge keys, which loses positions. So
+    /// this searches the file's text for the name that each place quotes, starting from the line of
+    /// the previous match. The last name searched for is the one that the problem quotes.
     pub fn with_line(mut self, root: &Path) -> Self {
         let Some(text) = self
             .places
@@ -75,6 +82,7 @@ impl SpecError {
                     continue;
                 };
                 entry.start += offset;
+                // The first match is a top-level entry. Keep the later searches inside it.
                 if found.replace(entry.start).is_none() {
                     entry.end = end_of_entry(&lines, entry.start);
                 }
@@ -87,7 +95,8 @@ impl SpecError {
     }
 }
 
-/// Whether a line of YAML has what a place or a problem quotes, such as "command `sandbox list`".
+/// Returns whether a line of YAML has the name that `part` quotes. `part` is a place or a problem,
+/// such as "command `sandbox list`".
 fn mentions(line: &str, part: &str) -> bool {
     let mut pieces = part.split('`');
     let kind = pieces.next().unwrap_or_default().trim();
@@ -104,7 +113,8 @@ fn mentions(line: &str, part: &str) -> bool {
     }
 }
 
-/// The index of the first line after the entry of a top-level list or mapping that has line `start`.
+/// Returns the index of the first line after the top-level list item or mapping entry that contains
+/// line `start`.
 fn end_of_entry(lines: &[&str], start: usize) -> usize {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let depth = indent(lines[start]).min(2);
@@ -147,37 +157,39 @@ impl fmt::Display for SpecError {
             "{}: {}. To mend: {}",
             self.places.join(": "),
             self.problem,
-            self.mend
+            self.hint
         )
     }
 }
 
 impl std::error::Error for SpecError {}
 
+/// Adds locations to the error of a `Result`.
 pub trait Within<T> {
-    /// Says which enclosing place a mistake is in.
+    /// Records that the error occurred inside `place`, such as a file or a command.
     fn within(self, place: impl fmt::Display) -> Result<T>;
 }
 
 impl<T, E: Into<SpecError>> Within<T> for std::result::Result<T, E> {
     fn within(self, place: impl fmt::Display) -> Result<T> {
         self.map_err(|error| {
-            let mut mistake = error.into();
-            mistake.places.insert(0, place.to_string());
-            mistake
+            let mut error = error.into();
+            error.places.insert(0, place.to_string());
+            error
         })
     }
 }
 
-pub fn ensure(holds: bool, problem: impl Into<String>, mend: impl Into<String>) -> Result<()> {
-    if holds {
+/// Returns an error with this problem and hint unless `condition` is true.
+pub fn ensure(condition: bool, problem: impl Into<String>, hint: impl Into<String>) -> Result<()> {
+    if condition {
         Ok(())
     } else {
-        Err(SpecError::new(problem, mend))
+        Err(SpecError::new(problem, hint))
     }
 }
 
-/// Looks a name up, or lists the names that exist.
+/// Looks up a name. If it is missing, the error lists the names that exist.
 pub fn find<'a, V>(
     what: &str,
     name: &str,

@@ -1,4 +1,6 @@
-//! The table of MCP tools, with one function for each.
+//! Generates the table of tools that abx's MCP (Model Context Protocol) server offers to AI agents.
+//! A tool is declared under `tools:` in a command file, and calls one function of `src/ops`.
+//! `handlers::mcp::tools` includes the table.
 
 use std::{cell::RefCell, collections::BTreeSet};
 
@@ -8,7 +10,7 @@ use quote::quote;
 use super::{
     Known, args,
     binding::Scope,
-    calls::callable,
+    calls::check_callable,
     settings,
     shape::Shape,
     spec::{Arg, Bindings, CommandFile, Tool},
@@ -29,7 +31,8 @@ pub fn generate(files: &[CommandFile], known: &Known) -> Result<TokenStream> {
     Ok(quote!(pub static TOOLS: &[Tool] = &[#(#rows,)*];))
 }
 
-/// The names alone, for `mcp status`, whose layer comes before that of the table.
+/// Generates a list of the tools' names for `mcp status`. That code is in a lower layer than the
+/// table, so it may not import it.
 pub fn names(files: &[CommandFile]) -> TokenStream {
     let names = files
         .iter()
@@ -38,6 +41,7 @@ pub fn names(files: &[CommandFile]) -> TokenStream {
     quote!(const TOOL_NAMES: &[&str] = &[#(#names),*];)
 }
 
+/// Generates one tool's row, with the closure that runs it.
 fn row(
     Tool {
         tool: name,
@@ -60,11 +64,9 @@ fn row(
             .collect(),
         used: &used,
     };
-    callable(&scope, call, "ops.")?;
-    let (call, result) = (
-        scope.function_call(call, &Bindings::new())?,
-        known.types.parse(result)?.rust(),
-    );
+    check_callable(&scope, call, "ops.")?;
+    let call = scope.function_call(call, &Bindings::new())?;
+    let result = known.types.parse(result)?.rust();
     for arg in args {
         ensure(
             used.borrow().contains(&arg.variable()),
@@ -72,19 +74,17 @@ fn row(
             "remove it",
         )?;
     }
-    let kinds = args.iter().map(|arg| match arg.shape().present() {
+    let json_types = args.iter().map(|arg| match arg.shape().without_optional() {
         Shape::Integer => "integer",
         Shape::Map(_) => "object",
         _ => "string",
     });
-    let (rows, readers, needs) = (
-        args.iter().map(Arg::row),
-        args.iter().map(Arg::reader),
-        settings::feature(needs, &known.features)?,
-    );
+    let rows = args.iter().map(Arg::row);
+    let readers = args.iter().map(Arg::reader);
+    let needs = settings::feature(needs, &known.features)?;
     Ok(quote!(Tool {
         name: #name, about: #about, effect: #effect,
-        args: &[#((#rows, #kinds)),*],
+        args: &[#((#rows, #json_types)),*],
         result: |generator| generator.into_root_schema_for::<#result>(),
         run: |ctx, caller, given| Box::pin(async move {
             #(#readers)*

@@ -1,4 +1,6 @@
-//! Result types declared in the spec: their structs, and the code that fills one from an API reply.
+//! Compiles the result types that command files declare under `types:` into the structs and enums
+//! of `base::results`. It also generates the code with which `calls` converts a typed API reply
+//! into such a result.
 
 use heck::ToUpperCamelCase;
 use indexmap::IndexMap;
@@ -11,7 +13,8 @@ use super::{
     spec_error::{Result, SpecError, Within, ensure, find},
 };
 
-const PLAIN: [Shape; 7] = [
+/// The types that the spec may use without declaring them.
+const BUILT_IN: [Shape; 7] = [
     Shape::String,
     Shape::Integer,
     Shape::Number,
@@ -24,38 +27,43 @@ const PLAIN: [Shape; 7] = [
 #[derive(Default)]
 pub struct Types {
     shapes: IndexMap<String, Shape>,
+    /// The generated definition of each declared struct and enum.
     structs: Vec<TokenStream>,
 }
 
 impl Types {
     pub fn collect(files: &[CommandFile]) -> Result<Self> {
         let mut types = Self {
-            shapes: PLAIN.map(|shape| (shape.to_string(), shape)).into(),
+            shapes: BUILT_IN.map(|shape| (shape.to_string(), shape)).into(),
             structs: Vec::new(),
         };
-        let mut waiting: Vec<_> = files
+        let mut unresolved: Vec<_> = files
             .iter()
             .flat_map(|file| file.types.iter().map(move |t| (file, t)))
             .collect();
-        // A type may use one from any file, so go round until a pass resolves nothing more.
-        while !waiting.is_empty() {
-            let (before, mut first_mistake) = (waiting.len(), None);
-            waiting.retain(|(file, (name, declared))| {
+        // A type may use one from any file, so retry those that fail. If a pass resolves none of
+        // them, its first error is real.
+        while !unresolved.is_empty() {
+            let before = unresolved.len();
+            let mut first_error = None;
+            unresolved.retain(|(file, (name, declared))| {
                 let added = types
                     .add(name, declared)
                     .within(format!("type `{name}`"))
                     .within(&file.name);
                 added
-                    .map_err(|mistake| _ = first_mistake.get_or_insert(mistake))
+                    .map_err(|error| _ = first_error.get_or_insert(error))
                     .is_err()
             });
-            if let Some(mistake) = first_mistake.filter(|_| waiting.len() == before) {
-                return Err(mistake);
+            if let Some(error) = first_error.filter(|_| unresolved.len() == before) {
+                return Err(error);
             }
         }
         Ok(types)
     }
 
+    /// Checks and adds one declared type. Fails, with nothing added, if it uses a type that has not
+    /// been added yet.
     fn add(&mut self, name: &str, declared: &Type) -> Result<()> {
         ensure(
             !self.shapes.contains_key(name),
@@ -86,7 +94,9 @@ impl Types {
         let mut members = Vec::new();
         for (key, field) in &declared.fields {
             let shape = self.parse(&field.shape).within(format!("field `{key}`"))?;
-            let (ident, rust, about) = (field_ident(key), shape.rust(), field.about.iter());
+            let ident = field_ident(key);
+            let rust = shape.rust();
+            let about = field.about.iter();
             let serde = match shape {
                 _ if field.flatten => quote!(flatten),
                 Shape::Optional(_) => {
@@ -100,7 +110,8 @@ impl Types {
                 .sources
                 .extend(field.from.clone().map(|source| (key.clone(), source)));
         }
-        let (ident, about) = (format_ident!("{name}"), &declared.about);
+        let ident = format_ident!("{name}");
+        let about = &declared.about;
         self.structs.push(quote! {
             #[doc = #about]
             #[derive(Clone, Debug, Default, serde::Serialize, schemars::JsonSchema)]
@@ -110,7 +121,7 @@ impl Types {
         Ok(())
     }
 
-    /// Reads `Name`, `list<T>`, `map<T>` or `T?`.
+    /// Parses a type as the spec writes it: `Name`, `list<T>`, `map<T>` or `T?`.
     pub fn parse(&self, text: &str) -> Result<Shape> {
         let inside = |opening| text.strip_prefix(opening)?.strip_suffix('>');
         if let Some(inner) = text.strip_suffix('?') {
@@ -129,7 +140,8 @@ impl Types {
     }
 }
 
-/// Generates a Rust enum that reads and prints as its values. An open one keeps unknown values in `Other`.
+/// Generates a Rust enum that is serialized and displayed as the declared values. An `open` enum
+/// keeps unknown values in `Other`.
 fn enumeration(name: &str, declared: &Type) -> Result<TokenStream> {
     let Type {
         about,
@@ -188,8 +200,8 @@ fn enumeration(name: &str, declared: &Type) -> Result<TokenStream> {
     })
 }
 
-/// An expression that turns `value`, of shape `from`, into shape `to`. A value that the reply
-/// leaves out becomes empty where the result has no room for absence.
+/// Generates an expression that converts `value` from the shape `from` to the shape `to`. If the
+/// reply omits a value that is not optional in the result, the result gets the type's default.
 pub fn convert(value: TokenStream, from: &Shape, to: &Shape) -> Result<TokenStream> {
     let inner = |from, to| convert(quote!(value), from, to);
     Ok(match (from, to) {
@@ -215,7 +227,8 @@ pub fn convert(value: TokenStream, from: &Shape, to: &Shape) -> Result<TokenStre
             let mut members = Vec::new();
             for (name, shape) in &target.fields {
                 let origin = target.sources.get(name).unwrap_or(name);
-                let (ident, origin_ident) = (field_ident(name), field_ident(origin));
+                let ident = field_ident(name);
+                let origin_ident = field_ident(origin);
                 let filled = find(&format!("field of {}", source.name), origin, &source.fields)
                     .and_then(|found| convert(quote!(source.#origin_ident.clone()), found, shape))
                     .within(format!("result field `{}.{name}`", target.name))?;

@@ -1,5 +1,8 @@
-//! Answers a shell's question `abx --complete=CURRENT WORD...` with one candidate to a line, a tab
-//! and its description. Installed scripts outlive a release, so that form must not change.
+//! Shell completion. The scripts in `SCRIPTS` run `abx --complete=CURRENT WORD...`, where `CURRENT`
+//! is the word being typed and the others come before it. `cli::main` passes that request here.
+//!
+//! The reply has one line for each candidate: the word, a tab and its description. Users keep
+//! installed scripts across releases, so this protocol must not change.
 
 use std::{ffi::OsString, process::ExitCode, sync::Arc, sync::mpsc, thread, time::Duration};
 
@@ -17,7 +20,7 @@ use crate::{
     },
 };
 
-/// By shell: the script, and the file that the shell loads it from.
+/// Each shell's name, its script, and the name of the file that it loads the script from.
 pub const SCRIPTS: [(&str, &str, &str); 4] = [
     (
         "bash",
@@ -40,17 +43,19 @@ pub const SCRIPTS: [(&str, &str, &str); 4] = [
         "abx.ps1",
     ),
 ];
-/// The answer that leaves the word to the shell's own completion of paths.
+/// The reply that tells the script to use the shell's own completion of paths.
 const FILES: &str = ":files";
-/// How long the prompt may wait for a provider.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How long the user's prompt may be blocked while a provider is asked for candidates.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// `None` for an ordinary command line.
-pub(super) fn answer(words: &[OsString]) -> Option<ExitCode> {
+/// Prints the reply to a `--complete=` request. Returns `None` for any other command line.
+pub(super) fn handle_request(words: &[OsString]) -> Option<ExitCode> {
     let (first, before) = words.split_first()?;
-    let (first, mut before) = (first.to_string_lossy(), before.to_vec());
+    let first = first.to_string_lossy();
+    let mut before = before.to_vec();
     let current = first.strip_prefix("--complete=")?;
-    let (lead, current) = match current.split_once('=') {
+    // For `--option=value`, complete the value, and put `--option=` back before each candidate.
+    let (option_prefix, current) = match current.split_once('=') {
         Some((option, value)) if option.starts_with("--") => {
             before.push(option.into());
             (format!("{option}="), value)
@@ -59,14 +64,14 @@ pub(super) fn answer(words: &[OsString]) -> Option<ExitCode> {
     };
     let scan = Scan::new(before);
     Lang::choose(scan.value("lang")).make_current();
-    let out = Style {
+    let style = Style {
         json: false,
         quiet: true,
         color: false,
         level: Level::Error,
         profile: Profile::Native,
     };
-    let out = Arc::new(Out::new(out));
+    let out = Arc::new(Out::new(style));
     let lines: String = match candidates(&scan, current, &out) {
         None => FILES.into(),
         Some(found) => {
@@ -74,7 +79,7 @@ pub(super) fn answer(words: &[OsString]) -> Option<ExitCode> {
                 .into_iter()
                 .filter(|(word, _)| word.starts_with(current));
             matching
-                .map(|(word, about)| format!("{lead}{word}\t{}\n", printable(&about)))
+                .map(|(word, about)| format!("{option_prefix}{word}\t{}\n", printable(&about)))
                 .collect()
         }
     };
@@ -85,7 +90,7 @@ pub(super) fn answer(words: &[OsString]) -> Option<ExitCode> {
     })
 }
 
-/// `None` stands for paths.
+/// Returns the candidates for the next word, or `None` if the shell should complete a path.
 fn candidates(scan: &Scan, current: &str, out: &Arc<Out>) -> Option<Vec<Candidate>> {
     Some(match scan.expected {
         _ if scan.unknown.is_some() => Vec::new(),
@@ -121,22 +126,21 @@ fn candidates(scan: &Scan, current: &str, out: &Arc<Out>) -> Option<Vec<Candidat
     })
 }
 
-/// On a thread that is left behind, since a file or a name lookup may block where no timer reaches.
+/// Fetches candidates, giving up after `LOOKUP_TIMEOUT`. The work runs on a thread that is never
+/// joined, because an async timeout cannot interrupt a blocked file read or DNS lookup.
 fn look_up(kind: Suggestions, scan: &Scan, out: Arc<Out>) -> Option<Vec<Candidate>> {
     let options = Vec::from_iter(
         scan.value("provider")
             .map(|id| (Key::Provider, id.to_owned())),
     );
-    let (sender, found) = mpsc::channel();
-    let ask = move || {
-        let (ctx, runtime) = (
-            Context::new(out, options, Default::default()),
-            super::runtime().ok()?,
-        );
+    let (sender, receiver) = mpsc::channel();
+    let fetch = move || {
+        let ctx = Context::new(out, options, Default::default());
+        let runtime = super::runtime().ok()?;
         sender
-            .send(runtime.block_on(suggestions::of(&ctx, kind)).ok()?)
+            .send(runtime.block_on(suggestions::list(&ctx, kind)).ok()?)
             .ok()
     };
-    thread::Builder::new().spawn(ask).ok()?;
-    found.recv_timeout(PATIENCE).ok()
+    thread::Builder::new().spawn(fetch).ok()?;
+    receiver.recv_timeout(LOOKUP_TIMEOUT).ok()
 }

@@ -1,4 +1,6 @@
-//! The values that a shell offers for an argument.
+//! Lists the values that shell completion offers for an argument: config keys, providers, sandboxes
+//! or templates. The last two come from the provider, so the parent module calls this with a
+//! timeout.
 
 use crate::{
     args::Suggestions,
@@ -13,7 +15,8 @@ use crate::{
 /// A word and its description.
 pub(crate) type Candidate = (String, String);
 
-pub(crate) async fn of(ctx: &Context, kind: Suggestions) -> Result<Vec<Candidate>> {
+/// Returns the candidates of one kind, sorted and without duplicates.
+pub(crate) async fn list(ctx: &Context, kind: Suggestions) -> Result<Vec<Candidate>> {
     let mut found = match kind {
         Suggestions::Files => Vec::new(),
         Suggestions::Settings => KEYS
@@ -34,17 +37,19 @@ pub(crate) async fn of(ctx: &Context, kind: Suggestions) -> Result<Vec<Candidate
         Suggestions::Sandboxes => sandboxes(ctx).await?,
         Suggestions::Templates => template_names(ctx).await?,
     };
-    // A service chose these, and a shell may put one on the command line unquoted.
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+    // Keep only words with no shell metacharacters. A remote service may have chosen them, and a
+    // shell may insert one into the command line unquoted.
+    let is_shell_safe = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
     found.retain(|(word, _)| {
-        word.starts_with(|c: char| c.is_ascii_alphanumeric()) && word.chars().all(is_plain)
+        word.starts_with(|c: char| c.is_ascii_alphanumeric()) && word.chars().all(is_shell_safe)
     });
     found.sort();
     found.dedup_by(|a, b| a.0 == b.0);
     Ok(found)
 }
 
-/// One page, which has the newest.
+/// Returns the names and ids of running and paused sandboxes, each described by its template. It
+/// reads only the first page, which has the newest.
 async fn sandboxes(ctx: &Context) -> Result<Vec<Candidate>> {
     let api = &ctx.service()?.api;
     let page = api
@@ -63,6 +68,7 @@ async fn sandboxes(ctx: &Context) -> Result<Vec<Candidate>> {
     Ok(words.collect())
 }
 
+/// Returns the aliases and ids of the provider's templates.
 async fn template_names(ctx: &Context) -> Result<Vec<Candidate>> {
     let listed = remote::choices(ctx).await?;
     let names = listed.iter().flat_map(|template| {

@@ -1,10 +1,11 @@
-//! A reference page as a man page.
+//! Renders a reference `Page` as a man page in roff, for `reference::files`.
 
 use roff::{Inline, Roff, bold, roman};
 
 use super::page::{Block, Page, Span};
 use crate::base::VERSION;
 
+/// Returns the man page's name for a page's file stem. Every name starts with `abx`.
 pub fn name(stem: &str) -> String {
     if stem.starts_with("abx") {
         stem.into()
@@ -14,7 +15,8 @@ pub fn name(stem: &str) -> String {
 }
 
 pub fn render(page: &Page) -> String {
-    let (mut man, name) = (Roff::new(), name(&page.stem));
+    let mut man = Roff::new();
+    let name = name(&page.stem);
     man.control(
         "TH",
         [
@@ -39,6 +41,8 @@ pub fn render(page: &Page) -> String {
                 _ = man.control("nf", []).text([roman(lines)]).control("fi", [])
             }
             Block::Table(headings, rows) => {
+                // A row becomes a tagged paragraph. The first cell is the tag and the last is the
+                // text. Each cell between them follows as a `heading: value` line.
                 for row in rows {
                     man.control("TP", [])
                         .text(joined(&row[..1], ""))

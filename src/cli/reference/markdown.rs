@@ -1,4 +1,5 @@
-//! A reference page as Markdown with front matter, for GitHub and for site generators.
+//! Renders a reference `Page` as Markdown with front matter, which both GitHub and site generators
+//! read. `reference::files` calls it.
 
 use serde_json::json;
 
@@ -53,7 +54,8 @@ fn joined(spans: &[Span], separator: &str) -> String {
     spans.iter().map(render).collect::<Vec<_>>().join(separator)
 }
 
-/// Not every Markdown takes a backslash before `<`.
+/// Escapes the characters that Markdown would interpret. `<` becomes an entity, because some
+/// renderers do not accept a backslash before it.
 fn escape(text: &str) -> String {
     text.replace('|', r"\|")
         .replace('<', "&lt;")

@@ -1,5 +1,8 @@
-//! The contents of `generated/`: reference pages in both languages, man pages, completions and
-//! JSON Schemas. A test writes them, and fails when they are stale.
+//! Builds the contents of `generated/` from the command table: reference pages in both languages,
+//! man pages, completion scripts and JSON Schemas. `tests/generated.rs` writes those files, and
+//! fails when they are stale.
+//!
+//! `page` decides what each page says, and `markdown` and `man` render it.
 
 mod man;
 mod markdown;
@@ -16,7 +19,8 @@ use crate::{
     handlers::mcp::tools::{TOOLS, Tool},
 };
 
-/// Each file by its path. It switches the language of the whole process while it works.
+/// Returns each file's text by its path under `generated/`. It switches the language of the whole
+/// process while it runs, and restores it afterwards.
 pub fn files() -> BTreeMap<String, String> {
     let mut files = BTreeMap::from([("index.md".into(), markdown::INDEX.into())]);
     let before = Lang::current();
@@ -29,6 +33,7 @@ pub fn files() -> BTreeMap<String, String> {
             )
         }));
     }
+    // The loop above ends in English, which is the language of the man pages.
     files.extend(Page::all().map(|page| {
         (
             format!("man/{}.1", man::name(&page.stem)),
@@ -52,6 +57,7 @@ pub fn files() -> BTreeMap<String, String> {
     files
 }
 
+/// Returns each JSON Schema with its path under `schemas/`, without the extension.
 fn schemas() -> impl Iterator<Item = (String, Value)> {
     let others = [
         ("template", crate::formats::template_manifest::schema()),

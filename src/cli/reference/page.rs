@@ -1,4 +1,6 @@
-//! What each reference page says, in no particular markup.
+//! The content of the reference pages, independent of markup. There is one page for each command
+//! and group, one for errors and one for settings. The sibling modules `markdown` and `man` render
+//! them.
 
 use crate::{
     args::{Arg, Effect},
@@ -13,35 +15,39 @@ const ERRORS: &str = "errors";
 const SETTINGS: &str = "settings";
 
 pub struct Page {
+    /// The page's file name without its extension.
     pub stem: String,
     pub title: String,
     pub about: String,
-    /// Each with its heading.
+    /// Each section's heading and content.
     pub sections: Vec<(String, Block)>,
 }
 
 pub enum Block {
     Text(Vec<Span>),
-    /// With its language.
+    /// A code block: its language and its text.
     Code(&'static str, String),
-    /// The headings of its columns, and its rows.
+    /// The column headings and the rows.
     Table(Vec<String>, Vec<Vec<Span>>),
 }
 
+/// A piece of inline text.
 pub enum Span {
     Plain(String),
     Code(String),
-    /// Its text, and the stem of the page that it leads to.
+    /// A link: its text, and the stem of the page that it leads to.
     Link(String, String),
-    /// The result's schema of this command.
+    /// A reference to the JSON Schema of this command's result.
     Schema(&'static Command),
 }
 
+/// Returns the stem of a command's page, such as `abx-sandbox-list`.
 pub fn stem(command: &Command) -> String {
     command.title().replace(' ', "-")
 }
 
 impl Page {
+    /// Returns every page, in the current language.
     pub fn all() -> impl Iterator<Item = Self> {
         COMMANDS
             .iter()
@@ -50,7 +56,8 @@ impl Page {
     }
 
     fn of_command(command: &'static Command) -> Self {
-        let (title, about) = (command.title(), command.about.get().into());
+        let title = command.title();
+        let about = command.about.get().into();
         let mut page = Self {
             stem: stem(command),
             title,
@@ -61,16 +68,17 @@ impl Page {
             messages::heading_usage(),
             Block::Code("text", command.usage(&page.title)),
         );
-        // Indented lines are laid out by hand, and must stay so.
+        // From its first indented line on, `details` is laid out by hand. That part goes in a code
+        // block to keep its layout.
         let details = command.details.map_or("", |details| details.get());
-        let (prose, laid_out) = details.split_at(details.find("\n  ").unwrap_or(details.len()));
+        let (prose, preformatted) = details.split_at(details.find("\n  ").unwrap_or(details.len()));
         page.add(
             messages::heading_description(),
             text([prose].into_iter().filter(|prose| !prose.is_empty()), plain),
         );
         page.add(
             String::new(),
-            Block::Code("text", laid_out.trim_start_matches('\n').into()),
+            Block::Code("text", preformatted.trim_start_matches('\n').into()),
         );
         page.add(
             messages::heading_shortcuts(),
@@ -126,6 +134,7 @@ impl Page {
         page
     }
 
+    /// Adds the sections on a command's effect, required feature, JSON output and exit statuses.
     fn add_outcomes(&mut self, command: &'static Command) {
         let effect = match command.effect {
             Effect::Reads => messages::effect_reads(),
@@ -201,7 +210,8 @@ impl Page {
 
     fn of_settings() -> Self {
         let rows = KEYS.iter().map(|key| {
-            let (variables, default) = (key.variables.join(", "), key.default.unwrap_or_default());
+            let variables = key.variables.join(", ");
+            let default = key.default.unwrap_or_default();
             vec![
                 code(key.name),
                 code(variables),
@@ -233,7 +243,8 @@ impl Page {
         }
     }
 
-    /// A block with nothing in it is left out. With no heading it goes on under the last.
+    /// Adds a section unless its block is empty. With an empty heading, the block continues the
+    /// previous section.
     fn add(&mut self, heading: String, block: Block) {
         let is_empty = match &block {
             Block::Text(spans) => spans.is_empty(),
@@ -253,11 +264,12 @@ fn code(text: impl ToString) -> Span {
     Span::Code(text.to_string())
 }
 
-/// The spans are shown with commas between them.
+/// Builds a paragraph with one span for each item. Renderers put commas between the spans.
 fn text<T>(items: impl IntoIterator<Item = T>, span: impl Fn(T) -> Span) -> Block {
     Block::Text(items.into_iter().map(span).collect())
 }
 
+/// Builds a table of names and their meanings.
 fn listing(rows: impl Iterator<Item = [Span; 2]>) -> Block {
     Block::Table(
         vec![messages::heading_name(), messages::heading_meaning()],
