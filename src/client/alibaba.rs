@@ -1,11 +1,14 @@
-//! The generated client of Alibaba Cloud's own APIs, with each request signed.
+//! The client for Alibaba Cloud's own APIs, which manage teams and templates and issue logins for
+//! Container Registry (ACR). The template commands use it.
+//!
+//! The client is generated at build time. This module signs each of its requests with an AccessKey.
 
 use std::sync::Arc;
 
 use progenitor_client::{ClientHooks, ClientInfo, OperationInfo};
 
 pub use self::generated::{Client, types};
-use super::{Transport, carry, refusal::ApiKind, signing::Call, transport::Policy};
+use super::{Transport, error_as_response, refusal::ApiKind, signing::Call, transport::Policy};
 pub use super::{refusal::NO_GENERATION_2, signing::AccessKey};
 use crate::{
     base::{Result, secret::random_hex},
@@ -21,18 +24,19 @@ mod generated {
 
 include!(concat!(env!("OUT_DIR"), "/alibaba_policies.rs"));
 
-/// The version of the one API that predates ACS3.
-const SIGNS_WITH_SHA1: &str = "2016-06-07";
+/// The version of the one API that predates ACS3 signatures, and so is signed with HMAC-SHA1.
+const SHA1_API_VERSION: &str = "2016-06-07";
 
+/// The state that the generated client needs to sign and send a request.
 #[derive(Clone, Debug)]
 pub struct Signed {
     transport: Transport,
     key: AccessKey,
-    /// For the operations that name no version of their own.
+    /// The API version for operations that name none of their own.
     version: &'static str,
 }
 
-/// A client for teams and templates.
+/// Returns a client for teams and templates.
 pub fn management(
     settings: &Settings,
     out: Arc<Out>,
@@ -47,7 +51,7 @@ pub fn management(
     client(settings, out, &url, api.version, key)
 }
 
-/// A client for Container Registry's logins.
+/// Returns a client for Container Registry's logins.
 pub fn registry(
     settings: &Settings,
     out: Arc<Out>,
@@ -93,7 +97,7 @@ impl ClientHooks<Signed> for Client {
         let Signed {
             transport,
             key,
-            version: own_version,
+            version: default_version,
         } = self.inner();
         let (_, action, version) = ACTIONS
             .iter()
@@ -101,7 +105,7 @@ impl ClientHooks<Signed> for Client {
             .find(|row| row.0 == info.operation_id)
             .unwrap_or_default();
         let version = if version.is_empty() {
-            own_version
+            default_version
         } else {
             version
         };
@@ -112,13 +116,13 @@ impl ClientHooks<Signed> for Client {
                 time: chrono::Utc::now(),
                 nonce: &random_hex::<16>()?,
             };
-            if version == SIGNS_WITH_SHA1 {
+            if version == SHA1_API_VERSION {
                 key.sign_with_sha1(request, &call)
             } else {
                 key.sign(request, &call)
             }
         };
-        Ok(carry(
+        Ok(error_as_response(
             transport
                 .fetch_signed(
                     request,
@@ -131,12 +135,13 @@ impl ClientHooks<Signed> for Client {
     }
 }
 
-/// Whether a registry host has the form of an instance of ACR's enterprise edition.
+/// Returns whether a registry host has the form of an instance of ACR's enterprise edition.
 pub fn is_enterprise_host(host: &str) -> bool {
     region_of(host).is_some() && host.ends_with(".cr.aliyuncs.com") && !host.contains(".personal.")
 }
 
-/// The region of a registry host: `None` unless the host is one of ACR's own. Elsewhere under aliyuncs.com are hosts that anyone can run.
+/// Returns the region of a registry host, or `None` unless the host is one of ACR's own. The whole
+/// name is checked because anyone can run a host elsewhere under aliyuncs.com.
 pub fn region_of(host: &str) -> Option<&str> {
     match host
         .strip_suffix(".aliyuncs.com")?

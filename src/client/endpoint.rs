@@ -1,4 +1,8 @@
-//! Where a service is, and whether the key may be sent there.
+//! Works out a service's URLs and API key header from the settings, before a `Service` is built.
+//!
+//! It also decides whether the key may be sent there. Settings come in layers, and the project
+//! layer, `./.env`, may belong to someone else's repository. A host that only that file names must
+//! not receive a secret from another layer.
 
 use http::{HeaderName, HeaderValue};
 use reqwest::Url;
@@ -17,13 +21,16 @@ use crate::{
 };
 
 const KEY_HEADER: &str = "x-api-key";
-/// The host that in-process requests carry. It is never looked up.
-pub const IN_PROCESS: &str = "http://gateway.invalid";
+/// The URL of requests to the in-process gateway. Its host is never looked up.
+pub const IN_PROCESS_URL: &str = "http://gateway.invalid";
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
+    /// The base URL of the platform API, which creates and lists sandboxes.
     pub api_url: String,
+    /// The domain under which each sandbox port has a host, as `<port>-<id>.<domain>`.
     pub domain: String,
+    /// One URL for the traffic of all sandboxes, used instead of hosts under `domain`.
     pub sandbox_url: Option<String>,
     /// The header that carries the key.
     pub key: Option<(HeaderName, HeaderValue)>,
@@ -34,22 +41,25 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn in_process() -> Self {
         Self {
-            api_url: IN_PROCESS.into(),
+            api_url: IN_PROCESS_URL.into(),
             domain: String::new(),
-            sandbox_url: Some(IN_PROCESS.into()),
+            sandbox_url: Some(IN_PROCESS_URL.into()),
             key: None,
             untrusted_host: None,
         }
     }
 
+    /// Returns the endpoint of a built-in remote provider. Fails if there is no API key, or if
+    /// `./.env` would redirect a key from another layer.
     pub fn of_service(settings: &Settings, default_domain: &str) -> Result<Self> {
-        // A typo in that file must not send the work, or the key, to the default cloud.
+        // Fail if `config.toml` is unreadable and may have named a destination. A typo in that file
+        // must not send the work, or the key, to the default cloud.
         settings.unknown_destination.clone().map_or(Ok(()), Err)?;
         let key = settings
             .get(Key::SandboxApiKey)?
             .ok_or_else(error::no_api_key)?;
         let endpoint = Self::addresses(settings, default_domain)?;
-        match endpoint.named_only_by_project(settings) {
+        match endpoint.origin_chosen_only_by_project(settings) {
             Some(host) if key.layer != Layer::Project => {
                 Err(error::untrusted_endpoint(host, key.name, key.place))
             }
@@ -61,10 +71,13 @@ impl Endpoint {
         }
     }
 
-    /// For a plugin of kind `rest`.
+    /// Returns the endpoint of a plugin of kind `rest`. Each address comes from the user's setting,
+    /// else from the manifest's `derive` template, else from the manifest's default.
     pub fn of_plugin(settings: &Settings, plugin: &'static Plugin) -> Result<Self> {
-        let (resolved, id, nothing) = (plugin.resolve(settings)?, plugin.id(), Default::default());
-        let declared = plugin.manifest.endpoint.as_ref().unwrap_or(&nothing);
+        let resolved = plugin.resolve(settings)?;
+        let id = plugin.id();
+        let empty_endpoint = Default::default();
+        let declared = plugin.manifest.endpoint.as_ref().unwrap_or(&empty_endpoint);
         let value = |name: &str, kind: Kind, default: &Option<String>| {
             let fill = |text: String, key: &String| {
                 text.replace(
@@ -98,7 +111,7 @@ impl Endpoint {
                 &key,
             ),
         };
-        // The tokens of its sandboxes go there, so `./.env` has no say.
+        // Sandbox access tokens are sent to this URL, so `./.env` may not set it.
         let sandbox_url = settings
             .without_project()
             .text(Key::SandboxUrl)?
@@ -112,6 +125,7 @@ impl Endpoint {
         })
     }
 
+    /// Returns an endpoint that has the configured URLs, with no key and no check of trust.
     pub fn addresses(settings: &Settings, default_domain: &str) -> Result<Self> {
         let domain = match settings.text(Key::Domain)? {
             Some(domain) => domain,
@@ -131,7 +145,8 @@ impl Endpoint {
         })
     }
 
-    /// The key goes to the first, and the tokens that it earns go to the second.
+    /// Returns the origin that receives the API key, and the one that receives sandbox access
+    /// tokens.
     fn origins(&self) -> [String; 2] {
         let sandboxes = self
             .sandbox_url
@@ -141,12 +156,13 @@ impl Endpoint {
             .map(|url| Url::parse(url).map_or(url.clone(), |url| origin(&url)))
     }
 
-    /// Comparing with what the other layers would choose catches every way in which `./.env` can
-    /// steer a request: the URLs, the domain and the provider.
-    fn named_only_by_project(&self, settings: &Settings) -> Option<String> {
-        let others = settings.without_project();
-        let expected = match Provider::select(&others).map(|provider| &provider.backend) {
-            Ok(Backend::Service { domain }) => Self::addresses(&others, domain)
+    /// Returns an origin that would not be used without `./.env`, unless it is a built-in
+    /// provider's regional endpoint. Comparing with what the other layers would choose catches
+    /// every way in which that file can redirect a request: the URLs, the domain and the provider.
+    fn origin_chosen_only_by_project(&self, settings: &Settings) -> Option<String> {
+        let without_project = settings.without_project();
+        let expected = match Provider::select(&without_project).map(|provider| &provider.backend) {
+            Ok(Backend::Service { domain }) => Self::addresses(&without_project, domain)
                 .ok()
                 .map(|endpoint| endpoint.origins()),
             _ => None,
@@ -162,6 +178,8 @@ impl Endpoint {
     }
 }
 
+/// Builds the header that carries the key, and registers the key for redaction. Returns `None` if
+/// the name or the key is not valid in a header.
 fn key_header(name: &str, scheme: &str, key: &str) -> Option<(HeaderName, HeaderValue)> {
     name.parse().ok().zip(
         Secret::new(format!(
@@ -176,7 +194,7 @@ pub fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-/// Whether this is a built-in provider's own endpoint in some region.
+/// Returns whether `origin` is a built-in provider's own endpoint in some region.
 fn is_regional(origin: &str) -> bool {
     origin
         .strip_prefix("https://")

@@ -1,15 +1,18 @@
-//! Decides which of envd's newer abilities the client may use in one sandbox.
+//! Decides which newer features of envd, the daemon inside a sandbox, the client may use. Each
+//! `Sandbox` handle stores the result.
 //!
-//! A compatible service often reports a recent envd version and serves only what the official SDKs
-//! send. So the version decides only what it decides in those SDKs. Anything more is used only
+//! An E2B-compatible service often reports a recent envd version but serves only what the official
+//! SDKs send. So the version decides only what it decides in those SDKs. Anything more is used only
 //! after abx's own gateway has said that the envd is ours.
 
 /// How the end of a command's input reaches it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum StdinSupport {
+    /// envd is too old for the client to send input.
     None,
     /// envd takes input, but may lack `CloseStdin`, so the client marks the end within the data.
     NoClose,
+    /// envd takes input, and `CloseStdin` ends it.
     Full,
 }
 
@@ -18,7 +21,7 @@ pub struct EnvdSupport {
     /// The envd is abx's own. It takes protobuf and raw uploads, and always sends keepalives.
     pub is_ours: bool,
     pub stdin: StdinSupport,
-    /// Its process ids may be those of the sandbox's system. Alibaba's are handles of its own.
+    /// Whether envd's process ids may be real pids in the sandbox. Alibaba's are its own handles.
     pub may_have_system_pids: bool,
     /// An old envd has no default user, so each request must name one.
     pub needs_user: bool,
@@ -28,11 +31,14 @@ pub struct EnvdSupport {
 struct Version(u32, u32, u32);
 
 impl Version {
+    /// The first version that has a default user.
     const DEFAULT_USER: Self = Self(0, 4, 0);
-    /// Alibaba reports exactly this version, and lacks the call all the same.
+    /// The version that added `CloseStdin`. Alibaba reports exactly this version but lacks the
+    /// call, so only later versions are assumed to have it.
     const CLOSE_STDIN: Self = Self(0, 5, 2);
 
-    /// A version that is missing or unreadable gets the most careful treatment that still works.
+    /// Parses a version. One that is missing or unreadable counts as [`Self::CLOSE_STDIN`], the
+    /// most cautious choice that still works.
     fn parse(text: Option<&str>) -> Self {
         let mut numbers = text
             .unwrap_or_default()
@@ -49,7 +55,8 @@ impl Version {
 }
 
 impl EnvdSupport {
-    /// `trusted` is the latest version whose calls the provider is known to serve.
+    /// Derives the features from the `reported` version. `trusted` is the latest version whose
+    /// calls the provider is known to serve, and caps the reported one unless the envd is ours.
     pub fn new(reported: Option<&str>, trusted: Option<&str>, is_ours: bool) -> Self {
         let mut version = Version::parse(reported);
         if trusted.is_some() && !is_ours {

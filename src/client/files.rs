@@ -1,5 +1,7 @@
-//! Files in a sandbox. Contents travel over envd's `/files` route; both directions stream, and
-//! time out only when no byte has moved for `http_timeout`.
+//! The file operations of a [`Sandbox`]. They call envd, the daemon inside the sandbox.
+//!
+//! Metadata goes through envd's RPC service, and contents through its `/files` route. Uploads and
+//! downloads both stream, and time out only when no byte has moved for `http_timeout`.
 
 use std::{
     io,
@@ -15,7 +17,7 @@ use tokio::time::Instant;
 use super::{
     Sandbox,
     envd::filesystem as wire,
-    transport::{Failed, Policy},
+    transport::{FailedAttempt, Policy},
 };
 use crate::base::{
     Error, Result,
@@ -23,6 +25,7 @@ use crate::base::{
     locked,
 };
 
+/// A file that is being read from a sandbox.
 pub struct Download {
     response: reqwest::Response,
     sandbox: Sandbox,
@@ -30,7 +33,7 @@ pub struct Download {
 }
 
 impl Sandbox {
-    /// `None` where there is no such path.
+    /// Returns the metadata of `path`, or `None` if it does not exist.
     pub async fn stat(&self, path: &str) -> Result<Option<wire::EntryInfo>> {
         match self
             .filesystem()
@@ -49,7 +52,7 @@ impl Sandbox {
         }
     }
 
-    /// Makes the parents too. Returns whether the directory is new.
+    /// Creates a directory and its parents. Returns whether the directory is new.
     pub async fn make_dir(&self, path: &str) -> Result<bool> {
         let request = wire::MakeDirRequest {
             path: path.into(),
@@ -93,7 +96,7 @@ impl Sandbox {
         Ok(self.filesystem().r#move(request).await.map(drop)?)
     }
 
-    /// Recursive. A path that is missing is no error.
+    /// Removes `path` recursively. A missing path is not an error.
     pub async fn remove(&self, path: &str) -> Result<()> {
         Ok(self
             .filesystem()
@@ -106,7 +109,7 @@ impl Sandbox {
     }
 
     /// Writes a file, in parts if the service limits the size of a request. `contents` may be
-    /// called again for a new try.
+    /// called again for a retry.
     pub async fn write_file<S>(
         &self,
         path: &str,
@@ -122,7 +125,7 @@ impl Sandbox {
         }
     }
 
-    /// Writes the file in place. `contents` is called again for each new try.
+    /// Writes the file in place. `contents` is called again for each retry.
     pub(super) async fn write_in_one_request<S>(
         &self,
         path: &str,
@@ -134,17 +137,17 @@ impl Sandbox {
     {
         self.wait_until_started().await?;
         let attempt = || async {
-            let moved = Arc::new(Mutex::new(Instant::now()));
-            let touch = {
-                let moved = moved.clone();
-                move |_: &Bytes| *locked(&moved) = Instant::now()
+            let last_progress = Arc::new(Mutex::new(Instant::now()));
+            let record_progress = {
+                let last_progress = last_progress.clone();
+                move |_: &Bytes| *locked(&last_progress) = Instant::now()
             };
             let request = self.upload_request(
                 path,
                 length,
-                Body::wrap_stream(contents()?.inspect_ok(touch)),
+                Body::wrap_stream(contents()?.inspect_ok(record_progress)),
             )?;
-            let deadline = || *locked(&moved) + self.transport.timeout();
+            let deadline = || *locked(&last_progress) + self.transport.timeout();
             let stalled = async {
                 while Instant::now() < deadline() {
                     tokio::time::sleep_until(deadline()).await;
@@ -152,7 +155,7 @@ impl Sandbox {
             };
             tokio::select! {
                 reply = self.transport.attempt_stream(request) => reply.map(drop),
-                () = stalled => Err(Failed::from(self.stalled(path))),
+                () = stalled => Err(FailedAttempt::from(self.stalled_error(path))),
             }
         };
         self.transport
@@ -167,6 +170,7 @@ impl Sandbox {
             .await
     }
 
+    /// Builds the upload: a raw body for abx's own envd, and a multipart form for any other.
     fn upload_request(
         &self,
         path: &str,
@@ -200,7 +204,7 @@ impl Sandbox {
             .await;
         let response = response.map_err(|error: Error| {
             if error.code == Code::Timeout {
-                self.stalled(path)
+                self.stalled_error(path)
             } else {
                 error
             }
@@ -220,10 +224,12 @@ impl Sandbox {
         .await
     }
 
-    /// Stops once it has more than `most` bytes.
-    pub async fn read_bytes(&self, path: &str, most: usize) -> Result<Vec<u8>> {
-        let (mut download, mut bytes) = (self.read_file(path).await?, Vec::new());
-        while bytes.len() <= most
+    /// Reads a file into memory. It stops once it has more than `max_bytes`, so a longer result
+    /// means that the file is over the limit and may be incomplete.
+    pub async fn read_bytes(&self, path: &str, max_bytes: usize) -> Result<Vec<u8>> {
+        let mut download = self.read_file(path).await?;
+        let mut bytes = Vec::new();
+        while bytes.len() <= max_bytes
             && let Some(chunk) = download.chunk().await?
         {
             bytes.extend(chunk);
@@ -236,20 +242,21 @@ impl Sandbox {
             .query(&[("path", Some(path)), ("username", self.user.as_deref())])
     }
 
-    fn stalled(&self, path: &str) -> Error {
+    fn stalled_error(&self, path: &str) -> Error {
         error::transfer_stalled(path, self.transport.timeout().as_secs_f64())
     }
 }
 
-/// The `path` query names the target, so the part's own file name is a constant.
+/// Wraps a file in a multipart form. The `path` query names the target, so the part's own file name
+/// is a constant.
 fn form(part: multipart::Part) -> multipart::Form {
     multipart::Form::new().part("file", part.file_name("upload"))
 }
 
-/// Says which path a refusal by envd was about.
+/// Returns a function for `map_err` that rewrites an error from envd so that it names `path`.
 pub fn about_path(path: &str) -> impl Fn(Error) -> Error {
     move |error| {
-        let retold = match (error.code, error.status()) {
+        let with_path = match (error.code, error.status()) {
             (Code::SandboxRequestFailed, Some(404)) => error::remote_path_missing(path),
             (Code::SandboxAccessDenied, Some(403)) => {
                 error::remote_path_denied(path, error.reason())
@@ -259,25 +266,26 @@ pub fn about_path(path: &str) -> impl Fn(Error) -> Error {
         };
         Error {
             refusal: error.refusal,
-            ..retold
+            ..with_path
         }
     }
 }
 
 impl wire::EntryInfo {
-    /// A link to a directory counts.
+    /// Returns whether the entry is a directory or a link to one.
     pub fn is_dir(&self) -> bool {
         self.r#type == wire::FileType::FILE_TYPE_DIRECTORY
     }
 }
 
 impl Download {
+    /// Returns the next bytes of the file, or `None` at its end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
         match tokio::time::timeout(self.sandbox.transport.timeout(), self.response.chunk()).await {
             Ok(chunk) => chunk.map_err(|cause| {
                 error::connection_broke(&self.sandbox.id, error::root_cause(&cause))
             }),
-            Err(_) => Err(self.sandbox.stalled(&self.path)),
+            Err(_) => Err(self.sandbox.stalled_error(&self.path)),
         }
     }
 }

@@ -1,5 +1,10 @@
-//! The one wire: generated clients for the platform API and envd, over a transport that adds
-//! authentication, timeouts and retries, and that reaches a service or an in-process gateway.
+//! The HTTP client through which commands reach a provider, starting from a [`Service`].
+//!
+//! It speaks E2B's two APIs, with clients that are generated at build time. The platform API
+//! creates, lists and deletes sandboxes. envd, the daemon inside each sandbox, runs commands and
+//! moves files. Both clients use one [`Transport`], which adds authentication, timeouts and
+//! retries. It sends each request either to a remote service or to the gateway, which is abx's own
+//! in-process server for the same APIs.
 
 pub mod alibaba;
 mod endpoint;
@@ -52,11 +57,14 @@ include!(concat!(env!("OUT_DIR"), "/api_policies.rs"));
 
 /// The most entries that the API puts on one page.
 pub const PAGE_SIZE: i64 = 100;
-/// Seconds that a sandbox lives by default, and at least after it was last reached.
+/// A sandbox's default lifetime in seconds. It is also the least time that a sandbox lives after it
+/// was last reached.
 pub const LIFETIME: i64 = 300;
-/// The key in a sandbox's metadata that has its name.
+/// The metadata key that stores a sandbox's name.
 pub const NAME_KEY: &str = "abx_name";
+/// The request header that carries a sandbox's envd access token.
 pub const TOKEN_HEADER: &str = "x-access-token";
+/// The response header that carries the token for a list's next page.
 pub const NEXT_TOKEN_HEADER: &str = "x-next-token";
 
 /// The selected provider, ready to be called.
@@ -91,7 +99,9 @@ impl Service {
         })
     }
 
-    /// A secret from the environment, unless `./.env` alone has chosen where it would go.
+    /// Reads a secret from the environment variable `name`. Fails if it is set and only `./.env`
+    /// chose the host that would receive it, because a project's file must not redirect the user's
+    /// secrets.
     pub fn exported_secret(&self, name: &str) -> Result<Option<Secret>> {
         match (
             std::env::var(name).ok().filter(|value| !value.is_empty()),
@@ -106,12 +116,12 @@ impl Service {
         }
     }
 
-    /// The host that only `./.env` has chosen, if there is one.
+    /// Returns the host that only `./.env` has chosen, if there is one.
     pub fn untrusted_host(&self) -> Option<&str> {
         self.endpoint.untrusted_host.as_deref()
     }
 
-    /// A client that adds these headers to each call.
+    /// Returns a platform API client that adds these headers to each call.
     pub fn api_with(&self, headers: http::HeaderMap) -> api::Client {
         api::Client::new_with_client(
             self.api.baseurl(),
@@ -124,12 +134,13 @@ impl Service {
         self.api.inner()
     }
 
-    /// The gateway behind this provider, if it has a driver.
+    /// Returns the routes of the in-process gateway, if a driver serves this provider.
     pub fn gateway(&self) -> Option<axum::Router> {
         self.transport().gateway().cloned()
     }
 }
 
+/// Returns the largest request size in bytes, from the user's setting or else from the provider.
 fn request_limit(settings: &Settings, descriptor: &Provider) -> Result<Option<u64>> {
     let megabytes = match settings.get(Key::RequestLimitMb)? {
         Some(setting) => match setting.value.parse::<u64>() {
@@ -154,7 +165,7 @@ impl ClientHooks<Transport> for api::Client {
         info: &OperationInfo,
     ) -> reqwest::Result<reqwest::Response> {
         request.headers_mut().remove("api-version");
-        Ok(carry(
+        Ok(error_as_response(
             self.inner()
                 .fetch(request, ApiKind::Platform, policy_of(info.operation_id))
                 .await,
@@ -162,14 +173,15 @@ impl ClientHooks<Transport> for api::Client {
     }
 }
 
-/// A generated client's hook can only fail with reqwest's error, so ours rides on a stand-in
-/// response and is taken off again in the `From` below.
-fn carry(outcome: Result<http::Response<bytes::Bytes>>) -> reqwest::Response {
+/// Converts an outcome into a response, with any error stored in the extensions of a placeholder
+/// 502 response. A generated client's hook can fail only with reqwest's error type, so it cannot
+/// return ours directly. The `From` implementation below extracts the error again.
+fn error_as_response(outcome: Result<http::Response<bytes::Bytes>>) -> reqwest::Response {
     let response = outcome.unwrap_or_else(|error| {
-        let mut carrier = http::Response::new(bytes::Bytes::new());
-        *carrier.status_mut() = http::StatusCode::BAD_GATEWAY;
-        carrier.extensions_mut().insert(error);
-        carrier
+        let mut placeholder = http::Response::new(bytes::Bytes::new());
+        *placeholder.status_mut() = http::StatusCode::BAD_GATEWAY;
+        placeholder.extensions_mut().insert(error);
+        placeholder
     });
     response.into()
 }
@@ -193,8 +205,8 @@ impl From<api::Error<()>> for Error {
     }
 }
 
-/// Follows a paged list until `limit` entries are in hand, or all of them if that is 0. Also
-/// returns whether more exist.
+/// Fetches the pages of a list until it has `limit` entries, or all of them if `limit` is 0. Also
+/// returns whether more entries exist. `fetch` receives the page size and the page token.
 pub async fn pages<T, F>(
     limit: i64,
     fetch: impl Fn(i64, Option<String>) -> F,
@@ -202,7 +214,7 @@ pub async fn pages<T, F>(
 where
     F: Future<Output = Result<ResponseValue<Vec<T>>>>,
 {
-    const MOST_PAGES: usize = 100_000;
+    const MAX_PAGES: usize = 100_000;
     let wanted = usize::try_from(limit)
         .ok()
         .filter(|limit| *limit > 0)
@@ -212,19 +224,21 @@ where
     } else {
         PAGE_SIZE
     };
-    let (mut entries, mut token, mut seen) = (Vec::new(), None, HashSet::new());
+    let mut entries = Vec::new();
+    let mut token = None;
+    let mut seen = HashSet::new();
     loop {
         let page = fetch(size, token).await?;
         token = next_token(&page);
         entries.extend(page.into_inner());
         match &token {
             Some(next) if entries.len() < wanted => {
-                if entries.len() > reply_size::MOST_OBJECTS {
+                if entries.len() > reply_size::MAX_OBJECTS {
                     return Err(error::malformed_reply(messages::too_many_entries(
-                        reply_size::MOST_OBJECTS,
+                        reply_size::MAX_OBJECTS,
                     )));
                 }
-                if !seen.insert(next.clone()) || seen.len() > MOST_PAGES {
+                if !seen.insert(next.clone()) || seen.len() > MAX_PAGES {
                     return Err(error::malformed_reply(messages::pages_repeat()));
                 }
             }

@@ -1,6 +1,8 @@
-//! Uploads a file to a service that limits the size of a request. The parts go into a directory
-//! beside the destination, a few at a time and each retried alone. A script in the sandbox then
-//! joins them and renames the result, so the destination is whole or untouched.
+//! Uploads a file to a service that limits the size of a request. [`Sandbox::write_file`] calls it.
+//!
+//! The parts go into a directory beside the destination, a few at a time, and each is retried
+//! separately. `join_parts.sh` then runs in the sandbox to join them and rename the result, so the
+//! destination is either complete or untouched.
 
 use std::{io, pin::pin, time::Duration};
 
@@ -13,36 +15,41 @@ use super::{
 };
 use crate::base::{Result, error, messages, secret::random_hex, values::RemotePath};
 
-/// Added to the destination's path to name the directory of its parts.
+/// The suffix that turns a destination's path into the directory for its parts.
 pub const PARTS_SUFFIX: &str = ".abx-parts";
-/// The largest part. Times [`PARTS_IN_FLIGHT`], this is all the memory that an upload holds.
-const LARGEST_PART: u64 = 4 << 20;
+/// The largest part, in bytes. An upload holds at most [`PARTS_IN_FLIGHT`] times this in memory.
+const MAX_PART_SIZE: u64 = 4 << 20;
 const PARTS_IN_FLIGHT: usize = 4;
-/// A part goes to the connection in pieces, so that a slow link is seen to make progress.
-const PIECE: usize = 64 << 10;
-const JOIN: &str = include_str!("join_parts.sh");
-/// The status by which that script asks to be run again as root.
+/// A part is written to the connection in pieces of this size, so that a slow link shows progress
+/// and is not reported as stalled.
+const PIECE_SIZE: usize = 64 << 10;
+const JOIN_SCRIPT: &str = include_str!("join_parts.sh");
+/// The exit status by which the join script asks to be run again as root. It then prints the
+/// destination's absolute path on stderr.
 const NEEDS_ROOT: u8 = 77;
-const LONGEST_COMPLAINT: usize = 4096;
-/// Short, since the network may be what failed.
+const MAX_STDERR_SIZE: usize = 4096;
+/// How long to try removing the parts of a failed upload. It is short because the network may be
+/// what failed.
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(3);
 
 impl Sandbox {
-    /// `None` where a request may have any size. Half the limit leaves room for any encoding.
+    /// Returns the size of each part, or `None` if files are sent in one request. A part is at most
+    /// half the request limit, which leaves room for any encoding.
     pub fn part_size(&self) -> Option<usize> {
         // A plugin's sandbox takes each file in one message, and its paths may mean nothing to a script.
         let limit = self.request_limit.filter(|_| !self.is_text_only)?;
-        Some((limit / 2).min(LARGEST_PART) as usize)
+        Some((limit / 2).min(MAX_PART_SIZE) as usize)
     }
 
+    /// Uploads `contents` in parts. Contents that fit into one part are written directly to `path`.
     pub(super) async fn write_in_parts(
         &self,
         path: &str,
         part_size: usize,
         contents: impl Stream<Item = io::Result<Bytes>>,
     ) -> Result<()> {
-        let parts =
-            split(contents, part_size).map_err(|cause| error::local_file_failed(path, cause));
+        let parts = split_into_parts(contents, part_size)
+            .map_err(|cause| error::local_file_failed(path, cause));
         let mut parts = pin!(parts.fuse());
         let first = parts.try_next().await?.unwrap_or_default();
         let Some(second) = parts.try_next().await? else {
@@ -100,7 +107,8 @@ impl Sandbox {
             ]
         };
         let (mut status, mut output) = self.run_join(arguments(destination)).await?;
-        // envd writes files with root's rights, so an upload in parts must reach as far.
+        // envd, the sandbox's daemon, writes files as root. An upload in parts must be able to
+        // write to the same places.
         if status == NEEDS_ROOT {
             (status, output) = self
                 .as_user(Some("root"))
@@ -109,7 +117,7 @@ impl Sandbox {
         }
         match output.lines().next() {
             _ if status == 0 => Ok(()),
-            Some(complaint) => Err(error::parts_not_joined(path, complaint)),
+            Some(message) => Err(error::parts_not_joined(path, message)),
             None => Err(error::parts_not_joined(path, messages::exit_status(status))),
         }
     }
@@ -117,7 +125,7 @@ impl Sandbox {
     async fn write_part(&self, path: &str, part: Bytes) -> Result<()> {
         let pieces = || {
             let pieces: Vec<_> = part
-                .chunks(PIECE)
+                .chunks(PIECE_SIZE)
                 .map(|piece| Ok(part.slice_ref(piece)))
                 .collect();
             Ok(stream::iter(pieces))
@@ -126,11 +134,11 @@ impl Sandbox {
             .await
     }
 
-    /// Returns the script's exit status and its stderr.
+    /// Runs the join script in the sandbox, and returns its exit status and its stderr.
     async fn run_join(&self, arguments: [String; 5]) -> Result<(u8, String)> {
         let launch = Launch {
             program: "/bin/sh".into(),
-            args: ["-c", JOIN, "abx"]
+            args: ["-c", JOIN_SCRIPT, "abx"]
                 .map(String::from)
                 .into_iter()
                 .chain(arguments)
@@ -146,7 +154,7 @@ impl Sandbox {
                 Event::End(status) => {
                     return Ok((status, String::from_utf8_lossy(&stderr).into_owned()));
                 }
-                Event::Output(Channel::Stderr, bytes) if stderr.len() < LONGEST_COMPLAINT => {
+                Event::Output(Channel::Stderr, bytes) if stderr.len() < MAX_STDERR_SIZE => {
                     stderr.extend(bytes)
                 }
                 Event::Output(..) => {}
@@ -156,7 +164,7 @@ impl Sandbox {
 }
 
 /// Regroups a stream into parts of exactly `size` bytes, and a shorter last one.
-fn split(
+fn split_into_parts(
     contents: impl Stream<Item = io::Result<Bytes>>,
     size: usize,
 ) -> impl Stream<Item = io::Result<Bytes>> {
@@ -186,7 +194,7 @@ mod tests {
 
     fn parts_of(chunks: &[&'static str], size: usize) -> Vec<Bytes> {
         let contents = stream::iter(chunks.iter().map(|chunk| Ok(Bytes::from(*chunk))));
-        split(contents, size)
+        split_into_parts(contents, size)
             .try_collect()
             .now_or_never()
             .unwrap()

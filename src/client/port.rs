@@ -1,4 +1,5 @@
-//! JSON over HTTP with a server that runs in a sandbox.
+//! Sends a JSON request over HTTP to a server that listens on a port in a sandbox. Commands use it
+//! to call a template's command server.
 
 use http::{HeaderValue, Method};
 use serde_json::Value;
@@ -6,15 +7,15 @@ use serde_json::Value;
 use super::{Sandbox, Service, refusal::ApiKind, routing_headers, transport::Policy};
 use crate::base::{Result, error};
 
-/// What a POST starts may take this many times `http_timeout`.
-const PATIENCE: u32 = 10;
+/// A POST may take this many times `http_timeout`, because it waits for the work that it starts.
+const POST_TIMEOUT_FACTOR: u32 = 10;
 
 pub struct PortRequest<'a> {
     pub port: u16,
     pub path: &'a str,
-    /// With a body it is a POST, which is never repeated.
+    /// The JSON body. A request with a body is a POST and is never repeated; one without is a GET.
     pub body: Option<&'a Value>,
-    /// In place of envd's token.
+    /// An access token to send instead of the one for envd, the sandbox's daemon.
     pub token: Option<HeaderValue>,
 }
 
@@ -36,7 +37,7 @@ impl Service {
             Some(body) => (
                 builder.request(Method::POST, url).json(body),
                 Policy {
-                    timeout_factor: Some(PATIENCE),
+                    timeout_factor: Some(POST_TIMEOUT_FACTOR),
                     ..Policy::ONCE
                 },
             ),

@@ -1,4 +1,7 @@
-//! One process in a sandbox: starting it, following its events, feeding it and signalling it.
+//! Runs one process in a sandbox: starts it, reads its output, writes to its input and signals it.
+//!
+//! Every call goes to envd, the daemon inside the sandbox. A caller passes a [`Launch`] to
+//! [`Sandbox::start`], and then reads events from the [`Running`] process until it ends.
 
 use std::time::Duration;
 
@@ -8,15 +11,17 @@ use futures::{StreamExt, stream::BoxStream};
 use super::{
     Sandbox,
     envd::process::{
-        self as wire, data_event::Output, process_event::Event as Wire, process_input::Input,
+        self as wire, data_event::Output, process_event::Event as WireEvent, process_input::Input,
         process_selector::Selector,
     },
 };
 use crate::base::{Error, Result, error, messages, values::Pairs};
 
-/// Cuts in a row, with nothing received between them, before a command is given up.
-const MOST_REATTACHES: u32 = 5;
+/// How many times in a row the stream may break, with no event in between, before the command is
+/// reported as lost.
+const MAX_REATTACHES: u32 = 5;
 
+/// Describes a process to start.
 #[derive(Default)]
 pub struct Launch {
     pub program: String,
@@ -24,9 +29,9 @@ pub struct Launch {
     pub env: Pairs,
     pub cwd: Option<String>,
     pub stdin: Option<bool>,
-    /// Columns and rows.
+    /// The columns and rows of a pseudo-terminal, if the process should have one.
     pub terminal: Option<(u16, u16)>,
-    /// For the sandbox to enforce.
+    /// A time limit for the process, which the sandbox enforces.
     pub timeout: Option<Duration>,
 }
 
@@ -42,22 +47,25 @@ pub enum Event {
     End(u8),
 }
 
-/// Addresses a process, apart from the stream of its events.
+/// Identifies a process for input and signals. It can be used while another task reads the events.
 #[derive(Clone)]
 pub struct Handle {
     pub sandbox: Sandbox,
     pub pid: u32,
 }
 
+/// A started process and the stream of its events.
 pub struct Running {
     pub handle: Handle,
-    /// The stream was cut at some point, so output may be missing.
+    /// Whether the stream broke at some point, in which case output may be missing.
     pub reattached: bool,
-    cuts: u32,
+    /// How many times the stream has broken since the last event.
+    disconnects: u32,
     events: Events,
 }
 
 impl Sandbox {
+    /// Starts a process, and returns once envd has reported its pid.
     pub async fn start(&self, launch: Launch) -> Result<Running> {
         let Launch {
             program,
@@ -96,41 +104,46 @@ impl Sandbox {
             Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
         });
         let mut events = Events::new(stream.boxed(), self);
-        let pid = events.pid().await.map_err(|cause| match cause.status() {
-            _ if cause.is_relayed => cause,
-            Some(400..500) => cause,
-            _ => error::start_unconfirmed(cause.reason()),
-        })?;
+        let pid = events
+            .read_pid()
+            .await
+            .map_err(|cause| match cause.status() {
+                _ if cause.is_relayed => cause,
+                Some(400..500) => cause,
+                _ => error::start_unconfirmed(cause.reason()),
+            })?;
         Ok(Running {
             handle: Handle {
                 sandbox: self.clone(),
                 pid,
             },
             reattached: false,
-            cuts: 0,
+            disconnects: 0,
             events,
         })
     }
 
-    /// Three keepalives fit into the silence that counts as a cut.
+    /// Returns call options that ask envd for keepalives, often enough that three fit into the
+    /// silence limit.
     fn stream_options(&self) -> CallOptions {
         let interval = (self.silence_limit().as_secs() / 3).min(50);
         CallOptions::default().with_header("keepalive-ping-interval", interval)
     }
 
+    /// Returns how long a stream may be silent before it is suspected of being broken.
     fn silence_limit(&self) -> Duration {
         self.transport.timeout().max(Duration::from_secs(3))
     }
 }
 
 impl Running {
-    /// The next output, or the end. A stream that is cut or silent is an error.
+    /// Returns the next output or the exit status. Fails if the stream breaks or goes silent.
     pub async fn next_unbroken(&mut self) -> Result<Event> {
         loop {
             let event = self.events.next(&self.handle).await?;
-            self.cuts = 0;
+            self.disconnects = 0;
             match event {
-                Some(Wire::Data(data)) => match data.output {
+                Some(WireEvent::Data(data)) => match data.output {
                     Some(Output::Stdout(bytes) | Output::Pty(bytes)) => {
                         return Ok(Event::Output(Channel::Stdout, bytes));
                     }
@@ -139,13 +152,14 @@ impl Running {
                     }
                     None => {}
                 },
-                Some(Wire::End(end)) => return Ok(Event::End(exit_status(&end))),
+                Some(WireEvent::End(end)) => return Ok(Event::End(exit_status(&end))),
                 _ => {}
             }
         }
     }
 
-    /// The same, but a stream that is cut or silent is replaced, with a warning.
+    /// Returns the next output or the exit status. If the stream breaks or goes silent, prints a
+    /// warning and reattaches to the process.
     pub async fn next(&mut self) -> Result<Event> {
         loop {
             let cause = match self.next_unbroken().await {
@@ -157,8 +171,8 @@ impl Running {
                 error::Code::SandboxNotFound => error::sandbox_ended(&sandbox.id).with_exit(125),
                 _ => error::command_lost(pid, cause.reason()).with_exit(125),
             };
-            self.cuts += 1;
-            if self.cuts > MOST_REATTACHES {
+            self.disconnects += 1;
+            if self.disconnects > MAX_REATTACHES {
                 return Err(lost(&cause));
             }
             sandbox
@@ -172,6 +186,7 @@ impl Running {
 }
 
 impl Handle {
+    /// Opens a new event stream for the running process.
     async fn attach(&self) -> Result<Events> {
         let request = wire::ConnectRequest {
             process: self.selector().into(),
@@ -187,7 +202,7 @@ impl Handle {
             Ok(message.map(|message| (message.to_owned_message().event.into_option(), stream)))
         });
         let mut events = Events::new(stream.boxed(), &self.sandbox);
-        events.pid().await?;
+        events.read_pid().await?;
         Ok(events)
     }
 
@@ -195,6 +210,7 @@ impl Handle {
         self.send(Input::Stdin(bytes)).await
     }
 
+    /// Writes to the process's pseudo-terminal.
     pub async fn type_keys(&self, bytes: Vec<u8>) -> Result<()> {
         self.send(Input::Pty(bytes)).await
     }
@@ -234,7 +250,7 @@ impl Handle {
         Ok(self.sandbox.process().update(request).await.map(drop)?)
     }
 
-    /// Reaches this process alone, not its children.
+    /// Sends a signal to this process only, not to its children.
     pub async fn signal(&self, signal: wire::Signal) -> Result<()> {
         let request = wire::SendSignalRequest {
             process: self.selector().into(),
@@ -249,7 +265,8 @@ impl Handle {
             .map(drop)?)
     }
 
-    /// Kills it if that can be done soon, since the network may be what failed.
+    /// Tries to kill the process, and ignores failure. It waits only briefly because the network
+    /// may be what failed.
     pub async fn abandon(&self) {
         _ = tokio::time::timeout(
             Duration::from_secs(3),
@@ -258,7 +275,7 @@ impl Handle {
         .await;
     }
 
-    /// Whether envd answers, and lists this process as running.
+    /// Returns whether envd answers and lists this process as running.
     async fn is_listed(&self) -> bool {
         let listed = self
             .sandbox
@@ -300,11 +317,12 @@ impl Events {
         }
     }
 
-    /// The clock runs only while this waits, so a slow reader of our stdout is not silence.
-    async fn next(&mut self, process: &Handle) -> Result<Option<Wire>> {
+    /// Returns the next event, or fails if the stream has been silent for too long. The timer runs
+    /// only during this call, so a slow reader of our stdout does not count as silence.
+    async fn next(&mut self, process: &Handle) -> Result<Option<WireEvent>> {
         let silence = self.silence;
         let expects_keepalives = self.expects_keepalives;
-        let given_up = async {
+        let silence_timeout = async {
             tokio::time::sleep(silence).await;
             // Without keepalives, a silent stream is dead only if its process has gone and no end has come.
             let mut times_missing = 0;
@@ -320,26 +338,27 @@ impl Events {
         tokio::select! {
             biased;
             event = self.receive() => event,
-            () = given_up => Err(error::stream_silent(silence.as_secs_f64())),
+            () = silence_timeout => Err(error::stream_silent(silence.as_secs_f64())),
         }
     }
 
-    async fn receive(&mut self) -> Result<Option<Wire>> {
+    async fn receive(&mut self) -> Result<Option<WireEvent>> {
         let event = self
             .stream
             .next()
             .await
             .ok_or_else(error::stream_ended_early)??
             .and_then(|event| event.event);
-        self.expects_keepalives |= matches!(event, Some(Wire::Keepalive(_)));
+        self.expects_keepalives |= matches!(event, Some(WireEvent::Keepalive(_)));
         Ok(event)
     }
 
-    async fn pid(&mut self) -> Result<u32> {
+    /// Reads the stream's first event, which must be the start event, and returns its pid.
+    async fn read_pid(&mut self) -> Result<u32> {
         let silence = self.silence;
         let first = tokio::time::timeout(silence, self.receive()).await;
         match first.map_err(|_| error::stream_silent(silence.as_secs_f64()))?? {
-            Some(Wire::Start(start)) => Ok(start.pid),
+            Some(WireEvent::Start(start)) => Ok(start.pid),
             _ => Err(error::malformed_reply(messages::no_start_event())),
         }
     }
@@ -357,7 +376,8 @@ fn pty((cols, rows): (u16, u16)) -> wire::PTY {
     }
 }
 
-/// Go's names for Linux signals 1 to 31. envd reports a death by signal in these words only.
+/// Go's names for Linux signals 1 to 31. envd reports the signal that killed a process by this name
+/// only, without its number.
 pub const SIGNAL_NAMES: [&str; 31] = [
     "hangup",
     "interrupt",
@@ -392,13 +412,15 @@ pub const SIGNAL_NAMES: [&str; 31] = [
     "bad system call",
 ];
 
+/// Returns the status that a shell would report: the exit code, or 128 plus the signal number. An
+/// end that fits neither gives 255.
 fn exit_status(end: &wire::EndEvent) -> u8 {
-    let words = [Some(&end.status), end.error.as_ref()]
+    let signal_name = [Some(&end.status), end.error.as_ref()]
         .into_iter()
         .flatten()
         .find_map(|text| text.strip_prefix("signal: "));
-    let signal = words
-        .map(|words| words.trim_end_matches(" (core dumped)"))
+    let signal = signal_name
+        .map(|name| name.trim_end_matches(" (core dumped)"))
         .and_then(|name| {
             let listed = SIGNAL_NAMES
                 .iter()

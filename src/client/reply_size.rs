@@ -1,12 +1,17 @@
-//! Limits the number of values in a JSON reply. Parsing turns two bytes of JSON into a struct of
-//! several hundred, so a limit on bytes alone would let one reply use gigabytes of memory.
+//! Limits the number of values in a JSON reply. The transport checks each reply before it is
+//! parsed.
+//!
+//! Parsing can turn two bytes of JSON into a struct of several hundred bytes, so a limit on bytes
+//! alone would let one reply use gigabytes of memory.
 
 use crate::base::{Result, error, messages};
 
-/// The most objects in one reply, and the most entries of a paged list.
-pub const MOST_OBJECTS: usize = 250_000;
-const MOST_VALUES: usize = 4_000_000;
+/// The limit on objects and arrays in one reply, and on the entries of a paged list.
+pub const MAX_OBJECTS: usize = 250_000;
+const MAX_VALUES: usize = 4_000_000;
 
+/// Fails if `json` has too many objects or values. It counts opening brackets and commas outside
+/// strings, and does not parse.
 pub fn check(json: &[u8]) -> Result<()> {
     let mut objects = 0;
     let mut values = 0;
@@ -21,14 +26,14 @@ pub fn check(json: &[u8]) -> Result<()> {
             _ => {}
         }
     }
-    if objects > MOST_OBJECTS {
+    if objects > MAX_OBJECTS {
         return Err(error::malformed_reply(messages::too_many_entries(
-            MOST_OBJECTS,
+            MAX_OBJECTS,
         )));
     }
-    if values > MOST_VALUES {
+    if values > MAX_VALUES {
         return Err(error::malformed_reply(messages::too_many_entries(
-            MOST_VALUES,
+            MAX_VALUES,
         )));
     }
     Ok(())
@@ -44,9 +49,9 @@ mod tests {
 
     #[test]
     fn objects_and_values_are_counted_outside_strings_only() {
-        assert!(check(&list_of("{}", MOST_OBJECTS - 1)).is_ok());
-        assert!(check(&list_of("{}", MOST_OBJECTS)).is_err());
-        assert!(check(&list_of("0", MOST_VALUES + 2)).is_err());
-        assert!(check(&list_of(r#""\"{[\\""#, MOST_OBJECTS)).is_ok());
+        assert!(check(&list_of("{}", MAX_OBJECTS - 1)).is_ok());
+        assert!(check(&list_of("{}", MAX_OBJECTS)).is_err());
+        assert!(check(&list_of("0", MAX_VALUES + 2)).is_err());
+        assert!(check(&list_of(r#""\"{[\\""#, MAX_OBJECTS)).is_ok());
     }
 }

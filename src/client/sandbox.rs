@@ -1,4 +1,8 @@
-//! A handle on one sandbox's envd: its address, its token, and the generated RPC clients.
+//! [`Sandbox`] is the handle through which commands use one sandbox. It holds the address and the
+//! tokens of envd, the daemon inside the sandbox, and provides the generated RPC clients for it.
+//!
+//! A sandbox that a plugin provides may have no envd. abx's in-process gateway then translates the
+//! calls into EPP/1, the line-based protocol of plugins.
 
 use std::{sync::Arc, time::Duration};
 
@@ -31,7 +35,8 @@ use crate::{
 
 /// The `clientID` by which a gateway says that only EPP/1 reaches a sandbox.
 pub const TEXT_ONLY_CLIENT: &str = "epp/1";
-/// In base64, and with its request round it, this fits into a line of 8 MiB.
+/// The largest file that EPP/1 can carry. Encoded in base64 and wrapped in its request, it fits
+/// into a line of 8 MiB.
 pub const LARGEST_TEXT_ONLY_FILE: usize = (6 << 20) - (16 << 10);
 pub const ENVD_PORT: u16 = 49983;
 pub const SANDBOX_ID_HEADER: &str = "e2b-sandbox-id";
@@ -46,14 +51,16 @@ pub struct Sandbox {
     pub envd: EnvdSupport,
     /// The largest request that the service takes, in bytes.
     pub request_limit: Option<u64>,
-    /// Only EPP/1 reaches it, which carries no input, no modes or links, and no large files.
+    /// Whether only EPP/1 reaches the sandbox. That protocol carries no stdin, no file modes or
+    /// links, and no large files.
     pub is_text_only: bool,
     pub(super) transport: Transport,
     pub(super) url: Uri,
     pub(super) domain: Option<String>,
     pub(super) headers: HeaderMap,
     pub(super) user: Option<String>,
-    /// Set once envd has answered. `None` for a sandbox that is known to be up.
+    /// A cell that is set once envd has answered. It is `None` for a sandbox that is known to be
+    /// up.
     startup: Option<Arc<OnceCell<()>>>,
 }
 
@@ -101,7 +108,7 @@ impl Service {
         })
     }
 
-    /// `None` where a port has no host of its own.
+    /// Returns the URL of a sandbox's port, or `None` if all ports share one URL.
     pub fn public_url(&self, sandbox: &Sandbox, port: u16) -> Result<Option<String>> {
         self.endpoint
             .sandbox_url
@@ -110,7 +117,8 @@ impl Service {
             .transpose()
     }
 
-    /// `domain` is the one that the platform named for this sandbox, if any.
+    /// Returns the URL to which requests for a sandbox's port are sent. `domain` is the one that
+    /// the platform named for this sandbox, if any.
     pub fn port_url(&self, id: &SandboxRef, port: u16, domain: Option<&str>) -> Result<String> {
         let domain = domain
             .filter(|domain| !domain.is_empty())
@@ -123,6 +131,7 @@ impl Service {
     }
 }
 
+/// Returns the headers that tell a proxy which sandbox and port a request is for.
 pub fn routing_headers(id: &SandboxRef, port: u16) -> HeaderMap {
     let mut headers = HeaderMap::new();
     headers.extend(
@@ -135,7 +144,7 @@ pub fn routing_headers(id: &SandboxRef, port: u16) -> HeaderMap {
 }
 
 impl Sandbox {
-    /// `None` keeps the sandbox's default user.
+    /// Returns a handle that acts as `user`. With `None`, the handle keeps its current user.
     pub fn as_user(&self, user: Option<&str>) -> Self {
         Self {
             user: user.map(str::to_owned).or_else(|| self.user.clone()),
@@ -143,7 +152,8 @@ impl Sandbox {
         }
     }
 
-    /// For a sandbox that was running before this command, so that no request waits for its start.
+    /// Marks a sandbox that was running before this command, so that no request waits for its
+    /// start.
     pub fn already_started(self) -> Self {
         Self {
             startup: None,
@@ -166,7 +176,7 @@ impl Sandbox {
     async fn poll_health(&self) -> Result<()> {
         let limit = self.transport.timeout() * STARTUP_TIMEOUT_FACTOR;
         let deadline = tokio::time::Instant::now() + limit;
-        let mut pause = Duration::from_millis(50);
+        let mut delay = Duration::from_millis(50);
         loop {
             let request = self
                 .envd_request(http::Method::GET, "/health")
@@ -179,11 +189,11 @@ impl Sandbox {
             {
                 return Ok(());
             }
-            if tokio::time::Instant::now() + pause > deadline {
+            if tokio::time::Instant::now() + delay > deadline {
                 return Err(error::sandbox_not_started(&self.id, limit.as_secs_f64()));
             }
-            tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_secs(1));
+            tokio::time::sleep(delay).await;
+            delay = (delay * 2).min(Duration::from_secs(1));
         }
     }
 
@@ -207,7 +217,8 @@ impl Sandbox {
         &self.transport
     }
 
-    /// The user matters only when a process starts, so only that call names one.
+    /// Returns the client for envd's process service. It sends no user header, because the user
+    /// matters only when a process starts, and [`Self::start`] adds the header to that call.
     pub fn process(&self) -> ProcessClient<Rpc> {
         ProcessClient::new(Rpc(self.clone()), self.rpc_config(HeaderMap::new()))
     }
@@ -216,6 +227,7 @@ impl Sandbox {
         FilesystemClient::new(Rpc(self.clone()), self.rpc_config(self.user_header()))
     }
 
+    /// Returns the header that names the user to envd: Basic authentication with an empty password.
     pub(super) fn user_header(&self) -> HeaderMap {
         let basic = |user| {
             HeaderValue::try_from(format!(
@@ -246,7 +258,7 @@ impl Sandbox {
     }
 }
 
-/// Carries the generated clients' calls.
+/// Adapts [`Transport`] to the generated Connect RPC clients.
 #[derive(Clone)]
 pub struct Rpc(Sandbox);
 
@@ -291,11 +303,13 @@ impl ClientTransport for Rpc {
     }
 }
 
+/// Returns the retry and timeout policy of an envd method that does not stream.
 fn unary_policy(method: &str) -> Policy {
     match method {
         "List" | "Update" | "SendSignal" | "CloseStdin" | "Stat" | "ListDir" | "MakeDir"
         | "Remove" => Policy::REPEATABLE,
-        // It waits for as long as the command leaves its input unread.
+        // `SendInput` has no timeout, because it blocks for as long as the command leaves its input
+        // unread.
         "SendInput" => Policy {
             timeout_factor: None,
             ..Policy::ONCE
@@ -306,30 +320,30 @@ fn unary_policy(method: &str) -> Policy {
 
 impl From<ConnectError> for Error {
     fn from(failure: ConnectError) -> Self {
-        if let Some(ours) = failure
+        if let Some(abx_error) = failure
             .source_arc()
             .and_then(|source| source.downcast_ref::<Self>().cloned())
         {
-            return ours;
+            return abx_error;
         }
         let reason = match failure.source_arc() {
             Some(source) => error::root_cause(&*source),
-            None => refusal::shorten(failure.message.as_deref()),
+            None => refusal::redact_and_truncate(failure.message.as_deref()),
         };
         let status = if failure.code == ErrorCode::Unknown {
             500
         } else {
             failure.code.http_status().as_u16()
         };
-        let ours = refusal::relayed(
+        let abx_error = refusal::relayed_error(
             failure
                 .details
                 .first()
                 .and_then(|detail| detail.debug.as_ref()),
             &reason,
         );
-        let error =
-            ours.unwrap_or_else(|| refusal::by_status("envd", ApiKind::Envd, status, &reason));
+        let error = abx_error
+            .unwrap_or_else(|| refusal::error_from_status("envd", ApiKind::Envd, status, &reason));
         Self {
             refusal: Some(Refusal { status, reason }),
             ..error

@@ -1,5 +1,7 @@
-//! Alibaba Cloud's two request signatures: ACS3-HMAC-SHA256, and the HMAC-SHA1 that the personal
-//! edition of Container Registry still takes.
+//! Signs requests to Alibaba Cloud's APIs with an AccessKey, for the `alibaba` module.
+//!
+//! There are two schemes: ACS3-HMAC-SHA256, and the older HMAC-SHA1 that the personal edition of
+//! Container Registry still uses.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +18,7 @@ use crate::base::{
     error, messages,
 };
 
+/// The bytes to percent-encode: all but the unreserved characters of RFC 3986.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')
@@ -26,11 +29,11 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 pub struct AccessKey {
     pub id: String,
     pub secret: Secret,
-    /// From STS, for a temporary key.
+    /// The security token of a temporary key, issued by Alibaba's Security Token Service (STS).
     pub token: Option<Secret>,
 }
 
-/// What sets one call apart from every other.
+/// The values that identify one API call in its signature.
 pub struct Call<'a> {
     pub action: &'a str,
     pub version: &'a str,
@@ -41,13 +44,15 @@ pub struct Call<'a> {
 type Headers = BTreeMap<&'static str, String>;
 
 impl AccessKey {
+    /// Signs `request` with ACS3-HMAC-SHA256.
     pub fn sign(&self, mut request: Request, call: &Call<'_>) -> Result<Request> {
-        let query = canonical_target(request.url_mut());
+        let query = canonicalize_url(request.url_mut());
         let body = request
             .body()
             .and_then(reqwest::Body::as_bytes)
             .unwrap_or_default();
-        let (hash, mut headers) = (sha256(body), self.common_headers(call));
+        let hash = sha256(body);
+        let mut headers = self.common_headers(call);
         headers.extend([
             ("host", request.url().authority().into()),
             ("x-acs-action", call.action.into()),
@@ -61,10 +66,11 @@ impl AccessKey {
             (!body.is_empty()).then(|| ("content-type", "application/json; charset=utf-8".into())),
         );
         let names = headers.keys().copied().collect::<Vec<_>>().join(";");
-        let (method, path) = (request.method(), request.url().path());
+        let method = request.method();
+        let path = request.url().path();
         let canonical = format!(
             "{method}\n{path}\n{query}\n{}\n{names}\n{hash}",
-            lines(&headers)
+            canonical_headers(&headers)
         );
         let signature = self.mac(
             hmac::HMAC_SHA256,
@@ -76,25 +82,24 @@ impl AccessKey {
             hex(signature.as_ref())
         );
         headers.insert("authorization", format!("ACS3-HMAC-SHA256 {credential}"));
-        // The client writes it from the URL, in the form that its HTTP version wants.
+        // `host` is signed but not set here. The HTTP client derives it from the URL, in the form
+        // that its HTTP version requires.
         headers.remove("host");
-        attach(request, headers)
+        insert_headers(request, headers)
     }
 
-    /// For a GET with no query.
+    /// Signs `request` with HMAC-SHA1. The request must be a GET with no query.
     pub fn sign_with_sha1(&self, request: Request, call: &Call<'_>) -> Result<Request> {
         const JSON: &str = "application/json";
-        let (date, mut headers) = (
-            call.time.format("%a, %d %b %Y %H:%M:%S GMT").to_string(),
-            self.common_headers(call),
-        );
+        let date = call.time.format("%a, %d %b %Y %H:%M:%S GMT").to_string();
+        let mut headers = self.common_headers(call);
         headers.extend([
             ("x-acs-signature-method", "HMAC-SHA1".into()),
             ("x-acs-signature-version", "1.0".into()),
         ]);
         let text = format!(
             "GET\n{JSON}\n\n{JSON}\n{date}\n{}{}",
-            lines(&headers),
+            canonical_headers(&headers),
             request.url().path()
         );
         let signature =
@@ -106,7 +111,7 @@ impl AccessKey {
             ("date", date),
             ("authorization", authorization),
         ]);
-        attach(request, headers)
+        insert_headers(request, headers)
     }
 
     fn common_headers(&self, call: &Call<'_>) -> Headers {
@@ -134,8 +139,8 @@ impl AccessKey {
     }
 }
 
-/// Respells the path and the query as they are signed, and returns the query.
-fn canonical_target(url: &mut reqwest::Url) -> String {
+/// Rewrites the URL's path and query into the canonical form that is signed, and returns the query.
+fn canonicalize_url(url: &mut reqwest::Url) -> String {
     let encode = |bytes: &[u8]| percent_encode(bytes, ESCAPED).to_string();
     let segments: Vec<_> = url
         .path()
@@ -153,14 +158,14 @@ fn canonical_target(url: &mut reqwest::Url) -> String {
     query
 }
 
-fn lines(headers: &Headers) -> String {
+fn canonical_headers(headers: &Headers) -> String {
     headers
         .iter()
         .map(|(name, value)| format!("{name}:{value}\n"))
         .collect()
 }
 
-fn attach(mut request: Request, headers: Headers) -> Result<Request> {
+fn insert_headers(mut request: Request, headers: Headers) -> Result<Request> {
     for (name, value) in headers {
         let unsendable = |_| error::invalid_key_value("access_key_id", messages::not_header_text());
         request.headers_mut().insert(

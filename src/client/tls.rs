@@ -1,5 +1,8 @@
-//! TLS settings that load the system's certificate authorities at the first handshake, not at
-//! start-up. `SSL_CERT_FILE` and `SSL_CERT_DIR` name other authorities.
+//! Builds the TLS configuration for abx's HTTP clients.
+//!
+//! The system's certificate authorities are loaded at the first handshake, so a command that makes
+//! no TLS connection does not pay for it. `SSL_CERT_FILE` and `SSL_CERT_DIR` name other
+//! authorities.
 
 use std::sync::{Arc, OnceLock};
 
@@ -16,7 +19,7 @@ pub fn config(offer_http2: bool) -> Result<ClientConfig, Error> {
     let mut config = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(Lazy {
+        .with_custom_certificate_verifier(Arc::new(LazyVerifier {
             provider,
             verifier: OnceLock::new(),
         }))
@@ -29,19 +32,19 @@ pub fn config(offer_http2: bool) -> Result<ClientConfig, Error> {
     Ok(config)
 }
 
-/// For a crate that makes its own client.
+/// Installs the process-wide crypto provider, for a dependency that builds its own TLS client.
 pub fn install_default() {
     _ = default_provider().install_default();
 }
 
-/// Hands every check to the platform's verifier.
+/// Creates the platform's certificate verifier on first use, and delegates every check to it.
 #[derive(Debug)]
-struct Lazy {
+struct LazyVerifier {
     provider: Arc<CryptoProvider>,
     verifier: OnceLock<Result<Verifier, Error>>,
 }
 
-impl Lazy {
+impl LazyVerifier {
     fn verifier(&self) -> Result<&Verifier, Error> {
         self.verifier
             .get_or_init(|| Verifier::new(self.provider.clone()))
@@ -50,7 +53,7 @@ impl Lazy {
     }
 }
 
-impl ServerCertVerifier for Lazy {
+impl ServerCertVerifier for LazyVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,

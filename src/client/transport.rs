@@ -1,5 +1,8 @@
-//! Sends one request: over the network or to the in-process gateway, within its time, and again
-//! where that is safe. A request that may have created or run something is never sent twice.
+//! Sends the HTTP requests of the generated clients, and adds the API key, timeouts and retries.
+//!
+//! A request goes over the network, or to the gateway, which is abx's in-process server for
+//! providers that have a driver. A failed request is retried only where that is safe: one that may
+//! have created or run something is never sent twice.
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -27,15 +30,17 @@ use crate::{
     ui::Out,
 };
 
-const REPLY_LIMIT: usize = 64 << 20;
-const ERROR_REPLY_LIMIT: usize = 64 << 10;
-/// A longer `Retry-After` is reported instead of awaited.
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MAX_REPLY_SIZE: usize = 64 << 20;
+const MAX_ERROR_REPLY_SIZE: usize = 64 << 10;
+/// The longest wait before a retry. If `Retry-After` asks for more, the error is returned at once.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 
+/// How one request is retried and timed out.
 #[derive(Clone, Copy)]
 pub struct Policy {
+    /// Whether the request may be sent again when the server may already have acted on it.
     pub repeatable: bool,
-    /// How many times `http_timeout` to wait; `None` leaves the watching to the caller.
+    /// The timeout as a multiple of `http_timeout`. With `None`, any timeout is up to the caller.
     pub timeout_factor: Option<u32>,
 }
 
@@ -50,12 +55,14 @@ impl Policy {
     };
 }
 
+/// The HTTP clients and settings that all clones share, and extra headers for the platform API.
 #[derive(Clone)]
 pub struct Transport(Arc<Shared>, HeaderMap);
 
 struct Shared {
     pooled: Client,
-    /// Alibaba may fail a stream on a connection that has carried other calls.
+    /// A client that opens a new connection for each request. Streams use it, because Alibaba may
+    /// fail a stream on a connection that has carried other calls.
     unpooled: Client,
     gateway: Option<axum::Router>,
     key: Option<(HeaderName, HeaderValue)>,
@@ -67,40 +74,41 @@ struct Shared {
 /// A gateway in this process.
 pub struct InProcess {
     pub routes: axum::Router,
-    /// In place of a shorter `http_timeout`, for a driver that keeps deadlines of its own.
+    /// A lower bound on `http_timeout`, for a driver that enforces deadlines of its own.
     pub min_timeout: Duration,
 }
 
-/// One try that failed.
-pub struct Failed {
+/// The failure of one attempt, with what is needed to decide on a retry.
+pub struct FailedAttempt {
     error: Error,
-    kind: Kind,
+    kind: FailureKind,
     retry_after: Option<Duration>,
 }
 
 #[derive(PartialEq)]
-enum Kind {
-    /// It never arrived, or was turned away unread.
+enum FailureKind {
+    /// The request never arrived, or was rejected unprocessed, so a retry is always safe.
     NotDone,
+    /// The server may have acted on the request, so only a repeatable one is retried.
     MaybeDone,
-    /// Another try would fare the same.
+    /// A retry would fail in the same way.
     Final,
 }
 
-impl From<Error> for Failed {
+impl From<Error> for FailedAttempt {
     fn from(error: Error) -> Self {
         Self {
             error,
-            kind: Kind::Final,
+            kind: FailureKind::Final,
             retry_after: None,
         }
     }
 }
 
-impl Failed {
-    pub fn in_doubt(error: Error) -> Self {
+impl FailedAttempt {
+    pub fn maybe_done(error: Error) -> Self {
         Self {
-            kind: Kind::MaybeDone,
+            kind: FailureKind::MaybeDone,
             ..error.into()
         }
     }
@@ -125,9 +133,11 @@ impl Transport {
                 // A redirect would carry the key to a host that nobody chose.
                 .redirect(reqwest::redirect::Policy::none())
                 .retry(reqwest::retry::never())
-                // Shorter than the whole, so that "never connected" is known as such.
+                // This is shorter than the request's timeout, so that a failure to connect is
+                // recognized as one and can be retried.
                 .connect_timeout(timeout.mul_f64(0.8))
-                // These find a dead connection under a command that is silent, where envd sends no keepalives.
+                // TCP keepalives detect a dead connection while a command is silent, where envd
+                // (the sandbox's daemon) sends no keepalives of its own.
                 .tcp_keepalive(Duration::from_secs(15))
                 .tcp_keepalive_interval(Duration::from_secs(15))
                 .pool_max_idle_per_host(idle_connections)
@@ -136,11 +146,9 @@ impl Transport {
                 .build()
                 .map_err(|cause| error::system_failure(root_cause(&cause)))
         };
-        let (pooled, unpooled, retries) = (
-            client(usize::MAX)?,
-            client(0)?,
-            settings.parsed(Key::MaxRetries)?,
-        );
+        let pooled = client(usize::MAX)?;
+        let unpooled = client(0)?;
+        let retries = settings.parsed(Key::MaxRetries)?;
         Ok(Self(
             Arc::new(Shared {
                 pooled,
@@ -155,7 +163,7 @@ impl Transport {
         ))
     }
 
-    /// A transport that adds these to every call of the platform API.
+    /// Returns a transport that adds these headers to every call of the platform API.
     pub(super) fn with_headers(&self, headers: HeaderMap) -> Self {
         Self(self.0.clone(), headers)
     }
@@ -168,6 +176,8 @@ impl Transport {
         &self.0.out
     }
 
+    /// Returns a client for building requests. Send them through this transport, or they get no key
+    /// and no retries.
     pub fn request_builder(&self) -> &Client {
         &self.0.pooled
     }
@@ -176,35 +186,35 @@ impl Transport {
         self.0.gateway.as_ref()
     }
 
-    /// A successful reply, read whole.
+    /// Sends a request and reads the whole reply. An unsuccessful status becomes an error.
     pub async fn fetch(
         &self,
         request: Request,
-        plane: ApiKind,
+        api_kind: ApiKind,
         policy: Policy,
     ) -> Result<http::Response<Bytes>> {
-        self.fetch_signed(request, plane, policy, Ok).await
+        self.fetch_signed(request, api_kind, policy, Ok).await
     }
 
-    /// The same, with each try signed afresh.
+    /// Works like [`Self::fetch`], and calls `sign` on the request before each attempt.
     pub async fn fetch_signed(
         &self,
         request: Request,
-        plane: ApiKind,
+        api_kind: ApiKind,
         policy: Policy,
         sign: impl Fn(Request) -> Result<Request>,
     ) -> Result<http::Response<Bytes>> {
         let attempt = || async {
             let response = self
-                .attempt(sign(copy(&request)?)?, plane, &self.0.pooled)
+                .attempt(sign(clone_request(&request)?)?, api_kind, &self.0.pooled)
                 .await?;
             let (head, body) = http::Response::from(response).into_parts();
-            let body = Limited::new(body, REPLY_LIMIT)
+            let body = Limited::new(body, MAX_REPLY_SIZE)
                 .collect()
                 .await
                 .map_err(|cause| match cause.is::<LengthLimitError>() {
                     true => error::malformed_reply(messages::larger_than("64 MiB")).into(),
-                    false => Failed::in_doubt(error::connection_broke(
+                    false => FailedAttempt::maybe_done(error::connection_broke(
                         self.host(&request),
                         root_cause(&*cause),
                     )),
@@ -220,7 +230,7 @@ impl Transport {
         };
         // A driver in this process has its own deadlines. Giving up on a create or a fork halfway
         // would leave sandboxes whose ids nobody learns.
-        let is_in_process = plane == ApiKind::Platform && self.0.gateway.is_some();
+        let is_in_process = api_kind == ApiKind::Platform && self.0.gateway.is_some();
         let policy = if is_in_process && !policy.repeatable {
             Policy {
                 timeout_factor: None,
@@ -232,15 +242,16 @@ impl Transport {
         self.retrying(&self.host(&request), policy, attempt).await
     }
 
-    /// A successful reply from envd whose body is still to come.
+    /// Sends a request to envd, and returns a successful reply without reading its body.
     pub async fn open(&self, request: Request, policy: Policy) -> Result<Response> {
         self.retrying(&self.host(&request), policy, || async {
-            self.attempt_stream(copy(&request)?).await
+            self.attempt_stream(clone_request(&request)?).await
         })
         .await
     }
 
-    /// Sends a file to a URL that the platform has signed. It may go as slowly as 16 KiB a second.
+    /// Uploads a file to a URL that the platform has signed. The timeout allows a rate as low as 16
+    /// KiB a second.
     pub async fn put(&self, url: &str, headers: HeaderMap, file: &std::path::Path) -> Result<()> {
         let unreadable = |cause| error::local_file_failed(file.display(), cause);
         let length = file.metadata().map_err(unreadable)?.len();
@@ -254,12 +265,9 @@ impl Transport {
             .build()
             .map_err(|cause| error::malformed_reply(cause.without_url()))?;
         let attempt = || async {
-            let (mut request, opened) = (
-                copy(&request)?,
-                tokio::fs::File::open(file).await.map_err(unreadable)?,
-            );
-            *request.body_mut() =
-                Some(Body::wrap_stream(tokio_util::io::ReaderStream::new(opened)));
+            let mut request = clone_request(&request)?;
+            let file = tokio::fs::File::open(file).await.map_err(unreadable)?;
+            *request.body_mut() = Some(Body::wrap_stream(tokio_util::io::ReaderStream::new(file)));
             self.attempt(request, ApiKind::Storage, &self.0.pooled)
                 .await
                 .map(drop)
@@ -276,10 +284,13 @@ impl Transport {
         .await
     }
 
-    pub async fn attempt_stream(&self, request: Request) -> Result<Response, Failed> {
+    /// Makes one attempt at a streaming request to envd, on a new connection.
+    pub async fn attempt_stream(&self, request: Request) -> Result<Response, FailedAttempt> {
         self.attempt(request, ApiKind::Envd, &self.0.unpooled).await
     }
 
+    /// Calls `attempt` until it succeeds, or until the kind of failure, `policy` or `max_retries`
+    /// rules out another try. `host` is used only in the error for a timeout.
     pub async fn retrying<T, F>(
         &self,
         host: &str,
@@ -287,7 +298,7 @@ impl Transport {
         attempt: impl Fn() -> F,
     ) -> Result<T>
     where
-        F: Future<Output = Result<T, Failed>>,
+        F: Future<Output = Result<T, FailedAttempt>>,
     {
         let limit = policy
             .timeout_factor
@@ -297,12 +308,12 @@ impl Transport {
         let mut tries = 0;
         loop {
             let timed_out = |_| {
-                Err(Failed::in_doubt(error::request_timed_out(
+                Err(FailedAttempt::maybe_done(error::request_timed_out(
                     host,
                     limit.as_secs_f64(),
                 )))
             };
-            let Failed {
+            let FailedAttempt {
                 error,
                 kind,
                 retry_after,
@@ -314,36 +325,35 @@ impl Transport {
                 Err(failed) => failed,
             };
             let backoff = backoff(tries);
-            let pause = retry_after.map_or(backoff, |asked| asked.max(backoff));
-            if kind == Kind::MaybeDone && !policy.repeatable {
+            let delay = retry_after.map_or(backoff, |asked| asked.max(backoff));
+            if kind == FailureKind::MaybeDone && !policy.repeatable {
                 return Err(error.noting(messages::not_sent_again()));
             }
-            if kind == Kind::Final || tries >= self.0.retries || pause > LONGEST_PAUSE {
+            if kind == FailureKind::Final || tries >= self.0.retries || delay > MAX_RETRY_DELAY {
                 return Err(error);
             }
             self.0.out.info(messages::retrying(
                 &error,
-                format_args!("{:.1}", pause.as_secs_f64()),
+                format_args!("{:.1}", delay.as_secs_f64()),
             ));
-            tokio::time::sleep(pause).await;
+            tokio::time::sleep(delay).await;
             tries += 1;
         }
     }
 
+    /// Sends a request once, and classifies any failure. Only the platform API receives the key.
     async fn attempt(
         &self,
         mut request: Request,
-        plane: ApiKind,
+        api_kind: ApiKind,
         client: &Client,
-    ) -> Result<Response, Failed> {
-        if let (ApiKind::Platform, Some((name, key))) = (plane, &self.0.key) {
+    ) -> Result<Response, FailedAttempt> {
+        if let (ApiKind::Platform, Some((name, key))) = (api_kind, &self.0.key) {
             request.headers_mut().insert(name, key.clone());
             request.headers_mut().extend(self.1.clone());
         }
-        let (host, line) = (
-            self.host(&request),
-            format!("{} {}", request.method(), request.url().path()),
-        );
+        let host = self.host(&request);
+        let line = format!("{} {}", request.method(), request.url().path());
         let response = self
             .send(request, client)
             .await
@@ -354,39 +364,39 @@ impl Transport {
             return Ok(response);
         }
         let (head, body) = http::Response::from(response).into_parts();
-        let body = Limited::new(body, ERROR_REPLY_LIMIT)
+        let body = Limited::new(body, MAX_ERROR_REPLY_SIZE)
             .collect()
             .await
             .map(|body| body.to_bytes())
             .unwrap_or_default();
         let kind = match status {
-            StatusCode::TOO_MANY_REQUESTS => Kind::NotDone,
-            // The in-process gateway has no passing faults.
-            _ if self.0.gateway.is_some() => Kind::Final,
+            StatusCode::TOO_MANY_REQUESTS => FailureKind::NotDone,
+            // The in-process gateway has no transient failures, so a retry cannot help.
+            _ if self.0.gateway.is_some() => FailureKind::Final,
             StatusCode::BAD_GATEWAY
             | StatusCode::SERVICE_UNAVAILABLE
-            | StatusCode::GATEWAY_TIMEOUT => Kind::MaybeDone,
-            _ => Kind::Final,
+            | StatusCode::GATEWAY_TIMEOUT => FailureKind::MaybeDone,
+            _ => FailureKind::Final,
         };
         let retry_after = head
             .headers
             .get(RETRY_AFTER)
-            .and_then(|value| retry_after(value.to_str().ok()?));
-        Err(Failed {
-            error: refusal::explain(&host, plane, &head, &body),
+            .and_then(|value| parse_retry_after(value.to_str().ok()?));
+        Err(FailedAttempt {
+            error: refusal::error_from_response(&host, api_kind, &head, &body),
             kind,
             retry_after,
         })
     }
 
-    /// Passes a request on as it is, whatever the reply.
+    /// Forwards a request unchanged, and returns the reply whatever its status.
     pub async fn relay(&self, request: Request) -> Result<Response> {
         self.send(request, &self.0.unpooled)
             .await
             .map_err(|failed| failed.error)
     }
 
-    async fn send(&self, request: Request, client: &Client) -> Result<Response, Failed> {
+    async fn send(&self, request: Request, client: &Client) -> Result<Response, FailedAttempt> {
         let host = self.host(&request);
         if let Some(gateway) = &self.0.gateway {
             let request =
@@ -401,18 +411,19 @@ impl Transport {
             .await
             .map_err(|cause| match root_cause(&cause) {
                 text if !cause.is_connect() => {
-                    Failed::in_doubt(error::connection_broke(host, text))
+                    FailedAttempt::maybe_done(error::connection_broke(host, text))
                 }
                 text if text.contains("certificate") => {
                     error::untrusted_certificate(host, text).into()
                 }
-                text => Failed {
-                    kind: Kind::NotDone,
+                text => FailedAttempt {
+                    kind: FailureKind::NotDone,
                     ..error::cannot_connect(host, text).into()
                 },
             })
     }
 
+    /// Returns the name of a request's destination, for use in messages.
     pub fn host(&self, request: &Request) -> String {
         if self.0.gateway.is_some() {
             "abx".into()
@@ -428,19 +439,20 @@ impl fmt::Debug for Transport {
     }
 }
 
-/// The pause before the next try. It doubles each time, with jitter so that many clients do not return at once.
+/// Returns the delay before the next attempt. It doubles each time up to a cap, with jitter so that
+/// many clients do not retry at once.
 pub fn backoff(tries: u32) -> Duration {
     Duration::from_millis(200 << tries.min(5)).mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
-fn copy(request: &Request) -> Result<Request> {
+fn clone_request(request: &Request) -> Result<Request> {
     request
         .try_clone()
         .ok_or_else(|| error::system_failure("a streamed body cannot be copied"))
 }
 
-/// Seconds, or an HTTP date.
-fn retry_after(text: &str) -> Option<Duration> {
+/// Parses a `Retry-After` value, which is a number of seconds or an HTTP date.
+fn parse_retry_after(text: &str) -> Option<Duration> {
     let until = || {
         Some(crate::base::Timestamp::from_millis(
             chrono::DateTime::parse_from_rfc2822(text)

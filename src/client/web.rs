@@ -1,4 +1,5 @@
-//! Plain downloads, from GitHub or a mirror of it.
+//! Downloads files over plain HTTP GET from GitHub or a mirror of it. The template catalog uses it
+//! to fetch its index and templates.
 
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use crate::{
     config::{Key, Settings},
 };
 
-const GITHUB: [&str; 3] = [
+const GITHUB_ORIGINS: [&str; 3] = [
     "https://api.github.com",
     "https://raw.githubusercontent.com",
     "https://github.com",
@@ -26,12 +27,13 @@ const GITHUB: [&str; 3] = [
 pub struct Web {
     client: Client,
     timeout: Duration,
-    /// For GitHub alone.
+    /// The token from the user's settings. It is sent only to GitHub.
     pub stored_token: Option<Secret>,
-    /// For whatever host this command line asks.
+    /// The token given for this command. It is sent to whichever host the command downloads from.
     pub given_token: Option<Secret>,
 }
 
+/// A complete HTTP response.
 pub struct Page {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -60,12 +62,14 @@ impl Web {
     }
 
     pub fn is_github(url: &Url) -> bool {
-        GITHUB.contains(&origin(url).as_str())
+        GITHUB_ORIGINS.contains(&origin(url).as_str())
     }
 
-    /// Any status is a page; `limit` is in MiB.
+    /// Downloads `url`, and fails if the body exceeds `limit` MiB. A response of any status is
+    /// returned as a page; [`Page::require`] checks the status.
     pub async fn get(&self, url: &Url, etag: Option<&str>, limit: usize) -> Result<Page> {
-        let (mut request, host) = (self.client.get(url.clone()), origin(url));
+        let mut request = self.client.get(url.clone());
+        let host = origin(url);
         let token = self
             .given_token
             .as_ref()
@@ -103,9 +107,10 @@ impl Web {
 }
 
 impl Page {
-    /// The page if it is a success. `what` is how an error names the thing that was wanted.
+    /// Returns the page if its status is 200, and otherwise an error. `what` names the requested
+    /// thing in that error.
     pub fn require(self, url: &Url, what: &str) -> Result<Self> {
-        let is_limited = self
+        let is_rate_limited = self
             .headers
             .get("x-ratelimit-remaining")
             .is_some_and(|left| left == "0")
@@ -114,7 +119,7 @@ impl Page {
                 .contains("rate limit");
         match self.status.as_u16() {
             200 => Ok(self),
-            status @ (403 | 429) if is_limited || status == 429 => {
+            status @ (403 | 429) if is_rate_limited || status == 429 => {
                 Err(error::download_rate_limited(what).with_status(429))
             }
             401 => Err(error::token_rejected(origin(url))),

@@ -1,4 +1,5 @@
-//! Who may use a sandbox's envd, and as which user.
+//! Authenticates requests to envd, the daemon that runs commands and moves files in a sandbox, and
+//! reads which user they act as. The drivers that implement envd call it.
 
 use axum::{
     extract::{Query, Request},
@@ -11,7 +12,8 @@ use http::StatusCode;
 use super::{refusal, signature::FileQuery};
 use crate::{base::Secret, client::TOKEN_HEADER};
 
-/// The reply for a request that has neither the sandbox's token nor a valid signature.
+/// Returns a 401 response for a request that has neither the sandbox's token nor a valid signature,
+/// and `None` for one that may proceed. `/health` needs neither.
 pub fn refuse_admission(request: &Request, token: &Secret) -> Option<Response> {
     let is_admitted = match (request.uri().path(), request.headers().get(TOKEN_HEADER)) {
         ("/health", _) => true,
@@ -32,14 +34,15 @@ pub fn refuse_admission(request: &Request, token: &Secret) -> Option<Response> {
     })
 }
 
-/// E2B's clients compare this message, so it is never reworded or translated.
+/// Returns a 401 response if the signed URL has expired. E2B's clients compare this message, so it
+/// is never reworded or translated.
 pub fn refuse_expired(query: &FileQuery) -> Option<Response> {
     query
         .has_expired()
         .then(|| refusal(StatusCode::UNAUTHORIZED, "signature is already expired"))
 }
 
-/// The user named by `Authorization: Basic`.
+/// Returns the user named by `Authorization: Basic`, if any.
 pub fn caller_name(context: &RequestContext) -> Result<Option<String>, ConnectError> {
     let encoded = context
         .header("authorization")

@@ -1,8 +1,9 @@
-//! Creates and forks sandboxes for a caller that may leave before the answer.
+//! Creates and forks sandboxes for the gateway's handlers, without leaking one if the client
+//! disconnects before the answer.
 //!
-//! A plugin or a cloud goes on making a sandbox when our request to it is dropped. Nobody would learn
-//! that sandbox's id, so the request runs to its end on a task of its own, which kills what it made if
-//! the caller has gone.
+//! A plugin or a cloud goes on making a sandbox when our request to it is dropped, and nobody would
+//! learn that sandbox's id. So the request runs to its end on a task of its own, which kills the
+//! new sandboxes if the client has gone.
 
 use std::sync::Arc;
 
@@ -18,8 +19,8 @@ pub async fn create<D: Driver>(
     driver: Arc<D>,
     request: types::NewSandbox,
 ) -> Result<types::Sandbox> {
-    let maker = driver.clone();
-    let work = async move { maker.create(request).await };
+    let task_driver = driver.clone();
+    let work = async move { task_driver.create(request).await };
     undo_if_dropped(driver, work, |sandbox| vec![sandbox]).await
 }
 
@@ -29,14 +30,16 @@ pub async fn fork<D: Driver>(
     count: i64,
     seconds: i64,
 ) -> Result<Vec<types::ForkResult>> {
-    let maker = driver.clone();
-    let work = async move { maker.fork(&id, count, seconds).await };
+    let task_driver = driver.clone();
+    let work = async move { task_driver.fork(&id, count, seconds).await };
     undo_if_dropped(driver, work, |copies| {
         copies.into_iter().filter_map(|copy| copy.sandbox).collect()
     })
     .await
 }
 
+/// Runs `work`. If this future is dropped first, kills the sandboxes that `sandboxes_of` finds in
+/// the result.
 async fn undo_if_dropped<D: Driver, T: Send + 'static>(
     driver: Arc<D>,
     work: impl Future<Output = Result<T>> + Send + 'static,
@@ -52,7 +55,8 @@ async fn undo_if_dropped<D: Driver, T: Send + 'static>(
         };
         for sandbox in sandboxes_of(unclaimed) {
             if let Ok(id) = sandbox.sandbox_id.parse() {
-                // Nobody is left to hear of a failure, and the sandbox still ends at its deadline.
+                // A failure is ignored: there is no client to report it to, and the sandbox still
+                // ends at its deadline.
                 _ = driver.kill(&id).await;
             }
         }

@@ -1,4 +1,5 @@
-//! The routes that list: filtering, ordering and paging.
+//! The gateway's handlers that list sandboxes and snapshots. A driver returns a whole list, and
+//! this module filters it, sorts it and splits it into pages.
 
 use std::{
     collections::VecDeque,
@@ -15,7 +16,7 @@ use serde::Deserialize;
 
 use super::{
     Driver,
-    platform::{Options, Shared, bad_request, described, within},
+    platform::{DriverState, QueryParams, bad_request, check_range, sandbox_json},
 };
 use crate::{
     base::{
@@ -24,13 +25,14 @@ use crate::{
     client::{NEXT_TOKEN_HEADER, PAGE_SIZE, api::types},
 };
 
-/// How old a later page may be. Asking the driver for each page would take quadratic time.
-const CURSOR_AGE: Duration = Duration::from_secs(2);
-const MOST_CURSORS: usize = 8;
+/// How long a cached list may supply later pages. Asking the driver for the whole list for each
+/// page would take quadratic time.
+const MAX_CURSOR_AGE: Duration = Duration::from_secs(2);
+const MAX_CURSORS: usize = 8;
 
 #[derive(Clone, Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
-pub struct Listing {
+pub struct ListQuery {
     metadata: Option<String>,
     state: Option<String>,
     started_after: Option<Timestamp>,
@@ -43,33 +45,34 @@ pub struct Listing {
     next_token: Option<String>,
 }
 
-/// The entries that have yet to be sent, in order, each with its key.
-type Rest<T> = VecDeque<(String, T)>;
+/// The entries that have yet to be sent, in order, each with its sort key.
+type Remaining<T> = VecDeque<(String, T)>;
 
-/// What is left of a list, for the request that is expected next.
+/// The cached remainder of a list, and the query that is expected to ask for its next page.
 pub struct Cursor {
-    next: Listing,
+    next: ListQuery,
     listed_at: Instant,
-    rest: Rest<types::ListedSandbox>,
+    remaining: Remaining<types::ListedSandbox>,
 }
 
 pub type Cursors = Arc<Mutex<VecDeque<Cursor>>>;
 
+/// Answers `GET /v2/sandboxes` with one page, newest first unless the query asks otherwise.
 pub async fn sandboxes<D: Driver>(
-    driver: Shared<D>,
+    driver: DriverState<D>,
     Extension(cursors): Extension<Cursors>,
-    Options(query): Options<Listing>,
+    QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
-    let kept = {
+    let cached = {
         let mut cursors = locked(&cursors);
-        cursors.retain(|cursor| cursor.listed_at.elapsed() < CURSOR_AGE);
+        cursors.retain(|cursor| cursor.listed_at.elapsed() < MAX_CURSOR_AGE);
         cursors
             .iter()
             .position(|cursor| cursor.next == query)
             .and_then(|index| cursors.remove(index))
     };
-    let (mut rest, listed_at) = match kept {
-        Some(cursor) => (cursor.rest, cursor.listed_at),
+    let (mut remaining, listed_at) = match cached {
+        Some(cursor) => (cursor.remaining, cursor.listed_at),
         None => {
             let key = |listed: &types::ListedSandbox| {
                 format!(
@@ -80,51 +83,57 @@ pub async fn sandboxes<D: Driver>(
             };
             let descending = query.order.as_deref() != Some("asc");
             (
-                after_token(matching(&**driver, &query).await?, key, descending, &query),
+                sorted_after_token(
+                    matching_sandboxes(&**driver, &query).await?,
+                    key,
+                    descending,
+                    &query,
+                ),
                 Instant::now(),
             )
         }
     };
-    let (headers, found) = page(&mut rest, &query)?;
+    let (headers, found) = take_page(&mut remaining, &query)?;
     if let Some(token) = headers.get(NEXT_TOKEN_HEADER) {
-        let (next, mut cursors) = (
-            Listing {
-                next_token: token.to_str().ok().map(Into::into),
-                ..query
-            },
-            locked(&cursors),
-        );
+        let next = ListQuery {
+            next_token: token.to_str().ok().map(Into::into),
+            ..query
+        };
+        let mut cursors = locked(&cursors);
         cursors.push_front(Cursor {
             next,
             listed_at,
-            rest,
+            remaining,
         });
-        cursors.truncate(MOST_CURSORS);
+        cursors.truncate(MAX_CURSORS);
     }
     Ok((
         headers,
-        Json(found.iter().map(described).collect::<Result<Vec<_>>>()?),
+        Json(found.iter().map(sandbox_json).collect::<Result<Vec<_>>>()?),
     )
         .into_response())
 }
 
-/// The older form, which has no pages and no paused sandboxes.
+/// Answers the older `GET /sandboxes`, which has no pages and omits paused sandboxes.
 pub async fn running<D: Driver>(
-    driver: Shared<D>,
-    Options(query): Options<Listing>,
+    driver: DriverState<D>,
+    QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
-    let found = matching(
+    let found = matching_sandboxes(
         &**driver,
-        &Listing {
+        &ListQuery {
             state: Some("running".into()),
             ..query
         },
     )
     .await?;
-    Ok(Json(found.iter().map(described).collect::<Result<Vec<_>>>()?).into_response())
+    Ok(Json(found.iter().map(sandbox_json).collect::<Result<Vec<_>>>()?).into_response())
 }
 
-async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::ListedSandbox>> {
+async fn matching_sandboxes(
+    driver: &impl Driver,
+    query: &ListQuery,
+) -> Result<Vec<types::ListedSandbox>> {
     let filter = query
         .metadata
         .as_deref()
@@ -137,10 +146,11 @@ async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::Li
         filter
             .as_ref()
             .is_none_or(|filter| filter.matches(listed.metadata.as_ref()))
-            && query
-                .state
-                .as_ref()
-                .is_none_or(|states| states.split(',').any(|state| state == filed_under(listed)))
+            && query.state.as_ref().is_none_or(|states| {
+                states
+                    .split(',')
+                    .any(|state| state == state_for_filter(listed))
+            })
             && query.started_after <= listed.started_at
             && (query.template.is_none()
                 || [&listed.template_id, &listed.alias].contains(&&query.template))
@@ -148,8 +158,9 @@ async fn matching(driver: &impl Driver, query: &Listing) -> Result<Vec<types::Li
     Ok(found)
 }
 
-/// A plugin has two states that no client can ask for, and such a sandbox must not go unseen.
-fn filed_under(listed: &types::ListedSandbox) -> &str {
+/// Returns the state that a filter compares. A plugin's `creating` and `error` count as `running`,
+/// because no client can ask for them and such a sandbox would otherwise be hidden.
+fn state_for_filter(listed: &types::ListedSandbox) -> &str {
     listed
         .state
         .as_ref()
@@ -159,29 +170,30 @@ fn filed_under(listed: &types::ListedSandbox) -> &str {
 }
 
 pub async fn snapshots<D: Driver>(
-    driver: Shared<D>,
-    Options(query): Options<Listing>,
+    driver: DriverState<D>,
+    QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
     let found = driver
         .snapshots(query.sandbox_id.as_deref(), query.name.as_deref())
         .await?;
-    let mut rest = after_token(
+    let mut remaining = sorted_after_token(
         found,
         |snapshot| snapshot.snapshot_id.clone(),
         false,
         &query,
     );
-    let (headers, found) = page(&mut rest, &query)?;
+    let (headers, found) = take_page(&mut remaining, &query)?;
     Ok((headers, Json(found)).into_response())
 }
 
-/// The token is the last key that was sent, so entries that go between two pages shift nothing.
-fn after_token<T>(
+/// Sorts the entries by key, and keeps those after the query's page token. The token is the last
+/// key that was sent, so deleting an entry between two requests does not shift the next page.
+fn sorted_after_token<T>(
     entries: Vec<T>,
     key: impl Fn(&T) -> String,
     descending: bool,
-    query: &Listing,
-) -> Rest<T> {
+    query: &ListQuery,
+) -> Remaining<T> {
     let order = |a: &String, b: &String| if descending { b.cmp(a) } else { a.cmp(b) };
     let mut keyed: Vec<_> = entries
         .into_iter()
@@ -197,20 +209,22 @@ fn after_token<T>(
     keyed.into()
 }
 
-fn page<T>(rest: &mut Rest<T>, query: &Listing) -> Result<(HeaderMap, Vec<T>)> {
-    let size = within("limit", query.limit.unwrap_or(PAGE_SIZE), 1, PAGE_SIZE)? as usize;
+/// Removes one page from `remaining`. The returned headers have the next token if entries are left.
+fn take_page<T>(remaining: &mut Remaining<T>, query: &ListQuery) -> Result<(HeaderMap, Vec<T>)> {
+    let size = check_range("limit", query.limit.unwrap_or(PAGE_SIZE), 1, PAGE_SIZE)? as usize;
     let mut headers = HeaderMap::new();
-    if rest.len() > size {
+    if remaining.len() > size {
         headers.insert(
             NEXT_TOKEN_HEADER,
-            (&rest[size - 1].0)
+            (&remaining[size - 1].0)
                 .try_into()
                 .map_err(error::system_failure)?,
         );
     }
     Ok((
         headers,
-        rest.drain(..size.min(rest.len()))
+        remaining
+            .drain(..size.min(remaining.len()))
             .map(|(_, entry)| entry)
             .collect(),
     ))

@@ -1,5 +1,8 @@
-//! Serves the platform API and envd on top of a [`Driver`]. Commands reach it in process, and
-//! E2B's own clients through `abx serve`.
+//! The gateway: abx's own server for E2B's HTTP APIs, on top of a [`Driver`].
+//!
+//! It answers the platform API, which creates, lists and deletes sandboxes. It passes traffic for a
+//! sandbox to the driver, including calls to envd, the daemon that runs commands and moves files.
+//! abx's commands call the gateway in process, and E2B's own clients reach it through `abx serve`.
 
 mod admission;
 mod creation;
@@ -38,49 +41,54 @@ use crate::{
     client::api::types,
 };
 
-/// Names under it resolve to loopback, where `abx serve` routes by host name.
+/// The domain of sandbox hosts. Names under it resolve to loopback, where `abx serve` routes by
+/// host name.
 pub const DOMAIN: &str = "localhost";
 
-/// What stands behind a provider. An error's [`Error::status`] is the HTTP status to answer.
+/// The sandbox operations that a provider implements for the gateway. The gateway answers an error
+/// with its [`Error::status`] as the HTTP status. Each `seconds` is a lifetime from now.
 pub trait Driver: Send + Sync + 'static {
-    /// Whether a `create` or a `fork` whose future is dropped leaves no sandbox. Otherwise the gateway sees to that.
+    /// Whether dropping the future of a `create` or a `fork` leaves no sandbox behind. If not, the
+    /// gateway finishes the request and kills the sandboxes itself.
     const UNDOES_DROPPED_REQUESTS: bool = false;
 
     fn create(&self, request: types::NewSandbox) -> impl Reply<types::Sandbox>;
     fn get(&self, id: &SandboxRef) -> impl Reply<types::SandboxDetail>;
-    /// Every sandbox, in any order; the gateway filters, sorts and pages.
+    /// Returns every sandbox, in any order. The gateway filters, sorts and pages them.
     fn list(&self) -> impl Reply<Vec<types::ListedSandbox>>;
     fn kill(&self, id: &SandboxRef) -> impl Reply<()>;
-    /// Also returns whether the sandbox had to be woken.
+    /// Returns the details needed to reach a sandbox, and whether it had to be resumed.
     fn connect(&self, id: &SandboxRef, seconds: i64) -> impl Reply<(types::Sandbox, bool)>;
     fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> impl Reply<()>;
     fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> impl Reply<()>;
     fn fork(&self, id: &SandboxRef, count: i64, seconds: i64)
     -> impl Reply<Vec<types::ForkResult>>;
-    /// `start` is in Unix milliseconds.
+    /// Returns a sandbox's log lines from `start`, which is in Unix milliseconds.
     fn logs(&self, id: &SandboxRef, start: Option<i64>) -> impl Reply<Vec<types::LogLine>>;
     fn metrics(&self, id: &SandboxRef) -> impl Reply<Vec<types::Metric>>;
     fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> impl Reply<types::Snapshot>;
     fn snapshots(&self, of: Option<&str>, name: Option<&str>) -> impl Reply<Vec<types::Snapshot>>;
-    /// Each in the shape of E2B's list.
+    /// Returns the templates, each in the shape of an entry in E2B's list.
     fn templates(&self) -> impl Reply<Vec<Described>>;
     fn describe_template(&self, name: &str) -> impl Reply<Described>;
-    /// The id of the template or snapshot that has this name.
+    /// Returns the id of the template or snapshot that has this name.
     fn resolve_alias(&self, _alias: &str) -> impl Reply<String> {
         async { Err(error::route_not_served("GET /templates/aliases")) }
     }
     fn delete_template(&self, name: &str) -> impl Reply<()>;
-    /// Passes a request to a port of the sandbox, envd's among them.
+    /// Passes a request to a port of the sandbox, which may be envd's port.
     fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> impl Reply<Response>;
 }
 
+/// The description of a template, as a JSON object.
 pub type Described = serde_json::Map<String, serde_json::Value>;
 
+/// Shorthand for the future that a [`Driver`] method returns.
 pub trait Reply<T>: Future<Output = Result<T>> + Send {}
 
 impl<T, F: Future<Output = Result<T>> + Send> Reply<T> for F {}
 
-/// For a driver that has little to add to what it lists.
+/// Builds a sandbox's details from its list entry, for a driver that has little to add to it.
 pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDetail {
     types::SandboxDetail {
         sandbox_id: listed.sandbox_id,
@@ -105,16 +113,21 @@ pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDeta
     }
 }
 
+/// Returns all of the gateway's routes. They ask for no API key until [`guarded`] wraps them.
 pub fn router<D: Driver>(driver: D) -> Router {
     let driver = Arc::new(driver);
     platform::routes()
         .fallback(not_served)
         .method_not_allowed_fallback(not_served)
         .with_state(driver.clone())
-        .layer(middleware::from_fn_with_state(driver, routing::divert::<D>))
+        .layer(middleware::from_fn_with_state(
+            driver,
+            routing::route_to_sandbox::<D>,
+        ))
 }
 
-/// The start of an envd's routes: its two RPC services, and 501 for any route that is not added.
+/// Returns the base routes of an envd: its two RPC services, and 501 for any route that the caller
+/// does not add.
 pub fn envd_routes<S: Clone + Send + Sync + 'static>(calls: ConnectRpcService) -> Router<S> {
     Router::new()
         .route_service("/process.Process/{method}", calls.clone())
@@ -122,7 +135,8 @@ pub fn envd_routes<S: Clone + Send + Sync + 'static>(calls: ConnectRpcService) -
         .fallback(not_served)
 }
 
-/// Makes the platform's routes ask for `key`. Traffic for a sandbox has its own tokens.
+/// Makes the platform API's routes require `key`. Traffic for a sandbox is exempt, because it has
+/// its own tokens.
 pub fn guarded(routes: Router, key: Secret) -> Router {
     async fn check(State(key): State<Secret>, mut request: Request, next: Next) -> Response {
         request.extensions_mut().insert(FromNetwork);
@@ -141,6 +155,7 @@ fn offered_key(headers: &HeaderMap) -> Option<&[u8]> {
     header("x-api-key").or_else(|| header("authorization")?.strip_prefix(b"Bearer "))
 }
 
+/// Returns the error for a route that the gateway lacks. Template builds have their own message.
 async fn not_served(method: Method, uri: Uri) -> Error {
     let path = uri.path();
     let has_segment = |wanted| path.split('/').any(|segment| segment == wanted);
@@ -154,7 +169,8 @@ async fn not_served(method: Method, uri: Uri) -> Error {
     }
 }
 
-/// E2B's error body. Its clients go by the `code` in it, not by the status.
+/// Returns a response with E2B's error body. E2B's clients read the `code` in the body, not the
+/// HTTP status.
 pub fn refusal(status: StatusCode, message: &str) -> Response {
     (
         status,
@@ -172,7 +188,8 @@ fn status_of(error: &Error) -> u16 {
     })
 }
 
-/// `abx` is an addition that lets our own client keep the code and the suggestion.
+/// Answers with E2B's error body and an extra `abx` field, from which our own client recovers the
+/// error code and the suggestion.
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = status_of(&self);
@@ -185,7 +202,7 @@ impl IntoResponse for Error {
     }
 }
 
-/// The same for envd's calls.
+/// Converts an error for envd's RPC calls. The error code and the suggestion travel in a detail.
 impl From<Error> for ConnectError {
     fn from(error: Error) -> Self {
         let code = match status_of(&error) {
@@ -198,11 +215,11 @@ impl From<Error> for ConnectError {
             501 => ErrorCode::Unimplemented,
             _ => ErrorCode::Internal,
         };
-        let ours = ErrorDetail {
+        let abx_details = ErrorDetail {
             type_url: "abx.Error".into(),
             value: Some(String::new()),
             debug: Some(error.to_relayed()),
         };
-        Self::new(code, error.message).with_detail(ours)
+        Self::new(code, error.message).with_detail(abx_details)
     }
 }

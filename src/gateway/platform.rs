@@ -1,4 +1,5 @@
-//! The platform API's routes: reading requests and checking their bounds.
+//! The gateway's routes for E2B's platform API, which creates, inspects and deletes sandboxes. Each
+//! handler parses its request, checks the bounds of its values and calls the [`Driver`].
 
 use std::{sync::Arc, time::Duration};
 
@@ -26,7 +27,7 @@ use crate::{
 /// How long the body of a request may take to arrive.
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) type Shared<D> = State<Arc<D>>;
+pub(super) type DriverState<D> = State<Arc<D>>;
 
 pub fn routes<D: Driver>() -> Router<Arc<D>> {
     Router::new()
@@ -57,10 +58,12 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
 }
 
 async fn create<D: Driver>(
-    driver: Shared<D>,
-    Body(mut request): Body<types::NewSandbox>,
+    driver: DriverState<D>,
+    JsonBody(mut request): JsonBody<types::NewSandbox>,
 ) -> Result<Response> {
-    request.timeout = Some(lifetime(request.timeout.filter(|seconds| *seconds != 0))?);
+    request.timeout = Some(checked_lifetime(
+        request.timeout.filter(|seconds| *seconds != 0),
+    )?);
     Ok((
         StatusCode::CREATED,
         Json(creation::create(driver.0, request).await?),
@@ -68,11 +71,11 @@ async fn create<D: Driver>(
         .into_response())
 }
 
-async fn describe<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<Response> {
-    Ok(Json(described(&driver.get(&id).await?)?).into_response())
+async fn describe<D: Driver>(driver: DriverState<D>, PathId(id): PathId) -> Result<Response> {
+    Ok(Json(sandbox_json(&driver.get(&id).await?)?).into_response())
 }
 
-async fn kill<D: Driver>(driver: Shared<D>, Id(id): Id) -> Result<StatusCode> {
+async fn kill<D: Driver>(driver: DriverState<D>, PathId(id): PathId) -> Result<StatusCode> {
     driver.kill(&id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
@@ -84,16 +87,18 @@ struct ConnectRequest {
 }
 
 async fn connect<D: Driver>(
-    driver: Shared<D>,
-    Id(id): Id,
-    Body(request): Body<ConnectRequest>,
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    JsonBody(request): JsonBody<ConnectRequest>,
 ) -> Result<Response> {
     if request.memory == Some(false) && driver.get(&id).await?.state == Some(SandboxState::Paused) {
         return Err(error::route_not_served("`memory: false`"));
     }
-    let (access, woken) = driver.connect(&id, lifetime(request.timeout)?).await?;
+    let (access, was_resumed) = driver
+        .connect(&id, checked_lifetime(request.timeout)?)
+        .await?;
     Ok((
-        if woken {
+        if was_resumed {
             StatusCode::CREATED
         } else {
             StatusCode::OK
@@ -111,12 +116,13 @@ struct ResumeRequest {
     auto_pause: Option<bool>,
 }
 
-/// The older form of `connect`. It can also ask for a pause at the deadline, which no driver can turn
-/// on later. Ignoring that would delete a sandbox which its owner expects to be kept.
+/// Answers the older form of `connect`. It can also ask for a pause at the deadline, which no
+/// driver can turn on after creation. That request fails unless the sandbox already pauses, because
+/// ignoring it would delete a sandbox that its owner expects to be kept.
 async fn resume<D: Driver>(
-    driver: Shared<D>,
-    Id(id): Id,
-    Body(request): Body<ResumeRequest>,
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    JsonBody(request): JsonBody<ResumeRequest>,
 ) -> Result<Response> {
     if request.auto_pause == Some(true) {
         let on_timeout = driver
@@ -128,24 +134,24 @@ async fn resume<D: Driver>(
             return Err(bad_request("autoPause", messages::only_at_creation()));
         }
     }
-    connect(driver, Id(id), Body(request.connect)).await
+    connect(driver, PathId(id), JsonBody(request.connect)).await
 }
 
 async fn set_timeout<D: Driver>(
-    driver: Shared<D>,
-    Id(id): Id,
-    Body(request): Body<types::Lifetime>,
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    JsonBody(request): JsonBody<types::Lifetime>,
 ) -> Result<StatusCode> {
     driver
-        .set_timeout(&id, lifetime(request.timeout)?)
+        .set_timeout(&id, checked_lifetime(request.timeout)?)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
 
 async fn pause<D: Driver>(
-    driver: Shared<D>,
-    Id(id): Id,
-    Body(request): Body<types::PauseRequest>,
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    JsonBody(request): JsonBody<types::PauseRequest>,
 ) -> Result<StatusCode> {
     driver
         .pause(&id, request)
@@ -154,12 +160,12 @@ async fn pause<D: Driver>(
 }
 
 async fn fork<D: Driver>(
-    driver: Shared<D>,
-    Id(id): Id,
-    Body(request): Body<types::ForkRequest>,
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    JsonBody(request): JsonBody<types::ForkRequest>,
 ) -> Result<Response> {
-    let count = within("count", request.count.unwrap_or(1), 1, 100)?;
-    let copies = creation::fork(driver.0, id, count, lifetime(request.timeout)?).await?;
+    let count = check_range("count", request.count.unwrap_or(1), 1, 100)?;
+    let copies = creation::fork(driver.0, id, count, checked_lifetime(request.timeout)?).await?;
     Ok((StatusCode::CREATED, Json(copies)).into_response())
 }
 
@@ -170,9 +176,9 @@ struct Period {
 }
 
 async fn logs<D: Driver>(
-    driver: Shared<D>,
-    Id(id): Id,
-    Options(period): Options<Period>,
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    QueryParams(period): QueryParams<Period>,
 ) -> Result<Response> {
     Ok(
         Json(serde_json::json!({"logs": driver.logs(&id, period.start).await?, "logEntries": []}))
@@ -181,9 +187,9 @@ async fn logs<D: Driver>(
 }
 
 async fn metrics<D: Driver>(
-    driver: Shared<D>,
-    Id(id): Id,
-    Options(period): Options<Period>,
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    QueryParams(period): QueryParams<Period>,
 ) -> Result<Response> {
     let mut samples = driver.metrics(&id).await?;
     let wanted = period.start.unwrap_or(i64::MIN)..=period.end.unwrap_or(i64::MAX);
@@ -196,9 +202,9 @@ async fn metrics<D: Driver>(
 }
 
 async fn snapshot<D: Driver>(
-    driver: Shared<D>,
-    Id(id): Id,
-    Body(request): Body<types::SnapshotRequest>,
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    JsonBody(request): JsonBody<types::SnapshotRequest>,
 ) -> Result<Response> {
     Ok((
         StatusCode::CREATED,
@@ -207,8 +213,9 @@ async fn snapshot<D: Driver>(
         .into_response())
 }
 
-/// E2B's Python client insists on these two keys. Null says that a paused sandbox is kept for good.
-pub(super) fn described(sandbox: &impl Serialize) -> Result<Value> {
+/// Serializes a sandbox, and adds two keys that E2B's Python client requires. Null in them means
+/// that a paused sandbox is kept indefinitely.
+pub(super) fn sandbox_json(sandbox: &impl Serialize) -> Result<Value> {
     let mut document = to_json(sandbox)?;
     for key in ["pausedRetentionSeconds", "expiresAt"] {
         document[key] = Value::Null;
@@ -216,11 +223,12 @@ pub(super) fn described(sandbox: &impl Serialize) -> Result<Value> {
     Ok(document)
 }
 
-fn lifetime(seconds: Option<i64>) -> Result<i64> {
-    within("timeout", seconds.unwrap_or(LIFETIME), 0, i32::MAX.into())
+/// Returns the requested lifetime in seconds, or the default. Fails if it is out of range.
+fn checked_lifetime(seconds: Option<i64>) -> Result<i64> {
+    check_range("timeout", seconds.unwrap_or(LIFETIME), 0, i32::MAX.into())
 }
 
-pub(super) fn within(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
+pub(super) fn check_range(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
     match number {
         _ if number < min => Err(bad_request(name, messages::below_minimum(min))),
         _ if number > max => Err(bad_request(name, messages::above_maximum(max))),
@@ -232,10 +240,10 @@ pub(super) fn bad_request(part: &str, problem: impl std::fmt::Display) -> Error 
     error::invalid_request(part, problem).with_status(400)
 }
 
-/// An id that no sandbox could have is simply not found.
-struct Id(SandboxRef);
+/// Extracts the sandbox id from the path. A malformed id is reported as "not found".
+struct PathId(SandboxRef);
 
-impl<S: Send + Sync> FromRequestParts<S> for Id {
+impl<S: Send + Sync> FromRequestParts<S> for PathId {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
@@ -248,9 +256,10 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     }
 }
 
-pub(super) struct Options<T>(pub T);
+/// Extracts the query string.
+pub(super) struct QueryParams<T>(pub T);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Options<T> {
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for QueryParams<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
@@ -270,10 +279,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Options<T> {
     }
 }
 
-/// JSON of at most 2 MB, whatever the content type says. No body at all counts as `{}`.
-struct Body<T>(T);
+/// Extracts a JSON body of at most 2 MB, whatever the content type says. An empty body counts as
+/// `{}`.
+struct JsonBody<T>(T);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {

@@ -1,4 +1,6 @@
-//! Tells traffic for a sandbox from calls of the platform API, and passes it to the driver.
+//! The gateway's middleware that separates traffic for a sandbox's port from calls of the platform
+//! API, and passes the former to the driver. Calls to envd, the daemon in a sandbox, count as
+//! traffic for its port.
 
 use std::sync::Arc;
 
@@ -23,15 +25,20 @@ use crate::{
 #[derive(Clone)]
 pub struct FromNetwork;
 
+/// Where a request for a sandbox should go.
 pub enum Target {
     Port(SandboxRef, u16),
-    /// A signed file URL has no headers, and under a shared host names no sandbox either.
+    /// A signed file URL. It has no routing headers, and a shared host names no sandbox either, so
+    /// the signature has to identify the sandbox.
     SignedFile,
+    /// The routing headers have an invalid id or port.
     Malformed,
 }
 
 impl Target {
-    /// By the routing headers, else by a host of the form `<port>-<id>.<domain>`.
+    /// Finds the target from the routing headers, else from a host of the form
+    /// `<port>-<id>.<domain>`, else from the path `/files`. Returns `None` for a call of the
+    /// platform API.
     pub fn of(request: &Request) -> Option<Self> {
         let header = |name: &str| {
             request
@@ -50,7 +57,8 @@ impl Target {
             );
         }
         let label = header(HOST.as_str()).and_then(|host| host.split_once('.')?.0.split_once('-'));
-        // A machine may well be named `10-0-0-5.example`; ids are longer than that.
+        // Require a long id, so that a machine named like `10-0-0-5.example` is not mistaken for a
+        // sandbox.
         let by_host = label
             .filter(|(_, id)| id.len() >= 16)
             .and_then(|(number, id)| port(id, number));
@@ -58,7 +66,8 @@ impl Target {
     }
 }
 
-pub async fn divert<D: Driver>(
+/// Forwards a request for a sandbox to the driver, and passes any other request to `next`.
+pub async fn route_to_sandbox<D: Driver>(
     State(driver): State<Arc<D>>,
     request: Request,
     next: Next,
@@ -73,9 +82,9 @@ pub async fn divert<D: Driver>(
             let query = Query::<FileQuery>::try_from_uri(request.uri())
                 .map(|query| query.0)
                 .unwrap_or_default();
-            match signer(&*driver, &query, &request.method().clone()).await {
+            match find_signing_sandbox(&*driver, &query, &request.method().clone()).await {
                 Ok(Some(id)) => match refuse_expired(&query) {
-                    Some(refusal) => return refusal,
+                    Some(response) => return response,
                     None => (id, ENVD_PORT),
                 },
                 _ => return refusal(StatusCode::UNAUTHORIZED, "Invalid signature"),
@@ -88,7 +97,7 @@ pub async fn divert<D: Driver>(
         .await
         .unwrap_or_else(|error| {
             let error = if is_from_network {
-                in_protocol_words(error, &id, port)
+                with_sdk_message(error, &id, port)
             } else {
                 error
             };
@@ -96,15 +105,16 @@ pub async fn divert<D: Driver>(
         })
 }
 
-/// What a driver's `forward` returns when the sandbox runs and nothing answers on the port. The status
-/// tells it from a failure to reach the provider, which has the same code.
+/// Returns the error for a driver's `forward` when the sandbox runs but nothing listens on the
+/// port. Its status distinguishes it from a failure to reach the provider, which has the same code.
 pub fn port_closed(port: u16, id: &SandboxRef) -> Error {
     error::port_closed(port, id).with_status(502)
 }
 
-/// E2B's SDKs learn what a 502 means from the words "was not found" and "port is not open". These
-/// messages are therefore part of the protocol, and are never translated.
-fn in_protocol_words(error: Error, id: &SandboxRef, port: u16) -> Error {
+/// Replaces an error's message with one that E2B's SDKs recognize. They learn what a 502 means from
+/// the words "was not found" and "port is not open". These messages are therefore part of the
+/// protocol, and are never translated.
+fn with_sdk_message(error: Error, id: &SandboxRef, port: u16) -> Error {
     let message = match error.code {
         Code::SandboxNotFound => format!("Sandbox {id} was not found"),
         Code::SandboxPaused => {
@@ -118,7 +128,8 @@ fn in_protocol_words(error: Error, id: &SandboxRef, port: u16) -> Error {
     Error { message, ..error }
 }
 
-async fn signer(
+/// Returns the sandbox whose access token signed this file URL, by trying each sandbox's token.
+async fn find_signing_sandbox(
     driver: &impl Driver,
     query: &FileQuery,
     method: &http::Method,

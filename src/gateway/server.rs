@@ -1,6 +1,7 @@
-//! Serves routes over TCP, for `abx serve` and the MCP server. Unlike `axum::serve`, it closes
-//! connections that send no request. Each holds a descriptor, so anyone could use them all up
-//! without a key.
+//! Serves HTTP routes over TCP, for `abx serve` and the MCP server.
+//!
+//! Unlike `axum::serve`, it closes connections that send no request. Each connection holds a file
+//! descriptor, so a client without a key could otherwise use them all up.
 
 use std::{convert::Infallible, time::Duration};
 

@@ -1,13 +1,15 @@
-//! What envd's server streams have in common: keepalives, and the caller's deadline.
+//! Adds keepalives and the caller's deadline to the streaming RPCs of envd, the daemon in a
+//! sandbox. The drivers that implement envd use it.
 
 use std::time::Duration;
 
 use connectrpc::{ConnectError, RequestContext, ServiceStream};
 use tokio::{sync::mpsc, time::Instant};
 
-const DEFAULT_KEEPALIVE: u64 = 90;
+const DEFAULT_KEEPALIVE_SECONDS: u64 = 90;
 
-/// To envd a timeout of 0 is none, but to Connect it has already passed.
+/// Removes a timeout header of 0. To envd that means no timeout, but the Connect RPC library would
+/// treat it as a deadline that has already passed.
 pub fn drop_zero_timeout(request: &mut axum::extract::Request) {
     if request
         .headers()
@@ -22,6 +24,7 @@ pub fn deadline(context: &RequestContext) -> Option<Instant> {
     context.deadline().map(Instant::from_std)
 }
 
+/// Waits until `deadline`, or forever if there is none.
 pub async fn reached(deadline: Option<Instant>) {
     match deadline {
         Some(deadline) => tokio::time::sleep_until(deadline).await,
@@ -29,19 +32,20 @@ pub async fn reached(deadline: Option<Instant>) {
     }
 }
 
-/// `wrap` makes a reply of an event, or of `None` a keepalive.
+/// Turns a channel of events into a response stream, which ends when the channel closes and fails
+/// at the caller's deadline. `wrap` converts an event into a reply, and `None` into a keepalive.
 pub fn serve<E: Send + 'static, R: Send + 'static>(
     context: &RequestContext,
     events: mpsc::Receiver<E>,
     wrap: fn(Option<E>) -> R,
 ) -> ServiceStream<R> {
-    let asked = context
+    let requested_seconds = context
         .header("keepalive-ping-interval")
         .and_then(|seconds| seconds.to_str().ok()?.parse().ok());
     let interval = Duration::from_secs(
-        asked
+        requested_seconds
             .filter(|seconds| *seconds > 0)
-            .unwrap_or(DEFAULT_KEEPALIVE),
+            .unwrap_or(DEFAULT_KEEPALIVE_SECONDS),
     );
     let deadline = deadline(context);
     Box::pin(futures::stream::try_unfold(

@@ -1,5 +1,7 @@
-//! The routes under `/templates`. A name may have a slash in it, so they share one wildcard, and
-//! this module keeps E2B's routes for tags, aliases and builds from being taken for names.
+//! The gateway's handlers for the routes under `/templates`.
+//!
+//! A template's name may contain a slash, so the routes share one wildcard. This module keeps E2B's
+//! routes for tags, aliases and builds from being mistaken for names.
 
 use axum::{
     Json,
@@ -9,19 +11,20 @@ use axum::{
 use http::{Method, StatusCode, Uri};
 use serde_json::json;
 
-use super::{Driver, not_served, platform::Shared};
+use super::{Driver, not_served, platform::DriverState};
 use crate::base::Result;
 
 const ALIASES: &str = "aliases/";
-/// What E2B has under a template's own path.
+/// The path segments that E2B's API has under a template's own path.
 const SUBRESOURCES: [&str; 3] = ["builds", "files", "tags"];
 
-pub async fn list<D: Driver>(driver: Shared<D>) -> Result<Response> {
+pub async fn list<D: Driver>(driver: DriverState<D>) -> Result<Response> {
     Ok(Json(driver.templates().await?).into_response())
 }
 
+/// Resolves an alias, or describes or deletes a template, according to the path and the method.
 pub async fn by_name<D: Driver>(
-    driver: Shared<D>,
+    driver: DriverState<D>,
     method: Method,
     uri: Uri,
     Path(name): Path<String>,

@@ -1,5 +1,9 @@
-//! Provider descriptors, from `spec/providers.yaml` or from a plugin, and the choice of one. This
-//! is the only place that compares a provider's id.
+//! Describes the providers, and selects the one that the settings name. A provider is whatever
+//! supplies sandboxes: a cloud service, a driver in this process, or an installed plugin.
+//!
+//! The built-in descriptors are generated from `spec/providers.yaml`, and a plugin's comes from its
+//! manifest. This is the only place that compares a provider's id. Other code reads the fields of
+//! [`Provider`] instead.
 
 pub mod plugin;
 
@@ -20,18 +24,22 @@ pub struct Provider {
     pub settings: &'static [Key],
     /// The keys whose options get a warning, since this provider has no use for them.
     pub unused_settings: &'static [Key],
-    /// A URL with `{sandbox}` in it.
+    /// The URL of a web page about one sandbox, with `{sandbox}` in place of its id.
     pub dashboard: Option<&'static str>,
+    /// The default template for the MCP server's sandboxes.
     pub code_template: &'static str,
+    /// Whether commands accept the arguments marked `extended_syntax`, which the E2B CLI lacks.
     pub extended_syntax: bool,
+    /// Whether `sandbox capabilities` reads the template's manifest instead of `features`.
     pub capabilities_by_template: bool,
     /// The largest request that the service takes. Larger uploads go in parts.
     pub request_limit_mb: Option<u64>,
-    /// The latest envd whose calls the service is known to serve, whatever version it reports.
+    /// The latest version of envd (the daemon in a sandbox) whose calls the service is known to
+    /// serve, whatever version it reports.
     pub trusted_envd_version: Option<&'static str>,
-    /// Its build routes take a finished image, and no Dockerfile steps.
+    /// Whether the service's build routes take only a finished image, and no Dockerfile steps.
     pub lacks_build_steps: bool,
-    /// Commands of the feature `templates.build` that it cannot serve.
+    /// The commands of the feature `templates.build` that this provider cannot serve.
     pub lacks_template_commands: &'static [&'static str],
     pub scaffold: ScaffoldProfile,
     pub publisher: Option<Publisher>,
@@ -40,8 +48,9 @@ pub struct Provider {
 /// Where `deploy` puts an image.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Publisher {
-    /// Container Registry, and then the service's management API.
+    /// The image is pushed to Container Registry, and then registered with the management API.
     Alibaba(ManagementApi),
+    /// The image goes into the image store on this machine.
     ImageStore,
 }
 
@@ -62,7 +71,7 @@ pub struct ScaffoldProfile {
     pub base: &'static str,
     pub user: Option<&'static str>,
     pub workdir: &'static str,
-    /// The platform starts the command server, so the image has no CMD.
+    /// Whether the platform starts the command server, in which case the image has no CMD.
     pub platform_starts: bool,
 }
 
@@ -72,8 +81,9 @@ pub enum DriverId {
     Local,
 }
 
+/// What serves a provider's requests.
 pub enum Backend {
-    /// The domain may have `{region}` in it.
+    /// A remote E2B-compatible service. Its domain may contain `{region}`.
     Service {
         domain: &'static str,
     },
@@ -93,11 +103,12 @@ impl Provider {
         Ok(settings.text(Key::Provider)?.unwrap_or_default())
     }
 
-    /// Whether it is the one that is used when no option names another.
+    /// Returns whether `id` is the provider that is used when no command-line option names another.
     pub fn is_default(settings: &Settings, id: &str) -> Result<bool> {
         Ok(Self::chosen_id(&settings.without_options())? == id)
     }
 
+    /// Returns the provider that the settings choose.
     pub fn select(settings: &Settings) -> Result<&'static Self> {
         Self::named(settings, &Self::chosen_id(settings)?)
     }
@@ -140,6 +151,7 @@ impl Provider {
         })
     }
 
+    /// Returns the built-in provider with this id, or else loads the installed plugin.
     pub fn named(settings: &Settings, id: &str) -> Result<&'static Self> {
         if let Some(provider) = Self::built_in(id) {
             return Ok(provider);
@@ -151,6 +163,7 @@ impl Provider {
         Ok(Self::of_plugin(Plugin::open(&store, receipt)?))
     }
 
+    /// Returns the error for an unknown id, which lists the known ones.
     pub fn not_found(store: &Store, id: &str) -> crate::base::Error {
         let known: Vec<_> = PROVIDERS
             .iter()
@@ -160,13 +173,12 @@ impl Provider {
         error::provider_not_found(id, known.join(", "))
     }
 
-    /// A command loads a plugin once or twice, so it is kept for good, as the built-in ones are.
+    /// Builds a plugin's descriptor. It is leaked so that it is `'static` like the built-in ones,
+    /// which is harmless because a command loads a plugin only once or twice.
     pub fn of_plugin(plugin: Plugin) -> &'static Self {
         let plugin: &'static Plugin = Box::leak(Box::new(plugin));
-        let (identity, declared) = (
-            &plugin.manifest.provider,
-            &plugin.manifest.features.supported,
-        );
+        let identity = &plugin.manifest.provider;
+        let declared = &plugin.manifest.features.supported;
         let features = Feature::ALL
             .into_iter()
             .filter(|feature| declared.iter().any(|name| name == feature.name()));
@@ -202,7 +214,7 @@ impl Provider {
         }
     }
 
-    /// A provider that can stream a command can run one.
+    /// Returns whether the provider has a feature. One that can stream a command can also run one.
     pub fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
             || (feature == Feature::ExecRun && self.has(Feature::ExecStream))
@@ -216,6 +228,7 @@ impl Provider {
         }
     }
 
+    /// Returns the settings that this provider accepts.
     pub fn keys(&self) -> Vec<&'static KeyInfo> {
         self.plugin().map_or_else(
             || self.settings.iter().map(|key| key.info()).collect(),
@@ -223,7 +236,8 @@ impl Provider {
         )
     }
 
-    /// The error does not quote the name, which may be a secret in the wrong place.
+    /// Finds one of this provider's settings by name or alias. The error does not quote the name,
+    /// which may be a secret typed in the wrong place.
     pub fn key(&self, name: &str) -> Result<&'static KeyInfo> {
         let keys = self.keys();
         let known = keys

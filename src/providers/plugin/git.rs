@@ -1,5 +1,7 @@
-//! Reads one directory of one commit. Nothing is checked out, and git gets no configuration but
-//! ours, so no hook, filter, submodule or credential helper can run.
+//! Fetches a plugin's files from a git repository, for installing or updating it.
+//!
+//! It reads one directory of one commit into memory. Nothing is checked out, and git gets no
+//! configuration but ours, so no hook, filter, submodule or credential helper can run.
 
 use std::{env, path::Path, process::Stdio, time::Duration};
 
@@ -17,10 +19,11 @@ use crate::{
     os::child::Group,
 };
 
-const PATIENCE: Duration = Duration::from_secs(120);
-/// More than the largest tree that is admitted.
-const LARGEST_OUTPUT: u64 = 64 << 20;
-const INHERITED: [&str; 11] = [
+const GIT_TIMEOUT: Duration = Duration::from_secs(120);
+/// The most bytes to read from git's stdout. It is more than the largest tree that is accepted.
+const MAX_OUTPUT_SIZE: u64 = 64 << 20;
+/// The environment variables that git inherits, compared without regard to case.
+const INHERITED_VARIABLES: [&str; 11] = [
     "PATH",
     "HOME",
     "TMPDIR",
@@ -34,12 +37,14 @@ const INHERITED: [&str; 11] = [
     "GIT_SSL_CAPATH",
 ];
 
+/// A temporary bare repository.
 struct Repository<'a> {
     directory: &'a Path,
     protocol: &'a str,
 }
 
-/// Also returns the commit.
+/// Returns the files at `origin` and the id of their commit. `protocol` is the only transport that
+/// git may use.
 pub async fn fetch(origin: &Git, protocol: &str) -> Result<(Tree, String)> {
     let Git {
         url,
@@ -47,9 +52,9 @@ pub async fn fetch(origin: &Git, protocol: &str) -> Result<(Tree, String)> {
         subdir,
         ..
     } = origin;
-    let is_plain = |c: char| c.is_alphanumeric() || "._/@+-".contains(c);
+    let is_ref_character = |c: char| c.is_alphanumeric() || "._/@+-".contains(c);
     if !reference.starts_with(char::is_alphanumeric)
-        || !reference.chars().all(is_plain)
+        || !reference.chars().all(is_ref_character)
         || subdir.split('/').any(|part| [".", ".."].contains(&part))
     {
         return Err(error::plugin_install_failed(messages::bad_ref_or_subdir()));
@@ -72,12 +77,12 @@ pub async fn fetch(origin: &Git, protocol: &str) -> Result<(Tree, String)> {
         .is_err()
     {
         // A server may refuse a shallow fetch, or one of a commit by its id.
-        let wanted = if is_commit {
+        let refspec = if is_commit {
             "refs/*:refs/all/*"
         } else {
             reference
         };
-        git.run(&[&fetch[..], &["--", url, wanted]].concat(), "")
+        git.run(&[&fetch[..], &["--", url, refspec]].concat(), "")
             .await?;
     }
     let name = format!(
@@ -90,19 +95,18 @@ pub async fn fetch(origin: &Git, protocol: &str) -> Result<(Tree, String)> {
     if is_commit && !commit.eq_ignore_ascii_case(reference) {
         return Err(error::plugin_install_failed(messages::bad_ref_or_subdir()));
     }
-    Ok((git.tree(&format!("{commit}:{subdir}")).await?, commit))
+    Ok((git.read_tree(&format!("{commit}:{subdir}")).await?, commit))
 }
 
 impl Repository<'_> {
-    async fn tree(&self, name: &str) -> Result<Tree> {
+    /// Reads the git tree `name` into memory. Symbolic links and submodules are rejected.
+    async fn read_tree(&self, name: &str) -> Result<Tree> {
         let listing = self
             .run(&["ls-tree", "-r", "-z", "--long", name], "")
             .await?;
-        let (listing, mut tree, mut files) = (
-            String::from_utf8_lossy(&listing),
-            Tree::default(),
-            Vec::new(),
-        );
+        let listing = String::from_utf8_lossy(&listing);
+        let mut tree = Tree::default();
+        let mut files = Vec::new();
         for (details, path) in listing
             .split('\0')
             .filter_map(|entry| entry.split_once('\t'))
@@ -118,7 +122,7 @@ impl Repository<'_> {
                 .map_err(error::plugin_install_failed)?;
             files.push((path, mode == "100755", format!("{object}\n"), size as usize));
         }
-        // With an empty format, each object stands between two line breaks.
+        // With an empty `--batch` format, git prints a line break before and after each object.
         let contents = self
             .run(
                 &["cat-file", "--batch="],
@@ -136,21 +140,24 @@ impl Repository<'_> {
         Ok(tree)
     }
 
-    async fn run(&self, words: &[&str], input: &str) -> Result<Vec<u8>> {
+    /// Runs git with `input` on its stdin, and returns its stdout.
+    async fn run(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>> {
         let failed = |cause: &dyn std::fmt::Display| {
-            error::plugin_fetch_failed(format_args!("git {}: {cause}", words[0]))
+            error::plugin_fetch_failed(format_args!("git {}: {cause}", arguments[0]))
         };
         let (mut child, _group) =
-            Group::spawn(self.command().args(words)).map_err(|cause| failed(&cause))?;
-        let (stdin, stdout, stderr) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (mut output, mut complaint) = (Vec::new(), Vec::new());
+            Group::spawn(self.command().args(arguments)).map_err(|cause| failed(&cause))?;
+        let stdin = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
+        let mut output = Vec::new();
+        let mut error_output = Vec::new();
         let work = async {
             tokio::join!(
                 async { stdin?.write_all(input.as_bytes()).await.ok() },
                 async {
                     stdout?
-                        .take(LARGEST_OUTPUT)
+                        .take(MAX_OUTPUT_SIZE)
                         .read_to_end(&mut output)
                         .await
                         .ok()
@@ -158,20 +165,20 @@ impl Repository<'_> {
                 async {
                     stderr?
                         .take(64 << 10)
-                        .read_to_end(&mut complaint)
+                        .read_to_end(&mut error_output)
                         .await
                         .ok()
                 },
             );
             child.wait().await
         };
-        match tokio::time::timeout(PATIENCE, work)
+        match tokio::time::timeout(GIT_TIMEOUT, work)
             .await
-            .map_err(|_| failed(&messages::no_answer_in(PATIENCE.as_secs())))?
+            .map_err(|_| failed(&messages::no_answer_in(GIT_TIMEOUT.as_secs())))?
         {
             Ok(status) if status.success() => Ok(output),
             Ok(status) => Err(failed(&status).quoting(
-                String::from_utf8_lossy(&complaint)
+                String::from_utf8_lossy(&error_output)
                     .lines()
                     .take(5)
                     .map(Into::into),
@@ -182,8 +189,9 @@ impl Repository<'_> {
 
     fn command(&self) -> Command {
         let mut command = Command::new("git");
-        let inherited = env::vars_os()
-            .filter(|(name, _)| INHERITED.contains(&&*name.to_string_lossy().to_uppercase()));
+        let inherited = env::vars_os().filter(|(name, _)| {
+            INHERITED_VARIABLES.contains(&&*name.to_string_lossy().to_uppercase())
+        });
         command
             .env_clear()
             .envs(env::var_os("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO", file)))

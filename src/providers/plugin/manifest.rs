@@ -1,4 +1,8 @@
-//! `abx-provider.toml`. Keys that it does not know are passed over, since later manifests have more.
+//! Parses and validates a plugin's manifest, `abx-provider.toml`, whenever a plugin is installed or
+//! loaded. The manifest declares the plugin's id, how it runs, its features and its settings.
+//! Unknown keys are ignored, because later manifests have more.
+//!
+//! Doc comments on the types that derive `JsonSchema` become descriptions in the manifest's schema.
 
 use std::{
     collections::BTreeMap,
@@ -18,7 +22,7 @@ use crate::{
 };
 
 pub const FILE_NAME: &str = "abx-provider.toml";
-const LARGEST: usize = 256 << 10;
+const MAX_MANIFEST_SIZE: usize = 256 << 10;
 const RESERVED_IDS: [&str; 7] = [
     "default",
     "all",
@@ -36,7 +40,7 @@ const RESERVED_KEYS: [&str; 5] = [
     "max_retries",
     "log_level",
 ];
-const OWN_VARIABLES: [&str; 3] = ["ABX_", "E2B_", "ALICLOUD_"];
+const RESERVED_VARIABLE_PREFIXES: [&str; 3] = ["ABX_", "E2B_", "ALICLOUD_"];
 
 /// The manifest of a provider plugin, `abx-provider.toml`.
 #[derive(Deserialize, JsonSchema)]
@@ -218,7 +222,7 @@ impl Manifest {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        if text.len() > LARGEST {
+        if text.len() > MAX_MANIFEST_SIZE {
             return Err(error::plugin_manifest_invalid(messages::larger_than(
                 "256 KiB",
             )));
@@ -241,6 +245,7 @@ impl Manifest {
         }
     }
 
+    /// Fails if the manifest requires a different version of abx.
     pub fn check_requirements(&self) -> Result<()> {
         match self.compat.requires.get("cli") {
             Some(wanted)
@@ -255,13 +260,13 @@ impl Manifest {
         }
     }
 
-    /// The error is the key that breaks its rule.
+    /// Validates the manifest's values. The error names the first key that breaks its rule.
     fn check(&self) -> Result<(), String> {
-        let rule = |holds: bool, key: &str| if holds { Ok(()) } else { Err(key.to_owned()) };
-        let each = |key: &str, values: &[String], holds: &dyn Fn(&str) -> bool| {
+        let require = |holds: bool, key: &str| if holds { Ok(()) } else { Err(key.to_owned()) };
+        let require_each = |key: &str, values: &[String], holds: &dyn Fn(&str) -> bool| {
             values
                 .iter()
-                .try_for_each(|value| rule(holds(value), &format!("{key} = {value:?}")))
+                .try_for_each(|value| require(holds(value), &format!("{key} = {value:?}")))
         };
         let Self {
             provider,
@@ -270,23 +275,23 @@ impl Manifest {
             config,
             ..
         } = self;
-        rule(self.manifest_version == 1, "manifest_version")?;
-        rule(
+        require(self.manifest_version == 1, "manifest_version")?;
+        require(
             is_id(&provider.id) && !is_reserved(&provider.id),
             "provider.id",
         )?;
-        rule(
+        require(
             Version::parse(&provider.version).is_some(),
             "provider.version",
         )?;
-        each("features.supported", &self.features.supported, &|name| {
+        require_each("features.supported", &self.features.supported, &|name| {
             Feature::named(name).is_some()
         })?;
         for (limit, key) in [
             (runtime.startup_timeout_ms, "startup"),
             (runtime.call_timeout_ms, "call"),
         ] {
-            rule(
+            require(
                 limit.is_none_or(|limit| (100..=3_600_000).contains(&limit)),
                 &format!("runtime.{key}_timeout_ms"),
             )?;
@@ -301,12 +306,12 @@ impl Manifest {
                 let is_batch = [".bat", ".cmd", ".ps1"]
                     .iter()
                     .any(|ending| program.ends_with(ending));
-                let leads_out = Path::new(&program).is_relative() && !stays_inside(&program);
-                rule(
-                    !program.is_empty() && !is_batch && !leads_out,
+                let escapes_root = Path::new(&program).is_relative() && !stays_inside(&program);
+                require(
+                    !program.is_empty() && !is_batch && !escapes_root,
                     "runtime.command",
                 )?;
-                each("runtime.command", &runtime.command, &|word| {
+                require_each("runtime.command", &runtime.command, &|word| {
                     !word.is_empty()
                         && !word.contains('\0')
                         && own_file(word).is_none_or(stays_inside)
@@ -316,7 +321,7 @@ impl Manifest {
                 let is_script = [".mjs", ".js"]
                     .iter()
                     .any(|ending| runtime.entry.ends_with(ending));
-                rule(is_script && stays_inside(&runtime.entry), "runtime.entry")?;
+                require(is_script && stays_inside(&runtime.entry), "runtime.entry")?;
             }
             Kind::Rest => {
                 let Endpoint {
@@ -325,19 +330,19 @@ impl Manifest {
                     auth,
                     ..
                 } = self.endpoint.as_ref().ok_or("endpoint")?;
-                rule(
+                require(
                     base_url
                         .iter()
                         .all(|url| SettingKind::Url.check(url).is_ok()),
                     "endpoint.base_url",
                 )?;
-                rule(
+                require(
                     domain
                         .iter()
                         .all(|host| SettingKind::Host.check(host).is_ok()),
                     "endpoint.domain",
                 )?;
-                rule(
+                require(
                     auth.header
                         .iter()
                         .all(|name| name.parse::<http::HeaderName>().is_ok()),
@@ -345,16 +350,16 @@ impl Manifest {
                 )?;
             }
         }
-        each("security.filesystem", &security.filesystem, &|place| {
+        require_each("security.filesystem", &security.filesystem, &|place| {
             ["data_dir", "cwd", "home", "any"].contains(&place)
         })?;
-        each(
+        require_each(
             "security.env_passthrough",
             &security.env_passthrough,
             &is_foreign_variable,
         )?;
-        each("core.inherit", &self.core.inherit, &settings::is_generic)?;
-        each("auth.any_of", &self.auth.any_of.concat(), &|key| {
+        require_each("core.inherit", &self.core.inherit, &settings::is_generic)?;
+        require_each("auth.any_of", &self.auth.any_of.concat(), &|key| {
             config.fields.contains_key(key) || settings::is_generic(key)
         })?;
         for (key, field) in &config.fields {
@@ -363,61 +368,66 @@ impl Manifest {
                 || key.starts_with("shortcuts")
                 || settings::is_generic(key);
             // A plugin named `sandbox` would otherwise read ABX_SANDBOX_API_KEY as its own `api_key`.
-            rule(
+            require(
                 is_name(key, '_')
                     && !is_taken
                     && !settings::is_ours(&settings::variable(&provider.id, key)),
                 &place,
             )?;
-            rule(
+            require(
                 field.kind != FieldType::Enum || !field.choices.is_empty(),
                 &format!("{place}.choices"),
             )?;
-            rule(
+            require(
                 !field.secret || field.default.is_none(),
                 &format!("{place}.default"),
             )?;
-            each(&format!("{place}.env"), &field.env, &is_foreign_variable)?;
+            require_each(&format!("{place}.env"), &field.env, &is_foreign_variable)?;
         }
         Ok(())
     }
 }
 
-/// The rest of a word of `runtime.command` that names a file of the plugin.
+/// Returns the path after `./` if this word of `runtime.command` names a file of the plugin.
 pub fn own_file(word: &str) -> Option<&str> {
     word.strip_prefix("./").or_else(|| word.strip_prefix(".\\"))
 }
 
+/// Returns whether `text` has the form of a provider id, such as `my-cloud`.
 pub fn is_id(text: &str) -> bool {
     (2..=40).contains(&text.len()) && is_name(text, '-') && !text.split('-').any(str::is_empty)
 }
 
-fn is_name(text: &str, joiner: char) -> bool {
+fn is_name(text: &str, separator: char) -> bool {
     text.starts_with(|c: char| c.is_ascii_lowercase())
         && text
             .chars()
-            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == joiner)
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == separator)
 }
 
 fn is_reserved(id: &str) -> bool {
     let has_prefix = RESERVED_PREFIXES
         .iter()
         .any(|prefix| id.starts_with(prefix));
-    // The first has a code of its own at install, and the second is in the public catalogue.
+    // A built-in id is exempt because installing it fails with an error code of its own.
+    // `alicloud-container` is exempt because it is in the public catalogue.
     let is_exempt = Provider::built_in(id).is_some() || id == "alicloud-container";
     RESERVED_IDS.contains(&id) || (has_prefix && !is_exempt)
 }
 
+/// Returns whether `path` is relative and has no `..`, so that it cannot leave the plugin's
+/// directory.
 fn stays_inside(path: &str) -> bool {
     Path::new(&path.replace('\\', "/"))
         .components()
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
+/// Returns whether `name` is a valid environment variable outside the prefixes that abx reserves.
 fn is_foreign_variable(name: &str) -> bool {
     !name.is_empty()
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && !OWN_VARIABLES
+        && !RESERVED_VARIABLE_PREFIXES
             .iter()
             .any(|prefix| name.to_uppercase().starts_with(prefix))
 }
@@ -426,14 +436,14 @@ fn is_foreign_variable(name: &str) -> bool {
 mod tests {
     use super::*;
 
-    const SOUND: &str = "manifest_version = 1\nlater = 1\n[provider]\nid = 'demo'\nversion = '1.0'\n\
+    const VALID: &str = "manifest_version = 1\nlater = 1\n[provider]\nid = 'demo'\nversion = '1.0'\n\
                          [features]\nsupported = ['pty']\n[runtime]\nkind = 'exec'\ncommand = ['sh', './run']\n";
 
     #[test]
     fn each_rule_names_its_key() {
-        assert!(Manifest::parse(SOUND).is_ok());
-        let changed = |from, to| SOUND.replace(from, to);
-        let added = |text| format!("{SOUND}{text}");
+        assert!(Manifest::parse(VALID).is_ok());
+        let changed = |from, to| VALID.replace(from, to);
+        let added = |text| format!("{VALID}{text}");
         for (text, named) in [
             (changed("version = 1", "version = 2"), "manifest_version"),
             (changed("demo", "../up"), "provider.id"),

@@ -1,5 +1,9 @@
-//! Provider plugins as they lie on disk: the manifest, the receipt, the tree and its digest, and
-//! the settings that a manifest declares. `drivers::plugin` runs them.
+//! Provider plugins as they are stored on disk. The `provider` commands install them through these
+//! modules, and the drivers run them.
+//!
+//! A plugin is a directory of files, called its tree. Its manifest declares how it runs and which
+//! settings it has. Its receipt, which abx writes at install, records its source, the tree's digest
+//! and what the user consented to. A linked plugin is used in place from its source directory.
 
 pub mod git;
 pub mod manifest;
@@ -17,14 +21,15 @@ use crate::base::{Result, error};
 pub struct Plugin {
     pub manifest: Manifest,
     pub receipt: Receipt,
-    /// Has the plugin's files.
+    /// The directory that holds the plugin's files.
     pub root: PathBuf,
-    /// Has its state.
+    /// The directory in which the plugin keeps its state.
     pub data: PathBuf,
 }
 
 impl Plugin {
-    /// Nothing of a tree that has changed is believed, not even its manifest.
+    /// Loads an installed plugin. The digest is verified first, because nothing in a modified tree
+    /// can be trusted, not even its manifest.
     pub fn open(store: &Store, receipt: Receipt) -> Result<Self> {
         let root = store.root_of(&receipt);
         receipt.verify(&root)?;
@@ -51,7 +56,8 @@ impl Plugin {
 }
 
 impl Receipt {
-    /// A link is meant to change.
+    /// Fails if the files under `root` no longer match the recorded digest. A linked plugin always
+    /// passes, because its files are meant to be edited.
     pub fn verify(&self, root: &std::path::Path) -> Result<()> {
         if self.is_link() {
             return Ok(());

@@ -1,5 +1,6 @@
-//! `.abx-install.json`: where a plugin came from, its digest, and what was consented to. The
-//! TypeScript abx reads and writes the same format.
+//! The receipt, `.abx-install.json`, which abx writes when it installs a plugin and reads whenever
+//! it loads one. It records where the plugin came from, the digest of its files, and what the user
+//! consented to. The TypeScript abx reads and writes the same format.
 
 use std::path::PathBuf;
 
@@ -13,6 +14,7 @@ use super::{
 use crate::base::{VERSION, digest::sha256};
 
 pub const RECEIPT: &str = ".abx-install.json";
+/// The `receipt_version` that abx writes, and the latest that it reads.
 pub const FORMAT: u32 = 1;
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -21,7 +23,10 @@ pub struct Receipt {
     pub id: String,
     pub version: String,
     pub source: Source,
+    /// `pinned` if the user named a commit or a digest. Otherwise `unpinned` for git, or `local`. A
+    /// linked plugin always has `link`.
     pub trust: String,
+    /// The digest of the plugin's files. It is empty for a linked plugin.
     pub tree_sha256: String,
     #[serde(default)]
     manifest_sha256: String,
@@ -36,8 +41,14 @@ pub struct Receipt {
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Source {
-    Local { path: PathBuf },
-    Link { path: PathBuf },
+    /// A directory that was copied into the store.
+    Local {
+        path: PathBuf,
+    },
+    /// A directory that is used in place.
+    Link {
+        path: PathBuf,
+    },
     Git(Git),
 }
 
@@ -51,6 +62,7 @@ pub struct Git {
     pub subdir: String,
 }
 
+/// The parts of the manifest that the user agreed to at install.
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Consent {
@@ -85,7 +97,7 @@ impl Receipt {
             source,
             trust: trust.into(),
             manifest_sha256: sha256(tree.file(FILE_NAME).unwrap_or_default()),
-            consented: Consent::to(manifest),
+            consented: Consent::from_manifest(manifest),
             installed_at: chrono::Utc::now().format("%FT%TZ").to_string(),
             installed_by: json!({"name": "abx", "version": VERSION}),
         }
@@ -111,7 +123,7 @@ impl Receipt {
 }
 
 impl Source {
-    /// For `provider install`, in a shell.
+    /// Returns the shell-quoted arguments with which `provider install` installs this source again.
     pub fn as_arguments(&self) -> String {
         let words = match self {
             Self::Git(Git {
@@ -157,7 +169,7 @@ impl std::fmt::Display for Source {
 }
 
 impl Consent {
-    fn to(manifest: &Manifest) -> Self {
+    fn from_manifest(manifest: &Manifest) -> Self {
         let sorted = |names: &[String]| {
             names
                 .iter()
@@ -183,7 +195,8 @@ impl Consent {
         }
     }
 
-    /// To inherit less needs no new consent.
+    /// Returns the names of the parts that changed since `old`, and so need new consent. Inheriting
+    /// fewer settings does not count as a change.
     pub fn changes_since(&self, old: &Self) -> Vec<String> {
         let changes = [
             ("runtime", self.runtime != old.runtime),

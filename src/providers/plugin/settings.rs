@@ -1,4 +1,8 @@
-//! The settings of a plugin: its own fields, and the generic keys that it may inherit.
+//! Resolves the settings that a plugin is given when it is started or called.
+//!
+//! A plugin has its own fields, which its manifest declares. It may also inherit three generic
+//! settings of abx: the API key, the base URL and the domain. Values come in layers, and a host
+//! that only the project layer (`./.env`) chose must not receive a secret from another layer.
 
 use serde_json::{Map, Value};
 
@@ -19,12 +23,12 @@ use crate::{
 pub const API_KEY: &str = "sandbox_api_key";
 pub const BASE_URL: &str = "sandbox_base_url";
 pub const DOMAIN: &str = "sandbox_domain";
-const GENERIC: [(&str, Key); 3] = [
+const GENERIC_KEYS: [(&str, Key); 3] = [
     (API_KEY, Key::SandboxApiKey),
     (BASE_URL, Key::ApiUrl),
     (DOMAIN, Key::Domain),
 ];
-/// Secrets of ours that are not settings.
+/// The environment variables that hold secrets of abx but are not settings.
 const OTHER_SECRETS: [&str; 3] = [
     Variable::ServeApiKey.name(),
     Variable::ServerToken.name(),
@@ -34,34 +38,39 @@ const OTHER_SECRETS: [&str; 3] = [
 /// The values that a plugin is given.
 #[derive(Default)]
 pub struct Resolved {
+    /// The values of the plugin's own fields.
     pub config: Map<String, Value>,
+    /// The values of the generic settings that it inherits.
     pub inherited: Map<String, Value>,
-    /// Those of `config` that came from `--opt`.
+    /// The values that came from command-line options such as `--opt`.
     pub options: Map<String, Value>,
-    /// A setting that could name a host, and that only `./.env` has chosen.
+    /// The value of a setting that could name a host, and that only `./.env` has chosen.
     pub untrusted: Option<String>,
 }
 
+/// Returns whether `name` is one of the settings that a plugin may inherit.
 pub fn is_generic(name: &str) -> bool {
-    generic(name).is_some()
+    generic_key(name).is_some()
 }
 
-fn generic(name: &str) -> Option<Key> {
-    GENERIC
+fn generic_key(name: &str) -> Option<Key> {
+    GENERIC_KEYS
         .iter()
         .find(|(own, _)| *own == name)
         .map(|(_, key)| *key)
 }
 
+/// Returns the environment variable for a plugin's setting, `ABX_<ID>_<KEY>`.
 pub fn variable(id: &str, key: &str) -> String {
     format!("ABX_{id}_{key}").to_uppercase().replace('-', "_")
 }
 
+/// Returns whether abx itself reads a setting or a secret from this environment variable.
 pub fn is_ours(variable: &str) -> bool {
     OTHER_SECRETS.contains(&variable) || KEYS.iter().any(|info| info.variables.contains(&variable))
 }
 
-/// The plugins under `~/.abx/providers`.
+/// Tells the configuration checks which keys the plugins under `~/.abx/providers` declare.
 pub struct InstalledPlugins;
 
 impl PluginKeys for InstalledPlugins {
@@ -90,8 +99,9 @@ impl PluginKeys for InstalledPlugins {
     }
 }
 
-/// The plugin's files are not checked against their digest here. That would slow every command,
-/// and these names decide only whether a warning is printed.
+/// Returns the names of the settings in a plugin's manifest. The plugin's files are not checked
+/// against their digest here. That would slow every command, and these names decide only whether a
+/// warning is printed.
 fn declared_keys(store: &store::Store, id: &str) -> Option<Vec<String>> {
     let manifest = Manifest::read(&store.root_of(&store.receipt(id).ok()??)).ok()?;
     Some(
@@ -105,21 +115,23 @@ fn declared_keys(store: &store::Store, id: &str) -> Option<Vec<String>> {
 }
 
 impl Plugin {
-    /// Its fields, and then its own value for each key that it inherits.
+    /// Returns the plugin's settings: its own fields, and then a per-plugin override for each key
+    /// that it inherits.
     pub fn keys(&'static self) -> Vec<&'static KeyInfo> {
         let fields = self
             .manifest
             .config
             .fields
             .iter()
-            .map(|(name, field)| self.describe(name, kind_of(field), Some(field)));
+            .map(|(name, field)| self.key_info(name, kind_of(field), Some(field)));
         let inherited = self
             .inherits()
-            .filter_map(|name| Some(self.describe(name, generic(name)?.info().kind, None)));
+            .filter_map(|name| Some(self.key_info(name, generic_key(name)?.info().kind, None)));
         fields.chain(inherited).collect()
     }
 
-    /// A linked manifest may ask for more than was consented to.
+    /// Returns the generic keys that the manifest asks for and the user consented to. A linked
+    /// plugin's manifest can be edited after install, so it may ask for more.
     pub fn inherits(&self) -> impl Iterator<Item = &String> {
         self.manifest
             .core
@@ -128,8 +140,9 @@ impl Plugin {
             .filter(|name| self.receipt.consented.inherit.contains(name))
     }
 
-    /// A command loads a plugin once, so these live as long as the built-in keys do.
-    fn describe(
+    /// Builds the description of one setting. It is leaked so that it is `'static` like the
+    /// built-in keys, which is harmless because a command loads a plugin once.
+    fn key_info(
         &self,
         name: &'static str,
         kind: Kind,
@@ -140,7 +153,7 @@ impl Plugin {
             format!("providers.{}", self.id()),
         ]
         .map(|text| &*text.leak());
-        let others = field
+        let extra_variables = field
             .into_iter()
             .flat_map(|field| &field.env)
             .map(String::as_str);
@@ -156,7 +169,11 @@ impl Plugin {
                 zh: &field.description_zh,
             }),
             default,
-            variables: [own].into_iter().chain(others).collect::<Vec<_>>().leak(),
+            variables: [own]
+                .into_iter()
+                .chain(extra_variables)
+                .collect::<Vec<_>>()
+                .leak(),
             aliases: &[],
             tables: vec![table].leak(),
             store: if kind == Kind::Secret {
@@ -169,10 +186,13 @@ impl Plugin {
         }))
     }
 
+    /// Reads all of the plugin's settings. Fails if a required value or credential is missing, or
+    /// if `./.env` would redirect a secret from another layer.
     pub fn resolve(&'static self, settings: &Settings) -> Result<Resolved> {
         settings.unknown_destination.clone().map_or(Ok(()), Err)?;
-        let (others, mut resolved, mut foreign_secret) =
-            (settings.without_project(), Resolved::default(), None);
+        let without_project = settings.without_project();
+        let mut resolved = Resolved::default();
+        let mut non_project_secret = None;
         for info in self.keys() {
             let field = self.manifest.config.fields.get(info.name);
             let Some(setting) = value_of(settings, info)? else {
@@ -190,8 +210,8 @@ impl Plugin {
                 }
                 _ => Value::from(setting.value.clone()),
             };
-            let is_projects = setting.layer == Layer::Project
-                && value_of(&others, info)
+            let is_only_from_project = setting.layer == Layer::Project
+                && value_of(&without_project, info)
                     .ok()
                     .flatten()
                     .is_none_or(|other| other.value != setting.value);
@@ -201,11 +221,11 @@ impl Plugin {
                     for spelling in [&setting.value, value.to_string().trim_matches('"')] {
                         Secret::new(spelling).expose_and_redact_later();
                     }
-                    foreign_secret = foreign_secret
+                    non_project_secret = non_project_secret
                         .or((setting.layer != Layer::Project)
                             .then_some((setting.name, setting.place)));
                 }
-                Kind::Text | Kind::Url | Kind::Host if is_projects => {
+                Kind::Text | Kind::Url | Kind::Host if is_only_from_project => {
                     resolved.untrusted = Some(setting.value)
                 }
                 _ => {}
@@ -220,7 +240,7 @@ impl Plugin {
             }
             .insert(info.name.into(), value);
         }
-        if let Some((host, (secret, place))) = resolved.untrusted.as_ref().zip(foreign_secret) {
+        if let Some((host, (secret, place))) = resolved.untrusted.as_ref().zip(non_project_secret) {
             return Err(error::untrusted_endpoint(host, secret, place));
         }
         let groups = &self.manifest.auth.any_of;
@@ -248,9 +268,9 @@ impl Resolved {
     }
 }
 
-/// An inherited key that has no value for this plugin alone has the general one.
+/// Returns a setting's value. An inherited key with no per-plugin value falls back to abx's own.
 pub fn value_of(settings: &Settings, info: &'static KeyInfo) -> Result<Option<Setting>> {
-    match (settings.read(info)?, generic(info.name)) {
+    match (settings.read(info)?, generic_key(info.name)) {
         (None, Some(key)) => settings.get(key),
         (own, _) => Ok(own),
     }

@@ -1,5 +1,8 @@
-//! `~/.abx/providers/`. A new tree is written and tried under `.staging/`, and takes the old one's
-//! place in three renames. Whoever next takes the lock undoes a swap that was cut short.
+//! Manages `~/.abx/providers/`, which has one directory for each installed plugin. That directory
+//! holds the plugin's files, its receipt (the record of the install) and its state under `data/`.
+//!
+//! A new version is written and tried under `.staging/`, and then replaces the old one in three
+//! renames. If that swap is interrupted, the next process to take the lock rolls it back.
 
 use std::{
     fs::{self, File},
@@ -19,13 +22,16 @@ use crate::{
     os::private_files,
 };
 
+/// The subdirectory for a plugin's state, which survives updates.
 pub const DATA: &str = "data";
 const STAGING: &str = ".staging";
+/// The directory that holds a plugin's old version during a swap.
 const TRASH: &str = ".trash";
 
 pub struct Store(PathBuf);
 
-/// The right to change the store. Dropping it clears away whatever was not committed.
+/// Holds the store's lock, which is needed to change it. Dropping it removes whatever was staged
+/// but not committed.
 pub struct Locked<'a> {
     store: &'a Store,
     _lock: File,
@@ -36,21 +42,22 @@ impl Store {
         Ok(Self(settings.directory()?.join("providers")))
     }
 
-    /// Of the directories that have a receipt, be it sound or not.
+    /// Returns the ids of the plugins that have a receipt, even an unreadable one.
     pub fn ids(&self) -> Vec<String> {
-        let mut ids: Vec<_> = [names(&self.0), names(&self.0.join(TRASH))].concat();
+        let mut ids: Vec<_> = [entry_names(&self.0), entry_names(&self.0.join(TRASH))].concat();
         ids.sort();
         ids.dedup();
         ids.retain(|id| !matches!(self.receipt(id), Ok(None)));
         ids
     }
 
-    /// `None` if it is not installed.
+    /// Returns a plugin's receipt, or `None` if it is not installed.
     pub fn receipt(&self, id: &str) -> Result<Option<Receipt>> {
         if !is_id(id) {
             return Ok(None);
         }
         if !self.0.join(id).exists() && self.0.join(TRASH).join(id).exists() {
+            // A swap is under way or was interrupted. Taking the lock waits for it or rolls it back.
             drop(self.lock()?);
         }
         let path = self.0.join(id).join(RECEIPT);
@@ -73,6 +80,7 @@ impl Store {
         !matches!(self.receipt(id), Ok(None))
     }
 
+    /// Returns the directory of a plugin's files, which for a linked plugin is outside the store.
     pub fn root_of(&self, receipt: &Receipt) -> PathBuf {
         if let Source::Link { path } = &receipt.source {
             path.clone()
@@ -89,17 +97,19 @@ impl Store {
         let lock = private_files::lock(&self.0).and_then(|lock| self.recover().map(|()| lock));
         Ok(Locked {
             store: self,
-            _lock: lock.map_err(self.failed())?,
+            _lock: lock.map_err(self.io_error())?,
         })
     }
 
+    /// Rolls back any interrupted swap, and then deletes the staging and trash directories.
     fn recover(&self) -> io::Result<()> {
-        let (staging, trash) = (self.0.join(STAGING), self.0.join(TRASH));
-        for id in names(&trash)
+        let staging = self.0.join(STAGING);
+        let trash = self.0.join(TRASH);
+        for id in entry_names(&trash)
             .into_iter()
             .filter(|id| !self.0.join(id).exists())
         {
-            rename_if_there(&staging.join(&id).join(DATA), &trash.join(&id).join(DATA))?;
+            rename_if_exists(&staging.join(&id).join(DATA), &trash.join(&id).join(DATA))?;
             fs::rename(trash.join(&id), self.0.join(&id))?;
         }
         [staging, trash]
@@ -108,13 +118,13 @@ impl Store {
             .try_for_each(fs::remove_dir_all)
     }
 
-    fn failed(&self) -> impl Fn(io::Error) -> crate::base::Error {
+    fn io_error(&self) -> impl Fn(io::Error) -> crate::base::Error {
         |cause| error::plugin_store_failed(self.0.display(), cause)
     }
 }
 
 impl Locked<'_> {
-    /// Returns the root of the staged plugin.
+    /// Writes a plugin and its receipt under `.staging/`, and returns the directory of its files.
     pub fn stage(&self, receipt: &Receipt, tree: &Tree) -> Result<PathBuf> {
         let staged = self.store.0.join(STAGING).join(&receipt.id);
         let write = || {
@@ -130,7 +140,7 @@ impl Locked<'_> {
                 receipt.to_json()
             )
         };
-        write().map_err(self.store.failed())?;
+        write().map_err(self.store.io_error())?;
         Ok(if receipt.is_link() {
             self.store.root_of(receipt)
         } else {
@@ -138,6 +148,7 @@ impl Locked<'_> {
         })
     }
 
+    /// Replaces the installed plugin with the staged one, and keeps its `data` directory.
     pub fn commit(self, id: &str) -> Result<()> {
         let [live, staged, old] =
             ["", STAGING, TRASH].map(|folder| self.store.0.join(folder).join(id));
@@ -148,16 +159,17 @@ impl Locked<'_> {
             fs::rename(old.join(DATA), staged.join(DATA))?;
             fs::rename(&staged, &live)
         };
-        swap().map_err(self.store.failed())
+        swap().map_err(self.store.io_error())
     }
 
-    /// The receipt goes first, so that half a tree never counts as installed.
+    /// Uninstalls a plugin. The receipt is deleted first, so that a partly deleted plugin never
+    /// counts as installed.
     pub fn remove(&self, id: &str, with_data: bool) -> Result<()> {
         let directory = self.store.0.join(id);
         let remove = || {
             for name in [RECEIPT.into()]
                 .into_iter()
-                .chain(names(&directory))
+                .chain(entry_names(&directory))
                 .filter(|name| with_data || name != DATA)
             {
                 match directory.join(name) {
@@ -168,12 +180,12 @@ impl Locked<'_> {
             }
             Ok(())
         };
-        remove().map_err(self.store.failed())?;
+        remove().map_err(self.store.io_error())?;
         self.prune(id);
         Ok(())
     }
 
-    /// Removes what is left of a plugin that is not installed, if that is nothing.
+    /// Removes the directories of a plugin that is not installed, if they are empty.
     pub fn prune(&self, id: &str) {
         if !self.store.0.join(id).join(RECEIPT).exists() {
             _ = fs::remove_dir(self.store.data(id));
@@ -188,7 +200,7 @@ impl Drop for Locked<'_> {
     }
 }
 
-fn names(directory: &Path) -> Vec<String> {
+fn entry_names(directory: &Path) -> Vec<String> {
     fs::read_dir(directory)
         .into_iter()
         .flatten()
@@ -196,7 +208,7 @@ fn names(directory: &Path) -> Vec<String> {
         .collect()
 }
 
-fn rename_if_there(from: &Path, to: &Path) -> io::Result<()> {
+fn rename_if_exists(from: &Path, to: &Path) -> io::Result<()> {
     if from.exists() {
         fs::rename(from, to)
     } else {

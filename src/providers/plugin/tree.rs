@@ -1,4 +1,8 @@
-//! A plugin's files, held in memory so that what is checked and consented to is what is installed.
+//! Reads, checks and hashes a plugin's files, at install and whenever an installed plugin is
+//! verified.
+//!
+//! The files are held in memory, so that the bytes that were checked and consented to are the bytes
+//! that get installed.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -13,31 +17,34 @@ use crate::{
     os::private_files,
 };
 
-const MOST_FILES: usize = 2000;
-const LARGEST_FILE: u64 = 10 << 20;
-const LARGEST_TREE: u64 = 50 << 20;
+const MAX_FILES: usize = 2000;
+const MAX_FILE_SIZE: u64 = 10 << 20;
+const MAX_TREE_SIZE: u64 = 50 << 20;
 
 #[derive(Default)]
 pub struct Tree {
-    /// By path: whether it is executable, and its content.
+    /// Maps each path to whether the file is executable, and its content.
     files: BTreeMap<String, (bool, Vec<u8>)>,
-    /// Each path and each of its parents, by its lower-case spelling.
+    /// Each path and each of its parents, by its lower-case spelling. This detects names that would
+    /// collide on a case-insensitive file system.
     spellings: HashMap<String, String>,
     count: usize,
     size: u64,
 }
 
 impl Tree {
+    /// Reads a directory that is about to be installed. Symbolic links and hard links are rejected.
     pub fn of_source(root: &Path) -> Result<Self, String> {
         Self::read(root, &[".git", RECEIPT], false)
     }
 
-    /// A backup tool may well have made hard links to these.
+    /// Reads an installed plugin, without its `data` directory. Hard links are allowed, because a
+    /// backup tool may have made them.
     pub fn installed(root: &Path) -> Result<Self, String> {
         Self::read(root, &[".git", RECEIPT, DATA], true)
     }
 
-    fn read(root: &Path, skipped: &[&str], may_be_linked: bool) -> Result<Self, String> {
+    fn read(root: &Path, skipped: &[&str], allow_hard_links: bool) -> Result<Self, String> {
         let is_skipped = |entry: &walkdir::DirEntry| {
             entry.depth() == 1 && skipped.iter().any(|name| entry.file_name() == *name)
         };
@@ -55,32 +62,33 @@ impl Tree {
                 .unwrap_or(entry.path())
                 .iter()
                 .map(|part| part.to_string_lossy());
-            let (path, (is_executable, links)) =
-                (parts.collect::<Vec<_>>().join("/"), describe(&metadata));
+            let path = parts.collect::<Vec<_>>().join("/");
+            let (is_executable, links) = executable_and_link_count(&metadata);
             if metadata.is_dir() {
                 continue;
             }
-            if !metadata.is_file() || (links > 1 && !may_be_linked) {
+            if !metadata.is_file() || (links > 1 && !allow_hard_links) {
                 return Err(messages::is_a_link(path));
             }
             tree.admit(&path, metadata.len())?;
             let mut content = Vec::new();
             let read = File::open(entry.path())
-                .and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut content));
+                .and_then(|file| file.take(MAX_FILE_SIZE).read_to_end(&mut content));
             read.map_err(|cause| format!("{path}: {cause}"))?;
             tree.insert(path, is_executable, content);
         }
         Ok(tree)
     }
 
-    /// Checks a file against the limits, before its content is read.
+    /// Counts a file against the limits and checks its path. Call it before reading the content.
     pub fn admit(&mut self, path: &str, size: u64) -> Result<(), String> {
-        (self.count, self.size) = (self.count + 1, self.size.saturating_add(size));
-        if self.count > MOST_FILES || size > LARGEST_FILE || self.size > LARGEST_TREE {
+        self.count += 1;
+        self.size = self.size.saturating_add(size);
+        if self.count > MAX_FILES || size > MAX_FILE_SIZE || self.size > MAX_TREE_SIZE {
             return Err(messages::plugin_too_large(
-                MOST_FILES,
-                LARGEST_FILE >> 20,
-                LARGEST_TREE >> 20,
+                MAX_FILES,
+                MAX_FILE_SIZE >> 20,
+                MAX_TREE_SIZE >> 20,
                 path,
             ));
         }
@@ -95,10 +103,10 @@ impl Tree {
                 .or_insert_with(|| path[..end].into())
                 == &path[..end]
         });
-        let is_sound = has_one_spelling
+        let is_allowed = has_one_spelling
             && path.split('/').all(is_portable)
             && ![DATA, ".git", RECEIPT].contains(&&*top);
-        if is_sound {
+        if is_allowed {
             Ok(())
         } else {
             Err(messages::path_refused(path))
@@ -113,6 +121,7 @@ impl Tree {
         self.files.get(path).map(|(_, content)| &content[..])
     }
 
+    /// Returns a SHA-256 over each file's path, executable bit and content hash, in path order.
     pub fn digest(&self) -> String {
         let record = |(path, (is_executable, content)): (&String, &(bool, Vec<u8>))| {
             format!(
@@ -140,7 +149,7 @@ impl Tree {
     }
 }
 
-/// Whether it names the same plain file on every system.
+/// Returns whether a path component names the same regular file on every system, including Windows.
 fn is_portable(part: &str) -> bool {
     let stem = part.split('.').next().unwrap_or_default().to_lowercase();
     let numbered = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
@@ -151,9 +160,9 @@ fn is_portable(part: &str) -> bool {
     !part.is_empty() && !part.ends_with(['.', ' ']) && !is_device && !has_odd_character
 }
 
-/// Whether its owner may run it, and how many names it has.
+/// Returns whether the file's owner may execute it, and its number of hard links.
 #[cfg_attr(not(unix), allow(unused_variables))]
-fn describe(metadata: &fs::Metadata) -> (bool, u64) {
+fn executable_and_link_count(metadata: &fs::Metadata) -> (bool, u64) {
     #[cfg(unix)]
     return {
         use std::os::unix::fs::MetadataExt;
@@ -186,15 +195,15 @@ mod tests {
                 .and_then(|()| tree.admit(path, size))
                 .is_ok()
         };
-        assert!(after_one("lib/data/com10.txt", LARGEST_FILE));
-        assert!(!after_one("big", LARGEST_FILE + 1));
+        assert!(after_one("lib/data/com10.txt", MAX_FILE_SIZE));
+        assert!(!after_one("big", MAX_FILE_SIZE + 1));
         for path in [
             "/a", "../a", "a/./b", "a\\b", "NUL.txt", "com1", "a./b", "a ", "LIB/b", "lib/A",
             "Data/x", RECEIPT,
         ] {
             assert!(!after_one(path, 1), "{path}");
         }
-        for (count, size) in [(MOST_FILES, 0), (5, LARGEST_FILE)] {
+        for (count, size) in [(MAX_FILES, 0), (5, MAX_FILE_SIZE)] {
             let mut tree = Tree::default();
             assert_eq!(
                 (0..)

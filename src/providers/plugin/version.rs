@@ -1,18 +1,20 @@
-//! The versions of a manifest: dotted integers, with an optional `v` and an optional suffix.
+//! Parses and compares the versions in a plugin's manifest, including its requirement on the
+//! version of abx. A version is dotted integers, with an optional `v` and an optional suffix.
 
 use std::cmp::Ordering;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
-    /// Without trailing zeros, so that missing parts count as 0.
+    /// The dotted integers without trailing zeros, so that missing parts count as 0.
     numbers: Vec<u64>,
+    /// Whether there is no suffix. The derived ordering then puts `1.0` after `1.0-rc1`.
     is_release: bool,
     suffix: String,
 }
 
 impl Version {
     pub fn parse(text: &str) -> Option<Self> {
-        let (mut numbers, suffix) = split(text)?;
+        let (mut numbers, suffix) = split_version(text)?;
         while numbers.pop_if(|number| *number == 0).is_some() {}
         Some(Self {
             numbers,
@@ -21,7 +23,8 @@ impl Version {
         })
     }
 
-    /// Whether all the comparators, joined by commas, hold. `None` if one is malformed.
+    /// Returns whether this version meets all of the comma-separated comparators, as in `>=0.3,
+    /// <1`. Returns `None` if one is malformed.
     pub fn satisfies(&self, requirement: &str) -> Option<bool> {
         let holds = |comparator: &str| {
             let wanted = comparator
@@ -36,7 +39,7 @@ impl Version {
                 "==" | "" => order.is_eq(),
                 "!=" => order.is_ne(),
                 "~=" => {
-                    let (numbers, _) = split(wanted)?;
+                    let (numbers, _) = split_version(wanted)?;
                     let own = self.numbers.iter().chain(std::iter::repeat(&0));
                     order != Ordering::Less
                         && numbers[..numbers.len() - 1]
@@ -53,7 +56,8 @@ impl Version {
     }
 }
 
-fn split(text: &str) -> Option<(Vec<u64>, &str)> {
+/// Splits a version into its numbers and its suffix.
+fn split_version(text: &str) -> Option<(Vec<u64>, &str)> {
     let text = text.trim().trim_start_matches('v');
     let (numbers, suffix) = text.split_at(
         text.find(|c: char| !c.is_ascii_digit() && c != '.')
