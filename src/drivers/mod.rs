@@ -1,5 +1,9 @@
-//! Drivers: what does the work behind the gateway. `local` runs sandboxes on this machine, `epp`
-//! talks to a plugin's process, and `remote` forwards to another service.
+//! Drivers: the backends that do the work behind the gateway, which is abx's implementation of the
+//! E2B HTTP API. `local` runs sandboxes on this machine, `epp` talks to a plugin's process, and
+//! `remote` forwards to another service.
+//!
+//! The rest of abx reaches the drivers only through this module. The local driver exists only on
+//! Linux, so elsewhere the functions that need it return an error.
 
 mod epp;
 #[cfg(target_os = "linux")]
@@ -42,6 +46,7 @@ fn local(_: &Settings) -> Result<Router> {
     ))
 }
 
+/// Reports which protections a local sandbox gets on this machine.
 pub async fn protections(settings: &Settings) -> Result<crate::base::results::Protections> {
     #[cfg(target_os = "linux")]
     return local::Local::new(settings)?.protections().await;
@@ -49,7 +54,7 @@ pub async fn protections(settings: &Settings) -> Result<crate::base::results::Pr
     return local(settings).map(|_| Default::default());
 }
 
-/// An image that is to become a template of the local provider.
+/// A container image that is to become a template of the local provider.
 #[derive(Clone)]
 pub struct NewTemplate {
     pub name: String,
@@ -59,13 +64,15 @@ pub struct NewTemplate {
     pub no_internet: bool,
 }
 
+/// Where the image of a new template comes from.
 pub enum ImageSource<'a> {
     /// A file from `docker save`.
     Saved(&'a Path),
-    /// With a user and a password.
+    /// A container registry, with a user name and a password if it needs them.
     Registry(Option<(String, Secret)>),
 }
 
+/// Fails if the local provider cannot give a new template this name.
 pub fn check_template_name(settings: &Settings, _name: &str) -> Result<()> {
     #[cfg(target_os = "linux")]
     return local::Local::new(settings)?.check_template_name(_name);
@@ -73,6 +80,7 @@ pub fn check_template_name(settings: &Settings, _name: &str) -> Result<()> {
     return local(settings).map(drop);
 }
 
+/// Imports an image as a template of the local provider.
 pub async fn add_template(
     settings: &Settings,
     new: NewTemplate,
@@ -87,10 +95,12 @@ pub async fn add_template(
     return local(settings).map(|_| drop((new, source, progress)));
 }
 
+/// Makes a gateway that forwards every request to `service`.
 pub fn remote(service: Service) -> Router {
     gateway::router(remote::Remote(service))
 }
 
+/// Makes a gateway that is backed by a plugin. The plugin's process starts when first needed.
 pub fn plugin(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Result<InProcess> {
     let host = epp::Host::new(plugin, settings, out.clone())?;
     let driver = epp::PluginDriver::new(host, Transport::new(settings, out, None, None)?)?;
@@ -107,7 +117,7 @@ pub async fn handshake(
     out: Arc<Out>,
 ) -> Result<Vec<String>> {
     let host = epp::Host::new(plugin, settings, out)?;
-    let features = host.offered().await;
+    let features = host.features().await;
     host.stop().await;
     features
 }
@@ -126,11 +136,12 @@ pub async fn plugin_port_url(
     found
 }
 
-/// A driver may start this program again as a helper. `None` for an ordinary command line.
-pub fn run_helper(words: &[OsString]) -> Option<ExitCode> {
-    match words {
+/// Runs a driver's helper process if `args` ask for one, and returns its exit code. A driver starts
+/// a helper by running abx again. Returns `None` for an ordinary command line.
+pub fn run_helper(args: &[OsString]) -> Option<ExitCode> {
+    match args {
         #[cfg(target_os = "linux")]
-        [word, lang] if word == local::HELPER_WORD => {
+        [arg, lang] if arg == local::HELPER_WORD => {
             crate::base::Lang::choose(lang.to_str()).make_current();
             Some(local::helper_main())
         }

@@ -1,11 +1,13 @@
-//! For the drivers whose sandboxes are reached over HTTP.
+//! Forwards an HTTP request to another server and streams the response back. The `remote` and `epp`
+//! drivers use it for sandboxes that they reach over HTTP.
 
 use axum::{body::Body, extract::Request, response::Response};
 use http::{HeaderMap, header};
 
 use crate::{base::Result, client::Transport};
 
-/// Passes a request on to the same path under `base`, with these headers in place of its own.
+/// Sends `request` to the same path and query under `base`. Each of `headers` replaces the
+/// request's header of the same name.
 pub async fn relay(
     transport: &Transport,
     base: &str,
@@ -18,20 +20,21 @@ pub async fn relay(
         base.trim_end_matches('/'),
         head.uri.path_and_query().map_or("/", |path| path.as_str())
     );
-    for own_hop in [
+    for hop_by_hop in [
         header::HOST,
         header::CONNECTION,
         header::TRANSFER_ENCODING,
         header::UPGRADE,
     ] {
-        head.headers.remove(own_hop);
+        head.headers.remove(hop_by_hop);
     }
     let mut request = transport
         .request_builder()
         .request(head.method.clone(), url)
         .headers(head.headers)
         .headers(headers);
-    // A stream would go in chunks, which a simple server takes for a body that it cannot read.
+    // Attach a body only if there is one. Even an empty stream would be sent with chunked encoding,
+    // which a simple server takes for a body that it cannot read.
     if !http_body::Body::is_end_stream(&body) {
         request = request.body(reqwest::Body::wrap_stream(body.into_data_stream()));
     }

@@ -1,5 +1,8 @@
-//! A service behind `abx serve`. Its key stays with us, and newer E2B SDKs, which create and
-//! connect through routes that Alibaba lacks, reach it all the same.
+//! The driver that forwards every call to a remote E2B-compatible service. `abx serve` uses it to
+//! put abx's gateway in front of that service.
+//!
+//! The service's API key stays in this process, so clients never see it. Newer E2B SDKs create and
+//! connect through routes that Alibaba's service lacks, and the gateway lets them use it anyway.
 
 use axum::{extract::Request, response::Response};
 use http::StatusCode;
@@ -17,7 +20,8 @@ pub struct Remote(pub Service);
 
 impl Driver for Remote {
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
-        // Without a token, anyone who reaches the gateway and learns the id could use the sandbox.
+        // Always ask for an access token. Without one, anyone who reaches the gateway and learns
+        // the id could use the sandbox.
         Ok(self
             .0
             .api
@@ -59,8 +63,8 @@ impl Driver for Remote {
                 },
             )
             .await?;
-        let woken = reply.status() == StatusCode::CREATED;
-        Ok((reply.into_inner(), woken))
+        let was_paused = reply.status() == StatusCode::CREATED;
+        Ok((reply.into_inner(), was_paused))
     }
 
     async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()> {

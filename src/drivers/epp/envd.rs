@@ -1,4 +1,6 @@
-//! envd's routes, for a sandbox that only its plugin can reach.
+//! Emulates the HTTP routes of envd, the daemon inside an E2B sandbox, for a sandbox that only its
+//! plugin can reach. `PluginDriver` sends requests here, and the handlers in `files` and
+//! `processes` turn them into calls to the plugin.
 
 use std::sync::Arc;
 
@@ -31,7 +33,8 @@ pub fn routes(host: Arc<Host>) -> Router {
     .with_state(host)
 }
 
-/// One set of routes serves every sandbox, so the one that was admitted is named in a header.
+/// Serves a request that is already authorized for sandbox `id`. All sandboxes share one router, so
+/// the id is passed to the handlers in a header.
 pub async fn serve(routes: &Router, id: &SandboxRef, mut request: Request) -> Response {
     request.headers_mut().extend(routing_headers(id, ENVD_PORT));
     crate::gateway::streams::drop_zero_timeout(&mut request);
@@ -39,6 +42,7 @@ pub async fn serve(routes: &Router, id: &SandboxRef, mut request: Request) -> Re
     response
 }
 
+/// Returns the sandbox id that `serve` put in the request's headers.
 pub fn sandbox_of(context: &RequestContext) -> String {
     context
         .header(SANDBOX_ID_HEADER)

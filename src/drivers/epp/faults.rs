@@ -1,4 +1,5 @@
-//! What a plugin's errors become. Its words are untrusted, and may quote a secret.
+//! Converts a plugin's JSON-RPC errors (faults) and stderr into abx errors, for `Connection`. Text
+//! from a plugin is untrusted and may quote a secret, so it is sanitized and shortened here.
 
 use serde_json::Value;
 
@@ -8,16 +9,17 @@ use crate::base::{
     error::{self, Code},
 };
 
-const KEPT_CHARACTERS: usize = 500;
-/// The codes that a plugin may choose.
+const MAX_CHARACTERS: usize = 500;
+/// The abx error codes that a plugin may choose by setting `sdk_code` in a fault's data.
 const SDK_CODES: [&str; 12] = [
     "E1001", "E1002", "E1003", "E2001", "E2002", "E2003", "E2009", "E3001", "E4001", "E4002",
     "E5000", "E5001",
 ];
-/// Marks a method that the plugin does not have.
+/// The HTTP status that marks an error as "the plugin does not have this method".
 pub const UNKNOWN_METHOD: u16 = 405;
 
-pub fn explain(plugin: &str, method: &str, fault: Fault) -> Error {
+/// Converts the fault with which a plugin answered `method` into an error with an HTTP status.
+pub fn to_error(plugin: &str, method: &str, fault: Fault) -> Error {
     let text = |pointer| {
         fault
             .data
@@ -25,43 +27,43 @@ pub fn explain(plugin: &str, method: &str, fault: Fault) -> Error {
             .pointer(pointer)
             .and_then(Value::as_str)
     };
-    let said = clean(fault.message.as_deref().unwrap_or_default())
+    let message = sanitize(fault.message.as_deref().unwrap_or_default())
         .chars()
-        .take(KEPT_CHARACTERS)
+        .take(MAX_CHARACTERS)
         .collect::<String>();
     let (mut error, status) = match fault.code {
-        -32000 => (error::plugin_failed(plugin, said), 500),
-        -32001 => (error::plugin_denied(plugin, said), 401),
-        -32002 => (error::plugin_found_nothing(plugin, said), 404),
+        -32000 => (error::plugin_failed(plugin, message), 500),
+        -32001 => (error::plugin_denied(plugin, message), 401),
+        -32002 => (error::plugin_found_nothing(plugin, message), 404),
         -32003 => {
             let feature = text("/details/feature")
                 .or(text("/feature"))
                 .unwrap_or(method);
             (
-                error::feature_missing(plugin, clean(feature)).quoting([said]),
+                error::feature_missing(plugin, sanitize(feature)).quoting([message]),
                 501,
             )
         }
-        // Not 429, which a client would answer by trying again.
-        -32004 => (error::plugin_over_quota(plugin, said), 403),
-        -32005 => (error::plugin_gave_up(plugin, said), 500),
-        -32006 => (error::plugin_refused(plugin, said), 400),
+        // The status is 403 because a client would retry after a 429.
+        -32004 => (error::plugin_over_quota(plugin, message), 403),
+        -32005 => (error::plugin_gave_up(plugin, message), 500),
+        -32006 => (error::plugin_refused(plugin, message), 400),
         -32601 => (
-            error::plugin_broke_protocol(plugin, format_args!("{method}: {said}")),
+            error::plugin_broke_protocol(plugin, format_args!("{method}: {message}")),
             UNKNOWN_METHOD,
         ),
         code => (
-            error::plugin_broke_protocol(plugin, format_args!("{method}: {said} ({code})")),
+            error::plugin_broke_protocol(plugin, format_args!("{method}: {message} ({code})")),
             500,
         ),
     };
-    let chosen = text("/sdk_code")
+    let sdk_code = text("/sdk_code")
         .filter(|code| (-32002..=-32000).contains(&fault.code) && SDK_CODES.contains(code));
-    error.code = chosen.and_then(Code::named).unwrap_or(error.code);
+    error.code = sdk_code.and_then(Code::named).unwrap_or(error.code);
     if let Some(suggestion) = text("/suggestion") {
-        error.suggestion = clean(suggestion)
+        error.suggestion = sanitize(suggestion)
             .chars()
-            .take(KEPT_CHARACTERS)
+            .take(MAX_CHARACTERS)
             .collect::<String>()
             .into();
     }
@@ -72,13 +74,13 @@ pub fn explain(plugin: &str, method: &str, fault: Fault) -> Error {
     error.with_status(if is_absent { 404 } else { status })
 }
 
-/// The last lines of a plugin's stderr.
-pub fn last_words(stderr: &[u8]) -> Vec<String> {
-    let text = clean(&String::from_utf8_lossy(stderr));
+/// Returns the last non-empty lines of a plugin's stderr, sanitized.
+pub fn stderr_tail(stderr: &[u8]) -> Vec<String> {
+    let text = sanitize(&String::from_utf8_lossy(stderr));
     let start = text
         .char_indices()
         .rev()
-        .nth(KEPT_CHARACTERS)
+        .nth(MAX_CHARACTERS)
         .map_or(0, |(at, _)| at);
     text[start..]
         .lines()
@@ -87,9 +89,11 @@ pub fn last_words(stderr: &[u8]) -> Vec<String> {
         .collect()
 }
 
-/// Escapes go before secrets do, so that none can hide one.
-pub fn clean(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text.chars());
+/// Removes terminal escape sequences and control characters, then redacts secrets. In the other
+/// order, an escape sequence in the middle of a secret would hide it from redaction.
+pub fn sanitize(text: &str) -> String {
+    let mut plain = String::new();
+    let mut rest = text.chars();
     while let Some(character) = rest.next() {
         match character {
             '\x1b' if rest.next() == Some('[') => _ = rest.find(|c| ('\x40'..='\x7e').contains(c)),

@@ -1,4 +1,6 @@
-//! envd's file routes, answered by a plugin's `files.*` methods.
+//! Emulates the file API of envd (the daemon inside an E2B sandbox) with a plugin's `files.*`
+//! methods. It has the `/files` download and upload routes and the `Filesystem` RPC service, which
+//! the router in `envd` serves.
 #![allow(refining_impl_trait)]
 
 use std::sync::Arc;
@@ -28,19 +30,20 @@ use crate::{
     providers::Feature,
 };
 
-/// What is asked for at a time of a plugin that will not send a whole file.
-const PIECE: usize = 2 << 20;
-const MOST_ENTRIES: usize = 100_000;
+/// How many bytes to request at a time from a plugin that refuses to send a whole file.
+const READ_CHUNK_SIZE: usize = 2 << 20;
+const MAX_ENTRIES: usize = 100_000;
 
-/// A path in one sandbox.
-struct Place<'a> {
+/// A path in one sandbox, with the plugin that can reach it.
+struct SandboxPath<'a> {
     host: &'a Host,
     sandbox_id: String,
     path: String,
 }
 
-impl<'a> Place<'a> {
-    /// To envd, `~` and the empty path are the home directory. A plugin knows neither.
+impl<'a> SandboxPath<'a> {
+    /// Converts an envd path. envd takes `~` and the empty path as the home directory, but a plugin
+    /// understands neither, so they become relative paths.
     fn new(host: &'a Host, sandbox_id: String, path: &str) -> Self {
         let path = path.strip_prefix("~/").unwrap_or(path);
         Self {
@@ -50,10 +53,12 @@ impl<'a> Place<'a> {
         }
     }
 
-    fn at(&self, path: &str) -> Self {
+    /// Returns another path in the same sandbox.
+    fn with_path(&self, path: &str) -> Self {
         Self::new(self.host, self.sandbox_id.clone(), path)
     }
 
+    /// Calls the plugin with the request that `method` builds from the sandbox id and the path.
     async fn call<M: epp::Method>(
         &self,
         method: impl FnOnce(String, String) -> M,
@@ -70,13 +75,13 @@ impl<'a> Place<'a> {
     }
 
     async fn stat(&self) -> Result<wire::EntryInfo> {
-        Ok(self.described(
+        Ok(self.to_entry_info(
             self.call(|sandbox_id, path| epp::Stat { sandbox_id, path })
                 .await?,
         ))
     }
 
-    fn described(&self, entry: epp::Entry) -> wire::EntryInfo {
+    fn to_entry_info(&self, entry: epp::Entry) -> wire::EntryInfo {
         let is_directory = matches!(entry.kind.as_deref(), Some("dir" | "directory"));
         let path = entry.path.unwrap_or_else(|| self.path.clone());
         let seconds = epp::time(entry.mtime.as_ref())
@@ -103,8 +108,10 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// Reads the whole file, in chunks if the plugin refuses to send it in one reply.
     async fn read(&self) -> Result<Vec<u8>> {
-        // An answer that is too long would be the end of the plugin.
+        // Check the size first. A reply over the line limit breaks the protocol and ends the
+        // plugin.
         if self.stat().await?.size > LARGEST_TEXT_ONLY_FILE as i64 {
             return Err(self.too_large());
         }
@@ -118,22 +125,22 @@ impl<'a> Place<'a> {
         };
         let refusal = match read(None, None).await {
             Err(refusal) if refusal.code == Code::ProviderSettingInvalid => refusal,
-            whole => return self.decoded(&whole?),
+            whole => return self.decode(&whole?),
         };
         let mut bytes = Vec::new();
         while bytes.len() <= LARGEST_TEXT_ONLY_FILE {
-            let piece = read(Some(bytes.len()), Some(PIECE)).await?;
-            bytes.extend(self.decoded(&piece)?);
-            match piece.eof {
+            let chunk = read(Some(bytes.len()), Some(READ_CHUNK_SIZE)).await?;
+            bytes.extend(self.decode(&chunk)?);
+            match chunk.eof {
                 Some(true) => return Ok(bytes),
-                Some(false) if !piece.content_b64.is_empty() => {}
+                Some(false) if !chunk.content_b64.is_empty() => {}
                 _ => return Err(refusal),
             }
         }
         Err(self.too_large())
     }
 
-    fn decoded(&self, content: &epp::Content) -> Result<Vec<u8>> {
+    fn decode(&self, content: &epp::Content) -> Result<Vec<u8>> {
         let malformed = |cause| {
             error::plugin_broke_protocol(
                 self.host.plugin.id(),
@@ -145,6 +152,7 @@ impl<'a> Place<'a> {
             .map_err(malformed)
     }
 
+    /// Collects `chunks` and writes them in one call. Returns the file's entry for the reply.
     async fn write<E: std::fmt::Display>(
         &self,
         mut chunks: impl Stream<Item = Result<Bytes, E>> + Unpin,
@@ -163,10 +171,10 @@ impl<'a> Place<'a> {
                 content_b64: BASE64_STANDARD.encode(&bytes),
             })
         };
-        // envd makes the parents, and a plugin need not.
+        // envd creates missing parent directories, but a plugin need not. Create them and retry.
         match (write().await, self.path.rsplit_once('/')) {
             (Err(error), Some((parent, _))) if error.code == Code::FileNotFound => {
-                self.at(parent)
+                self.with_path(parent)
                     .call(|sandbox_id, path| epp::MakeDirectory { sandbox_id, path })
                     .await?;
                 write().await
@@ -180,7 +188,8 @@ impl<'a> Place<'a> {
         error::too_large_for_plugin(&self.path, self.host.plugin.id()).with_status(413)
     }
 
-    fn of_request(host: &'a Host, request: &Request) -> Result<(Self, bool)> {
+    /// Returns the path that a `/files` request refers to, and whether its query gave a path.
+    fn from_request(host: &'a Host, request: &Request) -> Result<(Self, bool)> {
         let Query(FileQuery { path, .. }) = Query::try_from_uri(request.uri()).map_err(bad_body)?;
         let id = request
             .headers()
@@ -199,18 +208,18 @@ fn bad_body(cause: impl std::fmt::Display) -> Error {
 }
 
 pub async fn download(State(host): State<Arc<Host>>, request: Request) -> Result<Vec<u8>> {
-    let (place, _) = Place::of_request(&host, &request)?;
-    place.read().await
+    let (location, _) = SandboxPath::from_request(&host, &request)?;
+    location.read().await
 }
 
 pub async fn upload(State(host): State<Arc<Host>>, request: Request) -> Result<Json<Vec<Value>>> {
-    let (place, is_named) = Place::of_request(&host, &request)?;
+    let (location, has_query_path) = SandboxPath::from_request(&host, &request)?;
     if request
         .headers()
         .get(CONTENT_ENCODING)
         .is_some_and(|encoding| encoding != "identity")
     {
-        return Err(host.lacks(CONTENT_ENCODING));
+        return Err(host.unsupported(CONTENT_ENCODING));
     }
     let boundary = request
         .headers()
@@ -218,15 +227,17 @@ pub async fn upload(State(host): State<Arc<Host>>, request: Request) -> Result<J
         .and_then(|kind| multer::parse_boundary(kind.to_str().ok()?).ok());
     let body = request.into_body().into_data_stream();
     let Some(boundary) = boundary else {
-        return Ok(Json(vec![place.write(body).await?]));
+        return Ok(Json(vec![location.write(body).await?]));
     };
-    let (mut parts, mut written) = (multer::Multipart::new(body, boundary), Vec::new());
+    let mut parts = multer::Multipart::new(body, boundary);
+    let mut written = Vec::new();
     while let Some(part) = parts.next_field().await.map_err(bad_body)? {
-        let place = place.at(part
-            .file_name()
-            .filter(|_| !is_named)
-            .unwrap_or(&place.path));
-        written.push(place.write(part).await?);
+        let location = location.with_path(
+            part.file_name()
+                .filter(|_| !has_query_path)
+                .unwrap_or(&location.path),
+        );
+        written.push(location.write(part).await?);
     }
     Ok(Json(written))
 }
@@ -234,12 +245,12 @@ pub async fn upload(State(host): State<Arc<Host>>, request: Request) -> Result<J
 pub struct Service(pub Arc<Host>);
 
 impl Service {
-    fn place(&self, context: &RequestContext, path: &str) -> Place<'_> {
-        Place::new(&self.0, sandbox_of(context), path)
+    fn locate(&self, context: &RequestContext, path: &str) -> SandboxPath<'_> {
+        SandboxPath::new(&self.0, sandbox_of(context), path)
     }
 
     fn cannot_watch<T>(&self) -> Result<T, ConnectError> {
-        Err(self.0.lacks(Feature::FilesWatch.name()).into())
+        Err(self.0.unsupported(Feature::FilesWatch.name()).into())
     }
 }
 
@@ -250,7 +261,7 @@ impl wire::Filesystem for Service {
         request: ServiceRequest<'_, wire::StatRequest>,
     ) -> ServiceResult<wire::StatResponse> {
         Response::ok(wire::StatResponse {
-            entry: self.place(&context, request.path).stat().await?.into(),
+            entry: self.locate(&context, request.path).stat().await?.into(),
             ..Default::default()
         })
     }
@@ -260,22 +271,22 @@ impl wire::Filesystem for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::MakeDirRequest>,
     ) -> ServiceResult<wire::MakeDirResponse> {
-        let place = self.place(&context, request.path);
-        match place.stat().await {
+        let location = self.locate(&context, request.path);
+        match location.stat().await {
             Ok(entry) if entry.is_dir() => {
                 return Err(ConnectError::already_exists(messages::already_there(
-                    &place.path,
+                    &location.path,
                 )));
             }
             Err(error) if error.code != Code::FileNotFound => return Err(error.into()),
             _ => {
-                place
+                location
                     .call(|sandbox_id, path| epp::MakeDirectory { sandbox_id, path })
                     .await?
             }
         };
         Response::ok(wire::MakeDirResponse {
-            entry: place.stat().await?.into(),
+            entry: location.stat().await?.into(),
             ..Default::default()
         })
     }
@@ -285,14 +296,14 @@ impl wire::Filesystem for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::MoveRequest>,
     ) -> ServiceResult<wire::MoveResponse> {
-        let target = self.place(&context, request.destination);
+        let target = self.locate(&context, request.destination);
         let rename = |sandbox_id, source| epp::Move {
             sandbox_id,
             source,
             destination: target.path.clone(),
             overwrite: true,
         };
-        self.place(&context, request.source).call(rename).await?;
+        self.locate(&context, request.source).call(rename).await?;
         Response::ok(wire::MoveResponse {
             entry: target.stat().await?.into(),
             ..Default::default()
@@ -304,28 +315,26 @@ impl wire::Filesystem for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::ListDirRequest>,
     ) -> ServiceResult<wire::ListDirResponse> {
-        let (mut entries, mut pending) = (
-            Vec::new(),
-            vec![(self.place(&context, request.path), request.depth)],
-        );
-        while let Some((place, depth)) = pending.pop() {
-            for entry in place
+        let mut entries = Vec::new();
+        let mut pending = vec![(self.locate(&context, request.path), request.depth)];
+        while let Some((location, depth)) = pending.pop() {
+            for entry in location
                 .call(|sandbox_id, path| epp::ListFiles { sandbox_id, path })
                 .await?
                 .entries
             {
-                let inner = place.at(&format!(
+                let inner = location.with_path(&format!(
                     "{}/{}",
-                    place.path.trim_end_matches('/'),
+                    location.path.trim_end_matches('/'),
                     entry.name.as_deref().unwrap_or_default()
                 ));
-                let entry = inner.described(entry);
+                let entry = inner.to_entry_info(entry);
                 pending.extend((entry.is_dir() && depth > 1).then(|| (inner, depth - 1)));
                 entries.push(entry);
             }
-            if entries.len() > MOST_ENTRIES {
+            if entries.len() > MAX_ENTRIES {
                 return Err(ConnectError::resource_exhausted(messages::above_maximum(
-                    MOST_ENTRIES,
+                    MAX_ENTRIES,
                 )));
             }
         }
@@ -341,7 +350,7 @@ impl wire::Filesystem for Service {
         request: ServiceRequest<'_, wire::RemoveRequest>,
     ) -> ServiceResult<wire::RemoveResponse> {
         match self
-            .place(&context, request.path)
+            .locate(&context, request.path)
             .call(|sandbox_id, path| epp::Remove { sandbox_id, path })
             .await
         {

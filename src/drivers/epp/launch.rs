@@ -1,4 +1,5 @@
-//! The command line and the environment of a plugin's process.
+//! Builds the command line and the environment of a provider plugin's process from its manifest.
+//! `Connection::start` spawns the result.
 
 use std::{env, ffi::OsString, process::Stdio};
 
@@ -13,7 +14,9 @@ use crate::{
     },
 };
 
-const INHERITED: [&str; 10] = [
+/// The environment variables that every plugin inherits, along with `LC_*`. Any other is passed
+/// only if the manifest asks for it and the user has consented.
+const INHERITED_VARIABLES: [&str; 10] = [
     "PATH",
     "HOME",
     "USERPROFILE",
@@ -26,16 +29,16 @@ const INHERITED: [&str; 10] = [
     "ComSpec",
 ];
 
-/// Settings are in neither; they travel in `initialize`.
+/// Returns the command that runs the plugin. Settings are not put in its arguments or its
+/// environment: they are sent in the `initialize` request.
 pub fn command(plugin: &Plugin) -> Result<Command> {
     let failed = |cause| error::plugin_did_not_start(plugin.id(), cause);
     private_files::directory(&plugin.data).map_err(failed)?;
-    // A Node plugin serves only if its own path, with links resolved, is the one that was run.
-    let (root, runtime) = (
-        plugin.root.canonicalize().map_err(failed)?,
-        &plugin.manifest.runtime,
-    );
-    let words: Vec<OsString> = match runtime.kind {
+    // Resolve symlinks, because a Node plugin serves requests only if the path that was run equals
+    // its own resolved path.
+    let root = plugin.root.canonicalize().map_err(failed)?;
+    let runtime = &plugin.manifest.runtime;
+    let argv: Vec<OsString> = match runtime.kind {
         Kind::Node => vec![
             "node".into(),
             root.join(runtime.entry.trim_start_matches("./")).into(),
@@ -46,21 +49,21 @@ pub fn command(plugin: &Plugin) -> Result<Command> {
             .map(|word| own_file(word).map_or(word.into(), |file| root.join(file).into()))
             .collect(),
     };
-    let is_own_program = std::path::Path::new(&words[0]).components().count() > 1;
+    let is_own_program = std::path::Path::new(&argv[0]).components().count() > 1;
     let mut command = Command::new(if is_own_program {
-        root.join(&words[0]).into()
+        root.join(&argv[0]).into()
     } else {
-        words[0].clone()
+        argv[0].clone()
     });
-    let lists = [
+    let passthrough_lists = [
         &plugin.manifest.security,
         &plugin.receipt.consented.security,
     ]
     .map(|security| &security.env_passthrough);
     let is_passed = |name: String| {
-        INHERITED.contains(&&*name)
+        INHERITED_VARIABLES.contains(&&*name)
             || name.starts_with("LC_")
-            || lists.iter().all(|list| list.contains(&name))
+            || passthrough_lists.iter().all(|list| list.contains(&name))
     };
     command
         .env_clear()
@@ -68,7 +71,7 @@ pub fn command(plugin: &Plugin) -> Result<Command> {
     command
         .env("ABX_PROVIDER_DATA_DIR", &plugin.data)
         .env("PYTHONDONTWRITEBYTECODE", "1");
-    command.args(&words[1..]).current_dir(&plugin.data);
+    command.args(&argv[1..]).current_dir(&plugin.data);
     command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

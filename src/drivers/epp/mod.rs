@@ -1,5 +1,10 @@
-//! The driver for plugins that speak EPP/1. It answers the platform API from their records. It
-//! stands in for envd too, unless a record names a real one, which is hybrid mode.
+//! The driver for provider plugins. A plugin is a child process that speaks EPP/1, a JSON-RPC
+//! protocol on its stdin and stdout. The gateway (abx's implementation of the E2B HTTP API) calls
+//! [`PluginDriver`], which answers from the sandbox records that the plugin returns.
+//!
+//! Commands and files normally go to envd, the daemon inside an E2B sandbox. This driver emulates
+//! envd with calls to the plugin, unless the sandbox's record gives the URL of a real envd. In that
+//! case, called hybrid mode, it relays the requests there.
 
 mod connection;
 mod envd;
@@ -36,60 +41,73 @@ use crate::{
     providers::Feature,
 };
 
-/// The first whose clients upload plain bytes, and from which none expects more than EPP/1 has.
-const OWN_ENVD: &str = "0.5.7";
-/// A record does not say, and this one gets the most careful treatment.
-const FOREIGN_ENVD: &str = "0.5.2";
-/// The API has no way to say that a sandbox has no known deadline. This is in the year 9999.
-const NEVER: i64 = 253_370_764_800_000;
-const PAGE: usize = 10_000;
-const MOST_PAGES: usize = 1000;
+/// The version reported for the emulated envd. It is the first to which clients upload raw bytes,
+/// and no client expects more of it than EPP/1 can do.
+const EMULATED_ENVD_VERSION: &str = "0.5.7";
+/// The version reported for a real envd, because a record does not give one. Clients treat this
+/// version the most cautiously.
+const HYBRID_ENVD_VERSION: &str = "0.5.2";
+/// A time in the year 9999, reported when a sandbox's deadline is unknown. The API has no other way
+/// to say so.
+const NO_DEADLINE_MILLIS: i64 = 253_370_764_800_000;
+const PAGE_SIZE: usize = 10_000;
+const MAX_PAGES: usize = 1000;
 
 pub struct PluginDriver {
     host: Arc<Host>,
+    /// The routes of the emulated envd.
     envd: axum::Router,
-    /// For a real envd, and for ports.
+    /// The HTTP client for requests to a real envd and to a sandbox's ports.
     transport: Transport,
-    /// Each sandbox's token is made from it, since a plugin need not have any.
-    seed: Secret,
-    known: Mutex<HashMap<String, Known>>,
+    /// The secret from which each sandbox's access token is derived, since a plugin need not supply
+    /// tokens.
+    token_seed: Secret,
+    cache: Mutex<HashMap<String, CachedSandbox>>,
+    /// Whether the plugin has turned out not to have `sandbox.connect`. We then use `sandbox.get`.
     lacks_connect: Mutex<bool>,
 }
 
+/// What the driver remembers about a sandbox between calls.
 #[derive(Clone, Default)]
-struct Known {
-    /// Its URL and token.
+struct CachedSandbox {
+    /// The URL and the access token of the sandbox's real envd, in hybrid mode.
     envd: Option<(String, Option<Secret>)>,
-    /// The last that the plugin named or was given.
+    /// The last expiry time that the plugin reported or that we set.
     deadline: Option<Timestamp>,
 }
 
 impl PluginDriver {
     pub fn new(host: Host, transport: Transport) -> Result<Self> {
-        let (host, seed) = (Arc::new(host), Secret::random("")?);
+        let host = Arc::new(host);
+        let token_seed = Secret::random("")?;
         Ok(Self {
             envd: envd::routes(host.clone()),
             host,
             transport,
-            seed,
-            known: Mutex::default(),
+            token_seed,
+            cache: Mutex::default(),
             lacks_connect: false.into(),
         })
     }
 
-    /// Longer than any one request can take, so that the plugin's own deadlines are the ones met.
+    /// Returns a client timeout that is longer than any one request can take, so that the plugin's
+    /// own timeouts always expire first.
     pub fn min_timeout(&self) -> Duration {
-        self.host.startup_limit + self.host.create_limit + self.host.call_limit * 4
+        self.host.startup_timeout + self.host.create_timeout + self.host.call_timeout * 4
     }
 
     fn token(&self, id: &str) -> Secret {
-        Secret::new(sha256(format!("{}{id}", self.seed.expose()).as_bytes()))
+        Secret::new(sha256(
+            format!("{}{id}", self.token_seed.expose()).as_bytes(),
+        ))
     }
 
-    fn learn(&self, record: &Record) -> Known {
-        let mut known = locked(&self.known);
-        let entry = known.entry(record.sandbox_id.clone()).or_default();
-        // A plugin may name the envd in its answer to `connect` alone.
+    /// Merges `record` into the cache, and returns the sandbox's updated entry.
+    fn update_cache(&self, record: &Record) -> CachedSandbox {
+        let mut cache = locked(&self.cache);
+        let entry = cache.entry(record.sandbox_id.clone()).or_default();
+        // Keep the earlier URL if this record has none. A plugin may give it only in reply to
+        // `connect`.
         entry.envd = envd_url(record)
             .map(|url| (url, record.envd_access_token.clone()))
             .or(entry.envd.take());
@@ -97,8 +115,8 @@ impl PluginDriver {
         entry.clone()
     }
 
-    async fn record(&self, id: &SandboxRef) -> Result<Record> {
-        self.checked(
+    async fn get_record(&self, id: &SandboxRef) -> Result<Record> {
+        self.check_record(
             id,
             self.host
                 .call(epp::Get {
@@ -108,22 +126,27 @@ impl PluginDriver {
         )
     }
 
-    fn checked(&self, id: &SandboxRef, reply: Result<Record>) -> Result<Record> {
-        match reply.map_err(about(id))? {
-            record if record.sandbox_id != **id => Err(self.violation(messages::other_sandbox())),
+    /// Returns the record in `reply`, provided that it is for sandbox `id` and the sandbox has not
+    /// ended.
+    fn check_record(&self, id: &SandboxRef, reply: Result<Record>) -> Result<Record> {
+        match reply.map_err(not_found_for(id))? {
+            record if record.sandbox_id != **id => {
+                Err(self.protocol_error(messages::other_sandbox()))
+            }
             record if state(&record).is_none() => Err(error::sandbox_not_found(id)),
             record => Ok(record),
         }
     }
 
-    fn violation(&self, problem: String) -> Error {
+    fn protocol_error(&self, problem: String) -> Error {
         error::plugin_broke_protocol(self.host.plugin.id(), problem)
     }
 
-    fn access(&self, record: &Record) -> types::Sandbox {
-        let (client, version) = match self.learn(record).envd {
-            Some(_) => (self.host.plugin.id(), FOREIGN_ENVD),
-            None => (TEXT_ONLY_CLIENT, OWN_ENVD),
+    /// Converts a record into the API's reply to `create` and `connect`, and caches it.
+    fn to_sandbox(&self, record: &Record) -> types::Sandbox {
+        let (client, version) = match self.update_cache(record).envd {
+            Some(_) => (self.host.plugin.id(), HYBRID_ENVD_VERSION),
+            None => (TEXT_ONLY_CLIENT, EMULATED_ENVD_VERSION),
         };
         types::Sandbox {
             sandbox_id: record.sandbox_id.clone(),
@@ -138,14 +161,15 @@ impl PluginDriver {
         }
     }
 
-    fn listed(&self, record: &Record) -> types::ListedSandbox {
+    /// Converts a record into an entry of the API's sandbox list, and caches it.
+    fn to_listed(&self, record: &Record) -> types::ListedSandbox {
         let types::Sandbox {
             sandbox_id,
             template_id,
             client_id,
             envd_version,
             ..
-        } = self.access(record);
+        } = self.to_sandbox(record);
         let text = |value: &serde_json::Value| {
             value.as_str().map_or_else(|| value.to_string(), Into::into)
         };
@@ -157,7 +181,8 @@ impl PluginDriver {
             alias: None,
             started_at: Some(epp::time(record.created_at.as_ref()).unwrap_or_default()),
             end_at: Some(
-                epp::time(record.expires_at.as_ref()).unwrap_or(Timestamp::from_millis(NEVER)),
+                epp::time(record.expires_at.as_ref())
+                    .unwrap_or(Timestamp::from_millis(NO_DEADLINE_MILLIS)),
             ),
             state: state(record).map(Into::into),
             cpu_count: Some(0.0),
@@ -175,7 +200,14 @@ impl PluginDriver {
         }
     }
 
-    async fn port(&self, id: &SandboxRef, port: u16, mut request: Request) -> Result<Response> {
+    /// Relays a request to the URL that the plugin gives for `port`. Our own access token is
+    /// removed from the request first.
+    async fn forward_to_port(
+        &self,
+        id: &SandboxRef,
+        port: u16,
+        mut request: Request,
+    ) -> Result<Response> {
         let address = self
             .host
             .call(epp::PortUrl {
@@ -183,13 +215,13 @@ impl PluginDriver {
                 port,
             })
             .await
-            .map_err(about(id))?;
+            .map_err(not_found_for(id))?;
         let header = |(name, value): (String, String)| {
             Some((HeaderName::try_from(name).ok()?, value.try_into().ok()?))
         };
         let headers: Option<HeaderMap> =
             address.headers.into_iter().flatten().map(header).collect();
-        let headers = headers.ok_or_else(|| self.violation(messages::not_header_text()))?;
+        let headers = headers.ok_or_else(|| self.protocol_error(messages::not_header_text()))?;
         if request
             .headers()
             .get(TOKEN_HEADER)
@@ -215,7 +247,7 @@ impl Driver for PluginDriver {
                 .as_object()
                 .is_some_and(|rules| !rules.is_empty())
         };
-        let asked = [
+        let unsupported_options = [
             (request.auto_pause == Some(true), "autoPause"),
             (
                 request
@@ -229,10 +261,14 @@ impl Driver for PluginDriver {
                 "network",
             ),
         ];
-        if let Some((_, option)) = asked.iter().find(|(is_asked, _)| *is_asked) {
-            return Err(self.host.lacks(option));
+        if let Some((_, option)) = unsupported_options
+            .iter()
+            .find(|(is_requested, _)| *is_requested)
+        {
+            return Err(self.host.unsupported(option));
         }
-        let (seconds, limit) = (request.timeout.unwrap_or(LIFETIME), self.host.create_limit);
+        let seconds = request.timeout.unwrap_or(LIFETIME);
+        let limit = self.host.create_timeout;
         let create = epp::Create {
             template: request.template_id,
             timeout: seconds,
@@ -253,29 +289,31 @@ impl Driver for PluginDriver {
                     sandbox_id: record.sandbox_id,
                 })
                 .await;
-            return Err(self.violation(problem));
+            return Err(self.protocol_error(problem));
         }
-        locked(&self.known)
+        locked(&self.cache)
             .entry(record.sandbox_id.clone())
             .or_default()
             .deadline = Some(Timestamp::in_seconds(seconds));
-        Ok(self.access(&record))
+        Ok(self.to_sandbox(&record))
     }
 
     async fn get(&self, id: &SandboxRef) -> Result<types::SandboxDetail> {
         Ok(gateway::detail(
-            self.listed(&self.record(id).await?),
+            self.to_listed(&self.get_record(id).await?),
             self.token(id),
         ))
     }
 
     async fn list(&self) -> Result<Vec<types::ListedSandbox>> {
-        let (mut listed, mut cursor, mut seen) = (Vec::new(), None, HashSet::new());
+        let mut listed = Vec::new();
+        let mut cursor = None;
+        let mut seen = HashSet::new();
         loop {
             let page = self
                 .host
                 .call(epp::List {
-                    limit: PAGE,
+                    limit: PAGE_SIZE,
                     cursor,
                 })
                 .await?;
@@ -283,13 +321,13 @@ impl Driver for PluginDriver {
                 page.sandboxes
                     .iter()
                     .filter(|record| state(record).is_some())
-                    .map(|record| self.listed(record)),
+                    .map(|record| self.to_listed(record)),
             );
             cursor = page.next.filter(|next| next != "");
             match &cursor {
                 None => return Ok(listed),
-                Some(next) if !seen.insert(next.to_string()) || seen.len() > MOST_PAGES => {
-                    return Err(self.violation(messages::pages_repeat()));
+                Some(next) if !seen.insert(next.to_string()) || seen.len() > MAX_PAGES => {
+                    return Err(self.protocol_error(messages::pages_repeat()));
                 }
                 Some(_) => {}
             }
@@ -297,14 +335,14 @@ impl Driver for PluginDriver {
     }
 
     async fn kill(&self, id: &SandboxRef) -> Result<()> {
-        locked(&self.known).remove(&**id);
+        locked(&self.cache).remove(&**id);
         self.host
             .call(epp::Kill {
                 sandbox_id: id.to_string(),
             })
             .await
             .map(drop)
-            .map_err(about(id))
+            .map_err(not_found_for(id))
     }
 
     async fn connect(&self, id: &SandboxRef, seconds: i64) -> Result<(types::Sandbox, bool)> {
@@ -325,32 +363,33 @@ impl Driver for PluginDriver {
                 .as_ref()
                 .is_err_and(|error| error.has_status(faults::UNKNOWN_METHOD))
         }) {
-            Some(reply) => self.checked(id, reply)?,
+            Some(reply) => self.check_record(id, reply)?,
             None => {
                 *locked(&self.lacks_connect) = true;
-                self.record(id).await?
+                self.get_record(id).await?
             }
         };
-        let is_woken = state(&record) == Some("paused");
-        if is_woken {
+        let was_paused = state(&record) == Some("paused");
+        if was_paused {
             self.host
                 .call(epp::Resume {
                     sandbox_id: id.to_string(),
                 })
                 .await
-                .map_err(about(id))?;
-            record = self.record(id).await?;
+                .map_err(not_found_for(id))?;
+            record = self.get_record(id).await?;
         }
-        // A deadline that is not known might be shortened, and one that is nearly right is not worth a call.
-        let is_near = self
-            .learn(&record)
+        // Extend the deadline only if it is known and more than 5 seconds too early. Setting an
+        // unknown deadline might shorten it, and a smaller difference is not worth a call.
+        let expires_sooner = self
+            .update_cache(&record)
             .deadline
             .is_some_and(|deadline| deadline < Timestamp::in_seconds(seconds - 5));
-        let access = self.access(&record);
-        if is_near && self.host.has(Feature::SandboxTimeout).await? {
+        let sandbox = self.to_sandbox(&record);
+        if expires_sooner && self.host.has(Feature::SandboxTimeout).await? {
             self.set_timeout(id, seconds).await?;
         }
-        Ok((access, is_woken))
+        Ok((sandbox, was_paused))
     }
 
     async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()> {
@@ -360,15 +399,15 @@ impl Driver for PluginDriver {
                 timeout: seconds,
             })
             .await
-            .map_err(about(id))?;
-        locked(&self.known)
+            .map_err(not_found_for(id))?;
+        locked(&self.cache)
             .entry(id.to_string())
-            .and_modify(|known| known.deadline = Some(Timestamp::in_seconds(seconds)));
+            .and_modify(|cached| cached.deadline = Some(Timestamp::in_seconds(seconds)));
         Ok(())
     }
 
     async fn pause(&self, id: &SandboxRef, _: types::PauseRequest) -> Result<()> {
-        if state(&self.record(id).await?) == Some("paused") {
+        if state(&self.get_record(id).await?) == Some("paused") {
             return Err(error::sandbox_paused(id));
         }
         self.host
@@ -377,53 +416,54 @@ impl Driver for PluginDriver {
             })
             .await
             .map(drop)
-            .map_err(about(id))
+            .map_err(not_found_for(id))
     }
 
     async fn fork(&self, _: &SandboxRef, _: i64, _: i64) -> Result<Vec<types::ForkResult>> {
-        Err(self.host.lacks(Feature::SandboxSnapshot.name()))
+        Err(self.host.unsupported(Feature::SandboxSnapshot.name()))
     }
 
     async fn logs(&self, _: &SandboxRef, _: Option<i64>) -> Result<Vec<types::LogLine>> {
-        Err(self.host.lacks(Feature::SandboxObserve.name()))
+        Err(self.host.unsupported(Feature::SandboxObserve.name()))
     }
 
     async fn metrics(&self, _: &SandboxRef) -> Result<Vec<types::Metric>> {
-        Err(self.host.lacks(Feature::SandboxObserve.name()))
+        Err(self.host.unsupported(Feature::SandboxObserve.name()))
     }
 
     async fn snapshot(&self, _: &SandboxRef, _: Option<String>) -> Result<types::Snapshot> {
-        Err(self.host.lacks(Feature::SandboxSnapshot.name()))
+        Err(self.host.unsupported(Feature::SandboxSnapshot.name()))
     }
 
     async fn snapshots(&self, _: Option<&str>, _: Option<&str>) -> Result<Vec<types::Snapshot>> {
-        Err(self.host.lacks(Feature::SandboxSnapshot.name()))
+        Err(self.host.unsupported(Feature::SandboxSnapshot.name()))
     }
 
     async fn templates(&self) -> Result<Vec<Described>> {
-        Err(self.host.lacks(Feature::TemplatesRead.name()))
+        Err(self.host.unsupported(Feature::TemplatesRead.name()))
     }
 
     async fn describe_template(&self, _: &str) -> Result<Described> {
-        Err(self.host.lacks(Feature::TemplatesRead.name()))
+        Err(self.host.unsupported(Feature::TemplatesRead.name()))
     }
 
     async fn delete_template(&self, _: &str) -> Result<()> {
-        Err(self.host.lacks(Feature::TemplatesBuild.name()))
+        Err(self.host.unsupported(Feature::TemplatesBuild.name()))
     }
 
     async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
         if port != ENVD_PORT {
-            return self.port(id, port, request).await;
+            return self.forward_to_port(id, port, request).await;
         }
         if let Some(refusal) = gateway::refuse_admission(&request, &self.token(id)) {
             return Ok(refusal);
         }
-        let known = locked(&self.known).get(&**id).cloned();
-        match known.ok_or_else(|| error::sandbox_not_found(id))?.envd {
+        let cached = locked(&self.cache).get(&**id).cloned();
+        match cached.ok_or_else(|| error::sandbox_not_found(id))?.envd {
             None => Ok(envd::serve(&self.envd, id, request).await),
             Some((url, token)) => {
-                let (mut request, name) = (request, HeaderName::from_static(TOKEN_HEADER));
+                let mut request = request;
+                let name = HeaderName::from_static(TOKEN_HEADER);
                 request.headers_mut().remove(&name);
                 let headers = token
                     .as_ref()
@@ -441,7 +481,8 @@ impl Driver for PluginDriver {
     }
 }
 
-/// `None` for a sandbox that has ended, which the API knows as not found.
+/// Returns the API's name for the sandbox's state. Returns `None` if the sandbox has ended, which
+/// the API reports as not found.
 fn state(record: &Record) -> Option<&str> {
     match record.status.as_deref() {
         Some("stopping" | "stopped") => None,
@@ -450,6 +491,7 @@ fn state(record: &Record) -> Option<&str> {
     }
 }
 
+/// Returns the URL of the sandbox's real envd, if the record has one.
 fn envd_url(record: &Record) -> Option<String> {
     let is_http = |url: &&String| url.starts_with("http://") || url.starts_with("https://");
     [&record.envd_url, &record.url]
@@ -459,7 +501,7 @@ fn envd_url(record: &Record) -> Option<String> {
         .cloned()
 }
 
-/// The URL that the plugin gives a port, and the names of the headers that it wants there.
+/// Asks the plugin for a port's URL. Also returns the names of the headers that a request needs.
 pub async fn port_url(host: &Host, id: &SandboxRef, port: u16) -> Result<(String, Vec<String>)> {
     let address = host
         .call(epp::PortUrl {
@@ -467,7 +509,7 @@ pub async fn port_url(host: &Host, id: &SandboxRef, port: u16) -> Result<(String
             port,
         })
         .await
-        .map_err(about(id))?;
+        .map_err(not_found_for(id))?;
     if !reqwest::Url::parse(&address.url).is_ok_and(|url| ["http", "https"].contains(&url.scheme()))
     {
         return Err(error::malformed_reply(messages::not_a_web_url()));
@@ -483,6 +525,7 @@ pub async fn port_url(host: &Host, id: &SandboxRef, port: u16) -> Result<(String
     ))
 }
 
-fn about(id: &SandboxRef) -> impl Fn(Error) -> Error {
+/// Returns a function that turns a 404 error into "sandbox not found" for `id`.
+fn not_found_for(id: &SandboxRef) -> impl Fn(Error) -> Error {
     move |error| error.on_status(404, || error::sandbox_not_found(id))
 }

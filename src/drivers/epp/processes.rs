@@ -1,4 +1,8 @@
-//! envd's `Process` service, answered by a plugin's `exec.*`, `process.*` and `pty.*` methods.
+//! Emulates the `Process` RPC service of envd (the daemon inside an E2B sandbox) with a plugin's
+//! `exec.*`, `process.*` and `pty.*` methods. The router in `envd` serves it.
+//!
+//! envd identifies a process by a numeric pid, while a plugin may use any id. So this service
+//! assigns a pid to each process that it starts, and maps it back in later requests.
 #![allow(refining_impl_trait)]
 
 use std::{
@@ -35,26 +39,30 @@ use crate::{
     providers::Feature,
 };
 
-/// EPP/1 cannot say that a command has no time limit.
-const A_DAY: Duration = Duration::from_secs(86_400);
-/// For the plugin to act on a timeout before we do.
-const GRACE: Duration = Duration::from_secs(5);
-/// The pids that we assign lie above any system's, so that `kill` cannot hit a stranger with one.
-const ASSIGNED: u32 = 1 << 30;
-/// An image may lack bash, and a plugin may leave its own stdin, the protocol, to the command.
-const ANY_SHELL: &str =
+/// The timeout for a command that has none, because the plugin protocol always requires one.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(86_400);
+/// How long we wait beyond a command's timeout, so that the plugin can act on it first.
+const TIMEOUT_GRACE: Duration = Duration::from_secs(5);
+/// The lowest pid that we assign. It is above any real pid, so passing an assigned pid to `kill`
+/// cannot hit an unrelated process.
+const FIRST_ASSIGNED_PID: u32 = 1 << 30;
+/// A script that runs bash, or sh if the image lacks bash. It first redirects stdin, because a
+/// plugin may let the command inherit its own stdin, which carries the protocol.
+const BASH_OR_SH: &str =
     r#"exec </dev/null; [ -x /bin/bash ] && exec /bin/bash "$@"; exec /bin/sh "$@""#;
-/// The variables that every client gives a terminal.
+/// The variables that every client sets for a terminal. `pty.open` cannot pass variables, so these
+/// are ignored and any other is an error.
 const TERMINAL_VARIABLES: [&str; 3] = ["TERM", "LANG", "LC_ALL"];
 
 type Events = BoxStream<'static, Result<Event>>;
 
 pub struct Service {
     host: Arc<Host>,
-    /// By sandbox and assigned pid.
+    /// The running processes that we started, by sandbox id and assigned pid.
     started: Arc<Mutex<HashMap<(String, u32), Target>>>,
 }
 
+/// The plugin's id for a process. Terminals and commands are controlled by different methods.
 #[derive(Clone)]
 enum Target {
     Terminal(Id),
@@ -69,30 +77,32 @@ impl Service {
         }
     }
 
+    /// Starts a terminal or a command, and returns its events. A plugin that cannot stream runs the
+    /// command with `exec.run`: there is then no `Target`, and all the output comes at the end.
     async fn launch(
         &self,
         command: epp::Command,
         terminal: Option<&wire::PTY>,
     ) -> Result<(Option<Target>, Events)> {
         let host = self.host.clone();
-        let (id, parcels, connection) = if let Some(terminal) = terminal {
+        let (id, notifications, connection) = if let Some(terminal) = terminal {
             let has_variables = command
                 .env
                 .keys()
                 .any(|name| !TERMINAL_VARIABLES.contains(&name.as_str()));
             if has_variables || !command.cwd.is_empty() || !command.user.is_empty() {
-                return Err(host.lacks(messages::terminal_options()));
+                return Err(host.unsupported(messages::terminal_options()));
             }
-            host.follow(epp::OpenTerminal {
+            host.start_process(epp::OpenTerminal {
                 sandbox_id: command.sandbox_id,
                 cols: terminal.size.cols,
                 rows: terminal.size.rows,
             })
             .await?
         } else if host.has(Feature::ExecStream).await? {
-            host.follow(epp::Start { command }).await?
+            host.start_process(epp::Start { command }).await?
         } else {
-            let limit = Duration::from_secs(command.timeout) + GRACE;
+            let limit = Duration::from_secs(command.timeout) + TIMEOUT_GRACE;
             let run = async move {
                 match host.call_within(epp::Run { command }, limit).await {
                     Ok(epp::Finished {
@@ -103,9 +113,9 @@ impl Service {
                         let [stdout, stderr] =
                             [stdout, stderr].map(|text| text.unwrap_or_default().into_bytes());
                         vec![
-                            Ok(data(Output::Stdout(stdout))),
-                            Ok(data(Output::Stderr(stderr))),
-                            Ok(end(exit_code)),
+                            Ok(data_event(Output::Stdout(stdout))),
+                            Ok(data_event(Output::Stderr(stderr))),
+                            Ok(end_event(exit_code)),
                         ]
                     }
                     Err(error) => vec![Err(error)],
@@ -115,14 +125,14 @@ impl Service {
         };
         let plugin = host.plugin.id();
         let events = stream::unfold(
-            (parcels, connection),
-            move |(mut parcels, connection)| async move {
-                let event = parcels
+            (notifications, connection),
+            move |(mut notifications, connection)| async move {
+                let event = notifications
                     .recv()
                     .await
-                    .ok_or_else(|| connection.death())
-                    .and_then(|parcel| event_of(plugin, parcel.0));
-                Some((event, (parcels, connection)))
+                    .ok_or_else(|| connection.exit_error())
+                    .and_then(|queued| event_of(plugin, queued.0));
+                Some((event, (notifications, connection)))
             },
         );
         Ok((
@@ -135,9 +145,10 @@ impl Service {
         ))
     }
 
+    /// Finds a process by pid, first among those that we started and then in the plugin's list.
     async fn find(&self, sandbox_id: &str, selector: &wire::ProcessSelector) -> Result<Target> {
         let Some(Selector::Pid(pid)) = selector.selector else {
-            return Err(self.host.lacks("tag"));
+            return Err(self.host.unsupported("tag"));
         };
         if let Some(target) = locked(&self.started).get(&(sandbox_id.into(), pid)) {
             return Ok(target.clone());
@@ -157,9 +168,9 @@ impl Service {
             .ok_or_else(|| error::process_not_found(pid).with_status(404))
     }
 
-    fn terminal(&self, sandbox_id: &str, selector: &wire::ProcessSelector) -> Result<Id> {
+    fn find_terminal(&self, sandbox_id: &str, selector: &wire::ProcessSelector) -> Result<Id> {
         let Some(Selector::Pid(pid)) = selector.selector else {
-            return Err(self.host.lacks("tag"));
+            return Err(self.host.unsupported("tag"));
         };
         match locked(&self.started).get(&(sandbox_id.into(), pid)) {
             Some(Target::Terminal(id)) => Ok(id.clone()),
@@ -174,7 +185,8 @@ impl wire::Process for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::StartRequest>,
     ) -> ServiceResult<ServiceStream<wire::StartResponse>> {
-        let (request, sandbox_id) = (request.to_owned_message(), sandbox_of(&context));
+        let request = request.to_owned_message();
+        let sandbox_id = sandbox_of(&context);
         let wire::ProcessConfig {
             mut cmd,
             mut args,
@@ -183,18 +195,16 @@ impl wire::Process for Service {
             ..
         } = request.process.into_option().unwrap_or_default();
         if cmd == "/bin/bash" {
-            (cmd, args) = (
-                "/bin/sh".into(),
-                [vec!["-c".into(), ANY_SHELL.into(), "sh".into()], args].concat(),
-            );
+            cmd = "/bin/sh".into();
+            args = [vec!["-c".into(), BASH_OR_SH.into(), "sh".into()], args].concat();
         }
-        let limit = streams::deadline(&context)
-            .map_or(A_DAY, |deadline| deadline - tokio::time::Instant::now());
-        let (user, timeout) = (
-            caller_name(&context)?.unwrap_or_default(),
-            (limit.as_secs_f64().ceil() as u64).max(1),
-        );
-        let (env, cwd) = (envs.into_iter().collect(), cwd.unwrap_or_default());
+        let limit = streams::deadline(&context).map_or(DEFAULT_TIMEOUT, |deadline| {
+            deadline - tokio::time::Instant::now()
+        });
+        let user = caller_name(&context)?.unwrap_or_default();
+        let timeout = (limit.as_secs_f64().ceil() as u64).max(1);
+        let env = envs.into_iter().collect();
+        let cwd = cwd.unwrap_or_default();
         let command = epp::Command {
             sandbox_id: sandbox_id.clone(),
             cmd,
@@ -206,13 +216,16 @@ impl wire::Process for Service {
         };
         let (target, mut events) = self.launch(command, request.pty.as_option()).await?;
 
-        let (key, started) = (
-            (sandbox_id, ASSIGNED + fastrand::u32(..ASSIGNED)),
-            self.started.clone(),
+        let key = (
+            sandbox_id,
+            FIRST_ASSIGNED_PID + fastrand::u32(..FIRST_ASSIGNED_PID),
         );
+        let started = self.started.clone();
         locked(&started).extend(target.map(|target| (key.clone(), target)));
-        let ((sender, receiver), plugin) = (tokio::sync::mpsc::channel(1), self.host.plugin.id());
-        // As at envd, the command goes on when nobody listens any more.
+        let (sender, receiver) = tokio::sync::mpsc::channel(1);
+        let plugin = self.host.plugin.id();
+        // A separate task consumes the events, so that the command keeps running after the client
+        // disconnects, as it does with envd.
         tokio::spawn(async move {
             let mut next = Ok(Event::from(wire::StartEvent {
                 pid: key.1,
@@ -224,12 +237,15 @@ impl wire::Process for Service {
                 if is_last {
                     break locked(&started).remove(&key);
                 }
-                let event = tokio::time::timeout(limit + GRACE, events.next())
+                let event = tokio::time::timeout(limit + TIMEOUT_GRACE, events.next())
                     .await
                     .ok()
                     .flatten();
                 next = event.unwrap_or_else(|| {
-                    Err(error::request_timed_out(plugin, (limit + GRACE).as_secs()))
+                    Err(error::request_timed_out(
+                        plugin,
+                        (limit + TIMEOUT_GRACE).as_secs(),
+                    ))
                 });
             }
         });
@@ -252,7 +268,7 @@ impl wire::Process for Service {
         _: RequestContext,
         _: ServiceRequest<'_, wire::ConnectRequest>,
     ) -> ServiceResult<ServiceStream<wire::ConnectResponse>> {
-        Err(self.host.lacks("process.Process/Connect").into())
+        Err(self.host.unsupported("process.Process/Connect").into())
     }
 
     async fn list(
@@ -287,11 +303,10 @@ impl wire::Process for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::UpdateRequest>,
     ) -> ServiceResult<wire::UpdateResponse> {
-        let (request, sandbox_id) = (request.to_owned_message(), sandbox_of(&context));
-        let (process_id, size) = (
-            self.terminal(&sandbox_id, &request.process)?,
-            &request.pty.size,
-        );
+        let request = request.to_owned_message();
+        let sandbox_id = sandbox_of(&context);
+        let process_id = self.find_terminal(&sandbox_id, &request.process)?;
+        let size = &request.pty.size;
         self.host
             .call(epp::Resize {
                 sandbox_id,
@@ -308,11 +323,12 @@ impl wire::Process for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::SendInputRequest>,
     ) -> ServiceResult<wire::SendInputResponse> {
-        let (request, sandbox_id) = (request.to_owned_message(), sandbox_of(&context));
+        let request = request.to_owned_message();
+        let sandbox_id = sandbox_of(&context);
         let Some(Input::Pty(keys)) = &request.input.input else {
             return Err(error::stdin_not_carried().into());
         };
-        let process_id = self.terminal(&sandbox_id, &request.process)?;
+        let process_id = self.find_terminal(&sandbox_id, &request.process)?;
         self.host
             .call(epp::Type {
                 sandbox_id,
@@ -336,7 +352,8 @@ impl wire::Process for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::SendSignalRequest>,
     ) -> ServiceResult<wire::SendSignalResponse> {
-        let (request, sandbox_id) = (request.to_owned_message(), sandbox_of(&context));
+        let request = request.to_owned_message();
+        let sandbox_id = sandbox_of(&context);
         match self.find(&sandbox_id, &request.process).await? {
             Target::Terminal(process_id) => {
                 self.host
@@ -371,7 +388,8 @@ impl wire::Process for Service {
     }
 }
 
-/// An id that is no number gets one that is the same in each run of abx.
+/// Returns the pid to show for a plugin's process id. An id that is not a plausible pid is hashed,
+/// so that it gets the same pid in every run of abx.
 fn listed_pid(id: &Id) -> u32 {
     let hashed = || {
         u32::from_str_radix(
@@ -383,16 +401,17 @@ fn listed_pid(id: &Id) -> u32 {
     id.to_string()
         .parse()
         .ok()
-        .filter(|pid| *pid < ASSIGNED)
-        .unwrap_or_else(|| ASSIGNED + hashed())
+        .filter(|pid| *pid < FIRST_ASSIGNED_PID)
+        .unwrap_or_else(|| FIRST_ASSIGNED_PID + hashed())
 }
 
+/// Converts a plugin's notification into an envd event.
 fn event_of(plugin: &str, notification: Notification) -> Result<Event> {
     Ok(match notification {
         Notification::Output {
             stream, data: text, ..
-        } if stream == "stderr" => data(Output::Stderr(text.into())),
-        Notification::Output { data: text, .. } => data(Output::Stdout(text.into())),
+        } if stream == "stderr" => data_event(Output::Stderr(text.into())),
+        Notification::Output { data: text, .. } => data_event(Output::Stdout(text.into())),
         Notification::Screen { data_b64, .. } => {
             let malformed = |cause| {
                 error::plugin_broke_protocol(
@@ -400,16 +419,16 @@ fn event_of(plugin: &str, notification: Notification) -> Result<Event> {
                     messages::answer_malformed("pty.output", cause),
                 )
             };
-            data(Output::Pty(
+            data_event(Output::Pty(
                 BASE64_STANDARD.decode(data_b64).map_err(malformed)?,
             ))
         }
-        Notification::Exit { exit_code, .. } => end(exit_code),
-        Notification::Closed { exit_code, .. } => end(exit_code.unwrap_or(0)),
+        Notification::Exit { exit_code, .. } => end_event(exit_code),
+        Notification::Closed { exit_code, .. } => end_event(exit_code.unwrap_or(0)),
     })
 }
 
-fn data(output: Output) -> Event {
+fn data_event(output: Output) -> Event {
     wire::DataEvent {
         output: Some(output),
         ..Default::default()
@@ -417,7 +436,8 @@ fn data(output: Output) -> Event {
     .into()
 }
 
-fn end(code: i32) -> Event {
+/// Builds the end event for a plugin's exit code. A negative code means death by that signal.
+fn end_event(code: i32) -> Event {
     let (exit_code, status) = match SIGNAL_NAMES
         .get((code.unsigned_abs() as usize).wrapping_sub(1))
         .filter(|_| code < 0)

@@ -1,4 +1,8 @@
-//! The messages of EPP/1. The published schema is made from these types.
+//! The messages of EPP/1, the protocol between abx and a provider plugin: JSON-RPC 2.0 on the
+//! plugin's stdin and stdout, one message a line. The plugin driver sends and receives these types.
+//!
+//! [`schema`] generates the published JSON Schema from them. The doc comments on the message types
+//! and their fields become its descriptions, so editing one changes that schema.
 
 use std::collections::BTreeMap;
 
@@ -12,14 +16,19 @@ use crate::{
 };
 
 pub const PROTOCOL: &str = "epp/1";
+/// The size limit of one message in either direction, in bytes.
 pub const LONGEST_LINE: usize = 8 << 20;
 
+/// The parameters of a request, tied to its method name and to the type of its reply.
 pub trait Method: Serialize + Send {
     const NAME: &str;
+    /// The feature that a plugin must offer before this method may be called.
     const FEATURE: Option<Feature>;
     type Reply: DeserializeOwned + Send;
 }
 
+/// Declares a parameter struct and its `Method` impl for each row of the form `"name", feature,
+/// Params { fields } -> Reply;`. Also defines `methods()`, which lists the rows for the schema.
 macro_rules! methods {
     ($($name:literal, $feature:expr, $method:ident { $($(#[$about:meta])* $field:ident: $kind:ty),* } -> $reply:ty;)*) => {
         $(
@@ -257,7 +266,7 @@ pub struct Fault {
     pub data: Option<Value>,
 }
 
-/// A time that cannot be read counts as none.
+/// Parses a time given as Unix seconds or as text. Returns `None` if it cannot be parsed.
 pub fn time(value: Option<&Value>) -> Option<Timestamp> {
     let value = value?;
     value
@@ -266,7 +275,8 @@ pub fn time(value: Option<&Value>) -> Option<Timestamp> {
         .or_else(|| Timestamp::deserialize(value).ok())
 }
 
-/// For one line of either side. `x-methods` pairs each request with its result.
+/// Returns the JSON Schema of one line of the protocol, sent by either side. Its `x-methods` member
+/// pairs each request with its result.
 pub fn schema() -> Value {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let message = |members: Value| {
@@ -277,7 +287,9 @@ pub fn schema() -> Value {
             .collect();
         json!({"type": "object", "required": required, "properties": members})
     };
-    let (mut lines, mut table, id) = (Vec::new(), Map::new(), json!({"type": "integer"}));
+    let mut lines = Vec::new();
+    let mut table = Map::new();
+    let id = json!({"type": "integer"});
     for (name, feature, [params, result]) in methods(&mut generator) {
         lines.push(message(
             json!({"id": id, "method": {"const": name}, "params": params}),

@@ -1,6 +1,8 @@
-//! The sandbox's own files as a tar stream, for a snapshot or a fork. Meanwhile its processes
-//! stand still and its clients wait, so no file changes under the packer. A file that is still
-//! being uploaded is left out.
+//! Streams the sandbox's own files as a tar archive. The local driver requests it from the guest
+//! (the sandbox's pid 1) to make a snapshot or a fork.
+//!
+//! While the archive is written, the sandbox's processes are stopped and requests for changes wait,
+//! so no file changes as it is read. A new file that is still being uploaded is left out.
 
 use std::{collections::HashMap, io, os::unix::fs::MetadataExt, sync::Arc};
 
@@ -10,32 +12,32 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::{Frozen, Guest};
 
-const CHUNK: usize = 256 << 10;
+const CHUNK_SIZE: usize = 256 << 10;
 
+/// Freezes the sandbox and returns the archive as a response body.
 pub async fn stream(State(guest): State<Arc<Guest>>) -> Body {
-    let turn = guest.changes.clone().write_owned().await;
-    let (writer, reader) = tokio::io::duplex(CHUNK);
-    let (frozen, writer) = (
-        Frozen::new(&guest),
-        io::BufWriter::with_capacity(CHUNK, SyncIoBridge::new(writer)),
-    );
+    let exclusive = guest.changes.clone().write_owned().await;
+    let (writer, reader) = tokio::io::duplex(CHUNK_SIZE);
+    let frozen = Frozen::new(&guest);
+    let writer = io::BufWriter::with_capacity(CHUNK_SIZE, SyncIoBridge::new(writer));
     let packing = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+        let _exclusive = exclusive;
         pack(&frozen, writer)
     });
-    // A failure breaks the body off, so that a part is never kept as a snapshot.
-    let verdict = packing
+    // A failure aborts the body, so that the driver never keeps a partial archive as a snapshot.
+    let outcome = packing
         .map_err(io::Error::other)
         .and_then(async |packed| packed.map(|()| bytes::Bytes::new()));
     Body::from_stream(
-        ReaderStream::with_capacity(reader, CHUNK).chain(futures::stream::once(verdict)),
+        ReaderStream::with_capacity(reader, CHUNK_SIZE).chain(futures::stream::once(outcome)),
     )
 }
 
+/// Writes the files, directories and links under `/` to `writer`, skipping the mount points.
 fn pack(Frozen(guest): &Frozen, writer: impl io::Write) -> io::Result<()> {
     let mut archive = tar::Builder::new(writer);
     archive.follow_symlinks(false);
-    let mut first_names = HashMap::new();
+    let mut first_path_by_inode = HashMap::new();
     let is_own =
         |entry: &walkdir::DirEntry| !guest.mount_points.iter().any(|point| point == entry.path());
     let unfinished = guest.unfinished_uploads.inodes();
@@ -48,14 +50,14 @@ fn pack(Frozen(guest): &Frozen, writer: impl io::Write) -> io::Result<()> {
         let path = entry.path();
         let metadata = match path.symlink_metadata() {
             Ok(metadata) if unfinished.contains(&(metadata.dev(), metadata.ino())) => continue,
-            // An upload that is cut off removes its file without waiting for the snapshot.
+            // An interrupted upload removes its file without waiting for the snapshot.
             Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
             metadata => metadata?,
         };
         let name = path.strip_prefix("/").unwrap_or(path);
-        let has_other_names = metadata.is_file() && metadata.nlink() > 1;
-        match has_other_names.then(|| {
-            first_names
+        let is_hard_linked = metadata.is_file() && metadata.nlink() > 1;
+        match is_hard_linked.then(|| {
+            first_path_by_inode
                 .entry(metadata.ino())
                 .or_insert_with(|| name.to_owned())
         }) {

@@ -1,4 +1,5 @@
-//! Runs an image's start command, and waits until the sandbox is ready.
+//! Runs the start command of a sandbox's container image, and waits until the sandbox is ready. The
+//! guest (the sandbox's pid 1) calls [`run`] once, before it serves any request.
 
 use std::{io, net::Ipv4Addr, sync::Arc, time::Duration};
 
@@ -15,14 +16,18 @@ use crate::{
     drivers::local::images::Image,
 };
 
-const READY_WITHIN: Duration = Duration::from_secs(60);
-/// With no ready command, an exposed port is a hint only, and is not waited for long.
-const PORT_WITHIN: Duration = Duration::from_secs(10);
-const KEPT_OUTPUT: usize = 600;
+/// How long the ready command is retried before the sandbox fails to start.
+const READY_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long to wait for an exposed port when there is no ready command. It is short because an
+/// exposed port is only a hint: the image may never listen on it.
+const PORT_TIMEOUT: Duration = Duration::from_secs(10);
+const OUTPUT_TAIL_BYTES: usize = 600;
 
+/// Starts the image's command, then waits for its ready command to succeed or, if it has none, for
+/// one of its exposed ports to open.
 pub async fn run(guest: &Arc<Guest>, image: &Image) -> io::Result<()> {
     let unusable = |problem: String| io::Error::new(io::ErrorKind::InvalidData, problem);
-    // An image may name one without having it, and Docker then makes it.
+    // An image may name a working directory that it does not contain. Docker creates it then.
     if let (true, Ok(user)) = (image.workdir.starts_with('/'), guest.user(None)) {
         _ = user.make_directories(image.workdir.as_ref());
     }
@@ -30,34 +35,36 @@ pub async fn run(guest: &Arc<Guest>, image: &Image) -> io::Result<()> {
         .then(|| spawn(guest, &image.start))
         .transpose();
     let started = started.map_err(|cause| unusable(messages::start_failed(cause)))?;
-    let watch = async {
+    let start_exit = async {
         match started {
-            Some(events) => outcome(events).await.map_err(messages::start_failed),
+            Some(events) => wait_for_exit(events).await.map_err(messages::start_failed),
             None => Ok(()),
         }
     };
     let outcome = match &image.ready {
-        // A start command may put its server in the background and end.
-        Some(line) => tokio::select! {
-            Err(problem) = watch => Err(problem),
-            ready = passes(guest, line) => ready,
+        // Only a failure of the start command ends the wait, because the command may put its server
+        // in the background and exit.
+        Some(ready_command) => tokio::select! {
+            Err(problem) = start_exit => Err(problem),
+            ready = wait_until_ready(guest, ready_command) => ready,
         },
         None if image.ports.is_empty() => Ok(()),
         None => tokio::select! {
-            ended = watch => ended,
-            _ = timeout(PORT_WITHIN, one_listens(&image.ports)) => Ok(()),
+            ended = start_exit => ended,
+            _ = timeout(PORT_TIMEOUT, wait_for_any_port(&image.ports)) => Ok(()),
         },
     };
     outcome.map_err(unusable)
 }
 
-fn spawn(guest: &Arc<Guest>, words: &[String]) -> io::Result<mpsc::Receiver<Event>> {
+/// Starts `argv` as the default user, without stdin, and returns the process's events.
+fn spawn(guest: &Arc<Guest>, argv: &[String]) -> io::Result<mpsc::Receiver<Event>> {
     let user = guest
         .user(None)
         .map_err(|cause| io::Error::other(cause.message.unwrap_or_default()))?;
     let config = wire::ProcessConfig {
-        cmd: words[0].clone(),
-        args: words[1..].into(),
+        cmd: argv[0].clone(),
+        args: argv[1..].into(),
         ..Default::default()
     };
     let request = wire::StartRequest {
@@ -68,22 +75,22 @@ fn spawn(guest: &Arc<Guest>, words: &[String]) -> io::Result<mpsc::Receiver<Even
     guest.spawn(request, &user, &guest.working_directory(&user), None)
 }
 
-/// A failure comes with the end of the output.
-async fn outcome(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
-    let mut said = Vec::new();
+/// Waits for a process to end. If it fails, the error holds its status and the end of its output.
+async fn wait_for_exit(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
+    let mut output = Vec::new();
     while let Some(event) = events.recv().await {
         match event {
             Event::Data(data) => {
                 if let Some(Output::Stdout(bytes) | Output::Stderr(bytes)) = data.output {
-                    said.extend(bytes);
-                    said.drain(..said.len().saturating_sub(KEPT_OUTPUT));
+                    output.extend(bytes);
+                    output.drain(..output.len().saturating_sub(OUTPUT_TAIL_BYTES));
                 }
             }
             Event::End(end) if end.exit_code != 0 => {
                 return Err(format!(
                     "{} {}",
                     end.status,
-                    String::from_utf8_lossy(&said).trim()
+                    String::from_utf8_lossy(&output).trim()
                 ));
             }
             _ => {}
@@ -92,20 +99,24 @@ async fn outcome(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
     Ok(())
 }
 
-async fn passes(guest: &Arc<Guest>, line: &str) -> Result<(), String> {
-    let (words, mut last) = (["/bin/sh", "-c", line].map(String::from), String::new());
+/// Runs `ready_command` in a shell repeatedly, until it succeeds or `READY_TIMEOUT` has passed.
+async fn wait_until_ready(guest: &Arc<Guest>, ready_command: &str) -> Result<(), String> {
+    let argv = ["/bin/sh", "-c", ready_command].map(String::from);
+    let mut last_failure = String::new();
     let tries = async {
-        while let Err(said) = outcome(spawn(guest, &words).map_err(messages::start_failed)?).await {
-            last = said;
+        while let Err(output) =
+            wait_for_exit(spawn(guest, &argv).map_err(messages::start_failed)?).await
+        {
+            last_failure = output;
             sleep(Duration::from_millis(100)).await;
         }
         Ok(())
     };
-    let tried = timeout(READY_WITHIN, tries).await;
-    tried.unwrap_or_else(|_| Err(messages::never_ready(READY_WITHIN.as_secs(), last)))
+    let tried = timeout(READY_TIMEOUT, tries).await;
+    tried.unwrap_or_else(|_| Err(messages::never_ready(READY_TIMEOUT.as_secs(), last_failure)))
 }
 
-async fn one_listens(ports: &[u16]) {
+async fn wait_for_any_port(ports: &[u16]) {
     let addresses: Vec<std::net::SocketAddr> = ports
         .iter()
         .map(|port| (Ipv4Addr::LOCALHOST, *port).into())

@@ -1,4 +1,6 @@
-//! Describes files as envd does, and keeps their metadata in extended attributes.
+//! Builds the `EntryInfo` with which envd (E2B's in-sandbox daemon) describes a file, and stores
+//! the key-value metadata of an upload in the file's extended attributes. The guest's file routes
+//! and directory watchers call it.
 
 use std::{
     fs::{self, File},
@@ -17,8 +19,10 @@ use crate::{
 };
 
 const ATTRIBUTE_PREFIX: &str = "user.e2b.";
+/// The most bytes that a file's metadata keys and values may take together.
 pub const METADATA_LIMIT: usize = 4096;
 
+/// Describes files. It reads the user and group names once, so that a listing can reuse them.
 pub struct Describer {
     users: Database,
     groups: Database,
@@ -32,12 +36,13 @@ impl Describer {
         }
     }
 
+    /// Describes `path`. For a symlink, the type and the mode are those of its target.
     pub fn entry(&self, path: &Path) -> io::Result<EntryInfo> {
-        let own = fs::symlink_metadata(path)?;
-        let target = if own.is_symlink() {
+        let metadata = fs::symlink_metadata(path)?;
+        let target = if metadata.is_symlink() {
             fs::metadata(path).ok()
         } else {
-            Some(own.clone())
+            Some(metadata.clone())
         };
         let kind = match &target {
             Some(target) if target.is_dir() => FileType::FILE_TYPE_DIRECTORY,
@@ -49,30 +54,31 @@ impl Describer {
             name: text(path.file_name().map_or(path, Path::new)),
             r#type: kind.into(),
             path: text(path),
-            size: own.len() as i64,
+            size: metadata.len() as i64,
             mode: target.map_or(0, |target| target.mode() & 0o777),
-            permissions: permissions(&own),
-            owner: self.users.name_of(own.uid()),
-            group: self.groups.name_of(own.gid()),
+            permissions: permissions(&metadata),
+            owner: self.users.name_of(metadata.uid()),
+            group: self.groups.name_of(metadata.gid()),
             modified_time: Timestamp {
-                seconds: own.mtime(),
-                nanos: own.mtime_nsec() as i32,
+                seconds: metadata.mtime(),
+                nanos: metadata.mtime_nsec() as i32,
                 ..Default::default()
             }
             .into(),
-            symlink_target: own
+            symlink_target: metadata
                 .is_symlink()
                 .then(|| text(&fs::canonicalize(path).unwrap_or_else(|_| path.into()))),
-            is_symlink: own.is_symlink(),
+            is_symlink: metadata.is_symlink(),
             metadata: read_metadata(path).into_iter().collect(),
             ..Default::default()
         })
     }
 }
 
-/// In Go's notation.
+/// Formats the file's type and mode as Go's `FileMode` does, for example `drwxr-xr-x`.
 fn permissions(metadata: &fs::Metadata) -> String {
-    let (kind, mode) = (metadata.file_type(), metadata.mode());
+    let kind = metadata.file_type();
+    let mode = metadata.mode();
     let marks = [
         (kind.is_dir(), 'd'),
         (kind.is_symlink(), 'L'),
@@ -86,7 +92,7 @@ fn permissions(metadata: &fs::Metadata) -> String {
     ];
     let marks: String = marks
         .iter()
-        .filter(|(holds, _)| *holds)
+        .filter(|(is_set, _)| *is_set)
         .map(|(_, mark)| mark)
         .collect();
     let bits = "rwxrwxrwx".chars().enumerate().map(|(index, bit)| {
@@ -102,7 +108,8 @@ fn permissions(metadata: &fs::Metadata) -> String {
         .collect()
 }
 
-fn keys(path: &Path) -> Vec<String> {
+/// Returns the keys of the file's metadata, without `ATTRIBUTE_PREFIX`.
+fn metadata_keys(path: &Path) -> Vec<String> {
     let mut names = [0; 4 * METADATA_LIMIT];
     let length = rustix::fs::listxattr(path, &mut names[..]).unwrap_or(0);
     let names = names[..length]
@@ -120,12 +127,12 @@ fn read_metadata(path: &Path) -> Pairs {
             rustix::fs::getxattr(path, format!("{ATTRIBUTE_PREFIX}{key}"), &mut value[..]).ok()?;
         Some((key, String::from_utf8_lossy(&value[..length]).into_owned()))
     };
-    keys(path).into_iter().filter_map(read).collect()
+    metadata_keys(path).into_iter().filter_map(read).collect()
 }
 
-/// `file` is `path`, opened for writing.
+/// Replaces all of a file's metadata. `file` must be `path`, opened for writing.
 pub fn replace_metadata(file: &File, path: &Path, metadata: &Pairs) -> io::Result<()> {
-    for key in keys(path) {
+    for key in metadata_keys(path) {
         rustix::fs::fremovexattr(file, format!("{ATTRIBUTE_PREFIX}{key}"))?;
     }
     for (key, value) in metadata {

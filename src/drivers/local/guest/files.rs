@@ -1,4 +1,6 @@
-//! envd's `/files` routes, which carry the contents of files.
+//! The `/files` routes of envd (E2B's in-sandbox daemon), as the guest serves them in a local
+//! sandbox. They download, upload and concatenate the contents of files over plain HTTP. Operations
+//! on names and directories are in `filesystem`.
 
 use std::{
     fs::{self, File},
@@ -41,27 +43,29 @@ use crate::{
     gateway::{refusal, signature::FileQuery},
 };
 
-const CHUNK: usize = 256 << 10;
+const CHUNK_SIZE: usize = 256 << 10;
 
-pub struct Refused(StatusCode, String);
+/// The status and the message of a failed request.
+pub struct HttpError(StatusCode, String);
 
-impl IntoResponse for Refused {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         refusal(self.0, &self.1)
     }
 }
 
-impl From<ConnectError> for Refused {
+impl From<ConnectError> for HttpError {
     fn from(error: ConnectError) -> Self {
         Self(error.code.http_status(), error.message.unwrap_or_default())
     }
 }
 
-fn bad_request(problem: impl ToString) -> Refused {
-    Refused(StatusCode::BAD_REQUEST, problem.to_string())
+fn bad_request(problem: impl ToString) -> HttpError {
+    HttpError(StatusCode::BAD_REQUEST, problem.to_string())
 }
 
-fn failure(path: &Path) -> impl Fn(io::Error) -> Refused {
+/// Returns a function that turns an I/O error on `path` into the matching HTTP error.
+fn io_error_at(path: &Path) -> impl Fn(io::Error) -> HttpError {
     move |cause| {
         let status = match cause.kind() {
             io::ErrorKind::NotFound => StatusCode::NOT_FOUND,
@@ -73,11 +77,11 @@ fn failure(path: &Path) -> impl Fn(io::Error) -> Refused {
             }
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Refused(status, format!("{}: {cause}", path.display()))
+        HttpError(status, format!("{}: {cause}", path.display()))
     }
 }
 
-fn query(request: &Request) -> Result<FileQuery, Refused> {
+fn query(request: &Request) -> Result<FileQuery, HttpError> {
     Query::try_from_uri(request.uri())
         .map(|query| query.0)
         .map_err(bad_request)
@@ -91,15 +95,17 @@ fn header_text(headers: &HeaderMap, name: header::HeaderName) -> String {
         .to_owned()
 }
 
+/// Handles `GET /files`: sends one regular file, gzipped if the client prefers that. The reply to a
+/// range request or a conditional request is never compressed.
 pub async fn download(
     State(guest): State<Arc<Guest>>,
     request: Request,
-) -> Result<Response, Refused> {
+) -> Result<Response, HttpError> {
     let query = query(&request)?;
     let path = guest
         .user(query.username.as_deref())?
         .resolve(query.path.as_deref().unwrap_or_default())?;
-    let metadata = fs::metadata(&path).map_err(failure(&path))?;
+    let metadata = fs::metadata(&path).map_err(io_error_at(&path))?;
     if !metadata.is_file() {
         return Err(bad_request(format!(
             "{} is not a regular file",
@@ -116,21 +122,23 @@ pub async fn download(
     .iter()
     .any(|name| headers.contains_key(name));
     let compress = prefers_gzip(&header_text(headers, header::ACCEPT_ENCODING), !is_partial)
-        .ok_or_else(|| Refused(StatusCode::NOT_ACCEPTABLE, "no acceptable encoding".into()))?;
-    // Files under /proc say that they are empty, and are not.
+        .ok_or_else(|| HttpError(StatusCode::NOT_ACCEPTABLE, "no acceptable encoding".into()))?;
+    // Files under /proc report a length of 0 although they have contents.
     let has_length = metadata.len() > 0 || !is_in_proc(&path);
     let mut response = if compress || metadata.len() == 0 {
-        let file = tokio::fs::File::open(&path).await.map_err(failure(&path))?;
-        let length = file.metadata().await.map_err(failure(&path))?.len();
-        let chunks = ReaderStream::with_capacity(file, CHUNK);
+        let file = tokio::fs::File::open(&path)
+            .await
+            .map_err(io_error_at(&path))?;
+        let length = file.metadata().await.map_err(io_error_at(&path))?.len();
+        let chunks = ReaderStream::with_capacity(file, CHUNK_SIZE);
         let chunks = if has_length {
-            exactly(length, chunks).boxed()
+            with_exact_length(length, chunks).boxed()
         } else {
             chunks.boxed()
         };
         let body = if compress {
             let encoder = GzipEncoder::with_quality(StreamReader::new(chunks), Level::Fastest);
-            Body::from_stream(ReaderStream::with_capacity(encoder, CHUNK))
+            Body::from_stream(ReaderStream::with_capacity(encoder, CHUNK_SIZE))
         } else {
             Body::from_stream(chunks)
         };
@@ -143,13 +151,13 @@ pub async fn download(
             .into_response()
     } else {
         let Ok(served) = ServeFile::new(&path)
-            .with_buf_chunk_size(CHUNK)
+            .with_buf_chunk_size(CHUNK_SIZE)
             .oneshot(request)
             .await;
         match header_text(served.headers(), header::CONTENT_LENGTH).parse() {
-            Ok(length) => {
-                served.map(|body| Body::from_stream(exactly(length, BodyDataStream::new(body))))
-            }
+            Ok(length) => served.map(|body| {
+                Body::from_stream(with_exact_length(length, BodyDataStream::new(body)))
+            }),
             Err(_) => served.map(Body::new),
         }
     };
@@ -176,27 +184,28 @@ fn is_in_proc(path: &Path) -> bool {
 }
 
 /// Holds a download to the length that the file had when it was opened. A file that grows is cut
-/// there, or its download might never end. One that shrinks breaks the reply off, so that the client
-/// does not take a part for the whole.
-fn exactly(
+/// off there, because its download might otherwise never end. A file that shrinks aborts the reply,
+/// so that the client does not mistake a part for the whole file.
+fn with_exact_length(
     length: u64,
     chunks: impl Stream<Item = io::Result<Bytes>> + Unpin,
 ) -> impl Stream<Item = io::Result<Bytes>> {
-    futures::stream::try_unfold((length, chunks), async |(left, mut chunks)| {
-        if left == 0 {
+    futures::stream::try_unfold((length, chunks), async |(remaining, mut chunks)| {
+        if remaining == 0 {
             return Ok(None);
         }
         let mut chunk = chunks
             .try_next()
             .await?
             .ok_or(io::ErrorKind::UnexpectedEof)?;
-        chunk.truncate(left.try_into().unwrap_or(usize::MAX));
-        let left = left - chunk.len() as u64;
-        Ok(Some((chunk, (left, chunks))))
+        chunk.truncate(remaining.try_into().unwrap_or(usize::MAX));
+        let remaining = remaining - chunk.len() as u64;
+        Ok(Some((chunk, (remaining, chunks))))
     })
 }
 
-/// `None` if the client takes neither gzip nor plain bytes.
+/// Returns whether to gzip the reply, given the `Accept-Encoding` header. Returns `None` if the
+/// client accepts neither gzip nor uncompressed bytes.
 fn prefers_gzip(accepted: &str, may_compress: bool) -> Option<bool> {
     let quality = |wanted: &str| {
         accepted.split(',').find_map(|item| {
@@ -217,29 +226,31 @@ fn prefers_gzip(accepted: &str, may_compress: bool) -> Option<bool> {
     (gzip > 0.0 || identity > 0.0).then_some(gzip > identity)
 }
 
+/// Handles `POST /files`: stores the uploaded files and describes each of them.
 pub async fn upload(
     State(guest): State<Arc<Guest>>,
     request: Request,
-) -> Result<Json<Vec<Value>>, Refused> {
-    let (query, (head, body)) = (query(&request), request.into_parts());
+) -> Result<Json<Vec<Value>>, HttpError> {
+    let query = query(&request);
+    let (head, body) = request.into_parts();
     let mut body = body.into_data_stream().map_err(io::Error::other).fuse();
     let stored = async { receive(&guest, query?, &head.headers, &mut body).await }.await;
-    // An answer that comes before the request has ended reaches the sender as a broken pipe.
+    // Read the rest of the body. If we replied before the request had ended, the client would see a
+    // broken pipe instead of the reply.
     while let Some(Ok(_)) = body.next().await {}
     stored.map(Json)
 }
 
+/// Stores the files in an upload's body, which is either one raw file or a multipart form.
 async fn receive(
     guest: &Arc<Guest>,
     query: FileQuery,
     headers: &HeaderMap,
     body: impl Stream<Item = io::Result<Bytes>> + Send,
-) -> Result<Vec<Value>, Refused> {
+) -> Result<Vec<Value>, HttpError> {
     let user = guest.user(query.username.as_deref())?;
-    let (kind, metadata) = (
-        header_text(headers, header::CONTENT_TYPE),
-        metadata(headers)?,
-    );
+    let content_type = header_text(headers, header::CONTENT_TYPE);
+    let metadata = metadata_from_headers(headers)?;
     let body = match header_text(headers, header::CONTENT_ENCODING)
         .to_lowercase()
         .as_str()
@@ -248,7 +259,7 @@ async fn receive(
         "gzip" => {
             let mut decoder = GzipDecoder::new(StreamReader::new(body));
             decoder.multiple_members(true);
-            ReaderStream::with_capacity(decoder, CHUNK).boxed()
+            ReaderStream::with_capacity(decoder, CHUNK_SIZE).boxed()
         }
         other => {
             return Err(bad_request(format!(
@@ -256,18 +267,27 @@ async fn receive(
             )));
         }
     };
-    let named = query.path.filter(|path| !path.is_empty());
-    if kind.starts_with("application/octet-stream") {
-        let path = user
-            .resolve(&named.ok_or_else(|| bad_request("a raw upload needs the path parameter"))?)?;
+    let query_path = query.path.filter(|path| !path.is_empty());
+    if content_type.starts_with("application/octet-stream") {
+        let path = user.resolve(
+            &query_path.ok_or_else(|| bad_request("a raw upload needs the path parameter"))?,
+        )?;
         return Ok(vec![store(guest, &user, &path, &metadata, body).await?]);
     }
-    let mut parts =
-        multer::Multipart::new(body, multer::parse_boundary(&kind).map_err(bad_request)?);
-    let (mut stored, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    let mut parts = multer::Multipart::new(
+        body,
+        multer::parse_boundary(&content_type).map_err(bad_request)?,
+    );
+    let mut stored = Vec::new();
+    let mut seen = std::collections::HashSet::new();
     while let Some(part) = parts.next_field().await.map_err(bad_request)? {
         if part.name() == Some("file") {
-            let path = user.resolve(named.as_deref().or(part.file_name()).unwrap_or_default())?;
+            let path = user.resolve(
+                query_path
+                    .as_deref()
+                    .or(part.file_name())
+                    .unwrap_or_default(),
+            )?;
             if !seen.insert(path.clone()) {
                 return Err(bad_request(format!(
                     "{} is in the request twice",
@@ -289,7 +309,8 @@ async fn receive(
     Ok(stored)
 }
 
-fn metadata(headers: &HeaderMap) -> Result<Pairs, Refused> {
+/// Collects the file metadata from the `X-Metadata-*` headers.
+fn metadata_from_headers(headers: &HeaderMap) -> Result<Pairs, HttpError> {
     let pair = |(name, value): (&header::HeaderName, &HeaderValue)| {
         Some((
             name.as_str().strip_prefix("x-metadata-")?.to_owned(),
@@ -310,44 +331,49 @@ fn metadata(headers: &HeaderMap) -> Result<Pairs, Refused> {
     }
 }
 
+/// Writes one file, and returns its entry for the reply.
 async fn store(
     guest: &Arc<Guest>,
     user: &User,
     path: &Path,
     metadata: &Pairs,
     mut contents: impl Stream<Item = io::Result<Bytes>> + Unpin,
-) -> Result<Value, Refused> {
+) -> Result<Value, HttpError> {
     let mut upload = Upload::begin(guest, user, path)
         .await
-        .map_err(failure(path))?;
+        .map_err(io_error_at(path))?;
     while let Some(chunk) = contents.try_next().await.map_err(bad_request)? {
-        upload.write(&chunk).map_err(failure(path))?;
+        upload.write(&chunk).map_err(io_error_at(path))?;
     }
     upload
         .finish(metadata.clone())
         .await
-        .map_err(failure(path))?;
-    let mut entry = written(path);
+        .map_err(io_error_at(path))?;
+    let mut entry = entry_json(path);
     if !metadata.is_empty() {
         entry["metadata"] = json!(metadata);
     }
     Ok(entry)
 }
 
-fn written(path: &Path) -> Value {
+fn entry_json(path: &Path) -> Value {
     json!({"name": path.file_name().unwrap_or_default().to_string_lossy(), "path": path.to_string_lossy(), "type": "file"})
 }
 
 #[derive(Deserialize)]
-struct Composition {
+struct ComposeRequest {
     source_paths: Vec<String>,
     destination: String,
     username: Option<String>,
 }
 
-/// Joins files into one, and deletes them.
-pub async fn compose(State(guest): State<Arc<Guest>>, body: Bytes) -> Result<Json<Value>, Refused> {
-    let request: Composition = serde_json::from_slice(&body).map_err(bad_request)?;
+/// Handles `POST /files/compose`: concatenates the source files into the destination, and then
+/// deletes them.
+pub async fn compose(
+    State(guest): State<Arc<Guest>>,
+    body: Bytes,
+) -> Result<Json<Value>, HttpError> {
+    let request: ComposeRequest = serde_json::from_slice(&body).map_err(bad_request)?;
     let user = guest.user(request.username.as_deref())?;
     let sources = request
         .source_paths
@@ -361,7 +387,7 @@ pub async fn compose(State(guest): State<Arc<Guest>>, body: Bytes) -> Result<Jso
         ));
     }
     for source in &sources {
-        if !fs::metadata(source).map_err(failure(source))?.is_file() {
+        if !fs::metadata(source).map_err(io_error_at(source))?.is_file() {
             return Err(bad_request(format!(
                 "{} is not a regular file",
                 source.display()
@@ -371,19 +397,20 @@ pub async fn compose(State(guest): State<Arc<Guest>>, body: Bytes) -> Result<Jso
     let change = guest.begin_change().await;
     let join = move || {
         let _change = change;
-        let draft = destination.with_file_name(format!(".compose-{:016x}", fastrand::u64(..)));
-        let joined = upload::open(&user, &draft)
+        let temporary = destination.with_file_name(format!(".compose-{:016x}", fastrand::u64(..)));
+        let joined = upload::open(&user, &temporary)
             .and_then(|mut file| {
                 sources
                     .iter()
                     .try_for_each(|source| io::copy(&mut File::open(source)?, &mut file).map(drop))
             })
-            .and_then(|()| fs::rename(&draft, &destination));
+            .and_then(|()| fs::rename(&temporary, &destination));
         joined
-            .inspect_err(|_| _ = fs::remove_file(&draft))
-            .map_err(failure(&destination))?;
-        // Through a linked directory, a source may be the destination under another name.
-        let result = fs::symlink_metadata(&destination).map_err(failure(&destination))?;
+            .inspect_err(|_| _ = fs::remove_file(&temporary))
+            .map_err(io_error_at(&destination))?;
+        // Through a symlinked directory, a source may be the destination under another name.
+        // Compare inodes so that we do not delete the result.
+        let result = fs::symlink_metadata(&destination).map_err(io_error_at(&destination))?;
         let is_result =
             |found: fs::Metadata| (found.dev(), found.ino()) == (result.dev(), result.ino());
         for source in sources
@@ -392,9 +419,9 @@ pub async fn compose(State(guest): State<Arc<Guest>>, body: Bytes) -> Result<Jso
         {
             _ = fs::remove_file(source);
         }
-        Ok(Json(written(&destination)))
+        Ok(Json(entry_json(&destination)))
     };
     tokio::task::spawn_blocking(join)
         .await
-        .map_err(|cause| Refused(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string()))?
+        .map_err(|cause| HttpError(StatusCode::INTERNAL_SERVER_ERROR, cause.to_string()))?
 }

@@ -1,5 +1,8 @@
-//! envd's `Filesystem` service. The user decides the home directory and who owns what is made;
-//! the work itself is done with the guest's privileges.
+//! The `Filesystem` RPC service of envd (E2B's in-sandbox daemon), as the guest serves it in a
+//! local sandbox: stat, make, move, list, remove and watch.
+//!
+//! The user that a request names decides only the home directory and who owns new directories. The
+//! operation itself runs with the guest's privileges.
 #![allow(refining_impl_trait)]
 
 use std::{
@@ -21,7 +24,8 @@ use crate::{
 
 pub struct Service(pub Arc<Guest>);
 
-pub fn failure(path: &Path) -> impl Fn(io::Error) -> ConnectError + use<> {
+/// Returns a function that turns an I/O error on `path` into the matching RPC error.
+pub fn io_error_at(path: &Path) -> impl Fn(io::Error) -> ConnectError + use<> {
     let path = path.to_owned();
     move |cause| {
         let code = match cause.kind() {
@@ -37,15 +41,16 @@ pub fn failure(path: &Path) -> impl Fn(io::Error) -> ConnectError + use<> {
 }
 
 fn describe(path: &Path) -> Result<wire::EntryInfo, ConnectError> {
-    Describer::new().entry(path).map_err(failure(path))
+    Describer::new().entry(path).map_err(io_error_at(path))
 }
 
-/// For work that may take long enough to hold up every stream.
-async fn aside<T: Send + 'static>(
+/// Runs `work` on a thread for blocking tasks. The guest has one async thread, so slow work there
+/// would stall every stream.
+async fn run_blocking<T: Send + 'static>(
     path: PathBuf,
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T, ConnectError> {
-    let failed = failure(&path);
+    let failed = io_error_at(&path);
     tokio::task::spawn_blocking(move || work(&path))
         .await
         .map_err(io::Error::other)
@@ -54,17 +59,23 @@ async fn aside<T: Send + 'static>(
 }
 
 impl Service {
+    /// Makes `path` absolute, relative to the home directory of the request's user.
     fn resolve(&self, context: &RequestContext, path: &str) -> Result<PathBuf, ConnectError> {
         self.0.caller(context)?.resolve(path)
     }
 
-    fn directory(&self, context: &RequestContext, path: &str) -> Result<PathBuf, ConnectError> {
+    /// Resolves `path`, and fails unless it is a directory.
+    fn resolve_directory(
+        &self,
+        context: &RequestContext,
+        path: &str,
+    ) -> Result<PathBuf, ConnectError> {
         let path = self.resolve(context, path)?;
-        let is_directory = fs::metadata(&path).map_err(failure(&path))?.is_dir();
+        let is_directory = fs::metadata(&path).map_err(io_error_at(&path))?.is_dir();
         if is_directory {
             Ok(path)
         } else {
-            Err(failure(&path)(io::ErrorKind::NotADirectory.into()))
+            Err(io_error_at(&path)(io::ErrorKind::NotADirectory.into()))
         }
     }
 }
@@ -95,7 +106,7 @@ impl wire::Filesystem for Service {
             )));
         }
         let _change = self.0.begin_change().await;
-        user.make_directories(&path).map_err(failure(&path))?;
+        user.make_directories(&path).map_err(io_error_at(&path))?;
         Response::ok(wire::MakeDirResponse {
             entry: describe(&path)?.into(),
             ..Default::default()
@@ -108,12 +119,10 @@ impl wire::Filesystem for Service {
         request: ServiceRequest<'_, wire::MoveRequest>,
     ) -> ServiceResult<wire::MoveResponse> {
         let user = self.0.caller(&context)?;
-        let (source, destination) = (
-            user.resolve(request.source)?,
-            user.resolve(request.destination)?,
-        );
+        let source = user.resolve(request.source)?;
+        let destination = user.resolve(request.destination)?;
         let _change = self.0.begin_change().await;
-        fs::symlink_metadata(&source).map_err(failure(&source))?;
+        fs::symlink_metadata(&source).map_err(io_error_at(&source))?;
         let moved = user
             .make_directories(destination.parent().unwrap_or(&destination))
             .and_then(|()| fs::rename(&source, &destination));
@@ -133,18 +142,16 @@ impl wire::Filesystem for Service {
     ) -> ServiceResult<wire::ListDirResponse> {
         let depth = request.depth.max(1) as usize;
         let list = move |root: &Path| {
-            let (describer, walk) = (
-                Describer::new(),
-                walkdir::WalkDir::new(root).min_depth(1).max_depth(depth),
-            );
-            // An entry may vanish between being listed and being looked at.
+            let describer = Describer::new();
+            let walk = walkdir::WalkDir::new(root).min_depth(1).max_depth(depth);
+            // Skip entries that cannot be described: one may be deleted just after it was listed.
             Ok(walk
                 .sort_by_file_name()
                 .into_iter()
                 .filter_map(|entry| describer.entry(entry.ok()?.path()).ok())
                 .collect())
         };
-        let entries = aside(self.directory(&context, request.path)?, list).await?;
+        let entries = run_blocking(self.resolve_directory(&context, request.path)?, list).await?;
         Response::ok(wire::ListDirResponse {
             entries,
             ..Default::default()
@@ -161,7 +168,7 @@ impl wire::Filesystem for Service {
             let _change = change;
             remove_tree(path)
         };
-        aside(self.resolve(&context, request.path)?, remove).await?;
+        run_blocking(self.resolve(&context, request.path)?, remove).await?;
         Response::ok(Default::default())
     }
 
@@ -176,9 +183,9 @@ impl wire::Filesystem for Service {
                 ..Default::default()
             }
         }
-        let root = self.directory(&context, request.path)?;
+        let root = self.resolve_directory(&context, request.path)?;
         let events = watch::start(&root, request.recursive, request.include_entry)
-            .map_err(failure(&root))?;
+            .map_err(io_error_at(&root))?;
         let changes = streams::serve(&context, events, |change| {
             reply(change.map_or_else(
                 || watch_dir_response::KeepAlive::default().into(),
@@ -195,9 +202,9 @@ impl wire::Filesystem for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::CreateWatcherRequest>,
     ) -> ServiceResult<wire::CreateWatcherResponse> {
-        let root = self.directory(&context, request.path)?;
+        let root = self.resolve_directory(&context, request.path)?;
         let events = watch::start(&root, request.recursive, request.include_entry)
-            .map_err(failure(&root))?;
+            .map_err(io_error_at(&root))?;
         Response::ok(wire::CreateWatcherResponse {
             watcher_id: self.0.watchers.add(events),
             ..Default::default()

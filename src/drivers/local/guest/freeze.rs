@@ -1,4 +1,5 @@
-//! Holds every process but the guest still, for a pause or a snapshot.
+//! Stops every process in the sandbox except the guest (pid 1) with `SIGSTOP`, and continues them
+//! later. The guest does this for a pause and for a snapshot.
 //!
 //! A parent is stopped before its children and continued after them. Otherwise a shell would see
 //! its job stop, and take the terminal back.
@@ -14,20 +15,27 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::{Guest, locked};
 
-/// How long one generation gets to stop; a parent that waits in `vfork` never does.
-const GENERATION_PATIENCE: Duration = Duration::from_millis(100);
-/// After this, as under a fork bomb, the rest are stopped all at once.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long to wait for one level of the process tree to stop. A limit is needed because a parent
+/// that waits in `vfork` never stops.
+const GENERATION_TIMEOUT: Duration = Duration::from_millis(100);
+/// How long to keep stopping processes level by level. After that, as under a fork bomb, the rest
+/// are stopped all at once.
+const ORDERED_STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// Records which processes the guest has stopped.
 #[derive(Default)]
 pub struct Freezer {
+    /// The number of live `Frozen` guards.
     holders: usize,
-    /// In the order that they were stopped. One that was stopped already is not here, and stays so.
+    /// The pids that we stopped, in order. A process that was already stopped is not listed, so it
+    /// stays stopped afterwards.
     stopped: Vec<i32>,
+    /// Whether `ORDERED_STOP_TIMEOUT` passed, so that every process was signalled at once.
     gave_up_on_order: bool,
 }
 
-/// The processes go on when the last of these is dropped.
+/// A guard that keeps the sandbox's processes stopped. They continue when the last guard is
+/// dropped.
 pub struct Frozen(pub Arc<Guest>);
 
 impl Frozen {
@@ -61,51 +69,53 @@ impl Drop for Frozen {
 }
 
 impl Freezer {
+    /// Stops the processes one level of the tree at a time, from the top.
     fn stop_all(&mut self) {
         let began = Instant::now();
-        while began.elapsed() < PATIENCE {
+        while began.elapsed() < ORDERED_STOP_TIMEOUT {
             let signalled: HashSet<_> = self.stopped.iter().copied().collect();
-            let mut awake = awake();
-            awake.retain(|(pid, _)| !signalled.contains(pid));
-            let pids: HashSet<_> = awake.iter().map(|(pid, _)| *pid).collect();
-            let eldest: Vec<_> = awake
+            let mut running = running_processes();
+            running.retain(|(pid, _)| !signalled.contains(pid));
+            let pids: HashSet<_> = running.iter().map(|(pid, _)| *pid).collect();
+            let topmost: Vec<_> = running
                 .iter()
                 .filter(|(_, parent)| !pids.contains(parent))
                 .map(|(pid, _)| *pid)
                 .collect();
-            if eldest.is_empty() {
+            if topmost.is_empty() {
                 return;
             }
-            eldest.iter().for_each(|pid| signal(*pid, Signal::STOP));
-            let asked = Instant::now();
-            while asked.elapsed() < GENERATION_PATIENCE
-                && eldest.iter().any(|pid| parent_if_awake(*pid).is_some())
+            topmost.iter().for_each(|pid| signal(*pid, Signal::STOP));
+            let signalled_at = Instant::now();
+            while signalled_at.elapsed() < GENERATION_TIMEOUT
+                && topmost.iter().any(|pid| parent_if_running(*pid).is_some())
             {
                 std::thread::sleep(Duration::from_micros(200));
             }
-            self.stopped.extend(eldest);
+            self.stopped.extend(topmost);
         }
         self.gave_up_on_order = true;
         signal_everyone(Signal::STOP);
     }
 }
 
-/// Each process that can run, with its parent.
-fn awake() -> Vec<(i32, i32)> {
+/// Returns the pid and the parent's pid of each process that is not stopped, except the guest.
+fn running_processes() -> Vec<(i32, i32)> {
     let pids = fs::read_dir("/proc")
         .into_iter()
         .flatten()
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     pids.filter(|pid| *pid != 1)
-        .filter_map(|pid| Some((pid, parent_if_awake(pid)?)))
+        .filter_map(|pid| Some((pid, parent_if_running(pid)?)))
         .collect()
 }
 
-fn parent_if_awake(pid: i32) -> Option<i32> {
+/// Returns the pid of the process's parent, or `None` if the process is stopped or gone.
+fn parent_if_running(pid: i32) -> Option<i32> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     let mut fields = stat.rsplit(") ").next()?.split(' ');
-    // A zombie counts, since it may lead threads that still run.
+    // A zombie counts as running, because other threads of its process may still run.
     fields
         .next()
         .filter(|state| !["T", "t", "X"].contains(state))?;
@@ -116,7 +126,7 @@ fn signal(pid: i32, signal: Signal) {
     _ = Pid::from_raw(pid).map(|pid| kill_process(pid, signal));
 }
 
-/// `kill(-1)`, which reaches this pid namespace only.
+/// Signals every other process with `kill(-1)`, which reaches only the sandbox's pid namespace.
 fn signal_everyone(signal: Signal) {
     _ = kill_process_group(Pid::INIT, signal);
 }

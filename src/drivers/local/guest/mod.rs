@@ -1,5 +1,9 @@
-//! The guest: pid 1 of a sandbox. It confines itself, then serves envd's protocol with the real
-//! envd's limits, so that a client which works here is not spoilt for the cloud.
+//! The guest: the process that runs as pid 1 inside a local sandbox. The supervisor, which stays
+//! outside the sandbox, forks it and calls [`main`].
+//!
+//! The guest confines itself, then serves the HTTP API of envd, the daemon that runs commands and
+//! handles files in an E2B sandbox. It enforces the real envd's limits, so that a client that works
+//! here also works in the cloud.
 
 mod archive;
 mod boot;
@@ -63,20 +67,24 @@ use crate::{
     gateway::{self, streams},
 };
 
-/// What the supervisor sends on the link. Each is echoed once it is done.
+/// The byte that the supervisor sends to stop the sandbox's processes. The guest echoes it when
+/// they have stopped.
 pub const FREEZE: u8 = b'F';
+/// The byte that the supervisor sends to let the processes continue. The guest echoes it too.
 pub const THAW: u8 = b'T';
 
-// Routes for the driver, which real envd does not have.
+// The local driver calls these routes. The real envd does not have them.
 pub const ARCHIVE_ROUTE: &str = "/abx/archive";
 pub const PROTECTIONS_ROUTE: &str = "/abx/protections";
 pub const LOG_ROUTE: &str = "/abx/log";
 pub const SAMPLES_ROUTE: &str = "/abx/samples";
 
+/// The largest RPC request that the guest accepts, in bytes.
 const MESSAGE_LIMIT: usize = 16 << 20;
 
-/// What root keeps. Without `SYS_ADMIN` it cannot make the host's directories writable.
-const KEPT: CapabilitySet = CapabilitySet::CHOWN
+/// The capabilities that root keeps in the sandbox. `SYS_ADMIN` is left out, so that root cannot
+/// remount the host's directories as writable.
+const ROOT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
     .union(CapabilitySet::FSETID)
@@ -87,27 +95,34 @@ const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SYS_CHROOT)
     .union(CapabilitySet::SYS_PTRACE);
 
+/// The state that all of the guest's request handlers share.
 pub struct Guest {
+    /// The access token that clients must present.
     token: Secret,
+    /// The environment variables that every command in the sandbox gets.
     env: Pairs,
-    /// For the proxy and the host's certificates. Unlike `env`, they are no part of a snapshot.
+    /// The variables that point commands at the egress proxy and the host's CA certificates. Unlike
+    /// `env`, they are not saved in a snapshot.
     network_env: Pairs,
     ids: Ids,
     cgroups: Vec<Controller>,
-    restraint: Rlimits,
+    /// The resource limits that each command starts with.
+    rlimits: Rlimits,
     image: Option<Image>,
+    /// The paths where other file systems are mounted. A snapshot leaves them out.
     mount_points: Vec<PathBuf>,
-    processes: processes::Table,
-    watchers: watch::Polled,
+    processes: processes::ProcessTable,
+    watchers: watch::PolledWatchers,
     observer: observe::Observer,
     freezer: Mutex<freeze::Freezer>,
-    /// Shared by whatever changes a file or starts a process, and held alone by a snapshot.
+    /// Keeps changes and snapshots apart. A request that changes a file or starts a process takes
+    /// the read lock, and a snapshot takes the write lock.
     changes: Arc<tokio::sync::RwLock<()>>,
     unfinished_uploads: upload::Unfinished,
 }
 
 impl Guest {
-    /// Waits for a snapshot that is being taken, and keeps the next from starting.
+    /// Waits for any snapshot in progress, and returns a guard that keeps the next from starting.
     ///
     /// Never hold the guard while waiting for a client. A snapshot would wait for that client too, and
     /// every later change would queue behind the snapshot.
@@ -116,10 +131,15 @@ impl Guest {
     }
 }
 
+/// Sets up the sandbox that `plan` describes, and serves requests until the supervisor exits.
+///
+/// `sockets` are the listeners for envd requests and for port connections, in that order.
+/// `supervisor` carries the startup report and then the freeze requests. `proxy` leads to the
+/// egress proxy. `archive` holds files to restore, if the plan says that there are any.
 pub fn main(
     plan: Plan,
     sockets: [UnixListener; 2],
-    mut link: UnixStream,
+    mut supervisor: UnixStream,
     proxy: UnixDatagram,
     archive: File,
 ) -> ! {
@@ -142,18 +162,18 @@ pub fn main(
     match started {
         Ok((mount_points, network_env, runtime)) => {
             let record = plan.record;
-            let own = [
+            let e2b_env = [
                 ("E2B_SANDBOX", "true".into()),
                 ("E2B_SANDBOX_ID", record.id),
                 ("E2B_TEMPLATE_ID", record.template),
             ];
-            let own = own.map(|(name, value)| (name.to_owned(), value));
+            let e2b_env = e2b_env.map(|(name, value)| (name.to_owned(), value));
             let guest = Guest {
                 token: record.token,
-                env: own.into_iter().chain(record.env).collect(),
+                env: e2b_env.into_iter().chain(record.env).collect(),
                 network_env,
                 ids: record.ids,
-                restraint: record.limits.for_commands(&cgroups),
+                rlimits: record.limits.for_commands(&cgroups),
                 cgroups,
                 image: record.image,
                 mount_points,
@@ -164,14 +184,16 @@ pub fn main(
                 changes: Default::default(),
                 unfinished_uploads: Default::default(),
             };
-            _ = runtime.block_on(serve(guest.into(), sockets, link, proxy));
+            _ = runtime.block_on(serve(guest.into(), sockets, supervisor, proxy));
             std::process::exit(0)
         }
-        Err(error) => _ = send(&mut link, &Report::from(error)),
+        Err(error) => _ = send(&mut supervisor, &Report::from(error)),
     }
     std::process::exit(1)
 }
 
+/// Enters new namespaces, builds the root file system and drops privileges. Returns the mount
+/// points in the new root.
 fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
     _ = rustix::thread::set_name(c"abx-guest");
     std::env::set_current_dir(FILES)?;
@@ -181,14 +203,15 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
         | UnshareFlags::NEWUTS
         | UnshareFlags::NEWCGROUP;
     isolation_step("namespaces", sys::unshare(namespaces))?;
-    // These can be mounted only from the new namespace, and reached only with the caller's id.
+    // Open the layers here. They can be mounted only from within the new mount namespace, and their
+    // paths can be reached only with the caller's uid, which `become_root` gives up.
     let layers = plan
         .layers
         .iter()
         .map(|layer| File::open(layer.join(FILES).join("root")))
         .collect::<io::Result<_>>()?;
     plan.record.ids.become_root()?;
-    // A change of ids resets both of these.
+    // The kernel resets these two settings when the ids change, so they follow `become_root`.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
 
@@ -198,15 +221,15 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
     )?;
     isolation_step("loopback", sys::bring_up_loopback())?;
     let mount_points = rootfs::build(plan, layers, archive)?;
-    // The network is the sandbox's own, so `user` may as well listen on port 80.
+    // The network namespace is private, so it is safe to let any user listen on ports such as 80.
     _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 
     for capability in (0..64)
         .map(|bit| CapabilitySet::from_bits_retain(1 << bit))
-        .filter(|one| !KEPT.contains(*one))
+        .filter(|capability| !ROOT_CAPABILITIES.contains(*capability))
     {
         match rustix::thread::remove_capability_from_bounding_set(capability) {
-            // This kernel has no more.
+            // `EINVAL` means that we are past the last capability that this kernel knows.
             Err(rustix::io::Errno::INVAL) => break,
             outcome => outcome?,
         }
@@ -214,8 +237,8 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
     rustix::thread::set_capabilities(
         None,
         CapabilitySets {
-            effective: KEPT,
-            permitted: KEPT,
+            effective: ROOT_CAPABILITIES,
+            permitted: ROOT_CAPABILITIES,
             inheritable: CapabilitySet::empty(),
         },
     )?;
@@ -224,11 +247,12 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
     Ok(mount_points)
 }
 
-/// Returns when the supervisor has gone.
+/// Runs the image's start command, reports the outcome to the supervisor, and serves requests until
+/// the supervisor exits.
 async fn serve(
     guest: Arc<Guest>,
     sockets: [UnixListener; 2],
-    mut link: UnixStream,
+    mut supervisor: UnixStream,
     proxy: UnixDatagram,
 ) -> io::Result<()> {
     let [envd, ports] = sockets.map(|socket| {
@@ -238,21 +262,21 @@ async fn serve(
     });
     tokio::spawn(guest.processes.reaper()?);
     tokio::spawn(idle::shed_when_quiet());
-    tokio::spawn(ports::heed_proxy(guest.clone(), proxy));
+    tokio::spawn(ports::receive_from_proxy(guest.clone(), proxy));
     if let Some(image) = &guest.image
         && let Err(cause) = boot::run(&guest, image).await
     {
-        return send(&mut link, &Report::from(cause));
+        return send(&mut supervisor, &Report::from(cause));
     }
-    send(&mut link, &Report::Done)?;
-    link.set_nonblocking(true)?;
-    let link = tokio::net::UnixStream::from_std(link)?;
+    send(&mut supervisor, &Report::Done)?;
+    supervisor.set_nonblocking(true)?;
+    let supervisor = tokio::net::UnixStream::from_std(supervisor)?;
     guest
         .observer
         .log("sandbox", "Sandbox started", serde_json::json!({}));
     tokio::select! {
         ended = axum::serve(envd?, routes(guest.clone())).into_future() => ended,
-        ended = obey(&guest, link) => ended,
+        ended = serve_freeze_requests(&guest, supervisor) => ended,
         () = ports::relay(ports?) => Ok(()),
     }
 }
@@ -291,22 +315,28 @@ fn routes(guest: Arc<Guest>) -> Router {
             SAMPLES_ROUTE,
             get(async |guest: State<Arc<Guest>>| Json(guest.observer.samples())),
         )
-        .layer(middleware::from_fn_with_state(guest.clone(), admit))
+        .layer(middleware::from_fn_with_state(guest.clone(), require_token))
         .layer(tower_http::cors::CorsLayer::permissive())
         .with_state(guest)
 }
 
+/// Reports which cgroup controllers, resource limits and seccomp filter are in force.
 async fn protections(guest: State<Arc<Guest>>) -> Json<InForce> {
     let has_seccomp =
         rustix::thread::secure_computing_mode() == Ok(rustix::thread::SecureComputingMode::Filter);
     Json(InForce {
         cgroups: guest.cgroups.clone(),
-        restraint: guest.restraint,
+        restraint: guest.rlimits,
         has_seccomp,
     })
 }
 
-async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next) -> Response {
+/// Middleware that refuses a request unless the sandbox's access token authorizes it.
+async fn require_token(
+    State(guest): State<Arc<Guest>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     idle::note_activity();
     if let Some(refusal) = gateway::refuse_admission(&request, &guest.token) {
         return refusal;
@@ -315,21 +345,25 @@ async fn admit(State(guest): State<Arc<Guest>>, mut request: Request, next: Next
     next.run(request).await
 }
 
-async fn obey(guest: &Arc<Guest>, mut link: tokio::net::UnixStream) -> io::Result<()> {
-    let mut _pause = None;
+/// Pauses and resumes the sandbox's processes as the supervisor asks, until its socket closes.
+async fn serve_freeze_requests(
+    guest: &Arc<Guest>,
+    mut supervisor: tokio::net::UnixStream,
+) -> io::Result<()> {
+    let mut _frozen = None;
     loop {
-        let order = link.read_u8().await?;
+        let request = supervisor.read_u8().await?;
         idle::note_activity();
-        _pause = (order == FREEZE).then(|| Frozen::new(guest));
+        _frozen = (request == FREEZE).then(|| Frozen::new(guest));
         guest.observer.log(
             "sandbox",
-            if order == FREEZE {
+            if request == FREEZE {
                 "Sandbox paused"
             } else {
                 "Sandbox resumed"
             },
             serde_json::json!({}),
         );
-        link.write_u8(order).await?;
+        supervisor.write_u8(request).await?;
     }
 }

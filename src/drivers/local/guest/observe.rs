@@ -1,5 +1,8 @@
-//! The sandbox's log and its samples of resource use. Both are short and kept in memory. A sample
-//! is taken when one is asked for, so an idle sandbox never wakes.
+//! Keeps a local sandbox's log and its samples of CPU, memory and disk use. The guest (the
+//! sandbox's pid 1) records them, and the local driver reads them over HTTP.
+//!
+//! Both histories are bounded and kept in memory. A sample is taken only when a client asks for
+//! one, so an idle sandbox never wakes up.
 
 use std::{
     collections::VecDeque,
@@ -13,19 +16,20 @@ use serde_json::{Value, json};
 use super::locked;
 use crate::{base::Timestamp, client::api::types, drivers::local::linux::limits::Limits};
 
-const KEPT: usize = 1000;
+const HISTORY_LIMIT: usize = 1000;
+/// The shortest time between two samples.
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The machine's, which a sandbox's limits may narrow.
+/// The CPUs and the memory of the machine, or of a sandbox once its limits are applied.
 #[derive(Clone, Copy)]
 pub struct Capacity {
     pub cpus: u32,
-    /// Bytes.
+    /// The memory in bytes.
     pub memory: i64,
 }
 
 impl Capacity {
-    /// Part of a CPU counts as one.
+    /// Returns the capacity of a sandbox with these limits. A fraction of a CPU is rounded up.
     pub fn within(self, limits: &Limits) -> Self {
         Self {
             cpus: limits.cpus.map_or(self.cpus, |cpus| cpus.ceil() as u32),
@@ -34,6 +38,7 @@ impl Capacity {
     }
 }
 
+/// Returns the machine's total memory and the number of CPUs that this process may run on.
 pub fn capacity() -> Capacity {
     let system = rustix::system::sysinfo();
     let cpus = rustix::thread::sched_getaffinity(None).map_or(1, |allowed| allowed.count());
@@ -55,8 +60,9 @@ struct Sampler {
     last_ticks: u64,
 }
 
-fn keep<T>(history: &mut VecDeque<T>, entry: T) {
-    if history.len() == KEPT {
+/// Appends `entry`, dropping the oldest entry if the history is full.
+fn push_bounded<T>(history: &mut VecDeque<T>, entry: T) {
+    if history.len() == HISTORY_LIMIT {
         history.pop_front();
     }
     history.push_back(entry);
@@ -77,7 +83,8 @@ impl Observer {
         }
     }
 
-    /// Command lines and variables may hold secrets, and are never logged.
+    /// Appends a JSON line that includes the fields of `details`. Never pass command lines or
+    /// environment variables, because they may hold secrets.
     pub fn log(&self, logger: &str, message: &str, details: Value) {
         let mut line = json!({"level": "info", "logger": logger, "message": message});
         details
@@ -86,12 +93,13 @@ impl Observer {
             .flatten()
             .for_each(|(name, value)| line[name] = value.clone());
         let mut lines = locked(&self.lines);
-        // Followers ask for what came after their last millisecond, so no two lines share one.
+        // A client that follows the log asks for the lines after the last millisecond that it saw.
+        // Each line gets a millisecond of its own, so that the client misses none.
         let after_last = lines
             .back()
             .and_then(|last| last.timestamp)
             .map(|last| Timestamp::from_millis(last.millis() + 1));
-        keep(
+        push_bounded(
             &mut lines,
             types::LogLine {
                 timestamp: after_last.max(Some(Timestamp::now())),
@@ -104,16 +112,17 @@ impl Observer {
         locked(&self.lines).clone()
     }
 
+    /// Returns all samples, after taking a new one if the latest is older than `SAMPLE_INTERVAL`.
     pub fn samples(&self) -> VecDeque<types::Metric> {
         let mut sampler = locked(&self.sampler);
         if sampler.samples.is_empty() || sampler.last_at.elapsed() >= SAMPLE_INTERVAL {
-            let sample = sampler.take();
-            keep(&mut sampler.samples, sample);
+            let sample = sampler.take_sample();
+            push_bounded(&mut sampler.samples, sample);
         }
         sampler.samples.clone()
     }
 
-    /// The latest sample, as envd's own `/metrics` spells it.
+    /// Returns the latest sample in the format of the `/metrics` route of envd, E2B's daemon.
     pub fn envd_metrics(&self) -> Value {
         let sample = self.samples().pop_back().unwrap_or_default();
         json!({
@@ -126,9 +135,11 @@ impl Observer {
 }
 
 impl Sampler {
-    /// CPU and memory are the sandbox's processes'; the disk is the one that its files are on.
-    fn take(&mut self) -> types::Metric {
-        let (mut ticks, mut pages) = (0, 0);
+    /// Measures the CPU and memory use of the sandbox's processes, and the use of the whole file
+    /// system that holds its files.
+    fn take_sample(&mut self) -> types::Metric {
+        let mut ticks = 0;
+        let mut pages = 0;
         let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
         for process in processes.filter(|entry| {
             entry
@@ -138,7 +149,9 @@ impl Sampler {
                 .all(u8::is_ascii_digit)
         }) {
             let stat = fs::read_to_string(process.path().join("stat")).unwrap_or_default();
-            // Counted from the field after the name: four of times at 11, and resident pages at 21.
+            // Index 0 is the field after the command name. Indexes 11 to 14 are the CPU times
+            // (`utime`, `stime`, `cutime` and `cstime`), and index 21 is the resident pages
+            // (`rss`).
             let fields: Vec<u64> = stat
                 .rsplit(") ")
                 .next()
@@ -149,11 +162,14 @@ impl Sampler {
             ticks += fields.iter().skip(11).take(4).sum::<u64>();
             pages += fields.get(21).copied().unwrap_or(0);
         }
-        let (capacity, now) = (self.capacity, Timestamp::now().seconds());
-        let busy = ticks.saturating_sub(self.last_ticks) as f64
+        let capacity = self.capacity;
+        let now = Timestamp::now().seconds();
+        let busy_seconds = ticks.saturating_sub(self.last_ticks) as f64
             / rustix::param::clock_ticks_per_second() as f64;
-        let share = busy / (self.last_at.elapsed().as_secs_f64() * f64::from(capacity.cpus));
-        (self.last_at, self.last_ticks) = (Instant::now(), ticks);
+        let share =
+            busy_seconds / (self.last_at.elapsed().as_secs_f64() * f64::from(capacity.cpus));
+        self.last_at = Instant::now();
+        self.last_ticks = ticks;
         let disk = rustix::fs::statvfs("/").ok();
         types::Metric {
             timestamp: Some(Timestamp::from_millis(now * 1000)),

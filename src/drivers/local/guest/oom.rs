@@ -1,18 +1,25 @@
-//! When memory runs out, a command goes before the guest, and before any program of the host.
+//! Makes a sandbox's commands the first victims of the kernel's out-of-memory (OOM) killer, ahead
+//! of the guest (the sandbox's pid 1) and of the host's programs. `processes` calls it for each
+//! command that it starts.
 
 use std::{fs, path::Path, time::Duration};
 
-/// A command that forks without end must not hold the guest up.
-const MOST_EARLY_CHILDREN: usize = 256;
-/// A child that was being forked during the marking had no id yet. It is done again after this
-/// long, or when the command ends.
-pub const SECOND_LOOK: Duration = Duration::from_millis(500);
+/// How many pids after the command's own are adjusted at most. Without a bound, a command that
+/// forks endlessly would block the guest.
+const MAX_EARLY_CHILDREN: usize = 256;
+/// How long after a command starts `raise_score` runs again, unless the command ends sooner. The
+/// first run misses a child that was in the middle of being forked and had no pid yet.
+pub const RECHECK_DELAY: Duration = Duration::from_millis(500);
 
-/// A command cannot mark itself before it starts, since it is then as closed to `/proc` as the guest.
-/// So it may have had children by now, which inherited nothing. Their ids follow its own.
-pub fn mark_as_first_to_go(command: u32) {
-    for pid in (command..).take(1 + MOST_EARLY_CHILDREN) {
-        let is_own_thread = pid != command && Path::new(&format!("/proc/self/task/{pid}")).exists();
+/// Gives a command that has just started the highest `oom_score_adj`, 1000.
+///
+/// Before `exec` the command is non-dumpable like the guest, so it cannot write its own `/proc`
+/// entry. Any children that it has forked since then inherited the old score. Their pids follow the
+/// command's, so those pids are adjusted too.
+pub fn raise_score(command_pid: u32) {
+    for pid in (command_pid..).take(1 + MAX_EARLY_CHILDREN) {
+        let is_own_thread =
+            pid != command_pid && Path::new(&format!("/proc/self/task/{pid}")).exists();
         if !is_own_thread {
             _ = fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
         }
@@ -22,6 +29,7 @@ pub fn mark_as_first_to_go(command: u32) {
     }
 }
 
+/// Returns the pid that the kernel allocated most recently.
 fn latest_pid() -> Option<u32> {
     fs::read_to_string("/proc/loadavg")
         .ok()?

@@ -1,4 +1,5 @@
-//! The pipes or the terminal between the guest and one process.
+//! Creates the pipes or the pseudo-terminal that connect the guest (the sandbox's pid 1) to the
+//! standard streams of one child process. `Guest::spawn` uses it for every command.
 
 use std::{
     io,
@@ -14,36 +15,41 @@ use tokio::io::{Interest, unix::AsyncFd};
 
 use crate::{client::envd::process::pty::Size, drivers::local::linux::sys};
 
-pub struct Plumbing {
-    /// The process's stdin, stdout and stderr; `None` is the null device.
-    pub theirs: [Option<OwnedFd>; 3],
-    pub stdin: Option<Port>,
-    pub outputs: Option<[Port; 2]>,
-    pub terminal: Option<Port>,
+/// Both ends of a child's standard streams. The guest's ends are either `stdin` and `outputs`, or
+/// `terminal`.
+pub struct ChildStdio {
+    /// The child's stdin, stdout and stderr. `None` stands for `/dev/null`.
+    pub child_ends: [Option<OwnedFd>; 3],
+    pub stdin: Option<AsyncPipe>,
+    /// The read ends of the child's stdout and stderr.
+    pub outputs: Option<[AsyncPipe; 2]>,
+    /// The master side of the pseudo-terminal.
+    pub terminal: Option<AsyncPipe>,
 }
 
-impl Plumbing {
+impl ChildStdio {
     pub fn pipes(with_stdin: bool) -> io::Result<Self> {
         let pipe = || pipe_with(PipeFlags::CLOEXEC);
-        let ((their_input, input), (output, their_output), (errors, their_errors)) =
-            (with_stdin.then(pipe).transpose()?.unzip(), pipe()?, pipe()?);
+        let (child_stdin, stdin) = with_stdin.then(pipe).transpose()?.unzip();
+        let (stdout, child_stdout) = pipe()?;
+        let (stderr, child_stderr) = pipe()?;
         Ok(Self {
-            theirs: [their_input, Some(their_output), Some(their_errors)],
-            stdin: input.map(Port::new).transpose()?,
-            outputs: Some([Port::new(output)?, Port::new(errors)?]),
+            child_ends: [child_stdin, Some(child_stdout), Some(child_stderr)],
+            stdin: stdin.map(AsyncPipe::new).transpose()?,
+            outputs: Some([AsyncPipe::new(stdout)?, AsyncPipe::new(stderr)?]),
             terminal: None,
         })
     }
 
     pub fn terminal(size: &Size) -> io::Result<Self> {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let terminal = Port::new(openpt(flags)?)?;
+        let terminal = AsyncPipe::new(openpt(flags)?)?;
         unlockpt(&terminal)?;
         terminal.resize(size)?;
         let peer = ioctl_tiocgptpeer(&terminal, flags)?;
-        let theirs = [Some(peer.try_clone()?), Some(peer.try_clone()?), Some(peer)];
+        let child_ends = [Some(peer.try_clone()?), Some(peer.try_clone()?), Some(peer)];
         Ok(Self {
-            theirs,
+            child_ends,
             stdin: None,
             outputs: None,
             terminal: Some(terminal),
@@ -51,10 +57,10 @@ impl Plumbing {
     }
 }
 
-/// The guest's end, which does not block.
-pub struct Port(AsyncFd<OwnedFd>);
+/// The guest's non-blocking end of a pipe or a pseudo-terminal.
+pub struct AsyncPipe(AsyncFd<OwnedFd>);
 
-impl Port {
+impl AsyncPipe {
     fn new(end: OwnedFd) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&end, true)?;
         sys::register(end).map(Self)
@@ -80,6 +86,7 @@ impl Port {
         Ok(())
     }
 
+    /// Sets the window size of a pseudo-terminal.
     pub fn resize(&self, size: &Size) -> io::Result<()> {
         let [ws_col, ws_row] =
             [size.cols, size.rows].map(|length| length.try_into().unwrap_or(u16::MAX));
@@ -95,7 +102,7 @@ impl Port {
     }
 }
 
-impl AsFd for Port {
+impl AsFd for AsyncPipe {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }

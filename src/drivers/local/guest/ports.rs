@@ -1,4 +1,6 @@
-//! Joins visitors from outside to the ports of the sandbox's loopback.
+//! Connects clients outside a local sandbox to the TCP ports on its loopback interface. The sandbox
+//! has its own network namespace, so clients reach the guest (its pid 1) over a Unix socket, and
+//! the guest makes the TCP connection for them.
 
 use std::{
     io,
@@ -14,14 +16,19 @@ use tokio::{
 use super::Guest;
 use crate::drivers::local::egress::link::{self, Message};
 
+/// Accepts clients forever, and connects each to the port that it asks for.
 pub async fn relay(mut listener: UnixListener) {
     loop {
-        tokio::spawn(join(axum::serve::Listener::accept(&mut listener).await.0));
+        tokio::spawn(connect_to_port(
+            axum::serve::Listener::accept(&mut listener).await.0,
+        ));
     }
 }
 
-/// The proxy sends its refusals, and visitors of its own.
-pub async fn heed_proxy(
+/// Handles messages from the egress proxy, which filters the sandbox's outgoing connections. A
+/// message is either a log line about a refused connection, or the socket of a client that wants a
+/// port in the sandbox.
+pub async fn receive_from_proxy(
     guest: Arc<Guest>,
     proxy: std::os::unix::net::UnixDatagram,
 ) -> io::Result<()> {
@@ -37,25 +44,25 @@ pub async fn heed_proxy(
                 "",
                 serde_json::from_slice(&line).unwrap_or_default(),
             ),
-            Message::Socket(visitor) => {
-                _ = tokio::spawn(join(UnixStream::from_std(visitor.into())?))
+            Message::Socket(client) => {
+                _ = tokio::spawn(connect_to_port(UnixStream::from_std(client.into())?))
             }
         }
     }
 }
 
-/// A visitor names a port in two bytes, gets one back if something listens there, and is then
-/// joined to it.
-async fn join(mut visitor: UnixStream) -> io::Result<()> {
-    let port = visitor.read_u16().await?;
+/// Serves one client. The client sends a port number as two big-endian bytes. If something listens
+/// on that port, the client gets one byte back, and data is then copied in both directions.
+async fn connect_to_port(mut client: UnixStream) -> io::Result<()> {
+    let port = client.read_u16().await?;
     let addresses: [SocketAddr; 2] = [
         (Ipv4Addr::LOCALHOST, port).into(),
         (Ipv6Addr::LOCALHOST, port).into(),
     ];
     let mut server = TcpStream::connect(&addresses[..]).await?;
     server.set_nodelay(true)?;
-    visitor.write_u8(1).await?;
-    tokio::io::copy_bidirectional(&mut visitor, &mut server)
+    client.write_u8(1).await?;
+    tokio::io::copy_bidirectional(&mut client, &mut server)
         .await
         .map(drop)
 }

@@ -1,4 +1,6 @@
-//! envd's `Process` service.
+//! The `Process` RPC service of envd (E2B's in-sandbox daemon), as the guest serves it in a local
+//! sandbox. Clients call it to start, list, signal and write to commands. This module translates
+//! the requests, and `processes` does the work.
 #![allow(refining_impl_trait)]
 
 use std::sync::Arc;
@@ -23,7 +25,7 @@ pub struct Service(pub Arc<Guest>);
 
 impl Service {
     fn find(&self, selector: &wire::ProcessSelector) -> Result<Arc<Process>, ConnectError> {
-        let wanted = wanted(selector)?;
+        let wanted = required_selector(selector)?;
         self.0
             .processes
             .find(wanted)
@@ -31,7 +33,7 @@ impl Service {
     }
 }
 
-fn wanted(selector: &wire::ProcessSelector) -> Result<&Selector, ConnectError> {
+fn required_selector(selector: &wire::ProcessSelector) -> Result<&Selector, ConnectError> {
     selector
         .selector
         .as_ref()
@@ -45,14 +47,15 @@ fn not_found(wanted: &Selector) -> ConnectError {
     })
 }
 
-fn event(event: Option<Event>) -> wire::ProcessEvent {
+fn event_or_keepalive(event: Option<Event>) -> wire::ProcessEvent {
     wire::ProcessEvent {
         event: event.or_else(|| Some(wire::KeepAlive::default().into())),
         ..Default::default()
     }
 }
 
-async fn write(process: &Process, input: &wire::ProcessInput) -> Result<(), ConnectError> {
+/// Writes to the process's stdin or terminal. Fails if the process exits before the write is done.
+async fn write_input(process: &Process, input: &wire::ProcessInput) -> Result<(), ConnectError> {
     let closed = || ConnectError::internal("stdin is not enabled, or is closed");
     let written = async {
         let outcome = match (&input.input, &process.terminal) {
@@ -81,7 +84,7 @@ async fn write(process: &Process, input: &wire::ProcessInput) -> Result<(), Conn
     tokio::select! {
         biased;
         written = written => written,
-        _ = process.exit() => Err(closed()),
+        _ = process.wait_for_exit() => Err(closed()),
     }
 }
 
@@ -91,9 +94,10 @@ impl wire::Process for Service {
         context: RequestContext,
         request: ServiceRequest<'_, wire::StartRequest>,
     ) -> ServiceResult<ServiceStream<wire::StartResponse>> {
-        let (request, user) = (request.to_owned_message(), self.0.caller(&context)?);
-        let given = request.process.cwd.as_deref().filter(|cwd| !cwd.is_empty());
-        let cwd = given.map_or_else(
+        let request = request.to_owned_message();
+        let user = self.0.caller(&context)?;
+        let requested_cwd = request.process.cwd.as_deref().filter(|cwd| !cwd.is_empty());
+        let cwd = requested_cwd.map_or_else(
             || Ok(self.0.working_directory(&user)),
             |cwd| user.resolve(cwd),
         )?;
@@ -112,7 +116,7 @@ impl wire::Process for Service {
         })?;
         Response::ok(streams::serve(&context, events, |next| {
             wire::StartResponse {
-                event: event(next).into(),
+                event: event_or_keepalive(next).into(),
                 ..Default::default()
             }
         }))
@@ -124,7 +128,7 @@ impl wire::Process for Service {
         request: ServiceRequest<'_, wire::ConnectRequest>,
     ) -> ServiceResult<ServiceStream<wire::ConnectResponse>> {
         let request = request.to_owned_message();
-        let wanted = wanted(&request.process)?;
+        let wanted = required_selector(&request.process)?;
         let events = self
             .0
             .processes
@@ -132,7 +136,7 @@ impl wire::Process for Service {
             .ok_or_else(|| not_found(wanted))?;
         Response::ok(streams::serve(&context, events, |next| {
             wire::ConnectResponse {
-                event: event(next).into(),
+                event: event_or_keepalive(next).into(),
                 ..Default::default()
             }
         }))
@@ -182,7 +186,7 @@ impl wire::Process for Service {
         request: ServiceRequest<'_, wire::SendInputRequest>,
     ) -> ServiceResult<wire::SendInputResponse> {
         let request = request.to_owned_message();
-        write(&*self.find(&request.process)?, &request.input).await?;
+        write_input(&*self.find(&request.process)?, &request.input).await?;
         Response::ok(Default::default())
     }
 
@@ -198,7 +202,7 @@ impl wire::Process for Service {
                     process = Some(self.find(&target.process)?)
                 }
                 (Some(stream_input_request::Event::Data(chunk)), Some(process)) => {
-                    write(process, &chunk.input).await?
+                    write_input(process, &chunk.input).await?
                 }
                 (Some(stream_input_request::Event::Keepalive(_)), _) => {}
                 _ => {

@@ -1,4 +1,6 @@
-//! The processes that clients have started: spawning, reaping, and passing their output on.
+//! Spawns, tracks and reaps the processes that clients start in a local sandbox, and sends their
+//! output to every listening client. It runs in the guest (the sandbox's pid 1), which imitates
+//! E2B's daemon envd. The RPC service in `process` and the startup code in `boot` call it.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -19,7 +21,7 @@ use tokio::{
 
 use super::{
     Guest, locked, oom,
-    plumbing::{Plumbing, Port},
+    plumbing::{AsyncPipe, ChildStdio},
     users::User,
 };
 use crate::{
@@ -36,19 +38,20 @@ use crate::{
     gateway::streams,
 };
 
-// envd's own figures.
+// These four values match the real envd's.
 const PIPE_CHUNK: usize = 32 << 10;
 const TERMINAL_CHUNK: usize = 16 << 10;
 const QUEUED_EVENTS: usize = 64;
-const END_KEPT_FOR: Duration = Duration::from_secs(30);
+const EXIT_RETENTION: Duration = Duration::from_secs(30);
+
+/// The processes that clients have started: those that still run, and those that ended recently.
+#[derive(Default)]
+pub struct ProcessTable(Arc<Mutex<TableState>>);
 
 #[derive(Default)]
-pub struct Table(Arc<Mutex<Known>>);
-
-#[derive(Default)]
-struct Known {
+struct TableState {
     live: HashMap<u32, Arc<Process>>,
-    /// The oldest first.
+    /// The processes that ended recently, oldest first.
     ended: VecDeque<Ended>,
 }
 
@@ -59,30 +62,32 @@ struct Ended {
     end: wire::EndEvent,
 }
 
+/// A process that a client started, and the clients that listen to it.
 pub struct Process {
     pub info: wire::ProcessInfo,
-    pub terminal: Option<Port>,
-    pub stdin: tokio::sync::Mutex<Option<Port>>,
-    life: watch::Sender<Life>,
+    pub terminal: Option<AsyncPipe>,
+    pub stdin: tokio::sync::Mutex<Option<AsyncPipe>>,
+    exit_state: watch::Sender<ExitState>,
     listeners: Mutex<Vec<mpsc::Sender<Event>>>,
 }
 
 #[derive(Default)]
-struct Life {
+struct ExitState {
     exit: Option<WaitStatus>,
+    /// Whether a client or the deadline has sent the process a signal.
     signalled: bool,
 }
 
-impl Table {
+impl ProcessTable {
     pub fn live(&self) -> Vec<Arc<Process>> {
         locked(&self.0).live.values().cloned().collect()
     }
 
     pub fn find(&self, wanted: &Selector) -> Option<Arc<Process>> {
-        let known = locked(&self.0);
+        let table = locked(&self.0);
         match wanted {
-            Selector::Pid(pid) => known.live.get(pid).cloned(),
-            Selector::Tag(tag) => known
+            Selector::Pid(pid) => table.live.get(pid).cloned(),
+            Selector::Tag(tag) => table
                 .live
                 .values()
                 .find(|process| process.info.tag.as_ref() == Some(tag))
@@ -90,16 +95,18 @@ impl Table {
         }
     }
 
-    /// A process that ended moments ago still tells how.
+    /// Subscribes to a process's events. For a process that ended within `EXIT_RETENTION`, the
+    /// events are just its start and its end.
     pub fn listen(&self, wanted: &Selector) -> Option<mpsc::Receiver<Event>> {
         self.find(wanted)
             .map(|process| process.listen())
             .or_else(|| {
-                let known = locked(&self.0);
-                let ended = known.ended.iter().rfind(|ended| {
-                    ended.at.elapsed() < END_KEPT_FOR && selects(wanted, ended.pid, &ended.tag)
+                let table = locked(&self.0);
+                let ended = table.ended.iter().rfind(|ended| {
+                    ended.at.elapsed() < EXIT_RETENTION
+                        && matches_selector(wanted, ended.pid, &ended.tag)
                 })?;
-                let (listener, events) = begin(ended.pid);
+                let (listener, events) = new_listener(ended.pid);
                 listener
                     .try_send(ended.end.clone().into())
                     .ok()
@@ -107,18 +114,20 @@ impl Table {
             })
     }
 
-    /// As pid 1 the guest also reaps every orphan. It runs on the thread that spawns, so it never
-    /// sees a child before the table does.
+    /// Returns a task that reaps children and records their exit statuses. Because the guest is pid
+    /// 1, the task also reaps every orphan. It runs on the same thread as `Guest::spawn`, so it
+    /// never reaps a child that has yet to be added to the table.
     pub fn reaper(&self) -> io::Result<impl Future<Output = ()> + use<>> {
-        let (mut deaths, table) = (signal(SignalKind::child())?, self.0.clone());
+        let mut sigchld = signal(SignalKind::child())?;
+        let table = self.0.clone();
         Ok(async move {
-            while deaths.recv().await.is_some() {
+            while sigchld.recv().await.is_some() {
                 while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
                     if let Some(process) = locked(&table).live.get(&pid.as_raw_pid().unsigned_abs())
                     {
                         process
-                            .life
-                            .send_modify(|life| _ = life.exit.get_or_insert(status));
+                            .exit_state
+                            .send_modify(|exit_state| _ = exit_state.exit.get_or_insert(status));
                     }
                 }
             }
@@ -127,6 +136,7 @@ impl Table {
 }
 
 impl Guest {
+    /// Starts a process as `user`, and returns its events. The process is killed at `deadline`.
     pub fn spawn(
         self: &Arc<Self>,
         request: wire::StartRequest,
@@ -135,31 +145,34 @@ impl Guest {
         deadline: Option<Instant>,
     ) -> io::Result<mpsc::Receiver<Event>> {
         let size = request.pty.as_option().map(|pty| &*pty.size);
-        let plumbing = size.map_or_else(
-            || Plumbing::pipes(request.stdin.unwrap_or(true)),
-            Plumbing::terminal,
+        let stdio = size.map_or_else(
+            || ChildStdio::pipes(request.stdin.unwrap_or(true)),
+            ChildStdio::terminal,
         )?;
         let (uid, gid) = user
             .credentials
             .as_ref()
             .map(|ids| (ids.uid, ids.gid))
             .unzip();
-        // Otherwise the command could not open /dev/stdout.
-        plumbing
-            .theirs
+        // The user must own the pipes or the terminal, or the command could not open /dev/stdout.
+        stdio
+            .child_ends
             .iter()
             .flatten()
             .try_for_each(|end| rustix::fs::fchown(end, uid, gid))?;
 
         let config = &*request.process;
-        let restraint = if is_own_script(config) {
-            self.restraint.for_own_script()
+        let rlimits = if is_own_script(config) {
+            self.rlimits.for_own_script()
         } else {
-            self.restraint
+            self.rlimits
         };
-        let start = |program: &str, leading: &[&str]| {
+        let start = |program: &str, leading_args: &[&str]| {
             let mut command = Command::new(program);
-            command.args(leading).args(&config.args).current_dir(cwd);
+            command
+                .args(leading_args)
+                .args(&config.args)
+                .current_dir(cwd);
             command
                 .env("PATH", SEARCH_PATH)
                 .env("HOME", &user.home)
@@ -175,7 +188,7 @@ impl Guest {
                 );
             }
             let end = |index: usize| {
-                plumbing.theirs[index]
+                stdio.child_ends[index]
                     .as_ref()
                     .map_or(Ok(Stdio::null()), |end| end.try_clone().map(Stdio::from))
             };
@@ -189,21 +202,22 @@ impl Guest {
             sys::start_in_own_session(
                 &mut command,
                 user.credentials.clone(),
-                restraint,
+                rlimits,
                 size.is_some(),
             );
             command.spawn().map(|child| child.id())
         };
-        // Every client asks for bash, which a small image lacks.
+        // Every client asks for bash, but a small image may have only sh.
         let program = if config.cmd == "/bin/bash" && !Path::new(&config.cmd).exists() {
             "/bin/sh"
         } else {
             &config.cmd
         };
-        // As under envd, a program that cannot be run is a shell's complaint and status 126 or 127.
+        // If the program cannot be run, let a shell try it. As with envd, the client then gets the
+        // shell's error message and status 126 or 127.
         let pid = start(program, &[])
             .or_else(|_| start("/bin/sh", &["-c", r#"exec "$@""#, "sh", &config.cmd]))?;
-        oom::mark_as_first_to_go(pid);
+        oom::raise_score(pid);
         self.observer.log(
             "process",
             "Process started",
@@ -217,24 +231,23 @@ impl Guest {
                 tag: request.tag,
                 ..Default::default()
             },
-            terminal: plumbing.terminal,
-            stdin: plumbing.stdin.into(),
-            life: Default::default(),
+            terminal: stdio.terminal,
+            stdin: stdio.stdin.into(),
+            exit_state: Default::default(),
             listeners: Default::default(),
         });
         locked(&self.processes.0).live.insert(pid, process.clone());
         let events = process.listen();
-        tokio::spawn(
-            self.clone()
-                .see_through(process, plumbing.outputs, deadline),
-        );
+        tokio::spawn(self.clone().supervise(process, stdio.outputs, deadline));
         Ok(events)
     }
 
-    async fn see_through(
+    /// Relays the process's output and enforces its deadline. When the process has ended, records
+    /// that in the table and sends the end event to its listeners.
+    async fn supervise(
         self: Arc<Self>,
         process: Arc<Process>,
-        outputs: Option<[Port; 2]>,
+        outputs: Option<[AsyncPipe; 2]>,
         deadline: Option<Instant>,
     ) {
         let relay = async {
@@ -248,20 +261,20 @@ impl Guest {
             }
         };
         let exit = async {
-            _ = tokio::time::timeout(oom::SECOND_LOOK, process.exit()).await;
-            oom::mark_as_first_to_go(process.info.pid);
-            let status = process.exit().await;
+            _ = tokio::time::timeout(oom::RECHECK_DELAY, process.wait_for_exit()).await;
+            oom::raise_score(process.info.pid);
+            let status = process.wait_for_exit().await;
             process.stdin.lock().await.take();
             status
         };
-        let enforce = async {
+        let kill_at_deadline = async {
             streams::reached(deadline).await;
             process.signal(Signal::KILL);
             std::future::pending().await
         };
         let end = tokio::select! {
             ((), status) = async { tokio::join!(relay, exit) } => end_event(status),
-            never = enforce => never,
+            never = kill_at_deadline => never,
         };
         drop(outputs);
         idle::note_activity();
@@ -271,7 +284,7 @@ impl Guest {
             "Process ended",
             json!({"pid": pid, "status": end.status}),
         );
-        // In one step, so that a late listener finds either the process or its end.
+        // Update both lists under one lock, so that a late listener finds the process or its end.
         let listeners = {
             let mut table = locked(&self.processes.0);
             // A newer process may have been given the same pid.
@@ -284,7 +297,7 @@ impl Guest {
             }
             while table
                 .ended
-                .pop_front_if(|ended| ended.at.elapsed() >= END_KEPT_FOR)
+                .pop_front_if(|ended| ended.at.elapsed() >= EXIT_RETENTION)
                 .is_some()
             {}
             table.ended.push_back(Ended {
@@ -302,57 +315,64 @@ impl Guest {
 }
 
 impl Process {
-    /// `start`, and then what happens from now on.
+    /// Subscribes to this process. The receiver gets a start event, then every event from now on.
     fn listen(&self) -> mpsc::Receiver<Event> {
-        let (listener, events) = begin(self.info.pid);
+        let (listener, events) = new_listener(self.info.pid);
         locked(&self.listeners).push(listener);
         events
     }
 
-    /// Reaches this pid alone. From then on the end does not wait for the output pipes to close.
+    /// Signals this process only, not its children. After a signal, the end event no longer waits
+    /// for the output pipes to close, since children may hold them open.
     pub fn signal(&self, signal: Signal) {
-        self.life.send_modify(|life| {
-            life.signalled = true;
-            if let (None, Some(pid)) = (life.exit, Pid::from_raw(self.info.pid as i32)) {
+        self.exit_state.send_modify(|exit_state| {
+            exit_state.signalled = true;
+            if let (None, Some(pid)) = (exit_state.exit, Pid::from_raw(self.info.pid as i32)) {
                 _ = rustix::process::kill_process(pid, signal);
             }
         });
     }
 
-    pub async fn exit(&self) -> Option<WaitStatus> {
-        self.life
+    pub async fn wait_for_exit(&self) -> Option<WaitStatus> {
+        self.exit_state
             .subscribe()
-            .wait_for(|life| life.exit.is_some())
+            .wait_for(|exit_state| exit_state.exit.is_some())
             .await
             .ok()?
             .exit
     }
 
-    async fn relay(&self, port: &Port, chunk: usize, wrap: fn(Vec<u8>) -> Output) {
-        let (mut buffer, mut life) = (vec![0; chunk], self.life.subscribe());
-        let gives_up =
-            |life: &Life| life.exit.is_some() && (life.signalled || self.terminal.is_some());
+    /// Broadcasts what is read from `pipe` until it closes. If the process was signalled or has a
+    /// terminal, this stops soon after the process exits, even if the pipe is still open.
+    async fn relay(&self, pipe: &AsyncPipe, chunk: usize, wrap: fn(Vec<u8>) -> Output) {
+        let mut buffer = vec![0; chunk];
+        let mut exit_state = self.exit_state.subscribe();
+        let should_stop_waiting = |exit_state: &ExitState| {
+            exit_state.exit.is_some() && (exit_state.signalled || self.terminal.is_some())
+        };
         loop {
             let length = tokio::select! {
                 biased;
-                () = async { _ = life.wait_for(gives_up).await } => break,
-                length = port.read(&mut buffer) => length.unwrap_or(0),
+                () = async { _ = exit_state.wait_for(should_stop_waiting).await } => break,
+                length = pipe.read(&mut buffer) => length.unwrap_or(0),
             };
             if length == 0 {
                 return;
             }
             self.broadcast(wrap(buffer[..length].to_vec())).await;
         }
-        // What the process itself wrote is still in the pipe; a child may go on writing for ever.
+        // The process's last output may still be in the pipe. Read only a bounded amount, because a
+        // child of the process may go on writing forever.
         for _ in 0..32 {
-            let Ok(length @ 1..) = rustix::io::read(port, &mut buffer[..]) else {
+            let Ok(length @ 1..) = rustix::io::read(pipe, &mut buffer[..]) else {
                 return;
             };
             self.broadcast(wrap(buffer[..length].to_vec())).await;
         }
     }
 
-    /// A slow listener holds everyone up. With none, the output is dropped.
+    /// Sends output to every listener. A slow listener delays all the others. If there is no
+    /// listener, the output is dropped.
     async fn broadcast(&self, output: Output) {
         let event = Event::from(wire::DataEvent {
             output: Some(output),
@@ -372,21 +392,22 @@ impl Process {
     }
 }
 
-/// Whether this is one of the short scripts that `ops::scripts::Script::posix` starts, which are named
-/// `abx` by their `$0`. A user's command or job is started through bash, and never looks like this.
+/// Returns whether this is one of abx's own short scripts, which `Script::posix` starts with `abx`
+/// as their `$0`. A user's command or job is started through bash, and never looks like this.
 fn is_own_script(config: &wire::ProcessConfig) -> bool {
     config.cmd == "/bin/sh"
         && matches!(&config.args[..], [option, _, name, ..] if option == "-c" && name == "abx")
 }
 
-fn selects(wanted: &Selector, pid: u32, tag: &Option<String>) -> bool {
+fn matches_selector(wanted: &Selector, pid: u32, tag: &Option<String>) -> bool {
     match wanted {
         Selector::Pid(wanted) => *wanted == pid,
         Selector::Tag(wanted) => Some(wanted) == tag.as_ref(),
     }
 }
 
-fn begin(pid: u32) -> (mpsc::Sender<Event>, mpsc::Receiver<Event>) {
+/// Creates a listener's channel, with the start event for `pid` already queued.
+fn new_listener(pid: u32) -> (mpsc::Sender<Event>, mpsc::Receiver<Event>) {
     let (listener, events) = mpsc::channel(QUEUED_EVENTS);
     _ = listener.try_send(
         wire::StartEvent {
@@ -398,6 +419,7 @@ fn begin(pid: u32) -> (mpsc::Sender<Event>, mpsc::Receiver<Event>) {
     (listener, events)
 }
 
+/// Builds the end event for a wait status, worded as envd words it.
 fn end_event(status: Option<WaitStatus>) -> wire::EndEvent {
     let code = status.and_then(WaitStatus::exit_status);
     let text = match (

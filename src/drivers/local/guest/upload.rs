@@ -1,7 +1,8 @@
-//! Writes one uploaded file, so that an upload which fails or is cut off changes no file.
+//! Writes one uploaded file in a local sandbox, so that a failed or interrupted upload changes no
+//! file. The guest's `/files` routes call it.
 //!
-//! A file is never renamed into place. As under envd, an existing file keeps its inode, its other
-//! names and its mode, and a watcher sees a write to the file's own name.
+//! A file is never renamed into place. As with envd (E2B's in-sandbox daemon), an existing file
+//! keeps its inode, its hard links and its mode, and a watcher sees a write to the file's own name.
 
 use std::{
     collections::HashSet,
@@ -27,7 +28,7 @@ fn inode(metadata: &Metadata) -> Inode {
     (metadata.dev(), metadata.ino())
 }
 
-/// The new files whose contents are still arriving.
+/// The new files whose contents are still arriving. A snapshot leaves them out.
 #[derive(Default)]
 pub struct Unfinished(Mutex<HashSet<Inode>>);
 
@@ -37,20 +38,22 @@ impl Unfinished {
     }
 }
 
+/// An upload in progress. Dropping it before `finish` discards what was written.
 pub struct Upload {
     guest: Arc<Guest>,
     user: User,
     path: PathBuf,
-    /// Where the contents are written as they arrive.
+    /// The file that receives the contents as they arrive.
     file: File,
     target: Target,
 }
 
+/// What `Upload::file` is, which decides how the upload is finished or undone.
 enum Target {
-    /// `file` is the new file itself, which is removed unless the upload finishes. This is its state
-    /// after our last write.
+    /// `file` is the new file itself, which is removed unless the upload finishes. The metadata is
+    /// the file's state after our last write.
     New(Metadata),
-    /// `file` has no name, and is copied over the existing file once it is whole.
+    /// `file` is an unnamed temporary file, which is copied over the existing file when complete.
     Existing,
     /// There is nothing to undo: `file` is a pipe or a device, or the upload has finished.
     Final,
@@ -93,10 +96,11 @@ impl Upload {
         written
     }
 
+    /// Puts the contents in place, and replaces the file's key-value metadata.
     pub async fn finish(mut self, metadata: Pairs) -> io::Result<()> {
         let change = self.guest.begin_change().await;
         if let Target::Existing = self.target {
-            // On a thread of its own, the copy runs to its end even if the client leaves.
+            // The copy gets its own thread, so it runs to the end even if the client disconnects.
             let replace = move || {
                 let _change = change;
                 let mut existing = open(&self.user, &self.path)?;
@@ -106,8 +110,8 @@ impl Upload {
             return tokio::task::spawn_blocking(replace).await?;
         }
         replace_metadata(&self.file, &self.path, &metadata)?;
-        if let Target::New(whole) = std::mem::replace(&mut self.target, Target::Final) {
-            locked(&self.guest.unfinished_uploads.0).remove(&inode(&whole));
+        if let Target::New(finished) = std::mem::replace(&mut self.target, Target::Final) {
+            locked(&self.guest.unfinished_uploads.0).remove(&inode(&finished));
         }
         Ok(())
     }
@@ -115,26 +119,27 @@ impl Upload {
 
 impl Drop for Upload {
     fn drop(&mut self) {
-        let Target::New(ours) = &self.target else {
+        let Target::New(last_written) = &self.target else {
             return;
         };
-        // The path may be a link to the new file. And someone else, such as the client's next try,
-        // may have written the file since we did; then it is theirs.
+        // Resolve the path, because it may be a symlink to the new file. Keep the file if it has
+        // changed since our last write: someone else, such as the client's retry, now owns it.
         let state =
             |metadata: &Metadata| (inode(metadata), metadata.len(), metadata.modified().ok());
         if let Ok(path) = self.path.canonicalize()
-            && fs::metadata(&path).is_ok_and(|now| state(&now) == state(ours))
+            && fs::metadata(&path).is_ok_and(|now| state(&now) == state(last_written))
         {
             _ = fs::remove_file(path);
         }
-        locked(&self.guest.unfinished_uploads.0).remove(&inode(ours));
+        locked(&self.guest.unfinished_uploads.0).remove(&inode(last_written));
     }
 }
 
-/// Opens the file for writing, as this user's, and makes it and its parents if need be. It keeps its contents.
+/// Opens a file for writing without truncating it, and makes `user` its owner. Creates the file and
+/// its parent directories if they are missing.
 pub fn open(user: &User, path: &Path) -> io::Result<File> {
     user.make_directories(path.parent().unwrap_or(path))?;
-    // A pipe in the file's place must not hold up the guest.
+    // Without `O_NONBLOCK`, opening a FIFO at this path would block the guest.
     let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
     let file = File::options()
         .write(true)
@@ -149,10 +154,11 @@ pub fn open(user: &User, path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
+/// Replaces the contents of `existing` in place.
 fn overwrite(existing: &mut File, contents: &mut File) -> io::Result<()> {
     let length = contents.metadata()?.len();
-    // Taking the space first makes a full disk fail before any of the old contents are gone. A file
-    // system that cannot do this is written to all the same.
+    // Reserve the space first, so that a full disk fails before any of the old contents are lost.
+    // If the file system does not support `fallocate`, write anyway.
     if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) =
         fallocate(&*existing, FallocateFlags::KEEP_SIZE, 0, length)
     {

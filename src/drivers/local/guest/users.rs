@@ -1,4 +1,6 @@
-//! The sandbox's users, read from its own `/etc` at each request, and paths as they mean them.
+//! Looks up the users of a local sandbox, and resolves paths against their home directories. The
+//! guest's request handlers call it to find out whom a request acts as. The sandbox's own
+//! `/etc/passwd` and `/etc/group` are read again for each request.
 
 use std::{
     fs::{self, File},
@@ -19,15 +21,16 @@ const DEFAULT_USER: &str = "user";
 pub struct User {
     pub name: String,
     pub home: PathBuf,
-    /// `None` where the sandbox has only one id, and there is nothing to change to.
+    /// The ids to run as. `None` if the sandbox has only one uid, so there is none to switch to.
     pub credentials: Option<Credentials>,
 }
 
-/// `/etc/passwd` or `/etc/group`, as rows of fields.
+/// The contents of `/etc/passwd` or `/etc/group`.
 pub struct Database(String);
 
 impl Database {
-    /// The sandbox owns the file, and may have made it a pipe or endless.
+    /// Reads up to 4 MiB of the file without blocking, because code in the sandbox may have
+    /// replaced it with a FIFO or an endless file. An unreadable file counts as empty.
     pub fn read(path: &str) -> Self {
         let mut bytes = Vec::new();
         let opened = File::options()
@@ -45,6 +48,7 @@ impl Database {
             .filter(|row| row.len() >= 4)
     }
 
+    /// Returns the name for a uid or gid, or the number itself if it has no name.
     pub fn name_of(&self, id: u32) -> String {
         self.rows()
             .find(|row| row[2].parse() == Ok(id))
@@ -53,6 +57,7 @@ impl Database {
 }
 
 impl Guest {
+    /// Looks up `name`, which is `USER` or `USER:GROUP`. No name means the default user.
     pub fn user(&self, name: Option<&str>) -> Result<User, ConnectError> {
         let name = name
             .filter(|name| !name.is_empty())
@@ -60,8 +65,9 @@ impl Guest {
         let (name, group) = name
             .split_once(':')
             .map_or((name, None), |(name, group)| (name, Some(group)));
-        let (accounts, groups) = (Database::read("/etc/passwd"), Database::read("/etc/group"));
-        // To the kernel, the largest id means "leave it as it is".
+        let accounts = Database::read("/etc/passwd");
+        let groups = Database::read("/etc/group");
+        // Reject `u32::MAX`, which the kernel takes to mean "leave the id unchanged".
         let id = |text: &str| text.parse().ok().filter(|id| *id != u32::MAX);
         let account = accounts
             .rows()
@@ -82,12 +88,12 @@ impl Guest {
                 .map_or(id(group), |row| id(row[2]))
         };
         let gid = group.map_or(Some(gid), named_group).ok_or_else(unknown)?;
-        let joined = groups
+        let supplementary = groups
             .rows()
             .filter(|row| row[3].split(',').any(|member| member == name))
             .filter_map(|row| id(row[2]));
         let groups = std::iter::once(gid)
-            .chain(joined)
+            .chain(supplementary)
             .map(Gid::from_raw)
             .collect();
         let credentials = Credentials {
@@ -112,7 +118,7 @@ impl Guest {
         })
     }
 
-    /// Where a process starts unless it is told.
+    /// Returns the directory in which a process starts if the request names none.
     pub fn working_directory(&self, user: &User) -> PathBuf {
         let Some(image) = &self.image else {
             return user.home.clone();
@@ -124,14 +130,15 @@ impl Guest {
             .into()
     }
 
-    /// The user named by `Authorization: Basic`.
+    /// Returns the user that the request's `Authorization: Basic` header names.
     pub fn caller(&self, context: &RequestContext) -> Result<User, ConnectError> {
         self.user(crate::gateway::caller_name(context)?.as_deref())
     }
 }
 
 impl User {
-    /// Absolute, and with `.` and `..` worked out by their spelling.
+    /// Makes `path` absolute. `~` and relative paths start at the home directory. `.` and `..` are
+    /// resolved lexically, without following symlinks.
     pub fn resolve(&self, path: &str) -> Result<PathBuf, ConnectError> {
         let path = match path.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => rest.trim_start_matches('/'),
@@ -153,6 +160,7 @@ impl User {
         Ok(resolved)
     }
 
+    /// Returns the uid and gid to pass to `chown`. Both are `None` if the sandbox has only one uid.
     pub fn owner(&self) -> (Option<u32>, Option<u32>) {
         self.credentials
             .as_ref()
@@ -160,7 +168,7 @@ impl User {
             .unzip()
     }
 
-    /// Makes the directory and its missing parents, as this user's.
+    /// Creates the directory and its missing parents, owned by this user.
     pub fn make_directories(&self, path: &Path) -> io::Result<()> {
         let missing: Vec<_> = path
             .ancestors()

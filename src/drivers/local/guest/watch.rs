@@ -1,4 +1,6 @@
-//! Watches a directory with inotify, and reports changes in envd's terms.
+//! Watches a directory in a local sandbox with inotify, and reports changes as the events of envd
+//! (E2B's in-sandbox daemon). The guest's `Filesystem` service either streams the events to a
+//! client or keeps them for the client to poll.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -17,10 +19,10 @@ use crate::{
     client::envd::filesystem::{EventType, FilesystemEvent},
 };
 
-/// Beyond this the kernel queues them, up to its own limit.
+/// How many events a watcher buffers. Beyond this the kernel queues them, up to its own limit.
 const QUEUED_EVENTS: usize = 16_384;
 
-const KINDS: [(EventMask, EventType); 6] = [
+const EVENT_TYPES: [(EventMask, EventType); 6] = [
     (EventMask::CREATE, EventType::EVENT_TYPE_CREATE),
     (EventMask::MOVED_TO, EventType::EVENT_TYPE_CREATE),
     (EventMask::MODIFY, EventType::EVENT_TYPE_WRITE),
@@ -29,14 +31,15 @@ const KINDS: [(EventMask, EventType); 6] = [
     (EventMask::MOVED_FROM, EventType::EVENT_TYPE_RENAME),
 ];
 
-struct Tree {
+/// The inotify watches of one watcher. inotify is not recursive, so each directory needs its own.
+struct WatchTree {
     watches: Watches,
     directories: HashMap<WatchDescriptor, PathBuf>,
-    /// The same pairs, sorted so that the directories under a path can be found without a scan.
+    /// The inverse of `directories`, sorted so that those under a path can be found without a scan.
     by_path: BTreeMap<PathBuf, WatchDescriptor>,
 }
 
-impl Tree {
+impl WatchTree {
     fn new(watches: Watches) -> Self {
         Self {
             watches,
@@ -72,11 +75,14 @@ impl Tree {
         }
     }
 
-    /// Returns what is already there, which for a new directory no event will tell.
+    /// Watches `root` and, if `recursive`, the directories under it. Returns the paths found under
+    /// `root`, because inotify reports nothing that a new directory held before it was watched.
     fn add(&mut self, root: &Path, recursive: bool) -> io::Result<Vec<PathBuf>> {
-        let mask = KINDS.iter().fold(WatchMask::empty(), |mask, (kind, _)| {
-            mask | WatchMask::from_bits_retain(kind.bits())
-        });
+        let mask = EVENT_TYPES
+            .iter()
+            .fold(WatchMask::empty(), |mask, (kind, _)| {
+                mask | WatchMask::from_bits_retain(kind.bits())
+            });
         let mut present = Vec::new();
         for entry in walkdir::WalkDir::new(root)
             .max_depth(if recursive { usize::MAX } else { 0 })
@@ -85,7 +91,8 @@ impl Tree {
         {
             if entry.depth() == 0 || entry.file_type().is_dir() {
                 match self.watches.add(entry.path(), mask) {
-                    // It went since it was listed, and its siblings still need their watches.
+                    // This directory was deleted after it was listed. Its siblings still need
+                    // watches.
                     Err(error) if entry.depth() > 0 && is_absent(&error) => continue,
                     watch => self.remember(watch?, entry.path()),
                 }
@@ -96,16 +103,17 @@ impl Tree {
     }
 }
 
-/// The watch ends when the receiver is dropped.
+/// Starts watching `root`, and returns the events. The watch ends when the receiver is dropped.
 pub fn start(
     root: &Path,
     recursive: bool,
     include_entry: bool,
 ) -> io::Result<mpsc::Receiver<FilesystemEvent>> {
     let mut changes = Inotify::init()?.into_event_stream(vec![0; 16 << 10])?;
-    let mut tree = Tree::new(changes.watches());
+    let mut tree = WatchTree::new(changes.watches());
     tree.add(root, recursive)?;
-    let ((sender, receiver), root) = (mpsc::channel(QUEUED_EVENTS), root.to_owned());
+    let (sender, receiver) = mpsc::channel(QUEUED_EVENTS);
+    let root = root.to_owned();
     tokio::spawn(async move {
         loop {
             let change = tokio::select! {
@@ -115,7 +123,7 @@ pub fn start(
             if change.mask.contains(EventMask::IGNORED) {
                 tree.forget(&change.wd);
             }
-            let kind = KINDS
+            let kind = EVENT_TYPES
                 .iter()
                 .find(|(mask, _)| change.mask.contains(*mask))
                 .map(|(_, kind)| *kind);
@@ -164,17 +172,18 @@ pub fn start(
     Ok(receiver)
 }
 
-/// Watches for clients that poll, by id.
+/// The watchers whose clients poll for events, by watcher id.
 #[derive(Default)]
-pub struct Polled(Mutex<HashMap<String, mpsc::Receiver<FilesystemEvent>>>);
+pub struct PolledWatchers(Mutex<HashMap<String, mpsc::Receiver<FilesystemEvent>>>);
 
-impl Polled {
+impl PolledWatchers {
     pub fn add(&self, events: mpsc::Receiver<FilesystemEvent>) -> String {
         let id = format!("w{:016x}", fastrand::u64(..));
         locked(&self.0).insert(id.clone(), events);
         id
     }
 
+    /// Takes the events that have arrived since the last call. Returns `None` for an unknown id.
     pub fn drain(&self, id: &str) -> Option<Vec<FilesystemEvent>> {
         locked(&self.0)
             .get_mut(id)
@@ -210,8 +219,10 @@ mod tests {
 
     #[test]
     fn a_directory_that_vanishes_costs_its_siblings_nothing() {
-        let (root, inotify) = (tempfile::tempdir().unwrap(), Inotify::init().unwrap());
-        let (fleeting, lasting) = (root.path().join("fleeting"), root.path().join("lasting"));
+        let root = tempfile::tempdir().unwrap();
+        let inotify = Inotify::init().unwrap();
+        let fleeting = root.path().join("fleeting");
+        let lasting = root.path().join("lasting");
         fs::create_dir(&lasting).unwrap();
         std::thread::scope(|scope| {
             let churn = scope.spawn(|| {
@@ -222,7 +233,7 @@ mod tests {
                 })
             });
             while !churn.is_finished() {
-                let mut tree = Tree::new(inotify.watches());
+                let mut tree = WatchTree::new(inotify.watches());
                 tree.add(root.path(), true).unwrap();
                 assert!(
                     tree.directories
