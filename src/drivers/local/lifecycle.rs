@@ -1,4 +1,6 @@
-//! Starting, finding, ordering about and clearing away local sandboxes, from outside.
+//! Starts, finds, controls and removes local sandboxes on behalf of the `Local` driver. This code
+//! runs in the calling abx process. Each sandbox has a supervisor, a detached process that locks
+//! the sandbox's state directory and takes requests on a control socket there.
 
 use std::{
     fs::{self, File},
@@ -15,22 +17,23 @@ use super::{
     egress::{Certificates, Upstream},
     helper::{
         self, Job, Plan,
-        supervisor::{Answer, CONFIRM, Order},
+        supervisor::{CONFIRM, ControlReply, ControlRequest},
     },
     linux::{cgroups, ids::Ids, remove_tree::remove_tree},
     state::store::{self, CONTROL_SOCKET, RECORD, Record},
 };
 use crate::base::{Result, Timestamp, error, locked, values::SandboxRef};
 
+/// An existing sandbox, as read from its state directory.
 pub struct Found {
     pub record: Record,
     pub directory: PathBuf,
-    /// Only a paused sandbox is kept without one, as after a reboot.
+    /// False only for a paused sandbox that has nothing but its files, as after a reboot.
     pub has_supervisor: bool,
 }
 
-/// A new sandbox whose id nobody has been told yet. It removes itself if this is dropped, or if this
-/// process dies, before [`Self::confirm`].
+/// A new sandbox whose id nobody has been told yet. The sandbox removes itself if this value is
+/// dropped, or this process dies, before [`Self::confirm`].
 #[must_use]
 pub struct Unconfirmed {
     record: Record,
@@ -38,8 +41,10 @@ pub struct Unconfirmed {
 }
 
 impl Unconfirmed {
+    /// Tells the supervisor to keep the sandbox, and returns its record.
     pub fn confirm(mut self) -> Record {
-        // This fails only if the sandbox has ended already, as it also could a moment later.
+        // The write fails only if the sandbox has already ended. We ignore that, since it could as
+        // well end a moment later.
         _ = self.supervisor.write_all(&[CONFIRM]);
         self.record
     }
@@ -52,35 +57,37 @@ impl Local {
             .ok_or_else(|| error::sandbox_not_found(id))
     }
 
-    /// Those that cannot be read are left out, so that one cannot hide the others.
+    /// Lists the sandboxes, and removes those that have died. One that cannot be read is left out,
+    /// so that it does not make the whole listing fail.
     pub(super) async fn all(&self) -> Result<Vec<Found>> {
         let mut found = Vec::new();
-        for directory in store::entries(&self.sandboxes).map_err(self.failed())? {
+        for directory in store::entries(&self.sandboxes).map_err(self.state_error())? {
             found.extend(self.inspect(directory).await.ok().flatten());
         }
         Ok(found)
     }
 
-    /// If the supervisor has died, a sandbox that keeps its files counts as paused, and any other is cleared away.
+    /// Reads the sandbox in `directory`, if there is one. If its supervisor has died, a sandbox
+    /// that keeps its files counts as paused, and any other is removed.
     async fn inspect(&self, directory: PathBuf) -> Result<Option<Found>> {
-        let abandoned = match store::abandoned(&directory) {
+        let unowned_lock = match store::try_lock_shared(&directory) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            other => other.map_err(self.failed())?,
+            other => other.map_err(self.state_error())?,
         };
         let record: Option<Record> =
             store::read_record(&directory).map_err(error::local_state_failed)?;
-        match (record, abandoned) {
+        match (record, unowned_lock) {
             (record, Some(lock)) if record.as_ref().is_none_or(|record| !record.keeps_files()) => {
-                if store::seize(&lock, &directory) {
-                    _ = clear(&directory, &lock, record.map(|record| record.ids)).await;
+                if store::try_upgrade_lock(&lock, &directory) {
+                    _ = remove_directory(&directory, &lock, record.map(|record| record.ids)).await;
                 }
                 Ok(None)
             }
-            (record, abandoned) => {
+            (record, unowned_lock) => {
                 let Some(mut record) = record else {
                     return Ok(None);
                 };
-                let has_supervisor = abandoned.is_none();
+                let has_supervisor = unowned_lock.is_none();
                 record.paused |= !has_supervisor;
                 Ok(Some(Found {
                     record,
@@ -91,20 +98,23 @@ impl Local {
         }
     }
 
+    /// Creates the state directory and starts a new sandbox, with its files from `archive` if one
+    /// is given. The directory is removed if the start fails.
     pub(super) async fn launch(
         &self,
         mut record: Record,
         mut archive: Option<&File>,
     ) -> Result<Unconfirmed> {
         let directory = self.sandboxes.join(&record.id);
-        let lock = store::claim(&directory).map_err(self.failed())?;
+        let lock = store::create_locked(&directory).map_err(self.state_error())?;
         archive
             .as_mut()
             .map(Seek::rewind)
             .transpose()
-            .map_err(self.failed())?;
-        let mut started = self.supervise(&record, &lock, archive, true).await;
-        // A range may be granted where `newuidmap` is missing or cannot work.
+            .map_err(self.state_error())?;
+        let mut started = self.start_supervisor(&record, &lock, archive, true).await;
+        // A user may have a subordinate id range although `newuidmap` is missing or cannot work.
+        // Retry with a single id, unless layers or files already belong to the range.
         if started.is_err()
             && record.ids != Ids::Single
             && record
@@ -115,16 +125,16 @@ impl Local {
             && !directory.join(store::FILES).exists()
         {
             record.ids = Ids::Single;
-            started = self.supervise(&record, &lock, archive, true).await;
+            started = self.start_supervisor(&record, &lock, archive, true).await;
         }
         if started.is_err() {
-            _ = clear(&directory, &lock, Some(record.ids)).await;
+            _ = remove_directory(&directory, &lock, Some(record.ids)).await;
         }
         started.map(|supervisor| Unconfirmed { record, supervisor })
     }
 
-    /// Starts the supervisor, and returns the socket to it.
-    async fn supervise(
+    /// Starts a supervisor for `record`, and returns the socket to it once the sandbox is ready.
+    async fn start_supervisor(
         &self,
         record: &Record,
         lock: &File,
@@ -132,6 +142,7 @@ impl Local {
         is_new: bool,
     ) -> Result<UnixStream> {
         let job = || {
+            // Hide abx's state directory and its parent, which is normally the user's home.
             let hidden = self
                 .sandboxes
                 .ancestors()
@@ -146,7 +157,8 @@ impl Local {
                 .flat_map(|image| &image.layers)
                 .map(|name| self.layers().join(name))
                 .collect();
-            let (upstream, authorities) = (Upstream::from_environment(), Certificates::files());
+            let upstream = Upstream::from_environment();
+            let authorities = Certificates::files();
             let cgroups = cgroups::create(&directory, &record.limits);
             Job::Supervise(Box::new(Plan {
                 record: record.clone(),
@@ -162,7 +174,7 @@ impl Local {
         };
         let (mut child, channel) = helper::start_connected(job, record.ids, lock, archive).await?;
         let mut children = locked(&self.children);
-        children.retain(|_, reaping| !reaping.is_finished());
+        children.retain(|_, reaper| !reaper.is_finished());
         children.insert(
             record.id.clone(),
             tokio::spawn(async move { _ = child.wait().await }),
@@ -170,19 +182,25 @@ impl Local {
         Ok(channel)
     }
 
-    /// Gives an order to the supervisor, or does its work for a paused sandbox that has none.
-    pub(super) async fn order(&self, id: &SandboxRef, order: Order) -> Result<(Record, Answer)> {
-        // A supervisor that is starting or ending holds the lock but does not answer.
+    /// Sends `request` to the sandbox's supervisor, or carries it out here for a paused sandbox
+    /// that has none. Returns the record as it was before the request, and the reply.
+    pub(super) async fn control(
+        &self,
+        id: &SandboxRef,
+        request: ControlRequest,
+    ) -> Result<(Record, ControlReply)> {
+        // A supervisor that is starting or ending holds the lock but does not reply, so retry for
+        // about five seconds.
         for _ in 0..500 {
             let found = self.find(id).await?;
-            let answer = if found.has_supervisor {
-                ask(&found.directory, &order).await.ok()
+            let reply = if found.has_supervisor {
+                ask_supervisor(&found.directory, &request).await.ok()
             } else {
-                self.stand_in(&found, &order).await?
+                self.apply_without_supervisor(&found, &request).await?
             };
-            match answer {
-                Some(Answer::Failed(cause)) => return Err(error::local_state_failed(cause)),
-                Some(answer) => return Ok((found.record, answer)),
+            match reply {
+                Some(ControlReply::Failed(cause)) => return Err(error::local_state_failed(cause)),
+                Some(reply) => return Ok((found.record, reply)),
                 None => tokio::time::sleep(Duration::from_millis(10)).await,
             }
         }
@@ -191,8 +209,13 @@ impl Local {
         )))
     }
 
-    /// `None` if another process has the directory just now.
-    async fn stand_in(&self, found: &Found, order: &Order) -> Result<Option<Answer>> {
+    /// Carries out `request` for a paused sandbox that has no supervisor. Returns `None` if another
+    /// process holds the directory's lock, in which case the caller tries again.
+    async fn apply_without_supervisor(
+        &self,
+        found: &Found,
+        request: &ControlRequest,
+    ) -> Result<Option<ControlReply>> {
         let Found {
             record, directory, ..
         } = found;
@@ -202,34 +225,36 @@ impl Local {
         else {
             return Ok(None);
         };
-        Ok(Some(match *order {
-            Order::Connect { seconds } => {
-                let woken = Record {
+        Ok(Some(match *request {
+            ControlRequest::Connect { seconds } => {
+                let resumed = Record {
                     paused: false,
                     end_at: Timestamp::in_seconds(seconds),
                     ..record.clone()
                 };
-                self.supervise(&woken, &lock, None, false)
+                self.start_supervisor(&resumed, &lock, None, false)
                     .await
-                    .map(|_| Answer::Woken)?
+                    .map(|_| ControlReply::Woken)?
             }
-            Order::Kill => clear(directory, &lock, Some(record.ids))
+            ControlRequest::Kill => remove_directory(directory, &lock, Some(record.ids))
                 .await
-                .map(|()| Answer::Done)?,
-            Order::SetTimeout { .. } | Order::Pause { .. } => Answer::IsPaused,
+                .map(|()| ControlReply::Done)?,
+            ControlRequest::SetTimeout { .. } | ControlRequest::Pause { .. } => {
+                ControlReply::IsPaused
+            }
         }))
     }
 
     /// Waits for a supervisor that this process started, so that not even a zombie is left.
     pub(super) async fn reap(&self, id: &str) {
-        let reaping = locked(&self.children).remove(id);
-        if let Some(reaping) = reaping {
-            _ = reaping.await;
+        let reaper = locked(&self.children).remove(id);
+        if let Some(reaper) = reaper {
+            _ = reaper.await;
         }
     }
 
-    /// Whether a sandbox has exactly these layers. It stops at the first, so that killing many
-    /// sandboxes of one image does not read every record for each of them.
+    /// Returns whether any sandbox uses exactly these layers. It stops at the first match, so that
+    /// killing many sandboxes of one image does not read every record for each of them.
     pub(super) fn any_sandbox_has(&self, layers: &[String]) -> bool {
         let directories = fs::read_dir(&self.sandboxes)
             .into_iter()
@@ -240,22 +265,26 @@ impl Local {
         records.any(|record| record.image.is_some_and(|image| image.layers == layers))
     }
 
-    pub(super) fn failed(&self) -> impl Fn(io::Error) -> crate::base::Error {
-        let place = self.sandboxes.parent().unwrap_or(&self.sandboxes).display();
-        move |cause| error::local_state_failed(format_args!("{place}: {cause}"))
+    /// Returns a function for `map_err` that reports an I/O error with the path of the driver's
+    /// state directory.
+    pub(super) fn state_error(&self) -> impl Fn(io::Error) -> crate::base::Error {
+        let state_directory = self.sandboxes.parent().unwrap_or(&self.sandboxes).display();
+        move |cause| error::local_state_failed(format_args!("{state_directory}: {cause}"))
     }
 }
 
-async fn ask(directory: &Path, order: &Order) -> io::Result<Answer> {
+async fn ask_supervisor(directory: &Path, request: &ControlRequest) -> io::Result<ControlReply> {
     let mut control = BufReader::new(store::connect(directory, CONTROL_SOCKET).await?);
-    control.write_all(&helper::line(order)?).await?;
+    control.write_all(&helper::json_line(request)?).await?;
     helper::receive(&mut control).await
 }
 
-/// Files of a sandbox's own ids, or with no permissions, need the helper.
-pub async fn clear(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()> {
+/// Removes the directory of a sandbox or an image layer, and any cgroups listed in it. Files that
+/// belong to the sandbox's own ids, or have no permissions, cannot be deleted from here, so a
+/// helper deletes them from inside a user namespace.
+pub async fn remove_directory(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()> {
     _ = fs::remove_file(directory.join(RECORD));
-    cgroups::remove_left(directory).map_err(error::local_state_failed)?;
+    cgroups::remove_leftover(directory).map_err(error::local_state_failed)?;
     if remove_tree(directory).is_err() && directory.exists() {
         let ids = ids.unwrap_or_else(Ids::available);
         let mut child = match helper::start(|| Job::DeleteFiles, ids, lock, None).await {
@@ -267,6 +296,6 @@ pub async fn clear(directory: &Path, lock: &File, ids: Option<Ids>) -> Result<()
         _ = child.wait().await;
         remove_tree(directory).map_err(error::local_state_failed)?;
     }
-    store::prune(directory);
+    store::remove_empty_parents(directory);
     Ok(())
 }

@@ -1,5 +1,11 @@
-//! The `local` provider: each sandbox is a detached supervisor and, inside new Linux namespaces,
-//! a guest that serves envd on a Unix socket. There is no daemon; the records are files.
+//! The `local` provider, which runs sandboxes on this machine in Linux namespaces. [`Local`]
+//! implements [`Driver`], and the gateway (abx's own server for E2B's HTTP API) calls it for each
+//! request. There is no daemon: all state is in files, and each sandbox has three processes.
+//!
+//! The *supervisor* is detached from the caller, stays outside the sandbox and controls its
+//! lifetime. The *guest* is pid 1 in the new namespaces, and serves envd (E2B's API for commands
+//! and files) on a Unix socket. The *egress proxy* is the sandbox's only route to the network.
+//!
 //! `docs/local.md` says what a sandbox can and cannot see.
 
 mod egress;
@@ -20,7 +26,7 @@ use serde_json::{Value, json};
 
 pub use self::helper::{HELPER_WORD, main as helper_main};
 use self::{
-    helper::supervisor::{Answer, Order},
+    helper::supervisor::{ControlReply, ControlRequest},
     lifecycle::{Found, Unconfirmed},
     linux::{ids::Ids, limits::Limits},
     state::{
@@ -41,14 +47,17 @@ use crate::{
     gateway::{self, DOMAIN, Described, Driver},
 };
 
+/// The built-in template. It has no image, and shares the host's system directories read-only.
 const BASE_TEMPLATE: &str = "base";
-/// The first version whose every client-facing feature the guest has.
+/// The envd version reported to clients: the first one of which the guest has every client-facing
+/// feature.
 const ENVD_VERSION: &str = "0.6.4";
 
 pub struct Local {
+    /// The directory that holds one state directory for each sandbox.
     sandboxes: PathBuf,
     snapshots: Snapshots,
-    /// A bad setting stands in the way of `create`, but not of `kill`.
+    /// Kept as a `Result`, so that an invalid setting fails `create` but not `kill`.
     limits: Result<Limits>,
     /// Tasks that reap the supervisors which this process has started.
     children: Mutex<HashMap<String, tokio::task::JoinHandle<()>>>,
@@ -57,10 +66,8 @@ pub struct Local {
 impl Local {
     pub fn new(settings: &Settings) -> Result<Self> {
         let state = settings.directory()?;
-        let (sandboxes, snapshots) = (
-            state.join("local/sandboxes"),
-            Snapshots(state.join("local/snapshots")),
-        );
+        let sandboxes = state.join("local/sandboxes");
+        let snapshots = Snapshots(state.join("local/snapshots"));
         Ok(Self {
             sandboxes,
             snapshots,
@@ -69,7 +76,8 @@ impl Local {
         })
     }
 
-    async fn running(&self, id: &SandboxRef) -> Result<Found> {
+    /// Finds a sandbox, and fails if it is paused.
+    async fn find_running(&self, id: &SandboxRef) -> Result<Found> {
         let found = self.find(id).await?;
         if found.record.paused {
             Err(error::sandbox_paused(id))
@@ -78,15 +86,17 @@ impl Local {
         }
     }
 
-    async fn order_running(&self, id: &SandboxRef, order: Order) -> Result<()> {
-        match self.order(id, order).await? {
-            (_, Answer::IsPaused) => Err(error::sandbox_paused(id)),
+    /// Sends a request to a sandbox's supervisor, and fails if the sandbox is paused.
+    async fn control_running(&self, id: &SandboxRef, request: ControlRequest) -> Result<()> {
+        match self.control(id, request).await? {
+            (_, ControlReply::IsPaused) => Err(error::sandbox_paused(id)),
             _ => Ok(()),
         }
     }
 
-    /// The guest keeps these, so a sandbox that has only its files has none.
-    async fn history<T: serde::de::DeserializeOwned>(
+    /// Fetches log lines or metric samples from `route`. The guest keeps them in memory, so the
+    /// list is empty for a sandbox that has only its files left.
+    async fn guest_history<T: serde::de::DeserializeOwned>(
         &self,
         id: &SandboxRef,
         route: &str,
@@ -94,12 +104,13 @@ impl Local {
         let found = self.find(id).await?;
         match wire::get_json(&found.directory, &found.record, route).await {
             Ok(entries) => Ok(entries),
-            Err(cause) if self.find(id).await?.has_supervisor => Err(self.failed()(cause)),
+            Err(cause) if self.find(id).await?.has_supervisor => Err(self.state_error()(cause)),
             Err(_) => Ok(Vec::new()),
         }
     }
 }
 
+/// Returns the record of a new sandbox that lives for `seconds`, with a fresh id and token.
 fn new_record(template: String, seconds: i64) -> Result<Record> {
     Ok(Record {
         format: FORMAT,
@@ -121,25 +132,26 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
     })
 }
 
-/// What cannot be enforced is refused.
-fn rules(asked: types::Network, has_internet: Option<bool>) -> Result<Rules> {
-    let beyond_us = [
+/// Converts the network options of a request into validated rules. An option that this driver
+/// cannot enforce is an error.
+fn network_rules(requested: types::Network, has_internet: Option<bool>) -> Result<Rules> {
+    let unsupported = [
         (
-            asked.allow_public_traffic == Some(false),
+            requested.allow_public_traffic == Some(false),
             "network.allowPublicTraffic",
         ),
-        (asked.egress_proxy.is_some(), "network.egressProxy"),
+        (requested.egress_proxy.is_some(), "network.egressProxy"),
         (
-            asked.rules.is_some_and(|rules| !rules.is_empty()),
+            requested.rules.is_some_and(|rules| !rules.is_empty()),
             "network.rules",
         ),
     ];
-    if let Some((_, name)) = beyond_us.iter().find(|(is_asked, _)| *is_asked) {
+    if let Some((_, name)) = unsupported.iter().find(|(is_requested, _)| *is_requested) {
         return Err(error::feature_missing("local", name));
     }
     let mut rules = Rules {
-        allow: asked.allow_out.unwrap_or_default(),
-        deny: asked.deny_out.unwrap_or_default(),
+        allow: requested.allow_out.unwrap_or_default(),
+        deny: requested.deny_out.unwrap_or_default(),
     };
     if has_internet == Some(false) {
         rules.deny_everywhere();
@@ -159,11 +171,13 @@ impl Driver for Local {
         {
             return Err(error::feature_missing("local", "volumeMounts"));
         }
-        let network = rules(
+        let network = network_rules(
             request.network.unwrap_or_default(),
             request.allow_internet_access,
         )?;
-        let (name, mut archive, mut _layers) = (request.template_id.clone(), None, None);
+        let name = request.template_id.clone();
+        let mut archive = None;
+        let mut _layers_lock = None;
         let mut record = Record {
             auto_pause: request.auto_pause.unwrap_or(false),
             auto_resume: request.auto_resume.is_some_and(|resume| resume.enabled),
@@ -173,29 +187,33 @@ impl Driver for Local {
             ..new_record(request.template_id, request.timeout.unwrap_or(LIFETIME))?
         };
         if self.template(&name)?.is_some() {
-            _layers = Some(self.hold_layers()?);
+            // Keep the layers from being removed until the sandbox's record refers to them. The
+            // template may have been deleted before we got the lock, so read it again.
+            _layers_lock = Some(self.lock_layers_shared()?);
             let template = self
                 .template(&name)?
                 .ok_or_else(|| error::template_not_found(&name))?;
-            (record.env, record.ids, record.image) =
-                (template.env, template.ids, Some(template.image));
+            record.env = template.env;
+            record.ids = template.ids;
+            record.image = Some(template.image);
         } else if name != BASE_TEMPLATE {
             let snapshot = self
                 .snapshots
                 .find(&name)
-                .map_err(self.failed())?
+                .map_err(self.state_error())?
                 .ok_or_else(|| error::template_not_found(&name))?;
-            archive = Some(self.snapshots.open(&snapshot).map_err(self.failed())?);
-            (record.env, record.image) = (snapshot.env, snapshot.image);
+            archive = Some(self.snapshots.open(&snapshot).map_err(self.state_error())?);
+            record.env = snapshot.env;
+            record.image = snapshot.image;
         }
-        // Hosts that the request allows stay open, since what is allowed wins over what is denied.
+        // Hosts that the request allows stay reachable, because allow rules win over deny rules.
         if record.image.as_ref().is_some_and(|image| image.no_internet) {
             record.network.deny_everywhere();
         }
         record.env.extend(request.env_vars.unwrap_or_default());
-        // Clears away what a crash or a reboot has left.
+        // Listing the sandboxes also removes those that a crash or a reboot has left behind.
         self.all().await?;
-        Ok(access(
+        Ok(connection_details(
             self.launch(record, archive.as_ref()).await?.confirm(),
         ))
     }
@@ -207,7 +225,8 @@ impl Driver for Local {
             on_timeout,
             auto_resume: Some(record.auto_resume),
         });
-        let (token, Rules { allow, deny }) = (record.token.clone(), record.network.clone());
+        let token = record.token.clone();
+        let Rules { allow, deny } = record.network.clone();
         let allow_internet_access =
             Some(!allow.is_empty() || !deny.iter().any(|range| range == EVERYWHERE));
         let [allow_out, deny_out] = [allow, deny].map(|list| (!list.is_empty()).then_some(list));
@@ -217,7 +236,7 @@ impl Driver for Local {
             deny_out,
             ..Default::default()
         });
-        let detail = gateway::detail(listed(record, guest::capacity()), token);
+        let detail = gateway::detail(listed_sandbox(record, guest::capacity()), token);
         Ok(types::SandboxDetail {
             allow_internet_access,
             network,
@@ -233,35 +252,38 @@ impl Driver for Local {
             .all()
             .await?
             .into_iter()
-            .map(|found| listed(found.record, capacity))
+            .map(|found| listed_sandbox(found.record, capacity))
             .collect())
     }
 
     async fn kill(&self, id: &SandboxRef) -> Result<()> {
-        let (record, _) = self.order(id, Order::Kill).await?;
+        let (record, _) = self.control(id, ControlRequest::Kill).await?;
         self.reap(id).await;
         if record
             .image
             .is_some_and(|image| !self.any_sandbox_has(&image.layers))
         {
-            self.collect_layers().await;
+            self.remove_unused_layers().await;
         }
         Ok(())
     }
 
     async fn connect(&self, id: &SandboxRef, seconds: i64) -> Result<(types::Sandbox, bool)> {
-        let (record, answer) = self.order(id, Order::Connect { seconds }).await?;
-        Ok((access(record), answer == Answer::Woken))
+        let (record, reply) = self
+            .control(id, ControlRequest::Connect { seconds })
+            .await?;
+        Ok((connection_details(record), reply == ControlReply::Woken))
     }
 
     async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()> {
-        self.order_running(id, Order::SetTimeout { seconds }).await
+        self.control_running(id, ControlRequest::SetTimeout { seconds })
+            .await
     }
 
     async fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> Result<()> {
-        self.order_running(
+        self.control_running(
             id,
-            Order::Pause {
+            ControlRequest::Pause {
                 memory: request.memory.unwrap_or(true),
             },
         )
@@ -278,19 +300,17 @@ impl Driver for Local {
             record: original,
             directory,
             ..
-        } = self.running(id).await?;
-        let archive = tempfile::tempfile_in(&directory).map_err(self.failed())?;
+        } = self.find_running(id).await?;
+        let archive = tempfile::tempfile_in(&directory).map_err(self.state_error())?;
         let archive = wire::save(&directory, &original, guest::ARCHIVE_ROUTE, archive)
             .await
-            .map_err(self.failed())?;
+            .map_err(self.state_error())?;
         let mut copies = Vec::new();
         for _ in 0..count {
-            let (mut metadata, env, network) = (
-                original.metadata.clone(),
-                original.env.clone(),
-                original.network.clone(),
-            );
-            // A name belongs to one sandbox.
+            let mut metadata = original.metadata.clone();
+            let env = original.env.clone();
+            let network = original.network.clone();
+            // A name identifies one sandbox, so a copy does not inherit it.
             metadata.remove(NAME_KEY);
             let image = original.image.as_ref().map(images::Image::flattened);
             let record = Record {
@@ -306,7 +326,7 @@ impl Driver for Local {
         // No copy is confirmed until all are made, so a fork that is interrupted leaves none behind.
         let confirm = |copy: Result<Unconfirmed>| match copy.map(Unconfirmed::confirm) {
             Ok(record) => types::ForkResult {
-                sandbox: Some(access(record)),
+                sandbox: Some(connection_details(record)),
                 error: None,
             },
             Err(error) => types::ForkResult {
@@ -321,13 +341,13 @@ impl Driver for Local {
     }
 
     async fn logs(&self, id: &SandboxRef, start: Option<i64>) -> Result<Vec<types::LogLine>> {
-        let mut lines: Vec<types::LogLine> = self.history(id, guest::LOG_ROUTE).await?;
+        let mut lines: Vec<types::LogLine> = self.guest_history(id, guest::LOG_ROUTE).await?;
         lines.retain(|line| line.timestamp >= start.map(Timestamp::from_millis));
         Ok(lines)
     }
 
     async fn metrics(&self, id: &SandboxRef) -> Result<Vec<types::Metric>> {
-        self.history(id, guest::SAMPLES_ROUTE).await
+        self.guest_history(id, guest::SAMPLES_ROUTE).await
     }
 
     async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
@@ -340,12 +360,10 @@ impl Driver for Local {
         }
         let Found {
             record, directory, ..
-        } = self.running(id).await?;
-        let (id, sandbox, env) = (
-            format!("s{}", random_hex::<10>()?),
-            record.id.clone(),
-            record.env.clone(),
-        );
+        } = self.find_running(id).await?;
+        let id = format!("s{}", random_hex::<10>()?);
+        let sandbox = record.id.clone();
+        let env = record.env.clone();
         let image = record.image.as_ref().map(images::Image::flattened);
         let snapshot = Snapshot {
             format: FORMAT,
@@ -355,11 +373,11 @@ impl Driver for Local {
             env,
             image,
         };
-        let fill = |file| wire::save(&directory, &record, guest::ARCHIVE_ROUTE, file);
+        let write_archive = |file| wire::save(&directory, &record, guest::ARCHIVE_ROUTE, file);
         self.snapshots
-            .add(&snapshot, fill)
+            .add(&snapshot, write_archive)
             .await
-            .map_err(self.failed())?;
+            .map_err(self.state_error())?;
         Ok(snapshot.to_api())
     }
 
@@ -368,10 +386,10 @@ impl Driver for Local {
         of: Option<&str>,
         name: Option<&str>,
     ) -> Result<Vec<types::Snapshot>> {
-        let mut found = self.snapshots.all().map_err(self.failed())?;
+        let mut found = self.snapshots.all().map_err(self.state_error())?;
         found.retain(|snapshot| {
             of.is_none_or(|of| of == snapshot.sandbox)
-                && name.is_none_or(|name| snapshot.answers_to(name))
+                && name.is_none_or(|name| snapshot.matches_id_or_name(name))
         });
         Ok(found.iter().map(Snapshot::to_api).collect())
     }
@@ -380,10 +398,12 @@ impl Driver for Local {
         let images = self
             .all_templates()?
             .into_iter()
-            .map(|template| described(&template.name, template.details()));
-        Ok(std::iter::once(described(BASE_TEMPLATE, Value::Null))
-            .chain(images)
-            .collect())
+            .map(|template| template_description(&template.name, template.details()));
+        Ok(
+            std::iter::once(template_description(BASE_TEMPLATE, Value::Null))
+                .chain(images)
+                .collect(),
+        )
     }
 
     async fn describe_template(&self, name: &str) -> Result<Described> {
@@ -400,7 +420,7 @@ impl Driver for Local {
         if name == BASE_TEMPLATE || self.template(name)?.is_some() {
             return Ok(name.into());
         }
-        let snapshot = self.snapshots.find(name).map_err(self.failed())?;
+        let snapshot = self.snapshots.find(name).map_err(self.state_error())?;
         snapshot
             .map(|snapshot| snapshot.id)
             .ok_or_else(|| error::template_not_found(alias))
@@ -413,8 +433,8 @@ impl Driver for Local {
         if let Some(template) = self.template(name)? {
             return self.remove_template(&template).await;
         }
-        if let Some(snapshot) = self.snapshots.find(name).map_err(self.failed())? {
-            return self.snapshots.delete(&snapshot).map_err(self.failed());
+        if let Some(snapshot) = self.snapshots.find(name).map_err(self.state_error())? {
+            return self.snapshots.delete(&snapshot).map_err(self.state_error());
         }
         // `DELETE /templates/tags` is another route, so a template of that name is deleted as `tags:default`.
         let template = self
@@ -436,8 +456,8 @@ impl Driver for Local {
             Ok(response) => return Ok(response),
             Err(cause) => cause,
         };
-        // A sandbox that has ended meanwhile is reported as that, and not as a closed port.
-        self.running(id).await?;
+        // If the sandbox has ended or paused meanwhile, report that instead of a closed port.
+        self.find_running(id).await?;
         Err(match port {
             ENVD_PORT => error::sandbox_unreachable(error::root_cause(&cause)),
             _ => gateway::port_closed(port, id),
@@ -445,7 +465,8 @@ impl Driver for Local {
     }
 }
 
-fn described(name: &str, details: Value) -> Described {
+/// Returns the API's description of a template: the fields that all have, and those of `details`.
+fn template_description(name: &str, details: Value) -> Described {
     let capacity = guest::capacity();
     let common = json!({
         "templateID": name, "aliases": [name], "names": [name], "public": false, "buildStatus": "ready",
@@ -458,7 +479,8 @@ fn described(name: &str, details: Value) -> Described {
         .collect()
 }
 
-fn access(record: Record) -> types::Sandbox {
+/// Returns what a client needs to talk to the sandbox, including its envd token.
+fn connection_details(record: Record) -> types::Sandbox {
     types::Sandbox {
         sandbox_id: record.id,
         template_id: Some(record.template),
@@ -472,7 +494,7 @@ fn access(record: Record) -> types::Sandbox {
     }
 }
 
-fn listed(record: Record, capacity: guest::Capacity) -> types::ListedSandbox {
+fn listed_sandbox(record: Record, capacity: guest::Capacity) -> types::ListedSandbox {
     types::ListedSandbox {
         sandbox_id: record.id,
         template_id: Some(record.template),

@@ -1,4 +1,6 @@
-//! Which protections a sandbox gets on this machine. One is started to find out.
+//! Finds out which protections (separate users, seccomp, resource limits) a local sandbox gets on
+//! this machine, for `drivers` to report. They depend on the kernel and on the caller's rights, so
+//! this module starts a short-lived sandbox and asks its guest, the pid 1 inside it.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,22 +16,24 @@ use crate::{
     gateway::Driver,
 };
 
-/// What the guest has found to hold for itself.
+/// The protections that a guest reports as active in its sandbox.
 #[derive(Serialize, Deserialize)]
 pub struct InForce {
     pub cgroups: Vec<Controller>,
+    /// The resource limits that each command starts under.
     pub restraint: Rlimits,
     pub has_seccomp: bool,
 }
 
 impl Local {
+    /// Starts a sandbox, reads its protections, and kills it.
     pub async fn protections(&self) -> Result<Protections> {
         let record = Record {
             limits: self.limits.clone()?,
             ..new_record(super::BASE_TEMPLATE.into(), 60)?
         };
         let record = self.launch(record, None).await?.confirm();
-        let asked = wire::get_json(
+        let in_force = wire::get_json(
             &self.sandboxes.join(&record.id),
             &record,
             guest::PROTECTIONS_ROUTE,
@@ -41,8 +45,8 @@ impl Local {
             cgroups,
             restraint,
             has_seccomp,
-        } = asked.map_err(self.failed())?;
-        let by = |controller, fallback: Option<&str>| {
+        } = in_force.map_err(self.state_error())?;
+        let enforced_by = |controller, fallback: Option<&str>| {
             if cgroups.contains(&controller) {
                 "cgroup"
             } else {
@@ -53,11 +57,11 @@ impl Local {
         Ok(Protections {
             separate_users: record.ids != Ids::Single,
             seccomp: has_seccomp,
-            memory: by(Controller::Memory, restraint.data.map(|_| "rlimit")),
+            memory: enforced_by(Controller::Memory, restraint.data.map(|_| "rlimit")),
             memory_mb: record.limits.memory_mb as i64,
-            processes: by(Controller::Pids, restraint.processes.map(|_| "rlimit")),
+            processes: enforced_by(Controller::Pids, restraint.processes.map(|_| "rlimit")),
             most_processes: record.limits.processes as i64,
-            cpu: by(Controller::Cpu, restraint.niceness.map(|_| "nice")),
+            cpu: enforced_by(Controller::Cpu, restraint.niceness.map(|_| "nice")),
         })
     }
 }

@@ -1,4 +1,6 @@
-//! HTTP from the driver to a guest, over the sockets in the sandbox's directory.
+//! The driver's HTTP client for a guest, the process inside a sandbox that serves envd (the API for
+//! commands and files). A sandbox has its own network namespace, so requests travel over two Unix
+//! sockets in its state directory: one for envd, and one that the guest relays to any other port.
 
 use std::{fs::File, io, io::Write, path::Path};
 
@@ -12,7 +14,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use super::state::store::{self, ENVD_SOCKET, PORTS_SOCKET, Record};
 use crate::client::{ENVD_PORT, TOKEN_HEADER};
 
-/// Passes a request to a port of the sandbox, and an upgraded connection with it.
+/// Forwards a request to a port of the sandbox. If the response upgrades the connection, as for a
+/// WebSocket, a background task relays it in both directions.
 pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::Result<Response> {
     let mut socket = store::connect(
         directory,
@@ -23,6 +26,7 @@ pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::R
         },
     )
     .await?;
+    // The relay reads the port number, and replies with one byte if something listens there.
     if port != ENVD_PORT {
         socket.write_u16(port).await?;
         socket
@@ -46,18 +50,20 @@ pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::R
         .headers_mut()
         .entry(HOST)
         .or_insert(http::HeaderValue::from_static("localhost"));
-    let outer = hyper::upgrade::on(&mut request);
+    let client_upgrade = hyper::upgrade::on(&mut request);
     let mut response = sender
         .send_request(request)
         .await
         .map_err(io::Error::other)?;
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-        let inner = hyper::upgrade::on(&mut response);
+        let guest_upgrade = hyper::upgrade::on(&mut response);
         tokio::spawn(async {
-            if let Ok((outer, inner)) = tokio::try_join!(outer, inner) {
+            if let Ok((client_upgrade, guest_upgrade)) =
+                tokio::try_join!(client_upgrade, guest_upgrade)
+            {
                 _ = tokio::io::copy_bidirectional(
-                    &mut TokioIo::new(outer),
-                    &mut TokioIo::new(inner),
+                    &mut TokioIo::new(client_upgrade),
+                    &mut TokioIo::new(guest_upgrade),
                 )
                 .await;
             }
@@ -66,6 +72,7 @@ pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::R
     Ok(response.map(Body::new))
 }
 
+/// Sends an authenticated GET to the guest, and returns the body of a successful response.
 async fn get(directory: &Path, record: &Record, path: &str) -> io::Result<Body> {
     let request = http::Request::get(path)
         .header(TOKEN_HEADER, record.token.expose())
@@ -89,6 +96,7 @@ pub async fn get_json<T: DeserializeOwned>(
     Ok(serde_json::from_slice(&body)?)
 }
 
+/// Downloads the guest's `path` into `file`, and returns the file.
 pub async fn save(
     directory: &Path,
     record: &Record,

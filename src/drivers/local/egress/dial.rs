@@ -1,4 +1,6 @@
-//! Opens a connection on a sandbox's behalf, if its rules allow, directly or through the host's proxy.
+//! Opens outgoing connections for a sandbox's egress proxy. It resolves the host, checks the
+//! addresses against the sandbox's network rules, and connects either directly or through the
+//! upstream proxy, which is the one that the host's environment names.
 
 use std::{env, io, net::SocketAddr, time::Duration};
 
@@ -14,10 +16,12 @@ use crate::base::{
     network::{self, Policy, Verdict},
 };
 
-/// How long one address has before the next is tried beside it, as RFC 8305 advises.
-const HEAD_START: Duration = Duration::from_millis(250);
+/// How long one connection attempt runs before the next address is tried in parallel, as RFC 8305
+/// (Happy Eyeballs) advises.
+const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
 
-/// The host's proxy settings. They may hold a password, so they are never in a record.
+/// The host's `all_proxy`, `http_proxy`, `https_proxy` and `no_proxy`, in that order. They may
+/// contain a password, so they are never stored in a sandbox's record.
 #[derive(Serialize, Deserialize)]
 pub struct Upstream([String; 4]);
 
@@ -32,8 +36,11 @@ impl Upstream {
     }
 }
 
+/// Why there is no connection, with a message for the user.
 pub enum Failure {
+    /// The sandbox's rules forbid it.
     Refused(String),
+    /// Something else went wrong, such as the lookup or the connection attempt.
     Failed(String),
 }
 
@@ -43,12 +50,15 @@ impl<E: std::error::Error> From<E> for Failure {
     }
 }
 
+/// An open connection to the destination or to the upstream proxy.
 pub struct Route {
     pub stream: Either<TcpStream, UnixStream>,
-    /// Present if the stream leads to the host's proxy: its credentials, if it needs any.
+    /// `Some` if the stream leads to the upstream proxy. The inner value is that proxy's
+    /// credentials, if it needs any.
     pub proxy: Option<Option<HeaderValue>>,
 }
 
+/// Opens the connections that one sandbox's rules allow.
 pub struct Dialler {
     policy: Policy,
     proxies: Matcher,
@@ -67,15 +77,16 @@ impl Dialler {
         }
     }
 
-    /// It connects to the very addresses that it has judged, so a second answer from DNS changes nothing.
-    pub async fn dial(&self, scheme: &str, written: &str, port: u16) -> Result<Route, Failure> {
-        let host = network::normal(written);
+    /// Connects to `url_host` if the rules allow it. A direct connection goes to the very addresses
+    /// that were checked, so a different second answer from DNS cannot get around the rules.
+    pub async fn dial(&self, scheme: &str, url_host: &str, port: u16) -> Result<Route, Failure> {
+        let host = network::normal(url_host);
         if !self.policy.may_look_up(&host) {
             return Err(Failure::Refused(messages::egress_denied()));
         }
         let proxy = self
             .proxies
-            .intercept(&format!("{scheme}://{written}:{port}").parse::<Uri>()?);
+            .intercept(&format!("{scheme}://{url_host}:{port}").parse::<Uri>()?);
         let found: Vec<_> = match lookup_host((&*host, port)).await {
             Ok(found) => found.collect(),
             Err(_) if proxy.is_some() && self.policy.allows_unresolved(&host) => Vec::new(),
@@ -84,8 +95,8 @@ impl Dialler {
         let judge = |address: &SocketAddr| self.policy.judge(&host, address.ip());
         let (allowed, refused): (Vec<_>, Vec<_>) = found
             .into_iter()
-            .partition(|one| judge(one) == Verdict::Allowed);
-        // The host's proxy chooses among the addresses for itself.
+            .partition(|address| judge(address) == Verdict::Allowed);
+        // The upstream proxy picks an address itself, so with one, every address must be allowed.
         if let Some(address) = refused
             .first()
             .filter(|_| allowed.is_empty() || proxy.is_some())
@@ -97,7 +108,8 @@ impl Dialler {
                 messages::egress_denied()
             }));
         }
-        // Its loopback is not ours.
+        // A loopback address bypasses the upstream proxy, where it would mean that proxy's machine
+        // and not this one.
         let Some(proxy) =
             proxy.filter(|_| !allowed.iter().any(|address| address.ip().is_loopback()))
         else {
@@ -109,10 +121,8 @@ impl Dialler {
         if proxy.uri().scheme_str() != Some("http") {
             return Err(Failure::Failed(messages::egress_proxy_unusable()));
         }
-        let (host, port) = (
-            network::normal(proxy.uri().host().unwrap_or_default()),
-            proxy.uri().port_u16(),
-        );
+        let host = network::normal(proxy.uri().host().unwrap_or_default());
+        let port = proxy.uri().port_u16();
         let stream = connect(lookup_host((&*host, port.unwrap_or(80))).await?.collect()).await?;
         Ok(Route {
             stream: Either::Left(stream),
@@ -121,12 +131,15 @@ impl Dialler {
     }
 }
 
+/// Returns the first connection that succeeds. It starts on the next address after a failure, or
+/// after [`ATTEMPT_DELAY`].
 async fn connect(addresses: Vec<SocketAddr>) -> io::Result<TcpStream> {
-    let (mut waiting, mut tries) = (addresses.into_iter(), FuturesUnordered::new());
+    let mut untried = addresses.into_iter();
+    let mut attempts = FuturesUnordered::new();
     let mut failure = io::ErrorKind::NotFound.into();
     loop {
-        tries.extend(waiting.next().map(TcpStream::connect));
-        match tokio::time::timeout(HEAD_START, tries.next()).await {
+        attempts.extend(untried.next().map(TcpStream::connect));
+        match tokio::time::timeout(ATTEMPT_DELAY, attempts.next()).await {
             Ok(Some(Ok(stream))) => return stream.set_nodelay(true).map(|()| stream),
             Ok(Some(Err(cause))) => failure = cause,
             Ok(None) => return Err(failure),

@@ -1,5 +1,9 @@
-//! A sandbox's only way out: an HTTP proxy. The guest binds its port, inside the sandbox's network,
-//! and hands the socket to a process that has stayed in the host's.
+//! The egress proxy: an HTTP proxy that is a local sandbox's only route to the network, and that
+//! enforces its allow and deny rules.
+//!
+//! The guest (pid 1 of the sandbox) calls [`open`] to bind the proxy's port in the sandbox's
+//! network namespace. It passes the listening socket to a process that runs [`main`], which the
+//! supervisor has forked and which stays in the host's network namespace.
 
 mod certificates;
 mod dial;
@@ -21,29 +25,33 @@ pub use self::{certificates::Certificates, dial::Upstream};
 use super::helper::Plan;
 use crate::base::{network::Policy, values::Pairs};
 
-/// Beside envd's, where no program expects to listen.
+/// The proxy's port in the sandbox. It is next to that of envd, the guest's own API, where no
+/// program expects to listen.
 const PORT: u16 = 49982;
-const OWN_HOSTS: &str = "localhost,127.0.0.1,::1,0.0.0.0,sandbox";
+/// The hosts that mean the sandbox itself, in the format of `no_proxy`.
+const SANDBOX_HOSTS: &str = "localhost,127.0.0.1,::1,0.0.0.0,sandbox";
 
-/// In the guest. Returns the variables that point programs at the proxy.
+/// Binds the proxy's port and sends the listener to the proxy over `link`. The guest calls it.
+/// Returns the environment variables that point programs at the proxy.
 pub fn open(link: &UnixDatagram) -> io::Result<Pairs> {
-    link::hand_over(link, TcpListener::bind((Ipv4Addr::LOCALHOST, PORT))?)?;
+    link::send_socket(link, TcpListener::bind((Ipv4Addr::LOCALHOST, PORT))?)?;
     let url = format!("http://127.0.0.1:{PORT}");
     let variables = [
         ("http_proxy", &*url),
         ("https_proxy", &url),
-        ("no_proxy", OWN_HOSTS),
+        ("no_proxy", SANDBOX_HOSTS),
     ];
     let spellings = variables
         .map(|(name, value)| [name.into(), name.to_uppercase()].map(|name| (name, value.into())));
     Ok(spellings.into_iter().flatten().collect())
 }
 
-/// The proxy's process. It tells the guest of each refusal on `link`.
+/// Runs the proxy process. It receives its listener on `link`, and reports refused and failed
+/// connections there for the guest to log.
 pub fn main(plan: &Plan, link: UnixDatagram) -> ! {
     let serve = || {
         _ = rustix::thread::set_name(c"abx-egress");
-        // It parses what the sandbox sends, so it keeps no privilege.
+        // The proxy parses untrusted input from the sandbox, so it drops all privileges.
         std::env::set_current_dir("/")?;
         plan.record.ids.become_root()?;
         let none = CapabilitySet::empty();
@@ -57,7 +65,8 @@ pub fn main(plan: &Plan, link: UnixDatagram) -> ! {
         )?;
         rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
         rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-        // A supervisor that died before that line will send no signal.
+        // If the supervisor died before the death signal was set, no signal will come. The
+        // supervisor leads our session, so exit unless the session leader is still our parent.
         if rustix::process::getppid().map(|parent| parent.as_raw_pid())
             != Some(rustix::process::getsid(None)?.as_raw_pid())
         {
@@ -66,10 +75,8 @@ pub fn main(plan: &Plan, link: UnixDatagram) -> ! {
         let link::Message::Socket(listener) = link::receive(&link)? else {
             return Ok(());
         };
-        let (listener, policy) = (
-            listener.into(),
-            Policy::new(&plan.record.network).map_err(io::Error::other)?,
-        );
+        let listener = listener.into();
+        let policy = Policy::new(&plan.record.network).map_err(io::Error::other)?;
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(16)

@@ -1,4 +1,7 @@
-//! The proxy's protocol: `CONNECT` tunnels, and plain requests with a whole URL.
+//! The HTTP server of the egress proxy, through which programs in a local sandbox reach the
+//! network. `egress::main` runs it. It accepts `CONNECT` tunnels and plain requests with an
+//! absolute URL, and leaves it to [`Dialler`] to check the sandbox's rules and open each
+//! connection.
 
 use std::{convert::Infallible, io, os::unix::net::UnixDatagram, sync::Arc, time::Duration};
 
@@ -18,7 +21,7 @@ use tokio::{
 use tokio_util::either::Either;
 
 use super::{
-    OWN_HOSTS,
+    SANDBOX_HOSTS,
     dial::{Dialler, Failure, Route},
     link,
 };
@@ -28,18 +31,21 @@ use crate::{
 };
 
 type Request = http::Request<Incoming>;
-/// Held for as long as its connection is in use.
-type Seat = Arc<OwnedSemaphorePermit>;
+/// One of the [`MAX_CONNECTIONS`] slots. It is held for as long as its connection is in use,
+/// including as a tunnel.
+type ConnectionPermit = Arc<OwnedSemaphorePermit>;
 
-/// Two descriptors each, within the usual limit of 1024.
-const MOST_CONNECTIONS: usize = 400;
-const DIAL_PATIENCE: Duration = Duration::from_secs(30);
+/// Each connection takes two descriptors, so this many stay within the usual limit of 1024.
+const MAX_CONNECTIONS: usize = 400;
+const DIAL_TIMEOUT: Duration = Duration::from_secs(30);
 
 struct Proxy {
     dialler: Dialler,
+    /// The link to the guest, which is pid 1 of the sandbox.
     guest: tokio::net::UnixDatagram,
 }
 
+/// Accepts connections from the sandbox for ever, and serves each in its own task.
 pub async fn serve(
     listener: std::net::TcpListener,
     dialler: Dialler,
@@ -52,43 +58,44 @@ pub async fn serve(
         dialler,
         guest: tokio::net::UnixDatagram::from_std(link)?,
     });
-    let (mut listener, seats) = (
-        TcpListener::from_std(listener)?,
-        Arc::new(Semaphore::new(MOST_CONNECTIONS)),
-    );
+    let mut listener = TcpListener::from_std(listener)?;
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     tokio::spawn(idle::shed_when_quiet());
     loop {
-        let seat = Arc::new(
-            seats
+        let permit = Arc::new(
+            permits
                 .clone()
                 .acquire_owned()
                 .await
                 .map_err(io::Error::other)?,
         );
-        let ((visitor, _), proxy) = (
-            axum::serve::Listener::accept(&mut listener).await,
-            proxy.clone(),
-        );
+        let (client, _) = axum::serve::Listener::accept(&mut listener).await;
+        let proxy = proxy.clone();
         idle::note_activity();
-        _ = visitor.set_nodelay(true);
-        let answer =
-            hyper::service::service_fn(move |request| proxy.clone().answer(request, seat.clone()));
+        _ = client.set_nodelay(true);
+        let service = hyper::service::service_fn(move |request| {
+            proxy.clone().handle_request(request, permit.clone())
+        });
         let mut server = hyper::server::conn::http1::Builder::new();
         tokio::spawn(
             server
                 .preserve_header_case(true)
-                .serve_connection(TokioIo::new(visitor), answer)
+                .serve_connection(TokioIo::new(client), service)
                 .with_upgrades(),
         );
     }
 }
 
 impl Proxy {
-    /// Some programs, such as BusyBox's wget, ignore `no_proxy`. The guest relays as for any visitor.
-    async fn lead_back(&self, port: u16) -> io::Result<Route> {
+    /// Connects to a port of the sandbox itself, which the guest relays as it does connections from
+    /// outside. Some programs, such as BusyBox's wget, ignore `no_proxy` and send requests for
+    /// `localhost` to the proxy.
+    async fn connect_into_sandbox(&self, port: u16) -> io::Result<Route> {
         let (mut ours, theirs) = UnixStream::pair()?;
         self.guest
-            .async_io(Interest::WRITABLE, || link::hand_over(&self.guest, &theirs))
+            .async_io(Interest::WRITABLE, || {
+                link::send_socket(&self.guest, &theirs)
+            })
             .await?;
         drop(theirs);
         ours.write_u16(port).await?;
@@ -98,35 +105,42 @@ impl Proxy {
         })
     }
 
-    async fn answer(self: Arc<Self>, request: Request, seat: Seat) -> Result<Response, Infallible> {
-        let (uri, is_tunnel) = (request.uri().clone(), request.method() == Method::CONNECT);
+    /// Serves one proxy request. A refused connection gets 403 and a failed one 502, and both are
+    /// sent to the guest for the sandbox's log.
+    async fn handle_request(
+        self: Arc<Self>,
+        request: Request,
+        permit: ConnectionPermit,
+    ) -> Result<Response, Infallible> {
+        let uri = request.uri().clone();
+        let is_tunnel = request.method() == Method::CONNECT;
         let host = uri
             .host()
             .filter(|host| host.len() <= 255 && (is_tunnel || uri.scheme_str() == Some("http")));
         let Some(host) = host else {
             return Ok((StatusCode::BAD_REQUEST, messages::egress_misused()).into_response());
         };
-        let (scheme, usual) = if is_tunnel {
+        let (scheme, default_port) = if is_tunnel {
             ("https", 443)
         } else {
             ("http", 80)
         };
-        let port = uri.port_u16().unwrap_or(usual);
-        let passed = async {
+        let port = uri.port_u16().unwrap_or(default_port);
+        let forwarded = async {
             let route =
-                match tokio::time::timeout(DIAL_PATIENCE, self.dialler.dial(scheme, host, port))
+                match tokio::time::timeout(DIAL_TIMEOUT, self.dialler.dial(scheme, host, port))
                     .await?
                 {
                     Err(refusal @ Failure::Refused(_))
-                        if OWN_HOSTS.split(',').any(|own| own == normal(host)) =>
+                        if SANDBOX_HOSTS.split(',').any(|own| own == normal(host)) =>
                     {
-                        self.lead_back(port).await.map_err(|_| refusal)?
+                        self.connect_into_sandbox(port).await.map_err(|_| refusal)?
                     }
                     route => route?,
                 };
-            pass(request, route, seat).await
+            forward(request, route, permit).await
         };
-        let (status, message, reason) = match passed.await {
+        let (status, message, reason) = match forwarded.await {
             Ok(response) => return Ok(response),
             Err(Failure::Refused(reason)) => (StatusCode::FORBIDDEN, "Connection refused", reason),
             Err(Failure::Failed(reason)) => (StatusCode::BAD_GATEWAY, "Connection failed", reason),
@@ -137,13 +151,17 @@ impl Proxy {
     }
 }
 
-async fn pass(mut request: Request, route: Route, seat: Seat) -> Result<Response, Failure> {
-    let (is_tunnel, visitor) = (
-        request.method() == Method::CONNECT,
-        hyper::upgrade::on(&mut request),
-    );
+/// Sends `request` along `route`, or starts a tunnel for it, and returns the response for the
+/// client.
+async fn forward(
+    mut request: Request,
+    route: Route,
+    permit: ConnectionPermit,
+) -> Result<Response, Failure> {
+    let is_tunnel = request.method() == Method::CONNECT;
+    let client = hyper::upgrade::on(&mut request);
     if is_tunnel && route.proxy.is_none() {
-        tokio::spawn(join(visitor, route.stream, seat));
+        tokio::spawn(relay(client, route.stream, permit));
         return Ok(Response::default());
     }
     let authority = request
@@ -151,7 +169,8 @@ async fn pass(mut request: Request, route: Route, seat: Seat) -> Result<Response
         .authority()
         .and_then(|whole| whole.as_str().rsplit('@').next())
         .unwrap_or_default();
-    // The host that was judged is the one that the server is asked for.
+    // Overwrite `Host` with the URL's host, so that the server is asked for the host that the rules
+    // were checked against.
     let host = HeaderValue::from_str(authority)?;
     let headers = request.headers_mut();
     headers.insert(header::HOST, host);
@@ -169,8 +188,8 @@ async fn pass(mut request: Request, route: Route, seat: Seat) -> Result<Response
                 .parse()?
         }
     }
-    let mut client = hyper::client::conn::http1::Builder::new();
-    let (mut sender, connection) = client
+    let mut builder = hyper::client::conn::http1::Builder::new();
+    let (mut sender, connection) = builder
         .preserve_header_case(true)
         .handshake(TokioIo::new(route.stream))
         .await?;
@@ -182,10 +201,10 @@ async fn pass(mut request: Request, route: Route, seat: Seat) -> Result<Response
         )));
     }
     if is_tunnel || response.status() == StatusCode::SWITCHING_PROTOCOLS {
-        tokio::spawn(join(
-            visitor,
+        tokio::spawn(relay(
+            client,
             TokioIo::new(hyper::upgrade::on(&mut response).await?),
-            seat,
+            permit,
         ));
     }
     Ok(if is_tunnel {
@@ -195,10 +214,15 @@ async fn pass(mut request: Request, route: Route, seat: Seat) -> Result<Response
     })
 }
 
-async fn join(visitor: OnUpgrade, mut server: impl AsyncRead + AsyncWrite + Unpin, _seat: Seat) {
-    if let Ok(visitor) = visitor.await {
+/// Copies bytes in both directions between an upgraded client connection and `server`.
+async fn relay(
+    client: OnUpgrade,
+    mut server: impl AsyncRead + AsyncWrite + Unpin,
+    _permit: ConnectionPermit,
+) {
+    if let Ok(client) = client.await {
         _ = tokio::io::copy_bidirectional_with_sizes(
-            &mut TokioIo::new(visitor),
+            &mut TokioIo::new(client),
             &mut server,
             16 << 10,
             64 << 10,

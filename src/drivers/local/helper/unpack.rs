@@ -1,5 +1,6 @@
-//! Unpacks one layer, in the helper. That is confined to the layer's own directory first, so no
-//! name or link in the archive can lead anywhere else.
+//! Unpacks one layer of an OCI image. It runs in a helper process, which `images` starts with
+//! `Job::Unpack`. The helper first calls `chroot` on the layer's own directory, so no path or link
+//! in the archive can lead anywhere else.
 
 use std::{
     fs::{self, File, Permissions},
@@ -22,21 +23,26 @@ use crate::{
     formats::tar_limit::TarHeaderLimit,
 };
 
+/// The limit on the decompressed size of a layer.
 const LIMIT_GIB: u64 = 32;
+/// The prefix of an entry that deletes a file of a lower layer.
 const WHITEOUT: &str = ".wh.";
+/// After [`WHITEOUT`], the name of an entry that hides all that lower layers have in its directory.
 const OPAQUE: &str = ".wh..opq";
 
+/// Describes the layer archive that a helper is to unpack.
 #[derive(Serialize, Deserialize)]
 pub struct Layer {
-    /// Of the archive once it is decompressed.
+    /// The digest of the archive after decompression.
     pub digest: String,
-    /// Of the archive as it comes.
+    /// The length of the archive in bytes, before decompression.
     pub length: u64,
     pub ids: Ids,
 }
 
 impl Layer {
-    /// `None` if the digest is malformed. The same files are another layer under other ids.
+    /// Returns the name of the layer's directory, or `None` if the digest is malformed. The name
+    /// depends on `ids`, because the same layer has other owners on disk under another id range.
     pub fn directory_name(digest: &str, ids: Ids) -> Option<String> {
         let hex = digest
             .strip_prefix("sha256:")
@@ -47,6 +53,8 @@ impl Layer {
         })
     }
 
+    /// Unpacks `archive` into `fs/root` under the working directory. The process stays in the
+    /// `chroot` afterwards.
     pub fn unpack(&self, archive: File) -> io::Result<()> {
         fs::create_dir(FILES)?;
         fs::set_permissions(FILES, Permissions::from_mode(0o777))?;
@@ -63,32 +71,35 @@ impl Layer {
         })
     }
 
-    /// Layers are shared by digest, so one that lied about its own could pass for another.
+    /// Decompresses and extracts the archive, and verifies its digest. Layers are shared by digest,
+    /// so without that check one layer could pass for another.
     fn extract(&self, archive: File) -> io::Result<()> {
-        let mut packed = BufReader::with_capacity(256 << 10, archive.take(self.length));
-        let plain: Box<dyn Read> = match packed.fill_buf()? {
-            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+        let mut compressed = BufReader::with_capacity(256 << 10, archive.take(self.length));
+        let decompressed: Box<dyn Read> = match compressed.fill_buf()? {
+            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(compressed)),
             // A zstd stream opens with a data frame or a skippable one. `zstd:chunked` layers have many of both.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                Box::new(zstd::Decoder::with_buffer(packed)?)
+                Box::new(zstd::Decoder::with_buffer(compressed)?)
             }
-            _ => Box::new(packed),
+            _ => Box::new(compressed),
         };
-        let ration = TarHeaderLimit::new();
-        let mut archive =
-            tar::Archive::new(ration.limit(Hashing(plain.take(LIMIT_GIB << 30), Hasher::new())));
+        let header_limit = TarHeaderLimit::new();
+        let mut archive = tar::Archive::new(
+            header_limit.limit(Hashing(decompressed.take(LIMIT_GIB << 30), Hasher::new())),
+        );
         archive.set_preserve_permissions(true);
-        let added = archive
-            .entries()?
-            .try_for_each(|entry| self.add(entry.inspect(|entry| ration.allow(entry.size()))?));
+        let extracted = archive.entries()?.try_for_each(|entry| {
+            self.extract_entry(entry.inspect(|entry| header_limit.allow(entry.size()))?)
+        });
+        // The digest covers the whole stream, so also read what follows the last entry.
         let mut rest = archive.into_inner().inner;
-        let added = added.and_then(|()| io::copy(&mut rest, &mut io::sink()));
+        let extracted = extracted.and_then(|()| io::copy(&mut rest, &mut io::sink()));
         if rest.0.limit() == 0 {
             return Err(io::Error::other(messages::larger_than(format_args!(
                 "{LIMIT_GIB} GiB"
             ))));
         }
-        added?;
+        extracted?;
         if self.digest == format!("sha256:{}", rest.1.finish()) {
             Ok(())
         } else {
@@ -96,13 +107,14 @@ impl Layer {
         }
     }
 
-    fn add(&self, mut entry: tar::Entry<'_, impl Read>) -> io::Result<()> {
+    fn extract_entry(&self, mut entry: tar::Entry<'_, impl Read>) -> io::Result<()> {
         let path = absolute(&entry.path()?)?;
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
             return Ok(());
         };
         fs::create_dir_all(parent)?;
-        // What an image says with a name, an overlay says with an attribute or a device.
+        // An OCI layer marks deletions with special file names. overlayfs expects an extended
+        // attribute for an opaque directory, and a character device 0:0 for a deleted file.
         match name.to_str().and_then(|name| name.strip_prefix(WHITEOUT)) {
             Some(OPAQUE) => {
                 return Ok(rustix::fs::setxattr(
@@ -112,15 +124,15 @@ impl Layer {
                     XattrFlags::empty(),
                 )?);
             }
-            Some(gone) => {
-                let made = rustix::fs::mknodat(
+            Some(deleted_name) => {
+                let created = rustix::fs::mknodat(
                     CWD,
-                    parent.join(gone),
+                    parent.join(deleted_name),
                     FileType::CharacterDevice,
                     Mode::empty(),
                     0,
                 );
-                return made.or_else(|cause| {
+                return created.or_else(|cause| {
                     if cause == rustix::io::Errno::EXIST {
                         Ok(())
                     } else {
@@ -154,6 +166,7 @@ impl Layer {
     }
 }
 
+/// Returns an entry's path as an absolute path in the `chroot`. A path with `..` is an error.
 fn absolute(path: &Path) -> io::Result<PathBuf> {
     if path.components().any(|part| part == Component::ParentDir) {
         return Err(io::Error::other(messages::entry_escapes(path.display())));

@@ -1,5 +1,6 @@
-//! Templates that are OCI images. `~/.abx/local/templates/<name>/` has each one's record, and
-//! `layers/` the unpacked layers, which templates and sandboxes share.
+//! Imports OCI (Docker) images as templates of the local driver, and removes them again. A template
+//! is a named starting point for sandboxes. Its record is in `~/.abx/local/templates/<name>/`, and
+//! its unpacked layers are in `~/.abx/local/layers/`, where templates and sandboxes share them.
 
 mod registry;
 mod saved;
@@ -17,7 +18,7 @@ use serde_json::json;
 use super::{
     BASE_TEMPLATE, Local,
     helper::{self, Job, unpack::Layer},
-    lifecycle::clear,
+    lifecycle::remove_directory,
     linux::ids::Ids,
     state::store::{self, FORMAT, Record},
 };
@@ -28,10 +29,11 @@ use crate::{
     ui::Progress,
 };
 
-/// Docker's own limit. The names of so many still fit into the options of one mount.
-const MOST_LAYERS: usize = 127;
+/// Docker's own limit on layers. The paths of that many still fit into the options of one overlay
+/// mount.
+const MAX_LAYERS: usize = 127;
 
-/// What a sandbox keeps of its image.
+/// The part of an image that is stored in the record of a template, a sandbox or a snapshot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Image {
@@ -39,15 +41,19 @@ pub struct Image {
     pub layers: Vec<String>,
     pub user: String,
     pub workdir: String,
+    /// The program and arguments to run when a sandbox starts. Empty if there is none.
     pub start: Vec<String>,
+    /// A shell command that succeeds once the sandbox is ready.
     pub ready: Option<String>,
+    /// The TCP ports that the image exposes.
     pub ports: Vec<u16>,
     /// The template was published with `--no-internet-access`.
     pub no_internet: bool,
 }
 
 impl Image {
-    /// For a copy, whose archive holds every file.
+    /// Returns the image without its layers. A fork or a snapshot needs none, because its archive
+    /// holds every file.
     pub fn flattened(&self) -> Self {
         Self {
             layers: Vec::new(),
@@ -56,6 +62,7 @@ impl Image {
     }
 }
 
+/// The stored description of one template.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Template {
@@ -63,7 +70,7 @@ pub struct Template {
     pub name: String,
     source: String,
     created_at: Timestamp,
-    /// The layers belong to these ids, so its sandboxes must have them too.
+    /// The ids that own the layers' files. Sandboxes of this template must use the same ones.
     pub ids: Ids,
     pub env: Pairs,
     pub image: Image,
@@ -80,6 +87,7 @@ struct Configuration {
     rootfs: RootFs,
 }
 
+/// The `config` object of an image's configuration, which says how to run its main process.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Process {
@@ -93,20 +101,24 @@ struct Process {
 
 #[derive(Deserialize)]
 struct RootFs {
+    /// The digests of the decompressed layers, the lowest first.
     #[serde(default)]
     diff_ids: Vec<String>,
 }
 
-/// Where an image comes from.
-trait Origin {
+/// Reads an image from a registry or from a saved archive.
+trait ImageReader {
+    /// Returns the image's configuration as JSON text.
     fn configuration(&self) -> &str;
-    /// A file that stands at the start of the layer, and the layer's length. `scratch` is an empty one.
+    /// Returns a file positioned at the start of layer `index`, and the layer's length in bytes.
+    /// `scratch` is an empty file that the layer may be downloaded into.
     async fn layer(&self, index: usize, scratch: File, progress: &Progress) -> Result<(File, u64)>;
 }
 
 impl Local {
+    /// Fails if `name` belongs to a snapshot or to the built-in template.
     pub fn check_template_name(&self, name: &str) -> Result<()> {
-        match self.snapshots.find(name).map_err(self.failed())? {
+        match self.snapshots.find(name).map_err(self.state_error())? {
             None if name != BASE_TEMPLATE => Ok(()),
             _ => Err(error::invalid_key_value(
                 "--name, --alias",
@@ -115,6 +127,7 @@ impl Local {
         }
     }
 
+    /// Imports an image as a template, replacing any template of the same name.
     pub async fn add_template(
         &self,
         settings: &Settings,
@@ -125,7 +138,7 @@ impl Local {
         match source {
             ImageSource::Saved(path) => {
                 self.import(
-                    &saved::Saved::open(path).map_err(error::image_unusable)?,
+                    &saved::SavedImage::open(path).map_err(error::image_unusable)?,
                     new,
                     progress,
                 )
@@ -140,13 +153,15 @@ impl Local {
                 .await
             }
         }?;
-        self.collect_layers().await;
+        self.remove_unused_layers().await;
         Ok(())
     }
 
+    /// Unpacks those of the image's layers that are not stored yet, and writes the template's
+    /// record.
     async fn import(
         &self,
-        origin: &impl Origin,
+        reader: &impl ImageReader,
         new: NewTemplate,
         progress: &Progress,
     ) -> Result<()> {
@@ -155,38 +170,40 @@ impl Local {
             architecture,
             config,
             rootfs,
-        } = serde_json::from_str(origin.configuration()).map_err(error::image_unusable)?;
-        let own = std::env::consts::ARCH
+        } = serde_json::from_str(reader.configuration()).map_err(error::image_unusable)?;
+        let host_architecture = std::env::consts::ARCH
             .replace("x86_64", "amd64")
             .replace("aarch64", "arm64");
-        if !["", "linux"].contains(&os.as_str()) || !["", &own].contains(&architecture.as_str()) {
+        if !["", "linux"].contains(&os.as_str())
+            || !["", &host_architecture].contains(&architecture.as_str())
+        {
             return Err(error::image_unusable(messages::other_platform(
                 format_args!("{os}/{architecture}"),
             )));
         }
-        if rootfs.diff_ids.len() > MOST_LAYERS {
-            return Err(error::image_unusable(messages::too_many_layers(
-                MOST_LAYERS,
-            )));
+        if rootfs.diff_ids.len() > MAX_LAYERS {
+            return Err(error::image_unusable(messages::too_many_layers(MAX_LAYERS)));
         }
-        let _in_use = self.hold_layers()?;
-        let (ids, mut layers) = (self.usable_ids().await?, Vec::new());
+        let _layers_lock = self.lock_layers_shared()?;
+        let ids = self.usable_ids().await?;
+        let mut layers = Vec::new();
         for (index, digest) in rootfs.diff_ids.iter().enumerate() {
             let name = Layer::directory_name(digest, ids)
                 .ok_or_else(|| error::image_unusable(messages::digest_differs()))?;
             let directory = self.layers().join(&name);
             progress.say(digest);
-            // Another import may be unpacking the same one; the lock waits for it.
-            let mut lock = store::claim(&directory).map_err(self.failed())?;
+            // Another import may be unpacking the same layer. Taking the lock waits for it.
+            let mut lock = store::create_locked(&directory).map_err(self.state_error())?;
+            // The record is written last, so files without one are from an interrupted import.
             if directory.join(store::FILES).exists() && !directory.join(store::RECORD).exists() {
-                clear(&directory, &lock, Some(ids)).await?;
-                lock = store::claim(&directory).map_err(self.failed())?;
+                remove_directory(&directory, &lock, Some(ids)).await?;
+                lock = store::create_locked(&directory).map_err(self.state_error())?;
             }
             if !directory.join(store::RECORD).exists() {
-                let (file, length) = origin
+                let (file, length) = reader
                     .layer(
                         index,
-                        tempfile::tempfile_in(&directory).map_err(self.failed())?,
+                        tempfile::tempfile_in(&directory).map_err(self.state_error())?,
                         progress,
                     )
                     .await?;
@@ -200,29 +217,30 @@ impl Local {
                     .wait()
                     .await;
                 store::write_record(&directory, &json!({"format": FORMAT, "ids": ids}))
-                    .map_err(self.failed())?;
+                    .map_err(self.state_error())?;
             }
-            // A layer may come twice, and a mount takes it once.
+            // An image may list a layer twice, but overlayfs accepts it only once. Keep the upper
+            // one.
             layers.retain(|lower| *lower != name);
             layers.push(name);
         }
         let template = Template::new(new, config.unwrap_or_default(), ids, layers);
         let directory = self.templates().join(&template.name);
-        store::claim(&directory)
+        store::create_locked(&directory)
             .and_then(|_lock| store::write_record(&directory, &template))
-            .map_err(self.failed())
+            .map_err(self.state_error())
     }
 
-    /// A range may be granted where `newuidmap` is missing or cannot work.
+    /// Returns the ids to unpack layers with. A user may have a subordinate id range although
+    /// `newuidmap` is missing or cannot work, so this tries the range with a helper that has
+    /// nothing to delete, and falls back to a single id.
     async fn usable_ids(&self) -> Result<Ids> {
-        let empty = tempfile::tempdir_in(self.layers()).map_err(self.failed())?;
-        let (ids, directory) = (
-            Ids::available(),
-            File::open(empty.path()).map_err(self.failed())?,
-        );
+        let empty = tempfile::tempdir_in(self.layers()).map_err(self.state_error())?;
+        let ids = Ids::available();
+        let directory = File::open(empty.path()).map_err(self.state_error())?;
         match helper::start(|| Job::DeleteFiles, ids, &directory, None).await {
             Err(_) if !rustix::process::geteuid().is_root() => Ok(Ids::Single),
-            tried => tried.map(|_| ids),
+            outcome => outcome.map(|_| ids),
         }
     }
 
@@ -234,24 +252,26 @@ impl Local {
         self.sandboxes.with_file_name("templates")
     }
 
-    /// No layer is collected while this is held.
-    pub(super) fn hold_layers(&self) -> Result<File> {
-        store::share(&self.layers()).map_err(self.failed())
+    /// Takes a shared lock on the layers directory. No layer is removed as unused while it is held.
+    pub(super) fn lock_layers_shared(&self) -> Result<File> {
+        store::create_locked_shared(&self.layers()).map_err(self.state_error())
     }
 
+    /// Reads the template called `name`. The name becomes part of a path, so anything that is not a
+    /// plain identifier gives `None`.
     pub(super) fn template(&self, name: &str) -> Result<Option<Template>> {
-        let is_plain = name
+        let is_valid_name = name
             .parse::<crate::base::values::SandboxRef>()
             .is_ok_and(|parsed| *parsed == *name);
-        if is_plain {
-            store::read_record(&self.templates().join(name)).map_err(self.failed())
+        if is_valid_name {
+            store::read_record(&self.templates().join(name)).map_err(self.state_error())
         } else {
             Ok(None)
         }
     }
 
     pub(super) fn all_templates(&self) -> Result<Vec<Template>> {
-        let mut directories = store::entries(&self.templates()).map_err(self.failed())?;
+        let mut directories = store::entries(&self.templates()).map_err(self.state_error())?;
         directories.sort();
         Ok(directories
             .iter()
@@ -261,15 +281,16 @@ impl Local {
 
     pub(super) async fn remove_template(&self, template: &Template) -> Result<()> {
         let directory = self.templates().join(&template.name);
-        fs::remove_dir_all(&directory).map_err(self.failed())?;
-        store::prune(&directory);
-        self.collect_layers().await;
+        fs::remove_dir_all(&directory).map_err(self.state_error())?;
+        store::remove_empty_parents(&directory);
+        self.remove_unused_layers().await;
         Ok(())
     }
 
-    /// Removes the layers that nothing uses. While they are held, that is left for another time.
-    pub(super) async fn collect_layers(&self) {
-        let Some(_sole) = File::open(self.layers())
+    /// Removes the layers that no template or sandbox uses. If the layers directory is locked, it
+    /// does nothing and leaves them for a later call.
+    pub(super) async fn remove_unused_layers(&self) {
+        let Some(_exclusive_lock) = File::open(self.layers())
             .ok()
             .filter(|lock| lock.try_lock().is_ok())
         else {
@@ -277,21 +298,22 @@ impl Local {
         };
         let Ok(used) = self.used_layers() else { return };
         for directory in store::entries(&self.layers()).unwrap_or_default() {
-            if let (false, Ok(lock)) = (
-                used.iter().any(|name| directory.ends_with(name)),
-                File::open(&directory),
-            ) {
+            let is_used = used.iter().any(|name| directory.ends_with(name));
+            if !is_used && let Ok(lock) = File::open(&directory) {
                 let record = store::read_record::<serde_json::Value>(&directory)
                     .ok()
                     .flatten()
                     .unwrap_or_default();
-                _ = clear(&directory, &lock, Ids::deserialize(&record["ids"]).ok()).await;
+                _ = remove_directory(&directory, &lock, Ids::deserialize(&record["ids"]).ok())
+                    .await;
             }
         }
-        store::prune(&self.layers().join("any"));
+        // Only the parents of this path are removed, so its last component does not matter.
+        store::remove_empty_parents(&self.layers().join("any"));
     }
 
-    /// A record of a later format is an error, since it may use any of them.
+    /// Returns the names of the layers that templates and sandboxes use. A record of a later format
+    /// is an error, because it could use any layer.
     fn used_layers(&self) -> io::Result<HashSet<String>> {
         let mut used = HashSet::new();
         for directory in store::entries(&self.templates())? {
@@ -328,10 +350,8 @@ impl Template {
             .iter()
             .flatten()
             .filter_map(|(port, _)| port.trim_end_matches("/tcp").parse().ok());
-        let (user, workdir) = (
-            process.user.unwrap_or_default(),
-            process.working_dir.unwrap_or_default(),
-        );
+        let user = process.user.unwrap_or_default();
+        let workdir = process.working_dir.unwrap_or_default();
         let image = Image {
             layers,
             user,
@@ -360,7 +380,7 @@ impl Template {
         }
     }
 
-    /// What it adds to the description that every template has.
+    /// Returns the fields that an image template adds to the API's description of a template.
     pub fn details(&self) -> serde_json::Value {
         let Image {
             user,

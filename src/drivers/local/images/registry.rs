@@ -1,4 +1,5 @@
-//! An image in any OCI registry.
+//! Pulls an image from any OCI registry, for import as a template. [`Pull::begin`] fetches the
+//! manifest and the configuration, and each layer is downloaded only when the import asks for it.
 
 use std::{
     fs::File,
@@ -15,7 +16,7 @@ use oci_client::{
     secrets::RegistryAuth,
 };
 
-use super::Origin;
+use super::ImageReader;
 use crate::{
     base::{Error, Result, Secret, error, messages},
     config::{Key, Settings},
@@ -31,7 +32,9 @@ pub struct Pull {
 }
 
 impl Pull {
-    /// As with Docker, a registry on this machine may speak plain HTTP.
+    /// Fetches the manifest and configuration of the image `name`. As in Docker, a registry on this
+    /// machine may use plain HTTP, which is tried if HTTPS fails for a reason other than its
+    /// certificate.
     pub async fn begin(
         settings: &Settings,
         name: &str,
@@ -64,23 +67,23 @@ impl Pull {
                 retries,
             })
         };
-        let is_here = ["localhost", "127.0.0.1"]
+        let is_localhost = ["localhost", "127.0.0.1"]
             .contains(&image.registry().split(':').next().unwrap_or_default());
         let over_either_protocol = async || {
             let pulled = match attempt(ClientProtocol::Https).await {
                 Err(OciDistributionError::RequestError(cause))
-                    if is_here && !error::root_cause(&cause).contains("certificate") =>
+                    if is_localhost && !error::root_cause(&cause).contains("certificate") =>
                 {
                     attempt(ClientProtocol::Http).await
                 }
                 outcome => outcome,
             };
-            pulled.map_err(|cause| explain(&image, cause))
+            pulled.map_err(|cause| pull_error(&image, cause))
         };
         retrying(retries, over_either_protocol).await
     }
 
-    /// Writes the layer from the start of `file`, and returns its length.
+    /// Downloads the layer into `file`, replacing its contents, and returns the layer's length.
     async fn download(
         &self,
         layer: &OciDescriptor,
@@ -90,12 +93,13 @@ impl Pull {
         file.set_len(0)
             .and_then(|()| file.rewind())
             .map_err(error::local_state_failed)?;
-        // By its digest alone, since the descriptor may name other hosts to fetch it from.
+        // Ask for the layer by its digest alone, because the descriptor may name other hosts to
+        // fetch it from.
         let blob = self
             .client
             .pull_blob_stream(&self.image, layer.digest.as_str())
             .await;
-        let mut chunks = blob.map_err(|cause| explain(&self.image, cause))?;
+        let mut chunks = blob.map_err(|cause| pull_error(&self.image, cause))?;
         let mut length = 0;
         while let Some(chunk) = chunks
             .try_next()
@@ -113,7 +117,7 @@ impl Pull {
     }
 }
 
-impl Origin for Pull {
+impl ImageReader for Pull {
     fn configuration(&self) -> &str {
         &self.configuration
     }
@@ -138,16 +142,17 @@ impl Origin for Pull {
     }
 }
 
-/// Repeats a pull that failed on the network or in the registry. A refused login, a missing image
-/// and an untrusted certificate would fare the same again.
+/// Runs `attempt`, and repeats it up to `retries` times after a failure of the network or the
+/// registry. A refused login, a missing image and an untrusted certificate are not retried, since
+/// they would fail again.
 async fn retrying<T>(retries: u32, attempt: impl AsyncFn() -> Result<T>) -> Result<T> {
-    for tries in 0..retries {
+    for failures in 0..retries {
         match attempt().await {
             Err(error)
                 if error.code == error::Code::ImageTransferFailed
                     && !error.message.contains("certificate") =>
             {
-                tokio::time::sleep(crate::client::backoff(tries)).await;
+                tokio::time::sleep(crate::client::backoff(failures)).await;
             }
             outcome => return outcome,
         }
@@ -155,7 +160,8 @@ async fn retrying<T>(retries: u32, attempt: impl AsyncFn() -> Result<T>) -> Resu
     attempt().await
 }
 
-fn explain(image: &Reference, cause: OciDistributionError) -> Error {
+/// Converts an error of the registry client into one for the user.
+fn pull_error(image: &Reference, cause: OciDistributionError) -> Error {
     use OciDistributionError as Failure;
     let is_absent = |code: &OciErrorCode| {
         matches!(
@@ -168,11 +174,11 @@ fn explain(image: &Reference, cause: OciDistributionError) -> Error {
             error::pull_denied(image)
         }
         Failure::RegistryError { envelope, .. }
-            if envelope.errors.iter().any(|one| is_absent(&one.code)) =>
+            if envelope.errors.iter().any(|entry| is_absent(&entry.code)) =>
         {
             error::image_not_found(image, envelope)
         }
-        Failure::ImageManifestNotFoundError(said) => error::image_not_found(image, said),
+        Failure::ImageManifestNotFoundError(message) => error::image_not_found(image, message),
         _ => error::pull_failed(image, error::root_cause(&cause)),
     }
 }

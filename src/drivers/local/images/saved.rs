@@ -1,4 +1,6 @@
-//! An image as `docker save` and `podman save` write it: one archive, with a `manifest.json`.
+//! Reads an image from the output of `docker save` or `podman save`, for import as a template. That
+//! output is one tar archive, whose `manifest.json` names the configuration and the layers. They
+//! are read in place, without extracting the archive.
 
 use std::{
     collections::HashMap,
@@ -9,14 +11,14 @@ use std::{
 
 use serde::Deserialize;
 
-use super::Origin;
+use super::ImageReader;
 use crate::{
     base::{Result, error, messages},
     formats::slash_path::clean,
     ui::Progress,
 };
 
-const LARGEST_DOCUMENT: u64 = 16 << 20;
+const MAX_DOCUMENT_BYTES: u64 = 16 << 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -25,17 +27,20 @@ struct Manifest {
     layers: Vec<String>,
 }
 
-pub struct Saved {
+pub struct SavedImage {
     path: PathBuf,
-    /// Where each file starts, and its length.
+    /// The offset and length of each file in the archive, by name.
     files: HashMap<String, (u64, u64)>,
     layers: Vec<String>,
     configuration: String,
 }
 
-impl Saved {
+impl SavedImage {
+    /// Indexes the archive, and reads its manifest and configuration. It must hold exactly one
+    /// image.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let (mut files, mut links) = (HashMap::new(), Vec::new());
+        let mut files = HashMap::new();
+        let mut links = Vec::new();
         for entry in tar::Archive::new(File::open(path)?).entries_with_seek()? {
             let entry = entry?;
             let name = clean(&entry.path()?.to_string_lossy());
@@ -47,7 +52,7 @@ impl Saved {
             }
         }
         for (target, name) in links {
-            files.extend(files.get(&target).map(|place| (name, *place)));
+            files.extend(files.get(&target).map(|extent| (name, *extent)));
         }
         let mut saved = Self {
             path: path.into(),
@@ -57,10 +62,12 @@ impl Saved {
         };
         let [Manifest { config, layers }] =
             serde_json::from_str(&saved.document("manifest.json")?)?;
-        (saved.configuration, saved.layers) = (saved.document(&config)?, layers);
+        saved.configuration = saved.document(&config)?;
+        saved.layers = layers;
         Ok(saved)
     }
 
+    /// Returns the archive positioned at the start of the file `name`, and that file's length.
     fn file(&self, name: &str) -> io::Result<(File, u64)> {
         let (start, length) = *self
             .files
@@ -70,13 +77,15 @@ impl Saved {
         file.seek(SeekFrom::Start(start)).map(|_| (file, length))
     }
 
+    /// Reads the file `name` as text, up to [`MAX_DOCUMENT_BYTES`].
     fn document(&self, name: &str) -> io::Result<String> {
-        self.file(name)
-            .and_then(|(file, length)| io::read_to_string(file.take(length.min(LARGEST_DOCUMENT))))
+        self.file(name).and_then(|(file, length)| {
+            io::read_to_string(file.take(length.min(MAX_DOCUMENT_BYTES)))
+        })
     }
 }
 
-impl Origin for Saved {
+impl ImageReader for SavedImage {
     fn configuration(&self) -> &str {
         &self.configuration
     }

@@ -1,8 +1,10 @@
-//! Builds what a sandbox sees: a private writable root, over an image's layers or else with the
-//! host's system directories read-only and a made-up `/etc`.
+//! Builds a sandbox's root file system. The guest (pid 1 of the sandbox) calls [`build`] once at
+//! startup. The root is private and writable. It either overlays an image's layers, or has the
+//! host's system directories mounted read-only and a generated `/etc`.
 //!
-//! Every mount is prepared detached, and attached only after the host's tree is gone. A root
-//! that has been lived in may hold links, and this way none of them can lead to the host.
+//! Every mount from the host is prepared detached, and attached only after the host's tree is
+//! unmounted. A root that was used before may contain symbolic links, and in this order none of
+//! them can lead to the host.
 
 use std::{
     ffi::CString,
@@ -33,12 +35,15 @@ use crate::drivers::local::{
 };
 
 pub const HOSTNAME: &str = "sandbox";
+/// The default `PATH` of commands in a sandbox.
 pub const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// A login shell sets its own `PATH`, so an image's is put back from this variable.
+/// The variable that holds a copy of an image's `PATH`. A login shell sets its own `PATH`, so
+/// `/etc/profile.d/abx.sh` restores the image's from here.
 pub const KEPT_PATH: &str = "ABX_PATH";
 
-const SYSTEM: [&str; 7] = [
+/// The host directories that a sandbox without an image sees, read-only.
+const SYSTEM_DIRECTORIES: [&str; 7] = [
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
 ];
 /// The parts of the host's `/etc` that programs need and that hold no secret.
@@ -63,16 +68,19 @@ const SHARED_ETC: [&str; 19] = [
     "pki/tls/cert.pem",
     "crypto-policies",
 ];
-/// What `/proc` would tell of the host: its keys' names, its timers, and how it was booted.
-const HOSTS_OWN: [&str; 4] = [
+/// The files that are covered with `/dev/null`, because they would reveal the host's key names,
+/// timers, scheduler state and boot parameters.
+const MASKED_PROC_FILES: [&str; 4] = [
     "/proc/keys",
     "/proc/timer_list",
     "/proc/sched_debug",
     "/proc/cmdline",
 ];
+/// The host's devices that are bind-mounted into the sandbox's `/dev`.
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 
-const ETC: [(&str, &str); 7] = [
+/// The names and contents of the generated files in `/etc`.
+const ETC_FILES: [(&str, &str); 7] = [
     (
         "passwd",
         "root:x:0:0:root:/root:/bin/bash\nuser:x:1000:1000:user:/home/user:/bin/bash\nnobody:x:65534:65534:nobody:/:/bin/false\n",
@@ -91,15 +99,23 @@ const ETC: [(&str, &str); 7] = [
     ),
 ];
 
+/// How a shared host path appears in the sandbox: as the same symbolic link, or as a mount.
 enum Source {
     Link(PathBuf),
     Mount { tree: OwnedFd, is_directory: bool },
 }
 
-/// Call it in new mount and pid namespaces, in the directory that holds `root`. Returns the
-/// mount points, which a snapshot leaves out.
+/// Builds the root file system and makes it this process's root. Returns the mount points, which a
+/// snapshot leaves out.
+///
+/// Call it in new mount and pid namespaces, from the directory that holds `root`. `layers` are an
+/// image's layer directories, the lowest first, and `archive` has the files of a snapshot or a
+/// fork.
 pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
-    let (ids, hidden, has_image) = (plan.record.ids, &plan.hidden, plan.record.image.is_some());
+    let ids = plan.record.ids;
+    let hidden = &plan.hidden;
+    let has_image = plan.record.image.is_some();
+    // `pivot_root` refuses mounts with shared propagation.
     isolation_step(
         "private mounts",
         mount_change(
@@ -117,19 +133,21 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
         "share devices",
         devices
             .into_iter()
-            .map(|path| Ok((detach(&path)?, path)))
+            .map(|path| Ok((clone_mount(&path)?, path)))
             .collect::<io::Result<Vec<_>>>(),
     )?;
     let proc = isolation_step("mount /proc", new_proc())?;
 
     let is_fresh = !Path::new("root").exists();
     fs::create_dir_all("root")?;
+    // `pivot_root` requires the new root to be a mount point. Either branch makes it one.
     if layers.is_empty() {
         isolation_step("bind the root", mount_bind("root", "root"))?
     } else {
-        overlay(layers)?
+        mount_overlay(layers)?
     }
     std::env::set_current_dir("root")?;
+    // `pivot_root(".", ".")` stacks the old root on the new one, so unmounting "." removes it.
     isolation_step(
         "pivot_root",
         rustix::process::pivot_root(".", ".").and_then(|()| unmount(".", UnmountFlags::DETACH)),
@@ -137,9 +155,9 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
     std::env::set_current_dir("/")?;
 
     match archive {
-        Some(archive) => restore(archive, ids)?,
-        None if is_fresh && has_image => furnish_image(),
-        None if is_fresh => furnish(ids)?,
+        Some(archive) => restore_archive(archive, ids)?,
+        None if is_fresh && has_image => populate_image_root(),
+        None if is_fresh => populate_base_root(ids)?,
         None => {}
     }
     let mut mount_points = vec![PathBuf::from("/proc"), PathBuf::from("/dev")];
@@ -158,6 +176,8 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
             }
         }
     }
+    // Cover each hidden directory that a shared mount exposes with an empty tmpfs. The first two
+    // mount points are `/proc` and `/dev`, and the rest are the shared ones.
     for path in hidden {
         if mount_points[2..]
             .iter()
@@ -167,8 +187,8 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
             mount("none", path, "tmpfs", MountFlags::RDONLY, c"mode=755")?;
         }
     }
-    furnish_dev(devices, plan.record.limits.memory())?;
-    for path in HOSTS_OWN
+    populate_dev(devices, plan.record.limits.memory())?;
+    for path in MASKED_PROC_FILES
         .into_iter()
         .filter(|path| Path::new(path).exists())
     {
@@ -177,8 +197,9 @@ pub fn build(plan: &Plan, layers: Vec<File>, archive: Option<File>) -> io::Resul
     Ok(mount_points)
 }
 
-/// `root` takes the changes, and is itself covered by the result.
-fn overlay(layers: Vec<File>) -> io::Result<()> {
+/// Mounts an overlay of `layers` on `root`. The directory `root` underneath is also the upper
+/// layer, so it receives the sandbox's changes.
+fn mount_overlay(layers: Vec<File>) -> io::Result<()> {
     fs::create_dir_all("work")?;
     let lower: Vec<_> = layers
         .iter()
@@ -193,9 +214,11 @@ fn overlay(layers: Vec<File>) -> io::Result<()> {
     mounted.map_err(|cause| io::Error::other(crate::base::messages::no_overlay(cause)))
 }
 
+/// Prepares the host's system directories and the shared parts of `/etc`, as links or as detached
+/// read-only mounts. Paths that the host lacks are skipped.
 fn shared_paths() -> io::Result<Vec<(PathBuf, Source)>> {
     let etc = Path::new("/etc");
-    // Debian's Java keeps its security policy here, under a name with its version.
+    // Debian's Java keeps its security policy in `/etc/java-<version>`.
     let java = fs::read_dir(etc)?
         .flatten()
         .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"java-"));
@@ -203,7 +226,7 @@ fn shared_paths() -> io::Result<Vec<(PathBuf, Source)>> {
         ["security", "jvm-amd64.cfg", "jvm-aarch64.cfg"].map(|part| entry.path().join(part))
     });
     let mut shared = Vec::new();
-    for path in SYSTEM
+    for path in SYSTEM_DIRECTORIES
         .map(PathBuf::from)
         .into_iter()
         .chain(SHARED_ETC.map(|name| etc.join(name)))
@@ -215,7 +238,7 @@ fn shared_paths() -> io::Result<Vec<(PathBuf, Source)>> {
         let source = if metadata.is_symlink() {
             Source::Link(fs::read_link(&path)?)
         } else {
-            let tree = detach(&path)?;
+            let tree = clone_mount(&path)?;
             sys::make_read_only(&tree)?;
             Source::Mount {
                 tree,
@@ -227,7 +250,8 @@ fn shared_paths() -> io::Result<Vec<(PathBuf, Source)>> {
     Ok(shared)
 }
 
-fn detach(path: &Path) -> io::Result<OwnedFd> {
+/// Returns a detached, recursive bind mount of `path`, for [`attach`].
+fn clone_mount(path: &Path) -> io::Result<OwnedFd> {
     Ok(open_tree(
         CWD,
         path,
@@ -237,7 +261,8 @@ fn detach(path: &Path) -> io::Result<OwnedFd> {
     )?)
 }
 
-/// The kernel allows this only while the host's own `/proc` is still in view.
+/// Returns a detached procfs for the new pid namespace. The kernel allows this in a user namespace
+/// only while the host's `/proc` is still visible, so call it before `pivot_root`.
 fn new_proc() -> io::Result<OwnedFd> {
     let context = fsopen("proc", FsOpenFlags::FSOPEN_CLOEXEC)?;
     fsconfig_create(&context)?;
@@ -247,6 +272,7 @@ fn new_proc() -> io::Result<OwnedFd> {
     Ok(fsmount(&context, FsMountFlags::FSMOUNT_CLOEXEC, flags)?)
 }
 
+/// Attaches a detached mount at `path`, creating the mount point if it is missing.
 fn attach(tree: OwnedFd, is_directory: bool, path: &Path) -> io::Result<()> {
     fs::create_dir_all(if is_directory {
         path
@@ -265,7 +291,8 @@ fn attach(tree: OwnedFd, is_directory: bool, path: &Path) -> io::Result<()> {
     )?)
 }
 
-fn furnish(ids: Ids) -> io::Result<()> {
+/// Creates the standard directories and `/etc` in a new root that has no image.
+fn populate_base_root(ids: Ids) -> io::Result<()> {
     for (path, mode) in [
         ("/etc", 0o755),
         ("/home/user", 0o755),
@@ -281,48 +308,55 @@ fn furnish(ids: Ids) -> io::Result<()> {
         chown("/home/user", Some(USER_ID), Some(USER_ID))?;
     }
     symlink("/proc/mounts", "/etc/mtab")?;
-    ETC.iter()
+    ETC_FILES
+        .iter()
         .try_for_each(|(name, text)| fs::write(Path::new("/etc").join(name), text))
 }
 
-/// What an engine would add. An odd image may have something else in the way, and runs all the same.
-fn furnish_image() {
+/// Adds what a container engine would add to an image: `/tmp`, `/etc/hostname` and `/etc/hosts`. It
+/// also adds the script that restores `PATH`. Errors are ignored, so that an unusual image with
+/// something else at these paths still runs.
+fn populate_image_root() {
     if fs::create_dir("/tmp").is_ok() {
         _ = fs::set_permissions("/tmp", Permissions::from_mode(0o1777));
     }
     _ = fs::create_dir_all("/etc/profile.d");
     let restore_path = format!("PATH=${{{KEPT_PATH}:-$PATH}}\n");
-    let names = ETC.into_iter().filter(|(name, _)| name.starts_with("host"));
-    for (name, text) in names.chain([("profile.d/abx.sh", restore_path.as_str())]) {
+    let host_files = ETC_FILES
+        .into_iter()
+        .filter(|(name, _)| name.starts_with("host"));
+    for (name, text) in host_files.chain([("profile.d/abx.sh", restore_path.as_str())]) {
         let path = Path::new("/etc").join(name);
         _ = fs::remove_file(&path);
         _ = fs::write(path, text);
     }
 }
 
-fn restore(archive: File, ids: Ids) -> io::Result<()> {
+fn restore_archive(archive: File, ids: Ids) -> io::Result<()> {
     let mut archive = tar::Archive::new(io::BufReader::new(archive));
     archive.set_preserve_permissions(true);
     archive.set_preserve_ownerships(ids != Ids::Single);
     archive.unpack("/").map_err(io::Error::other)
 }
 
-fn furnish_dev(devices: Vec<(OwnedFd, PathBuf)>, memory: u64) -> io::Result<()> {
-    let new = |path, kind, flags, options: &std::ffi::CStr| {
+/// Mounts and fills `/dev`. `memory` is the sandbox's limit in bytes, of which `/dev/shm` may use
+/// half.
+fn populate_dev(devices: Vec<(OwnedFd, PathBuf)>, memory: u64) -> io::Result<()> {
+    let mount_new = |path, kind, flags, options: &std::ffi::CStr| {
         fs::create_dir_all(path)?;
         isolation_step(
             path,
             mount(kind, path, kind, MountFlags::NOSUID | flags, options),
         )
     };
-    new("/dev", "tmpfs", MountFlags::NOEXEC, c"mode=755,size=64k")?;
-    new(
+    mount_new("/dev", "tmpfs", MountFlags::NOEXEC, c"mode=755,size=64k")?;
+    mount_new(
         "/dev/shm",
         "tmpfs",
         MountFlags::NODEV,
         &CString::new(format!("mode=1777,size={}", memory / 2))?,
     )?;
-    new(
+    mount_new(
         "/dev/pts",
         "devpts",
         MountFlags::NOEXEC,

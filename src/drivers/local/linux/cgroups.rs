@@ -1,5 +1,9 @@
-//! A sandbox's control groups. They are made under the caller's own, or where those of version 2
-//! have been delegated to the caller, beside it.
+//! Creates, joins and removes the control groups (cgroups) that limit a sandbox's memory, processes
+//! and CPU. The driver creates them, the guest (pid 1 of the sandbox) joins them, and the
+//! supervisor removes them when the sandbox ends.
+//!
+//! Both cgroup v1 and v2 ("unified") work. A sandbox's group is a child of the caller's own group,
+//! or a sibling of it where a v2 hierarchy is delegated to the caller.
 
 use std::{
     fs, io,
@@ -12,14 +16,17 @@ use serde::{Deserialize, Serialize};
 
 use super::limits::Limits;
 
-/// In the sandbox's directory. It is written before they are made, so that a crash loses none.
-const LIST: &str = "cgroups.json";
+/// The file in the sandbox's directory that lists its groups. It is written before they are
+/// created, so that they can all be found and removed after a crash.
+const LIST_FILE: &str = "cgroups.json";
 const ROOT: &str = "/sys/fs/cgroup";
-/// The top is read-only but to the host's root, and a supervisor could remove nothing from it.
-const UNDER_TOP: &str = "abx";
+/// The parent of groups that would otherwise be at the top of a hierarchy. Only the host's root can
+/// write to the top directory, so a supervisor could not remove a group from there.
+const SHARED_PARENT: &str = "abx";
 /// Threads that stay free for the guest when a sandbox's commands have taken all of theirs.
 const GUEST_THREADS: u64 = 64;
-const PERIOD: f64 = 100_000.0;
+/// The period that a CPU quota refers to, in microseconds. It is the kernel's default.
+const CPU_PERIOD_US: f64 = 100_000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,7 +37,7 @@ pub enum Controller {
 }
 
 impl Controller {
-    fn word(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::Memory => "memory",
             Self::Pids => "pids",
@@ -39,17 +46,20 @@ impl Controller {
     }
 }
 
+/// A sandbox's cgroup for one controller. On cgroup v2, several controllers can have the same path.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Group {
     controller: Controller,
     path: PathBuf,
+    /// True on cgroup v2.
     is_unified: bool,
 }
 
-/// `membership` is the text of `/proc/self/cgroup`.
-fn places(root: &Path, membership: &str, name: &str) -> Vec<Group> {
-    let own = |wanted: &str| {
+/// Chooses a path for a group called `name` for each controller that is available. It creates
+/// nothing. `membership` is the text of `/proc/self/cgroup`.
+fn plan_groups(root: &Path, membership: &str, name: &str) -> Vec<Group> {
+    let own_path = |wanted: &str| {
         let mut lines = membership
             .lines()
             .filter_map(|line| line.split_once(':')?.1.split_once(":/"));
@@ -59,49 +69,57 @@ fn places(root: &Path, membership: &str, name: &str) -> Vec<Group> {
             })
             .map(|line| line.1)
     };
-    let place = |controller: Controller| {
-        let word = controller.word();
-        let (top, parent) = match own(word) {
-            Some(path) => (root.join(word), root.join(word).join(path)),
+    let plan_group = |controller: Controller| {
+        let controller_name = controller.name();
+        let (top, parent) = match own_path(controller_name) {
+            Some(path) => (
+                root.join(controller_name),
+                root.join(controller_name).join(path),
+            ),
             None => (
                 root.to_owned(),
-                unified_parent(root, &root.join(own("")?), word)?,
+                unified_parent(root, &root.join(own_path("")?), controller_name)?,
             ),
         };
         let parent = if parent == top {
-            top.join(UNDER_TOP)
+            top.join(SHARED_PARENT)
         } else {
             parent
         };
         Some(Group {
             controller,
             path: parent.join(name),
-            is_unified: own(word).is_none(),
+            is_unified: own_path(controller_name).is_none(),
         })
     };
     [Controller::Memory, Controller::Pids, Controller::Cpu]
         .into_iter()
-        .filter_map(place)
+        .filter_map(plan_group)
         .collect()
 }
 
-/// Of version 2, only the top can both hold processes and offer controllers to groups under it.
-fn unified_parent(root: &Path, own: &Path, word: &str) -> Option<PathBuf> {
-    let beside = own
+/// Returns a cgroup v2 group that offers the controller to its children: the caller's `own` group,
+/// or else its parent. The parent is usually needed, because on v2 only the top group can both hold
+/// processes and offer controllers.
+fn unified_parent(root: &Path, own: &Path, controller_name: &str) -> Option<PathBuf> {
+    let parent = own
         .parent()
         .filter(|parent| parent.starts_with(root) && is_delegated(parent) && !is_limited(own));
     let offers = |path: &&Path| {
         let offered = fs::read_to_string(path.join("cgroup.subtree_control")).unwrap_or_default();
-        offered.split_whitespace().any(|name| name == word)
+        offered
+            .split_whitespace()
+            .any(|name| name == controller_name)
     };
-    [Some(own), beside]
+    [Some(own), parent]
         .into_iter()
         .flatten()
         .find(offers)
         .map(Path::to_owned)
 }
 
-/// systemd gives a user the directories, and marks the top of those that root may manage.
+/// Returns whether the caller may manage the group at `path`. systemd delegates to a user by making
+/// the user own the directories, and to root by setting `user.delegate` on the top one.
 fn is_delegated(path: &Path) -> bool {
     match rustix::process::geteuid().as_raw() {
         0 => path
@@ -111,8 +129,8 @@ fn is_delegated(path: &Path) -> bool {
     }
 }
 
-/// A sandbox beside such a group would be outside the limit that its caller was given.
-/// `pids.max` does not count, for systemd sets it on every unit.
+/// Returns whether `group` has a limit on memory or CPU, which a sandbox in a sibling group would
+/// escape. `pids.max` does not count, because systemd sets it on every unit.
 fn is_limited(group: &Path) -> bool {
     let is_set =
         |file| fs::read_to_string(group.join(file)).is_ok_and(|limit| !limit.starts_with("max"));
@@ -128,46 +146,49 @@ fn name_for(directory: &Path) -> String {
     )
 }
 
-/// Returns those that could be made and given their limits. `directory` is the sandbox's.
+/// Creates the groups of the sandbox whose state is in `directory`. Returns those that could be
+/// created and given their limits.
 pub fn create(directory: &Path, limits: &Limits) -> Vec<Group> {
     let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let mut groups = places(Path::new(ROOT), &membership, &name_for(directory));
-    // A sandbox that starts again from its files may have left some elsewhere.
-    _ = remove(directory, &directory.join(LIST));
-    let is_noted =
-        serde_json::to_vec(&groups).is_ok_and(|list| fs::write(directory.join(LIST), list).is_ok());
-    groups.retain(|group| is_noted && group.make(limits).is_ok());
+    let mut groups = plan_groups(Path::new(ROOT), &membership, &name_for(directory));
+    // A sandbox that starts again from its files may still have groups from its last run, possibly
+    // at other paths.
+    _ = remove(directory, &directory.join(LIST_FILE));
+    let is_recorded = serde_json::to_vec(&groups)
+        .is_ok_and(|list| fs::write(directory.join(LIST_FILE), list).is_ok());
+    groups.retain(|group| is_recorded && group.create(limits).is_ok());
     groups
 }
 
 impl Group {
-    fn make(&self, limits: &Limits) -> io::Result<()> {
-        let make = |path: &Path| {
+    fn create(&self, limits: &Limits) -> io::Result<()> {
+        let ensure_directory = |path: &Path| {
             fs::create_dir(path).or_else(|cause| if path.is_dir() { Ok(()) } else { Err(cause) })
         };
         let top = Path::new(ROOT).join(if self.is_unified {
             ""
         } else {
-            self.controller.word()
+            self.controller.name()
         });
-        let shared = top.join(UNDER_TOP);
+        let shared = top.join(SHARED_PARENT);
         if self.path.parent() == Some(&shared) {
-            make(&shared)?;
+            ensure_directory(&shared)?;
             if self.is_unified {
-                set(
+                write_existing(
                     &shared.join("cgroup.subtree_control"),
-                    &format!("+{}", self.controller.word()),
+                    &format!("+{}", self.controller.name()),
                 )?;
             }
         }
-        make(&self.path)?;
-        let write =
-            |file: &str, value: &dyn ToString| set(&self.path.join(file), &value.to_string());
-        // The files for swap are there only if the kernel accounts for it.
+        ensure_directory(&self.path)?;
+        let write = |file: &str, value: &dyn ToString| {
+            write_existing(&self.path.join(file), &value.to_string())
+        };
+        // The swap files exist only if the kernel accounts for swap, so errors on them are ignored.
         match (
             self.controller,
             self.is_unified,
-            limits.cpus.map(|cpus| (cpus * PERIOD) as u64),
+            limits.cpus.map(|cpus| (cpus * CPU_PERIOD_US) as u64),
         ) {
             (Controller::Memory, true, _) => {
                 write("memory.max", &limits.memory()).map(|()| _ = write("memory.swap.max", &0))
@@ -175,22 +196,27 @@ impl Group {
             (Controller::Memory, false, _) => write("memory.limit_in_bytes", &limits.memory())
                 .map(|()| _ = write("memory.memsw.limit_in_bytes", &limits.memory())),
             (Controller::Pids, ..) => write("pids.max", &(limits.processes + GUEST_THREADS)),
-            (Controller::Cpu, true, Some(quota)) => write("cpu.max", &format!("{quota} {PERIOD}")),
+            (Controller::Cpu, true, Some(quota)) => {
+                write("cpu.max", &format!("{quota} {CPU_PERIOD_US}"))
+            }
             (Controller::Cpu, false, Some(quota)) => write("cpu.cfs_quota_us", &quota),
             (Controller::Cpu, _, None) => Ok(()),
         }
     }
 }
 
-/// It creates no file: a directory that is no control group must not pass for one.
-fn set(file: &Path, value: &str) -> io::Result<()> {
+/// Writes to a cgroup file without creating it, so that an ordinary directory cannot be mistaken
+/// for a cgroup.
+fn write_existing(file: &Path, value: &str) -> io::Result<()> {
     io::Write::write_all(
         &mut fs::File::options().write(true).open(file)?,
         value.as_bytes(),
     )
 }
 
-/// In the guest, while it has one thread and the caller's id. `tasks` takes no lock on the whole system.
+/// Puts the calling process into `groups`, and returns the controllers for which that worked. The
+/// guest calls it while it still has a single thread and the caller's uid. On cgroup v1 it uses
+/// `tasks`, which, unlike `cgroup.procs`, takes no system-wide lock.
 pub fn join(groups: &[Group]) -> Vec<Controller> {
     let joins = |group: &&Group| {
         fs::write(
@@ -210,16 +236,20 @@ pub fn join(groups: &[Group]) -> Vec<Controller> {
         .collect()
 }
 
-/// For a supervisor, which is in the sandbox's directory and may be unable to reach it by its path.
+/// Removes a sandbox's groups from its supervisor. The list is read from the working directory,
+/// because the supervisor may be unable to reach `directory` by its path.
 pub fn remove_own(directory: &Path) -> io::Result<()> {
-    remove(directory, Path::new(LIST))
+    remove(directory, Path::new(LIST_FILE))
 }
 
-pub fn remove_left(directory: &Path) -> io::Result<()> {
-    remove(directory, &directory.join(LIST))
+/// Removes the groups that a sandbox without a supervisor has left behind.
+pub fn remove_leftover(directory: &Path) -> io::Result<()> {
+    remove(directory, &directory.join(LIST_FILE))
 }
 
-/// Waits a while for the processes of a sandbox that has just been killed.
+/// Removes the groups in the file `list` that are named after this sandbox. The processes of a
+/// sandbox that was just killed take time to exit, so busy groups are retried for about two
+/// seconds.
 fn remove(directory: &Path, list: &Path) -> io::Result<()> {
     let groups: Vec<Group> = fs::read(list)
         .ok()
@@ -258,7 +288,7 @@ mod tests {
                     .display()
                     .to_string()
             };
-            places(root.path(), membership, "x")
+            plan_groups(root.path(), membership, "x")
                 .into_iter()
                 .map(inner)
                 .collect::<Vec<_>>()
@@ -284,13 +314,11 @@ mod tests {
     fn a_group_goes_beside_the_callers_own_where_that_is_delegated_and_has_no_limit()
     -> io::Result<()> {
         let root = tempfile::tempdir()?;
-        let (slice, own) = (
-            root.path().join("manager/slice"),
-            root.path().join("manager/slice/own"),
-        );
+        let slice = root.path().join("manager/slice");
+        let own = root.path().join("manager/slice/own");
         fs::create_dir_all(&own)?;
         fs::write(slice.join("cgroup.subtree_control"), "memory pids\n")?;
-        let found = |word| unified_parent(root.path(), &own, word);
+        let found = |controller_name| unified_parent(root.path(), &own, controller_name);
         if rustix::process::geteuid().is_root() {
             assert_eq!(found("memory"), None);
             rustix::fs::setxattr(

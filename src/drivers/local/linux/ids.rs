@@ -1,4 +1,6 @@
-//! Which of the host's user and group ids a sandbox gets. Its root is never the host's root.
+//! Chooses which of the host's user and group ids a local sandbox gets, and writes the id maps of
+//! its user namespace. The driver does both when it starts a sandbox or unpacks an image. Root in a
+//! sandbox is never the host's root.
 
 use std::{fs, io, process::Stdio};
 
@@ -10,26 +12,34 @@ use crate::drivers::local::helper::isolation_step;
 
 /// The id of `user` in every sandbox.
 pub const USER_ID: u32 = 1000;
-const RANGE: u32 = 65_536;
-/// Above the ranges that `useradd` and systemd hand out.
+/// The most ids that a sandbox gets.
+const RANGE_SIZE: u32 = 65_536;
+/// The first id that root gives to sandboxes. It is above the ranges that `useradd` and systemd
+/// hand out.
 const HIGH_START: u32 = 0x7000_0000;
 
+/// How the ids in a sandbox map to the host's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Ids {
-    /// The caller's own id, as `user`. Root in the sandbox is then the same id.
+    /// Only the caller's own id is mapped, as `user`. Commands that ask for root run with that id
+    /// too.
     Single,
     /// Sandbox id n is the host's `uid + n`.
     Range { uid: u32, gid: u32, count: u32 },
 }
 
 impl Ids {
+    /// Returns a range if the caller has one that is large enough to include [`USER_ID`], and
+    /// otherwise [`Self::Single`]. Root takes spare ids of its own namespace, and other users take
+    /// theirs from `/etc/subuid` and `/etc/subgid`.
     pub fn available() -> Self {
         let read = |path| fs::read_to_string(path).unwrap_or_default();
         let ranges = if geteuid().is_root() {
             spare_range(&read("/proc/self/uid_map")).zip(spare_range(&read("/proc/self/gid_map")))
         } else {
-            let (uid, accounts) = (geteuid().as_raw().to_string(), read("/etc/passwd"));
+            let uid = geteuid().as_raw().to_string();
+            let accounts = read("/etc/passwd");
             let name = accounts
                 .lines()
                 .find(|line| line.split(':').nth(2) == Some(&uid))
@@ -47,7 +57,8 @@ impl Ids {
         }
     }
 
-    /// For a process in the new user namespace, with no other thread.
+    /// Switches to the namespace's root, or does nothing with a single id. Call it inside the new
+    /// user namespace, while the process has only one thread.
     pub fn become_root(self) -> io::Result<()> {
         let root = Credentials {
             uid: Uid::ROOT,
@@ -66,6 +77,7 @@ impl Ids {
         let write = |file, text: String| fs::write(format!("/proc/{pid}/{file}"), text);
         match self {
             Self::Single => {
+                // The kernel requires this before an unprivileged process may write `gid_map`.
                 write("setgroups", "deny".into())?;
                 write("uid_map", format!("{USER_ID} {} 1", geteuid().as_raw()))?;
                 write("gid_map", format!("{USER_ID} {} 1", getegid().as_raw()))
@@ -83,23 +95,26 @@ impl Ids {
     }
 }
 
+/// Runs `newuidmap` or `newgidmap`, the setuid programs that let a user map subordinate ids.
 async fn map_with(program: &str, pid: u32, start: u32, count: u32) -> io::Result<()> {
     let mut command = tokio::process::Command::new(program);
-    let ran = command
+    let output = command
         .args([pid, 0, start, count].map(|number| number.to_string()))
         .stdin(Stdio::null())
         .output()
         .await?;
-    if ran.status.success() {
+    if output.status.success() {
         Ok(())
     } else {
         Err(io::Error::other(
-            String::from_utf8_lossy(&ran.stderr).trim().to_owned(),
+            String::from_utf8_lossy(&output.stderr).trim().to_owned(),
         ))
     }
 }
 
-/// Ids that root can give away. In a container with few, the upper half of its largest extent.
+/// Returns the start and count of the ids that root can give to a sandbox, given the text of its
+/// `uid_map` or `gid_map`. In a container with few ids, they come from the upper half of the
+/// largest extent.
 fn spare_range(id_map: &str) -> Option<(u32, u32)> {
     let extent = |line: &str| {
         let numbers: Vec<u64> = line
@@ -112,18 +127,20 @@ fn spare_range(id_map: &str) -> Option<(u32, u32)> {
         .lines()
         .filter_map(extent)
         .max_by_key(|(_, length)| *length)?;
-    if start <= HIGH_START.into() && start + length >= u64::from(HIGH_START + RANGE) {
-        return Some((HIGH_START, RANGE));
+    if start <= HIGH_START.into() && start + length >= u64::from(HIGH_START + RANGE_SIZE) {
+        return Some((HIGH_START, RANGE_SIZE));
     }
-    let count = (length / 2).min(RANGE.into());
+    let count = (length / 2).min(RANGE_SIZE.into());
     Some(((start + length - count).try_into().ok()?, count as u32))
 }
 
+/// Returns the start and count of the first range for one of `owners`, given the text of
+/// `/etc/subuid` or `/etc/subgid`.
 fn granted_range(file: &str, owners: &[&str]) -> Option<(u32, u32)> {
     file.lines().find_map(
         |line| match line.trim().split(':').collect::<Vec<_>>()[..] {
             [owner, start, count] if owners.contains(&owner) => {
-                Some((start.parse().ok()?, RANGE.min(count.parse().ok()?)))
+                Some((start.parse().ok()?, RANGE_SIZE.min(count.parse().ok()?)))
             }
             _ => None,
         },
@@ -136,7 +153,10 @@ mod tests {
 
     #[test]
     fn root_gives_away_ids_that_exclude_its_own() {
-        assert_eq!(spare_range("0 0 4294967295\n"), Some((HIGH_START, RANGE)));
+        assert_eq!(
+            spare_range("0 0 4294967295\n"),
+            Some((HIGH_START, RANGE_SIZE))
+        );
         assert_eq!(
             spare_range("0 1000 1\n1 100000 65536\n"),
             Some((32_769, 32_768))

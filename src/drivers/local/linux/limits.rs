@@ -1,5 +1,7 @@
-//! How much a sandbox may use. Control groups enforce it where the caller may make them; what they
-//! do not cover falls to resource limits, which count each process by itself.
+//! How much memory and CPU, and how many processes, a local sandbox may use. The driver reads
+//! [`Limits`] from the settings, and cgroups enforce them where the caller may create cgroups. For
+//! what those do not cover, the guest (pid 1 of the sandbox) starts each command under [`Rlimits`].
+//! These are weaker, since the memory rlimit counts each process separately.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setpriority_process, setrlimit};
 use serde::{Deserialize, Serialize};
@@ -11,9 +13,11 @@ use crate::{
     drivers::local::guest::capacity,
 };
 
-const USUAL_PROCESSES: u64 = 2048;
-const LEAST: u64 = 16;
-const LOW_PRIORITY: i32 = 10;
+const DEFAULT_PROCESSES: u64 = 2048;
+/// The smallest accepted setting, both for megabytes of memory and for processes.
+const MINIMUM: u64 = 16;
+/// The nice value of commands when the sandbox has no CPU cgroup.
+const COMMAND_NICENESS: i32 = 10;
 /// How far abx's own scripts may exceed the limit on processes. It is half of the margin that the
 /// control group has, and the guest's threads get the other half.
 const SCRIPT_PROCESSES: u64 = 32;
@@ -30,65 +34,72 @@ const SOFT_LIMITS: [(Resource, Option<u64>); 8] = [
     (Resource::Stack, Some(8 << 20)),
 ];
 
+/// The limits of one sandbox, as stored in its record.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Limits {
     pub memory_mb: u64,
-    /// Threads count too.
+    /// The most processes at a time. Each thread counts as one.
     pub processes: u64,
-    /// Without it, a fair share of all.
+    /// The CPU quota, in cores. With `None`, the sandbox gets a fair share of all of them.
     pub cpus: Option<f64>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         Self {
+            // Half of the machine's memory, converted from bytes to MiB.
             memory_mb: capacity().memory.unsigned_abs() >> 21,
-            processes: USUAL_PROCESSES,
+            processes: DEFAULT_PROCESSES,
             cpus: None,
         }
     }
 }
 
 impl Limits {
-    /// A project's `./.env` may not lift the limits on its own code.
+    /// Reads the limits from the settings. A project's `./.env` is ignored, so that a project
+    /// cannot raise the limits on its own code.
     pub fn from_settings(settings: &Settings) -> Result<Self> {
         let settings = settings.without_project();
-        let number = |key: Key, least: f64| match settings
+        let number = |key: Key, minimum: f64| match settings
             .text(key)?
             .map(|text| text.parse::<f64>().unwrap_or_default())
         {
-            Some(number) if number < least => Err(error::invalid_key_value(
+            Some(number) if number < minimum => Err(error::invalid_key_value(
                 key.info().name,
-                messages::below_minimum(least),
+                messages::below_minimum(minimum),
             )),
             number => Ok::<_, crate::base::Error>(number),
         };
-        let usual = Self::default();
+        let defaults = Self::default();
         Ok(Self {
-            memory_mb: number(Key::LocalMemoryMb, LEAST as f64)?
-                .map_or(usual.memory_mb, |mb| (mb as u64).min(1 << 30)),
-            processes: number(Key::LocalProcesses, LEAST as f64)?
-                .map_or(usual.processes, |count| (count as u64).min(1 << 21)),
+            memory_mb: number(Key::LocalMemoryMb, MINIMUM as f64)?
+                .map_or(defaults.memory_mb, |mb| (mb as u64).min(1 << 30)),
+            processes: number(Key::LocalProcesses, MINIMUM as f64)?
+                .map_or(defaults.processes, |count| (count as u64).min(1 << 21)),
             cpus: number(Key::LocalCpus, 0.01)?.map(|cpus| cpus.min(capacity().cpus.into())),
         })
     }
 
+    /// Returns the memory limit in bytes.
     pub fn memory(&self) -> u64 {
         self.memory_mb << 20
     }
 
+    /// Returns the rlimits for commands, given the cgroup controllers that the guest has `joined`.
     pub fn for_commands(&self, joined: &[Controller]) -> Rlimits {
         Rlimits {
             data: (!joined.contains(&Controller::Memory)).then_some(self.memory()),
-            // Also under a control group, whose margin it keeps for the guest's own threads.
+            // This applies even with a pids cgroup. That has a higher limit, and the rlimit keeps
+            // the difference free for the guest's own threads.
             processes: counts_processes_by_namespace().then_some(self.processes),
-            niceness: (!joined.contains(&Controller::Cpu)).then_some(LOW_PRIORITY),
+            niceness: (!joined.contains(&Controller::Cpu)).then_some(COMMAND_NICENESS),
         }
     }
 }
 
-/// What each command starts under.
+/// The `RLIMIT_DATA`, `RLIMIT_NPROC` and nice value that each command starts with. `None` leaves
+/// the inherited value.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Rlimits {
     pub data: Option<u64>,
@@ -106,7 +117,9 @@ impl Rlimits {
         }
     }
 
-    /// It makes bare system calls only. Each fails only where the caller's own limit is stricter.
+    /// Applies the limits to this process. It makes only bare system calls, so it is safe between
+    /// `fork` and `exec`. Errors are ignored, because a call fails only where the inherited limit
+    /// is stricter.
     pub fn apply(self) {
         for (resource, limit) in [
             (Resource::Data, self.data),
@@ -141,7 +154,8 @@ pub fn reset_soft_limits() -> std::io::Result<()> {
     Ok(())
 }
 
-/// Before Linux 5.14 the limit would count the caller's other processes too.
+/// Returns whether the kernel counts `RLIMIT_NPROC` for each user namespace. Before Linux 5.14 the
+/// limit would count the caller's other processes too.
 fn counts_processes_by_namespace() -> bool {
     let system = rustix::system::uname();
     let release = system.release().to_string_lossy();

@@ -1,5 +1,6 @@
-//! Removes a directory tree of any depth. `std::fs::remove_dir_all` needs a descriptor and a stack
-//! frame for each level, and a sandbox can nest directories until either runs out.
+//! Removes a directory tree of any depth. The local driver uses it for files that a sandbox has
+//! made. `std::fs::remove_dir_all` needs a descriptor and a stack frame for each level, and a
+//! sandbox can nest directories until either runs out.
 
 use std::{
     ffi::{CStr, CString},
@@ -26,18 +27,20 @@ pub fn remove_tree(path: &Path) -> io::Result<()> {
     let root = CString::new(path.as_os_str().as_encoded_bytes())?;
     match open_directory(CWD, &root) {
         Err(Errno::NOENT) => Ok(()),
-        Err(Errno::NOTDIR | Errno::LOOP) => unless_missing(unlinkat(CWD, &root, AtFlags::empty())),
+        Err(Errno::NOTDIR | Errno::LOOP) => ignore_missing(unlinkat(CWD, &root, AtFlags::empty())),
         opened => {
-            empty(opened?)?;
-            unless_missing(unlinkat(CWD, &root, AtFlags::REMOVEDIR))
+            empty_directory(opened?)?;
+            ignore_missing(unlinkat(CWD, &root, AtFlags::REMOVEDIR))
         }
     }
 }
 
-/// Only some of the levels stay open, and the others are opened again by name from the nearest of
-/// those. Going up through `..` would be simpler, but it leaves the tree if a directory is moved
+/// Removes everything under `root`, depth first.
+///
+/// Only some levels stay open, and the others are opened again by name from the nearest open
+/// ancestor. Going up through `..` would be simpler, but it leaves the tree if a directory is moved
 /// meanwhile, and under a bind mount each step takes time in proportion to the depth.
-fn empty(root: OwnedFd) -> io::Result<()> {
+fn empty_directory(root: OwnedFd) -> io::Result<()> {
     let mut levels = vec![remove_files(&root)?];
     let mut open = vec![(0, root)];
     while let Some((depth, directory)) = open.last() {
@@ -46,7 +49,7 @@ fn empty(root: OwnedFd) -> io::Result<()> {
         let level = &mut levels[depth];
         if is_deepest {
             if let Some(emptied) = level.entered.take() {
-                unless_missing(unlinkat(directory, &emptied, AtFlags::REMOVEDIR))?;
+                ignore_missing(unlinkat(directory, &emptied, AtFlags::REMOVEDIR))?;
             }
             level.entered = level.subdirectories.pop();
         }
@@ -70,13 +73,14 @@ fn empty(root: OwnedFd) -> io::Result<()> {
     Ok(())
 }
 
-/// Keeps the root and about one ancestor for each power of two, further apart the higher they are.
-/// A depth of n then takes log n descriptors, and n log n calls.
+/// Returns whether the level at `ancestor` stays open while we work at `depth`. That holds for the
+/// root and about one ancestor for each power of two, further apart the higher they are. A depth of
+/// n then takes log n descriptors, and n log n calls.
 fn stays_open(ancestor: usize, depth: usize) -> bool {
     ancestor == 0 || depth - ancestor < 2 << ancestor.trailing_zeros()
 }
 
-/// Removes everything in the directory but its subdirectories.
+/// Removes everything in the directory but its subdirectories, which it returns as a new level.
 fn remove_files(directory: &OwnedFd) -> io::Result<Level> {
     let mut subdirectories = Vec::new();
     for entry in Dir::read_from(directory)? {
@@ -87,7 +91,7 @@ fn remove_files(directory: &OwnedFd) -> io::Result<Level> {
         }
         match unlinkat(directory, child, AtFlags::empty()) {
             Err(Errno::ISDIR) => subdirectories.push(child.to_owned()),
-            outcome => unless_missing(outcome)?,
+            outcome => ignore_missing(outcome)?,
         }
     }
     Ok(Level {
@@ -105,7 +109,7 @@ fn open_directory(parent: impl AsFd, name: &CStr) -> rustix::io::Result<OwnedFd>
     )
 }
 
-fn unless_missing(outcome: rustix::io::Result<()>) -> io::Result<()> {
+fn ignore_missing(outcome: rustix::io::Result<()>) -> io::Result<()> {
     match outcome {
         Err(Errno::NOENT) => Ok(()),
         other => Ok(other?),

@@ -1,5 +1,7 @@
-//! Snapshots under `~/.abx/local/snapshots/<id>/`: a record, and the sandbox's files as one tar
-//! archive. Only a guest ever packs or unpacks that, so its contents cannot touch the host.
+//! Stores snapshots for the local driver. A snapshot is a saved copy of a sandbox's files, from
+//! which new sandboxes can start. Each has a directory `~/.abx/local/snapshots/<id>/` with a record
+//! and one tar archive. Only a guest (the pid 1 inside a sandbox) packs or unpacks the archive, so
+//! its contents cannot affect the host.
 
 use std::{
     fs::{self, File},
@@ -14,19 +16,21 @@ use crate::{base::values::Pairs, client::api::types, drivers::local::images::Ima
 
 const ARCHIVE: &str = "files.tar";
 
+/// The stored description of one snapshot.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
     pub format: u32,
     pub id: String,
     pub name: Option<String>,
+    /// The id of the sandbox that the snapshot was taken from.
     pub sandbox: String,
     pub env: Pairs,
     pub image: Option<Image>,
 }
 
 impl Snapshot {
-    pub fn answers_to(&self, name: &str) -> bool {
+    pub fn matches_id_or_name(&self, name: &str) -> bool {
         self.id == without_default_tag(name) || self.is_named(name)
     }
 
@@ -42,7 +46,7 @@ impl Snapshot {
     }
 }
 
-/// E2B's clients add the tag `default` to a name that has none.
+/// Strips the tag `:default`, which E2B's clients add to a name that has no tag.
 pub fn without_default_tag(name: &str) -> &str {
     name.strip_suffix(":default").unwrap_or(name)
 }
@@ -62,19 +66,20 @@ impl Drop for Draft {
     }
 }
 
+/// The directory that holds all snapshots.
 pub struct Snapshots(pub PathBuf);
 
 impl Snapshots {
-    /// Also removes what an interrupted [`Self::add`] has left.
+    /// Lists the complete snapshots, and removes what an interrupted [`Self::add`] has left behind.
     pub fn all(&self) -> io::Result<Vec<Snapshot>> {
         let mut found = Vec::new();
         for directory in store::entries(&self.0)? {
-            if let Ok(Some(lock)) = store::abandoned(&directory) {
+            if let Ok(Some(lock)) = store::try_lock_shared(&directory) {
                 match store::read_record(&directory) {
                     Ok(Some(snapshot)) => found.push(snapshot),
                     Ok(None)
                         if !directory.join(store::RECORD).exists()
-                            && store::seize(&lock, &directory) =>
+                            && store::try_upgrade_lock(&lock, &directory) =>
                     {
                         _ = remove(&directory);
                     }
@@ -89,7 +94,7 @@ impl Snapshots {
         Ok(self
             .all()?
             .into_iter()
-            .find(|snapshot| snapshot.answers_to(name)))
+            .find(|snapshot| snapshot.matches_id_or_name(name)))
     }
 
     pub fn has_id(&self, id: &str) -> bool {
@@ -99,30 +104,37 @@ impl Snapshots {
             .any(|directory| directory.file_name() == Some(id.as_ref()))
     }
 
+    /// Opens the snapshot's tar archive.
     pub fn open(&self, snapshot: &Snapshot) -> io::Result<File> {
         File::open(self.0.join(&snapshot.id).join(ARCHIVE))
     }
 
-    /// Once the new one is whole, an older snapshot of the same name keeps only its id.
-    pub async fn add<F>(&self, snapshot: &Snapshot, fill: impl FnOnce(File) -> F) -> io::Result<()>
+    /// Stores a snapshot, whose files `write_archive` writes. Once it is complete, an older
+    /// snapshot of the same name loses the name and keeps only its id.
+    pub async fn add<F>(
+        &self,
+        snapshot: &Snapshot,
+        write_archive: impl FnOnce(File) -> F,
+    ) -> io::Result<()>
     where
         F: Future<Output = io::Result<File>>,
     {
         let directory = self.0.join(&snapshot.id);
         let mut draft = Draft {
-            _lock: store::claim(&directory)?,
+            _lock: store::create_locked(&directory)?,
             directory,
             is_complete: false,
         };
-        fill(File::create(draft.directory.join(ARCHIVE))?)
+        write_archive(File::create(draft.directory.join(ARCHIVE))?)
             .await?
             .sync_all()?;
 
-        let _names = self.lock_names()?;
+        let _names_lock = self.lock_names()?;
         store::write_record(&draft.directory, snapshot)?;
         let taken = self.take_name_from_others(snapshot);
         draft.is_complete = taken.is_ok();
-        // The next holder of the lock on names must find this snapshot either listed or gone.
+        // Drop the draft before the names lock, so that the next holder of that lock finds this
+        // snapshot either listed or gone.
         drop(draft);
         taken
     }
@@ -147,16 +159,16 @@ impl Snapshots {
         Ok(())
     }
 
-    /// Lets one process at a time move a name or delete a snapshot. Do not hold it across an `await`:
-    /// another task of this thread would block on it for ever.
+    /// Takes the lock that lets one process at a time move a name or delete a snapshot. Do not hold
+    /// it across an `await`: another task on this thread would block on it for ever.
     fn lock_names(&self) -> io::Result<File> {
-        let folder = File::open(&self.0)?;
-        folder.lock()?;
-        Ok(folder)
+        let directory = File::open(&self.0)?;
+        directory.lock()?;
+        Ok(directory)
     }
 
     pub fn delete(&self, snapshot: &Snapshot) -> io::Result<()> {
-        let _names = self.lock_names()?;
+        let _names_lock = self.lock_names()?;
         let directory = self.0.join(&snapshot.id);
         fs::remove_file(directory.join(store::RECORD))?;
         remove(&directory)
@@ -165,6 +177,6 @@ impl Snapshots {
 
 fn remove(directory: &Path) -> io::Result<()> {
     let removed = fs::remove_dir_all(directory);
-    store::prune(directory);
+    store::remove_empty_parents(directory);
     if directory.exists() { removed } else { Ok(()) }
 }

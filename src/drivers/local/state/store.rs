@@ -1,5 +1,9 @@
-//! The records under `~/.abx/local/sandboxes/<id>/`. A sandbox is alive exactly as long as its
-//! supervisor holds a lock on that directory; a pid would prove nothing.
+//! Reads, writes and locks the local driver's state directories. A sandbox has one at
+//! `~/.abx/local/sandboxes/<id>/`, with a JSON [`Record`], its sockets and its files. Snapshots,
+//! templates and image layers use the same functions for their own directories.
+//!
+//! A sandbox is alive exactly as long as its supervisor process holds a lock on its directory. A
+//! stored pid could not show that, because pids are reused.
 
 use std::{
     fs::{self, DirBuilder, File, TryLockError},
@@ -22,18 +26,27 @@ use crate::{
     },
 };
 
+/// The version of the record format that this build writes, and the latest that it reads.
 pub const FORMAT: u32 = 1;
 pub const RECORD: &str = "record.json";
 /// Holds disk space for a sandbox's next record, so that it can be paused and resumed on a full disk.
 const SPARE_RECORD: &str = "record.spare";
-/// How much longer than the first a later record can be. Only its times and its state change.
+/// How many bytes a record can grow by after it is first written. Only its times and its state
+/// change.
 const RECORD_GROWTH: usize = 64;
+/// The socket on which the supervisor takes requests.
 pub const CONTROL_SOCKET: &str = "control.sock";
+/// The socket on which the guest (pid 1 of the sandbox) serves envd, the API for commands and
+/// files.
 pub const ENVD_SOCKET: &str = "envd.sock";
+/// The socket from which the guest relays connections to TCP ports in the sandbox.
 pub const PORTS_SOCKET: &str = "ports.sock";
-/// Holds `root`. It is open to all, inside a closed parent, so that a sandbox's own ids can make that.
+/// The directory that contains `root`, the sandbox's root file system. Its mode is 0777, so that
+/// the sandbox's mapped ids can create `root`. Other users cannot reach it, because the state
+/// directory above it has mode 0700.
 pub const FILES: &str = "fs";
 
+/// The stored description of one sandbox.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
@@ -42,7 +55,7 @@ pub struct Record {
     pub template: String,
     pub started_at: Timestamp,
     pub end_at: Timestamp,
-    /// Seconds, as asked for at creation; an automatic resume grants them again.
+    /// The lifetime in seconds that was asked for at creation. An automatic resume grants it again.
     pub timeout: i64,
     pub paused: bool,
     pub auto_pause: bool,
@@ -51,7 +64,7 @@ pub struct Record {
     pub env: Pairs,
     pub token: Secret,
     pub ids: Ids,
-    /// Without one it has the host's system directories.
+    /// `None` for a sandbox that uses the host's system directories.
     pub image: Option<Image>,
     #[serde(default)]
     pub network: Rules,
@@ -60,14 +73,19 @@ pub struct Record {
 }
 
 impl Record {
-    /// Whether its files are wanted once its processes have ended, for any reason but `kill`.
+    /// Returns whether the sandbox's files are kept when its processes end for any reason but
+    /// `kill`.
     pub fn keeps_files(&self) -> bool {
         self.paused || self.auto_pause
     }
 }
 
-/// `None` where there is no whole record. One of a later format is an error, and is left alone.
-/// So is a damaged one of a sandbox that keeps its files: no crash can tear that, and the files beside it are wanted.
+/// Reads the record in `directory`. Returns `None` if it is missing or incomplete, which lets the
+/// caller remove the directory.
+///
+/// Two cases are errors, so that the directory is left alone. One is a record of a later format.
+/// The other is a damaged record of a sandbox that keeps its files: such a record is synced, so a
+/// crash cannot have torn it, and the files beside it are still wanted.
 pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T>> {
     let path = directory.join(RECORD);
     let bytes = match fs::read(&path) {
@@ -88,12 +106,13 @@ pub fn read_record<T: DeserializeOwned>(directory: &Path) -> io::Result<Option<T
     }
 }
 
+/// Like [`Record::keeps_files`], for the text of a record that does not parse.
 fn says_to_keep_files(record: &[u8]) -> bool {
     let text = String::from_utf8_lossy(record).replace(char::is_whitespace, "");
     text.contains(r#""paused":true"#) || text.contains(r#""autoPause":true"#)
 }
 
-/// Replaces the record in one step.
+/// Replaces the record atomically, by writing a draft and renaming it.
 pub fn write_record(directory: &Path, record: &impl Serialize) -> io::Result<()> {
     let draft = directory.join("record.draft");
     let mut file = File::options()
@@ -104,7 +123,8 @@ pub fn write_record(directory: &Path, record: &impl Serialize) -> io::Result<()>
         .open(&draft)?;
     let record = serde_json::to_value(record)?;
     file.write_all(record.to_string().as_bytes())?;
-    // A sandbox that does not keep its files is lost with the power anyway, so it does not wait for the disk.
+    // Skip the sync for a sandbox that does not keep its files, since a power failure loses it
+    // anyway. Other kinds of record have no `paused` field, and are always synced.
     if record["paused"] != false || record["autoPause"] == true {
         file.sync_all()?;
     }
@@ -128,7 +148,7 @@ pub fn update_record(directory: &Path, record: &Record) -> io::Result<()> {
 fn swap_in_spare(directory: &Path, record: &Record) -> io::Result<()> {
     let mut spare = open_spare(directory)?;
     let mut text = serde_json::to_vec(record)?;
-    // JSON may end in spaces, and shortening the file would give its space away.
+    // Pad with spaces, which JSON allows. Truncating the file would free its reserved blocks.
     text.resize(text.len().max(spare.metadata()?.len() as usize), b' ');
     spare.write_all(&text)?;
     spare.sync_all()?;
@@ -150,18 +170,21 @@ fn open_spare(directory: &Path) -> io::Result<File> {
         .open(directory.join(SPARE_RECORD))
 }
 
-/// Makes the directory and returns it locked. Others may meanwhile remove it as abandoned, or
-/// its parents as empty, so it tries until it holds the lock on one that still exists.
-pub fn claim(directory: &Path) -> io::Result<File> {
-    make_locked(directory, File::lock)
+/// Creates the directory if necessary, and returns it with an exclusive lock. This blocks while
+/// another process holds a lock on it.
+pub fn create_locked(directory: &Path) -> io::Result<File> {
+    create_and_lock(directory, File::lock)
 }
 
-/// The same, with a lock that others may hold too.
-pub fn share(directory: &Path) -> io::Result<File> {
-    make_locked(directory, File::lock_shared)
+/// Like [`create_locked`], but takes a shared lock.
+pub fn create_locked_shared(directory: &Path) -> io::Result<File> {
+    create_and_lock(directory, File::lock_shared)
 }
 
-fn make_locked(directory: &Path, take: fn(&File) -> io::Result<()>) -> io::Result<File> {
+/// Creates and locks the directory. Between those steps another process may remove it as abandoned,
+/// or remove its parents as empty, so this retries until the directory that it has locked still
+/// exists.
+fn create_and_lock(directory: &Path, take_lock: fn(&File) -> io::Result<()>) -> io::Result<File> {
     for _ in 0..100 {
         match DirBuilder::new()
             .recursive(true)
@@ -170,8 +193,8 @@ fn make_locked(directory: &Path, take: fn(&File) -> io::Result<()>) -> io::Resul
             .and_then(|()| File::open(directory))
         {
             Ok(lock) => {
-                take(&lock)?;
-                if is_at(&lock, directory) {
+                take_lock(&lock)?;
+                if is_same_file(&lock, directory) {
                     return Ok(lock);
                 }
             }
@@ -186,8 +209,9 @@ fn make_locked(directory: &Path, take: fn(&File) -> io::Result<()>) -> io::Resul
     Err(io::ErrorKind::NotFound.into())
 }
 
-/// If nobody holds the directory: a shared lock, which keeps it that way.
-pub fn abandoned(directory: &Path) -> io::Result<Option<File>> {
+/// Takes a shared lock on the directory, or returns `None` if another process has it exclusively.
+/// Success means that the directory has no owner, and the lock keeps it from getting one.
+pub fn try_lock_shared(directory: &Path) -> io::Result<Option<File>> {
     let lock = File::open(directory)?;
     match lock.try_lock_shared() {
         Ok(()) => Ok(Some(lock)),
@@ -196,20 +220,22 @@ pub fn abandoned(directory: &Path) -> io::Result<Option<File>> {
     }
 }
 
-/// Turns the shared lock of [`abandoned`] into the sole right to remove the directory. Without
-/// that, another could remove it first, and [`claim`] could put a live one in its place.
-pub fn seize(lock: &File, directory: &Path) -> bool {
-    lock.try_lock().is_ok() && is_at(lock, directory)
+/// Tries to make the lock from [`try_lock_shared`] exclusive, and returns whether the caller may
+/// now remove the directory. Without this step, another process could remove it first, and
+/// [`create_locked`] could put a live directory in its place.
+pub fn try_upgrade_lock(lock: &File, directory: &Path) -> bool {
+    lock.try_lock().is_ok() && is_same_file(lock, directory)
 }
 
-fn is_at(open: &File, path: &Path) -> bool {
+/// Returns whether `path` still names the file that is `open`.
+fn is_same_file(open: &File, path: &Path) -> bool {
     let identity =
         |found: io::Result<fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
     identity(open.metadata()).is_some_and(|open| identity(fs::metadata(path)) == Some(open))
 }
 
-/// Removes the parents of `directory` that are now empty, up to and with `~/.abx`.
-pub fn prune(directory: &Path) {
+/// Removes the parents of `directory` that are now empty, up to and including `~/.abx`.
+pub fn remove_empty_parents(directory: &Path) {
     _ = directory
         .ancestors()
         .skip(1)
@@ -217,7 +243,7 @@ pub fn prune(directory: &Path) {
         .try_for_each(fs::remove_dir);
 }
 
-/// The entries of a directory that may not exist.
+/// Lists the paths in a directory. A missing directory counts as empty.
 pub fn entries(directory: &Path) -> io::Result<Vec<PathBuf>> {
     match fs::read_dir(directory) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
@@ -227,7 +253,8 @@ pub fn entries(directory: &Path) -> io::Result<Vec<PathBuf>> {
     }
 }
 
-/// Goes through the directory's descriptor, since a socket's path may have only 107 bytes.
+/// Connects to a Unix socket in `directory`. It goes through `/proc/self/fd`, because a socket's
+/// path is limited to 107 bytes and the real path may be longer.
 pub async fn connect(directory: &Path, socket: &str) -> io::Result<tokio::net::UnixStream> {
     let directory = File::open(directory)?;
     tokio::net::UnixStream::connect(format!("/proc/self/fd/{}/{socket}", directory.as_raw_fd()))
@@ -243,17 +270,18 @@ mod tests {
         let parent = tempfile::tempdir()?;
         let directory = parent.path().join("sandbox");
         fs::create_dir(&directory)?;
-        let (slow, quick) = (
-            abandoned(&directory)?.unwrap(),
-            abandoned(&directory)?.unwrap(),
+        let slow = try_lock_shared(&directory)?.unwrap();
+        let quick = try_lock_shared(&directory)?.unwrap();
+        assert!(
+            !try_upgrade_lock(&slow, &directory),
+            "another sweeper has it too"
         );
-        assert!(!seize(&slow, &directory), "another sweeper has it too");
-        assert!(seize(&quick, &directory));
+        assert!(try_upgrade_lock(&quick, &directory));
         fs::remove_dir(&directory)?;
         drop(quick);
-        let _live = claim(&directory)?;
+        let _live = create_locked(&directory)?;
         assert!(
-            !seize(&slow, &directory),
+            !try_upgrade_lock(&slow, &directory),
             "a live directory has taken its place"
         );
         Ok(())
