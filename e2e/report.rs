@@ -75,6 +75,20 @@ impl Report {
                 "| {suite} | `{scenario}` | {tier} | {result} | {milliseconds} | {note} |\n"
             );
         }
+        let mut slowest: Vec<_> = rows
+            .iter()
+            .filter(|row| row.milliseconds >= 20_000)
+            .collect();
+        slowest.sort_by_key(|row| std::cmp::Reverse(row.milliseconds));
+        for row in slowest.iter().take(20) {
+            println!(
+                "slow: {} s for {}::{}::{}",
+                row.milliseconds / 1000,
+                row.tier,
+                row.suite,
+                row.scenario
+            );
+        }
         for (why, count) in skipped {
             println!("skipped {count}: {why}");
         }

@@ -1,5 +1,6 @@
 //! Injects each kind of fault at each request of a command. The command must end with its correct
-//! result or with a coded error, and must not make a sandbox twice.
+//! result or with a coded error, and must not make a sandbox twice. Where the request may be sent
+//! again, only the correct result will do.
 
 use std::sync::Arc;
 
@@ -51,7 +52,12 @@ pub fn run(scenario: &Scenario, step: &Step, suite: &Arc<Suite>, tier: Tier) -> 
                 "{effect:?} at {} {} (served: {served})",
                 request.method, request.path
             );
-            let must_succeed = matches!(effect, Effect::Status(429));
+            let must_succeed = match effect {
+                Effect::Status(429) => true,
+                // A stall needs a short timeout, which on a busy machine other requests miss too.
+                Effect::Stall => false,
+                _ => is_repeatable(request.method.as_str(), &request.path),
+            };
             let faulty = Step {
                 faults: vec![Fault::at(skip, effect, served)],
                 ..step.clone()
@@ -64,6 +70,16 @@ pub fn run(scenario: &Scenario, step: &Step, suite: &Arc<Suite>, tier: Tier) -> 
         }
     }
     Ok(())
+}
+
+/// Whether sending the request twice does no harm. This is stated here, apart from the spec, so
+/// that a lost `x-repeatable` fails the sweep.
+fn is_repeatable(method: &str, path: &str) -> bool {
+    const POSTS: [&str; 7] = [
+        "/connect", "/timeout", "/pause", "/files", "/Stat", "/ListDir", "/MakeDir",
+    ];
+    let route = path.split('?').next().unwrap_or(path);
+    ["GET", "DELETE"].contains(&method) || POSTS.iter().any(|ending| route.ends_with(ending))
 }
 
 fn judge(

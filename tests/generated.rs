@@ -128,7 +128,10 @@ fn each_spec_file_fits_the_schema_that_it_names() {
                 .strip_suffix(".json")?
                 .split_once("generated/schemas/")
         }) else {
-            continue;
+            panic!(
+                "{} does not name its schema on its first line",
+                path.display()
+            );
         };
         assert_eq!(misfit(schema, &text), None, "{}", path.display());
     }

@@ -3,6 +3,7 @@
 #[allow(dead_code)]
 #[path = "../src/codegen/mod.rs"]
 mod codegen;
+mod compatibility;
 mod compiler;
 mod generated;
 mod layers;
