@@ -15,8 +15,8 @@ fn main() -> ExitCode {
     }
     match generate() {
         Ok(()) => ExitCode::SUCCESS,
-        Err(mistake) => {
-            println!("cargo::error={}", mistake.to_string().replace('\n', " "));
+        Err(error) => {
+            println!("cargo::error={}", error.to_string().replace('\n', " "));
             ExitCode::FAILURE
         }
     }

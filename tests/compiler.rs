@@ -1,4 +1,4 @@
-//! Each kind of spec mistake stops the build, and says where it is and how to mend it.
+//! Each kind of spec mistake stops the build, and says where it is and how to fix it.
 
 use std::fs;
 
@@ -44,7 +44,7 @@ fn compile(file: &str, old: &str, new: &str) -> Result<(), String> {
     fs::write(copy.path().join(file), text.replacen(old, new, 1)).unwrap();
     codegen::compile(copy.path())
         .map(drop)
-        .map_err(|mistake| mistake.to_string())
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -243,12 +243,12 @@ fn errors_name_the_file_the_line_and_the_fix() {
         ),
     ];
     let told = cases.map(|(what, file, old, new): (_, _, _, String)| {
-        let mistake = compile(file, old, &new).expect_err(what);
-        assert!(mistake.contains(file), "{what}: {mistake}");
+        let error = compile(file, old, &new).expect_err(what);
+        assert!(error.contains(file), "{what}: {error}");
         // The lists grow with the spec.
         format!(
             "# {what}\n{}\n",
-            mistake.split(" The choices are").next().unwrap()
+            error.split(" The choices are").next().unwrap()
         )
     });
     insta::assert_snapshot!(told.join("\n"));

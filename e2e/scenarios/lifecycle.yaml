@@ -142,5 +142,6 @@ scenarios:
       - {run: abx --json sandbox logs $S --level error, json: []}
       - run: abx --json sandbox metrics $S
         json: [{timestamp: <string>, cpuUsedPct: <number>, cpuCount: <number>, memUsed: <number>, memTotal: <number>, memCache: <number>, diskUsed: <number>, diskTotal: <number>}]
-      - run: abx sandbox metrics -f $S > m & abx sandbox logs -f $S > l & abx --json sandbox metrics -f $S > j & until [ -s m -a -s l -a -s j ]; do sleep 0.05; done; abx kill $S >/dev/null; wait; tail -qn1 m l; head -n1 j
+      # A heading is printed before the first request, so the followers get a moment to make theirs.
+      - run: abx sandbox metrics -f $S > m & abx sandbox logs -f $S > l & abx --json sandbox metrics -f $S > j & until [ -s m -a -s l -a -s j ]; do sleep 0.05; done; sleep 2; abx kill $S >/dev/null; wait; tail -qn1 m l; head -n1 j
         stdout: {like: '^Stopped printing metrics — sandbox is closed\nStopped printing logs — sandbox is closed\n\{"timestamp":.*\}\n$'}

@@ -124,7 +124,7 @@ messages:
     en: This is a proxy. It takes CONNECT, and requests with a whole http:// URL.
     zh: 这是一个代理，只接受 CONNECT 和带完整 http:// URL 的请求。
   damaged_record:
-    en: '{{ path }} is damaged; mend it to keep the paused sandbox, or delete it to have the sandbox cleared away'
+    en: '{{ path }} is damaged; repair it to keep the paused sandbox, or delete it to have the sandbox cleared away'
     zh: '{{ path }} 已损坏；修复该文件可保留这个已暂停的沙箱，删除该文件则沙箱会被清除'
   name_reserved:
     en: it is already the name of a template or a snapshot

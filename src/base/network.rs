@@ -159,7 +159,7 @@ impl Policy {
     }
 
     /// Decides whether a sandbox may connect to `address`, which is one that `host` resolves to.
-    pub fn judge(&self, host: &str, address: IpAddr) -> Verdict {
+    pub fn check(&self, host: &str, address: IpAddr) -> Verdict {
         let address = address.to_canonical();
         let covers = |range: &IpNet| range.prefix_len() == 0 || range.contains(&address);
         if is_guarded(address) {
@@ -237,7 +237,7 @@ mod tests {
         ] {
             for address in guarded.split_whitespace() {
                 assert_eq!(
-                    policy(rules, "").judge("example.com", address.parse().unwrap()),
+                    policy(rules, "").check("example.com", address.parse().unwrap()),
                     Guarded,
                     "{address} {rules}"
                 );
@@ -245,7 +245,7 @@ mod tests {
         }
         for address in ["192.0.2.1", "10.0.0.1", "2001:db8::1", "64:ff9b::192.0.2.1"] {
             assert_eq!(
-                policy("", "").judge("example.com", address.parse().unwrap()),
+                policy("", "").check("example.com", address.parse().unwrap()),
                 Allowed,
                 "{address}"
             );
@@ -271,7 +271,7 @@ mod tests {
             ("127.0.0.1", EVERYWHERE, "127.0.0.2", "127.0.0.2", Guarded),
         ] {
             assert_eq!(
-                policy(allow, deny).judge(host, address.parse().unwrap()),
+                policy(allow, deny).check(host, address.parse().unwrap()),
                 verdict,
                 "{allow} {deny} {host}"
             );

@@ -65,7 +65,9 @@ impl Secret {
 
     /// Returns `text` with `***` in place of every secret that has been sent somewhere.
     pub fn redact(text: &str) -> String {
-        let sent = crate::base::locked(&SENT);
+        let mut sent = crate::base::locked(&SENT);
+        // The longest goes first, or a secret that contains another would be left partly visible.
+        sent.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         sent.iter()
             .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
     }
@@ -93,5 +95,10 @@ mod tests {
         let header = Secret::new("sent-secret").to_header().unwrap();
         assert_eq!(format!("{header:?}"), "Sensitive");
         assert_eq!(Secret::redact("bad key sent-secret!"), "bad key ***!");
+        Secret::new("sent-secret-and-more").expose_and_redact_later();
+        assert_eq!(
+            Secret::redact("bad key sent-secret-and-more!"),
+            "bad key ***!"
+        );
     }
 }

@@ -98,7 +98,7 @@ impl<'a> View<'a> {
             })?)
         });
         let prefix = ctx
-            .qualifier()
+            .id_prefix()
             .map(|provider| format!("{provider}:"))
             .unwrap_or_default();
         let arguments = arguments.into_iter().chain([
@@ -315,7 +315,7 @@ impl<'a> View<'a> {
     /// Adds `provider` to the result, or to each item of a list, if it has a `sandboxId`. This
     /// happens only when a plugin is in use or is the default provider.
     fn with_provider(&self, mut result: serde_json::Value) -> serde_json::Value {
-        if let Some(provider) = self.ctx.qualifier() {
+        if let Some(provider) = self.ctx.id_prefix() {
             let records = if let Some(items) = result.as_array_mut() {
                 &mut items[..]
             } else {

@@ -150,7 +150,7 @@ impl Sandbox {
         let mut running = self.start(launch).await?;
         let mut stderr = Vec::new();
         loop {
-            match running.next_unbroken().await? {
+            match running.next_without_reattach().await? {
                 Event::End(status) => {
                     return Ok((status, String::from_utf8_lossy(&stderr).into_owned()));
                 }

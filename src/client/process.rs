@@ -138,7 +138,7 @@ impl Sandbox {
 
 impl Running {
     /// Returns the next output or the exit status. Fails if the stream breaks or goes silent.
-    pub async fn next_unbroken(&mut self) -> Result<Event> {
+    pub async fn next_without_reattach(&mut self) -> Result<Event> {
         loop {
             let event = self.events.next(&self.handle).await?;
             self.disconnects = 0;
@@ -162,7 +162,7 @@ impl Running {
     /// warning and reattaches to the process.
     pub async fn next(&mut self) -> Result<Event> {
         loop {
-            let cause = match self.next_unbroken().await {
+            let cause = match self.next_without_reattach().await {
                 Err(cause) if !cause.is_relayed => cause,
                 event => return event,
             };

@@ -177,6 +177,7 @@ impl Sandbox {
         let limit = self.transport.timeout() * STARTUP_TIMEOUT_FACTOR;
         let deadline = tokio::time::Instant::now() + limit;
         let mut delay = Duration::from_millis(50);
+        let mut has_failed = false;
         loop {
             let request = self
                 .envd_request(http::Method::GET, "/health")
@@ -184,9 +185,14 @@ impl Sandbox {
                 .map_err(error::system_failure)?;
             let reply =
                 tokio::time::timeout(self.transport.timeout(), self.transport.relay(request)).await;
+            let is_starting = match reply {
+                Ok(Ok(reply)) => matches!(reply.status().as_u16(), 429 | 502..=504),
+                // One broken connection says nothing about envd, but a second suggests a fault that will last.
+                Ok(Err(_)) => !std::mem::replace(&mut has_failed, true),
+                Err(_) => false,
+            };
             // Any other answer or failure is left for the real request to report.
-            if !matches!(reply, Ok(Ok(reply)) if matches!(reply.status().as_u16(), 429 | 502..=504))
-            {
+            if !is_starting {
                 return Ok(());
             }
             if tokio::time::Instant::now() + delay > deadline {

@@ -154,7 +154,7 @@ impl fmt::Display for SpecError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{}: {}. To mend: {}",
+            "{}: {}. To fix: {}",
             self.places.join(": "),
             self.problem,
             self.hint

@@ -197,7 +197,7 @@ impl Settings {
         let warnings: Vec<_> = settings
             .problems
             .iter()
-            .filter(|problem| problem.is_pressing)
+            .filter(|problem| problem.warn_always)
             .collect();
         warnings
             .iter()
@@ -259,7 +259,7 @@ impl Settings {
     fn add_unreadable_file(&mut self, path: &Path, cause: &str) {
         self.problems.push(SettingsProblem {
             message: messages::settings_ignored(path.display(), cause),
-            is_pressing: true,
+            warn_always: true,
         });
     }
 
@@ -269,7 +269,7 @@ impl Settings {
     }
 
     /// Returns what is written in the files but has no effect, or not the intended one.
-    pub(crate) fn oversights(&self) -> &[SettingsProblem] {
+    pub(crate) fn problems(&self) -> &[SettingsProblem] {
         &self.problems
     }
 

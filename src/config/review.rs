@@ -27,7 +27,7 @@ pub struct SettingsProblem {
     pub message: String,
     /// Whether every command warns of it. Other entries may be meant for another program, so only
     /// `config list` and `doctor` report those.
-    pub is_pressing: bool,
+    pub warn_always: bool,
 }
 
 /// Whose settings the table `[providers.<id>]` of `config.toml` holds.
@@ -67,13 +67,13 @@ pub(super) fn check_env_file(
     text: &str,
 ) -> Vec<SettingsProblem> {
     let mut found = Vec::new();
-    let mut report = |line: usize, problem: String, is_pressing: bool| {
+    let mut report = |line: usize, problem: String, warn_always: bool| {
         let message = messages::at_place(messages::place_line(file.path.display(), line), problem);
         found.push((
             line,
             SettingsProblem {
                 message,
-                is_pressing,
+                warn_always,
             },
         ));
     };
@@ -202,7 +202,7 @@ fn check_table(
         } else {
             "***"
         };
-        let (problem, is_pressing) = match &owner {
+        let (problem, warn_always) = match &owner {
             Some((_, TableOwner::Plugin(keys))) if keys.iter().any(|key| key == name) => continue,
             Some((_, TableOwner::Plugin(keys))) => {
                 match nearest(name, keys.iter().map(String::as_str)) {
@@ -220,7 +220,7 @@ fn check_table(
         };
         found.push(SettingsProblem {
             message: messages::at_place(TOML_PLACE, problem),
-            is_pressing,
+            warn_always,
         });
     }
 }

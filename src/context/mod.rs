@@ -129,7 +129,7 @@ impl Context {
 
     /// Returns the provider to print beside a sandbox's id. It is `None` if both the chosen
     /// provider and the default one are built in, or if the command has chosen none.
-    pub(crate) fn qualifier(&self) -> Option<&'static str> {
+    pub(crate) fn id_prefix(&self) -> Option<&'static str> {
         let provider = self.provider.get()?.as_ref().ok()?;
         let default = Provider::chosen_id(&self.settings().ok()?.without_options()).ok()?;
         (provider.plugin().is_some() || Provider::built_in(&default).is_none())

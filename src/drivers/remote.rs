@@ -13,7 +13,7 @@ use crate::{
         values::{SandboxRef, TemplateRef},
     },
     client::{self, Service, api::types},
-    gateway::{Described, Driver},
+    gateway::{Driver, TemplateJson},
 };
 
 pub struct Remote(pub Service);
@@ -144,11 +144,11 @@ impl Driver for Remote {
         Ok(client::pages(0, page).await?.0)
     }
 
-    async fn templates(&self) -> Result<Vec<Described>> {
+    async fn templates(&self) -> Result<Vec<TemplateJson>> {
         Ok(self.0.api.list_templates(None).await?.into_inner())
     }
 
-    async fn describe_template(&self, name: &str) -> Result<Described> {
+    async fn describe_template(&self, name: &str) -> Result<TemplateJson> {
         let name: TemplateRef = name.parse().map_err(|_| error::template_not_found(name))?;
         Ok(self.0.api.get_template(&name).await?.into_inner())
     }

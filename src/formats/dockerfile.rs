@@ -21,7 +21,7 @@ const ARCHIVE_ENDINGS: [&str; 6] = [".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar
 /// is short in any real file.
 const MAX_EXPANSION_BYTES: usize = 4 << 10;
 /// The ready command that E2B uses for a start command that has none.
-pub(crate) const WAIT_A_WHILE: &str = "sleep 20";
+pub(crate) const DEFAULT_READY_COMMAND: &str = "sleep 20";
 
 /// One step of a build. `kind` is its keyword, and `line` is the Dockerfile line it came from.
 #[derive(Debug, PartialEq, serde::Serialize)]
@@ -423,7 +423,7 @@ impl Translator {
                 .filter(|line| !line.is_empty()),
         };
         Recipe {
-            ready: start.as_ref().map(|_| WAIT_A_WHILE.into()),
+            ready: start.as_ref().map(|_| DEFAULT_READY_COMMAND.into()),
             start,
             ..self.recipe
         }

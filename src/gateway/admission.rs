@@ -14,7 +14,7 @@ use crate::{base::Secret, client::TOKEN_HEADER};
 
 /// Returns a 401 response for a request that has neither the sandbox's token nor a valid signature,
 /// and `None` for one that may proceed. `/health` needs neither.
-pub fn refuse_admission(request: &Request, token: &Secret) -> Option<Response> {
+pub fn reject_unauthorized(request: &Request, token: &Secret) -> Option<Response> {
     let is_admitted = match (request.uri().path(), request.headers().get(TOKEN_HEADER)) {
         ("/health", _) => true,
         (_, Some(offered)) => token.matches(offered.as_bytes()),

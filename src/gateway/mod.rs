@@ -28,7 +28,7 @@ use serde_json::json;
 
 use self::routing::{FromNetwork, Target};
 pub use self::{
-    admission::{caller_name, refuse_admission},
+    admission::{caller_name, reject_unauthorized},
     routing::port_closed,
     server::serve,
 };
@@ -69,8 +69,8 @@ pub trait Driver: Send + Sync + 'static {
     fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> impl Reply<types::Snapshot>;
     fn snapshots(&self, of: Option<&str>, name: Option<&str>) -> impl Reply<Vec<types::Snapshot>>;
     /// Returns the templates, each in the shape of an entry in E2B's list.
-    fn templates(&self) -> impl Reply<Vec<Described>>;
-    fn describe_template(&self, name: &str) -> impl Reply<Described>;
+    fn templates(&self) -> impl Reply<Vec<TemplateJson>>;
+    fn describe_template(&self, name: &str) -> impl Reply<TemplateJson>;
     /// Returns the id of the template or snapshot that has this name.
     fn resolve_alias(&self, _alias: &str) -> impl Reply<String> {
         async { Err(error::route_not_served("GET /templates/aliases")) }
@@ -81,7 +81,7 @@ pub trait Driver: Send + Sync + 'static {
 }
 
 /// The description of a template, as a JSON object.
-pub type Described = serde_json::Map<String, serde_json::Value>;
+pub type TemplateJson = serde_json::Map<String, serde_json::Value>;
 
 /// Shorthand for the future that a [`Driver`] method returns.
 pub trait Reply<T>: Future<Output = Result<T>> + Send {}

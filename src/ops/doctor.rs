@@ -138,7 +138,7 @@ fn examine_settings(settings: &Settings, findings: &mut Findings) {
             findings.add_outcome("settings", FAIL, Err(error));
         }
     }
-    for oversight in settings.oversights() {
+    for oversight in settings.problems() {
         findings.add("settings", WARN, oversight.message.clone(), None);
     }
     if findings.0.len() == count_before {

@@ -75,7 +75,7 @@ pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpL
 
 /// Serves one port of one sandbox on loopback, and returns the URL and the server's task. Dropping
 /// the task's handle stops the server.
-pub(crate) async fn one_port(
+pub(crate) async fn serve_sandbox_port(
     ctx: &Context,
     id: &SandboxRef,
     port: u16,

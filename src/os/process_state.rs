@@ -2,7 +2,7 @@
 //! programs that it starts: the signal mask, ignored signals, the umask and open descriptors.
 //!
 //! Closed standard streams need nothing here, because Rust opens `/dev/null` in their place. A local
-//! sandbox inherits less still; see `drivers/local/helper.rs`.
+//! sandbox inherits less still; see `drivers/local/helper/mod.rs`.
 #![allow(unsafe_code)]
 
 use std::{mem::MaybeUninit, os::unix::process::CommandExt, process::Command};

@@ -37,7 +37,7 @@ use crate::{
         values::SandboxRef,
     },
     client::{ENVD_PORT, LIFETIME, TEXT_ONLY_CLIENT, TOKEN_HEADER, Transport, api::types},
-    gateway::{self, Described, Driver},
+    gateway::{self, Driver, TemplateJson},
     providers::Feature,
 };
 
@@ -439,11 +439,11 @@ impl Driver for PluginDriver {
         Err(self.host.unsupported(Feature::SandboxSnapshot.name()))
     }
 
-    async fn templates(&self) -> Result<Vec<Described>> {
+    async fn templates(&self) -> Result<Vec<TemplateJson>> {
         Err(self.host.unsupported(Feature::TemplatesRead.name()))
     }
 
-    async fn describe_template(&self, _: &str) -> Result<Described> {
+    async fn describe_template(&self, _: &str) -> Result<TemplateJson> {
         Err(self.host.unsupported(Feature::TemplatesRead.name()))
     }
 
@@ -455,7 +455,7 @@ impl Driver for PluginDriver {
         if port != ENVD_PORT {
             return self.forward_to_port(id, port, request).await;
         }
-        if let Some(refusal) = gateway::refuse_admission(&request, &self.token(id)) {
+        if let Some(refusal) = gateway::reject_unauthorized(&request, &self.token(id)) {
             return Ok(refusal);
         }
         let cached = locked(&self.cache).get(&**id).cloned();

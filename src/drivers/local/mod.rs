@@ -44,7 +44,7 @@ use crate::{
     },
     client::{ENVD_PORT, LIFETIME, NAME_KEY, api::types},
     config::Settings,
-    gateway::{self, DOMAIN, Described, Driver},
+    gateway::{self, DOMAIN, Driver, TemplateJson},
 };
 
 /// The built-in template. It has no image, and shares the host's system directories read-only.
@@ -394,7 +394,7 @@ impl Driver for Local {
         Ok(found.iter().map(Snapshot::to_api).collect())
     }
 
-    async fn templates(&self) -> Result<Vec<Described>> {
+    async fn templates(&self) -> Result<Vec<TemplateJson>> {
         let images = self
             .all_templates()?
             .into_iter()
@@ -406,7 +406,7 @@ impl Driver for Local {
         )
     }
 
-    async fn describe_template(&self, name: &str) -> Result<Described> {
+    async fn describe_template(&self, name: &str) -> Result<TemplateJson> {
         let found = self
             .templates()
             .await?
@@ -466,7 +466,7 @@ impl Driver for Local {
 }
 
 /// Returns the API's description of a template: the fields that all have, and those of `details`.
-fn template_description(name: &str, details: Value) -> Described {
+fn template_description(name: &str, details: Value) -> TemplateJson {
     let capacity = guest::capacity();
     let common = json!({
         "templateID": name, "aliases": [name], "names": [name], "public": false, "buildStatus": "ready",

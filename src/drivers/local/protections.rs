@@ -18,7 +18,7 @@ use crate::{
 
 /// The protections that a guest reports as active in its sandbox.
 #[derive(Serialize, Deserialize)]
-pub struct InForce {
+pub struct ActiveProtections {
     pub cgroups: Vec<Controller>,
     /// The resource limits that each command starts under.
     pub restraint: Rlimits,
@@ -41,7 +41,7 @@ impl Local {
         .await;
         self.kill(&record.id.parse().map_err(error::local_state_failed)?)
             .await?;
-        let InForce {
+        let ActiveProtections {
             cgroups,
             restraint,
             has_seccomp,

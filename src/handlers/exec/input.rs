@@ -60,8 +60,8 @@ pub async fn refuse(sandbox: &Sandbox, is_open: &Cell<bool>) -> Error {
 /// Sends all of stdin to the command. Returns once EOF is delivered or the command has stopped
 /// reading. After a failure EOF is never sent, so the command cannot treat partial input as
 /// complete.
-pub async fn deliver(family: &ProcessTree, stdin: Stdin) -> Result<()> {
-    match copy_stdin(family, stdin).await {
+pub async fn deliver(tree: &ProcessTree, stdin: Stdin) -> Result<()> {
+    match copy_stdin(tree, stdin).await {
         Err(cause) if !command_stopped_reading(&cause) => {
             tokio::time::sleep(EXIT_GRACE).await;
             Err(error::input_lost(cause))

@@ -15,7 +15,7 @@ use crate::{
 
 /// Prints the job's log. With `follow`, it keeps printing until the job ends.
 pub async fn print(ctx: &Context, job: &JobRef, follow: bool) -> Result<()> {
-    let sandbox = job.reach(ctx).await?;
+    let sandbox = job.open_sandbox(ctx).await?;
     let mut sink = Sink::new(ctx)?;
     let mut offset = 0;
     let mut backoff = Backoff::default();

@@ -39,7 +39,7 @@ pub async fn run(
     egress: &Egress,
 ) -> Result<()> {
     let screen = options.tty.then(|| Screen::find(ctx)).transpose()?;
-    let transfers = Transfers::pack(ctx, options)?;
+    let transfers = Transfers::plan(ctx, options)?;
     if options.tty {
         ctx.require(crate::providers::Feature::Pty)?;
     }
@@ -166,7 +166,7 @@ impl OnceRun<'_> {
         } = self;
         signals.check()?;
         let cwd = signals
-            .race(transfers.deliver(ctx, sandbox, options.cwd.as_deref()))
+            .race(transfers.upload(ctx, sandbox, options.cwd.as_deref()))
             .await?;
         let session = Session {
             user: None,
@@ -193,7 +193,7 @@ impl OnceRun<'_> {
             return status.map(drop);
         }
         for failed in signals
-            .race(transfers.collect(ctx, sandbox, cwd.as_deref()))
+            .race(transfers.download(ctx, sandbox, cwd.as_deref()))
             .await?
         {
             if status.is_ok() || !failed.is_absent() {

@@ -51,9 +51,9 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
     let mut last_heading = None;
     // The pressing problems were already reported when the settings were loaded.
     for oversight in settings
-        .oversights()
+        .problems()
         .iter()
-        .filter(|oversight| !oversight.is_pressing)
+        .filter(|oversight| !oversight.warn_always)
     {
         ctx.out.warn(&oversight.message);
     }

@@ -69,7 +69,7 @@ struct Upload {
 impl Transfers {
     /// Parses the options and lists the directories to upload. Call it before creating the sandbox,
     /// so that a wrong argument costs no sandbox.
-    pub fn pack(ctx: &Context, options: &OnceOptions) -> Result<Self> {
+    pub fn plan(ctx: &Context, options: &OnceOptions) -> Result<Self> {
         let mut uploads: Vec<_> = options
             .upload
             .iter()
@@ -104,7 +104,7 @@ impl Transfers {
     /// Uploads everything, and returns the directory to run the command in, or `None` for the
     /// sandbox's default. An entry of a directory that cannot be sent is reported as a failure, and
     /// does not stop the others.
-    pub async fn deliver(
+    pub async fn upload(
         &self,
         ctx: &Context,
         sandbox: &Sandbox,
@@ -154,7 +154,7 @@ impl Transfers {
     }
 
     /// Tries each download, and returns those that failed. Only a signal stops it early.
-    pub async fn collect(
+    pub async fn download(
         &self,
         ctx: &Context,
         sandbox: &Sandbox,

@@ -77,7 +77,7 @@ pub struct JobRef {
 impl JobRef {
     /// Checks the job's id, which the scripts use as a path, and opens the sandbox as the job's
     /// user.
-    pub(crate) async fn reach(&self, ctx: &Context) -> Result<Sandbox> {
+    pub(crate) async fn open_sandbox(&self, ctx: &Context) -> Result<Sandbox> {
         if self.job.is_empty() || !self.job.chars().all(|c| c.is_ascii_alphanumeric()) {
             return Err(error::job_not_found(&self.job));
         }
@@ -228,7 +228,7 @@ pub(crate) async fn read_log(
 /// that of abx. If there is none, because the job was lost or the sandbox ended, abx exits with
 /// 125.
 pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
-    let sandbox = job.reach(ctx).await?;
+    let sandbox = job.open_sandbox(ctx).await?;
     let ended = async {
         let mut backoff = Backoff::default();
         loop {
@@ -254,7 +254,7 @@ pub async fn wait(ctx: &Context, job: JobRef) -> Result<Job> {
 /// Stops the job and all that it started. For a job that has already exited, this ends the
 /// processes that it left behind.
 pub async fn stop(ctx: &Context, job: JobRef) -> Result<Job> {
-    let sandbox = job.reach(ctx).await?;
+    let sandbox = job.open_sandbox(ctx).await?;
     let mark = format!("{JOB_ID_VARIABLE}={}", job.job);
     let (found, pid) = query_job(&sandbox, &job.job, 0).await?;
     let root = if found.state == RUNNING {

@@ -108,7 +108,7 @@ impl<'a> Script<'a> {
         let follow = async {
             loop {
                 let timed_out = |_| error::request_timed_out(&sandbox.id, limit.as_secs_f64());
-                match tokio::time::timeout(limit, running.next_unbroken())
+                match tokio::time::timeout(limit, running.next_without_reattach())
                     .await
                     .map_err(timed_out)??
                 {

@@ -92,16 +92,16 @@ impl Dialler {
             Err(_) if proxy.is_some() && self.policy.allows_unresolved(&host) => Vec::new(),
             Err(cause) => return Err(cause.into()),
         };
-        let judge = |address: &SocketAddr| self.policy.judge(&host, address.ip());
+        let check = |address: &SocketAddr| self.policy.check(&host, address.ip());
         let (allowed, refused): (Vec<_>, Vec<_>) = found
             .into_iter()
-            .partition(|address| judge(address) == Verdict::Allowed);
+            .partition(|address| check(address) == Verdict::Allowed);
         // The upstream proxy picks an address itself, so with one, every address must be allowed.
         if let Some(address) = refused
             .first()
             .filter(|_| allowed.is_empty() || proxy.is_some())
         {
-            let is_guarded = judge(address) == Verdict::Guarded;
+            let is_guarded = check(address) == Verdict::Guarded;
             return Err(Failure::Refused(if is_guarded {
                 messages::egress_guarded()
             } else {

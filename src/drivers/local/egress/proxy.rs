@@ -60,7 +60,7 @@ pub async fn serve(
     });
     let mut listener = TcpListener::from_std(listener)?;
     let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    tokio::spawn(idle::shed_when_quiet());
+    tokio::spawn(idle::release_pages_when_idle());
     loop {
         let permit = Arc::new(
             permits

@@ -58,7 +58,7 @@ use super::{
         limits::Rlimits,
         sys,
     },
-    protections::InForce,
+    protections::ActiveProtections,
     state::store::FILES,
 };
 use crate::{
@@ -261,7 +261,7 @@ async fn serve(
             .and_then(|()| tokio::net::UnixListener::from_std(socket))
     });
     tokio::spawn(guest.processes.reaper()?);
-    tokio::spawn(idle::shed_when_quiet());
+    tokio::spawn(idle::release_pages_when_idle());
     tokio::spawn(ports::receive_from_proxy(guest.clone(), proxy));
     if let Some(image) = &guest.image
         && let Err(cause) = boot::run(&guest, image).await
@@ -321,10 +321,10 @@ fn routes(guest: Arc<Guest>) -> Router {
 }
 
 /// Reports which cgroup controllers, resource limits and seccomp filter are in force.
-async fn protections(guest: State<Arc<Guest>>) -> Json<InForce> {
+async fn protections(guest: State<Arc<Guest>>) -> Json<ActiveProtections> {
     let has_seccomp =
         rustix::thread::secure_computing_mode() == Ok(rustix::thread::SecureComputingMode::Filter);
-    Json(InForce {
+    Json(ActiveProtections {
         cgroups: guest.cgroups.clone(),
         restraint: guest.rlimits,
         has_seccomp,
@@ -338,7 +338,7 @@ async fn require_token(
     next: Next,
 ) -> Response {
     idle::note_activity();
-    if let Some(refusal) = gateway::refuse_admission(&request, &guest.token) {
+    if let Some(refusal) = gateway::reject_unauthorized(&request, &guest.token) {
         return refusal;
     }
     streams::drop_zero_timeout(&mut request);

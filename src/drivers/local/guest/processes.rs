@@ -32,7 +32,7 @@ use crate::{
         process::SIGNAL_NAMES,
     },
     drivers::local::{
-        jail::rootfs::{KEPT_PATH, SEARCH_PATH},
+        jail::rootfs::{IMAGE_PATH_VARIABLE, SEARCH_PATH},
         linux::{idle, sys},
     },
     gateway::streams,
@@ -184,7 +184,7 @@ impl Guest {
                         .envs
                         .get("PATH")
                         .or(self.env.get("PATH"))
-                        .map(|path| (KEPT_PATH, path)),
+                        .map(|path| (IMAGE_PATH_VARIABLE, path)),
                 );
             }
             let end = |index: usize| {

@@ -40,7 +40,7 @@ pub const SEARCH_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 
 /// The variable that holds a copy of an image's `PATH`. A login shell sets its own `PATH`, so
 /// `/etc/profile.d/abx.sh` restores the image's from here.
-pub const KEPT_PATH: &str = "ABX_PATH";
+pub const IMAGE_PATH_VARIABLE: &str = "ABX_PATH";
 
 /// The host directories that a sandbox without an image sees, read-only.
 const SYSTEM_DIRECTORIES: [&str; 7] = [
@@ -321,7 +321,7 @@ fn populate_image_root() {
         _ = fs::set_permissions("/tmp", Permissions::from_mode(0o1777));
     }
     _ = fs::create_dir_all("/etc/profile.d");
-    let restore_path = format!("PATH=${{{KEPT_PATH}:-$PATH}}\n");
+    let restore_path = format!("PATH=${{{IMAGE_PATH_VARIABLE}:-$PATH}}\n");
     let host_files = ETC_FILES
         .into_iter()
         .filter(|(name, _)| name.starts_with("host"));

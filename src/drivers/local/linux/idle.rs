@@ -21,7 +21,7 @@ pub fn note_activity() {
 
 /// Releases the program's code pages each time that activity is followed by [`IDLE_AFTER`] without
 /// any. It never returns, so spawn it as a task.
-pub async fn shed_when_quiet() {
+pub async fn release_pages_when_idle() {
     loop {
         while tokio::time::timeout(IDLE_AFTER, ACTIVITY.notified())
             .await

@@ -6,16 +6,16 @@
 //! runs.
 
 mod listing;
-mod pair;
 mod plan;
 mod remote_dir;
+mod syncer;
 mod watch;
 
 use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
 use self::{
     listing::{Entry, Kind},
-    pair::{Round, Syncer},
+    syncer::{Round, Syncer},
 };
 use super::transfer::tree::LeftOut;
 use crate::{
@@ -46,8 +46,8 @@ pub struct SyncOptions {
 }
 
 /// Runs one round.
-pub async fn run(ctx: &Context, mirror: SyncOptions) -> Result<Synced> {
-    let mut syncer = Syncer::open(ctx, &mirror).await?;
+pub async fn run(ctx: &Context, options: SyncOptions) -> Result<Synced> {
+    let mut syncer = Syncer::open(ctx, &options).await?;
     let round = async {
         let round = syncer.compare().await?;
         report_ignored(ctx, &round.ignored);
@@ -55,13 +55,13 @@ pub async fn run(ctx: &Context, mirror: SyncOptions) -> Result<Synced> {
         problems.report(&ctx.out).map(|()| synced)
     };
     Signals::listen()?
-        .race(lifecycle::while_alive(ctx, &mirror.sandbox, round))
+        .race(lifecycle::while_alive(ctx, &options.sandbox, round))
         .await
 }
 
 /// Returns what a round would delete and copy, and changes nothing.
-pub async fn preview(ctx: &Context, mirror: SyncOptions) -> Result<Vec<Change>> {
-    let Round { plan, ignored, .. } = Syncer::open(ctx, &mirror).await?.compare().await?;
+pub async fn preview(ctx: &Context, options: SyncOptions) -> Result<Vec<Change>> {
+    let Round { plan, ignored, .. } = Syncer::open(ctx, &options).await?.compare().await?;
     report_ignored(ctx, &ignored);
     plan.problems
         .failures
@@ -88,14 +88,14 @@ pub async fn preview(ctx: &Context, mirror: SyncOptions) -> Result<Vec<Change>> 
 
 /// Keeps syncing until a signal arrives, and pushes the result of each round that changed something
 /// to `feed`.
-pub async fn watch(ctx: &Context, feed: &mut dyn Feed<Synced>, mirror: SyncOptions) -> Result<()> {
-    let mut syncer = Syncer::open(ctx, &mirror).await?;
+pub async fn watch(ctx: &Context, feed: &mut dyn Feed<Synced>, options: SyncOptions) -> Result<()> {
+    let mut syncer = Syncer::open(ctx, &options).await?;
     let mut signals = Signals::listen()?;
     let outcome = tokio::select! {
         biased;
         _ = signals.next() => Ok(()),
-        outcome = sync_on_each_change(ctx, &mirror, &mut syncer, feed) => outcome,
-        error = lifecycle::keep_alive_until_gone(ctx, &mirror.sandbox) => Err(error),
+        outcome = sync_on_each_change(ctx, &options, &mut syncer, feed) => outcome,
+        error = lifecycle::keep_alive_until_gone(ctx, &options.sandbox) => Err(error),
     };
     // A signal is the usual way to stop watching, so it is a success even if a transfer saw it
     // first and returned an error.

@@ -268,7 +268,7 @@ impl Client {
     /// Forwards a local port to `port` in the sandbox, and returns its URL. Later calls for the
     /// same port return the same URL.
     pub async fn forward(&self, ctx: &Context, id: &SandboxRef, port: u16) -> Result<String> {
-        let (url, task) = crate::ops::serve::one_port(ctx, id, port).await?;
+        let (url, task) = crate::ops::serve::serve_sandbox_port(ctx, id, port).await?;
         let mut tracked = locked(&self.tracked);
         let forwards = &mut tracked
             .get_mut(&**id)

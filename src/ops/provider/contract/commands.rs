@@ -35,7 +35,7 @@ fn script(text: &str) -> Launch {
 async fn collect_output(mut running: Running) -> Result<(String, String, u8)> {
     let mut streams = [String::new(), String::new()];
     loop {
-        match running.next_unbroken().await? {
+        match running.next_without_reattach().await? {
             Event::Output(channel, bytes) => {
                 streams[usize::from(channel == Channel::Stderr)] += &String::from_utf8_lossy(&bytes)
             }
@@ -76,7 +76,7 @@ pub async fn exec_stream_order_and_single_exit(bench: &Bench<'_>) -> Outcome {
         "i=0; while [ $i -lt 200 ]; do echo $i; i=$((i + 1)); done; sleep 2; echo last; exit 3";
     let mut running = bench.shared().await?.start(script(text)).await?;
     // The first output must arrive well before the exit, which shows that it is streamed.
-    let Event::Output(_, first) = running.next_unbroken().await? else {
+    let Event::Output(_, first) = running.next_without_reattach().await? else {
         return expect("exec.output", 0, 1);
     };
     let started = Instant::now();

@@ -114,7 +114,7 @@ pub async fn forward(
     let last_warning = RefCell::new(String::new());
     let forward_connection = async |client| {
         let warning = relay
-            .carry(client)
+            .forward_connection(client)
             .await
             .err()
             .map(|cause| cause.message)

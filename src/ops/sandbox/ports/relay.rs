@@ -65,12 +65,12 @@ impl Relay {
     }
 
     /// Forwards one accepted connection until either side closes it.
-    pub async fn carry(&self, mut visitor: TcpStream) -> Result<()> {
-        _ = visitor.set_nodelay(true);
-        let outcome = self.copy_both_ways(&mut visitor).await;
+    pub async fn forward_connection(&self, mut client: TcpStream) -> Result<()> {
+        _ = client.set_nodelay(true);
+        let outcome = self.copy_both_ways(&mut client).await;
         // Close with a TCP reset, so that the client does not take a partial reply for a whole one.
         if outcome.is_err() {
-            _ = visitor.set_zero_linger();
+            _ = client.set_zero_linger();
         }
         outcome
     }
@@ -118,7 +118,7 @@ impl Relay {
             // The first byte only says that the process has connected.
             let mut bytes_to_skip = 1;
             loop {
-                match running.next_unbroken().await? {
+                match running.next_without_reattach().await? {
                     Event::Output(Channel::Stdout, bytes) if !bytes.is_empty() => {
                         if outgoing
                             .write_all(&bytes[std::mem::take(&mut bytes_to_skip)..])

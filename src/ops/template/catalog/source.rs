@@ -124,6 +124,9 @@ pub fn replace_directory(destination: &Path, fill: impl FnOnce(&Path) -> Result<
     let old = workspace.path().join("old");
     fs::create_dir(&new).map_err(failed)?;
     fill(&new)?;
-    _ = fs::rename(destination, old);
-    fs::rename(new, destination).map_err(failed)
+    _ = fs::rename(destination, &old);
+    // The workspace is deleted on return, so after a failure the old directory must leave it.
+    fs::rename(new, destination)
+        .inspect_err(|_| _ = fs::rename(&old, destination))
+        .map_err(failed)
 }

@@ -145,7 +145,7 @@ impl<'a> Cloud<'a> {
 
     /// Asks for confirmation and runs the deployment. If it fails or is interrupted, the error says
     /// what it left in the cloud.
-    pub async fn carry_out(self) -> Result<Deployed> {
+    pub async fn execute(self) -> Result<Deployed> {
         let Self { ctx, request, .. } = self;
         let region = super::region(ctx)?;
         self.registry.warn_unless_in(ctx, &region);

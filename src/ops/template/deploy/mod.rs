@@ -81,7 +81,7 @@ pub async fn deploy(ctx: &Context, request: Deploy, runtime: Runtime) -> Result<
     match publisher {
         Publisher::Alibaba(api) => {
             Cloud::plan(ctx, api, &project, &request, runtime)?
-                .carry_out()
+                .execute()
                 .await
         }
         Publisher::ImageStore => {

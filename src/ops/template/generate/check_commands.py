@@ -1,7 +1,9 @@
 # Checks a generated commands.py, read from stdin, without running it. It takes no arguments.
 # It prints a syntax error, or one line for each top-level call of serve() or start(), which
 # belongs under `if __name__ == '__main__'`. It prints nothing if there is no problem.
-import ast, sys
+import ast
+import sys
+
 try:
     tree = ast.parse(sys.stdin.buffer.read())
 except (SyntaxError, ValueError) as error:

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     base::Result,
-    formats::dockerfile::{Recipe, Step, WAIT_A_WHILE},
+    formats::dockerfile::{DEFAULT_READY_COMMAND, Recipe, Step},
     ops::template::scaffold::{Content, render},
 };
 
@@ -49,7 +49,7 @@ impl Program<'_> {
                 ["set_start_cmd", "setStartCmd"],
                 [
                     literal(&format!("sudo {start}")),
-                    literal(ready.as_deref().unwrap_or(WAIT_A_WHILE)),
+                    literal(ready.as_deref().unwrap_or(DEFAULT_READY_COMMAND)),
                 ],
             )),
             (None, ready) => ready.as_ref().map(|ready| {

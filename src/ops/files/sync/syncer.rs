@@ -67,27 +67,27 @@ pub struct Round {
 impl<'a> Syncer<'a> {
     /// Opens the sandbox, and checks that the source is a directory and that the destination is one
     /// or does not exist.
-    pub async fn open(ctx: &'a Context, mirror: &'a SyncOptions) -> Result<Self> {
-        let local = &mirror.local;
-        if (!mirror.pull || local.exists()) && !transfer::local_metadata(local)?.is_dir() {
+    pub async fn open(ctx: &'a Context, options: &'a SyncOptions) -> Result<Self> {
+        let local = &options.local;
+        if (!options.pull || local.exists()) && !transfer::local_metadata(local)?.is_dir() {
             return Err(error::sync_needs_directory(local));
         }
-        let sandbox = lifecycle::open_without_renewing(ctx, &mirror.sandbox).await?;
+        let sandbox = lifecycle::open_without_renewing(ctx, &options.sandbox).await?;
         match sandbox
-            .stat(&mirror.remote)
+            .stat(&options.remote)
             .await
-            .map_err(crate::client::about_path(&mirror.remote))?
+            .map_err(crate::client::about_path(&options.remote))?
         {
             Some(entry) if !entry.is_dir() => {
-                return Err(error::sync_needs_directory(&mirror.remote));
+                return Err(error::sync_needs_directory(&options.remote));
             }
-            None if mirror.pull => return Err(error::remote_path_missing(&mirror.remote)),
+            None if options.pull => return Err(error::remote_path_missing(&options.remote)),
             _ => {}
         }
-        let remote = RemoteDir::open(sandbox, &mirror.remote, !mirror.pull).await?;
+        let remote = RemoteDir::open(sandbox, &options.remote, !options.pull).await?;
         Ok(Self {
             ctx,
-            options: mirror,
+            options,
             remote,
             equal_stamps: HashMap::new(),
             warned: BTreeSet::new(),
