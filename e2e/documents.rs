@@ -46,7 +46,8 @@ pub fn recording(script: &str, world: &World) -> String {
     {
         return script.into();
     }
-    let (recorder, documents) = (world.suite.root().join("recorder"), world.path("documents"));
+    let recorder = world.suite.root().join("recorder");
+    let documents = world.path("documents");
     format!(
         "export PATH='{}':$PATH DOCUMENTS='{}'; {script}",
         recorder.display(),
@@ -59,10 +60,8 @@ impl Documents {
     pub fn check(&self, world: &World) -> Result {
         for kept in fs::read_dir(world.path("documents"))? {
             let kept = kept?.path();
-            let (words, stdout) = (
-                fs::read(kept.join("words"))?,
-                fs::read(kept.join("stdout"))?,
-            );
+            let words = fs::read(kept.join("words"))?;
+            let stdout = fs::read(kept.join("stdout"))?;
             fs::remove_dir_all(kept)?;
             let words = words
                 .strip_suffix(&[0])
@@ -86,11 +85,9 @@ impl Documents {
         {
             return Err("printed several documents, and not one to a line".into());
         }
-        let (mut schema, mut schemas, mut compiler) = (
-            command.result_schema(),
-            boon::Schemas::new(),
-            boon::Compiler::new(),
-        );
+        let mut schema = command.result_schema();
+        let mut schemas = boon::Schemas::new();
+        let mut compiler = boon::Compiler::new();
         forbid_other_keys(&mut schema);
         compiler
             .add_resource("result.json", schema)
@@ -119,10 +116,8 @@ impl Documents {
     }
 
     pub fn unseen(&self) -> Vec<&'static str> {
-        let (seen, commands) = (
-            self.0.lock().unwrap(),
-            COMMANDS.iter().filter(|command| !command.is_group()),
-        );
+        let seen = self.0.lock().unwrap();
+        let commands = COMMANDS.iter().filter(|command| !command.is_group());
         commands
             .map(|command| command.path)
             .filter(|path| !seen.contains(path))

@@ -39,7 +39,8 @@ fn main() -> Result<ExitCode> {
     let mut arguments = Arguments::from_args();
     // Most scenarios wait on timers and other processes.
     arguments.test_threads.get_or_insert(6);
-    let (suite, report) = (Arc::new(Suite::new()?), Arc::new(Report::default()));
+    let suite = Arc::new(Suite::new()?);
+    let report = Arc::new(Report::default());
     let jobs = scenario::jobs()?.into_iter().chain(compare::jobs()?);
     let mut trials: Vec<_> = jobs
         .map(|job| trial(job, suite.clone(), report.clone()))

@@ -96,11 +96,9 @@ pub fn jobs() -> Result<Vec<Job>> {
                 return Err(format!("{place}: it would run nothing").into());
             }
             jobs.extend(scenario.on.iter().map(|&tier| {
-                let (id, needs, scenario) = (
-                    scenario.id.clone(),
-                    scenario.needs.clone(),
-                    scenario.clone(),
-                );
+                let id = scenario.id.clone();
+                let needs = scenario.needs.clone();
+                let scenario = scenario.clone();
                 let run = move |suite: &Arc<Suite>| match &scenario.sweep {
                     Some(step) => sweep::run(&scenario, step, suite, tier),
                     None => scenario.play(suite, tier, |_| Ok(())),

@@ -91,7 +91,8 @@ impl Step {
         if ran.status != self.status {
             return Err(format!("the status is not {}", self.status).into());
         }
-        let (silence, requests) = (Text::Exactly(String::new()), requests(world));
+        let silence = Text::Exactly(String::new());
+        let requests = requests(world);
         let texts = [
             ("stdout", self.stdout.as_ref(), &ran.stdout),
             (

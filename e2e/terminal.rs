@@ -42,7 +42,8 @@ struct Display {
 pub fn run(world: &World, script: &str, acts: &[Act]) -> Result<Ran> {
     let (pty, pts) = blocking::open()?;
     pty.resize(Size::new(24, 80))?;
-    let (pty, modes_before) = (Arc::new(pty), modes(&pts)?);
+    let pty = Arc::new(pty);
+    let modes_before = modes(&pts)?;
     let command = blocking::Command::new("bash")
         .args(["--norc", "-c", script])
         .env_clear()
@@ -57,7 +58,8 @@ pub fn run(world: &World, script: &str, acts: &[Act]) -> Result<Ran> {
         transcript: Vec::new(),
     }));
     let watcher = std::thread::spawn({
-        let (pty, display) = (pty.clone(), display.clone());
+        let pty = pty.clone();
+        let display = display.clone();
         move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = (&*pty).read(&mut buffer) {
@@ -88,10 +90,8 @@ pub fn run(world: &World, script: &str, acts: &[Act]) -> Result<Ran> {
         }
     });
     let display = display.lock().unwrap();
-    let (screen, stdout) = (
-        display.screen.screen(),
-        String::from_utf8_lossy(&display.transcript).into_owned(),
-    );
+    let screen = display.screen.screen();
+    let stdout = String::from_utf8_lossy(&display.transcript).into_owned();
     let status = status.map_err(|error| format!("{error}\nscreen:\n{}", screen.contents()))?;
     if modes(&*pty)? != modes_before || screen.alternate_screen() || screen.hide_cursor() {
         return Err(format!("the terminal was not restored: {stdout:?}").into());

@@ -223,7 +223,8 @@ impl World {
             _ = child.wait();
         }
         let read = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        let (stdout, stderr) = (read(stdout)?, read(stderr)?);
+        let stdout = read(stdout)?;
+        let stderr = read(stderr)?;
         let status =
             status.map_err(|error| format!("{error}\nstdout: {stdout}\nstderr: {stderr}"))?;
         Ok(Ran {

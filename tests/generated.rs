@@ -15,7 +15,8 @@ static WANTED: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
 
 #[test]
 fn the_committed_reference_is_current() {
-    let (root, wanted) = (package().join("generated"), &*WANTED);
+    let root = package().join("generated");
+    let wanted = &*WANTED;
     if std::env::var_os("ABX_UPDATE").is_some() {
         _ = fs::remove_dir_all(&root);
         for (name, text) in wanted {
@@ -93,7 +94,8 @@ fn help_in_both_languages() {
 
 /// Why a YAML text does not fit a schema of `generated/`, if it does not.
 fn misfit(schema: &str, text: &str) -> Option<String> {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
     compiler
         .add_resource(
             "schema.json",

@@ -66,12 +66,11 @@ fn a_dotenv_value_reads_back_and_disturbs_no_other() {
         "# note\nKEEP=\"two\nB=lines\" # why\nfree text",
         "export A = old # note\r\nKEEP='x'\r\nA=twice\r\n",
     ] {
-        let (mut text, mut model) = (
-            start.to_owned(),
-            ["A", "B", "KEEP"].map(|name| (name, value_of(start, name))),
-        );
+        let mut text = start.to_owned();
+        let mut model = ["A", "B", "KEEP"].map(|name| (name, value_of(start, name)));
         for _ in 0..1500 {
-            let (chosen, value) = (rng.usize(..2), (rng.u8(..5) > 0).then(|| awkward(&mut rng)));
+            let chosen = rng.usize(..2);
+            let value = (rng.u8(..5) > 0).then(|| awkward(&mut rng));
             text = dotenv::edit(&text, model[chosen].0, value.as_deref()).unwrap();
             model[chosen].1 = value;
             for (name, value) in &model {
@@ -164,10 +163,8 @@ fn printable_text_cannot_drive_a_terminal() {
 
 /// Written into the header by hand, since the tar crate refuses to pack such names.
 fn append(archive: &mut tar::Builder<Vec<u8>>, kind: tar::EntryType, name: &str, target: &str) {
-    let (mut header, contents) = (
-        tar::Header::new_gnu(),
-        if kind.is_file() { "theirs" } else { "" },
-    );
+    let mut header = tar::Header::new_gnu();
+    let contents = if kind.is_file() { "theirs" } else { "" };
     header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
     header.as_old_mut().linkname[..target.len()].copy_from_slice(target.as_bytes());
     header.set_entry_type(kind);
@@ -208,10 +205,12 @@ fn census(root: &Path, except: &Path) -> Vec<(PathBuf, Option<String>, u32, u64)
 
 #[test]
 fn no_archive_reaches_outside_its_destination() {
-    let (mut rng, mut accepted) = (Rng::with_seed(5), 0);
+    let mut rng = Rng::with_seed(5);
+    let mut accepted = 0;
     for _ in 0..400 {
         let root = tempfile::tempdir_in("/tmp").unwrap();
-        let (outside, destination) = (root.path().join("x/y/a"), root.path().join("x/y/in"));
+        let outside = root.path().join("x/y/a");
+        let destination = root.path().join("x/y/in");
         [&outside, &destination]
             .iter()
             .for_each(|path| fs::create_dir_all(path).unwrap());
@@ -276,11 +275,13 @@ fn no_archive_reaches_outside_its_destination() {
 
 #[test]
 fn a_cut_or_bloated_archive_is_refused() {
-    let (root, mut archive) = (tempfile::tempdir().unwrap(), tar::Builder::new(Vec::new()));
+    let root = tempfile::tempdir().unwrap();
+    let mut archive = tar::Builder::new(Vec::new());
     append(&mut archive, tar::EntryType::Regular, "file", "");
     assert!(unpack(&archive.into_inner().unwrap()[..515], root.path()).is_err());
 
-    let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+    let mut archive = tar::Builder::new(Vec::new());
+    let mut header = tar::Header::new_gnu();
     header.set_size(0);
     archive
         .append_data(&mut header, "n".repeat(2 << 20), std::io::empty())

@@ -114,7 +114,8 @@ impl Profile {
     ) -> Result<Response> {
         let (mut head, body) = request.into_parts();
         let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let (method, path) = (head.method.to_string(), head.uri.path().to_owned());
+        let method = head.method.to_string();
+        let path = head.uri.path().to_owned();
         let route: Vec<_> = path.split('/').skip(1).collect();
         if let Some(canned) = self.canned(&method, &route, &body, is_successor) {
             return canned;
@@ -171,7 +172,8 @@ impl Profile {
         is_successor: bool,
     ) -> Option<Result<Response>> {
         const NO_PAUSE: &str = "pauseSession is not enabled for this function";
-        let (barred, timeout) = (!self.allowlisted, body["timeout"].as_i64());
+        let barred = !self.allowlisted;
+        let timeout = body["timeout"].as_i64();
         Some(match (method, route) {
             ("POST", ["v2", "sandboxes", ..])
             | (_, ["volumes" | "teams" | "api-keys" | "access-tokens", ..]) => {

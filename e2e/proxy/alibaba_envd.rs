@@ -33,10 +33,8 @@ pub async fn answer(
         .get("content-type")
         .map_or(Ok(""), |kind| kind.to_str())?
         .to_owned();
-    let (path, is_stream) = (
-        request.uri().path().to_owned(),
-        kind.starts_with("application/connect"),
-    );
+    let path = request.uri().path().to_owned();
+    let is_stream = kind.starts_with("application/connect");
     let fail = |status, message: &str| error(profile, status, message);
     if port != "49983" {
         return forward(upstream, request).await;
@@ -48,10 +46,8 @@ pub async fn answer(
     match path.as_str() {
         "/files" if kind.contains("octet-stream") => fail(400, "multipart form expected"),
         "/files" => {
-            let (is_upload, mut response) = (
-                request.method() == "POST",
-                forward(upstream, request).await?,
-            );
+            let is_upload = request.method() == "POST";
+            let mut response = forward(upstream, request).await?;
             if is_upload && response.status() == 200 {
                 *response.status_mut() = http::StatusCode::CREATED;
             }

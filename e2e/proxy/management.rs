@@ -121,21 +121,17 @@ impl Management {
         region: &str,
     ) -> std::result::Result<(u16, Value), (u16, &'static str)> {
         const INVALID: (u16, &str) = (400, "InvalidParameter");
-        let (query, body) = (
-            query(request),
-            serde_json::from_slice::<Value>(request.body()).unwrap_or_default(),
-        );
+        let query = query(request);
+        let body = serde_json::from_slice::<Value>(request.body()).unwrap_or_default();
         let path = request.uri().path();
         let route: Vec<_> = path
             .strip_prefix(&format!("/pop/{version}/"))
             .map_or(vec![path], |rest| rest.split('/').collect());
-        let (sandbox, named_team) = (
-            &body["runtimeConfig"]["sandboxConfig"],
-            query
-                .get("teamID")
-                .map(String::as_str)
-                .or(body["teamID"].as_str()),
-        );
+        let sandbox = &body["runtimeConfig"]["sandboxConfig"];
+        let named_team = query
+            .get("teamID")
+            .map(String::as_str)
+            .or(body["teamID"].as_str());
         // The API key belongs to this team, and would not see another's templates.
         let team = format!("team-{region}");
         if route[0] == "templates"
@@ -201,13 +197,11 @@ impl Management {
         template["runtimeConfig"] = body["runtimeConfig"].clone();
         template["runtimeConfig"]["sandboxConfig"]["generation"] =
             generations[0].or(generations[1]).unwrap_or(1).into();
-        let (id, sandbox) = (
-            template["templateID"]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned(),
-            &body["runtimeConfig"]["sandboxConfig"],
-        );
+        let id = template["templateID"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        let sandbox = &body["runtimeConfig"]["sandboxConfig"];
         let mut command = Command::new(&self.abx);
         command
             .args([
@@ -244,17 +238,16 @@ impl Management {
             .lock()
             .unwrap()
             .insert(id.clone(), template.clone());
-        let (templates, accepted) = (self.templates.clone(), json!({"templateID": id}));
+        let templates = self.templates.clone();
+        let accepted = json!({"templateID": id});
         std::thread::spawn(move || {
             let ran = command.output().expect("abx starts");
-            let (state, said) = (
-                if ran.status.success() {
-                    "READY"
-                } else {
-                    "ERROR"
-                },
-                String::from_utf8_lossy(&ran.stderr),
-            );
+            let state = if ran.status.success() {
+                "READY"
+            } else {
+                "ERROR"
+            };
+            let said = String::from_utf8_lossy(&ran.stderr);
             template["status"] = json!({"state": state, "finishedAt": abx::Timestamp::now(), "reason": {"message": said}});
             templates.lock().unwrap().insert(id, template);
         });
@@ -320,11 +313,9 @@ fn is_signed<'a>(request: &'a Request, host: &'a str, header: impl Fn(&str) -> &
             })
             .collect::<String>()
     };
-    let (method, path, given) = (
-        request.method(),
-        request.uri().path(),
-        header("authorization"),
-    );
+    let method = request.method();
+    let path = request.uri().path();
+    let given = header("authorization");
     if path == "/tokens" {
         let text = format!(
             "{method}\n{}\n\n{}\n{}\n{}{path}",

@@ -72,16 +72,14 @@ impl Proxy {
     ) -> Result<Self> {
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
         let alibaba = alibaba.map(alibaba::Profile::new);
-        let (address, state) = (
-            listener.local_addr()?,
-            Arc::new(State {
-                upstream,
-                alibaba,
-                management,
-                faults: Mutex::default(),
-                seen: Mutex::default(),
-            }),
-        );
+        let address = listener.local_addr()?;
+        let state = Arc::new(State {
+            upstream,
+            alibaba,
+            management,
+            faults: Mutex::default(),
+            seen: Mutex::default(),
+        });
         let shared = state.clone();
         let accepting = runtime.spawn(async move {
             while let Ok((connection, _)) = listener.accept().await {
@@ -250,10 +248,8 @@ fn tls() -> Result<(String, TlsAcceptor)> {
     authority
         .distinguished_name
         .push(DnType::CommonName, "abx test authority");
-    let (authority, key) = (
-        CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?,
-        KeyPair::generate()?,
-    );
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    let key = KeyPair::generate()?;
     // GitHub is only ever answered by canned replies.
     let names = ["*.github.com", "raw.githubusercontent.com"].map(String::from);
     let services = DOMAINS.map(|domain| format!("*.{domain}"));

@@ -46,10 +46,8 @@ impl Seen {
         let identity = credentials
             .chain(user.map(|user| String::from_utf8_lossy(&user).into_owned()))
             .collect();
-        let (path, kind) = (
-            request.uri().path(),
-            header("content-type").unwrap_or_default(),
-        );
+        let path = request.uri().path();
+        let kind = header("content-type").unwrap_or_default();
         let mut body = match request.body().len() {
             0..=DECODED_UP_TO => decode(path, kind, request.body()),
             size => format!("{size} bytes").into(),

@@ -109,6 +109,17 @@ scenarios:
       - {run: abx exec -b $S python3 -m http.server 8000 --bind 127.0.0.1 2>/dev/null}
       - {run: abx sandbox system ports $S, within: 20, stdout: "LISTEN 127.0.0.1:8000\nLISTEN 127.0.0.1:49982\n"}
       - {run: abx sandbox command list $S --server-port 8000, status: 1, stderr: {has: [No SandboxServer reachable]}}
+  - id: system-ports-of-both-families
+    on: [offline]
+    sandbox: false
+    steps:
+      # The script itself is run on made-up tables, since a machine may have no IPv6.
+      - run: |
+          printf '%s\n' 'sl local rem st' '0: 0100007F:1F40 00000000:0000 0A' '1: 0100007F:1F40 0100007F:9C40 01' > tcp
+          for address in 00000000000000000000000001000000:0050 00000000000000000000000000000000:01BB \
+            0000000000000000FFFF00000100007F:0016 B80D0120000000000100000000000000:2328; do echo "0: $address 0:0 0A"; done > tcp6
+          sed 's,/proc/net/,,g' $E2E/../spec/scripts/system-ports.sh | sh
+        stdout: "LISTEN [::ffff:127.0.0.1]:22\nLISTEN [::1]:80\nLISTEN [::]:443\nLISTEN 127.0.0.1:8000\nLISTEN [2001:db8::1:0:0]:9000\n"
   - id: system-metrics
     steps:
       - run: abx --json sandbox system metrics $S

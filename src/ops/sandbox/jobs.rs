@@ -52,20 +52,20 @@ const WAIT_TENTHS: i64 = 200;
 ///
 /// A trap writes the status, using no other program. At the process limit the keeper cannot fork,
 /// which makes the shell exit, and the trap still runs.
-const START: &str = include_str!("jobs_start.sh");
+const START: &str = include_str!("scripts/jobs_start.sh");
 
 /// Defines the test for a running job. It checks the keeper's command line as well as its pid,
 /// because the sandbox may have been restarted from its files, and the pid reused.
-const COMMON: &str = include_str!("jobs_common.sh");
+const COMMON: &str = include_str!("scripts/jobs_common.sh");
 
 /// Prints one line for each job, which [`query_jobs`] parses.
-const DESCRIBE: &str = include_str!("jobs_describe.sh");
+const DESCRIBE: &str = include_str!("scripts/jobs_describe.sh");
 
 /// Prints or follows a job's log.
-const READ_LOG: &str = include_str!("jobs_read_log.sh");
+const READ_LOG: &str = include_str!("scripts/jobs_read_log.sh");
 
 /// Kills a job whose processes fork faster than they can be listed.
-const KILL_RUNAWAY: &str = include_str!("jobs_kill_runaway.sh");
+const KILL_RUNAWAY: &str = include_str!("scripts/jobs_kill_runaway.sh");
 
 /// The arguments that identify a job. Jobs are stored per user, so the user is one of them.
 pub struct JobRef {

@@ -23,24 +23,24 @@ const EXEC_ID_VARIABLE: &str = "ABX_EXEC_ID";
 
 /// Runs a command whose stdin arrives in frames: a length on a line, then that many bytes. A length
 /// of 0 means EOF. The decoder is forked twice, so that the command never waits for it.
-const DEFRAME: &str = include_str!("process_tree_deframe.sh");
+const DEFRAME: &str = include_str!("scripts/process_tree_deframe.sh");
 
 /// Discards a pid that envd did not start. A compatible service may give ids of its own, and the
 /// system's process of that number must not be signalled.
-const CHECK_PID: &str = include_str!("process_tree_check_pid.sh");
+const CHECK_PID: &str = include_str!("scripts/process_tree_check_pid.sh");
 
 /// Collects the pids of a process tree in `$tree`, for one of the three scripts below.
-const FIND_TREE: &str = include_str!("process_tree_find.sh");
+const FIND_TREE: &str = include_str!("scripts/process_tree_find.sh");
 
 /// Sends the signal named `$3` to each process in `$tree`.
 const SIGNAL_TREE: &str = r#"kill -s "$3" $tree 2>/dev/null; exit 0"#;
 
 /// Terminates the processes in `$tree`, and kills those that remain. One script does both, because
 /// a later search would miss a process that has lost its parent and has no mark.
-const END_TREE: &str = include_str!("process_tree_end.sh");
+const END_TREE: &str = include_str!("scripts/process_tree_end.sh");
 
 /// Checks that no process in `$tree` has unread bytes in a pipe.
-const PIPES_ARE_EMPTY: &str = include_str!("process_tree_pipes_are_empty.sh");
+const PIPES_ARE_EMPTY: &str = include_str!("scripts/process_tree_pipes_are_empty.sh");
 
 /// Whether a command gets input, and how the end of that input is sent.
 #[derive(Clone, Copy, PartialEq)]

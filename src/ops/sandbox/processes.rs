@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Describes a process from `/proc`.
-const DESCRIBE: &str = include_str!("processes_describe.sh");
+const DESCRIBE: &str = include_str!("scripts/processes_describe.sh");
 
 /// Returns the running processes that envd started.
 pub(crate) async fn listed(sandbox: &Sandbox) -> Result<Vec<ListedProcess>> {

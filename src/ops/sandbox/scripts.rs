@@ -22,7 +22,7 @@ const STDERR_LIMIT: usize = 500;
 /// The exit status of the `missing` function in [`PRELUDE`].
 const PATH_MISSING: u8 = 44;
 /// Makes every script start in the user's home, and defines the functions `missing` and `gib`.
-const PRELUDE: &str = include_str!("scripts_prelude.sh");
+const PRELUDE: &str = include_str!("scripts/scripts_prelude.sh");
 /// A script times out if it prints nothing for this many times the `http_timeout` setting.
 const SILENCE_TIMEOUT_FACTOR: u32 = 10;
 

@@ -87,3 +87,89 @@ impl Plan {
 pub fn with_parents<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<&'a Path> {
     paths.flat_map(|path| path.ancestors()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops::files::sync::listing::Entry;
+
+    /// Reads paths parted by spaces. A directory's path ends in a slash.
+    fn listing(paths: &str) -> Listing {
+        let entry = |path: &str| {
+            let kind = if path.ends_with('/') {
+                Kind::Directory
+            } else {
+                Kind::File
+            };
+            let entry = Entry {
+                kind,
+                size: 0,
+                mode: 0,
+                stamp: String::new(),
+            };
+            (path.trim_end_matches('/').into(), entry)
+        };
+        paths.split_whitespace().map(entry).collect()
+    }
+
+    /// Writes the plan as `+copied`, `-deleted`, `!refused` and `=unchanged`, in the order of its steps.
+    fn planned(
+        source: &str,
+        destination: &str,
+        same: &str,
+        ignored: &str,
+        may_delete: bool,
+    ) -> String {
+        let same = listing(same).into_keys().collect();
+        let kept = listing(ignored)
+            .into_iter()
+            .map(|(path, entry)| (path, entry.kind == Kind::Directory))
+            .collect();
+        let plan = Plan::new(
+            listing(source),
+            listing(destination),
+            &same,
+            &kept,
+            may_delete,
+        );
+        let marked = |mark: &str, path: &PathBuf| format!("{mark}{}", path.display());
+        let mut steps = [
+            plan.copy
+                .keys()
+                .map(|path| marked("+", path))
+                .collect::<Vec<_>>(),
+            plan.delete.keys().map(|path| marked("-", path)).collect(),
+        ];
+        if plan.deletes_first {
+            steps.reverse();
+        }
+        let mut words = steps.concat();
+        words.extend(plan.problems.missed.iter().map(|path| marked("!", path)));
+        words.push(format!("={}", plan.unchanged));
+        words.join(" ")
+    }
+
+    #[test]
+    fn each_difference_has_its_plan() {
+        // The source, the destination, the same on both, what is ignored there, `--delete`, and the plan.
+        for (source, destination, same, ignored, may_delete, expected) in [
+            ("a b", "a b", "a", "", false, "+b =1"),
+            ("d/ d/a", "d/ d/a", "d/ d/a", "", true, "=1"),
+            ("a", "b", "", "", false, "+a =0"),
+            ("a", "b", "", "", true, "+a -b =0"),
+            ("", "d/ d/a", "", "d/log", true, "-d/a =0"),
+            ("x", "x/ x/a", "", "", false, "!x =0"),
+            ("x", "x/ x/a", "", "", true, "-x -x/a +x =0"),
+            ("x/ x/a b", "x", "", "", false, "+b !x =0"),
+            ("x/ x/a", "x", "", "", true, "-x +x +x/a =0"),
+            ("x", "x/ x/a", "", "x/log", true, "!x =0"),
+            ("x", "", "", "x/", true, "!x =0"),
+        ] {
+            assert_eq!(
+                planned(source, destination, same, ignored, may_delete),
+                expected,
+                "{source} -> {destination}"
+            );
+        }
+    }
+}
