@@ -83,7 +83,7 @@ scenarios:
           sed s/$S/copy/ $S/record.json > ~/whole; cp -a $S ~/copy; rm ~/copy/cgroups.json
           sed 's/}$//' ~/whole > ~/copy/record.json; mv ~/copy .; abx list --state paused
         stdout: {has: ['${S}'], lacks: [copy]}
-      - {run: abx exec copy cat f, status: 1, stderr: {has: [copy/record.json is damaged, mend it]}}
+      - {run: abx exec copy cat f, status: 1, stderr: {has: [copy/record.json is damaged, repair it]}}
       - {run: cp ~/whole ~/.abx/local/sandboxes/copy/record.json; abx exec copy cat f; abx kill copy >/dev/null, stdout: "kept\n"}
   - id: metrics-have-the-limits-as-totals
     env: {ABX_LOCAL_MEMORY_MB: '512', ABX_LOCAL_CPUS: '0.9'}

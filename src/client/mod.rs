@@ -130,6 +130,11 @@ impl Service {
         )
     }
 
+    /// The id of the provider that requests really reach.
+    pub fn provider_id(&self) -> &'static str {
+        self.descriptor.id
+    }
+
     pub fn transport(&self) -> &Transport {
         self.api.inner()
     }

@@ -63,7 +63,7 @@ impl Functions {
     /// Adds the public items of a module and, recursively, of its public submodules.
     fn add_module(&mut self, src: &Path, module: &[&str]) -> Result<()> {
         let path = src.join(module.join("/"));
-        let file = if path.is_dir() {
+        let file = if path.join("mod.rs").is_file() {
             path.join("mod.rs")
         } else {
             path.with_extension("rs")

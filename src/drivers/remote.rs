@@ -4,6 +4,7 @@
 //! The service's API key stays in this process, so clients never see it. Newer E2B SDKs create and
 //! connect through routes that Alibaba's service lacks, and the gateway lets them use it anyway.
 
+use async_trait::async_trait;
 use axum::{extract::Request, response::Response};
 use http::StatusCode;
 
@@ -13,12 +14,28 @@ use crate::{
         values::{SandboxRef, TemplateRef},
     },
     client::{self, Service, api::types},
-    gateway::{Driver, TemplateJson},
+    gateway::{Diagnostics, Driver, Snapshots, TemplateJson, Templates},
 };
 
 pub struct Remote(pub Service);
 
 impl Driver for Remote {
+    fn provider_id(&self) -> &str {
+        self.0.provider_id()
+    }
+
+    fn as_snapshots(&self) -> Option<&dyn Snapshots> {
+        Some(self)
+    }
+
+    fn as_diagnostics(&self) -> Option<&dyn Diagnostics> {
+        Some(self)
+    }
+
+    fn as_templates(&self) -> Option<&dyn Templates> {
+        Some(self)
+    }
+
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
         // Always ask for an access token. Without one, anyone who reaches the gateway and learns
         // the id could use the sandbox.
@@ -85,6 +102,19 @@ impl Driver for Remote {
         Ok(self.0.api.pause_sandbox(id, &request).await.map(drop)?)
     }
 
+    async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
+        super::relay(
+            self.0.transport(),
+            &self.0.port_url(id, port, None)?,
+            client::routing_headers(id, port),
+            request,
+        )
+        .await
+    }
+}
+
+#[async_trait]
+impl Snapshots for Remote {
     async fn fork(
         &self,
         id: &SandboxRef,
@@ -105,6 +135,37 @@ impl Driver for Remote {
             .into_inner())
     }
 
+    async fn create_snapshot(
+        &self,
+        id: &SandboxRef,
+        name: Option<String>,
+    ) -> Result<types::Snapshot> {
+        Ok(self
+            .0
+            .api
+            .create_snapshot(id, &types::SnapshotRequest { name })
+            .await?
+            .into_inner())
+    }
+
+    async fn list_snapshots(
+        &self,
+        of: Option<&str>,
+        name: Option<&str>,
+    ) -> Result<Vec<types::Snapshot>> {
+        let page = move |size, token: Option<String>| async move {
+            Ok(self
+                .0
+                .api
+                .list_snapshots(Some(size), name, token.as_deref(), of)
+                .await?)
+        };
+        Ok(client::pages(0, page).await?.0)
+    }
+}
+
+#[async_trait]
+impl Diagnostics for Remote {
     async fn logs(&self, id: &SandboxRef, start: Option<i64>) -> Result<Vec<types::LogLine>> {
         Ok(self
             .0
@@ -119,32 +180,11 @@ impl Driver for Remote {
     async fn metrics(&self, id: &SandboxRef) -> Result<Vec<types::Metric>> {
         Ok(self.0.api.get_sandbox_metrics(id, None).await?.into_inner())
     }
+}
 
-    async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
-        Ok(self
-            .0
-            .api
-            .create_snapshot(id, &types::SnapshotRequest { name })
-            .await?
-            .into_inner())
-    }
-
-    async fn snapshots(
-        &self,
-        of: Option<&str>,
-        name: Option<&str>,
-    ) -> Result<Vec<types::Snapshot>> {
-        let page = move |size, token: Option<String>| async move {
-            Ok(self
-                .0
-                .api
-                .list_snapshots(Some(size), name, token.as_deref(), of)
-                .await?)
-        };
-        Ok(client::pages(0, page).await?.0)
-    }
-
-    async fn templates(&self) -> Result<Vec<TemplateJson>> {
+#[async_trait]
+impl Templates for Remote {
+    async fn list_templates(&self) -> Result<Vec<TemplateJson>> {
         Ok(self.0.api.list_templates(None).await?.into_inner())
     }
 
@@ -156,15 +196,5 @@ impl Driver for Remote {
     async fn delete_template(&self, name: &str) -> Result<()> {
         let name: TemplateRef = name.parse().map_err(|_| error::template_not_found(name))?;
         Ok(self.0.api.delete_template(&name).await.map(drop)?)
-    }
-
-    async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
-        super::relay(
-            self.0.transport(),
-            &self.0.port_url(id, port, None)?,
-            client::routing_headers(id, port),
-            request,
-        )
-        .await
     }
 }

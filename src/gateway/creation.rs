@@ -31,7 +31,11 @@ pub async fn fork<D: Driver>(
     seconds: i64,
 ) -> Result<Vec<types::ForkResult>> {
     let task_driver = driver.clone();
-    let work = async move { task_driver.fork(&id, count, seconds).await };
+    let work = async move {
+        super::driver::snapshots(&*task_driver)?
+            .fork(&id, count, seconds)
+            .await
+    };
     undo_if_dropped(driver, work, |copies| {
         copies.into_iter().filter_map(|copy| copy.sandbox).collect()
     })

@@ -173,8 +173,8 @@ pub async fn snapshots<D: Driver>(
     driver: DriverState<D>,
     QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
-    let found = driver
-        .snapshots(query.sandbox_id.as_deref(), query.name.as_deref())
+    let found = super::driver::snapshots(&**driver)?
+        .list_snapshots(query.sandbox_id.as_deref(), query.name.as_deref())
         .await?;
     let mut remaining = sorted_after_token(
         found,

@@ -6,6 +6,7 @@
 
 mod admission;
 mod creation;
+mod driver;
 mod listing;
 mod platform;
 mod routing;
@@ -29,6 +30,7 @@ use serde_json::json;
 use self::routing::{FromNetwork, Target};
 pub use self::{
     admission::{caller_name, reject_unauthorized},
+    driver::{Diagnostics, Driver, Snapshots, TemplateJson, Templates},
     routing::port_closed,
     server::serve,
 };
@@ -36,7 +38,6 @@ use crate::{
     base::{
         Error, Result, Secret,
         error::{self, Code},
-        values::SandboxRef,
     },
     client::api::types,
 };
@@ -44,49 +45,6 @@ use crate::{
 /// The domain of sandbox hosts. Names under it resolve to loopback, where `abx serve` routes by
 /// host name.
 pub const DOMAIN: &str = "localhost";
-
-/// The sandbox operations that a provider implements for the gateway. The gateway answers an error
-/// with its [`Error::status`] as the HTTP status. Each `seconds` is a lifetime from now.
-pub trait Driver: Send + Sync + 'static {
-    /// Whether dropping the future of a `create` or a `fork` leaves no sandbox behind. If not, the
-    /// gateway finishes the request and kills the sandboxes itself.
-    const UNDOES_DROPPED_REQUESTS: bool = false;
-
-    fn create(&self, request: types::NewSandbox) -> impl Reply<types::Sandbox>;
-    fn get(&self, id: &SandboxRef) -> impl Reply<types::SandboxDetail>;
-    /// Returns every sandbox, in any order. The gateway filters, sorts and pages them.
-    fn list(&self) -> impl Reply<Vec<types::ListedSandbox>>;
-    fn kill(&self, id: &SandboxRef) -> impl Reply<()>;
-    /// Returns the details needed to reach a sandbox, and whether it had to be resumed.
-    fn connect(&self, id: &SandboxRef, seconds: i64) -> impl Reply<(types::Sandbox, bool)>;
-    fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> impl Reply<()>;
-    fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> impl Reply<()>;
-    fn fork(&self, id: &SandboxRef, count: i64, seconds: i64)
-    -> impl Reply<Vec<types::ForkResult>>;
-    /// Returns a sandbox's log lines from `start`, which is in Unix milliseconds.
-    fn logs(&self, id: &SandboxRef, start: Option<i64>) -> impl Reply<Vec<types::LogLine>>;
-    fn metrics(&self, id: &SandboxRef) -> impl Reply<Vec<types::Metric>>;
-    fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> impl Reply<types::Snapshot>;
-    fn snapshots(&self, of: Option<&str>, name: Option<&str>) -> impl Reply<Vec<types::Snapshot>>;
-    /// Returns the templates, each in the shape of an entry in E2B's list.
-    fn templates(&self) -> impl Reply<Vec<TemplateJson>>;
-    fn describe_template(&self, name: &str) -> impl Reply<TemplateJson>;
-    /// Returns the id of the template or snapshot that has this name.
-    fn resolve_alias(&self, _alias: &str) -> impl Reply<String> {
-        async { Err(error::route_not_served("GET /templates/aliases")) }
-    }
-    fn delete_template(&self, name: &str) -> impl Reply<()>;
-    /// Passes a request to a port of the sandbox, which may be envd's port.
-    fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> impl Reply<Response>;
-}
-
-/// The description of a template, as a JSON object.
-pub type TemplateJson = serde_json::Map<String, serde_json::Value>;
-
-/// Shorthand for the future that a [`Driver`] method returns.
-pub trait Reply<T>: Future<Output = Result<T>> + Send {}
-
-impl<T, F: Future<Output = Result<T>> + Send> Reply<T> for F {}
 
 /// Builds a sandbox's details from its list entry, for a driver that has little to add to it.
 pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDetail {

@@ -14,7 +14,7 @@ use http::{StatusCode, request::Parts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Driver, creation, listing, not_served, templates};
+use super::{Driver, creation, driver, listing, not_served, templates};
 use crate::{
     base::{
         Error, Result, error, messages,
@@ -180,10 +180,10 @@ async fn logs<D: Driver>(
     PathId(id): PathId,
     QueryParams(period): QueryParams<Period>,
 ) -> Result<Response> {
-    Ok(
-        Json(serde_json::json!({"logs": driver.logs(&id, period.start).await?, "logEntries": []}))
-            .into_response(),
-    )
+    let lines = driver::diagnostics(&**driver)?
+        .logs(&id, period.start)
+        .await?;
+    Ok(Json(serde_json::json!({"logs": lines, "logEntries": []})).into_response())
 }
 
 async fn metrics<D: Driver>(
@@ -191,7 +191,7 @@ async fn metrics<D: Driver>(
     PathId(id): PathId,
     QueryParams(period): QueryParams<Period>,
 ) -> Result<Response> {
-    let mut samples = driver.metrics(&id).await?;
+    let mut samples = driver::diagnostics(&**driver)?.metrics(&id).await?;
     let wanted = period.start.unwrap_or(i64::MIN)..=period.end.unwrap_or(i64::MAX);
     samples.retain(|sample| {
         sample
@@ -208,7 +208,11 @@ async fn snapshot<D: Driver>(
 ) -> Result<Response> {
     Ok((
         StatusCode::CREATED,
-        Json(driver.snapshot(&id, request.name).await?),
+        Json(
+            driver::snapshots(&**driver)?
+                .create_snapshot(&id, request.name)
+                .await?,
+        ),
     )
         .into_response())
 }

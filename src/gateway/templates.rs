@@ -11,7 +11,7 @@ use axum::{
 use http::{Method, StatusCode, Uri};
 use serde_json::json;
 
-use super::{Driver, not_served, platform::DriverState};
+use super::{Driver, driver::templates, not_served, platform::DriverState};
 use crate::base::Result;
 
 const ALIASES: &str = "aliases/";
@@ -19,7 +19,7 @@ const ALIASES: &str = "aliases/";
 const SUBRESOURCES: [&str; 3] = ["builds", "files", "tags"];
 
 pub async fn list<D: Driver>(driver: DriverState<D>) -> Result<Response> {
-    Ok(Json(driver.templates().await?).into_response())
+    Ok(Json(templates(&**driver)?.list_templates().await?).into_response())
 }
 
 /// Resolves an alias, or describes or deletes a template, according to the path and the method.
@@ -37,17 +37,17 @@ pub async fn by_name<D: Driver>(
         .any(|segment| SUBRESOURCES.contains(segment));
     match (&method, &segments[..]) {
         (&Method::GET | &Method::HEAD, ["aliases", _]) => {
-            let id = driver
+            let id = templates(&**driver)?
                 .resolve_alias(name.strip_prefix(ALIASES).unwrap_or(&name))
                 .await?;
             Ok(Json(json!({"templateID": id, "public": false})).into_response())
         }
         (_, ["aliases", _, ..]) | (&Method::DELETE, ["tags"]) => Err(not_served(method, uri).await),
         _ if is_subresource => Err(not_served(method, uri).await),
-        (&Method::DELETE, _) => driver
+        (&Method::DELETE, _) => templates(&**driver)?
             .delete_template(&name)
             .await
             .map(|()| StatusCode::NO_CONTENT.into_response()),
-        _ => Ok(Json(driver.describe_template(&name).await?).into_response()),
+        _ => Ok(Json(templates(&**driver)?.describe_template(&name).await?).into_response()),
     }
 }

@@ -37,7 +37,7 @@ use crate::{
         values::SandboxRef,
     },
     client::{ENVD_PORT, LIFETIME, TEXT_ONLY_CLIENT, TOKEN_HEADER, Transport, api::types},
-    gateway::{self, Driver, TemplateJson},
+    gateway::{self, Driver},
     providers::Feature,
 };
 
@@ -241,6 +241,10 @@ impl PluginDriver {
 }
 
 impl Driver for PluginDriver {
+    fn provider_id(&self) -> &str {
+        self.host.plugin.id()
+    }
+
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
         let has_rules = |network: &types::Network| {
             serde_json::json!(network)
@@ -417,38 +421,6 @@ impl Driver for PluginDriver {
             .await
             .map(drop)
             .map_err(not_found_for(id))
-    }
-
-    async fn fork(&self, _: &SandboxRef, _: i64, _: i64) -> Result<Vec<types::ForkResult>> {
-        Err(self.host.unsupported(Feature::SandboxSnapshot.name()))
-    }
-
-    async fn logs(&self, _: &SandboxRef, _: Option<i64>) -> Result<Vec<types::LogLine>> {
-        Err(self.host.unsupported(Feature::SandboxObserve.name()))
-    }
-
-    async fn metrics(&self, _: &SandboxRef) -> Result<Vec<types::Metric>> {
-        Err(self.host.unsupported(Feature::SandboxObserve.name()))
-    }
-
-    async fn snapshot(&self, _: &SandboxRef, _: Option<String>) -> Result<types::Snapshot> {
-        Err(self.host.unsupported(Feature::SandboxSnapshot.name()))
-    }
-
-    async fn snapshots(&self, _: Option<&str>, _: Option<&str>) -> Result<Vec<types::Snapshot>> {
-        Err(self.host.unsupported(Feature::SandboxSnapshot.name()))
-    }
-
-    async fn templates(&self) -> Result<Vec<TemplateJson>> {
-        Err(self.host.unsupported(Feature::TemplatesRead.name()))
-    }
-
-    async fn describe_template(&self, _: &str) -> Result<TemplateJson> {
-        Err(self.host.unsupported(Feature::TemplatesRead.name()))
-    }
-
-    async fn delete_template(&self, _: &str) -> Result<()> {
-        Err(self.host.unsupported(Feature::TemplatesBuild.name()))
     }
 
     async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {

@@ -8,6 +8,7 @@
 //!
 //! `docs/local.md` says what a sandbox can and cannot see.
 
+mod diagnostics;
 mod egress;
 mod guest;
 mod helper;
@@ -16,7 +17,9 @@ mod jail;
 mod lifecycle;
 mod linux;
 mod protections;
+mod snapshots;
 mod state;
+mod templates;
 mod wire;
 
 use std::{collections::HashMap, path::PathBuf, sync::Mutex};
@@ -44,7 +47,7 @@ use crate::{
     },
     client::{ENVD_PORT, LIFETIME, NAME_KEY, api::types},
     config::Settings,
-    gateway::{self, DOMAIN, Driver, TemplateJson},
+    gateway::{self, DOMAIN, Driver},
 };
 
 /// The built-in template. It has no image, and shares the host's system directories read-only.
@@ -163,6 +166,22 @@ fn network_rules(requested: types::Network, has_internet: Option<bool>) -> Resul
 
 impl Driver for Local {
     const UNDOES_DROPPED_REQUESTS: bool = true;
+
+    fn provider_id(&self) -> &str {
+        "local"
+    }
+
+    fn as_snapshots(&self) -> Option<&dyn gateway::Snapshots> {
+        Some(self)
+    }
+
+    fn as_diagnostics(&self) -> Option<&dyn gateway::Diagnostics> {
+        Some(self)
+    }
+
+    fn as_templates(&self) -> Option<&dyn gateway::Templates> {
+        Some(self)
+    }
 
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
         if request
@@ -290,159 +309,6 @@ impl Driver for Local {
         .await
     }
 
-    async fn fork(
-        &self,
-        id: &SandboxRef,
-        count: i64,
-        seconds: i64,
-    ) -> Result<Vec<types::ForkResult>> {
-        let Found {
-            record: original,
-            directory,
-            ..
-        } = self.find_running(id).await?;
-        let archive = tempfile::tempfile_in(&directory).map_err(self.state_error())?;
-        let archive = wire::save(&directory, &original, guest::ARCHIVE_ROUTE, archive)
-            .await
-            .map_err(self.state_error())?;
-        let mut copies = Vec::new();
-        for _ in 0..count {
-            let mut metadata = original.metadata.clone();
-            let env = original.env.clone();
-            let network = original.network.clone();
-            // A name identifies one sandbox, so a copy does not inherit it.
-            metadata.remove(NAME_KEY);
-            let image = original.image.as_ref().map(images::Image::flattened);
-            let record = Record {
-                metadata,
-                env,
-                image,
-                network,
-                limits: original.limits,
-                ..new_record(original.template.clone(), seconds)?
-            };
-            copies.push(self.launch(record, Some(&archive)).await);
-        }
-        // No copy is confirmed until all are made, so a fork that is interrupted leaves none behind.
-        let confirm = |copy: Result<Unconfirmed>| match copy.map(Unconfirmed::confirm) {
-            Ok(record) => types::ForkResult {
-                sandbox: Some(connection_details(record)),
-                error: None,
-            },
-            Err(error) => types::ForkResult {
-                sandbox: None,
-                error: Some(types::Refusal {
-                    code: Some(500),
-                    message: Some(error.message),
-                }),
-            },
-        };
-        Ok(copies.into_iter().map(confirm).collect())
-    }
-
-    async fn logs(&self, id: &SandboxRef, start: Option<i64>) -> Result<Vec<types::LogLine>> {
-        let mut lines: Vec<types::LogLine> = self.guest_history(id, guest::LOG_ROUTE).await?;
-        lines.retain(|line| line.timestamp >= start.map(Timestamp::from_millis));
-        Ok(lines)
-    }
-
-    async fn metrics(&self, id: &SandboxRef) -> Result<Vec<types::Metric>> {
-        self.guest_history(id, guest::SAMPLES_ROUTE).await
-    }
-
-    async fn snapshot(&self, id: &SandboxRef, name: Option<String>) -> Result<types::Snapshot> {
-        if let Some(name) = name.as_deref().map(without_default_tag)
-            && (name == BASE_TEMPLATE
-                || self.template(name)?.is_some()
-                || self.snapshots.has_id(name))
-        {
-            return Err(error::invalid_request("name", messages::name_reserved()).with_status(400));
-        }
-        let Found {
-            record, directory, ..
-        } = self.find_running(id).await?;
-        let id = format!("s{}", random_hex::<10>()?);
-        let sandbox = record.id.clone();
-        let env = record.env.clone();
-        let image = record.image.as_ref().map(images::Image::flattened);
-        let snapshot = Snapshot {
-            format: FORMAT,
-            id,
-            name,
-            sandbox,
-            env,
-            image,
-        };
-        let write_archive = |file| wire::save(&directory, &record, guest::ARCHIVE_ROUTE, file);
-        self.snapshots
-            .add(&snapshot, write_archive)
-            .await
-            .map_err(self.state_error())?;
-        Ok(snapshot.to_api())
-    }
-
-    async fn snapshots(
-        &self,
-        of: Option<&str>,
-        name: Option<&str>,
-    ) -> Result<Vec<types::Snapshot>> {
-        let mut found = self.snapshots.all().map_err(self.state_error())?;
-        found.retain(|snapshot| {
-            of.is_none_or(|of| of == snapshot.sandbox)
-                && name.is_none_or(|name| snapshot.matches_id_or_name(name))
-        });
-        Ok(found.iter().map(Snapshot::to_api).collect())
-    }
-
-    async fn templates(&self) -> Result<Vec<TemplateJson>> {
-        let images = self
-            .all_templates()?
-            .into_iter()
-            .map(|template| template_description(&template.name, template.details()));
-        Ok(
-            std::iter::once(template_description(BASE_TEMPLATE, Value::Null))
-                .chain(images)
-                .collect(),
-        )
-    }
-
-    async fn describe_template(&self, name: &str) -> Result<TemplateJson> {
-        let found = self
-            .templates()
-            .await?
-            .into_iter()
-            .find(|template| template["templateID"] == name);
-        found.ok_or_else(|| error::template_not_found(name))
-    }
-
-    async fn resolve_alias(&self, alias: &str) -> Result<String> {
-        let name = without_default_tag(alias);
-        if name == BASE_TEMPLATE || self.template(name)?.is_some() {
-            return Ok(name.into());
-        }
-        let snapshot = self.snapshots.find(name).map_err(self.state_error())?;
-        snapshot
-            .map(|snapshot| snapshot.id)
-            .ok_or_else(|| error::template_not_found(alias))
-    }
-
-    async fn delete_template(&self, name: &str) -> Result<()> {
-        if name == BASE_TEMPLATE {
-            return Err(error::base_is_built_in());
-        }
-        if let Some(template) = self.template(name)? {
-            return self.remove_template(&template).await;
-        }
-        if let Some(snapshot) = self.snapshots.find(name).map_err(self.state_error())? {
-            return self.snapshots.delete(&snapshot).map_err(self.state_error());
-        }
-        // `DELETE /templates/tags` is another route, so a template of that name is deleted as `tags:default`.
-        let template = self
-            .template(without_default_tag(name))?
-            .ok_or_else(|| error::template_not_found(name))?;
-        self.remove_template(&template).await
-    }
-
     async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
         let Found {
             record, directory, ..
@@ -463,20 +329,6 @@ impl Driver for Local {
             _ => gateway::port_closed(port, id),
         })
     }
-}
-
-/// Returns the API's description of a template: the fields that all have, and those of `details`.
-fn template_description(name: &str, details: Value) -> TemplateJson {
-    let capacity = guest::capacity();
-    let common = json!({
-        "templateID": name, "aliases": [name], "names": [name], "public": false, "buildStatus": "ready",
-        "cpuCount": capacity.cpus, "memoryMB": capacity.memory >> 20, "diskSizeMB": 0, "envdVersion": ENVD_VERSION,
-    });
-    [common, details]
-        .iter()
-        .filter_map(Value::as_object)
-        .flat_map(Clone::clone)
-        .collect()
 }
 
 /// Returns what a client needs to talk to the sandbox, including its envd token.

@@ -1,7 +1,7 @@
-//! The guest: the process that runs as pid 1 inside a local sandbox. The supervisor, which stays
-//! outside the sandbox, forks it and calls [`main`].
+//! The guest: the server that runs as pid 1 inside a local sandbox. `jail` confines the process and
+//! then calls [`serve`]; nothing here sets up a namespace.
 //!
-//! The guest confines itself, then serves the HTTP API of envd, the daemon that runs commands and
+//! The guest serves the HTTP API of envd, the daemon that runs commands and
 //! handles files in an E2B sandbox. It enforces the real envd's limits, so that a client that works
 //! here also works in the cloud.
 
@@ -22,7 +22,6 @@ mod users;
 mod watch;
 
 use std::{
-    fs::File,
     io,
     os::unix::net::{UnixDatagram, UnixListener, UnixStream},
     path::PathBuf,
@@ -38,40 +37,23 @@ use axum::{
 };
 use connectrpc::{CompressionPolicy, ConnectRpcService, Limits};
 use http::StatusCode;
-use rustix::{
-    process::{DumpableBehavior, Signal},
-    thread::{CapabilitySet, CapabilitySets, UnshareFlags},
-};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use self::freeze::Frozen;
 pub use self::observe::{Capacity, capacity};
 use super::{
-    egress::{self, Certificates},
-    helper::{Plan, Report, isolation_step, send},
+    helper::{Report, json_line, send},
     images::Image,
-    jail::rootfs,
-    linux::{
-        cgroups::{self, Controller},
-        idle,
-        ids::Ids,
-        limits::Rlimits,
-        sys,
-    },
+    linux::{cgroups::Controller, idle, ids::Ids, limits::Rlimits},
     protections::ActiveProtections,
-    state::store::FILES,
+    state::store::Record,
 };
 use crate::{
     base::{Secret, locked, values::Pairs},
     client::envd::{filesystem::FilesystemExt, process::ProcessExt},
     gateway::{self, streams},
 };
-
-/// The byte that the supervisor sends to stop the sandbox's processes. The guest echoes it when
-/// they have stopped.
-pub const FREEZE: u8 = b'F';
-/// The byte that the supervisor sends to let the processes continue. The guest echoes it too.
-pub const THAW: u8 = b'T';
 
 // The local driver calls these routes. The real envd does not have them.
 pub const ARCHIVE_ROUTE: &str = "/abx/archive";
@@ -82,18 +64,36 @@ pub const SAMPLES_ROUTE: &str = "/abx/samples";
 /// The largest RPC request that the guest accepts, in bytes.
 const MESSAGE_LIMIT: usize = 16 << 20;
 
-/// The capabilities that root keeps in the sandbox. `SYS_ADMIN` is left out, so that root cannot
-/// remount the host's directories as writable.
-const ROOT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
-    .union(CapabilitySet::DAC_OVERRIDE)
-    .union(CapabilitySet::FOWNER)
-    .union(CapabilitySet::FSETID)
-    .union(CapabilitySet::KILL)
-    .union(CapabilitySet::SETGID)
-    .union(CapabilitySet::SETUID)
-    .union(CapabilitySet::NET_BIND_SERVICE)
-    .union(CapabilitySet::SYS_CHROOT)
-    .union(CapabilitySet::SYS_PTRACE);
+/// What the guest is told about the sandbox that it runs in.
+pub struct GuestConfig {
+    pub record: Record,
+    /// The variables that point commands at the egress proxy and the host's CA certificates.
+    pub network_env: Pairs,
+    /// The cgroup controllers that this process has joined.
+    pub cgroups: Vec<Controller>,
+    pub mount_points: Vec<PathBuf>,
+}
+
+/// The guest's only connections to the outside.
+pub struct Sockets {
+    /// Accepts requests to envd's API.
+    pub envd: UnixListener,
+    /// Accepts connections that are relayed to a TCP port of the sandbox.
+    pub ports: UnixListener,
+    /// Carries JSON lines: a [`Report`] of the start, and then one for each [`GuestRequest`].
+    pub supervisor: UnixStream,
+    /// Leads to the egress proxy.
+    pub proxy: UnixDatagram,
+}
+
+/// What the supervisor may ask of the guest.
+#[derive(Serialize, Deserialize)]
+pub enum GuestRequest {
+    /// Stop the sandbox's processes.
+    Freeze,
+    /// Let them continue.
+    Thaw,
+}
 
 /// The state that all of the guest's request handlers share.
 pub struct Guest {
@@ -122,6 +122,32 @@ pub struct Guest {
 }
 
 impl Guest {
+    fn new(config: GuestConfig) -> Self {
+        let record = config.record;
+        let e2b_env = [
+            ("E2B_SANDBOX", "true".into()),
+            ("E2B_SANDBOX_ID", record.id),
+            ("E2B_TEMPLATE_ID", record.template),
+        ];
+        let e2b_env = e2b_env.map(|(name, value)| (name.to_owned(), value));
+        Self {
+            token: record.token,
+            env: e2b_env.into_iter().chain(record.env).collect(),
+            network_env: config.network_env,
+            ids: record.ids,
+            rlimits: record.limits.for_commands(&config.cgroups),
+            cgroups: config.cgroups,
+            image: record.image,
+            mount_points: config.mount_points,
+            processes: Default::default(),
+            watchers: Default::default(),
+            observer: observe::Observer::new(&record.limits),
+            freezer: Default::default(),
+            changes: Default::default(),
+            unfinished_uploads: Default::default(),
+        }
+    }
+
     /// Waits for any snapshot in progress, and returns a guard that keeps the next from starting.
     ///
     /// Never hold the guard while waiting for a client. A snapshot would wait for that client too, and
@@ -131,131 +157,17 @@ impl Guest {
     }
 }
 
-/// Sets up the sandbox that `plan` describes, and serves requests until the supervisor exits.
-///
-/// `sockets` are the listeners for envd requests and for port connections, in that order.
-/// `supervisor` carries the startup report and then the freeze requests. `proxy` leads to the
-/// egress proxy. `archive` holds files to restore, if the plan says that there are any.
-pub fn main(
-    plan: Plan,
-    sockets: [UnixListener; 2],
-    mut supervisor: UnixStream,
-    proxy: UnixDatagram,
-    archive: File,
-) -> ! {
-    let cgroups = cgroups::join(&plan.cgroups);
-    let certificates = Certificates::read(&plan.authorities, plan.record.image.is_some());
-    let started =
-        confine(&plan, Some(archive).filter(|_| plan.has_archive)).and_then(|mount_points| {
-            let network_env = egress::open(&proxy)?
-                .into_iter()
-                .chain(certificates.install())
-                .collect();
-            Ok((
-                mount_points,
-                network_env,
-                tokio::runtime::Builder::new_current_thread()
-                    .enable_all()
-                    .build()?,
-            ))
-        });
-    match started {
-        Ok((mount_points, network_env, runtime)) => {
-            let record = plan.record;
-            let e2b_env = [
-                ("E2B_SANDBOX", "true".into()),
-                ("E2B_SANDBOX_ID", record.id),
-                ("E2B_TEMPLATE_ID", record.template),
-            ];
-            let e2b_env = e2b_env.map(|(name, value)| (name.to_owned(), value));
-            let guest = Guest {
-                token: record.token,
-                env: e2b_env.into_iter().chain(record.env).collect(),
-                network_env,
-                ids: record.ids,
-                rlimits: record.limits.for_commands(&cgroups),
-                cgroups,
-                image: record.image,
-                mount_points,
-                processes: Default::default(),
-                watchers: Default::default(),
-                observer: observe::Observer::new(&record.limits),
-                freezer: Default::default(),
-                changes: Default::default(),
-                unfinished_uploads: Default::default(),
-            };
-            _ = runtime.block_on(serve(guest.into(), sockets, supervisor, proxy));
-            std::process::exit(0)
-        }
-        Err(error) => _ = send(&mut supervisor, &Report::from(error)),
-    }
-    std::process::exit(1)
-}
-
-/// Enters new namespaces, builds the root file system and drops privileges. Returns the mount
-/// points in the new root.
-fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
-    _ = rustix::thread::set_name(c"abx-guest");
-    std::env::set_current_dir(FILES)?;
-    let namespaces = UnshareFlags::NEWNS
-        | UnshareFlags::NEWNET
-        | UnshareFlags::NEWIPC
-        | UnshareFlags::NEWUTS
-        | UnshareFlags::NEWCGROUP;
-    isolation_step("namespaces", sys::unshare(namespaces))?;
-    // Open the layers here. They can be mounted only from within the new mount namespace, and their
-    // paths can be reached only with the caller's uid, which `become_root` gives up.
-    let layers = plan
-        .layers
-        .iter()
-        .map(|layer| File::open(layer.join(FILES).join("root")))
-        .collect::<io::Result<_>>()?;
-    plan.record.ids.become_root()?;
-    // The kernel resets these two settings when the ids change, so they follow `become_root`.
-    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-
-    isolation_step(
-        "host name",
-        rustix::system::sethostname(rootfs::HOSTNAME.as_bytes()),
-    )?;
-    isolation_step("loopback", sys::bring_up_loopback())?;
-    let mount_points = rootfs::build(plan, layers, archive)?;
-    // The network namespace is private, so it is safe to let any user listen on ports such as 80.
-    _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
-
-    for capability in (0..64)
-        .map(|bit| CapabilitySet::from_bits_retain(1 << bit))
-        .filter(|capability| !ROOT_CAPABILITIES.contains(*capability))
-    {
-        match rustix::thread::remove_capability_from_bounding_set(capability) {
-            // `EINVAL` means that we are past the last capability that this kernel knows.
-            Err(rustix::io::Errno::INVAL) => break,
-            outcome => outcome?,
-        }
-    }
-    rustix::thread::set_capabilities(
-        None,
-        CapabilitySets {
-            effective: ROOT_CAPABILITIES,
-            permitted: ROOT_CAPABILITIES,
-            inheritable: CapabilitySet::empty(),
-        },
-    )?;
-    rustix::thread::set_no_new_privs(true)?;
-    isolation_step("seccomp", super::jail::seccomp::install())?;
-    Ok(mount_points)
-}
-
 /// Runs the image's start command, reports the outcome to the supervisor, and serves requests until
 /// the supervisor exits.
-async fn serve(
-    guest: Arc<Guest>,
-    sockets: [UnixListener; 2],
-    mut supervisor: UnixStream,
-    proxy: UnixDatagram,
-) -> io::Result<()> {
-    let [envd, ports] = sockets.map(|socket| {
+pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
+    let guest = Arc::new(Guest::new(config));
+    let Sockets {
+        envd,
+        ports,
+        mut supervisor,
+        proxy,
+    } = sockets;
+    let [envd, ports] = [envd, ports].map(|socket| {
         socket
             .set_nonblocking(true)
             .and_then(|()| tokio::net::UnixListener::from_std(socket))
@@ -276,7 +188,7 @@ async fn serve(
         .log("sandbox", "Sandbox started", serde_json::json!({}));
     tokio::select! {
         ended = axum::serve(envd?, routes(guest.clone())).into_future() => ended,
-        ended = serve_freeze_requests(&guest, supervisor) => ended,
+        ended = serve_supervisor(&guest, supervisor) => ended,
         () = ports::relay(ports?) => Ok(()),
     }
 }
@@ -345,25 +257,28 @@ async fn require_token(
     next.run(request).await
 }
 
-/// Pauses and resumes the sandbox's processes as the supervisor asks, until its socket closes.
-async fn serve_freeze_requests(
+/// Carries out each [`GuestRequest`] of the supervisor, until its socket closes.
+async fn serve_supervisor(
     guest: &Arc<Guest>,
     mut supervisor: tokio::net::UnixStream,
 ) -> io::Result<()> {
+    let (requests, mut replies) = supervisor.split();
+    let mut requests = BufReader::new(requests).lines();
     let mut _frozen = None;
-    loop {
-        let request = supervisor.read_u8().await?;
+    while let Some(line) = requests.next_line().await? {
         idle::note_activity();
-        _frozen = (request == FREEZE).then(|| Frozen::new(guest));
-        guest.observer.log(
-            "sandbox",
-            if request == FREEZE {
+        let event = match serde_json::from_str(&line)? {
+            GuestRequest::Freeze => {
+                _frozen = Some(Frozen::new(guest));
                 "Sandbox paused"
-            } else {
+            }
+            GuestRequest::Thaw => {
+                _frozen = None;
                 "Sandbox resumed"
-            },
-            serde_json::json!({}),
-        );
-        supervisor.write_u8(request).await?;
+            }
+        };
+        guest.observer.log("sandbox", event, serde_json::json!({}));
+        replies.write_all(&json_line(&Report::Done)?).await?;
     }
+    Ok(())
 }

@@ -28,7 +28,8 @@ use crate::{
     base::Timestamp,
     drivers::local::{
         egress,
-        guest::{self, FREEZE, THAW},
+        guest::{GuestRequest, Sockets},
+        jail,
         linux::{cgroups, idle, remove_tree::remove_tree, sys},
         state::store::{self, CONTROL_SOCKET, ENVD_SOCKET, FILES, PORTS_SOCKET, RECORD, Record},
     },
@@ -87,7 +88,7 @@ struct Supervisor {
     directory: PathBuf,
     guest: Child,
     proxy: Child,
-    /// Carries [`FREEZE`] and [`THAW`] to the guest. It closes when the guest exits.
+    /// Carries each [`GuestRequest`] to the guest. It closes when the guest exits.
     guest_socket: UnixStream,
     /// Accepts one connection for each [`ControlRequest`].
     control: UnixListener,
@@ -146,15 +147,20 @@ fn start(
         _ = fs::remove_file(name);
         UnixListener::bind(name)
     };
-    let sockets = [listen(ENVD_SOCKET)?, listen(PORTS_SOCKET)?];
     let (guest_socket, guest_end) = UnixStream::pair()?;
+    let sockets = Sockets {
+        envd: listen(ENVD_SOCKET)?,
+        ports: listen(PORTS_SOCKET)?,
+        supervisor: guest_end,
+        proxy: guest_proxy_link,
+    };
     isolation_step("pid namespace", sys::unshare(UnshareFlags::NEWPID))?;
     let Some(guest) = sys::fork()?.map(Child) else {
         // The guest must hold nothing that leads out of the sandbox.
         drop((guest_socket, lock, caller.take()));
-        guest::main(plan, sockets, guest_end, guest_proxy_link, archive);
+        jail::main(plan, sockets, archive);
     };
-    drop((sockets, guest_end, guest_proxy_link, archive));
+    drop((sockets, archive));
     let ready = || match read_line(&guest_socket)? {
         Report::Done => {
             guest_socket.set_read_timeout(Some(PEER_TIMEOUT))?;
@@ -316,9 +322,13 @@ impl Supervisor {
     /// Tells the guest to freeze or thaw its processes, and waits for its acknowledgement.
     fn set_frozen(&mut self, frozen: bool) -> io::Result<()> {
         self.record.paused = frozen;
-        self.guest_socket
-            .write_all(&[if frozen { FREEZE } else { THAW }])?;
-        self.guest_socket.read_exact(&mut [0])
+        let request = if frozen {
+            GuestRequest::Freeze
+        } else {
+            GuestRequest::Thaw
+        };
+        send(&mut self.guest_socket, &request)?;
+        read_line::<Report>(&self.guest_socket).map(drop)
     }
 
     fn save_record(&mut self, record: &Record) -> io::Result<()> {

@@ -1,0 +1,124 @@
+//! What a provider implements to be served by the gateway. Every driver implements [`Driver`], and
+//! says which of the optional traits it has. The gateway refuses the routes of the others.
+//!
+//! The gateway answers an error with its `Error::status` as the HTTP status. Each `seconds` is a
+//! lifetime from now.
+
+use async_trait::async_trait;
+use axum::{extract::Request, response::Response};
+
+use crate::{
+    base::{Error, Result, error, values::SandboxRef},
+    client::api::types,
+    providers::Feature,
+};
+
+/// Creates, finds and ends sandboxes, and reaches their ports.
+pub trait Driver: Send + Sync + 'static {
+    /// Whether dropping the future of a `create` or a `fork` leaves no sandbox behind. If not, the
+    /// gateway finishes the request and kills the sandboxes itself.
+    const UNDOES_DROPPED_REQUESTS: bool = false;
+
+    /// The provider's id, for the error that says what it cannot do.
+    fn provider_id(&self) -> &str;
+    fn create(&self, request: types::NewSandbox) -> impl Reply<types::Sandbox>;
+    fn get(&self, id: &SandboxRef) -> impl Reply<types::SandboxDetail>;
+    /// Returns every sandbox, in any order. The gateway filters, sorts and pages them.
+    fn list(&self) -> impl Reply<Vec<types::ListedSandbox>>;
+    fn kill(&self, id: &SandboxRef) -> impl Reply<()>;
+    /// Returns the details needed to reach a sandbox, and whether it had to be resumed.
+    fn connect(&self, id: &SandboxRef, seconds: i64) -> impl Reply<(types::Sandbox, bool)>;
+    fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> impl Reply<()>;
+    fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> impl Reply<()>;
+    /// Passes a request to a port of the sandbox, which may be envd's port.
+    fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> impl Reply<Response>;
+
+    fn as_snapshots(&self) -> Option<&dyn Snapshots> {
+        None
+    }
+
+    fn as_diagnostics(&self) -> Option<&dyn Diagnostics> {
+        None
+    }
+
+    fn as_templates(&self) -> Option<&dyn Templates> {
+        None
+    }
+}
+
+/// Copies sandboxes, at once or by way of a stored snapshot.
+#[async_trait]
+pub trait Snapshots: Sync {
+    async fn fork(
+        &self,
+        id: &SandboxRef,
+        count: i64,
+        seconds: i64,
+    ) -> Result<Vec<types::ForkResult>>;
+    async fn create_snapshot(
+        &self,
+        id: &SandboxRef,
+        name: Option<String>,
+    ) -> Result<types::Snapshot>;
+    /// Returns the snapshots, or only those of the sandbox `of` or with this `name`.
+    async fn list_snapshots(
+        &self,
+        of: Option<&str>,
+        name: Option<&str>,
+    ) -> Result<Vec<types::Snapshot>>;
+}
+
+/// Tells what a sandbox has logged and what it uses.
+#[async_trait]
+pub trait Diagnostics: Sync {
+    /// Returns a sandbox's log lines from `start`, which is in Unix milliseconds.
+    async fn logs(&self, id: &SandboxRef, start: Option<i64>) -> Result<Vec<types::LogLine>>;
+    async fn metrics(&self, id: &SandboxRef) -> Result<Vec<types::Metric>>;
+}
+
+/// Finds and deletes what sandboxes start from. E2B's API deletes a snapshot as a template too.
+#[async_trait]
+pub trait Templates: Sync {
+    /// Returns the templates, each in the shape of an entry in E2B's list.
+    async fn list_templates(&self) -> Result<Vec<TemplateJson>>;
+    async fn describe_template(&self, name: &str) -> Result<TemplateJson>;
+    async fn delete_template(&self, name: &str) -> Result<()>;
+
+    /// Returns the id of the template or snapshot that has this name.
+    async fn resolve_alias(&self, _alias: &str) -> Result<String> {
+        Err(error::route_not_served("GET /templates/aliases"))
+    }
+}
+
+/// Returns the driver's [`Snapshots`], or the error that names the missing feature.
+pub(super) fn snapshots(driver: &impl Driver) -> Result<&dyn Snapshots> {
+    driver
+        .as_snapshots()
+        .ok_or_else(|| missing(driver, Feature::SandboxSnapshot))
+}
+
+/// Returns the driver's [`Diagnostics`], or the error that names the missing feature.
+pub(super) fn diagnostics(driver: &impl Driver) -> Result<&dyn Diagnostics> {
+    driver
+        .as_diagnostics()
+        .ok_or_else(|| missing(driver, Feature::SandboxObserve))
+}
+
+/// Returns the driver's [`Templates`], or the error that names the missing feature.
+pub(super) fn templates(driver: &impl Driver) -> Result<&dyn Templates> {
+    driver
+        .as_templates()
+        .ok_or_else(|| missing(driver, Feature::TemplatesRead))
+}
+
+fn missing(driver: &impl Driver, feature: Feature) -> Error {
+    error::feature_missing(driver.provider_id(), feature.name())
+}
+
+/// The description of a template, as a JSON object.
+pub type TemplateJson = serde_json::Map<String, serde_json::Value>;
+
+/// Shorthand for the future that a [`Driver`] method returns.
+pub trait Reply<T>: Future<Output = Result<T>> + Send {}
+
+impl<T, F: Future<Output = Result<T>> + Send> Reply<T> for F {}
