@@ -145,3 +145,23 @@ scenarios:
       - {run: "abx exec -u root $S 'install -d -o user /tmp/moved; sed -i s,/home/user,/tmp/moved, /etc/passwd; touch /tmp/moved/mine'"}
       - {run: abx -q sandbox files list $S, stdout: "mine\tfile\t0\n"}
       - {run: abx --json sandbox files list $S -r, json: {path: /tmp/moved, entries: [/tmp/moved, /tmp/moved/mine]}}
+  - id: two-transfers-never-share-a-destination
+    sandbox: false
+    steps:
+      - {run: abx once --download u/report --download i/report true, status: 2, stderr: {has: [u/report and i/report have the same destination]}}
+      - {run: mkdir -p x/src y/src; abx -q once --upload x/src --upload y/src true, status: 2, stderr: {has: [x/src and y/src have the same destination]}}
+      - {run: "touch x/src/a y/a; mkdir here; abx -q once --upload x --upload x/src/a --upload y/a --download a:here --download b:here touch b; ls here | xargs", stdout: "a b\n"}
+      - run: abx once --download f:result --download g:result 'echo F > f; echo G > g' 2> said; echo $?; grep -c 'same destination' said
+        stdout: "2\n1\n"
+      - {run: abx -q list | cut -f1, creates: S}
+      - {run: abx exec $S cat f; cat result, stdout: "F\nG\n"}
+  - id: a-broken-link-is-no-empty-file
+    steps:
+      - {run: mkdir p; touch p/.env; ln -s gone p/.abxignore; abx sync $S p p, status: 1, stderr: {has: [.abxignore, does not exist]}}
+      - {run: ln -s gone ~/.abx/config.toml; abx list > /dev/null; rm ~/.abx/config.toml, stderr: {has: [config.toml, does not exist]}}
+  - id: sync-goes-round-a-directory-that-the-sandbox-cannot-read
+    steps:
+      - {run: "abx exec $S 'mkdir -p q/closed; echo 1 > q/open; touch q/closed/theirs; chmod 0 q/closed'; mkdir -p here/closed; touch here/closed/ours"}
+      - {run: abx sync $S here q --pull --delete > /dev/null, status: 1, stderr: {has: ['closed: the directory cannot be read']}}
+      - {run: cat here/open; ls here/closed, stdout: "1\nours\n"}
+      - {run: rm -r here/closed; echo 2 > here/new; abx sync $S here q > /dev/null && abx exec $S cat q/new, stdout: "2\n"}

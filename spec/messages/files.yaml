@@ -9,6 +9,14 @@ errors:
     suggestion:
       en: Copy a single file with 'abx upload' or 'abx download'.
       zh: 单个文件请用“abx upload”或“abx download”。
+  same_destination:
+    code: Usage
+    message:
+      en: '{{ first }} and {{ second }} have the same destination, {{ destination }}'
+      zh: '{{ first }} 和 {{ second }} 的目标位置相同，都是 {{ destination }}'
+    suggestion:
+      en: Give each a destination of its own, as in SOURCE:DESTINATION.
+      zh: 请按“源:目标”的格式为它们分别指定目标位置。
   remote_file_failed:
     code: FileFailed
     message:
@@ -59,6 +67,12 @@ errors:
       zh: 请在沙箱中安装，或换用含有它的模板。
 
 messages:
+  broken_link:
+    en: it is a link to a file that does not exist
+    zh: 它是一个链接，但指向的文件不存在
+  remote_directory_unreadable:
+    en: the directory cannot be read in the sandbox
+    zh: 无法读取沙箱中的该目录
   uploading:
     en: Uploading
     zh: 正在上传

@@ -216,6 +216,7 @@ impl Settings {
         plugins: &dyn PluginKeys,
     ) -> Result<(), String> {
         let Some(decoded) = text_file::read_decoded(&path)? else {
+            self.report_broken_link(&path);
             return Ok(());
         };
         let file = EnvFile {
@@ -233,6 +234,7 @@ impl Settings {
     /// Loads `config.toml`. If it cannot be read or parsed, this records the problem instead of
     /// failing.
     fn add_toml(&mut self, path: &Path, plugins: &dyn PluginKeys) {
+        self.report_broken_link(path);
         let (cause, may_name_destination) =
             match text_file::read_decoded(path).map(Option::unwrap_or_default) {
                 Err(cause) => (cause, true),
@@ -254,6 +256,12 @@ impl Settings {
         self.add_unreadable_file(path, &cause);
         self.unknown_destination =
             may_name_destination.then(|| error::unreadable_settings(path.display(), cause));
+    }
+
+    fn report_broken_link(&mut self, path: &Path) {
+        if text_file::is_broken_link(path) {
+            self.add_unreadable_file(path, &messages::broken_link());
+        }
     }
 
     fn add_unreadable_file(&mut self, path: &Path, cause: &str) {

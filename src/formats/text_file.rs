@@ -108,6 +108,11 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, String> {
     }
 }
 
+/// Whether the path is a link whose target is missing. The readers above take that for no file.
+pub fn is_broken_link(path: &Path) -> bool {
+    path.is_symlink() && !path.exists()
+}
+
 fn read_limited(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     File::open(path)

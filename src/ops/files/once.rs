@@ -4,7 +4,10 @@
 //! The first uploaded directory is the project. The command runs in it by default, and other
 //! uploads are placed relative to it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use super::transfer::{
     self, Times,
@@ -80,24 +83,10 @@ impl Transfers {
         if let Some(first) = uploads.iter().position(|upload| upload.tree.is_some()) {
             uploads[..=first].rotate_right(1);
         }
-        let download = |word: &String| {
-            let invalid = |problem| error::invalid_key_value("--download", problem);
-            let (remote, local) = word
-                .split_once(':')
-                .map_or((&**word, None), |(remote, local)| (remote, Some(local)));
-            let remote: RemotePath = remote.parse().map_err(invalid)?;
-            match local.or(remote.file_name()).unwrap_or(".") {
-                "" => Err(invalid(messages::not_empty())),
-                local => Ok((remote.clone(), LocalPath(local.into()))),
-            }
-        };
+        check_upload_names(&uploads)?;
         Ok(Self {
             uploads,
-            downloads: options
-                .download
-                .iter()
-                .map(download)
-                .collect::<Result<_>>()?,
+            downloads: parse_downloads(&options.download)?,
         })
     }
 
@@ -161,6 +150,8 @@ impl Transfers {
         cwd: Option<&str>,
     ) -> Result<Vec<FailedDownload>> {
         let mut failures = Vec::new();
+        // The source of each local file that has been written.
+        let mut sources = HashMap::new();
         for (remote, local) in &self.downloads {
             let mut remote = remote.clone();
             let download = async {
@@ -170,7 +161,24 @@ impl Transfers {
                 transfer::fetch(ctx, sandbox, &remote, local, true).await
             };
             let error = match download.await {
-                Ok(_) => continue,
+                Ok(done) if done.directory || transfer::is_stdout(Path::new(&done.destination)) => {
+                    continue;
+                }
+                Ok(done) => {
+                    // Whether two destinations are one file is known only now. The earlier file
+                    // counts as failed, so that the sandbox, which has its only copy, stays.
+                    let file = Path::new(&done.destination);
+                    let file = file.canonicalize().unwrap_or_else(|_| file.into());
+                    match sources.insert(file, remote.clone()) {
+                        Some(earlier) if *earlier != *remote => {
+                            let error =
+                                error::same_destination(&earlier, &remote, &done.destination);
+                            remote = earlier;
+                            error
+                        }
+                        _ => continue,
+                    }
+                }
                 Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) if error.code == error::Code::FileNotFound => crate::base::Error {
                     suggestion: messages::download_starts_at_cwd().into(),
@@ -186,6 +194,60 @@ impl Transfers {
         }
         Ok(failures)
     }
+}
+
+/// Parses each `--download`. Two sources of one name are refused unless one has a destination of its
+/// own, since the second would replace the first.
+fn parse_downloads(words: &[String]) -> Result<Vec<(RemotePath, LocalPath)>> {
+    let invalid = |problem| error::invalid_key_value("--download", problem);
+    let mut sources_by_name = HashMap::new();
+    let mut downloads = Vec::new();
+    for word in words {
+        let (remote, local) = word
+            .split_once(':')
+            .map_or((&**word, None), |(remote, local)| (remote, Some(local)));
+        let remote: RemotePath = remote.parse().map_err(invalid)?;
+        if local.is_none()
+            && let Some(name) = remote.file_name()
+            && let Some(other) = sources_by_name.insert(name.to_owned(), word)
+            && other != word
+        {
+            return Err(error::same_destination(other, word, name));
+        }
+        let local = match local.or(remote.file_name()).unwrap_or(".") {
+            "" => return Err(invalid(messages::not_empty())),
+            local => LocalPath(local.into()),
+        };
+        downloads.push((remote, local));
+    }
+    Ok(downloads)
+}
+
+/// Refuses two uploads that would get one place in the sandbox from having the same name.
+fn check_upload_names(uploads: &[Upload]) -> Result<()> {
+    let project = uploads.first().filter(|upload| upload.tree.is_some());
+    let is_inside_project = |upload: &Upload| {
+        project.is_some_and(|project| {
+            upload.absolute != project.absolute && upload.absolute.starts_with(&project.absolute)
+        })
+    };
+    let mut by_name = HashMap::new();
+    for upload in uploads
+        .iter()
+        .filter(|upload| upload.remote.is_none() && !is_inside_project(upload))
+    {
+        let name = upload.absolute.file_name().unwrap_or_default();
+        if let Some(other) = by_name.insert((name, upload.tree.is_some()), upload)
+            && other.absolute != upload.absolute
+        {
+            return Err(error::same_destination(
+                &other.local,
+                &upload.local,
+                name.display(),
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Reports a failed transfer and makes the exit status a failure. With `--json` the error's JSON

@@ -35,6 +35,7 @@ const MAX_IGNORE_FILES: usize = 10_000;
 const MAX_IGNORE_FILE_SIZE: usize = 1 << 20;
 
 const LIST: &str = include_str!("scripts/list.sh");
+const UNREADABLE: &str = include_str!("scripts/unreadable.sh");
 const HASH: &str = include_str!("scripts/hash.sh");
 const READ_LINKS: &str = include_str!("scripts/read_links.sh");
 const REMOVE_FILES: &str = r#"rm -f "$@""#;
@@ -71,14 +72,7 @@ impl RemoteDir {
         let Some(access) = &self.access else {
             return self.list_by_api(unwanted).await;
         };
-        let patterns = unwanted
-            .iter()
-            .map(|path| format!("./{}", to_slash_path(path)));
-        let patterns = patterns.filter(|path| !path.contains(['*', '?', '[', '\\']));
-        let tests: Vec<_> = patterns
-            .flat_map(|path| ["-o".into(), "-path".into(), path])
-            .collect();
-        let (stdout, report) = access.run(LIST, &tests).await?;
+        let (stdout, report) = access.run(LIST, &prune_tests(unwanted)).await?;
         // An entry may vanish during the listing. An unreadable one is an error, because it would
         // otherwise look deleted.
         if let Some(failure) = report.failures().next() {
@@ -105,6 +99,19 @@ impl RemoteDir {
             rest = &rest[end + 3..];
         }
         Ok(listing)
+    }
+
+    /// Returns the directories that the sandbox's user may not list, outside the `unwanted` ones.
+    pub async fn unreadable_directories(&self, unwanted: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let Some(access) = &self.access else {
+            return Ok(Vec::new());
+        };
+        let (stdout, _) = access.run(UNREADABLE, &prune_tests(unwanted)).await?;
+        let text = String::from_utf8_lossy(&stdout);
+        let paths = text
+            .split_terminator("//\n")
+            .filter_map(|path| path.strip_prefix("./"));
+        Ok(paths.map(PathBuf::from).collect())
     }
 
     async fn list_by_api(&self, unwanted: &[PathBuf]) -> Result<Listing> {
@@ -318,6 +325,17 @@ impl RemoteDir {
         )
         .await
     }
+}
+
+/// Returns the arguments of `find` that match these directories. A path that `find` would take for a
+/// pattern is left out.
+fn prune_tests(directories: &[PathBuf]) -> Vec<String> {
+    directories
+        .iter()
+        .map(|path| format!("./{}", to_slash_path(path)))
+        .filter(|path| !path.contains(['*', '?', '[', '\\']))
+        .flat_map(|path| ["-o".into(), "-path".into(), path])
+        .collect()
 }
 
 fn is_missing(error: &crate::base::Error) -> bool {

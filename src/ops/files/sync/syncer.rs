@@ -152,7 +152,7 @@ impl<'a> Syncer<'a> {
         let is_pull = self.options.pull;
         let (tree, left_out, mut ignores) = self.read_local()?;
         let mut local_entries = listing::of_tree(&tree);
-        let mut remote_entries = self.list_remote(&left_out, &mut ignores).await?;
+        let (mut remote_entries, unreadable) = self.list_remote(&left_out, &mut ignores).await?;
         let mut ignored_remote = listing::remove_ignored(&mut remote_entries, &mut ignores);
         let mut remote_ignores = ignores.for_other_side();
         if let Some(warning) = ignores
@@ -201,9 +201,19 @@ impl<'a> Syncer<'a> {
             }
             left_out
         };
-        // A local directory that cannot be read must not look empty, or its copy would be deleted.
-        listing::remove_trees(&mut remote_entries, &tree.problems.missed);
-        kept.extend(tree.problems.missed.iter().map(|path| (path.clone(), true)));
+        let mut problems = tree.problems.clone();
+        for path in unreadable
+            .iter()
+            .filter(|path| remote_entries.contains_key(*path))
+        {
+            if is_pull || self.options.delete || local_entries.contains_key(path) {
+                problems.failed(path, messages::remote_directory_unreadable());
+            }
+        }
+        // A directory that cannot be read must not look empty, or its copy would be deleted.
+        listing::remove_trees(&mut remote_entries, &problems.missed);
+        listing::remove_trees(&mut local_entries, &unreadable.into_iter().collect());
+        kept.extend(problems.missed.iter().map(|path| (path.clone(), true)));
         self.remove_unsupported(&mut local_entries, &mut kept);
         self.remove_unsupported(&mut remote_entries, &mut kept);
 
@@ -239,7 +249,7 @@ impl<'a> Syncer<'a> {
             (local_entries, remote_entries)
         };
         let mut plan = Plan::new(source, destination, &same, &kept, self.options.delete);
-        plan.problems.extend([tree.problems.clone()]);
+        plan.problems.extend([problems]);
         Ok(Round {
             tree,
             plan,
@@ -248,8 +258,13 @@ impl<'a> Syncer<'a> {
     }
 
     /// Lists the remote directory, without the contents of directories that are known to be
-    /// ignored. A destination that does not exist yet is listed as empty.
-    async fn list_remote(&self, left_out: &[LeftOut], ignores: &mut Ignores) -> Result<Listing> {
+    /// ignored. A destination that does not exist yet is listed as empty. Also returns the
+    /// directories that cannot be read, which are listed without their contents too.
+    async fn list_remote(
+        &self,
+        left_out: &[LeftOut],
+        ignores: &mut Ignores,
+    ) -> Result<(Listing, Vec<PathBuf>)> {
         let usual = COMMON_LARGE_DIRECTORIES
             .map(PathBuf::from)
             .into_iter()
@@ -258,13 +273,25 @@ impl<'a> Syncer<'a> {
             .iter()
             .filter(|entry| entry.is_directory)
             .map(|entry| entry.name.clone());
-        let unlisted: Vec<_> = usual.chain(ignored_local).take(MAX_UNLISTED).collect();
-        match self.remote.list(&unlisted).await {
+        let mut unlisted: Vec<_> = usual.chain(ignored_local).take(MAX_UNLISTED).collect();
+        let failure = match self.remote.list(&unlisted).await {
+            Ok(listing) => return Ok((listing, Vec::new())),
             Err(error) if error.code == Code::FileNotFound && !self.options.pull => {
-                Ok(Listing::new())
+                return Ok(Default::default());
             }
-            listed => listed,
+            Err(error) if error.code == Code::CommandResultUnknown => error,
+            Err(error) => return Err(error),
+        };
+        let unreadable = self
+            .remote
+            .unreadable_directories(&unlisted)
+            .await
+            .unwrap_or_default();
+        if unreadable.is_empty() || unreadable.len() > MAX_UNLISTED {
+            return Err(failure);
         }
+        unlisted.extend(unreadable.iter().cloned());
+        Ok((self.remote.list(&unlisted).await?, unreadable))
     }
 
     /// Moves the entries that cannot be synced from `listing` to `kept`, with a warning. These are

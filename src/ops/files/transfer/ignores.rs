@@ -230,8 +230,17 @@ impl Ignores {
     }
 
     fn read_rules(&self, directory: &Path) -> Result<Rules> {
+        // The lost rules may have kept a secret back. A `.gitignore` that is a broken link is left
+        // alone, because git finds no rules in it either.
+        let abxignore = directory.join(ABXIGNORE);
+        if text_file::is_broken_link(&abxignore) {
+            return Err(error::ignore_rules_unusable(
+                abxignore.display(),
+                messages::broken_link(),
+            ));
+        }
         Ok(Rules {
-            abxignore: self.read_file(&directory.join(ABXIGNORE))?,
+            abxignore: self.read_file(&abxignore)?,
             gitignore: self.read_file(&directory.join(GITIGNORE))?,
             excludes: None,
         })
