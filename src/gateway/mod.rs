@@ -36,7 +36,7 @@ pub use self::{
 };
 use crate::{
     base::{
-        Error, Result, Secret,
+        Error, Secret,
         error::{self, Code},
     },
     client::api::types,

@@ -25,27 +25,26 @@ mod wire;
 use std::{collections::HashMap, path::PathBuf, sync::Mutex};
 
 use axum::{extract::Request, response::Response};
-use serde_json::{Value, json};
 
 pub use self::helper::{HELPER_WORD, main as helper_main};
 use self::{
     helper::supervisor::{ControlReply, ControlRequest},
-    lifecycle::{Found, Unconfirmed},
+    lifecycle::Found,
     linux::{ids::Ids, limits::Limits},
     state::{
-        snapshots::{Snapshot, Snapshots, without_default_tag},
+        snapshots::Snapshots,
         store::{FORMAT, Record},
     },
 };
 use crate::{
     base::{
-        Result, Secret, Timestamp, error, messages,
+        Result, Secret, Timestamp, error,
         network::{EVERYWHERE, Policy, Rules},
         results::SandboxState,
         secret::random_hex,
         values::SandboxRef,
     },
-    client::{ENVD_PORT, LIFETIME, NAME_KEY, api::types},
+    client::{ENVD_PORT, LIFETIME, api::types},
     config::Settings,
     gateway::{self, DOMAIN, Driver},
 };
