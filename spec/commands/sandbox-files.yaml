@@ -101,7 +101,11 @@ commands:
       - {use: yes, help: {en: Do not ask first, zh: 跳过确认，直接删除}}
     examples: [abx sandbox files rm $SANDBOX --path /app/temp.log --yes]
     confirm: {en: 'Delete {{ path }}?', zh: '确定删除 {{ path }} 吗？'}
-    call: {operation: ops.files.remove}
+    call:
+      # envd reports success for removing a path that does not exist.
+      first: {operation: envd.filesystem.stat, with: {path: $path}}
+      operation: envd.filesystem.remove
+      with: {path: $path}
     show: {en: 'Deleted: {{ path }}', zh: '已删除：{{ path }}'}
 
   - <<: *files

@@ -56,9 +56,18 @@ fn invoke_without_fallback(call: &Call, scope: &Scope<'_>, result: &Shape) -> Re
         "an operation returns the result itself",
         "remove `take`",
     )?;
+    ensure(
+        call.first.is_none() || api == "envd",
+        "only a call to envd can follow another",
+        "remove `first`, or write an operation",
+    )?;
     match api {
         "platform" => platform_call(id, call, scope, result),
-        "envd" => envd_call(&scope.known.rpcs[id], call, scope, result).within(name),
+        "envd" => {
+            let sandbox = open_sandbox(scope)?;
+            let calls = envd_calls(call, scope, result)?;
+            Ok(quote!({ let sandbox = #sandbox; #calls }))
+        }
         "commands" => command_server_call(id, call, scope, result).within(name),
         _ => scope.function_call(name, &call.with).within(name),
     }
@@ -213,13 +222,25 @@ fn open_sandbox(scope: &Scope<'_>) -> Result<TokenStream> {
     Ok(quote!(crate::ops::sandbox::lifecycle::open_without_renewing(ctx, &#sandbox).await?))
 }
 
+/// Generates a call to envd in the variable `sandbox`, after the call that `first` names.
+fn envd_calls(call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
+    let name = &call.operation;
+    check_callable(scope, name, "envd.")?;
+    let rpc = &scope.known.rpcs[name.trim_start_matches("envd.")];
+    let own = envd_call(rpc, call, scope, result).within(name)?;
+    let Some(first) = &call.first else {
+        return Ok(own);
+    };
+    let first = envd_calls(first, scope, &Shape::Nothing).within("`first`")?;
+    Ok(quote!(match #first { Ok(()) => #own, Err(error) => Err(error) }))
+}
+
 fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Result<TokenStream> {
     let fill = match result {
         Shape::Nothing => quote!(Ok(())),
         _ => replies::fill(scope, &rpc.reply, call.take.as_deref(), result)?,
     };
     let values = scope.members("field", &call.with, &rpc.fields)?;
-    let sandbox = open_sandbox(scope)?;
     let [package, request] = [&rpc.package, &rpc.request].map(|name| format_ident!("{name}"));
     let method = syn::Ident::new_raw(&rpc.method, package.span());
     let fields = rpc.fields.keys().map(|name| field_ident(name));
@@ -228,7 +249,7 @@ fn envd_call(rpc: &Rpc, call: &Call, scope: &Scope<'_>, result: &Shape) -> Resul
     let name_path_in_error =
         name_path_in_error.map(|path| quote!(.map_err(crate::client::about_path(&#path))));
     Ok(quote! {
-        #sandbox.#package().#method(crate::client::envd::#package::#request { #(#fields: #values,)* ..Default::default() })
+        sandbox.#package().#method(crate::client::envd::#package::#request { #(#fields: #values,)* ..Default::default() })
             .await
             .map_err(crate::base::Error::from)
             #name_path_in_error

@@ -507,6 +507,8 @@ pub struct Call {
     /// The part of the reply that fills the result: a field's name, or a minijinja expression.
     pub take: Option<String>,
     pub poll: Option<Poll>,
+    /// Another call to envd, which must succeed before this one is made. Its reply is not used.
+    pub first: Option<Box<Call>>,
     /// Another call to make if this one is refused with a certain status.
     pub otherwise: Option<Box<Otherwise>>,
 }

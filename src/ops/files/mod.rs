@@ -2,8 +2,7 @@
 //! files in and out.
 //!
 //! This file has the operations for which the answer of envd, the daemon that serves a sandbox's
-//! files, would mislead. On Alibaba envd lists a missing directory as empty, and it reports success
-//! for removing a missing path.
+//! files, would mislead. On Alibaba envd lists a missing directory as empty.
 
 pub mod once;
 pub mod sync;
@@ -75,12 +74,6 @@ pub(crate) async fn entries(sandbox: &Sandbox, path: &str) -> Result<Vec<EntryIn
     }
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(entries)
-}
-
-pub async fn remove(ctx: &Context, sandbox: &SandboxRef, path: &RemotePath) -> Result<()> {
-    let sandbox = open_without_renewing(ctx, sandbox).await?;
-    existing(&sandbox, path).await?;
-    sandbox.remove(path).await.map_err(about_path(path))
 }
 
 /// Returns the metadata of `path`, or an error if it does not exist.
