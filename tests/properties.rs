@@ -1,6 +1,9 @@
-//! Seeded property tests, for the places where text from outside must stay text.
+//! Property tests for the places where text from outside must stay text: `.env` values, shell
+//! words, query strings and the names in an archive. They are seeded, so a failure can be repeated,
+//! and `proptest` shrinks it to a small input.
 
 use std::{
+    cell::Cell,
     fs,
     path::{Path, PathBuf},
     process::Command,
@@ -12,7 +15,14 @@ use abx::{
     shell,
     values::{MetadataFilter, printable},
 };
-use fastrand::Rng;
+use proptest::{
+    collection::vec,
+    option,
+    prelude::*,
+    sample::select,
+    test_runner::{RngSeed, TestRunner},
+};
+use tar::EntryType::{Directory, Fifo, Link, Regular, Symlink};
 
 const PIECES: [&str; 28] = [
     "a",
@@ -45,10 +55,24 @@ const PIECES: [&str; 28] = [
     "-",
 ];
 
-fn awkward(rng: &mut Rng) -> String {
-    (0..rng.usize(..7))
-        .map(|_| PIECES[rng.usize(..PIECES.len())])
-        .collect()
+/// Generates a short text of characters that mean something to a shell, a `.env` file or a URL.
+fn awkward() -> impl Strategy<Value = String> {
+    vec(select(&PIECES[..]), 0..7).prop_map(|pieces| pieces.concat())
+}
+
+/// Checks that `property` does not panic on `cases` values of `inputs`.
+fn check<S: Strategy>(cases: u32, inputs: S, property: impl Fn(S::Value)) {
+    let mut runner = TestRunner::new(ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    });
+    let outcome = runner.run(&inputs, |input| {
+        property(input);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
 fn value_of(text: &str, name: &str) -> Option<String> {
@@ -60,17 +84,16 @@ fn value_of(text: &str, name: &str) -> Option<String> {
 
 #[test]
 fn a_dotenv_value_reads_back_and_disturbs_no_other() {
-    let mut rng = Rng::with_seed(1);
-    for start in [
+    let starts = vec![
         "",
         "# note\nKEEP=\"two\nB=lines\" # why\nfree text",
         "export A = old # note\r\nKEEP='x'\r\nA=twice\r\n",
-    ] {
+    ];
+    let edits = vec((0..2_usize, option::weighted(0.8, awkward())), 1..30);
+    check(300, (select(starts), edits), |(start, edits)| {
         let mut text = start.to_owned();
         let mut model = ["A", "B", "KEEP"].map(|name| (name, value_of(start, name)));
-        for _ in 0..1500 {
-            let chosen = rng.usize(..2);
-            let value = (rng.u8(..5) > 0).then(|| awkward(&mut rng));
+        for (chosen, value) in edits {
             text = dotenv::edit(&text, model[chosen].0, value.as_deref()).unwrap();
             model[chosen].1 = value;
             for (name, value) in &model {
@@ -82,21 +105,17 @@ fn a_dotenv_value_reads_back_and_disturbs_no_other() {
                 "{text:?}"
             );
         }
-    }
+    });
 }
 
 #[test]
 fn any_text_can_be_read_as_dotenv_and_edited_or_refused() {
-    let mut rng = Rng::with_seed(2);
-    for _ in 0..5000 {
-        let text: String = (0..3).map(|_| format!("A={}", awkward(&mut rng))).collect();
+    check(5000, vec(awkward(), 3), |values| {
+        let text = format!("A={}", values.join("A="));
         match dotenv::edit(&text, "NEW", Some("value")) {
             Ok(edited) => {
-                assert!(
-                    edited.starts_with(&text)
-                        && value_of(&edited, "NEW").as_deref() == Some("value"),
-                    "{edited:?}"
-                )
+                assert!(edited.starts_with(&text), "{edited:?}");
+                assert_eq!(value_of(&edited, "NEW").as_deref(), Some("value"));
             }
             Err(line) => assert!(
                 dotenv::parse(&text)
@@ -104,32 +123,25 @@ fn any_text_can_be_read_as_dotenv_and_edited_or_refused() {
                     .any(|entry| entry.line == line && entry.value.is_none())
             ),
         }
-    }
+    });
 }
 
 #[test]
 fn a_real_shell_sees_quoted_words_unchanged() {
-    let mut rng = Rng::with_seed(3);
-    let words: Vec<_> = (0..3000).map(|_| awkward(&mut rng)).collect();
-    let expected: String = words.iter().map(|word| format!("{word}\0")).collect();
-    let as_text = shell::command_line(&[&["printf".into(), r"%s\0".into()], &words[..]].concat());
-    let quoted = words
-        .iter()
-        .map(|word| String::from_utf8(shell::quote_bytes(word.as_bytes())).unwrap());
-    let as_bytes = format!(r"printf '%s\0' {}", quoted.collect::<Vec<_>>().join(" "));
-    for (program, line) in [("bash", &as_text), ("sh", &as_text), ("sh", &as_bytes)] {
-        assert_eq!(
-            String::from_utf8(
-                Command::new(program)
-                    .args(["-c", line])
-                    .output()
-                    .unwrap()
-                    .stdout
-            )
-            .unwrap(),
-            expected
-        );
-    }
+    // Each case starts three shells, so there are few cases with many words.
+    check(30, vec(awkward(), 1..200), |words| {
+        let expected: String = words.iter().map(|word| format!("{word}\0")).collect();
+        let as_text =
+            shell::command_line(&[&["printf".into(), r"%s\0".into()], &words[..]].concat());
+        let quoted = words
+            .iter()
+            .map(|word| String::from_utf8(shell::quote_bytes(word.as_bytes())).unwrap());
+        let as_bytes = format!(r"printf '%s\0' {}", quoted.collect::<Vec<_>>().join(" "));
+        for (program, line) in [("bash", &as_text), ("sh", &as_text), ("sh", &as_bytes)] {
+            let output = Command::new(program).args(["-c", line]).output().unwrap();
+            assert_eq!(String::from_utf8(output.stdout).unwrap(), expected);
+        }
+    });
 }
 
 #[test]
@@ -138,19 +150,15 @@ fn a_metadata_filter_survives_the_wire() {
         "x=1/2".parse::<MetadataFilter>().unwrap().to_string(),
         "x=1%252F2"
     );
-    let mut rng = Rng::with_seed(4);
-    let filters = (0..3000).filter_map(|_| {
-        format!("k{}=v{}", awkward(&mut rng), awkward(&mut rng))
-            .parse::<MetadataFilter>()
-            .ok()
+    let filters = (awkward(), awkward()).prop_filter_map("not a filter", |(key, value)| {
+        format!("k{key}=v{value}").parse::<MetadataFilter>().ok()
     });
-    let checked = filters.map(|filter| {
+    check(3000, filters, |filter| {
         assert_eq!(
             MetadataFilter::from_query(&filter.to_string()),
             Some(filter)
-        )
+        );
     });
-    assert!(checked.count() > 2500);
 }
 
 #[test]
@@ -205,9 +213,24 @@ fn census(root: &Path, except: &Path) -> Vec<(PathBuf, Option<String>, u32, u64)
 
 #[test]
 fn no_archive_reaches_outside_its_destination() {
-    let mut rng = Rng::with_seed(5);
-    let mut accepted = 0;
-    for _ in 0..400 {
+    // `OUTSIDE` stands for the absolute path of a directory beside the destination.
+    let names = vec![
+        "a",
+        "b",
+        "a/b",
+        "./a/b",
+        "a/a/b",
+        "b/b",
+        ".",
+        "../a/b",
+        "a/../../a/c",
+        "OUTSIDE/b",
+    ];
+    let targets = vec!["a", "a/b", "..", "../a", "../a/b", "../../a/b", "OUTSIDE"];
+    let kinds = vec![Regular, Regular, Directory, Symlink, Symlink, Link, Fifo];
+    let entry = (select(kinds), select(names), select(targets));
+    let accepted = Cell::new(0);
+    check(400, vec(vec(entry, 1..4), 3), |archives| {
         let root = tempfile::tempdir_in("/tmp").unwrap();
         let outside = root.path().join("x/y/a");
         let destination = root.path().join("x/y/in");
@@ -216,47 +239,16 @@ fn no_archive_reaches_outside_its_destination() {
             .for_each(|path| fs::create_dir_all(path).unwrap());
         fs::write(outside.join("b"), "mine").unwrap();
         let before = census(root.path(), &destination);
-        let names = [
-            "a",
-            "b",
-            "a/b",
-            "./a/b",
-            "a/a/b",
-            "b/b",
-            ".",
-            "../a/b",
-            "a/../../a/c",
-            &format!("{}/b", outside.display()),
-        ]
-        .map(String::from);
-        let targets = [
-            "a",
-            "a/b",
-            "..",
-            "../a",
-            "../a/b",
-            "../../a/b",
-            &outside.display().to_string(),
-        ]
-        .map(String::from);
+        let expand = |path: &str| path.replace("OUTSIDE", outside.to_str().unwrap());
         // Later archives meet the links that earlier ones have left.
-        for _ in 0..3 {
+        for entries in archives {
             let mut archive = tar::Builder::new(Vec::new());
-            for _ in 0..rng.usize(1..4) {
-                use tar::EntryType::{Directory, Fifo, Link, Regular, Symlink};
-                let kind = rng
-                    .choice([Regular, Regular, Directory, Symlink, Symlink, Link, Fifo])
-                    .unwrap();
-                append(
-                    &mut archive,
-                    kind,
-                    rng.choice(&names).unwrap(),
-                    rng.choice(&targets).unwrap(),
-                );
+            for (kind, name, target) in entries {
+                append(&mut archive, kind, &expand(name), &expand(target));
             }
             let inside_before = census(&destination, &outside);
             match unpack(&archive.into_inner().unwrap(), &destination) {
-                Ok(_) => accepted += 1,
+                Ok(_) => accepted.set(accepted.get() + 1),
                 Err(_) => assert_eq!(census(&destination, &outside), inside_before),
             }
             assert_eq!(census(root.path(), &destination), before);
@@ -266,7 +258,8 @@ fn no_archive_reaches_outside_its_destination() {
                     .all(|entry| entry.2 & 0o4000 == 0)
             );
         }
-    }
+    });
+    let accepted = accepted.get();
     assert!(
         accepted > 200,
         "only {accepted} archives were harmless enough to prove anything"
@@ -277,7 +270,7 @@ fn no_archive_reaches_outside_its_destination() {
 fn a_cut_or_bloated_archive_is_refused() {
     let root = tempfile::tempdir().unwrap();
     let mut archive = tar::Builder::new(Vec::new());
-    append(&mut archive, tar::EntryType::Regular, "file", "");
+    append(&mut archive, Regular, "file", "");
     assert!(unpack(&archive.into_inner().unwrap()[..515], root.path()).is_err());
 
     let mut archive = tar::Builder::new(Vec::new());

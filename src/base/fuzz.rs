@@ -1,7 +1,13 @@
-//! A small mutation fuzzer, which the unit tests of abx's parsers call. It is seeded, so a failure
-//! can be repeated. Set `ABX_FUZZ_ROUNDS` to run more rounds than the default 1000.
+//! A small mutation fuzzer on `proptest`, which the unit tests of abx's parsers call. It is seeded,
+//! so a failure can be repeated, and it shrinks a failure to the fewest mutations. Set
+//! `ABX_FUZZ_ROUNDS` to run more rounds than the default 1000.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use proptest::{
+    collection::vec,
+    prelude::*,
+    sample::{Index, select},
+    test_runner::{RngSeed, TestRunner},
+};
 
 /// Fragments that often trip up parsers, which the mutations insert.
 #[rustfmt::skip]
@@ -10,32 +16,70 @@ const PIECES: [&str; 36] = [
     "//", "..", "*", "**", "!", "-", "@", ",", "|", "中", "\u{feff}", "🌍", "0", "99999999999999999999", "<<",
 ];
 
+/// A change to a short range of a text.
+#[derive(Clone, Debug)]
+enum Edit {
+    Insert(&'static str),
+    Replace(&'static str),
+    Delete,
+    /// Repeats the text from this earlier place up to the end of the range.
+    Repeat(Index),
+    Truncate,
+}
+
+/// Generates one of `samples` with a few edits.
+fn mutated(samples: &[&str]) -> impl Strategy<Value = String> {
+    let edit = prop_oneof![
+        3 => select(&PIECES[..]).prop_map(Edit::Insert),
+        1 => select(&PIECES[..]).prop_map(Edit::Replace),
+        2 => Just(Edit::Delete),
+        1 => any::<Index>().prop_map(Edit::Repeat),
+        1 => Just(Edit::Truncate),
+    ];
+    let samples: Vec<Vec<char>> = samples.iter().map(|text| text.chars().collect()).collect();
+    let edits = vec((edit, any::<Index>(), 0..8_usize), 1..5);
+    (select(samples), edits).prop_map(|(mut text, edits)| {
+        for (edit, start, length) in edits {
+            let start = start.index(text.len() + 1);
+            let end = (start + length).min(text.len());
+            match edit {
+                Edit::Insert(piece) => _ = text.splice(start..start, piece.chars()),
+                Edit::Replace(piece) => _ = text.splice(start..end, piece.chars()),
+                Edit::Delete => _ = text.drain(start..end),
+                Edit::Repeat(from) => {
+                    let repeated = text[from.index(start + 1)..end].to_vec();
+                    text.splice(start..start, repeated);
+                }
+                Edit::Truncate => text.truncate(start),
+            }
+        }
+        text.into_iter().collect()
+    })
+}
+
 /// Calls `parse` on random mutations of `samples`, and fails if it panics. It may reject any input.
 pub fn run(samples: &[&str], parse: impl Fn(&str)) {
-    let rounds = std::env::var("ABX_FUZZ_ROUNDS")
+    let cases = std::env::var("ABX_FUZZ_ROUNDS")
         .ok()
         .and_then(|rounds| rounds.parse().ok())
         .unwrap_or(1000);
-    let mut rng = fastrand::Rng::with_seed(rounds);
-    for _ in 0..rounds {
-        let mut text: Vec<char> = samples[rng.usize(..samples.len())].chars().collect();
-        for _ in 0..rng.usize(1..5) {
-            let start = rng.usize(..=text.len());
-            let end = (start + rng.usize(..8)).min(text.len());
-            match rng.u8(..8) {
-                0 => text.truncate(start),
-                1 => _ = text.splice(start..start, text[rng.usize(..=start)..end].to_vec()),
-                2 | 3 => _ = text.drain(start..end),
-                4 => _ = text.splice(start..end, PIECES[rng.usize(..PIECES.len())].chars()),
-                _ => _ = text.splice(start..start, PIECES[rng.usize(..PIECES.len())].chars()),
-            }
-        }
-        let text: String = text.into_iter().collect();
-        assert!(
-            catch_unwind(AssertUnwindSafe(|| parse(&text))).is_ok(),
-            "it panics on {text:?}"
-        );
-    }
+    let mut runner = TestRunner::new(ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    });
+    let outcome = runner.run(&mutated(samples), |text| {
+        parse(&text);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
+#[should_panic(expected = r#"minimal failing input: "\0"#)]
+fn a_panic_is_found_and_its_input_is_shrunk() {
+    run(&["a plain sample"], |text| assert!(!text.contains('\0')));
 }
 
 #[test]

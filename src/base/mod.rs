@@ -1,6 +1,8 @@
 //! The lowest layer, which every other layer uses: errors, translated messages, result types,
 //! secrets, time and validated values. Nothing here starts a process or opens a connection.
 
+#[cfg(test)]
+pub mod churn;
 pub mod digest;
 pub mod error;
 #[cfg(test)]

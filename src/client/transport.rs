@@ -85,7 +85,7 @@ pub struct FailedAttempt {
     retry_after: Option<Duration>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, Debug)]
 enum FailureKind {
     /// The request never arrived, or was rejected unprocessed, so a retry is always safe.
     NotDone,
@@ -93,6 +93,30 @@ enum FailureKind {
     MaybeDone,
     /// A retry would fail in the same way.
     Final,
+}
+
+impl FailureKind {
+    /// Classifies a reply that has an unsuccessful status.
+    fn of_status(status: StatusCode, is_in_process: bool) -> Self {
+        match status {
+            StatusCode::TOO_MANY_REQUESTS => Self::NotDone,
+            // The in-process gateway has no transient failures, so a retry cannot help.
+            _ if is_in_process => Self::Final,
+            StatusCode::BAD_GATEWAY
+            | StatusCode::SERVICE_UNAVAILABLE
+            | StatusCode::GATEWAY_TIMEOUT => Self::MaybeDone,
+            _ => Self::Final,
+        }
+    }
+}
+
+/// What to do after a failed attempt.
+#[derive(Debug, PartialEq)]
+enum Decision {
+    RetryAfter(Duration),
+    GiveUp,
+    /// Give up, and tell the user that the request may have taken effect.
+    UnsafeToRepeat,
 }
 
 impl From<Error> for FailedAttempt {
@@ -110,6 +134,17 @@ impl FailedAttempt {
         Self {
             kind: FailureKind::MaybeDone,
             ..error.into()
+        }
+    }
+
+    /// Decides whether to try again. A retry waits for `backoff`, or for longer if the server asks.
+    fn decide(&self, policy: Policy, retries_left: u32, backoff: Duration) -> Decision {
+        let delay = self.retry_after.unwrap_or_default().max(backoff);
+        match self.kind {
+            FailureKind::Final => Decision::GiveUp,
+            FailureKind::MaybeDone if !policy.repeatable => Decision::UnsafeToRepeat,
+            _ if retries_left == 0 || delay > MAX_RETRY_DELAY => Decision::GiveUp,
+            _ => Decision::RetryAfter(delay),
         }
     }
 }
@@ -313,27 +348,20 @@ impl Transport {
                     limit.as_secs_f64(),
                 )))
             };
-            let FailedAttempt {
-                error,
-                kind,
-                retry_after,
-            } = match tokio::time::timeout(limit, attempt())
-                .await
-                .unwrap_or_else(timed_out)
-            {
+            let outcome = tokio::time::timeout(limit, attempt()).await;
+            let failed = match outcome.unwrap_or_else(timed_out) {
                 Ok(value) => return Ok(value),
                 Err(failed) => failed,
             };
-            let backoff = backoff(tries);
-            let delay = retry_after.map_or(backoff, |asked| asked.max(backoff));
-            if kind == FailureKind::MaybeDone && !policy.repeatable {
-                return Err(error.noting(messages::not_sent_again()));
-            }
-            if kind == FailureKind::Final || tries >= self.0.retries || delay > MAX_RETRY_DELAY {
-                return Err(error);
-            }
+            let delay = match failed.decide(policy, self.0.retries - tries, backoff(tries)) {
+                Decision::RetryAfter(delay) => delay,
+                Decision::GiveUp => return Err(failed.error),
+                Decision::UnsafeToRepeat => {
+                    return Err(failed.error.noting(messages::not_sent_again()));
+                }
+            };
             self.0.out.info(messages::retrying(
-                &error,
+                &failed.error,
                 format_args!("{:.1}", delay.as_secs_f64()),
             ));
             tokio::time::sleep(delay).await;
@@ -369,15 +397,7 @@ impl Transport {
             .await
             .map(|body| body.to_bytes())
             .unwrap_or_default();
-        let kind = match status {
-            StatusCode::TOO_MANY_REQUESTS => FailureKind::NotDone,
-            // The in-process gateway has no transient failures, so a retry cannot help.
-            _ if self.0.gateway.is_some() => FailureKind::Final,
-            StatusCode::BAD_GATEWAY
-            | StatusCode::SERVICE_UNAVAILABLE
-            | StatusCode::GATEWAY_TIMEOUT => FailureKind::MaybeDone,
-            _ => FailureKind::Final,
-        };
+        let kind = FailureKind::of_status(status, self.0.gateway.is_some());
         let retry_after = head
             .headers
             .get(RETRY_AFTER)
@@ -466,4 +486,84 @@ fn parse_retry_after(text: &str) -> Option<Duration> {
         .ok()
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.or_else(|| Some(until()?.time_left()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Decision::*, FailureKind::*, *};
+
+    const BACKOFF: Duration = Duration::from_secs(2);
+    const RETRY: Decision = RetryAfter(BACKOFF);
+
+    fn failure(kind: FailureKind, retry_after: Option<&str>) -> FailedAttempt {
+        FailedAttempt {
+            error: error::aborted(),
+            kind,
+            retry_after: retry_after.and_then(parse_retry_after),
+        }
+    }
+
+    #[test]
+    fn a_request_that_may_have_run_is_retried_only_if_it_is_repeatable() {
+        // The status, whether the gateway is in this process, and the decisions for a repeatable
+        // request and for any other.
+        let table = [
+            (429, false, RETRY, RETRY),
+            (502, false, RETRY, UnsafeToRepeat),
+            (503, false, RETRY, UnsafeToRepeat),
+            (504, false, RETRY, UnsafeToRepeat),
+            (302, false, GiveUp, GiveUp),
+            (401, false, GiveUp, GiveUp),
+            (404, false, GiveUp, GiveUp),
+            (500, false, GiveUp, GiveUp),
+            (429, true, RETRY, RETRY),
+            (503, true, GiveUp, GiveUp),
+        ];
+        for (status, is_in_process, if_repeatable, if_not) in table {
+            let status = StatusCode::from_u16(status).unwrap();
+            let failed = failure(FailureKind::of_status(status, is_in_process), None);
+            let decided =
+                [Policy::REPEATABLE, Policy::ONCE].map(|policy| failed.decide(policy, 1, BACKOFF));
+            assert_eq!(
+                decided,
+                [if_repeatable, if_not],
+                "{status}, in process: {is_in_process}"
+            );
+        }
+    }
+
+    #[test]
+    fn retries_stop_at_their_limit_and_honour_retry_after() {
+        // The kind of failure, `Retry-After`, the retries left, and the decision.
+        let table = [
+            (NotDone, None, 0, GiveUp),
+            (NotDone, Some("5"), 0, GiveUp),
+            (MaybeDone, None, 0, UnsafeToRepeat),
+            (MaybeDone, Some("5"), 1, UnsafeToRepeat),
+            (Final, Some("5"), 1, GiveUp),
+            (NotDone, Some("0"), 1, RETRY),
+            (NotDone, Some("5"), 1, RetryAfter(Duration::from_secs(5))),
+            (NotDone, Some("60"), 1, RetryAfter(MAX_RETRY_DELAY)),
+            (NotDone, Some("61"), 1, GiveUp),
+            (NotDone, Some("-1"), 1, RETRY),
+            (NotDone, Some("soon"), 1, RETRY),
+            (NotDone, Some("Sun, 06 Nov 1994 08:49:37 GMT"), 1, RETRY),
+            (NotDone, Some("Fri, 01 Jan 2100 00:00:00 GMT"), 1, GiveUp),
+        ];
+        for (kind, retry_after, left, expected) in table {
+            let decided = failure(kind, retry_after).decide(Policy::ONCE, left, BACKOFF);
+            assert_eq!(decided, expected, "{kind:?}, {retry_after:?}, {left} left");
+        }
+    }
+
+    #[test]
+    fn the_backoff_doubles_up_to_a_cap() {
+        for (tries, longest) in [(0, 200), (1, 400), (5, 6400), (u32::MAX, 6400)] {
+            let delay = backoff(tries).as_millis();
+            assert!(
+                (longest / 2..=longest).contains(&delay),
+                "{delay} ms after {tries} tries"
+            );
+        }
+    }
 }

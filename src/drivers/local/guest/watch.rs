@@ -200,6 +200,7 @@ mod tests {
     use std::fs;
 
     use super::*;
+    use crate::base::churn::while_directory_churns;
 
     #[tokio::test]
     async fn a_directory_that_is_moved_out_is_no_longer_watched() -> io::Result<()> {
@@ -224,23 +225,14 @@ mod tests {
         let fleeting = root.path().join("fleeting");
         let lasting = root.path().join("lasting");
         fs::create_dir(&lasting).unwrap();
-        std::thread::scope(|scope| {
-            let churn = scope.spawn(|| {
-                (0..2000).for_each(|_| {
-                    fs::create_dir(&fleeting)
-                        .and_then(|()| fs::remove_dir(&fleeting))
-                        .unwrap()
-                })
-            });
-            while !churn.is_finished() {
-                let mut tree = WatchTree::new(inotify.watches());
-                tree.add(root.path(), true).unwrap();
-                assert!(
-                    tree.directories
-                        .values()
-                        .any(|directory| *directory == lasting)
-                );
-            }
+        while_directory_churns(&fleeting, || {
+            let mut tree = WatchTree::new(inotify.watches());
+            tree.add(root.path(), true).unwrap();
+            assert!(
+                tree.directories
+                    .values()
+                    .any(|directory| *directory == lasting)
+            );
         });
     }
 }

@@ -175,24 +175,14 @@ mod tests {
     use std::fs;
 
     use super::*;
+    use crate::base::churn::while_directory_churns;
 
     #[test]
     fn a_directory_that_comes_and_goes_is_no_failure() {
         let root = tempfile::tempdir().unwrap();
         let mut watcher = Watcher::new();
         let directory = root.path().join("new");
-        std::thread::scope(|scope| {
-            let churn = scope.spawn(|| {
-                (0..2000).for_each(|_| {
-                    fs::create_dir(&directory)
-                        .and_then(|()| fs::remove_dir(&directory))
-                        .unwrap()
-                })
-            });
-            while !churn.is_finished() {
-                watcher.add(directory.clone()).unwrap();
-            }
-        });
+        while_directory_churns(&directory, || watcher.add(directory.clone()).unwrap());
     }
 
     #[test]
