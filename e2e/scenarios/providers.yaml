@@ -198,13 +198,20 @@ scenarios:
         stdout: "你好\n"
 
   - id: t5-the-built-in-providers-keep-the-contract
-    on: [local-root, local-user, cloud]
+    on: [local-root, local-user]
     needs: [/usr/bin/python3]
-    steps: [{run: abx --json provider test $(abx provider default), json: {passed: 18, failed: 0, skipped: 0, ...: 0}}]
+    steps: [{run: abx --json provider test local, json: {passed: 18, failed: 0, skipped: 0, ...: 0}}]
+  - id: t5-the-cloud-keeps-the-contract
+    on: [cloud]
+    steps: [{run: abx --json provider test $(abx provider default), json: {passed: 17, failed: 0, skipped: 1, ...: 0}}]
   - id: the-contract-holds-on-alibabas-profile
     on: [alibaba]
     allowlisted: true
     needs: [/usr/bin/python3]
     steps:
-      - {run: abx --json provider test alicloud-express, json: {passed: 18, ...: 0}}
+      - {run: abx --json provider test alicloud-express, json: {passed: 17, failed: 0, skipped: 1, ...: 0}}
+      - run: abx provider test alicloud-express -k test_declared
+        faults: [{request: GET .*/metrics, do: {status: 404}}]
+        status: 1
+        stdout: {has: ['failed  test_declared_features_are_known', sandbox.observe]}
       - {run: abx provider test local -k nonsense, status: 1, stderr: {has: [test_lifecycle]}}

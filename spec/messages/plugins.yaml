@@ -339,6 +339,9 @@ messages:
   not_declared:
     en: '{{ feature }} is not declared'
     zh: 未声明 {{ feature }}
+  refused_before_sending:
+    en: abx never asks a remote service for a feature that it does not declare
+    zh: abx 不会向远程服务请求其未声明的功能
   needs_python:
     en: the template has no python3 to listen with
     zh: 模板中没有可用于监听端口的 python3

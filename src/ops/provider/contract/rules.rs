@@ -2,9 +2,9 @@
 //! stay out of descriptions and errors. The runner in the parent module calls each public function
 //! as one case.
 
-use super::bench::{Bench, Outcome, expect, expect_code};
+use super::bench::{Bench, CaseError, Outcome, expect, expect_code};
 use crate::{
-    base::{Error, Result, error::Code, secret::random_hex, values::to_json},
+    base::{Error, Result, error::Code, messages, secret::random_hex, values::to_json},
     client::api::types,
     config::Kind,
     drivers,
@@ -15,31 +15,55 @@ use crate::{
     },
 };
 
+/// The features that no other case uses, and that a request can try without changing anything.
+const PROBED_FEATURES: [Feature; 3] = [
+    Feature::SandboxSnapshot,
+    Feature::SandboxObserve,
+    Feature::TemplatesRead,
+];
+
+/// Makes a request that needs `feature`, which is one of [`PROBED_FEATURES`].
+async fn probe(bench: &Bench<'_>, feature: Feature) -> Result<()> {
+    let api = &bench.service.api;
+    match feature {
+        Feature::SandboxSnapshot => _ = api.list_snapshots(Some(1), None, None, None).await?,
+        Feature::SandboxObserve => {
+            let sandbox = bench.shared().await?;
+            api.get_sandbox_metrics(&sandbox.id, None).await?;
+        }
+        _ => match api.list_templates(None).await.map_err(Error::from) {
+            // E2B answers 400 when there are too many templates for one reply.
+            Err(error) if !error.has_status(400) => return Err(error),
+            _ => {}
+        },
+    }
+    Ok(())
+}
+
+/// A plugin's process must offer only features that abx knows. Any other provider has no handshake,
+/// so it must be seen to serve what it declares.
 pub async fn declared_features_are_known(bench: &Bench<'_>) -> Outcome {
     let ctx = bench.ctx;
-    let provider = bench.ctx.provider()?;
-    let offered = match provider
-        .plugin()
-        .filter(|plugin| plugin.manifest.runtime.kind != manifest::Kind::Rest)
-    {
-        Some(plugin) => drivers::handshake(plugin, ctx.settings()?, ctx.out.clone()).await?,
-        None => provider
-            .features
-            .iter()
-            .map(|feature| feature.name().into())
-            .collect(),
-    };
-    expect(
-        "features",
-        offered.iter().find(|name| Feature::named(name).is_none()),
-        None,
-    )?;
+    let provider = ctx.provider()?;
     let lifecycle = Feature::SandboxLifecycle;
-    expect(
-        lifecycle.name(),
-        provider.has(lifecycle) && offered.iter().any(|name| name == lifecycle.name()),
-        true,
-    )
+    expect(lifecycle.name(), provider.has(lifecycle), true)?;
+    let with_process = provider
+        .plugin()
+        .filter(|plugin| plugin.manifest.runtime.kind != manifest::Kind::Rest);
+    if let Some(plugin) = with_process {
+        let offered = drivers::handshake(plugin, ctx.settings()?, ctx.out.clone()).await?;
+        let unknown = offered.iter().find(|name| Feature::named(name).is_none());
+        expect("features", unknown, None)?;
+        let has_lifecycle = offered.iter().any(|name| name == lifecycle.name());
+        return expect(lifecycle.name(), has_lifecycle, true);
+    }
+    for feature in PROBED_FEATURES {
+        if provider.has(feature) {
+            let failure = probe(bench, feature).await.err();
+            expect(feature.name(), failure.as_ref().map(Error::summary), None)?;
+        }
+    }
+    Ok(())
 }
 
 pub async fn describe_never_exposes_secret_defaults(bench: &Bench<'_>) -> Outcome {
@@ -57,37 +81,35 @@ pub async fn describe_never_exposes_secret_defaults(bench: &Bench<'_>) -> Outcom
     )
 }
 
+/// A provider behind abx's own gateway (its in-process API server) must refuse what it does not
+/// declare, because clients of `abx serve` do not check features first.
 pub async fn undeclared_feature_fails_with_e8004(bench: &Bench<'_>) -> Outcome {
     let provider = bench.ctx.provider()?;
-    for feature in Feature::ALL
-        .into_iter()
-        .filter(|feature| !provider.has(*feature))
-    {
-        expect_code(
-            feature.name(),
-            bench.ctx.require(feature),
-            Code::Unsupported,
-        )?;
+    // A remote service does not know abx's codes, and might create the sandbox below.
+    if bench.service.gateway().is_none() {
+        return Err(CaseError::Skipped(messages::refused_before_sending()));
     }
-    // A provider behind abx's own gateway (its in-process API server) must refuse the request too,
-    // because clients of `abx serve` skip the check above. A cloud service is not asked, because it
-    // might create the sandbox.
-    if bench.service.gateway().is_some() {
-        let request: types::NewSandbox =
-            serde_json::from_str(r#"{"templateID": "base", "volumeMounts": [{}]}"#)
-                .map_err(crate::base::error::system_failure)?;
-        expect_code(
-            Feature::StorageMount.name(),
-            bench
-                .service
-                .api
-                .create_sandbox(&request)
-                .await
-                .map_err(Error::from),
-            Code::Unsupported,
-        )?;
+    for feature in PROBED_FEATURES {
+        if !provider.has(feature) {
+            expect_code(
+                feature.name(),
+                probe(bench, feature).await,
+                Code::Unsupported,
+            )?;
+        }
     }
-    Ok(())
+    if provider.has(Feature::StorageMount) {
+        return Ok(());
+    }
+    let request: types::NewSandbox =
+        serde_json::from_str(r#"{"templateID": "base", "volumeMounts": [{}]}"#)
+            .map_err(crate::base::error::system_failure)?;
+    let created = bench.service.api.create_sandbox(&request).await;
+    expect_code(
+        Feature::StorageMount.name(),
+        created.map_err(Error::from),
+        Code::Unsupported,
+    )
 }
 
 pub async fn secret_options_are_redacted_from_errors(bench: &Bench<'_>) -> Outcome {
