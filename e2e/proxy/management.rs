@@ -282,13 +282,7 @@ fn query(request: &Request) -> BTreeMap<String, String> {
 
 /// Written apart from abx's signer. Alibaba's own SDK must pass it too.
 fn is_signed<'a>(request: &'a Request, host: &'a str, header: impl Fn(&str) -> &'a str) -> bool {
-    let hex = |bytes: &[u8]| {
-        bytes
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect::<String>()
-    };
-    let sha = |bytes: &[u8]| hex(digest::digest(&digest::SHA256, bytes).as_ref());
+    let sha = |bytes: &[u8]| hex::encode(digest::digest(&digest::SHA256, bytes).as_ref());
     let mac = |algorithm, text: String| {
         hmac::sign(
             &hmac::Key::new(algorithm, ACCESS_KEY_SECRET.as_bytes()),
@@ -352,11 +346,13 @@ fn is_signed<'a>(request: &'a Request, host: &'a str, header: impl Fn(&str) -> &
         lines(&names),
         sha(request.body())
     );
-    let signature = hex(mac(
-        hmac::HMAC_SHA256,
-        format!("ACS3-HMAC-SHA256\n{}", sha(canonical.as_bytes())),
-    )
-    .as_ref());
+    let signature = hex::encode(
+        mac(
+            hmac::HMAC_SHA256,
+            format!("ACS3-HMAC-SHA256\n{}", sha(canonical.as_bytes())),
+        )
+        .as_ref(),
+    );
     own.iter().chain(&["host"]).all(|name| names.contains(name))
         && given
             == format!(

@@ -5,12 +5,8 @@ use std::io::{self, Read, Write};
 
 use aws_lc_rs::digest::{Context, SHA256};
 
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 pub fn sha256(bytes: &[u8]) -> String {
-    hex(aws_lc_rs::digest::digest(&SHA256, bytes).as_ref())
+    hex::encode(aws_lc_rs::digest::digest(&SHA256, bytes))
 }
 
 /// Computes the SHA-256 of everything that is written to it.
@@ -22,7 +18,7 @@ impl Hasher {
     }
 
     pub fn finish(self) -> String {
-        hex(self.0.finish().as_ref())
+        hex::encode(self.0.finish())
     }
 }
 

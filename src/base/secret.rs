@@ -83,7 +83,7 @@ impl fmt::Debug for Secret {
 pub fn random_hex<const BYTES: usize>() -> Result<String> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(error::system_failure)?;
-    Ok(crate::base::digest::hex(&bytes))
+    Ok(hex::encode(bytes))
 }
 
 #[cfg(test)]

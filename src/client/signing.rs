@@ -12,11 +12,7 @@ use http::{HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use reqwest::Request;
 
-use crate::base::{
-    Result, Secret,
-    digest::{hex, sha256},
-    error, messages,
-};
+use crate::base::{Result, Secret, digest::sha256, error, messages};
 
 /// The bytes to percent-encode: all but the unreserved characters of RFC 3986.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -79,7 +75,7 @@ impl AccessKey {
         let credential = format!(
             "Credential={},SignedHeaders={names},Signature={}",
             self.id,
-            hex(signature.as_ref())
+            hex::encode(signature)
         );
         headers.insert("authorization", format!("ACS3-HMAC-SHA256 {credential}"));
         // `host` is signed but not set here. The HTTP client derives it from the URL, in the form

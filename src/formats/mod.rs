@@ -6,6 +6,7 @@ pub mod build_context;
 pub mod dockerfile;
 pub mod dockerignore;
 pub mod dotenv;
+pub mod github;
 pub mod gitignore;
 pub mod slash_path;
 pub mod syntax_error;

@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::atomic_file;
 use crate::base::messages;
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
@@ -64,13 +65,9 @@ pub fn lock(folder: &Path) -> io::Result<File> {
 /// symbolic link, as dotfile managers make, its target is replaced and the link stays.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let temporary = target.with_added_extension("abx-draft");
-    _ = fs::remove_file(&temporary);
-    let write = || {
-        let mut file = file().create_new(true).open(&temporary)?;
+    atomic_file::replace(&target, |draft| {
+        let mut file = file().create_new(true).open(draft)?;
         file.write_all(text.as_bytes())?;
-        file.sync_all()?;
-        fs::rename(&temporary, &target)
-    };
-    write().inspect_err(|_| _ = fs::remove_file(&temporary))
+        file.sync_all()
+    })
 }

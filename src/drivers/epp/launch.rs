@@ -7,27 +7,12 @@ use tokio::process::Command;
 
 use crate::{
     base::{Result, error},
-    os::private_files,
+    os::{environment, private_files},
     providers::plugin::{
         Plugin,
         manifest::{Kind, own_file},
     },
 };
-
-/// The environment variables that every plugin inherits, along with `LC_*`. Any other is passed
-/// only if the manifest asks for it and the user has consented.
-const INHERITED_VARIABLES: [&str; 10] = [
-    "PATH",
-    "HOME",
-    "USERPROFILE",
-    "TMPDIR",
-    "TEMP",
-    "TMP",
-    "LANG",
-    "SYSTEMROOT",
-    "COMSPEC",
-    "ComSpec",
-];
 
 /// Returns the command that runs the plugin. Settings are not put in its arguments or its
 /// environment: they are sent in the `initialize` request.
@@ -55,19 +40,19 @@ pub fn command(plugin: &Plugin) -> Result<Command> {
     } else {
         argv[0].clone()
     });
-    let passthrough_lists = [
-        &plugin.manifest.security,
-        &plugin.receipt.consented.security,
-    ]
-    .map(|security| &security.env_passthrough);
-    let is_passed = |name: String| {
-        INHERITED_VARIABLES.contains(&&*name)
-            || name.starts_with("LC_")
-            || passthrough_lists.iter().all(|list| list.contains(&name))
-    };
-    command
-        .env_clear()
-        .envs(env::vars_os().filter(|(name, _)| is_passed(name.to_string_lossy().into())));
+    let home = &["HOME", "USERPROFILE"];
+    command.env_clear().envs(environment::inherited(&[
+        environment::SYSTEM,
+        environment::LOCALE,
+        home,
+    ]));
+    // Any other variable is passed only if the manifest asks for it and the user has consented.
+    let consented = &plugin.receipt.consented.security.env_passthrough;
+    let wanted = &plugin.manifest.security.env_passthrough;
+    command.envs(env::vars_os().filter(|(name, _)| {
+        let name = name.to_string_lossy().into_owned();
+        wanted.contains(&name) && consented.contains(&name)
+    }));
     command
         .env("ABX_PROVIDER_DATA_DIR", &plugin.data)
         .env("PYTHONDONTWRITEBYTECODE", "1");

@@ -8,6 +8,7 @@ use reqwest::Url;
 use super::Installation;
 use crate::{
     base::{Result, error, messages},
+    formats::github,
     providers::plugin::receipt::{Git, Source},
 };
 
@@ -79,20 +80,8 @@ fn parse_github_shorthand(text: &str) -> Option<(String, Option<&str>, Option<&s
         .map_or((rest, None), |(repository, subdir)| {
             (repository, Some(subdir))
         });
-    let (owner, name) = repository.trim_end_matches(".git").split_once('/')?;
-    let is_name = |name: &str| {
-        name.contains(|c| c != '.')
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    (is_name(owner) && is_name(name)).then(|| {
-        (
-            format!("https://github.com/{owner}/{name}.git"),
-            subdir,
-            reference,
-        )
-    })
+    let name = github::parse_name(repository)?;
+    Some((format!("https://github.com/{name}.git"), subdir, reference))
 }
 
 /// Returns the only protocol that git may use for this URL. Refuses unknown schemes, URLs that may

@@ -24,6 +24,7 @@ use crate::{
         template_manifest::{self, check_name},
         text_file,
     },
+    os::atomic_file,
     providers::Publisher,
     ui::prompt,
 };
@@ -247,19 +248,13 @@ pub(crate) fn write_project(
         let path = directory.join(file);
         // Write a temporary file and rename it, because the destination may be the source of the
         // copy, or a symlink to another file.
-        let temporary = path.with_added_extension("abx-draft");
-        // A cloned project may have a symlink under the temporary name, which the write would
-        // follow.
-        _ = fs::remove_file(&temporary);
-        let written =
-            fs::create_dir_all(path.parent().unwrap_or(directory)).and_then(|()| match content {
-                Content::Text(text) => fs::write(&temporary, text),
-                Content::CopyOf(source) => fs::copy(source, &temporary).map(drop),
-            });
-        let renamed = written
-            .and_then(|()| fs::rename(&temporary, &path))
-            .inspect_err(|_| _ = fs::remove_file(&temporary));
-        renamed.map_err(local_error(&path))?;
+        let write = |draft: &Path| match content {
+            Content::Text(text) => fs::write(draft, text),
+            Content::CopyOf(source) => fs::copy(source, draft).map(drop),
+        };
+        fs::create_dir_all(path.parent().unwrap_or(directory))
+            .and_then(|()| atomic_file::replace(&path, write))
+            .map_err(local_error(&path))?;
     }
     let files = files
         .iter()

@@ -16,23 +16,18 @@ use super::{
 };
 use crate::{
     base::{Result, error, local_error, messages},
-    os::child::Group,
+    os::{child::Group, environment},
 };
 
 const GIT_TIMEOUT: Duration = Duration::from_secs(120);
 /// The most bytes to read from git's stdout. It is more than the largest tree that is accepted.
 const MAX_OUTPUT_SIZE: u64 = 64 << 20;
-/// The environment variables that git inherits, compared without regard to case.
-const INHERITED_VARIABLES: [&str; 11] = [
-    "PATH",
+/// The variables with which git reaches a server and logs in over SSH.
+const GIT_VARIABLES: &[&str] = &[
     "HOME",
-    "TMPDIR",
-    "SYSTEMROOT",
     "SSH_AUTH_SOCK",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
     "ALL_PROXY",
-    "NO_PROXY",
+    "all_proxy",
     "GIT_SSL_CAINFO",
     "GIT_SSL_CAPATH",
 ];
@@ -189,9 +184,8 @@ impl Repository<'_> {
 
     fn command(&self) -> Command {
         let mut command = Command::new("git");
-        let inherited = env::vars_os().filter(|(name, _)| {
-            INHERITED_VARIABLES.contains(&&*name.to_string_lossy().to_uppercase())
-        });
+        let inherited =
+            environment::inherited(&[environment::SYSTEM, environment::HTTP_PROXY, GIT_VARIABLES]);
         command
             .env_clear()
             .envs(env::var_os("SSL_CERT_FILE").map(|file| ("GIT_SSL_CAINFO", file)))

@@ -15,7 +15,10 @@ use crate::{
     base::{Lang, Result, Timestamp, error, messages, results::IndexEntry, variable::Variable},
     client::web::Web,
     context::Context,
-    formats::text_file::{self, Decoded},
+    formats::{
+        github,
+        text_file::{self, Decoded},
+    },
 };
 
 const DEFAULT_INDEX_URL: &str = "https://raw.githubusercontent.com/alibaba-agent-sandbox/awesome-templates/main/awesome-templates.yaml";
@@ -293,9 +296,14 @@ impl CachedIndex {
                 .into_iter()
                 .find_map(Value::as_str);
             Ok(IndexEntry {
-                repo: on_github(&entry.repo).ok_or_else(|| {
-                    error::manifest_malformed(display_name, messages::not_on_github(&entry.name))
-                })?,
+                repo: github::parse_name_or_url(&entry.repo)
+                    .map(Into::into)
+                    .ok_or_else(|| {
+                        error::manifest_malformed(
+                            display_name,
+                            messages::not_on_github(&entry.name),
+                        )
+                    })?,
                 name: entry.name,
                 description: description.unwrap_or_default().trim().into(),
                 path: entry.path.filter(|path| !path.is_empty()).into(),
@@ -327,28 +335,4 @@ impl CachedIndex {
             .map(drop)
             .map_err(|failure| failure.error)
     }
-}
-
-/// Returns `owner/repo`, given either that form or a GitHub URL. Returns `None` for anything else.
-pub fn on_github(repo: &str) -> Option<String> {
-    let prefixes = [
-        "https://github.com/",
-        "https://www.github.com/",
-        "http://github.com/",
-        "git@github.com:",
-        "github.com/",
-    ];
-    let rest = prefixes
-        .iter()
-        .find_map(|prefix| repo.strip_prefix(prefix))
-        .unwrap_or(repo)
-        .trim_end_matches('/');
-    let (owner, name) = rest.strip_suffix(".git").unwrap_or(rest).split_once('/')?;
-    let is_plain = |part: &str, extra: &str| {
-        part.contains(|c| c != '.')
-            && part
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
-    };
-    (is_plain(owner, "-_") && is_plain(name, "-_.")).then(|| format!("{owner}/{name}"))
 }

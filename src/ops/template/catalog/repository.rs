@@ -10,9 +10,7 @@ use std::{
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{
-    Source, fingerprint,
-    index::on_github,
-    parse_url,
+    Source, fingerprint, parse_url,
     source::{UNPACKED_LIMIT_MIB, replace_directory},
 };
 use crate::{
@@ -23,6 +21,7 @@ use crate::{
     },
     client::web::Web,
     context::Context,
+    formats::github,
     ops::files::transfer::staging::Staging,
 };
 
@@ -64,11 +63,11 @@ impl Repository {
             .all(|part| matches!(part, Component::Normal(_)));
         let is_revision = revision
             .is_none_or(|revision| revision.split('/').all(|part| part.contains(|c| c != '.')));
-        let name = on_github(name)
+        let name = github::parse_name_or_url(name)
             .filter(|_| stays_inside && is_revision)
             .ok_or_else(|| error::invalid_reference(reference))?;
         Ok(Self {
-            name,
+            name: name.into(),
             subdirectory: subdirectory.into(),
             revision: revision.map(Into::into),
         })

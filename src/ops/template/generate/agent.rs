@@ -21,7 +21,7 @@ use crate::{
     base::{Result, Secret, error, local_error, messages, variable::Variable},
     config::{Key, Kind, Layer},
     context::Context,
-    os::child,
+    os::{child, environment},
     ui::signals::Signals,
 };
 
@@ -31,19 +31,9 @@ const CORE_TOOLS: &str = "read_file,grep_search,write_file,edit";
 /// The tools that `--core-tools` does not disable, so they must be excluded by name.
 const EXCLUDED_TOOLS: &str = "run_shell_command,agent,list_agents,skill,tool_call,tool_search,get_goal,update_goal,\
     enter_worktree,exit_worktree,record_artifact,report_findings,send_message,task_stop";
-/// The environment variables that Qwen Code inherits, in addition to `LC_*`.
-const INHERITED_VARIABLES: [&str; 18] = [
-    "PATH",
-    "LANG",
-    "TMPDIR",
-    "TEMP",
-    "TMP",
-    "SYSTEMROOT",
-    "COMSPEC",
+/// The variables with which Node is found, by way of a version manager too, and trusts a server.
+const NODE_VARIABLES: &[&str] = &[
     "PATHEXT",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "NO_PROXY",
     "NODE_EXTRA_CA_CERTS",
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
@@ -224,10 +214,12 @@ impl<'a> Agent<'a> {
             "--exclude-tools",
             EXCLUDED_TOOLS,
         ]);
-        let is_inherited =
-            |name: &str| INHERITED_VARIABLES.contains(&name) || name.starts_with("LC_");
-        let inherited =
-            env::vars_os().filter(|(name, _)| is_inherited(&name.to_string_lossy().to_uppercase()));
+        let inherited = environment::inherited(&[
+            environment::SYSTEM,
+            environment::LOCALE,
+            environment::HTTP_PROXY,
+            NODE_VARIABLES,
+        ]);
         let home = workspace.0.path().join("home");
         command
             .env_clear()
