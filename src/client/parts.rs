@@ -37,7 +37,9 @@ impl Sandbox {
     /// half the request limit, which leaves room for any encoding.
     pub fn part_size(&self) -> Option<usize> {
         // A plugin's sandbox takes each file in one message, and its paths may mean nothing to a script.
-        let limit = self.request_limit.filter(|_| !self.is_text_only)?;
+        let limit = self
+            .request_limit
+            .filter(|_| self.capabilities.file_scripts)?;
         Some((limit / 2).min(MAX_PART_SIZE) as usize)
     }
 

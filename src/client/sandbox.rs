@@ -45,15 +45,41 @@ pub const SANDBOX_PORT_HEADER: &str = "e2b-sandbox-port";
 /// How many times `http_timeout` a new sandbox may take to answer its first request.
 const STARTUP_TIMEOUT_FACTOR: u32 = 3;
 
+/// What the connection to a sandbox can carry. A real envd has all of these. A "text-only" sandbox,
+/// which abx reaches only through the plugin protocol EPP/1, has none.
+#[derive(Clone, Copy)]
+pub struct Capabilities {
+    /// A command can be sent input.
+    pub stdin: bool,
+    /// A command can keep running after abx has exited.
+    pub background: bool,
+    /// Files keep their permission bits, and may be symbolic links.
+    pub modes_and_links: bool,
+    /// A file travels as a stream, which may be cut short, and not as one message.
+    pub streamed_files: bool,
+    /// Commands see files at the paths that the file API uses, so a script or `tar` can work on them.
+    pub file_scripts: bool,
+}
+
+impl Capabilities {
+    fn all(present: bool) -> Self {
+        Self {
+            stdin: present,
+            background: present,
+            modes_and_links: present,
+            streamed_files: present,
+            file_scripts: present,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Sandbox {
     pub id: SandboxRef,
     pub envd: EnvdSupport,
     /// The largest request that the service takes, in bytes.
     pub request_limit: Option<u64>,
-    /// Whether only EPP/1 reaches the sandbox. That protocol carries no stdin, no file modes or
-    /// links, and no large files.
-    pub is_text_only: bool,
+    pub capabilities: Capabilities,
     pub(super) transport: Transport,
     pub(super) url: Uri,
     pub(super) domain: Option<String>,
@@ -97,7 +123,7 @@ impl Service {
             id,
             envd,
             request_limit: self.request_limit,
-            is_text_only,
+            capabilities: Capabilities::all(!is_text_only),
             // A gateway of ours answers a create only when the sandbox is up.
             startup: (!is_ours && self.transport().gateway().is_none()).then(Arc::default),
             transport: self.transport().clone(),

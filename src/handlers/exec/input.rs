@@ -30,7 +30,7 @@ const EXIT_GRACE: Duration = Duration::from_secs(1);
 pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
     match sandbox.envd.stdin {
         _ if !stdin_is_piped() => Stdin::Closed,
-        _ if sandbox.is_text_only => Stdin::Closed,
+        _ if !sandbox.capabilities.stdin => Stdin::Closed,
         StdinSupport::NoClose => Stdin::Framed,
         StdinSupport::Full => Stdin::Open,
         StdinSupport::None => {
@@ -44,7 +44,7 @@ pub fn choose(ctx: &Context, sandbox: &Sandbox) -> Stdin {
 /// any. Otherwise it never returns, so an idle pipe is not an error. `is_open` is true for as long
 /// as the pipe might still bring input.
 pub async fn refuse(sandbox: &Sandbox, is_open: &Cell<bool>) -> Error {
-    if sandbox.is_text_only
+    if !sandbox.capabilities.stdin
         && stdin_is_piped()
         && let Ok(mut reader) = Reader::start()
     {

@@ -87,7 +87,7 @@ pub async fn background(
     session: Session,
 ) -> Result<()> {
     let sandbox = lifecycle::connect(ctx, sandbox).await?;
-    if sandbox.is_text_only {
+    if !sandbox.capabilities.background {
         return Err(crate::base::error::feature_missing(
             ctx.provider()?.id,
             "--background",
@@ -157,7 +157,7 @@ async fn run_attached(
     let started = Instant::now();
     let stdin_is_open = std::cell::Cell::new(false);
     let mut refusal = std::pin::pin!(input::refuse(sandbox, &stdin_is_open));
-    if sandbox.is_text_only
+    if !sandbox.capabilities.stdin
         && let Ok(error) = tokio::time::timeout(FIRST_BYTE_WAIT, &mut refusal).await
     {
         return Err(error);

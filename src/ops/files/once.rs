@@ -339,7 +339,7 @@ async fn working_directory(sandbox: &Sandbox, cwd: Option<&str>) -> Result<Remot
         .unwrap_or(".")
         .parse()
         .map_err(|problem| error::invalid_key_value("--cwd", problem))?;
-    if sandbox.is_text_only || given.starts_with('/') {
+    if !sandbox.capabilities.file_scripts || given.starts_with('/') {
         return Ok(given);
     }
     let stdout = match cwd {

@@ -91,10 +91,10 @@ impl JobRef {
 
 /// Returns the sandbox acting as `user`, or an error if its provider cannot run jobs.
 fn require_job_support(ctx: &Context, sandbox: Sandbox, user: Option<&str>) -> Result<Sandbox> {
-    if sandbox.is_text_only {
-        Err(error::feature_missing(ctx.provider()?.id, "job"))
-    } else {
+    if sandbox.capabilities.background {
         Ok(sandbox.as_user(user))
+    } else {
+        Err(error::feature_missing(ctx.provider()?.id, "job"))
     }
 }
 

@@ -51,7 +51,7 @@ pub struct RemoteDir {
 impl RemoteDir {
     pub async fn open(sandbox: Sandbox, root: &RemotePath, will_write: bool) -> Result<Self> {
         let access = match will_write {
-            _ if sandbox.is_text_only => None,
+            _ if !sandbox.capabilities.file_scripts => None,
             true => Some(Access::to_write(&sandbox, root).await?),
             false => Some(Access::to_read(&sandbox, root).await?),
         };

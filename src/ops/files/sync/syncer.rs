@@ -238,7 +238,7 @@ impl<'a> Syncer<'a> {
                 self.warn_once(messages::ignore_file_kept(path.display()));
             }
         }
-        if self.remote.sandbox.is_text_only {
+        if !self.remote.sandbox.capabilities.modes_and_links {
             remote_entries.iter_mut().for_each(|(path, entry)| {
                 entry.mode = local_entries.get(path).map_or(entry.mode, |own| own.mode)
             });
@@ -298,7 +298,7 @@ impl<'a> Syncer<'a> {
     /// special files, names that are not UTF-8 (a script's arguments must be text), and links if
     /// only a plugin's file API is available.
     fn remove_unsupported(&mut self, listing: &mut Listing, kept: &mut Kept) {
-        let has_links = !self.remote.sandbox.is_text_only;
+        let has_links = self.remote.sandbox.capabilities.modes_and_links;
         listing.retain(|path, entry| {
             let warning = match path.to_str() {
                 _ if entry.kind == Kind::Special => messages::special_file_skipped(path.display()),
@@ -329,8 +329,8 @@ impl<'a> Syncer<'a> {
             .iter()
             .filter_map(|(path, local)| Some((path, local, remote_entries.get(path)?)))
         {
-            let same_execute_bit =
-                (local.mode ^ remote.mode) & 0o100 == 0 || self.remote.sandbox.is_text_only;
+            let same_execute_bit = (local.mode ^ remote.mode) & 0o100 == 0
+                || !self.remote.sandbox.capabilities.modes_and_links;
             match local.kind {
                 kind if kind != remote.kind => {}
                 Kind::Directory => _ = same.insert(path.clone()),

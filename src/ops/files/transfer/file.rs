@@ -44,7 +44,7 @@ pub async fn send(
 ) -> Result<()> {
     progress.at(local);
     // A plugin receives a file whole or not at all, so it needs no temporary name.
-    if sandbox.is_text_only {
+    if !sandbox.capabilities.streamed_files {
         super::plain::warn_of_modes(sandbox, [stat].into_iter());
         return write_in_place(sandbox, local, stat, destination, &progress).await;
     }
@@ -231,7 +231,7 @@ async fn size_of(sandbox: &Sandbox, entry: &EntryInfo) -> Result<u64> {
 /// may have grown or shrunk meanwhile. A reply without a length may have been cut short, or be a
 /// proxy's error page. A size of 0 is not checked, because files under /proc always report that.
 async fn check_length(sandbox: &Sandbox, remote: &str, before: u64, received: u64) -> Result<()> {
-    if before == received || before == 0 || sandbox.is_text_only {
+    if before == received || before == 0 || !sandbox.capabilities.streamed_files {
         return Ok(());
     }
     let after = size_of(sandbox, &files::existing(sandbox, remote).await?).await?;

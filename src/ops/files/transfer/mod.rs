@@ -110,7 +110,7 @@ pub(crate) async fn send_tree(
 ) -> Result<Problems> {
     let scratch = remote.join(&temporary_name()?);
     let progress = ctx.out.progress(messages::uploading());
-    let mut problems = if sandbox.is_text_only {
+    let mut problems = if !sandbox.capabilities.file_scripts {
         run_with_cleanup(
             sandbox,
             remote,
@@ -215,16 +215,16 @@ pub(crate) async fn fetch(
                 staging::Staging::new(local, if entry.mode == 0 { 0o777 } else { entry.mode })?;
             staging.spares_repositories = spares_repositories;
             let _sweeper = staging.sweeper();
-            let staging = match sandbox.is_text_only {
-                true => plain::fetch(sandbox, remote, staging, &progress).await?,
-                false => tree_down::fetch(sandbox, remote, &scratch, staging, &progress).await?,
+            let staging = match sandbox.capabilities.file_scripts {
+                true => tree_down::fetch(sandbox, remote, &scratch, staging, &progress).await?,
+                false => plain::fetch(sandbox, remote, staging, &progress).await?,
             };
             staging.move_into_place()
         };
         let (files, problems) = run_with_cleanup(
             sandbox,
             remote,
-            (!sandbox.is_text_only).then_some(&scratch),
+            sandbox.capabilities.file_scripts.then_some(&scratch),
             work,
         )
         .await?;

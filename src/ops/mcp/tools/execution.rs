@@ -56,7 +56,7 @@ pub async fn run_code(
         .unwrap_or(&INTERPRETERS[0]);
     // Node resolves `./module` relative to the script, so put the script in the home directory,
     // where `write_file` puts relative paths.
-    let directory = if interpreter.contains("node") && !sandbox.is_text_only {
+    let directory = if interpreter.contains("node") && sandbox.capabilities.file_scripts {
         "~"
     } else {
         "/tmp"
@@ -65,7 +65,7 @@ pub async fn run_code(
     let mut line = format!("trap 'rm -f {file}' EXIT; ");
     // A text-only sandbox is run by a provider plugin, whose commands may not see files at the
     // paths that its file API uses. So the command writes the file itself.
-    if sandbox.is_text_only {
+    if !sandbox.capabilities.file_scripts {
         line += &format!("printf %s {} >{file}; ", quote(code));
     } else {
         sandbox.write_bytes(&file, code.into()).await?;
@@ -78,7 +78,7 @@ pub async fn run_code(
         seconds,
     )
     .await;
-    if !sandbox.is_text_only && !outcome.as_ref().is_ok_and(|run| run.error.is_none()) {
+    if sandbox.capabilities.file_scripts && !outcome.as_ref().is_ok_and(|run| run.error.is_none()) {
         _ = tokio::time::timeout(Duration::from_secs(3), sandbox.remove(&file)).await;
     }
     Ok(ToolRun {

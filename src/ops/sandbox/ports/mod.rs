@@ -98,7 +98,7 @@ pub async fn forward(
             ..error
         })?;
     let sandbox = lifecycle::connect(ctx, sandbox).await?;
-    if sandbox.is_text_only {
+    if !sandbox.capabilities.stdin {
         return Err(error::feature_missing(ctx.provider()?.id, "forward"));
     }
     let relay = relay::Relay::find(&sandbox, remote).await?;
