@@ -13,7 +13,7 @@ use crate::{
     expect::Text,
     proxy::{Fault, Seen},
     step::{Step, check_always},
-    terminal::Act,
+    terminal::Action,
     tier::{Suite, Tier},
     world::World,
 };
@@ -54,7 +54,7 @@ struct Case {
     same_setup: bool,
     /// A bash line in which `$CLI` is the one under test.
     run: String,
-    terminal: Option<Vec<Act>>,
+    terminal: Option<Vec<Action>>,
     faults: Vec<Fault>,
     /// The aspects whose lines come in the order that concurrent requests happen to take.
     concurrent: Vec<Aspect>,
@@ -85,18 +85,18 @@ impl Case {
     fn run(&self, suite: &Arc<Suite>) -> Result {
         let mut world = World::new(suite, Tier::Served, false)?;
         let verdict = self.observe_both(&mut world).and_then(|[theirs, ours]| {
-            let objections = self.objections(&theirs, &ours)?;
+            let mismatches = self.mismatches(&theirs, &ours)?;
             match &self.tampered {
-                Some((aspect, _)) if objections.keys().eq([aspect]) => Ok(()),
+                Some((aspect, _)) if mismatches.keys().eq([aspect]) => Ok(()),
                 Some((aspect, _)) => Err(format!(
-                    "the deviation in {aspect:?} was not singled out: {objections:?}"
+                    "the deviation in {aspect:?} was not singled out: {mismatches:?}"
                 )
                 .into()),
-                None if objections.is_empty() => Ok(()),
+                None if mismatches.is_empty() => Ok(()),
                 None => Err(format!(
                     "$ {}\n{}",
                     self.run,
-                    objections.into_values().collect::<Vec<_>>().join("\n")
+                    mismatches.into_values().collect::<Vec<_>>().join("\n")
                 )
                 .into()),
             }
@@ -142,7 +142,7 @@ impl Case {
             check_always(&ran, world)?;
         }
         if self.terminal.is_some() {
-            ran.stdout = banners(&ran.stdout)?;
+            ran.stdout = own_lines(&ran.stdout)?;
         }
         let requests = normalise(world.proxy.as_ref().ok_or("no proxy")?.seen())?;
         let texts = [
@@ -157,7 +157,7 @@ impl Case {
             .collect()
     }
 
-    /// The server gives each run its own ids.
+    /// Replaces ids with placeholders, because the server gives each run its own.
     fn anonymise(&self, mut text: String, aspect: Aspect, world: &World) -> Result<String> {
         for name in self
             .setup
@@ -176,10 +176,10 @@ impl Case {
         Ok(lines.concat())
     }
 
-    fn objections(&self, theirs: &Observed, ours: &Observed) -> Result<BTreeMap<Aspect, String>> {
-        let mut objections = BTreeMap::new();
+    fn mismatches(&self, theirs: &Observed, ours: &Observed) -> Result<BTreeMap<Aspect, String>> {
+        let mut mismatches = BTreeMap::new();
         for ((aspect, theirs), ours) in theirs.iter().zip(ours.values()) {
-            let objection = match self.differs.get(aspect) {
+            let mismatch = match self.differs.get(aspect) {
                 None => (theirs != ours).then(|| "differs, and that is not listed".into()),
                 Some((reason, _)) if !is_reason(reason) => {
                     Some(format!("{reason:?} is no defect and no ruling"))
@@ -192,14 +192,14 @@ impl Case {
             };
             let [theirs, ours] =
                 [theirs, ours].map(|text| text.chars().take(1500).collect::<String>());
-            objections.extend(objection.map(|objection| {
+            mismatches.extend(mismatch.map(|mismatch| {
                 (
                     *aspect,
-                    format!("{aspect:?} {objection}\n  e2b: {theirs:?}\n  abx: {ours:?}"),
+                    format!("{aspect:?} {mismatch}\n  e2b: {theirs:?}\n  abx: {ours:?}"),
                 )
             }));
         }
-        Ok(objections)
+        Ok(mismatches)
     }
 }
 
@@ -211,8 +211,9 @@ fn is_reason(reason: &str) -> bool {
             .is_some_and(|number| DEFECTS.contains(&number))
 }
 
-/// What the CLI itself says round a terminal, without colours. The rest is the remote shell's.
-fn banners(transcript: &str) -> Result<String> {
+/// Returns the lines that the CLI itself printed in a terminal session, without colours. The other
+/// lines come from the remote shell.
+fn own_lines(transcript: &str) -> Result<String> {
     let plain = Regex::new(r"\x1b\[[0-9;?]*[a-zA-Z]|\r")?.replace_all(transcript, "");
     let own = plain.lines().filter(|line| {
         line.starts_with("Terminal ")
@@ -222,11 +223,12 @@ fn banners(transcript: &str) -> Result<String> {
     Ok(own.map(|line| format!("{line}\n")).collect())
 }
 
-/// The closed list. The codec is the first, and [`Seen`] has undone it already.
+/// Removes the differences between two request logs that do not count. `e2e/README.md` lists them
+/// all. [`Seen`] has already removed that of the codec.
 fn normalise(requests: Vec<Seen>) -> Result<String> {
     let mut kept: Vec<Seen> = Vec::new();
     for mut request in requests {
-        // The environment mark.
+        // Drop the variable with which abx marks the processes of a command.
         if let Some(process) = request
             .body
             .get_mut("process")
@@ -240,7 +242,8 @@ fn normalise(requests: Vec<Seen>) -> Result<String> {
             // Like a sandbox's id, a pid is the server's choice.
             process.entry("pid").and_modify(|pid| *pid = "<pid>".into());
         }
-        // Renewals, and the looks at a sandbox that go with them: how many there are depends on time.
+        // Drop repeated renewals and the lookups that go with them, because their number depends on
+        // timing.
         let is_renewal = request.path.ends_with("/timeout")
             || (request.method == "GET"
                 && request.path.matches('/').count() == 2
@@ -248,7 +251,7 @@ fn normalise(requests: Vec<Seen>) -> Result<String> {
         if is_renewal && kept.contains(&request) {
             continue;
         }
-        // Chunking.
+        // Join consecutive pieces of input, because the two CLIs split it differently.
         let input = |request: &mut Seen| {
             request
                 .body

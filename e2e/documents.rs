@@ -1,4 +1,6 @@
-//! Holds what `abx --json` prints in any step against its command's schema and error codes.
+//! Checks every JSON document that `abx --json` prints in a step against the command's schema and
+//! error codes. A wrapper script records the output. The module also tracks which commands have
+//! succeeded, so that a whole run can fail if one was never tried.
 
 use std::{
     collections::BTreeSet,
@@ -14,15 +16,9 @@ use serde_json::Value;
 
 use crate::{Result, world::World};
 
-/// It stands before `abx` on the path, so that output which a step pipes away is seen too.
-const RECORDER: &str = r#"#!/bin/bash
-# Any other command keeps its process id, so that a step can signal it.
-[[ " $* " =~ \ (--json|--ci|-j)\  ]] || exec "${0%/*}/../bin/abx" "$@"
-kept=$(command -p mktemp -d "$DOCUMENTS/XXXXXX")
-printf '%s\0' "$@" > "$kept/words"
-"${0%/*}/../bin/abx" "$@" | command -p tee "$kept/stdout"
-exit "${PIPESTATUS[0]}"
-"#;
+/// A wrapper that comes before `abx` on `PATH`, so that output is recorded even if a step pipes it
+/// away.
+const RECORDER: &str = include_str!("peers/record-json");
 
 /// The commands whose success has been seen.
 #[derive(Default)]
@@ -37,7 +33,8 @@ pub fn install_recorder(root: &Path) -> Result {
     )?)
 }
 
-/// A line that signals `$!` needs that to be `abx` itself.
+/// Returns `script` with the recorder on its `PATH`, if it asks for JSON. A script that uses `$!`
+/// is left alone, because that must be the pid of `abx` and not of the wrapper.
 pub fn recording(script: &str, world: &World) -> String {
     if !["--json", "--ci", " -j "]
         .iter()
@@ -125,7 +122,8 @@ impl Documents {
     }
 }
 
-/// The published schemas leave room for keys to come. Today's output must have none.
+/// Makes a schema reject undeclared keys. The published schemas allow them, for later releases, but
+/// today's output must have none.
 fn forbid_other_keys(schema: &mut Value) {
     for shape in schema["$defs"]
         .as_object_mut()

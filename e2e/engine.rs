@@ -1,4 +1,5 @@
-//! One container engine and one registry for the whole run, started by `peers/engine` at first need.
+//! Starts one Podman service and one image registry for the whole run, when a scenario first needs
+//! them. The script `peers/engine` does the work, and prints the variables that lead to both.
 
 use std::{
     io::{BufRead, BufReader},
@@ -51,7 +52,7 @@ impl Engine {
 }
 
 impl Drop for Engine {
-    /// Waiting closes its stdin, which is its sign to stop.
+    /// Stops the engine. `wait` closes the script's stdin, which tells it to exit.
     fn drop(&mut self) {
         _ = self.script.wait();
     }

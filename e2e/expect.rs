@@ -1,4 +1,5 @@
-//! What a scenario may expect of text and of JSON. `${NAME}` stands for a variable.
+//! Compares a step's text or JSON output with what its scenario expects. In an expectation,
+//! `${NAME}` stands for a variable of the scenario.
 
 use std::collections::BTreeMap;
 
@@ -22,12 +23,12 @@ pub fn expand(text: &str, variables: &Variables) -> String {
 #[serde(untagged)]
 pub enum Text {
     Exactly(String),
-    Loosely(Loose),
+    Matching(Patterns),
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Loose {
+pub struct Patterns {
     #[serde(default)]
     has: Vec<String>,
     #[serde(default)]
@@ -38,11 +39,11 @@ pub struct Loose {
 impl Text {
     pub fn check(&self, actual: &str, variables: &Variables) -> Result {
         let full = |text: &String| expand(text, variables);
-        let complaint = match self {
+        let mismatch = match self {
             Self::Exactly(text) => {
                 (full(text) != actual).then(|| format!("is not {:?}", full(text)))
             }
-            Self::Loosely(Loose { has, lacks, like }) => {
+            Self::Matching(Patterns { has, lacks, like }) => {
                 let like = like
                     .as_ref()
                     .map(|pattern| Regex::new(&full(pattern)))
@@ -64,7 +65,7 @@ impl Text {
                 })
             }
         };
-        complaint.map_or(Ok(()), |complaint| Err(complaint.into()))
+        mismatch.map_or(Ok(()), |mismatch| Err(mismatch.into()))
     }
 }
 

@@ -25,6 +25,7 @@ use self::{
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// One test: a scenario on one tier, or a differential case.
 struct Job {
     suite: String,
     id: String,
@@ -106,7 +107,7 @@ fn trial(job: Job, suite: Arc<Suite>, report: Arc<Report>) -> Trial {
         format!("{}::{}::{}", job.tier, job.suite, job.id),
         move || {
             let began = Instant::now();
-            let verdict = match suite.obstacle(job.tier, &job.needs) {
+            let verdict = match suite.skip_reason(job.tier, &job.needs) {
                 Some(reason) if suite.forbids_skipping(job.tier, &job.needs) => {
                     Verdict::Fail(format!("would be skipped: {reason}"))
                 }
@@ -132,7 +133,7 @@ fn trial(job: Job, suite: Arc<Suite>, report: Arc<Report>) -> Trial {
     )
 }
 
-/// Each YAML file of a folder under `e2e/`, with its stem.
+/// Parses each YAML file of a folder under `e2e/`, and returns it with its file stem.
 fn data_files<T: serde::de::DeserializeOwned>(folder: &str) -> Result<Vec<(String, T)>> {
     let listing = std::fs::read_dir(tier::source().join(folder))?;
     let mut paths = listing

@@ -1,4 +1,5 @@
-//! The results as JSON and Markdown, and a closing summary of what was skipped and why.
+//! Collects the result of each test. At the end it prints the slowest runs and the reasons for any
+//! skips, and writes the results to the JSON and Markdown files that the environment names.
 
 use std::{collections::BTreeMap, fs, sync::Mutex, time::Duration};
 

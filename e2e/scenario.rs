@@ -1,4 +1,5 @@
-//! The files under `scenarios/`.
+//! Reads the YAML files under `scenarios/`, and makes one test for each scenario on each of its
+//! tiers. A scenario is a list of steps that run in order in one `World`.
 
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ struct File {
     /// A place for YAML anchors.
     #[serde(default, rename = "shared")]
     _shared: serde_yaml::Value,
-    /// What each scenario has unless it says otherwise.
+    /// The keys that each scenario has unless it overrides them.
     defaults: serde_yaml::Mapping,
     scenarios: Vec<serde_yaml::Mapping>,
 }
@@ -42,13 +43,13 @@ pub struct Scenario {
     steps: Vec<Step>,
     /// A last step that is run again with each fault at each of its requests.
     pub sweep: Option<Step>,
-    /// Must hold whenever the swept step has succeeded.
+    /// Steps that must pass whenever the swept step has succeeded.
     pub after_success: Vec<Step>,
 }
 
 impl Scenario {
-    /// Runs the steps in a new world, then `then`, and tidies up whatever the outcome.
-    pub fn play<T>(
+    /// Runs the steps in a new world, then calls `then`, and closes the world whatever the outcome.
+    pub fn run_in_new_world<T>(
         &self,
         suite: &Arc<Suite>,
         tier: Tier,
@@ -101,7 +102,7 @@ pub fn jobs() -> Result<Vec<Job>> {
                 let scenario = scenario.clone();
                 let run = move |suite: &Arc<Suite>| match &scenario.sweep {
                     Some(step) => sweep::run(&scenario, step, suite, tier),
-                    None => scenario.play(suite, tier, |_| Ok(())),
+                    None => scenario.run_in_new_world(suite, tier, |_| Ok(())),
                 };
                 Job {
                     suite: suite.clone(),

@@ -1,4 +1,5 @@
-//! One step of a scenario: a bash line, and what must come of it.
+//! Runs one step of a scenario, which is a bash line, and checks its status, its output and the
+//! requests that it made. The fields of [`Step`] are the keys of a step in the YAML files.
 
 use std::time::Duration;
 
@@ -17,19 +18,19 @@ use crate::{
 #[serde(deny_unknown_fields, default)]
 pub struct Step {
     pub run: String,
-    /// Runs it in a pseudo-terminal, and does these things there.
-    pub terminal: Option<Vec<terminal::Act>>,
+    /// Runs the line in a pseudo-terminal, and performs these actions there.
+    pub terminal: Option<Vec<terminal::Action>>,
     pub faults: Vec<Fault>,
     pub status: i32,
     pub stdout: Option<Text>,
     pub stderr: Option<Text>,
     /// stdout must be this one JSON document.
     pub json: Option<serde_json::Value>,
-    /// Of the requests that the proxy saw, one to a line.
+    /// What to expect of the requests that the proxy saw, which are listed one to a line.
     pub requests: Option<Text>,
     /// Keeps the trimmed stdout in this variable.
     pub save: Option<String>,
-    /// The same for the ids of sandboxes, which are killed at the end.
+    /// Works like `save`, for output that is the ids of sandboxes. They are killed at the end.
     pub creates: Option<String>,
     /// Keeps the request log in this variable.
     pub keep_requests: Option<String>,
@@ -67,7 +68,7 @@ impl Step {
         }
         let script = documents::recording(&self.run, world);
         let ran = match &self.terminal {
-            Some(acts) => terminal::run(world, &script, acts),
+            Some(actions) => terminal::run(world, &script, actions),
             None => world.shell(&script),
         };
         let ran = ran.map_err(|error| format!("$ {}\n{error}", self.run))?;
@@ -130,7 +131,7 @@ impl Step {
     }
 }
 
-/// What no command may ever do.
+/// Fails if the output has a secret or a panic message, which no step may print.
 pub fn check_always(ran: &Ran, world: &World) -> Result {
     let output = format!("{}{}", ran.stdout, ran.stderr);
     if world.suite.mask(&output) != output {

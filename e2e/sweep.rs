@@ -15,7 +15,7 @@ use crate::{
     world::World,
 };
 
-/// With whether the request reaches the server first. A 429 is by its meaning a request not served.
+/// Each fault, and whether the server carries the request out first. A 429 means that it has not.
 const FAULTS: [(Effect, bool); 7] = [
     (Effect::Status(429), false),
     (Effect::Status(503), false),
@@ -27,7 +27,7 @@ const FAULTS: [(Effect, bool); 7] = [
 ];
 
 pub fn run(scenario: &Scenario, step: &Step, suite: &Arc<Suite>, tier: Tier) -> Result {
-    let requests = scenario.play(suite, tier, |world| {
+    let requests = scenario.run_in_new_world(suite, tier, |world| {
         step.perform(world)?;
         let seen = world
             .proxy
@@ -63,8 +63,8 @@ pub fn run(scenario: &Scenario, step: &Step, suite: &Arc<Suite>, tier: Tier) -> 
                 ..step.clone()
             };
             scenario
-                .play(suite, tier, |world| {
-                    judge(scenario, &faulty, skip, must_succeed, world)
+                .run_in_new_world(suite, tier, |world| {
+                    run_with_fault(scenario, &faulty, skip, must_succeed, world)
                 })
                 .map_err(|error| format!("{place}\n{error}"))?;
         }
@@ -82,7 +82,7 @@ fn is_repeatable(method: &str, path: &str) -> bool {
     ["GET", "DELETE"].contains(&method) || POSTS.iter().any(|ending| route.ends_with(ending))
 }
 
-fn judge(
+fn run_with_fault(
     scenario: &Scenario,
     step: &Step,
     skip: usize,
@@ -92,7 +92,8 @@ fn judge(
     world.set("ABX_HTTP_TIMEOUT", if must_succeed { 30 } else { 1 });
     let ran = step.execute(world)?;
     world.set("ABX_HTTP_TIMEOUT", 30);
-    // A slow first run has also renewed the sandbox. Each request of a quicker one has been struck already.
+    // The first run may have been slow enough to renew the sandbox, and so made more requests than
+    // this one. Then no request is left for the fault, which is no failure.
     if let Some(proxy) = world
         .proxy
         .as_ref()

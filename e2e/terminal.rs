@@ -1,4 +1,5 @@
-//! Runs a step in a real pseudo-terminal, and reads its screen as a person would.
+//! Runs a step in a real pseudo-terminal, for prompts and interactive shells. The output goes
+//! through a terminal emulator, so a scenario can wait for text on the screen and then type.
 
 use std::{
     io::{Read, Write},
@@ -17,15 +18,15 @@ use crate::{
     world::{Ran, STEP_LIMIT, World, eventually},
 };
 
-/// A screen may wait on Node, which on a busy machine takes a minute.
-const PATIENCE: Duration = Duration::from_secs(180);
+/// How long to wait for text on the screen. Node can take a minute to start on a busy machine.
+const SCREEN_TIMEOUT: Duration = Duration::from_secs(180);
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
-pub struct Act {
+pub struct Action {
     /// Waits until the screen shows this.
     see: Option<String>,
-    /// Columns and rows.
+    /// Resizes the terminal to these columns and rows.
     resize: Option<(u16, u16)>,
     /// A bash line that is run beside the terminal; `$PID` is the step's process.
     beside: Option<String>,
@@ -38,8 +39,9 @@ struct Display {
     transcript: Vec<u8>,
 }
 
-/// stdout is the transcript. However the step ends, the terminal must be left as it was found.
-pub fn run(world: &World, script: &str, acts: &[Act]) -> Result<Ran> {
+/// Runs `script` and performs the actions. The result's stdout is the transcript. It fails if the
+/// script leaves the terminal's modes changed.
+pub fn run(world: &World, script: &str, actions: &[Action]) -> Result<Ran> {
     let (pty, pts) = blocking::open()?;
     pty.resize(Size::new(24, 80))?;
     let pty = Arc::new(pty);
@@ -70,9 +72,9 @@ pub fn run(world: &World, script: &str, acts: &[Act]) -> Result<Ran> {
         }
     });
 
-    let acted = acts
+    let acted = actions
         .iter()
-        .try_for_each(|act| perform(act, world, &pty, &display, child.id()));
+        .try_for_each(|action| perform(action, world, &pty, &display, child.id()));
     let status = acted.and_then(|()| {
         eventually(STEP_LIMIT, || {
             Ok(child.try_wait()?.ok_or("the step hangs")?)
@@ -107,13 +109,13 @@ pub fn run(world: &World, script: &str, acts: &[Act]) -> Result<Ran> {
 }
 
 fn perform(
-    act: &Act,
+    action: &Action,
     world: &World,
     mut pty: &blocking::Pty,
     display: &Mutex<Display>,
     pid: u32,
 ) -> Result {
-    if let Some(text) = act.see.as_ref().map(|text| expand(text, &world.env)) {
+    if let Some(text) = action.see.as_ref().map(|text| expand(text, &world.env)) {
         let is_shown = || {
             let shown = display.lock().unwrap().screen.screen().contents();
             shown.contains(&text)
@@ -124,7 +126,7 @@ fn perform(
                     .join("\n")
                     .contains(&text)
         };
-        eventually(PATIENCE, || {
+        eventually(SCREEN_TIMEOUT, || {
             if is_shown() {
                 Ok(())
             } else {
@@ -132,7 +134,7 @@ fn perform(
             }
         })?;
     }
-    if let Some((columns, rows)) = act.resize {
+    if let Some((columns, rows)) = action.resize {
         display
             .lock()
             .unwrap()
@@ -141,13 +143,13 @@ fn perform(
             .set_size(rows, columns);
         pty.resize(Size::new(rows, columns))?;
     }
-    if let Some(script) = &act.beside {
+    if let Some(script) = &action.beside {
         let ran = world.shell(&format!("PID={pid}; {script}"))?;
         if ran.status != 0 {
             return Err(format!("{script} failed: {}{}", ran.stdout, ran.stderr).into());
         }
     }
-    Ok(pty.write_all(expand(act.keys.as_deref().unwrap_or_default(), &world.env).as_bytes())?)
+    Ok(pty.write_all(expand(action.keys.as_deref().unwrap_or_default(), &world.env).as_bytes())?)
 }
 
 fn modes(terminal: &impl std::os::fd::AsFd) -> Result<String> {

@@ -1,4 +1,6 @@
-//! Where a scenario can run, and what stands in its way on this machine.
+//! Defines the tiers, which say what `abx` talks to in a scenario, and [`Suite`], the state that
+//! all tests share. It also decides whether a test must be skipped because this machine lacks
+//! something.
 
 use std::{
     env, fmt,
@@ -65,13 +67,13 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 pub struct Suite {
-    /// Before `root`, so that it stops before its directory goes.
+    /// This field comes before `root`, so that the engine stops before its directory is removed.
     engine: OnceLock<std::result::Result<Engine, String>>,
     root: tempfile::TempDir,
     pub documents: Documents,
     pub runtime: tokio::runtime::Runtime,
-    /// Why root and a plain user cannot have sandboxes here, if they cannot.
-    refusals: [OnceLock<Option<String>>; 2],
+    /// Why the kernel refuses sandboxes to root, and to a plain user, if it does.
+    kernel_refusals: [OnceLock<Option<String>>; 2],
 }
 
 impl Suite {
@@ -80,7 +82,7 @@ impl Suite {
             .prefix("abx-e2e-")
             .permissions(Permissions::from_mode(0o755))
             .tempdir()?;
-        // A copy, since a plain user may have no way into the build directory.
+        // Copy the binary, because a plain user may not be able to enter the build directory.
         fs::create_dir(root.path().join("bin"))?;
         fs::copy(
             variable("ABX_BIN").unwrap_or_else(|| env!("CARGO_BIN_EXE_abx").into()),
@@ -95,7 +97,7 @@ impl Suite {
             root,
             documents: Documents::default(),
             runtime,
-            refusals: Default::default(),
+            kernel_refusals: Default::default(),
         })
     }
 
@@ -113,6 +115,7 @@ impl Suite {
             .map_err(Clone::clone)?)
     }
 
+    /// Replaces every key and password of the suite with `***`.
     pub fn mask(&self, text: &str) -> String {
         [KEY, ACCESS_KEY_SECRET, REGISTRY_PASSWORD]
             .map(String::from)
@@ -123,22 +126,24 @@ impl Suite {
             })
     }
 
-    /// CI installs for everything but the cloud, and the services that a variable must name.
+    /// Returns whether a skip counts as a failure. CI installs all that is needed, except a cloud
+    /// account and the services that a variable must name.
     pub fn forbids_skipping(&self, tier: Tier, needs: &[String]) -> bool {
         variable("ABX_E2E_NO_SKIPS").is_some()
             && tier != Tier::Cloud
             && !needs.iter().any(|need| need.starts_with('$'))
     }
 
-    pub fn obstacle(self: &Arc<Self>, tier: Tier, needs: &[String]) -> Option<String> {
+    /// Returns why a test cannot run on this machine, if it cannot.
+    pub fn skip_reason(self: &Arc<Self>, tier: Tier, needs: &[String]) -> Option<String> {
         let of_tier = match tier {
             Tier::Offline => None,
             Tier::Cloud => variable("ABX_E2E_CLOUD_KEY")
                 .is_none()
                 .then(|| "set ABX_E2E_CLOUD_KEY to use a real account".into()),
             Tier::LocalRoot if !is_root() => Some("needs root".into()),
-            Tier::LocalUser => self.refusal(Tier::LocalUser),
-            _ => self.refusal(if is_root() {
+            Tier::LocalUser => self.kernel_refusal(Tier::LocalUser),
+            _ => self.kernel_refusal(if is_root() {
                 Tier::LocalRoot
             } else {
                 Tier::LocalUser
@@ -147,25 +152,27 @@ impl Suite {
         of_tier.or_else(|| needs.iter().find_map(|need| unmet(need)))
     }
 
-    /// Only the kernel's refusal is a reason to skip. Any other failure is the product's.
-    fn refusal(self: &Arc<Self>, tier: Tier) -> Option<String> {
+    /// Tries a sandbox once, and returns the error if the kernel refuses it. Any other failure is a
+    /// bug in abx, and so no reason to skip.
+    fn kernel_refusal(self: &Arc<Self>, tier: Tier) -> Option<String> {
         let probe = || {
-            let complaint = World::new(self, tier, false)
+            let stderr = World::new(self, tier, false)
                 .ok()?
                 .shell("abx once true")
                 .ok()?
                 .stderr;
-            complaint
+            stderr
                 .contains("does not let abx isolate")
-                .then(|| complaint.replace('\n', " "))
+                .then(|| stderr.replace('\n', " "))
         };
-        self.refusals[usize::from(tier == Tier::LocalUser)]
+        self.kernel_refusals[usize::from(tier == Tier::LocalUser)]
             .get_or_init(probe)
             .clone()
     }
 }
 
-/// A need is `root`, `peers`, `engine`, `static`, a `$VARIABLE`, a path, or a program.
+/// Returns a reason to skip if this machine lacks `need`, which is `root`, `peers`, `engine`,
+/// `static`, a `$VARIABLE`, a path, or a program.
 fn unmet(need: &str) -> Option<String> {
     let on_path = || {
         env::split_paths(&env::var_os("PATH").unwrap_or_default())

@@ -1,5 +1,6 @@
-//! One scenario's throwaway surroundings: a home, a working directory, an environment made from
-//! nothing, and for some tiers a server. Closing it removes what was made and looks for leaks.
+//! Provides the throwaway environment of one scenario, called a [`World`]: a home, a working
+//! directory, variables that inherit nothing, and for some tiers a server behind a proxy. Closing a
+//! world kills its sandboxes, and fails if a directory, a process or a mount is left.
 
 use std::{
     collections::BTreeMap,
@@ -23,12 +24,13 @@ use crate::{
     tier::{self, KEY, Suite, Tier},
 };
 
-/// An id with no account, and so with no subordinate ids.
+/// The uid of the tier `local-user`. It has no account, and so no subordinate ids.
 const PLAIN_USER: u32 = 64_001;
 pub const STEP_LIMIT: Duration = Duration::from_secs(400);
 /// Nothing listens on port 1, so a request that goes astray stays on this machine.
 pub const DEAD_PROXY: &str = "http://127.0.0.1:1";
 
+/// The exit status and output of a script.
 #[derive(Clone, Default)]
 pub struct Ran {
     pub status: i32,
@@ -194,7 +196,8 @@ impl World {
         Ok(())
     }
 
-    /// Output goes to files, so that a process left in the background cannot hold a step up.
+    /// Runs a bash script. Its output goes to files, because a process left in the background would
+    /// keep a pipe open and hold the step up.
     pub fn shell(&self, script: &str) -> Result<Ran> {
         let mut command = Command::new("bash");
         command
@@ -237,7 +240,8 @@ impl World {
         })
     }
 
-    /// Every sandbox of the account, which outside the cloud is this scenario's alone.
+    /// Returns the id of every sandbox of the account. Outside the cloud, each scenario has its own
+    /// account.
     pub fn listed(&self) -> Result<Vec<String>> {
         let ran = self.shell("abx --quiet list --state running,paused --limit 0 | cut -f1")?;
         if ran.status != 0 {
@@ -246,7 +250,8 @@ impl World {
         Ok(ran.stdout.lines().map(Into::into).collect())
     }
 
-    /// `strays` is how many sandboxes may exist whose ids the scenario could not learn.
+    /// Kills the sandboxes and checks for leaks. `strays` is how many sandboxes may exist whose ids
+    /// the scenario could not learn.
     pub fn close(mut self, strays: usize) -> Result {
         if self.path("home/.abx/run").exists() {
             self.shell("abx mcp stop")?;
@@ -299,7 +304,8 @@ impl Drop for World {
     }
 }
 
-/// Sandbox directories under `root`, processes or mounts that still use one, and programs run from there.
+/// Returns the sandbox directories under `root`, the processes whose directory or mounts are in
+/// one, and the processes whose program is under `root`.
 pub fn leaks_under(root: &Path) -> Vec<String> {
     let state = walkdir::WalkDir::new(root)
         .max_depth(6)
@@ -335,7 +341,7 @@ pub fn leaks_under(root: &Path) -> Vec<String> {
         .collect()
 }
 
-/// Tries until it works; the last error is the one reported.
+/// Repeats `attempt` until it succeeds or `limit` has passed, and returns its last result.
 pub fn eventually<T>(limit: Duration, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     let began = Instant::now();
     loop {

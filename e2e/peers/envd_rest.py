@@ -1,4 +1,4 @@
-"""What envd does on the wire that no SDK call reaches, and the limits that a compatible guest keeps."""
+"""Checks over plain HTTP the parts of envd's protocol that no SDK call reaches, and the guest's limits."""
 
 import base64
 import gzip

@@ -19,7 +19,7 @@ for variable in ("E2B_API_URL", "E2B_SANDBOX_URL"):
     if urlsplit(os.environ.get(variable, "")).hostname != "127.0.0.1":
         sys.exit(f"{variable} must be on 127.0.0.1; use the variables that `abx serve` prints")
 
-# A hung check then says where it is stuck.
+# Print the stack of a check that hangs.
 faulthandler.dump_traceback_later(60)
 
 SANDBOX_URL = os.environ["E2B_SANDBOX_URL"]

@@ -13,7 +13,7 @@ LOAD, IF_EQUAL, IF_ABOVE, RETURN = 0x20, 0x15, 0x25, 0x06
 NUMBER, FIRST_ARGUMENT = 0, 16
 FAIL, ALLOW = 0x50000, 0x7FFF0000
 
-# An operation, how many to skip if it holds and if not, and its operand.
+# A BPF instruction is an opcode, the jumps if true and if false, and an operand.
 FILTER = [
     (LOAD, 0, 0, NUMBER),
     (IF_ABOVE, 0, 1, MOUNT_SETATTR),

@@ -222,7 +222,7 @@ def lacks_feature(run: Run) -> bool:
     return run.status != 0 and "[E8004]" in run.output
 
 
-def fault_of_row(option: str, row: Json, without: Run, given: Run, requests: list[str]) -> str | None:
+def problem_of_row(option: str, row: Json, without: Run, given: Run, requests: list[str]) -> str | None:
     is_named = complains_of(option, given) and not complains_of(option, without)
     if provider() in row.get("objects", []) and (is_named or lacks_feature(given)):
         return None
@@ -236,7 +236,7 @@ def fault_of_row(option: str, row: Json, without: Run, given: Run, requests: lis
     return f"ignored: {row['shows']} was not seen, and the status is {given.status}\n{given.seen(requests)}"
 
 
-def faults() -> Iterator[str]:
+def find_problems() -> Iterator[str]:
     saved = json.loads(SAVED.read_text())
     requests = os.environ.get("REQUESTS", "").splitlines() + saved["pulls"]
     if not saved["runs"]:
@@ -248,9 +248,9 @@ def faults() -> Iterator[str]:
             yield from (f"{name} is not refused\n{run.output}" for run in runs.values() if not lacks_feature(run))
         for title, row in rows_to_run(command).items():
             without, given = (runs[line] for line in lines_of(command, title))
-            fault = fault_of_row(option_of(title), row, without, given, requests)
-            if fault:
-                yield f"{name} {title}: {fault}"
+            problem = problem_of_row(option_of(title), row, without, given, requests)
+            if problem:
+                yield f"{name} {title}: {problem}"
 
 
 def report(problems: list[str]) -> None:
@@ -265,6 +265,6 @@ match sys.argv[1:]:
     case ["run", group]:
         run_group(group)
     case ["judge"]:
-        report(list(faults()))
+        report(list(find_problems()))
     case _:
         sys.exit(__doc__)

@@ -1,4 +1,4 @@
-// E2B's JavaScript SDK against `abx serve`.
+// Checks that E2B's JavaScript SDK works against `abx serve`.
 import { deepStrictEqual as equal, match, ok, rejects } from "node:assert";
 import { randomUUID } from "node:crypto";
 import { createRequire } from "node:module";

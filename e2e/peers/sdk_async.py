@@ -1,4 +1,4 @@
-"""E2B's asynchronous Python SDK against `abx serve`."""
+"""Checks that E2B's asynchronous Python SDK works against `abx serve`. Each `@check` gets a new sandbox."""
 
 import asyncio
 import sys

@@ -1,4 +1,4 @@
-"""E2B's synchronous Python SDK against `abx serve`."""
+"""Checks that E2B's synchronous Python SDK works against `abx serve`. Each `@check` gets a new sandbox."""
 
 import io
 import json

@@ -36,7 +36,7 @@ def abx(*words: str) -> str:
 
 
 def descendants(pid: int) -> Iterator[tuple[int, str]]:
-    """Each that lives, with its name."""
+    """Returns each descendant that is still running, with its name."""
     for children in Path(f"/proc/{pid}/task").glob("*/children"):
         with contextlib.suppress(OSError):
             for child in map(int, children.read_text().split()):

@@ -1,4 +1,4 @@
-"""With no arguments, a WebSocket server that shouts back. With a gateway's URL and a sandbox id, its client.
+"""With no arguments, a WebSocket server that echoes in upper case. With a gateway's URL and a sandbox id, its client.
 
 With a port it is a server on that one, and with a ws:// URL a plain client.
 """

@@ -1,5 +1,6 @@
-//! Alibaba Cloud's control plane, as far as it is known to differ from E2B's. Each deviation has
-//! a self-test in `scenarios/alibaba-profile.yaml`.
+//! Makes `abx serve` behave like Alibaba Cloud's platform API, by rewriting requests and replies
+//! where that is known to differ from E2B's. Each deviation has a self-test in
+//! `scenarios/alibaba-profile.yaml`.
 
 use std::{
     collections::HashMap,
@@ -27,7 +28,7 @@ const UNREADY_REQUESTS: u32 = 2;
 
 pub struct Profile {
     allowlisted: bool,
-    /// Refusals and errors take turns among their known shapes.
+    /// A counter that rotates errors through the shapes in which the service is known to send them.
     pub turn: AtomicUsize,
     just_snapshotted: AtomicBool,
     /// When each sandbox of this step was created, by its id with the prefix.
@@ -154,8 +155,8 @@ impl Profile {
             match &mut *value {
                 Value::Array(entries) => entries
                     .iter_mut()
-                    .for_each(|entry| restyle(entry, envd_version)),
-                entry => restyle(entry, envd_version),
+                    .for_each(|entry| rewrite(entry, envd_version)),
+                entry => rewrite(entry, envd_version),
             }
             if succeeded {
                 self.adjust(&method, &route, value);
@@ -172,7 +173,7 @@ impl Profile {
         is_successor: bool,
     ) -> Option<Result<Response>> {
         const NO_PAUSE: &str = "pauseSession is not enabled for this function";
-        let barred = !self.allowlisted;
+        let lacks_access = !self.allowlisted;
         let timeout = body["timeout"].as_i64();
         Some(match (method, route) {
             ("POST", ["v2", "sandboxes", ..])
@@ -183,7 +184,7 @@ impl Profile {
                 refuse(404, "sandbox not found")
             }
             ("POST", ["sandboxes"])
-                if body["autoPause"] == true && (barred || timeout < Some(600)) =>
+                if body["autoPause"] == true && (lacks_access || timeout < Some(600)) =>
             {
                 refuse(
                     400,
@@ -193,13 +194,15 @@ impl Profile {
             ("POST", ["sandboxes", _, "timeout"]) if timeout <= Some(0) => {
                 refuse(400, "timeout must be positive")
             }
-            ("POST", ["sandboxes", _, "pause"]) if barred && !is_successor => {
+            ("POST", ["sandboxes", _, "pause"]) if lacks_access && !is_successor => {
                 match self.turn.fetch_add(1, Relaxed) % 2 {
                     0 => refuse(403, NO_PAUSE),
                     _ => refuse(400, &format!("code: 403, {NO_PAUSE}")),
                 }
             }
-            ("POST", ["sandboxes", _, "snapshots" | "fork"]) | ("GET", ["snapshots"]) if barred => {
+            ("POST", ["sandboxes", _, "snapshots" | "fork"]) | ("GET", ["snapshots"])
+                if lacks_access =>
+            {
                 refuse(400, "sandbox runtime does not support snapshot")
             }
             ("PUT", ["sandboxes", _, "network"]) if body.get("rules").is_some() => {
@@ -264,8 +267,8 @@ impl Profile {
     }
 }
 
-/// What all of the service's objects have in common.
-fn restyle(entry: &mut Value, envd_version: &str) {
+/// Rewrites the fields that all of the service's objects have into Alibaba's form.
+fn rewrite(entry: &mut Value, envd_version: &str) {
     let Some(members) = entry.as_object_mut() else {
         return;
     };
@@ -286,7 +289,7 @@ fn restyle(entry: &mut Value, envd_version: &str) {
             ("sandboxID", Value::String(id)) => id.insert_str(0, ID_PREFIX),
             ("envdVersion", _) => *value = envd_version.into(),
             ("clientID", _) => *value = "fc".into(),
-            ("sandbox", _) => restyle(value, envd_version),
+            ("sandbox", _) => rewrite(value, envd_version),
             ("names", Value::Array(names)) => {
                 names.iter_mut().for_each(|name| {
                     *name = format!("{TEAM}{}:default", name.as_str().unwrap_or_default()).into()

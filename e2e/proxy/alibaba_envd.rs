@@ -1,4 +1,6 @@
-//! Alibaba Cloud's envd, as far as it is known to differ from E2B's.
+//! Makes a local sandbox's envd (the daemon that runs commands and serves files) behave like
+//! Alibaba Cloud's, where that is known to differ from E2B's. `alibaba` passes it the requests for
+//! a sandbox.
 
 use std::{
     net::SocketAddr,
@@ -12,9 +14,10 @@ use serde_json::{Value, json};
 use super::{Request, Response, alibaba::Profile, edit_json, forward, frames, reply};
 use crate::Result;
 
-/// Process ids are envd's own, and match no pid of the system.
+/// Added to each pid, because Alibaba's process ids match no pid of the system.
 const HANDLE_OFFSET: u64 = 90_000;
-/// Nothing says that Alibaba's envd sends these, so the profile sends none.
+/// The start of a keepalive event. Alibaba's envd is not known to send these, so the profile drops
+/// them.
 const KEEPALIVE: &[u8] = br#"{"event":{"keepalive""#;
 
 pub async fn answer(
@@ -113,11 +116,11 @@ async fn call(
                 Body::from_stream(
                     frames::split(body)
                         .try_filter(is_kept)
-                        .map_ok(restyle_event),
+                        .map_ok(rewrite_event),
                 )
             }))
         }
-        (200, _) => edit_json(response, restyle).await,
+        (200, _) => edit_json(response, rewrite).await,
         (404, "SendSignal" | "ListDir") => reply(200, &json!({})),
         (status, _) => {
             let refusal: Value = serde_json::from_slice(
@@ -132,7 +135,8 @@ async fn call(
     }
 }
 
-/// Whether the program is there; this envd has no shell to say otherwise.
+/// Returns whether the program exists. Alibaba's envd starts it directly, so no shell reports a
+/// missing one.
 async fn exists(
     upstream: SocketAddr,
     start: &http::request::Parts,
@@ -152,12 +156,12 @@ async fn exists(
         != 404)
 }
 
-fn restyle_event((flag, payload): (u8, bytes::Bytes)) -> bytes::Bytes {
+fn rewrite_event((flag, payload): (u8, bytes::Bytes)) -> bytes::Bytes {
     if payload.starts_with(br#"{"event":{"data""#) {
         return frames::envelope(flag, &payload);
     }
     let mut message: Value = serde_json::from_slice(&payload).unwrap_or_default();
-    restyle(&mut message);
+    rewrite(&mut message);
     if let Some(end) = message
         .pointer_mut("/event/end")
         .filter(|end| end["exited"] == true)
@@ -169,9 +173,9 @@ fn restyle_event((flag, payload): (u8, bytes::Bytes)) -> bytes::Bytes {
     frames::envelope(flag, message.to_string().as_bytes())
 }
 
-fn restyle(value: &mut Value) {
+fn rewrite(value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(restyle),
+        Value::Array(items) => items.iter_mut().for_each(rewrite),
         Value::Object(members) => {
             for (key, value) in members {
                 match (key.as_str(), value.as_str()) {
@@ -184,7 +188,7 @@ fn restyle(value: &mut Value) {
                     ("size", Some(size)) if size.len() % 2 == 1 => {
                         *value = size.parse().unwrap_or_default()
                     }
-                    _ => restyle(value),
+                    _ => rewrite(value),
                 }
             }
         }

@@ -1,12 +1,12 @@
-//! E2B's routes for building and sharing templates, which the gateway does not serve. Nothing is
-//! built: what a test looks at is the requests.
+//! Gives canned replies on E2B's routes for building and sharing templates, which the gateway does
+//! not serve. Nothing is built, so tests of these commands check the requests.
 
 use serde_json::json;
 
 use super::{Request, Response, reply};
 use crate::Result;
 
-/// `None` for a request that is not its own.
+/// Answers a request, or returns `None` if it is for some other API.
 pub fn answer(request: &Request) -> Option<Result<Response>> {
     let route: Vec<_> = request.uri().path().split('/').skip(1).collect();
     Some(match (request.method().as_str(), &route[..]) {

@@ -1,4 +1,6 @@
-//! Things that go wrong on the way, and canned replies.
+//! The faults that a step can have the proxy inject: error statuses, resets, stalls, cut streams
+//! and canned replies. A [`Fault`] picks requests by a pattern, and its [`Effect`] says what
+//! happens to them.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -14,8 +16,8 @@ use crate::{
     expect::{Variables, expand},
 };
 
-/// Longer than any step may take.
-const FOR_EVER: Duration = Duration::from_secs(600);
+/// How long a stall lasts, which is longer than any step may take.
+const STALL_DURATION: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -102,13 +104,15 @@ impl Fault {
         }
     }
 
-    pub(super) fn strike(&mut self, request: &Seen) -> Option<Self> {
+    /// Counts `request` if it matches, and returns the fault if it applies to this one.
+    pub(super) fn select(&mut self, request: &Seen) -> Option<Self> {
         Regex::new(&self.request).ok()?.find(&request.to_string())?;
         self.matched += 1;
         (self.matched > self.skip && (self.times == 0 || self.matched <= self.skip + self.times))
             .then(|| self.clone())
     }
 
+    /// Returns the pattern if the fault has not been applied to any request.
     pub(super) fn unused(&self) -> Option<String> {
         (self.matched <= self.skip).then(|| self.request.clone())
     }
@@ -117,13 +121,14 @@ impl Fault {
         self,
         served: impl Future<Output = Result<Response>>,
     ) -> Result<Response> {
-        // The pause lets what came before reach the client, so it must not begin until that has been sent.
+        // The pause lets the kept part reach the client before the cut. It is inside the stream, so
+        // that it begins only once that part has been sent.
         let is_cut = matches!(self.effect, Effect::CutAfter(_) | Effect::CutAfterBytes(_));
         let ending = futures::stream::once(async move {
             tokio::time::sleep(if is_cut {
                 Duration::from_millis(300)
             } else {
-                FOR_EVER
+                STALL_DURATION
             })
             .await;
             Err(axum::Error::new("cut"))
@@ -177,13 +182,13 @@ impl Fault {
                 if self.served {
                     served.await?;
                 }
-                instead(effect).await
+                canned_response(effect).await
             }
         }
     }
 }
 
-async fn instead(effect: Effect) -> Result<Response> {
+async fn canned_response(effect: Effect) -> Result<Response> {
     match effect {
         Effect::Status(status) => {
             let mut response = reply(status, &json!({"code": status, "message": "injected"}))?;
@@ -211,7 +216,7 @@ async fn instead(effect: Effect) -> Result<Response> {
             .header("etag", "v1")
             .body(std::fs::read(path)?.into())?),
         Effect::Stall => {
-            tokio::time::sleep(FOR_EVER).await;
+            tokio::time::sleep(STALL_DURATION).await;
             Err("stalled".into())
         }
         _ => Err("reset".into()),

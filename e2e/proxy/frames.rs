@@ -1,4 +1,5 @@
-//! Connect's envelopes: a flag byte, four bytes of length, and the payload.
+//! Builds and splits the envelopes of a Connect stream, so that the proxy can change or cut a
+//! stream between messages. An envelope is a flag byte, four bytes of length, and the payload.
 
 use axum::body::Body;
 use bytes::{BufMut, Bytes, BytesMut};
@@ -12,7 +13,7 @@ pub fn envelope(flag: u8, payload: &[u8]) -> Bytes {
     frame.freeze()
 }
 
-/// Each whole envelope of a body, as its flag and its payload.
+/// Returns each whole envelope of a body, as its flag and its payload.
 pub fn split(body: Body) -> impl Stream<Item = Result<(u8, Bytes), axum::Error>> {
     futures::stream::try_unfold(
         (body.into_data_stream(), BytesMut::new()),

@@ -1,5 +1,6 @@
-//! Alibaba's two template APIs and Container Registry's. It checks each signature and refuses a loose
-//! body, as the service does. It "builds" a template by pulling the image into the server's store.
+//! A mock of Alibaba's two template APIs and of Container Registry's API. Like the real service, it
+//! checks each signature and refuses a body with unknown fields. It "builds" a template by pulling
+//! the image into the store of `abx serve`.
 
 use std::{
     collections::BTreeMap,
@@ -48,7 +49,7 @@ const FIELDS: [(&str, &str); 9] = [
 pub struct Management {
     abx: PathBuf,
     server_home: PathBuf,
-    /// Has the registry's certificate.
+    /// The directory that has the registry's certificate.
     certificates: PathBuf,
     /// The account may use generation 2 on the old service.
     allowlisted: bool,
@@ -71,7 +72,7 @@ impl Management {
         }
     }
 
-    /// `None` for a request that is not its own.
+    /// Answers a request, or returns `None` if it is for some other API.
     pub fn answer(&self, request: &Request) -> Option<Result<Response>> {
         request.headers().get("x-acs-version")?;
         let header = |name: &str| {
@@ -183,7 +184,7 @@ impl Management {
                     && sandbox["steps"].is_null()
                     && body["name"].is_null() =>
             {
-                // The last build's end stays on show until the new one has ended.
+                // The previous build's final status is reported until the new build has ended.
                 self.build(known(id).ok_or((404, "TemplateNotFound"))?, &body)
             }
             _ => return Err(INVALID),
@@ -280,7 +281,8 @@ fn query(request: &Request) -> BTreeMap<String, String> {
     serde_urlencoded::from_str(request.uri().query().unwrap_or_default()).unwrap_or_default()
 }
 
-/// Written apart from abx's signer. Alibaba's own SDK must pass it too.
+/// Verifies a request's signature. This shares no code with abx's signer, and a scenario checks
+/// that it accepts Alibaba's own SDK.
 fn is_signed<'a>(request: &'a Request, host: &'a str, header: impl Fn(&str) -> &'a str) -> bool {
     let sha = |bytes: &[u8]| hex::encode(digest::digest(&digest::SHA256, bytes).as_ref());
     let mac = |algorithm, text: String| {

@@ -36,9 +36,10 @@ pub use self::{
 };
 use crate::Result;
 
-/// Under `.test`, so that no real host could be reached if the proxy were passed by.
+/// The profile's domain. It is under `.test`, so a request that bypassed the proxy would reach no
+/// real host.
 pub const DOMAIN: &str = "cn-hangzhou.alibaba.test";
-/// Under a domain with this label, the Alibaba profile plays Agent Sandbox, the successor.
+/// Under a domain with this label, the profile imitates Agent Sandbox, Alibaba's newer service.
 const SUCCESSOR_LABEL: &str = ".sandbox.";
 pub const SUCCESSOR_DOMAIN: &str = "cn-hangzhou.sandbox.alibaba.test";
 /// One of the service's real domains, for the scenarios in which abx must recognise it.
@@ -63,7 +64,8 @@ struct State {
 }
 
 impl Proxy {
-    /// `alibaba` says whether the account is on the allowlists.
+    /// Starts a proxy to `upstream`. With `alibaba` it imitates Alibaba Cloud, and the value says
+    /// whether the account may pause sandboxes and take snapshots.
     pub fn start(
         runtime: &tokio::runtime::Runtime,
         upstream: SocketAddr,
@@ -108,7 +110,8 @@ impl Proxy {
         self.state.seen.lock().unwrap().clone()
     }
 
-    /// A fault that never struck would make its scenario prove nothing.
+    /// Returns the pattern of a fault that no request met. Its step would prove nothing, and so
+    /// fails.
     pub fn unused_fault(&self) -> Option<String> {
         self.state
             .faults
@@ -154,12 +157,12 @@ async fn handle(
     let (head, body) = request.into_parts();
     let request = Request::from_parts(head, body.collect().await?.to_bytes());
     let seen = Seen::of(&request);
-    let struck = state
+    let fault = state
         .faults
         .lock()
         .unwrap()
         .iter_mut()
-        .find_map(|fault| fault.strike(&seen));
+        .find_map(|fault| fault.select(&seen));
     state.seen.lock().unwrap().push(seen);
     let served = async {
         if let Some(answer) = state
@@ -178,7 +181,7 @@ async fn handle(
             None => forward(state.upstream, request).await,
         }
     };
-    match struck {
+    match fault {
         Some(fault) => fault.apply(served).await,
         None => served.await,
     }
@@ -234,7 +237,7 @@ async fn edit_json(
     Ok(Response::from_parts(head, edited.unwrap_or(bytes).into()))
 }
 
-/// The certificate of the made-up authority, as PEM.
+/// Returns the certificate of the tests' own certificate authority, as PEM.
 pub fn authority() -> &'static str {
     &TLS.0
 }

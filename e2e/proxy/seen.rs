@@ -1,4 +1,5 @@
-//! A request as the proxy saw it, decoded, so that codecs and key order make no difference.
+//! Records a request for the proxy's log, which scenarios and the differential harness check. The
+//! body is decoded, so that neither the codec nor the order of keys affects a comparison.
 
 use std::fmt;
 
@@ -16,7 +17,7 @@ const DECODED_UP_TO: usize = 512 << 10;
 pub struct Seen {
     pub method: String,
     pub path: String,
-    /// Sorted, and decoded once.
+    /// The query parameters, sorted and percent-decoded once.
     pub query: Vec<(String, String)>,
     /// The names of the credentials that it carried, and the user.
     pub identity: Vec<String>,

@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
+# `doctor`: checks this machine's settings, provider and tools.
 types:
   Finding:
     about: One check of this machine.

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# What abx tells agents and shells about itself.
+# The commands that describe abx itself: its schema for agents, and completion for shells.
 types:
   CommandSchema:
     about: A command, or a group with its commands.

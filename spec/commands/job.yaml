@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# Commands that are left running in a sandbox.
+# The `job` commands, which leave a command running in a sandbox and come back to it.
 shared:
   - &job {name: job, type: string, help: {en: Job id, zh: 任务 ID}}
   - &owner {name: --user, short: u, type: string, help: {en: User that the job runs as, zh: 运行该任务的用户}}

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# Running commands.
+# `exec`: runs a command in a sandbox.
 shared:
   - &command
     name: command

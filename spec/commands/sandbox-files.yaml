@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# Files in a sandbox.
+# The `sandbox files` commands, which list, move and remove files in a sandbox.
 shared:
   - &path {name: --path, short: p, type: remote-path, required: true, help: {en: "Path in the sandbox; relative to the user's home", zh: 沙箱中的路径；相对路径以用户主目录为起点}}
   - &files {profile: extension, needs: files.rw}

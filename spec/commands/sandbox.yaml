@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# The life of a sandbox. Options, stdout and exit status are those of E2B CLI 2.20.0.
+# Creating, listing, pausing and ending sandboxes. Options, stdout and exit status are those of E2B CLI 2.20.0.
 shared:
   - &not_found {404: {error: sandbox_not_found}}
   - &format {name: --format, short: f, type: output-format, default: pretty, help: {en: Output format, zh: 输出格式}}

@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
+# `serve`: offers a provider to other clients, over E2B's protocol.
 types:
   Served:
     about: Where the gateway listens.

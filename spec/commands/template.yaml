@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# Starting a template project, and finding other people's.
+# Starting a template project, and installing templates from the catalogue.
 shared:
   - &token
     name: --token

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# `up`: a sandbox with a name.
+# `up`: creates a sandbox with a name, or reuses the one that has it.
 types:
   NamedSandbox:
     about: The sandbox of a name.

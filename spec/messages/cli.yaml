@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about parsing the command line, prompts and output.
+# Errors and messages about parsing the command line, prompts and output.
 errors:
   aborted:
     code: General

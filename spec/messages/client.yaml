@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about requests to a service.
+# Errors and messages about requests to a service.
 errors:
   forbidden:
     code: AccessDenied

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about checked values, and in several areas alike.
+# Errors and messages about checked values, and in several areas alike.
 errors:
   system_failure:
     code: General

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about `deploy`, images and registered templates.
+# Errors and messages about `deploy`, images and registered templates.
 errors:
   no_team:
     code: General

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about transfers, `sync` and `once`.
+# Errors and messages about transfers, `sync` and `once`.
 errors:
   sync_needs_directory:
     code: Usage

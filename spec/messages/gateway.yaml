@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about the gateway, `serve` and local sandboxes.
+# Errors and messages about the gateway, `serve` and local sandboxes.
 errors:
   cannot_listen:
     code: General

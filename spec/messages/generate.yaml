@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about `create --prompt`.
+# Errors and messages about `create --prompt`.
 errors:
   adoption_refused:
     code: Usage

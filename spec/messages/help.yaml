@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about help and the reference pages.
+# Errors and messages about help and the reference pages.
 messages:
   heading_usage:
     en: Usage

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about background jobs.
+# Errors and messages about background jobs.
 errors:
   sandbox_ended:
     code: CommandResultUnknown

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about the MCP server and its tools.
+# Errors and messages about the MCP server and its tools.
 errors:
   mcp_did_not_start:
     code: General

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about providers and plugins.
+# Errors and messages about providers and plugins.
 errors:
   no_case_matches:
     code: General

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about sandboxes, their commands and their ports.
+# Errors and messages about sandboxes, their commands and their ports.
 errors:
   autoresume_needs_pause:
     code: Usage

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about settings, their files and `doctor`.
+# Errors and messages about settings, their files and `doctor`.
 errors:
   value_needed:
     code: Usage

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about template projects: manifests, Dockerfiles, scaffolds and the catalogue.
+# Errors and messages about template projects: manifests, Dockerfiles, scaffolds and the catalogue.
 errors:
   file_in_the_way:
     code: General

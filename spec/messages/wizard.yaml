@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/messages.json
-# What abx says about the questions of `config init`.
+# Errors and messages about the questions of `config init`.
 messages:
   wizard_intro:
     en: Press Enter to keep the value in brackets or to skip, and Ctrl-C to leave without saving.
