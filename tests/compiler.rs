@@ -78,6 +78,12 @@ fn errors_name_the_file_the_line_and_the_fix() {
             "get_sandbx".into(),
         ),
         (
+            "a call that follows another outside envd",
+            PROBE,
+            "call: {",
+            "call: {first: {operation: envd.process.list}, ".into(),
+        ),
+        (
             "an unknown parameter",
             PROBE,
             "sandboxID:",
@@ -242,7 +248,7 @@ fn errors_name_the_file_the_line_and_the_fix() {
             "{table: core}".into(),
         ),
     ];
-    let told = cases.map(|(what, file, old, new): (_, _, _, String)| {
+    let report = |(what, file, old, new): (_, _, _, String)| {
         let error = compile(file, old, &new).expect_err(what);
         assert!(error.contains(file), "{what}: {error}");
         // The lists grow with the spec.
@@ -250,6 +256,11 @@ fn errors_name_the_file_the_line_and_the_fix() {
             "# {what}\n{}\n",
             error.split(" The choices are").next().unwrap()
         )
+    };
+    // Each case compiles the whole spec, so they run side by side.
+    let told = std::thread::scope(|scope| {
+        let threads = cases.map(|case| scope.spawn(move || report(case)));
+        threads.map(|thread| thread.join().unwrap())
     });
     insta::assert_snapshot!(told.join("\n"));
 }

@@ -6,6 +6,8 @@
 //! that cannot start any token") where a person needs "this line is indented with a tab". The line
 //! itself is never quoted, because it may hold a secret.
 
+use std::sync::LazyLock;
+
 use regex::Regex;
 
 use self::Format::{Json, Toml, Yaml};
@@ -176,15 +178,27 @@ pub fn explain_toml(
 
 /// Returns the explanation of the first entry of [`CAUSES`] that matches.
 fn usual_cause(format: Format, line: &str, parser_message: &str) -> Option<String> {
+    // Compiling the patterns takes far longer than matching them, so do it once.
+    static PATTERNS: LazyLock<Vec<[Option<Regex>; 2]>> = LazyLock::new(|| {
+        let compile = |cause: &Cause| {
+            [cause.parser_message, cause.line].map(|pattern| Regex::new(pattern).ok())
+        };
+        CAUSES.iter().map(compile).collect()
+    });
     let parser_message = parser_message.to_lowercase();
-    let matches =
-        |pattern: &str, text: &str| Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(text));
-    let mut causes = CAUSES
+    let matches = |pattern: &Option<Regex>, text: &str| {
+        pattern
+            .as_ref()
+            .is_some_and(|pattern| pattern.is_match(text))
+    };
+    let (found, _) = CAUSES
         .iter()
-        .filter(|cause| cause.formats.contains(&format));
-    let found = causes.find(|cause| {
-        matches(cause.parser_message, &parser_message) && matches(cause.line, line)
-    })?;
+        .zip(&*PATTERNS)
+        .find(|(cause, [of_message, of_line])| {
+            cause.formats.contains(&format)
+                && matches(of_message, &parser_message)
+                && matches(of_line, line)
+        })?;
     Some((found.explanation)())
 }
 
