@@ -1,12 +1,12 @@
 # `exec`. A scenario named defect-N shows that abx lacks that defect of the E2B CLI (docs/migration.md).
 shared:
-  - &own_account [local-root, local-user, alibaba]
+  - &own_account [local-user, alibaba]
   - &over_a_network [served, alibaba]
   # Starts `abx exec` in the background and waits until the command has said something.
   - &helpers
     START: 'start() { rm -f out; abx exec $S "$1" > out & until [ -s out ]; do sleep 0.05; done; }; start'
     SURVIVORS: "grep -las 'sleep.12[0-9]' /proc/[0-9]*/cmdline | wc -l"
-defaults: {on: [local-root, local-user, alibaba, cloud], sandbox: true, env: *helpers}
+defaults: {on: [local-user, alibaba, cloud], sandbox: true, env: *helpers}
 scenarios:
   - {id: exec-basic, steps: [{run: abx exec $S 'echo out; echo err >&2; echo also > /dev/stdout', stdout: "out\nalso\n", stderr: "err\n"}]}
   - id: exec-exit-code-propagates

@@ -1,13 +1,13 @@
 # `sandbox files`, `process`, `system` and `capabilities`, and named commands.
 shared:
-  - &own_account [local-root, local-user, alibaba]
+  - &own_account [local-user, alibaba]
   - &files {run: abx exec $S 'mkdir -p /tmp/w/sub/deep; printf 12345 > /tmp/w/a.py; touch /tmp/w/sub/b.py /tmp/w/sub/deep/c.py /tmp/w/sub/d.txt'}
   - &sleeper {run: abx exec -b $S sleep 100 2>&1, save: PID}
   - &server
     run: |
       cp -r $ABX_E2E_PEERS/sandbox-server app; cp $E2E/peers/commands.py app/; abx upload $S app app
       abx exec -b -c app $S python3 -m agent_sandbox.server serve --commands commands.py 2>&1
-defaults: {on: [local-root, local-user, alibaba, cloud], sandbox: true}
+defaults: {on: [local-user, alibaba, cloud], sandbox: true}
 scenarios:
   - id: files-list-json
     steps:

@@ -1,11 +1,14 @@
 # 429, 503, a reset and a stall at each request of each command.
+# The Alibaba profile is added for `create`, to cover HTTPS, and for the commands that reach envd, whose
+# requests differ there. The others send the same requests on both tiers.
 shared:
+  - &both [served, alibaba]
   - &at_most_one {run: abx -q list | wc -l, stdout: "1\n"}
   - &tree {run: 'mkdir -p tree/sub; echo one > tree/a; echo two > tree/sub/b; chmod +x tree/a'}
-defaults: {on: [served, alibaba], allowlisted: true, sandbox: true}
+defaults: {on: [served], allowlisted: true, sandbox: true}
 scenarios:
-  - {id: create, sandbox: false, strays: 1, sweep: {run: abx create -d, stdout: {like: '^\S+\n$'}}, after_success: [*at_most_one]}
-  - {id: once, sandbox: false, strays: 1, sweep: {run: abx once echo hi, stdout: "hi\n"}}
+  - {id: create, on: *both, sandbox: false, strays: 1, sweep: {run: abx create -d, stdout: {like: '^\S+\n$'}}, after_success: [*at_most_one]}
+  - {id: once, on: *both, sandbox: false, strays: 1, sweep: {run: abx once echo hi, stdout: "hi\n"}}
   - {id: list, sweep: {run: abx list, stdout: {has: ['${S}']}}}
   - {id: info, sweep: {run: abx info $S, stdout: {has: ['State: running']}}}
   - {id: kill, sweep: {run: abx kill $S}, after_success: [{run: abx -q list, stdout: ''}]}
@@ -24,7 +27,8 @@ scenarios:
     sweep: {run: abx sandbox snapshot delete $SNAP}
     after_success: [{run: abx -q sandbox snapshot list, stdout: ''}]
   - id: exec
+    on: *both
     sweep: {run: abx exec $S 'echo ran >> runs; tr a-z A-Z' <<< input, stdout: "INPUT\n"}
     after_success: [{run: abx exec $S cat runs, stdout: "ran\n"}]
-  - {id: upload, steps: [*tree], sweep: {run: abx upload $S tree/a a}, after_success: [{run: abx exec $S 'test -x a && cat a', stdout: "one\n"}]}
-  - {id: download, sweep: {run: abx download $S /etc/hostname got >/dev/null && cat got, stdout: "sandbox\n"}}
+  - {id: upload, on: *both, steps: [*tree], sweep: {run: abx upload $S tree/a a}, after_success: [{run: abx exec $S 'test -x a && cat a', stdout: "one\n"}]}
+  - {id: download, on: *both, sweep: {run: abx download $S /etc/hostname got >/dev/null && cat got, stdout: "sandbox\n"}}

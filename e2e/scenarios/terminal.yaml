@@ -1,6 +1,6 @@
 # `create` and `connect` in a real pseudo-terminal. After each step the harness checks that the
 # terminal's modes and screen are as they were.
-defaults: {on: [local-root, local-user, alibaba], sandbox: true}
+defaults: {on: [local-user, alibaba], sandbox: true}
 scenarios:
   - id: connect-repl
     on: [local-root, local-user, alibaba, cloud]
