@@ -1,16 +1,23 @@
-//! Compiles `spec/` into Rust sources under `OUT_DIR`.
+//! Compiles `spec/` into Rust sources under `OUT_DIR`, and builds the program behind a local
+//! sandbox's `sudo`.
 
 #[path = "src/codegen/clients.rs"]
 mod clients;
 #[path = "src/codegen/mod.rs"]
 mod codegen;
 
-use std::{env, fs, path::PathBuf, process::ExitCode};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::{Command, ExitCode},
+};
 
 use quote::quote;
 
+const RUN_AS: &str = "src/drivers/local/jail/sudo/run_as.rs";
+
 fn main() -> ExitCode {
-    for input in codegen::INPUTS {
+    for input in codegen::INPUTS.into_iter().chain([RUN_AS]) {
         println!("cargo::rerun-if-changed={input}");
     }
     match generate() {
@@ -41,5 +48,29 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
     for (name, tokens) in sources {
         fs::write(out.join(name), prettyplease::unparse(&syn::parse2(tokens)?))?;
     }
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
+        build_run_as(&out)?;
+    }
     clients::envd(&root, &out)
+}
+
+/// Builds `run-as` as a static program with no C library, which Cargo cannot do for a part of a
+/// package.
+fn build_run_as(out: &Path) -> Result<(), Box<dyn std::error::Error>> {
+    let mut rustc = Command::new(env::var("RUSTC")?);
+    rustc
+        .args([RUN_AS, "--edition=2024", "--target", &env::var("TARGET")?])
+        .args(["-Copt-level=s", "-Clto", "-Cpanic=abort", "-Cstrip=symbols"])
+        .arg("-Crelocation-model=static")
+        // For musl, rustc would add the C library's start-up files by itself.
+        .args((env::var("CARGO_CFG_TARGET_ENV")? == "musl").then_some("-Clink-self-contained=no"))
+        .args(["-Clink-arg=-nostartfiles", "-Clink-arg=-static"])
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .arg("-o")
+        .arg(out.join("run-as"));
+    let output = rustc.output()?;
+    match output.status.success() {
+        true => Ok(()),
+        false => Err(String::from_utf8_lossy(&output.stderr).into()),
+    }
 }

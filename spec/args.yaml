@@ -85,3 +85,44 @@ allow-host:
   help:
     en: 'Let it reach only these: a name, *.domain, an address or a CIDR range. Repeatable'
     zh: 只允许访问这些主机：域名、*.域名、IP 地址或 CIDR 网段。可重复
+
+mount:
+  name: --mount
+  type: string
+  many: true
+  value_name: HOST:PATH[:ro|:rw]
+  suggests: files
+  help:
+    en: Show a directory or file of this machine in the sandbox, read-only unless :rw. Repeatable
+    zh: 将本机的目录或文件挂载到沙箱中；不加 :rw 时为只读。可重复
+
+memory:
+  name: --memory
+  type: string
+  value_name: SIZE
+  help:
+    en: Memory limit, such as 512M or 4G
+    zh: 内存上限，例如 512M 或 4G
+
+cpus:
+  name: --cpus
+  type: number
+  value_name: N
+  help:
+    en: CPU limit, in cores
+    zh: CPU 上限，以核心数计
+
+disk:
+  name: --disk
+  type: string
+  value_name: SIZE
+  help:
+    en: Soft limit on what it writes; beyond it, its processes are frozen
+    zh: 写入量的软上限；超过后其中的进程会被冻结
+
+nested:
+  name: --nested
+  type: flag
+  help:
+    en: Let it make namespaces of its own, as Chromium, bubblewrap and Podman do
+    zh: 允许沙箱创建自己的命名空间，Chromium、bubblewrap 和 Podman 需要此选项

@@ -22,7 +22,7 @@
 features: [
   sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
   process.manage, pty, files.rw, files.watch, files.transfer, code.interpret, templates.read, templates.build,
-  ports.url, ports.domain, storage.mount, network.vpc, sessions,
+  ports.url, ports.domain, storage.mount, network.vpc, sessions, sandbox.machine,
 ]
 
 # What `config init` offers, in this order. The first is for new accounts.
@@ -89,4 +89,7 @@ providers:
     ]
     code_template: base
     scaffold: *generic
-    features: *all
+    features: [
+      sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
+      process.manage, pty, files.rw, templates.read, templates.build, ports.url, sandbox.machine,
+    ]

@@ -5,6 +5,10 @@ ABX_CONTAINER_ENGINE:
   en: The program that builds images; otherwise docker, or podman
   zh: 用于构建镜像的程序；未设置时使用 docker 或 podman
 
+ABX_HOME:
+  en: The directory of settings, plugins and local sandboxes, in place of ~/.abx
+  zh: 存放配置、插件和本地沙箱的目录，用于代替 ~/.abx
+
 ABX_LANG:
   en: "Language of messages: en or zh"
   zh: 消息的语言：en 或 zh

@@ -7,12 +7,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import forks
 import growth
 import idle
 import peers
 from measure import output
 
-PARTS = ["idle", "peers", "growth"]
+PARTS = ["idle", "forks", "peers", "growth"]
 
 
 def main() -> None:
@@ -33,6 +34,8 @@ def main() -> None:
         try:
             if "idle" in parts:
                 idle.compare()
+            if "forks" in parts:
+                forks.compare()
             served(parts, installed)
         finally:
             output("abx", "--provider", "local", "kill", "--all")

@@ -11,6 +11,7 @@ UNSHARE, CLONE, KEYCTL, BPF, PERF, SETNS, SOCKET, IOCTL = {
 }[os.uname().machine]
 CALLS = {
     "unshare-user": (UNSHARE, 0x10000000),
+    "unshare-network": (UNSHARE, 0x40000000),
     "clone-user": (CLONE, 0x10000000 | 0x200),
     "clone3": (435, 0, 0),
     "keyctl": (KEYCTL, -1),

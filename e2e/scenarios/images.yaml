@@ -4,7 +4,7 @@ shared:
     run: |
       mkdir tiny; cat > tiny/Dockerfile <<'END'
       FROM busybox
-      RUN mkdir -p /old/inner /opt/bin /srv; echo x > /old/inner/x; echo x > /gone; echo 'echo tool' > /opt/bin/tool; chmod +x /opt/bin/tool
+      RUN mkdir -p /old/inner /opt/bin /srv; echo x > /old/inner/x; echo x > /gone; echo 'echo tool' > /opt/bin/tool; chmod 4755 /opt/bin/tool
       RUN rm -r /gone /old; mkdir /old; echo y > /old/y; ln /old/y /old/same; chown 1000:1000 /srv
       ENV PATH=/opt/bin:/bin GREETING=hi
       USER 1000:1000
@@ -23,19 +23,22 @@ scenarios:
       - {run: abx create node --detach, creates: N}
       - {run: abx run $N node -a 'code=console.log(6 * 7)', stdout: "42\n"}
       - {run: abx once -t minimal -- 'python3 -c "import agent_sandbox"; pwd', stdout: "/app\n"}
+      - run: abx once -t minimal -u user -- 'sudo -u root true' 2>&1 | grep -c denied; abx once -t minimal -- 'sudo apt-get update && sudo apt-get install -y libuv1' >/dev/null 2>&1
+        stdout: "1\n"
       - {run: ls ~/.abx/local/layers/*/fs/root/opt/wheels -d | wc -l, stdout: "1\n"}
   - id: deploy-minimal-template
     steps:
       - *tiny
       - {run: abx --ci deploy tiny, json: {TemplateID: tiny, BuildID: N/A, ACR Image: 'localhost/abx/tiny:latest', Status: ready}}
       - {run: abx create tiny --detach, creates: S}
-      - {run: abx exec $S 'wget -qO- 127.0.0.1:8000; tool; id -u; pwd; ls /old; ls /gone /bin/bash /usr 2>&1 | wc -l', stdout: "hi\ntool\n1000\n/srv\nsame\ny\n3\n"}
+      - {run: abx exec $S 'wget -qO- 127.0.0.1:8000; tool; id -u; pwd; ls /old; ls /gone /bin/bash 2>&1 | wc -l', stdout: "hi\ntool\n1000\n/srv\nsame\ny\n2\n"}
+      - {run: abx exec $S '/usr/bin/sudo id -u; stat -c %a /opt/bin/tool', stdout: "0\n4755\n"}
       - {run: abx exec -u root $S 'rm /bin/wget; echo z > /old/y'; abx once -t tiny -- 'ls /bin/wget; cat /old/y', stdout: "/bin/wget\ny\n"}
       - {run: abx sandbox snapshot create $S -n saved >/dev/null; abx deploy tiny -a saved --cpu 1, status: 2, stderr: {has: [have no effect, a snapshot], lacks: ['[1/2]']}}
       - {run: abx template delete tiny -y, stdout: {has: [Deleting sandbox template tiny]}}
       - {run: abx exec $S tool; abx kill $S >/dev/null, stdout: "tool\n"}
+      - {run: abx once -t saved -- 'cat /old/y; tool; id -u'; abx sandbox snapshot delete saved >/dev/null, stdout: "z\ntool\n1000\n"}
       - *no_layers
-      - {run: abx once -t saved -- 'cat /old/y; tool; id -u', stdout: "z\ntool\n1000\n"}
   - id: two-projects-of-one-name-deploy-at-once
     steps:
       - run: |
@@ -93,7 +96,7 @@ scenarios:
       - {run: abx template from-image $REGISTRY/u$UID/frames -n frames, status: 1, stderr: {has: [docker-credential-test, E7022]}}
       - {run: rm -r ~/.docker}
       - {run: cp ~/login .env; PATH=$(dirname $(command -v abx)) abx --json template from-image $REGISTRY/u$UID/both -n both, json: {TemplateID: both, Message: ready}}
-      - {run: abx once -t both -- 'echo $FROM > /bin/new; cat /bin/new; test ! -e /bin/ls -a ! -e /etc/hidden', stdout: "image\n"}
+      - {run: abx once -t both -- 'echo $FROM > /bin/new; cat /bin/new; test ! -e /bin/ls -a ! -e /etc/hidden && id -u', stdout: "image\n0\n"}
       - {run: abx -q template list | cut -f2; abx template info both | grep layers, stdout: "base\nboth\nlayers: 2\n"}
       - {run: abx template from-image $REGISTRY/u$UID/absent -n x, status: 4, stderr: {has: [E2001]}}
       - {run: abx template from-image $REGISTRY/u$UID/lie -n x, status: 1, stderr: {has: [not what its digest says]}}

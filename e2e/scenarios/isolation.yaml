@@ -1,5 +1,5 @@
 # The promises of docs/isolation.md, by the names that it gives. Whatever a sandbox is asked to
-# reach here, the scenario has set up itself.
+# reach here, the scenario has set up itself. Root is reached through sudo, as code in a sandbox reaches it.
 defaults: {on: [local-root, local-user], sandbox: true}
 scenarios:
   - id: files
@@ -8,15 +8,18 @@ scenarios:
       - {run: 'mkdir -p ~/.abx; echo hunter2 | tee ~/secret > ~/.abx/note; CALLER_SECRET=hunter2 abx create -d 7< ~/secret', creates: S}
       - {run: abx create -d, creates: T}
       - {run: abx exec $T 'echo hunter2 > /tmp/theirs'; abx exec $S 'ls -A /home /home/user /tmp; whoami; hostname', stdout: "/home:\nuser\n\n/home/user:\n\n/tmp:\nuser\nsandbox\n"}
-      - run: abx exec -u root $S "env; cat /proc/*/environ $HOME/secret $HOME/.abx/note /proc/*/fd/7 /proc/1/root/$HOME/secret /tmp/theirs; ls /etc /etc/ssl; true" 2>/dev/null
-        stdout: {has: [passwd], lacks: [hunter2, shadow, ssh, private, machine-id]}
-      - {run: abx exec -u root $S 'cat /proc/keys /proc/cmdline; ls /proc/self/fd | xargs', stdout: "0 1 2 3\n"}
+      - run: abx exec $S sudo sh -c "env; cat /proc/*/environ $HOME/secret $HOME/.abx/note /proc/*/fd/7 /proc/1/root/$HOME/secret /tmp/theirs; ls /etc /etc/ssh /etc/ssl/private; true" 2>/dev/null
+        stdout: {has: [passwd], lacks: [hunter2, ssh_host, .key, machine-id]}
+      - {run: abx exec $S sudo sh -c 'cat /proc/keys /proc/cmdline; ls /proc/self/fd | xargs', stdout: "0 1 2 3\n"}
       - {run: rm ~/.abx/note}
   - id: host-files-stay-as-they-are
     steps:
-      - {run: "abx exec -u root $S 'mount -o remount,bind,rw /usr; umount /usr; touch /usr/x'", status: 1, stderr: {has: [Read-only file system]}}
-      - {run: touch f; abx upload $S f /usr/x, status: 1, stderr: {has: [Read-only file system]}}
-      - {run: abx exec -u root $S 'mkdir /app && echo ok > /etc/own && awk 1 /etc/own', stdout: "ok\n"}
+      - run: |
+          before=$(stat -c '%a %Y %Z' /usr/bin/{env,yes} /etc/alternatives; ls /usr)
+          abx exec $S sudo sh -c 'mount -o remount,bind,rw /usr; umount /usr; chmod 777 /usr/bin/env; echo x >> /usr/bin/yes' 2>&1 | wc -l
+          abx exec $S sudo sh -c 'rm /usr/bin/yes && touch /usr/x /etc/alternatives/x && mkdir /app && ls /usr/x'
+          [ "$before" = "$(stat -c '%a %Y %Z' /usr/bin/{env,yes} /etc/alternatives; ls /usr)" ] && abx once test -e /usr/bin/yes -a ! -e /usr/x
+        stdout: {like: '^[4-9]\n/usr/x\n$'}
   - id: the-file-api-stays-inside
     steps:
       - {run: 'echo mine > ~/secret; abx exec $S "ln -s $HOME out; ln -s ../../../../../../../../..$HOME up; ln -s /proc/1/root$HOME first"'}
@@ -26,7 +29,7 @@ scenarios:
     steps:
       - run: |
           sleep 100 & trap 'kill $!' EXIT
-          abx exec -u root $S "cat /proc/[0-9]*/comm; kill -0 $! 2>/dev/null || echo unseen; kill -9 1; head -c1 /proc/1/mem 2>&1 | grep -o denied"; kill -0 $!
+          abx exec $S sudo bash -c "cat /proc/[0-9]*/comm; kill -0 $! 2>/dev/null || echo unseen; kill -9 1 2>/dev/null; head -c1 /proc/1/mem 2>&1 | grep -o denied"; kill -0 $!
         stdout: "abx-guest\nbash\nunseen\ndenied\n"
       - run: for kind in user mnt pid net ipc uts cgroup; do [ $(readlink /proc/self/ns/$kind) != $(abx exec $S readlink /proc/self/ns/$kind) ] || echo shared $kind; done
         stdout: ''
@@ -46,21 +49,21 @@ scenarios:
           else:
               reach(*sys.argv[1:])
           END
-          abx upload $S sockets.py /tmp/ >/dev/null; python3 sockets.py $PWD/socket abx exec -u root $S python3 /tmp/sockets.py
+          abx upload $S sockets.py /tmp/ >/dev/null; python3 sockets.py $PWD/socket abx exec $S sudo python3 /tmp/sockets.py
         stdout: 'True True True False False False '
   - id: the-terminal
     steps:
-      - run: abx exec -u root $S 'echo typed > /dev/tty || echo none; [ -t 0 -o -t 1 -o -t 2 ] || ls /dev/pts' 2>/dev/null
+      - run: abx exec $S sudo sh -c 'echo typed > /dev/tty || echo none; [ -t 0 -o -t 1 -o -t 2 ] || ls /dev/pts' 2>/dev/null
         terminal: []
         stdout: {has: [none, ptmx], lacks: [typed]}
   - id: privileges
     needs: [/usr/bin/python3]
     steps:
-      - run: abx exec -u root $S 'grep -E "^(NoNewPrivs|Seccomp|CapBnd):" /proc/self/status | xargs; awk "\$2 == 0" /proc/self/uid_map'
-        stdout: "CapBnd: 00000000000c04fb NoNewPrivs: 1 Seccomp: 2\n"
-      - run: abx exec -u root $S python3 < $E2E/peers/syscalls.py | xargs
-        stdout: "unshare-user EPERM clone-user EPERM clone3 ENOSYS keyctl EPERM bpf EPERM perf EPERM io_uring ENOSYS setns EPERM vsock EPERM type EPERM type-with-high-bits EPERM\n"
-      - {run: abx provider info local, stdout: {has: [no new privileges, seccomp, 2048 processes]}}
+      - run: for root in "-u root $S" "$S sudo"; do abx exec $root sh -c 'grep -E "^(Seccomp|CapBnd|CapEff):" /proc/self/status | xargs; awk "\$2 == 0" /proc/self/uid_map'; done | uniq
+        stdout: "CapEff: 00000000000c04fb CapBnd: 00000000000c04fb Seccomp: 2\n"
+      - run: abx exec $S sudo python3 < $E2E/peers/syscalls.py | xargs
+        stdout: "unshare-user EPERM unshare-network EPERM clone-user EPERM clone3 ENOSYS keyctl EPERM bpf EPERM perf EPERM io_uring ENOSYS setns EPERM vsock EPERM type EPERM type-with-high-bits EPERM\n"
+      - {run: abx provider info local, stdout: {has: [no privilege on the host, seccomp, 2048 processes]}}
   - id: state-is-closed-to-others
     on: [local-root]
     needs: [setpriv]

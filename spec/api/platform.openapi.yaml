@@ -318,6 +318,28 @@ components:
         metadata: &pairs {type: object, additionalProperties: {type: string}}
         envVars: *pairs
         volumeMounts: &mounts {type: array, items: {$ref: '#/components/schemas/VolumeMount'}}
+        abxMachine: &machine {$ref: '#/components/schemas/Machine'}
+
+    Machine:
+      type: object
+      description: Mounts and limits. abx's gateway takes them only from a command in its own process
+      x-origin: abx
+      properties:
+        mounts: {type: array, items: {$ref: '#/components/schemas/HostMount'}}
+        memoryMB: *count
+        cpus: {type: number, format: double}
+        diskMB: *count
+        nested: *switch
+        memoryCgroup: {type: boolean, description: 'In a reply, whether a control group enforces the memory limit'}
+        cpuCgroup: {type: boolean, description: The same for the CPU limit}
+
+    HostMount:
+      type: object
+      required: [source, target]
+      properties:
+        source: *text
+        target: *text
+        writable: *switch
 
     AutoResume:
       type: object
@@ -397,6 +419,7 @@ components:
         allowInternetAccess: *switch
         domain: *text
         abxEnvd: *abxEnvd
+        abxMachine: *machine
         network: {$ref: '#/components/schemas/Network'}
         lifecycle: {$ref: '#/components/schemas/Lifecycle'}
 

@@ -4,7 +4,7 @@ types:
   Finding:
     about: One check of this machine.
     fields:
-      check: {type: string, about: '`settings`, `provider`, `credentials`, `endpoint`, `namespaces`, `cgroups`, `plugin`, `template` or `engine`.'}
+      check: {type: string, about: '`settings`, `provider`, `credentials`, `endpoint`, `namespaces`, `sudo`, `overlays`, `cgroups`, `plugin`, `template` or `engine`.'}
       status: {type: string, about: '`ok`, `fail`, or `warn` for what only some commands need.'}
       detail: {type: string}
       mend: {type: 'string?'}

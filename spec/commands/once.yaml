@@ -37,6 +37,11 @@ commands:
       - {name: --timeout, type: seconds, min: 1, max: 604800, value_name: SECONDS, help: {en: 'Stop the command after this long, and exit with 124', zh: 超过此时长后终止命令，并以 124 退出}}
       - {name: --tty, type: flag, help: {en: Run it in a terminal, zh: 在终端中运行}}
       - {name: --keep, type: flag, help: {en: Keep the sandbox and print its id on stderr, zh: 保留沙箱，并在标准错误中输出其 ID}}
+      - {use: mount}
+      - {use: memory}
+      - {use: cpus}
+      - {use: disk}
+      - {use: nested}
       - {use: no-network}
       - {use: allow-host}
     examples:

@@ -60,7 +60,8 @@ types:
   Protections:
     about: What is in force for a local sandbox, beside its namespaces.
     fields:
-      separate_users: {type: boolean, about: "Its root and its user have ids of their own, and not the caller's."}
+      separate_users: {type: boolean, about: "Its root and its user have different ids, and root's is not the caller's."}
+      overlays: {type: boolean, about: 'Its root is made of layers, so root can install packages and forks share files.'}
       seccomp: {type: boolean}
       memory: {type: string, about: '`cgroup`, or `rlimit`, which holds for each process by itself.'}
       memory_mb: {type: integer}

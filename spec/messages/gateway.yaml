@@ -85,17 +85,17 @@ messages:
     en: 'rlimit: for each process, not in all'
     zh: rlimit：针对单个进程，而非总量
   limits_summary:
-    en: '{{ mb }} MiB ({{ memory }}), {{ most }} processes ({{ processes }}), CPU ({{ cpu }}), no limit on disk'
-    zh: '{{ mb }} MiB（{{ memory }}）、{{ most }} 个进程（{{ processes }}）、CPU（{{ cpu }}），磁盘不限'
+    en: '{{ mb }} MiB ({{ memory }}), {{ most }} processes ({{ processes }}), CPU ({{ cpu }}), disk (polled)'
+    zh: '{{ mb }} MiB（{{ memory }}）、{{ most }} 个进程（{{ processes }}）、CPU（{{ cpu }}）、磁盘（轮询）'
   users_shared:
     en: root and user both have your id
     zh: root 和 user 都使用您的 ID
   users_separate:
-    en: root and user have ids of their own
-    zh: root 和 user 各有独立的 ID
+    en: root and user have different ids
+    zh: root 和 user 使用不同的 ID
   isolation_summary:
-    en: namespaces, no new privileges, {{ seccomp }}; {{ users }}
-    zh: 命名空间、禁止提权、{{ seccomp }}；{{ users }}
+    en: namespaces, no privilege on the host, {{ seccomp }}; {{ users }}
+    zh: 命名空间、在宿主机上没有特权、{{ seccomp }}；{{ users }}
   serving:
     en: Serving provider {{ provider }} at {{ url }}. Press Ctrl-C to stop.
     zh: 正在 {{ url }} 上提供 {{ provider }} 的服务。按 Ctrl-C 停止。
@@ -136,5 +136,5 @@ messages:
     en: 'its ready command did not succeed in {{ seconds }} s: {{ cause }}'
     zh: 就绪命令在 {{ seconds }} 秒内未能成功：{{ cause }}
   no_overlay:
-    en: 'the file system of ~/.abx cannot hold an overlay, as ext4, XFS and Btrfs can: {{ cause }}'
-    zh: ~/.abx 所在的文件系统不支持 overlay（ext4、XFS 和 Btrfs 支持）：{{ cause }}
+    en: 'the file system of ~/.abx cannot hold an overlay, as ext4, XFS and Btrfs can; ABX_HOME moves it: {{ cause }}'
+    zh: ~/.abx 所在的文件系统不支持 overlay（ext4、XFS 和 Btrfs 支持），可用 ABX_HOME 更换位置：{{ cause }}

@@ -91,9 +91,9 @@ messages:
     zh: 可以访问
   delegate_cgroups:
     en: >-
-      For limits on a whole local sandbox, run abx through 'systemd-run --user --scope -p Delegate=yes' or, with cgroups
-      of version 1, as root.
-    zh: 要限制整个本地沙箱的资源，请通过“systemd-run --user --scope -p Delegate=yes”运行 abx；使用 cgroup v1 时，请以 root 运行。
+      For limits on a whole local sandbox, abx needs your own systemd ('loginctl enable-linger' starts it) and cgroups of
+      version 2. With version 1, run it as root.
+    zh: 要限制整个本地沙箱的资源，abx 需要您自己的 systemd 实例（可用“loginctl enable-linger”启动）和 cgroup v2；使用 cgroup v1 时，请以 root 运行。
   examine_plugin:
     en: "'abx provider doctor {{ id }}' shows each step."
     zh: “abx provider doctor {{ id }}”会显示每一步的结果。

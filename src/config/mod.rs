@@ -173,8 +173,12 @@ impl Settings {
         plugins: &dyn PluginKeys,
         warn: impl Fn(String),
     ) -> Result<Self> {
-        let directory = std::env::home_dir().filter(|home| !home.as_os_str().is_empty());
-        let directory = directory.and_then(|home| std::path::absolute(home.join(".abx")).ok());
+        let home = std::env::home_dir().filter(|home| !home.as_os_str().is_empty());
+        let chosen = crate::base::variable::Variable::Home
+            .value_os()
+            .map(PathBuf::from);
+        let directory = chosen.or_else(|| Some(home?.join(".abx")));
+        let directory = directory.and_then(|directory| std::path::absolute(directory).ok());
         let options = options
             .into_iter()
             .map(|(key, value)| (key.info(), value))
@@ -271,7 +275,7 @@ impl Settings {
         });
     }
 
-    /// Returns the path of `~/.abx`, which need not exist yet.
+    /// Returns the path of `~/.abx`, or `ABX_HOME`. It need not exist yet.
     pub fn directory(&self) -> Result<&Path> {
         self.directory.as_deref().ok_or_else(error::no_home)
     }

@@ -65,6 +65,7 @@ pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDeta
         allow_internet_access: None,
         domain: Some(DOMAIN.into()),
         abx_envd: None,
+        abx_machine: None,
         network: None,
         envd_access_token: Some(token),
         lifecycle: None,

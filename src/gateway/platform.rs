@@ -14,7 +14,7 @@ use http::{StatusCode, request::Parts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Driver, creation, driver, listing, not_served, templates};
+use super::{Driver, creation, driver, listing, not_served, routing::FromNetwork, templates};
 use crate::{
     base::{
         Error, Result, error, messages,
@@ -59,8 +59,13 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
 
 async fn create<D: Driver>(
     driver: DriverState<D>,
+    from_network: Option<Extension<FromNetwork>>,
     JsonBody(mut request): JsonBody<types::NewSandbox>,
 ) -> Result<Response> {
+    // A mount would let a client of `serve` read any of the host's files.
+    if from_network.is_some() && request.abx_machine.is_some() {
+        return Err(error::machine_needs_command_line().with_status(400));
+    }
     request.timeout = Some(checked_lifetime(
         request.timeout.filter(|seconds| *seconds != 0),
     )?);
@@ -71,8 +76,14 @@ async fn create<D: Driver>(
         .into_response())
 }
 
-async fn describe<D: Driver>(driver: DriverState<D>, PathId(id): PathId) -> Result<Response> {
-    Ok(Json(sandbox_json(&driver.get(&id).await?)?).into_response())
+async fn describe<D: Driver>(
+    driver: DriverState<D>,
+    from_network: Option<Extension<FromNetwork>>,
+    PathId(id): PathId,
+) -> Result<Response> {
+    let mut detail = driver.get(&id).await?;
+    detail.abx_machine.take_if(|_| from_network.is_some());
+    Ok(Json(sandbox_json(&detail)?).into_response())
 }
 
 async fn kill<D: Driver>(driver: DriverState<D>, PathId(id): PathId) -> Result<StatusCode> {

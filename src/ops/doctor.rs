@@ -81,6 +81,22 @@ pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
                 .map(|protections| provider::isolation(&protections)),
         );
         if let Ok(protections) = protections {
+            match protections.separate_users {
+                true => findings.add("sudo", OK, messages::sudo_works(), None),
+                false => findings.add(
+                    "sudo",
+                    WARN,
+                    messages::sudo_is_pretended(),
+                    Some(messages::get_id_range()),
+                ),
+            }
+            match protections.overlays {
+                true => findings.add("overlays", OK, messages::overlays_work(), None),
+                false => {
+                    let detail = messages::overlays_missing(settings.directory()?.display());
+                    findings.add("overlays", WARN, detail, Some(messages::move_state()));
+                }
+            }
             let has_all_cgroups = [
                 &protections.memory,
                 &protections.processes,

@@ -253,6 +253,7 @@ impl Driver for PluginDriver {
         };
         let unsupported_options = [
             (request.auto_pause == Some(true), "autoPause"),
+            (request.abx_machine.is_some(), "abxMachine"),
             (
                 request
                     .volume_mounts

@@ -5,7 +5,7 @@
 use std::{
     fs::{self, File},
     io::{self, Seek, Write},
-    os::unix::net::UnixStream,
+    os::unix::{fs::MetadataExt, net::UnixStream},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -19,7 +19,9 @@ use super::{
         self, Job, Plan,
         supervisor::{CONFIRM, ControlReply, ControlRequest},
     },
+    jail::{host_mounts, search_path},
     linux::{cgroups, ids::Ids, remove_tree::remove_tree},
+    machine::resolved,
     state::store::{self, CONTROL_SOCKET, RECORD, Record},
 };
 use crate::base::{Result, Timestamp, error, locked, values::SandboxRef};
@@ -117,10 +119,8 @@ impl Local {
         // Retry with a single id, unless layers or files already belong to the range.
         if started.is_err()
             && record.ids != Ids::Single
-            && record
-                .image
-                .as_ref()
-                .is_none_or(|image| image.layers.is_empty())
+            && record.image_layers().is_empty()
+            && record.root.layers.is_empty()
             && !rustix::process::geteuid().is_root()
             && !directory.join(store::FILES).exists()
         {
@@ -141,38 +141,32 @@ impl Local {
         archive: Option<&File>,
         is_new: bool,
     ) -> Result<UnixStream> {
-        let job = || {
-            // Hide abx's state directory and its parent, which is normally the user's home.
-            let hidden = self
-                .sandboxes
-                .ancestors()
-                .skip(2)
-                .take(2)
-                .filter_map(|path| path.canonicalize().ok())
+        let job = |pid| {
+            let state_directory = self.state_directory().to_owned();
+            let hidden: Vec<_> = [Some(state_directory), std::env::home_dir()]
+                .iter()
+                .flatten()
+                .map(|path| resolved(path))
                 .collect();
             let directory = self.sandboxes.join(&record.id);
-            let layers = record
-                .image
-                .iter()
-                .flat_map(|image| &image.layers)
-                .map(|name| self.layers().join(name))
-                .collect();
-            let upstream = Upstream::from_environment();
-            let authorities = Certificates::files();
-            let cgroups = cgroups::create(&directory, &record.limits);
+            let is_roots = |path: &Path| path.metadata().is_ok_and(|found| found.uid() == 0);
+            let mut writable_mounts = record.mounts.iter().filter(|mount| mount.is_writable);
             Job::Supervise(Box::new(Plan {
-                record: record.clone(),
+                record: record.clone().upgraded(),
+                search_path: search_path::choose(record, &hidden),
+                cgroups: cgroups::create(&directory, &record.limits, pid),
                 directory,
-                layers,
                 hidden,
-                cgroups,
-                upstream,
-                authorities,
+                upstream: Upstream::from_environment(),
+                authorities: Certificates::files(),
+                forbids_setuid_files: writable_mounts.any(|mount| is_roots(&mount.source)),
                 has_archive: archive.is_some(),
                 is_new,
             }))
         };
-        let (mut child, channel) = helper::start_connected(job, record.ids, lock, archive).await?;
+        let idmapped = host_mounts::clone_for_root(record, lock).await?;
+        let (mut child, channel) =
+            helper::start_connected(job, record.ids, lock, archive, &idmapped).await?;
         let mut children = locked(&self.children);
         children.retain(|_, reaper| !reaper.is_finished());
         children.insert(
@@ -239,9 +233,7 @@ impl Local {
             ControlRequest::Kill => remove_directory(directory, &lock, Some(record.ids))
                 .await
                 .map(|()| ControlReply::Done)?,
-            ControlRequest::SetTimeout { .. } | ControlRequest::Pause { .. } => {
-                ControlReply::IsPaused
-            }
+            _ => ControlReply::IsPaused,
         }))
     }
 
@@ -253,16 +245,9 @@ impl Local {
         }
     }
 
-    /// Returns whether any sandbox uses exactly these layers. It stops at the first match, so that
-    /// killing many sandboxes of one image does not read every record for each of them.
-    pub(super) fn any_sandbox_has(&self, layers: &[String]) -> bool {
-        let directories = fs::read_dir(&self.sandboxes)
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut records =
-            directories.filter_map(|entry| store::read_record::<Record>(&entry.path()).ok()?);
-        records.any(|record| record.image.is_some_and(|image| image.layers == layers))
+    /// Returns `~/.abx`, or the directory that `ABX_HOME` names.
+    pub(super) fn state_directory(&self) -> &Path {
+        self.sandboxes.ancestors().nth(2).unwrap_or(&self.sandboxes)
     }
 
     /// Returns a function for `map_err` that reports an I/O error with the path of the driver's
@@ -287,9 +272,9 @@ pub async fn remove_directory(directory: &Path, lock: &File, ids: Option<Ids>) -
     cgroups::remove_leftover(directory).map_err(error::local_state_failed)?;
     if remove_tree(directory).is_err() && directory.exists() {
         let ids = ids.unwrap_or_else(Ids::available);
-        let mut child = match helper::start(|| Job::DeleteFiles, ids, lock, None).await {
+        let mut child = match helper::start(Job::DeleteFiles, ids, lock, None).await {
             Err(_) if ids != Ids::Single => {
-                helper::start(|| Job::DeleteFiles, Ids::Single, lock, None).await?
+                helper::start(Job::DeleteFiles, Ids::Single, lock, None).await?
             }
             started => started?,
         };

@@ -14,8 +14,10 @@ mod guest;
 mod helper;
 mod images;
 mod jail;
+mod layers;
 mod lifecycle;
 mod linux;
+mod machine;
 mod protections;
 mod snapshots;
 mod state;
@@ -32,6 +34,7 @@ use self::{
     lifecycle::Found,
     linux::{ids::Ids, limits::Limits},
     state::{
+        root::Root,
         snapshots::Snapshots,
         store::{FORMAT, Record},
     },
@@ -49,7 +52,7 @@ use crate::{
     gateway::{self, DOMAIN, Driver},
 };
 
-/// The built-in template. It has no image, and shares the host's system directories read-only.
+/// The built-in template. It has no image, and lies on top of the host's system directories.
 const BASE_TEMPLATE: &str = "base";
 /// The envd version reported to clients: the first one of which the guest has every client-facing
 /// feature.
@@ -76,6 +79,29 @@ impl Local {
             limits: Limits::from_settings(settings),
             children: Mutex::default(),
         })
+    }
+
+    /// Gives a new record the files and variables of a template or a snapshot. Returns the archive
+    /// of a snapshot that has one.
+    fn start_from(&self, name: &str, record: &mut Record) -> Result<Option<std::fs::File>> {
+        if let Some(template) = self.template(name)? {
+            record.env = template.env;
+            record.ids = template.ids;
+            record.image = Some(template.image);
+            record.root.host_directories.clear();
+            return Ok(None);
+        }
+        let snapshot = self.snapshots.find(name).map_err(self.state_error())?;
+        let snapshot = snapshot.ok_or_else(|| error::template_not_found(name))?;
+        let archive = self
+            .snapshots
+            .open_archive(&snapshot)
+            .map_err(self.state_error())?;
+        record.env = snapshot.env;
+        record.ids = snapshot.ids.unwrap_or(record.ids);
+        record.image = snapshot.image;
+        record.root = snapshot.root;
+        Ok(archive)
     }
 
     /// Finds a sandbox, and fails if it is paused.
@@ -131,6 +157,14 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
         image: None,
         network: Rules::default(),
         limits: Limits::default(),
+        root: Root {
+            is_layered: true,
+            host_directories: jail::host_directories::available(),
+            ..Root::default()
+        },
+        mounts: Vec::new(),
+        is_nested: false,
+        cgroups: Vec::new(),
     })
 }
 
@@ -204,26 +238,12 @@ impl Driver for Local {
             limits: self.limits.clone()?,
             ..new_record(request.template_id, request.timeout.unwrap_or(LIFETIME))?
         };
-        if self.template(&name)?.is_some() {
-            // Keep the layers from being removed until the sandbox's record refers to them. The
-            // template may have been deleted before we got the lock, so read it again.
-            _layers_lock = Some(self.lock_layers_shared()?);
-            let template = self
-                .template(&name)?
-                .ok_or_else(|| error::template_not_found(&name))?;
-            record.env = template.env;
-            record.ids = template.ids;
-            record.image = Some(template.image);
-        } else if name != BASE_TEMPLATE {
-            let snapshot = self
-                .snapshots
-                .find(&name)
-                .map_err(self.state_error())?
-                .ok_or_else(|| error::template_not_found(&name))?;
-            archive = Some(self.snapshots.open(&snapshot).map_err(self.state_error())?);
-            record.env = snapshot.env;
-            record.image = snapshot.image;
+        if name != BASE_TEMPLATE {
+            // Keep the layers from being removed until the sandbox's record names them.
+            _layers_lock = Some(self.lock_layers().await?);
+            archive = self.start_from(&name, &mut record)?;
         }
+        self.apply_machine(&mut record, request.abx_machine.unwrap_or_default())?;
         // Hosts that the request allows stay reachable, because allow rules win over deny rules.
         if record.image.as_ref().is_some_and(|image| image.no_internet) {
             record.network.deny_everywhere();
@@ -244,6 +264,7 @@ impl Driver for Local {
             auto_resume: Some(record.auto_resume),
         });
         let token = record.token.clone();
+        let abx_machine = Some(machine::describe(&record));
         let Rules { allow, deny } = record.network.clone();
         let allow_internet_access =
             Some(!allow.is_empty() || !deny.iter().any(|range| range == EVERYWHERE));
@@ -259,6 +280,7 @@ impl Driver for Local {
             allow_internet_access,
             network,
             lifecycle,
+            abx_machine,
             abx_envd: Some(true),
             ..detail
         })
@@ -266,23 +288,17 @@ impl Driver for Local {
 
     async fn list(&self) -> Result<Vec<types::ListedSandbox>> {
         let capacity = guest::capacity();
-        Ok(self
-            .all()
-            .await?
-            .into_iter()
-            .map(|found| listed_sandbox(found.record, capacity))
-            .collect())
+        let found = self.all().await?;
+        // A sandbox that has reached its deadline leaves its frozen layers behind.
+        self.remove_unused_layers().await;
+        let listed = |found: Found| listed_sandbox(found.record, capacity);
+        Ok(found.into_iter().map(listed).collect())
     }
 
     async fn kill(&self, id: &SandboxRef) -> Result<()> {
-        let (record, _) = self.control(id, ControlRequest::Kill).await?;
+        self.control(id, ControlRequest::Kill).await?;
         self.reap(id).await;
-        if record
-            .image
-            .is_some_and(|image| !self.any_sandbox_has(&image.layers))
-        {
-            self.remove_unused_layers().await;
-        }
+        self.remove_unused_layers().await;
         Ok(())
     }
 
@@ -290,7 +306,10 @@ impl Driver for Local {
         let (record, reply) = self
             .control(id, ControlRequest::Connect { seconds })
             .await?;
-        Ok((connection_details(record), reply == ControlReply::Woken))
+        Ok((
+            connection_details(record),
+            matches!(reply, ControlReply::Woken),
+        ))
     }
 
     async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()> {
@@ -360,7 +379,7 @@ fn listed_sandbox(record: Record, capacity: guest::Capacity) -> types::ListedSan
         }),
         cpu_count: Some(capacity.within(&record.limits).cpus.into()),
         memory_mb: Some(record.limits.memory_mb as i64),
-        disk_size_mb: Some(0),
+        disk_size_mb: Some(record.limits.disk_mb.unwrap_or(0) as i64),
         envd_version: Some(ENVD_VERSION.into()),
         metadata: Some(record.metadata),
         volume_mounts: Some(Vec::new()),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Local, guest,
+    lifecycle::Found,
     linux::{cgroups::Controller, ids::Ids, limits::Rlimits},
     new_record,
     state::store::Record,
@@ -33,14 +34,13 @@ impl Local {
             ..new_record(super::BASE_TEMPLATE.into(), 60)?
         };
         let record = self.launch(record, None).await?.confirm();
-        let in_force = wire::get_json(
-            &self.sandboxes.join(&record.id),
-            &record,
-            guest::PROTECTIONS_ROUTE,
-        )
-        .await;
-        self.kill(&record.id.parse().map_err(error::local_state_failed)?)
-            .await?;
+        let id = record.id.parse().map_err(error::local_state_failed)?;
+        // Read the record again, since the supervisor may have fallen back on a flat root.
+        let Found {
+            record, directory, ..
+        } = self.find(&id).await?;
+        let in_force = wire::get_json(&directory, &record, guest::PROTECTIONS_ROUTE).await;
+        self.kill(&id).await?;
         let ActiveProtections {
             cgroups,
             restraint,
@@ -56,6 +56,7 @@ impl Local {
         };
         Ok(Protections {
             separate_users: record.ids != Ids::Single,
+            overlays: record.root.is_layered,
             seccomp: has_seccomp,
             memory: enforced_by(Controller::Memory, restraint.data.map(|_| "rlimit")),
             memory_mb: record.limits.memory_mb as i64,

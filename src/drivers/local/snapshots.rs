@@ -1,13 +1,19 @@
-//! Forks and snapshots of local sandboxes. Both start from an archive of the sandbox's files, which
-//! the guest (its pid 1) writes. `state/snapshots.rs` stores a snapshot's archive and record.
+//! Forks and snapshots of local sandboxes. For both, the sandbox's supervisor freezes its files into
+//! layers (`helper/commit.rs`). A snapshot is a record that names those layers, and a fork is a new
+//! sandbox on top of them.
+
+use std::fs::File;
 
 use async_trait::async_trait;
 
 use super::{
-    BASE_TEMPLATE, Local, connection_details, guest, images,
+    BASE_TEMPLATE, Local, connection_details,
+    helper::supervisor::{ControlReply, ControlRequest},
+    images::Image,
     lifecycle::{Found, Unconfirmed},
     new_record,
     state::{
+        root::Root,
         snapshots::{Snapshot, without_default_tag},
         store::{FORMAT, Record},
     },
@@ -19,40 +25,72 @@ use crate::{
     gateway::Snapshots,
 };
 
-#[async_trait]
-impl Snapshots for Local {
-    async fn fork(
+/// Where a guest of format 1 serves all of its files as a tar archive.
+const ARCHIVE_ROUTE: &str = "/abx/archive";
+
+/// A sandbox's files at one moment.
+struct FrozenFiles {
+    record: Record,
+    root: Root,
+    image: Option<Image>,
+    /// Holds the files instead of `root`, for a sandbox that has run since before an upgrade.
+    archive: Option<File>,
+}
+
+impl Local {
+    /// Call it with the layers locked, until a record names those that it returns.
+    async fn freeze_files(&self, id: &SandboxRef) -> Result<FrozenFiles> {
+        let Found {
+            record, directory, ..
+        } = self.find_running(id).await?;
+        if record.format == 1 {
+            let archive = tempfile::tempfile_in(&directory).map_err(self.state_error())?;
+            let archive = wire::save(&directory, &record, ARCHIVE_ROUTE, archive).await;
+            return Ok(FrozenFiles {
+                root: Root::default(),
+                image: record.image.as_ref().map(Image::flattened),
+                archive: Some(archive.map_err(self.state_error())?),
+                record,
+            });
+        }
+        match self.control(id, ControlRequest::Commit).await? {
+            (record, ControlReply::Committed(root)) => Ok(FrozenFiles {
+                root,
+                image: record.image.clone(),
+                archive: None,
+                record,
+            }),
+            _ => Err(error::sandbox_paused(id)),
+        }
+    }
+
+    async fn start_copies(
         &self,
         id: &SandboxRef,
         count: i64,
         seconds: i64,
     ) -> Result<Vec<types::ForkResult>> {
-        let Found {
-            record: original,
-            directory,
-            ..
-        } = self.find_running(id).await?;
-        let archive = tempfile::tempfile_in(&directory).map_err(self.state_error())?;
-        let archive = wire::save(&directory, &original, guest::ARCHIVE_ROUTE, archive)
-            .await
-            .map_err(self.state_error())?;
+        let _layers_lock = self.lock_layers().await?;
+        let frozen = self.freeze_files(id).await?;
         let mut copies = Vec::new();
         for _ in 0..count {
-            let mut metadata = original.metadata.clone();
-            let env = original.env.clone();
-            let network = original.network.clone();
-            // A name identifies one sandbox, so a copy does not inherit it.
-            metadata.remove(NAME_KEY);
-            let image = original.image.as_ref().map(images::Image::flattened);
-            let record = Record {
-                metadata,
-                env,
-                image,
-                network,
-                limits: original.limits,
-                ..new_record(original.template.clone(), seconds)?
+            let fresh = new_record(frozen.record.template.clone(), seconds)?;
+            let mut record = Record {
+                format: FORMAT,
+                id: fresh.id,
+                token: fresh.token,
+                started_at: fresh.started_at,
+                end_at: fresh.end_at,
+                timeout: seconds,
+                auto_pause: false,
+                auto_resume: false,
+                root: frozen.root.clone(),
+                image: frozen.image.clone(),
+                ..frozen.record.clone()
             };
-            copies.push(self.launch(record, Some(&archive)).await);
+            // A name identifies one sandbox, so a copy does not inherit it.
+            record.metadata.remove(NAME_KEY);
+            copies.push(self.launch(record, frozen.archive.as_ref()).await);
         }
         // No copy is confirmed until all are made, so a fork that is interrupted leaves none behind.
         let confirm = |copy: Result<Unconfirmed>| match copy.map(Unconfirmed::confirm) {
@@ -71,6 +109,42 @@ impl Snapshots for Local {
         Ok(copies.into_iter().map(confirm).collect())
     }
 
+    async fn store_snapshot(
+        &self,
+        id: &SandboxRef,
+        name: Option<String>,
+    ) -> Result<types::Snapshot> {
+        let _layers_lock = self.lock_layers().await?;
+        let frozen = self.freeze_files(id).await?;
+        let snapshot = Snapshot {
+            format: FORMAT,
+            id: format!("s{}", random_hex::<10>()?),
+            name,
+            sandbox: frozen.record.id,
+            env: frozen.record.env,
+            image: frozen.image,
+            ids: frozen.archive.is_none().then_some(frozen.record.ids),
+            root: frozen.root,
+        };
+        let added = self.snapshots.add(&snapshot, frozen.archive);
+        added.map_err(self.state_error())?;
+        Ok(snapshot.to_api())
+    }
+}
+
+#[async_trait]
+impl Snapshots for Local {
+    async fn fork(
+        &self,
+        id: &SandboxRef,
+        count: i64,
+        seconds: i64,
+    ) -> Result<Vec<types::ForkResult>> {
+        let copies = self.start_copies(id, count, seconds).await;
+        self.remove_unused_layers().await;
+        copies
+    }
+
     async fn create_snapshot(
         &self,
         id: &SandboxRef,
@@ -83,27 +157,9 @@ impl Snapshots for Local {
         {
             return Err(error::invalid_request("name", messages::name_reserved()).with_status(400));
         }
-        let Found {
-            record, directory, ..
-        } = self.find_running(id).await?;
-        let id = format!("s{}", random_hex::<10>()?);
-        let sandbox = record.id.clone();
-        let env = record.env.clone();
-        let image = record.image.as_ref().map(images::Image::flattened);
-        let snapshot = Snapshot {
-            format: FORMAT,
-            id,
-            name,
-            sandbox,
-            env,
-            image,
-        };
-        let write_archive = |file| wire::save(&directory, &record, guest::ARCHIVE_ROUTE, file);
-        self.snapshots
-            .add(&snapshot, write_archive)
-            .await
-            .map_err(self.state_error())?;
-        Ok(snapshot.to_api())
+        let snapshot = self.store_snapshot(id, name).await;
+        self.remove_unused_layers().await;
+        snapshot
     }
 
     async fn list_snapshots(

@@ -52,7 +52,11 @@ impl Templates for Local {
             return self.remove_template(&template).await;
         }
         if let Some(snapshot) = self.snapshots.find(name).map_err(self.state_error())? {
-            return self.snapshots.delete(&snapshot).map_err(self.state_error());
+            self.snapshots
+                .delete(&snapshot)
+                .map_err(self.state_error())?;
+            self.remove_unused_layers().await;
+            return Ok(());
         }
         // `DELETE /templates/tags` is another route, so a template of that name is deleted as `tags:default`.
         let template = self

@@ -28,6 +28,7 @@ use crate::{
         sandbox::{
             jobs::JobRef,
             lifecycle::{self, Session},
+            machine::Machine,
             network::Egress,
             process_tree::{ProcessTree, Stdin, TIMED_OUT, start_line},
             variables::Variables,
@@ -70,9 +71,18 @@ pub async fn once(
     command: &[String],
     options: OnceOptions,
     variables: Variables,
+    machine: Machine,
     egress: Egress,
 ) -> Result<()> {
-    once::run(ctx, command, &options, variables.read(ctx)?, &egress).await
+    once::run(
+        ctx,
+        command,
+        &options,
+        variables.read(ctx)?,
+        &machine,
+        &egress,
+    )
+    .await
 }
 
 pub async fn job_logs(ctx: &Context, job: JobRef, follow: bool) -> Result<()> {

@@ -20,6 +20,7 @@ use crate::{
         files::once::{FailedDownload, OnceOptions, Transfers, report_failure},
         sandbox::{
             lifecycle::{self, Lifecycle, Session},
+            machine::Machine,
             network::Egress,
         },
     },
@@ -36,6 +37,7 @@ pub async fn run(
     command: &[String],
     options: &OnceOptions,
     env: Pairs,
+    machine: &Machine,
     egress: &Egress,
 ) -> Result<()> {
     let screen = options.tty.then(|| Screen::find(ctx)).transpose()?;
@@ -54,10 +56,11 @@ pub async fn run(
         timeout: Some(lease),
         ..Lifecycle::default()
     };
-    let request = lifecycle::request(&options.template, &lifecycle, &sandbox_env)?;
-    let sandbox = service
-        .sandbox(&signals.shield(egress.create(ctx, request)).await?)?
-        .as_user(options.user.as_deref());
+    let mut request = lifecycle::request(&options.template, &lifecycle, &sandbox_env)?;
+    request.abx_machine = machine.request(ctx)?;
+    let created = signals.shield(egress.create(ctx, request)).await?;
+    machine.warn_of_weak_limits(ctx, &created).await;
+    let sandbox = service.sandbox(&created)?.as_user(options.user.as_deref());
     let once_run = OnceRun {
         ctx,
         sandbox: &sandbox,

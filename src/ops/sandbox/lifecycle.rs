@@ -66,6 +66,7 @@ pub(crate) fn request(
         metadata: None,
         network: None,
         volume_mounts: None,
+        abx_machine: None,
     })
 }
 

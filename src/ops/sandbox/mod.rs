@@ -3,8 +3,10 @@
 //! the MCP server build on the `pub(crate)` ones.
 
 pub mod capabilities;
+pub mod copies;
 pub mod jobs;
 pub mod lifecycle;
+pub mod machine;
 pub mod names;
 pub mod network;
 pub mod ports;

@@ -39,9 +39,8 @@ impl Egress {
         mut request: types::NewSandbox,
     ) -> Result<types::Sandbox> {
         let Some(allowed) = self.allowed()? else {
-            return lifecycle::submit(ctx, &request).await;
+            return create_checked(ctx, &request).await;
         };
-        let provider = ctx.provider()?;
         request.allow_internet_access = Some(!allowed.is_empty());
         let allow_out = (!allowed.is_empty()).then_some(allowed);
         let deny_out = Some(vec![EVERYWHERE.into()]);
@@ -50,29 +49,39 @@ impl Egress {
             deny_out,
             ..Default::default()
         });
-        let created = lifecycle::submit(ctx, &request).await?;
-
-        // Read the rules back, because a service that does not support them still accepts the
-        // request.
-        let api = &ctx.service()?.api;
-        let failure = match api.get_sandbox(&created.sandbox_id).await {
-            Ok(detail) if denies_by_default(&detail) => return Ok(created),
-            Ok(_) => error::rules_not_confirmed(provider.id),
-            Err(failure) => failure.into(),
-        };
-        if let Err(cause) = lifecycle::remove(ctx, &created.sandbox_id).await {
-            ctx.out
-                .warn(messages::removal_failed(&created.sandbox_id, cause));
-        }
-        Err(failure)
+        create_checked(ctx, &request).await
     }
 }
 
-/// Whether the service reports that the sandbox can reach only hosts that are explicitly allowed.
-fn denies_by_default(detail: &types::SandboxDetail) -> bool {
-    let mut denied = detail
-        .network
+/// Creates a sandbox. If the request closes its network and the service does not confirm that, this
+/// removes the sandbox again and fails.
+pub(crate) async fn create_checked(
+    ctx: &Context,
+    request: &types::NewSandbox,
+) -> Result<types::Sandbox> {
+    let created = lifecycle::submit(ctx, request).await?;
+    if !denies_by_default(request.allow_internet_access, &request.network) {
+        return Ok(created);
+    }
+    // Read the rules back, because a service that does not support them still accepts the request.
+    let failure = match ctx.service()?.api.get_sandbox(&created.sandbox_id).await {
+        Ok(detail) if denies_by_default(detail.allow_internet_access, &detail.network) => {
+            return Ok(created);
+        }
+        Ok(_) => error::rules_not_confirmed(ctx.provider()?.id),
+        Err(failure) => failure.into(),
+    };
+    if let Err(cause) = lifecycle::remove(ctx, &created.sandbox_id).await {
+        ctx.out
+            .warn(messages::removal_failed(&created.sandbox_id, cause));
+    }
+    Err(failure)
+}
+
+/// Whether a sandbox can reach only hosts that are explicitly allowed.
+fn denies_by_default(has_internet: Option<bool>, network: &Option<types::Network>) -> bool {
+    let mut denied = network
         .iter()
         .flat_map(|network| network.deny_out.iter().flatten());
-    detail.allow_internet_access == Some(false) || denied.any(|range| range == EVERYWHERE)
+    has_internet == Some(false) || denied.any(|range| range == EVERYWHERE)
 }

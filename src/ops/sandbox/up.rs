@@ -9,7 +9,9 @@
 use std::time::{Duration, Instant};
 
 use super::{
+    copies,
     lifecycle::{self, Lifecycle},
+    machine::{self, Machine},
     names::{at_most_one, find_by_name, id_of, looks_like_an_id},
     network::Egress,
     variables::Variables,
@@ -27,6 +29,7 @@ use crate::{
         api::types::{self, ListedSandbox},
     },
     context::Context,
+    providers::Feature,
 };
 
 /// The metadata key for the hosts that a sandbox may reach, so that a later `up` can compare its rules.
@@ -37,12 +40,21 @@ const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(2);
 /// How often `up` starts again because the sandbox that it had chosen has gone.
 const MAX_ATTEMPTS: u32 = 3;
 
+/// The options of `abx up` that no other command has.
+pub struct UpOptions {
+    pub template: Option<TemplateRef>,
+    /// The sandbox of `--from`.
+    pub source: Option<SandboxRef>,
+    pub keep: bool,
+    pub timeout: i64,
+    pub metadata: Pairs,
+}
+
 /// The sandbox that the user asked for, after the arguments have been checked.
-struct SandboxSpec<'a> {
+struct SandboxSpec {
     name: SandboxRef,
-    template: Option<TemplateRef>,
-    timeout: i64,
-    metadata: &'a Pairs,
+    options: UpOptions,
+    machine: Option<types::Machine>,
     env: Pairs,
     egress: Egress,
     /// The value of [`NETWORK_KEY`], if the network is restricted.
@@ -53,9 +65,8 @@ struct SandboxSpec<'a> {
 pub async fn up(
     ctx: &Context,
     name: &str,
-    template: Option<TemplateRef>,
-    timeout: i64,
-    metadata: &Pairs,
+    options: UpOptions,
+    machine: Machine,
     variables: Variables,
     egress: Egress,
 ) -> Result<NamedSandbox> {
@@ -69,11 +80,13 @@ pub async fn up(
     let rules = egress
         .allowed()?
         .map(|hosts| format!("only {}", hosts.join(" ")).trim().to_owned());
+    if options.keep {
+        ctx.require(Feature::SandboxPause)?;
+    }
     let spec = SandboxSpec {
         name,
-        template,
-        timeout,
-        metadata,
+        options,
+        machine: machine.request(ctx)?,
         env,
         egress,
         rules,
@@ -94,6 +107,7 @@ pub async fn up(
             gone.push(existing.sandbox_id);
         }
         let created = create(ctx, &spec).await?;
+        machine.warn_of_weak_limits(ctx, &created).await;
         let id = &created.sandbox_id;
         let is_kept = resolve_race(ctx, &spec.name, &created, &gone).await;
         if is_kept.map_err(|error| error.noting(messages::sandboxes_exist(id)))? {
@@ -129,17 +143,18 @@ async fn find_existing(
 }
 
 /// Renews and claims the sandbox. Returns false if it has ended, or its creator is withdrawing it.
-async fn reuse(ctx: &Context, spec: &SandboxSpec<'_>, existing: &ListedSandbox) -> Result<bool> {
+async fn reuse(ctx: &Context, spec: &SandboxSpec, existing: &ListedSandbox) -> Result<bool> {
     let metadata = existing.metadata.clone().unwrap_or_default();
     if spec.rules.is_some()
         && metadata.get(NETWORK_KEY).map(|rules| rules.trim()) != spec.rules.as_deref()
     {
         return Err(error::name_has_other_rules(&spec.name));
     }
-    let sandbox = match lifecycle::connect_for(ctx, &id_of(existing)?, spec.timeout).await {
+    let sandbox = match lifecycle::connect_for(ctx, &id_of(existing)?, spec.options.timeout).await {
         Err(error) if error.code == Code::SandboxNotFound => return Ok(false),
         connected => connected?,
     };
+    check_options(ctx, spec, &sandbox.id).await?;
     if !claim(ctx, &sandbox).await {
         return Ok(false);
     }
@@ -149,38 +164,119 @@ async fn reuse(ctx: &Context, spec: &SandboxSpec<'_>, existing: &ListedSandbox) 
             .any(|own| own.as_deref() == Some(name))
     };
     let other_template = spec
+        .options
         .template
         .as_ref()
         .is_some_and(|template| !has_template(template));
     let other_metadata = spec
+        .options
         .metadata
         .iter()
         .any(|(key, value)| metadata.get(key) != Some(value));
-    if other_template || other_metadata || !spec.env.is_empty() {
+    if other_template || other_metadata || spec.options.source.is_some() || !spec.env.is_empty() {
         ctx.out.warn(messages::up_options_unused(&spec.name));
     }
     Ok(true)
 }
 
-/// Creates a sandbox with the name and the network rules in its metadata.
-async fn create(ctx: &Context, spec: &SandboxSpec<'_>) -> Result<types::Sandbox> {
+/// Fails if `--keep`, a mount or a limit was asked for, and the sandbox that exists lacks it.
+async fn check_options(ctx: &Context, spec: &SandboxSpec, id: &SandboxRef) -> Result<()> {
+    if !spec.options.keep && spec.machine.is_none() {
+        return Ok(());
+    }
+    let detail = lifecycle::describe(ctx, id).await?;
+    if spec.options.keep && on_timeout(&detail) == Some("kill") {
+        return Err(error::name_has_other_options(&spec.name, "--keep"));
+    }
+    match &spec.machine {
+        Some(given) if !machine::is_satisfied(given, detail.abx_machine) => {
+            Err(error::name_has_other_options(
+                &spec.name,
+                "--mount, --memory, --cpus, --disk, --nested",
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn on_timeout(detail: &types::SandboxDetail) -> Option<&str> {
+    detail.lifecycle.as_ref()?.on_timeout.as_deref()
+}
+
+/// Creates the sandbox, from a template or as a copy of another.
+async fn create(ctx: &Context, spec: &SandboxSpec) -> Result<types::Sandbox> {
+    let options = &spec.options;
     let lifecycle = Lifecycle {
-        timeout: Some(spec.timeout),
-        ..Lifecycle::default()
+        timeout: Some(options.timeout),
+        on_timeout: options.keep.then(|| "pause".into()),
+        auto_resume: false,
     };
-    let mut request = lifecycle::request(
-        spec.template.as_deref().unwrap_or("base"),
-        &lifecycle,
-        &spec.env,
-    )?;
-    let mut metadata = spec.metadata.clone();
-    metadata.remove(NETWORK_KEY);
-    metadata.insert(NAME_KEY.into(), spec.name.to_string());
-    metadata.extend(spec.rules.clone().map(|rules| (NETWORK_KEY.into(), rules)));
-    request.metadata = Some(metadata);
-    let created = spec.egress.create(ctx, request).await?;
+    let created = match &options.source {
+        Some(source) => {
+            let create_copy = async |snapshot: &str, model: &types::SandboxDetail| {
+                submit(
+                    ctx,
+                    spec,
+                    copies::request_like(model, snapshot, &lifecycle, &spec.env)?,
+                )
+                .await
+            };
+            copies::with_snapshot_of(ctx, source, create_copy).await?
+        }
+        None => {
+            let template = options.template.as_deref().unwrap_or("base");
+            submit(
+                ctx,
+                spec,
+                lifecycle::request(template, &lifecycle, &spec.env)?,
+            )
+            .await?
+        }
+    };
+    // A service that cannot pause may still accept the request, and delete the files at the deadline.
+    if options.keep
+        && let Ok(detail) = ctx.service()?.api.get_sandbox(&created.sandbox_id).await
+        && on_timeout(&detail) == Some("kill")
+    {
+        lifecycle::remove(ctx, &created.sandbox_id).await?;
+        return Err(error::keep_not_confirmed(ctx.provider()?.id));
+    }
     lifecycle::wait_before_printing(ctx, [&created]).await?;
     Ok(created)
+}
+
+/// Adds the name, the metadata, the machine and the network rules to a request, and sends it.
+async fn submit(
+    ctx: &Context,
+    spec: &SandboxSpec,
+    mut request: types::NewSandbox,
+) -> Result<types::Sandbox> {
+    let metadata = request.metadata.get_or_insert_default();
+    let labels = spec.options.metadata.clone().into_iter();
+    metadata.extend(labels.filter(|(key, _)| key != NETWORK_KEY));
+    metadata.insert(NAME_KEY.into(), spec.name.to_string());
+    metadata.extend(spec.rules.clone().map(|rules| (NETWORK_KEY.into(), rules)));
+    request.abx_machine = machine::merged(spec.machine.clone(), request.abx_machine);
+    spec.egress.create(ctx, request).await
+}
+
+/// Waits until a sandbox that has replaced another is the only one of its name in the list.
+pub(super) async fn wait_until_listed(
+    ctx: &Context,
+    name: &str,
+    created: &types::Sandbox,
+) -> Result<()> {
+    let began = Instant::now();
+    while began.elapsed() < ctx.service()?.transport().timeout() {
+        if matches!(&find_by_name(ctx, name).await?[..], [only] if only.sandbox_id == created.sandbox_id)
+        {
+            return Ok(());
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+    ctx.out
+        .warn(messages::name_not_listed(&created.sandbox_id, name));
+    Ok(())
 }
 
 /// Waits until the new sandbox is listed, so that the next command finds it by name. Returns false

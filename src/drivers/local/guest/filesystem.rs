@@ -7,6 +7,7 @@
 
 use std::{
     fs, io,
+    os::unix::fs::{MetadataExt, lchown},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -125,7 +126,7 @@ impl wire::Filesystem for Service {
         fs::symlink_metadata(&source).map_err(io_error_at(&source))?;
         let moved = user
             .make_directories(destination.parent().unwrap_or(&destination))
-            .and_then(|()| fs::rename(&source, &destination));
+            .and_then(|()| rename(&source, &destination));
         moved.map_err(|cause| {
             ConnectError::internal(format!("{}: {cause}", destination.display()))
         })?;
@@ -242,4 +243,27 @@ impl wire::Filesystem for Service {
 
 fn no_watcher(id: &str) -> ConnectError {
     ConnectError::not_found(format!("watcher with id {id} not found"))
+}
+
+/// Renames a file or a directory. overlayfs refuses that for a directory of a lower layer, so such a
+/// directory is made anew, and its entries are moved one by one.
+fn rename(source: &Path, destination: &Path) -> io::Result<()> {
+    let refusal = match fs::rename(source, destination) {
+        Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => cause,
+        outcome => return outcome,
+    };
+    let directory = fs::symlink_metadata(source)?;
+    let parent = fs::metadata(destination.parent().unwrap_or(destination))?;
+    if !directory.is_dir() || directory.dev() != parent.dev() {
+        return Err(refusal);
+    }
+    // As with a rename, an empty directory is replaced.
+    _ = fs::remove_dir(destination);
+    fs::create_dir(destination)?;
+    for entry in fs::read_dir(source)?.collect::<io::Result<Vec<_>>>()? {
+        rename(&entry.path(), &destination.join(entry.file_name()))?;
+    }
+    lchown(destination, Some(directory.uid()), Some(directory.gid()))?;
+    fs::set_permissions(destination, directory.permissions())?;
+    fs::remove_dir(source)
 }

@@ -1,5 +1,5 @@
 //! Stops every process in the sandbox except the guest (pid 1) with `SIGSTOP`, and continues them
-//! later. The guest does this for a pause and for a snapshot.
+//! later. The guest does this for a pause, for a snapshot, and when the disk is full.
 //!
 //! A parent is stopped before its children and continued after them. Otherwise a shell would see
 //! its job stop, and take the terminal back.
@@ -7,13 +7,11 @@
 use std::{
     collections::HashSet,
     fs,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
+use procfs_core::{FromRead, process::Stat};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-
-use super::{Guest, locked};
 
 /// How long to wait for one level of the process tree to stop. A limit is needed because a parent
 /// that waits in `vfork` never stops.
@@ -22,11 +20,9 @@ const GENERATION_TIMEOUT: Duration = Duration::from_millis(100);
 /// are stopped all at once.
 const ORDERED_STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Records which processes the guest has stopped.
-#[derive(Default)]
-pub struct Freezer {
-    /// The number of live `Frozen` guards.
-    holders: usize,
+/// A guard that keeps stopped the processes which were running when it was made. They continue
+/// when it is dropped.
+pub struct Frozen {
     /// The pids that we stopped, in order. A process that was already stopped is not listed, so it
     /// stays stopped afterwards.
     stopped: Vec<i32>,
@@ -34,41 +30,28 @@ pub struct Freezer {
     gave_up_on_order: bool,
 }
 
-/// A guard that keeps the sandbox's processes stopped. They continue when the last guard is
-/// dropped.
-pub struct Frozen(pub Arc<Guest>);
-
-impl Frozen {
-    pub fn new(guest: &Arc<Guest>) -> Self {
-        let mut freezer = locked(&guest.freezer);
-        freezer.holders += 1;
-        freezer.stop_all();
-        Self(guest.clone())
-    }
-}
-
 impl Drop for Frozen {
     fn drop(&mut self) {
-        let mut freezer = locked(&self.0.freezer);
-        freezer.holders -= 1;
-        if freezer.holders == 0 {
-            let Freezer {
-                stopped,
-                gave_up_on_order,
-                ..
-            } = std::mem::take(&mut *freezer);
-            stopped
-                .into_iter()
-                .rev()
-                .for_each(|pid| signal(pid, Signal::CONT));
-            if gave_up_on_order {
-                signal_everyone(Signal::CONT);
-            }
+        self.stopped
+            .iter()
+            .rev()
+            .for_each(|pid| signal(*pid, Signal::CONT));
+        if self.gave_up_on_order {
+            signal_everyone(Signal::CONT);
         }
     }
 }
 
-impl Freezer {
+impl Frozen {
+    pub fn new() -> Self {
+        let mut frozen = Self {
+            stopped: Vec::new(),
+            gave_up_on_order: false,
+        };
+        frozen.stop_all();
+        frozen
+    }
+
     /// Stops the processes one level of the tree at a time, from the top.
     fn stop_all(&mut self) {
         let began = Instant::now();
@@ -101,25 +84,27 @@ impl Freezer {
 
 /// Returns the pid and the parent's pid of each process that is not stopped, except the guest.
 fn running_processes() -> Vec<(i32, i32)> {
-    let pids = fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    pids.filter(|pid| *pid != 1)
+    other_pids()
         .filter_map(|pid| Some((pid, parent_if_running(pid)?)))
         .collect()
 }
 
+/// Returns the pids of all the sandbox's processes but the guest.
+pub fn other_pids() -> impl Iterator<Item = i32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten();
+    let pids = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| *pid != 1)
+}
+
+pub fn process_stat(pid: i32) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{pid}/stat")).ok()
+}
+
 /// Returns the pid of the process's parent, or `None` if the process is stopped or gone.
 fn parent_if_running(pid: i32) -> Option<i32> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let mut fields = stat.rsplit(") ").next()?.split(' ');
     // A zombie counts as running, because other threads of its process may still run.
-    fields
-        .next()
-        .filter(|state| !["T", "t", "X"].contains(state))?;
-    fields.next()?.parse().ok()
+    let is_running = |stat: &Stat| !['T', 't', 'X'].contains(&stat.state);
+    process_stat(pid).filter(is_running).map(|stat| stat.ppid)
 }
 
 fn signal(pid: i32, signal: Signal) {

@@ -5,8 +5,9 @@
 //! handles files in an E2B sandbox. It enforces the real envd's limits, so that a client that works
 //! here also works in the cloud.
 
-mod archive;
 mod boot;
+pub mod channel;
+mod connections;
 mod entries;
 mod files;
 mod filesystem;
@@ -17,15 +18,19 @@ mod plumbing;
 mod ports;
 mod process;
 mod processes;
+mod supervisor_link;
 mod upload;
-mod users;
+pub mod users;
 mod watch;
 
 use std::{
+    collections::VecDeque,
     io,
-    os::unix::net::{UnixDatagram, UnixListener, UnixStream},
-    path::PathBuf,
-    sync::{Arc, Mutex},
+    os::{
+        fd::{AsRawFd, RawFd},
+        unix::net::{UnixDatagram, UnixListener, UnixStream},
+    },
+    sync::Arc,
 };
 
 use axum::{
@@ -37,13 +42,11 @@ use axum::{
 };
 use connectrpc::{CompressionPolicy, ConnectRpcService, Limits};
 use http::StatusCode;
-use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::unix::OwnedWriteHalf;
 
-use self::freeze::Frozen;
 pub use self::observe::{Capacity, capacity};
+use self::{channel::FromGuest, connections::Connections, supervisor_link::SupervisorLink};
 use super::{
-    helper::{Report, json_line, send},
     images::Image,
     linux::{cgroups::Controller, idle, ids::Ids, limits::Rlimits},
     protections::ActiveProtections,
@@ -51,12 +54,14 @@ use super::{
 };
 use crate::{
     base::{Secret, locked, values::Pairs},
-    client::envd::{filesystem::FilesystemExt, process::ProcessExt},
+    client::{
+        api::types::LogLine,
+        envd::{filesystem::FilesystemExt, process::ProcessExt},
+    },
     gateway::{self, streams},
 };
 
 // The local driver calls these routes. The real envd does not have them.
-pub const ARCHIVE_ROUTE: &str = "/abx/archive";
 pub const PROTECTIONS_ROUTE: &str = "/abx/protections";
 pub const LOG_ROUTE: &str = "/abx/log";
 pub const SAMPLES_ROUTE: &str = "/abx/samples";
@@ -67,11 +72,15 @@ const MESSAGE_LIMIT: usize = 16 << 20;
 /// What the guest is told about the sandbox that it runs in.
 pub struct GuestConfig {
     pub record: Record,
-    /// The variables that point commands at the egress proxy and the host's CA certificates.
-    pub network_env: Pairs,
+    /// `PATH`, the locale, and what points commands at the egress proxy and the CA certificates.
+    pub default_env: Pairs,
     /// The cgroup controllers that this process has joined.
     pub cgroups: Vec<Controller>,
-    pub mount_points: Vec<PathBuf>,
+    /// Accepts connections from the sandbox's `sudo`.
+    pub sudo: UnixListener,
+    pub needs_root_preparation: bool,
+    /// The log of the guest that this one replaces, if it does.
+    pub earlier_log: Option<VecDeque<LogLine>>,
 }
 
 /// The guest's only connections to the outside.
@@ -80,19 +89,21 @@ pub struct Sockets {
     pub envd: UnixListener,
     /// Accepts connections that are relayed to a TCP port of the sandbox.
     pub ports: UnixListener,
-    /// Carries JSON lines: a [`Report`] of the start, and then one for each [`GuestRequest`].
+    /// Carries the messages of [`channel`].
     pub supervisor: UnixStream,
     /// Leads to the egress proxy.
     pub proxy: UnixDatagram,
 }
 
-/// What the supervisor may ask of the guest.
-#[derive(Serialize, Deserialize)]
-pub enum GuestRequest {
-    /// Stop the sandbox's processes.
-    Freeze,
-    /// Let them continue.
-    Thaw,
+impl Sockets {
+    pub fn descriptors(&self) -> Vec<RawFd> {
+        vec![
+            self.envd.as_raw_fd(),
+            self.ports.as_raw_fd(),
+            self.supervisor.as_raw_fd(),
+            self.proxy.as_raw_fd(),
+        ]
+    }
 }
 
 /// The state that all of the guest's request handlers share.
@@ -101,20 +112,20 @@ pub struct Guest {
     token: Secret,
     /// The environment variables that every command in the sandbox gets.
     env: Pairs,
-    /// The variables that point commands at the egress proxy and the host's CA certificates. Unlike
-    /// `env`, they are not saved in a snapshot.
-    network_env: Pairs,
+    /// The variables that `env` overrides. They depend on the host, so a snapshot does not save them.
+    default_env: Pairs,
     ids: Ids,
     cgroups: Vec<Controller>,
     /// The resource limits that each command starts with.
     rlimits: Rlimits,
     image: Option<Image>,
-    /// The paths where other file systems are mounted. A snapshot leaves them out.
-    mount_points: Vec<PathBuf>,
+    /// Whether the root is flat, so that not even root can write to the host's directories.
+    has_read_only_system: bool,
+    supervisor: SupervisorLink,
+    connections: Connections,
     processes: processes::ProcessTable,
     watchers: watch::PolledWatchers,
     observer: observe::Observer,
-    freezer: Mutex<freeze::Freezer>,
     /// Keeps changes and snapshots apart. A request that changes a file or starts a process takes
     /// the read lock, and a snapshot takes the write lock.
     changes: Arc<tokio::sync::RwLock<()>>,
@@ -122,8 +133,8 @@ pub struct Guest {
 }
 
 impl Guest {
-    fn new(config: GuestConfig) -> Self {
-        let record = config.record;
+    fn new(config: &GuestConfig, supervisor: OwnedWriteHalf) -> Self {
+        let record = config.record.clone();
         let e2b_env = [
             ("E2B_SANDBOX", "true".into()),
             ("E2B_SANDBOX_ID", record.id),
@@ -133,16 +144,20 @@ impl Guest {
         Self {
             token: record.token,
             env: e2b_env.into_iter().chain(record.env).collect(),
-            network_env: config.network_env,
+            default_env: config.default_env.clone(),
             ids: record.ids,
             rlimits: record.limits.for_commands(&config.cgroups),
-            cgroups: config.cgroups,
+            cgroups: config.cgroups.clone(),
+            has_read_only_system: record.image.is_none() && !record.root.is_layered,
             image: record.image,
-            mount_points: config.mount_points,
+            supervisor: SupervisorLink::new(supervisor, config.needs_root_preparation),
+            connections: Connections::new(),
             processes: Default::default(),
             watchers: Default::default(),
-            observer: observe::Observer::new(&record.limits),
-            freezer: Default::default(),
+            observer: observe::Observer::new(
+                &record.limits,
+                config.earlier_log.clone().unwrap_or_default(),
+            ),
             changes: Default::default(),
             unfinished_uploads: Default::default(),
         }
@@ -158,38 +173,52 @@ impl Guest {
 }
 
 /// Runs the image's start command, reports the outcome to the supervisor, and serves requests until
-/// the supervisor exits.
+/// the supervisor exits or lets the guest go.
 pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
-    let guest = Arc::new(Guest::new(config));
-    let Sockets {
-        envd,
-        ports,
-        mut supervisor,
-        proxy,
-    } = sockets;
-    let [envd, ports] = [envd, ports].map(|socket| {
+    sockets.supervisor.set_nonblocking(true)?;
+    let (requests, replies) = tokio::net::UnixStream::from_std(sockets.supervisor)?.into_split();
+    let guest = Arc::new(Guest::new(&config, replies));
+    let [envd, ports, sudo] = [sockets.envd, sockets.ports, config.sudo].map(|socket| {
         socket
             .set_nonblocking(true)
             .and_then(|()| tokio::net::UnixListener::from_std(socket))
     });
     tokio::spawn(guest.processes.reaper()?);
     tokio::spawn(idle::release_pages_when_idle());
-    tokio::spawn(ports::receive_from_proxy(guest.clone(), proxy));
-    if let Some(image) = &guest.image
-        && let Err(cause) = boot::run(&guest, image).await
-    {
-        return send(&mut supervisor, &Report::from(cause));
-    }
-    send(&mut supervisor, &Report::Done)?;
-    supervisor.set_nonblocking(true)?;
-    let supervisor = tokio::net::UnixStream::from_std(supervisor)?;
-    guest
-        .observer
-        .log("sandbox", "Sandbox started", serde_json::json!({}));
+    tokio::spawn(ports::receive_from_proxy(guest.clone(), sockets.proxy));
+    tokio::spawn(supervisor_link::serve_sudo(guest.clone(), sudo?));
+    let serve_clients = async {
+        // A guest that replaces another carries on with the same sandbox.
+        if config.earlier_log.is_none() {
+            if let Some(image) = &guest.image
+                && let Err(cause) = boot::run(&guest, image).await
+            {
+                return guest
+                    .supervisor
+                    .send(&FromGuest::FailedToStart(cause.into()))
+                    .await;
+            }
+            guest
+                .observer
+                .log("sandbox", "Sandbox started", serde_json::json!({}));
+        }
+        guest
+            .supervisor
+            .send(&FromGuest::Started(config.cgroups))
+            .await?;
+        let routes = routes(guest.clone());
+        tokio::join!(
+            connections::accept(&guest, envd?, |client| connections::serve_http(
+                routes.clone(),
+                client
+            )),
+            connections::accept(&guest, ports?, ports::connect_to_port),
+        );
+        Ok(())
+    };
     tokio::select! {
-        ended = axum::serve(envd?, routes(guest.clone())).into_future() => ended,
-        ended = serve_supervisor(&guest, supervisor) => ended,
-        () = ports::relay(ports?) => Ok(()),
+        ended = serve_clients => ended,
+        ended = supervisor_link::serve(&guest, requests) => ended,
     }
 }
 
@@ -217,7 +246,6 @@ fn routes(guest: Arc<Guest>) -> Router {
         )
         .route("/files", get(files::download).post(files::upload))
         .route("/files/compose", post(files::compose))
-        .route(ARCHIVE_ROUTE, get(archive::stream))
         .route(PROTECTIONS_ROUTE, get(protections))
         .route(
             LOG_ROUTE,
@@ -255,30 +283,4 @@ async fn require_token(
     }
     streams::drop_zero_timeout(&mut request);
     next.run(request).await
-}
-
-/// Carries out each [`GuestRequest`] of the supervisor, until its socket closes.
-async fn serve_supervisor(
-    guest: &Arc<Guest>,
-    mut supervisor: tokio::net::UnixStream,
-) -> io::Result<()> {
-    let (requests, mut replies) = supervisor.split();
-    let mut requests = BufReader::new(requests).lines();
-    let mut _frozen = None;
-    while let Some(line) = requests.next_line().await? {
-        idle::note_activity();
-        let event = match serde_json::from_str(&line)? {
-            GuestRequest::Freeze => {
-                _frozen = Some(Frozen::new(guest));
-                "Sandbox paused"
-            }
-            GuestRequest::Thaw => {
-                _frozen = None;
-                "Sandbox resumed"
-            }
-        };
-        guest.observer.log("sandbox", event, serde_json::json!({}));
-        replies.write_all(&json_line(&Report::Done)?).await?;
-    }
-    Ok(())
 }

@@ -6,14 +6,16 @@
 
 use std::{
     collections::VecDeque,
-    fs,
     sync::Mutex,
     time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
 
-use super::locked;
+use super::{
+    freeze::{other_pids, process_stat},
+    locked,
+};
 use crate::{base::Timestamp, client::api::types, drivers::local::linux::limits::Limits};
 
 const HISTORY_LIMIT: usize = 1000;
@@ -69,7 +71,7 @@ fn push_bounded<T>(history: &mut VecDeque<T>, entry: T) {
 }
 
 impl Observer {
-    pub fn new(limits: &Limits) -> Self {
+    pub fn new(limits: &Limits, earlier_lines: VecDeque<types::LogLine>) -> Self {
         let capacity = capacity().within(limits);
         let sampler = Sampler {
             capacity,
@@ -78,7 +80,7 @@ impl Observer {
             last_ticks: 0,
         };
         Self {
-            lines: Mutex::default(),
+            lines: earlier_lines.into(),
             sampler: sampler.into(),
         }
     }
@@ -140,27 +142,9 @@ impl Sampler {
     fn take_sample(&mut self) -> types::Metric {
         let mut ticks = 0;
         let mut pages = 0;
-        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-        for process in processes.filter(|entry| {
-            entry
-                .file_name()
-                .as_encoded_bytes()
-                .iter()
-                .all(u8::is_ascii_digit)
-        }) {
-            let stat = fs::read_to_string(process.path().join("stat")).unwrap_or_default();
-            // Index 0 is the field after the command name. Indexes 11 to 14 are the CPU times
-            // (`utime`, `stime`, `cutime` and `cstime`), and index 21 is the resident pages
-            // (`rss`).
-            let fields: Vec<u64> = stat
-                .rsplit(") ")
-                .next()
-                .unwrap_or_default()
-                .split(' ')
-                .map(|field| field.parse().unwrap_or(0))
-                .collect();
-            ticks += fields.iter().skip(11).take(4).sum::<u64>();
-            pages += fields.get(21).copied().unwrap_or(0);
+        for stat in other_pids().chain([1]).filter_map(process_stat) {
+            ticks += stat.utime + stat.stime + (stat.cutime + stat.cstime).unsigned_abs();
+            pages += stat.rss;
         }
         let capacity = self.capacity;
         let now = Timestamp::now().seconds();

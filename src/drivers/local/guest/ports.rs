@@ -10,20 +10,11 @@ use std::{
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, Interest},
-    net::{TcpStream, UnixDatagram, UnixListener, UnixStream},
+    net::{TcpStream, UnixDatagram, UnixStream},
 };
 
 use super::Guest;
 use crate::drivers::local::egress::link::{self, Message};
-
-/// Accepts clients forever, and connects each to the port that it asks for.
-pub async fn relay(mut listener: UnixListener) {
-    loop {
-        tokio::spawn(connect_to_port(
-            axum::serve::Listener::accept(&mut listener).await.0,
-        ));
-    }
-}
 
 /// Handles messages from the egress proxy, which filters the sandbox's outgoing connections. A
 /// message is either a log line about a refused connection, or the socket of a client that wants a
@@ -53,7 +44,7 @@ pub async fn receive_from_proxy(
 
 /// Serves one client. The client sends a port number as two big-endian bytes. If something listens
 /// on that port, the client gets one byte back, and data is then copied in both directions.
-async fn connect_to_port(mut client: UnixStream) -> io::Result<()> {
+pub async fn connect_to_port(mut client: UnixStream) -> io::Result<()> {
     let port = client.read_u16().await?;
     let addresses: [SocketAddr; 2] = [
         (Ipv4Addr::LOCALHOST, port).into(),

@@ -107,6 +107,7 @@ impl wire::Process for Service {
                 cwd.display()
             )));
         }
+        self.0.prepare_for(&user).await;
         let _change = self.0.begin_change().await;
         let events = self
             .0

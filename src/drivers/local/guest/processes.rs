@@ -32,8 +32,8 @@ use crate::{
         process::SIGNAL_NAMES,
     },
     drivers::local::{
-        jail::rootfs::{IMAGE_PATH_VARIABLE, SEARCH_PATH},
-        linux::{idle, sys},
+        jail::{generated_files::IMAGE_PATH_VARIABLE, sudo::RUN_AS},
+        linux::{idle, ids::Ids, sys},
     },
     gateway::streams,
 };
@@ -114,6 +114,17 @@ impl ProcessTable {
             })
     }
 
+    /// Shows a message of abx's own to the clients of every process, on its stderr or its terminal.
+    pub fn announce(&self, message: &str) {
+        for process in self.live() {
+            let output = match process.terminal {
+                Some(_) => Output::Pty(format!("\r\nabx: {message}\r\n").into()),
+                None => Output::Stderr(format!("abx: {message}\n").into()),
+            };
+            tokio::spawn(async move { process.broadcast(output).await });
+        }
+    }
+
     /// Returns a task that reaps children and records their exit statuses. Because the guest is pid
     /// 1, the task also reaps every orphan. It runs on the same thread as `Guest::spawn`, so it
     /// never reaps a child that has yet to be added to the table.
@@ -168,13 +179,12 @@ impl Guest {
             self.rlimits
         };
         let start = |program: &str, leading_args: &[&str]| {
-            let mut command = Command::new(program);
+            let mut command = self.command_for(user, program)?;
             command
                 .args(leading_args)
                 .args(&config.args)
                 .current_dir(cwd);
             command
-                .env("PATH", SEARCH_PATH)
                 .env("HOME", &user.home)
                 .env("USER", &user.name)
                 .env("LOGNAME", &user.name);
@@ -193,7 +203,7 @@ impl Guest {
                     .map_or(Ok(Stdio::null()), |end| end.try_clone().map(Stdio::from))
             };
             command
-                .envs(&self.network_env)
+                .envs(&self.default_env)
                 .envs(&self.env)
                 .envs(&config.envs)
                 .stdin(end(0)?)
@@ -240,6 +250,19 @@ impl Guest {
         let events = process.listen();
         tokio::spawn(self.clone().supervise(process, stdio.outputs, deadline));
         Ok(events)
+    }
+
+    /// Returns a command that runs `program`. With a single id, root's commands go through `run-as`,
+    /// so that they see themselves as root.
+    fn command_for(&self, user: &User, program: &str) -> io::Result<Command> {
+        if !user.is_root || self.ids != Ids::Single {
+            return Ok(Command::new(program));
+        }
+        let search_path = self.env.get("PATH").or(self.default_env.get("PATH"));
+        let path = which::which_in(program, search_path, "/").map_err(io::Error::other)?;
+        let mut command = Command::new(RUN_AS);
+        command.args(["0", "0", "0"]).arg(path);
+        Ok(command)
     }
 
     /// Relays the process's output and enforces its deadline. When the process has ended, records

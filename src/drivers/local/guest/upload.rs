@@ -5,7 +5,7 @@
 //! keeps its inode, its hard links and its mode, and a watcher sees a write to the file's own name.
 
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     fs::{self, File, Metadata},
     io::{self, Seek, Write},
     os::unix::fs::{MetadataExt, OpenOptionsExt, fchown},
@@ -30,11 +30,14 @@ fn inode(metadata: &Metadata) -> Inode {
 
 /// The new files whose contents are still arriving. A snapshot leaves them out.
 #[derive(Default)]
-pub struct Unfinished(Mutex<HashSet<Inode>>);
+pub struct Unfinished(Mutex<HashMap<Inode, PathBuf>>);
 
 impl Unfinished {
-    pub fn inodes(&self) -> HashSet<Inode> {
-        locked(&self.0).clone()
+    pub fn paths(&self) -> Vec<PathBuf> {
+        locked(&self.0)
+            .values()
+            .flat_map(fs::canonicalize)
+            .collect()
     }
 }
 
@@ -61,6 +64,7 @@ enum Target {
 
 impl Upload {
     pub async fn begin(guest: &Arc<Guest>, user: &User, path: &Path) -> io::Result<Self> {
+        guest.prepare_for(user).await;
         let _change = guest.begin_change().await;
         let (file, target) = if path.is_file() {
             (tempfile::tempfile_in("/")?, Target::Existing)
@@ -77,7 +81,7 @@ impl Upload {
             )
         };
         if let Target::New(metadata) = &target {
-            locked(&guest.unfinished_uploads.0).insert(inode(metadata));
+            locked(&guest.unfinished_uploads.0).insert(inode(metadata), path.into());
         }
         Ok(Self {
             guest: guest.clone(),

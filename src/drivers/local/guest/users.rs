@@ -13,7 +13,10 @@ use connectrpc::{ConnectError, RequestContext};
 use rustix::process::{Gid, Uid};
 
 use super::Guest;
-use crate::drivers::local::linux::{ids::Ids, sys::Credentials};
+use crate::drivers::local::{
+    images::Image,
+    linux::{ids::Ids, sys::Credentials},
+};
 
 const DEFAULT_USER: &str = "user";
 
@@ -21,6 +24,7 @@ const DEFAULT_USER: &str = "user";
 pub struct User {
     pub name: String,
     pub home: PathBuf,
+    pub is_root: bool,
     /// The ids to run as. `None` if the sandbox has only one uid, so there is none to switch to.
     pub credentials: Option<Credentials>,
 }
@@ -56,12 +60,15 @@ impl Database {
     }
 }
 
-impl Guest {
+impl User {
     /// Looks up `name`, which is `USER` or `USER:GROUP`. No name means the default user.
-    pub fn user(&self, name: Option<&str>) -> Result<User, ConnectError> {
-        let name = name
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| self.default_user());
+    pub fn find(name: Option<&str>, image: Option<&Image>, ids: Ids) -> Result<Self, ConnectError> {
+        let default_user = match image {
+            Some(image) if image.user.is_empty() => "root",
+            Some(image) => &image.user,
+            None => DEFAULT_USER,
+        };
+        let name = name.filter(|name| !name.is_empty()).unwrap_or(default_user);
         let (name, group) = name
             .split_once(':')
             .map_or((name, None), |(name, group)| (name, Some(group)));
@@ -71,14 +78,12 @@ impl Guest {
         let id = |text: &str| text.parse().ok().filter(|id| *id != u32::MAX);
         let account = accounts
             .rows()
-            .find(|row| row[0] == name || (self.image.is_some() && row[2] == name));
+            .find(|row| row[0] == name || (image.is_some() && row[2] == name));
         let account =
             account.and_then(|row| Some((row[0], id(row[2])?, id(row[3])?, *row.get(5)?)));
         // An image may name its user by a number, and may have no accounts at all.
-        let unlisted = self
-            .image
-            .as_ref()
-            .and_then(|_| Some((name, if name == "root" { 0 } else { id(name)? }, 0, "/")));
+        let unlisted =
+            image.and_then(|_| Some((name, if name == "root" { 0 } else { id(name)? }, 0, "/")));
         let unknown = || ConnectError::unauthenticated(format!("invalid username: '{name}'"));
         let (name, uid, gid, home) = account.or(unlisted).ok_or_else(unknown)?;
         let named_group = |group| {
@@ -104,18 +109,15 @@ impl Guest {
         Ok(User {
             name: name.into(),
             home: home.into(),
-            credentials: (self.ids != Ids::Single).then_some(credentials),
+            is_root: uid == 0,
+            credentials: (ids != Ids::Single).then_some(credentials),
         })
     }
+}
 
-    fn default_user(&self) -> &str {
-        self.image.as_ref().map_or(DEFAULT_USER, |image| {
-            if image.user.is_empty() {
-                "root"
-            } else {
-                &image.user
-            }
-        })
+impl Guest {
+    pub fn user(&self, name: Option<&str>) -> Result<User, ConnectError> {
+        User::find(name, self.image.as_ref(), self.ids)
     }
 
     /// Returns the directory in which a process starts if the request names none.

@@ -183,6 +183,10 @@ impl PolledWatchers {
         id
     }
 
+    pub fn is_empty(&self) -> bool {
+        locked(&self.0).is_empty()
+    }
+
     /// Takes the events that have arrived since the last call. Returns `None` for an unknown id.
     pub fn drain(&self, id: &str) -> Option<Vec<FilesystemEvent>> {
         locked(&self.0)

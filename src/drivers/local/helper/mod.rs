@@ -6,33 +6,51 @@
 //! unpack, and 2 is the locked directory to work in.
 //!
 //! The two sides exchange lines of JSON. The helper reports that it has entered the namespace, the
-//! caller writes the id maps and sends the job, and the helper reports the outcome.
+//! caller writes the id maps and sends the job, and the helper reports the outcome. One byte comes
+//! before the job, and carries any descriptors that the job needs.
 
+mod commit;
+mod disk_watch;
+mod guest_process;
+mod refusal;
 pub mod supervisor;
 pub mod unpack;
 
 use std::{
     fs::{self, File},
-    io::{self, BufRead, BufReader, Read, Write},
-    os::{fd::AsFd, unix::net::UnixStream},
+    io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Read, Write},
+    mem::MaybeUninit,
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::net::UnixStream,
+    },
     path::PathBuf,
     process::{ExitCode, Stdio},
 };
 
-use rustix::{fs::Mode, process::DumpableBehavior, thread::UnshareFlags};
+use rustix::{
+    fs::Mode,
+    net::{
+        RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+        SendAncillaryMessage, SendFlags,
+    },
+    process::{DumpableBehavior, Pid, Signal, WaitOptions},
+    thread::UnshareFlags,
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt},
-    process::{Child, Command},
+    process::{Child as HelperProcess, Command},
 };
 
 use self::unpack::Layer;
 use super::{
     egress::Upstream,
     linux::{cgroups::Group, ids::Ids, limits, sys},
+    machine::MAX_MOUNTS,
     state::store::Record,
 };
-use crate::base::{Error, Result, error};
+use crate::base::{Result, error};
 
 /// The first command-line argument that makes abx run as a helper.
 pub const HELPER_WORD: &str = "--local-sandbox-helper";
@@ -51,8 +69,8 @@ pub struct Plan {
     pub record: Record,
     /// The sandbox's state directory on the host.
     pub directory: PathBuf,
-    /// The directories of the image's layers, the lowest first.
-    pub layers: Vec<PathBuf>,
+    /// The default `PATH` of commands.
+    pub search_path: String,
     /// Host directories that the sandbox must not see, even if they lie under a system directory
     /// that it shares.
     pub hidden: Vec<PathBuf>,
@@ -60,6 +78,8 @@ pub struct Plan {
     pub upstream: Upstream,
     /// The files of the certificate authorities that the host trusts.
     pub authorities: Vec<PathBuf>,
+    /// A writable mount belongs to the host's root, so a set-user-id file there would be root's.
+    pub forbids_setuid_files: bool,
     pub has_archive: bool,
     /// False for a paused sandbox that starts again from its files.
     pub is_new: bool,
@@ -72,17 +92,34 @@ pub enum Report {
     /// The kernel or a security policy refused the step.
     Forbidden(String),
     BadImage(String),
+    /// The file system of the state directory cannot hold an overlay.
+    NoOverlay(String),
     Failed(String),
 }
 
 impl From<io::Error> for Report {
     fn from(error: io::Error) -> Self {
         match error.kind() {
+            io::ErrorKind::Unsupported if error.raw_os_error().is_none() => {
+                Self::NoOverlay(error.to_string())
+            }
             io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported => {
                 Self::Forbidden(error.to_string())
             }
             io::ErrorKind::InvalidData => Self::BadImage(error.to_string()),
             _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<Report> for io::Error {
+    fn from(report: Report) -> Self {
+        match report {
+            Report::Forbidden(cause) => Self::new(io::ErrorKind::PermissionDenied, cause),
+            Report::BadImage(cause) => Self::new(io::ErrorKind::InvalidData, cause),
+            Report::NoOverlay(cause) => Self::new(io::ErrorKind::Unsupported, cause),
+            Report::Failed(cause) => Self::other(cause),
+            Report::Done => io::ErrorKind::InvalidInput.into(),
         }
     }
 }
@@ -99,69 +136,144 @@ pub fn isolation_step<T>(step: &str, outcome: Result<T, impl Into<io::Error>>) -
     })
 }
 
-/// Runs a job in a new helper, and returns the process once it has reported success. `job` is
-/// called after the spawn, so that preparing the job overlaps with the helper's startup.
+/// Runs a job in a new helper, and returns the process once it has reported success.
 pub async fn start(
-    job: impl FnOnce() -> Job,
+    job: Job,
     ids: Ids,
     directory: &File,
     archive: Option<&File>,
-) -> Result<Child> {
-    start_connected(job, ids, directory, archive)
+) -> Result<HelperProcess> {
+    start_connected(|_| job, ids, directory, archive, &[])
         .await
         .map(|(child, _channel)| child)
 }
 
-/// Like [`start`], and also returns our end of the socket to the helper.
+/// Like [`start`], and also returns our end of the socket to the helper. `job` is called with the
+/// helper's pid after the spawn, so that preparing the job overlaps with the helper's startup.
 pub async fn start_connected(
-    job: impl FnOnce() -> Job,
+    job: impl FnOnce(u32) -> Job,
     ids: Ids,
     directory: &File,
     archive: Option<&File>,
-) -> Result<(Child, UnixStream)> {
+    descriptors: &[OwnedFd],
+) -> Result<(HelperProcess, UnixStream)> {
+    let mut label = None;
     let run = async {
-        let (ours, theirs) = UnixStream::pair()?;
-        let mut command = Command::new("/proc/self/exe");
-        command
-            .arg0("abx")
-            .args([HELPER_WORD, crate::base::Text { en: "en", zh: "zh" }.get()])
-            .env_clear()
-            .stdin(std::os::fd::OwnedFd::from(theirs));
-        command.stdout(
-            archive
-                .map(File::try_clone)
-                .transpose()?
-                .map_or_else(Stdio::null, Stdio::from),
-        );
-        let child = command.stderr(directory.try_clone()?).spawn()?;
-        // The command still holds the helper's end of the socket. Close it, or we would see no end
-        // of file if the helper died.
-        drop(command);
-        let job = job();
-        ours.set_nonblocking(true)?;
-        let mut channel = tokio::io::BufReader::new(tokio::net::UnixStream::from_std(ours)?);
+        let (child, mut channel) = spawn(directory, archive)?;
+        let pid = child.id().unwrap_or_default();
+        let job = job(pid);
         if let refused @ (Report::Forbidden(_) | Report::Failed(_)) = receive(&mut channel).await? {
             return Ok((child, channel, refused));
         }
-        isolation_step("map ids", ids.apply(child.id().unwrap_or_default()).await)?;
+        label = Some(refusal::label_of(pid));
+        isolation_step("map ids", ids.apply(pid).await)?;
+        send_descriptors(channel.get_ref(), descriptors)?;
         channel.write_all(&json_line(&job)?).await?;
         let report = receive(&mut channel).await?;
         io::Result::Ok((child, channel, report))
     };
-    match run.await {
-        Ok((child, channel, Report::Done)) => Ok((
-            child,
-            channel
-                .into_inner()
-                .into_std()
-                .map_err(error::local_state_failed)?,
-        )),
+    let report = match run.await {
+        Ok((child, channel, Report::Done)) => {
+            let channel = channel.into_inner().into_std();
+            return Ok((child, channel.map_err(error::local_state_failed)?));
+        }
         Ok((mut child, _, report)) => {
             _ = child.wait().await;
-            Err(error_from_report(report))
+            report
         }
-        Err(error) => Err(error_from_report(error.into())),
+        Err(error) => error.into(),
+    };
+    Err(match report {
+        Report::Forbidden(cause) => refusal::explain(cause, label.as_deref()),
+        Report::BadImage(cause) => error::image_unusable(cause),
+        other => error::local_state_failed(io::Error::from(other)),
+    })
+}
+
+/// Returns a new user namespace with these uid and gid maps. Only root may call it.
+pub async fn user_namespace([uid_map, gid_map]: [String; 2], directory: &File) -> io::Result<File> {
+    let (mut child, mut channel) = spawn(directory, None)?;
+    let process = PathBuf::from(format!("/proc/{}", child.id().unwrap_or_default()));
+    receive::<Report>(&mut channel).await?;
+    fs::write(process.join("uid_map"), uid_map)?;
+    fs::write(process.join("gid_map"), gid_map)?;
+    let namespace = File::open(process.join("ns/user"))?;
+    // A helper that gets no job exits.
+    drop(channel);
+    child.wait().await.map(|_| namespace)
+}
+
+type Channel = tokio::io::BufReader<tokio::net::UnixStream>;
+
+fn spawn(directory: &File, archive: Option<&File>) -> io::Result<(HelperProcess, Channel)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    let archive = archive.map(File::try_clone).transpose()?;
+    // The command holds the helper's end of the socket. It must be dropped here, or we would see no
+    // end of file if the helper died.
+    let child = Command::new("/proc/self/exe")
+        .arg0("abx")
+        .args([HELPER_WORD, crate::base::Text { en: "en", zh: "zh" }.get()])
+        .env_clear()
+        .stdin(OwnedFd::from(theirs))
+        .stdout(archive.map_or_else(Stdio::null, Stdio::from))
+        .stderr(directory.try_clone()?)
+        .spawn()?;
+    ours.set_nonblocking(true)?;
+    Ok((child, Channel::new(tokio::net::UnixStream::from_std(ours)?)))
+}
+
+fn send_descriptors(channel: impl AsFd, descriptors: &[OwnedFd]) -> io::Result<()> {
+    let descriptors: Vec<_> = descriptors.iter().map(AsFd::as_fd).collect();
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_MOUNTS))];
+    let mut ancillary = SendAncillaryBuffer::new(&mut space);
+    ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
+    rustix::net::sendmsg(
+        channel,
+        &[IoSlice::new(&[0])],
+        &mut ancillary,
+        SendFlags::NOSIGNAL,
+    )?;
+    Ok(())
+}
+
+fn receive_descriptors(channel: impl AsFd) -> io::Result<Vec<OwnedFd>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_MOUNTS))];
+    let mut ancillary = RecvAncillaryBuffer::new(&mut space);
+    let flags = RecvFlags::CMSG_CLOEXEC;
+    rustix::net::recvmsg(
+        channel,
+        &mut [IoSliceMut::new(&mut [0])],
+        &mut ancillary,
+        flags,
+    )?;
+    Ok(match ancillary.drain().next() {
+        Some(RecvAncillaryMessage::ScmRights(descriptors)) => descriptors.collect(),
+        _ => Vec::new(),
+    })
+}
+
+/// A forked process, which is killed and reaped on drop. The guest is pid 1 of its namespace, so by
+/// the time it is reaped the kernel has ended every process of the sandbox.
+struct Child(Pid);
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        _ = rustix::process::kill_process(self.0, Signal::KILL);
+        _ = rustix::process::waitpid(Some(self.0), WaitOptions::empty());
     }
+}
+
+/// Runs `work` in a child of the helper, and waits for it. That is for work which changes the
+/// process's ids or namespaces, or takes much memory. The child keeps the helper's lock on the state
+/// directory, so nothing removes that directory under it.
+pub fn in_child(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    let (ours, mut theirs) = UnixStream::pair()?;
+    let Some(_child) = sys::fork()?.map(Child) else {
+        _ = send(&mut theirs, &work().map_err(|cause| cause.to_string()));
+        std::process::exit(0)
+    };
+    drop(theirs);
+    read_line::<Result<(), String>>(ours)?.map_err(io::Error::other)
 }
 
 /// Reads one line of JSON.
@@ -190,40 +302,6 @@ pub fn read_line<T: DeserializeOwned>(channel: impl Read) -> io::Result<T> {
     Ok(serde_json::from_str(&text)?)
 }
 
-/// Turns a failure into an error for the user. If a sysctl forbids namespaces, the error names it.
-fn error_from_report(report: Report) -> Error {
-    // Each row has a sysctl, the value that forbids namespaces, and the value to suggest.
-    const SETTINGS: [(&str, &str, &str); 9] = [
-        ("user.max_user_namespaces", "0", "15000"),
-        ("kernel.unprivileged_userns_clone", "0", "1"),
-        ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
-        ("user.max_mnt_namespaces", "0", "15000"),
-        ("user.max_pid_namespaces", "0", "15000"),
-        ("user.max_net_namespaces", "0", "15000"),
-        ("user.max_ipc_namespaces", "0", "15000"),
-        ("user.max_uts_namespaces", "0", "15000"),
-        ("user.max_cgroup_namespaces", "0", "15000"),
-    ];
-    let cause = match report {
-        Report::Forbidden(cause) => cause,
-        Report::Failed(cause) => return error::local_state_failed(cause),
-        Report::BadImage(cause) => return error::image_unusable(cause),
-        Report::Done => String::new(),
-    };
-    let value_of = |setting: &str| {
-        fs::read_to_string(format!("/proc/sys/{}", setting.replace('.', "/"))).unwrap_or_default()
-    };
-    match SETTINGS
-        .into_iter()
-        .find(|(setting, forbidding_value, _)| value_of(setting).trim() == *forbidding_value)
-    {
-        Some((setting, value, wanted)) => {
-            error::namespaces_forbidden(cause, setting, value, wanted)
-        }
-        None => error::namespaces_blocked(cause),
-    }
-}
-
 /// The entry point of the helper process.
 pub fn main() -> ExitCode {
     let inherited = sys::reset_inherited_state();
@@ -233,12 +311,12 @@ pub fn main() -> ExitCode {
     let outcome = match isolation_step("close_range", inherited)
         .and_then(|()| enter_user_namespace(&mut caller, &directory))
     {
-        Ok(Job::Supervise(plan)) => {
-            supervisor::run(*plan, caller, archive, directory);
+        Ok((Job::Supervise(plan), idmapped)) => {
+            supervisor::run(*plan, caller, archive, directory, idmapped);
             return ExitCode::SUCCESS;
         }
-        Ok(Job::Unpack(layer)) => layer.unpack(archive),
-        Ok(Job::DeleteFiles) => supervisor::delete_files(),
+        Ok((Job::Unpack(layer), _)) => layer.unpack(archive),
+        Ok((Job::DeleteFiles, _)) => supervisor::delete_files(),
         Err(error) => Err(error),
     };
     _ = send(
@@ -262,17 +340,22 @@ fn take_streams() -> io::Result<(UnixStream, File, File)> {
 }
 
 /// Leaves the caller's terminal session, resets the umask and the soft limits, and enters a new
-/// user namespace. Returns the job, which the caller sends once it has mapped the ids.
-fn enter_user_namespace(caller: &mut UnixStream, directory: &File) -> io::Result<Job> {
+/// user namespace. Returns the job and its descriptors, which the caller sends once it has mapped
+/// the ids.
+fn enter_user_namespace(
+    caller: &mut UnixStream,
+    directory: &File,
+) -> io::Result<(Job, Vec<OwnedFd>)> {
     rustix::process::setsid()?;
     rustix::process::fchdir(directory)?;
     rustix::process::umask(Mode::from_raw_mode(0o022));
     limits::reset_soft_limits()?;
     isolation_step("user namespace", sys::unshare(UnshareFlags::NEWUSER))?;
     send(caller, &Report::Done)?;
+    let descriptors = receive_descriptors(&*caller)?;
     let job = read_line(caller)?;
     // This must come after the job arrives, because the caller cannot write the id maps of a
     // non-dumpable process.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    Ok(job)
+    Ok((job, descriptors))
 }

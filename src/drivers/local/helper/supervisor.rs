@@ -8,30 +8,42 @@
 use std::{
     fs::{self, File, Permissions},
     io::{self, Read},
-    os::unix::{
-        fs::PermissionsExt,
-        net::{UnixDatagram, UnixListener, UnixStream},
+    os::{
+        fd::OwnedFd,
+        unix::{
+            fs::PermissionsExt,
+            net::{UnixDatagram, UnixListener, UnixStream},
+        },
     },
-    path::{Path, PathBuf},
+    path::Path,
     time::Duration,
 };
 
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    process::{Pid, Signal, WaitOptions},
+    process::Signal,
     thread::UnshareFlags,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Report, isolation_step, read_line, send};
+use super::{
+    Child, Plan, Report,
+    commit::{self, NewLayer},
+    disk_watch::{Action, DiskWatch},
+    guest_process::{GuestProcess, Listeners, listen},
+    isolation_step, read_line, send,
+};
 use crate::{
-    base::Timestamp,
+    base::{Timestamp, values::Pairs},
     drivers::local::{
         egress,
-        guest::{GuestRequest, Sockets},
-        jail,
+        guest::channel::{Reply, Request},
+        jail::{Start, host_mounts},
         linux::{cgroups, idle, remove_tree::remove_tree, sys},
-        state::store::{self, CONTROL_SOCKET, ENVD_SOCKET, FILES, PORTS_SOCKET, RECORD, Record},
+        state::{
+            root::{LAYERS, Root},
+            store::{self, CONTROL_SOCKET, FILES, RECORD, Record},
+        },
     },
 };
 
@@ -40,6 +52,8 @@ use crate::{
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 /// How long the supervisor waits to read from the guest or from a control client.
 const PEER_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a snapshot waits for a request that is changing the sandbox's files.
+const CHANGE_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long to wait before trying again to write a record, after a failed write.
 const RECORD_RETRY: Duration = Duration::from_secs(2);
 
@@ -64,14 +78,18 @@ pub enum ControlRequest {
     Pause {
         memory: bool,
     },
+    /// Freezes the sandbox's files into layers, and lets it run on.
+    Commit,
     Kill,
 }
 
 /// The supervisor's reply to a [`ControlRequest`].
-#[derive(Serialize, Deserialize, PartialEq)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ControlReply {
     Done,
+    /// A root with the files that the sandbox had.
+    Committed(Root),
     /// The sandbox was paused, and the request has resumed it.
     Woken,
     /// Nothing was done, because the sandbox is paused.
@@ -81,15 +99,18 @@ pub enum ControlReply {
 
 /// The state of a supervisor whose sandbox has started.
 struct Supervisor {
-    record: Record,
+    /// Its `record` is the current one.
+    plan: Plan,
     /// Whether the record on disk says that the sandbox is paused. On a full disk this can lag
     /// behind `record.paused`.
     is_stored_as_paused: bool,
-    directory: PathBuf,
-    guest: Child,
+    /// `None` only while one guest replaces another, and if that has failed.
+    guest: Option<GuestProcess>,
+    listeners: Listeners,
+    /// The variables that point commands at the egress proxy.
+    network_env: Pairs,
     proxy: Child,
-    /// Carries each [`GuestRequest`] to the guest. It closes when the guest exits.
-    guest_socket: UnixStream,
+    disk: DiskWatch,
     /// Accepts one connection for each [`ControlRequest`].
     control: UnixListener,
     lock: File,
@@ -107,11 +128,11 @@ enum Ending {
 
 /// Starts the sandbox, reports the outcome to `caller`, and supervises the sandbox until it ends.
 /// `lock` is the locked state directory: while it is held, other processes see the sandbox as
-/// alive.
-pub fn run(plan: Plan, caller: UnixStream, archive: File, lock: File) {
+/// alive. `idmapped` has the mounts that only the caller could make.
+pub fn run(plan: Plan, caller: UnixStream, archive: File, lock: File, idmapped: Vec<OwnedFd>) {
     let is_new = plan.is_new;
     let mut caller = Some(caller);
-    let started = start(plan, &mut caller, archive, lock);
+    let started = start(plan, &mut caller, archive, lock, idmapped);
     let Some(mut caller) = caller else { return };
     match started {
         Ok(mut supervisor) => {
@@ -125,66 +146,76 @@ pub fn run(plan: Plan, caller: UnixStream, archive: File, lock: File) {
 }
 
 /// Forks the proxy and the guest, waits until the guest is ready, and writes the record. `caller`
-/// is an `Option` so that each forked child can close its copy of that socket.
+/// is an `Option` so that the forked proxy can close its copy of that socket.
 fn start(
-    plan: Plan,
+    mut plan: Plan,
     caller: &mut Option<UnixStream>,
     archive: File,
     lock: File,
+    idmapped: Vec<OwnedFd>,
 ) -> io::Result<Supervisor> {
     _ = rustix::thread::set_name(c"abx-sandbox");
     fs::create_dir_all(FILES)?;
     fs::set_permissions(FILES, Permissions::from_mode(0o777))?;
-    // Fork the proxy first, so that it stays out of the sandbox's pid namespace and inherits none
-    // of the sandbox's listening sockets.
+    commit::forget_last_copy();
+    // Fork the proxy first, so that it stays in the host's network namespace and inherits none of
+    // the sandbox's listening sockets.
     let (proxy_link, guest_proxy_link) = UnixDatagram::pair()?;
     let Some(proxy) = sys::fork()?.map(Child) else {
-        drop((guest_proxy_link, archive, lock, caller.take()));
+        drop((guest_proxy_link, archive, lock, idmapped, caller.take()));
         egress::main(&plan, proxy_link);
     };
     drop(proxy_link);
-    let listen = |name| {
-        _ = fs::remove_file(name);
-        UnixListener::bind(name)
-    };
-    let (guest_socket, guest_end) = UnixStream::pair()?;
-    let sockets = Sockets {
-        envd: listen(ENVD_SOCKET)?,
-        ports: listen(PORTS_SOCKET)?,
-        supervisor: guest_end,
-        proxy: guest_proxy_link,
-    };
-    isolation_step("pid namespace", sys::unshare(UnshareFlags::NEWPID))?;
-    let Some(guest) = sys::fork()?.map(Child) else {
-        // The guest must hold nothing that leads out of the sandbox.
-        drop((guest_socket, lock, caller.take()));
-        jail::main(plan, sockets, archive);
-    };
-    drop((sockets, archive));
-    let ready = || match read_line(&guest_socket)? {
-        Report::Done => {
-            guest_socket.set_read_timeout(Some(PEER_TIMEOUT))?;
-            let control = listen(CONTROL_SOCKET)?;
-            // A failure is ignored: without the spare file, the sandbox only loses the ability to
-            // change its record on a full disk.
-            _ = store::reserve_record(Path::new("."), &plan.record);
-            store::update_record(Path::new("."), &plan.record).map(|()| control)
-        }
-        Report::Forbidden(cause) => Err(io::Error::new(io::ErrorKind::PermissionDenied, cause)),
-        Report::BadImage(cause) => Err(io::Error::new(io::ErrorKind::InvalidData, cause)),
-        Report::Failed(cause) => Err(io::Error::other(cause)),
-    };
-    let control = ready()?;
+    // The network namespace is the supervisor's, so that it lasts while one guest replaces another.
+    isolation_step("network namespace", sys::unshare(UnshareFlags::NEWNET))?;
+    isolation_step("loopback", sys::bring_up_loopback())?;
+    let network_env = egress::open(&guest_proxy_link)?;
+    host_mounts::pin(&plan.record, idmapped)?;
+
+    let listeners = Listeners::bind(guest_proxy_link)?;
+    let archive = Some(archive).filter(|_| plan.has_archive);
+    let guest = start_first_guest(&mut plan, &listeners, &network_env, archive)?;
+    let control = listen(CONTROL_SOCKET)?;
+    store::save_grown_record(Path::new("."), &plan.record)?;
     Ok(Supervisor {
-        record: plan.record,
+        disk: DiskWatch::new(&plan.record.id, plan.record.limits.disk()),
+        plan,
         is_stored_as_paused: false,
-        directory: plan.directory,
-        guest,
+        guest: Some(guest),
+        listeners,
+        network_env,
         proxy,
-        guest_socket,
         control,
         lock,
     })
+}
+
+/// Starts the guest. A new sandbox gets a flat root where overlays cannot be mounted.
+fn start_first_guest(
+    plan: &mut Plan,
+    listeners: &Listeners,
+    network_env: &Pairs,
+    archive: Option<File>,
+) -> io::Result<GuestProcess> {
+    let start = |archive| Start {
+        network_env: network_env.clone(),
+        archive,
+        earlier_log: None,
+    };
+    let record = &plan.record;
+    let can_be_flat = plan.is_new && record.image.is_none() && record.root.layers.is_empty();
+    let guest = match GuestProcess::start(plan, listeners, start(archive)) {
+        Err(cause) if cause.kind() == io::ErrorKind::Unsupported && can_be_flat => {
+            plan.record.root = Root::default();
+            GuestProcess::start(plan, listeners, start(None))
+        }
+        started => started,
+    }?;
+    if !plan.record.root.is_layered {
+        // The guest has copied them.
+        plan.record.root.layers.clear();
+    }
+    Ok(guest)
 }
 
 impl Supervisor {
@@ -196,21 +227,26 @@ impl Supervisor {
     fn serve(&mut self, mut creator: Option<UnixStream>) -> Ending {
         let mut is_idle = false;
         loop {
-            if !self.record.paused && self.record.end_at.time_left().is_zero() {
-                if !self.record.auto_pause {
+            if !self.plan.record.paused && self.plan.record.end_at.time_left().is_zero() {
+                if !self.plan.record.auto_pause {
                     return Ending::Stopped { requester: None };
                 }
                 // Nobody is waiting to hear of a failure here, so the sandbox pauses whether or not
                 // its record can be written. A guest that has died is noticed below.
                 _ = self.set_frozen(true);
             }
-            if self.is_stored_as_paused != self.record.paused {
-                _ = self.save_record(&self.record.clone());
+            if self.is_stored_as_paused != self.plan.record.paused {
+                _ = self.save_record(&self.plan.record.clone());
             }
 
+            self.watch_disk();
+
+            let Some(guest) = &self.guest else {
+                return Ending::Stopped { requester: None };
+            };
             let mut watched = vec![
                 PollFd::new(&self.control, PollFlags::IN),
-                PollFd::new(&self.guest_socket, PollFlags::RDHUP),
+                PollFd::new(guest, PollFlags::IN),
             ];
             watched.extend(
                 creator
@@ -222,7 +258,7 @@ impl Supervisor {
                 sys::release_code();
             }
             is_idle = poll(&mut watched, sleep.as_ref()) == Ok(0);
-            let [has_client, guest_is_gone, creator_is_readable] = [0, 1, 2].map(|index| {
+            let [has_client, guest_is_readable, creator_is_readable] = [0, 1, 2].map(|index| {
                 watched
                     .get(index)
                     .is_some_and(|watched| !watched.revents().is_empty())
@@ -233,7 +269,9 @@ impl Supervisor {
             {
                 return Ending::Discarded { requester: None };
             }
-            if guest_is_gone {
+            if let Some(guest) = self.guest.as_mut().filter(|_| guest_is_readable)
+                && guest.receive(&mut self.plan).is_err()
+            {
                 return Ending::Stopped { requester: None };
             }
             if has_client && let Some(ending) = self.handle_request() {
@@ -247,13 +285,14 @@ impl Supervisor {
     fn time_to_sleep(&self, is_idle: bool) -> Duration {
         let longest = match () {
             () if !is_idle => idle::IDLE_AFTER,
-            () if self.is_stored_as_paused != self.record.paused => RECORD_RETRY,
+            () if self.is_stored_as_paused != self.plan.record.paused => RECORD_RETRY,
             () => LONGEST_SLEEP,
         };
-        if self.record.paused {
+        if self.plan.record.paused {
             longest
         } else {
-            longest.min(self.record.end_at.time_left())
+            let deadline = self.plan.record.end_at.time_left();
+            longest.min(deadline).min(self.disk.time_to_next_check())
         }
     }
 
@@ -268,13 +307,13 @@ impl Supervisor {
                     requester: Some(client),
                 });
             }
-            Ok(ControlRequest::Connect { seconds }) if self.record.paused => {
-                self.record.end_at = Timestamp::in_seconds(seconds);
+            Ok(ControlRequest::Connect { seconds }) if self.plan.record.paused => {
+                self.plan.record.end_at = Timestamp::in_seconds(seconds);
                 self.set_paused(false).map(|()| ControlReply::Woken)
             }
-            Ok(_) if self.record.paused => Ok(ControlReply::IsPaused),
+            Ok(_) if self.plan.record.paused => Ok(ControlReply::IsPaused),
             Ok(ControlRequest::Connect { seconds }) => {
-                self.set_deadline(self.record.end_at.max(Timestamp::in_seconds(seconds)))
+                self.set_deadline(self.plan.record.end_at.max(Timestamp::in_seconds(seconds)))
             }
             Ok(ControlRequest::SetTimeout { seconds }) => {
                 self.set_deadline(Timestamp::in_seconds(seconds))
@@ -287,6 +326,7 @@ impl Supervisor {
                 }
                 outcome => outcome.map(|()| ControlReply::Done),
             },
+            Ok(ControlRequest::Commit) => self.commit().map(ControlReply::Committed),
             Err(error) => Err(error),
         };
         _ = send(
@@ -297,11 +337,11 @@ impl Supervisor {
     }
 
     fn set_deadline(&mut self, end_at: Timestamp) -> io::Result<ControlReply> {
-        if end_at != self.record.end_at {
-            self.record.end_at = end_at;
+        if end_at != self.plan.record.end_at {
+            self.plan.record.end_at = end_at;
             // The new deadline applies even if the disk is too full to record it, so that the
             // user can still `exec` a command that frees space.
-            _ = self.save_record(&self.record.clone());
+            _ = self.save_record(&self.plan.record.clone());
         }
         Ok(ControlReply::Done)
     }
@@ -311,7 +351,7 @@ impl Supervisor {
     fn set_paused(&mut self, paused: bool) -> io::Result<()> {
         if let Err(cause) = self.save_record(&Record {
             paused,
-            ..self.record.clone()
+            ..self.plan.record.clone()
         }) && self.is_stored_as_paused != paused
         {
             return Err(cause);
@@ -321,14 +361,84 @@ impl Supervisor {
 
     /// Tells the guest to freeze or thaw its processes, and waits for its acknowledgement.
     fn set_frozen(&mut self, frozen: bool) -> io::Result<()> {
-        self.record.paused = frozen;
+        self.plan.record.paused = frozen;
         let request = if frozen {
-            GuestRequest::Freeze
+            Request::Pause
         } else {
-            GuestRequest::Thaw
+            Request::Resume
         };
-        send(&mut self.guest_socket, &request)?;
-        read_line::<Report>(&self.guest_socket).map(drop)
+        self.ask_guest(request, PEER_TIMEOUT).map(drop)
+    }
+
+    fn ask_guest(&mut self, request: Request, timeout: Duration) -> io::Result<Reply> {
+        let guest = self.guest.as_mut().ok_or(io::ErrorKind::NotConnected)?;
+        guest.ask(&mut self.plan, request, timeout)
+    }
+
+    fn watch_disk(&mut self) {
+        let request = match (!self.plan.record.paused).then(|| self.disk.poll()) {
+            Some(Some(Action::Freeze(message))) => Request::FreezeForDisk(message),
+            Some(Some(Action::Thaw)) => Request::ThawForDisk,
+            _ => return,
+        };
+        _ = self.ask_guest(request, PEER_TIMEOUT);
+    }
+
+    /// Freezes the sandbox's files into layers, and returns the root that they make.
+    fn commit(&mut self) -> io::Result<Root> {
+        // The caller holds this lock too, but it may die before a record names the new layer.
+        let _layers_lock = store::create_locked_shared(Path::new(LAYERS))?;
+        if commit::is_untouched(&self.plan.record) || self.commit_if_idle()? {
+            return Ok(self.plan.record.root.clone());
+        }
+        let copied = match self.ask_guest(Request::BeginCopy, CHANGE_TIMEOUT) {
+            Ok(Reply::ReadyForCopy(open_files)) => {
+                commit::copy_writable_layer(&self.plan.record, &open_files)
+            }
+            other => other.and(Err(io::ErrorKind::InvalidData.into())),
+        };
+        _ = self.ask_guest(Request::EndCopy, PEER_TIMEOUT);
+        Ok(Root {
+            layers: copied?,
+            ..self.plan.record.root.clone()
+        })
+    }
+
+    /// If nothing runs in the sandbox, freezes its writable layer as it is, and starts a new guest
+    /// on top of it. Returns whether it did.
+    fn commit_if_idle(&mut self) -> io::Result<bool> {
+        if !self.plan.record.root.is_layered {
+            return Ok(false);
+        }
+        // Make the layer first, so that a full disk is found while the guest still runs.
+        let layer = NewLayer::create(self.plan.record.ids)?;
+        let Reply::Exiting(log) = self.ask_guest(Request::ExitIfIdle, CHANGE_TIMEOUT)? else {
+            return Ok(false);
+        };
+        self.guest = None;
+        let frozen = commit::layers_with_room(&self.plan.record).and_then(|mut layers| {
+            layers.push(layer.name.clone());
+            let mut record = self.plan.record.clone();
+            record.root.layers = layers;
+            store::save_grown_record(Path::new("."), &record)?;
+            self.plan.record = record;
+            layer.take_writable_layer()
+        });
+        let start = Start {
+            network_env: self.network_env.clone(),
+            archive: None,
+            earlier_log: Some(log),
+        };
+        match GuestProcess::start(&mut self.plan, &self.listeners, start) {
+            Ok(guest) => self.guest = Some(guest),
+            Err(cause) => {
+                // A paused sandbox keeps its files, and can be started again later.
+                self.plan.record.paused = true;
+                _ = self.save_record(&self.plan.record.clone());
+                return Err(cause);
+            }
+        }
+        frozen.map(|()| true)
     }
 
     fn save_record(&mut self, record: &Record) -> io::Result<()> {
@@ -342,16 +452,16 @@ impl Supervisor {
     fn finish(self, ending: Ending) {
         let (keeps_files, requester) = match ending {
             Ending::Discarded { requester } => (false, requester),
-            Ending::Stopped { requester } => (self.record.keeps_files(), requester),
+            Ending::Stopped { requester } => (self.plan.record.keeps_files(), requester),
         };
         if !keeps_files {
             _ = fs::remove_file(RECORD);
         }
         // Signal the proxy now, so that it exits while we wait for the guest.
         _ = rustix::process::kill_process(self.proxy.0, Signal::KILL);
-        drop((self.control, self.guest, self.proxy));
-        let cgroups_removed = cgroups::remove_own(&self.directory);
-        let name = self.directory.file_name().unwrap_or_default();
+        drop((self.control, self.listeners, self.guest, self.proxy));
+        let cgroups_removed = cgroups::remove_own(&self.plan.directory);
+        let name = self.plan.directory.file_name().unwrap_or_default();
         let outcome = if keeps_files {
             Ok(())
         } else {
@@ -359,7 +469,7 @@ impl Supervisor {
                 .and(cgroups_removed)
                 .and_then(|()| fs::remove_dir_all(Path::new("..").join(name)))
         };
-        store::remove_empty_parents(&self.directory);
+        store::remove_empty_parents(&self.plan.directory);
         drop(self.lock);
         let reply = outcome.map_or_else(
             |error| ControlReply::Failed(error.to_string()),
@@ -368,17 +478,6 @@ impl Supervisor {
         if let Some(mut requester) = requester {
             _ = send(&mut requester, &reply);
         }
-    }
-}
-
-/// A forked process, which is killed and reaped on drop. The guest is pid 1 of its namespace, so by
-/// the time it is reaped the kernel has ended every process of the sandbox.
-struct Child(Pid);
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        _ = rustix::process::kill_process(self.0, Signal::KILL);
-        _ = rustix::process::waitpid(Some(self.0), WaitOptions::empty());
     }
 }
 

@@ -47,9 +47,11 @@ impl Layer {
         let hex = digest
             .strip_prefix("sha256:")
             .filter(|hex| hex.len() == 64 && hex.chars().all(|c| c.is_ascii_hexdigit()))?;
+        // The names of format 1 had no word before the number. Those layers lack set-user-id bits.
         Some(match ids {
             Ids::Single => hex.into(),
-            Ids::Range { uid, .. } => format!("{hex}-{uid}"),
+            Ids::Range { uid, .. } => format!("{hex}-range-{uid}"),
+            Ids::RangeWithCaller { uid, .. } => format!("{hex}-caller-{uid}"),
         })
     }
 
@@ -154,13 +156,19 @@ impl Layer {
             | EntryType::Symlink => _ = entry.unpack(&path)?,
             _ => return Ok(()),
         }
-        if let Ids::Range { count, .. } = self.ids {
+        if let Ids::Range { count, .. } | Ids::RangeWithCaller { count, .. } = self.ids {
             let id = |id: io::Result<u64>| {
                 id.ok()
                     .and_then(|id| u32::try_from(id).ok())
                     .filter(|id| *id < count)
             };
             lchown(&path, id(header.uid()), id(header.gid()))?;
+            // The change of owner has cleared the set-user-id and set-group-id bits.
+            if let Ok(mode @ 0o2000..) = header.mode().map(|mode| mode & 0o7777)
+                && !header.entry_type().is_symlink()
+            {
+                fs::set_permissions(&path, Permissions::from_mode(mode))?;
+            }
         }
         Ok(())
     }

@@ -6,9 +6,7 @@ mod registry;
 mod saved;
 
 use std::{
-    collections::HashSet,
     fs::{self, File},
-    io,
     path::PathBuf,
 };
 
@@ -20,7 +18,7 @@ use super::{
     helper::{self, Job, unpack::Layer},
     lifecycle::remove_directory,
     linux::ids::Ids,
-    state::store::{self, FORMAT, Record},
+    state::store::{self, FORMAT},
 };
 use crate::{
     base::{Result, Timestamp, error, messages, values::Pairs},
@@ -52,8 +50,8 @@ pub struct Image {
 }
 
 impl Image {
-    /// Returns the image without its layers. A fork or a snapshot needs none, because its archive
-    /// holds every file.
+    /// Returns the image without its layers. A copy that starts from an archive needs none,
+    /// because the archive holds every file.
     pub fn flattened(&self) -> Self {
         Self {
             layers: Vec::new(),
@@ -184,7 +182,7 @@ impl Local {
         if rootfs.diff_ids.len() > MAX_LAYERS {
             return Err(error::image_unusable(messages::too_many_layers(MAX_LAYERS)));
         }
-        let _layers_lock = self.lock_layers_shared()?;
+        let _layers_lock = self.lock_layers().await?;
         let ids = self.usable_ids().await?;
         let mut layers = Vec::new();
         for (index, digest) in rootfs.diff_ids.iter().enumerate() {
@@ -212,7 +210,7 @@ impl Local {
                     length,
                     ids,
                 });
-                _ = helper::start(|| job, ids, &lock, Some(&file))
+                _ = helper::start(job, ids, &lock, Some(&file))
                     .await?
                     .wait()
                     .await;
@@ -238,23 +236,14 @@ impl Local {
         let empty = tempfile::tempdir_in(self.layers()).map_err(self.state_error())?;
         let ids = Ids::available();
         let directory = File::open(empty.path()).map_err(self.state_error())?;
-        match helper::start(|| Job::DeleteFiles, ids, &directory, None).await {
+        match helper::start(Job::DeleteFiles, ids, &directory, None).await {
             Err(_) if !rustix::process::geteuid().is_root() => Ok(Ids::Single),
             outcome => outcome.map(|_| ids),
         }
     }
 
-    pub(super) fn layers(&self) -> PathBuf {
-        self.sandboxes.with_file_name("layers")
-    }
-
     fn templates(&self) -> PathBuf {
         self.sandboxes.with_file_name("templates")
-    }
-
-    /// Takes a shared lock on the layers directory. No layer is removed as unused while it is held.
-    pub(super) fn lock_layers_shared(&self) -> Result<File> {
-        store::create_locked_shared(&self.layers()).map_err(self.state_error())
     }
 
     /// Reads the template called `name`. The name becomes part of a path, so anything that is not a
@@ -285,53 +274,6 @@ impl Local {
         store::remove_empty_parents(&directory);
         self.remove_unused_layers().await;
         Ok(())
-    }
-
-    /// Removes the layers that no template or sandbox uses. If the layers directory is locked, it
-    /// does nothing and leaves them for a later call.
-    pub(super) async fn remove_unused_layers(&self) {
-        let Some(_exclusive_lock) = File::open(self.layers())
-            .ok()
-            .filter(|lock| lock.try_lock().is_ok())
-        else {
-            return;
-        };
-        let Ok(used) = self.used_layers() else { return };
-        for directory in store::entries(&self.layers()).unwrap_or_default() {
-            let is_used = used.iter().any(|name| directory.ends_with(name));
-            if !is_used && let Ok(lock) = File::open(&directory) {
-                let record = store::read_record::<serde_json::Value>(&directory)
-                    .ok()
-                    .flatten()
-                    .unwrap_or_default();
-                _ = remove_directory(&directory, &lock, Ids::deserialize(&record["ids"]).ok())
-                    .await;
-            }
-        }
-        // Only the parents of this path are removed, so its last component does not matter.
-        store::remove_empty_parents(&self.layers().join("any"));
-    }
-
-    /// Returns the names of the layers that templates and sandboxes use. A record of a later format
-    /// is an error, because it could use any layer.
-    fn used_layers(&self) -> io::Result<HashSet<String>> {
-        let mut used = HashSet::new();
-        for directory in store::entries(&self.templates())? {
-            used.extend(
-                store::read_record::<Template>(&directory)?
-                    .into_iter()
-                    .flat_map(|template| template.image.layers),
-            );
-        }
-        for directory in store::entries(&self.sandboxes)? {
-            used.extend(
-                store::read_record::<Record>(&directory)?
-                    .and_then(|record| record.image)
-                    .unwrap_or_default()
-                    .layers,
-            );
-        }
-        Ok(used)
     }
 }
 

@@ -3,26 +3,44 @@
 //! ([`rootfs`]), drops privileges and filters its system calls ([`seccomp`]). Then it becomes the
 //! guest, the server of the sandbox's commands and files.
 
-pub mod rootfs;
+pub mod generated_files;
+pub mod host_directories;
+mod host_etc;
+pub mod host_mounts;
+mod kernel_files;
+mod overlay;
+pub mod root_access;
+mod rootfs;
+pub mod search_path;
 mod seccomp;
+pub mod sudo;
 
-use std::{fs::File, io, path::PathBuf};
+use std::{
+    collections::VecDeque,
+    fs::File,
+    io::{self, Write},
+    os::unix::net::UnixListener,
+};
 
 use rustix::{
     process::{DumpableBehavior, Signal},
     thread::{CapabilitySet, CapabilitySets, UnshareFlags},
 };
 
+use self::overlay::Layers;
 use super::{
-    egress::{self, Certificates},
-    guest::{self, GuestConfig, Sockets},
-    helper::{Plan, Report, isolation_step, send},
-    linux::{cgroups, sys},
-    state::store::FILES,
+    egress::Certificates,
+    guest::{
+        self, GuestConfig, Sockets,
+        channel::{self, FromGuest},
+    },
+    helper::{Plan, Report, isolation_step},
+    linux::{cgroups, ids::Ids, limits, mounts, sys},
 };
+use crate::{base::values::Pairs, client::api::types::LogLine};
 
-/// The capabilities that root keeps in the sandbox. `SYS_ADMIN` is left out, so that root cannot
-/// remount the host's directories as writable.
+/// The capabilities that root keeps in the sandbox, and the most that `sudo` can gain. `SYS_ADMIN`
+/// is left out, so that root cannot change the sandbox's mounts.
 const ROOT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
@@ -34,82 +52,92 @@ const ROOT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SYS_CHROOT)
     .union(CapabilitySet::SYS_PTRACE);
 
+/// What one start of a guest needs besides the plan.
+#[derive(Default)]
+pub struct Start {
+    /// The variables that point commands at the egress proxy.
+    pub network_env: Pairs,
+    /// The files of a snapshot in format 1.
+    pub archive: Option<File>,
+    /// The log of the guest that this one replaces, if it does.
+    pub earlier_log: Option<VecDeque<LogLine>>,
+}
+
 /// Sets up the sandbox that `plan` describes, and runs its guest until the supervisor exits.
-/// `archive` holds files to restore, if the plan says that there are any.
-pub fn main(plan: Plan, mut sockets: Sockets, archive: File) -> ! {
-    match prepare(plan, &sockets, archive) {
+pub fn main(plan: &Plan, mut sockets: Sockets, start: Start) -> ! {
+    match prepare(plan, start) {
         Ok((config, runtime)) => {
             _ = runtime.block_on(guest::serve(config, sockets));
             std::process::exit(0)
         }
         Err(error) => {
-            _ = send(&mut sockets.supervisor, &Report::from(error));
+            let message = channel::encode(&FromGuest::FailedToStart(Report::from(error)));
+            _ = message.and_then(|bytes| sockets.supervisor.write_all(&bytes));
             std::process::exit(1)
         }
     }
 }
 
 /// Confines this process, and returns what the guest needs to run in it.
-fn prepare(
-    plan: Plan,
-    sockets: &Sockets,
-    archive: File,
-) -> io::Result<(GuestConfig, tokio::runtime::Runtime)> {
-    // These two steps use the host's files, which are out of reach after `confine`.
+fn prepare(plan: &Plan, start: Start) -> io::Result<(GuestConfig, tokio::runtime::Runtime)> {
+    let record = &plan.record;
+    // These steps use the host's files, which are out of reach after `confine`.
     let cgroups = cgroups::join(&plan.cgroups);
-    let certificates = Certificates::read(&plan.authorities, plan.record.image.is_some());
-    let mount_points = confine(&plan, Some(archive).filter(|_| plan.has_archive))?;
-    let proxy_env = egress::open(&sockets.proxy)?;
-    let network_env = proxy_env
+    limits::restrict_cpus(&record.limits, &cgroups);
+    let certificates = Certificates::read(&plan.authorities, record.image.is_some());
+    let sudo = confine(plan, start.archive)?;
+    let default_env = [("PATH", &*plan.search_path), ("LANG", "C.UTF-8")]
+        .map(|(name, value)| (name.into(), value.into()))
         .into_iter()
+        .chain(start.network_env)
         .chain(certificates.install())
         .collect();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    Ok((
-        GuestConfig {
-            record: plan.record,
-            network_env,
-            cgroups,
-            mount_points,
-        },
-        runtime,
-    ))
+    let config = GuestConfig {
+        record: record.clone(),
+        default_env,
+        cgroups,
+        sudo,
+        needs_root_preparation: root_access::is_needed(record),
+        earlier_log: start.earlier_log,
+    };
+    Ok((config, runtime))
 }
 
-/// Enters new namespaces, builds the root file system and drops privileges. Returns the mount
-/// points in the new root.
-fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
+/// Enters new namespaces, builds the root file system and drops privileges. Returns the socket on
+/// which `sudo` calls.
+fn confine(plan: &Plan, archive: Option<File>) -> io::Result<UnixListener> {
+    let record = &plan.record;
     _ = rustix::thread::set_name(c"abx-guest");
-    std::env::set_current_dir(FILES)?;
-    let namespaces = UnshareFlags::NEWNS
-        | UnshareFlags::NEWNET
-        | UnshareFlags::NEWIPC
-        | UnshareFlags::NEWUTS
-        | UnshareFlags::NEWCGROUP;
+    let namespaces = UnshareFlags::NEWIPC | UnshareFlags::NEWUTS | UnshareFlags::NEWCGROUP;
     isolation_step("namespaces", sys::unshare(namespaces))?;
-    // Open the layers here. They can be mounted only from within the new mount namespace, and their
-    // paths can be reached only with the caller's uid, which `become_root` gives up.
-    let layers = plan
-        .layers
-        .iter()
-        .map(|layer| File::open(layer.join(FILES).join("root")))
-        .collect::<io::Result<_>>()?;
-    plan.record.ids.become_root()?;
+    isolation_step("mount namespace", mounts::enter_private_namespace())?;
+    let layers = Layers::open(record)?;
+    let user_mounts = host_mounts::clone_pinned(record)?;
+    record.ids.become_root()?;
     // The kernel resets these two settings when the ids change, so they follow `become_root`.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
 
-    isolation_step(
-        "host name",
-        rustix::system::sethostname(rootfs::HOSTNAME.as_bytes()),
-    )?;
-    isolation_step("loopback", sys::bring_up_loopback())?;
-    let mount_points = rootfs::build(plan, layers, archive)?;
+    let hostname = generated_files::HOSTNAME.as_bytes();
+    isolation_step("host name", rustix::system::sethostname(hostname))?;
+    let sudo = rootfs::build(plan, layers, user_mounts, archive)?;
     // The network namespace is private, so it is safe to let any user listen on ports such as 80.
     _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 
+    // With an id range, `sudo` needs set-user-id programs to work, so `no_new_privs` stays off. The
+    // kernel then takes a filter only from a process that still has `SYS_ADMIN`.
+    if record.ids == Ids::Single {
+        rustix::thread::set_no_new_privs(true)?;
+    }
+    isolation_step("seccomp", seccomp::install(plan))?;
+    drop_capabilities()?;
+    Ok(sudo)
+}
+
+fn drop_capabilities() -> io::Result<()> {
     for capability in (0..64)
         .map(|bit| CapabilitySet::from_bits_retain(1 << bit))
         .filter(|capability| !ROOT_CAPABILITIES.contains(*capability))
@@ -120,15 +148,10 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<Vec<PathBuf>> {
             outcome => outcome?,
         }
     }
-    rustix::thread::set_capabilities(
-        None,
-        CapabilitySets {
-            effective: ROOT_CAPABILITIES,
-            permitted: ROOT_CAPABILITIES,
-            inheritable: CapabilitySet::empty(),
-        },
-    )?;
-    rustix::thread::set_no_new_privs(true)?;
-    isolation_step("seccomp", seccomp::install())?;
-    Ok(mount_points)
+    let kept = CapabilitySets {
+        effective: ROOT_CAPABILITIES,
+        permitted: ROOT_CAPABILITIES,
+        inheritable: CapabilitySet::empty(),
+    };
+    Ok(rustix::thread::set_capabilities(None, kept)?)
 }

@@ -14,7 +14,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::limits::Limits;
+use super::{limits::Limits, systemd};
 
 /// The file in the sandbox's directory that lists its groups. It is written before they are
 /// created, so that they can all be found and removed after a crash.
@@ -147,10 +147,21 @@ fn name_for(directory: &Path) -> String {
 }
 
 /// Creates the groups of the sandbox whose state is in `directory`. Returns those that could be
-/// created and given their limits.
-pub fn create(directory: &Path, limits: &Limits) -> Vec<Group> {
+/// created and given their limits. `supervisor` is the pid of the process that will join them.
+pub fn create(directory: &Path, limits: &Limits, supervisor: u32) -> Vec<Group> {
     let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let mut groups = plan_groups(Path::new(ROOT), &membership, &name_for(directory));
+    // On cgroup v2, the line is `0::` and the path.
+    let own = membership
+        .strip_prefix("0::/")
+        .map(|path| Path::new(ROOT).join(path.trim_end()));
+    if groups.is_empty()
+        && own.is_some_and(|own| !is_limited(&own))
+        && let Some(membership) =
+            systemd::move_to_scope(supervisor, &format!("abx-sandbox-{supervisor}"))
+    {
+        groups = plan_groups(Path::new(ROOT), &membership, &name_for(directory));
+    }
     // A sandbox that starts again from its files may still have groups from its last run, possibly
     // at other paths.
     _ = remove(directory, &directory.join(LIST_FILE));

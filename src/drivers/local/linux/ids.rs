@@ -25,8 +25,10 @@ pub enum Ids {
     /// Only the caller's own id is mapped, as `user`. Commands that ask for root run with that id
     /// too.
     Single,
-    /// Sandbox id n is the host's `uid + n`.
+    /// Sandbox id n is the host's `uid + n`. Root gets this, and so did a plain user in format 1.
     Range { uid: u32, gid: u32, count: u32 },
+    /// The same, except that `user` has the caller's own id, and so owns the files of a `--mount`.
+    RangeWithCaller { uid: u32, gid: u32, count: u32 },
 }
 
 impl Ids {
@@ -48,11 +50,13 @@ impl Ids {
             granted("/etc/subuid").zip(granted("/etc/subgid"))
         };
         match ranges {
-            Some(((uid, uids), (gid, gids))) if uids.min(gids) > USER_ID => Self::Range {
-                uid,
-                gid,
-                count: uids.min(gids),
-            },
+            Some(((uid, uids), (gid, gids))) if uids.min(gids) > USER_ID + 1 => {
+                let count = uids.min(gids);
+                match geteuid().is_root() {
+                    true => Self::Range { uid, gid, count },
+                    false => Self::RangeWithCaller { uid, gid, count },
+                }
+            }
             _ => Self::Single,
         }
     }
@@ -86,20 +90,56 @@ impl Ids {
                 write("uid_map", format!("0 {uid} {count}"))?;
                 write("gid_map", format!("0 {gid} {count}"))
             }
-            Self::Range { uid, gid, count } => tokio::try_join!(
-                map_with("newuidmap", pid, uid, count),
-                map_with("newgidmap", pid, gid, count)
-            )
-            .map(drop),
+            Self::Range { uid, gid, count } => {
+                map_both(pid, vec![[0, uid, count]], vec![[0, gid, count]]).await
+            }
+            Self::RangeWithCaller { uid, gid, count } => {
+                let with_caller =
+                    |start, own| [&around_user(start, count)[..], &[[USER_ID, own, 1]]].concat();
+                let uids = with_caller(uid, geteuid().as_raw());
+                let gids = with_caller(gid, getegid().as_raw());
+                map_both(pid, uids, gids).await
+            }
         }
+    }
+
+    /// Returns the uid and gid maps of an idmapped mount that shows an owner's files as `user`'s.
+    /// The sandbox's other ids map to themselves, so that its root can create files there too.
+    pub fn mount_maps(self, owner_uid: u32, owner_gid: u32) -> [String; 2] {
+        let Self::Range { uid, gid, count } = self else {
+            return Default::default();
+        };
+        [(owner_uid, uid), (owner_gid, gid)].map(|(owner, start)| {
+            let others = around_user(start, count)
+                .map(|[_, first, count]| format!("{first} {first} {count}\n"));
+            format!("{owner} {} 1\n{}", start + USER_ID, others.concat())
+        })
     }
 }
 
+/// The first id in the namespace, the first id outside it, and how many follow.
+type Extent = [u32; 3];
+
+/// Returns the extents of a range's ids below and above [`USER_ID`].
+fn around_user(start: u32, count: u32) -> [Extent; 2] {
+    let above = USER_ID + 1;
+    [[0, start, USER_ID], [above, start + above, count - above]]
+}
+
+async fn map_both(pid: u32, uids: Vec<Extent>, gids: Vec<Extent>) -> io::Result<()> {
+    tokio::try_join!(
+        map_with("newuidmap", pid, uids),
+        map_with("newgidmap", pid, gids)
+    )
+    .map(drop)
+}
+
 /// Runs `newuidmap` or `newgidmap`, the setuid programs that let a user map subordinate ids.
-async fn map_with(program: &str, pid: u32, start: u32, count: u32) -> io::Result<()> {
+async fn map_with(program: &str, pid: u32, extents: Vec<Extent>) -> io::Result<()> {
     let mut command = tokio::process::Command::new(program);
     let output = command
-        .args([pid, 0, start, count].map(|number| number.to_string()))
+        .arg(pid.to_string())
+        .args(extents.as_flattened().iter().map(u32::to_string))
         .stdin(Stdio::null())
         .output()
         .await?;

@@ -3,7 +3,10 @@
 //! what those do not cover, the guest (pid 1 of the sandbox) starts each command under [`Rlimits`].
 //! These are weaker, since the memory rlimit counts each process separately.
 
-use rustix::process::{Resource, Rlimit, getrlimit, setpriority_process, setrlimit};
+use rustix::{
+    process::{Resource, Rlimit, getrlimit, setpriority_process, setrlimit},
+    thread::{CpuSet, sched_getaffinity, sched_setaffinity},
+};
 use serde::{Deserialize, Serialize};
 
 use super::cgroups::Controller;
@@ -15,7 +18,8 @@ use crate::{
 
 const DEFAULT_PROCESSES: u64 = 2048;
 /// The smallest accepted setting, both for megabytes of memory and for processes.
-const MINIMUM: u64 = 16;
+pub const MINIMUM: u64 = 16;
+pub const MINIMUM_CPUS: f64 = 0.01;
 /// The nice value of commands when the sandbox has no CPU cgroup.
 const COMMAND_NICENESS: i32 = 10;
 /// How far abx's own scripts may exceed the limit on processes. It is half of the margin that the
@@ -43,6 +47,9 @@ pub struct Limits {
     pub processes: u64,
     /// The CPU quota, in cores. With `None`, the sandbox gets a fair share of all of them.
     pub cpus: Option<f64>,
+    /// How much it may write. `helper/disk_watch.rs` enforces this.
+    #[serde(default)]
+    pub disk_mb: Option<u64>,
 }
 
 impl Default for Limits {
@@ -52,6 +59,7 @@ impl Default for Limits {
             memory_mb: capacity().memory.unsigned_abs() >> 21,
             processes: DEFAULT_PROCESSES,
             cpus: None,
+            disk_mb: None,
         }
     }
 }
@@ -77,13 +85,20 @@ impl Limits {
                 .map_or(defaults.memory_mb, |mb| (mb as u64).min(1 << 30)),
             processes: number(Key::LocalProcesses, MINIMUM as f64)?
                 .map_or(defaults.processes, |count| (count as u64).min(1 << 21)),
-            cpus: number(Key::LocalCpus, 0.01)?.map(|cpus| cpus.min(capacity().cpus.into())),
+            cpus: number(Key::LocalCpus, MINIMUM_CPUS)?
+                .map(|cpus| cpus.min(capacity().cpus.into())),
+            disk_mb: None,
         })
     }
 
     /// Returns the memory limit in bytes.
     pub fn memory(&self) -> u64 {
         self.memory_mb << 20
+    }
+
+    /// Returns the disk limit in bytes.
+    pub fn disk(&self) -> Option<u64> {
+        self.disk_mb.map(|megabytes| megabytes << 20)
     }
 
     /// Returns the rlimits for commands, given the cgroup controllers that the guest has `joined`.
@@ -139,6 +154,26 @@ impl Rlimits {
             .niceness
             .map(|niceness| setpriority_process(None, niceness));
     }
+}
+
+/// Keeps this process and its children to as many whole cores as the CPU limit allows, if no cgroup
+/// enforces that limit. The cores are chosen at random, so that sandboxes do not all share the first.
+pub fn restrict_cpus(limits: &Limits, joined: &[Controller]) {
+    let Some(cpus) = limits.cpus.filter(|_| !joined.contains(&Controller::Cpu)) else {
+        return;
+    };
+    let Ok(mut allowed) = sched_getaffinity(None) else {
+        return;
+    };
+    let mut cores: Vec<_> = (0..CpuSet::MAX_CPU)
+        .filter(|core| allowed.is_set(*core))
+        .collect();
+    fastrand::shuffle(&mut cores);
+    cores
+        .iter()
+        .skip(cpus.ceil() as usize)
+        .for_each(|core| allowed.unset(*core));
+    _ = sched_setaffinity(None, &allowed);
 }
 
 /// Replaces the soft limits of the shell that happened to create the sandbox. Hard limits are the

@@ -2,8 +2,11 @@
 //! cgroups and resource limits. Every process of the local driver uses them.
 
 pub mod cgroups;
+pub mod copy_layer;
 pub mod idle;
 pub mod ids;
 pub mod limits;
+pub mod mounts;
 pub mod remove_tree;
 pub mod sys;
+mod systemd;

@@ -6,7 +6,7 @@
 use std::{
     io,
     os::{
-        fd::{AsFd, AsRawFd, OwnedFd},
+        fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd},
         unix::process::CommandExt,
     },
     process::Command,
@@ -60,6 +60,59 @@ pub fn fork() -> io::Result<Option<Pid>> {
     check(pid).map(|()| Pid::from_raw(pid))
 }
 
+/// Like [`fork`], and the child is pid 1 of a new pid namespace. `unshare` and `fork` could do that
+/// only once in a process's life.
+pub fn fork_into_pid_namespace() -> io::Result<Option<Pid>> {
+    // SAFETY: with no new stack and no shared memory this is a `fork`, which is safe for the same
+    // reason. The C library runs none of its fork handlers, which matter only with other threads.
+    let pid = unsafe {
+        libc::syscall(
+            libc::SYS_clone,
+            libc::CLONE_NEWPID | libc::SIGCHLD,
+            0,
+            0,
+            0,
+            0,
+        )
+    };
+    check(pid).map(|()| Pid::from_raw(pid as i32))
+}
+
+/// Closes every descriptor above 2 but those in `kept`, runs `rest`, and exits. `rest` must use no
+/// descriptor that was open before and is not in `kept`.
+pub fn continue_with_only(mut kept: Vec<RawFd>, rest: impl FnOnce()) -> ! {
+    kept.sort_unstable();
+    let mut first = 3;
+    for next_kept in kept.into_iter().chain([RawFd::MAX]) {
+        if first < next_kept {
+            // SAFETY: the values that own these descriptors are in our callers' frames. This
+            // function never returns, so they are neither used nor dropped.
+            unsafe { libc::syscall(libc::SYS_close_range, first, next_kept - 1, 0) };
+        }
+        first = next_kept.saturating_add(1);
+    }
+    rest();
+    std::process::exit(0)
+}
+
+/// Installs a seccomp filter for this thread and all that it starts. Unlike seccompiler's own
+/// function, it does not set `no_new_privs`, and so needs that or `CAP_SYS_ADMIN`.
+pub fn install_filter(filter: &seccompiler::BpfProgram) -> io::Result<()> {
+    let program = libc::sock_fprog {
+        len: filter.len() as u16,
+        filter: filter.as_ptr().cast_mut().cast(),
+    };
+    // SAFETY: seccompiler's instructions have the kernel's layout, and the kernel only reads them.
+    check(unsafe {
+        libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            0,
+            &raw const program,
+        )
+    })
+}
+
 /// Drops the pages of this program's read-only segments from the process's resident memory. The
 /// kernel maps them in again when they are touched.
 pub fn release_code() {
@@ -93,14 +146,23 @@ pub fn release_code() {
     unsafe { libc::dl_iterate_phdr(Some(release), std::ptr::null_mut()) };
 }
 
-/// Makes every mount in a detached tree read-only, `nosuid` and `nodev`.
-pub fn make_read_only(tree: impl AsFd) -> io::Result<()> {
-    let flags = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV;
+pub const READ_ONLY: u64 = libc::MOUNT_ATTR_RDONLY;
+/// Set-user-id bits and device files have no effect.
+pub const NO_PRIVILEGES: u64 = libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV;
+
+/// Sets `flags` on every mount in a detached tree. With `id_map`, a user namespace, the tree also
+/// shows its files' owners as that namespace maps them.
+pub fn set_mount_attributes(
+    tree: impl AsFd,
+    flags: u64,
+    id_map: Option<BorrowedFd>,
+) -> io::Result<()> {
     let change = libc::mount_attr {
-        attr_set: flags,
+        attr_set: flags | id_map.map_or(0, |_| libc::MOUNT_ATTR_IDMAP),
         attr_clr: 0,
-        propagation: 0,
-        userns_fd: 0,
+        // Mounts that the host makes later must not appear in the sandbox.
+        propagation: libc::MS_PRIVATE,
+        userns_fd: id_map.map_or(0, |namespace| namespace.as_raw_fd() as u64),
     };
     let fd = tree.as_fd().as_raw_fd();
     let scope = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;

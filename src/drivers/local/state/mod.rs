@@ -1,6 +1,7 @@
 //! What the local driver keeps on disk under `~/.abx/local/`. [`store`] has each sandbox's record
 //! and the directory locks that abx processes coordinate through, and [`snapshots`] has saved
-//! copies of sandboxes' files.
+//! states of sandboxes' files. [`root`] describes the layers that those files are in.
 
+pub mod root;
 pub mod snapshots;
 pub mod store;

@@ -1,18 +1,24 @@
-//! Stores snapshots for the local driver. A snapshot is a saved copy of a sandbox's files, from
+//! Stores snapshots for the local driver. A snapshot is a saved state of a sandbox's files, from
 //! which new sandboxes can start. Each has a directory `~/.abx/local/snapshots/<id>/` with a record
-//! and one tar archive. Only a guest (the pid 1 inside a sandbox) packs or unpacks the archive, so
-//! its contents cannot affect the host.
+//! that names its layers.
+//!
+//! A snapshot of format 1 has a tar archive there instead. Only a guest (the pid 1 inside a
+//! sandbox) unpacks it, so its contents cannot affect the host.
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Seek},
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::store;
-use crate::{base::values::Pairs, client::api::types, drivers::local::images::Image};
+use super::{root::Root, store};
+use crate::{
+    base::values::Pairs,
+    client::api::types,
+    drivers::local::{images::Image, linux::ids::Ids},
+};
 
 const ARCHIVE: &str = "files.tar";
 
@@ -27,6 +33,10 @@ pub struct Snapshot {
     pub sandbox: String,
     pub env: Pairs,
     pub image: Option<Image>,
+    /// The ids that own the files of the layers. It is `None` if the files are in an archive.
+    pub ids: Option<Ids>,
+    #[serde(default)]
+    pub root: Root,
 }
 
 impl Snapshot {
@@ -55,7 +65,7 @@ pub fn without_default_tag(name: &str) -> &str {
 struct Draft {
     directory: PathBuf,
     is_complete: bool,
-    _lock: File,
+    lock: File,
 }
 
 impl Drop for Draft {
@@ -104,30 +114,30 @@ impl Snapshots {
             .any(|directory| directory.file_name() == Some(id.as_ref()))
     }
 
-    /// Opens the snapshot's tar archive.
-    pub fn open(&self, snapshot: &Snapshot) -> io::Result<File> {
-        File::open(self.0.join(&snapshot.id).join(ARCHIVE))
+    /// Opens the snapshot's tar archive, if it has one in place of layers.
+    pub fn open_archive(&self, snapshot: &Snapshot) -> io::Result<Option<File>> {
+        let path = self.0.join(&snapshot.id).join(ARCHIVE);
+        snapshot.ids.is_none().then(|| File::open(path)).transpose()
     }
 
-    /// Stores a snapshot, whose files `write_archive` writes. Once it is complete, an older
-    /// snapshot of the same name loses the name and keeps only its id.
-    pub async fn add<F>(
-        &self,
-        snapshot: &Snapshot,
-        write_archive: impl FnOnce(File) -> F,
-    ) -> io::Result<()>
-    where
-        F: Future<Output = io::Result<File>>,
-    {
+    /// Stores a snapshot. Once it is complete, an older snapshot of the same name loses the name and
+    /// keeps only its id.
+    pub fn add(&self, snapshot: &Snapshot, archive: Option<File>) -> io::Result<()> {
         let directory = self.0.join(&snapshot.id);
         let mut draft = Draft {
-            _lock: store::create_locked(&directory)?,
+            lock: store::create_locked(&directory)?,
             directory,
             is_complete: false,
         };
-        write_archive(File::create(draft.directory.join(ARCHIVE))?)
-            .await?
-            .sync_all()?;
+        if let Some(mut archive) = archive {
+            archive.rewind()?;
+            io::copy(
+                &mut archive,
+                &mut File::create(draft.directory.join(ARCHIVE))?,
+            )?;
+        }
+        // The files must be on the disk before a record says that they are.
+        rustix::fs::syncfs(&draft.lock)?;
 
         let _names_lock = self.lock_names()?;
         store::write_record(&draft.directory, snapshot)?;

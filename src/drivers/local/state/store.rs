@@ -22,12 +22,14 @@ use crate::{
     base::{Secret, Timestamp, messages, network::Rules, values::Pairs},
     drivers::local::{
         images::Image,
-        linux::{ids::Ids, limits::Limits},
+        linux::{cgroups::Controller, ids::Ids, limits::Limits},
+        state::root::{HostMount, Root},
     },
 };
 
-/// The version of the record format that this build writes, and the latest that it reads.
-pub const FORMAT: u32 = 1;
+/// The version of the record format that this build writes, and the latest that it reads. Format 2
+/// added [`Record::root`] and what follows it.
+pub const FORMAT: u32 = 2;
 pub const RECORD: &str = "record.json";
 /// Holds disk space for a sandbox's next record, so that it can be paused and resumed on a full disk.
 const SPARE_RECORD: &str = "record.spare";
@@ -41,8 +43,8 @@ pub const CONTROL_SOCKET: &str = "control.sock";
 pub const ENVD_SOCKET: &str = "envd.sock";
 /// The socket from which the guest relays connections to TCP ports in the sandbox.
 pub const PORTS_SOCKET: &str = "ports.sock";
-/// The directory that contains `root`, the sandbox's root file system. Its mode is 0777, so that
-/// the sandbox's mapped ids can create `root`. Other users cannot reach it, because the state
+/// The directory that holds a layer's files, and a sandbox's writable layer. Its mode is 0777, so
+/// that the sandbox's mapped ids can create entries in it. Other users cannot reach it, because the state
 /// directory above it has mode 0700.
 pub const FILES: &str = "fs";
 
@@ -70,9 +72,32 @@ pub struct Record {
     pub network: Rules,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(default)]
+    pub root: Root,
+    #[serde(default)]
+    pub mounts: Vec<HostMount>,
+    /// Whether it may make namespaces of its own.
+    #[serde(default)]
+    pub is_nested: bool,
+    /// The controllers whose cgroups it has joined at its last start.
+    #[serde(default)]
+    pub cgroups: Vec<Controller>,
 }
 
 impl Record {
+    /// Returns the names of the layers of the sandbox's image, the lowest first.
+    pub fn image_layers(&self) -> &[String] {
+        self.image.as_ref().map_or(&[], |image| &image.layers)
+    }
+
+    /// Returns the record in the current format. In format 1, only an image's layers made a root
+    /// an overlay.
+    pub fn upgraded(mut self) -> Self {
+        self.format = FORMAT;
+        self.root.is_layered |= !self.image_layers().is_empty();
+        self
+    }
+
     /// Returns whether the sandbox's files are kept when its processes end for any reason but
     /// `kill`.
     pub fn keeps_files(&self) -> bool {
@@ -131,10 +156,19 @@ pub fn write_record(directory: &Path, record: &impl Serialize) -> io::Result<()>
     fs::rename(draft, directory.join(RECORD))
 }
 
-/// Sets aside the disk space that [`update_record`] falls back on. A spare that exists is kept.
-pub fn reserve_record(directory: &Path, record: &Record) -> io::Result<()> {
-    let length = serde_json::to_vec(record)?.len() + RECORD_GROWTH;
-    open_spare(directory)?.write_all(&vec![b' '; length])
+/// Writes the record of a layer, which names the ids that own its files.
+pub fn write_layer_record(directory: &Path, ids: Ids) -> io::Result<()> {
+    let record = serde_json::json!({"format": FORMAT, "ids": ids});
+    fs::write(directory.join(RECORD), record.to_string())
+}
+
+/// Writes a record that is new or has grown, and sets aside the disk space that [`update_record`]
+/// falls back on.
+pub fn save_grown_record(directory: &Path, record: &Record) -> io::Result<()> {
+    let padding = vec![b' '; serde_json::to_vec(record)?.len() + RECORD_GROWTH];
+    // Without the spare, the sandbox only loses the ability to change its record on a full disk.
+    _ = open_spare(directory).and_then(|mut spare| spare.write_all(&padding));
+    update_record(directory, record)
 }
 
 /// Like [`write_record`], but it also works on a full disk, unless the file system copies on write.
@@ -179,6 +213,11 @@ pub fn create_locked(directory: &Path) -> io::Result<File> {
 /// Like [`create_locked`], but takes a shared lock.
 pub fn create_locked_shared(directory: &Path) -> io::Result<File> {
     create_and_lock(directory, File::lock_shared)
+}
+
+/// Like [`create_locked_shared`], but fails with `WouldBlock` instead of waiting.
+pub fn try_create_locked_shared(directory: &Path) -> io::Result<File> {
+    create_and_lock(directory, |lock| Ok(lock.try_lock_shared()?))
 }
 
 /// Creates and locks the directory. Between those steps another process may remove it as abandoned,
@@ -234,13 +273,15 @@ fn is_same_file(open: &File, path: &Path) -> bool {
     identity(open.metadata()).is_some_and(|open| identity(fs::metadata(path)) == Some(open))
 }
 
-/// Removes the parents of `directory` that are now empty, up to and including `~/.abx`.
+/// Removes the parents of `directory` that are now empty, up to and including `~/.abx`. A directory
+/// that `ABX_HOME` names is the user's own, and stays.
 pub fn remove_empty_parents(directory: &Path) {
-    _ = directory
+    let state_directory = directory
         .ancestors()
-        .skip(1)
-        .take(3)
-        .try_for_each(fs::remove_dir);
+        .nth(3)
+        .filter(|path| path.file_name() == Some(".abx".as_ref()));
+    let mut parents = directory.ancestors().skip(1).take(2).chain(state_directory);
+    _ = parents.try_for_each(fs::remove_dir);
 }
 
 /// Lists the paths in a directory. A missing directory counts as empty.

@@ -1,0 +1,127 @@
+//! Translates between a sandbox's record and `abxMachine`, the part of the API that carries
+//! `--mount`, `--memory`, `--cpus`, `--disk` and `--nested`.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Local, guest,
+    jail::sudo,
+    linux::{cgroups::Controller, ids::Ids, limits},
+    state::{root::HostMount, store::Record},
+};
+use crate::{
+    base::{Result, error, messages},
+    client::api::types,
+};
+
+/// One message to a helper carries the descriptors of all of them.
+pub const MAX_MOUNTS: usize = 32;
+/// What a sandbox needs for itself, so that nothing can be mounted on or under it.
+const RESERVED_TARGETS: [&str; 4] = ["/proc", "/dev", "/sys", sudo::DIRECTORY];
+
+impl Local {
+    /// Checks what was asked for, and writes it into the record of a new sandbox.
+    pub(super) fn apply_machine(&self, record: &mut Record, machine: types::Machine) -> Result<()> {
+        let capacity = guest::capacity();
+        let invalid = |option, problem| error::invalid_key_value(option, problem).with_status(400);
+        let megabytes = |option, value: i64, most: i64| match value {
+            _ if value < limits::MINIMUM as i64 => Err(invalid(
+                option,
+                messages::below_minimum(format_args!("{}M", limits::MINIMUM)),
+            )),
+            _ if value > most => Err(invalid(
+                option,
+                messages::above_maximum(format_args!("{most}M")),
+            )),
+            _ => Ok(value.unsigned_abs()),
+        };
+        if let Some(memory) = machine.memory_mb {
+            record.limits.memory_mb = megabytes("--memory", memory, 1 << 30)?;
+        }
+        if let Some(disk) = machine.disk_mb {
+            record.limits.disk_mb = Some(megabytes("--disk", disk, 1 << 30)?);
+        }
+        if let Some(cpus) = machine.cpus {
+            if cpus > capacity.cpus.into() {
+                return Err(invalid("--cpus", messages::above_maximum(capacity.cpus)));
+            }
+            if cpus < limits::MINIMUM_CPUS {
+                return Err(invalid(
+                    "--cpus",
+                    messages::below_minimum(limits::MINIMUM_CPUS),
+                ));
+            }
+            record.limits.cpus = Some(cpus);
+        }
+        record.is_nested = machine.nested.unwrap_or(false);
+        let mounts = machine.mounts.unwrap_or_default();
+        if mounts.len() > MAX_MOUNTS {
+            return Err(invalid("--mount", messages::above_maximum(MAX_MOUNTS)));
+        }
+        for mount in mounts {
+            record.mounts.push(self.checked_mount(mount, record.ids)?);
+        }
+        // A mount inside another is attached after it.
+        record
+            .mounts
+            .sort_by_key(|mount| Path::new(&mount.target).components().count());
+        Ok(())
+    }
+
+    fn checked_mount(&self, mount: types::HostMount, ids: Ids) -> Result<HostMount> {
+        let failed = |problem: String| error::mount_failed(&mount.source, problem).with_status(400);
+        let source = Path::new(&mount.source).canonicalize();
+        let source = source.map_err(|cause| failed(cause.to_string()))?;
+        let state = resolved(self.state_directory());
+        let target = Path::new(&mount.target);
+        if state.starts_with(&source) || source.starts_with(&state) {
+            Err(failed(messages::mount_holds_state(state.display())))
+        } else if source.to_str().is_none() || !(source.is_dir() || source.is_file()) {
+            Err(failed(messages::mount_needs_file_or_directory()))
+        } else if target.parent().is_none()
+            || RESERVED_TARGETS.iter().any(|path| target.starts_with(path))
+        {
+            Err(failed(messages::mount_target_reserved(&mount.target)))
+        } else if matches!(ids, Ids::Range { .. }) && !rustix::process::geteuid().is_root() {
+            Err(failed(messages::mount_needs_new_layers()))
+        } else {
+            Ok(HostMount {
+                source,
+                target: mount.target,
+                is_writable: mount.writable.unwrap_or(false),
+            })
+        }
+    }
+}
+
+/// Resolves the symbolic links in as much of `path` as exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    let resolve = |ancestor: &Path| {
+        Some(
+            ancestor
+                .canonicalize()
+                .ok()?
+                .join(path.strip_prefix(ancestor).ok()?),
+        )
+    };
+    let found = path.ancestors().find_map(resolve);
+    found.map_or_else(|| path.into(), |found| found.components().collect())
+}
+
+/// Returns what is in force for a sandbox.
+pub fn describe(record: &Record) -> types::Machine {
+    let mount = |mount: &HostMount| types::HostMount {
+        source: mount.source.display().to_string(),
+        target: mount.target.clone(),
+        writable: Some(mount.is_writable),
+    };
+    types::Machine {
+        mounts: Some(record.mounts.iter().map(mount).collect()),
+        memory_mb: Some(record.limits.memory_mb as i64),
+        cpus: record.limits.cpus,
+        disk_mb: record.limits.disk_mb.map(|megabytes| megabytes as i64),
+        nested: Some(record.is_nested),
+        memory_cgroup: Some(record.cgroups.contains(&Controller::Memory)),
+        cpu_cgroup: Some(record.cgroups.contains(&Controller::Cpu)),
+    }
+}
