@@ -259,7 +259,13 @@ impl Guest {
             return Ok(Command::new(program));
         }
         let search_path = self.env.get("PATH").or(self.default_env.get("PATH"));
-        let path = which::which_in(program, search_path, "/").map_err(io::Error::other)?;
+        let mut candidates = search_path
+            .into_iter()
+            .flat_map(std::env::split_paths)
+            .map(|directory| directory.join(program));
+        let path = candidates
+            .find(|path| path.is_file())
+            .ok_or(io::ErrorKind::NotFound)?;
         let mut command = Command::new(RUN_AS);
         command.args(["0", "0", "0"]).arg(path);
         Ok(command)

@@ -5,7 +5,7 @@ use std::{
     fs::{self, File},
     io::{self, Write},
     os::{
-        fd::{AsFd, AsRawFd},
+        fd::{AsFd, AsRawFd, OwnedFd},
         unix::net::{UnixDatagram, UnixListener, UnixStream},
     },
     path::Path,
@@ -14,7 +14,7 @@ use std::{
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{Child, Plan, in_child, isolation_step};
+use super::{Child, Plan, in_child, isolation_step, receive_descriptors};
 use crate::drivers::local::{
     guest::{
         Sockets,
@@ -55,9 +55,11 @@ pub fn listen(name: &str) -> io::Result<UnixListener> {
 
 /// A running guest. Dropping it ends every process of the sandbox.
 pub struct GuestProcess {
-    process: Child,
+    _process: Child,
     /// It closes when the guest exits.
-    pub socket: UnixStream,
+    socket: UnixStream,
+    /// The guest's mount namespace. It sends this itself, because no other process may open it.
+    namespace: Option<OwnedFd>,
     last_request: u64,
 }
 
@@ -82,7 +84,8 @@ impl GuestProcess {
         };
         drop((sockets, start));
         let mut guest = Self {
-            process,
+            _process: process,
+            namespace: receive_descriptors(&socket)?.pop(),
             socket,
             last_request: 0,
         };
@@ -139,8 +142,8 @@ impl GuestProcess {
     }
 
     fn prepare_for_root(&self, plan: &mut Plan) -> io::Result<()> {
-        let namespace = File::open(format!("/proc/{}/ns/mnt", self.process.0))?;
-        in_child(|| root_access::prepare(plan, &namespace))?;
+        let namespace = self.namespace.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        in_child(|| root_access::prepare(plan, namespace))?;
         let root = root_access::prepared_root(&plan.record);
         if root.has_own_etc != std::mem::replace(&mut plan.record.root, root.clone()).has_own_etc {
             store::save_grown_record(Path::new("."), &plan.record)?;

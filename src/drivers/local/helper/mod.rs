@@ -222,7 +222,8 @@ fn spawn(directory: &File, archive: Option<&File>) -> io::Result<(HelperProcess,
     Ok((child, Channel::new(tokio::net::UnixStream::from_std(ours)?)))
 }
 
-fn send_descriptors(channel: impl AsFd, descriptors: &[OwnedFd]) -> io::Result<()> {
+/// Sends one byte, with `descriptors` attached.
+pub fn send_descriptors(channel: impl AsFd, descriptors: &[OwnedFd]) -> io::Result<()> {
     let descriptors: Vec<_> = descriptors.iter().map(AsFd::as_fd).collect();
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_MOUNTS))];
     let mut ancillary = SendAncillaryBuffer::new(&mut space);

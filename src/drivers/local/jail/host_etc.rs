@@ -114,8 +114,7 @@ impl Copies {
         }
         // A configuration file that is still as its package shipped it cannot hold a secret.
         for (path, digest) in shipped_configuration(&read("/var/lib/dpkg/status")) {
-            let is_unchanged =
-                |bytes: &Vec<u8>| crate::base::digest::hex(&Md5::digest(bytes)) == digest;
+            let is_unchanged = |bytes: &Vec<u8>| hex::encode(Md5::digest(bytes)) == digest;
             copies.add(path, |bytes| Some(bytes).filter(is_unchanged));
         }
         for path in LOCK_FILES.iter().map(Path::new) {

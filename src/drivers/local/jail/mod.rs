@@ -19,7 +19,7 @@ use std::{
     collections::VecDeque,
     fs::File,
     io::{self, Write},
-    os::unix::net::UnixListener,
+    os::{fd::OwnedFd, unix::net::UnixListener},
 };
 
 use rustix::{
@@ -34,7 +34,7 @@ use super::{
         self, GuestConfig, Sockets,
         channel::{self, FromGuest},
     },
-    helper::{Plan, Report, isolation_step},
+    helper::{Plan, Report, isolation_step, send_descriptors},
     linux::{cgroups, ids::Ids, limits, mounts, sys},
 };
 use crate::{base::values::Pairs, client::api::types::LogLine};
@@ -65,7 +65,13 @@ pub struct Start {
 
 /// Sets up the sandbox that `plan` describes, and runs its guest until the supervisor exits.
 pub fn main(plan: &Plan, mut sockets: Sockets, start: Start) -> ! {
-    match prepare(plan, start) {
+    let entered = enter_namespaces();
+    // The supervisor waits for this first, whether or not there is a namespace to send.
+    _ = send_descriptors(
+        &sockets.supervisor,
+        entered.as_ref().map_or(&[], std::slice::from_ref),
+    );
+    match entered.map(drop).and_then(|()| prepare(plan, start)) {
         Ok((config, runtime)) => {
             _ = runtime.block_on(guest::serve(config, sockets));
             std::process::exit(0)
@@ -76,6 +82,15 @@ pub fn main(plan: &Plan, mut sockets: Sockets, start: Start) -> ! {
             std::process::exit(1)
         }
     }
+}
+
+/// Enters the namespaces that the supervisor has not made, and returns the mount namespace.
+fn enter_namespaces() -> io::Result<OwnedFd> {
+    _ = rustix::thread::set_name(c"abx-guest");
+    let namespaces = UnshareFlags::NEWIPC | UnshareFlags::NEWUTS | UnshareFlags::NEWCGROUP;
+    isolation_step("namespaces", sys::unshare(namespaces))?;
+    isolation_step("mount namespace", mounts::enter_private_namespace())?;
+    File::open("/proc/self/ns/mnt").map(Into::into)
 }
 
 /// Confines this process, and returns what the guest needs to run in it.
@@ -106,14 +121,10 @@ fn prepare(plan: &Plan, start: Start) -> io::Result<(GuestConfig, tokio::runtime
     Ok((config, runtime))
 }
 
-/// Enters new namespaces, builds the root file system and drops privileges. Returns the socket on
+/// Builds the root file system and drops privileges. Returns the socket on
 /// which `sudo` calls.
 fn confine(plan: &Plan, archive: Option<File>) -> io::Result<UnixListener> {
     let record = &plan.record;
-    _ = rustix::thread::set_name(c"abx-guest");
-    let namespaces = UnshareFlags::NEWIPC | UnshareFlags::NEWUTS | UnshareFlags::NEWCGROUP;
-    isolation_step("namespaces", sys::unshare(namespaces))?;
-    isolation_step("mount namespace", mounts::enter_private_namespace())?;
     let layers = Layers::open(record)?;
     let user_mounts = host_mounts::clone_pinned(record)?;
     record.ids.become_root()?;

@@ -6,7 +6,7 @@
 //! mount namespace to attach it.
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, Permissions},
     io::{self, Read, Write},
     os::{
         fd::{AsFd, OwnedFd},
@@ -64,7 +64,7 @@ pub fn prepared_root(record: &Record) -> Root {
 
 /// Prepares the sandbox that has the mount namespace `sandbox`. The calling process is of no use
 /// afterwards.
-pub fn prepare(plan: &Plan, sandbox: &File) -> io::Result<()> {
+pub fn prepare(plan: &Plan, sandbox: &OwnedFd) -> io::Result<()> {
     let record = &plan.record;
     mounts::enter_private_namespace()?;
     let layers = Layers::open(record)?;
