@@ -81,7 +81,7 @@ scenarios:
           done 2>/dev/null
           abx exec dev cat f | xargs
         stdout: "1 2 3 4 5 6 7 8 9 10 11 12\n"
-      - {run: abx kill --all --state running,paused >/dev/null; abx list >/dev/null; ls -A ~, within: 10, stdout: ''}
+      - {run: 'abx kill --all --state running,paused >/dev/null; abx list >/dev/null; ls -A ~', within: 10, stdout: ''}
   - id: a-full-disk-fails-the-copy-and-not-the-sandbox
     on: [local-root]
     needs: [unshare]
