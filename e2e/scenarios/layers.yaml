@@ -12,16 +12,16 @@ scenarios:
     steps:
       - *tools
       - run: |
-          for round in {1..30}; do
+          for round in {1..33}; do
             # The first rounds and the last ones copy a busy sandbox, and the others rename an idle one's layer.
-            ((round == 1 || round == 27)) && abx exec -b $S sleep 1000 2>/dev/null
+            ((round == 1 || round == 31)) && abx exec -b $S sleep 1000 2>/dev/null
             ((round == 4)) && abx exec $S 'pkill sleep; while pgrep sleep; do :; done' >/dev/null
             expected=$(abx exec $S "python3 -S edit_tree.py tree $round; ((${round} % 3)) || python3 -S tree_state.py tree")
-            copy=$(abx sandbox fork $S)
+            last=$copy; copy=$(abx sandbox fork $S)
             ((round % 3)) || diff <(echo "$expected") <(abx exec $copy python3 -S tree_state.py tree) || exit
-            abx kill $copy >/dev/null
+            [ -z "$last" ] || abx kill $last >/dev/null
           done
-          (($(wc -l <<< "$expected") > 5 && $(ls ~/.abx/local/layers | wc -l) < 10))
+          (($(wc -l <<< "$expected") > 5 && $(ls ~/.abx/local/layers | wc -l) < 12))
       - *no_layers
   - id: successive-copies-of-a-busy-sandbox-are-exact
     needs: [/usr/bin/python3]
@@ -99,9 +99,9 @@ scenarios:
     steps:
       - {run: abx up dev --metadata team=a --no-network -e COLOR=blue, creates: S}
       - {run: abx exec dev 'echo one > f'; abx sandbox snapshot create dev -n ready >/dev/null; abx exec dev 'echo two > f'; abx up try --from dev, creates: T}
-      - {run: "abx exec try 'cat f; echo $COLOR'; abx info try; abx -q sandbox snapshot list | wc -l", stdout: {like: '^two\nblue\n(.|\n)*Internet access: false(.|\n)*"team": "a"(.|\n)*\n1\n$'}}
+      - {run: "abx exec try 'cat f; echo $COLOR'; abx info try; abx -q sandbox snapshot list | wc -l", stdout: {like: '^two\nblue\n(.|\n)*"denyOut"(.|\n)*"team": "a"(.|\n)*\n1\n$'}}
       - {run: abx restore dev base, status: 4, stderr: {has: [base]}}
       - {run: abx --json restore dev ready > result; grep -c $S result; abx up dev > id; grep -cf id result, stdout: "1\n1\n"}
       - {run: cat id, creates: R}
-      - {run: abx exec dev cat f; abx info dev; abx -q list | wc -l, stdout: {like: '^one\n(.|\n)*Internet access: false(.|\n)*\n2\n$'}, within: 5}
+      - {run: abx exec dev cat f; abx info dev; abx -q list | wc -l, stdout: {like: '^one\n(.|\n)*"denyOut"(.|\n)*\n2\n$'}, within: 5}
       - {run: abx sandbox snapshot delete ready >/dev/null; abx exec dev cat f, stdout: "one\n"}

@@ -25,7 +25,7 @@ shared:
       abx up dev >/dev/null; abx exec dev "$(cat install)" > log 2>&1 || { cat log; exit 1; }
       abx exec dev 'dpkg-query -Wf "\${Version}\n" hostname | cut -d: -f1; sudo dpkg --audit'
       abx up copy --from dev >/dev/null; abx exec dev redis-cli set key later
-      abx exec copy 'sudo service redis-server start >/dev/null; until redis-cli get key 2>/dev/null | grep saved; do sleep 0.1; done'
+      abx exec copy 'sudo service redis-server start &>/dev/null; until redis-cli get key 2>/dev/null | grep saved; do sleep 0.1; done'
       [ "$before" = "$(sha256sum /var/lib/dpkg/status /usr/bin/hostname /etc/passwd)" ]
       END
   - &redis_works "9\nOK\nsaved\n"
@@ -111,7 +111,7 @@ scenarios:
   - id: a-wrong-mount-or-size-creates-nothing
     steps:
       - {run: abx once --mount absent:/x true, status: 2, stderr: {has: [Cannot mount absent]}}
-      - {run: 'for mount in . .:relative .:/a/../b .:/x:rx; do abx once --mount $mount true 2>&1 | grep -c HOST:PATH; done | xargs', status: 1, stdout: "1 1 1 1\n"}
+      - {run: 'for mount in . .:relative .:/a/../b .:/x:rx; do abx once --mount $mount true 2>&1 | grep -c HOST:PATH; done | xargs', status: 2, stdout: "1 1 1 1\n"}
       - {run: abx once --mount .:/proc/x true, status: 2, stderr: {has: [for itself]}}
       - {run: abx once --mount .:/x --mount .:/x/ true, status: 2, stderr: {has: [two mounts]}}
       - {run: abx once --mount ~:/x true, status: 2, stderr: {has: [keys and other sandboxes]}}

@@ -6,6 +6,7 @@
 //! sandbox's state directory, so the file names here are relative to that.
 
 use std::{
+    collections::VecDeque,
     fs::{self, File, Permissions},
     io::{self, Read},
     os::{
@@ -35,9 +36,10 @@ use super::{
 };
 use crate::{
     base::{Timestamp, values::Pairs},
+    client::api::types::LogLine,
     drivers::local::{
         egress,
-        guest::channel::{Reply, Request},
+        guest::channel::{FromGuest, Reply, Request},
         jail::{Start, host_mounts},
         linux::{cgroups, idle, remove_tree::remove_tree, sys},
         state::{
@@ -269,9 +271,7 @@ impl Supervisor {
             {
                 return Ending::Discarded { requester: None };
             }
-            if let Some(guest) = self.guest.as_mut().filter(|_| guest_is_readable)
-                && guest.receive(&mut self.plan).is_err()
-            {
+            if guest_is_readable && self.handle_guest_message().is_err() {
                 return Ending::Stopped { requester: None };
             }
             if has_client && let Some(ending) = self.handle_request() {
@@ -375,6 +375,16 @@ impl Supervisor {
         guest.ask(&mut self.plan, request, timeout)
     }
 
+    /// Reads a message that no request is waiting for. It fails if the guest has gone.
+    fn handle_guest_message(&mut self) -> io::Result<()> {
+        let guest = self.guest.as_mut().ok_or(io::ErrorKind::NotConnected)?;
+        match guest.receive(&mut self.plan)? {
+            // The commit that asked for this has timed out.
+            Some(FromGuest::Reply(_, Reply::Exiting(log))) => self.restart_guest(log),
+            _ => Ok(()),
+        }
+    }
+
     fn watch_disk(&mut self) {
         let request = match (!self.plan.record.paused).then(|| self.disk.poll()) {
             Some(Some(Action::Freeze(message))) => Request::FreezeForDisk(message),
@@ -424,21 +434,25 @@ impl Supervisor {
             self.plan.record = record;
             layer.take_writable_layer()
         });
+        self.restart_guest(log)?;
+        frozen.map(|()| true)
+    }
+
+    /// Starts a guest in place of one that has exited. If that fails, the sandbox is paused, so that
+    /// it keeps its files and can be started again later.
+    fn restart_guest(&mut self, log: VecDeque<LogLine>) -> io::Result<()> {
+        self.guest = None;
         let start = Start {
             network_env: self.network_env.clone(),
             archive: None,
             earlier_log: Some(log),
         };
-        match GuestProcess::start(&mut self.plan, &self.listeners, start) {
-            Ok(guest) => self.guest = Some(guest),
-            Err(cause) => {
-                // A paused sandbox keeps its files, and can be started again later.
-                self.plan.record.paused = true;
-                _ = self.save_record(&self.plan.record.clone());
-                return Err(cause);
-            }
+        let started = GuestProcess::start(&mut self.plan, &self.listeners, start);
+        if started.is_err() {
+            self.plan.record.paused = true;
+            _ = self.save_record(&self.plan.record.clone());
         }
-        frozen.map(|()| true)
+        started.map(|guest| self.guest = Some(guest))
     }
 
     fn save_record(&mut self, record: &Record) -> io::Result<()> {

@@ -19,6 +19,14 @@ use crate::drivers::local::{
     },
 };
 
+/// What overlayfs creates in a work directory.
+const WORK_FILES: [&str; 4] = [
+    "work",
+    "work/incompat",
+    "work/incompat/volatile",
+    "work/incompat/volatile/dirty",
+];
+
 /// The `fs/` directories of a sandbox's layers. Each list has the highest layer first.
 pub struct Layers {
     pub writable: OwnedFd,
@@ -82,6 +90,12 @@ impl Layers {
             MountFlags::empty(),
             &*CString::new(options)?,
         )?;
+        if let Some((_, work)) = &directories {
+            // overlayfs gives these mode 0, which would stop the user's own `du` or `rm -r` there.
+            for path in WORK_FILES {
+                _ = rustix::fs::chmodat(work, path, 0o700.into(), rustix::fs::AtFlags::empty());
+            }
+        }
         Ok(target)
     }
 
