@@ -81,10 +81,37 @@ allow-host:
   name: --allow-host
   type: string
   many: true
-  value_name: HOST
+  value_name: HOST[:PORT]
   help:
     en: 'Let it reach only these: a name, *.domain, an address or a CIDR range. Repeatable'
     zh: 只允许访问这些主机：域名、*.域名、IP 地址或 CIDR 网段。可重复
+
+no-private-network:
+  name: --no-private-network
+  type: flag
+  help:
+    en: Keep it from private address ranges, such as your own network
+    zh: 禁止访问私有网段，例如你所在的内网
+
+host-port:
+  name: --host-port
+  type: integer
+  many: true
+  min: 1
+  max: 65535
+  value_name: PORT
+  help:
+    en: Let its localhost:PORT lead to that of this machine. Repeatable
+    zh: 让沙箱的 localhost:PORT 通向本机的同一端口。可重复
+
+secret:
+  name: --secret
+  type: string
+  many: true
+  value_name: NAME@HOST[=HEADER]
+  help:
+    en: Add the variable or stored secret NAME to its HTTPS requests to HOST, outside the sandbox. Repeatable
+    zh: 在沙箱之外，把环境变量或已保存的密钥 NAME 加入它发往 HOST 的 HTTPS 请求。可重复
 
 mount:
   name: --mount

@@ -141,6 +141,14 @@ E2010:
     en: The sandbox is paused
     zh: 沙箱已暂停
 
+E2020:
+  name: SecretNotFound
+  exit: 4
+  from: [secret, network, once, up]
+  about:
+    en: No such secret
+    zh: 密钥不存在
+
 E3000:
   name: CommandResultUnknown
   exit: 1

@@ -147,6 +147,83 @@ paths:
           description: The lines
           content: {application/json: {schema: {$ref: '#/components/schemas/Logs'}}}
 
+  /sandboxes/{sandboxID}/network:
+    put:
+      operationId: update_network
+      summary: Replace all of a running sandbox's network rules
+      x-repeatable: true
+      parameters: [*sandboxID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Network'}}}
+      responses:
+        '204': *done
+
+  /sandboxes/{sandboxID}/network/log:
+    get:
+      operationId: get_network_log
+      summary: The outgoing connections that were let through, were refused or failed, oldest first
+      x-origin: abx
+      x-repeatable: true
+      parameters:
+        - *sandboxID
+        - {name: start, in: query, schema: {type: integer, format: int64}, description: Unix milliseconds}
+      responses:
+        '200':
+          description: The entries
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/NetworkEvent'}}
+
+  /secrets:
+    get:
+      operationId: list_secrets
+      summary: One page of stored secrets, without their values
+      x-repeatable: true
+      parameters: [*limit, *nextToken]
+      responses:
+        '200':
+          description: The page
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/StoredSecret'}}
+    post:
+      operationId: create_secret
+      summary: Store a secret; 409 if its name is taken
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewSecret'}}}
+      responses:
+        '201': &storedSecret
+          description: The secret, without its value
+          content: {application/json: {schema: {$ref: '#/components/schemas/StoredSecret'}}}
+
+  /secrets/{secretID}:
+    get:
+      operationId: get_secret
+      summary: Describe a secret, given its id or its name
+      x-repeatable: true
+      parameters:
+        - &secretID {name: secretID, in: path, required: true, schema: {type: string}}
+      responses:
+        '200': *storedSecret
+    post:
+      operationId: update_secret
+      summary: Give a secret a new value
+      parameters: [*secretID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/SecretUpdate'}}}
+      responses:
+        '200': *storedSecret
+    delete:
+      operationId: delete_secret
+      summary: Delete a secret
+      x-repeatable: true
+      parameters: [*secretID]
+      responses:
+        '204': *done
+
   /sandboxes/{sandboxID}/metrics:
     get:
       operationId: get_sandbox_metrics
@@ -429,6 +506,16 @@ components:
         allowOut: &texts {type: array, items: {type: string}}
         denyOut: *texts
         rules: {type: object}
+        dnsServers: {<<: *texts, x-origin: SandboxNetworkConfig in E2B's Python SDK 2.68.0}
+        abxAllowOut:
+          <<: *texts
+          description: More allow rules, of the kinds that E2B refuses in allowOut. These have a port, or name a host while the network is open
+          x-origin: abx
+        abxHostPorts:
+          type: array
+          items: *count
+          description: Ports of the sandbox's loopback that lead to the host's. Only abx's own command line may ask for them
+          x-origin: abx
         egressProxy: {$ref: '#/components/schemas/EgressProxy'}
         allowPublicTraffic: *switch
         maskRequestHost: *text
@@ -436,6 +523,45 @@ components:
           type: array
           items: *count
           x-origin: SandboxNetworkConfig in the e2b JavaScript client 2.50.0
+
+    NetworkEvent:
+      type: object
+      required: [timestamp, outcome, host]
+      properties:
+        timestamp: *time
+        outcome: {type: string, format: NetworkOutcome}
+        host: *text
+        port: {<<: *count, description: Absent for a DNS query}
+        reason: *text
+        rule: {<<: *text, description: The allow rule that would let a refused connection through}
+
+    NewSecret:
+      type: object
+      required: [name, value]
+      properties:
+        name: *text
+        value: *secret
+        metadata: *pairs
+        randomizedPlaceholder: &randomized {<<: *switch, x-origin: E2B's Python SDK 2.68.0}
+
+    SecretUpdate:
+      type: object
+      required: [value]
+      properties:
+        value: *secret
+        metadata: *pairs
+
+    StoredSecret:
+      type: object
+      required: [name]
+      properties:
+        secretID: *text
+        name: *text
+        currentVersion: *count
+        metadata: *pairs
+        createdAt: *time
+        updatedAt: *time
+        randomizedPlaceholder: *randomized
 
     EgressProxy:
       type: object

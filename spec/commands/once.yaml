@@ -44,6 +44,9 @@ commands:
       - {use: nested}
       - {use: no-network}
       - {use: allow-host}
+      - {use: no-private-network}
+      - {use: host-port}
+      - {use: secret}
     examples:
       - abx --provider local once -- sh -c 'echo hi; exit 7'
       - abx once --upload . --download report.xml -- pytest --junitxml report.xml

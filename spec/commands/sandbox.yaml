@@ -77,7 +77,9 @@ types:
     fields:
       allowOut: {type: 'list<string>?'}
       denyOut: {type: 'list<string>?'}
-      rules: {type: 'object?'}
+      abxAllowOut: {type: 'list<string>?', about: Allow rules that have a port.}
+      abxHostPorts: {type: 'list<integer>?'}
+      rules: {type: 'object?', from: rules | masked, about: The values of headers are masked.}
       egressProxy: {type: 'EgressProxy?'}
       allowPublicTraffic: {type: 'boolean?'}
       maskRequestHost: {type: 'string?'}

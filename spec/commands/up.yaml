@@ -48,6 +48,9 @@ commands:
       - {use: nested}
       - {use: no-network}
       - {use: allow-host}
+      - {use: no-private-network}
+      - {use: host-port}
+      - {use: secret}
     examples:
       - abx up dev
       - abx up dev -t code-interpreter-v1 --env-file .env --no-network

@@ -39,8 +39,8 @@ errors:
       en: Sandbox {{ name }} exists, with other network rules
       zh: 沙箱 {{ name }} 已存在，但网络规则不同
     suggestion:
-      en: Choose another name, or remove it first with 'abx kill'.
-      zh: 请换一个名称，或先用“abx kill”终止它。
+      en: See and change them with 'abx network', choose another name, or remove it first with 'abx kill'.
+      zh: 请用“abx network”查看和修改规则、换一个名称，或先用“abx kill”终止它。
   server_token_needed:
     code: SandboxAccessDenied
     message:
@@ -202,8 +202,8 @@ messages:
     en: exit status {{ status }}
     zh: 退出状态 {{ status }}
   not_a_network_rule:
-    en: give a host name, *.domain, an address or a CIDR range, with no scheme or port
-    zh: 请给出域名、*.域名、IP 地址或 CIDR 网段，不带协议和端口
+    en: give a host name, *.domain, an address or a CIDR range, with no scheme; it may end in :PORT
+    zh: 请给出域名、*.域名、IP 地址或 CIDR 网段，不带协议；末尾可以加 :端口
   only_addresses_denied:
     en: denyOut takes only addresses and CIDR ranges
     zh: denyOut 只接受 IP 地址和 CIDR 网段

@@ -7,6 +7,7 @@ pub mod digest;
 pub mod error;
 #[cfg(test)]
 pub mod fuzz;
+pub mod header_rules;
 pub mod lang;
 pub mod network;
 pub mod secret;

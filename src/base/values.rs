@@ -169,6 +169,20 @@ pub(crate) fn mask_passwords(value: &mut Value) {
     }
 }
 
+/// Masks every string in an object, at any depth. A service may report a key as a header's value.
+pub(crate) fn masked(mut object: serde_json::Map<String, Value>) -> serde_json::Map<String, Value> {
+    fn mask(value: &mut Value) {
+        match value {
+            Value::String(text) => *text = "***".into(),
+            Value::Array(items) => items.iter_mut().for_each(mask),
+            Value::Object(members) => members.values_mut().for_each(mask),
+            _ => {}
+        }
+    }
+    object.values_mut().for_each(mask);
+    object
+}
+
 /// A path on this machine, which need not be UTF-8.
 #[derive(Clone, Debug)]
 pub struct LocalPath(pub PathBuf);

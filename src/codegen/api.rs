@@ -25,7 +25,7 @@ pub const PLATFORM: &str = "spec/api/platform.openapi.yaml";
 pub const ALIBABA: &str = "spec/api/alibaba.openapi.yaml";
 pub const COMMANDS: &str = "spec/api/commands.openapi.yaml";
 /// The values of `format` that name an open enum of the spec's `types`.
-pub const ENUM_FORMATS: [&str; 1] = ["SandboxState"];
+pub const ENUM_FORMATS: [&str; 2] = ["SandboxState", "NetworkOutcome"];
 
 /// Parses an OpenAPI document and makes each optional array or object property nullable, because
 /// servers written in Go send `null` for an empty list or map.

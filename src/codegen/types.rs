@@ -227,10 +227,16 @@ pub fn convert(value: TokenStream, from: &Shape, to: &Shape) -> Result<TokenStre
             let mut members = Vec::new();
             for (name, shape) in &target.fields {
                 let origin = target.sources.get(name).unwrap_or(name);
+                let (origin, mask) = match origin.strip_suffix(" | masked") {
+                    Some(origin) => (origin, quote!(.map(crate::base::values::masked))),
+                    None => (origin.as_str(), quote!()),
+                };
                 let ident = field_ident(name);
                 let origin_ident = field_ident(origin);
                 let filled = find(&format!("field of {}", source.name), origin, &source.fields)
-                    .and_then(|found| convert(quote!(source.#origin_ident.clone()), found, shape))
+                    .and_then(|found| {
+                        convert(quote!(source.#origin_ident.clone() #mask), found, shape)
+                    })
                     .within(format!("result field `{}.{name}`", target.name))?;
                 members.push(quote!(#ident: #filled));
             }

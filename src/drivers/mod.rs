@@ -8,6 +8,7 @@
 mod epp;
 #[cfg(target_os = "linux")]
 mod local;
+mod ports;
 mod relay;
 mod remote;
 
@@ -16,6 +17,7 @@ use std::{ffi::OsString, path::Path, process::ExitCode, sync::Arc};
 use axum::Router;
 
 pub use self::epp::{protocol::schema as protocol_schema, stop_all as stop_plugins};
+pub use self::ports::DirectPorts;
 use self::relay::relay;
 use crate::{
     base::{Result, Secret, values::SandboxRef},

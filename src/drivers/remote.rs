@@ -14,7 +14,7 @@ use crate::{
         values::{SandboxRef, TemplateRef},
     },
     client::{self, Service, api::types},
-    gateway::{Diagnostics, Driver, Snapshots, TemplateJson, Templates},
+    gateway::{Diagnostics, Driver, Networks, Secrets, Snapshots, TemplateJson, Templates},
 };
 
 pub struct Remote(pub Service);
@@ -33,6 +33,14 @@ impl Driver for Remote {
     }
 
     fn as_templates(&self) -> Option<&dyn Templates> {
+        Some(self)
+    }
+
+    fn as_networks(&self) -> Option<&dyn Networks> {
+        Some(self)
+    }
+
+    fn as_secrets(&self) -> Option<&dyn Secrets> {
         Some(self)
     }
 
@@ -196,5 +204,59 @@ impl Templates for Remote {
     async fn delete_template(&self, name: &str) -> Result<()> {
         let name: TemplateRef = name.parse().map_err(|_| error::template_not_found(name))?;
         Ok(self.0.api.delete_template(&name).await.map(drop)?)
+    }
+}
+
+#[async_trait]
+impl Networks for Remote {
+    async fn update_network(&self, id: &SandboxRef, network: types::Network) -> Result<()> {
+        Ok(self.0.api.update_network(id, &network).await.map(drop)?)
+    }
+
+    async fn network_log(
+        &self,
+        id: &SandboxRef,
+        start: Option<i64>,
+    ) -> Result<Vec<types::NetworkEvent>> {
+        Ok(self.0.api.get_network_log(id, start).await?.into_inner())
+    }
+}
+
+#[async_trait]
+impl Secrets for Remote {
+    async fn create_secret(&self, request: types::NewSecret) -> Result<types::StoredSecret> {
+        Ok(self.0.api.create_secret(&request).await?.into_inner())
+    }
+
+    async fn update_secret(
+        &self,
+        which: &str,
+        request: types::SecretUpdate,
+    ) -> Result<types::StoredSecret> {
+        Ok(self
+            .0
+            .api
+            .update_secret(which, &request)
+            .await?
+            .into_inner())
+    }
+
+    async fn get_secret(&self, which: &str) -> Result<types::StoredSecret> {
+        Ok(self.0.api.get_secret(which).await?.into_inner())
+    }
+
+    async fn list_secrets(&self) -> Result<Vec<types::StoredSecret>> {
+        let page = move |size, token: Option<String>| async move {
+            Ok(self
+                .0
+                .api
+                .list_secrets(Some(size), token.as_deref())
+                .await?)
+        };
+        Ok(client::pages(0, page).await?.0)
+    }
+
+    async fn delete_secret(&self, which: &str) -> Result<()> {
+        Ok(self.0.api.delete_secret(which).await.map(drop)?)
     }
 }

@@ -44,6 +44,14 @@ pub trait Driver: Send + Sync + 'static {
     fn as_templates(&self) -> Option<&dyn Templates> {
         None
     }
+
+    fn as_networks(&self) -> Option<&dyn super::Networks> {
+        None
+    }
+
+    fn as_secrets(&self) -> Option<&dyn super::Secrets> {
+        None
+    }
 }
 
 /// Copies sandboxes, at once or by way of a stored snapshot.

@@ -186,6 +186,16 @@ pub async fn snapshots<D: Driver>(
     Ok((headers, Json(found)).into_response())
 }
 
+pub async fn secrets<D: Driver>(
+    driver: DriverState<D>,
+    QueryParams(query): QueryParams<ListQuery>,
+) -> Result<Response> {
+    let found = super::secrets::of(&**driver)?.list_secrets().await?;
+    let mut remaining = sorted_after_token(found, |secret| secret.name.clone(), false, &query);
+    let (headers, found) = take_page(&mut remaining, &query)?;
+    Ok((headers, Json(found)).into_response())
+}
+
 /// Sorts the entries by key, and keeps those after the query's page token. The token is the last
 /// key that was sent, so deleting an entry between two requests does not shift the next page.
 fn sorted_after_token<T>(

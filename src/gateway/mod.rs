@@ -8,8 +8,10 @@ mod admission;
 mod creation;
 mod driver;
 mod listing;
+mod network;
 mod platform;
 mod routing;
+mod secrets;
 mod server;
 pub mod signature;
 pub mod streams;
@@ -31,7 +33,9 @@ use self::routing::{FromNetwork, Target};
 pub use self::{
     admission::{caller_name, reject_unauthorized},
     driver::{Diagnostics, Driver, Snapshots, TemplateJson, Templates},
+    network::Networks,
     routing::port_closed,
+    secrets::Secrets,
     server::serve,
 };
 use crate::{
@@ -76,6 +80,8 @@ pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDeta
 pub fn router<D: Driver>(driver: D) -> Router {
     let driver = Arc::new(driver);
     platform::routes()
+        .merge(network::routes())
+        .merge(secrets::routes())
         .fallback(not_served)
         .method_not_allowed_fallback(not_served)
         .with_state(driver.clone())
@@ -140,7 +146,7 @@ pub fn refusal(status: StatusCode, message: &str) -> Response {
 
 fn status_of(error: &Error) -> u16 {
     error.status().unwrap_or(match error.code {
-        Code::TemplateNotFound | Code::SandboxNotFound => 404,
+        Code::TemplateNotFound | Code::SandboxNotFound | Code::SecretNotFound => 404,
         Code::SandboxPaused => 409,
         Code::Unsupported => 501,
         _ => 500,

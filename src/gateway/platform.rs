@@ -66,6 +66,9 @@ async fn create<D: Driver>(
     if from_network.is_some() && request.abx_machine.is_some() {
         return Err(error::machine_needs_command_line().with_status(400));
     }
+    if from_network.is_some() {
+        super::network::refuse_host_ports(&request)?;
+    }
     request.timeout = Some(checked_lifetime(
         request.timeout.filter(|seconds| *seconds != 0),
     )?);
@@ -256,7 +259,7 @@ pub(super) fn bad_request(part: &str, problem: impl std::fmt::Display) -> Error 
 }
 
 /// Extracts the sandbox id from the path. A malformed id is reported as "not found".
-struct PathId(SandboxRef);
+pub(super) struct PathId(pub SandboxRef);
 
 impl<S: Send + Sync> FromRequestParts<S> for PathId {
     type Rejection = Error;
@@ -296,7 +299,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for QueryParams<T>
 
 /// Extracts a JSON body of at most 2 MB, whatever the content type says. An empty body counts as
 /// `{}`.
-struct JsonBody<T>(T);
+pub(super) struct JsonBody<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     type Rejection = Error;

@@ -9,4 +9,5 @@ mod orphans;
 pub mod private_files;
 #[cfg(unix)]
 pub mod process_state;
+pub mod socket_copy;
 pub mod standard_streams;

@@ -14,7 +14,7 @@ use tokio::io::{AsyncWriteExt, BufReader};
 
 use super::{
     Local,
-    egress::{Certificates, Upstream},
+    egress::{self, Upstream},
     helper::{
         self, Job, Plan,
         supervisor::{CONFIRM, ControlReply, ControlRequest},
@@ -141,6 +141,7 @@ impl Local {
         archive: Option<&File>,
         is_new: bool,
     ) -> Result<UnixStream> {
+        self.prepare_egress(record).await?;
         let job = |pid| {
             let state_directory = self.state_directory().to_owned();
             let hidden: Vec<_> = [Some(state_directory), std::env::home_dir()]
@@ -158,7 +159,7 @@ impl Local {
                 directory,
                 hidden,
                 upstream: Upstream::from_environment(),
-                authorities: Certificates::files(),
+                authorities: egress::host_authorities(),
                 forbids_setuid_files: writable_mounts.any(|mount| is_roots(&mount.source)),
                 has_archive: archive.is_some(),
                 is_new,

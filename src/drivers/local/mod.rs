@@ -18,7 +18,9 @@ mod layers;
 mod lifecycle;
 mod linux;
 mod machine;
+mod network;
 mod protections;
+mod secrets;
 mod snapshots;
 mod state;
 mod templates;
@@ -41,11 +43,8 @@ use self::{
 };
 use crate::{
     base::{
-        Result, Secret, Timestamp, error,
-        network::{EVERYWHERE, Policy, Rules},
-        results::SandboxState,
-        secret::random_hex,
-        values::SandboxRef,
+        Result, Secret, Timestamp, error, network::Rules, results::SandboxState,
+        secret::random_hex, values::SandboxRef,
     },
     client::{ENVD_PORT, LIFETIME, api::types},
     config::Settings,
@@ -168,35 +167,6 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
     })
 }
 
-/// Converts the network options of a request into validated rules. An option that this driver
-/// cannot enforce is an error.
-fn network_rules(requested: types::Network, has_internet: Option<bool>) -> Result<Rules> {
-    let unsupported = [
-        (
-            requested.allow_public_traffic == Some(false),
-            "network.allowPublicTraffic",
-        ),
-        (requested.egress_proxy.is_some(), "network.egressProxy"),
-        (
-            requested.rules.is_some_and(|rules| !rules.is_empty()),
-            "network.rules",
-        ),
-    ];
-    if let Some((_, name)) = unsupported.iter().find(|(is_requested, _)| *is_requested) {
-        return Err(error::feature_missing("local", name));
-    }
-    let mut rules = Rules {
-        allow: requested.allow_out.unwrap_or_default(),
-        deny: requested.deny_out.unwrap_or_default(),
-    };
-    if has_internet == Some(false) {
-        rules.deny_everywhere();
-    }
-    Policy::new(&rules)
-        .map(|_| rules)
-        .map_err(|problem| error::invalid_request("network", problem).with_status(400))
-}
-
 impl Driver for Local {
     const UNDOES_DROPPED_REQUESTS: bool = true;
 
@@ -216,6 +186,14 @@ impl Driver for Local {
         Some(self)
     }
 
+    fn as_networks(&self) -> Option<&dyn gateway::Networks> {
+        Some(self)
+    }
+
+    fn as_secrets(&self) -> Option<&dyn gateway::Secrets> {
+        Some(self)
+    }
+
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
         if request
             .volume_mounts
@@ -223,7 +201,7 @@ impl Driver for Local {
         {
             return Err(error::feature_missing("local", "volumeMounts"));
         }
-        let network = network_rules(
+        let network = self.network_rules(
             request.network.unwrap_or_default(),
             request.allow_internet_access,
         )?;
@@ -265,16 +243,7 @@ impl Driver for Local {
         });
         let token = record.token.clone();
         let abx_machine = Some(machine::describe(&record));
-        let Rules { allow, deny } = record.network.clone();
-        let allow_internet_access =
-            Some(!allow.is_empty() || !deny.iter().any(|range| range == EVERYWHERE));
-        let [allow_out, deny_out] = [allow, deny].map(|list| (!list.is_empty()).then_some(list));
-        let has_rules = allow_out.is_some() || deny_out.is_some();
-        let network = has_rules.then(|| types::Network {
-            allow_out,
-            deny_out,
-            ..Default::default()
-        });
+        let (allow_internet_access, network) = network::describe(&record.network);
         let detail = gateway::detail(listed_sandbox(record, guest::capacity()), token);
         Ok(types::SandboxDetail {
             allow_internet_access,

@@ -4,12 +4,13 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use serde_json::json;
 
 use super::{RunOptions, run_attached};
 use crate::{
     base::{
-        Result, messages,
+        Result, Timestamp, messages,
         shell::quote,
         values::{Pairs, printable},
     },
@@ -21,7 +22,10 @@ use crate::{
         sandbox::{
             lifecycle::{self, Lifecycle, Session},
             machine::Machine,
-            network::Egress,
+            network::{
+                Egress,
+                log::{Remedy, warn_of_refusals},
+            },
         },
     },
     ui::signals::Signals,
@@ -45,6 +49,7 @@ pub async fn run(
     if options.tty {
         ctx.require(crate::providers::Feature::Pty)?;
     }
+    let env = egress.withhold_secrets(ctx, env)?;
     let service = ctx.service()?;
     let mut signals = Signals::listen()?;
     let (lease, sandbox_env) = if options.keep {
@@ -212,6 +217,15 @@ impl OnceRun<'_> {
         // the likely cause.
         let status = status?;
         if status != 0 {
+            let remedy = if options.keep {
+                Remedy::Command
+            } else {
+                Remedy::Option
+            };
+            signals
+                .race(warn_of_refusals(ctx, sandbox, Timestamp::default(), remedy).map(Ok))
+                .await
+                .unwrap_or_default();
             ctx.out.set_exit(status);
         }
         Ok(())

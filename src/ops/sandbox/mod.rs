@@ -13,6 +13,7 @@ pub mod ports;
 pub mod process_tree;
 pub mod processes;
 pub mod scripts;
+pub mod secrets;
 pub mod server_commands;
 pub mod up;
 pub mod variables;

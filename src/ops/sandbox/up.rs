@@ -32,8 +32,6 @@ use crate::{
     providers::Feature,
 };
 
-/// The metadata key for the hosts that a sandbox may reach, so that a later `up` can compare its rules.
-const NETWORK_KEY: &str = "abx_network";
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How long the creator of the oldest sandbox waits for the others to withdraw theirs.
 const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -57,8 +55,6 @@ struct SandboxSpec {
     machine: Option<types::Machine>,
     env: Pairs,
     egress: Egress,
-    /// The value of [`NETWORK_KEY`], if the network is restricted.
-    rules: Option<String>,
 }
 
 /// Returns the sandbox that has this name, after creating it if there is none.
@@ -76,10 +72,8 @@ pub async fn up(
     let name = name.parse::<SandboxRef>().ok().filter(|_| is_name);
     let name =
         name.ok_or_else(|| error::invalid_key_value("NAME", messages::not_a_sandbox_name()))?;
-    let env = variables.read(ctx)?;
-    let rules = egress
-        .allowed()?
-        .map(|hosts| format!("only {}", hosts.join(" ")).trim().to_owned());
+    let env = egress.withhold_secrets(ctx, variables.read(ctx)?)?;
+    egress.rules()?;
     if options.keep {
         ctx.require(Feature::SandboxPause)?;
     }
@@ -89,7 +83,6 @@ pub async fn up(
         machine: machine.request(ctx)?,
         env,
         egress,
-        rules,
     };
     let result = |id: &str, created| NamedSandbox {
         sandbox_id: id.into(),
@@ -145,10 +138,10 @@ async fn find_existing(
 /// Renews and claims the sandbox. Returns false if it has ended, or its creator is withdrawing it.
 async fn reuse(ctx: &Context, spec: &SandboxSpec, existing: &ListedSandbox) -> Result<bool> {
     let metadata = existing.metadata.clone().unwrap_or_default();
-    if spec.rules.is_some()
-        && metadata.get(NETWORK_KEY).map(|rules| rules.trim()) != spec.rules.as_deref()
-    {
-        return Err(error::name_has_other_rules(&spec.name));
+    match spec.egress.matches(ctx, &id_of(existing)?).await {
+        Err(error) if error.code == Code::SandboxNotFound => return Ok(false),
+        Ok(false) => return Err(error::name_has_other_rules(&spec.name)),
+        outcome => _ = outcome?,
     }
     let sandbox = match lifecycle::connect_for(ctx, &id_of(existing)?, spec.options.timeout).await {
         Err(error) if error.code == Code::SandboxNotFound => return Ok(false),
@@ -158,6 +151,7 @@ async fn reuse(ctx: &Context, spec: &SandboxSpec, existing: &ListedSandbox) -> R
     if !claim(ctx, &sandbox).await {
         return Ok(false);
     }
+    spec.egress.renew_secrets(ctx, &sandbox.id).await?;
     let has_template = |name: &str| {
         [&existing.template_id, &existing.alias]
             .iter()
@@ -252,10 +246,8 @@ async fn submit(
     mut request: types::NewSandbox,
 ) -> Result<types::Sandbox> {
     let metadata = request.metadata.get_or_insert_default();
-    let labels = spec.options.metadata.clone().into_iter();
-    metadata.extend(labels.filter(|(key, _)| key != NETWORK_KEY));
+    metadata.extend(spec.options.metadata.clone());
     metadata.insert(NAME_KEY.into(), spec.name.to_string());
-    metadata.extend(spec.rules.clone().map(|rules| (NETWORK_KEY.into(), rules)));
     request.abx_machine = machine::merged(spec.machine.clone(), request.abx_machine);
     spec.egress.create(ctx, request).await
 }

@@ -1,56 +1,44 @@
-//! Messages on the link, a Unix datagram socket between a sandbox's guest (its pid 1) and its
-//! egress proxy. The two are in different network namespaces, so they pass open sockets to each
-//! other with `SCM_RIGHTS`.
+//! Messages on the link, a Unix datagram socket between a sandbox's network namespace and its egress
+//! process. The two sides pass open sockets to each other with `SCM_RIGHTS`.
+//!
+//! The supervisor uses the inner end first, to send the listeners. After that the guest (the
+//! sandbox's pid 1) reads it, for connections into the sandbox.
 
 use std::{
-    io::{self, IoSlice, IoSliceMut},
-    mem::MaybeUninit,
+    io,
     os::fd::{AsFd, OwnedFd},
 };
 
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
-};
+use serde::{Deserialize, Serialize};
 
+use crate::drivers::local::linux::pass_socket;
+
+#[derive(Serialize, Deserialize)]
 pub enum Message {
-    /// A JSON entry from the proxy for the sandbox's log.
-    Line(Vec<u8>),
-    /// From the guest, the proxy's listener. From the proxy, a connection to relay to a port in the
-    /// sandbox.
-    Socket(OwnedFd),
+    /// The egress process has started, or the supervisor has sent all of the listeners.
+    Ready,
+    /// Why the egress process cannot start, or why the supervisor has no redirect rule.
+    Failed(String),
+    ProxyListener,
+    RedirectListener,
+    DnsSocket,
+    HostPortListener(u16),
+    /// Comes with a client for the guest's `ports` module.
+    PortClient,
 }
 
-/// Sends a copy of `socket` to the other end of `link`.
-pub fn send_socket(link: impl AsFd, socket: impl AsFd) -> io::Result<()> {
-    let sockets = [socket.as_fd()];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut ancillary = SendAncillaryBuffer::new(&mut space);
-    ancillary.push(SendAncillaryMessage::ScmRights(&sockets));
-    Ok(sendmsg(
-        link,
-        &[IoSlice::new(&[0])],
-        &mut ancillary,
-        SendFlags::empty(),
-    )
-    .map(drop)?)
+pub fn send(link: impl AsFd, message: &Message) -> io::Result<()> {
+    pass_socket::send(link, &serde_json::to_vec(message)?, None)
 }
 
-/// Receives one datagram, which is a socket if a descriptor is attached and a log line otherwise.
-pub fn receive(link: impl AsFd) -> io::Result<Message> {
-    let mut line = [0; 2048];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut ancillary = RecvAncillaryBuffer::new(&mut space);
-    let length = recvmsg(
-        link,
-        &mut [IoSliceMut::new(&mut line)],
-        &mut ancillary,
-        RecvFlags::CMSG_CLOEXEC,
-    )?
-    .bytes;
-    let socket = match ancillary.drain().next() {
-        Some(RecvAncillaryMessage::ScmRights(mut sockets)) => sockets.next(),
-        _ => None,
-    };
-    Ok(socket.map_or_else(|| Message::Line(line[..length].into()), Message::Socket))
+/// Sends a message with a copy of `socket`.
+pub fn send_socket(link: impl AsFd, message: &Message, socket: impl AsFd) -> io::Result<()> {
+    pass_socket::send(link, &serde_json::to_vec(message)?, Some(socket.as_fd()))
+}
+
+/// Receives one message, and the socket that came with it, if any.
+pub fn receive(link: impl AsFd) -> io::Result<(Message, Option<OwnedFd>)> {
+    let mut text = [0; 2048];
+    let (length, socket) = pass_socket::receive(link, &mut text)?;
+    Ok((serde_json::from_slice(&text[..length])?, socket))
 }

@@ -1,169 +1,182 @@
-//! The HTTP server of the egress proxy, through which programs in a local sandbox reach the
-//! network. `egress::main` runs it. It accepts `CONNECT` tunnels and plain requests with an
-//! absolute URL, and leaves it to [`Dialler`] to check the sandbox's rules and open each
-//! connection.
+//! The HTTP proxy that `http_proxy` and `https_proxy` name in a local sandbox. Unlike a redirected
+//! connection, a request to it can be refused with a reason, and it works on a kernel without
+//! nftables. It accepts `CONNECT` tunnels and plain requests with an absolute URL.
 
-use std::{convert::Infallible, io, os::unix::net::UnixDatagram, sync::Arc, time::Duration};
+use std::{convert::Infallible, net::IpAddr, sync::Arc};
 
 use axum::{
     body::Body,
     response::{IntoResponse, Response},
 };
+use bytes::Bytes;
 use http::{HeaderValue, Method, StatusCode, header};
 use hyper::{body::Incoming, upgrade::OnUpgrade};
-use hyper_util::rt::TokioIo;
-use serde_json::json;
-use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, Interest},
-    net::{TcpListener, UnixStream},
-    sync::{OwnedSemaphorePermit, Semaphore},
-};
-use tokio_util::either::Either;
+use hyper_util::{client::proxy::matcher::Intercept, rt::TokioIo};
+use tokio::{io::AsyncWriteExt, net::TcpStream};
 
 use super::{
-    SANDBOX_HOSTS,
-    dial::{Dialler, Failure, Route},
-    link,
+    dial::{Failure, Grant},
+    redirect::{OWN_IPV4, OWN_IPV6},
+    server::{ConnectionPermit, Egress},
 };
 use crate::{
-    base::{messages, network::normal},
-    drivers::local::linux::idle,
+    base::{
+        messages,
+        network::{host_and_port, normal},
+    },
+    os::socket_copy,
 };
 
-type Request = http::Request<Incoming>;
-/// One of the [`MAX_CONNECTIONS`] slots. It is held for as long as its connection is in use,
-/// including as a tunnel.
-type ConnectionPermit = Arc<OwnedSemaphorePermit>;
+pub type Request = http::Request<Incoming>;
 
-/// Each connection takes two descriptors, so this many stay within the usual limit of 1024.
-const MAX_CONNECTIONS: usize = 400;
-const DIAL_TIMEOUT: Duration = Duration::from_secs(30);
-
-struct Proxy {
-    dialler: Dialler,
-    /// The link to the guest, which is pid 1 of the sandbox.
-    guest: tokio::net::UnixDatagram,
+/// Where a request is sent. A server in the sandbox itself needs no grant.
+struct Server {
+    stream: TcpStream,
+    grant: Option<Grant>,
+    /// Set if the stream leads to the upstream proxy and is not a tunnel.
+    proxy: Option<Intercept>,
 }
 
-/// Accepts connections from the sandbox for ever, and serves each in its own task.
-pub async fn serve(
-    listener: std::net::TcpListener,
-    dialler: Dialler,
-    link: UnixDatagram,
-) -> io::Result<()> {
-    listener
-        .set_nonblocking(true)
-        .and(link.set_nonblocking(true))?;
-    let proxy = Arc::new(Proxy {
-        dialler,
-        guest: tokio::net::UnixDatagram::from_std(link)?,
+/// Serves the requests of one client.
+pub async fn serve(egress: Arc<Egress>, client: TcpStream, permit: ConnectionPermit) {
+    let service = hyper::service::service_fn(move |request| {
+        handle_request(egress.clone(), request, permit.clone())
     });
-    let mut listener = TcpListener::from_std(listener)?;
-    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    tokio::spawn(idle::release_pages_when_idle());
-    loop {
-        let permit = Arc::new(
-            permits
-                .clone()
-                .acquire_owned()
-                .await
-                .map_err(io::Error::other)?,
-        );
-        let (client, _) = axum::serve::Listener::accept(&mut listener).await;
-        let proxy = proxy.clone();
-        idle::note_activity();
-        _ = client.set_nodelay(true);
-        let service = hyper::service::service_fn(move |request| {
-            proxy.clone().handle_request(request, permit.clone())
-        });
-        let mut server = hyper::server::conn::http1::Builder::new();
-        tokio::spawn(
-            server
-                .preserve_header_case(true)
-                .serve_connection(TokioIo::new(client), service)
-                .with_upgrades(),
-        );
-    }
+    let connection = hyper::server::conn::http1::Builder::new()
+        .preserve_header_case(true)
+        .serve_connection(TokioIo::new(client), service);
+    _ = connection.with_upgrades().await;
 }
 
-impl Proxy {
-    /// Connects to a port of the sandbox itself, which the guest relays as it does connections from
-    /// outside. Some programs, such as BusyBox's wget, ignore `no_proxy` and send requests for
-    /// `localhost` to the proxy.
-    async fn connect_into_sandbox(&self, port: u16) -> io::Result<Route> {
-        let (mut ours, theirs) = UnixStream::pair()?;
-        self.guest
-            .async_io(Interest::WRITABLE, || {
-                link::send_socket(&self.guest, &theirs)
-            })
+async fn handle_request(
+    egress: Arc<Egress>,
+    request: Request,
+    permit: ConnectionPermit,
+) -> Result<Response, Infallible> {
+    let uri = request.uri();
+    let is_tunnel = request.method() == Method::CONNECT;
+    let host = uri
+        .host()
+        .filter(|host| host.len() <= 255 && (is_tunnel || uri.scheme_str() == Some("http")));
+    let Some(host) = host.map(normal) else {
+        return Ok((StatusCode::BAD_REQUEST, messages::egress_misused()).into_response());
+    };
+    let port = uri.port_u16().unwrap_or(if is_tunnel { 443 } else { 80 });
+    let outcome = match connect(&egress, &host, port, is_tunnel).await {
+        Ok(server) if is_tunnel => {
+            tokio::spawn(tunnel(egress, hyper::upgrade::on(request), server, permit));
+            Ok(Response::default())
+        }
+        Ok(server) => forward(request, server, permit).await,
+        Err(failure) => Err(failure),
+    };
+    Ok(outcome.unwrap_or_else(|failure| failure_response(&host, port, &failure)))
+}
+
+/// Answers a refusal with 403 and any other failure with 502.
+pub fn failure_response(host: &str, port: u16, failure: &Failure) -> Response {
+    let status = match failure {
+        Failure::Failed(_) => StatusCode::BAD_GATEWAY,
+        _ => StatusCode::FORBIDDEN,
+    };
+    (
+        status,
+        format!("abx: {}: {}\n", host_and_port(host, port), failure.reason()),
+    )
+        .into_response()
+}
+
+/// Connects to an outside server, or to one in the sandbox. Programs ask the proxy for the latter
+/// too, because `no_proxy` cannot list every loopback address and BusyBox's wget ignores it.
+async fn connect(
+    egress: &Egress,
+    host: &str,
+    port: u16,
+    is_tunnel: bool,
+) -> Result<Server, Failure> {
+    let address = host
+        .parse::<IpAddr>()
+        .ok()
+        .map(|address| address.to_canonical());
+    let in_sandbox = async || {
+        let stream = egress
+            .connect_into_sandbox(address.filter(|address| !address.is_unspecified()), port)
             .await?;
-        drop(theirs);
-        ours.write_u16(port).await?;
-        ours.read_u8().await.map(|_| Route {
-            stream: Either::Right(ours),
+        Ok::<_, Failure>(Server {
+            stream,
+            grant: None,
             proxy: None,
         })
+    };
+    if host == "sandbox"
+        || host.ends_with(".localhost")
+        || address.is_some_and(|address| address == OWN_IPV4 || address == OWN_IPV6)
+    {
+        return in_sandbox().await;
     }
-
-    /// Serves one proxy request. A refused connection gets 403 and a failed one 502, and both are
-    /// sent to the guest for the sandbox's log.
-    async fn handle_request(
-        self: Arc<Self>,
-        request: Request,
-        permit: ConnectionPermit,
-    ) -> Result<Response, Infallible> {
-        let uri = request.uri().clone();
-        let is_tunnel = request.method() == Method::CONNECT;
-        let host = uri
-            .host()
-            .filter(|host| host.len() <= 255 && (is_tunnel || uri.scheme_str() == Some("http")));
-        let Some(host) = host else {
-            return Ok((StatusCode::BAD_REQUEST, messages::egress_misused()).into_response());
-        };
-        let (scheme, default_port) = if is_tunnel {
-            ("https", 443)
-        } else {
-            ("http", 80)
-        };
-        let port = uri.port_u16().unwrap_or(default_port);
-        let forwarded = async {
-            let route =
-                match tokio::time::timeout(DIAL_TIMEOUT, self.dialler.dial(scheme, host, port))
-                    .await?
-                {
-                    Err(refusal @ Failure::Refused(_))
-                        if SANDBOX_HOSTS.split(',').any(|own| own == normal(host)) =>
-                    {
-                        self.connect_into_sandbox(port).await.map_err(|_| refusal)?
-                    }
-                    route => route?,
-                };
-            forward(request, route, permit).await
-        };
-        let (status, message, reason) = match forwarded.await {
-            Ok(response) => return Ok(response),
-            Err(Failure::Refused(reason)) => (StatusCode::FORBIDDEN, "Connection refused", reason),
-            Err(Failure::Failed(reason)) => (StatusCode::BAD_GATEWAY, "Connection failed", reason),
-        };
-        let line = json!({"level": "warn", "message": message, "host": host, "port": port, "reason": reason});
-        _ = self.guest.send(line.to_string().as_bytes()).await;
-        Ok((status, format!("abx: {host}:{port}: {reason}\n")).into_response())
+    let outcome = if is_tunnel {
+        let dialled = egress.dialler.dial_stream(host, port).await;
+        dialled.map(|(stream, grant)| Server {
+            stream,
+            grant: Some(grant),
+            proxy: None,
+        })
+    } else {
+        let dialled = egress.dialler.dial_http(host, port).await;
+        dialled.map(|route| Server {
+            stream: route.stream,
+            grant: Some(route.grant),
+            proxy: route.proxy,
+        })
+    };
+    // A loopback address means the sandbox, unless an allow rule names the host's.
+    let is_loopback = host == "localhost"
+        || address.is_some_and(|address| address.is_loopback() || address.is_unspecified());
+    if is_loopback
+        && matches!(outcome, Err(Failure::Denied | Failure::Refused(_)))
+        && let Ok(server) = in_sandbox().await
+    {
+        return Ok(server);
     }
+    // Do not suggest the rule that would open the host's loopback.
+    let outcome = outcome.map_err(|failure| match failure {
+        Failure::Denied if is_loopback => Failure::Refused(messages::egress_guarded()),
+        other => other,
+    });
+    egress.logged(host, port, outcome)
 }
 
-/// Sends `request` along `route`, or starts a tunnel for it, and returns the response for the
-/// client.
+/// Joins the client's connection to the server, once the reply to its `CONNECT` has been sent.
+async fn tunnel(
+    egress: Arc<Egress>,
+    client: OnUpgrade,
+    mut server: Server,
+    permit: ConnectionPermit,
+) -> Option<()> {
+    let parts = client.await.ok()?.downcast::<TokioIo<TcpStream>>().ok()?;
+    let client = parts.io.into_inner();
+    let early: Bytes = parts.read_buf;
+    match server.grant {
+        Some(grant) => {
+            egress
+                .relay(client, &early, server.stream, grant, permit)
+                .await
+        }
+        None => {
+            server.stream.write_all(&early).await.ok()?;
+            _ = socket_copy::both_ways(client, server.stream).await;
+        }
+    }
+    Some(())
+}
+
+/// Sends a plain HTTP request to the server, and returns its response.
 async fn forward(
     mut request: Request,
-    route: Route,
+    server: Server,
     permit: ConnectionPermit,
 ) -> Result<Response, Failure> {
-    let is_tunnel = request.method() == Method::CONNECT;
-    let client = hyper::upgrade::on(&mut request);
-    if is_tunnel && route.proxy.is_none() {
-        tokio::spawn(relay(client, route.stream, permit));
-        return Ok(Response::default());
-    }
+    let client_upgrade = hyper::upgrade::on(&mut request);
     let authority = request
         .uri()
         .authority()
@@ -176,10 +189,12 @@ async fn forward(
     headers.insert(header::HOST, host);
     headers.remove(header::PROXY_AUTHORIZATION);
     headers.remove("proxy-connection");
-    match route.proxy {
-        Some(credentials) => {
-            headers.extend(credentials.map(|value| (header::PROXY_AUTHORIZATION, value)))
-        }
+    match server.proxy {
+        Some(proxy) => headers.extend(
+            proxy
+                .basic_auth()
+                .map(|value| (header::PROXY_AUTHORIZATION, value.clone())),
+        ),
         None => {
             *request.uri_mut() = request
                 .uri()
@@ -191,42 +206,30 @@ async fn forward(
     let mut builder = hyper::client::conn::http1::Builder::new();
     let (mut sender, connection) = builder
         .preserve_header_case(true)
-        .handshake(TokioIo::new(route.stream))
+        .handshake(TokioIo::new(server.stream))
         .await?;
-    tokio::spawn(connection.with_upgrades());
+    spawn_under(server.grant.as_ref(), connection.with_upgrades());
     let mut response = sender.send_request(request).await?;
-    if is_tunnel && !response.status().is_success() {
-        return Err(Failure::Failed(messages::egress_proxy_said(
-            response.status(),
-        )));
+    if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+        spawn_under(
+            server.grant.as_ref(),
+            join_upgraded(client_upgrade, hyper::upgrade::on(&mut response), permit),
+        );
     }
-    if is_tunnel || response.status() == StatusCode::SWITCHING_PROTOCOLS {
-        tokio::spawn(relay(
-            client,
-            TokioIo::new(hyper::upgrade::on(&mut response).await?),
-            permit,
-        ));
-    }
-    Ok(if is_tunnel {
-        Response::default()
-    } else {
-        response.map(Body::new)
-    })
+    Ok(response.map(Body::new))
 }
 
-/// Copies bytes in both directions between an upgraded client connection and `server`.
-async fn relay(
-    client: OnUpgrade,
-    mut server: impl AsyncRead + AsyncWrite + Unpin,
-    _permit: ConnectionPermit,
-) {
-    if let Ok(client) = client.await {
-        _ = tokio::io::copy_bidirectional_with_sizes(
-            &mut TokioIo::new(client),
-            &mut server,
-            16 << 10,
-            64 << 10,
-        )
-        .await;
+fn spawn_under(grant: Option<&Grant>, work: impl Future + Send + 'static) {
+    match grant {
+        Some(grant) => grant.spawn(work),
+        None => _ = tokio::spawn(async { _ = work.await }),
+    }
+}
+
+/// Copies bytes in both directions after a server has switched protocols, as for a WebSocket.
+pub async fn join_upgraded(client: OnUpgrade, server: OnUpgrade, _permit: ConnectionPermit) {
+    if let Ok((client, server)) = tokio::try_join!(client, server) {
+        _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(server))
+            .await;
     }
 }

@@ -15,7 +15,7 @@ mod freeze;
 mod observe;
 mod oom;
 mod plumbing;
-mod ports;
+pub mod ports;
 mod process;
 mod processes;
 mod supervisor_link;
@@ -185,7 +185,7 @@ pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
     });
     tokio::spawn(guest.processes.reaper()?);
     tokio::spawn(idle::release_pages_when_idle());
-    tokio::spawn(ports::receive_from_proxy(guest.clone(), sockets.proxy));
+    tokio::spawn(ports::receive_from_proxy(sockets.proxy));
     tokio::spawn(supervisor_link::serve_sudo(guest.clone(), sudo?));
     let serve_clients = async {
         // A guest that replaces another carries on with the same sandbox.

@@ -35,10 +35,10 @@ use super::{
     isolation_step, read_line, send,
 };
 use crate::{
-    base::{Timestamp, values::Pairs},
+    base::{Timestamp, network::Rules},
     client::api::types::LogLine,
     drivers::local::{
-        egress,
+        egress::{self, SandboxNetwork},
         guest::channel::{FromGuest, Reply, Request},
         jail::{Start, host_mounts},
         linux::{cgroups, idle, remove_tree::remove_tree, sys},
@@ -82,6 +82,10 @@ pub enum ControlRequest {
     },
     /// Freezes the sandbox's files into layers, and lets it run on.
     Commit,
+    /// Replaces the network rules.
+    SetNetwork {
+        rules: Rules,
+    },
     Kill,
 }
 
@@ -109,8 +113,7 @@ struct Supervisor {
     /// `None` only while one guest replaces another, and if that has failed.
     guest: Option<GuestProcess>,
     listeners: Listeners,
-    /// The variables that point commands at the egress proxy.
-    network_env: Pairs,
+    network: SandboxNetwork,
     proxy: Child,
     disk: DiskWatch,
     /// Accepts one connection for each [`ControlRequest`].
@@ -171,12 +174,12 @@ fn start(
     // The network namespace is the supervisor's, so that it lasts while one guest replaces another.
     isolation_step("network namespace", sys::unshare(UnshareFlags::NEWNET))?;
     isolation_step("loopback", sys::bring_up_loopback())?;
-    let network_env = egress::open(&guest_proxy_link)?;
+    let network = egress::open(&guest_proxy_link, &plan)?;
     host_mounts::pin(&plan.record, idmapped)?;
 
     let listeners = Listeners::bind(guest_proxy_link)?;
     let archive = Some(archive).filter(|_| plan.has_archive);
-    let guest = start_first_guest(&mut plan, &listeners, &network_env, archive)?;
+    let guest = start_first_guest(&mut plan, &listeners, &network, archive)?;
     let control = listen(CONTROL_SOCKET)?;
     store::save_grown_record(Path::new("."), &plan.record)?;
     Ok(Supervisor {
@@ -185,7 +188,7 @@ fn start(
         is_stored_as_paused: false,
         guest: Some(guest),
         listeners,
-        network_env,
+        network,
         proxy,
         control,
         lock,
@@ -196,11 +199,11 @@ fn start(
 fn start_first_guest(
     plan: &mut Plan,
     listeners: &Listeners,
-    network_env: &Pairs,
+    network: &SandboxNetwork,
     archive: Option<File>,
 ) -> io::Result<GuestProcess> {
     let start = |archive| Start {
-        network_env: network_env.clone(),
+        network: network.clone(),
         archive,
         earlier_log: None,
     };
@@ -318,6 +321,7 @@ impl Supervisor {
             Ok(ControlRequest::SetTimeout { seconds }) => {
                 self.set_deadline(Timestamp::in_seconds(seconds))
             }
+            Ok(ControlRequest::SetNetwork { rules }) => self.set_network(rules),
             Ok(ControlRequest::Pause { memory }) => match self.set_paused(true) {
                 Ok(()) if !memory => {
                     return Some(Ending::Stopped {
@@ -344,6 +348,16 @@ impl Supervisor {
             _ = self.save_record(&self.plan.record.clone());
         }
         Ok(ControlReply::Done)
+    }
+
+    /// Puts new rules in force. They are written first, so that a restart never undoes a change that
+    /// was reported as done.
+    fn set_network(&mut self, rules: Rules) -> io::Result<ControlReply> {
+        let mut record = self.plan.record.clone();
+        record.network = rules.clone();
+        store::save_grown_record(Path::new("."), &record)?;
+        self.plan.record = record;
+        egress::control::set_rules(rules).map(|()| ControlReply::Done)
     }
 
     /// Pauses or resumes the sandbox, writing the record first. It fails and changes nothing if the
@@ -443,7 +457,7 @@ impl Supervisor {
     fn restart_guest(&mut self, log: VecDeque<LogLine>) -> io::Result<()> {
         self.guest = None;
         let start = Start {
-            network_env: self.network_env.clone(),
+            network: self.network.clone(),
             archive: None,
             earlier_log: Some(log),
         };

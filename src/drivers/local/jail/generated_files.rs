@@ -15,6 +15,7 @@ use super::{
     sudo::{self, ADOPT_FILES, SUDO},
 };
 use crate::drivers::local::{
+    egress::SandboxNetwork,
     linux::ids::{Ids, USER_ID},
     state::store::Record,
 };
@@ -46,7 +47,7 @@ const BASE_FILES: [(&str, &str); 5] = [
     ("/etc/group", "root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n"),
     (
         "/etc/nsswitch.conf",
-        "passwd: files\ngroup: files\nshadow: files\nhosts: files\n",
+        "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\n",
     ),
     ("/etc/profile", include_str!("profile.sh")),
     // The host's Python is marked as the package manager's, but here it is the sandbox's own.
@@ -56,7 +57,7 @@ const BASE_FILES: [(&str, &str); 5] = [
     ),
 ];
 /// Makes an image's own `sudo` pass on the variables that lead to the network.
-const SUDOERS: &str = "Defaults env_keep += \"*_proxy *_PROXY SSL_CERT_FILE *_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_CERT GIT_SSL_CAINFO\"\n";
+const SUDOERS: &str = "Defaults env_keep += \"*_proxy *_PROXY SSL_CERT_FILE *_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_CERT GIT_SSL_CAINFO JAVA_TOOL_OPTIONS\"\n";
 
 pub enum Entry {
     Directory(u32),
@@ -114,7 +115,7 @@ pub fn defaults(record: &Record) -> Entries {
 }
 
 /// Returns the entries that override an image's own files, as a container engine's do.
-pub fn settings(record: &Record) -> Entries {
+pub fn settings(record: &Record, network: &SandboxNetwork) -> Entries {
     let mut files = vec![
         ("/etc/hostname", format!("{HOSTNAME}\n")),
         (
@@ -122,15 +123,19 @@ pub fn settings(record: &Record) -> Entries {
             format!("127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n"),
         ),
     ];
-    files.push(match record.image {
-        Some(_) => (
+    if record.image.is_some() {
+        files.push((
             "/etc/profile.d/abx.sh",
             format!("PATH=${{{IMAGE_PATH_VARIABLE}:-$PATH}}\n"),
-        ),
-        None => ("/etc/resolv.conf", String::new()),
-    });
-    let entry = |(path, text): (&str, String)| (path.into(), Entry::File(text.into()));
-    files.into_iter().map(entry).collect()
+        ));
+    }
+    let files = files
+        .into_iter()
+        .map(|(path, text)| (path.into(), text.into()));
+    files
+        .chain(network.files.clone())
+        .map(|(path, bytes)| (path, Entry::File(bytes)))
+        .collect()
 }
 
 /// Writes the entries under `top`, except those whose paths are taken.

@@ -29,7 +29,7 @@ use rustix::{
 
 use self::overlay::Layers;
 use super::{
-    egress::Certificates,
+    egress::SandboxNetwork,
     guest::{
         self, GuestConfig, Sockets,
         channel::{self, FromGuest},
@@ -37,7 +37,7 @@ use super::{
     helper::{Plan, Report, isolation_step, send_descriptors},
     linux::{cgroups, ids::Ids, limits, mounts, sys},
 };
-use crate::{base::values::Pairs, client::api::types::LogLine};
+use crate::client::api::types::LogLine;
 
 /// The capabilities that root keeps in the sandbox, and the most that `sudo` can gain. `SYS_ADMIN`
 /// is left out, so that root cannot change the sandbox's mounts.
@@ -55,8 +55,7 @@ const ROOT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
 /// What one start of a guest needs besides the plan.
 #[derive(Default)]
 pub struct Start {
-    /// The variables that point commands at the egress proxy.
-    pub network_env: Pairs,
+    pub network: SandboxNetwork,
     /// The files of a snapshot in format 1.
     pub archive: Option<File>,
     /// The log of the guest that this one replaces, if it does.
@@ -99,13 +98,11 @@ fn prepare(plan: &Plan, start: Start) -> io::Result<(GuestConfig, tokio::runtime
     // These steps use the host's files, which are out of reach after `confine`.
     let cgroups = cgroups::join(&plan.cgroups);
     limits::restrict_cpus(&record.limits, &cgroups);
-    let certificates = Certificates::read(&plan.authorities, record.image.is_some());
-    let sudo = confine(plan, start.archive)?;
+    let sudo = confine(plan, &start.network, start.archive)?;
     let default_env = [("PATH", &*plan.search_path), ("LANG", "C.UTF-8")]
         .map(|(name, value)| (name.into(), value.into()))
         .into_iter()
-        .chain(start.network_env)
-        .chain(certificates.install())
+        .chain(start.network.env)
         .collect();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -123,7 +120,11 @@ fn prepare(plan: &Plan, start: Start) -> io::Result<(GuestConfig, tokio::runtime
 
 /// Builds the root file system and drops privileges. Returns the socket on
 /// which `sudo` calls.
-fn confine(plan: &Plan, archive: Option<File>) -> io::Result<UnixListener> {
+fn confine(
+    plan: &Plan,
+    network: &SandboxNetwork,
+    archive: Option<File>,
+) -> io::Result<UnixListener> {
     let record = &plan.record;
     let layers = Layers::open(record)?;
     let user_mounts = host_mounts::clone_pinned(record)?;
@@ -134,7 +135,7 @@ fn confine(plan: &Plan, archive: Option<File>) -> io::Result<UnixListener> {
 
     let hostname = generated_files::HOSTNAME.as_bytes();
     isolation_step("host name", rustix::system::sethostname(hostname))?;
-    let sudo = rootfs::build(plan, layers, user_mounts, archive)?;
+    let sudo = rootfs::build(plan, network, layers, user_mounts, archive)?;
     // The network namespace is private, so it is safe to let any user listen on ports such as 80.
     _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 

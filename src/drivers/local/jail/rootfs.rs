@@ -29,6 +29,7 @@ use super::{
 use crate::{
     base::messages,
     drivers::local::{
+        egress::SandboxNetwork,
         guest::users::{Database, User},
         helper::{Plan, isolation_step},
         linux::{
@@ -47,6 +48,7 @@ use crate::{
 /// the files of a snapshot in format 1.
 pub fn build(
     plan: &Plan,
+    network: &SandboxNetwork,
     layers: Layers,
     user_mounts: Vec<OwnedFd>,
     archive: Option<File>,
@@ -58,7 +60,7 @@ pub fn build(
     let kernel_files = KernelFiles::prepare()?;
     let sudo = Sudo::build()?;
     let mut defaults = generated_files::defaults(record);
-    let settings = generated_files::settings(record);
+    let settings = generated_files::settings(record, network);
     let mut shared = Vec::new();
     if record.image.is_none() {
         let directories = match is_layered {

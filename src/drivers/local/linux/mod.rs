@@ -7,6 +7,7 @@ pub mod idle;
 pub mod ids;
 pub mod limits;
 pub mod mounts;
+pub mod pass_socket;
 pub mod remove_tree;
 pub mod sys;
 mod systemd;

@@ -6,29 +6,34 @@
 
 mod relay;
 
-use std::cell::RefCell;
+use std::{cell::RefCell, io};
 
 use futures::{StreamExt, stream::FuturesUnordered};
+use tokio::net::{TcpListener, TcpStream};
 
+use self::relay::Relay;
 use super::lifecycle;
 use crate::{
     base::{
-        Result, error, messages,
+        Error, Result, error, messages,
         results::{Forwarding, PortUrl},
         values::SandboxRef,
     },
+    client::Sandbox,
     context::Context,
-    drivers, gateway,
+    drivers::{self, DirectPorts},
+    gateway,
     ops::{Feed, serve},
+    os::socket_copy,
     ui::signals::Signals,
 };
 
-/// How many connections are forwarded at once, since each takes a process in the sandbox. Further
-/// clients wait to be accepted.
+/// How many connections are forwarded at once. On a cloud each takes a process in the sandbox, and
+/// this many fit in the usual limit of 1024 descriptors. Further clients wait to be accepted.
 const MAX_CONNECTIONS: usize = 256;
 
 /// Returns the URL of a port in the sandbox. It comes from the provider's plugin, the service's
-/// public domain, or an `abx serve` on this machine.
+/// public domain, a local sandbox's own listener, or an `abx serve` on this machine.
 pub async fn url(ctx: &Context, sandbox: &SandboxRef, port: i64) -> Result<PortUrl> {
     let service = ctx.service()?;
     let sandbox = lifecycle::open_without_renewing(ctx, sandbox).await?;
@@ -49,6 +54,13 @@ pub async fn url(ctx: &Context, sandbox: &SandboxRef, port: i64) -> Result<PortU
             ctx.out
                 .warn(messages::url_needs_headers(headers.join(", ")));
         }
+        return Ok(PortUrl { url });
+    }
+    if let Some(ports) = DirectPorts::of(ctx.provider()?, ctx.settings()?)? {
+        let url = format!(
+            "http://127.0.0.1:{}",
+            ports.publish(&sandbox.id, port as u16).await?
+        );
         return Ok(PortUrl { url });
     }
     let is_served = service.gateway().is_none() && sandbox.domain() == Some(gateway::DOMAIN);
@@ -74,15 +86,69 @@ pub async fn url(ctx: &Context, sandbox: &SandboxRef, port: i64) -> Result<PortU
         .ok_or_else(|| error::no_url(&sandbox.id, port))
 }
 
-/// Listens on a local port and forwards each connection to a port in the sandbox, until a signal
-/// arrives or the sandbox ends. `ports` is `[LOCAL:]REMOTE`.
+/// Listens on local ports and forwards each connection to a port in the sandbox, until a signal
+/// arrives or the sandbox ends. Each of `ports` is `[LOCAL:]REMOTE`.
 pub async fn forward(
     ctx: &Context,
     feed: &mut dyn Feed<Forwarding>,
     sandbox: &SandboxRef,
-    ports: &str,
+    ports: &[String],
 ) -> Result<()> {
-    let (local, remote) = ports.split_once(':').unwrap_or((ports, ports));
+    let mut listeners = Vec::new();
+    for pair in ports {
+        listeners.push(listen(ctx, pair).await?);
+    }
+    let sandbox = lifecycle::connect(ctx, sandbox).await?;
+    let route = Route::find(ctx, &sandbox).await?;
+    let mut signals = Signals::listen()?;
+    for (listener, remote) in &listeners {
+        let address = listener.local_addr().map_err(error::system_failure)?;
+        feed.push(Forwarding {
+            address: address.to_string(),
+            local_port: address.port().into(),
+            remote_port: (*remote).into(),
+        })?;
+    }
+
+    // Do not repeat a warning, because a browser may retry many times for the same reason.
+    let last_warning = RefCell::new(String::new());
+    let forward_connection = async |client, port| {
+        let outcome = route.forward_connection(&sandbox.id, client, port).await;
+        let warning = outcome.err().map(|cause| cause.message).unwrap_or_default();
+        if last_warning.replace(warning.clone()) != warning && !warning.is_empty() {
+            ctx.out.warn(warning);
+        }
+    };
+    let accept = |(listener, remote)| {
+        Box::pin(futures::stream::unfold(
+            listener,
+            move |mut listener: TcpListener| async move {
+                let (client, _) = axum::serve::Listener::accept(&mut listener).await;
+                Some(((client, remote), listener))
+            },
+        ))
+    };
+    let mut clients = futures::stream::select_all(listeners.into_iter().map(accept));
+    let mut connections = FuturesUnordered::new();
+    let mut sandbox_gone = std::pin::pin!(lifecycle::keep_alive_until_gone(ctx, &sandbox.id));
+    loop {
+        tokio::select! {
+            Some((client, port)) = clients.next(), if connections.len() < MAX_CONNECTIONS => connections.push(forward_connection(client, port)),
+            Some(()) = connections.next() => {}
+            error = &mut sandbox_gone => return Err(error),
+            _ = signals.next() => break,
+        }
+    }
+    drop(connections);
+    if let Route::Relay(relay) = &route {
+        _ = signals.race(relay.end_all()).await;
+    }
+    Ok(())
+}
+
+/// Binds the local port of `[LOCAL:]REMOTE`, and returns the listener with the remote port.
+async fn listen(ctx: &Context, pair: &str) -> Result<(TcpListener, u16)> {
+    let (local, remote) = pair.split_once(':').unwrap_or((pair, pair));
     let local = local.trim().parse::<u16>();
     let remote = remote.trim().parse::<u16>();
     let (Ok(local), Ok(remote @ 1..)) = (local, remote) else {
@@ -91,49 +157,62 @@ pub async fn forward(
             messages::not_ports(),
         ));
     };
-    let (mut listener, _) = serve::listen(ctx, "127.0.0.1", local.into())
-        .await
-        .map_err(|error| crate::base::Error {
+    match serve::listen(ctx, "127.0.0.1", local.into()).await {
+        Ok((listener, _)) => Ok((listener, remote)),
+        Err(error) => Err(Error {
             suggestion: messages::choose_local_port(remote).into(),
             ..error
-        })?;
-    let sandbox = lifecycle::connect(ctx, sandbox).await?;
-    if !sandbox.capabilities.stdin {
-        return Err(error::feature_missing(ctx.provider()?.id, "forward"));
+        }),
     }
-    let relay = relay::Relay::find(&sandbox, remote).await?;
-    let mut signals = Signals::listen()?;
-    let address = listener.local_addr().map_err(error::system_failure)?;
-    feed.push(Forwarding {
-        address: address.to_string(),
-        local_port: address.port().into(),
-        remote_port: remote.into(),
-    })?;
+}
 
-    // Do not repeat a warning, because a browser may retry many times for the same reason.
-    let last_warning = RefCell::new(String::new());
-    let forward_connection = async |client| {
-        let warning = relay
-            .forward_connection(client)
-            .await
-            .err()
-            .map(|cause| cause.message)
-            .unwrap_or_default();
-        if last_warning.replace(warning.clone()) != warning && !warning.is_empty() {
-            ctx.out.warn(warning);
+/// How connections reach the sandbox.
+enum Route {
+    Direct(DirectPorts),
+    Relay(Relay),
+}
+
+impl Route {
+    async fn find(ctx: &Context, sandbox: &Sandbox) -> Result<Self> {
+        let provider = ctx.provider()?;
+        if !sandbox.capabilities.stdin {
+            return Err(error::feature_missing(provider.id, "forward"));
         }
-    };
-    let mut connections = FuturesUnordered::new();
-    let mut sandbox_gone = std::pin::pin!(lifecycle::keep_alive_until_gone(ctx, &sandbox.id));
-    loop {
-        tokio::select! {
-            (client, _) = axum::serve::Listener::accept(&mut listener), if connections.len() < MAX_CONNECTIONS => connections.push(forward_connection(client)),
-            Some(()) = connections.next() => {}
-            error = &mut sandbox_gone => return Err(error),
-            _ = signals.next() => break,
+        // Nothing listens on port 0, so a refusal shows that the direct way works.
+        if let Some(ports) = DirectPorts::of(provider, ctx.settings()?)?
+            && ports
+                .connect(&sandbox.id, 0)
+                .await
+                .is_err_and(|cause| cause.kind() == io::ErrorKind::ConnectionRefused)
+        {
+            return Ok(Self::Direct(ports));
         }
+        Relay::find(sandbox).await.map(Self::Relay)
     }
-    drop(connections);
-    _ = signals.race(relay.end_all()).await;
-    Ok(())
+
+    /// Forwards one accepted connection until either side closes it. A failure closes it with a TCP
+    /// reset, so that the client does not take a partial reply for a whole one.
+    async fn forward_connection(
+        &self,
+        id: &SandboxRef,
+        mut client: TcpStream,
+        port: u16,
+    ) -> Result<()> {
+        _ = client.set_nodelay(true);
+        let outcome = match self {
+            Self::Relay(relay) => relay.copy_both_ways(&mut client, port).await,
+            Self::Direct(ports) => match ports.connect(id, port).await {
+                Ok(server) => {
+                    // A reset by either peer is passed on, and is not a fault of the forwarding.
+                    _ = socket_copy::both_ways(client, server).await;
+                    return Ok(());
+                }
+                Err(cause) if cause.kind() == io::ErrorKind::ConnectionRefused => {
+                    Err(error::nothing_listens(port, id))
+                }
+                Err(cause) => Err(error::sandbox_unreachable(cause)),
+            },
+        };
+        outcome.inspect_err(|_| _ = client.set_zero_linger())
+    }
 }

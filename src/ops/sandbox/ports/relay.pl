@@ -1,6 +1,10 @@
 # Connects to the loopback port $ARGV[0], or exits with 7. Then it prints `+`, and copies framed
-# stdin to the socket and the socket to stdout.
+# stdin to the socket and the socket to stdout. It exits unless stdin starts with a line within
+# $ARGV[1] seconds.
 use Socket;
+alarm $ARGV[1];
+defined <STDIN> or exit 1;
+alarm 0;
 my $server;
 for ([AF_INET, pack_sockaddr_in($ARGV[0], INADDR_LOOPBACK)], [AF_INET6, pack_sockaddr_in6($ARGV[0], "\0" x 15 . "\1")]) {
   my $try;

@@ -5,6 +5,9 @@
 //! The process prints one byte once it has connected, and then whatever the server sends. Its input
 //! is framed (see [`frame`]), because Alibaba's envd, the daemon that runs commands in a sandbox,
 //! cannot close a process's stdin.
+//!
+//! A start that times out may still happen, and then nobody knows that process's pid. So the input
+//! begins with a newline, and a process that does not get it in time exits.
 
 use std::time::Duration;
 
@@ -27,6 +30,8 @@ use crate::{
 
 /// The environment variable that marks the relay processes, so that [`Relay::end_all`] finds them.
 const FORWARD_ID_VARIABLE: &str = "ABX_FORWARD_ID";
+/// How long a relay process waits for the first byte of its input.
+const GREETING_TIMEOUT: Duration = Duration::from_secs(15);
 const READ_BUFFER_SIZE: usize = 256 << 10;
 
 /// The preferred relay program, which can pass the client's EOF on to the server.
@@ -38,10 +43,9 @@ const BASH: &str = include_str!("relay.sh");
 
 const PROBE: &str = include_str!("relay_probe.sh");
 
-/// Starts a relay process for each connection to one port of a sandbox.
+/// Starts a relay process for each connection to a sandbox.
 pub struct Relay {
     sandbox: Sandbox,
-    port: u16,
     /// The path of `perl` or `bash` in the sandbox.
     program: String,
     id: String,
@@ -49,7 +53,7 @@ pub struct Relay {
 
 impl Relay {
     /// Finds a program in the sandbox that can relay, and fails if there is none.
-    pub async fn find(sandbox: &Sandbox, port: u16) -> Result<Self> {
+    pub async fn find(sandbox: &Sandbox) -> Result<Self> {
         let program = String::from_utf8_lossy(&Script::posix(PROBE, &[]).output(sandbox).await?)
             .trim()
             .to_owned();
@@ -58,25 +62,13 @@ impl Relay {
         }
         Ok(Self {
             sandbox: sandbox.clone(),
-            port,
             program,
             id: random_hex::<8>()?,
         })
     }
 
-    /// Forwards one accepted connection until either side closes it.
-    pub async fn forward_connection(&self, mut client: TcpStream) -> Result<()> {
-        _ = client.set_nodelay(true);
-        let outcome = self.copy_both_ways(&mut client).await;
-        // Close with a TCP reset, so that the client does not take a partial reply for a whole one.
-        if outcome.is_err() {
-            _ = client.set_zero_linger();
-        }
-        outcome
-    }
-
     /// Starts a relay process, and copies bytes between it and `client`.
-    async fn copy_both_ways(&self, client: &mut TcpStream) -> Result<()> {
+    pub async fn copy_both_ways(&self, client: &mut TcpStream, port: u16) -> Result<()> {
         let [option, script] = if self.program.ends_with("perl") {
             ["-e", PERL]
         } else {
@@ -84,7 +76,12 @@ impl Relay {
         };
         let launch = Launch {
             program: self.program.clone(),
-            args: vec![option.into(), script.into(), self.port.to_string()],
+            args: vec![
+                option.into(),
+                script.into(),
+                port.to_string(),
+                GREETING_TIMEOUT.as_secs().to_string(),
+            ],
             env: [
                 (FORWARD_ID_VARIABLE.into(), self.id.clone()),
                 ("LC_ALL".into(), "C".into()),
@@ -99,6 +96,7 @@ impl Relay {
         let (mut incoming, mut outgoing) = client.split();
         // `send` and `receive` each return whether the relay process has ended.
         let send = async {
+            handle.write_stdin(b"\n".to_vec()).await?;
             let mut batch = Vec::with_capacity(READ_BUFFER_SIZE);
             while let Ok(length) = incoming.read_buf(&mut batch).await {
                 match handle.write_stdin(frame(&batch)).await {
@@ -130,7 +128,7 @@ impl Relay {
                     }
                     Event::Output(..) => {}
                     Event::End(_) if bytes_to_skip == 1 => {
-                        return Err(error::nothing_listens(self.port, &self.sandbox.id));
+                        return Err(error::nothing_listens(port, &self.sandbox.id));
                     }
                     // The bash relay ends itself with SIGTERM (143) when its five seconds are up.
                     Event::End(0 | 143) => return Ok(true),

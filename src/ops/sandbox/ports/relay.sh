@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Connects to the loopback port $0, or exits with 7. Then it prints `+`, and copies framed stdin to
-# the socket and the socket to stdout.
+# the socket and the socket to stdout. It exits unless stdin starts with a line within $1 seconds.
+read -r -t "$1" || exit 1
 { exec 3<>"/dev/tcp/127.0.0.1/$0" || exec 3<>"/dev/tcp/::1/$0"; } 2>/dev/null || exit 7
 printf +
 {
