@@ -10,10 +10,11 @@ from pathlib import Path
 import forks
 import growth
 import idle
+import network
 import peers
 from measure import output
 
-PARTS = ["idle", "forks", "peers", "growth"]
+PARTS = ["idle", "forks", "network", "peers", "growth"]
 
 
 def main() -> None:
@@ -36,6 +37,8 @@ def main() -> None:
                 idle.compare()
             if "forks" in parts:
                 forks.compare()
+            if "network" in parts:
+                network.compare()
             served(parts, installed)
         finally:
             output("abx", "--provider", "local", "kill", "--all")

@@ -129,6 +129,15 @@ impl Profile {
             }
             .into();
         }
+        // The service ignores the fields that are abx's own.
+        let network = if method == "PUT" {
+            Some(&mut body)
+        } else {
+            body.get_mut("network")
+        };
+        if let Some(Value::Object(network)) = network {
+            network.retain(|key, _| !key.starts_with("abx"));
+        }
         head.uri = head
             .uri
             .to_string()
@@ -177,9 +186,14 @@ impl Profile {
         let timeout = body["timeout"].as_i64();
         Some(match (method, route) {
             ("POST", ["v2", "sandboxes", ..])
-            | (_, ["volumes" | "teams" | "api-keys" | "access-tokens", ..]) => {
-                refuse(404, "not found")
-            }
+            | (
+                _,
+                [
+                    "volumes" | "secrets" | "teams" | "api-keys" | "access-tokens",
+                    ..,
+                ],
+            )
+            | (_, ["sandboxes", _, "network", "log"]) => refuse(404, "not found"),
             (_, ["sandboxes", id, ..]) if !id.starts_with(ID_PREFIX) => {
                 refuse(404, "sandbox not found")
             }
@@ -208,10 +222,6 @@ impl Profile {
             ("PUT", ["sandboxes", _, "network"]) if body.get("rules").is_some() => {
                 refuse(400, "rules are not supported")
             }
-            ("PUT", ["sandboxes", _, "network"]) => http::Response::builder()
-                .status(204)
-                .body(Default::default())
-                .map_err(Into::into),
             ("GET", ["templates"]) => reply(
                 200,
                 &json!([{"templateID": "base", "aliases": ["base"], "buildStatus": "ready"}]),

@@ -231,7 +231,7 @@ scenarios:
         stderr: {has: [Nothing listens on port 9001]}
       - {run: for ports in 0 a 1:2:3 70000; do abx forward $S $ports 2>/dev/null; echo $?; done | xargs, stdout: "2 2 2 2\n"}
   - id: forward-without-perl
-    on: [local-root]
+    on: [served]
     needs: [/usr/bin/python3]
     sandbox: false
     steps:
@@ -245,12 +245,30 @@ scenarios:
           until [ -s out ]; do sleep 0.05; done; read address _ < out; curl -sf --noproxy '*' http://$address/who
         within: 10
         stdout: "plain\n"
+  # The relay of a start that was given up on gets no input, and must not wait for ever.
+  - id: an-abandoned-relay-ends-by-itself
+    on: [served]
+    steps:
+      - run: |
+          scripts=$E2E/../src/ops/sandbox/ports
+          abx exec $S -- perl -e "$(cat $scripts/relay.pl)" 8000 1 < <(sleep 3); echo $?
+          abx exec $S -- bash -c "$(cat $scripts/relay.sh)" 8000 1 < <(sleep 3); echo $?
+        stdout: "142\n1\n"
+        stderr: {lacks: [refused]}
   - id: url-on-a-cloud
     on: [alibaba]
     steps: [{run: abx url $S 8000, stdout: {like: '^https://8000-sbx-[^./]+\.[^/]+\n$'}}]
   - id: url-under-serve
     on: [served]
     steps: [{run: abx url $S 8000, stdout: {like: '^http://8000-l\w+\.localhost:\d+\n$'}}]
-  - id: no-url-on-this-machine
+  - id: url-on-this-machine
     on: [local-user]
-    steps: [{run: abx url $S 8000, status: 1, stderr: {has: [E8004, 'abx forward ${S} 8000']}}]
+    needs: [/usr/bin/python3]
+    steps:
+      - {run: abx exec $S 'echo served > who'; abx job start $S python3 -m http.server -b 127.0.0.1 8000 >/dev/null; abx url $S 8000, save: URL}
+      - {run: 'curl -sf $URL/who; abx url $S 8000', within: 10, stdout: "served\n${URL}\n"}
+      - run: |
+          abx sandbox port-forward $S 0:8001 0:8000 > out 2>/dev/null & trap "kill $!; wait" EXIT
+          until grep -q 8000$ out; do sleep 0.05; done; while read address _; do curl -sf http://$address/who || echo closed; done < out
+          abx exec $S 'pgrep -c perl; true'
+        stdout: "closed\nserved\n0\n"

@@ -52,7 +52,7 @@ scenarios:
           GET /v2/templates/base
           GET /sandboxes/metrics
           GET /v2/sandboxes/$S/logs
-          PUT /sandboxes/$S/network
+          POST /sandboxes/$S/refreshes
           END
           abx sandbox snapshot list | grep -c 'tags\|team/name\|aliases/x'
         stdout: "4\n"
