@@ -159,7 +159,7 @@ scenarios:
           # A copy of a sandbox's `network` has its secrets, but only for their own hosts.
           source=$(abx up dev --secret KEY@api.test)
           api GET /sandboxes/$source | python3 -c 'import json, sys; print(json.dumps({"templateID": "base", "network": json.load(sys.stdin)["network"]}))' > copy
-          grep -c $KEY copy; abx exec $(api POST /sandboxes -d @copy | cut -d '"' -f 4) curl -s https://api.test/copy
+          grep -c $KEY copy; abx exec $(api POST /sandboxes -d @copy | grep -oP 'sandboxID":"\K\w+') curl -s https://api.test/copy
           api POST /sandboxes -d "$(sed 's/"api.test"/"other.test"/' copy)" | grep -o '"code":400'
           api PUT /sandboxes/$(abx create -d)/network -d '{"rules": {"a.test": [{"transform": {"headers": {"a": "b"}}}]}}' | grep -o 'does not trust'
           cut -d ' ' -f 3- seen

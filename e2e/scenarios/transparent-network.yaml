@@ -8,7 +8,7 @@ scenarios:
       - run: |
           $E2E/peers/network/run <<'END'
           postgres=$(echo /usr/lib/postgresql/*/bin/initdb | cut -d ' ' -f 1); postgres=${postgres%/*}
-          (as_server $postgres/initdb --no-sync --locale C -D data) >/dev/null; echo host all all all trust >> data/pg_hba.conf
+          (as_server $postgres/initdb --no-sync -A trust --locale C -D data) >/dev/null; echo host all all all trust >> data/pg_hba.conf
           as_server $postgres/postgres -D data -h '*' -k '' -c shared_buffers=1MB 2>postgres.log &
           mkdir client .ssh; (as_server ssh-keygen -q -t ed25519 -N '' -f client/key); cp client/key.pub .ssh/authorized_keys; chmod 700 . .ssh
           dropbearkey -t ed25519 -f host-key >/dev/null 2>&1; as_server dropbear -FEr host-key -P pid 2>ssh.log &
