@@ -1,4 +1,7 @@
-"""Runs a command without the system calls that came after Linux 5.12, and without PR_GET_AUXV of 6.4."""
+"""Runs a command without the system calls that came after Linux 5.12, and without PR_GET_AUXV of 6.4.
+
+With NO_NFTABLES set, the kernel also seems to have been built without nftables.
+"""
 
 import ctypes
 import errno
@@ -7,10 +10,12 @@ import struct
 import sys
 
 PRCTL = {"x86_64": 157, "aarch64": 167}[os.uname().machine]
+SOCKET = {"x86_64": 41, "aarch64": 198}[os.uname().machine]
 MOUNT_SETATTR = 442
+NETLINK_NETFILTER = 12
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, PR_GET_AUXV, MODE_FILTER = 22, 38, 0x41555856, 2
 LOAD, IF_EQUAL, IF_ABOVE, RETURN = 0x20, 0x15, 0x25, 0x06
-NUMBER, FIRST_ARGUMENT = 0, 16
+NUMBER, FIRST_ARGUMENT, THIRD_ARGUMENT = 0, 16, 32
 FAIL, ALLOW = 0x50000, 0x7FFF0000
 
 # A BPF instruction is an opcode, the jumps if true and if false, and an operand.
@@ -24,6 +29,14 @@ FILTER = [
     (RETURN, 0, 0, FAIL | errno.EINVAL),
     (RETURN, 0, 0, ALLOW),
 ]
+if "NO_NFTABLES" in os.environ:
+    FILTER[:0] = [
+        (LOAD, 0, 0, NUMBER),
+        (IF_EQUAL, 0, 3, SOCKET),
+        (LOAD, 0, 0, THIRD_ARGUMENT),
+        (IF_EQUAL, 0, 1, NETLINK_NETFILTER),
+        (RETURN, 0, 0, FAIL | errno.EPROTONOSUPPORT),
+    ]
 
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in FILTER))
 program = ctypes.create_string_buffer(struct.pack("HP", len(FILTER), ctypes.addressof(code)))

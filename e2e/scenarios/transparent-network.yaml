@@ -71,6 +71,27 @@ scenarios:
           END
         stdout: "welcome\nCONNECT far.test:7\n"
 
+  - id: without-nftables-or-landlock-the-proxy-remains
+    on: [local-user]
+    steps:
+      - run: |
+          $E2E/peers/network/run <<'END'
+          KEY=value NO_NFTABLES=1 python3 $E2E/peers/oldest_kernel.py abx up dev --secret KEY@api.test >/dev/null
+          abx exec dev "curl -s https://api.test/; $DIRECT curl -s http://192.0.2.10/ || echo unreachable"
+          cut -d ' ' -f 4- seen; abx network log dev | grep -c 'only programs that use the proxy variables'
+          END
+        stdout: "hello\nunreachable\nBearer value\n1\n"
+
+  - id: the-egress-process-is-confined
+    on: [local-root]
+    needs: []
+    sandbox: true
+    steps:
+      - run: |
+          supervisor=$(find /proc/[0-9]*/cwd -maxdepth 0 -lname "$HOME/.abx/local/sandboxes/$S" 2>/dev/null | cut -d / -f 3)
+          grep -E '^(CapEff|NoNewPrivs|Seccomp):' /proc/$(pgrep -P $supervisor -x abx-egress)/status | xargs
+        stdout: "CapEff: 0000000000000000 NoNewPrivs: 1 Seccomp: 2\n"
+
   - id: all-of-loopback-is-the-sandboxs-own
     needs: [/usr/bin/python3]
     steps:
@@ -123,6 +144,7 @@ scenarios:
     steps:
       - {run: "abx once --no-network 'echo > /dev/tcp/db.test/5432' ", status: 1, stderr: {has: ['kept from db.test. To allow that: --allow-host db.test']}}
       - {run: 'abx once --no-network curl -fs http://site.test', status: 22, stderr: {has: ['--allow-host site.test:80']}}
+      - {run: 'abx once --no-network curl -fs http://127.0.0.2:1', status: 22, stderr: {has: ['kept from 127.0.0.2:1'], lacks: [--allow-host]}}
       - {run: "abx once --no-network 'curl -fs http://site.test; true'"}
       - {run: abx once --no-network false, status: 1}
 

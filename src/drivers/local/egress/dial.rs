@@ -231,7 +231,8 @@ impl Dialler {
         port: Option<u16>,
         has_proxy: bool,
     ) -> Result<Vec<IpAddr>, Failure> {
-        if !self.policy.borrow().may_look_up(host, port) {
+        // An address needs no query, and must be told apart if it is guarded.
+        if host.parse::<IpAddr>().is_err() && !self.policy.borrow().may_look_up(host, port) {
             return Err(Failure::Denied);
         }
         let found = lookup_host((host, 0)).await;

@@ -96,12 +96,18 @@ impl Relay {
         let (mut incoming, mut outgoing) = client.split();
         // `send` and `receive` each return whether the relay process has ended.
         let send = async {
-            handle.write_stdin(b"\n".to_vec()).await?;
             let mut batch = Vec::with_capacity(READ_BUFFER_SIZE);
-            while let Ok(length) = incoming.read_buf(&mut batch).await {
-                match handle.write_stdin(frame(&batch)).await {
-                    Ok(()) if length > 0 => batch.clear(),
-                    Ok(()) => std::future::pending().await,
+            // What the client has sent by now travels with the newline, which saves a round trip.
+            let first_frame = match incoming.try_read_buf(&mut batch) {
+                Ok(1..) => frame(&batch),
+                _ => Vec::new(),
+            };
+            let mut input = [b"\n".to_vec(), first_frame].concat();
+            let mut is_last = false;
+            loop {
+                match handle.write_stdin(input).await {
+                    Ok(()) if is_last => std::future::pending().await,
+                    Ok(()) => batch.clear(),
                     Err(cause) => {
                         // The server may have closed the connection. Give `receive` time to deliver
                         // the rest of its reply.
@@ -109,8 +115,12 @@ impl Relay {
                         return Err(cause);
                     }
                 }
+                let Ok(length) = incoming.read_buf(&mut batch).await else {
+                    return Ok(false);
+                };
+                is_last = length == 0;
+                input = frame(&batch);
             }
-            Ok(false)
         };
         let receive = async {
             // The first byte only says that the process has connected.
