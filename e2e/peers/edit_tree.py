@@ -13,7 +13,7 @@ chance = random.Random(sys.argv[2])
 
 
 def any_path() -> Path:
-    return top.joinpath(*chance.choices("abc", k=chance.randint(1, 3)))
+    return top.joinpath(*chance.choices("abc", k=chance.choice([1, 2, 2, 3, 3, 3, 3, 3])))
 
 
 def remove(path: Path) -> None:
@@ -24,6 +24,9 @@ def remove(path: Path) -> None:
 
 
 def change(path: Path, kind: str) -> None:
+    for parent in reversed(path.parents):
+        if parent.is_symlink() or not parent.is_dir():
+            remove(parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     if kind in ("remove", "directory", "link", "symlink", "fifo"):
         remove(path)

@@ -160,8 +160,12 @@ scenarios:
       - {run: mkdir p; touch p/.env; ln -s gone p/.abxignore; abx sync $S p p, status: 1, stderr: {has: [.abxignore, does not exist]}}
       - {run: ln -s gone ~/.abx/config.toml; abx list > /dev/null; rm ~/.abx/config.toml, stderr: {has: [config.toml, does not exist]}}
   - id: sync-goes-round-a-directory-that-the-sandbox-cannot-read
+    on: [local-root]
+    sandbox: false
     steps:
-      - {run: "abx exec $S 'mkdir -p q/closed; echo 1 > q/open; touch q/closed/theirs; chmod 0 q/closed'; mkdir -p here/closed; touch here/closed/ours"}
+      # The owner of `closed` has no id in the sandbox, so not even root can read it there.
+      - {run: "mkdir -p q/closed here/closed; echo 1 > q/open; touch q/closed/theirs here/closed/ours; chmod 0 q/closed; chown 5 q/closed"}
+      - {run: 'abx up dev --mount q:~/q:rw', creates: S}
       - {run: abx sync $S here q --pull --delete > /dev/null, status: 1, stderr: {has: ['closed: the directory cannot be read']}}
       - {run: cat here/open; ls here/closed, stdout: "1\nours\n"}
       - {run: rm -r here/closed; echo 2 > here/new; abx sync $S here q > /dev/null && abx exec $S cat q/new, stdout: "2\n"}

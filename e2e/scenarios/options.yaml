@@ -3,7 +3,8 @@ shared:
   - &plugin {run: abx provider install $E2E/../examples/plugin -y}
   - &sandboxes {run: python3 $E2E/peers/options.py run sandboxes}
   - &templates {run: python3 $E2E/peers/options.py run templates, keep_requests: REQUESTS}
-  - &judge {run: python3 $E2E/peers/options.py judge}
+  # Alibaba lists a new sandbox late, so the rows cannot remove all of theirs.
+  - &judge {run: "abx kill --all --state running,paused >/dev/null; python3 $E2E/peers/options.py judge"}
   - &on_the_plugin {on: [offline], env: {ABX_PROVIDER: folder, ABX_FOLDER_MOST_SANDBOXES: '100'}}
   # The Alibaba profile can pull an image only once the engine has made its certificates.
   - &on_alibaba {on: [alibaba], needs: [python3, script, engine], allowlisted: true}

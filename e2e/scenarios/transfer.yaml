@@ -57,8 +57,8 @@ scenarios:
     steps:
       - {run: mkdir -m 700 d; echo x > d/run; chmod 755 d/run; abx exec -u root $S 'mkdir /app; mkdir -m 700 /closed'}
       - {run: abx upload $S d /app && abx upload $S d/run /closed/run && abx upload $S d private && abx download $S /closed back}
-      - {run: abx exec -u root $S stat -c '%a %U' /app/run /closed/run /home/user/private; stat -c %a back; cat back/run, stdout: "755 user\n755 user\n700 user\n700\nx\n"}
-      - {run: head -c 8000000 /dev/zero > large; abx upload $S large /usr/run, status: 1, stderr: {has: [/usr/run], lacks: [.abx]}}
+      - {run: abx exec -u root $S chmod 755 /closed; abx exec $S stat -c '%a %U' /app/run /closed/run /home/user/private; stat -c %a back; cat back/run, stdout: "755 user\n755 user\n700 user\n700\nx\n"}
+      - {run: head -c 8000000 /dev/zero > large; abx upload $S large /sys/run, status: 1, stderr: {has: [/sys/run], lacks: [.abx]}}
       - {run: abx download $S private d/run, status: 1, stderr: {has: [one side is a directory]}}
   - id: file-by-file-where-there-is-no-tar
     on: [alibaba]

@@ -342,12 +342,21 @@ async fn claim(ctx: &Context, sandbox: &Sandbox) -> bool {
     true
 }
 
-/// Removes a sandbox that this command has created. Returns false if another `up` has claimed it.
+/// Removes a sandbox that this command has created. Returns false if another `up` has claimed it,
+/// or may have.
 async fn withdraw(ctx: &Context, sandbox: &Sandbox) -> Result<bool> {
     let path = claim_path(sandbox);
     let is_marked = sandbox.write_bytes(&path, Vec::new()).await.is_ok();
-    if !is_marked && matches!(sandbox.stat(&path).await, Ok(Some(entry)) if entry.is_dir()) {
-        return Ok(false);
+    // Without file calls, no other command can have claimed it either.
+    if !is_marked && ctx.provider()?.has(Feature::FilesRw) {
+        match sandbox.stat(&path).await {
+            Ok(Some(entry)) if entry.is_dir() => return Ok(false),
+            Ok(_) => {}
+            Err(cause) => {
+                ctx.out.warn(messages::removal_failed(&sandbox.id, cause));
+                return Ok(false);
+            }
+        }
     }
     lifecycle::remove(ctx, &sandbox.id).await.map(|()| true)
 }

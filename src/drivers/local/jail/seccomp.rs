@@ -19,8 +19,6 @@ use crate::drivers::local::{
 /// The calls that always fail with `EPERM`.
 #[rustfmt::skip]
 const REFUSED_CALLS: &[c_long] = &[
-    // Keyrings belong to no namespace.
-    libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key,
     libc::SYS_bpf, libc::SYS_perf_event_open, libc::SYS_userfaultfd, libc::SYS_fanotify_init, libc::SYS_syslog,
     libc::SYS_migrate_pages, libc::SYS_move_pages, libc::SYS_quotactl,
     // The sandbox has no capability for these anyway. The filter is a second line of defence.
@@ -28,6 +26,9 @@ const REFUSED_CALLS: &[c_long] = &[
     libc::SYS_init_module, libc::SYS_finit_module, libc::SYS_delete_module, libc::SYS_kexec_load,
     libc::SYS_reboot, libc::SYS_swapon, libc::SYS_swapoff, libc::SYS_acct,
 ];
+/// Keyrings belong to no namespace. These fail with `EPERM`, or under `--nested` with `ENOSYS`, which
+/// is the only refusal that container runtimes put up with.
+const KEYRING_CALLS: &[c_long] = &[libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key];
 /// The calls that fail with `EPERM` too, unless the sandbox is `--nested`.
 #[rustfmt::skip]
 const MOUNT_CALLS: &[c_long] = &[
@@ -82,6 +83,10 @@ type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
 pub fn install(plan: &Plan) -> io::Result<()> {
     let mut refused = refused_calls(plan).map_err(io::Error::other)?;
     let mut missing = always(MISSING_CALLS);
+    match plan.record.is_nested {
+        true => missing.extend(always(KEYRING_CALLS)),
+        false => refused.extend(always(KEYRING_CALLS)),
+    }
     if plan.forbids_setuid_files {
         for (call, argument) in MODE_ARGUMENTS {
             let rule = has_flag(*argument, libc::S_ISUID as i32).map_err(io::Error::other)?;
