@@ -63,6 +63,14 @@ scenarios:
           for copy in ${copies[@]}; do abx exec $copy 'echo $(cat log) $(cat mapped)'; done
         stdout: "1 1\n12 2\n123 3\n"
       - *no_layers
+  - id: links-and-the-top-directories-survive
+    on: [local-root]
+    steps:
+      - run: |
+          abx exec $S 'mkdir a; touch one; ln one a/two; sudo chmod 775 /'; abx exec -b $S sleep 1000 2>/dev/null
+          abx sandbox fork $S >/dev/null; abx exec $S mv a b; abx exec $(abx sandbox fork $S) 'test one -ef b/two && stat -c %a /'
+        stdout: "775\n"
+      - *no_layers
   - id: a-frozen-directory-can-be-moved
     steps:
       - {run: "abx exec $S 'mkdir -p a/b; echo x > a/b/f'; abx sandbox fork $S", creates: T}

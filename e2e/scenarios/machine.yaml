@@ -103,6 +103,25 @@ scenarios:
   - {<<: *callers, id: mounts-for-root, steps: [*mount_script, {run: $E2E/peers/as-caller root < script, stdout: *mounts_work}]}
   - {<<: *callers, id: mounts-with-an-id-range, steps: [*mount_script, {run: $E2E/peers/as-caller range < script, stdout: *mounts_work}]}
   - {<<: *callers, id: mounts-with-a-single-id, steps: [*mount_script, {run: $E2E/peers/as-caller single < script, stdout: *mounts_work}]}
+  - id: mounts-hold-anywhere-and-through-sudo
+    steps:
+      - run: |
+          mkdir d home; echo mine | tee d/f > f
+          abx once --mount d:/etc/fonts --mount f:/etc/ssl/certs/ca-certificates.crt --mount d:/lib/apt --mount d:/usr/share/doc/new --mount 'd:~/d' \
+            --mount home:/home/user:rw -- 'show() { cat {/etc/fonts,/lib/apt,/usr/share/doc/new,~/d}/f /etc/ssl/certs/ca-certificates.crt | uniq -c | xargs; }
+            show; cd /usr/share/perl; sudo touch new; show'; [ $(stat -c %u home/d) = $UID ]
+        stdout: "5 mine\n5 mine\n"
+      - {run: abx once --mount d:/d --mount d:/d/absent true, status: 2, stderr: {has: [Cannot mount at /d/absent]}}
+  - id: a-mount-that-has-gone-does-not-lock-the-files-away
+    on: [local-root]
+    steps:
+      - {run: "mkdir d; touch f; abx up dev --keep --mount 'f:~/project/.env' --mount d:/d", creates: S}
+      - {run: "abx exec dev 'echo kept > work; mv project old; ln -s /nowhere project'; abx sandbox snapshot create dev -n saved >/dev/null; abx exec dev cat work", stdout: "kept\n"}
+      - run: |
+          for p in $(pgrep -x abx-sandbox); do [[ $(readlink /proc/$p/cwd) == */sandboxes/$S ]] && kill -9 $p; done
+          until abx list --state paused | grep -q $S; do sleep 0.1; done; rmdir d
+          abx exec dev cat work; abx sandbox logs dev --level WARN | grep -c 'without a mount'; abx sandbox snapshot delete saved >/dev/null
+        stdout: "kept\n2\n"
   - id: a-mount-of-roots-gets-no-setuid-file
     on: [local-root]
     steps:
@@ -148,8 +167,9 @@ scenarios:
           abx exec dev 'head -c 30M /dev/zero > large; until [ -e go ]; do sleep 0.1; done; echo continued' > out 2> err &
           until grep -q frozen err; do kill -0 $! || exit; sleep 0.1; done
           abx exec dev touch go; sleep 0.5; cat out; abx download dev large got >/dev/null; test -s got
+          abx upload dev got more 2>&1 | grep -o "its limit"
           abx exec dev truncate -s 0 large; echo cleaned; wait $!; cat out; cat err >&2
-        stdout: "cleaned\ncontinued\n"
+        stdout: "its limit\ncleaned\ncontinued\n"
         stderr: {has: [its limit is 16 MiB]}
   - id: a-sandbox-is-frozen-before-the-disk-is-full
     on: [local-root]

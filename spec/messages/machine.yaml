@@ -9,6 +9,14 @@ errors:
     suggestion:
       en: Check the paths of --mount, or copy the files in with --upload or 'abx sync'.
       zh: 请检查 --mount 的路径，或改用 --upload 或“abx sync”复制文件。
+  mount_point_failed:
+    code: Usage
+    message:
+      en: Cannot mount at {{ cause }}
+      zh: 无法挂载到 {{ cause }}
+    suggestion:
+      en: Choose another path in the sandbox. One inside a read-only mount, or /etc/ssl/certs, must exist already.
+      zh: 请换一个沙箱中的路径。位于只读挂载或 /etc/ssl/certs 之内的路径必须已经存在。
   machine_needs_command_line:
     code: Unsupported
     message:
@@ -55,6 +63,9 @@ messages:
   mount_target_reserved:
     en: the sandbox needs {{ path }} for itself
     zh: 沙箱自身需要使用 {{ path }}
+  mount_skipped:
+    en: 'The sandbox has started without a mount that it had: {{ cause }}'
+    zh: 沙箱已启动，但缺少原有的一个挂载：{{ cause }}
   mount_holds_state:
     en: it overlaps {{ path }}, which holds abx's keys and other sandboxes
     zh: 它与 {{ path }} 重叠，而该目录保存着 abx 的密钥和其他沙箱

@@ -142,6 +142,16 @@ impl Local {
         is_new: bool,
     ) -> Result<UnixStream> {
         self.prepare_egress(record).await?;
+        let mut mounts = record.mounts.clone();
+        // A source that has gone, or has become a link, must not keep a sandbox from resuming.
+        mounts.retain(|mount| {
+            is_new
+                || mount
+                    .source
+                    .canonicalize()
+                    .is_ok_and(|path| path == mount.source)
+        });
+        let idmapped = host_mounts::clone_for_root(&mounts, record.ids, lock).await?;
         let job = |pid| {
             let state_directory = self.state_directory().to_owned();
             let hidden: Vec<_> = [Some(state_directory), std::env::home_dir()]
@@ -158,6 +168,7 @@ impl Local {
                 cgroups: cgroups::create(&directory, &record.limits, pid),
                 directory,
                 hidden,
+                mounts,
                 upstream: Upstream::from_environment(),
                 authorities: egress::host_authorities(),
                 forbids_setuid_files: writable_mounts.any(|mount| is_roots(&mount.source)),
@@ -165,7 +176,6 @@ impl Local {
                 is_new,
             }))
         };
-        let idmapped = host_mounts::clone_for_root(record, lock).await?;
         let (mut child, channel) =
             helper::start_connected(job, record.ids, lock, archive, &idmapped).await?;
         let mut children = locked(&self.children);

@@ -61,10 +61,6 @@ impl Local {
         for mount in mounts {
             record.mounts.push(self.checked_mount(mount, record.ids)?);
         }
-        // A mount inside another is attached after it.
-        record
-            .mounts
-            .sort_by_key(|mount| Path::new(&mount.target).components().count());
         Ok(())
     }
 

@@ -92,7 +92,7 @@ impl Machine {
     }
 }
 
-/// Returns `inherited` with each option that `given` has in its place.
+/// Returns `inherited` with each option that `given` has in its place, and with the mounts of both.
 pub(crate) fn merged(
     given: Option<types::Machine>,
     inherited: Option<types::Machine>,
@@ -100,8 +100,13 @@ pub(crate) fn merged(
     let (Some(given), Some(inherited)) = (given.clone(), inherited.clone()) else {
         return given.or(inherited);
     };
+    let mut mounts = inherited.mounts.unwrap_or_default();
+    for mount in given.mounts.into_iter().flatten() {
+        mounts.retain(|other| other.target != mount.target);
+        mounts.push(mount);
+    }
     Some(types::Machine {
-        mounts: given.mounts.or(inherited.mounts),
+        mounts: Some(mounts),
         memory_mb: given.memory_mb.or(inherited.memory_mb),
         cpus: given.cpus.or(inherited.cpus),
         disk_mb: given.disk_mb.or(inherited.disk_mb),

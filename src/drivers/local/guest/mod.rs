@@ -78,6 +78,8 @@ pub struct GuestConfig {
     pub cgroups: Vec<Controller>,
     /// Accepts connections from the sandbox's `sudo`.
     pub sudo: UnixListener,
+    /// What the log is to say about the start.
+    pub warnings: Vec<String>,
     pub needs_root_preparation: bool,
     /// The log of the guest that this one replaces, if it does.
     pub earlier_log: Option<VecDeque<LogLine>>,
@@ -122,6 +124,8 @@ pub struct Guest {
     /// Whether the root is flat, so that not even root can write to the host's directories.
     has_read_only_system: bool,
     supervisor: SupervisorLink,
+    /// Why the sandbox may not take more of the disk, while that is so.
+    disk_warning: std::sync::Mutex<Option<String>>,
     connections: Connections,
     processes: processes::ProcessTable,
     watchers: watch::PolledWatchers,
@@ -151,6 +155,7 @@ impl Guest {
             has_read_only_system: record.image.is_none() && !record.root.is_layered,
             image: record.image,
             supervisor: SupervisorLink::new(supervisor, config.needs_root_preparation),
+            disk_warning: Default::default(),
             connections: Connections::new(),
             processes: Default::default(),
             watchers: Default::default(),
@@ -183,6 +188,10 @@ pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
             .set_nonblocking(true)
             .and_then(|()| tokio::net::UnixListener::from_std(socket))
     });
+    config
+        .warnings
+        .iter()
+        .for_each(|warning| guest.observer.warn(warning));
     tokio::spawn(guest.processes.reaper()?);
     tokio::spawn(idle::release_pages_when_idle());
     tokio::spawn(ports::receive_from_proxy(sockets.proxy));

@@ -110,6 +110,10 @@ impl Observer {
         );
     }
 
+    pub fn warn(&self, message: &str) {
+        self.log("sandbox", message, json!({"level": "warn"}));
+    }
+
     pub fn lines(&self) -> VecDeque<types::LogLine> {
         locked(&self.lines).clone()
     }

@@ -72,9 +72,8 @@ impl Guest {
         if user.is_root
             && let Err(cause) = self.supervisor.prepare_for_root().await
         {
-            let details = serde_json::json!({"level": "warn"});
-            let message = messages::root_preparation_failed(cause);
-            self.observer.log("sandbox", &message, details);
+            self.observer
+                .warn(&messages::root_preparation_failed(cause));
         }
     }
 
@@ -135,12 +134,13 @@ pub async fn serve(guest: &Arc<Guest>, mut reader: OwnedReadHalf) -> io::Result<
             Request::EndCopy => _copying = None,
             Request::FreezeForDisk(message) => {
                 frozen_for_disk.push(Frozen::new());
-                let details = serde_json::json!({"level": "warn"});
-                guest.observer.log("sandbox", &message, details);
+                guest.observer.warn(&message);
                 guest.processes.announce(&message);
+                *locked(&guest.disk_warning) = Some(message);
             }
             Request::ThawForDisk => {
                 frozen_for_disk.clear();
+                *locked(&guest.disk_warning) = None;
                 log("Sandbox thawed");
             }
         }

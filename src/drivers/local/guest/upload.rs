@@ -93,6 +93,9 @@ impl Upload {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if let Some(warning) = locked(&self.guest.disk_warning).clone() {
+            return Err(io::Error::new(io::ErrorKind::StorageFull, warning));
+        }
         let written = self.file.write_all(bytes);
         if let Target::New(metadata) = &mut self.target {
             *metadata = self.file.metadata()?;

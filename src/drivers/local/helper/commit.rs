@@ -171,6 +171,10 @@ pub fn copy_writable_layer(record: &Record, open_files: &OpenFiles) -> io::Resul
         write_manifest(&copy.seen, &mut manifest)?;
         manifest.flush()
     });
+    if copied.is_err() && is_incremental && fs::remove_file(LAST_COPY).is_ok() {
+        drop(layer);
+        return copy_writable_layer(record, open_files);
+    }
     copied
         .and_then(|()| fs::rename(&draft, LAST_COPY))
         .inspect_err(|_| _ = fs::remove_file(&draft))?;

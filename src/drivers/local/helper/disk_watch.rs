@@ -38,6 +38,8 @@ pub struct DiskWatch {
     measured_at: Instant,
     /// The size beyond which a sandbox that is over counts as growing.
     baseline: u64,
+    /// Whether the disk was nearly full at the last check.
+    was_disk_low: bool,
     is_frozen: bool,
     next_check: Instant,
 }
@@ -59,6 +61,7 @@ impl DiskWatch {
             free,
             measured_at: Instant::now(),
             baseline: 0,
+            was_disk_low: false,
             is_frozen: false,
             next_check: Instant::now() + SHORTEST_INTERVAL,
         }
@@ -84,6 +87,7 @@ impl DiskWatch {
             true => self.judge(measure(), free),
             false => None,
         };
+        self.was_disk_low &= free < self.reserve;
         let estimate = self.used + self.free.saturating_sub(free);
         let below_limit = self
             .limit
@@ -104,9 +108,14 @@ impl DiskWatch {
         self.free = free;
         self.measured_at = Instant::now();
         let passed_limit = self.limit.filter(|limit| used > *limit);
+        let was_disk_low = std::mem::replace(&mut self.was_disk_low, free < self.reserve);
         if passed_limit.is_none() && free >= self.reserve {
             self.baseline = used;
             return std::mem::take(&mut self.is_frozen).then_some(Action::Thaw);
+        }
+        // The last measurement may be old, and another program may have filled the disk since.
+        if passed_limit.is_none() && !was_disk_low {
+            self.baseline = used;
         }
         if used <= self.baseline + TOLERATED_GROWTH {
             self.baseline = self.baseline.min(used);
@@ -159,7 +168,8 @@ mod tests {
             (60, 9000, ""),
         ];
         let on_a_full_disk = [
-            (0, 500, ""),
+            (30, 500, ""),
+            (30, 400, ""),
             (300, 200, "freeze"),
             (0, 500, ""),
             (0, 2000, "thaw"),

@@ -48,7 +48,7 @@ use super::{
     egress::Upstream,
     linux::{cgroups::Group, ids::Ids, limits, sys},
     machine::MAX_MOUNTS,
-    state::store::Record,
+    state::{root::HostMount, store::Record},
 };
 use crate::base::{Result, error};
 
@@ -74,6 +74,8 @@ pub struct Plan {
     /// Host directories that the sandbox must not see, even if they lie under a system directory
     /// that it shares.
     pub hidden: Vec<PathBuf>,
+    /// The record's mounts, less those whose source has gone while the sandbox was paused.
+    pub mounts: Vec<HostMount>,
     pub cgroups: Vec<Group>,
     pub upstream: Upstream,
     /// The files of the certificate authorities that the host trusts.
@@ -81,7 +83,7 @@ pub struct Plan {
     /// A writable mount belongs to the host's root, so a set-user-id file there would be root's.
     pub forbids_setuid_files: bool,
     pub has_archive: bool,
-    /// False for a paused sandbox that starts again from its files.
+    /// False once the sandbox has files of its own, which a failure to start would lock away.
     pub is_new: bool,
 }
 
@@ -94,6 +96,8 @@ pub enum Report {
     BadImage(String),
     /// The file system of the state directory cannot hold an overlay.
     NoOverlay(String),
+    /// A `--mount` cannot be attached at its path.
+    BadMountPoint(String),
     Failed(String),
 }
 
@@ -105,6 +109,9 @@ impl From<io::Error> for Report {
             }
             io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported => {
                 Self::Forbidden(error.to_string())
+            }
+            io::ErrorKind::InvalidFilename if error.raw_os_error().is_none() => {
+                Self::BadMountPoint(error.to_string())
             }
             io::ErrorKind::InvalidData => Self::BadImage(error.to_string()),
             _ => Self::Failed(error.to_string()),
@@ -118,6 +125,7 @@ impl From<Report> for io::Error {
             Report::Forbidden(cause) => Self::new(io::ErrorKind::PermissionDenied, cause),
             Report::BadImage(cause) => Self::new(io::ErrorKind::InvalidData, cause),
             Report::NoOverlay(cause) => Self::new(io::ErrorKind::Unsupported, cause),
+            Report::BadMountPoint(cause) => Self::new(io::ErrorKind::InvalidFilename, cause),
             Report::Failed(cause) => Self::other(cause),
             Report::Done => io::ErrorKind::InvalidInput.into(),
         }
@@ -186,6 +194,7 @@ pub async fn start_connected(
     Err(match report {
         Report::Forbidden(cause) => refusal::explain(cause, label.as_deref()),
         Report::BadImage(cause) => error::image_unusable(cause),
+        Report::BadMountPoint(cause) => error::mount_point_failed(cause).with_status(400),
         other => error::local_state_failed(io::Error::from(other)),
     })
 }

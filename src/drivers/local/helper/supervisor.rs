@@ -175,7 +175,7 @@ fn start(
     isolation_step("network namespace", sys::unshare(UnshareFlags::NEWNET))?;
     isolation_step("loopback", sys::bring_up_loopback())?;
     let network = egress::open(&guest_proxy_link, &plan)?;
-    host_mounts::pin(&plan.record, idmapped)?;
+    host_mounts::pin(&plan, idmapped)?;
 
     let listeners = Listeners::bind(guest_proxy_link)?;
     let archive = Some(archive).filter(|_| plan.has_archive);
@@ -216,6 +216,7 @@ fn start_first_guest(
         }
         started => started,
     }?;
+    plan.is_new = false;
     if !plan.record.root.is_layered {
         // The guest has copied them.
         plan.record.root.layers.clear();

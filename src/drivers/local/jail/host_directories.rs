@@ -21,6 +21,7 @@ use procfs_core::{FromBufRead, process::MountInfos};
 use rustix::fs::{Access, AtFlags, CWD, FileType, Mode};
 
 use super::{
+    host_mounts::absolute_targets,
     overlay::{Layers, directories_in},
     sudo::SUDO,
 };
@@ -30,6 +31,7 @@ use crate::drivers::local::{
         ids::{Ids, USER_ID},
         mounts::{self, STAGING},
     },
+    machine::resolved,
     state::root::host_tree,
 };
 
@@ -184,6 +186,15 @@ impl<'a> HostDirectories<'a> {
         }
         if directory == Path::new("/usr") {
             self.write_usr();
+        }
+        // A mount point can be created only in a directory of the skeleton.
+        for target in absolute_targets(self.plan).flatten().map(resolved) {
+            let is_shared = |path: &&Path| path.starts_with(directory) && path.is_dir();
+            let parents: Vec<_> = target.ancestors().skip(1).filter(is_shared).collect();
+            parents
+                .iter()
+                .rev()
+                .for_each(|parent| _ = self.make_directory(parent, 0o755));
         }
         Ok(())
     }

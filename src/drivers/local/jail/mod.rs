@@ -98,7 +98,7 @@ fn prepare(plan: &Plan, start: Start) -> io::Result<(GuestConfig, tokio::runtime
     // These steps use the host's files, which are out of reach after `confine`.
     let cgroups = cgroups::join(&plan.cgroups);
     limits::restrict_cpus(&record.limits, &cgroups);
-    let sudo = confine(plan, &start.network, start.archive)?;
+    let (sudo, warnings) = confine(plan, &start.network, start.archive)?;
     let default_env = [("PATH", &*plan.search_path), ("LANG", "C.UTF-8")]
         .map(|(name, value)| (name.into(), value.into()))
         .into_iter()
@@ -112,22 +112,22 @@ fn prepare(plan: &Plan, start: Start) -> io::Result<(GuestConfig, tokio::runtime
         default_env,
         cgroups,
         sudo,
+        warnings,
         needs_root_preparation: root_access::is_needed(record),
         earlier_log: start.earlier_log,
     };
     Ok((config, runtime))
 }
 
-/// Builds the root file system and drops privileges. Returns the socket on
-/// which `sudo` calls.
+/// Builds the root file system and drops privileges. Returns what [`rootfs::build`] does.
 fn confine(
     plan: &Plan,
     network: &SandboxNetwork,
     archive: Option<File>,
-) -> io::Result<UnixListener> {
+) -> io::Result<(UnixListener, Vec<String>)> {
     let record = &plan.record;
     let layers = Layers::open(record)?;
-    let user_mounts = host_mounts::clone_pinned(record)?;
+    let user_mounts = host_mounts::clone_pinned(plan)?;
     record.ids.become_root()?;
     // The kernel resets these two settings when the ids change, so they follow `become_root`.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
@@ -135,7 +135,7 @@ fn confine(
 
     let hostname = generated_files::HOSTNAME.as_bytes();
     isolation_step("host name", rustix::system::sethostname(hostname))?;
-    let sudo = rootfs::build(plan, network, layers, user_mounts, archive)?;
+    let built = rootfs::build(plan, network, layers, user_mounts, archive)?;
     // The network namespace is private, so it is safe to let any user listen on ports such as 80.
     _ = std::fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 
@@ -146,7 +146,7 @@ fn confine(
     }
     isolation_step("seccomp", seccomp::install(plan))?;
     drop_capabilities()?;
-    Ok(sudo)
+    Ok(built)
 }
 
 fn drop_capabilities() -> io::Result<()> {

@@ -5,7 +5,10 @@ use std::{
     ffi::CString,
     fs::{self, File},
     io,
-    os::fd::OwnedFd,
+    os::{
+        fd::OwnedFd,
+        unix::fs::{MetadataExt, chown},
+    },
     path::{Path, PathBuf},
 };
 
@@ -60,8 +63,9 @@ impl Layers {
     /// in the writable layer, the overlay is writable.
     pub fn mount(&self, lower: &[OwnedFd], upper: Option<&Path>) -> io::Result<PathBuf> {
         let name = format!("{:016x}", fastrand::u64(..));
-        let lower: Vec<_> = lower.iter().map(path_of).collect();
-        let mut options = format!("lowerdir={},userxattr", lower.join(":"));
+        let lower_paths: Vec<_> = lower.iter().map(path_of).collect();
+        let mut options = format!("lowerdir={},userxattr", lower_paths.join(":"));
+        let is_fresh = upper.is_some_and(|upper| open_beneath(&self.writable, upper).is_err());
         let directories = upper
             .map(|upper| {
                 io::Result::Ok((
@@ -71,6 +75,12 @@ impl Layers {
             })
             .transpose()?;
         if let Some((upper, work)) = &directories {
+            // An overlay's top directory has the owner and mode of the upper one.
+            if let (true, Some(highest)) = (is_fresh, lower.first()) {
+                let original = fs::metadata(path_of(highest))?;
+                chown(path_of(upper), Some(original.uid()), Some(original.gid()))?;
+                fs::set_permissions(path_of(upper), original.permissions())?;
+            }
             // Without an index, a second overlay may take over the upper directory of the first.
             options += &format!(
                 ",upperdir={},workdir={},index=off",

@@ -55,9 +55,15 @@ pub fn prepared_root(record: &Record) -> Root {
     let mut root = record.root.clone();
     if has_writable_host_directories(record) && !root.has_own_etc {
         root.has_own_etc = true;
+        let is_mounted = |path: &Path| {
+            record
+                .mounts
+                .iter()
+                .any(|mount| path.starts_with(&mount.target))
+        };
         let databases = PACKAGE_DATABASES.into_iter().map(PathBuf::from);
         root.host_directories
-            .extend(databases.filter(|path| path.is_dir()));
+            .extend(databases.filter(|path| path.is_dir() && !is_mounted(path)));
     }
     root
 }
@@ -68,7 +74,7 @@ pub fn prepare(plan: &Plan, sandbox: &OwnedFd) -> io::Result<()> {
     let record = &plan.record;
     mounts::enter_private_namespace()?;
     let layers = Layers::open(record)?;
-    let user_mounts = host_mounts::clone_pinned(record)?;
+    let user_mounts = host_mounts::clone_pinned(plan)?;
     record.ids.become_root()?;
     mounts::mount_staging()?;
 
@@ -77,56 +83,57 @@ pub fn prepare(plan: &Plan, sandbox: &OwnedFd) -> io::Result<()> {
     if has_writable_host_directories(record) {
         let directories = prepared_root(record).host_directories;
         attachments = HostDirectories::prepare(plan, &layers, &directories, Skeleton::Whole)?;
-        // The new overlays cover the mounts that are below the old ones.
-        let targets = record
-            .mounts
-            .iter()
-            .map(|mount| PathBuf::from(&mount.target));
-        let is_covered = |target: &Path| directories.iter().any(|path| target.starts_with(path));
-        attachments.extend(
-            targets
-                .zip(user_mounts)
-                .filter(|(target, _)| is_covered(target)),
-        );
         copies = (!record.root.has_own_etc).then(|| (Copies::read(), host_etc::shared_paths()));
     }
     if record.ids == Ids::Single {
         attachments.insert(0, (ROOT_NAMESPACE.into(), new_root_namespace()?));
     }
 
-    let enter_sandbox =
-        || move_into_link_name_space(sandbox.as_fd(), Some(LinkNameSpaceType::Mount));
-    enter_sandbox()?;
-    for (path, tree) in &attachments {
-        mounts::attach(tree, path)?;
-    }
-    let Some((copies, shared_paths)) = copies else {
-        return Ok(());
-    };
-    let unmount_shared = || {
-        shared_paths
-            .iter()
-            .for_each(|path| _ = unmount(path, UnmountFlags::DETACH))
-    };
+    enter(sandbox)?;
+    let changed = attachments
+        .iter()
+        .try_for_each(|(path, tree)| mounts::attach(tree, path))
+        .and_then(|()| {
+            copies.map_or(Ok(()), |(copies, shared_paths)| {
+                take_over_etc(plan, sandbox, &copies, &shared_paths)
+            })
+        });
+    enter(sandbox)?;
+    changed.and(host_mounts::restore_covered(plan, &user_mounts))
+}
+
+fn enter(sandbox: &OwnedFd) -> io::Result<()> {
+    Ok(move_into_link_name_space(
+        sandbox.as_fd(),
+        Some(LinkNameSpaceType::Mount),
+    )?)
+}
+
+/// Replaces the read-only mounts at `shared_paths` with the sandbox's own copies.
+fn take_over_etc(
+    plan: &Plan,
+    sandbox: &OwnedFd,
+    copies: &Copies,
+    shared_paths: &[PathBuf],
+) -> io::Result<()> {
+    let unmount_all =
+        |path: &Path| while unmount(path, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW).is_ok() {};
     // Write the copies in a namespace of our own. Running programs keep the mounted files until the
-    // copies are whole, and without `/proc` no link can lead to a file of the host.
+    // copies are whole, and without `/proc` and the user's mounts nothing here leads to the host.
     mounts::enter_private_namespace()?;
     unmount("/proc", UnmountFlags::DETACH)?;
-    unmount_shared();
-    write_copies(&copies, record)?;
-    enter_sandbox()?;
-    unmount_shared();
+    host_mounts::absolute_targets(plan)
+        .flatten()
+        .for_each(unmount_all);
+    shared_paths.iter().for_each(|path| unmount_all(path));
+    write_copies(copies)?;
+    enter(sandbox)?;
+    shared_paths.iter().for_each(|path| unmount_all(path));
     Ok(())
 }
 
-fn write_copies(copies: &Copies, record: &Record) -> io::Result<()> {
-    let is_mounted = |path: &Path| {
-        record
-            .mounts
-            .iter()
-            .any(|mount| path.starts_with(&mount.target))
-    };
-    for (path, entry, mode) in copies.entries.iter().filter(|(path, ..)| !is_mounted(path)) {
+fn write_copies(copies: &Copies) -> io::Result<()> {
+    for (path, entry, mode) in &copies.entries {
         let existing = fs::symlink_metadata(path);
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         // An empty file was a mount point. Anything else outside the databases is the sandbox's own.
@@ -148,10 +155,7 @@ fn write_copies(copies: &Copies, record: &Record) -> io::Result<()> {
             _ => {}
         }
     }
-    match is_mounted("/etc/passwd".as_ref()) || is_mounted("/etc/group".as_ref()) {
-        true => Ok(()),
-        false => copies.add_accounts(),
-    }
+    copies.add_accounts()
 }
 
 /// Puts a new file at `path` in one step. That also works where the old file is the host's.

@@ -21,7 +21,7 @@ use rustix::{
 use super::{
     generated_files::{self, Entries},
     host_directories::{self, HostDirectories, Skeleton},
-    host_etc,
+    host_etc, host_mounts,
     kernel_files::KernelFiles,
     overlay::{Layers, directories_in},
     sudo::{self, Sudo},
@@ -42,7 +42,7 @@ use crate::{
 };
 
 /// Builds the root file system and makes it this process's root. Returns the socket on which the
-/// sandbox's `sudo` calls.
+/// sandbox's `sudo` calls, and warnings for the sandbox's log.
 ///
 /// Call it in new mount and pid namespaces. `user_mounts` are those of `--mount`, and `archive` has
 /// the files of a snapshot in format 1.
@@ -52,7 +52,7 @@ pub fn build(
     layers: Layers,
     user_mounts: Vec<OwnedFd>,
     archive: Option<File>,
-) -> io::Result<UnixListener> {
+) -> io::Result<(UnixListener, Vec<String>)> {
     let record = &plan.record;
     let is_layered = record.root.is_layered;
     rustix::process::fchdir(&layers.writable)?;
@@ -107,12 +107,9 @@ pub fn build(
         Some(gid) => _ = sudo.grant_to(gid),
         None => name_the_single_id(record),
     }
-    for (mount, tree) in record.mounts.iter().zip(&user_mounts) {
-        attach_user_mount(tree, &mount.target, user.as_ref())
-            .map_err(|cause| io::Error::other(format!("--mount {}: {cause}", mount.target)))?;
-    }
+    let warnings = host_mounts::attach_all(plan, &user_mounts, user.as_ref())?;
     kernel_files.attach(record)?;
-    Ok(sudo.listener)
+    Ok((sudo.listener, warnings))
 }
 
 /// Mounts the overlay for `/`, and returns where. The error is `Unsupported` if the state
@@ -204,16 +201,4 @@ fn name_the_single_id(record: &Record) {
             _ = file.and_then(|mut file| file.write_all(line.as_bytes()));
         }
     }
-}
-
-/// Attaches one `--mount`. The directories that lead to one in the user's home become the user's.
-fn attach_user_mount(tree: &OwnedFd, target: &str, user: Option<&User>) -> io::Result<()> {
-    let home = user.map_or(Path::new("/"), |user| &user.home);
-    let path = home.join(target.strip_prefix("~/").unwrap_or(target));
-    if let (Some(user), Some(parent)) = (user, path.parent())
-        && path.starts_with(home)
-    {
-        user.make_directories(parent)?;
-    }
-    mounts::attach(tree, &path)
 }

@@ -68,6 +68,8 @@ pub struct LayerCopy {
     /// The manifest of this copy.
     pub seen: Manifest,
     first_path_by_inode: HashMap<u64, PathBuf>,
+    /// The files with several names of which at least one was left to the earlier copy.
+    unchanged_links: HashSet<u64>,
     buffer: Vec<u8>,
 }
 
@@ -82,7 +84,8 @@ struct Directories<'a> {
 
 impl LayerCopy {
     /// Lays the contents of `source` over those of `destination`, as overlayfs would. Returns
-    /// whether it wrote anything. The umask must be zero.
+    /// whether it wrote anything. The umask must be zero. With a `previous` manifest it may fail where a
+    /// whole copy would not.
     pub fn run(&mut self, source: &OwnedFd, destination: &OwnedFd) -> io::Result<bool> {
         self.buffer.resize(MAX_ATTRIBUTE_BYTES, 0);
         let directories = Directories {
@@ -91,7 +94,16 @@ impl LayerCopy {
             top: destination,
             path: Path::new(""),
         };
-        self.copy_children(&directories, true)
+        let has_written = self.copy_children(&directories, true)?;
+        // After a directory has moved, the names of one file could end up in different layers.
+        match self
+            .unchanged_links
+            .iter()
+            .any(|inode| self.first_path_by_inode.contains_key(inode))
+        {
+            true => Err(io::ErrorKind::CrossesDevices.into()),
+            false => Ok(has_written),
+        }
     }
 
     /// `was_copied` says whether the earlier copy had this very directory at this path.
@@ -187,6 +199,8 @@ impl LayerCopy {
         let path = at.path.join(name);
         let mut stamp = stamp_of(stat, Kind::Other);
         if before == Some(stamp) && !self.mapped.contains(&path) {
+            self.unchanged_links
+                .extend((stat.st_nlink > 1).then_some(stat.st_ino));
             return Ok((stamp, false));
         }
         if self.mapped.contains(&path) {

@@ -25,7 +25,8 @@ pub enum Ids {
     /// Only the caller's own id is mapped, as `user`. Commands that ask for root run with that id
     /// too.
     Single,
-    /// Sandbox id n is the host's `uid + n`. Root gets this, and so did a plain user in format 1.
+    /// Sandbox id n is the host's `uid + n`. Root gets this. So did a plain user in records of
+    /// format 1, which still open.
     Range { uid: u32, gid: u32, count: u32 },
     /// The same, except that `user` has the caller's own id, and so owns the files of a `--mount`.
     RangeWithCaller { uid: u32, gid: u32, count: u32 },

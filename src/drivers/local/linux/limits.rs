@@ -22,8 +22,8 @@ pub const MINIMUM: u64 = 16;
 pub const MINIMUM_CPUS: f64 = 0.01;
 /// The nice value of commands when the sandbox has no CPU cgroup.
 const COMMAND_NICENESS: i32 = 10;
-/// How far abx's own scripts may exceed the limit on processes. It is half of the margin that the
-/// control group has, and the guest's threads get the other half.
+/// How far abx's own scripts may exceed the limit on processes. The control group allows 64 more
+/// than that limit, and the guest's threads get the other 32.
 const SCRIPT_PROCESSES: u64 = 32;
 
 /// The soft resource limits that every sandbox starts with. `None` is unlimited.
@@ -55,8 +55,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            // Half of the machine's memory, converted from bytes to MiB.
-            memory_mb: capacity().memory.unsigned_abs() >> 21,
+            memory_mb: (capacity().memory.unsigned_abs() >> 20) / 2,
             processes: DEFAULT_PROCESSES,
             cpus: None,
             disk_mb: None,

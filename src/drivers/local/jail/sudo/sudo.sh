@@ -80,9 +80,10 @@ case $sudo_shell,$# in
   plain,0) set -- "${SHELL:-$shell}" ;;
 esac
 [ "$sudo_shell" != login ] || sudo_directory=${sudo_directory:-$HOME}
-# The second shell finds the program on the PATH, as the new user.
+# A second shell finds the program on the PATH, as the new user. It enters the working directory again,
+# since run-as may have had a writable overlay mounted over it.
 # shellcheck disable=SC2016
-set -- /.abx/run-as "$uid" "$gid" "$groups" /bin/sh -c '[ -z "$1" ] || cd "$1" || exit; shift; exec "$@"' \
-  sudo "$sudo_directory" "$@"
+second_shell='if [ "$1" ]; then cd "$1" || exit; else cd "$PWD" 2>/dev/null; fi; shift; exec "$@"'
+set -- /.abx/run-as "$uid" "$gid" "$groups" /bin/sh -c "$second_shell" sudo "$sudo_directory" "$@"
 [ -n "$sudo_background" ] || exec "$@"
 "$@" &
