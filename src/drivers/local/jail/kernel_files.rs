@@ -39,15 +39,16 @@ pub struct KernelFiles {
 impl KernelFiles {
     /// Makes the detached mounts. In a user namespace the kernel allows a new `proc` or `sysfs`
     /// only while the host's is visible, so call it before `pivot_root`.
-    pub fn prepare() -> io::Result<Self> {
+    pub fn prepare(record: &Record) -> io::Result<Self> {
         let clone = |name| {
             let path = Path::new("/dev").join(name);
             mounts::clone(&path).map(|tree| (path, tree))
         };
         let devices = DEVICES.into_iter().map(clone).collect::<io::Result<_>>();
         let mut optional = vec![("/sys", "sysfs")];
-        // Runtimes such as Java's size their heaps by the limits that they find here.
-        if Path::new("/sys/fs/cgroup/cgroup.controllers").exists() {
+        // Runtimes such as Java's size their heaps by the limits that they find here, and container
+        // runtimes refuse to start without it.
+        if record.is_nested || Path::new("/sys/fs/cgroup/cgroup.controllers").exists() {
             optional.push(("/sys/fs/cgroup", "cgroup2"));
         }
         let read_only = |(path, kind)| {
