@@ -3,11 +3,11 @@
 //! `scenarios/alibaba-profile.yaml`.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     net::SocketAddr,
     sync::{
         Mutex,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicUsize, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
@@ -30,7 +30,8 @@ pub struct Profile {
     allowlisted: bool,
     /// A counter that rotates errors through the shapes in which the service is known to send them.
     pub turn: AtomicUsize,
-    just_snapshotted: AtomicBool,
+    /// The sandboxes whose next description says that a snapshot is being taken.
+    just_snapshotted: Mutex<HashSet<String>>,
     /// When each sandbox of this step was created, by its id with the prefix.
     created: Mutex<HashMap<String, Instant>>,
     /// How many more 502s each new sandbox gives, by the same id.
@@ -42,7 +43,7 @@ impl Profile {
         Self {
             allowlisted,
             turn: 0.into(),
-            just_snapshotted: false.into(),
+            just_snapshotted: Mutex::default(),
             created: Mutex::default(),
             unready: Mutex::default(),
         }
@@ -249,13 +250,15 @@ impl Profile {
                     |sandbox: &Value| Some(created.get(sandbox["sandboxID"].as_str()?)?.elapsed());
                 sandboxes.retain(|sandbox| age(sandbox).is_none_or(|age| age > LIST_LAG));
             }
-            ("GET", ["sandboxes", _]) => {
+            ("GET", ["sandboxes", id]) => {
                 (value["accountID"], value["userID"]) = ("1".into(), "1".into());
-                if self.just_snapshotted.swap(false, Relaxed) {
+                if self.just_snapshotted.lock().unwrap().remove(*id) {
                     value["state"] = "snapshotting".into();
                 }
             }
-            ("POST", ["sandboxes", _, "snapshots"]) => self.just_snapshotted.store(true, Relaxed),
+            ("POST", ["sandboxes", id, "snapshots"]) => {
+                _ = self.just_snapshotted.lock().unwrap().insert(id.to_string())
+            }
             ("GET", ["sandboxes", _, "logs"]) => *value = json!({"logs": [], "logEntries": []}),
             ("GET", ["sandboxes", _, "metrics"]) => {
                 let Value::Array(samples) = value else { return };
