@@ -69,6 +69,22 @@ env-file:
     en: Variables from a .env file; repeatable
     zh: 从 .env 文件读取环境变量；可重复
 
+repo:
+  name: --repo
+  type: path
+  value_name: DIR
+  help:
+    en: 'Give it a copy of this git repository, with its history and uncommitted work, at ~/NAME'
+    zh: 把这个 git 仓库连同历史和未提交的修改复制到沙箱的 ~/NAME
+
+branch:
+  name: --branch
+  type: string
+  value_name: NAME
+  help:
+    en: Put the sandbox's work on this new branch, and leave the working tree alone
+    zh: 把沙箱的成果放到这个新分支上，不改动工作区
+
 no-network:
   name: --no-network
   type: flag

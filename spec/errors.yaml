@@ -208,7 +208,7 @@ E4000:
 E4001:
   name: FileNotFound
   exit: 4
-  from: [sandbox files, sandbox upload, sandbox download, sync, once]
+  from: [sandbox files, sandbox upload, sandbox download, sync, once, diff, apply]
   about:
     en: No such file in the sandbox
     zh: 沙箱中不存在该文件
@@ -220,6 +220,22 @@ E4002:
   about:
     en: No permission for a file in the sandbox
     zh: 无权访问沙箱中的文件
+
+E4010:
+  name: WorkspaceFailed
+  exit: 1
+  from: [up, once, diff, apply]
+  about:
+    en: A repository could not be sent to a sandbox, or its changes could not be read
+    zh: 无法把仓库发送到沙箱，或无法读取其更改
+
+E4011:
+  name: ApplyConflict
+  exit: 1
+  from: [apply]
+  about:
+    en: The sandbox's changes conflict with the working tree, which is as it was
+    zh: 沙箱的更改与工作区冲突，工作区保持不变
 
 E5000:
   name: ServiceFailed

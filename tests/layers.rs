@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use regex::Regex;
 
 /// `codegen` is no layer: it runs at build time, and the paths in it are the text that it generates.
-const LAYERS: [&str; 22] = [
+const LAYERS: [&str; 23] = [
     "base",
     "os",
     "formats",
@@ -24,6 +24,7 @@ const LAYERS: [&str; 22] = [
     "ops::serve",
     "ops::sandbox",
     "ops::files",
+    "ops::workspace",
     "ops::template",
     "ops::provider",
     "ops::doctor",

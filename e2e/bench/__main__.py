@@ -12,9 +12,10 @@ import growth
 import idle
 import network
 import peers
+import workspace
 from measure import output
 
-PARTS = ["idle", "forks", "network", "peers", "growth"]
+PARTS = ["idle", "forks", "network", "workspace", "peers", "growth"]
 
 
 def main() -> None:
@@ -39,6 +40,8 @@ def main() -> None:
                 forks.compare()
             if "network" in parts:
                 network.compare()
+            if "workspace" in parts:
+                workspace.compare()
             served(parts, installed)
         finally:
             output("abx", "--provider", "local", "kill", "--all")

@@ -30,6 +30,8 @@ commands:
         many: true
         value_name: REMOTE[:LOCAL]
         help: {en: 'File or directory to bring back, also after a failure; repeatable', zh: 结束后取回的文件或目录，命令失败时也会取回；可重复}
+      - {use: repo}
+      - {use: branch, requires: repo}
       - {use: cwd}
       - {use: user}
       - {use: env}

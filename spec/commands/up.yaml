@@ -39,6 +39,7 @@ commands:
       - {name: --keep, type: flag, help: {en: 'Pause it at its deadline, so that only kill deletes its files', zh: 到期时暂停而不是结束，只有 kill 才会删除其文件}}
       - {name: --timeout, type: seconds, min: 1, max: 604800, default: 3600, value_name: SECONDS, help: {en: How long it lives from now, zh: 从现在起的存活时长}}
       - {name: --metadata, type: pairs, help: {en: A label; repeatable, zh: 元数据；可重复}}
+      - {use: repo, conflicts_with: source}
       - {use: env}
       - {use: env-file}
       - {use: mount}
@@ -55,8 +56,9 @@ commands:
       - abx up dev
       - abx up dev -t code-interpreter-v1 --env-file .env --no-network
       - abx up dev --keep --mount ./data:/data --memory 4G
+      - abx up dev --repo .
       - abx up try --from dev
-    call: {operation: ops.sandbox.up.up}
+    call: {operation: ops.workspace.up.up}
     result: NamedSandbox
     show: '{{ prefix }}{{ result.sandboxId }}'
 

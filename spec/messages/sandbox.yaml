@@ -87,8 +87,8 @@ errors:
       en: 'CommandNotFoundError: {{ reason }}'
       zh: CommandNotFoundError：{{ reason }}
     suggestion:
-      en: "'abx sandbox command list' shows the commands and their arguments."
-      zh: “abx sandbox command list”会列出各个命令及其参数。
+      en: "'abx sandbox command list' shows the commands and their arguments. To run a program, use 'abx shell'."
+      zh: “abx sandbox command list”会列出各个命令及其参数。要运行程序，请使用“abx shell”。
   process_not_found:
     code: ProcessNotFound
     message:
@@ -103,8 +103,8 @@ errors:
       en: No SandboxServer reachable on port {{ port }} of sandbox {{ sandbox }}
       zh: 无法连接沙箱 {{ sandbox }} 的 {{ port }} 端口上的 SandboxServer
     suggestion:
-      en: Use a template that starts agent-sandbox-server, or name its port with --server-port.
-      zh: 请使用会启动 agent-sandbox-server 的模板，或用 --server-port 指定其端口。
+      en: Use a template that starts agent-sandbox-server, or name its port with --server-port. To run a program, use 'abx shell'.
+      zh: 请使用会启动 agent-sandbox-server 的模板，或用 --server-port 指定其端口。要运行程序，请使用“abx shell”。
   nothing_listens:
     code: CannotConnect
     message:

@@ -71,6 +71,16 @@ pub fn pad(value: Value, width: i64) -> String {
     }
 }
 
+/// Formats seconds in their two largest units, such as `1h 5m`.
+pub fn duration(seconds: Option<i64>) -> String {
+    match seconds.unwrap_or_default() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds @ ..86_400 => format!("{}h {}m", seconds / 3600, seconds % 3600 / 60),
+        seconds => format!("{}d {}h", seconds / 86_400, seconds % 86_400 / 3600),
+    }
+}
+
 pub fn mebibytes(bytes: f64) -> i64 {
     (bytes / 1_048_576.0).round() as i64
 }

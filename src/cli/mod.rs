@@ -10,6 +10,7 @@ mod expression;
 mod filters;
 mod introspect;
 mod parsed_args;
+mod pointers;
 mod poll;
 mod qualified;
 pub mod reference;

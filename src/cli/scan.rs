@@ -53,11 +53,14 @@ impl Scan {
                 .iter()
                 .filter(|arg| arg.long.is_none())
                 .position(|arg| arg.rest);
+            // Where the command is optional, as in `shell dev --timeout 5`, options may follow the id.
+            let options_end_at_id = scan.command.args.iter().any(|arg| arg.rest && arg.required);
             let is_option = text.starts_with('-') && text.len() > 1;
             // Stop where the command to run in the sandbox begins. After a sandbox id, even words
             // that look like options belong to that command.
             if text == "--"
-                || (rest_position == Some(positionals) && (positionals > 0 || !is_option))
+                || (rest_position == Some(positionals)
+                    && ((positionals > 0 && options_end_at_id) || !is_option))
             {
                 scan.takes_options = false;
                 scan.arguments.push("--".into());

@@ -7,7 +7,7 @@ use clap::{
     parser::ValueSource,
 };
 
-use super::{scan::Scan, tree::COMMANDS};
+use super::{pointers, scan::Scan, tree::COMMANDS};
 use crate::{
     args::Arg,
     base::{Error, Result, error},
@@ -22,7 +22,7 @@ pub fn parse(scan: &Scan) -> Result<ArgMatches> {
         .command
         .to_clap(&scan.typed)
         .try_get_matches_from(&scan.arguments);
-    let matches = matches.map_err(|error| convert_error(&error, &scan.typed))?;
+    let matches = matches.map_err(|error| convert_error(&error, scan))?;
     // Check `requires` here. clap would skip the check when the required argument conflicts with a
     // third one that is given.
     let is_given = |arg: &&Arg| matches.value_source(arg.id) == Some(ValueSource::CommandLine);
@@ -42,6 +42,9 @@ pub fn parse(scan: &Scan) -> Result<ArgMatches> {
 /// Returns the error for a word that is not a command. It suggests a command of that name in
 /// another group, or else a similar name in this group.
 fn unknown_command(scan: &Scan, word: &str) -> Error {
+    if let Some(meant) = pointers::command_for_word(word).filter(|_| scan.typed == "abx") {
+        return error::misspelt_command(word, meant);
+    }
     let distance = |name: &str| strsim::damerau_levenshtein(name, word);
     let in_other_group = COMMANDS
         .iter()
@@ -65,7 +68,8 @@ fn unknown_command(scan: &Scan, word: &str) -> Error {
 }
 
 /// Converts a clap error to an abx error.
-fn convert_error(clap_error: &clap::Error, command: &str) -> Error {
+fn convert_error(clap_error: &clap::Error, scan: &Scan) -> Error {
+    let command = &scan.typed;
     let context = |kind| match clap_error.get(kind) {
         Some(ContextValue::String(text)) => Some(text.clone()),
         Some(ContextValue::Strings(texts)) => Some(texts.join(", ")),
@@ -74,6 +78,11 @@ fn convert_error(clap_error: &clap::Error, command: &str) -> Error {
     let name = context(ContextKind::InvalidArg).unwrap_or_default();
     match clap_error.kind() {
         ErrorKind::UnknownArgument if !name.starts_with('-') => error::surplus_argument(command),
+        ErrorKind::UnknownArgument
+            if let Some(other) = pointers::command_with_option(scan.command, &name) =>
+        {
+            error::option_of_another_command(name, other, command)
+        }
         ErrorKind::UnknownArgument => match context(ContextKind::SuggestedArg) {
             Some(nearest) => error::misspelt_option(name, nearest),
             None => error::unknown_option(name, command),

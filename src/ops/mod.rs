@@ -13,6 +13,7 @@ pub mod provider;
 pub mod sandbox;
 pub mod serve;
 pub mod template;
+pub mod workspace;
 
 use crate::base::Result;
 

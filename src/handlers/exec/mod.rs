@@ -9,6 +9,7 @@ mod input;
 mod job_log;
 mod once;
 mod output;
+pub mod shell;
 
 use std::time::{Duration, Instant};
 
@@ -33,6 +34,7 @@ use crate::{
             process_tree::{ProcessTree, Stdin, TIMED_OUT, start_line},
             variables::Variables,
         },
+        workspace::once::{OnceWorkspace, RepoOptions},
     },
     ui::signals::{SIGINT, Signals, interrupted},
 };
@@ -43,6 +45,26 @@ const SIGNAL_GRACE: Duration = Duration::from_secs(5);
 /// How long to wait for piped input before starting a command in a text-only sandbox. Input that is
 /// already in the pipe is then refused before the command starts, instead of killing it midway.
 const FIRST_BYTE_WAIT: Duration = Duration::from_millis(30);
+
+/// Programs that, given no arguments, expect a person. Under `exec` they read EOF and end in silence.
+const INTERACTIVE_PROGRAMS: [&str; 16] = [
+    "bash",
+    "sh",
+    "zsh",
+    "fish",
+    "python",
+    "python3",
+    "ipython",
+    "node",
+    "irb",
+    "psql",
+    "sqlite3",
+    "redis-cli",
+    "vi",
+    "vim",
+    "nano",
+    "top",
+];
 
 /// Runs `exec`: keeps the sandbox alive while the command runs, and exits with the command's
 /// status.
@@ -56,6 +78,12 @@ pub async fn foreground(
         ctx.out.warn(messages::option_after_id(
             word.split('=').next().unwrap_or(word),
         ));
+    }
+    if let [program] = command
+        && INTERACTIVE_PROGRAMS.contains(&program.as_str())
+        && ctx.out.is_interactive()
+    {
+        ctx.out.warn(messages::exec_has_no_terminal(program));
     }
     let sandbox = lifecycle::connect(ctx, sandbox).await?;
     let mut signals = Signals::listen()?;
@@ -73,16 +101,11 @@ pub async fn once(
     variables: Variables,
     machine: Machine,
     egress: Egress,
+    repo: RepoOptions,
 ) -> Result<()> {
-    once::run(
-        ctx,
-        command,
-        &options,
-        variables.read(ctx)?,
-        &machine,
-        &egress,
-    )
-    .await
+    let env = variables.read(ctx)?;
+    let workspace = OnceWorkspace::prepare(ctx, repo, &machine).await?;
+    once::run(ctx, command, &options, env, &machine, &egress, workspace).await
 }
 
 pub async fn job_logs(ctx: &Context, job: JobRef, follow: bool) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::{
     context::Context,
     handlers::terminal::{self, Screen},
     ops::{
-        files::once::{FailedDownload, OnceOptions, Transfers, report_failure},
+        files::once::{OnceOptions, Transfers, report_failure},
         sandbox::{
             lifecycle::{self, Lifecycle, Session},
             machine::Machine,
@@ -27,6 +27,7 @@ use crate::{
                 log::{Remedy, warn_of_refusals},
             },
         },
+        workspace::once::OnceWorkspace,
     },
     ui::signals::Signals,
 };
@@ -43,6 +44,7 @@ pub async fn run(
     env: Pairs,
     machine: &Machine,
     egress: &Egress,
+    workspace: Option<OnceWorkspace>,
 ) -> Result<()> {
     let screen = options.tty.then(|| Screen::find(ctx)).transpose()?;
     let transfers = Transfers::plan(ctx, options)?;
@@ -62,34 +64,46 @@ pub async fn run(
         ..Lifecycle::default()
     };
     let mut request = lifecycle::request(&options.template, &lifecycle, &sandbox_env)?;
+    if let Some(workspace) = &workspace {
+        request
+            .metadata
+            .get_or_insert_default()
+            .extend([workspace.metadata()]);
+    }
     request.abx_machine = machine.request(ctx)?;
     let created = signals.shield(egress.create(ctx, request)).await?;
     machine.warn_of_weak_limits(ctx, &created).await;
     let sandbox = service.sandbox(&created)?.as_user(options.user.as_deref());
-    let once_run = OnceRun {
+    let mut once_run = OnceRun {
         ctx,
         sandbox: &sandbox,
         options,
         transfers,
         screen,
+        workspace,
     };
-    let mut failed_downloads = Vec::new();
+    let mut retries = Vec::new();
     let outcome = tokio::select! {
-        outcome = once_run.execute(command, env, &mut signals, &mut failed_downloads) => outcome,
+        outcome = once_run.execute(command, env, &mut signals, &mut retries) => outcome,
         never = lifecycle::keep_alive(ctx, &sandbox.id, lease) => match never {},
     };
-    if !failed_downloads.is_empty() {
+    if let Some(workspace) = &mut once_run.workspace
+        && (options.keep || !retries.is_empty())
+    {
+        workspace.keep();
+    }
+    if !retries.is_empty() {
         // The sandbox may hold the only copy of the files, so keep it even if its lifetime cannot
         // be extended.
         match signals
             .shield(lifecycle::connect_for(ctx, &sandbox.id, RECOVERY_SECONDS))
             .await
         {
-            Ok(_) => explain_recovery(ctx, &sandbox, &failed_downloads, RECOVERY_SECONDS)?,
+            Ok(_) => explain_recovery(ctx, &sandbox, &retries, RECOVERY_SECONDS)?,
             Err(cause) => {
                 ctx.out.warn(messages::renewal_failed(&sandbox.id, &cause));
                 if !cause.has_status(404) {
-                    explain_recovery(ctx, &sandbox, &failed_downloads, lease)?;
+                    explain_recovery(ctx, &sandbox, &retries, lease)?;
                 }
             }
         }
@@ -111,24 +125,19 @@ pub async fn run(
     outcome
 }
 
-/// Prints the commands that retry the failed downloads and then kill the sandbox. `--quiet` does
+/// Prints the commands that retry what could not be fetched, and then kill the sandbox. `--quiet` does
 /// not hide them, because the user needs the sandbox's id.
 fn explain_recovery(
     ctx: &Context,
     sandbox: &Sandbox,
-    failed_downloads: &[FailedDownload],
+    retries: &[String],
     seconds: i64,
 ) -> Result<()> {
     let abx = format!("abx --provider {}", ctx.provider()?.id);
-    let download = |failed: &FailedDownload| {
-        format!(
-            "{abx} download {} {} {}",
-            sandbox.id,
-            quote(&failed.remote),
-            quote(&failed.local.to_string())
-        )
-    };
-    let mut commands: Vec<_> = failed_downloads.iter().map(download).collect();
+    let mut commands: Vec<_> = retries
+        .iter()
+        .map(|retry| format!("{abx} {retry}"))
+        .collect();
     commands.push(format!("{abx} kill {}", sandbox.id));
     let message = messages::sandbox_kept_for_download(&sandbox.id, seconds);
     if ctx.out.is_json() {
@@ -153,17 +162,18 @@ struct OnceRun<'a> {
     options: &'a OnceOptions,
     transfers: Transfers,
     screen: Option<Screen>,
+    workspace: Option<OnceWorkspace>,
 }
 
 impl OnceRun<'_> {
-    /// Uploads, runs the command, and downloads. Adds to `failed_downloads` each download that
-    /// failed although the sandbox may have the file.
+    /// Uploads, runs the command, and downloads. Adds to `retries` the arguments of an abx command
+    /// for each thing that could not be fetched although the sandbox may have it.
     async fn execute(
-        &self,
+        &mut self,
         command: &[String],
         env: Pairs,
         signals: &mut Signals,
-        failed_downloads: &mut Vec<FailedDownload>,
+        retries: &mut Vec<String>,
     ) -> Result<()> {
         let Self {
             ctx,
@@ -171,10 +181,16 @@ impl OnceRun<'_> {
             options,
             transfers,
             screen,
+            workspace,
         } = self;
         signals.check()?;
+        let mut cwd = options.cwd.clone();
+        if let Some(workspace) = workspace {
+            let send = workspace.send(ctx, sandbox, options.user.as_deref(), cwd.as_deref());
+            cwd = Some(signals.race(send).await?);
+        }
         let cwd = signals
-            .race(transfers.upload(ctx, sandbox, options.cwd.as_deref()))
+            .race(transfers.upload(ctx, sandbox, cwd.as_deref()))
             .await?;
         let session = Session {
             user: None,
@@ -200,6 +216,19 @@ impl OnceRun<'_> {
         if status.is_err() && signals.has_arrived() {
             return status.map(drop);
         }
+        if let Some(workspace) = workspace
+            && let Err(failure) = signals.race(workspace.bring_back(ctx, sandbox)).await
+        {
+            retries.push(format!(
+                "apply {} {}",
+                sandbox.id,
+                workspace.branch_option()
+            ));
+            if signals.has_arrived() {
+                return Err(failure);
+            }
+            report_failure(ctx, &failure)?;
+        }
         for failed in signals
             .race(transfers.download(ctx, sandbox, cwd.as_deref()))
             .await?
@@ -210,7 +239,13 @@ impl OnceRun<'_> {
             // A silent error means that the reader of `--download PATH:-` has closed the pipe. It
             // wants no more data, so there is nothing to recover.
             if !failed.is_absent() && !failed.error.silent {
-                failed_downloads.push(failed);
+                let remote = quote(&failed.remote);
+                let local = failed.local.to_string();
+                retries.push(format!(
+                    "download {} {remote} {}",
+                    sandbox.id,
+                    quote(&local)
+                ));
             }
         }
         // The command's error or failing status takes precedence over a missing file, because it is

@@ -15,5 +15,6 @@ pub mod processes;
 pub mod scripts;
 pub mod secrets;
 pub mod server_commands;
+pub mod status;
 pub mod up;
 pub mod variables;

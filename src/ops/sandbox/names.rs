@@ -83,6 +83,22 @@ pub(super) async fn find_by_name(ctx: &Context, name: &str) -> Result<Vec<Listed
     Ok(found)
 }
 
+/// Returns the id of the sandbox that has this name, if any. A word that cannot be a name is not looked up.
+pub(crate) async fn existing(ctx: &Context, name: &str) -> Result<Option<SandboxRef>> {
+    if name.parse::<SandboxRef>().is_err() {
+        return Ok(None);
+    }
+    for sandbox in find_by_name(ctx, name).await? {
+        // The list may still show a sandbox that has been killed.
+        let id = id_of(&sandbox)?;
+        match lifecycle::describe(ctx, &id).await {
+            Err(error) if error.code == Code::SandboxNotFound => {}
+            described => return described.map(|_| Some(id)),
+        }
+    }
+    Ok(None)
+}
+
 /// Returns the only sandbox in `found`, if any. Several make `name` ambiguous, which is an error.
 pub(super) fn at_most_one<'a>(
     name: &str,
