@@ -112,7 +112,7 @@ E2005:
 E2006:
   name: LlmKeyMissing
   exit: 1
-  from: [template scaffold, sandbox create]
+  from: [template scaffold, sandbox create, agent]
   about:
     en: No key for the language model
     zh: 缺少大模型的密钥
@@ -224,7 +224,7 @@ E4002:
 E4010:
   name: WorkspaceFailed
   exit: 1
-  from: [up, once, diff, apply]
+  from: [up, once, agent, diff, apply]
   about:
     en: A repository could not be sent to a sandbox, or its changes could not be read
     zh: 无法把仓库发送到沙箱，或无法读取其更改
@@ -236,6 +236,14 @@ E4011:
   about:
     en: The sandbox's changes conflict with the working tree, which is as it was
     zh: 沙箱的更改与工作区冲突，工作区保持不变
+
+E4012:
+  name: AgentNotInstalled
+  exit: 1
+  from: [agent]
+  about:
+    en: A coding agent could not be installed in a sandbox
+    zh: 无法在沙箱中安装编程智能体
 
 E5000:
   name: ServiceFailed

@@ -13,6 +13,12 @@ scenarios:
       - {run: echo A=file > vars; B=here abx shell dev --env-file vars -e B -- 'echo $A $B', stdout: "file here\n"}
       - {run: abx shell dev --timeout 1 sleep 30, status: 124, stderr: {has: ['1 s']}}
       - {run: abx --json shell dev ls -d /, stdout: {has: ['"stdout": "/\n"']}}
+  - id: shell-says-what-was-refused
+    on: [local-user]
+    steps:
+      - {run: abx up dev --no-network, creates: S}
+      - {run: 'abx shell dev -- curl -sf http://closed.test', status: 22, stderr: {has: [closed.test, network allow]}}
+      - {run: abx shell dev false, status: 1}
   - id: status-is-narrow
     steps:
       - {run: abx status, stdout: {has: [No sandboxes]}}

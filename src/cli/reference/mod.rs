@@ -65,6 +65,10 @@ fn schemas() -> impl Iterator<Item = (String, Value)> {
             "plugins/manifest",
             schemars::schema_for!(crate::providers::plugin::manifest::Manifest).to_value(),
         ),
+        (
+            "spec/agents",
+            crate::ops::workspace::agent::catalog::schema(),
+        ),
         ("plugins/epp-1", crate::drivers::protocol_schema()),
         (
             "mcp/tools",

@@ -1,10 +1,11 @@
-//! The handlers of `exec`, `once` and `job logs`. They connect a command in a sandbox to abx's own
+//! The handlers of `exec`, `once`, `shell`, `agent` and `job logs`. They connect a command in a sandbox to abx's own
 //! standard streams, signals and exit status, so that it behaves like a local command. The
 //! generated command line calls the public functions.
 //!
 //! A "text-only" sandbox is one that abx reaches only through EPP/1, the provider plugin protocol,
 //! which cannot send a command any input.
 
+pub mod agent;
 mod input;
 mod job_log;
 mod once;

@@ -3,10 +3,12 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
+
 use super::{RunOptions, run_attached};
 use crate::{
     base::{
-        Result,
+        Result, Timestamp,
         values::{Pairs, SandboxRef},
     },
     client::LIFETIME,
@@ -15,6 +17,7 @@ use crate::{
     ops::{
         sandbox::{
             lifecycle::{self, Session},
+            network::log::{Remedy, warn_of_refusals},
             variables::Variables,
         },
         workspace,
@@ -75,6 +78,7 @@ pub(super) async fn attach(
     let timeout = options
         .timeout
         .map(|seconds| Duration::from_secs(seconds.unsigned_abs()));
+    let began = Timestamp::now();
     let signals = &mut Signals::listen()?;
     let run = async {
         match screen {
@@ -95,6 +99,10 @@ pub(super) async fn attach(
         status = run => status?,
         never = lifecycle::keep_alive(ctx, &sandbox.id, LIFETIME) => match never {},
     };
+    if status != 0 {
+        let warn = warn_of_refusals(ctx, &sandbox, began, Remedy::Command);
+        signals.race(warn.map(Ok)).await.unwrap_or_default();
+    }
     ctx.out.set_exit(status);
     Ok(())
 }

@@ -5,6 +5,7 @@
 //! brings the sandbox's files into that store, where `diff` compares them and `merge` merges them.
 //! Only `swap` writes to the working tree, and only `branch` to the user's `.git`.
 
+pub mod agent;
 pub mod apply;
 mod branch;
 mod changes;
