@@ -4,6 +4,7 @@
 # The host's files belong to an id that the sandbox does not have, so dpkg cannot link, rename or
 # chmod them, as it does in an upgrade. Replace each one with a copy that belongs to root.
 unmapped=$(cat /proc/sys/kernel/overflowuid)
+# shellcheck disable=SC2016
 while read -r archive; do
   package=$(dpkg-deb --field "$archive" Package)
   cat "/var/lib/dpkg/info/$package.list" "/var/lib/dpkg/info/$package":*.list 2>/dev/null
