@@ -159,7 +159,7 @@ scenarios:
         stderr: {like: '^(WARNING: .*Trying again.\n)*$'}
       - run: |
           abx sync $S back w --watch --pull > pulled & until [ -s pulled ]; do sleep 0.05; done; abx exec $S 'echo 6 > w/new/deep/g'
-          until grep -q 6 back/new/deep/g; do kill -0 $! || exit; sleep 0.05; done; kill $!; wait $!
+          until grep -qs 6 back/new/deep/g; do kill -0 $! || exit; sleep 0.05; done; kill $!; wait $!
 
   - id: a-job-keeps-its-output-and-status
     steps:
@@ -269,6 +269,6 @@ scenarios:
       - {run: 'curl -sf $URL/who; abx url $S 8000', within: 10, stdout: "served\n${URL}\n"}
       - run: |
           abx sandbox port-forward $S 0:8001 0:8000 > out 2>/dev/null & trap "kill $!; wait" EXIT
-          until grep -q 8000$ out; do sleep 0.05; done; while read address _; do curl -sf http://$address/who || echo closed; done < out
+          until grep -qs 8000$ out; do sleep 0.05; done; while read address _; do curl -sf http://$address/who || echo closed; done < out
           abx exec $S 'pgrep -c perl; true'
         stdout: "closed\nserved\n0\n"

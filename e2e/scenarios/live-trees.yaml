@@ -47,7 +47,7 @@ scenarios:
     on: [alibaba]
     steps:
       # The first try is refused after the directory has been listed, which gives `rm` its moment.
-      - run: mkdir d; touch d/{stays,goes}; abx -v upload $S d d 2> log & until grep -q 429 log; do sleep 0.05; done; rm d/goes; wait $!; grep -c 'goes vanished' log
+      - run: mkdir d; touch d/{stays,goes}; abx -v upload $S d d 2> log & until grep -qs 429 log; do sleep 0.05; done; rm d/goes; wait $!; grep -c 'goes vanished' log
         faults: [{request: MakeDir, times: 1, do: {reply: {status: 429, headers: {retry-after: '2'}}}}]
         stdout: "Uploaded 1 files from d -> d\n1\n"
       - run: touch d/goes; rm log; abx -v upload $S d plain 2> log & until grep -qs 429 log; do sleep 0.05; done; rm d/goes; wait $!; abx exec $S ls plain

@@ -165,7 +165,7 @@ scenarios:
       - {run: abx up dev --disk 16M, creates: S}
       - run: |
           abx exec dev 'head -c 30M /dev/zero > large; until [ -e go ]; do sleep 0.1; done; echo continued' > out 2> err &
-          until grep -q frozen err; do kill -0 $! || exit; sleep 0.1; done
+          until grep -qs frozen err; do kill -0 $! || exit; sleep 0.1; done
           abx exec dev touch go; sleep 0.5; cat out; abx download dev large got >/dev/null; test -s got
           abx upload dev got more 2>&1 | grep -o "its limit"
           abx exec dev truncate -s 0 large; echo cleaned; wait $!; cat out; cat err >&2
@@ -178,7 +178,7 @@ scenarios:
       - run: |
           mkdir small; ABX_HOME=$PWD/small unshare -m bash -c 'mount -t tmpfs -o size=400m none small; S=$(abx create -d)
             abx exec $S "while head -c 4M /dev/zero >> large; do sleep 0.05; done" 2> err &
-            until grep -q . err; do sleep 0.1; done; sleep 0.5; (($(df -m --output=avail small | tail -1) > 20)) && cat err
+            until grep -qs . err; do sleep 0.1; done; sleep 0.5; (($(df -m --output=avail small | tail -1) > 20)) && cat err
             abx kill $S >/dev/null; wait; ls -A small'
         stdout: {like: "^abx: .*frozen, because the host's disk has only"}
   - id: a-kept-sandbox-outlives-a-restart

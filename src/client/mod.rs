@@ -26,6 +26,8 @@ use std::collections::HashSet;
 
 use progenitor_client::{ClientHooks, ClientInfo, OperationInfo, ResponseValue};
 
+#[cfg(target_os = "linux")]
+pub use self::transport::backoff;
 pub use self::{
     endpoint::Endpoint,
     envd_support::StdinSupport,
@@ -36,7 +38,7 @@ pub use self::{
         ENVD_PORT, LARGEST_TEXT_ONLY_FILE, SANDBOX_ID_HEADER, SANDBOX_PORT_HEADER, Sandbox,
         TEXT_ONLY_CLIENT, routing_headers,
     },
-    transport::{InProcess, Transport, backoff},
+    transport::{InProcess, Transport},
 };
 use self::{refusal::ApiKind, transport::Policy};
 use crate::{

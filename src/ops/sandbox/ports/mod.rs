@@ -167,6 +167,7 @@ async fn listen(ctx: &Context, pair: &str) -> Result<(TcpListener, u16)> {
 }
 
 /// How connections reach the sandbox.
+#[allow(clippy::large_enum_variant, reason = "there is one for each run")]
 enum Route {
     Direct(DirectPorts),
     Relay(Relay),
