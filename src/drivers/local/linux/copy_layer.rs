@@ -13,6 +13,7 @@ use std::{
     io::{self, Read},
     os::{fd::OwnedFd, unix::ffi::OsStrExt},
     path::{Path, PathBuf},
+    sync::mpsc::{Receiver, SyncSender, sync_channel},
 };
 
 use rustix::{
@@ -33,6 +34,8 @@ pub const OPAQUE_ATTRIBUTE: &str = "user.overlay.opaque";
 const ORIGIN_ATTRIBUTE: &str = "user.overlay.origin";
 /// Each level of directories takes two descriptors and a stack frame.
 const MAX_DEPTH: usize = 1000;
+/// How many files may wait for their contents, each with two descriptors.
+const QUEUED_FILES: usize = 64;
 /// The kernel's limit on an attribute's value, and on the list of a file's attribute names.
 const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
 
@@ -80,6 +83,14 @@ struct Directories<'a> {
     /// The top of the destination, from which hard links are made.
     top: &'a OwnedFd,
     path: &'a Path,
+    files: &'a SyncSender<NewFile>,
+}
+
+/// A regular file that has been created, and is still empty.
+struct NewFile {
+    original: File,
+    copy: File,
+    stat: Stat,
 }
 
 impl LayerCopy {
@@ -88,13 +99,21 @@ impl LayerCopy {
     /// whole copy would not.
     pub fn run(&mut self, source: &OwnedFd, destination: &OwnedFd) -> io::Result<bool> {
         self.buffer.resize(MAX_ATTRIBUTE_BYTES, 0);
+        // A second thread writes the files' contents while this one walks the tree.
+        let (files, queue) = sync_channel(QUEUED_FILES);
+        let filler = std::thread::Builder::new().spawn(|| fill_files(queue))?;
         let directories = Directories {
             source,
             destination,
             top: destination,
             path: Path::new(""),
+            files: &files,
         };
-        let has_written = self.copy_children(&directories, true)?;
+        let walked = self.copy_children(&directories, true);
+        drop(files);
+        // If that thread has failed, its error is the cause of ours.
+        filler.join().map_err(|_| io::ErrorKind::Other)??;
+        let has_written = walked?;
         // After a directory has moved, the names of one file could end up in different layers.
         match self
             .unchanged_links
@@ -175,6 +194,7 @@ impl LayerCopy {
             source: &source,
             destination: &destination,
             top: at.top,
+            files: at.files,
             path: &at.path.join(name),
         };
         if !self.copy_children(&inner, was_copied)? && before == Some(stamp) {
@@ -185,7 +205,7 @@ impl LayerCopy {
             fsetxattr(&destination, OPAQUE_ATTRIBUTE, b"y", XattrFlags::empty())?;
         }
         set_owner_and_times(at.destination, name, stat)?;
-        self.copy_mode_and_attributes(&source, &destination, stat)?;
+        copy_mode_and_attributes(&mut self.buffer, &source, &destination, stat)?;
         Ok((stamp, true))
     }
 
@@ -237,9 +257,12 @@ impl LayerCopy {
                 let new_file = flags | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
                 let copy = File::from(openat(at.destination, name, new_file, Mode::RUSR)?);
                 let original = File::from(openat(at.source, name, flags, Mode::empty())?);
-                copy_contents(&original, &copy, stat)?;
-                set_owner_and_times(at.destination, name, stat)?;
-                return self.copy_mode_and_attributes(&original.into(), &copy.into(), stat);
+                let sent = at.files.send(NewFile {
+                    original,
+                    copy,
+                    stat: *stat,
+                });
+                return sent.map_err(|_| io::ErrorKind::BrokenPipe.into());
             }
             FileType::Symlink => {
                 let target = readlinkat(at.source, name, Vec::new())?;
@@ -252,34 +275,46 @@ impl LayerCopy {
         }
         set_owner_and_times(at.destination, name, stat)
     }
+}
 
-    /// Call it after the change of owner, which clears set-user-id bits and file capabilities.
-    fn copy_mode_and_attributes(
-        &mut self,
-        source: &OwnedFd,
-        destination: &OwnedFd,
-        stat: &Stat,
-    ) -> io::Result<()> {
-        fchmod(destination, Mode::from_raw_mode(stat.st_mode))?;
-        let length = flistxattr(source, &mut self.buffer[..]).unwrap_or(0);
-        let names = self.buffer[..length].to_vec();
-        // overlayfs's own attributes describe the mount that wrote the source.
-        let is_copied = |name: &&[u8]| !name.is_empty() && !name.starts_with(b"user.overlay.");
-        for name in names.split(|byte| *byte == 0).filter(is_copied) {
-            let length = fgetxattr(source, name, &mut self.buffer[..])?;
-            match fsetxattr(
-                destination,
-                name,
-                &self.buffer[..length],
-                XattrFlags::empty(),
-            ) {
-                // The host's security module labels the copy itself.
-                Err(_) if name.starts_with(b"security.") => {}
-                set => set?,
-            }
+/// Call it after the change of owner, which clears set-user-id bits and file capabilities.
+fn copy_mode_and_attributes(
+    buffer: &mut [u8],
+    source: &OwnedFd,
+    destination: &OwnedFd,
+    stat: &Stat,
+) -> io::Result<()> {
+    fchmod(destination, Mode::from_raw_mode(stat.st_mode))?;
+    let length = flistxattr(source, &mut *buffer).unwrap_or(0);
+    let names = buffer[..length].to_vec();
+    // overlayfs's own attributes describe the mount that wrote the source.
+    let is_copied = |name: &&[u8]| !name.is_empty() && !name.starts_with(b"user.overlay.");
+    for name in names.split(|byte| *byte == 0).filter(is_copied) {
+        let length = fgetxattr(source, name, &mut *buffer)?;
+        match fsetxattr(destination, name, &buffer[..length], XattrFlags::empty()) {
+            // The host's security module labels the copy itself.
+            Err(_) if name.starts_with(b"security.") => {}
+            set => set?,
         }
-        Ok(())
     }
+    Ok(())
+}
+
+/// Fills each new file from its original, and gives it the original's metadata.
+fn fill_files(files: Receiver<NewFile>) -> io::Result<()> {
+    let mut buffer = vec![0; MAX_ATTRIBUTE_BYTES];
+    for NewFile {
+        original,
+        copy,
+        stat,
+    } in files
+    {
+        copy_contents(&original, &copy, &stat)?;
+        std::os::unix::fs::fchown(&copy, Some(stat.st_uid), Some(stat.st_gid))?;
+        rustix::fs::futimens(&copy, &times_of(&stat))?;
+        copy_mode_and_attributes(&mut buffer, &original.into(), &copy.into(), &stat)?;
+    }
+    Ok(())
 }
 
 fn stamp_of(stat: &Stat, kind: Kind) -> Stamp {
@@ -322,7 +357,16 @@ fn set_owner_and_times(directory: &OwnedFd, name: &OsStr, stat: &Stat) -> io::Re
     let uid = Some(Uid::from_raw(stat.st_uid));
     let gid = Some(Gid::from_raw(stat.st_gid));
     chownat(directory, name, uid, gid, AtFlags::SYMLINK_NOFOLLOW)?;
-    let times = Timestamps {
+    Ok(utimensat(
+        directory,
+        name,
+        &times_of(stat),
+        AtFlags::SYMLINK_NOFOLLOW,
+    )?)
+}
+
+fn times_of(stat: &Stat) -> Timestamps {
+    Timestamps {
         last_access: Timespec {
             tv_sec: stat.st_atime,
             tv_nsec: stat.st_atime_nsec as _,
@@ -331,13 +375,7 @@ fn set_owner_and_times(directory: &OwnedFd, name: &OsStr, stat: &Stat) -> io::Re
             tv_sec: stat.st_mtime,
             tv_nsec: stat.st_mtime_nsec as _,
         },
-    };
-    Ok(utimensat(
-        directory,
-        name,
-        &times,
-        AtFlags::SYMLINK_NOFOLLOW,
-    )?)
+    }
 }
 
 fn make_whiteout(directory: &OwnedFd, name: &OsStr) -> io::Result<()> {
