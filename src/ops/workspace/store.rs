@@ -135,7 +135,14 @@ impl Store {
 
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
         let path = self.directory.join(name);
-        private_files::replace(&path, text).map_err(local_error(&path))
+        // Each writer has a draft of its own, since two `diff` commands may run at once.
+        let replace = || {
+            let mut draft = tempfile::NamedTempFile::new_in(&self.directory)?;
+            std::io::Write::write_all(&mut draft, text.as_bytes())?;
+            draft.as_file().sync_all()?;
+            draft.persist(&path).map_err(|failed| failed.error)
+        };
+        replace().map(drop).map_err(local_error(&path))
     }
 
     /// Returns the directory in the sandbox where commands start.
