@@ -139,6 +139,15 @@ mount:
     en: Show a directory or file of this machine in the sandbox, read-only unless :rw. Repeatable
     zh: 将本机的目录或文件挂载到沙箱中；不加 :rw 时为只读。可重复
 
+volume:
+  name: --volume
+  type: string
+  many: true
+  value_name: NAME:PATH
+  help:
+    en: Mount a volume, whose files outlive the sandbox. It is made on first use. Repeatable
+    zh: 挂载存储卷，其中的文件不随沙箱结束而消失。首次使用时自动创建。可重复
+
 memory:
   name: --memory
   type: string

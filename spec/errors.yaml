@@ -149,6 +149,22 @@ E2020:
     en: No such secret
     zh: 密钥不存在
 
+E2030:
+  name: VolumeNotFound
+  exit: 4
+  from: [volume, once, up, agent, restore]
+  about:
+    en: No such volume
+    zh: 存储卷不存在
+
+E2031:
+  name: VolumeConflict
+  exit: 1
+  from: [volume, once, up, agent]
+  about:
+    en: A volume of that name exists, or a sandbox still mounts it
+    zh: 已存在同名存储卷，或仍有沙箱挂载该存储卷
+
 E3000:
   name: CommandResultUnknown
   exit: 1

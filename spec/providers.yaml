@@ -50,7 +50,7 @@ providers:
     settings: [
       sandbox_api_key, region, api_url, domain, access_key_id, access_key_secret, team_id, acr_namespace, acr_registry,
     ]
-    features: &all [
+    features: [
       sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
       process.manage, pty, files.rw, templates.read, templates.build, ports.url,
     ]
@@ -74,7 +74,10 @@ providers:
     dashboard: https://e2b.dev/dashboard/inspect/sandbox/{sandbox}
     scaffold: *generic
     settings: [sandbox_api_key, api_url, domain, sandbox_url]
-    features: *all
+    features: [
+      sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
+      process.manage, pty, files.rw, templates.read, templates.build, ports.url, storage.mount,
+    ]
 
   local:
     about: {en: Linux namespaces on this machine, zh: 本机的 Linux 命名空间}
@@ -91,5 +94,5 @@ providers:
     scaffold: *generic
     features: [
       sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
-      process.manage, pty, files.rw, templates.read, templates.build, ports.url, sandbox.machine,
+      process.manage, pty, files.rw, templates.read, templates.build, ports.url, storage.mount, sandbox.machine,
     ]

@@ -28,7 +28,7 @@ scenarios:
     steps:
       - {run: '$STATUS $SERVER_URL/v2/sandboxes; $STATUS -X DELETE $SERVER_URL/sandboxes/$S; $STATUS $SERVER_URL/files?path=/etc/passwd', stdout: "401\n401\n401\n"}
       - {run: 'for path in v2/sandboxes envs abx/archive files?path=/etc/passwd; do $STATUS -H "E2b-Sandbox-Id: $S" $SERVER_URL/$path; done', stdout: "401\n401\n401\n401\n"}
-      - {run: 'api() { $STATUS -H "X-API-Key: $E2B_API_KEY" "$@"; }; api -d "{" $SERVER_URL/sandboxes; api -d @<(head -c 3000000 /dev/zero | tr "\0" 1) $SERVER_URL/sandboxes; api "$SERVER_URL/v2/sandboxes?metadata="; api $SERVER_URL/volumes', stdout: "400\n413\n400\n501\n"}
+      - {run: 'api() { $STATUS -H "X-API-Key: $E2B_API_KEY" "$@"; }; api -d "{" $SERVER_URL/sandboxes; api -d @<(head -c 3000000 /dev/zero | tr "\0" 1) $SERVER_URL/sandboxes; api "$SERVER_URL/v2/sandboxes?metadata="; api $SERVER_URL/teams', stdout: "400\n413\n400\n501\n"}
   - id: no-route-does-the-work-of-another
     needs: [curl]
     sandbox: true

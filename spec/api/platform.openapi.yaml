@@ -224,6 +224,46 @@ paths:
       responses:
         '204': *done
 
+  /volumes:
+    get:
+      operationId: list_volumes
+      summary: Every volume
+      x-repeatable: true
+      responses:
+        '200':
+          description: The volumes, without their tokens
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/Volume'}}
+    post:
+      operationId: create_volume
+      summary: Make an empty volume; 400 if its name is taken
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewVolume'}}}
+      responses:
+        '201': &volume
+          description: The volume, with the token for its files
+          content: {application/json: {schema: {$ref: '#/components/schemas/Volume'}}}
+
+  /volumes/{volumeID}:
+    get:
+      operationId: get_volume
+      summary: Describe a volume
+      x-repeatable: true
+      parameters:
+        - &volumeID {name: volumeID, in: path, required: true, schema: {type: string}}
+      responses:
+        '200': *volume
+    delete:
+      operationId: delete_volume
+      summary: Delete a volume and its files
+      x-repeatable: true
+      x-timeout-factor: 10
+      parameters: [*volumeID]
+      responses:
+        '204': *done
+
   /sandboxes/{sandboxID}/metrics:
     get:
       operationId: get_sandbox_metrics
@@ -574,6 +614,20 @@ components:
       properties:
         onTimeout: *text
         autoResume: *switch
+
+    NewVolume:
+      type: object
+      required: [name]
+      properties:
+        name: *text
+
+    Volume:
+      type: object
+      required: [volumeID, name]
+      properties:
+        volumeID: *text
+        name: *text
+        token: *secret
 
     VolumeMount:
       type: object

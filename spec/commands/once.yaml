@@ -40,6 +40,7 @@ commands:
       - {name: --tty, type: flag, help: {en: Run it in a terminal, zh: 在终端中运行}}
       - {name: --keep, type: flag, help: {en: Keep the sandbox and print its id on stderr, zh: 保留沙箱，并在标准错误中输出其 ID}}
       - {use: mount}
+      - {use: volume}
       - {use: memory}
       - {use: cpus}
       - {use: disk}

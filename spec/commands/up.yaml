@@ -43,6 +43,7 @@ commands:
       - {use: env}
       - {use: env-file}
       - {use: mount}
+      - {use: volume}
       - {use: memory}
       - {use: cpus}
       - {use: disk}

@@ -60,6 +60,9 @@ messages:
   mount_target_repeated:
     en: two mounts have the path {{ path }}
     zh: 有两个挂载使用同一路径 {{ path }}
+  too_many_mounts:
+    en: a sandbox may have {{ most }} mounts and volumes in all
+    zh: 每个沙箱的挂载和存储卷合计最多 {{ most }} 个
   mount_target_reserved:
     en: the sandbox needs {{ path }} for itself
     zh: 沙箱自身需要使用 {{ path }}

@@ -9,6 +9,7 @@ use crate::{
         Result, Secret, Timestamp, messages,
         values::{
             CommaList, JsonObject, LocalPath, MetadataFilter, RemotePath, SandboxRef, TemplateRef,
+            VolumeRef,
         },
     },
     ui::out::Format,
@@ -149,5 +150,6 @@ parsed_by_from_str!(
     MetadataFilter,
     RemotePath,
     TemplateRef,
-    Timestamp
+    Timestamp,
+    VolumeRef
 );

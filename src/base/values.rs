@@ -54,9 +54,21 @@ macro_rules! checked_text {
 checked_text!(
     /// A sandbox's id or name. It is safe in a URL's path, in a host name and as a file name.
     SandboxRef,
-    |id: &str| (1..=128).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)),
+    is_plain_name,
     messages::not_a_sandbox_id
 );
+
+checked_text!(
+    /// A volume's id or name. It is safe in a URL's path and as a file name.
+    VolumeRef,
+    is_plain_name,
+    messages::not_a_volume_name
+);
+
+fn is_plain_name(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    (1..=128).contains(&name.len()) && name.chars().all(is_allowed)
+}
 
 checked_text!(
     /// A template's id or name. It must stay one segment of a URL's path, so a name of dots alone,

@@ -138,6 +138,15 @@ impl Service {
         self.descriptor.id
     }
 
+    /// Returns whether that provider declares a feature.
+    pub fn has(&self, feature: crate::providers::Feature) -> bool {
+        self.descriptor.has(feature)
+    }
+
+    pub fn api_url(&self) -> &str {
+        self.api.baseurl()
+    }
+
     pub fn transport(&self) -> &Transport {
         self.api.inner()
     }

@@ -77,6 +77,7 @@ impl Arg {
             ArgType::MetadataFilter => (quote!(crate::base::values::MetadataFilter), Shape::String),
             ArgType::SandboxRef => (quote!(crate::base::values::SandboxRef), Shape::String),
             ArgType::TemplateRef => (quote!(crate::base::values::TemplateRef), Shape::String),
+            ArgType::VolumeRef => (quote!(crate::base::values::VolumeRef), Shape::String),
         }
     }
 

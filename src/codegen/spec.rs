@@ -401,6 +401,7 @@ pub enum ArgType {
     MetadataFilter,
     SandboxRef,
     TemplateRef,
+    VolumeRef,
     OutputFormat,
 }
 

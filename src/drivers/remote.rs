@@ -11,10 +11,13 @@ use http::StatusCode;
 use crate::{
     base::{
         Result, error,
-        values::{SandboxRef, TemplateRef},
+        values::{SandboxRef, TemplateRef, VolumeRef},
     },
     client::{self, Service, api::types},
-    gateway::{Diagnostics, Driver, Networks, Secrets, Snapshots, TemplateJson, Templates},
+    gateway::{
+        Diagnostics, Driver, Networks, Secrets, Snapshots, TemplateJson, Templates, Volumes,
+    },
+    providers::Feature,
 };
 
 pub struct Remote(pub Service);
@@ -42,6 +45,10 @@ impl Driver for Remote {
 
     fn as_secrets(&self) -> Option<&dyn Secrets> {
         Some(self)
+    }
+
+    fn as_volumes(&self) -> Option<&dyn Volumes> {
+        self.0.has(Feature::StorageMount).then_some(self)
     }
 
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
@@ -258,5 +265,32 @@ impl Secrets for Remote {
 
     async fn delete_secret(&self, which: &str) -> Result<()> {
         Ok(self.0.api.delete_secret(which).await.map(drop)?)
+    }
+}
+
+#[async_trait]
+impl Volumes for Remote {
+    async fn create_volume(&self, name: &VolumeRef) -> Result<types::Volume> {
+        let name = name.to_string();
+        let created = self.0.api.create_volume(&types::NewVolume { name }).await;
+        Ok(created?.into_inner())
+    }
+
+    async fn get_volume(&self, id: &VolumeRef) -> Result<types::Volume> {
+        Ok(self.0.api.get_volume(id).await?.into_inner())
+    }
+
+    async fn list_volumes(&self) -> Result<Vec<types::Volume>> {
+        Ok(self.0.api.list_volumes().await?.into_inner())
+    }
+
+    async fn delete_volume(&self, id: &VolumeRef) -> Result<()> {
+        Ok(self.0.api.delete_volume(id).await.map(drop)?)
+    }
+
+    /// The service checks the client's token. Our API key is not added.
+    async fn volume_content(&self, _id: &VolumeRef, request: Request) -> Result<Response> {
+        let headers = http::HeaderMap::new();
+        super::relay(self.0.transport(), self.0.api_url(), headers, request).await
     }
 }

@@ -52,6 +52,10 @@ pub trait Driver: Send + Sync + 'static {
     fn as_secrets(&self) -> Option<&dyn super::Secrets> {
         None
     }
+
+    fn as_volumes(&self) -> Option<&dyn super::Volumes> {
+        None
+    }
 }
 
 /// Copies sandboxes, at once or by way of a stored snapshot.

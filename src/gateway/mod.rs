@@ -16,6 +16,7 @@ mod server;
 pub mod signature;
 pub mod streams;
 mod templates;
+mod volumes;
 
 use std::sync::Arc;
 
@@ -37,6 +38,7 @@ pub use self::{
     routing::port_closed,
     secrets::Secrets,
     server::serve,
+    volumes::{Volumes, content_refusal},
 };
 use crate::{
     base::{
@@ -82,6 +84,7 @@ pub fn router<D: Driver>(driver: D) -> Router {
     platform::routes()
         .merge(network::routes())
         .merge(secrets::routes())
+        .merge(volumes::routes())
         .fallback(not_served)
         .method_not_allowed_fallback(not_served)
         .with_state(driver.clone())
@@ -100,12 +103,13 @@ pub fn envd_routes<S: Clone + Send + Sync + 'static>(calls: ConnectRpcService) -
         .fallback(not_served)
 }
 
-/// Makes the platform API's routes require `key`. Traffic for a sandbox is exempt, because it has
-/// its own tokens.
+/// Makes the platform API's routes require `key`. Traffic for a sandbox or for a volume's files is
+/// exempt, because it has its own tokens.
 pub fn guarded(routes: Router, key: Secret) -> Router {
     async fn check(State(key): State<Secret>, mut request: Request, next: Next) -> Response {
         request.extensions_mut().insert(FromNetwork);
         if Target::of(&request).is_some()
+            || request.uri().path().starts_with(volumes::CONTENT_PREFIX)
             || offered_key(request.headers()).is_some_and(|offered| key.matches(offered))
         {
             return next.run(request).await;
@@ -147,6 +151,7 @@ pub fn refusal(status: StatusCode, message: &str) -> Response {
 fn status_of(error: &Error) -> u16 {
     error.status().unwrap_or(match error.code {
         Code::TemplateNotFound | Code::SandboxNotFound | Code::SecretNotFound => 404,
+        Code::VolumeNotFound => 404,
         Code::SandboxPaused => 409,
         Code::Unsupported => 501,
         _ => 500,

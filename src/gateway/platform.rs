@@ -69,6 +69,7 @@ async fn create<D: Driver>(
     if from_network.is_some() {
         super::network::refuse_host_ports(&request)?;
     }
+    super::volumes::check_mounts(&**driver, &request)?;
     request.timeout = Some(checked_lifetime(
         request.timeout.filter(|seconds| *seconds != 0),
     )?);

@@ -255,12 +255,6 @@ impl Driver for PluginDriver {
             (request.auto_pause == Some(true), "autoPause"),
             (request.abx_machine.is_some(), "abxMachine"),
             (
-                request
-                    .volume_mounts
-                    .is_some_and(|mounts| !mounts.is_empty()),
-                "volumeMounts",
-            ),
-            (
                 request.allow_internet_access == Some(false)
                     || request.network.as_ref().is_some_and(has_rules),
                 "network",

@@ -143,6 +143,12 @@ impl Local {
     ) -> Result<UnixStream> {
         self.prepare_egress(record).await?;
         let mut mounts = record.mounts.clone();
+        // The state directory may have moved since the record was written.
+        for mount in &mut mounts {
+            if let Some(volume) = &mount.volume {
+                mount.source = self.volume_root(volume);
+            }
+        }
         // A source that has gone, or has become a link, must not keep a sandbox from resuming.
         mounts.retain(|mount| {
             is_new

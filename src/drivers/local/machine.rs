@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{
     Local, guest,
     jail::sudo,
-    linux::{cgroups::Controller, ids::Ids, limits},
+    linux::{cgroups::Controller, ids::Ids, limits, pass_socket},
     state::{root::HostMount, store::Record},
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// One message to a helper carries the descriptors of all of them.
-pub const MAX_MOUNTS: usize = 32;
+const MAX_MOUNTS: usize = pass_socket::MAX_DESCRIPTORS;
 /// What a sandbox needs for itself, so that nothing can be mounted on or under it.
 const RESERVED_TARGETS: [&str; 4] = ["/proc", "/dev", "/sys", sudo::DIRECTORY];
 
@@ -59,35 +59,54 @@ impl Local {
             return Err(invalid("--mount", messages::above_maximum(MAX_MOUNTS)));
         }
         for mount in mounts {
-            record.mounts.push(self.checked_mount(mount, record.ids)?);
+            let mount = self.checked_mount(mount, record)?;
+            record.mounts.push(mount);
         }
         Ok(())
     }
 
-    fn checked_mount(&self, mount: types::HostMount, ids: Ids) -> Result<HostMount> {
+    fn checked_mount(&self, mount: types::HostMount, record: &Record) -> Result<HostMount> {
         let failed = |problem: String| error::mount_failed(&mount.source, problem).with_status(400);
         let source = Path::new(&mount.source).canonicalize();
         let source = source.map_err(|cause| failed(cause.to_string()))?;
         let state = resolved(self.state_directory());
-        let target = Path::new(&mount.target);
         if state.starts_with(&source) || source.starts_with(&state) {
-            Err(failed(messages::mount_holds_state(state.display())))
-        } else if source.to_str().is_none() || !(source.is_dir() || source.is_file()) {
-            Err(failed(messages::mount_needs_file_or_directory()))
-        } else if target.parent().is_none()
-            || RESERVED_TARGETS.iter().any(|path| target.starts_with(path))
-        {
-            Err(failed(messages::mount_target_reserved(&mount.target)))
-        } else if matches!(ids, Ids::Range { .. }) && !rustix::process::geteuid().is_root() {
-            Err(failed(messages::mount_needs_new_layers()))
-        } else {
-            Ok(HostMount {
-                source,
-                target: mount.target,
-                is_writable: mount.writable.unwrap_or(false),
-            })
+            return Err(failed(messages::mount_holds_state(state.display())));
         }
+        if source.to_str().is_none() || !(source.is_dir() || source.is_file()) {
+            return Err(failed(messages::mount_needs_file_or_directory()));
+        }
+        check_mount_target(record, &mount.target).map_err(failed)?;
+        check_owners_match(record.ids).map_err(failed)?;
+        Ok(HostMount {
+            source,
+            target: mount.target,
+            is_writable: mount.writable.unwrap_or(false),
+            volume: None,
+        })
     }
+}
+
+/// Says why the sandbox cannot have one more mount at `target`, if it cannot.
+pub fn check_mount_target(record: &Record, target: &str) -> Result<(), String> {
+    let path = Path::new(target);
+    if path.parent().is_none() || RESERVED_TARGETS.iter().any(|own| path.starts_with(own)) {
+        Err(messages::mount_target_reserved(target))
+    } else if record.mounts.iter().any(|mount| mount.target == target) {
+        Err(messages::mount_target_repeated(target))
+    } else if record.mounts.len() == MAX_MOUNTS {
+        Err(messages::too_many_mounts(MAX_MOUNTS))
+    } else {
+        Ok(())
+    }
+}
+
+/// Fails for the id map that a plain user had in format 1, under which their files are not `user`'s.
+pub fn check_owners_match(ids: Ids) -> Result<(), String> {
+    if matches!(ids, Ids::Range { .. }) && !rustix::process::geteuid().is_root() {
+        return Err(messages::mount_needs_new_layers());
+    }
+    Ok(())
 }
 
 /// Resolves the symbolic links in as much of `path` as exists.
@@ -111,8 +130,9 @@ pub fn describe(record: &Record) -> types::Machine {
         target: mount.target.clone(),
         writable: Some(mount.is_writable),
     };
+    let of_host = record.mounts.iter().filter(|mount| mount.volume.is_none());
     types::Machine {
-        mounts: Some(record.mounts.iter().map(mount).collect()),
+        mounts: Some(of_host.map(mount).collect()),
         memory_mb: Some(record.limits.memory_mb as i64),
         cpus: record.limits.cpus,
         disk_mb: record.limits.disk_mb.map(|megabytes| megabytes as i64),

@@ -24,6 +24,7 @@ mod secrets;
 mod snapshots;
 mod state;
 mod templates;
+mod volumes;
 mod wire;
 
 use std::{collections::HashMap, path::PathBuf, sync::Mutex};
@@ -194,13 +195,11 @@ impl Driver for Local {
         Some(self)
     }
 
+    fn as_volumes(&self) -> Option<&dyn gateway::Volumes> {
+        Some(self)
+    }
+
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
-        if request
-            .volume_mounts
-            .is_some_and(|mounts| !mounts.is_empty())
-        {
-            return Err(error::feature_missing("local", "volumeMounts"));
-        }
         let network = self.network_rules(
             request.network.unwrap_or_default(),
             request.allow_internet_access,
@@ -222,6 +221,8 @@ impl Driver for Local {
             archive = self.start_from(&name, &mut record)?;
         }
         self.apply_machine(&mut record, request.abx_machine.unwrap_or_default())?;
+        let _volume_locks =
+            self.mount_volumes(&mut record, request.volume_mounts.unwrap_or_default())?;
         // Hosts that the request allows stay reachable, because allow rules win over deny rules.
         if record.image.as_ref().is_some_and(|image| image.no_internet) {
             record.network.deny_everywhere();
@@ -335,6 +336,7 @@ fn connection_details(record: Record) -> types::Sandbox {
 
 fn listed_sandbox(record: Record, capacity: guest::Capacity) -> types::ListedSandbox {
     types::ListedSandbox {
+        volume_mounts: Some(volumes::describe_mounts(&record)),
         sandbox_id: record.id,
         template_id: Some(record.template),
         alias: None,
@@ -351,6 +353,5 @@ fn listed_sandbox(record: Record, capacity: guest::Capacity) -> types::ListedSan
         disk_size_mb: Some(record.limits.disk_mb.unwrap_or(0) as i64),
         envd_version: Some(ENVD_VERSION.into()),
         metadata: Some(record.metadata),
-        volume_mounts: Some(Vec::new()),
     }
 }

@@ -16,7 +16,7 @@ use crate::client::{ENVD_PORT, TOKEN_HEADER};
 
 /// Forwards a request to a port of the sandbox. If the response upgrades the connection, as for a
 /// WebSocket, a background task relays it in both directions.
-pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::Result<Response> {
+pub async fn forward(directory: &Path, port: u16, request: Request) -> io::Result<Response> {
     let mut socket = store::connect(
         directory,
         if port == ENVD_PORT {
@@ -34,6 +34,14 @@ pub async fn forward(directory: &Path, port: u16, mut request: Request) -> io::R
             .await
             .map_err(|_| io::Error::from(io::ErrorKind::ConnectionRefused))?;
     }
+    exchange(socket, request).await
+}
+
+/// Sends one request over a connected socket, and returns the response.
+pub async fn exchange(
+    socket: tokio::net::UnixStream,
+    mut request: Request,
+) -> io::Result<Response> {
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket))
         .await
         .map_err(io::Error::other)?;

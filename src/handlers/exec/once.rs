@@ -26,6 +26,7 @@ use crate::{
                 Egress,
                 log::{Remedy, warn_of_refusals},
             },
+            volumes,
         },
         workspace::once::OnceWorkspace,
     },
@@ -71,6 +72,10 @@ pub async fn run(
             .extend([workspace.metadata()]);
     }
     request.abx_machine = machine.request(ctx)?;
+    let volumes = volumes::parse(ctx, &machine.volume)?;
+    signals
+        .race(volumes::add_to_request(ctx, &volumes, &mut request))
+        .await?;
     let created = signals.shield(egress.create(ctx, request)).await?;
     machine.warn_of_weak_limits(ctx, &created).await;
     let sandbox = service.sandbox(&created)?.as_user(options.user.as_deref());

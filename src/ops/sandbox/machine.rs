@@ -1,10 +1,10 @@
 //! Implements `--mount`, `--memory`, `--cpus`, `--disk` and `--nested` for the commands that create
 //! a sandbox. E2B's API has no place for them, so they travel in the extension `abxMachine`, which
-//! only a driver in this process takes.
+//! only a driver in this process takes. `--volume` is given beside them, and `volumes` implements it.
 
 use std::path::{Component, Path};
 
-use super::lifecycle;
+use super::{lifecycle, volumes};
 use crate::{
     base::{Result, error, messages},
     client::api::types,
@@ -17,6 +17,8 @@ use crate::{
 pub struct Machine {
     /// Each is `HOST:PATH[:ro|:rw]`.
     pub mount: Vec<String>,
+    /// Each is `NAME:PATH`.
+    pub volume: Vec<String>,
     pub memory: Option<String>,
     pub cpus: Option<f64>,
     pub disk: Option<String>,
@@ -27,6 +29,8 @@ impl Machine {
     /// Returns the part of a request that asks for these options, or `None` if none was given. It
     /// fails on a provider that cannot honour them.
     pub(crate) fn request(&self, ctx: &Context) -> Result<Option<types::Machine>> {
+        // Callers check the options with this before slow work, so check `--volume` here too.
+        volumes::parse(ctx, &self.volume)?;
         let size = |option, text: &Option<String>| {
             let megabytes = text.as_deref().map(parse_megabytes).transpose();
             megabytes.map_err(|problem| error::invalid_key_value(option, problem))

@@ -18,3 +18,4 @@ pub mod server_commands;
 pub mod status;
 pub mod up;
 pub mod variables;
+pub(crate) mod volumes;

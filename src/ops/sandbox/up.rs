@@ -15,6 +15,7 @@ use super::{
     names::{at_most_one, find_by_name, id_of, looks_like_an_id},
     network::Egress,
     variables::Variables,
+    volumes::{self, VolumeOption},
 };
 use crate::{
     base::{
@@ -53,6 +54,7 @@ struct SandboxSpec {
     name: SandboxRef,
     options: UpOptions,
     machine: Option<types::Machine>,
+    volumes: Vec<VolumeOption>,
     env: Pairs,
     egress: Egress,
 }
@@ -81,6 +83,7 @@ pub async fn up(
         name,
         options,
         machine: machine.request(ctx)?,
+        volumes: volumes::parse(ctx, &machine.volume)?,
         env,
         egress,
     };
@@ -173,14 +176,18 @@ async fn reuse(ctx: &Context, spec: &SandboxSpec, existing: &ListedSandbox) -> R
     Ok(true)
 }
 
-/// Fails if `--keep`, a mount or a limit was asked for, and the sandbox that exists lacks it.
+/// Fails if `--keep`, a mount, a volume or a limit was asked for, and the sandbox that exists lacks it.
 async fn check_options(ctx: &Context, spec: &SandboxSpec, id: &SandboxRef) -> Result<()> {
-    if !spec.options.keep && spec.machine.is_none() {
+    if !spec.options.keep && spec.machine.is_none() && spec.volumes.is_empty() {
         return Ok(());
     }
     let detail = lifecycle::describe(ctx, id).await?;
     if spec.options.keep && on_timeout(&detail) == Some("kill") {
         return Err(error::name_has_other_options(&spec.name, "--keep"));
+    }
+    let mounted = detail.volume_mounts.unwrap_or_default();
+    if !spec.volumes.iter().all(|volume| volume.is_among(&mounted)) {
+        return Err(error::name_has_other_options(&spec.name, "--volume"));
     }
     match &spec.machine {
         Some(given) if !machine::is_satisfied(given, detail.abx_machine) => {
@@ -239,7 +246,7 @@ async fn create(ctx: &Context, spec: &SandboxSpec) -> Result<types::Sandbox> {
     Ok(created)
 }
 
-/// Adds the name, the metadata, the machine and the network rules to a request, and sends it.
+/// Adds the name, the metadata, the machine, the volumes and the network rules to a request, and sends it.
 async fn submit(
     ctx: &Context,
     spec: &SandboxSpec,
@@ -249,6 +256,7 @@ async fn submit(
     metadata.extend(spec.options.metadata.clone());
     metadata.insert(NAME_KEY.into(), spec.name.to_string());
     request.abx_machine = machine::merged(spec.machine.clone(), request.abx_machine);
+    volumes::add_to_request(ctx, &spec.volumes, &mut request).await?;
     spec.egress.create(ctx, request).await
 }
 

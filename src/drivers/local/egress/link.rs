@@ -28,17 +28,17 @@ pub enum Message {
 }
 
 pub fn send(link: impl AsFd, message: &Message) -> io::Result<()> {
-    pass_socket::send(link, &serde_json::to_vec(message)?, None)
+    pass_socket::send(link, &serde_json::to_vec(message)?, &[] as &[OwnedFd])
 }
 
 /// Sends a message with a copy of `socket`.
 pub fn send_socket(link: impl AsFd, message: &Message, socket: impl AsFd) -> io::Result<()> {
-    pass_socket::send(link, &serde_json::to_vec(message)?, Some(socket.as_fd()))
+    pass_socket::send(link, &serde_json::to_vec(message)?, &[socket])
 }
 
 /// Receives one message, and the socket that came with it, if any.
 pub fn receive(link: impl AsFd) -> io::Result<(Message, Option<OwnedFd>)> {
     let mut text = [0; 2048];
-    let (length, socket) = pass_socket::receive(link, &mut text)?;
-    Ok((serde_json::from_slice(&text[..length])?, socket))
+    let (length, mut sockets) = pass_socket::receive(link, &mut text)?;
+    Ok((serde_json::from_slice(&text[..length])?, sockets.pop()))
 }

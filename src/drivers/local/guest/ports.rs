@@ -9,7 +9,6 @@
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    os::fd::AsFd,
 };
 
 use tokio::{
@@ -47,7 +46,7 @@ pub async fn connect_to_port(mut client: UnixStream) -> io::Result<()> {
         )
         .await
         .ok();
-        let send = || pass_socket::send(&client, &[1], server.as_ref().map(AsFd::as_fd));
+        let send = || pass_socket::send(&client, &[1], server.as_slice());
         return client.async_io(Interest::WRITABLE, send).await;
     }
     let mut server = connect(None, port).await?;
@@ -95,6 +94,7 @@ pub async fn request_socket(
     match guest
         .async_io(Interest::READABLE, || {
             pass_socket::receive(&guest, &mut [0])
+                .map(|(length, mut sockets)| (length, sockets.pop()))
         })
         .await
     {

@@ -3,14 +3,19 @@
 //! disk is nearly full.
 //!
 //! Asking for the free space is cheap and measuring the sandbox is not, so the sandbox is measured
-//! only when the free space says that it could be over.
+//! only when the free space says that it could be over. Its volumes do not count towards `--disk`,
+//! but their growth on a nearly full disk freezes it too.
 
 use std::{
     os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use crate::{base::messages, drivers::local::state::store::FILES};
+use crate::{
+    base::messages,
+    drivers::local::state::store::{FILES, Record},
+};
 
 /// The free space that sandboxes leave to the host, unless little was free to begin with.
 const RESERVE: u64 = 1 << 30;
@@ -31,6 +36,8 @@ pub enum Action {
 pub struct DiskWatch {
     sandbox: String,
     limit: Option<u64>,
+    /// The directories of its volumes, as seen from its state directory.
+    volumes: Vec<PathBuf>,
     reserve: u64,
     /// The sandbox's size and the disk's free space at the last measurement.
     used: u64,
@@ -45,10 +52,13 @@ pub struct DiskWatch {
 }
 
 impl DiskWatch {
-    pub fn new(sandbox: &str, limit: Option<u64>) -> Self {
-        let mut watch = Self::with_free_space(sandbox, limit, free_space());
+    pub fn new(record: &Record) -> Self {
+        let limit = record.limits.disk();
+        let mut watch = Self::with_free_space(&record.id, limit, free_space());
+        let directory = |(name, _)| Path::new("../../volumes").join::<&str>(name);
+        watch.volumes = record.volumes().map(directory).collect();
         // A sandbox that starts again from its files is not empty.
-        watch.used = limit.map_or(0, |_| measure());
+        watch.used = limit.map_or(0, |_| measure(FILES));
         watch
     }
 
@@ -56,6 +66,7 @@ impl DiskWatch {
         Self {
             sandbox: sandbox.into(),
             limit,
+            volumes: Vec::new(),
             reserve: RESERVE.min(free / 4),
             used: 0,
             free,
@@ -84,7 +95,10 @@ impl DiskWatch {
             |limit| estimate > limit || self.measured_at.elapsed() > LONGEST_INTERVAL;
         let may_be_over = self.limit.is_some_and(may_be_over_limit) || free < self.reserve;
         let action = match (may_be_over || self.is_frozen) && free != self.free {
-            true => self.judge(measure(), free),
+            true => {
+                let volumes = self.volumes.iter().filter(|_| free < self.reserve);
+                self.judge(measure(FILES), volumes.map(measure).sum(), free)
+            }
             false => None,
         };
         self.was_disk_low &= free < self.reserve;
@@ -103,7 +117,7 @@ impl DiskWatch {
     }
 
     /// Takes in a measurement. A sandbox that is over is frozen only if it is also growing.
-    fn judge(&mut self, used: u64, free: u64) -> Option<Action> {
+    fn judge(&mut self, used: u64, in_volumes: u64, free: u64) -> Option<Action> {
         self.used = used;
         self.free = free;
         self.measured_at = Instant::now();
@@ -113,15 +127,16 @@ impl DiskWatch {
             self.baseline = used;
             return std::mem::take(&mut self.is_frozen).then_some(Action::Thaw);
         }
+        let total = used + in_volumes;
         // The last measurement may be old, and another program may have filled the disk since.
         if passed_limit.is_none() && !was_disk_low {
-            self.baseline = used;
+            self.baseline = total;
         }
-        if used <= self.baseline + TOLERATED_GROWTH {
-            self.baseline = self.baseline.min(used);
+        if total <= self.baseline + TOLERATED_GROWTH {
+            self.baseline = self.baseline.min(total);
             return None;
         }
-        self.baseline = used;
+        self.baseline = total;
         self.is_frozen = true;
         let cause = match passed_limit {
             Some(limit) => messages::over_disk_limit(used >> 20, limit >> 20),
@@ -138,9 +153,9 @@ fn free_space() -> u64 {
     rustix::fs::statvfs(".").map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
-/// Returns the bytes that the sandbox's writable layer takes.
-fn measure() -> u64 {
-    let files = walkdir::WalkDir::new(FILES).into_iter().flatten();
+/// Returns the bytes that a directory takes.
+fn measure(directory: impl AsRef<Path>) -> u64 {
+    let files = walkdir::WalkDir::new(directory).into_iter().flatten();
     let size = |file: std::fs::Metadata| match file.is_dir() {
         true => file.blocks() * 512,
         false => file.blocks() * 512 / file.nlink().max(1),
@@ -180,7 +195,7 @@ mod tests {
         ] {
             let mut watch = DiskWatch::with_free_space("id", limit, 9000 << 20);
             for (used, free, expected) in steps {
-                let action = match watch.judge(used << 20, free << 20) {
+                let action = match watch.judge(used << 20, 0, free << 20) {
                     Some(Action::Freeze(_)) => "freeze",
                     Some(Action::Thaw) => "thaw",
                     None => "",

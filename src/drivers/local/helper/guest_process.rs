@@ -14,7 +14,7 @@ use std::{
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{Child, Plan, in_child, isolation_step, receive_descriptors};
+use super::{Child, Plan, in_child, isolation_step, pass_socket};
 use crate::drivers::local::{
     guest::{
         Sockets,
@@ -85,7 +85,7 @@ impl GuestProcess {
         drop((sockets, start));
         let mut guest = Self {
             _process: process,
-            namespace: receive_descriptors(&socket)?.pop(),
+            namespace: pass_socket::receive(&socket, &mut [0])?.1.pop(),
             socket,
             last_request: 0,
         };

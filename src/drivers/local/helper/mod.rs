@@ -1,6 +1,6 @@
 //! The helper process: abx started again, alone in a new user namespace, to do one [`Job`]. It
-//! either becomes a sandbox's supervisor, or unpacks or deletes files that belong to a sandbox's
-//! user ids. The driver calls [`start`], and the new process runs [`main`].
+//! either becomes a sandbox's supervisor, or unpacks, serves or deletes files that belong to a
+//! sandbox's user ids. The driver calls [`start`], and the new process runs [`main`].
 //!
 //! The helper's standard streams have other uses: 0 is a socket to the caller, 1 is an archive to
 //! unpack, and 2 is the locked directory to work in.
@@ -15,11 +15,11 @@ mod guest_process;
 mod refusal;
 pub mod supervisor;
 pub mod unpack;
+mod volume_content;
 
 use std::{
     fs::{self, File},
-    io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Read, Write},
-    mem::MaybeUninit,
+    io::{self, BufRead, BufReader, Read, Write},
     os::{
         fd::{AsFd, OwnedFd},
         unix::net::UnixStream,
@@ -30,10 +30,6 @@ use std::{
 
 use rustix::{
     fs::Mode,
-    net::{
-        RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-        SendAncillaryMessage, SendFlags,
-    },
     process::{DumpableBehavior, Pid, Signal, WaitOptions},
     thread::UnshareFlags,
 };
@@ -46,8 +42,7 @@ use tokio::{
 use self::unpack::Layer;
 use super::{
     egress::Upstream,
-    linux::{cgroups::Group, ids::Ids, limits, sys},
-    machine::MAX_MOUNTS,
+    linux::{cgroups::Group, ids::Ids, limits, pass_socket, sys},
     state::{root::HostMount, store::Record},
 };
 use crate::base::{Result, error};
@@ -61,6 +56,7 @@ pub enum Job {
     Supervise(Box<Plan>),
     Unpack(Layer),
     DeleteFiles,
+    ServeVolume(Ids),
 }
 
 /// Everything that the supervisor, the guest and the egress proxy need to start a sandbox.
@@ -175,7 +171,7 @@ pub async fn start_connected(
         }
         label = Some(refusal::label_of(pid));
         isolation_step("map ids", ids.apply(pid).await)?;
-        send_descriptors(channel.get_ref(), descriptors)?;
+        pass_socket::send(channel.get_ref(), &[0], descriptors)?;
         channel.write_all(&json_line(&job)?).await?;
         let report = receive(&mut channel).await?;
         io::Result::Ok((child, channel, report))
@@ -229,37 +225,6 @@ fn spawn(directory: &File, archive: Option<&File>) -> io::Result<(HelperProcess,
         .spawn()?;
     ours.set_nonblocking(true)?;
     Ok((child, Channel::new(tokio::net::UnixStream::from_std(ours)?)))
-}
-
-/// Sends one byte, with `descriptors` attached.
-pub fn send_descriptors(channel: impl AsFd, descriptors: &[OwnedFd]) -> io::Result<()> {
-    let descriptors: Vec<_> = descriptors.iter().map(AsFd::as_fd).collect();
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_MOUNTS))];
-    let mut ancillary = SendAncillaryBuffer::new(&mut space);
-    ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
-    rustix::net::sendmsg(
-        channel,
-        &[IoSlice::new(&[0])],
-        &mut ancillary,
-        SendFlags::NOSIGNAL,
-    )?;
-    Ok(())
-}
-
-fn receive_descriptors(channel: impl AsFd) -> io::Result<Vec<OwnedFd>> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_MOUNTS))];
-    let mut ancillary = RecvAncillaryBuffer::new(&mut space);
-    let flags = RecvFlags::CMSG_CLOEXEC;
-    rustix::net::recvmsg(
-        channel,
-        &mut [IoSliceMut::new(&mut [0])],
-        &mut ancillary,
-        flags,
-    )?;
-    Ok(match ancillary.drain().next() {
-        Some(RecvAncillaryMessage::ScmRights(descriptors)) => descriptors.collect(),
-        _ => Vec::new(),
-    })
 }
 
 /// A forked process, which is killed and reaped on drop. The guest is pid 1 of its namespace, so by
@@ -327,6 +292,10 @@ pub fn main() -> ExitCode {
         }
         Ok((Job::Unpack(layer), _)) => layer.unpack(archive),
         Ok((Job::DeleteFiles, _)) => supervisor::delete_files(),
+        Ok((Job::ServeVolume(ids), _)) => match volume_content::serve(ids, &mut caller) {
+            Ok(()) => return ExitCode::SUCCESS,
+            failure => failure,
+        },
         Err(error) => Err(error),
     };
     _ = send(
@@ -362,7 +331,7 @@ fn enter_user_namespace(
     limits::reset_soft_limits()?;
     isolation_step("user namespace", sys::unshare(UnshareFlags::NEWUSER))?;
     send(caller, &Report::Done)?;
-    let descriptors = receive_descriptors(&*caller)?;
+    let (_, descriptors) = pass_socket::receive(&*caller, &mut [0])?;
     let job = read_line(caller)?;
     // This must come after the job arrives, because the caller cannot write the id maps of a
     // non-dumpable process.

@@ -183,7 +183,7 @@ fn start(
     let control = listen(CONTROL_SOCKET)?;
     store::save_grown_record(Path::new("."), &plan.record)?;
     Ok(Supervisor {
-        disk: DiskWatch::new(&plan.record.id, plan.record.limits.disk()),
+        disk: DiskWatch::new(&plan.record),
         plan,
         is_stored_as_paused: false,
         guest: Some(guest),

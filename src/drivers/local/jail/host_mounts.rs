@@ -1,4 +1,4 @@
-//! Carries each `--mount` from the host into a sandbox, with its files belonging to `user`.
+//! Carries each `--mount` and volume from the host into a sandbox, with its files belonging to `user`.
 //!
 //! For a plain caller that needs no work, since `user` has the caller's own id. For root, the
 //! calling process makes an *idmapped* mount, which shows the owner's files as `user`'s. Either way
@@ -39,6 +39,11 @@ pub async fn clone_for_root(
     for mount in mounts.iter().filter(|_| is_needed) {
         let failed = |cause: io::Error| error::mount_failed(mount.source.display(), cause);
         let tree = mounts::clone_without_links(&mount.source).map_err(failed)?;
+        // A volume's files have the sandbox's own ids on the host already.
+        if mount.volume.is_some() {
+            trees.push(tree);
+            continue;
+        }
         let owner = rustix::fs::fstat(&tree).map_err(|cause| failed(cause.into()))?;
         let maps = ids.mount_maps(owner.st_uid, owner.st_gid);
         let namespace = helper::user_namespace(maps, directory)

@@ -34,7 +34,7 @@ use super::{
         self, GuestConfig, Sockets,
         channel::{self, FromGuest},
     },
-    helper::{Plan, Report, isolation_step, send_descriptors},
+    helper::{Plan, Report, isolation_step},
     linux::{cgroups, ids::Ids, limits, mounts, sys},
 };
 use crate::client::api::types::LogLine;
@@ -66,8 +66,9 @@ pub struct Start {
 pub fn main(plan: &Plan, mut sockets: Sockets, start: Start) -> ! {
     let entered = enter_namespaces();
     // The supervisor waits for this first, whether or not there is a namespace to send.
-    _ = send_descriptors(
+    _ = super::linux::pass_socket::send(
         &sockets.supervisor,
+        &[0],
         entered.as_ref().map_or(&[], std::slice::from_ref),
     );
     match entered.map(drop).and_then(|()| prepare(plan, start)) {

@@ -1,10 +1,11 @@
-//! Passes an open socket to another process over a Unix socket. A socket keeps the network namespace
-//! in which it was made, so this is how connections cross into and out of a sandbox.
+//! Passes open sockets and other descriptors to another process over a Unix socket. A socket keeps
+//! the network namespace in which it was made, so this is how connections cross into and out of a
+//! sandbox. Mounts and namespaces travel the same way.
 
 use std::{
     io::{self, IoSlice, IoSliceMut},
     mem::MaybeUninit,
-    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    os::fd::{AsFd, OwnedFd},
 };
 
 use rustix::net::{
@@ -12,25 +13,29 @@ use rustix::net::{
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 
-/// Sends `bytes`, which must not be empty, and with them a copy of `socket`.
-pub fn send(channel: impl AsFd, bytes: &[u8], socket: Option<BorrowedFd>) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+/// The most descriptors that one message can carry.
+pub const MAX_DESCRIPTORS: usize = 32;
+
+/// Sends `bytes`, which must not be empty, and with them a copy of each descriptor.
+pub fn send(channel: impl AsFd, bytes: &[u8], descriptors: &[impl AsFd]) -> io::Result<()> {
+    let descriptors: Vec<_> = descriptors.iter().map(AsFd::as_fd).collect();
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
     let mut ancillary = SendAncillaryBuffer::new(&mut space);
-    if socket.is_some() {
-        ancillary.push(SendAncillaryMessage::ScmRights(socket.as_slice()));
+    if !descriptors.is_empty() {
+        ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
     }
     sendmsg(
         channel,
         &[IoSlice::new(bytes)],
         &mut ancillary,
-        SendFlags::empty(),
+        SendFlags::NOSIGNAL,
     )?;
     Ok(())
 }
 
-/// Receives into `buffer`. Returns the number of bytes, and the socket that came with them.
-pub fn receive(channel: impl AsFd, buffer: &mut [u8]) -> io::Result<(usize, Option<OwnedFd>)> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+/// Receives into `buffer`. Returns the number of bytes, and the descriptors that came with them.
+pub fn receive(channel: impl AsFd, buffer: &mut [u8]) -> io::Result<(usize, Vec<OwnedFd>)> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
     let mut ancillary = RecvAncillaryBuffer::new(&mut space);
     let received = recvmsg(
         channel,
@@ -38,9 +43,9 @@ pub fn receive(channel: impl AsFd, buffer: &mut [u8]) -> io::Result<(usize, Opti
         &mut ancillary,
         RecvFlags::CMSG_CLOEXEC,
     )?;
-    let socket = match ancillary.drain().next() {
-        Some(RecvAncillaryMessage::ScmRights(mut sockets)) => sockets.next(),
-        _ => None,
+    let descriptors = match ancillary.drain().next() {
+        Some(RecvAncillaryMessage::ScmRights(descriptors)) => descriptors.collect(),
+        _ => Vec::new(),
     };
-    Ok((received.bytes, socket))
+    Ok((received.bytes, descriptors))
 }

@@ -42,7 +42,7 @@ pub fn host_tree(host_directory: &Path) -> PathBuf {
     Path::new(HOST_TREES).join(name.trim_start_matches('/').replace('/', "-"))
 }
 
-/// A file or directory of the host that `--mount` has put into a sandbox.
+/// A file or directory of the host that `--mount` or `--volume` has put into a sandbox.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct HostMount {
@@ -51,4 +51,7 @@ pub struct HostMount {
     /// An absolute path, or one that starts with `~/`.
     pub target: String,
     pub is_writable: bool,
+    /// The name of the volume that the source belongs to.
+    #[serde(default)]
+    pub volume: Option<String>,
 }

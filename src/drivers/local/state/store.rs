@@ -90,6 +90,12 @@ impl Record {
         self.image.as_ref().map_or(&[], |image| &image.layers)
     }
 
+    /// Returns the name and the path of each volume that the sandbox mounts.
+    pub fn volumes(&self) -> impl Iterator<Item = (&str, &str)> {
+        let mounts = self.mounts.iter();
+        mounts.filter_map(|mount| Some((mount.volume.as_deref()?, mount.target.as_str())))
+    }
+
     /// Returns the record in the current format. In format 1, only an image's layers made a root
     /// an overlay.
     pub fn upgraded(mut self) -> Self {
@@ -267,7 +273,7 @@ pub fn try_upgrade_lock(lock: &File, directory: &Path) -> bool {
 }
 
 /// Returns whether `path` still names the file that is `open`.
-fn is_same_file(open: &File, path: &Path) -> bool {
+pub fn is_same_file(open: &File, path: &Path) -> bool {
     let identity =
         |found: io::Result<fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
     identity(open.metadata()).is_some_and(|open| identity(fs::metadata(path)) == Some(open))
