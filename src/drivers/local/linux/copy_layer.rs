@@ -13,7 +13,7 @@ use std::{
     io::{self, Read},
     os::{fd::OwnedFd, unix::ffi::OsStrExt},
     path::{Path, PathBuf},
-    sync::mpsc::{Receiver, SyncSender, sync_channel},
+    sync::mpsc::{Receiver, SyncSender, TrySendError, sync_channel},
 };
 
 use rustix::{
@@ -257,12 +257,17 @@ impl LayerCopy {
                 let new_file = flags | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
                 let copy = File::from(openat(at.destination, name, new_file, Mode::RUSR)?);
                 let original = File::from(openat(at.source, name, flags, Mode::empty())?);
-                let sent = at.files.send(NewFile {
+                let file = NewFile {
                     original,
                     copy,
                     stat: *stat,
-                });
-                return sent.map_err(|_| io::ErrorKind::BrokenPipe.into());
+                };
+                return match at.files.try_send(file) {
+                    Ok(()) => Ok(()),
+                    // Writing the contents is most of the work, so help instead of waiting.
+                    Err(TrySendError::Full(file)) => file.fill(&mut self.buffer),
+                    Err(TrySendError::Disconnected(_)) => Err(io::ErrorKind::BrokenPipe.into()),
+                };
             }
             FileType::Symlink => {
                 let target = readlinkat(at.source, name, Vec::new())?;
@@ -300,21 +305,20 @@ fn copy_mode_and_attributes(
     Ok(())
 }
 
-/// Fills each new file from its original, and gives it the original's metadata.
+impl NewFile {
+    /// Gives the copy the original's contents and metadata. `buffer` is room for one attribute.
+    fn fill(self, buffer: &mut [u8]) -> io::Result<()> {
+        let stat = &self.stat;
+        copy_contents(&self.original, &self.copy, stat)?;
+        std::os::unix::fs::fchown(&self.copy, Some(stat.st_uid), Some(stat.st_gid))?;
+        rustix::fs::futimens(&self.copy, &times_of(stat))?;
+        copy_mode_and_attributes(buffer, &self.original.into(), &self.copy.into(), stat)
+    }
+}
+
 fn fill_files(files: Receiver<NewFile>) -> io::Result<()> {
     let mut buffer = vec![0; MAX_ATTRIBUTE_BYTES];
-    for NewFile {
-        original,
-        copy,
-        stat,
-    } in files
-    {
-        copy_contents(&original, &copy, &stat)?;
-        std::os::unix::fs::fchown(&copy, Some(stat.st_uid), Some(stat.st_gid))?;
-        rustix::fs::futimens(&copy, &times_of(&stat))?;
-        copy_mode_and_attributes(&mut buffer, &original.into(), &copy.into(), &stat)?;
-    }
-    Ok(())
+    files.iter().try_for_each(|file| file.fill(&mut buffer))
 }
 
 fn stamp_of(stat: &Stat, kind: Kind) -> Stamp {
