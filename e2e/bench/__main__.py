@@ -10,12 +10,13 @@ from pathlib import Path
 import forks
 import growth
 import idle
+import inner_loop
 import network
 import peers
 import workspace
 from measure import output
 
-PARTS = ["idle", "forks", "network", "workspace", "peers", "growth"]
+PARTS = ["idle", "forks", "network", "workspace", "sync", "upload", "peers", "growth"]
 
 
 def main() -> None:
@@ -42,6 +43,8 @@ def main() -> None:
                 network.compare()
             if "workspace" in parts:
                 workspace.compare()
+            if "sync" in parts:
+                inner_loop.compare_sync()
             served(parts, installed)
         finally:
             output("abx", "--provider", "local", "kill", "--all")
@@ -54,6 +57,8 @@ def served(parts: list[str], installed: Path) -> None:
             assert server.stdout
             os.environ.update(dict(word.split("=") for word in server.stdout.readline().replace("'", "").split()[1:]))
             sandbox = output("abx", "create", "--detach", "--timeout", "1800")
+            if "upload" in parts:
+                inner_loop.compare_upload(installed, sandbox)
             if "peers" in parts:
                 peers.compare(installed, sandbox)
             if "growth" in parts:

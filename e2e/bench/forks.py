@@ -104,6 +104,6 @@ def compare() -> None:
     table("Fork, on an image of 400 MB", "Time", "Disk", "Beside", "Ours over that")
     report("Untouched", lambda: idle("true", "/data/0/0"), "`once -- true`", ROUNDS)
     report("500 MB written, nothing running", lambda: idle(write, "/50/100"), "`once -- true`", 3)
-    report("The same with a process running", lambda: busy(False), "`cp -a`", 3)
+    report("The same with a process running", lambda: busy(False), "`cp -a`", 7)
     report("Each further fork of that", lambda: busy(True), "`once -- true`", 3)
     output(*LOCAL, "template", "delete", "large", "--yes")

@@ -97,6 +97,9 @@ messages:
   sandbox_kept_for_download:
     en: 'A download failed, so sandbox {{ sandbox }} stays for up to {{ seconds }} s. To fetch the files and then remove it:'
     zh: 下载失败，沙箱 {{ sandbox }} 将最多保留 {{ seconds }} 秒。可用以下命令取回文件并删除沙箱：
+  sync_index_not_saved:
+    en: 'Could not store which files are unchanged, so the next sync will read them all: {{ cause }}'
+    zh: 无法保存未变文件的索引，下次同步将重新读取所有文件：{{ cause }}
   sync_left_out:
     en: 'Left out {{ count }} ignored: {{ examples }}'
     zh: 已跳过 {{ count }} 个被忽略的文件或目录：{{ examples }}

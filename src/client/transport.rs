@@ -217,7 +217,7 @@ impl Transport {
         &self.0.pooled
     }
 
-    pub(super) fn gateway(&self) -> Option<&axum::Router> {
+    pub fn gateway(&self) -> Option<&axum::Router> {
         self.0.gateway.as_ref()
     }
 

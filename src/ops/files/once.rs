@@ -122,8 +122,9 @@ impl Transfers {
             };
             match tree {
                 Some(tree) => {
-                    let problems =
-                        transfer::send_tree(ctx, sandbox, tree, &remote, Times::Kept).await?;
+                    let problems = transfer::send_tree(ctx, sandbox, tree, &remote, Times::Kept)
+                        .await?
+                        .problems;
                     if let Err(failure) = problems.report(&ctx.out) {
                         report_failure(ctx, &failure)?;
                     }
@@ -293,7 +294,7 @@ impl Upload {
             });
         }
         let mut ignores = Ignores::around(&local)?;
-        let (tree, left_out) = Tree::read_unless(ctx, &local, &mut ignores)?;
+        let (tree, left_out) = Tree::read_unless(&ctx.out, &local, &mut ignores)?;
         let ignored = count_ignored(&local, &left_out);
         if let Some(warning) = ignores.git_failure.filter(|_| ignored > 0) {
             ctx.out.warn(warning);

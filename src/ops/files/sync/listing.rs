@@ -7,15 +7,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::index::Stamp;
 use crate::{
     base::digest::Hasher,
     ops::files::transfer::{
         ignores::Ignores,
-        tree::{LeftOut, Stat, Tree, open_regular},
+        tree::{LeftOut, Stat, open_regular},
     },
 };
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Kind {
     Directory,
     File,
@@ -24,38 +25,33 @@ pub enum Kind {
     Special,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub struct Entry {
     pub kind: Kind,
     pub size: u64,
     pub mode: u32,
-    /// The entry's change time, which differs whenever its content may. It is empty if no reliable
-    /// time is known.
-    pub stamp: String,
+    /// `None` if the entry could change and keep its stamp.
+    pub stamp: Option<Stamp>,
 }
 
 /// The entries by their paths from the root. Parents therefore come before their children.
 pub type Listing = BTreeMap<PathBuf, Entry>;
 
-/// Converts a local tree to a listing.
-pub fn of_tree(tree: &Tree) -> Listing {
-    let entry = |found: &Stat| {
+impl Entry {
+    /// Describes a local entry, whose listing began at `listed_at` Unix nanoseconds.
+    pub fn of(found: &Stat, listed_at: i64) -> Self {
         let kind = match found.kind {
             kind if kind.is_dir() => Kind::Directory,
             kind if kind.is_symlink() => Kind::Link,
             _ => Kind::File,
         };
-        Entry {
+        Self {
             kind,
             size: found.size,
             mode: found.mode,
-            stamp: found.changed.to_string(),
+            stamp: Stamp::new(found.inode, found.changed, listed_at),
         }
-    };
-    tree.entries
-        .iter()
-        .map(|(path, found)| (path.clone(), entry(found)))
-        .collect()
+    }
 }
 
 /// Removes the ignored entries from `listing`, and returns them.

@@ -2,12 +2,15 @@
 //! with `--pull`. [`run`], [`preview`] and [`watch()`] are the command's three modes.
 //!
 //! A round lists both sides, compares them, and copies or deletes what differs. Files of the same
-//! size are compared by their hashes, so the two clocks need not agree and no state is kept between
-//! runs.
+//! size are compared by their hashes, so the two clocks need not agree. `index` spares the hashing of
+//! files that have not changed since they were last found equal.
 
+mod index;
 mod listing;
 mod plan;
+mod records;
 mod remote_dir;
+mod saves;
 mod syncer;
 mod watch;
 
@@ -52,6 +55,7 @@ pub async fn run(ctx: &Context, options: SyncOptions) -> Result<Synced> {
         let round = syncer.compare().await?;
         report_ignored(ctx, &round.ignored);
         let (synced, problems) = syncer.apply(&round).await?;
+        syncer.save_index();
         problems.report(&ctx.out).map(|()| synced)
     };
     Signals::listen()?
@@ -97,6 +101,7 @@ pub async fn watch(ctx: &Context, feed: &mut dyn Feed<Synced>, options: SyncOpti
         outcome = sync_on_each_change(ctx, &options, &mut syncer, feed) => outcome,
         error = lifecycle::keep_alive_until_gone(ctx, &options.sandbox) => Err(error),
     };
+    syncer.save_index();
     // A signal is the usual way to stop watching, so it is a success even if a transfer saw it
     // first and returned an error.
     if signals.has_arrived() {
@@ -159,6 +164,7 @@ async fn sync_on_each_change(
         last_failures = failures;
         if is_first {
             report_ignored(ctx, &round.ignored);
+            syncer.save_index();
         }
         let made_directory = round
             .plan
@@ -174,7 +180,9 @@ async fn sync_on_each_change(
         }
         match options.pull {
             true => tokio::time::sleep(watch::POLL_INTERVAL).await,
-            false => syncer.await_change(&mut watcher, round.tree).await,
+            false => {
+                saves::send_until_round_is_due(syncer, &mut watcher, &round.tree, feed).await?
+            }
         }
     }
 }

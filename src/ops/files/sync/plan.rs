@@ -105,7 +105,7 @@ mod tests {
                 kind,
                 size: 0,
                 mode: 0,
-                stamp: String::new(),
+                stamp: None,
             };
             (path.trim_end_matches('/').into(), entry)
         };

@@ -4,12 +4,15 @@
 
 use std::{
     collections::HashMap,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use futures::StreamExt;
 
-use super::listing::{Entry, Kind, Listing};
+use super::{
+    listing::{Entry, Kind, Listing},
+    records,
+};
 use crate::{
     base::{
         Result, digest,
@@ -19,6 +22,7 @@ use crate::{
     },
     client::{LARGEST_TEXT_ONLY_FILE, Sandbox},
     ops::files::transfer::{
+        self, LIST,
         access::Access,
         ignores::{Ignores, is_ignore_file, is_never_sent},
         problems::Problems,
@@ -34,10 +38,10 @@ const MAX_BATCH_BYTES: usize = 100 << 10;
 const MAX_IGNORE_FILES: usize = 10_000;
 const MAX_IGNORE_FILE_SIZE: usize = 1 << 20;
 
-const LIST: &str = include_str!("scripts/list.sh");
 const UNREADABLE: &str = include_str!("scripts/unreadable.sh");
 const HASH: &str = include_str!("scripts/hash.sh");
 const READ_LINKS: &str = include_str!("scripts/read_links.sh");
+const REPLACE_FILE: &str = include_str!("scripts/replace_file.sh");
 const REMOVE_FILES: &str = r#"rm -f "$@""#;
 const REMOVE_DIRECTORIES: &str = r#"rmdir "$@""#;
 
@@ -67,10 +71,10 @@ impl RemoteDir {
     }
 
     /// Lists the directory recursively. The `unwanted` directories are listed without their
-    /// contents.
-    pub async fn list(&self, unwanted: &[PathBuf]) -> Result<Listing> {
+    /// contents. The names have not been checked.
+    pub async fn list(&self, unwanted: &[PathBuf]) -> Result<Vec<(PathBuf, Entry)>> {
         let Some(access) = &self.access else {
-            return self.list_by_api(unwanted).await;
+            return Ok(self.list_by_api(unwanted).await?.into_iter().collect());
         };
         let (stdout, report) = access.run(LIST, &prune_tests(unwanted)).await?;
         // An entry may vanish during the listing. An unreadable one is an error, because it would
@@ -82,23 +86,51 @@ impl RemoteDir {
             report.check()?;
         }
         // If the script lacks a program, it prints only that program's name.
-        if !stdout.ends_with(b"//\n") {
+        if !records::is_complete(&stdout) {
             return Err(error::image_lacks(
                 "sync",
                 String::from_utf8_lossy(&stdout[..stdout.len().min(20)]),
             ));
         }
-        let mut listing = Listing::new();
-        let mut rest = &stdout[..];
-        while let Some(end) = rest.windows(3).position(|bytes| bytes == b"//\n") {
-            let (name, entry) = parse_record(&rest[..end])
-                .ok_or_else(|| error::malformed_reply(messages::malformed_listing()))?;
-            if name != Path::new("") {
-                listing.insert(safe_name(name, &listing)?, entry);
-            }
-            rest = &rest[end + 3..];
-        }
-        Ok(listing)
+        let entries =
+            records::parse(&stdout).map(|record| record.map(|(name, entry)| (name.into(), entry)));
+        let entries: Option<_> = entries.collect();
+        entries.ok_or_else(|| error::malformed_reply(messages::malformed_listing()))
+    }
+
+    /// Returns whether [`Self::replace_file`] can be used.
+    pub fn can_replace_files(&self) -> bool {
+        self.access
+            .as_ref()
+            .is_some_and(|access| access.owner().is_empty())
+    }
+
+    /// Puts one regular file in place, with two requests. Returns whether it differed, or `None` if
+    /// something is in its way.
+    pub async fn replace_file(
+        &self,
+        name: &Path,
+        contents: Vec<u8>,
+        mode: u32,
+    ) -> Result<Option<bool>> {
+        let Some(access) = &self.access else {
+            return Ok(None);
+        };
+        let draft_name = transfer::temporary_name()?;
+        let draft = self.root.join(&draft_name);
+        let args = [
+            draft_name,
+            format!("{mode:o}"),
+            format!("./{}", to_slash_path(name)),
+            if mode & 0o100 == 0 { "" } else { "yes" }.into(),
+        ];
+        let work = async {
+            self.sandbox.write_bytes(&draft, contents).await?;
+            access.run_once(REPLACE_FILE, &args).await
+        };
+        let (stdout, _) =
+            transfer::run_with_cleanup(&self.sandbox, &self.root, Some(&draft), work).await?;
+        Ok((!stdout.is_empty()).then(|| stdout == b"copied\n"))
     }
 
     /// Returns the directories that the sandbox's user may not list, outside the `unwanted` ones.
@@ -126,7 +158,8 @@ impl RemoteDir {
                 listed => listed?,
             };
             for found in entries {
-                let path = safe_name(&directory.join(&found.name), &listing)?;
+                let path = directory.join(&found.name);
+                records::check_name(&path)?;
                 let kind = if found.is_dir() {
                     Kind::Directory
                 } else {
@@ -146,7 +179,7 @@ impl RemoteDir {
                         kind,
                         size,
                         mode: 0o644,
-                        stamp: String::new(),
+                        stamp: None,
                     },
                 );
             }
@@ -367,72 +400,4 @@ fn batches<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<Vec<String>> {
             .for_each(|batch| batch.push(word.clone()));
     }
     batches
-}
-
-/// Parses one record of [`LIST`]: the mode in hex, the size, the change time, `|` and the path.
-fn parse_record(record: &[u8]) -> Option<(&Path, Entry)> {
-    let (fields, name) = record.split_at(record.iter().position(|byte| *byte == b'|')?);
-    let mut fields = str::from_utf8(fields).ok()?.splitn(3, ' ');
-    let mode = u32::from_str_radix(fields.next()?, 16).ok()?;
-    let size = fields.next()?.parse().ok()?;
-    let kinds = [
-        (0o04, Kind::Directory),
-        (0o10, Kind::File),
-        (0o12, Kind::Link),
-    ];
-    let kind = kinds.into_iter().find(|kind| kind.0 == mode >> 12);
-    let stamp = fields.next()?;
-    // Discard a time that has only whole seconds, because it would hide a second change within that
-    // second.
-    let stamp = if stamp.contains(".000000000") || !stamp.contains('.') {
-        ""
-    } else {
-        stamp
-    };
-    let entry = Entry {
-        kind: kind.map_or(Kind::Special, |kind| kind.1),
-        size,
-        mode: mode & 0o777,
-        stamp: stamp.into(),
-    };
-    Some((path_of(&name[1..]).strip_prefix(".").ok()?, entry))
-}
-
-/// Returns `name` if it is safe to use locally. The sandbox chooses these names, so each must stay
-/// inside the root, and must not be below a link.
-fn safe_name(name: &Path, listing: &Listing) -> Result<PathBuf> {
-    let is_plain = name
-        .components()
-        .all(|part| matches!(part, Component::Normal(_)));
-    let is_under_directories = || {
-        name.ancestors().skip(1).all(|parent| {
-            listing
-                .get(parent)
-                .is_none_or(|entry| entry.kind == Kind::Directory)
-        })
-    };
-    if is_plain && name.components().count() <= 256 && is_under_directories() {
-        Ok(name.into())
-    } else {
-        Err(error::unsafe_entry(name.display()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_listing_survives_fuzzing() {
-        crate::base::fuzz::run(
-            &["81a4 12 2026-01-02 03:04:05.6 +0000|./a/b", "a1ff 1 x|."],
-            |text| {
-                let name = super::parse_record(text.as_bytes())
-                    .and_then(|(name, _)| super::safe_name(name, &Default::default()).ok());
-                assert!(
-                    name.is_none_or(
-                        |name| name.is_relative() && name.iter().all(|part| part != "..")
-                    )
-                );
-            },
-        );
-    }
 }

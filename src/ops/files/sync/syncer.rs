@@ -2,17 +2,20 @@
 //! applies the resulting plan. The parent module calls it once, or repeatedly for `--watch`.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     fs,
     path::{Path, PathBuf},
 };
 
+use futures::future::{OptionFuture, maybe_done};
+
 use super::{
     SyncOptions,
+    index::Index,
     listing::{self, Entry, Kind, Listing},
     plan::{Kept, Plan, with_parents},
+    records,
     remote_dir::RemoteDir,
-    watch,
 };
 use crate::{
     base::{
@@ -40,19 +43,22 @@ const COMMON_LARGE_DIRECTORIES: [&str; 4] = ["node_modules", ".venv", "venv", "t
 /// The most directories that the remote listing is told to skip. Each adds arguments to `find`.
 const MAX_UNLISTED: usize = 200;
 
+/// The local directory's entries, those that the rules left out, and the rules that were read.
+type LocalListing = (Tree, Vec<LeftOut>, Ignores);
+/// The remote directory's entries, and the directories whose contents cannot be read.
+type RemoteListing = (Vec<(PathBuf, Entry)>, Vec<PathBuf>);
+
 /// The two directories, and what is remembered of them from one round to the next.
 pub struct Syncer<'a> {
-    ctx: &'a Context,
-    options: &'a SyncOptions,
-    remote: RemoteDir,
-    /// The local and remote stamps (change times) of each file that was found equal on both sides.
-    /// While they stay the same, the file is not hashed again.
-    equal_stamps: HashMap<PathBuf, [String; 2]>,
+    pub ctx: &'a Context,
+    pub options: &'a SyncOptions,
+    pub remote: RemoteDir,
+    index: Index,
     /// The warnings that have been given, so that `--watch` does not repeat them.
     warned: BTreeSet<String>,
     /// The ignore rules of the last round. They still apply while an ignore file is briefly
     /// missing, so that no secret is uploaded meanwhile.
-    ignores: Ignores,
+    pub ignores: Ignores,
 }
 
 /// The result of comparing the two directories.
@@ -62,6 +68,13 @@ pub struct Round {
     pub plan: Plan,
     /// What the rules left out of the source.
     pub ignored: Vec<LeftOut>,
+}
+
+/// The entries of both sides, with those that need no comparison set apart.
+struct Sorted {
+    local_entries: Listing,
+    remote_entries: Listing,
+    unchanged: Vec<(PathBuf, Entry)>,
 }
 
 impl<'a> Syncer<'a> {
@@ -84,15 +97,30 @@ impl<'a> Syncer<'a> {
             None if options.pull => return Err(error::remote_path_missing(&options.remote)),
             _ => {}
         }
+        let absolute = std::path::absolute(&**local).map_err(local_error(local))?;
+        let names = [
+            sandbox.id.as_bytes(),
+            options.remote.as_bytes(),
+            absolute.as_os_str().as_encoded_bytes(),
+        ];
+        let directory = ctx.settings()?.directory();
+        let index = directory.map(|directory| Index::open(directory, &names));
         let remote = RemoteDir::open(sandbox, &options.remote, !options.pull).await?;
         Ok(Self {
             ctx,
             options,
             remote,
-            equal_stamps: HashMap::new(),
+            index: index.unwrap_or_default(),
             warned: BTreeSet::new(),
             ignores: Ignores::default(),
         })
+    }
+
+    /// Stores what is known to be equal, for the next run. A failure only makes that run slower.
+    pub fn save_index(&mut self) {
+        if let Err(cause) = self.index.save() {
+            self.ctx.out.info(messages::sync_index_not_saved(cause));
+        }
     }
 
     fn warn_once(&mut self, warning: String) {
@@ -101,58 +129,76 @@ impl<'a> Syncer<'a> {
         }
     }
 
-    /// Lists the local directory. Also returns the ignored entries and the rules that were read.
-    fn read_local(&self) -> Result<(Tree, Vec<LeftOut>, Ignores)> {
-        let local = &self.options.local;
-        if self.options.pull && !local.exists() {
-            return Ok((
-                Tree {
-                    root: local.to_path_buf(),
+    /// Lists the local directory on another thread.
+    pub async fn read_local(&self) -> Result<LocalListing> {
+        let root = self.options.local.to_path_buf();
+        let may_be_missing = self.options.pull;
+        let out = self.ctx.out.clone();
+        let mut earlier = Ignores::default();
+        earlier.remember(&self.ignores);
+        let read = move || {
+            if may_be_missing && !root.exists() {
+                let tree = Tree {
+                    root,
                     ..Tree::default()
-                },
-                Vec::new(),
-                Ignores::default(),
-            ));
-        }
-        let mut ignores = Ignores::around(local)?;
-        ignores.remember(&self.ignores);
-        let (tree, left_out) = Tree::read_unless(self.ctx, local, &mut ignores)?;
-        Ok((tree, left_out, ignores))
+                };
+                return Ok((tree, Vec::new(), Ignores::default()));
+            }
+            let mut ignores = Ignores::around(&root)?;
+            ignores.remember(&earlier);
+            let (tree, left_out) = Tree::read_unless(&out, &root, &mut ignores)?;
+            Ok((tree, left_out, ignores))
+        };
+        let reading = tokio::task::spawn_blocking(read);
+        reading.await.map_err(error::system_failure)?
     }
 
-    /// Waits until the local directory differs from `tree`. The check is local, so a change to an
-    /// ignored file costs no request.
-    pub async fn await_change(&self, watcher: &mut watch::Watcher, tree: Tree) {
-        let stamps = |tree: &Tree| {
-            let stamp = |(path, entry): (PathBuf, Entry)| {
-                (path, (entry.kind != Kind::Directory).then_some(entry.stamp))
-            };
-            (
-                listing::of_tree(tree)
-                    .into_iter()
-                    .map(stamp)
-                    .collect::<Vec<_>>(),
-                tree.problems.missed.clone(),
-            )
-        };
-        let before = stamps(&tree);
-        loop {
-            watcher.changed(self.ctx, &tree).await;
-            if !self
-                .read_local()
-                .is_ok_and(|(now, ..)| stamps(&now) == before)
-            {
-                return;
+    /// Lists both directories. The local one decides which directories the remote listing skips. They
+    /// are nearly always those of the last time, so the remote listing starts at once with those.
+    async fn list_both(&mut self) -> Result<(LocalListing, RemoteListing)> {
+        let expected = self.index.unlisted().map(<[_]>::to_vec);
+        let early = expected.clone().map(|unlisted| self.list_remote(unlisted));
+        let mut early = Box::pin(maybe_done(OptionFuture::from(early)));
+        let (tree, left_out, mut ignores) = {
+            let mut local = std::pin::pin!(self.read_local());
+            tokio::select! {
+                local = &mut local => local?,
+                () = &mut early => local.await?,
             }
+        };
+        let usual = COMMON_LARGE_DIRECTORIES
+            .map(PathBuf::from)
+            .into_iter()
+            .filter(|path| ignores.matches(path, true));
+        let ignored_local = left_out
+            .iter()
+            .filter(|entry| entry.is_directory)
+            .map(|entry| entry.name.clone());
+        let unlisted: Vec<_> = usual.chain(ignored_local).take(MAX_UNLISTED).collect();
+        let mut remote = None;
+        if expected.as_ref() == Some(&unlisted) {
+            (&mut early).await;
+            remote = early.as_mut().take_output().flatten();
         }
+        drop(early);
+        let remote = match remote {
+            Some(listing) => listing?,
+            None => self.list_remote(unlisted.clone()).await?,
+        };
+        self.index.set_unlisted(unlisted);
+        Ok(((tree, left_out, ignores), remote))
     }
 
     /// Lists both sides, and decides what to do.
     pub async fn compare(&mut self) -> Result<Round> {
         let is_pull = self.options.pull;
-        let (tree, left_out, mut ignores) = self.read_local()?;
-        let mut local_entries = listing::of_tree(&tree);
-        let (mut remote_entries, unreadable) = self.list_remote(&left_out, &mut ignores).await?;
+        let listed_at = chrono::Utc::now().timestamp_nanos_opt().unwrap_or(0);
+        let ((tree, left_out, mut ignores), (listed, unreadable)) = self.list_both().await?;
+        let Sorted {
+            mut local_entries,
+            mut remote_entries,
+            mut unchanged,
+        } = self.set_aside_unchanged(&tree, listed_at, listed)?;
         let mut ignored_remote = listing::remove_ignored(&mut remote_entries, &mut ignores);
         let mut remote_ignores = ignores.for_other_side();
         if let Some(warning) = ignores
@@ -184,6 +230,17 @@ impl<'a> Syncer<'a> {
                 &mut local_entries,
                 &mut remote_ignores,
             )));
+            unchanged.retain(|(path, entry)| {
+                let is_ignored = path
+                    .parent()
+                    .is_some_and(|parent| ignored_remote.contains_key(parent))
+                    || remote_ignores.matches(path, false);
+                if is_ignored {
+                    ignored_remote.insert(path.clone(), entry.clone());
+                    kept.insert(path.clone(), false);
+                }
+                !is_ignored
+            });
             kept.extend(
                 left_out
                     .into_iter()
@@ -250,6 +307,7 @@ impl<'a> Syncer<'a> {
         };
         let mut plan = Plan::new(source, destination, &same, &kept, self.options.delete);
         plan.problems.extend([problems]);
+        plan.unchanged += unchanged.len();
         Ok(Round {
             tree,
             plan,
@@ -257,23 +315,44 @@ impl<'a> Syncer<'a> {
         })
     }
 
-    /// Lists the remote directory, without the contents of directories that are known to be
-    /// ignored. A destination that does not exist yet is listed as empty. Also returns the
-    /// directories that cannot be read, which are listed without their contents too.
-    async fn list_remote(
-        &self,
-        left_out: &[LeftOut],
-        ignores: &mut Ignores,
-    ) -> Result<(Listing, Vec<PathBuf>)> {
-        let usual = COMMON_LARGE_DIRECTORIES
-            .map(PathBuf::from)
-            .into_iter()
-            .filter(|path| ignores.matches(path, true));
-        let ignored_local = left_out
+    /// Takes the files that the index knows out of both listings. They are nearly all, and the steps
+    /// that follow are slow for a large listing. Ignore files stay, since those steps need them.
+    fn set_aside_unchanged(
+        &mut self,
+        tree: &Tree,
+        listed_at: i64,
+        mut listed: Vec<(PathBuf, Entry)>,
+    ) -> Result<Sorted> {
+        self.index.begin_round();
+        let by_name = tree
+            .entries
             .iter()
-            .filter(|entry| entry.is_directory)
-            .map(|entry| entry.name.clone());
-        let mut unlisted: Vec<_> = usual.chain(ignored_local).take(MAX_UNLISTED).collect();
+            .map(|(path, found)| (path.as_os_str(), found));
+        let mut local: HashMap<_, _> = by_name.collect();
+        let unchanged = listed.extract_if(.., |(path, remote)| {
+            let is_known = |found| {
+                self.index
+                    .confirms(path, &Entry::of(found, listed_at), remote)
+            };
+            remote.kind == Kind::File
+                && !is_ignore_file(path)
+                && local.get(path.as_os_str()).copied().is_some_and(is_known)
+                && local.remove(path.as_os_str()).is_some()
+        });
+        let unchanged = unchanged.collect();
+        let local = local.into_iter();
+        Ok(Sorted {
+            local_entries: local
+                .map(|(path, found)| (path.into(), Entry::of(found, listed_at)))
+                .collect(),
+            remote_entries: records::checked_listing(listed.into_iter())?,
+            unchanged,
+        })
+    }
+
+    /// Lists the remote directory, without the contents of the `unlisted` directories. A destination
+    /// that does not exist yet is listed as empty.
+    async fn list_remote(&self, mut unlisted: Vec<PathBuf>) -> Result<RemoteListing> {
         let failure = match self.remote.list(&unlisted).await {
             Ok(listing) => return Ok((listing, Vec::new())),
             Err(error) if error.code == Code::FileNotFound && !self.options.pull => {
@@ -315,7 +394,7 @@ impl<'a> Syncer<'a> {
     }
 
     /// Returns the paths that are the same on both sides. It hashes only the entries for which the
-    /// kind, size, execute bit and remembered stamps do not decide.
+    /// kind, size, execute bit and index do not decide.
     async fn find_equal(
         &mut self,
         local_entries: &Listing,
@@ -323,8 +402,6 @@ impl<'a> Syncer<'a> {
     ) -> Result<BTreeSet<PathBuf>> {
         let mut same = BTreeSet::new();
         let mut to_hash = Vec::new();
-        let stamps =
-            |path: &Path| [local_entries, remote_entries].map(|side| side[path].stamp.clone());
         for (path, local, remote) in local_entries
             .iter()
             .filter_map(|(path, local)| Some((path, local, remote_entries.get(path)?)))
@@ -335,11 +412,7 @@ impl<'a> Syncer<'a> {
                 kind if kind != remote.kind => {}
                 Kind::Directory => _ = same.insert(path.clone()),
                 Kind::File if local.size != remote.size || !same_execute_bit => {}
-                _ if !remote.stamp.is_empty()
-                    && self.equal_stamps.get(path) == Some(&stamps(path)) =>
-                {
-                    _ = same.insert(path.clone())
-                }
+                _ if self.index.confirms(path, local, remote) => _ = same.insert(path.clone()),
                 kind => to_hash.push((&**path, kind)),
             }
         }
@@ -358,7 +431,8 @@ impl<'a> Syncer<'a> {
             .zip(local.await.map_err(error::system_failure)?)
         {
             if local.is_some() && local.as_ref() == remote.get(path) {
-                self.equal_stamps.insert(path.into(), stamps(path));
+                self.index
+                    .add(path, &local_entries[path], &remote_entries[path]);
                 same.insert(path.into());
             }
         }
@@ -366,7 +440,7 @@ impl<'a> Syncer<'a> {
     }
 
     /// Copies and deletes as the plan says. Returns the counts, and the entries that had problems.
-    pub async fn apply(&self, round: &Round) -> Result<(Synced, Problems)> {
+    pub async fn apply(&mut self, round: &Round) -> Result<(Synced, Problems)> {
         let plan = &round.plan;
         let mut problems = plan.problems.clone();
         if plan.deletes_first {
@@ -400,16 +474,17 @@ impl<'a> Syncer<'a> {
     }
 
     /// Uploads the entries that the plan copies.
-    async fn push(&self, Round { tree, plan, .. }: &Round) -> Result<Problems> {
+    async fn push(&mut self, Round { tree, plan, .. }: &Round) -> Result<Problems> {
         let RemoteDir { sandbox, root, .. } = &self.remote;
         if plan.copy.is_empty() {
             return sandbox.make_dir(root).await.map(|_| Problems::default());
         }
-        let needed = with_parents(plan.copy.keys());
+        let needed = plan.copy.keys().flat_map(|path| path.ancestors());
+        let needed: HashSet<_> = needed.map(Path::as_os_str).collect();
         let entries: Vec<_> = tree
             .entries
             .iter()
-            .filter(|(path, _)| needed.contains(&**path))
+            .filter(|(path, _)| needed.contains(path.as_os_str()))
             .cloned()
             .collect();
         let changed = Tree {
@@ -417,7 +492,16 @@ impl<'a> Syncer<'a> {
             entries: entries.into(),
             ..Tree::default()
         };
-        transfer::send_tree(self.ctx, sandbox, &changed, root, Times::OfArrival).await
+        let sent = transfer::send_tree(self.ctx, sandbox, &changed, root, Times::OfArrival).await?;
+        // A file that has changed since it was listed has another stamp now, so its note never matches.
+        for (path, remote) in records::parse(&sent.listing).flatten() {
+            if let Some(local) = plan.copy.get(path)
+                && (local.kind, local.size, local.mode) == (Kind::File, remote.size, remote.mode)
+            {
+                self.index.add(path, local, &remote);
+            }
+        }
+        Ok(sent.problems)
     }
 
     /// Downloads the entries that the plan copies.

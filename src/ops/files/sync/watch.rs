@@ -22,8 +22,18 @@ use crate::{
 };
 
 /// How long to wait after an event, because an editor saves a file in several steps.
-const DEBOUNCE: Duration = Duration::from_millis(40);
+pub const DEBOUNCE: Duration = Duration::from_millis(40);
 pub const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// With more changed paths than this, listing the tree is the quicker way to deal with them.
+const MAX_PATHS: usize = 8;
+
+/// What has happened since it was last taken.
+#[derive(Default)]
+struct Changes {
+    paths: BTreeSet<PathBuf>,
+    /// More may have changed than `paths` says.
+    is_incomplete: bool,
+}
 
 /// Watches each directory of a tree separately. A recursive watch would include the ignored
 /// directories, which may be very many.
@@ -33,6 +43,7 @@ pub struct Watcher {
     watched: Arc<Mutex<BTreeSet<PathBuf>>>,
     /// Which directory the root was when the watches were added.
     root: Option<Identity>,
+    changes: Arc<Mutex<Changes>>,
     changed: Arc<Notify>,
 }
 
@@ -40,6 +51,8 @@ impl Watcher {
     pub fn new() -> Self {
         let watched = Arc::<Mutex<BTreeSet<PathBuf>>>::default();
         let changed = Arc::new(Notify::new());
+        let changes = Arc::<Mutex<Changes>>::default();
+        let handler_changes = changes.clone();
         let handler_watched = watched.clone();
         let handler_changed = changed.clone();
         let on_event = move |event: notify::Result<notify::Event>| {
@@ -57,12 +70,20 @@ impl Watcher {
                 }
                 _ => {}
             }
+            let paths = event.ok().filter(|event| !event.need_rescan());
+            let paths = paths.map(|event| event.paths).unwrap_or_default();
+            let mut changes = locked(&handler_changes);
+            changes.is_incomplete |= paths.is_empty() || changes.paths.len() > MAX_PATHS;
+            if !changes.is_incomplete {
+                changes.paths.extend(paths);
+            }
             handler_changed.notify_one();
         };
         Self {
             native: notify::recommended_watcher(on_event).ok(),
             watched,
             root: None,
+            changes,
             changed,
         }
     }
@@ -91,20 +112,34 @@ impl Watcher {
             ctx.out.warn(messages::watch_by_polling(cause));
             self.native = None;
         }
-        if self.native.is_none() {
-            return tokio::time::sleep(POLL_INTERVAL).await;
-        }
-        // Also poll the root's identity. No watch fires when a directory above the root is
-        // replaced, or when a symlink in its path changes.
-        while tokio::time::timeout(POLL_INTERVAL, self.changed.notified())
-            .await
-            .is_err()
-        {
-            if Identity::of(&tree.root) != identity {
-                break;
+        while !self.has_changes() {
+            let is_quiet = tokio::time::timeout(POLL_INTERVAL, self.changed.notified())
+                .await
+                .is_err();
+            // Also poll the root's identity. No watch fires when a directory above the root is
+            // replaced, or when a symlink in its path changes.
+            if is_quiet && (self.native.is_none() || Identity::of(&tree.root) != identity) {
+                locked(&self.changes).is_incomplete = true;
             }
         }
-        tokio::time::sleep(DEBOUNCE).await;
+    }
+
+    fn has_changes(&self) -> bool {
+        let changes = locked(&self.changes);
+        changes.is_incomplete || !changes.paths.is_empty()
+    }
+
+    /// Forgets the changes so far. Returns their paths from the root, or `None` if only a listing
+    /// can tell what they were.
+    pub fn take_paths(&self) -> Option<Vec<PathBuf>> {
+        let changes = std::mem::take(&mut *locked(&self.changes));
+        let root = &self
+            .root
+            .as_ref()
+            .filter(|_| !changes.is_incomplete)?
+            .real_path;
+        let relative = |path: &PathBuf| Some(path.strip_prefix(root).ok()?.to_owned());
+        changes.paths.iter().map(relative).collect()
     }
 
     /// Watches `directory` unless it is watched already. One that has vanished is not an error.
@@ -116,7 +151,7 @@ impl Watcher {
             return Ok(());
         }
         // Report a change, because the directory may have changed between its listing and now.
-        self.changed.notify_one();
+        locked(&self.changes).is_incomplete = true;
         native
             .watch(&directory, RecursiveMode::NonRecursive)
             .or_else(|cause| {

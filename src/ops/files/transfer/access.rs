@@ -19,6 +19,7 @@ const REPORT_MARK: &[u8] = b"\0abx-report ";
 /// A directory in a sandbox, and the user that scripts run as there.
 pub struct Access {
     pub has_tar: bool,
+    pub has_gzip: bool,
     sandbox: Sandbox,
     directory: RemotePath,
     /// The user's `UID:GID` and home directory.
@@ -42,7 +43,7 @@ impl Access {
         Self::probe(sandbox, directory, "-w").await
     }
 
-    /// Finds out who the user is, whether `tar` exists, and whether the directory passes `test`
+    /// Finds out who the user is, whether `tar` and `gzip` exist, and whether the directory passes `test`
     /// (`-r` or `-w`). If it does not, scripts run as root from the start.
     async fn probe(sandbox: &Sandbox, directory: &RemotePath, test: &str) -> Result<Self> {
         let output = Script::posix(PROBE, &[&directory.for_script(), test])
@@ -54,6 +55,7 @@ impl Access {
             .find_map(|line| line.strip_prefix("user ")?.split_once(' '));
         Ok(Self {
             has_tar: output.starts_with("tar"),
+            has_gzip: output.lines().any(|line| line == "gzip"),
             sandbox: sandbox.clone(),
             directory: directory.clone(),
             user: user.map(|(ids, home)| (ids.into(), home.into())),

@@ -7,7 +7,6 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     ffi::OsStr,
-    ops::Bound,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -41,8 +40,8 @@ pub struct Ignores {
     /// path from its directory to the tree's root.
     above_tree: Vec<(PathBuf, Rules)>,
     ignores_case: bool,
-    /// The files that git tracks.
-    tracked: Arc<BTreeSet<PathBuf>>,
+    /// The files that git tracks, each as from [`git_path`]. Bytes compare much faster than paths.
+    tracked: Arc<BTreeSet<Vec<u8>>>,
     /// Ignored directories that are entered only for the tracked files in them.
     only_tracked: HashSet<PathBuf>,
     /// The warning to give if git could not say what it tracks.
@@ -53,6 +52,16 @@ impl Ignores {
     /// Reads the rules and tracked files of the repository that encloses `root`, if any. The ignore
     /// files within the tree are added later, by [`Ignores::read_directory`].
     pub fn around(root: &Path) -> Result<Self> {
+        Self::read_around(root, true)
+    }
+
+    /// Like [`Ignores::around`], but quicker, since it takes no file for tracked. It may leave out
+    /// more than that would, and never less.
+    pub fn rules_around(root: &Path) -> Result<Self> {
+        Self::read_around(root, false)
+    }
+
+    fn read_around(root: &Path, reads_tracked: bool) -> Result<Self> {
         let root = root.canonicalize().map_err(super::local_error(root))?;
         let mut ignores = Self::default();
         let path_to_root =
@@ -80,7 +89,9 @@ impl Ignores {
                 };
                 ignores.above_tree.push((path_to_root(top), rules));
             }
-            ignores.add_tracked(&repository, &path_to_root(top), Path::new(""));
+            if reads_tracked {
+                ignores.add_tracked(&repository, &path_to_root(top), Path::new(""));
+            }
             break;
         }
         Ok(ignores)
@@ -196,24 +207,26 @@ impl Ignores {
     /// Whether git tracks `path`. A directory counts if it is a submodule or has a tracked file
     /// below it.
     fn is_tracked(&self, path: &Path, is_directory: bool) -> bool {
-        let next = self
-            .tracked
-            .range::<Path, _>((Bound::Included(path), Bound::Unbounded))
-            .next();
-        next.is_some_and(|next| {
-            if is_directory {
-                next.starts_with(path)
-            } else {
-                next == path
-            }
-        })
+        let mut name = git_path(path);
+        if self.tracked.contains(&name) {
+            return true;
+        }
+        name.push(b'/');
+        let next = self.tracked.range::<Vec<u8>, _>(&name..).next();
+        is_directory && next.is_some_and(|next| next.starts_with(&name))
     }
 
     /// Adds the files that `repository` tracks under `below`, which is at `place` in the tree.
     fn add_tracked(&mut self, repository: &Repository, below: &Path, place: &Path) {
         match repository.tracked_files(below) {
             Ok(names) => {
-                Arc::make_mut(&mut self.tracked).extend(names.iter().map(|name| place.join(name)))
+                let paths = names.iter().map(|name| git_path(&place.join(name)));
+                let tracked = Arc::make_mut(&mut self.tracked);
+                match tracked.is_empty() {
+                    // Building the set in one go is several times quicker.
+                    true => *tracked = paths.collect(),
+                    false => tracked.extend(paths),
+                }
             }
             Err(cause) => self.git_failure = Some(messages::tracked_files_unknown(cause)),
         }
@@ -280,6 +293,16 @@ impl Ignores {
                 .into(),
         ))
     }
+}
+
+/// Returns a relative path as git writes it, with `/` between its parts.
+fn git_path(path: &Path) -> Vec<u8> {
+    let bytes = path.as_os_str().as_encoded_bytes().iter();
+    let with_slash = |byte: &u8| match std::path::is_separator(char::from(*byte)) {
+        true => b'/',
+        false => *byte,
+    };
+    bytes.map(with_slash).collect()
 }
 
 pub fn is_ignore_file(path: &Path) -> bool {

@@ -47,6 +47,23 @@ const STDOUT: &str = "/dev/stdout";
 const CHUNK_SIZE: usize = 256 << 10;
 /// The time limit for clean-up in the sandbox. It is short, since the network may be what failed.
 const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(3);
+/// The script that lists a directory of the sandbox, for `sync`.
+pub(crate) const LIST: &str = include_str!("scripts/list.sh");
+
+/// The outcome of an upload of a directory.
+pub(crate) struct Sent {
+    /// What could not be sent, including what could not be listed.
+    pub problems: Problems,
+    /// What [`LIST`] printed of the files as they arrived. It may be empty or cut short.
+    pub listing: Vec<u8>,
+}
+
+impl From<Problems> for Sent {
+    fn from(problems: Problems) -> Self {
+        let listing = Vec::new();
+        Self { problems, listing }
+    }
+}
 
 /// The modification time that a copied file gets.
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +90,7 @@ pub async fn upload(
             return send_file(ctx, &sandbox, local, remote).await;
         }
         let tree = Tree::read(ctx, local)?;
-        let problems = send_tree(ctx, &sandbox, &tree, remote, Times::Kept).await?;
+        let Sent { problems, .. } = send_tree(ctx, &sandbox, &tree, remote, Times::Kept).await?;
         problems.report(&ctx.out)?;
         Ok(Transfer {
             destination: remote.to_string(),
@@ -99,18 +116,17 @@ pub(crate) fn local_metadata(local: &LocalPath) -> Result<std::fs::Metadata> {
     })
 }
 
-/// Uploads the entries of `tree` into the directory `remote`. Returns what could not be sent,
-/// including what `tree` could not list.
+/// Uploads the entries of `tree` into the directory `remote`.
 pub(crate) async fn send_tree(
     ctx: &Context,
     sandbox: &Sandbox,
     tree: &Tree,
     remote: &RemotePath,
     times: Times,
-) -> Result<Problems> {
+) -> Result<Sent> {
     let scratch = remote.join(&temporary_name()?);
     let progress = ctx.out.progress(messages::uploading());
-    let mut problems = if !sandbox.capabilities.file_scripts {
+    let mut sent = if !sandbox.capabilities.file_scripts {
         run_with_cleanup(
             sandbox,
             remote,
@@ -118,12 +134,13 @@ pub(crate) async fn send_tree(
             plain::send(ctx, sandbox, tree, remote, progress),
         )
         .await?
+        .into()
     } else {
         let work = tree_up::send(sandbox, tree, remote, &scratch, times, progress);
         run_with_cleanup(sandbox, remote, Some(&scratch), work).await?
     };
-    problems.extend([tree.problems.clone()]);
-    Ok(problems)
+    sent.problems.extend([tree.problems.clone()]);
+    Ok(sent)
 }
 
 /// Uploads one file or stream. If `remote` is a directory or ends in `/`, the file goes inside it.
@@ -274,7 +291,7 @@ fn standard_stream(path: &LocalPath, stream: &str) -> LocalPath {
 }
 
 /// Runs `work`, and removes `scratch` from the sandbox after a failure or a signal.
-async fn run_with_cleanup<T>(
+pub(crate) async fn run_with_cleanup<T>(
     sandbox: &Sandbox,
     remote: &RemotePath,
     scratch: Option<&RemotePath>,
@@ -319,7 +336,7 @@ async fn remove_scratch(sandbox: &Sandbox, scratch: &str) {
     .await;
 }
 
-fn temporary_name() -> Result<String> {
+pub(crate) fn temporary_name() -> Result<String> {
     Ok(format!("{PARTIAL_PREFIX}{}", random_hex::<8>()?))
 }
 

@@ -17,15 +17,18 @@ use super::{
 use crate::{
     base::{Result, is_absent, messages},
     context::Context,
+    ui::Out,
 };
 
-/// The parts of `Metadata` that a transfer needs. It is a fifth of the size, which matters because
+/// The parts of `Metadata` that a transfer needs. It is a quarter of the size, which matters because
 /// a tree keeps one for each file.
 #[derive(Clone, Copy)]
 pub struct Stat {
     pub kind: FileType,
     pub mode: u32,
     pub size: u64,
+    /// Zero on Windows.
+    pub inode: u64,
     /// The ctime in nanoseconds (on Windows, the mtime), which differs whenever the content may.
     pub changed: i64,
 }
@@ -33,19 +36,18 @@ pub struct Stat {
 impl From<&Metadata> for Stat {
     fn from(found: &Metadata) -> Self {
         #[cfg(unix)]
-        let changed = {
+        let (inode, changed) = {
             use std::os::unix::fs::MetadataExt;
-            found
-                .ctime()
-                .wrapping_mul(1_000_000_000)
-                .wrapping_add(found.ctime_nsec())
+            let seconds = found.ctime().wrapping_mul(1_000_000_000);
+            (found.ino(), seconds.wrapping_add(found.ctime_nsec()))
         };
         #[cfg(not(unix))]
-        let changed = modified_since_epoch(found).as_nanos() as i64;
+        let (inode, changed) = (0, modified_since_epoch(found).as_nanos() as i64);
         Self {
             kind: found.file_type(),
             mode: mode_of(found),
             size: found.len(),
+            inode,
             changed,
         }
     }
@@ -95,13 +97,13 @@ impl Tree {
     /// Lists what `ignores` does not match under `root`, and also returns what it left out. It adds
     /// the ignore files that it finds to `ignores`.
     pub fn read_unless(
-        ctx: &Context,
+        out: &Out,
         root: &Path,
         ignores: &mut Ignores,
     ) -> Result<(Self, Vec<LeftOut>)> {
         ignores.read_directory(root, Path::new(""))?;
         Self::walk(root, Some(ignores), |path| {
-            ctx.out.info(messages::special_file_skipped(path.display()))
+            out.info(messages::special_file_skipped(path.display()))
         })
     }
 

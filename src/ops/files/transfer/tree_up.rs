@@ -5,12 +5,14 @@
 use std::{
     path::Path,
     sync::{Arc, Mutex},
+    time::{Duration, Instant},
 };
 
+use flate2::{Compression, write::GzEncoder};
 use futures::{StreamExt, TryStreamExt};
 
 use super::{
-    PARALLEL_FILES, Times, access::Access, archive, file, local_error, mode_of, pack,
+    LIST, PARALLEL_FILES, Sent, Times, access::Access, archive, file, local_error, mode_of, pack,
     problems::Problems, tree::Tree,
 };
 use crate::{
@@ -25,6 +27,11 @@ const PARTLY_INSTALLED: u8 = 3;
 /// The exit status of [`INSTALL`] when the user may not write somewhere. It has then changed
 /// nothing.
 const NEEDS_ROOT: u8 = 4;
+/// A sandbox that answers sooner than this is on this machine or in the same data centre, where
+/// compressing an archive takes longer than sending it.
+const NEARBY_ROUND_TRIP: Duration = Duration::from_millis(10);
+/// Higher levels gain about one percent, and are too slow to keep even a slow link busy.
+const GZIP_LEVEL: u32 = 7;
 
 /// Uploads `tree` into `remote`. `scratch` is an unused path directly inside `remote`.
 pub async fn send(
@@ -34,10 +41,12 @@ pub async fn send(
     scratch: &RemotePath,
     times: Times,
     progress: Progress,
-) -> Result<Problems> {
+) -> Result<Sent> {
     // Let envd, the sandbox's daemon, make the directory. It makes missing parents even where the
     // user could not, and refuses if a file is in the way.
+    let began = Instant::now();
     let is_new = sandbox.make_dir(remote).await?;
+    let is_far = began.elapsed() > NEARBY_ROUND_TRIP && sandbox.transport().gateway().is_none();
     let mode = tree
         .root
         .metadata()
@@ -45,8 +54,9 @@ pub async fn send(
         .filter(|_| is_new)
         .map(|root| format!("{:o}", mode_of(&root) | 0o700));
     let access = Access::to_write(sandbox, remote).await?;
+    let compresses = is_far && access.has_gzip;
     let (commands, mut problems) = match access.has_tar {
-        true => send_archive(sandbox, tree, scratch, times, &progress).await?,
+        true => send_archive(sandbox, tree, scratch, times, compresses, &progress).await?,
         false => send_files(sandbox, tree, scratch, &progress).await?,
     };
     if !commands.is_empty() || !access.has_tar {
@@ -56,22 +66,24 @@ pub async fn send(
     }
     let scratch_name = scratch.file_name().unwrap_or_default();
     let on_arrival = if times == Times::OfArrival { "yes" } else { "" };
+    let script = format!("list() {{\n{LIST}\n}}\n{INSTALL}");
     loop {
         let args = [
             scratch_name,
             access.owner(),
             mode.as_deref().unwrap_or_default(),
             on_arrival,
+            if compresses { "z" } else { "" },
         ]
         .map(String::from);
-        let (_, report) = access.run_once(INSTALL, &args).await?;
+        let (listing, report) = access.run_once(&script, &args).await?;
         if report.status == PARTLY_INSTALLED && !report.stderr_lines.is_empty() {
             problems.failures.extend(report.lines());
-            return Ok(problems);
+            return Ok(problems.into());
         }
         if !(report.status == NEEDS_ROOT && access.switch_to_root(&report)) {
             problems.warnings.extend(report.lines());
-            return report.check().map(|()| problems);
+            return report.check().map(|()| Sent { problems, listing });
         }
     }
 }
@@ -83,6 +95,7 @@ async fn send_archive(
     tree: &Tree,
     scratch: &RemotePath,
     times: Times,
+    compresses: bool,
     progress: &Progress,
 ) -> Result<(Vec<u8>, Problems)> {
     let last_written = Arc::new(Mutex::new(archive::ArchiveReport::default()));
@@ -91,9 +104,14 @@ async fn send_archive(
         let progress = progress.clone();
         let last_written = last_written.clone();
         move |pipe: &mut pack::Pipe| {
-            let written =
-                archive::write(&tree, times, pipe, &progress).map_err(local_error(&tree.root))?;
-            *locked(&last_written) = written;
+            let written = if compresses {
+                let mut gzip = GzEncoder::new(pipe, Compression::new(GZIP_LEVEL));
+                archive::write(&tree, times, &mut gzip, &progress)
+                    .and_then(|written| gzip.finish().map(|_| written))
+            } else {
+                archive::write(&tree, times, pipe, &progress)
+            };
+            *locked(&last_written) = written.map_err(local_error(&tree.root))?;
             Ok(())
         }
     };

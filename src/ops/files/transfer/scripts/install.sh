@@ -1,7 +1,9 @@
 # shellcheck shell=sh disable=SC2016
 # Builds an uploaded tree in the scratch directory named $1, and merges it into the current directory.
 # $2 is the owner to give it to, $3 the mode of a destination that is new, and $4 is set if files get
-# the time of their arrival. Each of those may be empty.
+# the time of their arrival. $5 is z if the archive is compressed. Each of those may be empty.
+# With $4, a tree that replaces nothing is listed before it is moved into place, so that `sync` need not
+# hash it the next time.
 # The status is 3 if only some entries failed, and 4 if root must run this again. After any failure but
 # 3, nothing has been changed.
 set -e
@@ -13,7 +15,7 @@ trap 'rm -rf "$scratch"' EXIT
 # The tree is already there when root takes over from the user.
 if [ ! -d "$scratch/tree" ]; then
   mkdir "$scratch/tree"
-  [ ! -e "$scratch/archive" ] || TAR_OPTIONS=--warning=no-timestamp tar -xpf "$scratch/archive" -C "$scratch/tree"
+  [ ! -e "$scratch/archive" ] || TAR_OPTIONS=--warning=no-timestamp tar -x"$5"pf "$scratch/archive" -C "$scratch/tree"
   # shellcheck source=/dev/null
   [ ! -e "$scratch/assemble" ] || (cd "$scratch/tree" && . ../assemble)
 fi
@@ -57,4 +59,5 @@ if [ "$overlaps" ]; then
   [ -z "$owner" ] || [ ! -e ../new ] || xargs -0 chown -h "$owner" <../new || status=3
   exit "$status"
 fi
+[ -z "$4" ] || list 2>/dev/null | head -c 32000000 2>/dev/null || true
 find . -mindepth 1 -maxdepth 1 -exec sh -c 'mv "$@" "$0"' "$destination" {} + || exit 3
