@@ -10,6 +10,8 @@
 #   trusted_envd_version      the latest envd whose calls it is known to serve, whatever version it reports
 #   lacks_build_steps         its build routes take a finished image, and no Dockerfile steps
 #   lacks_template_commands   commands of the feature templates.build that it cannot serve
+#   lacks_commands            commands whose routes its documents do not offer; they fail before any request
+#   lacks_fields              fields of a request that it would ignore; `abx serve` refuses them
 #   scaffold                  the image that `template scaffold` starts from
 #   publisher                 where `deploy` puts an image: `image-store`, or `alibaba` with its management API:
 #                             the product in the API's host, its version, the default generation of a template,
@@ -39,6 +41,15 @@ providers:
     request_limit_mb: 32
     trusted_envd_version: 0.5.2
     lacks_build_steps: true
+    lacks_commands: [
+      sandbox reboot, sandbox refresh, sandbox retention, sandbox search-logs, sandbox stop, sandbox usage,
+      secret delete, secret info, secret list, secret set, team metrics, team peak,
+    ]
+    lacks_fields: [
+      autoPauseMemory, cpuCount, iam, mcp, memory, memoryMB, pausedRetentionSeconds, requireHealthyGuest,
+      network.dnsServers, network.egressProxy, network.exposeLocalhostPorts, network.httpsPorts, network.maskRequestHost,
+      network.rules,
+    ]
     publisher:
       alibaba: {product: fcsandbox, version: '2026-05-09', generation: 1, sends_empty_steps: true}
     code_template: code-interpreter-v1

@@ -8,6 +8,8 @@ mod compiler;
 mod generated;
 mod layers;
 mod manual;
+#[cfg(target_os = "linux")]
+mod operations;
 mod properties;
 
 use std::path::Path;

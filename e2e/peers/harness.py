@@ -15,14 +15,16 @@ from urllib.parse import urlsplit
 from e2b import AsyncSandbox, Sandbox
 
 # Left to their defaults, the SDKs would talk to E2B's own service.
+# Under `network/run`, names under abx.test lead to loopback.
+HAS_TEST_DOMAIN = os.environ.get("E2B_DOMAIN", "").split(":")[0] == "abx.test"
 for variable in ("E2B_API_URL", "E2B_SANDBOX_URL"):
-    if urlsplit(os.environ.get(variable, "")).hostname != "127.0.0.1":
+    if urlsplit(os.environ.get(variable, "")).hostname != (None if HAS_TEST_DOMAIN else "127.0.0.1"):
         sys.exit(f"{variable} must be on 127.0.0.1; use the variables that `abx serve` prints")
 
 # Print the stack of a check that hangs.
 faulthandler.dump_traceback_later(60)
 
-SANDBOX_URL = os.environ["E2B_SANDBOX_URL"]
+SANDBOX_URL = os.environ.get("E2B_SANDBOX_URL", "")
 ENVS = {"WIDE": "sandbox", "SHADOWED": "sandbox"}
 BINARY = bytes(range(256)) * 1024
 ODD = "a b&c=d+e%20/é?#,"

@@ -13,8 +13,7 @@ from e2b.exceptions import VolumeException, VolumeNotFoundException, VolumePathN
 
 from harness import BINARY, ODD, check, equal, eventually, http, raises, run
 
-# Without this variable the SDK would send a volume's files to E2B's own service.
-URL = os.environ["E2B_VOLUME_API_URL"] = os.environ["E2B_API_URL"]
+URL = os.environ["E2B_VOLUME_API_URL"]
 
 
 def new_volume(undo: ExitStack) -> Volume:

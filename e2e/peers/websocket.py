@@ -1,6 +1,6 @@
 """With no arguments, a WebSocket server that echoes in upper case. With a gateway's URL and a sandbox id, its client.
 
-With a port it is a server on that one, and with a ws:// URL a plain client.
+With a port it is a server on that one, and with a ws:// or wss:// URL a plain client.
 """
 
 import socket
@@ -33,7 +33,7 @@ def talk(gateway: str, sandbox: str) -> None:
 match sys.argv[1:]:
     case [gateway, sandbox]:
         talk(gateway, sandbox)
-    case [url] if url.startswith("ws://"):
+    case [url] if url.startswith(("ws://", "wss://")):
         with connect(url, proxy=None) as plain:
             plain.send("forwarded")
             print(plain.recv(timeout=10))

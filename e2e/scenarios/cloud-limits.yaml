@@ -127,8 +127,6 @@ scenarios:
         faults: [{request: /connect, do: {reply: {status: 201, body: {sandboxID: stuck}}}}]
         json: {status: success, ...: 0}
         requests: {has: ['POST /v2/sandboxes/stuck/connect {"memory":false,"timeout":300}']}
-      - {run: abx create -d, creates: S}
-      - {run: abx -q sandbox pause $S; abx sandbox reboot $S, status: 1, stderr: {has: [E8004, 'memory: false']}}
       - run: abx template list --format json
         faults:
           - {request: GET /templates, do: {reply: {status: 400, body: {message: too many templates}}}}

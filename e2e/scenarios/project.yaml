@@ -106,9 +106,9 @@ scenarios:
     needs: [/usr/bin/python3]
     steps:
       # These two are the sandbox's way out. They listen on IPv6 too where the kernel has it.
-      - {run: "abx --json sandbox system ports $S | grep -o 'LISTEN 127[0-9.:]*'", stdout: "LISTEN 127.0.0.1:49981\nLISTEN 127.0.0.1:49982\n"}
+      - {run: "abx --json sandbox system ports $S | grep -o 'LISTEN 127[0-9.:]*'", stdout: "LISTEN 127.0.0.1:49981\nLISTEN 127.0.0.1:49982\nLISTEN 127.0.0.1:49983\n"}
       - {run: abx exec -b $S python3 -m http.server 8000 --bind 127.0.0.1 2>/dev/null}
-      - {run: "abx sandbox system ports $S | grep -v ::1", within: 20, stdout: "LISTEN 127.0.0.1:8000\nLISTEN 127.0.0.1:49981\nLISTEN 127.0.0.1:49982\n"}
+      - {run: "abx sandbox system ports $S | grep -v ::1", within: 20, stdout: "LISTEN 127.0.0.1:8000\nLISTEN 127.0.0.1:49981\nLISTEN 127.0.0.1:49982\nLISTEN 127.0.0.1:49983\n"}
       - {run: abx sandbox command list $S --server-port 8000, status: 1, stderr: {has: [No SandboxServer reachable]}}
   - id: system-ports-of-both-families
     on: [offline]

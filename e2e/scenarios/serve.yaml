@@ -9,7 +9,7 @@ scenarios:
     env: {SERVE: *start}
     steps:
       - run: eval "$SERVE"; cat exports; . ./exports; abx --provider e2b-api once echo through
-        stdout: {like: '^export E2B_API_KEY=e2b_[0-9a-f]{40} E2B_API_URL=http://127.0.0.1:\d+ E2B_SANDBOX_URL=http://127.0.0.1:\d+\nthrough\n$'}
+        stdout: {like: '^export E2B_API_KEY=e2b_[0-9a-f]{40} E2B_API_URL=http://127.0.0.1:\d+ E2B_SANDBOX_URL=http://127.0.0.1:\d+ E2B_VOLUME_API_URL=http://127.0.0.1:\d+\nthrough\n$'}
       - run: rm exports; eval "$SERVE --api-key chosen"; . ./exports; echo $E2B_API_KEY; E2B_API_KEY=other abx --provider e2b-api --json list | grep code; abx serve --port ${E2B_API_URL##*:}
         status: 1
         stdout: "chosen\n  \"code\": \"E1001\",\n"
@@ -50,9 +50,6 @@ scenarios:
           GET /templates/base/files/1
           PATCH /templates/base
           GET /v2/templates/base
-          GET /sandboxes/metrics
-          GET /v2/sandboxes/$S/logs
-          POST /sandboxes/$S/refreshes
           END
           abx sandbox snapshot list | grep -c 'tags\|team/name\|aliases/x'
         stdout: "4\n"

@@ -87,6 +87,6 @@ scenarios:
     needs: [peers]
     env: {SERVE: *serve}
     steps:
-      - run: eval "$SERVE"; trap 'kill $server' EXIT; E2B_VOLUME_API_URL=$E2B_API_URL node $E2E/peers/sdk_volumes.mjs
+      - run: eval "$SERVE"; trap 'kill $server' EXIT; node $E2E/peers/sdk_volumes.mjs
         stdout: "ok\n"
   - {<<: *javascript, id: content-is-passed-on-to-a-service, on: [served], env: {SERVE: *serve, ABX_PROVIDER: e2b-api}}

@@ -27,6 +27,16 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Sandbox'}}}
 
   /v2/sandboxes:
+    post:
+      operationId: create_sandbox_v2
+      summary: The form of create that takes a retention. Alibaba lacks this route
+      x-origin: E2B's Python SDK 2.68.0
+      x-timeout-factor: 4
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewSandbox'}}}
+      responses:
+        '201': *access
     get:
       operationId: list_sandboxes
       summary: One page of sandboxes; the X-Next-Token header names the next
@@ -82,14 +92,14 @@ paths:
   /v2/sandboxes/{sandboxID}/connect:
     post:
       operationId: reboot_sandbox
-      summary: "With `memory: false`, start a paused sandbox from its disk alone"
+      summary: "Connect, with a say in how a paused sandbox resumes. With `memory: false` it starts from its disk alone"
       x-origin: E2B's Python SDK 2.68.0, `on_resume="reboot"`
       x-repeatable: true
       x-timeout-factor: 4
       parameters: [*sandboxID]
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: '#/components/schemas/RebootRequest'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/ConnectRequest'}}}
       responses:
         '200': *access
         '201': *access
@@ -101,6 +111,31 @@ paths:
       x-repeatable: true
       parameters: [*sandboxID]
       requestBody: *lifetime
+      responses:
+        '204': *done
+
+  /sandboxes/{sandboxID}/refreshes:
+    post:
+      operationId: refresh_sandbox
+      summary: Move a running sandbox's deadline later, but never earlier
+      x-repeatable: true
+      parameters: [*sandboxID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/RefreshRequest'}}}
+      responses:
+        '204': *done
+
+  /sandboxes/{sandboxID}/paused-retention:
+    put:
+      operationId: set_paused_retention
+      summary: Set how long a sandbox may stay paused before it is deleted
+      x-origin: E2B's Python SDK 2.68.0
+      x-repeatable: true
+      parameters: [*sandboxID]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Retention'}}}
       responses:
         '204': *done
 
@@ -147,6 +182,65 @@ paths:
           description: The lines
           content: {application/json: {schema: {$ref: '#/components/schemas/Logs'}}}
 
+  /v2/sandboxes/{sandboxID}/logs:
+    get:
+      operationId: search_sandbox_logs
+      summary: The log entries that match
+      x-repeatable: true
+      parameters:
+        - *sandboxID
+        - {name: search, in: query, schema: {type: string}, description: Text that the message must have}
+        - {name: level, in: query, schema: {type: string}, description: The least level}
+        - {name: direction, in: query, schema: {type: string}, description: 'forward or backward, in time'}
+        - *limit
+      responses:
+        '200':
+          description: The entries
+          content: {application/json: {schema: {$ref: '#/components/schemas/SandboxLogEntries'}}}
+
+  /sandboxes/metrics:
+    get:
+      operationId: get_latest_metrics
+      summary: The latest sample of each of several running sandboxes
+      x-repeatable: true
+      parameters:
+        - {name: sandbox_ids, in: query, required: true, schema: {type: string}, description: Up to 100 ids joined by commas}
+      responses:
+        '200':
+          description: The samples
+          content: {application/json: {schema: {$ref: '#/components/schemas/LatestMetrics'}}}
+
+  /teams/{teamID}/metrics:
+    get:
+      operationId: get_team_metrics
+      summary: How many sandboxes a team ran and started, over time
+      x-repeatable: true
+      parameters:
+        - &teamID {name: teamID, in: path, required: true, schema: {type: string}}
+        - &periodStart {name: start, in: query, schema: {type: integer, format: int64}, description: Unix seconds}
+        - &periodEnd {name: end, in: query, schema: {type: integer, format: int64}, description: Unix seconds}
+      responses:
+        '200':
+          description: The samples
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/TeamMetric'}}
+
+  /teams/{teamID}/metrics/max:
+    get:
+      operationId: get_team_peak
+      summary: The highest value of one of a team's metrics
+      x-repeatable: true
+      parameters:
+        - *teamID
+        - {name: metric, in: query, required: true, schema: {type: string}}
+        - *periodStart
+        - *periodEnd
+      responses:
+        '200':
+          description: The value and its time
+          content: {application/json: {schema: {$ref: '#/components/schemas/TeamPeak'}}}
+
   /sandboxes/{sandboxID}/network:
     put:
       operationId: update_network
@@ -155,7 +249,7 @@ paths:
       parameters: [*sandboxID]
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: '#/components/schemas/Network'}}}
+        content: {application/json: {schema: {$ref: '#/components/schemas/NetworkUpdate'}}}
       responses:
         '204': *done
 
@@ -429,18 +523,23 @@ components:
         timeout: &count {type: integer, format: int64}
         secure: &switch {type: boolean}
         allow_internet_access: *switch
+        cpuCount: &newerCount {<<: *count, x-origin: E2B's Python SDK 2.68.0}
+        memoryMB: *newerCount
         autoPause: *switch
+        autoPauseMemory: *switch
+        pausedRetentionSeconds: *newerCount
+        mcp: {type: object}
+        iam: {type: object}
         autoResume: {$ref: '#/components/schemas/AutoResume'}
         network: {$ref: '#/components/schemas/Network'}
         metadata: &pairs {type: object, additionalProperties: {type: string}}
         envVars: *pairs
         volumeMounts: &mounts {type: array, items: {$ref: '#/components/schemas/VolumeMount'}}
-        abxMachine: &machine {$ref: '#/components/schemas/Machine'}
+        abxMachine: &machine {$ref: '#/components/schemas/Machine', x-origin: abx}
 
     Machine:
       type: object
       description: Mounts and limits. abx's gateway takes them only from a command in its own process
-      x-origin: abx
       properties:
         mounts: {type: array, items: {$ref: '#/components/schemas/HostMount'}}
         memoryMB: *count
@@ -469,17 +568,30 @@ components:
       properties:
         timeout: *count
 
-    RebootRequest:
+    ConnectRequest:
       type: object
-      required: [timeout, memory]
       properties:
-        timeout: {type: integer, format: int64}
-        memory: {type: boolean}
+        timeout: *count
+        memory: *switch
+        cpuCount: *count
+        memoryMB: *count
+
+    RefreshRequest:
+      type: object
+      properties:
+        duration: *count
+
+    Retention:
+      type: object
+      required: [pausedRetentionSeconds]
+      properties:
+        pausedRetentionSeconds: {<<: *count, nullable: true, description: Null keeps it for ever}
 
     PauseRequest:
       type: object
       properties:
         memory: *switch
+        requireHealthyGuest: &newerSwitch {<<: *switch, x-origin: E2B's Python SDK 2.68.0}
 
     ForkRequest:
       type: object
@@ -491,6 +603,7 @@ components:
       type: object
       properties:
         name: *text
+        memory: *newerSwitch
 
     Sandbox:
       type: object
@@ -526,6 +639,8 @@ components:
         envdVersion: *text
         metadata: *pairs
         volumeMounts: *mounts
+        pausedRetentionSeconds: *newerCount
+        expiresAt: {<<: *time, description: When a paused sandbox is deleted, x-origin: E2B's Python SDK 2.68.0}
 
     SandboxDetail:
       type: object
@@ -539,10 +654,12 @@ components:
         abxMachine: *machine
         network: {$ref: '#/components/schemas/Network'}
         lifecycle: {$ref: '#/components/schemas/Lifecycle'}
+        pauseMode: {<<: *text, description: '`full` or `filesystem`', x-origin: E2B's Python SDK 2.68.0}
 
-    Network:
+    NetworkUpdate:
       type: object
-      properties:
+      description: The rules for outgoing traffic, which can change while a sandbox runs
+      properties: &outgoing
         allowOut: &texts {type: array, items: {type: string}}
         denyOut: *texts
         rules: {type: object}
@@ -557,7 +674,13 @@ components:
           description: Ports of the sandbox's loopback that lead to the host's. Only abx's own command line may ask for them
           x-origin: abx
         egressProxy: {$ref: '#/components/schemas/EgressProxy'}
+
+    Network:
+      type: object
+      properties:
+        <<: *outgoing
         allowPublicTraffic: *switch
+        exposeLocalhostPorts: *newerSwitch
         maskRequestHost: *text
         httpsPorts:
           type: array
@@ -608,6 +731,8 @@ components:
       properties:
         address: *text
         username: *text
+        password: *secret
+        tls: {type: object, x-origin: E2B's Python SDK 2.68.0}
 
     Lifecycle:
       type: object
@@ -657,6 +782,37 @@ components:
       properties:
         timestamp: *time
         line: *text
+
+    SandboxLogEntries:
+      type: object
+      properties:
+        logs: {type: array, items: {$ref: '#/components/schemas/SandboxLogEntry'}}
+
+    SandboxLogEntry:
+      type: object
+      properties:
+        timestamp: *time
+        level: *text
+        message: *text
+        fields: *pairs
+
+    LatestMetrics:
+      type: object
+      properties:
+        sandboxes: {type: object, additionalProperties: {$ref: '#/components/schemas/Metric'}}
+
+    TeamMetric:
+      type: object
+      properties:
+        timestampUnix: *count
+        concurrentSandboxes: *count
+        sandboxStartRate: *amount
+
+    TeamPeak:
+      type: object
+      properties:
+        timestampUnix: *count
+        value: *amount
 
     Metric:
       type: object

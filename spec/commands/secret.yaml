@@ -51,6 +51,23 @@ commands:
         - {label: {en: Updated, zh: 更新日期}, value: '{{ item.updatedAt | local_date }}'}
 
   - <<: *secrets
+    command: secret info
+    effect: reads
+    about: {en: 'Describe a stored secret, without its value', zh: 查看已保存的密钥，不含其值}
+    args:
+      - {name: name, type: string, help: {en: Its name or id, zh: 密钥的名称或 ID}}
+    examples: [abx secret info github]
+    call: {operation: platform.get_secret, with: {secretID: $name}}
+    on: {404: {error: secret_not_found}}
+    result: StoredSecret
+    show:
+      fields:
+        - {label: {en: Name, zh: 名称}, value: '{{ result.name }}'}
+        - {label: {en: Id, zh: ID}, value: '{{ result.secretId }}'}
+        - {label: {en: Version, zh: 版本}, value: '{{ result.currentVersion }}'}
+        - {label: {en: Updated, zh: 更新日期}, value: '{{ result.updatedAt | local_date }}'}
+
+  - <<: *secrets
     command: secret delete
     effect: destroys
     about: {en: Delete a stored secret, zh: 删除已保存的密钥}

@@ -154,6 +154,23 @@ pub fn without_passwords(value: Value) -> Value {
     Serde(value).into()
 }
 
+/// Turns a map of records into a list of them, each with its key in this field.
+pub fn keyed_as(records: Value, field: &str) -> Value {
+    let records = to_json_value(&records);
+    let with_key = |(key, record): (&String, &serde_json::Value)| {
+        let mut record = record.as_object().cloned().unwrap_or_default();
+        record.insert(field.into(), key.clone().into());
+        record
+    };
+    let listed: Vec<_> = records
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(with_key)
+        .collect();
+    Serde(listed).into()
+}
+
 /// Sorts the list of strings that each record has in this field.
 pub fn sort_each(records: Value, field: &str) -> Value {
     let mut records = to_json_value(&records);

@@ -67,6 +67,8 @@ pub const LIFETIME: i64 = 300;
 pub const NAME_KEY: &str = "abx_name";
 /// The request header that carries a sandbox's envd access token.
 pub const TOKEN_HEADER: &str = "x-access-token";
+/// The request header that carries the token for a sandbox's other ports, if they ask for one.
+pub const TRAFFIC_TOKEN_HEADER: &str = "e2b-traffic-access-token";
 /// The response header that carries the token for a list's next page.
 pub const NEXT_TOKEN_HEADER: &str = "x-next-token";
 
@@ -79,6 +81,7 @@ pub struct Service {
     descriptor: &'static Provider,
     /// The largest request that the service takes, in bytes.
     request_limit: Option<u64>,
+    lacks_fields: &'static [&'static str],
 }
 
 impl Service {
@@ -99,6 +102,9 @@ impl Service {
             endpoint,
             descriptor,
             request_limit: request_limit(settings, descriptor)?,
+            lacks_fields: provider
+                .known_service(settings)?
+                .map_or(&[], |service| service.lacks_fields),
         })
     }
 
@@ -145,6 +151,11 @@ impl Service {
 
     pub fn api_url(&self) -> &str {
         self.api.baseurl()
+    }
+
+    /// Whether the service is known to ignore this field of a request.
+    pub fn lacks_field(&self, name: &str) -> bool {
+        self.lacks_fields.contains(&name)
     }
 
     pub fn transport(&self) -> &Transport {

@@ -1,7 +1,7 @@
 //! Converts between the API's `network` object and [`Rules`], for the commands that send one and the
 //! drivers that receive one.
 
-use super::api::types::{Network, SandboxDetail};
+use super::api::types::{Network, NetworkUpdate, SandboxDetail};
 use crate::base::{
     header_rules::HeaderRules,
     messages,
@@ -66,6 +66,36 @@ impl Network {
                     .collect(),
             ),
             rules: rules.headers.as_ref().map(HeaderRules::to_wire),
+            ..Self::default()
+        }
+    }
+}
+
+/// Keeps the rules for outgoing traffic. The others are fixed when a sandbox is created.
+impl From<Network> for NetworkUpdate {
+    fn from(network: Network) -> Self {
+        Self {
+            allow_out: network.allow_out,
+            deny_out: network.deny_out,
+            rules: network.rules,
+            dns_servers: network.dns_servers,
+            abx_allow_out: network.abx_allow_out,
+            abx_host_ports: network.abx_host_ports,
+            egress_proxy: network.egress_proxy,
+        }
+    }
+}
+
+impl From<NetworkUpdate> for Network {
+    fn from(update: NetworkUpdate) -> Self {
+        Self {
+            allow_out: update.allow_out,
+            deny_out: update.deny_out,
+            rules: update.rules,
+            dns_servers: update.dns_servers,
+            abx_allow_out: update.abx_allow_out,
+            abx_host_ports: update.abx_host_ports,
+            egress_proxy: update.egress_proxy,
             ..Self::default()
         }
     }

@@ -109,7 +109,7 @@ impl Service {
         let mut headers = routing_headers(&id, ENVD_PORT);
         for (name, token) in [
             (super::TOKEN_HEADER, &access.envd_access_token),
-            ("e2b-traffic-access-token", &access.traffic_access_token),
+            (super::TRAFFIC_TOKEN_HEADER, &access.traffic_access_token),
         ] {
             let token = token.as_ref().filter(|token| !token.expose().is_empty());
             headers.extend(

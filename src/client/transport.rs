@@ -4,12 +4,16 @@
 //! providers that have a driver. A failed request is retried only where that is safe: one that may
 //! have created or run something is never sent twice.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use http::{
     HeaderMap, HeaderName, HeaderValue, StatusCode,
-    header::{CONTENT_LENGTH, RETRY_AFTER},
+    header::{CONTENT_LENGTH, RETRY_AFTER, UPGRADE},
 };
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use reqwest::{Body, Client, Request, Response};
@@ -64,6 +68,8 @@ struct Shared {
     /// A client that opens a new connection for each request. Streams use it, because Alibaba may
     /// fail a stream on a connection that has carried other calls.
     unpooled: Client,
+    /// A client that never offers HTTP/2, which has no `Upgrade`. It is made for the first WebSocket.
+    upgrading: OnceLock<Result<Client>>,
     gateway: Option<axum::Router>,
     key: Option<(HeaderName, HeaderValue)>,
     timeout: Duration,
@@ -162,32 +168,14 @@ impl Transport {
         let timeout = Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?)
             .max(min_timeout.unwrap_or_default());
         let tls = tls::config(settings.parsed(Key::Http2)?).map_err(error::system_failure)?;
-        let client = |idle_connections| {
-            Client::builder()
-                .tls_backend_preconfigured(tls.clone())
-                // A redirect would carry the key to a host that nobody chose.
-                .redirect(reqwest::redirect::Policy::none())
-                .retry(reqwest::retry::never())
-                // This is shorter than the request's timeout, so that a failure to connect is
-                // recognized as one and can be retried.
-                .connect_timeout(timeout.mul_f64(0.8))
-                // TCP keepalives detect a dead connection while a command is silent, where envd
-                // (the sandbox's daemon) sends no keepalives of its own.
-                .tcp_keepalive(Duration::from_secs(15))
-                .tcp_keepalive_interval(Duration::from_secs(15))
-                .pool_max_idle_per_host(idle_connections)
-                .pool_idle_timeout(Duration::from_secs(15))
-                .user_agent(format!("abx/{VERSION}"))
-                .build()
-                .map_err(|cause| error::system_failure(root_cause(&cause)))
-        };
-        let pooled = client(usize::MAX)?;
-        let unpooled = client(0)?;
+        let pooled = http_client(tls.clone(), timeout, usize::MAX)?;
+        let unpooled = http_client(tls, timeout, 0)?;
         let retries = settings.parsed(Key::MaxRetries)?;
         Ok(Self(
             Arc::new(Shared {
                 pooled,
                 unpooled,
+                upgrading: OnceLock::new(),
                 gateway,
                 key,
                 timeout,
@@ -411,7 +399,15 @@ impl Transport {
 
     /// Forwards a request unchanged, and returns the reply whatever its status.
     pub async fn relay(&self, request: Request) -> Result<Response> {
-        self.send(request, &self.0.unpooled)
+        let without_http2 = || {
+            let tls = tls::config(false).map_err(error::system_failure)?;
+            http_client(tls, self.0.timeout, 0)
+        };
+        let client = match request.headers().contains_key(UPGRADE) {
+            true => self.0.upgrading.get_or_init(without_http2).clone()?,
+            false => self.0.unpooled.clone(),
+        };
+        self.send(request, &client)
             .await
             .map_err(|failed| failed.error)
     }
@@ -457,6 +453,31 @@ impl fmt::Debug for Transport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Transport").finish_non_exhaustive()
     }
+}
+
+/// Builds a client that keeps up to `idle_connections` open to each host.
+fn http_client(
+    tls: rustls::ClientConfig,
+    timeout: Duration,
+    idle_connections: usize,
+) -> Result<Client> {
+    Client::builder()
+        .tls_backend_preconfigured(tls)
+        // A redirect would carry the key to a host that nobody chose.
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        // This is shorter than the request's timeout, so that a failure to connect is
+        // recognized as one and can be retried.
+        .connect_timeout(timeout.mul_f64(0.8))
+        // TCP keepalives detect a dead connection while a command is silent, where envd
+        // (the sandbox's daemon) sends no keepalives of its own.
+        .tcp_keepalive(Duration::from_secs(15))
+        .tcp_keepalive_interval(Duration::from_secs(15))
+        .pool_max_idle_per_host(idle_connections)
+        .pool_idle_timeout(Duration::from_secs(15))
+        .user_agent(format!("abx/{VERSION}"))
+        .build()
+        .map_err(|cause| error::system_failure(root_cause(&cause)))
 }
 
 /// Returns the delay before the next attempt. It doubles each time up to a cap, with jitter so that

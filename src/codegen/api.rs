@@ -46,6 +46,8 @@ pub fn document(root: &Path, file: &str) -> Result<OpenAPI> {
             .into_iter()
             .flatten()
         {
+            // With this key, progenitor would not know a time or a secret by its `format`.
+            _ = property.as_object_mut().map(|keys| keys.remove("x-origin"));
             let collection = matches!(
                 property.get("type").and_then(Value::as_str),
                 Some("array" | "object")
@@ -263,9 +265,12 @@ impl Reader {
                     let shape = self
                         .shape(&schema.clone().unbox())
                         .within(format!("{name}.{field}"))?;
+                    let is_nullable = schema
+                        .as_item()
+                        .is_some_and(|schema| schema.schema_data.nullable);
                     fields.insert(
                         field.clone(),
-                        if object.required.contains(field) {
+                        if object.required.contains(field) && !is_nullable {
                             shape
                         } else {
                             shape.optional()

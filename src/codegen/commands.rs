@@ -220,7 +220,7 @@ fn compile_command(command: &Command, known: &Known) -> Result<(TokenStream, Tok
     let path = &command.command;
     let require = needs
         .as_ref()
-        .map(|feature| quote!(ctx.require(#feature)?; ctx.provider()?.check_command(#path)?;));
+        .map(|feature| quote!(ctx.require(#feature)?; ctx.require_offered(#path)?; ctx.provider()?.check_command(#path)?;));
     let function = format_ident!("run_{}", command.command.to_snake_case());
     let sandboxes = command
         .args

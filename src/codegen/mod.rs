@@ -20,7 +20,7 @@ mod sentences;
 mod settings;
 mod shape;
 mod show;
-mod spec;
+pub mod spec;
 mod spec_error;
 mod tools;
 mod types;

@@ -42,7 +42,13 @@ pub fn fill(
     let taken = check(scope, take, from).within("`take`")?;
     let rust = result.rust();
     let filled = match (result, taken.without_optional()) {
-        (Shape::List(row), Shape::List(source)) if matches!(**row, Shape::Record(_)) => {
+        (Shape::List(row), rows @ (Shape::List(_) | Shape::Json))
+            if matches!(**row, Shape::Record(_)) =>
+        {
+            let source = match rows {
+                Shape::List(source) => source,
+                unknown => unknown,
+            };
             let row = record(scope, source, row)?;
             quote! {{
                 let rows: Vec<serde_json::Value> = expression::evaluate(#take, &reply)?;

@@ -225,6 +225,10 @@ struct Provider {
     #[serde(default)]
     lacks_build_steps: bool,
     #[serde(default)]
+    lacks_commands: Vec<String>,
+    #[serde(default)]
+    lacks_fields: Vec<String>,
+    #[serde(default)]
     lacks_template_commands: Vec<String>,
     scaffold: Scaffold,
     #[serde(
@@ -277,6 +281,8 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             extended_syntax,
             capabilities_by_template,
             lacks_build_steps,
+            lacks_commands,
+            lacks_fields,
             ..
         } = provider;
         let backend = match (&provider.domain, &provider.driver) {
@@ -315,6 +321,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         let trusted_envd_version = option_tokens(provider.trusted_envd_version.as_ref());
         Ok(quote!(Provider {
             publisher: #publisher,
+            lacks_commands: &[#(#lacks_commands),*], lacks_fields: &[#(#lacks_fields),*],
             scaffold: #scaffold, settings: &[#(#settings),*], unused_settings: &[#(#unused_settings),*],
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#supported),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,

@@ -127,6 +127,16 @@ impl Context {
         }
     }
 
+    /// Fails for a command whose route the service is known to lack.
+    pub(crate) fn require_offered(&self, command: &str) -> Result<()> {
+        match self.provider()?.known_service(self.settings()?)? {
+            Some(service) if service.lacks_commands.contains(&command) => {
+                Err(error::command_not_offered(service.id, command))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Returns the provider to print beside a sandbox's id. It is `None` if both the chosen
     /// provider and the default one are built in, or if the command has chosen none.
     pub(crate) fn id_prefix(&self) -> Option<&'static str> {

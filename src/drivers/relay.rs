@@ -2,18 +2,24 @@
 //! drivers use it for sandboxes that they reach over HTTP.
 
 use axum::{body::Body, extract::Request, response::Response};
-use http::{HeaderMap, header};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use hyper_util::rt::TokioIo;
 
 use crate::{base::Result, client::Transport};
 
 /// Sends `request` to the same path and query under `base`. Each of `headers` replaces the
-/// request's header of the same name.
+/// request's header of the same name. After an upgrade to WebSocket, a background task relays the
+/// connection in both directions.
 pub async fn relay(
     transport: &Transport,
     base: &str,
     headers: HeaderMap,
-    request: Request,
+    mut request: Request,
 ) -> Result<Response> {
+    let protocol = request.headers().get(header::UPGRADE);
+    let is_websocket =
+        protocol.is_some_and(|name| name.as_bytes().eq_ignore_ascii_case(b"websocket"));
+    let client_upgrade = is_websocket.then(|| hyper::upgrade::on(&mut request));
     let (mut head, body) = request.into_parts();
     let url = format!(
         "{}{}",
@@ -28,6 +34,12 @@ pub async fn relay(
     ] {
         head.headers.remove(hop_by_hop);
     }
+    if is_websocket {
+        head.headers.extend([
+            (header::CONNECTION, HeaderValue::from_static("Upgrade")),
+            (header::UPGRADE, HeaderValue::from_static("websocket")),
+        ]);
+    }
     let mut request = transport
         .request_builder()
         .request(head.method.clone(), url)
@@ -41,5 +53,24 @@ pub async fn relay(
     let request = request
         .build()
         .map_err(|cause| crate::base::error::malformed_reply(cause.without_url()))?;
-    Ok(http::Response::from(transport.relay(request).await?).map(Body::new))
+    let mut response = http::Response::from(transport.relay(request).await?).map(Body::new);
+    if let Some(client_upgrade) = client_upgrade {
+        join_if_upgraded(client_upgrade, &mut response);
+    }
+    Ok(response)
+}
+
+/// If `response` switches protocols, copies between the client's connection and the server's on a
+/// task of its own.
+pub fn join_if_upgraded(client: hyper::upgrade::OnUpgrade, response: &mut Response) {
+    if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+        return;
+    }
+    let server = hyper::upgrade::on(response);
+    tokio::spawn(async {
+        if let Ok((client, server)) = tokio::try_join!(client, server) {
+            _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(server))
+                .await;
+        }
+    });
 }

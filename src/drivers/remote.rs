@@ -15,12 +15,34 @@ use crate::{
     },
     client::{self, Service, api::types},
     gateway::{
-        Diagnostics, Driver, Networks, Secrets, Snapshots, TemplateJson, Templates, Volumes,
+        Diagnostics, Driver, Field, Networks, PausedSandboxes, Secrets, Snapshots, TemplateJson,
+        Templates, Volumes,
     },
     providers::Feature,
 };
 
 pub struct Remote(pub Service);
+
+impl Remote {
+    /// Fails for a rule on outgoing traffic that the service would accept and ignore.
+    fn check_rules(&self, network: &types::Network) -> Result<()> {
+        let requested = [
+            ("network.dnsServers", network.dns_servers.is_some()),
+            ("network.egressProxy", network.egress_proxy.is_some()),
+            (
+                "network.rules",
+                network.rules.iter().flatten().next().is_some(),
+            ),
+        ];
+        match requested
+            .iter()
+            .find(|(name, is_set)| *is_set && self.0.lacks_field(name))
+        {
+            Some((name, _)) => Err(error::feature_missing(self.provider_id(), name)),
+            None => Ok(()),
+        }
+    }
+}
 
 impl Driver for Remote {
     fn provider_id(&self) -> &str {
@@ -51,7 +73,27 @@ impl Driver for Remote {
         self.0.has(Feature::StorageMount).then_some(self)
     }
 
+    fn as_paused_sandboxes(&self) -> Option<&dyn PausedSandboxes> {
+        Some(self)
+    }
+
+    fn honours(&self, field: Field) -> bool {
+        !self.0.lacks_field(field.name())
+    }
+
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
+        request
+            .network
+            .iter()
+            .try_for_each(|network| self.check_rules(network))?;
+        // The older route, which every service has, does not know this field.
+        if request.paused_retention_seconds.is_some() {
+            let request = types::NewSandbox {
+                secure: None,
+                ..request
+            };
+            return Ok(self.0.api.create_sandbox_v2(&request).await?.into_inner());
+        }
         // Always ask for an access token. Without one, anyone who reaches the gateway and learns
         // the id could use the sandbox.
         Ok(self
@@ -155,12 +197,22 @@ impl Snapshots for Remote {
         id: &SandboxRef,
         name: Option<String>,
     ) -> Result<types::Snapshot> {
-        Ok(self
-            .0
-            .api
-            .create_snapshot(id, &types::SnapshotRequest { name })
-            .await?
-            .into_inner())
+        let request = types::SnapshotRequest { name, memory: None };
+        self.create_snapshot_as_asked(id, request).await
+    }
+
+    async fn create_snapshot_as_asked(
+        &self,
+        id: &SandboxRef,
+        request: types::SnapshotRequest,
+    ) -> Result<types::Snapshot> {
+        if request.memory == Some(false) && !self.honours(Field::Memory) {
+            return Err(error::feature_missing(
+                self.provider_id(),
+                Field::Memory.name(),
+            ));
+        }
+        Ok(self.0.api.create_snapshot(id, &request).await?.into_inner())
     }
 
     async fn list_snapshots(
@@ -176,6 +228,31 @@ impl Snapshots for Remote {
                 .await?)
         };
         Ok(client::pages(0, page).await?.0)
+    }
+}
+
+#[async_trait]
+impl PausedSandboxes for Remote {
+    async fn resume(
+        &self,
+        id: &SandboxRef,
+        request: types::ConnectRequest,
+    ) -> Result<(types::Sandbox, bool)> {
+        let reply = self.0.api.reboot_sandbox(id, &request).await?;
+        let was_paused = reply.status() == StatusCode::CREATED;
+        Ok((reply.into_inner(), was_paused))
+    }
+
+    async fn set_retention(&self, id: &SandboxRef, seconds: Option<i64>) -> Result<()> {
+        let request = types::Retention {
+            paused_retention_seconds: seconds,
+        };
+        Ok(self
+            .0
+            .api
+            .set_paused_retention(id, &request)
+            .await
+            .map(drop)?)
     }
 }
 
@@ -217,7 +294,13 @@ impl Templates for Remote {
 #[async_trait]
 impl Networks for Remote {
     async fn update_network(&self, id: &SandboxRef, network: types::Network) -> Result<()> {
-        Ok(self.0.api.update_network(id, &network).await.map(drop)?)
+        self.check_rules(&network)?;
+        Ok(self
+            .0
+            .api
+            .update_network(id, &network.into())
+            .await
+            .map(drop)?)
     }
 
     async fn network_log(

@@ -33,6 +33,15 @@ pub trait Driver: Send + Sync + 'static {
     /// Passes a request to a port of the sandbox, which may be envd's port.
     fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> impl Reply<Response>;
 
+    /// Whether the driver acts on an optional field of a request. The gateway refuses the others.
+    fn honours(&self, _field: super::Field) -> bool {
+        false
+    }
+
+    fn as_paused_sandboxes(&self) -> Option<&dyn super::PausedSandboxes> {
+        None
+    }
+
     fn as_snapshots(&self) -> Option<&dyn Snapshots> {
         None
     }
@@ -72,6 +81,18 @@ pub trait Snapshots: Sync {
         id: &SandboxRef,
         name: Option<String>,
     ) -> Result<types::Snapshot>;
+    /// Takes a snapshot with the request's `memory`. The default suits a driver whose snapshots
+    /// have only files.
+    async fn create_snapshot_as_asked(
+        &self,
+        id: &SandboxRef,
+        request: types::SnapshotRequest,
+    ) -> Result<types::Snapshot> {
+        match request.memory {
+            Some(true) => Err(error::snapshot_has_no_memory()),
+            _ => self.create_snapshot(id, request.name).await,
+        }
+    }
     /// Returns the snapshots, or only those of the sandbox `of` or with this `name`.
     async fn list_snapshots(
         &self,

@@ -6,9 +6,14 @@
 
 mod admission;
 mod creation;
+mod diagnostics;
+mod domain;
 mod driver;
+mod fields;
+mod idempotency;
 mod listing;
 mod network;
+mod paused;
 mod platform;
 mod routing;
 mod secrets;
@@ -30,14 +35,19 @@ use connectrpc::{ConnectError, ConnectRpcService, ErrorCode, ErrorDetail};
 use http::{HeaderMap, Method, StatusCode, Uri};
 use serde_json::json;
 
+#[cfg(target_os = "linux")]
+pub use self::platform::check_range;
 use self::routing::{FromNetwork, Target};
 pub use self::{
     admission::{caller_name, reject_unauthorized},
+    domain::under_domain,
     driver::{Diagnostics, Driver, Snapshots, TemplateJson, Templates},
+    fields::Field,
     network::Networks,
+    paused::PausedSandboxes,
     routing::port_closed,
     secrets::Secrets,
-    server::serve,
+    server::{serve, serve_tls},
     volumes::{Volumes, content_refusal},
 };
 use crate::{
@@ -68,6 +78,9 @@ pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDeta
         envd_version: listed.envd_version,
         metadata: listed.metadata,
         volume_mounts: listed.volume_mounts,
+        paused_retention_seconds: listed.paused_retention_seconds,
+        expires_at: listed.expires_at,
+        pause_mode: None,
         allow_internet_access: None,
         domain: Some(DOMAIN.into()),
         abx_envd: None,
@@ -82,6 +95,8 @@ pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDeta
 pub fn router<D: Driver>(driver: D) -> Router {
     let driver = Arc::new(driver);
     platform::routes()
+        .merge(diagnostics::routes())
+        .merge(paused::routes())
         .merge(network::routes())
         .merge(secrets::routes())
         .merge(volumes::routes())
@@ -158,12 +173,16 @@ fn status_of(error: &Error) -> u16 {
     })
 }
 
-/// Answers with E2B's error body and an extra `abx` field, from which our own client recovers the
+/// Returns E2B's error body with an extra `abx` field, from which our own client recovers the
 /// error code and the suggestion.
+fn error_body(error: &Error) -> serde_json::Value {
+    json!({"code": status_of(error), "message": error.message, "abx": error.to_relayed()})
+}
+
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = status_of(&self);
-        let body = json!({"code": status, "message": self.message, "abx": self.to_relayed()});
+        let body = error_body(&self);
         (
             StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
             Json(body),

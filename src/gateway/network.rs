@@ -9,11 +9,12 @@ use axum::{
     routing::{get, put},
 };
 use http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Driver,
-    platform::{DriverState, JsonBody, PathId, QueryParams, bad_request},
+    fields::{self, KnownFields},
+    platform::{DriverState, PathId, QueryParams, bad_request},
 };
 use crate::{
     base::{Result, error, messages, network::EVERYWHERE, values::SandboxRef},
@@ -62,22 +63,23 @@ fn networks(driver: &impl Driver) -> Result<&dyn Networks> {
         .ok_or_else(|| error::feature_missing(driver.provider_id(), "network"))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 struct Update {
     #[serde(flatten)]
-    network: types::Network,
-    /// The second spelling is Alibaba's.
-    #[serde(alias = "allowInternetAccess")]
+    network: types::NetworkUpdate,
     allow_internet_access: Option<bool>,
+    #[serde(rename = "allowInternetAccess")]
+    alibabas_spelling: Option<bool>,
 }
 
 async fn update<D: Driver>(
     driver: DriverState<D>,
     PathId(id): PathId,
-    JsonBody(request): JsonBody<Update>,
+    KnownFields(request): KnownFields<Update>,
 ) -> Result<StatusCode> {
-    let mut network = request.network;
-    if request.allow_internet_access == Some(false) {
+    let mut network = types::Network::from(request.network);
+    fields::check_network(&**driver, &network)?;
+    if request.allow_internet_access.or(request.alibabas_spelling) == Some(false) {
         let denied = network.deny_out.get_or_insert_default();
         denied.retain(|range| range != EVERYWHERE);
         denied.push(EVERYWHERE.into());

@@ -7,17 +7,26 @@ use axum::{
     Extension, Json, Router,
     body::Bytes,
     extract::{FromRequest, FromRequestParts, Path, Query, Request, State},
+    middleware,
     response::{IntoResponse, Response},
-    routing::{any, get, post},
+    routing::{get, post},
 };
 use http::{StatusCode, request::Parts};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Driver, creation, driver, listing, not_served, routing::FromNetwork, templates};
+use super::{
+    Driver, creation,
+    domain::ReplyDomain,
+    driver,
+    fields::{self, KnownFields},
+    idempotency, listing, paused,
+    routing::FromNetwork,
+    templates,
+};
 use crate::{
     base::{
-        Error, Result, error, messages,
+        Error, Result, Timestamp, error, messages,
         results::SandboxState,
         values::{SandboxRef, to_json},
     },
@@ -27,17 +36,18 @@ use crate::{
 /// How long the body of a request may take to arrive.
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
+const DEFAULT_REFRESH_SECONDS: i64 = 15;
+const MAX_REFRESH_SECONDS: i64 = 3600;
+
 pub(super) type DriverState<D> = State<Arc<D>>;
 
 pub fn routes<D: Driver>() -> Router<Arc<D>> {
+    let once_for_each_key =
+        middleware::from_fn_with_state(idempotency::Replies::default(), idempotency::answer_once);
+    let create = post(create::<D>).layer(once_for_each_key.clone());
     Router::new()
-        .route("/sandboxes", post(create::<D>).get(listing::running::<D>))
-        .route(
-            "/v2/sandboxes",
-            post(create::<D>).get(listing::sandboxes::<D>),
-        )
-        // E2B's route for the metrics of many sandboxes must not be taken for a sandbox's id.
-        .route("/sandboxes/metrics", any(not_served))
+        .route("/sandboxes", create.clone().get(listing::running::<D>))
+        .route("/v2/sandboxes", create.get(listing::sandboxes::<D>))
         .route("/sandboxes/{id}", get(describe::<D>).delete(kill::<D>))
         .route("/sandboxes/{id}/connect", post(connect::<D>))
         .route("/v2/sandboxes/{id}/connect", post(connect::<D>))
@@ -45,9 +55,11 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
         .route("/sandboxes/{id}/timeout", post(set_timeout::<D>))
         .route("/sandboxes/{id}/pause", post(pause::<D>))
         .route("/sandboxes/{id}/fork", post(fork::<D>))
-        .route("/sandboxes/{id}/logs", get(logs::<D>))
-        .route("/sandboxes/{id}/metrics", get(metrics::<D>))
-        .route("/sandboxes/{id}/snapshots", post(snapshot::<D>))
+        .route("/sandboxes/{id}/refreshes", post(refresh::<D>))
+        .route(
+            "/sandboxes/{id}/snapshots",
+            post(snapshot::<D>).layer(once_for_each_key),
+        )
         .route("/snapshots", get(listing::snapshots::<D>))
         .route("/templates", get(templates::list::<D>))
         .route(
@@ -60,7 +72,8 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
 async fn create<D: Driver>(
     driver: DriverState<D>,
     from_network: Option<Extension<FromNetwork>>,
-    JsonBody(mut request): JsonBody<types::NewSandbox>,
+    domain: ReplyDomain,
+    KnownFields(mut request): KnownFields<types::NewSandbox>,
 ) -> Result<Response> {
     // A mount would let a client of `serve` read any of the host's files.
     if from_network.is_some() && request.abx_machine.is_some() {
@@ -73,20 +86,21 @@ async fn create<D: Driver>(
     request.timeout = Some(checked_lifetime(
         request.timeout.filter(|seconds| *seconds != 0),
     )?);
-    Ok((
-        StatusCode::CREATED,
-        Json(creation::create(driver.0, request).await?),
-    )
-        .into_response())
+    fields::check_new_sandbox(&**driver, &request)?;
+    let mut sandbox = creation::create(driver.0, request).await?;
+    domain.write_to(&mut sandbox.domain);
+    Ok((StatusCode::CREATED, Json(sandbox)).into_response())
 }
 
 async fn describe<D: Driver>(
     driver: DriverState<D>,
     from_network: Option<Extension<FromNetwork>>,
+    domain: ReplyDomain,
     PathId(id): PathId,
 ) -> Result<Response> {
     let mut detail = driver.get(&id).await?;
     detail.abx_machine.take_if(|_| from_network.is_some());
+    domain.write_to(&mut detail.domain);
     Ok(Json(sandbox_json(&detail)?).into_response())
 }
 
@@ -94,24 +108,14 @@ async fn kill<D: Driver>(driver: DriverState<D>, PathId(id): PathId) -> Result<S
     driver.kill(&id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-#[derive(Deserialize)]
-struct ConnectRequest {
-    timeout: Option<i64>,
-    /// `false` asks that a paused sandbox start again from its disk alone.
-    memory: Option<bool>,
-}
-
 async fn connect<D: Driver>(
     driver: DriverState<D>,
+    domain: ReplyDomain,
     PathId(id): PathId,
-    JsonBody(request): JsonBody<ConnectRequest>,
+    KnownFields(request): KnownFields<types::ConnectRequest>,
 ) -> Result<Response> {
-    if request.memory == Some(false) && driver.get(&id).await?.state == Some(SandboxState::Paused) {
-        return Err(error::route_not_served("`memory: false`"));
-    }
-    let (access, was_resumed) = driver
-        .connect(&id, checked_lifetime(request.timeout)?)
-        .await?;
+    let (mut access, was_resumed) = paused::connect(&**driver, &id, request).await?;
+    domain.write_to(&mut access.domain);
     Ok((
         if was_resumed {
             StatusCode::CREATED
@@ -123,11 +127,11 @@ async fn connect<D: Driver>(
         .into_response())
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ResumeRequest {
     #[serde(flatten)]
-    connect: ConnectRequest,
+    connect: types::ConnectRequest,
     auto_pause: Option<bool>,
 }
 
@@ -136,8 +140,9 @@ struct ResumeRequest {
 /// ignoring it would delete a sandbox that its owner expects to be kept.
 async fn resume<D: Driver>(
     driver: DriverState<D>,
+    domain: ReplyDomain,
     PathId(id): PathId,
-    JsonBody(request): JsonBody<ResumeRequest>,
+    KnownFields(request): KnownFields<ResumeRequest>,
 ) -> Result<Response> {
     if request.auto_pause == Some(true) {
         let on_timeout = driver
@@ -149,13 +154,13 @@ async fn resume<D: Driver>(
             return Err(bad_request("autoPause", messages::only_at_creation()));
         }
     }
-    connect(driver, PathId(id), JsonBody(request.connect)).await
+    connect(driver, domain, PathId(id), KnownFields(request.connect)).await
 }
 
 async fn set_timeout<D: Driver>(
     driver: DriverState<D>,
     PathId(id): PathId,
-    JsonBody(request): JsonBody<types::Lifetime>,
+    KnownFields(request): KnownFields<types::Lifetime>,
 ) -> Result<StatusCode> {
     driver
         .set_timeout(&id, checked_lifetime(request.timeout)?)
@@ -163,11 +168,30 @@ async fn set_timeout<D: Driver>(
         .map(|()| StatusCode::NO_CONTENT)
 }
 
+/// Moves a running sandbox's deadline later. Unlike `connect`, it does not wake a paused one.
+async fn refresh<D: Driver>(
+    driver: DriverState<D>,
+    PathId(id): PathId,
+    KnownFields(request): KnownFields<types::RefreshRequest>,
+) -> Result<StatusCode> {
+    let seconds = request.duration.unwrap_or(DEFAULT_REFRESH_SECONDS);
+    check_range("duration", seconds, 0, MAX_REFRESH_SECONDS)?;
+    let sandbox = driver.get(&id).await?;
+    if sandbox.state == Some(SandboxState::Paused) {
+        return Err(error::sandbox_paused(id));
+    }
+    if sandbox.end_at < Some(Timestamp::in_seconds(seconds)) {
+        driver.set_timeout(&id, seconds).await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
 async fn pause<D: Driver>(
     driver: DriverState<D>,
     PathId(id): PathId,
-    JsonBody(request): JsonBody<types::PauseRequest>,
+    KnownFields(request): KnownFields<types::PauseRequest>,
 ) -> Result<StatusCode> {
+    fields::check_pause(&**driver, &request)?;
     driver
         .pause(&id, request)
         .await
@@ -176,60 +200,27 @@ async fn pause<D: Driver>(
 
 async fn fork<D: Driver>(
     driver: DriverState<D>,
+    domain: ReplyDomain,
     PathId(id): PathId,
-    JsonBody(request): JsonBody<types::ForkRequest>,
+    KnownFields(request): KnownFields<types::ForkRequest>,
 ) -> Result<Response> {
     let count = check_range("count", request.count.unwrap_or(1), 1, 100)?;
-    let copies = creation::fork(driver.0, id, count, checked_lifetime(request.timeout)?).await?;
+    let mut copies =
+        creation::fork(driver.0, id, count, checked_lifetime(request.timeout)?).await?;
+    for sandbox in copies.iter_mut().filter_map(|copy| copy.sandbox.as_mut()) {
+        domain.write_to(&mut sandbox.domain);
+    }
     Ok((StatusCode::CREATED, Json(copies)).into_response())
-}
-
-#[derive(Deserialize)]
-struct Period {
-    start: Option<i64>,
-    end: Option<i64>,
-}
-
-async fn logs<D: Driver>(
-    driver: DriverState<D>,
-    PathId(id): PathId,
-    QueryParams(period): QueryParams<Period>,
-) -> Result<Response> {
-    let lines = driver::diagnostics(&**driver)?
-        .logs(&id, period.start)
-        .await?;
-    Ok(Json(serde_json::json!({"logs": lines, "logEntries": []})).into_response())
-}
-
-async fn metrics<D: Driver>(
-    driver: DriverState<D>,
-    PathId(id): PathId,
-    QueryParams(period): QueryParams<Period>,
-) -> Result<Response> {
-    let mut samples = driver::diagnostics(&**driver)?.metrics(&id).await?;
-    let wanted = period.start.unwrap_or(i64::MIN)..=period.end.unwrap_or(i64::MAX);
-    samples.retain(|sample| {
-        sample
-            .timestamp_unix
-            .is_none_or(|seconds| wanted.contains(&seconds))
-    });
-    Ok(Json(to_json(&samples)?).into_response())
 }
 
 async fn snapshot<D: Driver>(
     driver: DriverState<D>,
     PathId(id): PathId,
-    JsonBody(request): JsonBody<types::SnapshotRequest>,
+    KnownFields(request): KnownFields<types::SnapshotRequest>,
 ) -> Result<Response> {
-    Ok((
-        StatusCode::CREATED,
-        Json(
-            driver::snapshots(&**driver)?
-                .create_snapshot(&id, request.name)
-                .await?,
-        ),
-    )
-        .into_response())
+    let snapshots = driver::snapshots(&**driver)?;
+    let snapshot = snapshots.create_snapshot_as_asked(&id, request).await?;
+    Ok((StatusCode::CREATED, Json(snapshot)).into_response())
 }
 
 /// Serializes a sandbox, and adds two keys that E2B's Python client requires. Null in them means
@@ -237,17 +228,20 @@ async fn snapshot<D: Driver>(
 pub(super) fn sandbox_json(sandbox: &impl Serialize) -> Result<Value> {
     let mut document = to_json(sandbox)?;
     for key in ["pausedRetentionSeconds", "expiresAt"] {
-        document[key] = Value::Null;
+        if document.get(key).is_none() {
+            document[key] = Value::Null;
+        }
     }
     Ok(document)
 }
 
 /// Returns the requested lifetime in seconds, or the default. Fails if it is out of range.
-fn checked_lifetime(seconds: Option<i64>) -> Result<i64> {
+pub(super) fn checked_lifetime(seconds: Option<i64>) -> Result<i64> {
     check_range("timeout", seconds.unwrap_or(LIFETIME), 0, i32::MAX.into())
 }
 
-pub(super) fn check_range(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
+/// Returns `number`, or the 400 for the field `name`.
+pub fn check_range(name: &str, number: i64, min: i64, max: i64) -> Result<i64> {
     match number {
         _ if number < min => Err(bad_request(name, messages::below_minimum(min))),
         _ if number > max => Err(bad_request(name, messages::above_maximum(max))),

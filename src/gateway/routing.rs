@@ -5,13 +5,16 @@
 use std::sync::Arc;
 
 use axum::{
+    Json,
     extract::{Query, Request, State},
     middleware::Next,
     response::{IntoResponse, Response},
 };
 use http::{StatusCode, header::HOST};
 
-use super::{Driver, admission::refuse_expired, refusal, signature::FileQuery};
+use super::{
+    Driver, admission::refuse_expired, domain::PublicDomain, refusal, signature::FileQuery,
+};
 use crate::{
     base::{
         Error, Result,
@@ -56,12 +59,15 @@ impl Target {
                 .unwrap_or(Self::Malformed),
             );
         }
-        let label = header(HOST.as_str()).and_then(|host| host.split_once('.')?.0.split_once('-'));
-        // Require a long id, so that a machine named like `10-0-0-5.example` is not mistaken for a
-        // sandbox.
-        let by_host = label
-            .filter(|(_, id)| id.len() >= 16)
-            .and_then(|(number, id)| port(id, number));
+        let host = header(HOST.as_str()).and_then(|host| host.split_once('.'));
+        let public_domain = request.extensions().get::<PublicDomain>();
+        let by_host = host.and_then(|(label, domain)| {
+            let (number, id) = label.split_once('-')?;
+            // Outside our own domain, require a long id, so that a machine named like
+            // `10-0-0-5.example` is not mistaken for a sandbox.
+            let is_ours = public_domain.is_some_and(|ours| ours.is(domain));
+            port(id, number).filter(|_| is_ours || id.len() >= 16)
+        });
         by_host.or_else(|| (request.uri().path() == "/files").then_some(Self::SignedFile))
     }
 }
@@ -101,7 +107,9 @@ pub async fn route_to_sandbox<D: Driver>(
             } else {
                 error
             };
-            error.with_status(502).into_response()
+            let mut body = super::error_body(&error.with_status(502));
+            body["sandboxId"] = id.to_string().into();
+            (StatusCode::BAD_GATEWAY, Json(body)).into_response()
         })
 }
 
@@ -116,7 +124,7 @@ pub fn port_closed(port: u16, id: &SandboxRef) -> Error {
 /// protocol, and are never translated.
 fn with_sdk_message(error: Error, id: &SandboxRef, port: u16) -> Error {
     let message = match error.code {
-        Code::SandboxNotFound => format!("Sandbox {id} was not found"),
+        Code::SandboxNotFound => "The sandbox was not found".into(),
         Code::SandboxPaused => {
             format!("Sandbox {id} is paused, so it was not found among those that run")
         }

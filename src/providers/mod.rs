@@ -41,6 +41,10 @@ pub struct Provider {
     pub lacks_build_steps: bool,
     /// The commands of the feature `templates.build` that this provider cannot serve.
     pub lacks_template_commands: &'static [&'static str],
+    /// Commands whose routes the service does not offer. They fail before any request.
+    pub lacks_commands: &'static [&'static str],
+    /// Fields of a request that the service would ignore, so that `abx serve` refuses them.
+    pub lacks_fields: &'static [&'static str],
     pub scaffold: ScaffoldProfile,
     pub publisher: Option<Publisher>,
 }
@@ -151,6 +155,15 @@ impl Provider {
         })
     }
 
+    /// Returns the descriptor whose `lacks_commands` and `lacks_fields` apply. There is none if
+    /// `E2B_API_URL` names a service of which nothing is known, such as `abx serve`.
+    pub fn known_service(&'static self, settings: &Settings) -> Result<Option<&'static Self>> {
+        let (service, region) = self.actual_service(settings)?;
+        let is_remote = matches!(self.backend, Backend::Service { .. });
+        let is_elsewhere = is_remote && region.is_none() && settings.text(Key::ApiUrl)?.is_some();
+        Ok((!is_elsewhere).then_some(service))
+    }
+
     /// Returns the built-in provider with this id, or else loads the installed plugin.
     pub fn named(settings: &Settings, id: &str) -> Result<&'static Self> {
         if let Some(provider) = Self::built_in(id) {
@@ -201,6 +214,8 @@ impl Provider {
             trusted_envd_version: None,
             lacks_build_steps: false,
             lacks_template_commands: &[],
+            lacks_commands: &[],
+            lacks_fields: &[],
             scaffold: PLUGIN_SCAFFOLD,
             publisher: None,
         }))

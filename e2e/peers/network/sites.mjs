@@ -9,6 +9,8 @@ import http2 from "node:http2";
 import net from "node:net";
 
 const WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
+// An A record for the name in the question.
+const LOOPBACK_RECORD = Buffer.from("c00c000100010000003c00047f000001", "hex");
 let heldReply;
 
 function note({ headers, httpVersion, url }) {
@@ -60,11 +62,15 @@ function secureServer(name) {
   return http2.createSecureServer(options, answer).on("upgrade", upgrade);
 }
 
-// Notes each name, and replies that it does not exist.
+// Notes each name, and replies that it does not exist. Those under abx.test lead to 127.0.0.1.
 const dns = createSocket("udp4", (query, client) => {
-  appendFileSync("queries", `${query.subarray(13, -5).toString("latin1").replace(/[^\w-]/g, ".")}\n`);
-  query.writeUInt16BE(0x8183, 2);
-  dns.send(query, client.port, client.address);
+  const name = query.subarray(13, -5).toString("latin1").replace(/[^\w-]/g, ".");
+  appendFileSync("queries", `${name}\n`);
+  const exists = name.endsWith(".abx.test");
+  const hasRecord = exists && query.readUInt16BE(query.length - 4) === 1;
+  query.writeUInt16BE(exists ? 0x8180 : 0x8183, 2);
+  query.writeUInt16BE(Number(hasRecord), 6);
+  dns.send([query, hasRecord ? LOOPBACK_RECORD : Buffer.alloc(0)], client.port, client.address);
 });
 
 const servers = [

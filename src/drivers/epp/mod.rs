@@ -197,6 +197,8 @@ impl PluginDriver {
                     .collect(),
             ),
             volume_mounts: Some(Vec::new()),
+            paused_retention_seconds: None,
+            expires_at: None,
         }
     }
 

@@ -24,7 +24,7 @@ use super::{
     machine::resolved,
     state::store::{self, CONTROL_SOCKET, RECORD, Record},
 };
-use crate::base::{Result, Timestamp, error, locked, values::SandboxRef};
+use crate::base::{Result, Timestamp, error, locked, secret::random_hex, values::SandboxRef};
 
 /// An existing sandbox, as read from its state directory.
 pub struct Found {
@@ -70,33 +70,30 @@ impl Local {
     }
 
     /// Reads the sandbox in `directory`, if there is one. If its supervisor has died, a sandbox
-    /// that keeps its files counts as paused, and any other is removed.
+    /// that keeps its files counts as paused until its retention ends, and any other is removed.
     async fn inspect(&self, directory: PathBuf) -> Result<Option<Found>> {
         let unowned_lock = match store::try_lock_shared(&directory) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             other => other.map_err(self.state_error())?,
         };
-        let record: Option<Record> =
+        let mut record: Option<Record> =
             store::read_record(&directory).map_err(error::local_state_failed)?;
+        if let Some(record) = record.as_mut().filter(|_| unowned_lock.is_some()) {
+            record.paused = record.keeps_files();
+        }
+        let is_kept = |record: &Record| record.paused && !record.has_expired();
         match (record, unowned_lock) {
-            (record, Some(lock)) if record.as_ref().is_none_or(|record| !record.keeps_files()) => {
+            (record, Some(lock)) if !record.as_ref().is_some_and(is_kept) => {
                 if store::try_upgrade_lock(&lock, &directory) {
                     _ = remove_directory(&directory, &lock, record.map(|record| record.ids)).await;
                 }
                 Ok(None)
             }
-            (record, unowned_lock) => {
-                let Some(mut record) = record else {
-                    return Ok(None);
-                };
-                let has_supervisor = unowned_lock.is_none();
-                record.paused |= !has_supervisor;
-                Ok(Some(Found {
-                    record,
-                    directory,
-                    has_supervisor,
-                }))
-            }
+            (record, unowned_lock) => Ok(record.map(|record| Found {
+                record,
+                directory,
+                has_supervisor: unowned_lock.is_none(),
+            })),
         }
     }
 
@@ -158,6 +155,7 @@ impl Local {
                     .is_ok_and(|path| path == mount.source)
         });
         let idmapped = host_mounts::clone_for_root(&mounts, record.ids, lock).await?;
+        let boot_id = new_boot_id()?;
         let job = |pid| {
             let state_directory = self.state_directory().to_owned();
             let hidden: Vec<_> = [Some(state_directory), std::env::home_dir()]
@@ -180,6 +178,7 @@ impl Local {
                 forbids_setuid_files: writable_mounts.any(|mount| is_roots(&mount.source)),
                 has_archive: archive.is_some(),
                 is_new,
+                boot_id,
             }))
         };
         let (mut child, channel) =
@@ -227,25 +226,38 @@ impl Local {
         found: &Found,
         request: &ControlRequest,
     ) -> Result<Option<ControlReply>> {
-        let Found {
-            record, directory, ..
-        } = found;
+        let directory = &found.directory;
         let Some(lock) = File::open(directory)
             .ok()
             .filter(|lock| lock.try_lock().is_ok())
         else {
             return Ok(None);
         };
+        // Another process may have changed the record before we had the lock.
+        let Some(mut record) =
+            store::read_record::<Record>(directory).map_err(self.state_error())?
+        else {
+            return Ok(None);
+        };
+        record.paused = true;
+        let save = |record: &Record| {
+            let saved = store::save_grown_record(directory, record);
+            saved
+                .map(|()| ControlReply::Done)
+                .map_err(self.state_error())
+        };
         Ok(Some(match *request {
             ControlRequest::Connect { seconds } => {
-                let resumed = Record {
-                    paused: false,
-                    end_at: Timestamp::in_seconds(seconds),
-                    ..record.clone()
-                };
-                self.start_supervisor(&resumed, &lock, None, false)
+                record.mark_paused(false);
+                record.end_at = Timestamp::in_seconds(seconds);
+                self.start_supervisor(&record, &lock, None, false)
                     .await
                     .map(|_| ControlReply::Woken)?
+            }
+            ControlRequest::DropMemory { limits } => save(&Record { limits, ..record })?,
+            ControlRequest::SetRetention { seconds } => {
+                record.set_retention(seconds);
+                save(&record)?
             }
             ControlRequest::Kill => remove_directory(directory, &lock, Some(record.ids))
                 .await
@@ -273,6 +285,13 @@ impl Local {
         let state_directory = self.sandboxes.parent().unwrap_or(&self.sandboxes).display();
         move |cause| error::local_state_failed(format_args!("{state_directory}: {cause}"))
     }
+}
+
+/// Returns a random UUID, in the form of the kernel's `boot_id`.
+fn new_boot_id() -> Result<String> {
+    let digits = random_hex::<16>()?;
+    let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &digits[range]);
+    Ok(groups.join("-"))
 }
 
 async fn ask_supervisor(directory: &Path, request: &ControlRequest) -> io::Result<ControlReply> {

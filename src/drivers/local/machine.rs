@@ -1,17 +1,23 @@
 //! Translates between a sandbox's record and `abxMachine`, the part of the API that carries
-//! `--mount`, `--memory`, `--cpus`, `--disk` and `--nested`.
+//! `--mount`, `--memory`, `--cpus`, `--disk` and `--nested`. It also applies E2B's own fields for sizes.
 
 use std::path::{Path, PathBuf};
 
 use super::{
     Local, guest,
     jail::sudo,
-    linux::{cgroups::Controller, ids::Ids, limits, pass_socket},
+    linux::{
+        cgroups::Controller,
+        ids::Ids,
+        limits::{self, Limits},
+        pass_socket,
+    },
     state::{root::HostMount, store::Record},
 };
 use crate::{
     base::{Result, error, messages},
     client::api::types,
+    gateway::check_range,
 };
 
 /// One message to a helper carries the descriptors of all of them.
@@ -63,6 +69,31 @@ impl Local {
             record.mounts.push(mount);
         }
         Ok(())
+    }
+
+    /// Returns `limits` with E2B's `cpuCount` and `memoryMB`. Any client of `abx serve` can send
+    /// those, so they may not exceed this machine's settings.
+    pub(super) fn resized(
+        &self,
+        mut limits: Limits,
+        cpu_count: Option<i64>,
+        memory_mb: Option<i64>,
+    ) -> Result<Limits> {
+        let most = self.limits.clone()?;
+        if let Some(count) = cpu_count {
+            let cores = most.cpus.unwrap_or(guest::capacity().cpus.into());
+            limits.cpus = Some(check_range("cpuCount", count, 1, cores as i64)? as f64);
+        }
+        if let Some(size) = memory_mb {
+            let size = check_range(
+                "memoryMB",
+                size,
+                limits::MINIMUM as i64,
+                most.memory_mb as i64,
+            )?;
+            limits.memory_mb = size.unsigned_abs();
+        }
+        Ok(limits)
     }
 
     fn checked_mount(&self, mount: types::HostMount, record: &Record) -> Result<HostMount> {

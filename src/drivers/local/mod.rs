@@ -13,12 +13,15 @@ mod egress;
 mod guest;
 mod helper;
 mod images;
+mod ingress;
+mod inner_tls;
 mod jail;
 mod layers;
 mod lifecycle;
 mod linux;
 mod machine;
 mod network;
+mod paused;
 mod protections;
 mod secrets;
 mod snapshots;
@@ -34,6 +37,7 @@ use axum::{extract::Request, response::Response};
 pub use self::helper::{HELPER_WORD, main as helper_main};
 use self::{
     helper::supervisor::{ControlReply, ControlRequest},
+    ingress::Ingress,
     lifecycle::Found,
     linux::{ids::Ids, limits::Limits},
     state::{
@@ -49,7 +53,7 @@ use crate::{
     },
     client::{ENVD_PORT, LIFETIME, api::types},
     config::Settings,
-    gateway::{self, DOMAIN, Driver},
+    gateway::{self, DOMAIN, Driver, Field},
 };
 
 /// The built-in template. It has no image, and lies on top of the host's system directories.
@@ -165,6 +169,10 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
         mounts: Vec::new(),
         is_nested: false,
         cgroups: Vec::new(),
+        ingress: Ingress::default(),
+        auto_pause_drops_memory: false,
+        retention: None,
+        retained_since: None,
     })
 }
 
@@ -173,6 +181,14 @@ impl Driver for Local {
 
     fn provider_id(&self) -> &str {
         "local"
+    }
+
+    fn honours(&self, field: Field) -> bool {
+        !matches!(field, Field::Iam | Field::Mcp)
+    }
+
+    fn as_paused_sandboxes(&self) -> Option<&dyn gateway::PausedSandboxes> {
+        Some(self)
     }
 
     fn as_snapshots(&self) -> Option<&dyn gateway::Snapshots> {
@@ -200,6 +216,11 @@ impl Driver for Local {
     }
 
     async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox> {
+        let ingress = request
+            .network
+            .as_ref()
+            .map(Ingress::requested)
+            .transpose()?;
         let network = self.network_rules(
             request.network.unwrap_or_default(),
             request.allow_internet_access,
@@ -210,6 +231,9 @@ impl Driver for Local {
         let mut record = Record {
             auto_pause: request.auto_pause.unwrap_or(false),
             auto_resume: request.auto_resume.is_some_and(|resume| resume.enabled),
+            auto_pause_drops_memory: request.auto_pause_memory == Some(false),
+            retention: request.paused_retention_seconds,
+            ingress: ingress.unwrap_or_default(),
             metadata: request.metadata.unwrap_or_default(),
             network,
             limits: self.limits.clone()?,
@@ -220,6 +244,7 @@ impl Driver for Local {
             _layers_lock = Some(self.lock_layers().await?);
             archive = self.start_from(&name, &mut record)?;
         }
+        record.limits = self.resized(record.limits, request.cpu_count, request.memory_mb)?;
         self.apply_machine(&mut record, request.abx_machine.unwrap_or_default())?;
         let _volume_locks =
             self.mount_volumes(&mut record, request.volume_mounts.unwrap_or_default())?;
@@ -236,7 +261,13 @@ impl Driver for Local {
     }
 
     async fn get(&self, id: &SandboxRef) -> Result<types::SandboxDetail> {
-        let record = self.find(id).await?.record;
+        let Found {
+            record,
+            has_supervisor,
+            ..
+        } = self.find(id).await?;
+        let kept = if has_supervisor { "full" } else { "filesystem" };
+        let pause_mode = record.paused.then(|| kept.into());
         let on_timeout = Some(if record.auto_pause { "pause" } else { "kill" }.into());
         let lifecycle = Some(types::Lifecycle {
             on_timeout,
@@ -245,11 +276,13 @@ impl Driver for Local {
         let token = record.token.clone();
         let abx_machine = Some(machine::describe(&record));
         let (allow_internet_access, network) = network::describe(&record.network);
+        let network = record.ingress.add_to(network);
         let detail = gateway::detail(listed_sandbox(record, guest::capacity()), token);
         Ok(types::SandboxDetail {
             allow_internet_access,
             network,
             lifecycle,
+            pause_mode,
             abx_machine,
             abx_envd: Some(true),
             ..detail
@@ -288,6 +321,9 @@ impl Driver for Local {
     }
 
     async fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> Result<()> {
+        if request.require_healthy_guest == Some(true) {
+            self.require_healthy_guest(id).await?;
+        }
         self.control_running(
             id,
             ControlRequest::Pause {
@@ -301,12 +337,23 @@ impl Driver for Local {
         let Found {
             record, directory, ..
         } = self.find(id).await?;
+        // A request that will be refused must not wake the sandbox.
+        let refusal = match port {
+            ENVD_PORT if record.paused && record.auto_resume => {
+                gateway::reject_unauthorized(&request, &record.token)
+            }
+            ENVD_PORT => None,
+            _ => record.ingress.reject_without_token(&request),
+        };
+        if let Some(refusal) = refusal {
+            return Ok(refusal);
+        }
         match (record.paused, record.auto_resume) {
             (true, true) => _ = self.connect(id, record.timeout.max(LIFETIME)).await?,
             (true, false) => return Err(error::sandbox_paused(id)),
             (false, _) => {}
         }
-        let cause = match wire::forward(&directory, port, request).await {
+        let cause = match record.ingress.forward(&directory, port, request).await {
             Ok(response) => return Ok(response),
             Err(cause) => cause,
         };
@@ -328,7 +375,7 @@ fn connection_details(record: Record) -> types::Sandbox {
         client_id: Some("local".into()),
         envd_version: Some(ENVD_VERSION.into()),
         envd_access_token: Some(record.token),
-        traffic_access_token: None,
+        traffic_access_token: record.ingress.token,
         abx_envd: Some(true),
         domain: Some(DOMAIN.into()),
     }
@@ -337,6 +384,8 @@ fn connection_details(record: Record) -> types::Sandbox {
 fn listed_sandbox(record: Record, capacity: guest::Capacity) -> types::ListedSandbox {
     types::ListedSandbox {
         volume_mounts: Some(volumes::describe_mounts(&record)),
+        paused_retention_seconds: record.retention,
+        expires_at: record.expires_at(),
         sandbox_id: record.id,
         template_id: Some(record.template),
         alias: None,

@@ -56,10 +56,6 @@ impl Local {
         has_internet: Option<bool>,
     ) -> Result<Rules> {
         let unsupported = [
-            (
-                requested.allow_public_traffic == Some(false),
-                "network.allowPublicTraffic",
-            ),
             (requested.egress_proxy.is_some(), "network.egressProxy"),
             (
                 requested.dns_servers.iter().flatten().next().is_some(),

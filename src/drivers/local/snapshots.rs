@@ -84,6 +84,9 @@ impl Local {
                 timeout: seconds,
                 auto_pause: false,
                 auto_resume: false,
+                auto_pause_drops_memory: false,
+                retention: None,
+                ingress: frozen.record.ingress.for_copy()?,
                 root: frozen.root.clone(),
                 image: frozen.image.clone(),
                 ..frozen.record.clone()

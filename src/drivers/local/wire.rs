@@ -6,43 +6,49 @@ use std::{fs::File, io, io::Write, path::Path};
 
 use axum::{body::Body, extract::Request, response::Response};
 use futures::TryStreamExt;
-use http::{StatusCode, header::HOST};
+use http::header::HOST;
 use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::UnixStream,
+};
 
 use super::state::store::{self, ENVD_SOCKET, PORTS_SOCKET, Record};
-use crate::client::{ENVD_PORT, TOKEN_HEADER};
+use crate::{
+    client::{ENVD_PORT, TOKEN_HEADER},
+    drivers::relay::join_if_upgraded,
+};
 
-/// Forwards a request to a port of the sandbox. If the response upgrades the connection, as for a
-/// WebSocket, a background task relays it in both directions.
-pub async fn forward(directory: &Path, port: u16, request: Request) -> io::Result<Response> {
-    let mut socket = store::connect(
-        directory,
-        if port == ENVD_PORT {
-            ENVD_SOCKET
-        } else {
-            PORTS_SOCKET
-        },
-    )
-    .await?;
-    // The relay reads the port number, and replies with one byte if something listens there.
-    if port != ENVD_PORT {
-        socket.write_u16(port).await?;
-        socket
-            .read_u8()
-            .await
-            .map_err(|_| io::Error::from(io::ErrorKind::ConnectionRefused))?;
+/// Connects to a port of the sandbox's loopback, which may be envd's.
+pub async fn connect(directory: &Path, port: u16) -> io::Result<UnixStream> {
+    if port == ENVD_PORT {
+        return store::connect(directory, ENVD_SOCKET).await;
     }
-    exchange(socket, request).await
+    // The relay reads the port number, and replies with one byte if something listens there.
+    let mut socket = store::connect(directory, PORTS_SOCKET).await?;
+    socket.write_u16(port).await?;
+    match socket.read_u8().await {
+        Ok(_) => Ok(socket),
+        Err(_) => Err(io::ErrorKind::ConnectionRefused.into()),
+    }
 }
 
-/// Sends one request over a connected socket, and returns the response.
+/// Forwards a request to a port of the sandbox.
+pub async fn forward(directory: &Path, port: u16, request: Request) -> io::Result<Response> {
+    exchange(connect(directory, port).await?, request).await
+}
+
+/// Sends a request over a connection into the sandbox. If the response upgrades the connection, as
+/// for a WebSocket, a background task relays it in both directions.
 pub async fn exchange(
-    socket: tokio::net::UnixStream,
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     mut request: Request,
 ) -> io::Result<Response> {
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(socket))
+    // E2B's proxy writes `Host` and not `host`, and simple servers depend on that.
+    let (mut sender, connection) = hyper::client::conn::http1::Builder::new()
+        .title_case_headers(true)
+        .handshake(TokioIo::new(socket))
         .await
         .map_err(io::Error::other)?;
     tokio::spawn(connection.with_upgrades());
@@ -62,26 +68,14 @@ pub async fn exchange(
     let mut response = sender
         .send_request(request)
         .await
-        .map_err(io::Error::other)?;
-    if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-        let guest_upgrade = hyper::upgrade::on(&mut response);
-        tokio::spawn(async {
-            if let Ok((client_upgrade, guest_upgrade)) =
-                tokio::try_join!(client_upgrade, guest_upgrade)
-            {
-                _ = tokio::io::copy_bidirectional(
-                    &mut TokioIo::new(client_upgrade),
-                    &mut TokioIo::new(guest_upgrade),
-                )
-                .await;
-            }
-        });
-    }
-    Ok(response.map(Body::new))
+        .map_err(io::Error::other)?
+        .map(Body::new);
+    join_if_upgraded(client_upgrade, &mut response);
+    Ok(response)
 }
 
 /// Sends an authenticated GET to the guest, and returns the body of a successful response.
-async fn get(directory: &Path, record: &Record, path: &str) -> io::Result<Body> {
+pub async fn get(directory: &Path, record: &Record, path: &str) -> io::Result<Body> {
     let request = http::Request::get(path)
         .header(TOKEN_HEADER, record.token.expose())
         .body(Body::empty());

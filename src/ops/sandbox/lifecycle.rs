@@ -67,6 +67,12 @@ pub(crate) fn request(
         network: None,
         volume_mounts: None,
         abx_machine: None,
+        auto_pause_memory: None,
+        paused_retention_seconds: None,
+        cpu_count: None,
+        memory_mb: None,
+        iam: None,
+        mcp: None,
     })
 }
 

@@ -34,7 +34,11 @@ use std::{
     time::Duration,
 };
 
-pub use self::{certificates::host_files as host_authorities, dial::Upstream};
+pub use self::{
+    certificates::host_files as host_authorities,
+    dial::Upstream,
+    redirect::{OWN_IPV4, OWN_IPV6},
+};
 use self::{link::Message, values::EgressValues};
 use super::helper::Plan;
 use crate::{base::values::Pairs, client::ENVD_PORT};

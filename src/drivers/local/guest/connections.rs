@@ -5,7 +5,10 @@ use std::{io, sync::Arc};
 
 use axum::Router;
 use hyper_util::rt::TokioIo;
-use tokio::net::{UnixListener, UnixStream};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{UnixListener, UnixStream},
+};
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
@@ -34,7 +37,10 @@ pub async fn accept<F>(
 }
 
 /// Serves HTTP/1.1 on one connection.
-pub async fn serve_http(routes: Router, client: UnixStream) -> io::Result<()> {
+pub async fn serve_http(
+    routes: Router,
+    client: impl AsyncRead + AsyncWrite + Unpin,
+) -> io::Result<()> {
     let service = hyper::service::service_fn(move |request| routes.clone().oneshot(request));
     hyper::server::conn::http1::Builder::new()
         .serve_connection(TokioIo::new(client), service)

@@ -12,6 +12,7 @@ mod entries;
 mod files;
 mod filesystem;
 mod freeze;
+mod localhost;
 mod observe;
 mod oom;
 mod plumbing;
@@ -196,6 +197,8 @@ pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
     tokio::spawn(idle::release_pages_when_idle());
     tokio::spawn(ports::receive_from_proxy(sockets.proxy));
     tokio::spawn(supervisor_link::serve_sudo(guest.clone(), sudo?));
+    let routes = routes(guest.clone());
+    localhost::listen(&guest, &routes);
     let serve_clients = async {
         // A guest that replaces another carries on with the same sandbox.
         if config.earlier_log.is_none() {
@@ -215,7 +218,6 @@ pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
             .supervisor
             .send(&FromGuest::Started(config.cgroups))
             .await?;
-        let routes = routes(guest.clone());
         tokio::join!(
             connections::accept(&guest, envd?, |client| connections::serve_http(
                 routes.clone(),

@@ -3,7 +3,7 @@
 //! the requests, and `processes` does the work.
 #![allow(refining_impl_trait)]
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use connectrpc::{
     ConnectError, InboundStream, RequestContext, Response, ServiceRequest, ServiceResult,
@@ -20,6 +20,9 @@ use crate::{
     },
     gateway::streams,
 };
+
+/// How long a killed process may take to end. One that waits for a disk can outlast this.
+const KILL_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Service(pub Arc<Guest>);
 
@@ -153,6 +156,7 @@ impl wire::Process for Service {
             .processes
             .live()
             .iter()
+            .filter(|process| !process.has_died_of_signal())
             .map(|process| process.info.clone())
             .collect();
         processes.sort_by_key(|info| info.pid);
@@ -222,16 +226,24 @@ impl wire::Process for Service {
         request: ServiceRequest<'_, wire::SendSignalRequest>,
     ) -> ServiceResult<wire::SendSignalResponse> {
         let request = request.to_owned_message();
-        self.find(&request.process)?
-            .signal(match request.signal.as_known() {
-                Some(wire::Signal::SIGNAL_SIGKILL) => Signal::KILL,
-                Some(wire::Signal::SIGNAL_SIGTERM) => Signal::TERM,
-                _ => {
-                    return Err(ConnectError::unimplemented(
-                        "only SIGKILL and SIGTERM can be sent",
-                    ));
-                }
-            });
+        let process = self.find(&request.process)?;
+        if process.has_died_of_signal() {
+            return Err(not_found(required_selector(&request.process)?));
+        }
+        match request.signal.as_known() {
+            Some(wire::Signal::SIGNAL_SIGTERM) => process.signal(Signal::TERM),
+            Some(wire::Signal::SIGNAL_SIGKILL) => {
+                process.signal(Signal::KILL);
+                // Callers go on to reuse the process's port or files.
+                let gone = tokio::time::timeout(KILL_TIMEOUT, process.wait_for_exit()).await;
+                gone.map_err(|_| ConnectError::deadline_exceeded("the process has not ended yet"))?;
+            }
+            _ => {
+                return Err(ConnectError::unimplemented(
+                    "only SIGKILL and SIGTERM can be sent",
+                ));
+            }
+        }
         Response::ok(Default::default())
     }
 

@@ -362,6 +362,13 @@ impl Process {
         });
     }
 
+    /// Whether it was signalled and has ended. It stays in the table until its listeners have taken
+    /// its last output.
+    pub fn has_died_of_signal(&self) -> bool {
+        let state = self.exit_state.borrow();
+        state.signalled && state.exit.is_some()
+    }
+
     pub async fn wait_for_exit(&self) -> Option<WaitStatus> {
         self.exit_state
             .subscribe()

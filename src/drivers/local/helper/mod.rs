@@ -81,6 +81,8 @@ pub struct Plan {
     pub has_archive: bool,
     /// False once the sandbox has files of its own, which a failure to start would lock away.
     pub is_new: bool,
+    /// What the sandbox reads as the kernel's `boot_id`. It lasts as long as its processes can.
+    pub boot_id: String,
 }
 
 /// The outcome of a step, sent by a helper to its caller or by a guest to its supervisor.

@@ -19,6 +19,8 @@ const MASKED_PROC_FILES: [&str; 4] = [
     "/proc/sched_debug",
     "/proc/cmdline",
 ];
+/// Programs compare this file to learn whether their processes from before can still exist.
+const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 /// The host's devices that are bind-mounted into the sandbox's `/dev`.
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 const DEVICE_LINKS: [(&str, &str); 5] = [
@@ -34,12 +36,16 @@ pub struct KernelFiles {
     /// `/sys` and `/sys/fs/cgroup`, where the host allows them. A container often does not.
     optional: Vec<(&'static str, OwnedFd)>,
     devices: Vec<(PathBuf, OwnedFd)>,
+    /// A file to put over [`BOOT_ID`].
+    boot_id: OwnedFd,
 }
 
 impl KernelFiles {
     /// Makes the detached mounts. In a user namespace the kernel allows a new `proc` or `sysfs`
     /// only while the host's is visible, so call it before `pivot_root`.
-    pub fn prepare(record: &Record) -> io::Result<Self> {
+    pub fn prepare(record: &Record, boot_id: &str) -> io::Result<Self> {
+        let boot_id_file = Path::new(mounts::STAGING).join("boot_id");
+        fs::write(&boot_id_file, format!("{boot_id}\n"))?;
         let clone = |name| {
             let path = Path::new("/dev").join(name);
             mounts::clone(&path).map(|tree| (path, tree))
@@ -62,6 +68,7 @@ impl KernelFiles {
             )?,
             optional: optional.into_iter().map_while(read_only).collect(),
             devices: isolation_step("share devices", devices)?,
+            boot_id: isolation_step(BOOT_ID, mounts::clone_read_only(&boot_id_file))?,
         })
     }
 
@@ -99,6 +106,9 @@ impl KernelFiles {
         let is_masked = |path: &&str| !record.is_nested && Path::new(path).exists();
         for path in MASKED_PROC_FILES.into_iter().filter(is_masked) {
             isolation_step(path, mount_bind("/dev/null", path))?;
+        }
+        if is_masked(&BOOT_ID) {
+            isolation_step(BOOT_ID, mounts::attach(&self.boot_id, BOOT_ID.as_ref()))?;
         }
         Ok(())
     }

@@ -57,7 +57,7 @@ pub fn build(
     let is_layered = record.root.is_layered;
     rustix::process::fchdir(&layers.writable)?;
     isolation_step("mount tmpfs", mounts::mount_staging())?;
-    let kernel_files = KernelFiles::prepare(record)?;
+    let kernel_files = KernelFiles::prepare(record, &plan.boot_id)?;
     let sudo = Sudo::build()?;
     let mut defaults = generated_files::defaults(record);
     let settings = generated_files::settings(record, network);

@@ -22,6 +22,7 @@ use crate::{
     base::{Secret, Timestamp, messages, network::Rules, values::Pairs},
     drivers::local::{
         images::Image,
+        ingress::Ingress,
         linux::{cgroups::Controller, ids::Ids, limits::Limits},
         state::root::{HostMount, Root},
     },
@@ -33,8 +34,8 @@ pub const FORMAT: u32 = 2;
 pub const RECORD: &str = "record.json";
 /// Holds disk space for a sandbox's next record, so that it can be paused and resumed on a full disk.
 const SPARE_RECORD: &str = "record.spare";
-/// How many bytes a record can grow by after it is first written. Only its times and its state
-/// change.
+/// How many bytes a record can grow by after it is first written. Only its times, its state and its
+/// retention change.
 const RECORD_GROWTH: usize = 64;
 /// The socket on which the supervisor takes requests.
 pub const CONTROL_SOCKET: &str = "control.sock";
@@ -82,6 +83,17 @@ pub struct Record {
     /// The controllers whose cgroups it has joined at its last start.
     #[serde(default)]
     pub cgroups: Vec<Controller>,
+    #[serde(default)]
+    pub ingress: Ingress,
+    /// Whether the pause at the deadline keeps only the files.
+    #[serde(default)]
+    pub auto_pause_drops_memory: bool,
+    /// How many seconds it may stay paused before it is deleted.
+    #[serde(default)]
+    pub retention: Option<i64>,
+    /// When the retention began to count: at the last pause, or at a later change of the retention.
+    #[serde(default)]
+    pub retained_since: Option<Timestamp>,
 }
 
 impl Record {
@@ -108,6 +120,31 @@ impl Record {
     /// `kill`.
     pub fn keeps_files(&self) -> bool {
         self.paused || self.auto_pause
+    }
+
+    /// Returns when a paused sandbox is deleted. One that a crash has stopped counts from its deadline.
+    pub fn expires_at(&self) -> Option<Timestamp> {
+        let seconds = self.retention.filter(|_| self.paused)?;
+        let since = self.retained_since.unwrap_or(self.end_at);
+        Some(Timestamp::from_millis(
+            since.millis().saturating_add(seconds.saturating_mul(1000)),
+        ))
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.expires_at()
+            .is_some_and(|time| time.time_left().is_zero())
+    }
+
+    /// Marks the sandbox as paused or as running, which starts or stops its retention.
+    pub fn mark_paused(&mut self, paused: bool) {
+        self.paused = paused;
+        self.retained_since = paused.then(Timestamp::now);
+    }
+
+    pub fn set_retention(&mut self, seconds: Option<i64>) {
+        self.retention = seconds;
+        self.retained_since = self.paused.then(Timestamp::now);
     }
 }
 

@@ -82,7 +82,13 @@ pub async fn pause_resume(bench: &Bench<'_>) -> Outcome {
     bench
         .service
         .api
-        .pause_sandbox(&id, &types::PauseRequest { memory: Some(true) })
+        .pause_sandbox(
+            &id,
+            &types::PauseRequest {
+                memory: Some(true),
+                require_healthy_guest: None,
+            },
+        )
         .await?;
     wait_for_state(bench, &id, Some(SandboxState::Paused)).await?;
     connect(bench.ctx, &id).await?;

@@ -104,9 +104,9 @@ async fn change(
     edit(&mut rules)?;
     // Alibaba refuses `rules` in this request, even an empty one.
     rules.headers.take_if(|headers| headers.by_host.is_empty());
-    let request = types::Network {
+    let request = types::NetworkUpdate {
         dns_servers: previous.dns_servers,
-        ..types::Network::for_request(&rules)
+        ..types::Network::for_request(&rules).into()
     };
     let provider = ctx.provider()?.id;
     let sent = ctx.service()?.api.update_network(sandbox, &request).await;

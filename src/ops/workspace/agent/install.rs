@@ -64,7 +64,10 @@ pub(super) async fn snapshot(
     let sandbox = service.sandbox(&signals.shield(egress.create(ctx, request)).await?)?;
     let install_and_save = async {
         install(ctx, &sandbox, agent).await?;
-        let request = types::SnapshotRequest { name: Some(name) };
+        let request = types::SnapshotRequest {
+            name: Some(name),
+            memory: None,
+        };
         Ok(service.api.create_snapshot(&sandbox.id, &request).await?)
     };
     let saved = tokio::select! {

@@ -5,8 +5,9 @@
 //! The supervisor is the only writer of the sandbox's record. Its working directory is the
 //! sandbox's state directory, so the file names here are relative to that.
 
+mod snapshot;
+
 use std::{
-    collections::VecDeque,
     fs::{self, File, Permissions},
     io::{self, Read},
     os::{
@@ -28,22 +29,20 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Child, Plan, Report,
-    commit::{self, NewLayer},
+    Child, Plan, Report, commit,
     disk_watch::{Action, DiskWatch},
     guest_process::{GuestProcess, Listeners, listen},
     isolation_step, read_line, send,
 };
 use crate::{
     base::{Timestamp, network::Rules},
-    client::api::types::LogLine,
     drivers::local::{
         egress::{self, SandboxNetwork},
         guest::channel::{FromGuest, Reply, Request},
         jail::{Start, host_mounts},
-        linux::{cgroups, idle, remove_tree::remove_tree, sys},
+        linux::{cgroups, idle, limits::Limits, remove_tree::remove_tree, sys},
         state::{
-            root::{LAYERS, Root},
+            root::Root,
             store::{self, CONTROL_SOCKET, FILES, RECORD, Record},
         },
     },
@@ -54,8 +53,6 @@ use crate::{
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 /// How long the supervisor waits to read from the guest or from a control client.
 const PEER_TIMEOUT: Duration = Duration::from_secs(5);
-/// How long a snapshot waits for a request that is changing the sandbox's files.
-const CHANGE_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long to wait before trying again to write a record, after a failed write.
 const RECORD_RETRY: Duration = Duration::from_secs(2);
 
@@ -79,6 +76,15 @@ pub enum ControlRequest {
     /// With `memory`, freezes the processes. Without it, ends them and keeps only the files.
     Pause {
         memory: bool,
+    },
+    /// Ends the processes of a paused sandbox, so that it next boots from its files, with these
+    /// limits. A running sandbox is left alone.
+    DropMemory {
+        limits: Limits,
+    },
+    /// Sets how long the sandbox may stay paused.
+    SetRetention {
+        seconds: Option<i64>,
     },
     /// Freezes the sandbox's files into layers, and lets it run on.
     Commit,
@@ -124,7 +130,8 @@ struct Supervisor {
 /// Why the sandbox's processes are to end. `requester` is the control client that waits for a
 /// reply, if there is one.
 enum Ending {
-    /// The sandbox was killed, or nobody has learnt its id. Its files are deleted too.
+    /// The sandbox was killed, its retention has ended, or nobody has learnt its id. Its files are
+    /// deleted too.
     Discarded { requester: Option<UnixStream> },
     /// The sandbox reached its deadline, lost its guest or was paused without its memory. Its
     /// record says whether the files stay.
@@ -237,9 +244,18 @@ impl Supervisor {
                 if !self.plan.record.auto_pause {
                     return Ending::Stopped { requester: None };
                 }
+                if self.plan.record.auto_pause_drops_memory {
+                    // The record says `autoPause`, so the files stay even if it cannot be written.
+                    _ = self.set_paused(true);
+                    return Ending::Stopped { requester: None };
+                }
                 // Nobody is waiting to hear of a failure here, so the sandbox pauses whether or not
                 // its record can be written. A guest that has died is noticed below.
+                self.plan.record.mark_paused(true);
                 _ = self.set_frozen(true);
+            }
+            if self.plan.record.has_expired() {
+                return Ending::Discarded { requester: None };
             }
             if self.is_stored_as_paused != self.plan.record.paused {
                 _ = self.save_record(&self.plan.record.clone());
@@ -293,7 +309,8 @@ impl Supervisor {
             () => LONGEST_SLEEP,
         };
         if self.plan.record.paused {
-            longest
+            let expiry = self.plan.record.expires_at();
+            expiry.map_or(longest, |expiry| longest.min(expiry.time_left()))
         } else {
             let deadline = self.plan.record.end_at.time_left();
             longest.min(deadline).min(self.disk.time_to_next_check())
@@ -314,6 +331,22 @@ impl Supervisor {
             Ok(ControlRequest::Connect { seconds }) if self.plan.record.paused => {
                 self.plan.record.end_at = Timestamp::in_seconds(seconds);
                 self.set_paused(false).map(|()| ControlReply::Woken)
+            }
+            Ok(ControlRequest::SetRetention { seconds }) => self
+                .change_record(|record| record.set_retention(seconds))
+                .map(|()| ControlReply::Done),
+            Ok(ControlRequest::DropMemory { .. }) if !self.plan.record.paused => {
+                Ok(ControlReply::Done)
+            }
+            Ok(ControlRequest::DropMemory { limits }) => {
+                match self.change_record(|record| record.limits = limits) {
+                    Ok(()) => {
+                        return Some(Ending::Stopped {
+                            requester: Some(client),
+                        });
+                    }
+                    Err(cause) => Err(cause),
+                }
             }
             Ok(_) if self.plan.record.paused => Ok(ControlReply::IsPaused),
             Ok(ControlRequest::Connect { seconds }) => {
@@ -351,32 +384,37 @@ impl Supervisor {
         Ok(ControlReply::Done)
     }
 
-    /// Puts new rules in force. They are written first, so that a restart never undoes a change that
-    /// was reported as done.
     fn set_network(&mut self, rules: Rules) -> io::Result<ControlReply> {
+        self.change_record(|record| record.network = rules.clone())?;
+        egress::control::set_rules(rules).map(|()| ControlReply::Done)
+    }
+
+    /// Changes the record on disk first, so that a restart never undoes a change that was reported
+    /// as done.
+    fn change_record(&mut self, change: impl FnOnce(&mut Record)) -> io::Result<()> {
         let mut record = self.plan.record.clone();
-        record.network = rules.clone();
+        change(&mut record);
         store::save_grown_record(Path::new("."), &record)?;
         self.plan.record = record;
-        egress::control::set_rules(rules).map(|()| ControlReply::Done)
+        Ok(())
     }
 
     /// Pauses or resumes the sandbox, writing the record first. It fails and changes nothing if the
     /// record on disk would be left saying the opposite, because clients rely on that record.
     fn set_paused(&mut self, paused: bool) -> io::Result<()> {
-        if let Err(cause) = self.save_record(&Record {
-            paused,
-            ..self.plan.record.clone()
-        }) && self.is_stored_as_paused != paused
+        let mut record = self.plan.record.clone();
+        record.mark_paused(paused);
+        if let Err(cause) = self.save_record(&record)
+            && self.is_stored_as_paused != paused
         {
             return Err(cause);
         }
+        self.plan.record = record;
         self.set_frozen(paused)
     }
 
     /// Tells the guest to freeze or thaw its processes, and waits for its acknowledgement.
     fn set_frozen(&mut self, frozen: bool) -> io::Result<()> {
-        self.plan.record.paused = frozen;
         let request = if frozen {
             Request::Pause
         } else {
@@ -407,67 +445,6 @@ impl Supervisor {
             _ => return,
         };
         _ = self.ask_guest(request, PEER_TIMEOUT);
-    }
-
-    /// Freezes the sandbox's files into layers, and returns the root that they make.
-    fn commit(&mut self) -> io::Result<Root> {
-        // The caller holds this lock too, but it may die before a record names the new layer.
-        let _layers_lock = store::create_locked_shared(Path::new(LAYERS))?;
-        if commit::is_untouched(&self.plan.record) || self.commit_if_idle()? {
-            return Ok(self.plan.record.root.clone());
-        }
-        let copied = match self.ask_guest(Request::BeginCopy, CHANGE_TIMEOUT) {
-            Ok(Reply::ReadyForCopy(open_files)) => {
-                commit::copy_writable_layer(&self.plan.record, &open_files)
-            }
-            other => other.and(Err(io::ErrorKind::InvalidData.into())),
-        };
-        _ = self.ask_guest(Request::EndCopy, PEER_TIMEOUT);
-        Ok(Root {
-            layers: copied?,
-            ..self.plan.record.root.clone()
-        })
-    }
-
-    /// If nothing runs in the sandbox, freezes its writable layer as it is, and starts a new guest
-    /// on top of it. Returns whether it did.
-    fn commit_if_idle(&mut self) -> io::Result<bool> {
-        if !self.plan.record.root.is_layered {
-            return Ok(false);
-        }
-        // Make the layer first, so that a full disk is found while the guest still runs.
-        let layer = NewLayer::create(self.plan.record.ids)?;
-        let Reply::Exiting(log) = self.ask_guest(Request::ExitIfIdle, CHANGE_TIMEOUT)? else {
-            return Ok(false);
-        };
-        self.guest = None;
-        let frozen = commit::layers_with_room(&self.plan.record).and_then(|mut layers| {
-            layers.push(layer.name.clone());
-            let mut record = self.plan.record.clone();
-            record.root.layers = layers;
-            store::save_grown_record(Path::new("."), &record)?;
-            self.plan.record = record;
-            layer.take_writable_layer()
-        });
-        self.restart_guest(log)?;
-        frozen.map(|()| true)
-    }
-
-    /// Starts a guest in place of one that has exited. If that fails, the sandbox is paused, so that
-    /// it keeps its files and can be started again later.
-    fn restart_guest(&mut self, log: VecDeque<LogLine>) -> io::Result<()> {
-        self.guest = None;
-        let start = Start {
-            network: self.network.clone(),
-            archive: None,
-            earlier_log: Some(log),
-        };
-        let started = GuestProcess::start(&mut self.plan, &self.listeners, start);
-        if started.is_err() {
-            self.plan.record.paused = true;
-            _ = self.save_record(&self.plan.record.clone());
-        }
-        started.map(|guest| self.guest = Some(guest))
     }
 
     fn save_record(&mut self, record: &Record) -> io::Result<()> {

@@ -2,21 +2,35 @@
 //! HTTP server that speaks E2B's API. The MCP server and port forwarding use this module's
 //! listeners too.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+mod certificates;
+mod domain;
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::{certificates::Tls, domain::Domain};
 use super::Feed;
 use crate::{
     base::{
-        Result, Secret, error, messages, results::Served, values::SandboxRef, variable::Variable,
+        Result, Secret, error, messages,
+        results::Served,
+        values::{LocalPath, SandboxRef},
+        variable::Variable,
     },
     client::{Service, routing_headers},
     context::Context,
     drivers, gateway,
     ui::signals::Signals,
 };
+
+/// The options that make `serve` speak TLS.
+pub struct TlsOptions {
+    pub domain: Option<String>,
+    pub tls_cert: Option<LocalPath>,
+    pub tls_key: Option<LocalPath>,
+}
 
 /// Serves the gateway until a signal arrives. It first sends the URL to `feed`, along with the API
 /// key unless that came from the environment.
@@ -26,7 +40,15 @@ pub async fn serve(
     host: &str,
     port: i64,
     api_key: Option<Secret>,
+    options: TlsOptions,
 ) -> Result<()> {
+    let domain = options.domain.as_deref().map(Domain::parse).transpose()?;
+    if domain.is_none() && options.tls_cert.is_some() {
+        return Err(error::invalid_key_value(
+            "--tls-cert",
+            messages::certificate_needs_domain(),
+        ));
+    }
     let routes = routes(ctx.service()?);
     // Read the key from the environment only. The author of a cloned project would know a key in
     // its `./.env`.
@@ -40,16 +62,43 @@ pub async fn serve(
         (None, None) => (Secret::random("e2b_")?, true),
     };
 
+    let api_key = may_print.then(|| key.expose().to_owned());
+    let routes = gateway::guarded(routes, key);
     let mut signals = Signals::listen()?;
-    let (listener, url) = listen(ctx, host, port).await?;
-    feed.push(Served {
-        url: url.clone(),
-        api_key: may_print.then(|| key.expose().to_owned()),
-    })?;
-    ctx.out.status(&messages::serving(ctx.provider()?.id, url));
+    let mut announce = |served: Served| {
+        let status = messages::serving(ctx.provider()?.id, &served.url);
+        feed.push(served).map(|()| ctx.out.status(&status))
+    };
 
+    let server = async {
+        let Some(domain) = domain else {
+            let (listener, url) = listen(ctx, host, port).await?;
+            announce(Served {
+                url,
+                api_key,
+                ..Served::default()
+            })?;
+            match gateway::serve(listener, routes).await {}
+        };
+        let tls = match options.tls_cert.as_ref().zip(options.tls_key.as_ref()) {
+            Some((certificate, key)) => Tls::from_files(&domain, certificate, key)?,
+            None => Tls::from_own_authority(&domain, ctx.settings()?.directory()?)?,
+        };
+        let (listener, address) = bind(host, port).await?;
+        domain.warn_unless_it_resolves(&ctx.out, address.ip()).await;
+        let domain = domain.for_clients(address.port());
+        announce(Served {
+            url: format!("https://api.{domain}"),
+            api_key,
+            domain: Some(domain.clone()),
+            authority: tls.authority,
+            ca_bundle: tls.bundle,
+        })?;
+        let routes = gateway::under_domain(routes, domain);
+        match gateway::serve_tls(listener, routes, tls.acceptor).await {}
+    };
     tokio::select! {
-        never = gateway::serve(listener, gateway::guarded(routes, key)) => match never {},
+        failed = server => failed,
         _ = signals.next() => Ok(()),
     }
 }
@@ -57,20 +106,29 @@ pub async fn serve(
 /// Binds a listener and returns it with the URL at which this machine reaches it. Warns if the
 /// address is not loopback, because the traffic is not encrypted.
 pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpListener, String)> {
+    let (listener, address) = bind(host, port).await?;
+    if !listener
+        .local_addr()
+        .is_ok_and(|bound| bound.ip().is_loopback())
+    {
+        ctx.out.warn(messages::serving_in_clear());
+    }
+    Ok((listener, format!("http://{address}")))
+}
+
+/// Binds a listener, and returns it with the address at which this machine reaches it.
+async fn bind(host: &str, port: i64) -> Result<(TcpListener, SocketAddr)> {
     let cannot_listen = |cause| error::cannot_listen(format_args!("{host}:{port}"), cause);
     let listener = TcpListener::bind((host.trim_matches(['[', ']']), port as u16))
         .await
         .map_err(cannot_listen)?;
     let mut address = listener.local_addr().map_err(cannot_listen)?;
-    if !address.ip().is_loopback() {
-        ctx.out.warn(messages::serving_in_clear());
-    }
     match address.ip() {
         IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
         IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
         _ => {}
     }
-    Ok((listener, format!("http://{address}")))
+    Ok((listener, address))
 }
 
 /// Serves one port of one sandbox on loopback, and returns the URL and the server's task. Dropping
