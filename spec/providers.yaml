@@ -44,6 +44,7 @@ providers:
     lacks_commands: [
       sandbox reboot, sandbox refresh, sandbox retention, sandbox search-logs, sandbox stop, sandbox usage,
       secret delete, secret info, secret list, secret set, team metrics, team peak,
+      template builds, template defaults, template logs, template tag count, template tag exists, template tag history,
     ]
     lacks_fields: [
       autoPauseMemory, cpuCount, iam, mcp, memory, memoryMB, pausedRetentionSeconds, requireHealthyGuest,
@@ -95,7 +96,7 @@ providers:
     driver: local
     extended_syntax: true
     publisher: image-store
-    lacks_template_commands: [template create, template publish, template unpublish]
+    lacks_template_commands: [template publish, template unpublish]
     settings: [local_memory_mb, local_processes, local_cpus]
     unused_settings: [
       acr_registry, acr_namespace, acr_username, acr_password, acr_instance_id, acr_vpc_id, acr_vswitch_ids,

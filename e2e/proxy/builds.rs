@@ -1,5 +1,5 @@
-//! Gives canned replies on E2B's routes for building and sharing templates, which the gateway does
-//! not serve. Nothing is built, so tests of these commands check the requests.
+//! Gives canned replies on E2B's routes for building and sharing templates, as a cloud
+//! would. Nothing is built, so tests of these commands check the requests.
 
 use serde_json::json;
 

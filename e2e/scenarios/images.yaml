@@ -104,7 +104,7 @@ scenarios:
       - {run: abx template from-image $REGISTRY/u$UID/both -n closed --no-internet-access --cpu 2 --envd-inject, stderr: {has: ['--cpu, --envd-inject']}}
       - {run: abx create closed --detach, creates: S}
       - {run: abx info $S; abx -q kill $S; abx -q template delete closed -y, stdout: {has: ['Internet access: false']}}
-      - {run: abx template create x; abx template publish both -y, status: 1, stdout: '', stderr: {has: ["offer 'abx template create'", "offer 'abx template publish'"]}}
+      - {run: abx template publish both -y, status: 1, stdout: '', stderr: {has: ["offer 'abx template publish'"]}}
       - {run: abx template from-image $REGISTRY/u$UID/both -n base, status: 2, stderr: {has: [name of a template]}}
       - {run: abx -q template from-image $REGISTRY/u$UID/both -n fails --start-cmd 'echo no port; exit 3' --ready-cmd 'sleep 5'}
       - {run: abx create fails --detach, status: 1, stderr: {has: [exit status 3 no port]}}
@@ -145,8 +145,3 @@ scenarios:
   - {id: template-delete-missing, on: [served, alibaba], needs: [], steps: [{run: abx --json template delete absent --yes, status: 4, json: {code: E2001, ...: 0}}]}
   - {id: no-credentials-template-list, on: [offline], needs: [], steps: [{run: abx --json template list, status: 3, json: {code: E1001, ...: 0}}]}
   - {id: auth-wrong-key-template-list, on: [served], needs: [], steps: [{run: E2B_API_KEY=wrong abx --json template list, status: 3, json: {code: E1001, ...: 0}}]}
-  - id: the-gateway-points-builds-to-deploy
-    on: [served]
-    needs: []
-    steps:
-      - {run: echo FROM a > Dockerfile; E2B_API_URL=$SERVER_URL abx -v template create x, status: 1, stderr: {has: ['501', E8004, abx deploy]}}

@@ -39,20 +39,14 @@ scenarios:
       - run: |
           eval "$API"
           while read -r method path; do api $method $path | grep -v ' 501$' | sed "s|^|$method $path |"; done <<END
-          DELETE /templates/tags
-          POST /templates/tags
           DELETE /templates/aliases/x
           DELETE /templates/base/tags
-          GET /templates/base/tags
-          GET /templates/base/tags/count
-          GET /templates/base/builds
-          GET /templates/base/builds/1/status
-          GET /templates/base/files/1
+          DELETE /templates/base/builds/1
           PATCH /templates/base
-          GET /v2/templates/base
           END
+          api DELETE /templates/tags | grep -o ' 400$'
           abx sandbox snapshot list | grep -c 'tags\|team/name\|aliases/x'
-        stdout: "4\n"
+        stdout: " 400\n4\n"
       - run: eval "$API"; for name in base base:default absent team%2Fname; do api GET /templates/aliases/$name; done
         stdout: {like: '^(\{"templateID":"base","public":false\} 200\n){2}.* 404\n\{"templateID":"s\w+","public":false\} 200\n$'}
       - run: eval "$API"; for name in tags:default team/name aliases%2Fx base%2Ftags; do api DELETE /templates/$name; done | xargs

@@ -507,11 +507,143 @@ paths:
       operationId: get_build_status
       summary: How a build stands, and its log from an offset on
       x-repeatable: true
-      parameters: [*templateID, *buildID, {name: logsOffset, in: query, schema: {type: integer, format: int64}}]
+      parameters:
+        - *templateID
+        - *buildID
+        - {name: logsOffset, in: query, schema: {type: integer, format: int64}}
+        - &level {name: level, in: query, schema: {type: string}, description: The lowest level of the entries}
       responses:
         '200':
           description: The state
           content: {application/json: {schema: {$ref: '#/components/schemas/BuildStatus'}}}
+
+  /templates/{templateID}/builds/{buildID}/logs:
+    get:
+      operationId: get_build_logs
+      summary: Up to 100 entries of a build's log
+      x-repeatable: true
+      parameters:
+        - *templateID
+        - *buildID
+        - {name: direction, in: query, schema: {type: string}, description: 'forward, or backward for the newest first'}
+        - *level
+      responses:
+        '200':
+          description: The entries
+          content: {application/json: {schema: {$ref: '#/components/schemas/BuildLogs'}}}
+
+  /templates/{templateID}/builds:
+    get:
+      operationId: list_builds
+      summary: One page of a template's builds, newest first
+      x-origin: E2B's Python SDK 2.68.0
+      x-repeatable: true
+      parameters:
+        - *templateID
+        - {name: statuses, in: query, schema: {type: string}, description: Joined by commas}
+        - {name: tags, in: query, schema: {type: string}, description: Joined by commas}
+        - *limit
+        - *nextToken
+      responses:
+        '200':
+          description: The page
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/ListedBuild'}}
+
+  /templates/aliases/{alias}:
+    get:
+      operationId: resolve_alias
+      summary: The template that has a name
+      x-repeatable: true
+      parameters:
+        - {name: alias, in: path, required: true, schema: {type: string}}
+      responses:
+        '200':
+          description: The template's id
+          content: {application/json: {schema: {$ref: '#/components/schemas/TemplateAlias'}}}
+
+  /default-templates:
+    get:
+      operationId: list_default_templates
+      summary: The templates that the service offers to everyone
+      x-origin: E2B's Python SDK 2.68.0
+      x-repeatable: true
+      responses:
+        '200':
+          description: The templates
+          content: {application/json: {schema: {type: array, items: {type: object}}}}
+
+  /templates/tags:
+    post:
+      operationId: assign_tags
+      summary: Point tags at the build that a target names
+      x-repeatable: true
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/NewTags'}}}
+      responses:
+        '201':
+          description: The tags and their build
+          content: {application/json: {schema: {$ref: '#/components/schemas/AssignedTags'}}}
+    delete:
+      operationId: remove_tags
+      summary: Remove tags from a template
+      x-repeatable: true
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/RemovedTags'}}}
+      responses:
+        '204': *done
+
+  /templates/{templateID}/tags:
+    get:
+      operationId: list_tags
+      summary: A template's tags, each with its build
+      x-repeatable: true
+      parameters: [*templateID]
+      responses:
+        '200':
+          description: The tags
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: '#/components/schemas/TemplateTag'}}
+
+  /templates/{templateID}/tags/exists:
+    get:
+      operationId: check_tag
+      summary: Whether a template has a tag
+      x-origin: E2B's Python SDK 2.68.0
+      x-repeatable: true
+      parameters: [*templateID, {name: tag, in: query, required: true, schema: {type: string}}]
+      responses:
+        '200':
+          description: The answer
+          content: {application/json: {schema: {$ref: '#/components/schemas/TagCheck'}}}
+
+  /templates/{templateID}/tags/count:
+    get:
+      operationId: count_tags
+      summary: How many tags a template has
+      x-origin: E2B's Python SDK 2.68.0
+      x-repeatable: true
+      parameters: [*templateID]
+      responses:
+        '200':
+          description: The number
+          content: {application/json: {schema: {$ref: '#/components/schemas/TagCount'}}}
+
+  /templates/{templateID}/tags/{tag}/assignments:
+    get:
+      operationId: list_tag_assignments
+      summary: The builds that a tag has pointed at, newest first
+      x-origin: E2B's Python SDK 2.68.0
+      x-repeatable: true
+      parameters: [*templateID, {name: tag, in: path, required: true, schema: {type: string}}]
+      responses:
+        '200':
+          description: The first page
+          content: {application/json: {schema: {$ref: '#/components/schemas/TagHistory'}}}
 
 components:
   schemas:
@@ -848,8 +980,12 @@ components:
       type: object
       properties:
         name: *text
+        alias: {<<: *text, description: The former spelling of `name`}
+        tags: *texts
         cpuCount: *count
         memoryMB: *count
+        maxCpuCount: &resizable {<<: *count, x-origin: E2B's Python SDK 2.68.0}
+        maxMemoryMB: *resizable
         minFreeDiskMb: {<<: *count, x-origin: requestBuild in the e2b JavaScript client 2.50.0}
 
     Build:
@@ -870,10 +1006,32 @@ components:
       type: object
       properties:
         fromImage: *text
+        fromImageRegistry: {$ref: '#/components/schemas/RegistryLogin'}
+        fromTemplate: *text
+        abxImage: {$ref: '#/components/schemas/ImageSettings'}
         startCmd: *text
         readyCmd: *text
         force: *switch
         steps: {type: array, items: {$ref: '#/components/schemas/Step'}}
+
+    RegistryLogin:
+      type: object
+      required: [type]
+      properties:
+        type: {type: string, description: 'registry, gcp or aws'}
+        username: *text
+        password: *secret
+        serviceAccountJson: *secret
+
+    ImageSettings:
+      type: object
+      description: Has abx's gateway follow Docker's rules in the steps, and gives what they cannot express
+      x-origin: abx
+      properties:
+        entrypoint: *texts
+        cmd: *texts
+        ports: {type: array, items: {type: integer, format: uint16}}
+        noInternet: *switch
 
     Step:
       type: object
@@ -887,6 +1045,8 @@ components:
     BuildStatus:
       type: object
       properties:
+        templateID: *text
+        buildID: *text
         status: *text
         reason: {$ref: '#/components/schemas/BuildMessage'}
         error: {type: string, x-origin: Alibaba Cloud's legacy template builds}
@@ -896,6 +1056,88 @@ components:
       type: object
       properties:
         message: *text
+        step: *text
+
+    BuildLogs:
+      type: object
+      properties:
+        logs: {type: array, items: {$ref: '#/components/schemas/BuildLogEntry'}}
+
+    ListedBuild:
+      type: object
+      required: [buildID]
+      properties:
+        buildID: *text
+        status: *text
+        tags: *texts
+        createdAt: *time
+        updatedAt: *time
+        finishedAt: *time
+        cpuCount: *count
+        memoryMB: *count
+        diskSizeMB: *count
+        envdVersion: *text
+
+    TemplateAlias:
+      type: object
+      required: [templateID]
+      properties:
+        templateID: *text
+        public: *switch
+
+    NewTags:
+      type: object
+      required: [target, tags]
+      properties:
+        target: *text
+        tags: *texts
+
+    AssignedTags:
+      type: object
+      properties:
+        tags: *texts
+        buildID: *text
+
+    RemovedTags:
+      type: object
+      required: [name, tags]
+      properties:
+        name: *text
+        tags: *texts
+
+    TemplateTag:
+      type: object
+      required: [tag, buildID]
+      properties:
+        tag: *text
+        buildID: *text
+        createdAt: *time
+
+    TagCheck:
+      type: object
+      required: [exists]
+      properties:
+        exists: *switch
+        normalizedTag: *text
+
+    TagCount:
+      type: object
+      required: [total]
+      properties:
+        total: *count
+
+    TagHistory:
+      type: object
+      properties:
+        data: {type: array, items: {$ref: '#/components/schemas/TagAssignment'}}
+
+    TagAssignment:
+      type: object
+      required: [buildId]
+      properties:
+        buildId: *text
+        assignedAt: *time
+        buildCreatedAt: *time
 
     BuildLogEntry:
       type: object
@@ -903,3 +1145,4 @@ components:
         timestamp: *time
         level: *text
         message: *text
+        step: *text

@@ -24,11 +24,12 @@ shared:
     details:
       en: |-
         Docker or Podman builds the image. On Alibaba Cloud it is then pushed to ACR and registered,
-        which can cost money, so abx asks first. On the local provider it is kept on this machine.
+        which can cost money, so abx asks first. On the local provider it is kept on this machine,
+        and a Dockerfile of one stage needs neither program.
         A value comes from its option, the environment, ./.env, template.yaml or its default, in that order.
       zh: |-
         镜像由 Docker 或 Podman 构建。在阿里云上，镜像随后会推送到 ACR 并注册为模板，可能产生费用，因此会先请求确认。
-        在 local 提供方上，镜像只保存在本机。各项取值依次来自选项、环境变量、./.env、template.yaml 和默认值。
+        在 local 提供方上，镜像只保存在本机，且单阶段的 Dockerfile 不需要这两个程序。各项取值依次来自选项、环境变量、./.env、template.yaml 和默认值。
     needs: templates.build
     args:
       - {name: directory, type: path, required: false, help: {en: 'The project; else ABX_DEFAULT_TEMPLATE_DIR, else the current directory', zh: 项目目录；未指定时取 ABX_DEFAULT_TEMPLATE_DIR，否则为当前目录}}

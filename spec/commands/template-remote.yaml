@@ -167,8 +167,8 @@ commands:
     needs: templates.build
     about: {en: Have the service build a template from a Dockerfile, zh: 由服务根据 Dockerfile 构建模板}
     details:
-      en: It needs no Docker, but a service with E2B's build routes. On Alibaba Cloud and on the local provider use 'abx deploy'.
-      zh: 不需要 Docker，但服务必须提供 E2B 的构建接口。在阿里云和 local 提供方上请使用“abx deploy”。
+      en: It needs no Docker, but the local provider or a service with E2B's build routes. On alicloud-express use 'abx deploy'.
+      zh: 不需要 Docker，但需要 local 提供方或提供 E2B 构建接口的服务。在 alicloud-express 上请使用“abx deploy”。
     args:
       - {name: name, type: string, value_name: TEMPLATE_NAME, help: {en: Name of the template, zh: 模板名称}}
       - *path

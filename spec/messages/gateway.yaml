@@ -63,11 +63,11 @@ errors:
   builds_not_served:
     code: Unsupported
     message:
-      en: abx does not serve E2B's template builds
-      zh: abx 不提供 E2B 的模板构建接口
+      en: abx serves template builds and tags only for the local provider
+      zh: abx 只为 local 提供方提供模板构建和标签接口
     suggestion:
-      en: Build a template with 'abx deploy', or make one of an image with 'abx template from-image'.
-      zh: 请用“abx deploy”构建模板，或用“abx template from-image”从镜像创建。
+      en: Send the request to the provider itself, or use 'abx deploy'.
+      zh: 请将请求直接发给提供方，或使用“abx deploy”。
   base_is_built_in:
     code: Unsupported
     message:

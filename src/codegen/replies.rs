@@ -92,6 +92,8 @@ fn check<'a>(scope: &Scope<'_>, expression: &str, source: &'a Shape) -> Result<&
         }
     };
     check_expression(scope.known, expression, &lookup)?;
+    // A list keeps its shape when it is reversed.
+    let expression = expression.trim_end_matches(" | reverse");
     if is_name(expression) {
         lookup(expression)
     } else {

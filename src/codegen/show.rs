@@ -21,13 +21,14 @@ use super::{
 };
 
 /// The filters of minijinja itself that the spec may use, besides those of `cli::filters`.
-const BUILT_IN_FILTERS: [&str; 9] = [
+const BUILT_IN_FILTERS: [&str; 10] = [
     "capitalize",
     "default",
     "join",
     "length",
     "lower",
     "replace",
+    "reverse",
     "selectattr",
     "trim",
     "upper",

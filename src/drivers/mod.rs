@@ -91,7 +91,7 @@ pub async fn add_template(
 ) -> Result<()> {
     #[cfg(target_os = "linux")]
     return local::Local::new(settings)?
-        .add_template(settings, new, source, progress)
+        .add_template(new, source, progress)
         .await;
     #[cfg(not(target_os = "linux"))]
     return local(settings).map(|_| drop((new, source, progress)));

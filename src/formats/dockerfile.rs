@@ -29,6 +29,26 @@ pub(crate) struct Step {
     pub kind: &'static str,
     pub args: Vec<String>,
     pub line: usize,
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+/// What made the translator write a step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Origin {
+    Instruction,
+    /// An `ARG`, which E2B's clients send as `ENV`.
+    Argument,
+    /// A user or a working directory that E2B's clients set unasked.
+    E2bDefault,
+}
+
+/// What a Dockerfile says of its image besides the steps. `None` leaves the base image's value.
+#[derive(Default)]
+pub(crate) struct ImageSettings {
+    pub entrypoint: Option<Vec<String>>,
+    pub cmd: Option<Vec<String>>,
+    pub ports: Vec<u16>,
 }
 
 /// A translated Dockerfile. `start` is the command that each sandbox starts with, and `ready` is a
@@ -40,9 +60,26 @@ pub(crate) struct Recipe {
     pub steps: Vec<Step>,
     pub start: Option<String>,
     pub ready: Option<String>,
+    #[serde(skip)]
+    pub settings: ImageSettings,
 }
 
 impl Recipe {
+    /// Leaves only the steps that Docker would take, for a builder that follows Docker's rules.
+    pub fn without_e2b_defaults(mut self) -> Self {
+        self.steps.retain(|step| step.origin != Origin::E2bDefault);
+        for step in &mut self.steps {
+            if step.origin == Origin::Argument {
+                step.kind = "ARG";
+            }
+        }
+        Self {
+            start: None,
+            ready: None,
+            ..self
+        }
+    }
+
     /// Reads and translates the project's Dockerfile: `named` if given, else `e2b.Dockerfile` if it
     /// exists, else `Dockerfile`.
     pub fn read(project: &Path, named: Option<&Path>) -> Result<Self> {
@@ -143,8 +180,8 @@ impl Translator {
                     )));
                 }
                 self.recipe.image = self.expand(&from.image.value)?;
-                self.push_step("USER", ["root".into()]);
-                self.push_step("WORKDIR", ["/".into()]);
+                self.push_step("USER", ["root".into()]).origin = Origin::E2bDefault;
+                self.push_step("WORKDIR", ["/".into()]).origin = Origin::E2bDefault;
             }
             Instruction::Run(run) => {
                 reject_unknown_options(keyword, &run.options, &[])?;
@@ -163,32 +200,52 @@ impl Translator {
             Instruction::Env(env) => self.assign(&env.arguments.value, false)?,
             Instruction::Arg(arg) => self.assign(&arg.arguments.value, true)?,
             Instruction::User(user) => {
-                self.push_step("USER", [self.expand(unquoted(&user.arguments.value))?])
+                self.push_step("USER", [self.expand(unquoted(&user.arguments.value))?]);
             }
-            Instruction::Workdir(workdir) => self.push_step(
-                "WORKDIR",
-                [self.expand(unquoted(&workdir.arguments.value))?],
-            ),
-            Instruction::Cmd(cmd) => self.cmd = Some(self.command(&cmd.arguments)),
+            Instruction::Workdir(workdir) => {
+                let path = self.expand(unquoted(&workdir.arguments.value))?;
+                self.push_step("WORKDIR", [path]);
+            }
+            Instruction::Cmd(cmd) => {
+                self.cmd = Some(self.command(&cmd.arguments));
+                self.recipe.settings.cmd = Some(self.argv(&cmd.arguments));
+            }
             Instruction::Entrypoint(entrypoint) => {
-                self.entrypoint = Some(self.command(&entrypoint.arguments))
+                self.entrypoint = Some(self.command(&entrypoint.arguments));
+                self.recipe.settings.entrypoint = Some(self.argv(&entrypoint.arguments));
+            }
+            Instruction::Expose(expose) => {
+                // A sandbox waits for one of these TCP ports, so any other word has no effect.
+                let words = expose
+                    .arguments
+                    .iter()
+                    .flat_map(|it| self.expand(&it.value));
+                let ports = words.flat_map(|port| port.trim_end_matches("/tcp").parse::<u16>());
+                let ports: Vec<_> = ports.collect();
+                self.recipe.settings.ports.extend(ports);
             }
             // These instructions only describe the image, so they need no step.
-            Instruction::Expose(_)
-            | Instruction::Volume(_)
-            | Instruction::Label(_)
-            | Instruction::Maintainer(_) => {}
+            Instruction::Volume(_) | Instruction::Label(_) | Instruction::Maintainer(_) => {}
             _ => return Err(messages::untranslatable(keyword)),
         }
         Ok(())
     }
 
-    fn push_step(&mut self, kind: &'static str, args: impl Into<Vec<String>>) {
-        self.recipe.steps.push(Step {
+    fn push_step(&mut self, kind: &'static str, args: impl Into<Vec<String>>) -> &mut Step {
+        self.recipe.steps.push_mut(Step {
             kind,
             args: args.into(),
             line: self.line,
-        });
+            origin: Origin::Instruction,
+        })
+    }
+
+    /// Returns the program and the arguments that Docker runs for a command.
+    fn argv(&self, command: &Command<'_>) -> Vec<String> {
+        match command {
+            Command::Exec(words) => words.value.iter().map(|it| it.value.to_string()).collect(),
+            _ => vec!["/bin/sh".into(), "-c".into(), self.command(command).0],
+        }
     }
 
     /// Returns a command as one shell line, and whether it was written in shell form rather than as
@@ -314,13 +371,11 @@ impl Translator {
         // `PATH`.
         pairs.retain(|(name, _)| !unset.contains(&name));
         if !self.recipe.image.is_empty() && !pairs.is_empty() {
-            self.push_step(
-                "ENV",
-                pairs
-                    .into_iter()
-                    .flat_map(|(name, value)| [name, value])
-                    .collect::<Vec<_>>(),
-            );
+            let args = pairs.into_iter().flat_map(|(name, value)| [name, value]);
+            let step = self.push_step("ENV", args.collect::<Vec<_>>());
+            if is_argument {
+                step.origin = Origin::Argument;
+            }
         }
         Ok(())
     }
@@ -406,7 +461,7 @@ impl Translator {
                 .count()
                 == 1
             {
-                self.push_step(kind, [value.into()]);
+                self.push_step(kind, [value.into()]).origin = Origin::E2bDefault;
             }
         }
         let start = match (

@@ -54,6 +54,10 @@ pub trait Driver: Send + Sync + 'static {
         None
     }
 
+    fn as_builds(&self) -> Option<&dyn super::Builds> {
+        None
+    }
+
     fn as_networks(&self) -> Option<&dyn super::Networks> {
         None
     }

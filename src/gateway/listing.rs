@@ -196,6 +196,18 @@ pub async fn secrets<D: Driver>(
     Ok((headers, Json(found)).into_response())
 }
 
+/// Answers with the page of `entries` that the query asks for, in the order of `key`.
+pub fn page<T: serde::Serialize>(
+    entries: Vec<T>,
+    key: impl Fn(&T) -> String,
+    descending: bool,
+    query: &ListQuery,
+) -> Result<Response> {
+    let mut remaining = sorted_after_token(entries, key, descending, query);
+    let (headers, found) = take_page(&mut remaining, query)?;
+    Ok((headers, Json(found)).into_response())
+}
+
 /// Sorts the entries by key, and keeps those after the query's page token. The token is the last
 /// key that was sent, so deleting an entry between two requests does not shift the next page.
 fn sorted_after_token<T>(

@@ -5,6 +5,7 @@
 //! abx's commands call the gateway in process, and E2B's own clients reach it through `abx serve`.
 
 mod admission;
+pub mod builds;
 mod creation;
 mod diagnostics;
 mod domain;
@@ -20,6 +21,7 @@ mod secrets;
 mod server;
 pub mod signature;
 pub mod streams;
+pub mod tags;
 mod templates;
 mod volumes;
 
@@ -40,6 +42,7 @@ pub use self::platform::check_range;
 use self::routing::{FromNetwork, Target};
 pub use self::{
     admission::{caller_name, reject_unauthorized},
+    builds::Builds,
     domain::under_domain,
     driver::{Diagnostics, Driver, Snapshots, TemplateJson, Templates},
     fields::Field,
@@ -97,6 +100,7 @@ pub fn router<D: Driver>(driver: D) -> Router {
     platform::routes()
         .merge(diagnostics::routes())
         .merge(paused::routes())
+        .merge(templates::routes())
         .merge(network::routes())
         .merge(secrets::routes())
         .merge(volumes::routes())
@@ -125,6 +129,7 @@ pub fn guarded(routes: Router, key: Secret) -> Router {
         request.extensions_mut().insert(FromNetwork);
         if Target::of(&request).is_some()
             || request.uri().path().starts_with(volumes::CONTENT_PREFIX)
+            || builds::is_upload(&request)
             || offered_key(request.headers()).is_some_and(|offered| key.matches(offered))
         {
             return next.run(request).await;
@@ -139,18 +144,9 @@ fn offered_key(headers: &HeaderMap) -> Option<&[u8]> {
     header("x-api-key").or_else(|| header("authorization")?.strip_prefix(b"Bearer "))
 }
 
-/// Returns the error for a route that the gateway lacks. Template builds have their own message.
+/// Returns the error for a route that the gateway lacks.
 async fn not_served(method: Method, uri: Uri) -> Error {
-    let path = uri.path();
-    let has_segment = |wanted| path.split('/').any(|segment| segment == wanted);
-    let is_build = has_segment("templates")
-        && !has_segment("tags")
-        && (method == Method::POST || has_segment("builds") || has_segment("files"));
-    if is_build {
-        error::builds_not_served()
-    } else {
-        error::route_not_served(format_args!("{method} {path}"))
-    }
+    error::route_not_served(format_args!("{method} {}", uri.path()))
 }
 
 /// Returns a response with E2B's error body. E2B's clients read the `code` in the body, not the

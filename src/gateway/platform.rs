@@ -22,7 +22,6 @@ use super::{
     fields::{self, KnownFields},
     idempotency, listing, paused,
     routing::FromNetwork,
-    templates,
 };
 use crate::{
     base::{
@@ -61,11 +60,6 @@ pub fn routes<D: Driver>() -> Router<Arc<D>> {
             post(snapshot::<D>).layer(once_for_each_key),
         )
         .route("/snapshots", get(listing::snapshots::<D>))
-        .route("/templates", get(templates::list::<D>))
-        .route(
-            "/templates/{*name}",
-            get(templates::by_name::<D>).delete(templates::by_name::<D>),
-        )
         .layer(Extension(listing::Cursors::default()))
 }
 

@@ -16,10 +16,15 @@ use serde::Deserialize;
 
 use super::{
     Local,
+    helper::{self, Job},
     images::Image,
     lifecycle::remove_directory,
     linux::ids::Ids,
-    state::{root::Root, store},
+    state::{
+        root::Root,
+        store,
+        templates::{Build, Contents},
+    },
 };
 use crate::base::Result;
 
@@ -29,12 +34,19 @@ struct LayerUser {
     image: Option<Image>,
     #[serde(default)]
     root: Root,
+    #[serde(default)]
+    builds: Vec<Build>,
 }
 
 impl LayerUser {
     fn layers(self) -> impl Iterator<Item = String> {
         let of_image = self.image.unwrap_or_default().layers;
-        of_image.into_iter().chain(self.root.layers)
+        let of_builds = self.builds.iter().flat_map(Build::layers);
+        let of_builds: Vec<_> = of_builds.cloned().collect();
+        of_image
+            .into_iter()
+            .chain(self.root.layers)
+            .chain(of_builds)
     }
 }
 
@@ -77,6 +89,31 @@ impl Local {
                 }
             }
         }
+    }
+
+    /// Returns the MiB of disk that these layers take. A helper measures each layer once, since only
+    /// it can read every directory. A layer that cannot be measured counts as empty.
+    pub(super) async fn size_in_mb(&self, contents: &Contents) -> i64 {
+        let mut bytes = 0;
+        for name in contents.layers() {
+            let directory = self.layers().join(name);
+            let read = || {
+                fs::read_to_string(directory.join(store::LAYER_SIZE))
+                    .ok()?
+                    .parse::<u64>()
+                    .ok()
+            };
+            if read().is_none()
+                && let Ok(_lock) = self.lock_layers().await
+                && let Ok(opened) = File::open(&directory)
+                && let Ok(mut child) =
+                    helper::start(Job::Measure, contents.ids, &opened, None).await
+            {
+                _ = child.wait().await;
+            }
+            bytes += read().unwrap_or(0);
+        }
+        bytes.div_ceil(1 << 20) as i64
     }
 
     /// Removes the layers that nothing uses. If the layers directory is locked, it does nothing and

@@ -157,12 +157,7 @@ impl Local {
         let idmapped = host_mounts::clone_for_root(&mounts, record.ids, lock).await?;
         let boot_id = new_boot_id()?;
         let job = |pid| {
-            let state_directory = self.state_directory().to_owned();
-            let hidden: Vec<_> = [Some(state_directory), std::env::home_dir()]
-                .iter()
-                .flatten()
-                .map(|path| resolved(path))
-                .collect();
+            let hidden = self.hidden_directories();
             let directory = self.sandboxes.join(&record.id);
             let is_roots = |path: &Path| path.metadata().is_ok_and(|found| found.uid() == 0);
             let mut writable_mounts = record.mounts.iter().filter(|mount| mount.is_writable);
@@ -272,6 +267,16 @@ impl Local {
         if let Some(reaper) = reaper {
             _ = reaper.await;
         }
+    }
+
+    /// Returns the directories that no sandbox may see.
+    pub(super) fn hidden_directories(&self) -> Vec<PathBuf> {
+        let state_directory = self.state_directory().to_owned();
+        [Some(state_directory), std::env::home_dir()]
+            .iter()
+            .flatten()
+            .map(|path| resolved(path))
+            .collect()
     }
 
     /// Returns `~/.abx`, or the directory that `ABX_HOME` names.

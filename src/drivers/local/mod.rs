@@ -8,6 +8,7 @@
 //!
 //! `docs/local.md` says what a sandbox can and cannot see.
 
+mod builds;
 mod diagnostics;
 mod egress;
 mod guest;
@@ -44,6 +45,7 @@ use self::{
         root::Root,
         snapshots::Snapshots,
         store::{FORMAT, Record},
+        templates::Templates,
     },
 };
 use crate::{
@@ -66,6 +68,9 @@ pub struct Local {
     /// The directory that holds one state directory for each sandbox.
     sandboxes: PathBuf,
     snapshots: Snapshots,
+    templates: Templates,
+    /// For pulling images, and for the driver that each build's thread makes for itself.
+    settings: Settings,
     /// Kept as a `Result`, so that an invalid setting fails `create` but not `kill`.
     limits: Result<Limits>,
     /// Tasks that reap the supervisors which this process has started.
@@ -80,6 +85,8 @@ impl Local {
         Ok(Self {
             sandboxes,
             snapshots,
+            templates: Templates(state.join("local/templates")),
+            settings: settings.clone(),
             limits: Limits::from_settings(settings),
             children: Mutex::default(),
         })
@@ -88,15 +95,11 @@ impl Local {
     /// Gives a new record the files and variables of a template or a snapshot. Returns the archive
     /// of a snapshot that has one.
     fn start_from(&self, name: &str, record: &mut Record) -> Result<Option<std::fs::File>> {
-        if let Some(template) = self.template(name)? {
-            record.env = template.env;
-            record.ids = template.ids;
-            record.image = Some(template.image);
-            record.root.host_directories.clear();
+        if self.start_from_build(name, record)? {
             return Ok(None);
         }
         let snapshot = self.snapshots.find(name).map_err(self.state_error())?;
-        let snapshot = snapshot.ok_or_else(|| error::template_not_found(name))?;
+        let snapshot = snapshot.ok_or_else(|| self.not_found(name))?;
         let archive = self
             .snapshots
             .open_archive(&snapshot)
@@ -104,6 +107,7 @@ impl Local {
         record.env = snapshot.env;
         record.ids = snapshot.ids.unwrap_or(record.ids);
         record.image = snapshot.image;
+        record.startup = snapshot.startup;
         record.root = snapshot.root;
         Ok(archive)
     }
@@ -159,6 +163,7 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
         token: Secret::random("")?,
         ids: Ids::available(),
         image: None,
+        startup: None,
         network: Rules::default(),
         limits: Limits::default(),
         root: Root {
@@ -203,6 +208,10 @@ impl Driver for Local {
         Some(self)
     }
 
+    fn as_builds(&self) -> Option<&dyn gateway::Builds> {
+        Some(self)
+    }
+
     fn as_networks(&self) -> Option<&dyn gateway::Networks> {
         Some(self)
     }
@@ -243,13 +252,14 @@ impl Driver for Local {
             // Keep the layers from being removed until the sandbox's record names them.
             _layers_lock = Some(self.lock_layers().await?);
             archive = self.start_from(&name, &mut record)?;
+            self.note_spawn(&name);
         }
         record.limits = self.resized(record.limits, request.cpu_count, request.memory_mb)?;
         self.apply_machine(&mut record, request.abx_machine.unwrap_or_default())?;
         let _volume_locks =
             self.mount_volumes(&mut record, request.volume_mounts.unwrap_or_default())?;
         // Hosts that the request allows stay reachable, because allow rules win over deny rules.
-        if record.image.as_ref().is_some_and(|image| image.no_internet) {
+        if record.startup().is_some_and(|startup| startup.no_internet) {
             record.network.deny_everywhere();
         }
         record.env.extend(request.env_vars.unwrap_or_default());
@@ -291,7 +301,8 @@ impl Driver for Local {
 
     async fn list(&self) -> Result<Vec<types::ListedSandbox>> {
         let capacity = guest::capacity();
-        let found = self.all().await?;
+        let mut found = self.all().await?;
+        found.retain(|found| !found.record.is_for_build());
         // A sandbox that has reached its deadline leaves its frozen layers behind.
         self.remove_unused_layers().await;
         let listed = |found: Found| listed_sandbox(found.record, capacity);

@@ -126,6 +126,7 @@ impl Local {
             sandbox: frozen.record.id,
             env: frozen.record.env,
             image: frozen.image,
+            startup: frozen.record.startup,
             ids: frozen.archive.is_none().then_some(frozen.record.ids),
             root: frozen.root,
         };
@@ -154,9 +155,7 @@ impl Snapshots for Local {
         name: Option<String>,
     ) -> Result<types::Snapshot> {
         if let Some(name) = name.as_deref().map(without_default_tag)
-            && (name == BASE_TEMPLATE
-                || self.template(name)?.is_some()
-                || self.snapshots.has_id(name))
+            && (name == BASE_TEMPLATE || self.is_template(name)? || self.snapshots.has_id(name))
         {
             return Err(error::invalid_request("name", messages::name_reserved()).with_status(400));
         }

@@ -1,8 +1,12 @@
 //! Implements `abx template create`, in which the service builds the template. abx turns a
 //! Dockerfile into steps, uploads the files that they copy, starts the build through E2B's build
-//! API, and streams its log. No local container engine is needed.
+//! API, and streams its log. No local container engine is needed. `deploy` builds in the same way
+//! on the local provider if there is no engine.
 
-use std::time::{Duration, Instant};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
 pub(crate) use crate::formats::build_context::Files;
 use crate::{
@@ -18,7 +22,9 @@ use crate::{
     ops::Feed,
 };
 
-const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// The wait between two polls starts short, since a cached build ends at once, and grows to the longest.
+const FIRST_POLL_INTERVAL: Duration = Duration::from_millis(2);
+const LONGEST_POLL_INTERVAL: Duration = Duration::from_millis(200);
 const BUILD_TIMEOUT: Duration = Duration::from_secs(2 * 3600);
 
 /// The options that define a template, shared by `template create` and `template migrate`.
@@ -64,16 +70,47 @@ pub async fn create(
 ) -> Result<FinishedBuild> {
     let name = check_name(name)?;
     let recipe = definition.recipe()?;
-    let started_at = Instant::now();
     require_build_steps(ctx)?;
+    let request = types::BuildRequest {
+        name: Some(name.clone()),
+        cpu_count: definition.cpu_count,
+        memory_mb: definition.memory_mb,
+        min_free_disk_mb,
+        ..Default::default()
+    };
+    let options = types::Recipe {
+        force: Some(no_cache),
+        ..Default::default()
+    };
+    let build = build(ctx, feed, &definition.path, recipe, request, options).await?;
+    Ok(FinishedBuild {
+        template: BuiltTemplate {
+            name,
+            template_id: build.template_id,
+            build_id: build.build_id,
+        },
+    })
+}
+
+/// Builds `recipe` with the files of `project`, and returns when the build is ready. `options` has
+/// the fields of the start request that a Dockerfile does not fill.
+pub(crate) async fn build(
+    ctx: &Context,
+    feed: &mut dyn Feed<BuildLine>,
+    project: &Path,
+    recipe: Recipe,
+    request: types::BuildRequest,
+    options: types::Recipe,
+) -> Result<types::Build> {
+    let started_at = Instant::now();
     // Check all local input first, so that a mistake in it leaves nothing behind on the service.
-    let ignored = Ignored::read(&definition.path, &recipe.file)?.unwrap_or_default();
+    let ignored = Ignored::read(project, &recipe.file)?.unwrap_or_default();
     let mut steps = Vec::new();
     let mut uploads = Vec::new();
     for step in recipe.steps {
         let mut files_hash = None;
         if let ("COPY", [source, destination, ..]) = (step.kind, &step.args[..]) {
-            let files = Files::matching(&definition.path, source, &ignored)?;
+            let files = Files::matching(project, source, &ignored)?;
             if files.is_empty() {
                 return Err(error::dockerfile_unusable(
                     messages::place_line(recipe.file.display(), step.line),
@@ -88,36 +125,23 @@ pub async fn create(
         steps.push(types::Step {
             type_: step.kind.into(),
             args: step.args,
-            force: Some(no_cache),
+            force: options.force,
             files_hash,
         });
     }
 
     let api = &ctx.service()?.api;
-    let Definition {
-        cpu_count,
-        memory_mb,
-        ..
-    } = definition;
-    let request = types::BuildRequest {
-        name: Some(name.clone()),
-        cpu_count,
-        memory_mb,
-        min_free_disk_mb,
-    };
     let build = api.request_build(&request).await?.into_inner();
     for (hash, files) in uploads {
         upload(ctx, &build, &hash, &files).await?;
     }
-    let from_image = Some(recipe.image);
-    let start_cmd = recipe.start;
-    let ready_cmd = recipe.ready;
     let recipe = types::Recipe {
-        from_image,
-        start_cmd,
-        ready_cmd,
-        force: Some(no_cache),
+        from_image_registry: super::deploy::login_for_build(ctx, &recipe.image).await?,
+        from_image: Some(recipe.image),
+        start_cmd: recipe.start,
+        ready_cmd: recipe.ready,
         steps: Some(steps),
+        ..options
     };
     api.start_build(&build.template_id, &build.build_id, &recipe)
         .await?;
@@ -129,13 +153,7 @@ pub async fn create(
             BUILD_TIMEOUT.as_secs(),
         ))
     })?;
-    Ok(FinishedBuild {
-        template: BuiltTemplate {
-            name,
-            template_id: build.template_id,
-            build_id: build.build_id,
-        },
-    })
+    Ok(build)
 }
 
 /// Fails if the service is known not to run build steps. Every build has steps, and such a service
@@ -189,12 +207,13 @@ async fn follow_build(
     feed: &mut dyn Feed<BuildLine>,
 ) -> Result<()> {
     let mut offset = 0;
+    let mut interval = FIRST_POLL_INTERVAL;
     let mut last_page = Default::default();
     loop {
         let status = ctx
             .service()?
             .api
-            .get_build_status(&build.template_id, &build.build_id, Some(offset))
+            .get_build_status(&build.template_id, &build.build_id, None, Some(offset))
             .await?
             .into_inner();
         // Skip a repeated page, because a service that ignores the offset would send it forever.
@@ -232,8 +251,9 @@ async fn follow_build(
                 return failure_of(build, &status).map_or(Ok(()), Err);
             }
             Some("ready" | "error") => {}
-            _ => tokio::time::sleep(POLL_INTERVAL).await,
+            _ => tokio::time::sleep(interval).await,
         }
+        interval = (interval * 3 / 2).min(LONGEST_POLL_INTERVAL);
     }
 }
 

@@ -5,7 +5,8 @@
 //! handles files in an E2B sandbox. It enforces the real envd's limits, so that a client that works
 //! here also works in the cloud.
 
-mod boot;
+pub mod boot;
+pub mod build_step;
 pub mod channel;
 mod connections;
 mod entries;
@@ -51,7 +52,7 @@ use super::{
     images::Image,
     linux::{cgroups::Controller, idle, ids::Ids, limits::Rlimits},
     protections::ActiveProtections,
-    state::store::Record,
+    state::{startup::Startup, store::Record},
 };
 use crate::{
     base::{Secret, locked, values::Pairs},
@@ -122,6 +123,9 @@ pub struct Guest {
     /// The resource limits that each command starts with.
     rlimits: Rlimits,
     image: Option<Image>,
+    startup: Option<Startup>,
+    /// Whether the sandbox is there to run a step of a template's build.
+    is_for_build: bool,
     /// Whether the root is flat, so that not even root can write to the host's directories.
     has_read_only_system: bool,
     supervisor: SupervisorLink,
@@ -155,6 +159,8 @@ impl Guest {
             cgroups: config.cgroups.clone(),
             has_read_only_system: record.image.is_none() && !record.root.is_layered,
             image: record.image,
+            startup: config.record.startup(),
+            is_for_build: config.record.is_for_build(),
             supervisor: SupervisorLink::new(supervisor, config.needs_root_preparation),
             disk_warning: Default::default(),
             connections: Connections::new(),
@@ -202,8 +208,8 @@ pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
     let serve_clients = async {
         // A guest that replaces another carries on with the same sandbox.
         if config.earlier_log.is_none() {
-            if let Some(image) = &guest.image
-                && let Err(cause) = boot::run(&guest, image).await
+            if let Some(startup) = &guest.startup
+                && let Err(cause) = boot::run(&guest, startup).await
             {
                 return guest
                     .supervisor
@@ -257,6 +263,7 @@ fn routes(guest: Arc<Guest>) -> Router {
         )
         .route("/files", get(files::download).post(files::upload))
         .route("/files/compose", post(files::compose))
+        .route(build_step::ROUTE, post(build_step::serve))
         .route(PROTECTIONS_ROUTE, get(protections))
         .route(
             LOG_ROUTE,

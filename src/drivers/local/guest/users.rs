@@ -18,7 +18,7 @@ use crate::drivers::local::{
     linux::{ids::Ids, sys::Credentials},
 };
 
-const DEFAULT_USER: &str = "user";
+pub const DEFAULT_USER: &str = "user";
 
 #[derive(Clone)]
 pub struct User {
@@ -45,7 +45,7 @@ impl Database {
         Self(String::from_utf8_lossy(&bytes).into())
     }
 
-    fn rows(&self) -> impl Iterator<Item = Vec<&str>> {
+    pub fn rows(&self) -> impl Iterator<Item = Vec<&str>> {
         self.0
             .lines()
             .map(|line| line.split(':').collect::<Vec<_>>())
@@ -117,15 +117,17 @@ impl User {
 
 impl Guest {
     pub fn user(&self, name: Option<&str>) -> Result<User, ConnectError> {
+        let default = self.startup.as_ref().map(|startup| startup.user.as_str());
+        let name = name.filter(|name| !name.is_empty()).or(default);
         User::find(name, self.image.as_ref(), self.ids)
     }
 
     /// Returns the directory in which a process starts if the request names none.
     pub fn working_directory(&self, user: &User) -> PathBuf {
-        let Some(image) = &self.image else {
+        let Some(startup) = &self.startup else {
             return user.home.clone();
         };
-        [Path::new(&image.workdir), &user.home]
+        [Path::new(&startup.workdir), &user.home]
             .into_iter()
             .find(|path| path.is_dir())
             .unwrap_or(Path::new("/"))

@@ -154,7 +154,7 @@ fn free_space() -> u64 {
 }
 
 /// Returns the bytes that a directory takes.
-fn measure(directory: impl AsRef<Path>) -> u64 {
+pub fn measure(directory: impl AsRef<Path>) -> u64 {
     let files = walkdir::WalkDir::new(directory).into_iter().flatten();
     let size = |file: std::fs::Metadata| match file.is_dir() {
         true => file.blocks() * 512,

@@ -1,6 +1,6 @@
 //! The helper process: abx started again, alone in a new user namespace, to do one [`Job`]. It
-//! either becomes a sandbox's supervisor, or unpacks, serves or deletes files that belong to a
-//! sandbox's user ids. The driver calls [`start`], and the new process runs [`main`].
+//! either becomes a sandbox's supervisor, or unpacks, measures, serves or deletes files that belong
+//! to a sandbox's user ids. The driver calls [`start`], and the new process runs [`main`].
 //!
 //! The helper's standard streams have other uses: 0 is a socket to the caller, 1 is an archive to
 //! unpack, and 2 is the locked directory to work in.
@@ -43,7 +43,10 @@ use self::unpack::Layer;
 use super::{
     egress::Upstream,
     linux::{cgroups::Group, ids::Ids, limits, pass_socket, sys},
-    state::{root::HostMount, store::Record},
+    state::{
+        root::HostMount,
+        store::{FILES, LAYER_SIZE, Record},
+    },
 };
 use crate::base::{Result, error};
 
@@ -57,6 +60,8 @@ pub enum Job {
     Unpack(Layer),
     DeleteFiles,
     ServeVolume(Ids),
+    /// Writes down the size of a frozen layer.
+    Measure,
 }
 
 /// Everything that the supervisor, the guest and the egress proxy need to start a sandbox.
@@ -298,6 +303,7 @@ pub fn main() -> ExitCode {
             Ok(()) => return ExitCode::SUCCESS,
             failure => failure,
         },
+        Ok((Job::Measure, _)) => fs::write(LAYER_SIZE, disk_watch::measure(FILES).to_string()),
         Err(error) => Err(error),
     };
     _ = send(

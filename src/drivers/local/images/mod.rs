@@ -1,28 +1,29 @@
-//! Imports OCI (Docker) images as templates of the local driver, and removes them again. A template
-//! is a named starting point for sandboxes. Its record is in `~/.abx/local/templates/<name>/`, and
-//! its unpacked layers are in `~/.abx/local/layers/`, where templates and sandboxes share them.
+//! Imports OCI (Docker) images for the local driver, as templates or as the start of a build. Their
+//! unpacked layers are in `~/.abx/local/layers/`, where templates and sandboxes share them.
 
 mod registry;
 mod saved;
 
-use std::{
-    fs::{self, File},
-    path::PathBuf,
-};
+use std::fs::File;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
     BASE_TEMPLATE, Local,
+    builds::new_build_id,
     helper::{self, Job, unpack::Layer},
     lifecycle::remove_directory,
     linux::ids::Ids,
-    state::store::{self, FORMAT},
+    state::{
+        root::Root,
+        startup::in_sh,
+        store::{self, FORMAT},
+        templates::{Build, Contents},
+    },
 };
 use crate::{
-    base::{Result, Timestamp, error, messages, values::Pairs},
-    config::Settings,
+    base::{Result, Secret, Timestamp, error, messages},
     drivers::{ImageSource, NewTemplate},
     ui::Progress,
 };
@@ -41,6 +42,8 @@ pub struct Image {
     pub workdir: String,
     /// The program and arguments to run when a sandbox starts. Empty if there is none.
     pub start: Vec<String>,
+    /// The image's `ENTRYPOINT`, which a build on top of it keeps if it sets only `CMD`.
+    pub entrypoint: Vec<String>,
     /// A shell command that succeeds once the sandbox is ready.
     pub ready: Option<String>,
     /// The TCP ports that the image exposes.
@@ -58,20 +61,6 @@ impl Image {
             ..self.clone()
         }
     }
-}
-
-/// The stored description of one template.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Template {
-    format: u32,
-    pub name: String,
-    source: String,
-    created_at: Timestamp,
-    /// The ids that own the layers' files. Sandboxes of this template must use the same ones.
-    pub ids: Ids,
-    pub env: Pairs,
-    pub image: Image,
 }
 
 /// The parts of an OCI image's configuration that matter here.
@@ -125,44 +114,61 @@ impl Local {
         }
     }
 
-    /// Imports an image as a template, replacing any template of the same name.
+    /// Imports an image as a template's build with the default tag.
     pub async fn add_template(
         &self,
-        settings: &Settings,
         new: NewTemplate,
         source: ImageSource<'_>,
         progress: &Progress,
     ) -> Result<()> {
-        match source {
+        let layers_lock = self.lock_layers().await?;
+        let mut contents = match source {
             ImageSource::Saved(path) => {
-                self.import(
-                    &saved::SavedImage::open(path).map_err(error::image_unusable)?,
-                    new,
-                    progress,
-                )
-                .await
+                let saved = saved::SavedImage::open(path).map_err(error::image_unusable)?;
+                self.import(&saved, progress).await
             }
-            ImageSource::Registry(login) => {
-                self.import(
-                    &registry::Pull::begin(settings, &new.image, login).await?,
-                    new,
-                    progress,
-                )
-                .await
-            }
+            ImageSource::Registry(login) => self.pull(&new.image, login, progress).await,
         }?;
+        let image = contents.image.get_or_insert_default();
+        if let Some(line) = &new.start_cmd {
+            image.start = in_sh(line);
+        }
+        image.ready = new.ready_cmd;
+        image.no_internet = new.no_internet;
+        let id = new_build_id()?;
+        let saved = self.templates.update(&new.name, true, |template| {
+            template.add(Build {
+                source: new.image,
+                ..Build::waiting(id.clone())
+            });
+            template.complete(&id, contents, Timestamp::now());
+        });
+        saved.map_err(self.state_error())?;
+        drop(layers_lock);
         self.remove_unused_layers().await;
         Ok(())
     }
 
-    /// Unpacks those of the image's layers that are not stored yet, and writes the template's
-    /// record.
-    async fn import(
+    /// Pulls an image. Call it with the layers locked, until a record names those that it returns.
+    pub(super) async fn pull(
         &self,
-        reader: &impl ImageReader,
-        new: NewTemplate,
+        name: &str,
+        login: Option<(String, Secret)>,
         progress: &Progress,
-    ) -> Result<()> {
+    ) -> Result<Contents> {
+        let retries = self.settings.parsed(crate::config::Key::MaxRetries)?;
+        let pull = registry::Pull::begin(&self.settings, name, login, retries).await?;
+        self.import(&pull, progress).await
+    }
+
+    /// Asks a public image's registry for it, once.
+    pub(super) async fn can_pull(&self, name: &str) -> bool {
+        let begun = registry::Pull::begin(&self.settings, name, None, 0).await;
+        begun.is_ok()
+    }
+
+    /// Unpacks those of the image's layers that are not stored yet.
+    async fn import(&self, reader: &impl ImageReader, progress: &Progress) -> Result<Contents> {
         let Configuration {
             os,
             architecture,
@@ -182,7 +188,6 @@ impl Local {
         if rootfs.diff_ids.len() > MAX_LAYERS {
             return Err(error::image_unusable(messages::too_many_layers(MAX_LAYERS)));
         }
-        let _layers_lock = self.lock_layers().await?;
         let ids = self.usable_ids().await?;
         let mut layers = Vec::new();
         for (index, digest) in rootfs.diff_ids.iter().enumerate() {
@@ -222,11 +227,7 @@ impl Local {
             layers.retain(|lower| *lower != name);
             layers.push(name);
         }
-        let template = Template::new(new, config.unwrap_or_default(), ids, layers);
-        let directory = self.templates().join(&template.name);
-        store::create_locked(&directory)
-            .and_then(|_lock| store::write_record(&directory, &template))
-            .map_err(self.state_error())
+        Ok(config.unwrap_or_default().into_contents(ids, layers))
     }
 
     /// Returns the ids to unpack layers with. A user may have a subordinate id range although
@@ -241,105 +242,38 @@ impl Local {
             outcome => outcome.map(|_| ids),
         }
     }
-
-    fn templates(&self) -> PathBuf {
-        self.sandboxes.with_file_name("templates")
-    }
-
-    /// Reads the template called `name`. The name becomes part of a path, so anything that is not a
-    /// plain identifier gives `None`.
-    pub(super) fn template(&self, name: &str) -> Result<Option<Template>> {
-        let is_valid_name = name
-            .parse::<crate::base::values::SandboxRef>()
-            .is_ok_and(|parsed| *parsed == *name);
-        if is_valid_name {
-            store::read_record(&self.templates().join(name)).map_err(self.state_error())
-        } else {
-            Ok(None)
-        }
-    }
-
-    pub(super) fn all_templates(&self) -> Result<Vec<Template>> {
-        let mut directories = store::entries(&self.templates()).map_err(self.state_error())?;
-        directories.sort();
-        Ok(directories
-            .iter()
-            .filter_map(|directory| store::read_record(directory).ok()?)
-            .collect())
-    }
-
-    pub(super) async fn remove_template(&self, template: &Template) -> Result<()> {
-        let directory = self.templates().join(&template.name);
-        fs::remove_dir_all(&directory).map_err(self.state_error())?;
-        store::remove_empty_parents(&directory);
-        self.remove_unused_layers().await;
-        Ok(())
-    }
 }
 
-impl Template {
-    fn new(new: NewTemplate, process: Process, ids: Ids, layers: Vec<String>) -> Self {
-        let start = match new.start_cmd {
-            Some(line) => vec!["/bin/sh".into(), "-c".into(), line],
-            None => [process.entrypoint, process.cmd]
-                .into_iter()
-                .flatten()
-                .flatten()
-                .collect(),
-        };
-        let ports = process
+impl Process {
+    fn into_contents(self, ids: Ids, layers: Vec<String>) -> Contents {
+        let entrypoint = self.entrypoint.unwrap_or_default();
+        let ports = self
             .exposed_ports
             .iter()
             .flatten()
             .filter_map(|(port, _)| port.trim_end_matches("/tcp").parse().ok());
-        let user = process.user.unwrap_or_default();
-        let workdir = process.working_dir.unwrap_or_default();
         let image = Image {
             layers,
-            user,
-            workdir,
-            start,
-            ready: new.ready_cmd,
+            user: self.user.unwrap_or_default(),
+            workdir: self.working_dir.unwrap_or_default(),
+            start: [entrypoint.clone(), self.cmd.unwrap_or_default()].concat(),
+            entrypoint,
             ports: ports.collect(),
-            no_internet: new.no_internet,
+            ..Image::default()
         };
-        let pairs = process
+        let pairs = self
             .env
             .iter()
             .flatten()
             .filter_map(|pair| pair.split_once('='));
-        let env = pairs
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect();
-        Self {
-            format: FORMAT,
-            name: new.name,
-            source: new.image,
-            created_at: Timestamp::now(),
+        Contents {
             ids,
-            env,
-            image,
+            env: pairs
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            image: Some(image),
+            root: Root::of_image(),
+            startup: None,
         }
-    }
-
-    /// Returns the fields that an image template adds to the API's description of a template.
-    pub fn details(&self) -> serde_json::Value {
-        let Image {
-            user,
-            workdir,
-            start,
-            ready,
-            layers,
-            ..
-        } = &self.image;
-        let start = start
-            .iter()
-            .map(|word| crate::base::shell::quote(word))
-            .collect::<Vec<_>>()
-            .join(" ");
-        json!({
-            "createdAt": self.created_at, "image": self.source, "layers": layers.len(), "user": user, "workdir": workdir,
-            "startCmd": start, "readyCmd": ready,
-        })
     }
 }

@@ -39,6 +39,7 @@ impl Pull {
         settings: &Settings,
         name: &str,
         login: Option<(String, Secret)>,
+        retries: u32,
     ) -> Result<Self> {
         crate::client::tls::install_default();
         let image: Reference = name
@@ -48,7 +49,6 @@ impl Pull {
             RegistryAuth::Basic(user, password.expose_and_redact_later().into())
         });
         let timeout = Some(Duration::from_secs_f64(settings.parsed(Key::HttpTimeout)?));
-        let retries = settings.parsed(Key::MaxRetries)?;
         let attempt = async |protocol| {
             let config = ClientConfig {
                 protocol,

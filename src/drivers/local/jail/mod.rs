@@ -10,7 +10,7 @@ pub mod host_mounts;
 mod kernel_files;
 mod overlay;
 pub mod root_access;
-mod rootfs;
+pub mod rootfs;
 pub mod search_path;
 mod seccomp;
 pub mod sudo;

@@ -107,6 +107,8 @@ pub fn build(
         Some(gid) => _ = sudo.grant_to(gid),
         None => name_the_single_id(record),
     }
+    let default_user = record.startup.as_ref().map(|startup| startup.user.as_str());
+    let user = User::find(default_user, record.image.as_ref(), record.ids).ok();
     let warnings = host_mounts::attach_all(plan, &user_mounts, user.as_ref())?;
     kernel_files.attach(record)?;
     Ok((sudo.listener, warnings))
@@ -188,10 +190,7 @@ fn cover_hidden_directories(plan: &Plan, shared: &[(PathBuf, OwnedFd)]) -> io::R
 /// Gives the one id of a sandbox a name, if its image has none for it. Many programs fail without.
 fn name_the_single_id(record: &Record) {
     let accounts = [
-        (
-            "/etc/passwd",
-            format!("user:x:{USER_ID}:{USER_ID}::/tmp:/bin/sh\n"),
-        ),
+        ("/etc/passwd", placeholder_account()),
         ("/etc/group", format!("user:x:{USER_ID}:\n")),
     ];
     for (path, line) in accounts.iter().filter(|_| record.image.is_some()) {
@@ -201,4 +200,9 @@ fn name_the_single_id(record: &Record) {
             _ = file.and_then(|mut file| file.write_all(line.as_bytes()));
         }
     }
+}
+
+/// Returns the line that [`name_the_single_id`] adds to `/etc/passwd`.
+pub fn placeholder_account() -> String {
+    format!("user:x:{USER_ID}:{USER_ID}::/tmp:/bin/sh\n")
 }

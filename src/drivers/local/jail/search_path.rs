@@ -5,7 +5,7 @@ use std::{env, fs, path::PathBuf};
 
 use crate::drivers::local::state::store::Record;
 
-const STANDARD: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub const STANDARD: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// A toolchain is a directory in one of these, with a `bin` of its own.
 const TOOLCHAIN_PARENTS: [&str; 2] = ["/usr/local", "/opt"];
 /// The directories of the caller's `PATH` that the sandbox gets too start with one of these.

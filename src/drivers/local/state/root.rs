@@ -36,6 +36,16 @@ pub struct Root {
     pub has_own_etc: bool,
 }
 
+impl Root {
+    /// Returns the root of a new sandbox of an image.
+    pub fn of_image() -> Self {
+        Self {
+            is_layered: true,
+            ..Self::default()
+        }
+    }
+}
+
 /// Returns where a layer keeps its changes to `host_directory`, relative to its `fs/`.
 pub fn host_tree(host_directory: &Path) -> PathBuf {
     let name = host_directory.to_string_lossy();

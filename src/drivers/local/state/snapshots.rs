@@ -13,7 +13,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{root::Root, store};
+use super::{root::Root, startup::Startup, store};
 use crate::{
     base::values::Pairs,
     client::api::types,
@@ -33,6 +33,7 @@ pub struct Snapshot {
     pub sandbox: String,
     pub env: Pairs,
     pub image: Option<Image>,
+    pub startup: Option<Startup>,
     /// The ids that own the files of the layers. It is `None` if the files are in an archive.
     pub ids: Option<Ids>,
     #[serde(default)]

@@ -24,7 +24,10 @@ use crate::{
         images::Image,
         ingress::Ingress,
         linux::{cgroups::Controller, ids::Ids, limits::Limits},
-        state::root::{HostMount, Root},
+        state::{
+            root::{HostMount, Root},
+            startup::Startup,
+        },
     },
 };
 
@@ -37,6 +40,8 @@ const SPARE_RECORD: &str = "record.spare";
 /// How many bytes a record can grow by after it is first written. Only its times, its state and its
 /// retention change.
 const RECORD_GROWTH: usize = 64;
+/// Holds the bytes that a frozen layer's files take, once somebody has asked.
+pub const LAYER_SIZE: &str = "size";
 /// The socket on which the supervisor takes requests.
 pub const CONTROL_SOCKET: &str = "control.sock";
 /// The socket on which the guest (pid 1 of the sandbox) serves envd, the API for commands and
@@ -48,6 +53,9 @@ pub const PORTS_SOCKET: &str = "ports.sock";
 /// that the sandbox's mapped ids can create entries in it. Other users cannot reach it, because the state
 /// directory above it has mode 0700.
 pub const FILES: &str = "fs";
+
+/// The first letter of the id of a sandbox that runs a build's step.
+pub const BUILD_ID_PREFIX: &str = "b";
 
 /// The stored description of one sandbox.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,6 +77,8 @@ pub struct Record {
     pub ids: Ids,
     /// `None` for a sandbox that uses the host's system directories.
     pub image: Option<Image>,
+    /// Present for a sandbox of a built template. [`Self::startup`] also covers an imported one.
+    pub startup: Option<Startup>,
     #[serde(default)]
     pub network: Rules,
     #[serde(default)]
@@ -97,6 +107,16 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn startup(&self) -> Option<Startup> {
+        let of_image = || self.image.as_ref().map(Startup::from);
+        self.startup.clone().or_else(of_image)
+    }
+
+    /// Returns whether the sandbox runs a step of a template's build. Lists leave those out.
+    pub fn is_for_build(&self) -> bool {
+        self.id.starts_with(BUILD_ID_PREFIX)
+    }
+
     /// Returns the names of the layers of the sandbox's image, the lowest first.
     pub fn image_layers(&self) -> &[String] {
         self.image.as_ref().map_or(&[], |image| &image.layers)

@@ -68,6 +68,16 @@ impl fmt::Display for ImageName {
     }
 }
 
+/// Returns the registry of an image, without checking the name. The check compiles a regular
+/// expression, which takes longer than a whole build from the cache.
+pub fn registry_of(image: &str) -> &str {
+    match image.split_once('/') {
+        Some(("index.docker.io", _)) => "docker.io",
+        Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => host,
+        _ => "docker.io",
+    }
+}
+
 /// Validates a namespace or a repository name. The error names `option` as the way to set it.
 pub fn check_path(value: &str, option: &str) -> Result<String> {
     let is_valid = value.parse::<Reference>().is_ok() && !value.contains([':', '@']);
@@ -86,5 +96,32 @@ pub fn check_tag(tag: &str) -> Result<String> {
         Ok(tag.into())
     } else {
         Err(error::invalid_image_part(tag, "--tag"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A difference would send a registry's password to another one.
+    #[test]
+    fn the_registry_is_the_one_that_a_pull_goes_to() {
+        for name in [
+            "a",
+            "a:1",
+            "a.b",
+            "a/b",
+            "a/b.c/d",
+            "a.b/c",
+            "a:5000/b",
+            "localhost/a",
+            "localhost:1",
+            "index.docker.io/a",
+        ] {
+            assert_eq!(
+                registry_of(name),
+                ImageName::parse(name).unwrap().registry()
+            );
+        }
     }
 }

@@ -87,7 +87,7 @@ pub async fn start(
         name: Some(name.into()),
         cpu_count: Some(runtime.cpu.unwrap_or(DEFAULT_CPU).ceil() as i64),
         memory_mb: runtime.memory.or(Some(DEFAULT_MEMORY)),
-        min_free_disk_mb: None,
+        ..Default::default()
     };
     let start_cmd = runtime.start_cmd.clone();
     let ready_cmd = runtime.ready_cmd.clone();
@@ -95,8 +95,7 @@ pub async fn start(
         from_image: Some(image.to_string()),
         start_cmd,
         ready_cmd,
-        force: None,
-        steps: None,
+        ..Default::default()
     };
     let started = async {
         let build = service.api.request_build(&request).await?.into_inner();
@@ -120,7 +119,7 @@ pub async fn state(ctx: &Context, build: &types::Build) -> Result<String> {
     let status = match ctx
         .service()?
         .api
-        .get_build_status(&build.template_id, &build.build_id, None)
+        .get_build_status(&build.template_id, &build.build_id, None, None)
         .await
     {
         // Alibaba may send an empty reply while the build is running.

@@ -15,7 +15,9 @@ mod management;
 mod project;
 mod stages;
 mod teams;
+mod without_engine;
 
+pub(crate) use self::without_engine::login_for_build;
 use self::{
     acr::{Login, Registry},
     cloud::Cloud,
@@ -106,7 +108,8 @@ pub(crate) fn costs_money(ctx: &Context) -> Result<bool> {
     Ok(matches!(publisher(ctx)?, Publisher::Alibaba(_)))
 }
 
-/// Builds a project with Docker or Podman and imports the image into the local image store.
+/// Builds a project with Docker or Podman and imports the image into the local image store. If
+/// neither answers, the local provider builds it.
 async fn deploy_to_store(
     ctx: &Context,
     project: &Project,
@@ -130,7 +133,13 @@ async fn deploy_to_store(
     // Name the image after the template, so that two projects whose directories have the same name
     // can build at the same time.
     let repository = image::check_path(&name.to_lowercase(), "--alias")?;
-    let engine = Engine::find(ctx).await?;
+    let engine = match Engine::find(ctx).await {
+        Ok(engine) => engine,
+        Err(no_engine) => {
+            let runtime = project.complete(runtime);
+            return without_engine::deploy(ctx, name, project, request, runtime, no_engine).await;
+        }
+    };
     let image = format!("localhost/abx/{repository}:{}", project.tag);
     engine
         .build(
@@ -286,13 +295,7 @@ pub async fn from_image(
     let is_stored_login = login.is_none();
     let login = match login {
         Some(login) => Some(login),
-        None => logins::find(image.registry())
-            .await
-            .unwrap_or_else(|cause| {
-                ctx.out
-                    .warn(messages::docker_login_unusable(image.registry(), cause));
-                None
-            }),
+        None => engine_login(ctx, image.registry()).await,
     };
     let progress = ctx.out.progress(messages::stage_pulling(&image));
     let template = NewTemplate {
@@ -322,6 +325,15 @@ pub async fn from_image(
         request_id: None,
         status_code: None,
         message: READY.into(),
+    })
+}
+
+/// Returns the login that Podman or Docker has stored for a registry.
+async fn engine_login(ctx: &Context, registry: &str) -> Option<Login> {
+    logins::find(registry).await.unwrap_or_else(|cause| {
+        ctx.out
+            .warn(messages::docker_login_unusable(registry, cause));
+        None
     })
 }
 

@@ -26,7 +26,7 @@ use crate::{
     base::{Result, error, local_error, messages, results::Project, values::LocalPath},
     context::Context,
     formats::{
-        dockerfile::{Recipe, Step},
+        dockerfile::{Origin, Recipe, Step},
         syntax_error::{self, Format},
         template_manifest::check_name,
         text_file,
@@ -70,6 +70,7 @@ pub async fn init(
         kind: "RUN",
         args: vec![format!("echo Hello from {name}")],
         line: 0,
+        origin: Origin::Instruction,
     }];
     let mut files = program.files(&Recipe {
         image: "e2bdev/base".into(),
