@@ -213,6 +213,38 @@ E3007:
     en: No such process in the sandbox
     zh: 沙箱中不存在该进程
 
+E3020:
+  name: NoInterpreter
+  exit: 1
+  from: [code, context]
+  about:
+    en: The sandbox has no code interpreter
+    zh: 沙箱中没有代码解释器
+
+E3021:
+  name: InterpreterFailed
+  exit: 1
+  from: [code, context]
+  about:
+    en: The code interpreter refused the request, or its output was too large
+    zh: 代码解释器拒绝了请求，或其输出过大
+
+E3022:
+  name: ContextNotFound
+  exit: 4
+  from: [code, context]
+  about:
+    en: The code interpreter has no such context
+    zh: 代码解释器中没有该上下文
+
+E3023:
+  name: InterpreterNotInstalled
+  exit: 1
+  from: [template prepare, sandbox create, once, up, agent]
+  about:
+    en: The template code-interpreter-v1 could not be installed
+    zh: 无法安装模板 code-interpreter-v1
+
 E4000:
   name: FileFailed
   exit: 1
@@ -224,7 +256,7 @@ E4000:
 E4001:
   name: FileNotFound
   exit: 4
-  from: [sandbox files, sandbox upload, sandbox download, sync, once, diff, apply]
+  from: [sandbox files, sandbox upload, sandbox download, sync, once, diff, apply, code]
   about:
     en: No such file in the sandbox
     zh: 沙箱中不存在该文件
@@ -240,7 +272,7 @@ E4002:
 E4010:
   name: WorkspaceFailed
   exit: 1
-  from: [up, once, agent, diff, apply]
+  from: [up, once, agent, diff, apply, mcp start, mcp install]
   about:
     en: A repository could not be sent to a sandbox, or its changes could not be read
     zh: 无法把仓库发送到沙箱，或无法读取其更改

@@ -17,6 +17,7 @@
 #                             the product in the API's host, its version, the default generation of a template,
 #                             and whether its own SDK always sends a list of build steps
 #   code_template             the template of the MCP server's sandboxes
+#   installs_code_template    abx installs that template itself, on this machine's Python, at first use
 #   unused_settings           keys of config.yaml whose options get a warning, since it has no use for them
 #   settings                  the keys of config.yaml that --opt and `provider config` reach
 
@@ -101,7 +102,8 @@ providers:
       acr_registry, acr_namespace, acr_username, acr_password, acr_instance_id, acr_vpc_id, acr_vswitch_ids,
       acr_security_group_id, team_id, project_id,
     ]
-    code_template: base
+    code_template: code-interpreter-v1
+    installs_code_template: true
     scaffold: *generic
     features: [
       sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,

@@ -6,9 +6,10 @@ shared:
     type: sandbox-ref
     required: false
     help: {en: 'Sandbox to use; otherwise your default one, which is created at first use', zh: 要使用的沙箱；未指定时使用默认沙箱，首次使用时自动创建}
-  - &path {name: path, type: remote-path, help: {en: Path in the sandbox; a relative one starts at the home directory, zh: 沙箱中的路径；相对路径以主目录为起点}}
+  - &path {name: path, type: remote-path, help: {en: Path in the sandbox; a relative one starts at the repository or else the home directory, zh: 沙箱中的路径；相对路径以仓库为起点，没有仓库时以主目录为起点}}
   - &limit {name: timeout, type: seconds, min: 1, max: 86400, help: {en: Seconds after which it is killed, zh: 超过该秒数后终止}}
   - &encoding {name: encoding, type: choice, choices: [utf-8, base64, latin-1], default: utf-8, help: {en: How the content is written; base64 is for binary files, zh: 内容的编码；二进制文件请用 base64}}
+  - &job {name: job_id, type: string, help: {en: From run_command, zh: 由 run_command 返回}}
   - &notice {type: 'string?', about: 'Something to know, such as that the sandbox is new and its state was lost.'}
 
 types:
@@ -25,6 +26,9 @@ types:
       stdout: {type: string}
       stderr: {type: string}
       exit_code: {type: integer, about: '128 + n after signal n, and 124 after the timeout.'}
+      result: {type: 'string?', about: 'From run_code: the value of the last expression.'}
+      images: {type: 'integer?', about: 'From run_code: how many images are attached.'}
+      job_id: {type: 'string?', about: Of a command that has been started in the background.}
       output_files: {type: 'list<ToolFile>?', about: From run_code; always empty.}
       truncated: {type: 'boolean?', about: The middle of a stream is left out.}
       error: {type: 'string?'}
@@ -87,6 +91,41 @@ types:
       url: {type: string}
       notice: *notice
 
+  ToolEdited:
+    about: A file that has been edited.
+    fields:
+      replacements: {type: integer}
+      notice: *notice
+
+  ToolJob:
+    about: A background job.
+    fields:
+      state: {type: string, about: '`running`, `exited`, or `lost` if it ended and left no status.'}
+      exit_status: {type: 'integer?', about: 128 + n after signal n.}
+      output: {type: 'string?', about: 'From read_job: stdout and stderr together.'}
+      next_offset: {type: 'integer?', about: Pass it as offset to get only what is new.}
+      truncated: {type: 'boolean?', about: The middle is left out.}
+
+  ToolCheckpoint:
+    about: A saved state of a sandbox's files.
+    fields:
+      checkpoint_id: {type: string}
+      notice: *notice
+
+  ToolCopy:
+    about: A sandbox that has started from saved files.
+    fields:
+      sandbox_id: {type: string}
+      notice: *notice
+
+  ToolDiff:
+    about: What has changed in the repository.
+    fields:
+      files: {type: list<string>}
+      patch: {type: string}
+      truncated: {type: 'boolean?', about: 'The middle of the patch, or the files after 1000, are left out.'}
+      notice: *notice
+
 tools:
   - tool: create_sandbox
     effect: changes
@@ -105,12 +144,14 @@ tools:
     effect: destroys
     needs: exec.run
     about:
-      en: Run a program in a sandbox. Files stay between calls, but variables do not. Of each stream, the first and the last 16 KiB come back.
-      zh: 在沙箱中运行一段程序。多次调用之间文件会保留，变量不会。每个输出流返回开头和结尾各 16 KiB。
+      en: >-
+        Run code in a sandbox, as in a notebook. Variables and imports stay between calls, the last expression's value
+        is returned, and plots come back as images. Of each stream, the first and the last 16 KiB come back.
+      zh: 像在 notebook 中一样在沙箱里运行代码。变量和导入在多次调用之间保留，返回最后一个表达式的值，图表以图片返回。每个输出流返回开头和结尾各 16 KiB。
     args:
       - {name: code, type: string, help: {en: Its source, zh: 源代码}}
-      - {name: language, type: choice, choices: [python, javascript, shell, typescript, r], default: python, help: {en: The template must have its interpreter, zh: 模板中必须有相应的解释器}}
-      - {<<: *limit, default: 30}
+      - {name: language, type: choice, choices: [python, javascript, shell, typescript, r, bash], default: python, help: {en: 'bash keeps its state, while shell runs a script', zh: bash 会保留状态，shell 则作为脚本运行}}
+      - {<<: *limit, default: 30, help: {en: Seconds after which it is interrupted, zh: 超过该秒数后中断}}
       - *sandbox
     call: ops.mcp.tools.run_code
     result: ToolRun
@@ -119,24 +160,44 @@ tools:
     effect: destroys
     needs: exec.run
     about:
-      en: >-
-        Run a shell line in a sandbox. Of each stream, the first and the last 16 KiB come back. To leave a server
-        running, write `(COMMAND) >/tmp/log 2>&1 &`.
-      zh: 在沙箱中运行一行 shell 命令。每个输出流返回开头和结尾各 16 KiB。要让服务在后台继续运行，请写成 `(COMMAND) >/tmp/log 2>&1 &`。
+      en: Run a shell line in a sandbox. Of each stream, the first and the last 16 KiB come back.
+      zh: 在沙箱中运行一行 shell 命令。每个输出流返回开头和结尾各 16 KiB。
     args:
       - {name: command, type: string, help: {en: The line, zh: 命令行}}
       - {name: cwd, type: string, required: false, help: {en: Working directory, zh: 工作目录}}
-      - {<<: *limit, default: 60}
+      - {name: user, type: string, required: false, help: {en: 'User to run as, such as root', zh: 运行命令的用户，例如 root}}
+      - {name: background, type: flag, required: false, help: {en: 'Return at once with a job_id, for a server or long work', zh: 立即返回 job_id，适用于服务或耗时的工作}}
+      - {<<: *limit, default: 60, help: {en: 'Seconds after which it is killed, unless it is in the background', zh: 超过该秒数后终止；后台命令除外}}
       - *sandbox
     call: ops.mcp.tools.run_command
     result: ToolRun
+
+  - tool: read_job
+    effect: reads
+    needs: exec.run
+    about: {en: Get the state and the output of a background command., zh: 获取后台命令的状态和输出。}
+    args:
+      - *job
+      - {name: offset, type: integer, min: 0, default: 0, help: {en: Bytes of output to skip, zh: 要跳过的输出字节数}}
+      - {name: wait, type: integer, min: 0, max: 3600, default: 0, help: {en: Seconds to wait for it to end, zh: 等待其结束的秒数}}
+      - *sandbox
+    call: ops.mcp.tools.jobs.read
+    result: ToolJob
+
+  - tool: stop_job
+    effect: destroys
+    needs: exec.run
+    about: {en: Stop a background command and all that it has started., zh: 停止后台命令及其启动的所有进程。}
+    args: [*job, *sandbox]
+    call: ops.mcp.tools.jobs.stop
+    result: ToolJob
 
   - tool: read_file
     effect: reads
     needs: files.rw
     about:
-      en: Read a file in a sandbox. Of a longer text, the first and the last 128 KiB come back. base64 is never cut, and takes files of up to 4 MiB.
-      zh: 读取沙箱中的文件。较长的文本返回开头和结尾各 128 KiB。base64 不会被截断，最大支持 4 MiB 的文件。
+      en: Read a file in a sandbox. An image comes back as an image. Of a longer text, the first and the last 128 KiB come back. base64 is never cut, and takes files of up to 4 MiB.
+      zh: 读取沙箱中的文件。图片以图片形式返回。较长的文本返回开头和结尾各 128 KiB。base64 不会被截断，最大支持 4 MiB 的文件。
     args: [*path, *encoding, *sandbox]
     call: ops.mcp.tools.read_file
     result: ToolContent
@@ -152,6 +213,57 @@ tools:
       - *sandbox
     call: ops.mcp.tools.write_file
     result: ToolWritten
+
+  - tool: edit_file
+    effect: destroys
+    needs: files.rw
+    about: {en: Replace an exact piece of text in a file. It must occur only once., zh: 精确替换文件中的一段文本。该文本必须只出现一次。}
+    args:
+      - *path
+      - {name: old_text, type: string, help: {en: The text to find, zh: 要查找的文本}}
+      - {name: new_text, type: string, help: {en: What takes its place, zh: 用于替换的文本}}
+      - {name: replace_all, type: flag, required: false, help: {en: Replace it wherever it occurs, zh: 替换所有出现的位置}}
+      - *sandbox
+    call: ops.mcp.tools.changes.edit_file
+    result: ToolEdited
+
+  - tool: show_diff
+    effect: reads
+    needs: exec.run
+    about: {en: "Show what has changed in the sandbox's copy of the user's repository, if it has one.", zh: 如果沙箱中有用户仓库的副本，显示其中的更改。}
+    args: [*sandbox]
+    call: ops.mcp.tools.changes.show_diff
+    result: ToolDiff
+
+  - tool: create_checkpoint
+    effect: changes
+    needs: sandbox.snapshot
+    about: {en: "Save a sandbox's files, before a risky step.", zh: 在有风险的操作之前保存沙箱的文件。}
+    args: [*sandbox]
+    call: ops.mcp.tools.copies.checkpoint
+    result: ToolCheckpoint
+
+  - tool: restore_checkpoint
+    effect: destroys
+    needs: sandbox.snapshot
+    about:
+      en: Take a sandbox back to a checkpoint. Later changes are lost, as may be its processes and variables, and it gets a new id.
+      zh: 将沙箱恢复到某个检查点。此后的更改会丢失，进程和变量也可能丢失，沙箱会获得新的 ID。
+    args:
+      - {name: checkpoint_id, type: template-ref, help: {en: From create_checkpoint, zh: 由 create_checkpoint 返回}}
+      - *sandbox
+    call: ops.mcp.tools.copies.restore
+    result: ToolCopy
+
+  - tool: fork_sandbox
+    effect: changes
+    needs: sandbox.snapshot
+    about:
+      en: Make a second sandbox with a copy of this one's files, to try something apart. Your default stays as it is.
+      zh: 用此沙箱文件的副本创建另一个沙箱，以便单独尝试。默认沙箱保持不变。
+    args: [*sandbox]
+    call: ops.mcp.tools.copies.fork
+    result: ToolCopy
 
   - tool: list_files
     effect: reads

@@ -2,6 +2,8 @@
 # The MCP server. Its tools are in mcp-tools.yaml.
 shared:
   - &api_key {name: --api-key, type: secret, setting: sandbox_api_key, value_name: KEY}
+  - &template {name: --template, type: template-ref, help: {en: 'Template of new sandboxes; otherwise code-interpreter-v1, or base where the provider lacks that', zh: 新沙箱的模板；未指定时为 code-interpreter-v1，提供方没有该模板时为 base}}
+  - &max_sandboxes {name: --max-sandboxes, type: integer, min: 1, max: 1000, value_name: COUNT, help: {en: Most sandboxes that its clients may have together, zh: 所有客户端合计可拥有的沙箱数上限}}
 
 types:
   McpServer:
@@ -27,6 +29,10 @@ types:
       installed_cursor: {type: boolean}
       installed_claude: {type: boolean}
       installed_vscode: {type: boolean}
+      installed_claude_code: {type: boolean}
+      installed_codex: {type: boolean}
+      installed_gemini: {type: boolean}
+      installed_qwen: {type: boolean}
 
   McpArtifact:
     about: What was written for Function Compute.
@@ -45,13 +51,34 @@ commands:
   - command: mcp install
     effect: changes
     profile: extension
-    about: {en: Add the MCP server to an IDE, zh: 将 MCP 服务添加到 IDE}
+    about: {en: Add the MCP server to an IDE or a coding agent, zh: 将 MCP 服务添加到 IDE 或编程智能体}
     details:
-      en: It records the provider in use, writes no API key, and keeps the rest of the IDE's file.
-      zh: 会记录当前使用的提供方，不写入 API 密钥，并保留 IDE 配置文件中的其他内容。
+      en: |-
+        It records the provider in use, writes no API key, and keeps the rest of the file. The options after
+        --template are the server's policy, as for 'abx mcp start'. Giving any of them replaces an earlier policy.
+      zh: 会记录当前使用的提供方，不写入 API 密钥，并保留配置文件中的其他内容。--template 之后的选项是服务的策略，与“abx mcp start”相同；只要给出其中任何一个，就会替换原有的策略。
     args:
-      - {name: --target, type: choice, choices: [cursor, claude, vscode], required: true, help: {en: 'Cursor, Claude Desktop, or VS Code in this directory', zh: Cursor、Claude Desktop，或当前目录的 VS Code}}
-    examples: [abx --provider local mcp install --target cursor]
+      - name: --target
+        type: choice
+        choices: [cursor, claude, vscode, claude-code, codex, gemini, qwen]
+        required: true
+        help: {en: 'Cursor, Claude Desktop, VS Code in this directory, Claude Code, Codex, Gemini CLI or Qwen Code', zh: Cursor、Claude Desktop、当前目录的 VS Code、Claude Code、Codex、Gemini CLI 或 Qwen Code}
+      - *template
+      - {use: repo}
+      - {use: mount}
+      - {use: memory}
+      - {use: cpus}
+      - {use: disk}
+      - {use: nested}
+      - {use: no-network}
+      - {use: allow-host}
+      - {use: no-private-network}
+      - {use: host-port}
+      - {use: secret}
+      - *max_sandboxes
+    examples:
+      - abx --provider local mcp install --target cursor
+      - abx --provider local mcp install --target codex --repo . --no-network
     call: {operation: ops.mcp.install}
     result: string
     show:
@@ -65,10 +92,25 @@ commands:
     profile: native
     about: {en: Run the MCP server, zh: 运行 MCP 服务}
     details:
-      en: It speaks JSON-RPC on stdin and stdout, unless --http is given. When a client leaves, the sandboxes that it created are killed.
-      zh: 默认通过标准输入输出收发 JSON-RPC，指定 --http 时除外。客户端断开后，它创建的沙箱会被终止。
+      en: |-
+        It speaks JSON-RPC on stdin and stdout, unless --http is given. When a client leaves, the sandboxes that it
+        created are killed, or paused if their repository has changes to apply. The options from --repo to
+        --max-sandboxes are a policy: every sandbox gets them, and an agent can then use only those that it made.
+      zh: 默认通过标准输入输出收发 JSON-RPC，指定 --http 时除外。客户端断开后，它创建的沙箱会被终止；仓库中有待应用更改的沙箱则会暂停。从 --repo 到 --max-sandboxes 的选项构成策略：每个沙箱都受其约束，智能体只能使用自己创建的沙箱。
     args:
-      - {name: --template, type: template-ref, help: {en: 'Template of new sandboxes; otherwise code-interpreter-v1, or base on local and plugins', zh: 新沙箱的模板；未指定时为 code-interpreter-v1，local 和插件则为 base}}
+      - *template
+      - {use: repo}
+      - {use: mount}
+      - {use: memory}
+      - {use: cpus}
+      - {use: disk}
+      - {use: nested}
+      - {use: no-network}
+      - {use: allow-host}
+      - {use: no-private-network}
+      - {use: host-port}
+      - {use: secret}
+      - *max_sandboxes
       - {<<: *api_key, help: {en: API key of the sandbox service, zh: 沙箱服务的 API 密钥}}
       - {name: --api-url, type: string, setting: api_url, value_name: URL, help: {en: URL of the platform API, zh: 平台 API 的地址}}
       - {name: --domain, type: string, setting: domain, help: {en: Domain under which sandboxes are reached, zh: 访问沙箱所用的域名}}
@@ -80,7 +122,7 @@ commands:
       - {name: --max-clients, type: integer, min: 1, max: 100000, default: 100, value_name: COUNT, help: {en: Most HTTP sessions at once, zh: HTTP 会话数的上限}}
       - {name: --idle-timeout, type: seconds, min: 1, max: 604800, default: 3600, value_name: SECONDS, help: {en: An HTTP session that is idle for this long ends, zh: HTTP 会话空闲该秒数后结束}}
       - {name: --sessions-only, type: flag, help: {en: 'Over HTTP, offer no protocol version that lacks sessions', zh: 通过 HTTP 时只提供带会话的协议版本}}
-    examples: [abx mcp start, abx mcp start --http --background]
+    examples: [abx mcp start, abx mcp start --repo . --no-network --max-sandboxes 3, abx mcp start --http --background]
     handler: {function: mcp.start}
     result: McpServer
 
@@ -114,6 +156,10 @@ commands:
         - {label: {en: installed_cursor, zh: 已安装到 Cursor}, value: '{{ result.installed_cursor | json }}'}
         - {label: {en: installed_claude, zh: 已安装到 Claude}, value: '{{ result.installed_claude | json }}'}
         - {label: {en: installed_vscode, zh: 已安装到 VS Code}, value: '{{ result.installed_vscode | json }}'}
+        - {label: {en: installed_claude_code, zh: 已安装到 Claude Code}, value: '{{ result.installed_claude_code | json }}'}
+        - {label: {en: installed_codex, zh: 已安装到 Codex}, value: '{{ result.installed_codex | json }}'}
+        - {label: {en: installed_gemini, zh: 已安装到 Gemini CLI}, value: '{{ result.installed_gemini | json }}'}
+        - {label: {en: installed_qwen, zh: 已安装到 Qwen Code}, value: '{{ result.installed_qwen | json }}'}
       rows: servers
       table:
         - {label: {en: PID, zh: PID}, value: '{{ item.pid }}'}

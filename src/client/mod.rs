@@ -10,6 +10,7 @@ pub mod alibaba;
 mod endpoint;
 mod envd_support;
 mod files;
+pub mod interpreter;
 mod network;
 mod parts;
 mod port;

@@ -24,6 +24,7 @@ use super::{
 pub const PLATFORM: &str = "spec/api/platform.openapi.yaml";
 pub const ALIBABA: &str = "spec/api/alibaba.openapi.yaml";
 pub const COMMANDS: &str = "spec/api/commands.openapi.yaml";
+pub const INTERPRETER: &str = "spec/api/interpreter.openapi.yaml";
 /// The values of `format` that name an open enum of the spec's `types`.
 pub const ENUM_FORMATS: [&str; 2] = ["SandboxState", "NetworkOutcome"];
 
@@ -70,6 +71,8 @@ pub fn document(root: &Path, file: &str) -> Result<OpenAPI> {
 pub struct Operation {
     /// The URL path, with `{name}` for each path parameter.
     pub path: String,
+    /// The HTTP method, in upper case.
+    pub method: String,
     /// Path parameters in the order of the path, query parameters by name, then `body`.
     pub inputs: IndexMap<String, Shape>,
     pub reply: Shape,
@@ -102,7 +105,7 @@ impl Api {
                 let id = operation.operation_id.clone();
                 let id =
                     id.ok_or_else(|| SpecError::new("no `operationId`", "add one, in snake case"))?;
-                Result::Ok((id, reader.operation(path, operation)?))
+                Result::Ok((id, reader.operation(path, method, operation)?))
             };
             let (id, operation) = read().within(format!("{method} {path}")).within(file)?;
             operations.insert(id, operation);
@@ -141,7 +144,12 @@ impl Api {
 struct Reader(IndexMap<String, ReferenceOr<Schema>>);
 
 impl Reader {
-    fn operation(&self, path: &str, operation: &openapiv3::Operation) -> Result<Operation> {
+    fn operation(
+        &self,
+        path: &str,
+        method: &str,
+        operation: &openapiv3::Operation,
+    ) -> Result<Operation> {
         let mut parameters = Vec::new();
         for parameter in &operation.parameters {
             let parameter = inline(parameter)?;
@@ -188,6 +196,7 @@ impl Reader {
         let text = |name| extension(name).and_then(Value::as_str).map(str::to_owned);
         Ok(Operation {
             path: path.into(),
+            method: method.to_uppercase(),
             action: text("x-action").map(|action| (action, text("x-version").unwrap_or_default())),
             inputs,
             reply,

@@ -4,7 +4,8 @@
 //! The work is a shell script run in the sandbox, or a call. The prefix of the call's `operation`
 //! selects what is called: `platform` is the REST API that manages sandboxes, `envd` is the daemon
 //! in a sandbox that serves its files and processes, `commands` is the server in a sandbox that
-//! runs named commands, and `ops` and `cli` are hand-written functions.
+//! runs named commands, `interpreter` is the one that runs code, and `ops` and `cli` are
+//! hand-written functions.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -69,6 +70,7 @@ fn invoke_without_fallback(call: &Call, scope: &Scope<'_>, result: &Shape) -> Re
             Ok(quote!({ let sandbox = #sandbox; #calls }))
         }
         "commands" => command_server_call(id, call, scope, result).within(name),
+        "interpreter" => interpreter_call(id, call, scope, result).within(name),
         _ => scope.function_call(name, &call.with).within(name),
     }
 }
@@ -145,6 +147,44 @@ fn command_server_call(
     })
 }
 
+/// Generates a call of `spec/api/interpreter.openapi.yaml`, sent to the interpreter of `$sandbox`.
+fn interpreter_call(
+    id: &str,
+    call: &Call,
+    scope: &Scope<'_>,
+    result: &Shape,
+) -> Result<TokenStream> {
+    let operation = &scope.known.interpreter.operations[id];
+    let mut parameters = operation.inputs.clone();
+    let mut with = call.with.clone();
+    let mut body = quote!(None);
+    if let Some(Shape::Record(record)) = parameters.shift_remove("body") {
+        let fields = serde_yaml::from_value(with.shift_remove("body").unwrap_or_default())?;
+        let values = scope.members("field", &fields, &record.fields)?;
+        let names = record.fields.keys();
+        body = quote!(Some(serde_json::json!({#(#names: (#values)),*})));
+    }
+    let context = match scope.members("parameter", &with, &parameters)?.first() {
+        Some(value) => quote!(Some(#value)),
+        None => quote!(None),
+    };
+    let method = format_ident!("{}", operation.method);
+    let path = &operation.path;
+    let (sandbox, _) = scope.variable("sandbox")?;
+    let fill = match result {
+        Shape::Nothing => quote!({
+            drop(reply);
+            Ok(())
+        }),
+        _ => replies::fill(scope, &operation.reply, call.take.as_deref(), result)?,
+    };
+    Ok(quote! {
+        crate::ops::sandbox::code::call(ctx, &#sandbox, http::Method::#method, #path, #context, #body)
+            .await
+            .and_then(|reply| #fill)
+    })
+}
+
 /// Generates a call that `cli::poll` repeats. It evaluates to a `Result` of how the polling ended.
 pub fn polled(
     call: &Call,
@@ -197,6 +237,8 @@ pub fn check_callable(scope: &Scope<'_>, name: &str, prefix: &str) -> Result<()>
             .keys()
             .map(|id| format!("commands.{id}")),
     );
+    let of_interpreter = scope.known.interpreter.operations.keys();
+    let api = api.chain(of_interpreter.map(|id| format!("interpreter.{id}")));
     let wants_handler = prefix == "handlers.";
     let names: Vec<_> = (api.chain(scope.known.functions.functions.keys().cloned()))
         .filter(|name| name.starts_with(prefix) && name.starts_with("handlers.") == wants_handler)

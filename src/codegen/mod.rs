@@ -47,6 +47,8 @@ struct Known {
     api: api::Api,
     /// The API of the server inside a sandbox that runs its named commands.
     command_server: api::Api,
+    /// The API of the code interpreter inside a sandbox.
+    interpreter: api::Api,
     /// The text of each file under `spec/scripts/`, by its name.
     scripts: indexmap::IndexMap<String, String>,
     /// The calls of envd, the daemon inside a sandbox that serves its files and processes.
@@ -73,6 +75,7 @@ fn generate(root: &Path) -> Result<Vec<(&'static str, TokenStream)>, SpecError> 
     let known = Known {
         api: api::Api::read(root, api::PLATFORM)?,
         command_server: api::Api::read(root, api::COMMANDS)?,
+        interpreter: api::Api::read(root, api::INTERPRETER)?,
         scripts: spec::scripts(root)?,
         rpcs: rpc::read(root)?,
         types: types::Types::collect(&files)?,

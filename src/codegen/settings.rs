@@ -229,6 +229,8 @@ struct Provider {
     #[serde(default)]
     lacks_fields: Vec<String>,
     #[serde(default)]
+    installs_code_template: bool,
+    #[serde(default)]
     lacks_template_commands: Vec<String>,
     scaffold: Scaffold,
     #[serde(
@@ -278,6 +280,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
         let Provider {
             about,
             code_template,
+            installs_code_template,
             extended_syntax,
             capabilities_by_template,
             lacks_build_steps,
@@ -325,6 +328,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             scaffold: #scaffold, settings: &[#(#settings),*], unused_settings: &[#(#unused_settings),*],
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#supported),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
+            installs_code_template: #installs_code_template,
             request_limit_mb: #request_limit_mb, trusted_envd_version: #trusted_envd_version,
             lacks_build_steps: #lacks_build_steps, lacks_template_commands: &[#(#lacks_template_commands),*],
         }))

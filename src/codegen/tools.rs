@@ -76,6 +76,7 @@ fn row(
     }
     let json_types = args.iter().map(|arg| match arg.shape().without_optional() {
         Shape::Integer => "integer",
+        Shape::Boolean => "boolean",
         Shape::Map(_) => "object",
         _ => "string",
     });

@@ -37,7 +37,8 @@ use serde_json::json;
 
 #[cfg(target_os = "linux")]
 pub use self::platform::check_range;
-use self::routing::{FromNetwork, Target};
+use self::routing::FromNetwork;
+pub use self::routing::Target;
 pub use self::{
     admission::{caller_name, reject_unauthorized},
     domain::under_domain,

@@ -8,6 +8,7 @@
 pub mod config;
 pub mod doctor;
 pub mod files;
+pub(crate) mod listen;
 pub mod mcp;
 pub mod provider;
 pub mod sandbox;

@@ -39,6 +39,8 @@ pub struct Provider {
     pub trusted_envd_version: Option<&'static str>,
     /// Whether the service's build routes take only a finished image, and no Dockerfile steps.
     pub lacks_build_steps: bool,
+    /// Whether abx itself installs `code_template`, as a snapshot, when it is first asked for.
+    pub installs_code_template: bool,
     /// The commands of the feature `templates.build` that this provider cannot serve.
     pub lacks_template_commands: &'static [&'static str],
     /// Commands whose routes the service does not offer. They fail before any request.
@@ -213,6 +215,7 @@ impl Provider {
             request_limit_mb: None,
             trusted_envd_version: None,
             lacks_build_steps: false,
+            installs_code_template: false,
             lacks_template_commands: &[],
             lacks_commands: &[],
             lacks_fields: &[],

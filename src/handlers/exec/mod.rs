@@ -6,6 +6,7 @@
 //! which cannot send a command any input.
 
 pub mod agent;
+pub mod code;
 mod input;
 mod job_log;
 mod once;

@@ -12,14 +12,14 @@ use super::{Listening, http};
 use crate::{
     base::{Result, error, local_error, messages, results::McpServer},
     context::Context,
-    ops::mcp::{TOKEN_VARIABLE, running},
+    ops::mcp::{TOKEN_VARIABLE, policy::Policy, running},
     os::private_files,
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Starts the server and prints its URL. If the server exits instead, the error quotes its log.
-pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Result<()> {
+pub(super) async fn start(ctx: &Context, policy: &Policy, listening: &Listening) -> Result<()> {
     http::check_exposure(listening)?;
     let Listening {
         host,
@@ -41,16 +41,14 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
     let mut log = opened.map_err(local_error(&path))?;
     let log_offset = log.seek(SeekFrom::End(0)).map_err(local_error(&path))?;
 
+    let policy_words = policy.merged_into(Vec::new())?;
     let spawn = || {
         let mut command = Command::new(std::env::current_exe()?);
         command
             .args(["mcp", "start", "--http", "--no-color"])
             .args(sessions_only.then_some("--sessions-only"));
-        command.args([
-            format!("--template={template}"),
-            format!("--host={host}"),
-            format!("--port={port}"),
-        ]);
+        command.args(&policy_words);
+        command.args([format!("--host={host}"), format!("--port={port}")]);
         command.args([
             format!("--max-clients={max_clients}"),
             format!("--idle-timeout={idle_timeout}"),

@@ -33,8 +33,8 @@ use crate::{
     context::Context,
     gateway,
     ops::{
+        listen,
         mcp::tools::{Client, Clients},
-        serve,
     },
 };
 
@@ -76,7 +76,7 @@ pub async fn listen(
     if listening.auth_token.is_none() {
         ctx.out.warn(messages::mcp_has_no_token());
     }
-    let (listener, url) = serve::listen(ctx, &listening.host, listening.port)
+    let (listener, url) = listen::listen(ctx, &listening.host, listening.port)
         .await
         .map_err(|error| error.with_exit(3))?;
     let mut manager = LocalSessionManager::default();

@@ -19,12 +19,16 @@ use tokio::sync::{mpsc, oneshot};
 
 use self::server::Server;
 use crate::{
-    base::{Result, Secret, messages, results::McpServer, values::TemplateRef},
+    base::{Result, Secret, messages, results::McpServer},
     context::Context,
-    ops::mcp::{
-        exported_token,
-        running::Entry,
-        tools::{Caller, Client, Clients},
+    ops::{
+        mcp::{
+            exported_token,
+            policy::{Policy, SandboxOptions},
+            running::Entry,
+            tools::{Caller, Client, Clients},
+        },
+        sandbox::{machine::Machine, network::Egress},
     },
     ui::signals::{Signals, interrupted},
 };
@@ -56,15 +60,17 @@ enum Job {
 /// Serves until a signal arrives or the transport ends, and then kills the clients' sandboxes.
 pub async fn start(
     ctx: &Context,
-    template: Option<TemplateRef>,
+    options: SandboxOptions,
+    machine: Machine,
+    egress: Egress,
     http: bool,
     background: bool,
     mut listening: Listening,
 ) -> Result<()> {
     let provider = ctx.provider()?;
-    let template = template.map_or(provider.code_template.into(), |template| {
-        template.to_string()
-    });
+    let policy = Policy::new(ctx, options, machine, egress).await?;
+    let template = policy.options.template.as_deref();
+    let template = template.unwrap_or(provider.code_template).to_owned();
     listening.auth_token = listening.auth_token.or_else(exported_token);
     // Start even if the provider is unusable. An IDE shows the error of a tool call, but seldom
     // that of a server that failed to start.
@@ -72,11 +78,11 @@ pub async fn start(
         ctx.out.warn(cause.summary());
     }
     if background {
-        return background::start(ctx, &template, &listening).await;
+        return background::start(ctx, &policy, &listening).await;
     }
     let mut signals = Signals::listen()?;
     let (jobs, mut queue) = mpsc::unbounded_channel();
-    let clients = Clients::new(template.clone());
+    let clients = Clients::new(template.clone(), policy);
     let mut record = McpServer {
         pid: std::process::id().into(),
         mode: "stdio".into(),

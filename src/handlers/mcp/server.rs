@@ -3,6 +3,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -39,9 +40,13 @@ impl ServerHandler for Server {
             .tools
             .iter_mut()
             .for_each(|tools| tools.list_changed = Some(false));
+        let mut instructions = messages::mcp_instructions();
+        if self.client.clients.policy.options.repo.is_some() {
+            instructions = format!("{instructions} {}", messages::mcp_workspace_instructions());
+        }
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new(SERVER_NAME, VERSION))
-            .with_instructions(messages::mcp_instructions())
+            .with_instructions(instructions)
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
@@ -80,7 +85,9 @@ impl ServerHandler for Server {
         let caller = Caller {
             client: session_client.unwrap_or(&self.client).clone(),
             cancel: context.ct,
+            images: Arc::default(),
         };
+        let images = caller.images.clone();
         let (reply, outcome) = oneshot::channel();
         _ = self.jobs.send(Job::Call {
             caller,
@@ -88,7 +95,7 @@ impl ServerHandler for Server {
             arguments: request.arguments.unwrap_or_default(),
             reply,
         });
-        let result = match outcome
+        let mut result = match outcome
             .await
             .map_err(|_| ErrorData::internal_error(messages::session_ended(), None))?
         {
@@ -105,6 +112,12 @@ impl ServerHandler for Server {
                 CallToolResult::error(vec![ContentBlock::text(text.to_string())])
             }
         };
+        for image in images.take() {
+            let encoded = BASE64_STANDARD.encode(image.bytes);
+            result
+                .content
+                .push(ContentBlock::image(encoded, image.mime_type));
+        }
         Ok(result.into())
     }
 }

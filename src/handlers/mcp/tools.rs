@@ -63,7 +63,24 @@ pub async fn call(
             messages::no_such_argument(),
         ));
     }
+    for (arg, _) in tool.args.iter().filter(|(_, kind)| *kind == "boolean") {
+        if values
+            .get(arg.id)
+            .is_some_and(|value| as_flag(value).is_none())
+        {
+            return Err(error::tool_argument_invalid(arg.id, messages::wrong_type()));
+        }
+    }
     (tool.run)(ctx, caller, Arguments { tool, values }).await
+}
+
+/// Reads a boolean argument, which models also send as text, or as null to leave it out.
+fn as_flag(value: &Value) -> Option<bool> {
+    match value {
+        Value::Null => Some(false),
+        Value::String(text) => text.parse().ok(),
+        other => other.as_bool(),
+    }
 }
 
 impl Tool {
@@ -157,6 +174,10 @@ impl Arguments {
             .iter()
             .map(|word| T::from_text(word, arg).map_err(invalid))
             .collect()
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.values.get(id).and_then(as_flag) == Some(true)
     }
 
     pub fn optional<T: FromArg>(&self, id: &str) -> Result<Option<T>> {

@@ -1,6 +1,6 @@
-//! Reads and edits the JSON file in which an IDE (Cursor, VS Code or Claude Desktop) lists its MCP
-//! servers, for `mcp install` and `mcp status`. The file may have comments, so it is edited as a
-//! syntax tree, which keeps them.
+//! Reads and edits the file in which an IDE or a coding agent lists its MCP servers, for
+//! `mcp install` and `mcp status`. The file may have comments, so it is edited as a syntax tree,
+//! which keeps them. All but Codex use JSON; `codex` edits that one's TOML.
 
 use std::{
     env, fs, io,
@@ -12,7 +12,7 @@ use jsonc_parser::{
     cst::{CstInputValue, CstObject, CstRootNode},
 };
 
-use super::SERVER_NAME;
+use super::{SERVER_NAME, codex, policy::Policy};
 use crate::{
     base::{Result, error, messages},
     formats::{
@@ -40,7 +40,26 @@ const SYNTAX: ParseOptions = ParseOptions {
 
 pub struct Ide {
     pub path: PathBuf,
-    is_vscode: bool,
+    dialect: Dialect,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    /// JSON with the servers under `mcpServers`.
+    Common,
+    /// The same, and each entry names its transport.
+    ClaudeCode,
+    /// JSON with the servers under `servers`, and each entry names its transport.
+    VsCode,
+    Codex,
+}
+
+/// What abx's entry is to hold.
+pub struct Entry<'a> {
+    pub program: &'a str,
+    /// `None` if they stay as they are, with their layout and comments.
+    pub args: Option<Vec<String>>,
+    pub variables: &'a [(&'a str, String)],
 }
 
 impl Ide {
@@ -50,20 +69,45 @@ impl Ide {
                 .filter(|home| home.is_absolute())
                 .ok_or_else(error::no_home)
         };
-        let path = match target {
-            "vscode" => std::path::absolute(".vscode/mcp.json").map_err(error::system_failure)?,
-            "cursor" => home()?.join(".cursor/mcp.json"),
-            _ => claude_directory(&home()?).join("claude_desktop_config.json"),
+        // The agents let a variable name another directory for their settings.
+        let directory =
+            |variable, usual| match env::var_os(variable).filter(|path| !path.is_empty()) {
+                Some(path) => std::path::absolute(path).map_err(error::system_failure),
+                None => Ok(home()?.join(usual)),
+            };
+        let (path, dialect) = match target {
+            "vscode" => (
+                std::path::absolute(".vscode/mcp.json").map_err(error::system_failure)?,
+                Dialect::VsCode,
+            ),
+            "cursor" => (home()?.join(".cursor/mcp.json"), Dialect::Common),
+            "claude-code" => (
+                directory("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
+                Dialect::ClaudeCode,
+            ),
+            "codex" => (
+                directory("CODEX_HOME", ".codex")?.join("config.toml"),
+                Dialect::Codex,
+            ),
+            "gemini" => (
+                directory("GEMINI_CLI_HOME", "")?.join(".gemini/settings.json"),
+                Dialect::Common,
+            ),
+            "qwen" => (
+                directory("QWEN_HOME", ".qwen")?.join("settings.json"),
+                Dialect::Common,
+            ),
+            _ => (
+                claude_directory(&home()?).join("claude_desktop_config.json"),
+                Dialect::Common,
+            ),
         };
-        Ok(Self {
-            path,
-            is_vscode: target == "vscode",
-        })
+        Ok(Self { path, dialect })
     }
 
     /// Returns the top-level key under which this IDE lists its servers.
     fn list_key(&self) -> &str {
-        if self.is_vscode {
+        if self.dialect == Dialect::VsCode {
             "servers"
         } else {
             "mcpServers"
@@ -71,22 +115,54 @@ impl Ide {
     }
 
     pub fn has_server(&self) -> bool {
-        let root = self
-            .read()
-            .ok()
-            .and_then(|text| CstRootNode::parse(text.trim_start_matches(BOM), &SYNTAX).ok());
-        root.is_some_and(|root| {
-            root.object_value()
-                .and_then(|top| top.object_value(self.list_key())?.get(SERVER_NAME))
-                .is_some()
-        })
+        self.read()
+            .is_ok_and(|text| self.server_args(&text).is_some())
     }
 
-    /// Adds or updates abx's entry. The file keeps its permissions and, where possible, its owner.
-    pub fn add_server(&self, program: &str, variables: &[(&str, String)]) -> Result<()> {
+    /// Returns the arguments in abx's entry, if `text` has one.
+    fn server_args(&self, text: &str) -> Option<Vec<String>> {
+        let body = text.trim_start_matches(BOM);
+        if self.dialect == Dialect::Codex {
+            return codex::server_args(body);
+        }
+        let root = CstRootNode::parse(body, &SYNTAX).ok()?;
+        let entry = root
+            .object_value()?
+            .object_value(self.list_key())?
+            .get(SERVER_NAME)?;
+        let args = entry.to_serde_value().unwrap_or_default()["args"].clone();
+        // A number among them, such as a port, is taken as its text.
+        let word =
+            |arg: &serde_json::Value| arg.as_str().map_or_else(|| arg.to_string(), Into::into);
+        Some(args.as_array().into_iter().flatten().map(word).collect())
+    }
+
+    /// Adds or updates abx's entry. Options and variables that the user has added to it are kept.
+    /// The file keeps its permissions and, where possible, its owner.
+    pub fn add_server(
+        &self,
+        program: &str,
+        policy: &Policy,
+        variables: &[(&str, String)],
+    ) -> Result<()> {
         let unusable = |cause: String| error::ide_file_unusable(self.path.display(), cause);
         let before = self.read().map_err(unusable)?;
-        let after = self.edited(&before, program, variables).map_err(unusable)?;
+        let earlier = self.server_args(&before).unwrap_or_default();
+        let mut args = vec!["mcp".to_owned(), "start".to_owned()];
+        if earlier.windows(2).any(|pair| pair == args) {
+            args.clone_from(&earlier);
+        }
+        let entry = Entry {
+            program,
+            args: Some(policy.merged_into(args)?).filter(|args| *args != earlier),
+            variables,
+        };
+        let body = before.trim_start_matches(BOM);
+        let edited = match self.dialect {
+            Dialect::Codex => codex::edited(body, &entry),
+            _ => self.edited(body, &entry),
+        };
+        let after = before[..before.len() - body.len()].to_owned() + &edited.map_err(unusable)?;
         let write = || {
             let old = fs::metadata(&self.path).ok();
             fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
@@ -107,15 +183,8 @@ impl Ide {
         }
     }
 
-    /// Returns `text` with abx's entry added or updated. Options and variables that the user has
-    /// added to the entry are kept.
-    fn edited(
-        &self,
-        text: &str,
-        program: &str,
-        variables: &[(&str, String)],
-    ) -> Result<String, String> {
-        let body = text.trim_start_matches(BOM);
+    /// Returns the JSON in `body` with abx's entry added or updated.
+    fn edited(&self, body: &str, wanted: &Entry<'_>) -> Result<String, String> {
         let root = CstRootNode::parse(body, &SYNTAX).map_err(|cause| {
             syntax_error::explain(
                 Format::Json,
@@ -149,38 +218,24 @@ impl Ide {
             .object_value_or_create()
             .ok_or_else(messages::not_in_braces)?;
         let entry = object(&object(&top, self.list_key())?, SERVER_NAME)?;
-        if entry.get("url").is_some() {
+        if entry.get("url").or(entry.get("httpUrl")).is_some() {
             return Err(messages::remote_entry());
         }
-        if self.is_vscode {
+        if self.dialect != Dialect::Common {
             set(&entry, "type", "stdio".into());
         }
-        set(&entry, "command", program.into());
-        let args = entry
-            .get("args")
-            .and_then(|args| args.to_serde_value())
-            .unwrap_or_default();
-        if !args.as_array().is_some_and(|words| {
-            words
-                .windows(2)
-                .any(|pair| pair[0] == "mcp" && pair[1] == "start")
-        }) {
-            set(&entry, "args", vec!["mcp", "start"].into());
+        set(&entry, "command", wanted.program.into());
+        if let Some(args) = &wanted.args {
+            set(&entry, "args", args.clone().into());
         }
         let environment = object(&entry, "env")?;
-        variables
-            .iter()
-            .for_each(|(name, value)| set(&environment, name, value.as_str().into()));
-        let final_newline = if body.trim().is_empty() { "\n" } else { "" };
-        Ok(format!(
-            "{}{}{final_newline}",
-            &text[..text.len() - body.len()],
-            if final_newline.is_empty() {
-                root.to_string()
-            } else {
-                root.to_string().trim().into()
-            }
-        ))
+        for (name, value) in wanted.variables {
+            set(&environment, name, value.as_str().into());
+        }
+        Ok(match body.trim() {
+            "" => format!("{}\n", root.to_string().trim()),
+            _ => root.to_string(),
+        })
     }
 
     /// Returns the file's text, which is empty if there is no file. A UTF-8 byte order mark stays

@@ -4,13 +4,19 @@
 
 mod artifact;
 mod binary;
+mod codex;
 mod ide;
+pub mod policy;
 pub(crate) mod running;
 pub mod tools;
 
 use std::time::{Duration, Instant};
 
-use self::{ide::Ide, running::Running};
+use self::{
+    ide::Ide,
+    policy::{Policy, SandboxOptions},
+    running::Running,
+};
 use crate::{
     base::{
         Result, Secret, error, messages,
@@ -20,6 +26,7 @@ use crate::{
     },
     config::{Key, Layer},
     context::Context,
+    ops::sandbox::{machine::Machine, network::Egress},
     providers::Backend,
 };
 
@@ -40,8 +47,18 @@ pub(crate) fn exported_token() -> Option<Secret> {
 }
 
 /// Adds the server to an IDE's configuration file, and returns that file's path.
-pub fn install(ctx: &Context, target: &str) -> Result<String> {
+pub async fn install(
+    ctx: &Context,
+    target: &str,
+    options: SandboxOptions,
+    machine: Machine,
+    egress: Egress,
+) -> Result<String> {
     let ide = Ide::named(target)?;
+    let policy = Policy::new(ctx, options, machine, egress).await?;
+    if policy.has_secrets() {
+        ctx.out.warn(messages::ide_needs_stored_secret());
+    }
     let settings = ctx.settings()?;
     let provider = ctx.provider()?;
     let mut variables = vec![("ABX_PROVIDER", provider.id.to_owned())];
@@ -72,14 +89,14 @@ pub fn install(ctx: &Context, target: &str) -> Result<String> {
         program
             .to_str()
             .ok_or_else(|| error::local_file_failed(program.display(), messages::not_text()))?,
+        &policy,
         &variables,
     )?;
     Ok(ide.path.display().to_string())
 }
 
 pub fn status(ctx: &Context) -> Result<McpStatus> {
-    let [installed_cursor, installed_claude, installed_vscode] = ["cursor", "claude", "vscode"]
-        .map(|target| Ide::named(target).is_ok_and(|ide| ide.has_server()));
+    let is_installed = |target| Ide::named(target).is_ok_and(|ide| ide.has_server());
     let servers: Vec<_> = running::all(ctx)?
         .into_iter()
         .map(|running| running.server)
@@ -92,9 +109,13 @@ pub fn status(ctx: &Context) -> Result<McpStatus> {
         auth_configured: ctx.service().is_ok(),
         mcp_running: !servers.is_empty(),
         servers,
-        installed_cursor,
-        installed_claude,
-        installed_vscode,
+        installed_cursor: is_installed("cursor"),
+        installed_claude: is_installed("claude"),
+        installed_vscode: is_installed("vscode"),
+        installed_claude_code: is_installed("claude-code"),
+        installed_codex: is_installed("codex"),
+        installed_gemini: is_installed("gemini"),
+        installed_qwen: is_installed("qwen"),
     })
 }
 

@@ -8,6 +8,7 @@ use std::{convert::Infallible, time::Duration};
 
 use futures::{FutureExt, StreamExt};
 
+use super::code;
 use crate::{
     base::{
         Error, Result,
@@ -76,21 +77,25 @@ pub(crate) fn request(
     })
 }
 
-/// Sends a request to create a sandbox. A 404 means that the template does not exist.
+/// Sends a request to create a sandbox. A 404 means that the template does not exist. If it is the
+/// code interpreter's, abx first installs it where it can.
 pub(crate) async fn submit(ctx: &Context, request: &types::NewSandbox) -> Result<types::Sandbox> {
-    let reply = ctx
-        .service()?
-        .api
-        .create_sandbox(request)
-        .await
-        .map_err(|failure| match Error::from(failure) {
-            error if error.has_status(404) => error::template_not_found(&request.template_id),
-            error if error.code == Code::ServiceFailed && error.status().is_some() => Error {
-                code: Code::CreateFailed,
-                ..error
-            },
-            error => error,
-        })?;
+    let api = &ctx.service()?.api;
+    let mut reply = api.create_sandbox(request).await.map_err(Error::from);
+    if reply.as_ref().is_err_and(|error| error.has_status(404))
+        && code::template::is_installable(ctx, &request.template_id)
+    {
+        Box::pin(code::template::install_if_missing(ctx)).await?;
+        reply = api.create_sandbox(request).await.map_err(Error::from);
+    }
+    let reply = reply.map_err(|failure| match failure {
+        error if error.has_status(404) => error::template_not_found(&request.template_id),
+        error if error.code == Code::ServiceFailed && error.status().is_some() => Error {
+            code: Code::CreateFailed,
+            ..error
+        },
+        error => error,
+    })?;
     Ok(reply.into_inner())
 }
 

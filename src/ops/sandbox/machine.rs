@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The values of those options, as the user typed them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Machine {
     /// Each is `HOST:PATH[:ro|:rw]`.
     pub mount: Vec<String>,

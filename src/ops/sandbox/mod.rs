@@ -3,6 +3,7 @@
 //! the MCP server build on the `pub(crate)` ones.
 
 pub mod capabilities;
+pub mod code;
 pub mod copies;
 pub mod jobs;
 pub mod lifecycle;

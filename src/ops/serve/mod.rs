@@ -1,27 +1,24 @@
 //! Implements `abx serve`, which exposes the current provider on a TCP port through the gateway, an
-//! HTTP server that speaks E2B's API. The MCP server and port forwarding use this module's
-//! listeners too.
+//! HTTP server that speaks E2B's API.
 
 mod certificates;
 mod domain;
+mod installer;
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-
-use tokio::net::TcpListener;
-use tokio_util::task::AbortOnDropHandle;
+use axum::middleware;
+use tokio::sync::mpsc;
 
 use self::{certificates::Tls, domain::Domain};
-use super::Feed;
+use super::{
+    Feed,
+    listen::{bind, listen, routes},
+};
 use crate::{
     base::{
-        Result, Secret, error, messages,
-        results::Served,
-        values::{LocalPath, SandboxRef},
-        variable::Variable,
+        Result, Secret, error, messages, results::Served, values::LocalPath, variable::Variable,
     },
-    client::{Service, routing_headers},
     context::Context,
-    drivers, gateway,
+    gateway,
     ui::signals::Signals,
 };
 
@@ -49,7 +46,9 @@ pub async fn serve(
             messages::certificate_needs_domain(),
         ));
     }
-    let routes = routes(ctx.service()?);
+    let (install, install_requests) = mpsc::unbounded_channel();
+    let installs = middleware::from_fn_with_state(install, installer::install_missing_template);
+    let routes = routes(ctx.service()?).layer(installs);
     // Read the key from the environment only. The author of a cloned project would know a key in
     // its `./.env`.
     let key_from_env = Variable::ServeApiKey
@@ -99,64 +98,7 @@ pub async fn serve(
     };
     tokio::select! {
         failed = server => failed,
+        () = installer::install_when_asked(ctx, install_requests) => Ok(()),
         _ = signals.next() => Ok(()),
     }
-}
-
-/// Binds a listener and returns it with the URL at which this machine reaches it. Warns if the
-/// address is not loopback, because the traffic is not encrypted.
-pub(crate) async fn listen(ctx: &Context, host: &str, port: i64) -> Result<(TcpListener, String)> {
-    let (listener, address) = bind(host, port).await?;
-    if !listener
-        .local_addr()
-        .is_ok_and(|bound| bound.ip().is_loopback())
-    {
-        ctx.out.warn(messages::serving_in_clear());
-    }
-    Ok((listener, format!("http://{address}")))
-}
-
-/// Binds a listener, and returns it with the address at which this machine reaches it.
-async fn bind(host: &str, port: i64) -> Result<(TcpListener, SocketAddr)> {
-    let cannot_listen = |cause| error::cannot_listen(format_args!("{host}:{port}"), cause);
-    let listener = TcpListener::bind((host.trim_matches(['[', ']']), port as u16))
-        .await
-        .map_err(cannot_listen)?;
-    let mut address = listener.local_addr().map_err(cannot_listen)?;
-    match address.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        _ => {}
-    }
-    Ok((listener, address))
-}
-
-/// Serves one port of one sandbox on loopback, and returns the URL and the server's task. Dropping
-/// the task's handle stops the server.
-pub(crate) async fn serve_sandbox_port(
-    ctx: &Context,
-    id: &SandboxRef,
-    port: u16,
-) -> Result<(String, AbortOnDropHandle<()>)> {
-    let (listener, url) = listen(ctx, "127.0.0.1", 0).await?;
-    let headers = routing_headers(id, port);
-    let add_headers = move |mut request: axum::extract::Request| {
-        request.headers_mut().extend(headers.clone());
-        request
-    };
-    let routes = routes(ctx.service()?).layer(tower::util::MapRequestLayer::new(add_headers));
-    Ok((
-        url,
-        AbortOnDropHandle::new(tokio::spawn(async {
-            match gateway::serve(listener, routes).await {}
-        })),
-    ))
-}
-
-/// Returns the provider's in-process gateway if it has a driver, or else a gateway that calls the
-/// remote service.
-fn routes(service: &Service) -> axum::Router {
-    service
-        .gateway()
-        .unwrap_or_else(|| drivers::remote(service.clone()))
 }

@@ -71,6 +71,15 @@ pub async fn apply(
     })
 }
 
+/// Returns whether the sandbox's workspace has files that `apply` has not brought back.
+pub(crate) async fn has_more(ctx: &Context, sandbox: &SandboxRef) -> Result<bool> {
+    let workspace = Workspace::open(ctx, sandbox).await?;
+    let received = workspace.receive(ctx, Wanted::Files).await?;
+    let applied = last_applied(&workspace, &received);
+    let changes = changes::between(&workspace.store.git, &applied, &received.tree).await?;
+    Ok(received.problem.is_some() || !changes.is_empty())
+}
+
 /// Returns the tree of the sandbox's files that the host already has.
 ///
 /// A fork has a new id, and is recognized by the token that it has inherited. A token is random, so

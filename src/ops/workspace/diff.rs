@@ -22,6 +22,7 @@ pub(crate) struct Diff {
     pub patch: Vec<u8>,
 }
 
+/// Compares for a person, and notes what they have seen, so that `apply` can warn of later changes.
 pub(crate) async fn compare(
     ctx: &Context,
     sandbox: &SandboxRef,
@@ -29,6 +30,24 @@ pub(crate) async fn compare(
     patch: Patch,
 ) -> Result<Diff> {
     let workspace = Workspace::open(ctx, sandbox).await?;
+    let (diff, tree) = compare_in(ctx, &workspace, paths, patch).await?;
+    workspace.store.write(&workspace.reviewed_file(), &tree)?;
+    Ok(diff)
+}
+
+/// Compares for an agent, whose look is no review.
+pub(crate) async fn preview(ctx: &Context, sandbox: &SandboxRef, patch: Patch) -> Result<Diff> {
+    let workspace = Workspace::open(ctx, sandbox).await?;
+    Ok(compare_in(ctx, &workspace, &[], patch).await?.0)
+}
+
+/// Also returns the tree of the sandbox's files.
+async fn compare_in(
+    ctx: &Context,
+    workspace: &Workspace,
+    paths: &[String],
+    patch: Patch,
+) -> Result<(Diff, String)> {
     let store = &workspace.store;
     let paths = changes::relative_to_top(store, paths)?;
     // The repository may have been moved or deleted, and a diff does not need it.
@@ -51,8 +70,7 @@ pub(crate) async fn compare(
     };
     let describe = changes::describe(&store.git, [baseline, &tree], &paths, hooks.as_deref());
     let (files, patch) = tokio::try_join!(describe, make_patch)?;
-    store.write(&workspace.reviewed_file(), &tree)?;
-    Ok(Diff { files, patch })
+    Ok((Diff { files, patch }, tree))
 }
 
 /// Warns of the files that other programs run by themselves.

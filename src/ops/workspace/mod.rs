@@ -94,6 +94,15 @@ async fn find_repository(
     Ok(repository)
 }
 
+/// Fails if `--repo` could not send `directory` to a sandbox that is to have `machine`.
+pub(crate) async fn check_repository(
+    ctx: &Context,
+    directory: &Path,
+    machine: Option<&types::Machine>,
+) -> Result<()> {
+    find_repository(ctx, directory, machine).await.map(drop)
+}
+
 /// Fails if the sandbox can write in `directory` through a mount. It could then leave settings there
 /// that make the host's git run a program.
 fn check_mounts(directory: &Path, machine: Option<&types::Machine>) -> Result<()> {

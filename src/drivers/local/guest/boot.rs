@@ -58,7 +58,7 @@ pub async fn run(guest: &Arc<Guest>, image: &Image) -> io::Result<()> {
 }
 
 /// Starts `argv` as the default user, without stdin, and returns the process's events.
-fn spawn(guest: &Arc<Guest>, argv: &[String]) -> io::Result<mpsc::Receiver<Event>> {
+pub fn spawn(guest: &Arc<Guest>, argv: &[String]) -> io::Result<mpsc::Receiver<Event>> {
     let user = guest
         .user(None)
         .map_err(|cause| io::Error::other(cause.message.unwrap_or_default()))?;
@@ -76,7 +76,7 @@ fn spawn(guest: &Arc<Guest>, argv: &[String]) -> io::Result<mpsc::Receiver<Event
 }
 
 /// Waits for a process to end. If it fails, the error holds its status and the end of its output.
-async fn wait_for_exit(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
+pub async fn wait_for_exit(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
     let mut output = Vec::new();
     while let Some(event) = events.recv().await {
         match event {

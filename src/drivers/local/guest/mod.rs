@@ -12,6 +12,7 @@ mod entries;
 mod files;
 mod filesystem;
 mod freeze;
+mod interpreter;
 mod localhost;
 mod observe;
 mod oom;
@@ -195,7 +196,7 @@ pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
         .for_each(|warning| guest.observer.warn(warning));
     tokio::spawn(guest.processes.reaper()?);
     tokio::spawn(idle::release_pages_when_idle());
-    tokio::spawn(ports::receive_from_proxy(sockets.proxy));
+    tokio::spawn(ports::receive_from_proxy(guest.clone(), sockets.proxy));
     tokio::spawn(supervisor_link::serve_sudo(guest.clone(), sudo?));
     let routes = routes(guest.clone());
     localhost::listen(&guest, &routes);
@@ -223,7 +224,10 @@ pub async fn serve(config: GuestConfig, sockets: Sockets) -> io::Result<()> {
                 routes.clone(),
                 client
             )),
-            connections::accept(&guest, ports?, ports::connect_to_port),
+            connections::accept(&guest, ports?, |client| ports::connect_to_port(
+                guest.clone(),
+                client
+            )),
         );
         Ok(())
     };

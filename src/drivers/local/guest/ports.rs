@@ -9,6 +9,7 @@
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
 };
 
 use tokio::{
@@ -16,13 +17,17 @@ use tokio::{
     net::{TcpStream, UnixDatagram, UnixStream},
 };
 
+use super::{Guest, interpreter};
 use crate::drivers::local::{egress::link, linux::pass_socket};
 
 /// No server has this port, so the guest of an older abx closes the connection.
 const HAND_OVER: u16 = 0;
 
 /// Serves the clients that the egress process sends over its link.
-pub async fn receive_from_proxy(proxy: std::os::unix::net::UnixDatagram) -> io::Result<()> {
+pub async fn receive_from_proxy(
+    guest: Arc<Guest>,
+    proxy: std::os::unix::net::UnixDatagram,
+) -> io::Result<()> {
     proxy.set_nonblocking(true)?;
     let proxy = UnixDatagram::from_std(proxy)?;
     loop {
@@ -30,17 +35,21 @@ pub async fn receive_from_proxy(proxy: std::os::unix::net::UnixDatagram) -> io::
             .async_io(Interest::READABLE, || link::receive(&proxy))
             .await?
         {
-            tokio::spawn(connect_to_port(UnixStream::from_std(client.into())?));
+            tokio::spawn(connect_to_port(
+                guest.clone(),
+                UnixStream::from_std(client.into())?,
+            ));
         }
     }
 }
 
 /// Serves one client.
-pub async fn connect_to_port(mut client: UnixStream) -> io::Result<()> {
+pub async fn connect_to_port(guest: Arc<Guest>, mut client: UnixStream) -> io::Result<()> {
     let port = client.read_u16().await?;
     if port == HAND_OVER {
         let address = Ipv6Addr::from_bits(client.read_u128().await?).to_canonical();
         let server = connect(
+            &guest,
             Some(address).filter(|address| !address.is_unspecified()),
             client.read_u16().await?,
         )
@@ -49,14 +58,14 @@ pub async fn connect_to_port(mut client: UnixStream) -> io::Result<()> {
         let send = || pass_socket::send(&client, &[1], server.as_slice());
         return client.async_io(Interest::WRITABLE, send).await;
     }
-    let mut server = connect(None, port).await?;
+    let mut server = connect(&guest, None, port).await?;
     client.write_u8(1).await?;
     tokio::io::copy_bidirectional(&mut client, &mut server)
         .await
         .map(drop)
 }
 
-async fn connect(address: Option<IpAddr>, port: u16) -> io::Result<TcpStream> {
+async fn connect(guest: &Arc<Guest>, address: Option<IpAddr>, port: u16) -> io::Result<TcpStream> {
     let addresses: Vec<SocketAddr> = match address {
         Some(address) => vec![(address, port).into()],
         None => vec![
@@ -64,7 +73,12 @@ async fn connect(address: Option<IpAddr>, port: u16) -> io::Result<TcpStream> {
             (Ipv6Addr::LOCALHOST, port).into(),
         ],
     };
-    let server = TcpStream::connect(&*addresses).await?;
+    let server = match TcpStream::connect(&*addresses).await {
+        Err(_) if interpreter::start_for(guest, port).await => {
+            TcpStream::connect(&*addresses).await?
+        }
+        connected => connected?,
+    };
     server.set_nodelay(true).map(|()| server)
 }
 

@@ -38,6 +38,11 @@ impl Excerpt {
         self.length > 2 * self.bytes_per_end
     }
 
+    /// Returns [`Self::into_bytes`] as text, with what is not UTF-8 replaced.
+    pub fn into_text(self) -> String {
+        String::from_utf8_lossy(&self.into_bytes()).into_owned()
+    }
+
     /// Returns the kept bytes. If the middle was dropped, a marker in its place says how many bytes
     /// are missing, and both cuts fall between UTF-8 characters.
     pub fn into_bytes(self) -> Vec<u8> {

@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-const OUTPUT_BYTES_PER_END: usize = 16 << 10;
+pub const OUTPUT_BYTES_PER_END: usize = 16 << 10;
 
 /// Each language's name, its file extension, and the command that runs a file. The variables let a
 /// script in another directory import packages from the working directory.
@@ -43,7 +43,7 @@ const INTERPRETERS: [(&str, &str, &str); 5] = [
 ];
 
 /// Writes `code` to a temporary file in the sandbox, runs it and removes the file.
-pub async fn run_code(
+pub async fn run_file(
     caller: &Caller,
     sandbox: &Sandbox,
     code: &str,
@@ -52,7 +52,7 @@ pub async fn run_code(
 ) -> Result<ToolRun> {
     let (_, extension, interpreter) = INTERPRETERS
         .iter()
-        .find(|entry| entry.0 == language)
+        .find(|entry| entry.0 == language.replace("bash", "shell"))
         .unwrap_or(&INTERPRETERS[0]);
     // Node resolves `./module` relative to the script, so put the script in the home directory,
     // where `write_file` puts relative paths.
@@ -74,7 +74,10 @@ pub async fn run_code(
         caller,
         sandbox,
         format!("{line}{interpreter} {file}"),
-        None,
+        Session {
+            cwd: caller.client.workspace(&sandbox.id),
+            ..Session::default()
+        },
         seconds,
     )
     .await;
@@ -93,19 +96,10 @@ pub async fn run_line(
     caller: &Caller,
     sandbox: &Sandbox,
     line: String,
-    cwd: Option<String>,
+    session: Session,
     seconds: i64,
 ) -> Result<ToolRun> {
-    let (mut running, tree) = start_line(
-        sandbox,
-        line,
-        &Session {
-            cwd,
-            ..Session::default()
-        },
-        Stdin::Closed,
-    )
-    .await?;
+    let (mut running, tree) = start_line(sandbox, line, &session, Stdin::Closed).await?;
     let mut streams = [OUTPUT_BYTES_PER_END; 2].map(Excerpt::new);
     let collect_output = async {
         loop {
@@ -135,8 +129,7 @@ pub async fn run_line(
     }
     let status = ended?;
     let truncated = streams.iter().any(Excerpt::is_cut).then_some(true);
-    let [stdout, stderr] =
-        streams.map(|stream| String::from_utf8_lossy(&stream.into_bytes()).into_owned());
+    let [stdout, stderr] = streams.map(Excerpt::into_text);
     let error = status
         .is_none()
         .then(|| error::command_timed_out(seconds).summary());
@@ -145,9 +138,9 @@ pub async fn run_line(
         stdout,
         stderr,
         exit_code: status.unwrap_or(TIMED_OUT).into(),
-        output_files: None,
         truncated,
         error,
         notice,
+        ..ToolRun::default()
     })
 }

@@ -3,9 +3,14 @@
 //! functions by name. Where `sandbox_id` is `None`, a tool uses the calling client's default
 //! sandbox.
 
+mod cells;
+pub mod changes;
 mod clients;
+pub mod copies;
 mod excerpt;
 mod execution;
+mod images;
+pub mod jobs;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
@@ -32,6 +37,7 @@ const MAX_BINARY_BYTES: usize = 4 << 20;
 /// The largest text file that `read_file` accepts. Only its two ends are returned, but all of it is
 /// downloaded to reach the end.
 const MAX_TEXT_BYTES: usize = 256 << 20;
+const IMAGE_SIGNATURE_BYTES: usize = 12;
 const MAX_ENTRIES: usize = 1000;
 
 /// Creates a sandbox and makes it the client's default.
@@ -68,23 +74,44 @@ pub async fn run_code(
 ) -> Result<ToolRun> {
     caller
         .with_sandbox_or_temporary(ctx, sandbox_id, async |sandbox| {
-            execution::run_code(caller, sandbox, code, language, timeout).await
+            cells::run(ctx, caller, sandbox, code, language, timeout).await
         })
         .await
         .map(with_notice)
+}
+
+/// The arguments of `run_command` that say how to run it.
+pub struct RunOptions {
+    pub cwd: Option<String>,
+    pub user: Option<String>,
+    pub background: bool,
+    pub timeout: i64,
 }
 
 pub async fn run_command(
     ctx: &Context,
     caller: &Caller,
     command: String,
-    cwd: Option<String>,
-    timeout: i64,
+    options: RunOptions,
     sandbox_id: Option<SandboxRef>,
 ) -> Result<ToolRun> {
+    if options.background && sandbox_id.is_none() && !caller.client.has_session {
+        return Err(error::no_default_sandbox());
+    }
     caller
         .with_sandbox_or_temporary(ctx, sandbox_id, async |sandbox| {
-            execution::run_line(caller, sandbox, command, cwd, timeout).await
+            let client = &caller.client;
+            let cwd = options.cwd.map(|cwd| client.path_in(&sandbox.id, &cwd));
+            let session = lifecycle::Session {
+                user: options.user,
+                cwd: cwd.or_else(|| client.workspace(&sandbox.id)),
+                env: Pairs::new(),
+            };
+            if options.background {
+                jobs::start(ctx, sandbox, command, session).await
+            } else {
+                execution::run_line(caller, sandbox, command, session, options.timeout).await
+            }
         })
         .await
         .map(with_notice)
@@ -101,7 +128,8 @@ fn with_notice((run, notice): (ToolRun, Option<String>)) -> ToolRun {
     }
 }
 
-/// Returns a file's contents. Long text loses its middle; base64 is returned whole or refused.
+/// Returns a file's contents. Long text loses its middle; base64 is returned whole or refused. An
+/// image that is read as UTF-8, which is the default, is attached as an image.
 pub async fn read_file(
     ctx: &Context,
     caller: &Caller,
@@ -115,13 +143,30 @@ pub async fn read_file(
         (TEXT_BYTES_PER_END, MAX_TEXT_BYTES)
     };
     let read = caller.with_sandbox(ctx, sandbox_id, async |sandbox| {
+        let path = &caller.client.path_in(&sandbox.id, path);
         let mut download = sandbox.read_file(path).await.map_err(about_path(path))?;
         let mut excerpt = Excerpt::new(bytes_per_end);
+        // The file's first bytes, and all of them if it is an image.
+        let mut start = Vec::new();
+        let image_type = |start: &[u8]| images::mime_type(start).filter(|_| encoding == "utf-8");
         while let Some(chunk) = download.chunk().await? {
+            if start.len() < IMAGE_SIGNATURE_BYTES || image_type(&start).is_some() {
+                start.extend_from_slice(&chunk);
+            }
+            if start.len() > images::MAX_BYTES && image_type(&start).is_some() {
+                return Err(error::file_too_large_for_tool(
+                    path,
+                    images::MAX_BYTES >> 20,
+                ));
+            }
             excerpt.add(&chunk);
             if excerpt.length > max_bytes {
                 return Err(error::file_too_large_for_tool(path, max_bytes >> 20));
             }
+        }
+        if let Some(kind) = image_type(&start) {
+            caller.images.attach(start);
+            return Ok((messages::file_is_an_image(kind), None));
         }
         let truncated = excerpt.is_cut().then_some(true);
         let bytes = excerpt.into_bytes();
@@ -158,6 +203,7 @@ pub async fn write_file(
     // Finish the write even if the call is cancelled. envd, the daemon in the sandbox, writes in
     // place, so stopping halfway would lose both the old and the new contents.
     let written = caller.with_sandbox_uncancelled(ctx, sandbox_id, async |sandbox| {
+        let path = &caller.client.path_in(&sandbox.id, path);
         sandbox
             .write_bytes(path, bytes)
             .await
@@ -178,7 +224,9 @@ pub async fn list_files(
 ) -> Result<ToolFiles> {
     let (entries, notice) = caller
         .with_sandbox(ctx, sandbox_id, async |sandbox| {
-            files::entries(sandbox, path).await
+            let path = caller.client.path_in(&sandbox.id, path);
+            let invalid = |problem| error::tool_argument_invalid("path", problem);
+            files::entries(sandbox, &path.parse::<RemotePath>().map_err(invalid)?).await
         })
         .await?;
     let truncated = (entries.len() > MAX_ENTRIES).then_some(true);
@@ -208,7 +256,7 @@ pub async fn kill_sandbox(
             error: Some(messages::nothing_to_kill()),
         });
     };
-    let id = crate::ops::sandbox::names::ResolveName::resolved(id, ctx).await?;
+    let id = caller.client.resolve(ctx, id).await?;
     caller.client.kill(ctx, &id).await?;
     Ok(ToolKilled {
         success: true,

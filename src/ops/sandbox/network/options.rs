@@ -20,7 +20,7 @@ use crate::{
 const PLACEHOLDER: &str = "abx-placeholder";
 
 /// The network options, as the user typed them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Egress {
     pub no_network: bool,
     pub allow_host: Vec<String>,

@@ -23,7 +23,7 @@ use crate::{
     context::Context,
     drivers::{self, DirectPorts},
     gateway,
-    ops::{Feed, serve},
+    ops::{Feed, listen},
     os::socket_copy,
     ui::signals::Signals,
 };
@@ -157,7 +157,7 @@ async fn listen(ctx: &Context, pair: &str) -> Result<(TcpListener, u16)> {
             messages::not_ports(),
         ));
     };
-    match serve::listen(ctx, "127.0.0.1", local.into()).await {
+    match listen::listen(ctx, "127.0.0.1", local.into()).await {
         Ok((listener, _)) => Ok((listener, remote)),
         Err(error) => Err(Error {
             suggestion: messages::choose_local_port(remote).into(),
