@@ -11,12 +11,13 @@ import forks
 import growth
 import idle
 import inner_loop
+import interpreter
 import network
 import peers
 import workspace
 from measure import output
 
-PARTS = ["idle", "forks", "network", "workspace", "sync", "upload", "peers", "growth"]
+PARTS = ["idle", "forks", "network", "workspace", "sync", "upload", "peers", "growth", "interpreter"]
 
 
 def main() -> None:
@@ -63,6 +64,8 @@ def served(parts: list[str], installed: Path) -> None:
                 peers.compare(installed, sandbox)
             if "growth" in parts:
                 growth.compare(sandbox)
+            if "interpreter" in parts:
+                interpreter.compare(installed)
         finally:
             server.terminate()
 

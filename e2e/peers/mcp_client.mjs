@@ -18,11 +18,11 @@ for (const version of versions) {
   const headers = { Authorization: `Bearer ${process.env.ABX_MCP_AUTH_TOKEN}` };
   const transport =
     target === "stdio"
-      ? new StdioClientTransport({ command: "abx", args: ["-q", "mcp", "start"], env: process.env })
+      ? new StdioClientTransport({ command: "abx", args: ["-q", "mcp", "start", "--template", "base"], env: process.env })
       : new StreamableHTTPClientTransport(new URL(target), { requestInit: { headers } });
   await client.connect(transport);
   equal(client.getNegotiatedProtocolVersion(), version);
-  equal((await client.listTools()).tools.length, 9);
+  equal((await client.listTools()).tools.length, 16);
 
   let where = {};
   const call = async (name, values, settings) => {

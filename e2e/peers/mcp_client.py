@@ -57,7 +57,7 @@ async def tools(version: str) -> None:
     has_session = TARGET == "stdio" or version != SESSIONLESS
     async with connect(version) as client:
         listed = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert len(listed) == 9 and listed["run_code"].input_schema["required"] == ["code"]
+        assert len(listed) == 16 and listed["run_code"].input_schema["required"] == ["code"]
         assert (hints := listed["read_file"].annotations) and hints.read_only_hint
         box = (await call(client, "create_sandbox", envs={"A": "set"}, timeout=200))["sandbox_id"]
         where = {} if has_session else {"sandbox_id": box}
@@ -65,6 +65,7 @@ async def tools(version: str) -> None:
         written = await call(client, "write_file", path="lib.py", content="WORD = '你好'\n", **where)
         assert written == {"success": True, "bytes_written": 16}
         ran = await call(client, "run_code", code="import lib, os; print(lib.WORD, os.environ['A'])", **where)
+        assert "ran as a file" in ran.pop("notice")
         assert ran == {"stdout": "你好 set\n", "stderr": "", "exit_code": 0, "output_files": []}
         ran = await call(client, "run_command", True, command="pwd; echo oops >&2; exit 3", cwd="/tmp", **where)
         assert ran == {"stdout": "/tmp\n", "stderr": "oops\n", "exit_code": 3}

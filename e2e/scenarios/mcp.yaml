@@ -1,7 +1,7 @@
 # The MCP server, with the official clients and by hand.
 shared:
   - &versions {like: '^(ok 20.*\n){5}$'}
-  - &server {run: abx -q mcp start --background --port 0 $OPTIONS, save: URL, stdout: {like: '^http://127.0.0.1:\d+/mcp\n$'}}
+  - &server {run: abx -q mcp start --template base --background --port 0 $OPTIONS, save: URL, stdout: {like: '^http://127.0.0.1:\d+/mcp\n$'}}
   - &stop {run: abx mcp stop, stdout: {has: [Stopped]}}
   - &by_hand
     run: |
@@ -76,11 +76,17 @@ scenarios:
     steps:
       - *by_hand
       - run: |
-          . ~/talk; start; call absent; call read_file; call read_file '{"path":1}'; call run_code '{"code":"","language":"cobol"}'
+          . ~/talk; start --template base; call absent; call read_file; call read_file '{"path":1}'; call run_code '{"code":"","language":"cobol"}'
           call list_files '{"sandboxId":"a"}'; call list_files '{"sandbox_id":"../a"}'; call run_command '{"command":"true","timeout":0}'
           call create_sandbox '{"template":"absent"}'; call list_files '{"sandbox_id":"absent"}'; call list_sandboxes; leave
         stdout: {like: '^(\{"error":"\[E0001\].*\n){7}.*E2001.*\n.*E2009.*\n\{"sandboxes":\[\]\}\n$'}
       - {run: . ~/talk; ABX_PROVIDER= start; call list_files; leave, stdout: {has: [E1001, config init]}}
+  - id: without-the-interpreter-code-runs-as-a-file
+    env: {PIP_NO_INDEX: '1'}
+    steps:
+      - *by_hand
+      - run: . ~/talk; start; call run_code '{"code":"print(42)"}'; call create_sandbox '{"template":"code-interpreter-v1"}'; leave
+        stdout: {like: '^\{"stdout":"42\\n".*Cannot install the code interpreter.*ran as a file.*\n.*E3023'}
   - id: stdio-has-nothing-but-json-rpc
     steps:
       - *by_hand
@@ -145,7 +151,7 @@ scenarios:
     steps:
       - *by_hand
       - run: |
-          . ~/talk; start; first=$server; start; call list_files >/dev/null; second=$server; start
+          . ~/talk; start; first=$server; start --template base; call list_files >/dev/null; second=$server; start
           record=$(grep -l "\"pid\":$server," ~/.abx/run/*); { kill -9 $server; wait $server; } 2>/dev/null
           sleep 300 & stranger=$!; sed -i "s/\"pid\":$server,/\"pid\":$stranger,/" $record
           abx --json mcp status | grep -c '"mode": "stdio"'; abx mcp stop >/dev/null; wait $first $second && kill $stranger && abx -q list && ls ~/.abx/run
@@ -154,12 +160,12 @@ scenarios:
   - {id: help-mcp, on: [offline], steps: [{run: abx mcp --help, stdout: {has: [install, start, stop, status, deploy]}}]}
   - {id: invalid-mcp-target, on: [offline], steps: [{run: abx mcp install --target emacs, status: 2, stderr: {has: [cursor]}}]}
   - {id: mcp-stop-not-running, on: [offline], steps: [{run: abx mcp stop, stdout: "MCP server is not running.\n"}]}
-  - {id: mcp-status-text, on: [offline], steps: [{run: abx mcp status, stdout: {has: ['tools_count: 9', 'mcp_running: false']}}]}
+  - {id: mcp-status-text, on: [offline], steps: [{run: abx mcp status, stdout: {has: ['tools_count: 16', 'mcp_running: false']}}]}
   - id: mcp-status-json
     on: [offline]
     steps:
       - run: abx --json mcp status
-        json: {server: agent-sandbox, transport: stdio, tools_count: 9, tools: <any>, auth_configured: false, mcp_running: false, servers: [], installed_cursor: false, installed_claude: false, installed_vscode: false}
+        json: {server: agent-sandbox, transport: stdio, tools_count: 16, tools: <any>, auth_configured: false, mcp_running: false, servers: [], installed_cursor: false, installed_claude: false, installed_vscode: false, ...: 0}
   - id: mcp-install-targets
     on: [offline]
     steps:

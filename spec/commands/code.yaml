@@ -101,8 +101,7 @@ commands:
     args: [{use: sandbox}, *context]
     examples: [abx context restart lab $CONTEXT]
     call: {operation: interpreter.restart_context, with: {context: $context}}
-    show:
-      message: {en: 'Restarted context {{ context }}.', zh: '已重启上下文 {{ context }}。'}
+    show: {en: 'Restarted context {{ context }}.', zh: '已重启上下文 {{ context }}。'}
 
   - <<: *interpreter
     command: context remove
@@ -111,8 +110,7 @@ commands:
     args: [{use: sandbox}, *context]
     examples: [abx context remove lab $CONTEXT]
     call: {operation: interpreter.remove_context, with: {context: $context}}
-    show:
-      message: {en: 'Removed context {{ context }}.', zh: '已删除上下文 {{ context }}。'}
+    show: {en: 'Removed context {{ context }}.', zh: '已删除上下文 {{ context }}。'}
 
   - command: template prepare
     effect: destroys

@@ -166,7 +166,7 @@ tools:
       - {name: command, type: string, help: {en: The line, zh: 命令行}}
       - {name: cwd, type: string, required: false, help: {en: Working directory, zh: 工作目录}}
       - {name: user, type: string, required: false, help: {en: 'User to run as, such as root', zh: 运行命令的用户，例如 root}}
-      - {name: background, type: flag, required: false, help: {en: 'Return at once with a job_id, for a server or long work', zh: 立即返回 job_id，适用于服务或耗时的工作}}
+      - {name: --background, type: flag, help: {en: 'Return at once with a job_id, for a server or long work', zh: 立即返回 job_id，适用于服务或耗时的工作}}
       - {<<: *limit, default: 60, help: {en: 'Seconds after which it is killed, unless it is in the background', zh: 超过该秒数后终止；后台命令除外}}
       - *sandbox
     call: ops.mcp.tools.run_command
@@ -222,7 +222,7 @@ tools:
       - *path
       - {name: old_text, type: string, help: {en: The text to find, zh: 要查找的文本}}
       - {name: new_text, type: string, help: {en: What takes its place, zh: 用于替换的文本}}
-      - {name: replace_all, type: flag, required: false, help: {en: Replace it wherever it occurs, zh: 替换所有出现的位置}}
+      - {name: --replace-all, type: flag, help: {en: Replace it wherever it occurs, zh: 替换所有出现的位置}}
       - *sandbox
     call: ops.mcp.tools.changes.edit_file
     result: ToolEdited

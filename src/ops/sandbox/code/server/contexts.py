@@ -19,7 +19,7 @@ MAX_PRINTED_CHARACTERS = 10 << 20
 MAX_RESULT_BYTES = 16 << 20
 MAX_STREAM_BYTES = 64 << 20
 MAX_LINES = 100_000
-MAX_ERROR_CHARACTERS = 64 << 10
+MAX_TRACEBACK_CHARACTERS = 64 << 10
 KEEPALIVE_SECONDS = 5
 INTERRUPT_EVERY_SECONDS = 2
 # A kernel that ignores interrupts for this long is replaced, if someone is waiting for it.
@@ -83,7 +83,8 @@ class Execution:
         self.emit(stream, text=text, timestamp=datetime.now(timezone.utc).isoformat())  # noqa: UP017 (Python 3.10)
 
     def fail(self, name: str, value: str, traceback: str = "") -> None:
-        self.emit("error", name=name, value=value[:MAX_ERROR_CHARACTERS], traceback=traceback[-MAX_ERROR_CHARACTERS:])
+        # A value may be long on purpose: smolagents returns its final answer as that of an exception.
+        self.emit("error", name=name, value=value[:MAX_RESULT_BYTES], traceback=traceback[-MAX_TRACEBACK_CHARACTERS:])
 
     def exceed(self, what: str) -> None:
         self.is_over_limit = True

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="import-not-found, misc"
+# mypy: disable-error-code="import-not-found, misc, method-assign, assignment"
 """Adds E2B's kinds of result to an IPython kernel: data frames, charts, JSON, and the images that Pillow shows or
 saves. A new kernel calls `install`. pandas and matplotlib are not imported until a cell uses them."""
 
