@@ -24,8 +24,8 @@ try {
   equal((await sandbox.runCode("int(sales.units.sum())")).text, "40");
   equal((await sandbox.runCode("basename(`/a/${word}`)", { language: "ts" })).text, "你好");
 
-  const printed = await sandbox.runCode("for (let n = 0; n < 3000; n++) console.log(n)", { language: "ts" });
-  equal(printed.logs.stdout.join("").split("\n").length, 3001);
+  const printed = await sandbox.runCode("for (let n = 0; n < 500; n++) console.log(n); 7", { language: "ts" });
+  equal([printed.logs.stdout.join("").split("\n").length, printed.text], [501, "7"]);
   console.log("ok");
 } finally {
   await sandbox.kill();

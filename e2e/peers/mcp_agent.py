@@ -115,7 +115,12 @@ async def policy(agent: Agent) -> None:
             assert f"{other} is not one" in await agent.refused(tool, sandbox_id=other)
     assert "E1000" in await agent.refused("create_sandbox", template="saved")
 
-    forks = await asyncio.gather(*(agent.client.call_tool("fork_sandbox", {}) for _ in range(3)))
+    first = (await agent.call("list_sandboxes"))["sandboxes"][0]["sandbox_id"]
+    await agent.call("create_sandbox")
+    assert "another copy" in await agent.refused("restore_checkpoint", checkpoint_id=clean)
+    await agent.call("kill_sandbox")
+
+    forks = await asyncio.gather(*(agent.client.call_tool("fork_sandbox", {"sandbox_id": first}) for _ in range(3)))
     [fork] = [result.structured_content["sandbox_id"] for result in forks if not result.is_error]
     assert "no more sandboxes than 2" in await agent.refused("create_sandbox")
     fork = (await agent.call("restore_checkpoint", checkpoint_id=clean, sandbox_id=fork))["sandbox_id"]

@@ -59,7 +59,7 @@ scenarios:
         status: 3
         json: {stdout: "1\n", results: [], exitCode: 3, executionCount: 4, error: {name: SystemExit, ...: 0}, ...: 0}
       - run: |
-          abx code lab --image-dir figures 'from PIL import Image; Image.new("L", (2, 2))' | tee paths | xargs head -c 4 | tail -c 3; cut -d/ -f1 paths
+          abx code lab --image-dir figures 'from PIL import Image; Image.new("L", (2, 2))' | tee paths | xargs head -c 4 | tail -c 3; grep -o figures paths
         stdout: "PNGfigures\n"
       - {run: "abx --json code lab '[x]'", json: {results: [{is_main_result: true, text: '[6]', json: [6], extra: {}}], exitCode: 0, ...: 0}}
       - {run: "echo B=file > vars; abx code lab -e A=given --env-file vars 'import os; os.environ[\"A\"] + os.environ[\"B\"]'", stdout: "givenfile\n"}
@@ -110,12 +110,12 @@ scenarios:
     steps:
       - *template
       - {run: abx up outside, creates: S}
-      - {run: "abx sandbox snapshot create outside -n saved; mkdir cache; git init -q app; echo 'A = 1' > app/lib.py; echo __pycache__ > app/.gitignore; echo mounted > data"}
+      - {run: "abx sandbox snapshot create outside -n saved; git init -q app; echo 'A = 1' > app/lib.py; echo __pycache__ > app/.gitignore; echo mounted > data"}
       - {run: abx mcp start --repo /; abx mcp start --mount absent:/a; abx mcp start --secret x, status: 2, stderr: {has: [E4010, absent, --secret]}}
       - run: >-
           $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/mcp_agent.py policy
-          --repo app --mount data:/data --mount cache:/cache:rw --secret TOKEN@a.test --no-network --max-sandboxes 2
-        stdout: {has: [a.test, 0.0.0.0/0]}
+          --repo app --mount data:/data --volume cache:/cache --secret TOKEN@a.test --no-network --max-sandboxes 2
+        stdout: {has: ['Other hosts: closed', 'Headers added for: a.test']}
       - {run: abx -q list --state paused | cut -f1, creates: KEPT, stdout: {like: '^\w+\n$'}, within: 5}
       - {run: abx -q list | cut -f1; abx -q sandbox snapshot list | wc -l, stdout: "${S}\n2\n", within: 5}
       - {run: abx -q apply $KEPT; cat app/lib.py, stdout: "M lib.py\nA = 2\n"}

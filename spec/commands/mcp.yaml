@@ -66,6 +66,7 @@ commands:
       - *template
       - {use: repo}
       - {use: mount}
+      - {use: volume}
       - {use: memory}
       - {use: cpus}
       - {use: disk}
@@ -101,6 +102,7 @@ commands:
       - *template
       - {use: repo}
       - {use: mount}
+      - {use: volume}
       - {use: memory}
       - {use: cpus}
       - {use: disk}

@@ -89,6 +89,14 @@ errors:
     suggestion:
       en: Pass an id from create_checkpoint. Only your latest {{ limit }} are kept.
       zh: 请传入 create_checkpoint 返回的 ID。只保留最近的 {{ limit }} 个。
+  checkpoint_of_another_workspace:
+    code: WorkspaceFailed
+    message:
+      en: Checkpoint {{ checkpoint }} has another copy of the repository than this sandbox
+      zh: 检查点 {{ checkpoint }} 与此沙箱使用的不是同一份仓库副本
+    suggestion:
+      en: Restore it in the sandbox that it was made of, or in a fork of that.
+      zh: 请在创建它的沙箱或该沙箱的副本中恢复。
   edit_text_missing:
     code: FileFailed
     message:

@@ -110,6 +110,7 @@ impl Policy {
             valued("--repo", repo),
             valued("--max-sandboxes", options.max_sandboxes),
             valued("--mount", mounts.collect::<Result<Vec<_>>>()?),
+            valued("--volume", &machine.volume),
             valued("--memory", &machine.memory),
             valued("--cpus", machine.cpus),
             valued("--disk", &machine.disk),

@@ -121,6 +121,12 @@ fn check_mounts(directory: &Path, machine: Option<&types::Machine>) -> Result<()
     }
 }
 
+/// Returns the id of the store that has the sandbox's baseline. Its forks have the same one.
+pub(crate) async fn baseline_id(ctx: &Context, id: &SandboxRef) -> Result<Option<String>> {
+    let metadata = lifecycle::describe(ctx, id).await?.metadata;
+    Ok(metadata.and_then(|mut labels| labels.remove(store::METADATA_KEY)))
+}
+
 /// Returns the directory in which `shell` starts a command: the workspace, or `cwd` taken from
 /// there. Without a workspace that this machine knows, it returns `cwd`.
 pub(crate) async fn start_directory(

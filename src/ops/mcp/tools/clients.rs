@@ -13,7 +13,7 @@ use futures::StreamExt;
 use tokio::sync::RwLock;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::images::Images;
+use super::{copies::Checkpoint, images::Images};
 use crate::{
     base::{
         Error, Result, Timestamp,
@@ -66,8 +66,8 @@ pub struct Client {
     tracked: Mutex<HashMap<String, TrackedSandbox>>,
     /// Held by `edit_file` from reading a file until it has written it.
     pub(super) editing: tokio::sync::Mutex<()>,
-    /// The ids of the snapshots that this client has made, the oldest first.
-    pub(super) checkpoints: Mutex<VecDeque<String>>,
+    /// The snapshots that this client has made, the oldest first.
+    pub(super) checkpoints: Mutex<VecDeque<Checkpoint>>,
 }
 
 struct TrackedSandbox {
@@ -191,7 +191,7 @@ impl Client {
             let excess = checkpoints.len().saturating_sub(kept);
             checkpoints.drain(..excess).collect()
         };
-        for id in dropped {
+        for Checkpoint { id, .. } in dropped {
             let delete = async { Ok::<_, Error>(ctx.service()?.api.delete_template(&id).await?) };
             if let Err(cause) = delete.await {
                 ctx.out.warn(messages::snapshot_left(&id, cause));

@@ -196,8 +196,17 @@ class Context:
             await kernel.run_silently(variable_code(self.language, own))
 
     async def run_cell(self, kernel: Kernel, execution: Execution) -> None:
-        """Waits for the cell, and interrupts it once its client has gone or it has passed a limit."""
         kernel.execute(execution.code, execution.take)
+        try:
+            await self.wait_for_cell(kernel, execution)
+            if kernel.flush():
+                await self.wait_for_cell(kernel, execution)
+        finally:
+            # A thread of the cell may go on printing after the reply has ended.
+            kernel.listener = None
+
+    async def wait_for_cell(self, kernel: Kernel, execution: Execution) -> None:
+        """Interrupts the cell once its client has gone or it has passed a limit."""
         interrupts: list[float] = []
         while not await kernel.wait_until_idle(POLL_SECONDS):
             execution.keep_alive()
@@ -210,6 +219,3 @@ class Context:
             if not interrupts or now - interrupts[-1] > INTERRUPT_EVERY_SECONDS:
                 interrupts = [*interrupts[:1], now]
                 await kernel.interrupt()
-        # Deno goes on sending the output that it has queued, and would count it as that of the next cell.
-        while interrupts and not await kernel.is_quiet() and time.monotonic() - interrupts[0] < INTERRUPT_GRACE_SECONDS:
-            pass

@@ -4,10 +4,12 @@ import asyncio
 import json
 import os
 import re
+import resource
 import shlex
 import signal
 import subprocess
 import sys
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,9 +26,13 @@ POLL_SECONDS = 0.2
 ALIASES = {"js": "javascript", "ts": "typescript"}
 
 IPYTHON = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "--HistoryManager.enabled=False"]
+DENO_VARIABLES = {"NO_COLOR": "1", "DENO_NO_UPDATE_CHECK": "1"}
+# A sandbox without a cgroup limits each process's data, and Deno's compilers alone reserve more than 1 GiB of that.
+if 0 <= resource.getrlimit(resource.RLIMIT_DATA)[0] < 3 << 30:
+    DENO_VARIABLES["DENO_V8_FLAGS"] = "--jitless"
 DENO = KernelSpec(
     argv=[str(PROGRAMS / "deno"), "jupyter", "--kernel", "--conn", "{connection_file}"],
-    env={"NO_COLOR": "1", "DENO_NO_UPDATE_CHECK": "1"},
+    env=DENO_VARIABLES,
     interrupt_mode="message",
 )
 BUILT_IN = {
@@ -37,11 +43,14 @@ BUILT_IN = {
 }
 
 # The code that a new kernel runs first.
-NODE_REQUIRE = 'globalThis.require = (await import("node:module")).createRequire(Deno.cwd() + "/"); undefined'
+DENO_PRELUDE = """
+globalThis.require = (await import("node:module")).createRequire(Deno.cwd() + "/");
+globalThis[Symbol.for("abx.log")] = console.log;
+"""
 PRELUDES = {
     "python": f"__import__('runpy').run_path({str(HERE / 'formats.py')!r})['install'](get_ipython())",
-    "javascript": NODE_REQUIRE,
-    "typescript": NODE_REQUIRE,
+    "javascript": DENO_PRELUDE,
+    "typescript": DENO_PRELUDE,
 }
 
 # For each language: how it quotes a string, sets a variable and removes one.
@@ -109,7 +118,8 @@ class Kernel:
         self.listener: Listener | None = None
         self.idle = asyncio.Event()
         self.shell_has_answered = False
-        self.messages_received = 0
+        # What the kernel will print once all earlier output has been sent. See `flush`.
+        self.end_mark: bytes | None = None
         self.sockets: list[zmq.Socket[bytes]] = []
 
     async def start(self, cwd: str) -> None:
@@ -174,20 +184,39 @@ class Kernel:
             if socket.closed or not int(socket.getsockopt(zmq.EVENTS)) & zmq.POLLIN:
                 return
             frames = socket.recv_multipart()
-            self.messages_received += 1
             header, parent, _metadata, content = frames[frames.index(b"<IDS|MSG>") + 2 :][:4]
-            if not self.request_id or self.request_id.encode() not in parent:
-                continue
-            if socket is self.shell:
-                self.shell_has_answered = True
-                continue
             kind = json.loads(header)["msg_type"]
-            if kind == "status" and json.loads(content)["execution_state"] == "idle":
-                self.listener = None
+            if self.end_mark:
+                self.take_late_output(self.end_mark, kind, content)
+            elif self.request_id.encode() not in parent:
+                continue
+            elif socket is self.shell:
+                self.shell_has_answered = True
+            elif kind == "status" and json.loads(content)["execution_state"] == "idle":
                 self.idle.set()
             elif self.listener:
                 self.listener(kind, content)
         asyncio.get_running_loop().call_soon(self.receive, socket)
+
+    def flush(self) -> bool:
+        """Returns whether the caller must wait once more for the kernel to be idle, to get all of a cell's output.
+
+        Deno reports the end of a cell while output is still in its queue. So it is made to print a mark behind that.
+        """
+        if BUILT_IN.get(self.language) is not DENO:
+            return False
+        mark = str(uuid.uuid4())
+        self.execute(f'globalThis[Symbol.for("abx.log")]("{mark}")', self.listener)
+        self.end_mark = mark.encode()
+        return True
+
+    def take_late_output(self, end_mark: bytes, kind: str, content: bytes) -> None:
+        if kind == "stream" and end_mark in content:
+            self.end_mark = None
+            self.listener = None
+            self.idle.set()
+        elif self.listener:
+            self.listener(kind, content)
 
     async def wait_until_idle(self, seconds: float) -> bool:
         """Returns whether the request has finished within that time. Raises KernelError if the kernel has ended."""
@@ -197,12 +226,6 @@ class Kernel:
             if ending := await self.ending():
                 raise KernelError(f"The kernel {ending}") from None
             return False
-
-    async def is_quiet(self) -> bool:
-        """Returns whether a moment passes without a message."""
-        before = self.messages_received
-        await asyncio.sleep(POLL_SECONDS)
-        return self.messages_received == before
 
     async def ending(self) -> str | None:
         """Says how the process has ended, or returns None while it runs."""
