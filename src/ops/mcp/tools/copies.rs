@@ -23,19 +23,32 @@ pub(super) struct Checkpoint {
     baseline: Option<String>,
 }
 
-pub async fn checkpoint(ctx: &Context, caller: &Caller, sandbox_id: Option<SandboxRef>) -> Result<ToolCheckpoint> {
+pub async fn checkpoint(
+    ctx: &Context,
+    caller: &Caller,
+    sandbox_id: Option<SandboxRef>,
+) -> Result<ToolCheckpoint> {
     let save = async |sandbox: &Sandbox| {
         let baseline = workspace::baseline_id(ctx, &sandbox.id).await?;
         let request = types::SnapshotRequest::default();
-        let saved = ctx.service()?.api.create_snapshot(&sandbox.id, &request).await?;
+        let saved = ctx
+            .service()?
+            .api
+            .create_snapshot(&sandbox.id, &request)
+            .await?;
         let id = saved.into_inner().snapshot_id;
         Ok(Checkpoint { id, baseline })
     };
-    let (checkpoint, notice) = caller.with_sandbox_uncancelled(ctx, sandbox_id, save).await?;
+    let (checkpoint, notice) = caller
+        .with_sandbox_uncancelled(ctx, sandbox_id, save)
+        .await?;
     let checkpoint_id = checkpoint.id.clone();
     locked(&caller.client.checkpoints).push_back(checkpoint);
     caller.client.drop_checkpoints(ctx, MAX_CHECKPOINTS).await;
-    Ok(ToolCheckpoint { checkpoint_id, notice })
+    Ok(ToolCheckpoint {
+        checkpoint_id,
+        notice,
+    })
 }
 
 pub async fn restore(
@@ -54,13 +67,20 @@ pub async fn restore(
         if workspace::baseline_id(ctx, &sandbox.id).await? != baseline {
             return Err(error::checkpoint_of_another_workspace(checkpoint_id));
         }
-        let id = copies::restore(ctx, &sandbox.id, checkpoint_id).await?.sandbox_id;
+        let id = copies::restore(ctx, &sandbox.id, checkpoint_id)
+            .await?
+            .sandbox_id;
         let new = id.parse().map_err(error::malformed_reply)?;
         caller.client.replace(&sandbox.id, &new).await;
         Ok(id)
     };
-    let (sandbox_id, _) = caller.with_sandbox_uncancelled(ctx, sandbox_id, restore).await?;
-    Ok(ToolCopy { sandbox_id, notice: None })
+    let (sandbox_id, _) = caller
+        .with_sandbox_uncancelled(ctx, sandbox_id, restore)
+        .await?;
+    Ok(ToolCopy {
+        sandbox_id,
+        notice: None,
+    })
 }
 
 pub async fn fork(
