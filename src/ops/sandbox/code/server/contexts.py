@@ -62,6 +62,7 @@ class Execution:
         self.characters_printed = 0
         self.bytes_sent = 0
         self.lines_sent = 0
+        self.has_unsent_line = False
         self.last_sent = time.monotonic()
 
     def abandon(self) -> None:
@@ -73,10 +74,12 @@ class Execution:
             self.bytes_sent += len(line)
             self.lines_sent += 1
             self.last_sent = time.monotonic()
+            self.has_unsent_line = not at_once
             self.write(line, at_once)
 
     def keep_alive(self) -> None:
-        if time.monotonic() - self.last_sent > KEEPALIVE_SECONDS:
+        """Also starts the reply of a cell that is slow and silent. A quick cell's reply is sent in one piece."""
+        if self.has_unsent_line or time.monotonic() - self.last_sent > KEEPALIVE_SECONDS:
             self.emit("keepalive")
 
     def print(self, stream: str, text: str) -> None:
