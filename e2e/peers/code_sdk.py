@@ -1,6 +1,7 @@
 """Checks E2B's Python SDK for the code interpreter, and smolagents on top of it, against `abx serve`."""
 
 import base64
+import faulthandler
 import json
 import sys
 import threading
@@ -113,6 +114,7 @@ def a_kill_breaks_the_stream(sandbox: Any) -> None:
 failed: list[str] = []
 with Sandbox.create(envs={"WIDE": "sandbox"}) as shared:
     for each in CHECKS:
+        faulthandler.dump_traceback_later(60)
         with reported(each.__name__, failed):
             each(shared)
 sys.exit(1 if failed else 0)
