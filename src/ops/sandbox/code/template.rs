@@ -138,6 +138,7 @@ async fn install(ctx: &Context, packages: &[String]) -> Result<String> {
         install_in(&sandbox, python, wheels.path(), &progress).await?;
         let request = types::SnapshotRequest {
             name: Some(name.into()),
+            ..Default::default()
         };
         Ok(service.api.create_snapshot(&sandbox.id, &request).await?)
     };
