@@ -39,7 +39,8 @@ use serde_json::json;
 
 #[cfg(target_os = "linux")]
 pub use self::platform::check_range;
-use self::routing::{FromNetwork, Target};
+use self::routing::FromNetwork;
+pub use self::routing::Target;
 pub use self::{
     admission::{caller_name, reject_unauthorized},
     builds::Builds,

@@ -94,6 +94,15 @@ async fn find_repository(
     Ok(repository)
 }
 
+/// Fails if `--repo` could not send `directory` to a sandbox that is to have `machine`.
+pub(crate) async fn check_repository(
+    ctx: &Context,
+    directory: &Path,
+    machine: Option<&types::Machine>,
+) -> Result<()> {
+    find_repository(ctx, directory, machine).await.map(drop)
+}
+
 /// Fails if the sandbox can write in `directory` through a mount. It could then leave settings there
 /// that make the host's git run a program.
 fn check_mounts(directory: &Path, machine: Option<&types::Machine>) -> Result<()> {
@@ -110,6 +119,12 @@ fn check_mounts(directory: &Path, machine: Option<&types::Machine>) -> Result<()
         )),
         None => Ok(()),
     }
+}
+
+/// Returns the id of the store that has the sandbox's baseline. Its forks have the same one.
+pub(crate) async fn baseline_id(ctx: &Context, id: &SandboxRef) -> Result<Option<String>> {
+    let metadata = lifecycle::describe(ctx, id).await?.metadata;
+    Ok(metadata.and_then(|mut labels| labels.remove(store::METADATA_KEY)))
 }
 
 /// Returns the directory in which `shell` starts a command: the workspace, or `cwd` taken from

@@ -65,7 +65,7 @@ pub async fn run(guest: &Arc<Guest>, startup: &Startup) -> io::Result<()> {
 }
 
 /// Starts `argv` as the default user, without stdin, and returns the process's events.
-fn spawn(
+pub fn spawn(
     guest: &Arc<Guest>,
     startup: &Startup,
     argv: &[String],
@@ -88,7 +88,7 @@ fn spawn(
 }
 
 /// Waits for a process to end. If it fails, the error holds its status and the end of its output.
-async fn wait_for_exit(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
+pub async fn wait_for_exit(mut events: mpsc::Receiver<Event>) -> Result<(), String> {
     let mut output = Vec::new();
     while let Some(event) = events.recv().await {
         match event {
