@@ -237,3 +237,11 @@ local_cpus:
   type: number
   variables: [ABX_LOCAL_CPUS]
   help: {en: CPUs for a local sandbox; otherwise a fair share of all, zh: 每个本地沙箱可用的 CPU 数；未设置时公平分享全部 CPU}
+
+docker_runtime:
+  type: text
+  aliases: [runtime]
+  tables: [docker]
+  store: {table: docker}
+  variables: [ABX_DOCKER_RUNTIME]
+  help: {en: "The engine's runtime for a docker sandbox, such as runsc for gVisor", zh: docker 沙箱使用的引擎运行时，例如 gVisor 的 runsc}

@@ -337,7 +337,7 @@ E7022:
 E7023:
   name: NoContainerEngine
   exit: 1
-  from: [template deploy, template build, template install, sandbox create, template push]
+  from: [service, template deploy, template build, template install, sandbox create, template push]
   about:
     en: No container engine is running
     zh: 没有可用的容器引擎

@@ -9,6 +9,7 @@
 #   request_limit_mb          the largest request that it takes; larger uploads go in parts
 #   trusted_envd_version      the latest envd whose calls it is known to serve, whatever version it reports
 #   lacks_build_steps         its build routes take a finished image, and no Dockerfile steps
+#   lacks_network_rules       a sandbox has the whole network or none, so `agent` asks for consent
 #   lacks_template_commands   commands of the feature templates.build that it cannot serve
 #   lacks_commands            commands whose routes its documents do not offer; they fail before any request
 #   lacks_fields              fields of a request that it would ignore; `abx serve` refuses them
@@ -28,7 +29,7 @@ features: [
 ]
 
 # What `config init` offers, in this order. The first is for new accounts.
-offered: [alicloud-sandbox, alicloud-express, e2b-api, local]
+offered: [alicloud-sandbox, alicloud-express, e2b-api, local, docker]
 
 plugin_scaffold: &generic {base: 'python:3.12-slim', workdir: /app}
 
@@ -97,7 +98,7 @@ providers:
     publisher: image-store
     lacks_template_commands: [template create, template publish, template unpublish]
     settings: [local_memory_mb, local_processes, local_cpus]
-    unused_settings: [
+    unused_settings: &cloud_settings [
       acr_registry, acr_namespace, acr_username, acr_password, acr_instance_id, acr_vpc_id, acr_vswitch_ids,
       acr_security_group_id, team_id, project_id,
     ]
@@ -106,4 +107,20 @@ providers:
     features: [
       sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, sandbox.observe, exec.run, exec.stream,
       process.manage, pty, files.rw, templates.read, templates.build, ports.url, storage.mount, sandbox.machine,
+    ]
+
+  docker:
+    about: {en: 'Containers of Docker or Podman, on any system', zh: Docker 或 Podman 的容器，适用于任何系统}
+    driver: container
+    extended_syntax: true
+    publisher: image-store
+    lacks_network_rules: true
+    lacks_template_commands: [template create, template publish, template unpublish]
+    settings: [docker_runtime]
+    unused_settings: *cloud_settings
+    code_template: base
+    scaffold: *generic
+    features: [
+      sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, exec.run, exec.stream, process.manage, pty,
+      files.rw, templates.read, templates.build, ports.url, sandbox.machine,
     ]

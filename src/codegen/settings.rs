@@ -228,6 +228,7 @@ struct Provider {
     lacks_commands: Vec<String>,
     #[serde(default)]
     lacks_fields: Vec<String>,
+    lacks_network_rules: bool,
     #[serde(default)]
     lacks_template_commands: Vec<String>,
     scaffold: Scaffold,
@@ -283,6 +284,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             lacks_build_steps,
             lacks_commands,
             lacks_fields,
+            lacks_network_rules,
             ..
         } = provider;
         let backend = match (&provider.domain, &provider.driver) {
@@ -325,6 +327,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             scaffold: #scaffold, settings: &[#(#settings),*], unused_settings: &[#(#unused_settings),*],
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#supported),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
+            lacks_network_rules: #lacks_network_rules,
             request_limit_mb: #request_limit_mb, trusted_envd_version: #trusted_envd_version,
             lacks_build_steps: #lacks_build_steps, lacks_template_commands: &[#(#lacks_template_commands),*],
         }))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::{
     base::{Result, messages},
-    client::{Endpoint, InProcess, Service, Transport},
+    client::{Endpoint, Service, Transport},
     config::{Key, Settings},
     drivers,
     providers::{Backend, Provider, plugin::manifest::Kind},
@@ -24,13 +24,10 @@ pub fn connect(settings: &Settings, provider: &'static Provider, out: Arc<Out>) 
             Endpoint::in_process(),
             Some(drivers::plugin(plugin, settings, out.clone())?),
         ),
-        Backend::Driver(driver) => {
-            let gateway = InProcess {
-                routes: drivers::open(driver, settings)?,
-                min_timeout: Default::default(),
-            };
-            (Endpoint::in_process(), Some(gateway))
-        }
+        Backend::Driver(driver) => (
+            Endpoint::in_process(),
+            Some(drivers::open(driver, settings, out.clone())?),
+        ),
     };
     let transport = Transport::new(settings, out, endpoint.key.clone(), gateway)?;
     Service::new(settings, provider, endpoint, transport)

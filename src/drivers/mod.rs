@@ -1,10 +1,12 @@
 //! Drivers: the backends that do the work behind the gateway, which is abx's implementation of the
-//! E2B HTTP API. `local` runs sandboxes on this machine, `epp` talks to a plugin's process, and
-//! `remote` forwards to another service.
+//! E2B HTTP API. `local` runs sandboxes on this machine, `container` runs them in Docker or Podman,
+//! `epp` talks to a plugin's process, and `remote` forwards to another service.
 //!
 //! The rest of abx reaches the drivers only through this module. The local driver exists only on
 //! Linux, so elsewhere the functions that need it return an error.
 
+mod container;
+mod emulated_envd;
 mod epp;
 #[cfg(target_os = "linux")]
 mod local;
@@ -18,21 +20,52 @@ use axum::Router;
 
 pub use self::epp::{protocol::schema as protocol_schema, stop_all as stop_plugins};
 pub use self::ports::DirectPorts;
-use self::relay::relay;
 use crate::{
-    base::{Result, Secret, values::SandboxRef},
+    base::{Error, Result, Secret, messages, values::SandboxRef},
     client::{InProcess, Service, Transport},
     config::Settings,
     gateway,
-    providers::{DriverId, plugin::Plugin},
+    providers::{Backend, DriverId, Provider, plugin::Plugin},
     ui::{Out, Progress},
 };
 
 /// Makes the gateway that serves a built-in provider in this process.
-pub fn open(driver: DriverId, settings: &Settings) -> Result<Router> {
-    match driver {
-        DriverId::Local => local(settings),
-    }
+pub fn open(driver: DriverId, settings: &Settings, out: Arc<Out>) -> Result<InProcess> {
+    Ok(match driver {
+        DriverId::Local => InProcess {
+            routes: local(settings)?,
+            min_timeout: Default::default(),
+        },
+        DriverId::Container => InProcess {
+            routes: gateway::router(container::ContainerDriver::new(settings, out)?),
+            min_timeout: container::MIN_CLIENT_TIMEOUT,
+        },
+    })
+}
+
+/// Finds the engine of the `docker` provider, and returns a sentence with its version and address.
+pub async fn describe_engine() -> Result<String> {
+    container::Engine::find()?.describe().await
+}
+
+/// Adds to an error which says that `local` cannot run here that `docker` can, and whether an engine
+/// answers. It asks on a thread of its own, so that code which is not async can call it.
+fn pointing_to_docker(error: Error) -> Error {
+    let ask = || {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.enable_all().build().ok()?;
+        runtime.block_on(describe_engine()).ok()
+    };
+    let asking = std::thread::Builder::new().spawn(ask).ok();
+    error.noting(match asking.and_then(|thread| thread.join().ok()?) {
+        Some(engine) => messages::use_docker_found(engine),
+        None => messages::use_docker_missing(),
+    })
+}
+
+fn uses_containers(settings: &Settings) -> Result<bool> {
+    let backend = &Provider::select(settings)?.backend;
+    Ok(matches!(backend, Backend::Driver(DriverId::Container)))
 }
 
 #[cfg(target_os = "linux")]
@@ -42,10 +75,8 @@ fn local(settings: &Settings) -> Result<Router> {
 
 #[cfg(not(target_os = "linux"))]
 fn local(_: &Settings) -> Result<Router> {
-    Err(crate::base::error::feature_missing(
-        "local",
-        std::env::consts::OS,
-    ))
+    let error = crate::base::error::local_needs_linux(std::env::consts::OS);
+    Err(pointing_to_docker(error))
 }
 
 /// Reports which protections a local sandbox gets on this machine.
@@ -76,19 +107,28 @@ pub enum ImageSource<'a> {
 
 /// Fails if the local provider cannot give a new template this name.
 pub fn check_template_name(settings: &Settings, _name: &str) -> Result<()> {
+    // The container driver has to ask its engine, and does so when it adds the template.
+    if uses_containers(settings)? {
+        return Ok(());
+    }
     #[cfg(target_os = "linux")]
     return local::Local::new(settings)?.check_template_name(_name);
     #[cfg(not(target_os = "linux"))]
     return local(settings).map(drop);
 }
 
-/// Imports an image as a template of the local provider.
+/// Imports an image as a template of the chosen provider, which is `local` or `docker`.
 pub async fn add_template(
     settings: &Settings,
+    out: Arc<Out>,
     new: NewTemplate,
     source: ImageSource<'_>,
     progress: &Progress,
 ) -> Result<()> {
+    if uses_containers(settings)? {
+        let sandboxes = container::Sandboxes::new(settings, out)?;
+        return sandboxes.add_template(new, source, progress).await;
+    }
     #[cfg(target_os = "linux")]
     return local::Local::new(settings)?
         .add_template(settings, new, source, progress)

@@ -11,7 +11,7 @@ use crate::{
     context::Context,
     drivers,
     formats::template_manifest::Manifest,
-    providers::{Backend, plugin::store::Store},
+    providers::{Backend, DriverId, plugin::store::Store},
 };
 
 const OK: &str = "ok";
@@ -71,7 +71,13 @@ pub async fn examine(ctx: &Context) -> Result<Vec<Finding>> {
 
         let is_local = ctx
             .provider()
-            .is_ok_and(|provider| matches!(provider.backend, Backend::Driver(_)));
+            .is_ok_and(|provider| matches!(provider.backend, Backend::Driver(DriverId::Local)));
+        let uses_containers = ctx
+            .provider()
+            .is_ok_and(|provider| matches!(provider.backend, Backend::Driver(DriverId::Container)));
+        if uses_containers {
+            findings.add_outcome("docker", FAIL, drivers::describe_engine().await);
+        }
         let protections = drivers::protections(settings).await;
         findings.add_outcome(
             "namespaces",

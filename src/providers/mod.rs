@@ -15,6 +15,9 @@ use crate::{
 
 include!(concat!(env!("OUT_DIR"), "/providers.rs"));
 
+/// The built-in providers whose ids a plugin was once free to take.
+const ADDED_AFTER_PLUGINS: [&str; 2] = ["alicloud-sandbox", "docker"];
+
 pub struct Provider {
     pub id: &'static str,
     pub about: Text,
@@ -39,6 +42,8 @@ pub struct Provider {
     pub trusted_envd_version: Option<&'static str>,
     /// Whether the service's build routes take only a finished image, and no Dockerfile steps.
     pub lacks_build_steps: bool,
+    /// Whether a sandbox has the whole network or none, and so cannot be kept from its secrets either.
+    pub lacks_network_rules: bool,
     /// The commands of the feature `templates.build` that this provider cannot serve.
     pub lacks_template_commands: &'static [&'static str],
     /// Commands whose routes the service does not offer. They fail before any request.
@@ -83,6 +88,7 @@ pub struct ScaffoldProfile {
 #[derive(Clone, Copy)]
 pub enum DriverId {
     Local,
+    Container,
 }
 
 /// What serves a provider's requests.
@@ -119,6 +125,12 @@ impl Provider {
 
     pub fn built_in(id: &str) -> Option<&'static Self> {
         PROVIDERS.iter().find(|provider| provider.id == id)
+    }
+
+    /// Returns the built-in provider, unless a plugin was installed under its id before it was built in.
+    pub fn built_in_unless_installed(settings: &Settings, id: &str) -> Option<&'static Self> {
+        let is_installed = || Store::new(settings).is_ok_and(|store| store.is_installed(id));
+        Self::built_in(id).filter(|_| !(ADDED_AFTER_PLUGINS.contains(&id) && is_installed()))
     }
 
     /// Finds the built-in provider that has this host in some region, as its domain or its API.
@@ -166,7 +178,7 @@ impl Provider {
 
     /// Returns the built-in provider with this id, or else loads the installed plugin.
     pub fn named(settings: &Settings, id: &str) -> Result<&'static Self> {
-        if let Some(provider) = Self::built_in(id) {
+        if let Some(provider) = Self::built_in_unless_installed(settings, id) {
             return Ok(provider);
         }
         let store = Store::new(settings)?;
@@ -213,6 +225,7 @@ impl Provider {
             request_limit_mb: None,
             trusted_envd_version: None,
             lacks_build_steps: false,
+            lacks_network_rules: false,
             lacks_template_commands: &[],
             lacks_commands: &[],
             lacks_fields: &[],

@@ -4,19 +4,12 @@
 
 use std::sync::Arc;
 
-use axum::{Router, extract::Request, response::Response, routing::get};
-use connectrpc::{CompressionPolicy, ConnectRpcService, RequestContext};
-use http::StatusCode;
-use tower::ServiceExt;
+use axum::{Router, routing::get};
 
 use super::{Host, files, processes};
 use crate::{
-    base::values::SandboxRef,
-    client::{
-        ENVD_PORT, SANDBOX_ID_HEADER,
-        envd::{filesystem::FilesystemExt, process::ProcessExt},
-        routing_headers,
-    },
+    client::envd::{filesystem::FilesystemExt, process::ProcessExt},
+    drivers::emulated_envd,
 };
 
 pub fn routes(host: Arc<Host>) -> Router {
@@ -25,28 +18,7 @@ pub fn routes(host: Arc<Host>) -> Router {
         connectrpc::Router::new(),
     );
     let services = FilesystemExt::register(Arc::new(files::Service(host.clone())), services);
-    crate::gateway::envd_routes(
-        ConnectRpcService::new(services).with_compression_policy(CompressionPolicy::disabled()),
-    )
-    .route("/health", get(StatusCode::NO_CONTENT))
-    .route("/files", get(files::download).post(files::upload))
-    .with_state(host)
-}
-
-/// Serves a request that is already authorized for sandbox `id`. All sandboxes share one router, so
-/// the id is passed to the handlers in a header.
-pub async fn serve(routes: &Router, id: &SandboxRef, mut request: Request) -> Response {
-    request.headers_mut().extend(routing_headers(id, ENVD_PORT));
-    crate::gateway::streams::drop_zero_timeout(&mut request);
-    let Ok(response) = routes.clone().oneshot(request).await;
-    response
-}
-
-/// Returns the sandbox id that `serve` put in the request's headers.
-pub fn sandbox_of(context: &RequestContext) -> String {
-    context
-        .header(SANDBOX_ID_HEADER)
-        .and_then(|id| id.to_str().ok())
-        .unwrap_or_default()
-        .into()
+    emulated_envd::routes(services)
+        .route("/files", get(files::download).post(files::upload))
+        .with_state(host)
 }

@@ -18,14 +18,15 @@ use futures::{Stream, TryStreamExt};
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use serde_json::{Value, json};
 
-use super::{Host, envd::sandbox_of, protocol as epp};
+use super::{Host, protocol as epp};
 use crate::{
     base::{
         Error, Result,
         error::{self, Code},
         messages,
     },
-    client::{LARGEST_TEXT_ONLY_FILE, SANDBOX_ID_HEADER, envd::filesystem as wire},
+    client::{LARGEST_TEXT_ONLY_FILE, envd::filesystem as wire},
+    drivers::emulated_envd::{bad_body, sandbox_in, sandbox_of},
     gateway::signature::FileQuery,
     providers::Feature,
 };
@@ -191,20 +192,12 @@ impl<'a> SandboxPath<'a> {
     /// Returns the path that a `/files` request refers to, and whether its query gave a path.
     fn from_request(host: &'a Host, request: &Request) -> Result<(Self, bool)> {
         let Query(FileQuery { path, .. }) = Query::try_from_uri(request.uri()).map_err(bad_body)?;
-        let id = request
-            .headers()
-            .get(SANDBOX_ID_HEADER)
-            .and_then(|id| id.to_str().ok())
-            .unwrap_or_default();
+        let id = sandbox_in(request.headers());
         Ok((
             Self::new(host, id.into(), path.as_deref().unwrap_or_default()),
             path.is_some(),
         ))
     }
-}
-
-fn bad_body(cause: impl std::fmt::Display) -> Error {
-    error::invalid_request("body", cause).with_status(400)
 }
 
 pub async fn download(State(host): State<Arc<Host>>, request: Request) -> Result<Vec<u8>> {

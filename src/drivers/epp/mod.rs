@@ -27,7 +27,7 @@ use http::{HeaderMap, HeaderName};
 
 use self::protocol::{self as epp, Record};
 pub use self::{connection::stop_all, host::Host};
-use super::relay;
+use super::{emulated_envd, relay::relay};
 use crate::{
     base::{
         Error, Result, Secret, Timestamp,
@@ -429,7 +429,7 @@ impl Driver for PluginDriver {
         }
         let cached = locked(&self.cache).get(&**id).cloned();
         match cached.ok_or_else(|| error::sandbox_not_found(id))?.envd {
-            None => Ok(envd::serve(&self.envd, id, request).await),
+            None => Ok(emulated_envd::serve(&self.envd, id, request).await),
             Some((url, token)) => {
                 let mut request = request;
                 let name = HeaderName::from_static(TOKEN_HEADER);

@@ -23,7 +23,6 @@ use futures::{
 
 use super::{
     Host,
-    envd::sandbox_of,
     protocol::{self as epp, Id, Notification},
 };
 use crate::{
@@ -33,8 +32,8 @@ use crate::{
             self as wire, data_event::Output, process_event::Event, process_input::Input,
             process_selector::Selector,
         },
-        process::SIGNAL_NAMES,
     },
+    drivers::emulated_envd::{data_event, end_event, sandbox_of},
     gateway::{caller_name, streams},
     providers::Feature,
 };
@@ -426,31 +425,4 @@ fn event_of(plugin: &str, notification: Notification) -> Result<Event> {
         Notification::Exit { exit_code, .. } => end_event(exit_code),
         Notification::Closed { exit_code, .. } => end_event(exit_code.unwrap_or(0)),
     })
-}
-
-fn data_event(output: Output) -> Event {
-    wire::DataEvent {
-        output: Some(output),
-        ..Default::default()
-    }
-    .into()
-}
-
-/// Builds the end event for a plugin's exit code. A negative code means death by that signal.
-fn end_event(code: i32) -> Event {
-    let (exit_code, status) = match SIGNAL_NAMES
-        .get((code.unsigned_abs() as usize).wrapping_sub(1))
-        .filter(|_| code < 0)
-    {
-        Some(name) => (-1, format!("signal: {name}")),
-        None => (code, format!("exit status {code}")),
-    };
-    wire::EndEvent {
-        exit_code,
-        exited: code >= 0,
-        error: (code != 0).then(|| status.clone()),
-        status,
-        ..Default::default()
-    }
-    .into()
 }

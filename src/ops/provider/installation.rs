@@ -111,10 +111,10 @@ impl Candidate {
                 self.receipt.commit().unwrap_or_default(),
             ));
         }
-        let check_id_available = || match Provider::built_in(&id) {
-            Some(_) => Err(error::provider_built_in(&id)),
-            None if store.is_installed(&id) && !replaces => Err(error::plugin_exists(&id)),
-            None => Ok(()),
+        let check_id_available = || match store.is_installed(&id) {
+            true if !replaces => Err(error::plugin_exists(&id)),
+            false if Provider::built_in(&id).is_some() => Err(error::provider_built_in(&id)),
+            _ => Ok(()),
         };
         check_id_available()?;
         if !allowed.yes {

@@ -28,7 +28,7 @@ use crate::{
     context::Context,
     drivers,
     providers::{
-        Backend, PROVIDERS, Provider,
+        Backend, DriverId, PROVIDERS, Provider,
         plugin::{
             manifest::Kind,
             receipt::{Receipt, Source},
@@ -48,7 +48,8 @@ pub fn list(ctx: &Context) -> Result<ProviderList> {
     let ids: Vec<String> = PROVIDERS
         .iter()
         .map(|provider| provider.id.into())
-        .chain(plugins)
+        .filter(|id| !plugins.contains(id))
+        .chain(plugins.clone())
         .collect();
     let providers = ids
         .iter()
@@ -70,7 +71,11 @@ pub fn list(ctx: &Context) -> Result<ProviderList> {
 pub async fn info(ctx: &Context, id: &str) -> Result<ProviderReport> {
     let provider = Provider::named(ctx.settings()?, id)?;
     let mut report = describe(ctx.settings()?, provider)?;
-    if let Backend::Driver(_) = provider.backend {
+    if let Backend::Driver(DriverId::Container) = provider.backend {
+        let engine = drivers::describe_engine().await;
+        report.isolation = Some(engine.unwrap_or_else(|cause| cause.summary()));
+    }
+    if let Backend::Driver(DriverId::Local) = provider.backend {
         let protections = drivers::protections(ctx.settings()?).await;
         report.isolation = Some(
             protections
@@ -236,7 +241,9 @@ async fn update_one(
 
 /// Returns an installed plugin's receipt. Fails for a built-in or unknown provider.
 fn receipt_of(store: &Store, id: &str) -> Result<Receipt> {
-    Provider::built_in(id).map_or(Ok(()), |_| Err(error::provider_built_in(id)))?;
+    if Provider::built_in(id).is_some() && !store.is_installed(id) {
+        return Err(error::provider_built_in(id));
+    }
     store
         .receipt(id)?
         .ok_or_else(|| Provider::not_found(store, id))
