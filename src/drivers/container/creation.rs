@@ -17,9 +17,7 @@ use super::{
     processes,
     record::{Container, ID_LABEL, OWNER_LABEL, RECORD_LABEL, Record, State, container_name},
 };
-use crate::base::{
-    Result, Timestamp, error, locked, messages, secret::random_hex, values::Pairs,
-};
+use crate::base::{Result, Timestamp, error, locked, messages, secret::random_hex, values::Pairs};
 
 const BOOTSTRAP: &str = include_str!("scripts/bootstrap.sh");
 const INIT: &str = include_str!("scripts/init.sh");

@@ -82,6 +82,12 @@ fn permissions(mode: u32) -> String {
         _ => '-',
     };
     let bits = "rwxrwxrwx".chars().enumerate();
-    let bits = bits.map(|(index, bit)| if mode & (0o400 >> index) == 0 { '-' } else { bit });
+    let bits = bits.map(|(index, bit)| {
+        if mode & (0o400 >> index) == 0 {
+            '-'
+        } else {
+            bit
+        }
+    });
     std::iter::once(kind).chain(bits).collect()
 }

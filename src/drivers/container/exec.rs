@@ -316,10 +316,9 @@ impl Output {
                 Event::End(status) => return Ok(Finished { status, ..finished }),
             }
         }
-        Err(error::malformed_reply(messages::above_maximum(format_args!(
-            "{} MiB",
-            MAX_COLLECTED >> 20
-        ))))
+        Err(error::malformed_reply(messages::above_maximum(
+            format_args!("{} MiB", MAX_COLLECTED >> 20),
+        )))
     }
 
     async fn wait_for_start(&mut self) {

@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use bollard::{
     models::ContainerConfig,
     query_parameters::{
-        BuildImageOptions, CommitContainerOptions, ListImagesOptions, TagImageOptions,
-        RemoveImageOptions,
+        BuildImageOptions, CommitContainerOptions, ListImagesOptions, RemoveImageOptions,
+        TagImageOptions,
     },
 };
 use futures::StreamExt;
@@ -73,7 +73,10 @@ pub fn without_default_tag(name: &str) -> &str {
 
 /// The tag changes with the Dockerfile, so a later abx builds its own.
 pub fn base_image() -> String {
-    format!("localhost/abx-base:{}", &sha256(BASE_DOCKERFILE.as_bytes())[..12])
+    format!(
+        "localhost/abx-base:{}",
+        &sha256(BASE_DOCKERFILE.as_bytes())[..12]
+    )
 }
 
 impl Sandboxes {
@@ -188,7 +191,9 @@ impl Sandboxes {
         let is_deleted = |tag: &String| tag.starts_with(&self.deleted_repository());
         let tags = listed.iter().map(|image| &image.repo_tags);
         for tag in tags.filter(|tags| tags.iter().all(is_deleted)).flatten() {
-            _ = engine.remove_image(tag, None::<RemoveImageOptions>, None).await;
+            _ = engine
+                .remove_image(tag, None::<RemoveImageOptions>, None)
+                .await;
         }
     }
 

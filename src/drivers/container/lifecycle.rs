@@ -248,6 +248,8 @@ impl Sandboxes {
     async fn signal_all(&self, container: &Container, name: &str) -> Result<()> {
         let script = r#"kill -s "$0" -- -1 2>/dev/null; exit 0"#;
         let engine = self.engine()?;
-        engine.run_bare(container, &["/bin/sh", "-c", script, name]).await
+        engine
+            .run_bare(container, &["/bin/sh", "-c", script, name])
+            .await
     }
 }

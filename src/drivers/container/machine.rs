@@ -179,7 +179,9 @@ fn target_path(record: &Record, target: &str) -> Result<String> {
         (None, _) => target.into(),
         (Some(rest), Some("root" | "0")) => format!("/root/{rest}"),
         (Some(rest), Some(name)) if name.parse::<u32>().is_err() => format!("/home/{name}/{rest}"),
-        _ => return Err(error::mount_failed(target, messages::mount_home_unknown()).with_status(400)),
+        _ => {
+            return Err(error::mount_failed(target, messages::mount_home_unknown()).with_status(400));
+        }
     };
     let is_reserved = |reserved: &&str| Path::new(&path).starts_with(reserved);
     if Path::new(STATE_DIRECTORY).starts_with(&path) || RESERVED_TARGETS.iter().any(is_reserved) {

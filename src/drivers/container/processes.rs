@@ -276,7 +276,9 @@ impl Process {
                 Some(Input::Stdin(bytes)) if self.is_stdin_open.load(Ordering::Relaxed) => {
                     connection.write_stdin(bytes).await
                 }
-                _ => Err(std::io::Error::other("this input of the process is not open")),
+                _ => Err(std::io::Error::other(
+                    "this input of the process is not open",
+                )),
             }
         };
         tokio::select! {

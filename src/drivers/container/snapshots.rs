@@ -59,9 +59,14 @@ impl Snapshots for Sandboxes {
         let reference = self.reference(&image);
         let mut copies = Vec::new();
         for _ in 0..count {
-            let copy = self.launch(&reference, record.clone(), &Default::default()).await;
+            let copy = self
+                .launch(&reference, record.clone(), &Default::default())
+                .await;
             copies.push(types::ForkResult {
-                sandbox: copy.as_ref().ok().map(|copy| connection_details(&copy.record)),
+                sandbox: copy
+                    .as_ref()
+                    .ok()
+                    .map(|copy| connection_details(&copy.record)),
                 error: copy.err().map(|error| types::Refusal {
                     code: Some(500),
                     message: Some(error.message),

@@ -82,7 +82,8 @@ impl Sandboxes {
     async fn load(&self, path: &Path) -> Result<()> {
         let engine = self.engine()?;
         let file = tokio::fs::File::open(path).await;
-        let file = tokio_util::io::ReaderStream::with_capacity(file.map_err(local_error(path))?, 1 << 20);
+        let file =
+            tokio_util::io::ReaderStream::with_capacity(file.map_err(local_error(path))?, 1 << 20);
         let client = engine.for_images();
         let body = bollard::body_try_stream(file);
         let steps = client.import_image(ImportImageOptions::default(), body, None);
@@ -97,7 +98,10 @@ impl Sandboxes {
         progress: &Progress,
     ) -> Result<()> {
         let engine = self.engine()?;
-        let has_version = image.rsplit('/').next().is_some_and(|last| last.contains(':'));
+        let has_version = image
+            .rsplit('/')
+            .next()
+            .is_some_and(|last| last.contains(':'));
         let options = CreateImageOptions {
             from_image: Some(image.into()),
             // Without a tag, the engine would pull every one.
@@ -125,7 +129,11 @@ impl Sandboxes {
 fn settings(new: &NewTemplate, config: ImageConfig) -> ImageSettings {
     let start = match &new.start_cmd {
         Some(line) => vec!["/bin/sh".into(), "-c".into(), line.clone()],
-        None => [config.entrypoint, config.cmd].into_iter().flatten().flatten().collect(),
+        None => [config.entrypoint, config.cmd]
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect(),
     };
     let ports = config.exposed_ports.into_iter().flatten();
     ImageSettings {
@@ -133,7 +141,9 @@ fn settings(new: &NewTemplate, config: ImageConfig) -> ImageSettings {
         workdir: config.working_dir.unwrap_or_default(),
         start,
         ready: new.ready_cmd.clone(),
-        ports: ports.filter_map(|port| port.trim_end_matches("/tcp").parse().ok()).collect(),
+        ports: ports
+            .filter_map(|port| port.trim_end_matches("/tcp").parse().ok())
+            .collect(),
         no_internet: new.no_internet,
         ..ImageSettings::default()
     }
@@ -170,7 +180,9 @@ impl Templates for Sandboxes {
 
     async fn delete_template(&self, name: &str) -> Result<()> {
         match self.find_image(name).await? {
-            image if image.id == BASE_TEMPLATE => Err(error::container_base_is_built_in(image.source)),
+            image if image.id == BASE_TEMPLATE => {
+                Err(error::container_base_is_built_in(image.source))
+            }
             image => self.remove_image(&image).await,
         }
     }

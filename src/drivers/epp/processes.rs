@@ -27,11 +27,9 @@ use super::{
 };
 use crate::{
     base::{Result, error, locked, messages},
-    client::{
-        envd::process::{
-            self as wire, data_event::Output, process_event::Event, process_input::Input,
-            process_selector::Selector,
-        },
+    client::envd::process::{
+        self as wire, data_event::Output, process_event::Event, process_input::Input,
+        process_selector::Selector,
     },
     drivers::emulated_envd::{data_event, end_event, sandbox_of},
     gateway::{caller_name, streams},

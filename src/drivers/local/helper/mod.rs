@@ -190,7 +190,9 @@ pub async fn start_connected(
         Err(error) => error.into(),
     };
     Err(match report {
-        Report::Forbidden(cause) => crate::drivers::pointing_to_docker(refusal::explain(cause, label.as_deref())),
+        Report::Forbidden(cause) => {
+            crate::drivers::pointing_to_docker(refusal::explain(cause, label.as_deref()))
+        }
         Report::BadImage(cause) => error::image_unusable(cause),
         Report::BadMountPoint(cause) => error::mount_point_failed(cause).with_status(400),
         other => error::local_state_failed(io::Error::from(other)),

@@ -305,7 +305,14 @@ pub async fn from_image(
     };
     let pull_with = async |login: Option<Login>| {
         let source = ImageSource::Registry(login.map(|login| (login.user, login.password)));
-        drivers::add_template(ctx.settings()?, ctx.out.clone(), template.clone(), source, &progress).await
+        drivers::add_template(
+            ctx.settings()?,
+            ctx.out.clone(),
+            template.clone(),
+            source,
+            &progress,
+        )
+        .await
     };
     match pull_with(login.clone()).await {
         // Retry anonymously, so that an expired Docker login does not block a public image.
