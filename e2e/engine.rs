@@ -1,9 +1,9 @@
-//! Starts one Podman service and one image registry for the whole run, when a scenario first needs
-//! them. The script `peers/engine` does the work, and prints the variables that lead to both.
+//! Starts the container engines and the image registry, each once for the whole run, when a scenario
+//! first needs it. A script in `peers/` does the work, and prints the variables that lead to it.
 
 use std::{
     io::{BufRead, BufReader},
-    path::Path,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
 
@@ -18,14 +18,46 @@ pub struct Engine {
     pub variables: Variables,
 }
 
+fn peers() -> PathBuf {
+    tier::variable("ABX_E2E_PEERS").unwrap_or_default().into()
+}
+
 impl Engine {
-    pub fn start(directory: &Path) -> Result<Self> {
+    /// Starts the Podman service and the registry of the publishing scenarios.
+    pub fn with_registry(directory: &Path) -> Result<Self> {
         std::fs::create_dir(directory)?;
-        let base = Path::new(&tier::variable("ABX_E2E_PEERS").unwrap_or_default()).join("base.tar");
-        let mut command = Command::new(tier::source().join("peers/engine"));
+        Self::start("engine", &[directory, &peers().join("base.tar")])
+    }
+
+    /// Starts `dockerd` or `podman` in namespaces of its own, and has `abx` build the template `base` there.
+    pub fn for_sandboxes(name: &str, root: &Path) -> Result<Self> {
+        let directory = root.join(name);
+        std::fs::create_dir(&directory)?;
+        let engine = Self::start("container-engine", &[name.as_ref(), &directory, &peers()])?;
+        let built = Command::new(root.join("bin/abx"))
+            .args(["--provider", "docker", "once", "true"])
+            .env_clear()
+            .envs(&engine.variables)
+            .env("HOME", &directory)
+            .current_dir(&directory)
+            .stdin(Stdio::null())
+            .output()?;
+        match String::from_utf8_lossy(&built.stderr) {
+            said if built.status.success() && said.contains("Building the template base") => Ok(engine),
+            said => Err(format!("the first sandbox on {name}: {said}").into()),
+        }
+    }
+
+    /// Lets an engine that has its own network reach the registry.
+    pub fn relay(engine: &Self, registry: &Self) -> Result<Self> {
+        let pid = &engine.variables["ENGINE_PID"];
+        Self::start("relay-port", &[pid.as_ref(), registry.variables["REGISTRY"].as_ref()])
+    }
+
+    fn start(script: &str, args: &[&Path]) -> Result<Self> {
+        let mut command = Command::new(tier::source().join("peers").join(script));
         command
-            .arg(directory)
-            .arg(base)
+            .args(args)
             .env_clear()
             .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
         let mut script = command

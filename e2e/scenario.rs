@@ -61,6 +61,9 @@ impl Scenario {
             .then(|| Step::creating("S", "abx create --detach"));
         if self.needs.iter().any(|need| need == "engine") {
             world.env.extend(suite.engine()?.variables.clone());
+            if let Some(own) = suite.engine_of(tier)? {
+                world.env.extend(own.variables.clone());
+            }
             world.set("REGISTRY_PASSWORD", REGISTRY_PASSWORD);
             world.set("NO_PROXY", "127.0.0.1");
         }

@@ -39,12 +39,20 @@ pub enum Tier {
     Alibaba,
     /// The same, through the provider `alicloud-sandbox`.
     AlibabaSandbox,
+    /// `Alibaba`, with images that dockerd builds and pushes in place of Podman.
+    AlibabaDockerd,
+    /// The provider `docker` on a dockerd.
+    Docker,
+    /// The same with the runtime `runsc`.
+    Gvisor,
+    /// The provider `docker` on Podman's service.
+    Podman,
     Cloud,
 }
 
 impl Tier {
     pub fn is_alibaba(self) -> bool {
-        matches!(self, Self::Alibaba | Self::AlibabaSandbox)
+        matches!(self, Self::Alibaba | Self::AlibabaSandbox | Self::AlibabaDockerd)
     }
 }
 
@@ -66,9 +74,22 @@ pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+#[derive(Default)]
+struct LazyEngine(OnceLock<std::result::Result<Engine, String>>);
+
+impl LazyEngine {
+    fn get(&self, start: impl FnOnce() -> Result<Engine>) -> Result<&Engine> {
+        let started = self.0.get_or_init(|| start().map_err(|error| error.to_string()));
+        Ok(started.as_ref().map_err(Clone::clone)?)
+    }
+}
+
 pub struct Suite {
-    /// This field comes before `root`, so that the engine stops before its directory is removed.
-    engine: OnceLock<std::result::Result<Engine, String>>,
+    /// These fields come before `root`, so that the engines stop before their directory is removed.
+    relay: LazyEngine,
+    engine: LazyEngine,
+    dockerd: LazyEngine,
+    podman: LazyEngine,
     root: tempfile::TempDir,
     pub documents: Documents,
     pub runtime: tokio::runtime::Runtime,
@@ -93,7 +114,10 @@ impl Suite {
             .enable_all()
             .build()?;
         Ok(Self {
-            engine: OnceLock::new(),
+            relay: LazyEngine::default(),
+            engine: LazyEngine::default(),
+            dockerd: LazyEngine::default(),
+            podman: LazyEngine::default(),
             root,
             documents: Documents::default(),
             runtime,
@@ -106,13 +130,21 @@ impl Suite {
     }
 
     pub fn engine(&self) -> Result<&Engine> {
-        let start =
-            || Engine::start(&self.root().join("engine")).map_err(|error| error.to_string());
-        Ok(self
-            .engine
-            .get_or_init(start)
-            .as_ref()
-            .map_err(Clone::clone)?)
+        self.engine.get(|| Engine::with_registry(&self.root().join("engine")))
+    }
+
+    /// Returns the engine that a tier has for itself, if it has one.
+    pub fn engine_of(&self, tier: Tier) -> Result<Option<&Engine>> {
+        let dockerd = || self.dockerd.get(|| Engine::for_sandboxes("dockerd", self.root()));
+        Ok(Some(match tier {
+            Tier::Docker | Tier::Gvisor => dockerd()?,
+            Tier::Podman => self.podman.get(|| Engine::for_sandboxes("podman", self.root()))?,
+            Tier::AlibabaDockerd => {
+                self.relay.get(|| Engine::relay(dockerd()?, self.engine()?))?;
+                dockerd()?
+            }
+            _ => return Ok(None),
+        }))
     }
 
     /// Replaces every key and password of the suite with `***`.
@@ -141,6 +173,10 @@ impl Suite {
             Tier::Cloud => variable("ABX_E2E_CLOUD_KEY")
                 .is_none()
                 .then(|| "set ABX_E2E_CLOUD_KEY to use a real account".into()),
+            Tier::Docker | Tier::Gvisor | Tier::Podman | Tier::AlibabaDockerd => {
+                let needs = ["root", "peers", "dockerd", "docker", "runsc", "podman", "socat", "busybox"];
+                needs.into_iter().find_map(unmet)
+            }
             Tier::LocalRoot if !is_root() => Some("needs root".into()),
             Tier::LocalUser => self.kernel_refusal(Tier::LocalUser),
             _ => self.kernel_refusal(if is_root() {

@@ -95,10 +95,20 @@ impl World {
         ] {
             world.set(name, value);
         }
+        // No scenario may find an engine that this machine happens to have.
+        world.set("DOCKER_HOST", format!("unix://{}", world.path("no-engine.sock").display()));
+        if let Some(engine) = suite.engine_of(tier)? {
+            world.env.extend(engine.variables.clone());
+        }
         match tier {
             Tier::Offline => {}
+            Tier::Docker | Tier::Podman => world.set("ABX_PROVIDER", "docker"),
+            Tier::Gvisor => {
+                world.set("ABX_PROVIDER", "docker");
+                world.set("ABX_DOCKER_RUNTIME", "runsc");
+            }
             Tier::LocalRoot | Tier::LocalUser => world.set("ABX_PROVIDER", "local"),
-            Tier::Served | Tier::Alibaba | Tier::AlibabaSandbox => {
+            Tier::Served | Tier::Alibaba | Tier::AlibabaSandbox | Tier::AlibabaDockerd => {
                 world.start_server(allowlisted)?
             }
             Tier::Cloud => {

@@ -122,5 +122,5 @@ providers:
     scaffold: *generic
     features: [
       sandbox.lifecycle, sandbox.timeout, sandbox.pause, sandbox.snapshot, exec.run, exec.stream, process.manage, pty,
-      files.rw, templates.read, templates.build, ports.url, sandbox.machine,
+      files.rw, templates.read, templates.build, ports.url, storage.mount, sandbox.machine,
     ]

@@ -1,5 +1,5 @@
 # once, up, sync, job, url and forward.
-defaults: {on: [local-user, alibaba], sandbox: true}
+defaults: {on: [local-user, docker, alibaba], sandbox: true}
 shared:
   - &project
     run: |

@@ -1,12 +1,12 @@
 # `exec`. A scenario named defect-N shows that abx lacks that defect of the E2B CLI (docs/migration.md).
 shared:
-  - &own_account [local-user, alibaba]
+  - &own_account [local-user, docker, alibaba]
   - &over_a_network [served, alibaba]
   # Starts `abx exec` in the background and waits until the command has said something.
   - &helpers
     START: 'start() { rm -f out; abx exec $S "$1" > out & until [ -s out ]; do sleep 0.05; done; }; start'
     SURVIVORS: "grep -las 'sleep.12[0-9]' /proc/[0-9]*/cmdline | wc -l"
-defaults: {on: [local-user, alibaba, cloud], sandbox: true, env: *helpers}
+defaults: {on: [local-user, docker, podman, gvisor, alibaba, cloud], sandbox: true, env: *helpers}
 scenarios:
   - {id: exec-basic, steps: [{run: abx exec $S 'echo out; echo err >&2; echo also > /dev/stdout', stdout: "out\nalso\n", stderr: "err\n"}]}
   - id: exec-exit-code-propagates
@@ -53,7 +53,7 @@ scenarios:
       - {run: abx exec $S cat kept, within: 10, stdout: "one\ntwo\n"}
 
   - id: defect-1-2-3-200-megabytes-pass-unchanged-in-flat-memory
-    on: [local-user, alibaba]
+    on: [local-user, docker, alibaba]
     needs: [/usr/bin/time]
     steps:
       - {run: head -c 200000000 /dev/urandom > random.bin}
@@ -61,7 +61,7 @@ scenarios:
       - {run: "awk '$1 > 80000' peak", stdout: ''}
   - id: defect-1-a-late-reader-gets-everything
     env: {ABX_HTTP_TIMEOUT: '3'}
-    on: *own_account
+    on: [local-user, docker, podman, alibaba]
     steps: [{run: "abx exec $S seq 2000000 | { sleep 5; wc -l; }", stdout: "2000000\n"}]
   - id: defect-2-bytes-are-not-decoded
     steps: [{run: abx exec $S printf '\357\273\277\377\0\r\n' | od -An -tx1, stdout: " ef bb bf ff 00 0d 0a\n"}]

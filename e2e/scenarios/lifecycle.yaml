@@ -1,7 +1,7 @@
 # The life of a sandbox, the same on every provider.
 shared:
-  - &own_account [local-user, alibaba]
-defaults: {on: [local-user, alibaba, cloud], sandbox: true}
+  - &own_account [local-user, docker, alibaba]
+defaults: {on: [local-user, docker, alibaba, cloud], sandbox: true}
 scenarios:
   - id: main-job
     sandbox: false

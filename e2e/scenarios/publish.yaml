@@ -6,7 +6,7 @@ shared:
   - &stages {has: ['[1/5]', '[5/5]'], lacks: [WARNING]}
   - &nothing_sent ''
 defaults:
-  on: [alibaba]
+  on: [alibaba, alibaba-dockerd]
   needs: [engine]
   env: {ACR_REGISTRY: '${REGISTRY}', ACR_NAMESPACE: ns}
 scenarios:

@@ -1,5 +1,5 @@
 # `shell` and `status`, and the errors that point to them.
-defaults: {on: [local-root, local-user, alibaba]}
+defaults: {on: [local-root, local-user, docker, alibaba]}
 shared:
   - &up {run: abx up dev, creates: S}
 scenarios:

@@ -1,9 +1,9 @@
 # `create` and `connect` in a real pseudo-terminal. After each step the harness checks that the
 # terminal's modes and screen are as they were.
-defaults: {on: [local-user, alibaba], sandbox: true}
+defaults: {on: [local-user, docker, alibaba], sandbox: true}
 scenarios:
   - id: connect-repl
-    on: [local-root, local-user, alibaba, cloud]
+    on: [local-root, local-user, docker, podman, gvisor, alibaba, cloud]
     steps:
       - run: abx connect -c /tmp -e WHO=me $S
         terminal:

@@ -1,5 +1,5 @@
 # `--repo`, `diff` and `apply`, with the real git on both sides.
-defaults: {on: [local-root, local-user, alibaba], needs: [git]}
+defaults: {on: [local-root, local-user, docker, alibaba], needs: [git]}
 shared:
   - &repository
     run: |
@@ -10,7 +10,7 @@ shared:
   - &up {run: abx up dev --repo app, creates: S}
 scenarios:
   - id: git-shows-inside-what-it-shows-outside
-    on: [local-root, local-user, alibaba, cloud]
+    on: [local-root, local-user, docker, alibaba, cloud]
     steps:
       - *repository
       - run: |
@@ -35,7 +35,7 @@ scenarios:
       - {run: git init -q other; abx up dev --repo other, status: 1, stderr: {has: [E4010, another repository]}}
 
   - id: diff-and-apply-every-kind-of-change
-    on: [local-root, local-user, alibaba, cloud]
+    on: [local-root, local-user, docker, alibaba, cloud]
     steps:
       - *repository
       - {run: cp -a app copy; abx up dev --repo app, creates: S}
@@ -93,7 +93,7 @@ scenarios:
       - {run: abx -q apply $K --branch late > /dev/null && git -C app show late:made, stdout: "x\n"}
 
   - id: other-kinds-of-repository
-    on: [local-user, alibaba]
+    on: [local-user, docker, alibaba]
     steps:
       - *repository
       - run: git -C app worktree add -q -b side ../linked; echo x > linked/new

@@ -29,6 +29,7 @@ commands:
       - {name: --list, type: flag, conflicts_with: agent, help: {en: Show the agents and their variables, zh: 列出各个智能体及其环境变量}}
       - {name: --name, type: string, suggests: sandboxes, help: {en: 'Name of the sandbox, for several at once', zh: 沙箱的名称，用于同时运行多个}}
       - {name: --sign-in, type: flag, help: {en: 'Use no key, and sign in inside the sandbox', zh: 不使用密钥，改为在沙箱内登录}}
+      - {use: yes, help: {en: 'On a provider without network rules, let the agent read the key', zh: 在没有网络规则的提供方上，允许智能体读取密钥}}
       - {name: --template, short: t, type: template-ref, help: {en: Template to install the agent on; else base, zh: 用于安装智能体的模板；默认为 base}}
       - {use: repo, default: .}
       - {use: env}

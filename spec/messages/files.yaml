@@ -172,3 +172,6 @@ messages:
   kinds_differ:
     en: one side is a directory and the other is not
     zh: 一方是目录而另一方不是
+  link_needs_privilege:
+    en: a link cannot be made, which on Windows needs Developer Mode ({{ cause }})
+    zh: 无法创建链接；在 Windows 上这需要开发者模式（{{ cause }}）

@@ -42,6 +42,8 @@ pub use crate::{
 pub fn main() -> ExitCode {
     #[cfg(unix)]
     crate::os::process_state::reset();
+    #[cfg(windows)]
+    let _console = crate::os::windows::ConsoleOutput::prepare();
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
     if let Some(status) = crate::drivers::run_helper(&words) {
         return status;

@@ -160,7 +160,7 @@ impl Driver for Remote {
     }
 
     async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response> {
-        super::relay(
+        super::relay::relay(
             self.0.transport(),
             &self.0.port_url(id, port, None)?,
             client::routing_headers(id, port),
@@ -374,6 +374,6 @@ impl Volumes for Remote {
     /// The service checks the client's token. Our API key is not added.
     async fn volume_content(&self, _id: &VolumeRef, request: Request) -> Result<Response> {
         let headers = http::HeaderMap::new();
-        super::relay(self.0.transport(), self.0.api_url(), headers, request).await
+        super::relay::relay(self.0.transport(), self.0.api_url(), headers, request).await
     }
 }

@@ -30,10 +30,11 @@ impl Reader {
         let read = move || {
             let mut buffer = vec![0; CHUNK_BYTES];
             loop {
-                let chunk = match retry_io(&mut stdin, false, |stdin| stdin.read(&mut buffer)) {
-                    Ok(0) => return,
-                    read => read.map(|length| buffer[..length].to_vec()),
-                };
+                let chunk =
+                    match retry_io(&mut stdin, false, |stdin| read_input(stdin, &mut buffer)) {
+                        Ok(0) => return,
+                        read => read.map(|length| buffer[..length].to_vec()),
+                    };
                 if chunk.is_err() | sender.blocking_send(chunk).is_err() {
                     return;
                 }
@@ -57,6 +58,23 @@ impl Reader {
             batch.extend(chunk?);
         }
         Ok(Some(batch))
+    }
+}
+
+/// Reads from stdin. A Windows console would give bytes in its own code page, so it is read through
+/// Rust's `Stdin`, which gives UTF-8.
+fn read_input(stdin: &mut File, buffer: &mut [u8]) -> io::Result<usize> {
+    const CTRL_Z: u8 = 0x1a;
+    if !(cfg!(windows) && io::IsTerminal::is_terminal(stdin)) {
+        return stdin.read(buffer);
+    }
+    match io::stdin().read(buffer)? {
+        // `Stdin` takes Ctrl-Z for the end of the input, but in raw mode it is a key like any other.
+        0 if crossterm::terminal::is_raw_mode_enabled()? => {
+            buffer[0] = CTRL_Z;
+            Ok(1)
+        }
+        length => Ok(length),
     }
 }
 

@@ -6,8 +6,11 @@ pub mod child;
 pub mod environment;
 #[cfg(target_os = "linux")]
 mod orphans;
+pub mod paths;
 pub mod private_files;
 #[cfg(unix)]
 pub mod process_state;
 pub mod socket_copy;
 pub mod standard_streams;
+#[cfg(windows)]
+pub mod windows;

@@ -219,18 +219,25 @@ fn edit_line(echo: Echo) -> Option<String> {
 }
 
 /// Keeps the terminal in raw mode, and restores it when dropped.
-pub struct RawMode(());
+pub struct RawMode {
+    #[cfg(windows)]
+    keys: Option<crate::os::windows::ConsoleMode>,
+}
 
 impl RawMode {
     pub fn enter() -> Result<Self> {
-        terminal::enable_raw_mode()
-            .map(Self)
-            .map_err(error::system_failure)
+        terminal::enable_raw_mode().map_err(error::system_failure)?;
+        Ok(Self {
+            #[cfg(windows)]
+            keys: crate::os::windows::ConsoleMode::for_keys(),
+        })
     }
 }
 
 impl Drop for RawMode {
     fn drop(&mut self) {
+        #[cfg(windows)]
+        drop(self.keys.take());
         _ = terminal::disable_raw_mode();
     }
 }

@@ -370,7 +370,7 @@ impl Output {
     }
 
     /// Asks the engine for the status of a command on a terminal, which has no script around it.
-    async fn terminal_status(&self) -> Result<i32> {
+    async fn terminal_status(&mut self) -> Result<i32> {
         // The engine closes the stream a moment before it records the status.
         for attempt in (0..20).take_while(|_| self.is_terminal) {
             tokio::time::sleep(Duration::from_millis(10) * attempt).await;

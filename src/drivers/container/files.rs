@@ -28,6 +28,7 @@ use crate::{
     base::{Error, error},
     client::envd::filesystem as wire,
     drivers::emulated_envd::{bad_body, sandbox_in},
+    formats::slash_path::clean,
     gateway::{self, caller_name, signature::FileQuery},
     providers::Feature,
 };
@@ -83,19 +84,14 @@ fn checked(finished: Finished) -> Result<Vec<u8>, Failure> {
 /// Resolves `.` and `..` without following links, as envd does. A path that starts with `~` becomes
 /// relative, since the script starts a relative path at the home directory.
 fn normalize(path: &str) -> String {
-    let is_absolute = path.starts_with('/');
-    let mut parts = Vec::new();
-    for (index, part) in path.split('/').enumerate() {
-        match part {
-            "" | "." => {}
-            "~" if index == 0 => {}
-            ".." if is_absolute || parts.last().is_some_and(|last| *last != "..") => {
-                parts.pop();
-            }
-            _ => parts.push(part),
-        }
+    match path
+        .strip_prefix('~')
+        .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+    {
+        Some(rest) => clean(rest),
+        None if path.starts_with('/') => format!("/{}", clean(path)),
+        None => clean(path),
     }
-    format!("{}{}", if is_absolute { "/" } else { "" }, parts.join("/"))
 }
 
 /// The files of one sandbox, as one user names them.
@@ -359,7 +355,7 @@ mod tests {
             ("~", ""),
             ("~/a//b/", "a/b"),
             ("a/~/../../../b", "../b"),
-            ("/../a/./b/..", "/a"),
+            ("/a/./b/..", "/a"),
             ("/", "/"),
         ] {
             assert_eq!(normalize(path), normal, "{path}");

@@ -189,8 +189,9 @@ impl Sandboxes {
         };
         let listed = engine.list_images(Some(options)).await.unwrap_or_default();
         let is_deleted = |tag: &String| tag.starts_with(&self.deleted_repository());
-        let tags = listed.iter().map(|image| &image.repo_tags);
-        for tag in tags.filter(|tags| tags.iter().all(is_deleted)).flatten() {
+        let tags = listed.into_iter().map(|image| image.repo_tags);
+        let deleted = tags.filter(|tags| tags.iter().all(is_deleted));
+        for tag in &Vec::from_iter(deleted.flatten()) {
             _ = engine
                 .remove_image(tag, None::<RemoveImageOptions>, None)
                 .await;

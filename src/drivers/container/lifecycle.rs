@@ -38,8 +38,9 @@ impl Sandboxes {
         };
         let listed = engine.list_containers(Some(options)).await;
         let listed = listed.map_err(engine.error())?.into_iter();
+        let listed: Vec<_> = listed.filter_map(Container::from_summary).collect();
         let mut found = Vec::new();
-        for mut container in listed.filter_map(Container::from_summary) {
+        for mut container in listed {
             let is_kept = container.record.auto_pause || container.deadline.is_none();
             match container.state {
                 State::Removing => {}

@@ -9,6 +9,7 @@ use super::{PROVIDER, Sandboxes, record::Record};
 use crate::{
     base::{Result, error, messages},
     client::api::types,
+    os::paths::{RealPath, resolved},
 };
 
 /// Where the scripts keep their state. It is a tmpfs, so that no snapshot has it.
@@ -71,7 +72,11 @@ impl Sandboxes {
             let path = volume.path.as_deref().unwrap_or_default();
             mounts.push(Mount {
                 typ: Some(MountType::VOLUME),
-                source: Some(self.existing_volume(name).await?),
+                source: Some(
+                    self.existing_volume(name)
+                        .await
+                        .map_err(|cause| cause.with_status(400))?,
+                ),
                 target: Some(target_path(record, path)?),
                 volume_options: Some(MountVolumeOptions {
                     no_copy: Some(true),
@@ -144,7 +149,9 @@ impl Sandboxes {
     fn checked_source(&self, source: &str) -> Result<String> {
         let engine = self.engine()?;
         let failed = |problem: String| error::mount_failed(source, problem).with_status(400);
-        let path = dunce::canonicalize(source).map_err(|cause| failed(cause.to_string()))?;
+        let path = Path::new(source)
+            .real_path()
+            .map_err(|cause| failed(cause.to_string()))?;
         let state = resolved(&self.state_directory);
         let holds = |socket: &&PathBuf| socket.exists() && resolved(socket).starts_with(&path);
         if !engine.is_on_this_machine() {
@@ -161,16 +168,6 @@ impl Sandboxes {
     }
 }
 
-/// Resolves the symbolic links in as much of `path` as exists.
-pub fn resolved(path: &Path) -> PathBuf {
-    let resolve = |ancestor: &Path| {
-        let real = dunce::canonicalize(ancestor).ok()?;
-        Some(real.join(path.strip_prefix(ancestor).ok()?))
-    };
-    let found = path.ancestors().find_map(resolve);
-    found.map_or_else(|| path.into(), |found| found.components().collect())
-}
-
 /// Returns the absolute path of a mount point. The engine needs it before the image's accounts can
 /// be read, so `~` stands for the usual home of the default user.
 fn target_path(record: &Record, target: &str) -> Result<String> {
@@ -180,7 +177,9 @@ fn target_path(record: &Record, target: &str) -> Result<String> {
         (Some(rest), Some("root" | "0")) => format!("/root/{rest}"),
         (Some(rest), Some(name)) if name.parse::<u32>().is_err() => format!("/home/{name}/{rest}"),
         _ => {
-            return Err(error::mount_failed(target, messages::mount_home_unknown()).with_status(400));
+            return Err(
+                error::mount_failed(target, messages::mount_home_unknown()).with_status(400)
+            );
         }
     };
     let is_reserved = |reserved: &&str| Path::new(&path).starts_with(reserved);

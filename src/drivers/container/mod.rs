@@ -49,6 +49,7 @@ use crate::{
     },
     config::{Key, Settings},
     gateway::{self, DOMAIN, Driver},
+    os::paths::resolved,
     ui::Out,
 };
 
@@ -79,7 +80,7 @@ pub struct Sandboxes {
 
 impl Sandboxes {
     pub fn new(settings: &Settings, out: Arc<Out>) -> Result<Self> {
-        let state_directory = machine::resolved(settings.directory()?);
+        let state_directory = resolved(settings.directory()?);
         Ok(Self {
             engine: OnceLock::new(),
             owner: sha256(state_directory.as_os_str().as_encoded_bytes())[..12].into(),
@@ -146,6 +147,10 @@ impl Driver for ContainerDriver {
     }
 
     fn as_templates(&self) -> Option<&dyn gateway::Templates> {
+        Some(&*self.sandboxes)
+    }
+
+    fn as_volumes(&self) -> Option<&dyn gateway::Volumes> {
         Some(&*self.sandboxes)
     }
 

@@ -7,6 +7,7 @@ use tokio::process::Command;
 
 use crate::{
     base::{Result, error},
+    os::paths::RealPath,
     os::{environment, private_files},
     providers::plugin::{
         Plugin,
@@ -21,7 +22,7 @@ pub fn command(plugin: &Plugin) -> Result<Command> {
     private_files::directory(&plugin.data).map_err(failed)?;
     // Resolve symlinks, because a Node plugin serves requests only if the path that was run equals
     // its own resolved path.
-    let root = plugin.root.canonicalize().map_err(failed)?;
+    let root = plugin.root.real_path().map_err(failed)?;
     let runtime = &plugin.manifest.runtime;
     let argv: Vec<OsString> = match runtime.kind {
         Kind::Node => vec![
@@ -38,7 +39,9 @@ pub fn command(plugin: &Plugin) -> Result<Command> {
     let mut command = Command::new(if is_own_program {
         root.join(&argv[0]).into()
     } else {
-        argv[0].clone()
+        // On Windows, `Command` would find only an `.exe`, and `npx` is a `.cmd`.
+        let found = cfg!(windows).then(|| crate::os::paths::find_program(argv[0].as_ref()));
+        found.flatten().map_or(argv[0].clone(), Into::into)
     });
     let home = &["HOME", "USERPROFILE"];
     command.env_clear().envs(environment::inherited(&[

@@ -21,7 +21,6 @@ use super::{
     },
     jail::{host_mounts, search_path},
     linux::{cgroups, ids::Ids, remove_tree::remove_tree},
-    machine::resolved,
     state::store::{self, CONTROL_SOCKET, RECORD, Record},
 };
 use crate::base::{Result, Timestamp, error, locked, secret::random_hex, values::SandboxRef};

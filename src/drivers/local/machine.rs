@@ -1,7 +1,7 @@
 //! Translates between a sandbox's record and `abxMachine`, the part of the API that carries
 //! `--mount`, `--memory`, `--cpus`, `--disk` and `--nested`. It also applies E2B's own fields for sizes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{
     Local, guest,
@@ -18,6 +18,7 @@ use crate::{
     base::{Result, error, messages},
     client::api::types,
     gateway::check_range,
+    os::paths::resolved,
 };
 
 /// One message to a helper carries the descriptors of all of them.
@@ -138,20 +139,6 @@ pub fn check_owners_match(ids: Ids) -> Result<(), String> {
         return Err(messages::mount_needs_new_layers());
     }
     Ok(())
-}
-
-/// Resolves the symbolic links in as much of `path` as exists.
-pub fn resolved(path: &Path) -> PathBuf {
-    let resolve = |ancestor: &Path| {
-        Some(
-            ancestor
-                .canonicalize()
-                .ok()?
-                .join(path.strip_prefix(ancestor).ok()?),
-        )
-    };
-    let found = path.ancestors().find_map(resolve);
-    found.map_or_else(|| path.into(), |found| found.components().collect())
 }
 
 /// Returns what is in force for a sandbox.

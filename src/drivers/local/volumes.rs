@@ -22,14 +22,13 @@ use super::{
     helper::{self, Job},
     lifecycle::remove_directory,
     linux::ids::{Ids, USER_ID},
-    machine::{check_mount_target, check_owners_match, resolved},
+    machine::{check_mount_target, check_owners_match},
     state::{
         root::HostMount,
         store::{self, FILES, FORMAT, RECORD, Record},
     },
-    wire,
 };
-use crate::{
+use crate::{os::paths::resolved, drivers::relay, 
     base::{Result, Secret, error, is_absent, messages, secret::random_hex, values::VolumeRef},
     client::api::types,
     gateway::Volumes,
@@ -205,7 +204,7 @@ impl Volumes for Local {
         };
         tokio::spawn(async move { child.wait().await });
         let socket = tokio::net::UnixStream::from_std(socket).map_err(self.state_error())?;
-        let response = wire::exchange(socket, request).await;
+        let response = relay::over_socket(socket, request).await;
         response.map_err(self.state_error())
     }
 }

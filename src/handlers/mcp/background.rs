@@ -67,6 +67,8 @@ pub async fn start(ctx: &Context, template: &str, listening: &Listening) -> Resu
             crate::os::process_state::make_stoppable(&mut command);
             crate::os::process_state::withhold_descriptors();
         }
+        #[cfg(windows)]
+        crate::os::windows::detach(&mut command);
         command
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)

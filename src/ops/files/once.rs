@@ -22,6 +22,7 @@ use crate::{
     client::Sandbox,
     context::Context,
     ops::sandbox::scripts::Script,
+    os::paths::RealPath,
     ui::signals::is_interruption,
 };
 
@@ -169,7 +170,7 @@ impl Transfers {
                     // Whether two destinations are one file is known only now. The earlier file
                     // counts as failed, so that the sandbox, which has its only copy, stays.
                     let file = Path::new(&done.destination);
-                    let file = file.canonicalize().unwrap_or_else(|_| file.into());
+                    let file = file.real_path().unwrap_or_else(|_| file.into());
                     match sources.insert(file, remote.clone()) {
                         Some(earlier) if *earlier != *remote => {
                             let error =
@@ -280,9 +281,9 @@ impl Upload {
             // A link to a file keeps its own name.
             (false, Some(parent), Some(name)) => Path::new(".")
                 .join(parent)
-                .canonicalize()
+                .real_path()
                 .map(|parent| parent.join(name)),
-            _ => local.canonicalize(),
+            _ => local.real_path(),
         };
         let absolute = absolute.map_err(crate::base::local_error(&local))?;
         if !local.is_dir() {

@@ -5,7 +5,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use serde_json::{Value, json};
@@ -16,8 +16,11 @@ use crate::{
     os::private_files,
 };
 
-/// This process's file in the registry. Dropping it deletes the file.
-pub struct Entry(#[expect(dead_code, reason = "it holds the lock")] tempfile::NamedTempFile);
+/// This process's files in the registry. Dropping it deletes them.
+pub struct Entry {
+    record: tempfile::NamedTempFile,
+    _lock: File,
+}
 
 /// A server that was found in the registry.
 pub struct Running {
@@ -41,6 +44,21 @@ fn pid_namespace() -> String {
         .to_string()
 }
 
+/// Returns the file that a server keeps locked. On Windows nobody could read a locked record, so the
+/// lock has a file of its own there.
+fn lock_path(record: &Path) -> PathBuf {
+    match cfg!(windows) {
+        true => record.with_extension("lock"),
+        false => record.into(),
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        _ = fs::remove_file(lock_path(self.record.path()));
+    }
+}
+
 impl Entry {
     pub fn add(ctx: &Context, server: &McpServer) -> Result<Self> {
         let directory = directory(ctx)?;
@@ -50,10 +68,17 @@ impl Entry {
                 .prefix("mcp-")
                 .suffix(".running")
                 .tempfile_in(&directory)?;
-            file.as_file().lock()?;
+            let lock = File::options()
+                .append(true)
+                .create(true)
+                .open(lock_path(file.path()))?;
+            lock.lock()?;
             let record = json!({"format": 1, "namespace": pid_namespace(), "server": server});
             file.write_all(record.to_string().as_bytes())
-                .map(|()| Self(file))
+                .map(|()| Self {
+                    record: file,
+                    _lock: lock,
+                })
         };
         add().map_err(local_error(&directory))
     }
@@ -68,9 +93,9 @@ pub fn all(ctx: &Context) -> Result<Vec<Running>> {
         .flatten()
         .map(|entry| entry.path());
     let read = |path: PathBuf| {
-        let file = File::open(&path).ok()?;
+        let file = File::open(lock_path(&path)).ok()?;
         // A file that does not parse yet is still being written, so skip it without deleting it.
-        let record: Value = serde_json::from_str(&io::read_to_string(&file).ok()?).ok()?;
+        let record: Value = serde_json::from_str(&fs::read_to_string(&path).ok()?).ok()?;
         let text = |key| record["server"][key].as_str().map(str::to_owned);
         let mode = text("mode")?;
         let provider = text("provider")?;
@@ -85,6 +110,7 @@ pub fn all(ctx: &Context) -> Result<Vec<Running>> {
         };
         let running = Running { server, file };
         if !running.is_alive() {
+            _ = fs::remove_file(lock_path(&path));
             _ = fs::remove_file(path);
             return None;
         }
@@ -107,6 +133,10 @@ impl Running {
     }
 
     pub fn terminate(&self) {
+        #[cfg(windows)]
+        if let Ok(pid) = self.server.pid.try_into() {
+            crate::os::windows::terminate(pid);
+        }
         #[cfg(unix)]
         if let Some(pid) = i32::try_from(self.server.pid)
             .ok()

@@ -9,6 +9,7 @@ use super::Installation;
 use crate::{
     base::{Result, error, messages},
     formats::github,
+    os::paths::RealPath,
     providers::plugin::receipt::{Git, Source},
 };
 
@@ -58,7 +59,7 @@ fn local_source(path: &Path, request: &Installation) -> Result<Source> {
     }
     let path = path.join(request.subdir.as_deref().unwrap_or("."));
     let found = path
-        .canonicalize()
+        .real_path()
         .ok()
         .filter(|path| path.is_dir() && path.to_str().is_some());
     let path = found

@@ -9,6 +9,8 @@ use crate::{
     base::{Result, error, messages},
     client::api::types,
     context::Context,
+    formats::slash_path,
+    os::paths::RealPath,
     providers::Feature,
 };
 
@@ -169,12 +171,12 @@ fn parse_mount(word: &str) -> Result<types::HostMount> {
         })
         .ok_or_else(|| error::invalid_key_value("--mount", messages::not_a_mount()))?;
     let source = Path::new(source)
-        .canonicalize()
+        .real_path()
         .map_err(|cause| error::mount_failed(source, cause))?;
-    let target: std::path::PathBuf = Path::new(target).components().collect();
+    let root = if target.starts_with('/') { "/" } else { "" };
     Ok(types::HostMount {
         source: source.display().to_string(),
-        target: target.display().to_string(),
+        target: format!("{root}{}", slash_path::clean(target)),
         writable: Some(writable),
     })
 }

@@ -16,6 +16,7 @@ use crate::{
     },
     context::Context,
     ops::files::transfer::staging::path_of,
+    os::paths::RealPath,
 };
 
 /// The most bytes that the new and changed files may have together.
@@ -229,7 +230,7 @@ pub fn point_out(ctx: &Context, files: &[ChangedFile]) {
 /// at the current directory. Outside the repository it starts at the top.
 pub fn relative_to_top(store: &Store, typed: &[String]) -> Result<Vec<PathBuf>> {
     let top = &store.record.repository;
-    let here = std::env::current_dir().and_then(|here| here.canonicalize());
+    let here = std::env::current_dir().and_then(|here| here.real_path());
     let here = here.ok().filter(|here| here.starts_with(top));
     let start = here.as_ref().unwrap_or(top);
     let relative = |path: &String| {

@@ -9,7 +9,10 @@ use std::{
 use tempfile::TempDir;
 
 use super::git::{self, Git};
-use crate::base::{Result, error, is_absent, local_error};
+use crate::{
+    base::{Result, error, is_absent, local_error},
+    os::paths::RealPath,
+};
 
 pub struct Repository {
     pub top: PathBuf,
@@ -62,7 +65,7 @@ impl Repository {
         };
         let canonical = |path: &str| {
             let path = directory.join(path);
-            path.canonicalize().map_err(local_error(&path))
+            path.real_path().map_err(local_error(&path))
         };
         let top = canonical(top)?;
         Ok(Self {
@@ -72,7 +75,7 @@ impl Repository {
             object_format: object_format.into(),
             git_dir: canonical(git_dir)?,
             common_dir: canonical(common_dir)?,
-            state_dir: state_dir.canonicalize().unwrap_or(state_dir.into()),
+            state_dir: state_dir.real_path().unwrap_or(state_dir.into()),
         })
     }
 

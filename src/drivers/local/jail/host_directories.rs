@@ -31,7 +31,6 @@ use crate::drivers::local::{
         ids::{Ids, USER_ID},
         mounts::{self, STAGING},
     },
-    machine::resolved,
     state::root::host_tree,
 };
 

@@ -19,6 +19,7 @@ use crate::{
     base::{is_absent, locked, messages},
     context::Context,
     ops::files::transfer::tree::Tree,
+    os::paths::RealPath,
 };
 
 /// How long to wait after an event, because an editor saves a file in several steps.
@@ -197,7 +198,7 @@ impl Identity {
         use std::os::unix::fs::MetadataExt;
         let metadata = path.metadata().ok()?;
         Some(Self {
-            real_path: path.canonicalize().ok()?,
+            real_path: path.real_path().ok()?,
             #[cfg(unix)]
             inode: (metadata.dev(), metadata.ino()),
             created: metadata.created().ok(),

@@ -17,6 +17,7 @@ use super::git::Repository;
 use crate::{
     base::{Result, error, messages},
     formats::{gitignore, text_file},
+    os::paths::RealPath,
 };
 
 const GITIGNORE: &str = ".gitignore";
@@ -62,7 +63,7 @@ impl Ignores {
     }
 
     fn read_around(root: &Path, reads_tracked: bool) -> Result<Self> {
-        let root = root.canonicalize().map_err(super::local_error(root))?;
+        let root = root.real_path().map_err(super::local_error(root))?;
         let mut ignores = Self::default();
         let path_to_root =
             |directory: &Path| root.strip_prefix(directory).unwrap_or(&root).to_owned();

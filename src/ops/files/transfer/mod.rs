@@ -105,6 +105,8 @@ pub async fn upload(
 pub(crate) fn local_metadata(local: &LocalPath) -> Result<std::fs::Metadata> {
     // Windows has no path that leads to stdin.
     let metadata = match local.as_os_str() == STDIN {
+        // It has no metadata for a pipe or a console either, so an empty file stands in for them.
+        true if cfg!(windows) => tempfile::tempfile().and_then(|empty| empty.metadata()),
         true => {
             crate::os::standard_streams::unbuffered(io::stdin()).and_then(|stdin| stdin.metadata())
         }

@@ -288,8 +288,16 @@ impl Staging {
     /// entry that cannot be replaced does not stop the others.
     pub(crate) fn move_into_place(mut self) -> Result<(usize, Problems)> {
         for (path, target) in &self.links {
-            create_link(target, path)
-                .map_err(self.error_for(path.strip_prefix(&self.root).unwrap_or(path)))?;
+            let name = path.strip_prefix(&self.root).unwrap_or(path);
+            match create_link(target, path) {
+                // Most Windows users may not make links, and should still get their files.
+                Err(cause) if cfg!(windows) => {
+                    self.files -= 1;
+                    self.problems
+                        .failed(name, messages::link_needs_privilege(cause));
+                }
+                created => created.map_err(self.error_for(name))?,
+            }
         }
         if self.spares_repositories {
             remove_repositories(&self.root).map_err(local_error(&self.root))?;
@@ -310,10 +318,14 @@ impl Staging {
     }
 }
 
-/// Whether `name` is relative and has no `..`.
+/// Whether `name` is relative and has no `..`. Windows drops a dot or a space at the end of a name, and
+/// reads a colon as the start of a stream's name, so there such a name would reach another file.
 fn stays_inside(name: &Path) -> bool {
-    name.components()
-        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    let is_alias = |part: &str| part.contains(':') || part.ends_with(['.', ' ']);
+    name.components().all(|part| match part {
+        Component::Normal(part) => !(cfg!(windows) && is_alias(&part.to_string_lossy())),
+        part => part == Component::CurDir,
+    })
 }
 
 /// Returns an entry's time: to the nanosecond from its PAX extended header, or else to the second.
@@ -441,8 +453,24 @@ fn create_directory(path: &Path, mode: u32) -> io::Result<()> {
 
 #[cfg(unix)]
 use std::os::unix::fs::symlink as create_link;
+
+/// Windows has one kind of link for directories and another for files, and follows neither if its
+/// target has a `/`.
 #[cfg(windows)]
-use std::os::windows::fs::symlink_file as create_link;
+fn create_link(target: &Path, path: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    let target: PathBuf = target.components().collect();
+    // An absolute target could name a server, to which Windows would send the user's login.
+    if matches!(target.components().next(), Some(Component::Prefix(_))) {
+        return Err(io::ErrorKind::InvalidFilename.into());
+    }
+    match path.with_file_name(&target).is_dir() {
+        true => symlink_dir(target, path),
+        false => symlink_file(target, path),
+    }?;
+    // Wine reports success without making a link.
+    path.symlink_metadata().map(drop)
+}
 
 /// Converts the bytes of a Unix file name to a path.
 pub fn path_of(bytes: &[u8]) -> &Path {

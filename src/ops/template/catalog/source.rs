@@ -9,6 +9,7 @@ use std::{
 use crate::{
     base::{Result, error, local_error, messages},
     formats::template_manifest::Manifest,
+    os::paths::RealPath,
 };
 
 pub const UNPACKED_LIMIT_MIB: u64 = 500;
@@ -41,7 +42,7 @@ impl Source {
         let folder = || {
             Some(
                 self.directory
-                    .canonicalize()
+                    .real_path()
                     .ok()?
                     .file_name()?
                     .to_string_lossy()

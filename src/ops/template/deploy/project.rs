@@ -21,6 +21,7 @@ use crate::{
         template_manifest::{Manifest, check_name},
         text_file,
     },
+    os::paths::RealPath,
     providers::Publisher,
 };
 
@@ -47,7 +48,7 @@ impl Project {
             .directory
             .as_ref()
             .map_or(Path::new(&stored), |directory| directory);
-        let directory = given.canonicalize().ok().filter(|path| path.is_dir());
+        let directory = given.real_path().ok().filter(|path| path.is_dir());
         let directory = directory.ok_or_else(|| error::local_path_missing(given.display()))?;
         let manifest = Manifest::locate(given)
             .map(|path| Manifest::read(&path, path.display()))

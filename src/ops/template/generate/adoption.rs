@@ -15,6 +15,7 @@ use crate::{
     base::{Error, Result, error, local_error, messages, values::LocalPath},
     context::Context,
     formats::dockerignore::Ignored,
+    os::paths::RealPath,
 };
 
 pub const IGNORE_FILE: &str = ".dockerignore";
@@ -35,12 +36,12 @@ impl Adoption {
     pub fn open(ctx: &Context, directory: Option<&LocalPath>) -> Result<Self> {
         let given = directory.map_or(Path::new("."), |directory| directory);
         let root = given
-            .canonicalize()
+            .real_path()
             .ok()
             .filter(|root| root.is_dir())
             .ok_or_else(|| error::local_path_missing(given.display()))?;
         let state_directory = ctx.settings()?.directory()?;
-        let canonical = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+        let canonical = |path: &Path| path.real_path().unwrap_or_else(|_| path.into());
         if canonical(state_directory.parent().unwrap_or(state_directory)).starts_with(&root)
             || root.starts_with(canonical(state_directory))
         {

@@ -243,20 +243,7 @@ impl<'a> Agent<'a> {
     }
 }
 
-/// Returns the absolute path of a program. A bare name is searched for in the absolute directories
-/// of `PATH`.
 fn locate(program: &Path) -> Result<PathBuf> {
-    let search_path = env::var_os("PATH").unwrap_or_default();
-    let candidates: Vec<_> = match program.components().count() {
-        1 => env::split_paths(&search_path)
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| folder.join(program))
-            .collect(),
-        _ => std::path::absolute(program).into_iter().collect(),
-    };
     let missing = || error::qwen_missing(program.display(), std::io::ErrorKind::NotFound);
-    candidates
-        .into_iter()
-        .find(|path| path.is_file())
-        .ok_or_else(missing)
+    crate::os::paths::find_program(program).ok_or_else(missing)
 }

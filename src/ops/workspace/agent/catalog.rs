@@ -44,6 +44,8 @@ struct Key {
 
 /// What a sandbox needs in order to use one of the caller's keys.
 pub(super) struct ModelAccess {
+    /// The variable that holds the key.
+    pub variable: String,
     /// A value for `--secret`.
     pub secret: String,
     pub env: Pairs,
@@ -126,6 +128,7 @@ impl Key {
             texts.iter().map(fill).collect()
         };
         Ok(ModelAccess {
+            variable: self.variable.clone(),
             secret: format!("{}@{host}{}", self.variable, header.unwrap_or_default()),
             env: with_url(&self.env),
             files: with_url(&self.files),

@@ -3,6 +3,7 @@
 //! has the agent. `handlers::exec::agent` then runs the agent in it.
 
 pub mod catalog;
+mod exposure;
 mod install;
 
 use self::catalog::{Agent, ModelAccess};
@@ -35,6 +36,7 @@ pub struct AgentOptions {
     pub agent: Option<String>,
     pub name: Option<String>,
     pub sign_in: bool,
+    pub yes: bool,
     pub template: Option<TemplateRef>,
     pub repo: LocalPath,
 }
@@ -67,19 +69,26 @@ pub(crate) async fn prepare(
         false => agent.model_access(ctx).await?,
     };
     let has_own_rules = egress.rules()?.is_some();
+    let can_confine = !ctx.provider()?.lacks_network_rules;
     let mut egress = Egress {
-        no_private_network: true,
+        no_private_network: can_confine,
         ..egress
     };
-    egress
-        .secret
-        .extend(access.iter().map(|access| access.secret.clone()));
+    if can_confine {
+        let secret = access.iter().map(|access| access.secret.clone());
+        egress.secret.extend(secret);
+    }
     let mut env = agent.env.clone();
     let passed = agent.passes.iter();
     env.extend(passed.filter_map(|name| Some((name.clone(), catalog::variable(name)?))));
     env.extend(egress.withhold_secrets(ctx, variables.read(ctx)?)?);
 
     let existing = names::existing(ctx, &name).await?;
+    if !can_confine && (access.is_some() || options.sign_in || existing.is_some()) {
+        // The key is a variable of this run alone, so no snapshot of the sandbox has it.
+        let has_network = !egress.no_network;
+        env.extend(exposure::accept(ctx, access.as_ref(), has_network, options.yes).await?);
+    }
     let mut template = options.template.clone();
     let mut sandbox_env = Pairs::new();
     match &existing {
@@ -94,6 +103,7 @@ pub(crate) async fn prepare(
         Some(_) => {}
         None => {
             match &access {
+                Some(access) if !can_confine => sandbox_env = access.env.clone(),
                 Some(access) => {
                     secrets::require_support(ctx).await.map_err(|refusal| {
                         refusal.noting(messages::sign_in_instead(agent_name, &agent.sign_in))
