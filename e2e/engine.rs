@@ -43,7 +43,9 @@ impl Engine {
             .stdin(Stdio::null())
             .output()?;
         match String::from_utf8_lossy(&built.stderr) {
-            said if built.status.success() && said.contains("Building the template base") => Ok(engine),
+            said if built.status.success() && said.contains("Building the template base") => {
+                Ok(engine)
+            }
             said => Err(format!("the first sandbox on {name}: {said}").into()),
         }
     }
@@ -51,7 +53,10 @@ impl Engine {
     /// Lets an engine that has its own network reach the registry.
     pub fn relay(engine: &Self, registry: &Self) -> Result<Self> {
         let pid = &engine.variables["ENGINE_PID"];
-        Self::start("relay-port", &[pid.as_ref(), registry.variables["REGISTRY"].as_ref()])
+        Self::start(
+            "relay-port",
+            &[pid.as_ref(), registry.variables["REGISTRY"].as_ref()],
+        )
     }
 
     fn start(script: &str, args: &[&Path]) -> Result<Self> {

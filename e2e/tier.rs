@@ -52,7 +52,10 @@ pub enum Tier {
 
 impl Tier {
     pub fn is_alibaba(self) -> bool {
-        matches!(self, Self::Alibaba | Self::AlibabaSandbox | Self::AlibabaDockerd)
+        matches!(
+            self,
+            Self::Alibaba | Self::AlibabaSandbox | Self::AlibabaDockerd
+        )
     }
 }
 
@@ -79,7 +82,9 @@ struct LazyEngine(OnceLock<std::result::Result<Engine, String>>);
 
 impl LazyEngine {
     fn get(&self, start: impl FnOnce() -> Result<Engine>) -> Result<&Engine> {
-        let started = self.0.get_or_init(|| start().map_err(|error| error.to_string()));
+        let started = self
+            .0
+            .get_or_init(|| start().map_err(|error| error.to_string()));
         Ok(started.as_ref().map_err(Clone::clone)?)
     }
 }
@@ -130,17 +135,24 @@ impl Suite {
     }
 
     pub fn engine(&self) -> Result<&Engine> {
-        self.engine.get(|| Engine::with_registry(&self.root().join("engine")))
+        self.engine
+            .get(|| Engine::with_registry(&self.root().join("engine")))
     }
 
     /// Returns the engine that a tier has for itself, if it has one.
     pub fn engine_of(&self, tier: Tier) -> Result<Option<&Engine>> {
-        let dockerd = || self.dockerd.get(|| Engine::for_sandboxes("dockerd", self.root()));
+        let dockerd = || {
+            self.dockerd
+                .get(|| Engine::for_sandboxes("dockerd", self.root()))
+        };
         Ok(Some(match tier {
             Tier::Docker | Tier::Gvisor => dockerd()?,
-            Tier::Podman => self.podman.get(|| Engine::for_sandboxes("podman", self.root()))?,
+            Tier::Podman => self
+                .podman
+                .get(|| Engine::for_sandboxes("podman", self.root()))?,
             Tier::AlibabaDockerd => {
-                self.relay.get(|| Engine::relay(dockerd()?, self.engine()?))?;
+                self.relay
+                    .get(|| Engine::relay(dockerd()?, self.engine()?))?;
                 dockerd()?
             }
             _ => return Ok(None),
@@ -174,7 +186,9 @@ impl Suite {
                 .is_none()
                 .then(|| "set ABX_E2E_CLOUD_KEY to use a real account".into()),
             Tier::Docker | Tier::Gvisor | Tier::Podman | Tier::AlibabaDockerd => {
-                let needs = ["root", "peers", "dockerd", "docker", "runsc", "podman", "socat", "busybox"];
+                let needs = [
+                    "root", "peers", "dockerd", "docker", "runsc", "podman", "socat", "busybox",
+                ];
                 needs.into_iter().find_map(unmet)
             }
             Tier::LocalRoot if !is_root() => Some("needs root".into()),

@@ -96,7 +96,10 @@ impl World {
             world.set(name, value);
         }
         // No scenario may find an engine that this machine happens to have.
-        world.set("DOCKER_HOST", format!("unix://{}", world.path("no-engine.sock").display()));
+        world.set(
+            "DOCKER_HOST",
+            format!("unix://{}", world.path("no-engine.sock").display()),
+        );
         if let Some(engine) = suite.engine_of(tier)? {
             world.env.extend(engine.variables.clone());
         }

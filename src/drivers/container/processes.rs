@@ -45,10 +45,12 @@ const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(300);
 /// How many characters of its arguments the list shows for a process.
 const LISTED_CHARACTERS: usize = 8192;
 
+type ProcessTable = HashMap<(String, u32), Arc<Process>>;
+
 pub struct Service {
     sandboxes: Arc<Sandboxes>,
     /// The running processes that this abx has started, by the sandbox's id and the pid.
-    attached: Arc<Mutex<HashMap<(String, u32), Arc<Process>>>>,
+    attached: Arc<Mutex<ProcessTable>>,
 }
 
 /// What the container records about a process.
@@ -163,7 +165,7 @@ pub fn record(argv: &[String], cwd: Option<String>, tag: Option<String>) -> Stri
     let mut left = LISTED_CHARACTERS;
     let shorten = |word: &String| {
         let kept: String = word.chars().take(left).collect();
-        left = left.checked_sub(kept.chars().count() + 1).unwrap_or(0);
+        left = left.saturating_sub(kept.chars().count() + 1);
         (left > 0 || !kept.is_empty()).then_some(kept)
     };
     let argv = argv.iter().map_while(shorten).collect();

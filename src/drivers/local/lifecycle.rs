@@ -24,6 +24,8 @@ use super::{
     state::store::{self, CONTROL_SOCKET, RECORD, Record},
 };
 use crate::base::{Result, Timestamp, error, locked, secret::random_hex, values::SandboxRef};
+use crate::os::paths::resolved;
+use crate::base::{Result, Timestamp, error, locked, values::SandboxRef};
 
 /// An existing sandbox, as read from its state directory.
 pub struct Found {

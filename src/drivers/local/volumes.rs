@@ -28,10 +28,12 @@ use super::{
         store::{self, FILES, FORMAT, RECORD, Record},
     },
 };
-use crate::{os::paths::resolved, drivers::relay, 
+use crate::{
     base::{Result, Secret, error, is_absent, messages, secret::random_hex, values::VolumeRef},
     client::api::types,
+    drivers::relay,
     gateway::Volumes,
+    os::paths::resolved,
 };
 
 /// Where a volume's directory has the files that a sandbox sees.

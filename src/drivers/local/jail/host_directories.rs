@@ -25,6 +25,7 @@ use super::{
     overlay::{Layers, directories_in},
     sudo::SUDO,
 };
+use crate::os::paths::resolved;
 use crate::drivers::local::{
     helper::Plan,
     linux::{
