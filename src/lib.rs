@@ -7,7 +7,7 @@
 
 #![deny(unsafe_code)]
 // Some shared code and messages serve only the local driver.
-#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
 mod args;
 mod base;

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import containers
 import forks
 import growth
 import idle
@@ -16,7 +17,7 @@ import peers
 import workspace
 from measure import output
 
-PARTS = ["idle", "forks", "network", "workspace", "sync", "upload", "peers", "growth"]
+PARTS = ["idle", "forks", "network", "workspace", "sync", "upload", "peers", "growth", "containers"]
 
 
 def main() -> None:
@@ -45,6 +46,8 @@ def main() -> None:
                 workspace.compare()
             if "sync" in parts:
                 inner_loop.compare_sync()
+            if "containers" in parts:
+                containers.compare(installed)
             served(parts, installed)
         finally:
             output("abx", "--provider", "local", "kill", "--all")

@@ -142,7 +142,7 @@ fn settings(new: &NewTemplate, config: ImageConfig) -> ImageSettings {
         start,
         ready: new.ready_cmd.clone(),
         ports: ports
-            .filter_map(|port| port.trim_end_matches("/tcp").parse().ok())
+            .filter_map(|port| port.trim_end_matches("/tcp").parse::<u16>().ok())
             .collect(),
         no_internet: new.no_internet,
         ..ImageSettings::default()

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2163
+# shellcheck shell=sh disable=SC2153,SC2154,SC2163
 # Runs one command, and reports on stderr what the Engine API does not tell: its pid, its status and
 # the length of its output. exec.rs explains why, and sets the ABX_* variables. account.sh comes
 # before this file.

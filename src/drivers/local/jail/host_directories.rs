@@ -25,7 +25,6 @@ use super::{
     overlay::{Layers, directories_in},
     sudo::SUDO,
 };
-use crate::os::paths::resolved;
 use crate::drivers::local::{
     helper::Plan,
     linux::{
@@ -34,6 +33,7 @@ use crate::drivers::local::{
     },
     state::root::host_tree,
 };
+use crate::os::paths::resolved;
 
 /// The directories that are shared if the host has them. One that is a symbolic link on the host is
 /// the same link in the sandbox.
