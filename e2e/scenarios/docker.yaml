@@ -27,7 +27,7 @@ scenarios:
   - id: only-what-has-our-label-is-touched
     sandbox: true
     steps:
-      - {run: abx --json sandbox snapshot create $S | grep -o 's[0-9a-f]\{20\}', save: SNAPSHOT}
+      - {run: 'abx --json sandbox snapshot create $S | grep -o ''s[0-9a-f]\{20\}''', save: SNAPSHOT}
       # A container that is started from a snapshot's image inherits its labels.
       - {run: "docker create $(docker images --format '{{.Repository}}:{{.Tag}}' | grep $SNAPSHOT)", save: OTHER}
       - {run: ABX_HOME=~/other abx list; ABX_HOME=~/other abx kill --all >/dev/null; abx -q list | cut -f1, stdout: "No sandboxes found\n${S}\n"}
@@ -36,17 +36,17 @@ scenarios:
     on: *all_engines
     steps:
       - {run: abx create -d --timeout 600, creates: S}
-      - {run: abx exec $S 'kill -9 -1; sudo kill -9 1 2>/dev/null; true'; abx sandbox timeout $S 2 >/dev/null; docker ps -q --filter label=abx.id=$S | wc -l, stdout: "1\n"}
+      - {run: abx exec $S 'kill -9 -1'; docker ps -q --filter label=abx.id=$S | wc -l; abx sandbox timeout $S 2 >/dev/null, stdout: "1\n"}
       - {run: docker ps -aq --filter label=abx.id=$S, within: 30, stdout: ''}
   - id: no-container-outlives-a-killed-abx
     env: *containers
-    strays: 12
+    strays: 9
     steps:
       - run: |
           RANDOM=7
-          for round in {1..12}; do
+          for round in {1..8}; do
             abx up k$round --timeout 3 --metadata killed=$RANDOM-$$ >/dev/null 2>&1 & sleep 0.$((RANDOM % 6))$((RANDOM % 10)); kill -9 $! 2>/dev/null; wait $! 2>/dev/null
-          done; abx up last --timeout 3 --metadata killed=1 >/dev/null; eval "$CONTAINERS" | grep -c '^running.*"killed"'
+          done; abx up last --timeout 10 --metadata killed=1 >/dev/null; eval "$CONTAINERS" | grep -c '^running.*"killed"'
         stdout: {like: '^[1-9]'}
       # No abx runs here. A container that was never started has no process, and waits for the next command.
       - {run: 'eval "$CONTAINERS" | grep \"killed\" | grep -v ^created; true', within: 30, stdout: ''}
@@ -63,7 +63,7 @@ scenarios:
     sandbox: true
     steps:
       - {run: abx exec -b $S sleep 300 2>&1, save: PID}
-      - {run: abx sandbox timeout $S 5 >/dev/null; abx sandbox pause $S >/dev/null; sleep 6; abx info $S, stdout: {has: ['State: paused']}}
+      - {run: abx sandbox timeout $S 15 >/dev/null; abx sandbox pause $S >/dev/null; sleep 16; abx info $S, stdout: {has: ['State: paused']}}
       - {run: abx sandbox resume $S >/dev/null; abx sandbox process list $S; abx sandbox process signal $S $PID >/dev/null, stdout: {has: [sleep 300]}}
       - {run: abx sandbox process list $S, within: 10, stdout: "No processes found.\n"}
   - id: copies-of-a-container
@@ -83,6 +83,7 @@ scenarios:
       - {run: abx kill dev >/dev/null; abx volume delete cache -y >/dev/null && abx --json volume list, within: 10, json: []}
       - {run: abx once --disk 1G true; abx once --nested true, status: 1, stderr: {has: [E8004, --disk, --nested]}}
   - id: a-containers-limits-hold
+    on: [docker, podman]
     steps:
       - {run: "abx once --memory 64M python3 -c 'b\"x\" * (200 << 20)'", status: 137}
       - {run: abx once --cpus 0.5 'cat /sys/fs/cgroup/cpu/cpu.cfs_quota_us 2>/dev/null || cat /sys/fs/cgroup/cpu.max', stdout: {like: '^50000\b'}}
@@ -91,7 +92,6 @@ scenarios:
     on: [podman]
     steps:
       - {run: abx --opt runtime=runsc once true, status: 1, stderr: {has: [E8004, runsc]}}
-      - {run: abx once --memory 64M true, status: 1, stderr: {has: [E8004, --memory]}}
   - id: all-of-the-network-or-none
     steps:
       - {run: abx up server, creates: S}

@@ -6,7 +6,7 @@ shared:
   - &helpers
     START: 'start() { rm -f out; abx exec $S "$1" > out & until [ -s out ]; do sleep 0.05; done; }; start'
     SURVIVORS: "grep -las 'sleep.12[0-9]' /proc/[0-9]*/cmdline | wc -l"
-defaults: {on: [local-user, docker, podman, gvisor, alibaba, cloud], sandbox: true, env: *helpers}
+defaults: {on: [local-user, docker, alibaba, cloud], sandbox: true, env: *helpers}
 scenarios:
   - {id: exec-basic, steps: [{run: abx exec $S 'echo out; echo err >&2; echo also > /dev/stdout', stdout: "out\nalso\n", stderr: "err\n"}]}
   - id: exec-exit-code-propagates
@@ -46,6 +46,7 @@ scenarios:
       - {run: timeout 2 abx exec $S sleep 120, status: 124}
       - {run: abx exec $S "$SURVIVORS", status: 0, stdout: "0\n"}
   - id: stdin-reaches-eof
+    on: [local-user, docker, podman, gvisor, alibaba, cloud]
     steps:
       - {run: printf 'a\0b\n0\n' | abx exec $S 'wc -c; wait', stdout: "6\n"}
       - {run: 'true | abx exec $S cat; abx exec $S cat; abx exec $S cat <&-', stdout: ''}

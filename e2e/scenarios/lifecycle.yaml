@@ -1,7 +1,7 @@
 # The life of a sandbox, the same on every provider.
 shared:
-  - &own_account [local-user, docker, alibaba]
-defaults: {on: [local-user, docker, alibaba, cloud], sandbox: true}
+  - &own_account [local-user, alibaba]
+defaults: {on: [local-user, alibaba, cloud], sandbox: true}
 scenarios:
   - id: main-job
     sandbox: false
@@ -106,7 +106,7 @@ scenarios:
       - {run: "echo $(( $(date -d $(cut -d'\"' -f4 <<<$END) +%s) - $(date +%s) ))", stdout: {like: '^(35[7-9]\d|360\d)\n$'}}
       - {run: abx exec $S true; abx sandbox resume $S >/dev/null; abx info $S -f json, stdout: {has: ['${END}']}}
   - id: pause-and-resume
-    on: *own_account
+    on: [local-root, local-user, docker, alibaba]
     allowlisted: true
     steps:
       - {run: "abx exec -b $S 'while :; do date +%s%N > tick; mv tick now; sleep 0.05; done'", stderr: {like: '^\d+\n$'}}
@@ -116,7 +116,7 @@ scenarios:
       - {run: abx --json sandbox resume $S, json: {status: success, message: 'Sandbox ${S} has been resumed'}}
       - {run: "abx exec $S 'a=$(cat now); sleep 0.5; [ $a != $(cat now) ]'", within: 10}
   - id: snapshots-and-forks
-    on: *own_account
+    on: [local-root, local-user, docker, alibaba]
     allowlisted: true
     steps:
       - {run: abx exec $S 'mkdir -p d/empty; echo kept > d/f; chmod 751 d/f; ln -s f d/link; echo t > /tmp/t'}

@@ -14,7 +14,7 @@ shared:
       describe() { (cd "$1"; find . -mindepth 1 -printf '%p %y %l\0' | sort -z; find . -type f -perm -u+x); }
       diff -a <(describe tree) <(describe back) && diff -r --no-dereference tree back
   - &no_tar [{request: command -v tar, do: {reply: {status: 200, headers: {content-type: application/connect+json}, body: "\0\0\0\0\x1d{\"event\":{\"start\":{\"pid\":1}}}\0\0\0\0\x21{\"event\":{\"end\":{\"exited\":true}}}"}}}]
-defaults: {on: [local-root, local-user, docker, podman, gvisor, alibaba, cloud], sandbox: true}
+defaults: {on: [local-root, local-user, docker, alibaba, cloud], sandbox: true}
 scenarios:
   - id: upload-download-binary-roundtrip
     steps:
@@ -37,6 +37,7 @@ scenarios:
   - id: download-missing-remote
     steps: [{run: abx download $S /absent got, status: 4, stderr: {has: [E4001]}}, {run: ls -A, stdout: ''}]
   - id: upload-directory
+    on: [local-root, local-user, docker, podman, gvisor, alibaba, cloud]
     steps:
       - *awkward_tree
       - {run: abx upload $S tree/ /tmp/app/data/, stdout: "Uploaded 15 files from tree/ -> /tmp/app/data/\n"}

@@ -106,8 +106,13 @@ impl Command {
             format!("ABX_RECORD={}", self.record),
             format!("ABX_WORDS={}", words.len()),
         ];
-        let numbered = words.iter().enumerate();
-        env.extend(numbered.map(|(index, word)| format!("ABX_WORD_{index}={word}")));
+        for (index, word) in words.iter().enumerate() {
+            // abx finds a command's processes by a `NAME=VALUE` in their environment. The script that
+            // searches has that as an argument, so its wrapper must not hold it in one piece.
+            let (head, tail) = word.split_at(word.find('=').map_or(0, |at| at + 1));
+            env.push(format!("ABX_HEAD_{index}={head}"));
+            env.push(format!("ABX_WORD_{index}={tail}"));
+        }
         let argv = ["/bin/sh", "-c", r#"eval "$ABX_SCRIPT""#];
         ExecConfig {
             attach_stdin: Some(true),

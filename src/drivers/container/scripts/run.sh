@@ -16,7 +16,8 @@ report() {
 become_command() {
   abx_names='' abx_words='' abx_index=0
   while [ $abx_index -lt "$ABX_WORDS" ]; do
-    abx_names="$abx_names ABX_WORD_$abx_index" abx_words="$abx_words \"\$ABX_WORD_$abx_index\""
+    abx_names="$abx_names ABX_HEAD_$abx_index ABX_WORD_$abx_index"
+    abx_words="$abx_words \"\$ABX_HEAD_$abx_index\$ABX_WORD_$abx_index\""
     abx_index=$((abx_index + 1))
   done
   eval "set -- $abx_words"
