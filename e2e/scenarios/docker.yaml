@@ -78,7 +78,7 @@ scenarios:
     on: [docker, podman]
     steps:
       - {run: mkdir -m 777 d; echo host > d/f; abx once --mount d:~/a/b --mount d:/rw:rw 'cat a/b/f; touch a/b/g 2>/dev/null || echo read-only; touch a/c /rw/made'; ls d, stdout: "host\nread-only\nf\nmade\n"}
-      - {run: abx once --volume cache:~/.cache/x 'echo cached > .cache/x/f'; abx up dev --volume cache:/data, creates: S}
+      - {run: abx -q once --volume cache:~/.cache/x 'echo cached > .cache/x/f'; abx up dev --volume cache:/data, creates: S}
       - {run: abx exec dev cat /data/f; abx volume delete cache -y, status: 1, stdout: "cached\n", stderr: {has: ['${S}']}}
       - {run: abx kill dev >/dev/null; abx volume delete cache -y >/dev/null && abx --json volume list, within: 10, json: []}
       - {run: abx once --disk 1G true; abx once --nested true, status: 1, stderr: {has: [E8004, --disk, --nested]}}

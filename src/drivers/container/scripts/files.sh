@@ -24,8 +24,12 @@ require() {
 # Describes what `find` finds with these arguments. Each record ends in two slashes and a newline,
 # which no path has. A link has a second record, for its target.
 describe() {
-  find "$@" -exec stat -c 'entry|%f|%s|%y|%U|%G|%n//' {} + -type l -exec sh -c \
-    'for link; do printf "link|%s|%s//%s//\n" "$(stat -L -c %f "$link")" "$link" "$(readlink -f "$link")"; done' sh {} +
+  # An older gVisor refuses a flag that GNU's stat passes to the kernel, unless it has this option.
+  stat=stat
+  stat / >/dev/null 2>&1 || stat='stat --cached=never'
+  # shellcheck disable=SC2086
+  find "$@" -exec $stat -c 'entry|%f|%s|%y|%U|%G|%n//' {} + -type l -exec sh -c \
+    'for link; do printf "link|%s|%s//%s//\n" "$($0 -L -c %f "$link")" "$link" "$(readlink -f "$link")"; done' "$stat" {} +
   # An entry may be deleted just after it was found.
   return 0
 }
