@@ -1,9 +1,12 @@
 //! Forwards an HTTP request to another server and streams the response back. The `remote` and `epp`
 //! drivers use it for sandboxes that they reach over HTTP.
 
+use std::io;
+
 use axum::{body::Body, extract::Request, response::Response};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::{base::Result, client::Transport};
 
@@ -73,4 +76,39 @@ pub fn join_if_upgraded(client: hyper::upgrade::OnUpgrade, response: &mut Respon
                 .await;
         }
     });
+}
+
+/// Sends a request over a connection into the sandbox. If the response upgrades the connection, as
+/// for a WebSocket, a background task relays it in both directions.
+pub async fn over_socket(
+    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    mut request: Request,
+) -> io::Result<Response> {
+    // E2B's proxy writes `Host` and not `host`, and simple servers depend on that.
+    let (mut sender, connection) = hyper::client::conn::http1::Builder::new()
+        .title_case_headers(true)
+        .handshake(TokioIo::new(socket))
+        .await
+        .map_err(io::Error::other)?;
+    tokio::spawn(connection.with_upgrades());
+
+    let path = request
+        .uri()
+        .path_and_query()
+        .map_or("/", |path| path.as_str())
+        .parse()
+        .map_err(io::Error::other)?;
+    *request.uri_mut() = path;
+    request
+        .headers_mut()
+        .entry(header::HOST)
+        .or_insert(http::HeaderValue::from_static("localhost"));
+    let client_upgrade = hyper::upgrade::on(&mut request);
+    let mut response = sender
+        .send_request(request)
+        .await
+        .map_err(io::Error::other)?
+        .map(Body::new);
+    join_if_upgraded(client_upgrade, &mut response);
+    Ok(response)
 }

@@ -302,5 +302,7 @@ fn listed_sandbox(container: Container) -> types::ListedSandbox {
         envd_version: Some(ENVD_VERSION.into()),
         metadata: Some(record.metadata),
         volume_mounts: Some(record.volumes),
+        paused_retention_seconds: None,
+        expires_at: None,
     }
 }

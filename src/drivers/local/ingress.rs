@@ -24,7 +24,7 @@ use super::{
     state::store::{self, PORTS_SOCKET},
     wire,
 };
-use crate::{
+use crate::{drivers::relay, 
     base::{Result, Secret, messages},
     client::{ENVD_PORT, TRAFFIC_TOKEN_HEADER, api::types},
     gateway,
@@ -166,9 +166,9 @@ impl Ingress {
         request: Request,
     ) -> io::Result<Response> {
         if !self.https_ports.contains(&port) {
-            return wire::exchange(socket, request).await;
+            return relay::over_socket(socket, request).await;
         }
-        wire::exchange(inner_tls::connect(socket).await?, request).await
+        relay::over_socket(inner_tls::connect(socket).await?, request).await
     }
 }
 

@@ -25,8 +25,6 @@ use super::{
 };
 use crate::base::{Result, Timestamp, error, locked, secret::random_hex, values::SandboxRef};
 use crate::os::paths::resolved;
-use crate::base::{Result, Timestamp, error, locked, values::SandboxRef};
-use crate::os::paths::resolved;
 
 /// An existing sandbox, as read from its state directory.
 pub struct Found {

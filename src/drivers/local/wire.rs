@@ -6,18 +6,16 @@ use std::{fs::File, io, io::Write, path::Path};
 
 use axum::{body::Body, extract::Request, response::Response};
 use futures::TryStreamExt;
-use http::header::HOST;
-use hyper_util::rt::TokioIo;
 use serde::de::DeserializeOwned;
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    io::{AsyncReadExt, AsyncWriteExt},
     net::UnixStream,
 };
 
 use super::state::store::{self, ENVD_SOCKET, PORTS_SOCKET, Record};
 use crate::{
     client::{ENVD_PORT, TOKEN_HEADER},
-    drivers::relay::join_if_upgraded,
+    drivers::relay::over_socket,
 };
 
 /// Connects to a port of the sandbox's loopback, which may be envd's.
@@ -36,43 +34,9 @@ pub async fn connect(directory: &Path, port: u16) -> io::Result<UnixStream> {
 
 /// Forwards a request to a port of the sandbox.
 pub async fn forward(directory: &Path, port: u16, request: Request) -> io::Result<Response> {
-    exchange(connect(directory, port).await?, request).await
+    over_socket(connect(directory, port).await?, request).await
 }
 
-/// Sends a request over a connection into the sandbox. If the response upgrades the connection, as
-/// for a WebSocket, a background task relays it in both directions.
-pub async fn exchange(
-    socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    mut request: Request,
-) -> io::Result<Response> {
-    // E2B's proxy writes `Host` and not `host`, and simple servers depend on that.
-    let (mut sender, connection) = hyper::client::conn::http1::Builder::new()
-        .title_case_headers(true)
-        .handshake(TokioIo::new(socket))
-        .await
-        .map_err(io::Error::other)?;
-    tokio::spawn(connection.with_upgrades());
-
-    let path = request
-        .uri()
-        .path_and_query()
-        .map_or("/", |path| path.as_str())
-        .parse()
-        .map_err(io::Error::other)?;
-    *request.uri_mut() = path;
-    request
-        .headers_mut()
-        .entry(HOST)
-        .or_insert(http::HeaderValue::from_static("localhost"));
-    let client_upgrade = hyper::upgrade::on(&mut request);
-    let mut response = sender
-        .send_request(request)
-        .await
-        .map_err(io::Error::other)?
-        .map(Body::new);
-    join_if_upgraded(client_upgrade, &mut response);
-    Ok(response)
-}
 
 /// Sends an authenticated GET to the guest, and returns the body of a successful response.
 pub async fn get(directory: &Path, record: &Record, path: &str) -> io::Result<Body> {
