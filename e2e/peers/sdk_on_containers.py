@@ -13,7 +13,7 @@ try:
     sandbox.commands.run("ln -s /tmp a/link")
     file, link = sandbox.files.list("a")
     assert (file.path, file.size, file.owner, file.mode) == ("/home/user/a/b\nc", 2, "user", 0o644), file
-    assert (link.type, link.symlink_target) == (FileType.DIR, "/tmp"), link
+    assert (link.symlink_target_type, link.symlink_target) == (FileType.DIR, "/tmp"), link
     try:
         sandbox.files.read("absent")
         raise AssertionError("a missing file was read")

@@ -34,7 +34,10 @@ pub fn is_network_closed(network: types::Network, has_internet: Option<bool>) ->
             "--no-private-network",
         ),
         (network.egress_proxy.is_some(), "network.egressProxy"),
-        (network.dns_servers.iter().flatten().next().is_some(), "network.dnsServers"),
+        (
+            network.dns_servers.iter().flatten().next().is_some(),
+            "network.dnsServers",
+        ),
     ];
     match unsupported.iter().find(|(is_requested, _)| *is_requested) {
         Some((_, option)) => Err(error::container_rule_unsupported(option)),

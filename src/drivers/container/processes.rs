@@ -169,7 +169,9 @@ pub fn record(argv: &[String], cwd: Option<String>, tag: Option<String>) -> Stri
         (left > 0 || !kept.is_empty()).then_some(kept)
     };
     let argv = argv.iter().map_while(shorten).collect();
-    serde_json::json!(Listed { argv, cwd, tag }).to_string()
+    // The line is in the wrapper's environment, where a search for a `NAME=VALUE` must not find it.
+    let line = serde_json::json!(Listed { argv, cwd, tag }).to_string();
+    line.replace('=', "\\u003d")
 }
 
 async fn send_signal(

@@ -24,9 +24,10 @@ use super::{
     state::store::{self, PORTS_SOCKET},
     wire,
 };
-use crate::{drivers::relay, 
+use crate::{
     base::{Result, Secret, messages},
     client::{ENVD_PORT, TRAFFIC_TOKEN_HEADER, api::types},
+    drivers::relay,
     gateway,
 };
 

@@ -37,7 +37,6 @@ pub async fn forward(directory: &Path, port: u16, request: Request) -> io::Resul
     over_socket(connect(directory, port).await?, request).await
 }
 
-
 /// Sends an authenticated GET to the guest, and returns the body of a successful response.
 pub async fn get(directory: &Path, record: &Record, path: &str) -> io::Result<Body> {
     let request = http::Request::get(path)
