@@ -228,6 +228,7 @@ struct Provider {
     lacks_commands: Vec<String>,
     #[serde(default)]
     lacks_fields: Vec<String>,
+    #[serde(default)]
     lacks_network_rules: bool,
     #[serde(default)]
     lacks_template_commands: Vec<String>,
