@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import builds
+import containers
 import forks
 import growth
 import idle
@@ -18,7 +19,7 @@ import peers
 import workspace
 from measure import output
 
-PARTS = ["idle", "forks", "network", "workspace", "sync", "builds", "upload", "peers", "growth", "interpreter"]
+PARTS = ["idle", "forks", "network", "workspace", "sync", "builds", "upload", "peers", "growth", "interpreter", "containers"]
 
 
 def main() -> None:
@@ -49,6 +50,8 @@ def main() -> None:
                 inner_loop.compare_sync()
             if "builds" in parts:
                 builds.compare(installed)
+            if "containers" in parts:
+                containers.compare(installed)
             served(parts, installed)
         finally:
             output("abx", "--provider", "local", "kill", "--all")

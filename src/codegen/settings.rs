@@ -231,6 +231,8 @@ struct Provider {
     #[serde(default)]
     installs_code_template: bool,
     #[serde(default)]
+    lacks_network_rules: bool,
+    #[serde(default)]
     lacks_template_commands: Vec<String>,
     scaffold: Scaffold,
     #[serde(
@@ -286,6 +288,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             lacks_build_steps,
             lacks_commands,
             lacks_fields,
+            lacks_network_rules,
             ..
         } = provider;
         let backend = match (&provider.domain, &provider.driver) {
@@ -329,6 +332,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#supported),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
             installs_code_template: #installs_code_template,
+            lacks_network_rules: #lacks_network_rules,
             request_limit_mb: #request_limit_mb, trusted_envd_version: #trusted_envd_version,
             lacks_build_steps: #lacks_build_steps, lacks_template_commands: &[#(#lacks_template_commands),*],
         }))

@@ -27,6 +27,7 @@ use super::{
 use crate::{
     base::{Result, Secret, messages},
     client::{ENVD_PORT, TRAFFIC_TOKEN_HEADER, api::types},
+    drivers::relay,
     gateway,
 };
 
@@ -166,9 +167,9 @@ impl Ingress {
         request: Request,
     ) -> io::Result<Response> {
         if !self.https_ports.contains(&port) {
-            return wire::exchange(socket, request).await;
+            return relay::over_socket(socket, request).await;
         }
-        wire::exchange(inner_tls::connect(socket).await?, request).await
+        relay::over_socket(inner_tls::connect(socket).await?, request).await
     }
 }
 

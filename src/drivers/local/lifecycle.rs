@@ -21,10 +21,10 @@ use super::{
     },
     jail::{host_mounts, search_path},
     linux::{cgroups, ids::Ids, remove_tree::remove_tree},
-    machine::resolved,
     state::store::{self, CONTROL_SOCKET, RECORD, Record},
 };
 use crate::base::{Result, Timestamp, error, locked, secret::random_hex, values::SandboxRef};
+use crate::os::paths::resolved;
 
 /// An existing sandbox, as read from its state directory.
 pub struct Found {

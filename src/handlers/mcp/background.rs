@@ -65,6 +65,8 @@ pub(super) async fn start(ctx: &Context, policy: &Policy, listening: &Listening)
             crate::os::process_state::make_stoppable(&mut command);
             crate::os::process_state::withhold_descriptors();
         }
+        #[cfg(windows)]
+        crate::os::windows::detach(&mut command);
         command
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)

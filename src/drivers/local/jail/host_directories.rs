@@ -31,9 +31,9 @@ use crate::drivers::local::{
         ids::{Ids, USER_ID},
         mounts::{self, STAGING},
     },
-    machine::resolved,
     state::root::host_tree,
 };
+use crate::os::paths::resolved;
 
 /// The directories that are shared if the host has them. One that is a symbolic link on the host is
 /// the same link in the sandbox.
