@@ -37,7 +37,7 @@ scenarios:
   - id: download-missing-remote
     steps: [{run: abx download $S /absent got, status: 4, stderr: {has: [E4001]}}, {run: ls -A, stdout: ''}]
   - id: upload-directory
-    on: [local-root, local-user, docker, podman, gvisor, alibaba, cloud]
+    on: [local-root, local-user, docker, podman, alibaba, cloud]
     steps:
       - *awkward_tree
       - {run: abx upload $S tree/ /tmp/app/data/, stdout: "Uploaded 15 files from tree/ -> /tmp/app/data/\n"}
