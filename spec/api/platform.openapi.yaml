@@ -884,7 +884,7 @@ components:
       properties:
         volumeID: *text
         name: *text
-        token: *secret
+        token: {<<: *secret, x-origin: "E2B's VolumeAndToken, which a list leaves out"}
 
     VolumeMount:
       type: object
@@ -1008,7 +1008,7 @@ components:
         fromImage: *text
         fromImageRegistry: {$ref: '#/components/schemas/RegistryLogin'}
         fromTemplate: *text
-        abxImage: {$ref: '#/components/schemas/ImageSettings'}
+        abxImage: {$ref: '#/components/schemas/ImageSettings', x-origin: abx}
         startCmd: *text
         readyCmd: *text
         force: *switch
