@@ -90,3 +90,15 @@ scenarios:
       - run: eval "$SERVE"; trap 'kill $server' EXIT; node $E2E/peers/sdk_volumes.mjs
         stdout: "ok\n"
   - {<<: *javascript, id: content-is-passed-on-to-a-service, on: [served], env: {SERVE: *serve, ABX_PROVIDER: e2b-api}}
+  - id: a-damaged-record-keeps-its-volume
+    on: [local-user]
+    steps:
+      - run: |
+          abx volume create data >/dev/null; kept=~/.abx/local/sandboxes/kept; mkdir -p $kept; echo '{"paused": true' > $kept/record.json
+          abx volume delete data -y; echo $?; rm -r $kept; abx volume delete data -y
+        stdout: "1\nDeleted volume data\n"
+        stderr: {has: [record.json]}
+  - id: an-agent-gets-no-mount-that-it-could-redirect
+    on: [local-user]
+    steps:
+      - {run: mkdir -p a/b; abx mcp start --mount a:/a:rw --mount a/b:/b, status: 2, stderr: {has: [replaced with a link]}}

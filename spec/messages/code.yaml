@@ -7,8 +7,8 @@ errors:
       en: No code interpreter answers in sandbox {{ sandbox }}
       zh: 沙箱 {{ sandbox }} 中没有可用的代码解释器
     suggestion:
-      en: Make a sandbox with 'abx up NAME -t code-interpreter-v1'. If this is one, 'abx sandbox logs' may say why.
-      zh: 请用“abx up NAME -t code-interpreter-v1”创建沙箱。如果已经是该模板，可用“abx sandbox logs”查看原因。
+      en: Make a sandbox with 'abx up NAME -t code-interpreter-v1'. If this is one, 'abx sandbox logs' may say why. On the docker provider, use 'abx exec'.
+      zh: 请用“abx up NAME -t code-interpreter-v1”创建沙箱。如果已经是该模板，可用“abx sandbox logs”查看原因。使用 docker 提供方时，请改用“abx exec”。
   interpreter_refused:
     code: InterpreterFailed
     message:

@@ -60,6 +60,9 @@ messages:
   mount_target_repeated:
     en: two mounts have the path {{ path }}
     zh: 有两个挂载使用同一路径 {{ path }}
+  inside_writable_mount:
+    en: it is inside {{ path }}, which the agent may write to, and so could be replaced with a link
+    zh: 它位于智能体可写的 {{ path }} 之内，可能被替换为链接
   too_many_mounts:
     en: a sandbox may have {{ most }} mounts and volumes in all
     zh: 每个沙箱的挂载和存储卷合计最多 {{ most }} 个

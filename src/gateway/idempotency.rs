@@ -81,7 +81,7 @@ pub async fn answer_once(
     let first = {
         let mut replies = locked(&replies);
         forget_old_keys(&mut replies);
-        replies.entry(key).or_insert_with(start).clone()
+        replies.entry(key.clone()).or_insert_with(start).clone()
     };
     if first.fingerprint != fingerprint {
         let message = messages::idempotency_key_reused();
@@ -92,7 +92,13 @@ pub async fn answer_once(
         ));
     }
     Ok(match first.reply.await {
-        Some(reply) => reply.map(Body::from),
+        Some(reply) => {
+            // Nothing was made, and `serve` asks again once it has installed a missing template.
+            if reply.status() == StatusCode::NOT_FOUND {
+                locked(&replies).remove(&key);
+            }
+            reply.map(Body::from)
+        }
         None => {
             let message = messages::idempotent_outcome_unknown();
             refusal(

@@ -165,9 +165,15 @@ impl Volumes for Local {
         let lock = self.lock_volume(id)?;
         let in_use = |users| error::volume_in_use(id, users).with_status(409);
         let refuse_if_mounted = async || {
-            let mut users = self.all().await?;
-            users.retain(|found| found.record.volumes().any(|(name, _)| name == &**id));
-            let users: Vec<_> = users.into_iter().map(|found| found.record.id).collect();
+            // This removes the sandboxes that have died.
+            self.all().await?;
+            let mut users = Vec::new();
+            for sandbox in store::entries(&self.sandboxes).map_err(self.state_error())? {
+                // A record that cannot be read is an error, because it may name the volume.
+                let record = store::read_record::<Record>(&sandbox).map_err(self.state_error())?;
+                let mounts_it = |record: &Record| record.volumes().any(|(name, _)| name == &**id);
+                users.extend(record.filter(mounts_it).map(|record| record.id));
+            }
             match users.is_empty() {
                 true => Ok(()),
                 false => Err(in_use(users.join(", "))),

@@ -62,27 +62,24 @@ pub async fn install(
     let settings = ctx.settings()?;
     let provider = ctx.provider()?;
     let mut variables = vec![("ABX_PROVIDER", provider.id.to_owned())];
-    if let Backend::Service { .. } = provider.backend {
-        // An IDE does not inherit this shell's variables or options, so copy the settings that came
-        // from them into the server's entry.
-        for key in [Key::Region, Key::ApiUrl, Key::Domain, Key::SandboxUrl] {
-            let exported = settings
-                .get(key)?
-                .filter(|setting| matches!(setting.layer, Layer::Option | Layer::Environment));
-            variables.extend(
-                key.info()
-                    .variables
-                    .last()
-                    .copied()
-                    .zip(exported.map(|setting| setting.value)),
-            );
-        }
-        if settings
+    let is_service = matches!(provider.backend, Backend::Service { .. });
+    let of_service = [Key::Region, Key::ApiUrl, Key::Domain, Key::SandboxUrl];
+    let keys = of_service.into_iter().filter(|_| is_service);
+    // An IDE does not inherit this shell's variables or options, so copy the settings that came from
+    // them into the server's entry.
+    for key in keys.chain([Key::DockerRuntime]) {
+        let exported = settings
+            .get(key)?
+            .filter(|setting| matches!(setting.layer, Layer::Option | Layer::Environment));
+        let variable = key.info().variables.last().copied();
+        variables.extend(variable.zip(exported.map(|setting| setting.value)));
+    }
+    if is_service
+        && settings
             .get(Key::SandboxApiKey)?
             .is_none_or(|key| key.layer != Layer::Stored)
-        {
-            ctx.out.warn(messages::ide_needs_stored_key());
-        }
+    {
+        ctx.out.warn(messages::ide_needs_stored_key());
     }
     let program = std::env::current_exe().map_err(error::system_failure)?;
     ide.add_server(

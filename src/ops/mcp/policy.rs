@@ -6,10 +6,11 @@ use std::fmt::Display;
 
 use crate::{
     base::{
-        Result, error,
+        Result, error, messages,
         secret::random_hex,
         values::{LocalPath, Pairs, SandboxRef, TemplateRef},
     },
+    client::api::types,
     context::Context,
     ops::{
         sandbox::{machine::Machine, network::Egress, up::UpOptions, variables::Variables},
@@ -48,11 +49,16 @@ impl Policy {
     pub async fn new(
         ctx: &Context,
         options: SandboxOptions,
-        machine: Machine,
+        mut machine: Machine,
         egress: Egress,
     ) -> Result<Self> {
         egress.rules()?;
+        if ctx.provider()?.lacks_network_rules {
+            refuse_network_rules(&egress)?;
+        }
         let requested = machine.request(ctx)?;
+        let mounts = requested.as_ref().and_then(|it| it.mounts.as_deref());
+        machine.mount = resolved_mounts(mounts.unwrap_or_default())?;
         if let Some(directory) = &options.repo {
             ctx.require(Feature::SandboxPause)?;
             workspace::check_repository(ctx, directory, requested.as_ref()).await?;
@@ -89,7 +95,7 @@ impl Policy {
         let flag = |name: &'static str, is_given: bool| {
             (name, Vec::from_iter(is_given.then(|| name.to_owned())))
         };
-        let absolute = |path: &std::path::Path| {
+        let absolute = |path: &std::path::Path| -> Result<String> {
             let path = std::path::absolute(path).map_err(error::system_failure)?;
             Ok(path.display().to_string())
         };
@@ -104,12 +110,10 @@ impl Policy {
             .as_ref()
             .map(|repo| absolute(repo))
             .transpose()?;
-        // A mount's word starts with the path on this machine.
-        let mounts = machine.mount.iter().map(|word| absolute(word.as_ref()));
         Ok(vec![
             valued("--repo", repo),
             valued("--max-sandboxes", options.max_sandboxes),
-            valued("--mount", mounts.collect::<Result<Vec<_>>>()?),
+            valued("--mount", &machine.mount),
             valued("--volume", &machine.volume),
             valued("--memory", &machine.memory),
             valued("--cpus", machine.cpus),
@@ -194,5 +198,41 @@ impl Policy {
         let named =
             workspace::up::up(ctx, &name, repo, options, variables, machine, egress).await?;
         named.sandbox_id.parse().map_err(error::malformed_reply)
+    }
+}
+
+/// Returns the values of `--mount` with their sources as they resolve now. A source inside a writable
+/// mount is refused, because the agent could replace it with a link before its next sandbox is made.
+fn resolved_mounts(mounts: &[types::HostMount]) -> Result<Vec<String>> {
+    let is_writable = |mount: &types::HostMount| mount.writable == Some(true);
+    let word = |mount: &types::HostMount| {
+        let parent = std::path::Path::new(&mount.source).parent();
+        let holds_it = |other: &&types::HostMount| {
+            is_writable(other) && parent.is_some_and(|parent| parent.starts_with(&other.source))
+        };
+        if let Some(outer) = mounts.iter().find(holds_it) {
+            let problem = messages::inside_writable_mount(&outer.source);
+            return Err(error::mount_failed(&mount.source, problem));
+        }
+        let access = if is_writable(mount) { ":rw" } else { "" };
+        Ok(format!("{}:{}{access}", mount.source, mount.target))
+    };
+    mounts.iter().map(word).collect()
+}
+
+/// Fails for any option of the network but `--no-network`.
+fn refuse_network_rules(egress: &Egress) -> Result<()> {
+    let options = [
+        ("--secret", !egress.secret.is_empty()),
+        ("--allow-host", !egress.allow_host.is_empty()),
+        ("--host-port", !egress.host_port.is_empty()),
+        (
+            "--no-private-network",
+            egress.no_private_network && !egress.no_network,
+        ),
+    ];
+    match options.iter().find(|(_, is_given)| *is_given) {
+        Some((option, _)) => Err(error::container_rule_unsupported(option)),
+        None => Ok(()),
     }
 }

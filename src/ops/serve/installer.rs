@@ -23,17 +23,20 @@ use crate::{
 /// Asks [`install_when_asked`] for a template, by its name. The answer is whether it has been installed.
 pub type InstallRequest = (String, oneshot::Sender<Result<bool>>);
 
-/// Middleware for a client that creates a sandbox of a template which does not exist. If abx can
+/// Middleware for a client that starts a sandbox or a build from a template which does not exist. If abx can
 /// install that template, the client waits for it, and its request is then made again.
 pub async fn install_missing_template(
     State(installer): State<mpsc::UnboundedSender<InstallRequest>>,
     request: Request,
     next: Next,
 ) -> Response {
-    let is_create = request.method() == Method::POST
-        && ["/sandboxes", "/v2/sandboxes"].contains(&request.uri().path())
-        && gateway::Target::of(&request).is_none();
-    if !is_create {
+    let path = request.uri().path();
+    let names_a_template = ["/sandboxes", "/v2/sandboxes"].contains(&path)
+        || (path.starts_with("/v2/templates/") && path.contains("/builds/"));
+    if request.method() != Method::POST
+        || !names_a_template
+        || gateway::Target::of(&request).is_some()
+    {
         return next.run(request).await;
     }
     // The body is copied as the gateway reads it, so the gateway's limits on it still apply.
@@ -50,7 +53,10 @@ pub async fn install_missing_template(
     }
     let body = std::mem::take(&mut *locked(&copy));
     let fields: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let template = fields["templateID"].as_str().unwrap_or_default();
+    let template = fields["templateID"].as_str();
+    let template = template
+        .or(fields["fromTemplate"].as_str())
+        .unwrap_or_default();
     let (reply, installed) = oneshot::channel();
     _ = installer.send((template.into(), reply));
     match installed.await {

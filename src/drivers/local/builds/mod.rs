@@ -70,6 +70,16 @@ impl Local {
         let unused = has_maximum.then(messages::build_maximum_unused);
         Ok(lowered.chain(unused).collect())
     }
+
+    /// Fails if a snapshot is named `NAME:TAG`, since the build would hide it.
+    fn refuse_tags_of_snapshots(&self, name: &str, tags: &[String]) -> Result<()> {
+        for tag in tags {
+            if self.is_snapshot(&format!("{name}:{tag}"))? {
+                return Err(bad_request("tags", messages::name_reserved()));
+            }
+        }
+        Ok(())
+    }
 }
 
 #[async_trait]
@@ -78,6 +88,7 @@ impl Builds for Local {
         if name == BASE_TEMPLATE || self.is_snapshot(name)? {
             return Err(bad_request("name", messages::name_reserved()));
         }
+        self.refuse_tags_of_snapshots(name, request.tags.as_deref().unwrap_or_default())?;
         let id = new_build_id()?;
         let build = Build {
             requested_tags: request.tags.unwrap_or_default(),
@@ -191,6 +202,7 @@ impl Builds for Local {
     }
 
     async fn assign_tags(&self, name: &str, target: &str, tags: &[String]) -> Result<String> {
+        self.refuse_tags_of_snapshots(name, tags)?;
         let id = self.change_template(name, |template| {
             let id = template.resolve(target).map(|build| build.id.clone());
             let id = id.ok_or_else(|| error::template_not_ready(name, target))?;

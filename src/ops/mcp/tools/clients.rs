@@ -66,6 +66,8 @@ pub struct Client {
     tracked: Mutex<HashMap<String, TrackedSandbox>>,
     /// Held by `edit_file` from reading a file until it has written it.
     pub(super) editing: tokio::sync::Mutex<()>,
+    /// Held while a sandbox is restored. Two restores of one sandbox would each leave a replacement.
+    pub(super) restoring: tokio::sync::Mutex<()>,
     /// The snapshots that this client has made, the oldest first.
     pub(super) checkpoints: Mutex<VecDeque<Checkpoint>>,
 }
@@ -110,6 +112,7 @@ impl Clients {
             default: Default::default(),
             tracked: Mutex::default(),
             editing: Default::default(),
+            restoring: Default::default(),
             checkpoints: Mutex::default(),
         });
         let mut all = locked(&self.all);
@@ -171,7 +174,10 @@ impl Client {
 
     /// Kills a sandbox, or pauses it if its workspace may have changes that nobody has applied.
     async fn release(&self, ctx: &Context, id: &SandboxRef) -> Result<()> {
-        let is_kept = self.workspace(id).is_some()
+        // Under `--repo` a sandbox has a workspace even if the request for its directory has failed.
+        let has_workspace =
+            self.clients.policy.options.repo.is_some() || self.workspace(id).is_some();
+        let is_kept = has_workspace
             && workspace::apply::has_more(ctx, id)
                 .await
                 .unwrap_or_else(|error| error.code != Code::SandboxNotFound);

@@ -62,6 +62,7 @@ pub async fn restore(
         .find(|own| own.id == **checkpoint_id)
         .map(|own| own.baseline.clone())
         .ok_or_else(|| error::checkpoint_not_found(checkpoint_id, MAX_CHECKPOINTS))?;
+    let _one_at_a_time = caller.client.restoring.lock().await;
     let restore = async |sandbox: &Sandbox| {
         // The sandbox keeps its baseline, and `apply` could not take back files that came from another.
         if workspace::baseline_id(ctx, &sandbox.id).await? != baseline {

@@ -54,21 +54,23 @@ pub async fn run_file(
         .iter()
         .find(|entry| entry.0 == language.replace("bash", "shell"))
         .unwrap_or(&INTERPRETERS[0]);
-    // Node resolves `./module` relative to the script, so put the script in the home directory,
-    // where `write_file` puts relative paths.
-    let directory = if interpreter.contains("node") && sandbox.capabilities.file_scripts {
-        "~"
-    } else {
-        "/tmp"
+    // Node resolves `./module` relative to the script, so put the script where `write_file` puts
+    // relative paths. That is where the command starts too.
+    let name = format!("_abx_code_{}.{extension}", random_hex::<8>()?);
+    let (file, path) = match caller.client.workspace(&sandbox.id) {
+        _ if !interpreter.contains("node") || !sandbox.capabilities.file_scripts => {
+            (format!("/tmp/{name}"), format!("/tmp/{name}"))
+        }
+        Some(workspace) => (format!("./{name}"), format!("{workspace}/{name}")),
+        None => (format!("~/{name}"), format!("~/{name}")),
     };
-    let file = format!("{directory}/_abx_code_{}.{extension}", random_hex::<8>()?);
     let mut line = format!("trap 'rm -f {file}' EXIT; ");
     // A text-only sandbox is run by a provider plugin, whose commands may not see files at the
     // paths that its file API uses. So the command writes the file itself.
     if !sandbox.capabilities.file_scripts {
         line += &format!("printf %s {} >{file}; ", quote(code));
     } else {
-        sandbox.write_bytes(&file, code.into()).await?;
+        sandbox.write_bytes(&path, code.into()).await?;
     }
     let outcome = run_line(
         caller,
@@ -82,7 +84,7 @@ pub async fn run_file(
     )
     .await;
     if sandbox.capabilities.file_scripts && !outcome.as_ref().is_ok_and(|run| run.error.is_none()) {
-        _ = tokio::time::timeout(Duration::from_secs(3), sandbox.remove(&file)).await;
+        _ = tokio::time::timeout(Duration::from_secs(3), sandbox.remove(&path)).await;
     }
     Ok(ToolRun {
         output_files: Some(Vec::new()),
