@@ -19,7 +19,12 @@
 
 qwen:
   title: Qwen Code
-  install: [npm, install, --global, '@qwen-code/qwen-code@latest']
+  # Its package has ripgrep without the execute bit, which Qwen Code cannot add to root's files.
+  install:
+    - sh
+    - -c
+    - npm install --global @qwen-code/qwen-code@latest &&
+      find "$(npm root --global)/@qwen-code" -name rg -type f -exec chmod +x {} +
   run: [qwen, --approval-mode=yolo]
   env: {QWEN_CODE_SUPPRESS_YOLO_WARNING: '1'}
   passes: [OPENAI_MODEL]

@@ -47,7 +47,7 @@ command:
   type: string
   rest: true
   help:
-    en: One word is a shell line; several are a program and its arguments
+    en: 'The command: one quoted shell line, or a program and its arguments'
     zh: 单个参数按 shell 命令行执行；多个参数视为程序及其参数
 
 env:
@@ -57,7 +57,7 @@ env:
   many: true
   value_name: KEY[=VALUE]
   help:
-    en: Environment variable; a bare KEY takes its value from here. Repeatable
+    en: Set an environment variable; KEY alone passes on your own value. Repeatable
     zh: 环境变量；只写 KEY 时取本机的值。可重复
 
 env-file:
@@ -74,7 +74,7 @@ repo:
   type: path
   value_name: DIR
   help:
-    en: 'Give it a copy of this git repository, with its history and uncommitted work, at ~/NAME'
+    en: Give the sandbox a copy of this git repository, with its history and uncommitted work, at ~/NAME
     zh: 把这个 git 仓库连同历史和未提交的修改复制到沙箱的 ~/NAME
 
 branch:
@@ -90,7 +90,7 @@ no-network:
   type: flag
   conflicts_with: allow_host
   help:
-    en: Let it reach no host
+    en: Block all network access
     zh: 禁止访问任何主机
 
 allow-host:
@@ -99,14 +99,14 @@ allow-host:
   many: true
   value_name: HOST[:PORT]
   help:
-    en: 'Let it reach only these: a name, *.domain, an address or a CIDR range. Repeatable'
+    en: 'Allow only these hosts: a name, *.domain, an address or a CIDR range. Repeatable'
     zh: 只允许访问这些主机：域名、*.域名、IP 地址或 CIDR 网段。可重复
 
 no-private-network:
   name: --no-private-network
   type: flag
   help:
-    en: Keep it from private address ranges, such as your own network
+    en: Block private address ranges, such as your own network
     zh: 禁止访问私有网段，例如你所在的内网
 
 host-port:
@@ -117,7 +117,7 @@ host-port:
   max: 65535
   value_name: PORT
   help:
-    en: Let its localhost:PORT lead to that of this machine. Repeatable
+    en: Connect the sandbox's localhost:PORT to the same port on this machine. Repeatable
     zh: 让沙箱的 localhost:PORT 通向本机的同一端口。可重复
 
 secret:
@@ -169,12 +169,12 @@ disk:
   type: string
   value_name: SIZE
   help:
-    en: Soft limit on what it writes; beyond it, its processes are frozen
+    en: Disk limit; a sandbox that writes more is frozen until files are deleted
     zh: 写入量的软上限；超过后其中的进程会被冻结
 
 nested:
   name: --nested
   type: flag
   help:
-    en: Let it make namespaces of its own, as Chromium, bubblewrap and Podman do
+    en: Let the sandbox create its own namespaces, which Chromium, bubblewrap and Podman need
     zh: 允许沙箱创建自己的命名空间，Chromium、bubblewrap 和 Podman 需要此选项

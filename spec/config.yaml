@@ -6,7 +6,7 @@
 #   tables     where to look in config.toml, in order; '' is the top level
 #   store      where `config set` writes: a variable of ~/.abx/.env, or a table
 #   default_by other defaults, chosen by the variable that gives another key its value
-#   group      its heading in `config list`; a key with none is listed only once it is set
+#   group      its heading in `config list`; a key with none is listed only once it is set, or with --all
 sandbox_api_key:
   type: secret
   aliases: [api_key]
@@ -44,7 +44,7 @@ api_url:
   type: url
   aliases: [api_base_url, sandbox_base_url]
   variables: [E2B_API_URL, ABX_SANDBOX_BASE_URL]
-  help: {en: 'URL of the platform API; otherwise `https://api.<domain>`', zh: '平台 API 的地址；未设置时为 `https://api.<domain>`'}
+  help: {en: 'URL of the platform API; by default, `https://api.<domain>`', zh: '平台 API 的地址；未设置时为 `https://api.<domain>`'}
 
 region:
   <<: *transport
@@ -59,7 +59,7 @@ domain:
   type: host
   aliases: [sandbox_domain]
   variables: [E2B_DOMAIN, ABX_SANDBOX_DOMAIN]
-  help: {en: "Domain under which sandboxes are reached; otherwise the provider's own", zh: 访问沙箱所用的域名；未设置时使用提供方自己的域名}
+  help: {en: "Domain under which sandboxes are reached; by default, the provider's own", zh: 访问沙箱所用的域名；未设置时使用提供方自己的域名}
 
 http_timeout:
   <<: *transport
@@ -182,12 +182,12 @@ acr_vpc_id:
 acr_vswitch_ids:
   <<: *registry
   variables: [ACR_VSWITCH_IDS]
-  help: {en: 'Its vSwitch ids, joined by commas', zh: 该 VPC 的交换机 ID，以逗号分隔}
+  help: {en: "The VPC's vSwitch ids, separated by commas", zh: 该 VPC 的交换机 ID，以逗号分隔}
 
 acr_security_group_id:
   <<: *registry
   variables: [ACR_SECURITY_GROUP_ID]
-  help: {en: Its security group, zh: 该 VPC 的安全组}
+  help: {en: The VPC's security group, zh: 该 VPC 的安全组}
 
 team_id:
   <<: *registry
@@ -214,7 +214,7 @@ base_image_region:
   <<: *core
   type: region
   variables: [ABX_BASE_IMAGE_REGION]
-  help: {en: 'What `<region>` in a Dockerfile stands for; otherwise the region', zh: 'Dockerfile 中 `<region>` 的取值；未设置时使用当前地域'}
+  help: {en: 'What `<region>` in a Dockerfile stands for; by default, the region', zh: 'Dockerfile 中 `<region>` 的取值；未设置时使用当前地域'}
 
 base_image_tag:
   <<: *core
@@ -225,18 +225,18 @@ base_image_tag:
 local_memory_mb:
   <<: &local {type: integer, tables: [local], store: {table: local}}
   variables: [ABX_LOCAL_MEMORY_MB]
-  help: {en: "MiB of memory for a local sandbox; otherwise half of the machine's", zh: 每个本地沙箱可用的内存（MiB）；未设置时为本机内存的一半}
+  help: {en: "MiB of memory for a local sandbox; by default, half of the machine's", zh: 每个本地沙箱可用的内存（MiB）；未设置时为本机内存的一半}
 
 local_processes:
   <<: *local
   variables: [ABX_LOCAL_PROCESSES]
-  help: {en: Processes and threads in a local sandbox; otherwise 2048, zh: 每个本地沙箱的进程和线程数上限；未设置时为 2048}
+  help: {en: 'Processes and threads in a local sandbox; by default, 2048', zh: 每个本地沙箱的进程和线程数上限；未设置时为 2048}
 
 local_cpus:
   <<: *local
   type: number
   variables: [ABX_LOCAL_CPUS]
-  help: {en: CPUs for a local sandbox; otherwise a fair share of all, zh: 每个本地沙箱可用的 CPU 数；未设置时公平分享全部 CPU}
+  help: {en: 'CPUs for a local sandbox; by default, a fair share of all', zh: 每个本地沙箱可用的 CPU 数；未设置时与其他进程共享全部 CPU}
 
 docker_runtime:
   type: text

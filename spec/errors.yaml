@@ -90,7 +90,7 @@ E2003:
   exit: 1
   from: [service]
   about:
-    en: The region is not available; only a plugin says so
+    en: The region is not available; only plugins report this
     zh: 地域不可用；仅由插件报告
 
 E2004:
@@ -170,7 +170,7 @@ E3000:
   exit: 1
   from: [sandbox-ref, sandbox create, once]
   about:
-    en: A command could not be seen through
+    en: The command's result is unknown
     zh: 命令未能完整执行
 
 E3001:
@@ -187,7 +187,7 @@ E3002:
   from: [sandbox command]
   about:
     en: A named command failed
-    zh: 具名命令执行失败
+    zh: 命名命令执行失败
 
 E3005:
   name: NamedCommandNotFound
@@ -195,7 +195,7 @@ E3005:
   from: [sandbox command run]
   about:
     en: No such named command
-    zh: 具名命令不存在
+    zh: 命名命令不存在
 
 E3006:
   name: SandboxRequestFailed
@@ -282,7 +282,7 @@ E4011:
   exit: 1
   from: [apply]
   about:
-    en: The sandbox's changes conflict with the working tree, which is as it was
+    en: The sandbox's changes conflict with the working tree, which was not changed
     zh: 沙箱的更改与工作区冲突，工作区保持不变
 
 E4012:
@@ -435,7 +435,7 @@ E8011:
   exit: 1
   from: [service, provider]
   about:
-    en: A plugin's files do not have their digest
+    en: A plugin's files do not match their digest
     zh: 插件文件与摘要不符
 
 E8012:
@@ -443,8 +443,8 @@ E8012:
   exit: 2
   from: [provider]
   about:
-    en: Consent, a pin or a safe transport is missing
-    zh: 缺少同意、版本固定或安全的传输方式
+    en: Installing a plugin needs confirmation, a pinned version or a secure connection
+    zh: 安装插件需要确认、固定版本或使用安全连接
 
 E8013:
   name: PluginIncompatible
@@ -491,5 +491,5 @@ E8030:
   exit: 2
   from: [sandbox-ref]
   about:
-    en: A reference names another provider
+    en: A provider:id argument conflicts with the chosen provider
     zh: 引用指向了另一个提供方

@@ -2,7 +2,7 @@
 # Variables that abx reads from the environment alone. Most choose a program or hold a server's
 # secret, so a cloned project's ./.env must not set them. Each becomes a `Variable` in Rust.
 ABX_CONTAINER_ENGINE:
-  en: The program that builds images; otherwise docker, or podman
+  en: The program that builds images; by default, docker, or podman
   zh: 用于构建镜像的程序；未设置时使用 docker 或 podman
 
 ABX_HOME:
@@ -14,7 +14,7 @@ ABX_LANG:
   zh: 消息的语言：en 或 zh
 
 ABX_LOG_LEVEL:
-  en: "Least level of diagnostics to print: DEBUG, INFO, WARNING or ERROR"
+  en: 'Lowest level of diagnostics to print: DEBUG, INFO, WARNING or ERROR'
   zh: 要输出的诊断信息的最低级别：DEBUG、INFO、WARNING 或 ERROR
 
 ABX_DEFAULT_TEMPLATE_INDEX_URL:
@@ -26,11 +26,11 @@ ABX_TEMPLATE_INDEX_URL:
   zh: 同上，在未设置 ABX_DEFAULT_TEMPLATE_INDEX_URL 时使用
 
 ABX_MCP_ALLOWED_HOSTS:
-  en: Host headers that the MCP server accepts, joined by commas
+  en: Host headers that the MCP server accepts, separated by commas
   zh: MCP 服务接受的 Host 头，以逗号分隔
 
 ABX_MCP_ALLOWED_ORIGINS:
-  en: Origin headers that the MCP server accepts, joined by commas
+  en: Origin headers that the MCP server accepts, separated by commas
   zh: MCP 服务接受的 Origin 头，以逗号分隔
 
 ABX_MCP_AUTH_TOKEN:
@@ -42,11 +42,11 @@ ABX_MCP_RUNTIME_DIR:
   zh: 记录正在运行的 MCP 服务的目录
 
 ABX_QWEN_CODE_BIN:
-  en: The Qwen Code program; otherwise qwen
+  en: The Qwen Code program; by default, qwen
   zh: Qwen Code 程序；未设置时使用 qwen
 
 ABX_QWEN_CODEGEN_TIMEOUT:
-  en: Seconds that Qwen Code may take; otherwise 600
+  en: Seconds that Qwen Code may take; by default, 600
   zh: Qwen Code 最长可运行的秒数；未设置时为 600
 
 ABX_SERVER_TOKEN:

@@ -27,7 +27,7 @@ const INTRODUCTION: &str = "\
 <!-- Generated from spec/api/e2b-operations.yaml by `ABX_UPDATE=1 cargo test --test suite`. -->
 
 These are all the operations of E2B's platform API that take an API key. *Served* says whether
-[`abx serve`](serve.md) answers the route with the `local` provider; the others get 501. A command works on any provider that
+[`abx serve`](concepts/serve.md) answers the route with the `local` provider; the others get 501. A command works on any provider that
 has its route. † marks a route that only the newest SDKs describe.
 ";
 

@@ -2,7 +2,7 @@
 shared:
   - &one [{run: abx create -d, creates: S}]
   - &coded [error-codes, {like: '^\[E\d{4}\] .+\n  Suggestion: .+\n$'}]
-  - &usage [error-codes, {like: '^error: .+ \[E0001\]\n  Suggestion: .+\n$'}]
+  - &usage [error-codes, {like: '^\[E0001\] .+\n  Suggestion: .+\n$'}]
   - &s {setup: *one}
 cases:
   - {<<: *s, id: exec, run: $CLI sandbox exec $S echo hi}

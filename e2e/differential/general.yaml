@@ -2,7 +2,7 @@
 shared:
   - &one [{run: abx create -d, creates: S}]
   - &coded [error-codes, {like: '^\[E\d{4}\] .+\n  Suggestion: .+\n$'}]
-  - &usage [error-codes, {like: '^error: .+ \[E0001\]\n  Suggestion: .+\n$'}]
+  - &usage [error-codes, {like: '^\[E0001\] .+\n  Suggestion: .+\n$'}]
 cases:
   - {id: version, run: $CLI -V, differs: {stdout: [own-version, "0.3.0\n"]}}
   - {id: help, run: $CLI sandbox list --help, differs: {stdout: [own-wording, {has: [--state, --metadata, --template, --started-after, --order, --limit, --format]}]}}

@@ -2,7 +2,7 @@
 shared:
   - &one [{run: abx create -d, creates: S}]
   - &coded [error-codes, {like: '^\[E\d{4}\] .+\n  Suggestion: .+\n$'}]
-  - &usage [error-codes, {like: '^error: .+ \[E0001\]\n  Suggestion: .+\n$'}]
+  - &usage [error-codes, {like: '^\[E0001\] .+\n  Suggestion: .+\n$'}]
   - &tagged
     - run: |
         for team in a b; do
@@ -34,7 +34,7 @@ cases:
   - {id: create-auto-resume-alone, run: $CLI sandbox create -d --lifecycle.autoresume, differs: {stderr: *usage}}
   - {id: create-unknown-action, run: $CLI sandbox create -d --lifecycle.ontimeout nap, differs: {stderr: *usage}}
   - {id: create-env, run: $CLI sandbox create -d -e A=1, differs: {requests: [defect 17, {has: ['"envVars":{"A":"1"}']}]}}
-  - {id: create-user-and-cwd, run: $CLI sandbox create -d -u root -c /tmp, differs: {stderr: [defect 17, {has: [unused]}]}}
+  - {id: create-user-and-cwd, run: $CLI sandbox create -d -u root -c /tmp, differs: {stderr: [defect 17, {has: [no effect with --detach]}]}}
   - {id: create-config-is-ignored, run: $CLI sandbox create -d --config e2b.toml, differs: {stderr: [own-wording, {has: [--config is deprecated]}]}}
   - {id: spawn, run: $CLI sandbox spawn -d, differs: {stderr: [own-wording, {has: ["'spawn' is deprecated"]}]}}
   - {id: spawn-alias, run: $CLI sandbox sp base -d, differs: {stderr: [own-wording, {has: [deprecated]}]}}

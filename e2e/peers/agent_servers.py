@@ -100,8 +100,10 @@ class Registry(Handler):
             self.send_error(404)
 
 
-def set_up_network() -> None:
-    Path("hosts").write_text(f"127.0.0.1 localhost\n{PUBLIC} model.test registry.test\n{PRIVATE} intranet.test\n")
+def set_up_network(names: list[str]) -> None:
+    public = " ".join([*names, "registry.test"])
+    Path("hosts").write_text(f"127.0.0.1 localhost\n{PUBLIC} {public}\n{PRIVATE} intranet.test\n")
+    alternatives = ",".join(f"DNS:{name}" for name in names)
     certificate = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
     Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
     for line in [
@@ -111,28 +113,30 @@ def set_up_network() -> None:
         "mount --bind hosts /etc/hosts",
         f"{certificate} -subj /CN=authority -keyout authority.key -out authority.pem",
         f"{certificate} -subj /CN=model -keyout model.key -out model.pem -CA authority.pem -CAkey authority.key"
-        " -addext subjectAltName=DNS:model.test -addext basicConstraints=CA:FALSE",
+        f" -addext subjectAltName={alternatives} -addext basicConstraints=CA:FALSE",
     ]:
         subprocess.run(line.split(), check=True, capture_output=True)
 
 
-def main() -> None:
+def serve(names: list[str], secure: type[Handler], plain: type[Handler]) -> None:
+    """Runs the command line in the new network. `secure` answers for `names` over TLS, and `plain` on port 80."""
     if sys.argv[1] != "inside":
         # A plain user needs a user namespace for the rights to set up the other two.
         as_user = ["--user", "--map-current-user", "--keep-caps"] if os.getuid() else []
         os.execvp(
-            "unshare", ["unshare", *as_user, "--net", "--mount", sys.executable, __file__, "inside", *sys.argv[1:]]
+            "unshare", ["unshare", *as_user, "--net", "--mount", sys.executable, sys.argv[0], "inside", *sys.argv[1:]]
         )
-    set_up_network()
-    model = ThreadingHTTPServer((PUBLIC, 443), Model)
+    set_up_network(names)
+    model = ThreadingHTTPServer((PUBLIC, 443), secure)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain("model.pem", "model.key")
     model.socket = context.wrap_socket(model.socket, server_side=True)
-    for server in [model, ThreadingHTTPServer((PUBLIC, 80), Registry), ThreadingHTTPServer((PRIVATE, 80), Registry)]:
+    for server in [model, ThreadingHTTPServer((PUBLIC, 80), plain), ThreadingHTTPServer((PRIVATE, 80), plain)]:
         threading.Thread(target=server.serve_forever, daemon=True).start()
     os.environ.pop("HTTPS_PROXY", None)
     os.environ.update(SSL_CERT_FILE=str(Path("authority.pem").resolve()), NPM_CONFIG_REGISTRY=REGISTRY)
     sys.exit(subprocess.call(["setpriv", "--inh-caps=-all", "--ambient-caps=-all", *sys.argv[2:]]))
 
 
-main()
+if __name__ == "__main__":
+    serve(["model.test"], Model, Registry)

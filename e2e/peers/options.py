@@ -213,7 +213,7 @@ def run_group(group: str) -> None:
 
 
 def complains_of(option: str, run: Run) -> bool:
-    complaints = [line for line in run.output.splitlines() if re.match(r"WARNING: |error: |\[E\d{4}\] ", line)]
+    complaints = [line for line in run.output.splitlines() if re.match(r"WARNING: |\[E\d{4}\] ", line)]
     return any(re.search(rf"(?<![\w-]){re.escape(option)}(?![\w-])", line) for line in complaints)
 
 

@@ -133,7 +133,7 @@ scenarios:
           eval "$TOOLS"
           ask -H "$TOKEN" $ENVD/health --next -s -w ' %{http_code}\n' -H "$TOKEN" -H 'Content-Type: application/connect+json' -d '{"process":{"cmd":"true"}}' $ENVD/process.Process/Start
         stdout: {like: '^ 204\n.* 500\n$'}
-  # docs/alibaba-cloud.md. The rest of it is in publish.yaml.
+  # docs/guides/alibaba-cloud.md. The rest of it is in publish.yaml.
   - id: getting-started
     on: [alibaba, alibaba-sandbox]
     sandbox: false

@@ -149,9 +149,9 @@ scenarios:
           WARNING: ~/.abx/config.toml: provider has no effect there. Write provider under [core].
           WARNING: ~/.abx/config.toml: transport.api_key has no effect there. Set ABX_SANDBOX_API_KEY in ~/.abx/.env, or run 'abx config set sandbox_api_key'.
           WARNING: ~/.abx/config.toml: providers.e2b-api.domain has no effect there. Write domain under [transport].
-      - {run: abx config list, stderr: {has: [shortcuts.ls is no setting]}}
+      - {run: abx config list, stderr: {has: [shortcuts.ls is not a setting]}}
       - {run: "printf '[core]\\nprovider = local\\n' > ~/.abx/config.toml; abx --lang zh config get region", stderr: {has: [第 2 行：此值必须加上引号]}}
-      - {run: seq -f 'k%g = 1' 25 > ~/.abx/config.toml; abx config get region, stderr: {like: '^(WARNING: .* is no setting.*\n){10}WARNING: .* 15 more'}}
+      - {run: seq -f 'k%g = 1' 25 > ~/.abx/config.toml; abx config get region, stderr: {like: '^(WARNING: .* is not a setting.*\n){10}WARNING: .* 15 more'}}
   - id: a-plugins-keys-are-checked-against-its-manifest
     needs: [python3]
     steps:
@@ -205,7 +205,7 @@ scenarios:
           mkdir -p ~/.abx; printf 'colour = 1\n[providers.gone]\nkey = 1\n' > ~/.abx/config.toml
           printf 'ABX_PROVDER=local\nABX_CONTAINER_ENGINE=podman\n' > .env; echo 'memory: 512' > template.yaml; touch template.yml
           abx -q doctor | grep ^warn
-        stdout: {has: [colour is no setting, no provider named gone, 'Did you mean ABX_PROVIDER?', reads ABX_CONTAINER_ENGINE only, 'Did you mean resources.memory?', template.yml is not read]}
+        stdout: {has: [colour is not a setting, no provider named gone, 'Did you mean ABX_PROVIDER?', reads ABX_CONTAINER_ENGINE only, 'Did you mean resources.memory?', template.yml is not read]}
       - {run: rm .env ~/.abx/config.toml; ABX_HTTP2=maybe ABX_MAX_RETRIES=many abx doctor, status: 1, stdout: {like: '^(fail +settings .*\n .*\n){2}'}}
   - id: the-originals-files-open-unchanged
     steps:
@@ -266,8 +266,8 @@ scenarios:
           - {see: 8/11 ACR registry host, type: "acme-registry.cn-beijing.cr.aliyuncs.com\r"}
           - {see: 9/15 ACR Enterprise, type: "cri-1\r"}
           - {see: 10/15 VPC, type: "\r"}
-          - {see: 11/15 Its vSwitch, type: "\r"}
-          - {see: 12/15 Its security, type: "\r"}
+          - {see: "11/15 The VPC's vSwitch", type: "\r"}
+          - {see: "12/15 The VPC's security", type: "\r"}
           - {see: 13/15 ACR user, type: "\r"}
           - {see: 14/14 LLM, type: "llm-secret\r"}
         stdout: {has: ['Saved provider, sandbox_api_key, region, acr_namespace, acr_registry, acr_instance_id'], lacks: [wizard-secre, llm-secret]}

@@ -13,7 +13,7 @@ scenarios:
       - *project
       - run: cd p; abx once --upload . 'pwd; find . -type f | sort | xargs'
         stdout: "/home/user/p\n./.gitignore ./docs/.abxignore ./docs/page ./kept.log ./src/a.py\n"
-        stderr: "Uploading 5 files from ., leaving out 6 that are ignored\n"
+        stderr: "Uploading 5 file(s) from . (6 ignored)\n"
       - run: cd p; abx -q once --upload .env --upload . --upload build/deep --upload x.log:/tmp/y 'cat .env; ls build/deep /tmp/y'
         stdout: "K=v\n/tmp/y\n\nbuild/deep:\ntwo\n"
       - {run: abx -q once --upload p/docs:/tmp/d 'pwd; ls', stdout: "/tmp/d\npage\n"}

@@ -21,7 +21,7 @@ scenarios:
           for name in open star other none; do abx exec $name "for host in 127.0.0.2 2130706434 '[::ffff:127.0.0.2]'; do curl -so /dev/null -w '%{http_code} ' http://\$host:$port/page; done"; done
           abx exec open "curl -sp -w '%{http_connect} ' http://127.0.0.2:$port/page; curl -s --noproxy '*' http://127.0.0.2:$port/page; echo \$?"; cat served
         stdout: "403 403 403 403 403 403 403 403 403 403 403 403 403 7\n"
-      - {run: 'abx sandbox logs open --level WARN', within: 5, stdout: {has: [Connection refused, 127.0.0.2, no rule names it]}}
+      - {run: 'abx sandbox logs open --level WARN', within: 5, stdout: {has: [Connection refused, 127.0.0.2, no rule allows it]}}
       - {run: abx exec none curl -s http://site.test/, stdout: "abx: site.test:80: the sandbox's network rules do not allow it\n"}
       - {run: abx info none, stdout: {has: ['Internet access: false', 0.0.0.0/0]}}
       - run: . helpers; start site; abx once --allow-host 127.0.0.2 "curl -s http://127.0.0.2:$port/page; curl -sp http://127.0.0.2:$port/page"

@@ -92,7 +92,7 @@ scenarios:
     steps:
       - run: for filter in '' project a=1,b a= =1 a=1, a=1,a=2; do abx -q kill --all --metadata "$filter"; echo $?; done
         stdout: "1\n1\n1\n1\n1\n1\n1\n"
-        stderr: {like: '^(error: Invalid value for --metadata: .*\n){7}$'}
+        stderr: {like: '^(\[E0001\] Invalid value for --metadata: .*\n){7}$'}
       - {run: abx kill --all --state '', status: 1, stderr: {has: [not one of]}}
       - {run: abx kill --all -m k=x=y, stdout: "No running sandboxes\n"}
       - {run: abx list, stdout: {has: ['${S}']}}

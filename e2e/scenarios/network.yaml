@@ -40,7 +40,7 @@ scenarios:
         faults: [{request: GET, do: {reply: {status: 200, body: [{sandboxID: a, metadata: null, state: snapshot_failed, cpuCount: 0.5, novel: 1}]}}}]
         json: [{sandboxId: a, metadata: {}, state: snapshot_failed, cpuCount: 0.5, ...: }]
   - id: endless-pages-end
-    steps: [{run: abx list -l 0, faults: [{request: GET, do: {reply: {status: 200, body: [], headers: {x-next-token: again}}}}], status: 1, stderr: {has: [never end]}}]
+    steps: [{run: abx list -l 0, faults: [{request: GET, do: {reply: {status: 200, body: [], headers: {x-next-token: again}}}}], status: 1, stderr: {has: [keeps sending more pages]}}]
   - id: a-server-that-ignores-filters-cannot-widen-kill
     sandbox: true
     steps:

@@ -171,7 +171,7 @@ scenarios:
       - {run: '$ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/management_sdk.py update $REGISTRY/ns/tiny:v1', keep_requests: THEIRS}
       - {run: abx -q deploy tiny -y -a alike -t v1 --cpu 1.5, requests: {has: ['${THEIRS}']}}
 
-  # docs/alibaba-cloud.md, from an empty home to a sandbox of one's own template.
+  # docs/guides/alibaba-cloud.md, from an empty home to a sandbox of one's own template.
   - id: from-config-init-to-a-sandbox
     on: [alibaba, alibaba-sandbox]
     env: {KEY: '${E2B_API_KEY}', SECRET: '${ALICLOUD_ACCESS_KEY_SECRET}'}

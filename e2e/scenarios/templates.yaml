@@ -222,7 +222,7 @@ scenarios:
       - {run: abx template install acme/absent --download-only, status: 4, stderr: {has: [private repository]}}
       - {run: abx template install acme/templates//absent --download-only, faults: [*serve_archive], status: 4, stderr: {has: [E2001]}}
       - {run: abx template install acme/templates --download-only, faults: [*serve_archive], status: 1, stderr: {has: [has no template.yaml]}}
-      - {run: for ref in a/.. a/b//../c a/b@../c 'a/b?c'; do abx -q template install $ref --download-only; done, status: 2, stderr: {like: '^(error: .* is not a reference .*\n){4}$'}, requests: ''}
+      - {run: for ref in a/.. a/b//../c a/b@../c 'a/b?c'; do abx -q template install $ref --download-only; done, status: 2, stderr: {like: '^(\[E0001\] .* is not a reference .*\n){4}$'}, requests: ''}
   - id: archives-cannot-escape-or-swell
     on: [alibaba]
     steps:

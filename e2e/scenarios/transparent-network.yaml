@@ -142,9 +142,9 @@ scenarios:
     on: [local-user]
     needs: []
     steps:
-      - {run: "abx once --no-network 'echo > /dev/tcp/db.test/5432' ", status: 1, stderr: {has: ['kept from db.test. To allow that: --allow-host db.test']}}
+      - {run: "abx once --no-network 'echo > /dev/tcp/db.test/5432' ", status: 1, stderr: {has: ['blocked db.test. To allow that: --allow-host db.test']}}
       - {run: 'abx once --no-network curl -fs http://site.test', status: 22, stderr: {has: ['--allow-host site.test:80']}}
-      - {run: 'abx once --no-network curl -fs http://127.0.0.2:1', status: 22, stderr: {has: ['kept from 127.0.0.2:1'], lacks: [--allow-host]}}
+      - {run: 'abx once --no-network curl -fs http://127.0.0.2:1', status: 22, stderr: {has: ['blocked 127.0.0.2:1'], lacks: [--allow-host]}}
       - {run: "abx once --no-network 'curl -fs http://site.test; true'"}
       - {run: abx once --no-network false, status: 1}
 

@@ -34,7 +34,7 @@ scenarios:
   - id: parser-errors-in-chinese
     env: {ABX_LANG: zh}
     steps:
-      - {run: abx list --stat x, status: 1, stderr: "错误：未知选项“--stat” [E0001]\n  建议：您是想输入“--state”吗？\n"}
+      - {run: abx list --stat x, status: 1, stderr: "[E0001] 未知选项“--stat”\n  建议：您是想输入“--state”吗？\n"}
       - {run: abx info, status: 1, stderr: {has: [缺少参数 <SANDBOX>]}}
       - {run: abx list --limit, status: 1, stderr: {has: [需要一个值]}}
       - {run: abx --json list, status: 3, json: {status: error, code: E1001, message: 没有认证凭据, suggestion: <string>}}
@@ -46,7 +46,7 @@ scenarios:
       - {run: abx init, status: 2, stderr: {has: ["Did you mean 'abx config init'?"]}}
       - {run: abx scaffold, status: 2, stderr: {has: ["Did you mean 'abx template scaffold'?"]}}
       - {run: abx pause x, status: 2, stderr: {has: ["Did you mean 'abx sandbox pause'?"]}}
-      - {run: abx sandbox frobnicate, status: 1, stderr: {like: '^error: No such command'}}
+      - {run: abx sandbox frobnicate, status: 1, stderr: {like: '^\[E0001\] No such command'}}
   - id: unknown-command-json
     steps: [{run: abx --json frobnicate, status: 2, json: {status: error, code: E0001, message: "No such command 'frobnicate'", suggestion: <string>}}]
   - id: missing-args-exec

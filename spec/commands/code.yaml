@@ -2,7 +2,7 @@
 # `code` and `context`: a sandbox's code interpreter. `template prepare` installs one for local sandboxes.
 shared:
   - &context {name: context, type: string, help: {en: Context id, zh: 上下文 ID}}
-  - &language {name: --language, short: l, type: string, help: {en: 'python, javascript, typescript, bash or another kernel of the template; else python', zh: python、javascript、typescript、bash 或模板中的其他内核；默认为 python}}
+  - &language {name: --language, short: l, type: string, help: {en: 'python, javascript, typescript, bash or another kernel of the template; by default, python', zh: python、javascript、typescript、bash 或模板中的其他内核；默认为 python}}
   - &interpreter {profile: native, needs: ports.url, costs: true}
 
 types:
@@ -44,19 +44,19 @@ commands:
     about: {en: 'Run code in a sandbox, keeping its variables', zh: 在沙箱中运行代码并保留其变量}
     details:
       en: |-
-        The sandbox needs an interpreter, as those of code-interpreter-v1 have. The last value is printed, and
+        The sandbox needs a code interpreter, so create it from code-interpreter-v1. The last value is printed, and
         each image is saved and its path printed. An exception gives status 1. Ctrl-C keeps the variables.
       zh: 沙箱中必须有解释器，例如由 code-interpreter-v1 创建的沙箱。会输出最后一个表达式的值，保存每张图片并输出其路径。出现异常时退出状态为 1。按 Ctrl-C 不会丢失变量。
     args:
       - {use: sandbox}
-      - {name: code, type: string, required: false, help: {en: The code; else it is read from stdin, zh: 要运行的代码；未指定时从标准输入读取}}
+      - {name: code, type: string, required: false, help: {en: 'The code; by default, it is read from stdin', zh: 要运行的代码；未指定时从标准输入读取}}
       - {name: --file, short: f, type: path, conflicts_with: code, value_name: FILE, help: {en: 'Read the code from this file, whose extension gives the language', zh: 从该文件读取代码，并按扩展名确定语言}}
       - *language
-      - {name: --context, type: string, conflicts_with: language, value_name: ID, help: {en: "Context to run in; else the language's own", zh: 运行所在的上下文；默认为该语言的默认上下文}}
+      - {name: --context, type: string, conflicts_with: language, value_name: ID, help: {en: "Context to run in; by default, the language's own", zh: 运行所在的上下文；默认为该语言的默认上下文}}
       - {use: env}
       - {use: env-file}
       - {name: --timeout, type: seconds, min: 1, max: 604800, value_name: SECONDS, help: {en: 'Interrupt the code after this long, and exit with 124', zh: 超过此时长后中断代码，并以 124 退出}}
-      - {name: --image-dir, type: path, value_name: DIR, help: {en: Where to save images; else the temporary directory, zh: 图片的保存目录；默认为临时目录}}
+      - {name: --image-dir, type: path, value_name: DIR, help: {en: 'Where to save images; by default, the temporary directory', zh: 图片的保存目录；默认为临时目录}}
     examples:
       - abx code lab 'x = 6 * 7'
       - abx code lab --file plot.py --image-dir figures

@@ -69,11 +69,13 @@ commands:
   - command: config list
     effect: reads
     profile: extension
-    about: {en: List every setting and where it comes from, zh: 列出所有配置项及其来源}
+    about: {en: List settings and where their values come from, zh: 列出配置项及其值的来源}
     details:
       en: A value is from the environment (env), from ./.env or ~/.abx (user), or built in (default).
       zh: 值的来源可以是环境变量（env）、./.env 或 ~/.abx（user）、内置默认值（default）。
-    examples: [abx config list]
+    args:
+      - {name: --all, short: a, type: flag, help: {en: Also list the less common settings that you have not set, zh: 同时列出尚未设置的不常用配置项}}
+    examples: [abx config list, abx config list --all]
     call: {operation: ops.config.list}
     result: SettingList
     show:
@@ -122,8 +124,8 @@ commands:
       en: Without a terminal it asks nothing, and prints the commands that do the same.
       zh: 没有终端时不进行交互，而是输出等效的命令。
     args:
-      - {name: --build, type: flag, help: {en: 'Also what deploy needs: the AccessKey, the team, and the ACR host, namespace and login', zh: 同时设置 deploy 所需的 AccessKey、团队，以及 ACR 的地址、命名空间和登录信息}}
-      - {name: --llm, type: flag, help: {en: Also the API key of the language model, zh: 同时设置大模型的 API 密钥}}
+      - {name: --build, type: flag, help: {en: 'Also ask for what deploy needs: the AccessKey, the team, and the ACR host, namespace and login', zh: 同时设置 deploy 所需的 AccessKey、团队，以及 ACR 的地址、命名空间和登录信息}}
+      - {name: --llm, type: flag, help: {en: Also ask for the language model's API key, zh: 同时设置大模型的 API 密钥}}
       - {use: yes, help: {en: Ask nothing; print the commands that do the same, zh: 不进行交互，只输出等效的命令}}
     examples: [abx config init, abx config init --build --llm]
     call: {operation: ops.config.wizard.init}

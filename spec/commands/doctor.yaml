@@ -26,4 +26,9 @@ commands:
     result: list<Finding>
     exit: result | selectattr("status", "eq", "fail") | length > 0
     show:
-      line: "{{ item.status | pad(-5) }}{{ item.check | pad(-12) }}{{ item.detail }}{% if item.mend %}\n                 {{ item.mend }}{% endif %}"
+      line:
+        en: "{{ item.status | pad(-5) }}{{ item.check | pad(-12) }}{{ item.detail }}{% if item.mend %}\n                 {{ item.mend }}{% endif %}"
+        zh: "{{ {'ok': '正常', 'warn': '警告', 'fail': '失败'}[item.status] | pad(-5) }}\
+          {{ ({'settings': '配置', 'provider': '提供方', 'credentials': '凭据', 'endpoint': '服务端点', 'namespaces': '命名空间',
+          'overlays': '分层存储', 'cgroups': '资源限制', 'plugin': '插件', 'template': '模板', 'engine': '容器引擎'}[item.check] or item.check) | pad(-12) }}\
+          {{ item.detail }}{% if item.mend %}\n                 {{ item.mend }}{% endif %}"

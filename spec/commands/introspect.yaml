@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../generated/schemas/spec/commands.json
-# The commands that describe abx itself: its schema for agents, and completion for shells.
+# The commands that describe abx itself: its schema and its guide for agents, and completion for shells.
 types:
   CommandSchema:
     about: A command, or a group with its commands.
@@ -56,11 +56,23 @@ commands:
       en: For each it gives the arguments, the schema of the result, the errors, and whether it changes or costs anything.
       zh: 包括每个命令的参数、结果的 JSON Schema、错误码，以及是否会修改数据或产生费用。
     args:
-      - {name: words, type: string, many: true, required: false, value_name: COMMAND, help: {en: A command or a group; otherwise all, zh: 命令或命令组；未指定时输出全部}}
+      - {name: words, type: string, many: true, required: false, value_name: COMMAND, help: {en: 'A command or a group; by default, all', zh: 命令或命令组；未指定时输出全部}}
       - {name: --brief, type: flag, help: {en: 'Leave out arguments, results and errors', zh: 不输出参数、结果和错误码}}
     examples: [abx schema --brief, abx schema exec, abx schema sandbox files]
     call: {operation: cli.introspect.schema}
     result: CommandSchema
+
+  - command: skill
+    effect: reads
+    profile: native
+    about: {en: Print a short guide that teaches a coding agent to use abx, zh: 输出一份简短指南，教编程智能体使用 abx}
+    details:
+      en: The guide is a SKILL.md file. Save it in a folder named abx among your agent's skills, or add it to AGENTS.md.
+      zh: 指南采用 SKILL.md 格式。请将它保存到智能体技能目录下的 abx 文件夹中，或追加到 AGENTS.md。
+    examples: [abx skill]
+    call: {operation: cli.introspect.skill}
+    result: string
+    show: '{{ result | verbatim }}'
 
   - command: completion
     effect: reads

@@ -33,7 +33,7 @@ types:
 commands:
   - group: job
     profile: native
-    about: {en: 'Leave a command running, and come back to it', zh: 让命令在后台运行，稍后再查看}
+    about: {en: 'Run commands in the background, and read their output later', zh: 让命令在后台运行，稍后再查看}
 
   - <<: *jobs
     command: job start
@@ -41,7 +41,7 @@ commands:
     costs: true
     about: {en: Start a job and print its id, zh: 启动任务并输出其 ID}
     details:
-      en: Its output and status are kept in the sandbox, and end with it. Options go before the sandbox.
+      en: The job's output and status are stored in the sandbox. Options go before the sandbox.
       zh: 任务的输出和退出状态保存在沙箱中，随沙箱一起消失。选项必须写在沙箱之前。
     args:
       - {use: sandbox}
@@ -50,7 +50,7 @@ commands:
       - {use: user}
       - {use: env}
       - {use: env-file}
-      - {name: --keep-alive, type: seconds, min: 1, max: 604800, value_name: SECONDS, help: {en: Let the sandbox live at least this long; else 300, zh: 让沙箱至少再存活这么久；默认为 300}}
+      - {name: --keep-alive, type: seconds, min: 1, max: 604800, value_name: SECONDS, help: {en: 'Keep the sandbox alive for at least this many seconds; by default, 300', zh: 让沙箱至少再存活这么久；默认为 300}}
     examples: [abx job start --cwd app --keep-alive 7200 dev -- make test]
     call: {operation: ops.sandbox.jobs.start}
     result: StartedJob
@@ -81,7 +81,7 @@ commands:
     args:
       - {use: sandbox}
       - *job
-      - {name: --follow, short: f, type: flag, help: {en: 'Go on until the job ends, also after a cut connection', zh: 持续输出直到任务结束，连接中断后会自动续传}}
+      - {name: --follow, short: f, type: flag, help: {en: 'Keep printing until the job ends, and reconnect if necessary', zh: 持续输出直到任务结束，连接中断后会自动续传}}
       - *owner
     examples: [abx job logs dev $JOB --follow]
     handler: {function: exec.job_logs}
@@ -103,8 +103,8 @@ commands:
   - <<: *jobs
     command: job stop
     effect: destroys
-    about: {en: Stop a job and all that it started, zh: 终止任务及其启动的所有进程}
-    details: {en: 'They get SIGTERM, and after five seconds SIGKILL.', zh: 先发送 SIGTERM，五秒后发送 SIGKILL。}
+    about: {en: Stop a job and its child processes, zh: 终止任务及其启动的所有进程}
+    details: {en: 'They get SIGTERM, and SIGKILL five seconds later.', zh: 先发送 SIGTERM，五秒后发送 SIGKILL。}
     args: [{use: sandbox}, *job, *owner]
     examples: [abx job stop dev $JOB]
     call: {operation: ops.sandbox.jobs.stop}

@@ -2,8 +2,8 @@
 # The MCP server. Its tools are in mcp-tools.yaml.
 shared:
   - &api_key {name: --api-key, type: secret, setting: sandbox_api_key, value_name: KEY}
-  - &template {name: --template, type: template-ref, help: {en: 'Template of new sandboxes; otherwise code-interpreter-v1, or base where the provider lacks that', zh: 新沙箱的模板；未指定时为 code-interpreter-v1，提供方没有该模板时为 base}}
-  - &max_sandboxes {name: --max-sandboxes, type: integer, min: 1, max: 1000, value_name: COUNT, help: {en: Most sandboxes that its clients may have together, zh: 所有客户端合计可拥有的沙箱数上限}}
+  - &template {name: --template, type: template-ref, help: {en: 'Template of new sandboxes; by default, code-interpreter-v1, or base where the provider lacks that', zh: 新沙箱的模板；未指定时为 code-interpreter-v1，提供方没有该模板时为 base}}
+  - &max_sandboxes {name: --max-sandboxes, type: integer, min: 1, max: 1000, value_name: COUNT, help: {en: Maximum number of sandboxes for all clients together, zh: 所有客户端合计可拥有的沙箱数上限}}
 
 types:
   McpServer:
@@ -117,13 +117,13 @@ commands:
       - {name: --api-url, type: string, setting: api_url, value_name: URL, help: {en: URL of the platform API, zh: 平台 API 的地址}}
       - {name: --domain, type: string, setting: domain, help: {en: Domain under which sandboxes are reached, zh: 访问沙箱所用的域名}}
       - {name: --http, type: flag, help: {en: Serve Streamable HTTP at /mcp, zh: 在 /mcp 上提供 Streamable HTTP 服务}}
-      - {name: --host, type: string, default: 127.0.0.1, help: {en: 'Address to listen on; off loopback, a token is needed', zh: 监听地址；非回环地址必须设置令牌}}
+      - {name: --host, type: string, default: 127.0.0.1, help: {en: Address to listen on; any but loopback needs a token, zh: 监听地址；非回环地址必须设置令牌}}
       - {name: --port, type: integer, min: 0, max: 65535, default: 9000, help: {en: Port to listen on; 0 for any free one, zh: 监听端口；0 表示任选空闲端口}}
-      - {name: --auth-token, type: secret, value_name: TOKEN, help: {en: Bearer token that clients must send; else ABX_MCP_AUTH_TOKEN, zh: 客户端必须提供的 Bearer 令牌；未指定时取 ABX_MCP_AUTH_TOKEN}}
+      - {name: --auth-token, type: secret, value_name: TOKEN, help: {en: 'Bearer token that clients must send; by default, ABX_MCP_AUTH_TOKEN', zh: 客户端必须提供的 Bearer 令牌；未指定时取 ABX_MCP_AUTH_TOKEN}}
       - {name: --background, type: flag, help: {en: "Serve HTTP in the background, until 'abx mcp stop'", zh: 在后台提供 HTTP 服务，直到运行“abx mcp stop”}}
-      - {name: --max-clients, type: integer, min: 1, max: 100000, default: 100, value_name: COUNT, help: {en: Most HTTP sessions at once, zh: HTTP 会话数的上限}}
-      - {name: --idle-timeout, type: seconds, min: 1, max: 604800, default: 3600, value_name: SECONDS, help: {en: An HTTP session that is idle for this long ends, zh: HTTP 会话空闲该秒数后结束}}
-      - {name: --sessions-only, type: flag, help: {en: 'Over HTTP, offer no protocol version that lacks sessions', zh: 通过 HTTP 时只提供带会话的协议版本}}
+      - {name: --max-clients, type: integer, min: 1, max: 100000, default: 100, value_name: COUNT, help: {en: Maximum number of HTTP sessions, zh: HTTP 会话数的上限}}
+      - {name: --idle-timeout, type: seconds, min: 1, max: 604800, default: 3600, value_name: SECONDS, help: {en: End an HTTP session that has been idle for this long, zh: HTTP 会话空闲该秒数后结束}}
+      - {name: --sessions-only, type: flag, help: {en: 'Over HTTP, offer only the protocol versions that have sessions', zh: 通过 HTTP 时只提供带会话的协议版本}}
     examples: [abx mcp start, abx mcp start --repo . --no-network --max-sandboxes 3, abx mcp start --http --background]
     handler: {function: mcp.start}
     result: McpServer
@@ -183,14 +183,14 @@ commands:
       - {name: --template, type: template-ref, default: base, help: {en: Template of new sandboxes, zh: 新沙箱的模板}}
       - {name: --memory, type: integer, min: 128, max: 32768, default: 512, value_name: MB, help: {en: Memory of the function; a multiple of 64, zh: 函数的内存，须为 64 的倍数}}
       - {name: --timeout, type: seconds, min: 1, max: 86400, default: 600, value_name: SECONDS, help: {en: Longest request, zh: 单个请求的最长时间}}
-      - {name: --auth-token-file, type: path, value_name: FILE, help: {en: File with the Bearer token; else ABX_MCP_AUTH_TOKEN, zh: 存放 Bearer 令牌的文件；未指定时取 ABX_MCP_AUTH_TOKEN}}
+      - {name: --auth-token-file, type: path, value_name: FILE, help: {en: 'File with the Bearer token; by default, ABX_MCP_AUTH_TOKEN', zh: 存放 Bearer 令牌的文件；未指定时取 ABX_MCP_AUTH_TOKEN}}
       - {name: --generate-token, type: flag, help: {en: Make a random Bearer token, zh: 生成随机的 Bearer 令牌}}
       - {name: --enable-session-affinity, type: flag, implied: true, conflicts_with: no_session_affinity, help: {en: Keep each session on one instance; the default, zh: 让每个会话固定在一个实例上（默认）}}
       - {name: --no-session-affinity, type: flag, help: {en: Let any instance take any request, zh: 不启用会话亲和}}
-      - {<<: *api_key, help: {en: API key for the function; otherwise your own, zh: 函数使用的 API 密钥；未指定时使用您当前的密钥}}
+      - {<<: *api_key, help: {en: 'API key for the function; by default, your own', zh: 函数使用的 API 密钥；未指定时使用您当前的密钥}}
       - {name: --custom-domain, type: string, value_name: HOST, help: {en: Domain of your own for the endpoint, zh: 端点使用的自定义域名}}
-      - {name: --output-dir, type: path, value_name: DIR, help: {en: An absent or empty directory; otherwise a temporary one, zh: 不存在或为空的目录；未指定时使用临时目录}}
-      - {name: --binary, type: path, value_name: PATH, help: {en: A Linux x86-64 build of abx; otherwise this one, zh: abx 的 Linux x86-64 可执行文件；未指定时使用当前程序}}
+      - {name: --output-dir, type: path, value_name: DIR, help: {en: 'A new or empty directory; by default, a temporary one', zh: 不存在或为空的目录；未指定时使用临时目录}}
+      - {name: --binary, type: path, value_name: PATH, help: {en: 'A Linux x86-64 build of abx; by default, this one', zh: abx 的 Linux x86-64 可执行文件；未指定时使用当前程序}}
     examples: [abx mcp deploy --generate-token --output-dir ./artifact]
     call: {operation: ops.mcp.deploy}
     result: McpArtifact

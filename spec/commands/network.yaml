@@ -64,10 +64,10 @@ commands:
 
   - <<: *rules
     command: network deny
-    about: {en: Keep a running sandbox from hosts, zh: 禁止运行中的沙箱访问某些主机}
+    about: {en: Block a running sandbox's access to some hosts, zh: 禁止运行中的沙箱访问某些主机}
     details:
       en: |-
-        It takes back allow rules, and denies addresses and ranges. It fails for a host that would still be
+        It removes allow rules, and blocks addresses and ranges. It fails for a host that would still be
         reachable. On the local provider, open connections to the hosts are cut.
       zh: 撤销允许规则，并禁止 IP 地址和网段。如果某个主机之后仍可访问，命令会失败。在 local 提供方上，与这些主机的现有连接会被切断。
     args: [{use: sandbox}, *hosts]
@@ -76,7 +76,7 @@ commands:
 
   - <<: *rules
     command: network close
-    about: {en: Keep a running sandbox from every host, zh: 禁止运行中的沙箱访问任何主机}
+    about: {en: Block all of a running sandbox's network access, zh: 禁止运行中的沙箱访问任何主机}
     details:
       en: It removes all allow rules and host ports. On the local provider, open connections are cut.
       zh: 删除所有允许规则和宿主机端口。在 local 提供方上，现有连接会被切断。
@@ -88,7 +88,7 @@ commands:
     profile: native
     effect: reads
     needs: sandbox.lifecycle
-    about: {en: Print the connections that were let through and refused, zh: 输出被放行和被拒绝的连接}
+    about: {en: Print the connections that were allowed or refused, zh: 输出被放行和被拒绝的连接}
     details: {en: Only local sandboxes have this log., zh: 只有本地沙箱有此日志。}
     args:
       - {use: sandbox}

@@ -24,7 +24,7 @@ commands:
         many: true
         value_name: LOCAL[:REMOTE]
         suggests: files
-        help: {en: 'File or directory to send first, without .git and what is ignored in it; repeatable', zh: 先上传的文件或目录，不含其中的 .git 和被忽略的文件；可重复}
+        help: {en: 'File or directory to upload first, without .git and ignored files; repeatable', zh: 先上传的文件或目录，不含其中的 .git 和被忽略的文件；可重复}
       - name: --download
         type: string
         many: true

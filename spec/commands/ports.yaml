@@ -20,7 +20,7 @@ commands:
     needs: sandbox.lifecycle
     about: {en: Print the URL of a sandbox's port, zh: 输出沙箱端口的 URL}
     details:
-      en: On a cloud, anyone who has the URL can reach it. A local sandbox's is on 127.0.0.1, and lasts while it runs.
+      en: On a cloud, the URL is public. For a local sandbox it is on 127.0.0.1, and works while the sandbox runs.
       zh: 在云上，任何知道该 URL 的人都能访问。本地沙箱的 URL 位于 127.0.0.1，在沙箱运行期间有效。
     args: [{use: sandbox}, {name: port, type: integer, min: 1, max: 65535, help: {en: Port in the sandbox, zh: 沙箱中的端口}}]
     examples: [abx url dev 8000]
@@ -34,13 +34,13 @@ commands:
     costs: true
     profile: native
     needs: exec.run
-    about: {en: Join ports of this machine to ports in a sandbox, zh: 将本机端口转发到沙箱中的端口}
+    about: {en: Forward ports on this machine to a sandbox, zh: 将本机端口转发到沙箱中的端口}
     details:
       en: It listens on 127.0.0.1 until Ctrl-C, and carries any TCP protocol. On a cloud the image needs perl or bash.
       zh: 在 127.0.0.1 上监听，直到按下 Ctrl-C；支持任何基于 TCP 的协议。在云上，镜像中需要有 perl 或 bash。
     args:
       - {use: sandbox}
-      - {name: ports, type: string, many: true, value_name: '[LOCAL:]REMOTE', help: {en: 'The ports; a LOCAL of 0 is any free one', zh: 端口；LOCAL 为 0 表示任选空闲端口}}
+      - {name: ports, type: string, many: true, value_name: '[LOCAL:]REMOTE', help: {en: Ports to forward; a LOCAL of 0 picks a free port, zh: 端口；LOCAL 为 0 表示任选空闲端口}}
     examples: [abx forward dev 8000, 'abx forward dev 3000 15432:5432']
     call: {operation: ops.sandbox.ports.forward}
     feed: {of: Forwarding, follow: true}

@@ -3,7 +3,7 @@
 shared:
   - &id {name: id, type: string, suggests: providers, help: {en: Provider id, zh: 提供方 ID}}
   - &ref {name: --ref, var: reference, type: string, help: {en: 'Branch, tag or commit; a full commit id pins it', zh: 分支、标签或提交；完整的提交 ID 表示固定版本}}
-  - &unpinned {name: --allow-unpinned, type: flag, help: {en: Accept a branch or a tag without being asked, zh: 不经询问即接受分支或标签}}
+  - &unpinned {name: --allow-unpinned, type: flag, help: {en: Accept a branch or a tag without confirmation, zh: 不经询问即接受分支或标签}}
   - &insecure {name: --allow-insecure-transport, type: flag, help: {en: 'Accept http://, git:// and file://', zh: '允许使用 http://、git:// 和 file://'}}
 
 types:
@@ -225,12 +225,12 @@ commands:
       - *ref
       - {name: --subdir, type: string, value_name: PATH, help: {en: The plugin's directory within the source, zh: 插件在来源中所处的目录}}
       - {name: --sha256, type: string, value_name: DIGEST, help: {en: The digest that its files must have; this pins it, zh: 插件文件必须匹配的摘要；同时表示固定版本}}
-      - {name: --link, type: flag, help: {en: 'Run it from its directory, unchecked, while you write it; needs --yes', zh: 开发时直接从该目录运行，不校验摘要；需要 --yes}}
+      - {name: --link, type: flag, help: {en: 'For development: run the plugin from its directory, without checking its files; needs --yes', zh: 开发时直接从该目录运行，不校验摘要；需要 --yes}}
       - {name: --force, type: flag, help: {en: 'Replace it if it is installed, keeping its data', zh: 已安装时予以替换，并保留其数据}}
       - *unpinned
       - *insecure
       - {use: yes}
-      - {name: --no-verify, type: flag, hidden: true, help: {en: Do not start it first, zh: 不预先启动验证}}
+      - {name: --no-verify, type: flag, hidden: true, help: {en: Do not start the plugin to check it, zh: 不预先启动验证}}
     examples:
       - abx provider install ./examples/plugin
       - abx provider install alibaba-agent-sandbox/awesome-providers//opensandbox
@@ -241,9 +241,9 @@ commands:
   - command: provider update
     effect: destroys
     profile: extension
-    about: {en: Fetch plugins that came from git again, zh: 重新获取来自 git 的插件}
+    about: {en: Update the plugins that were installed from git, zh: 重新获取来自 git 的插件}
     args:
-      - {<<: *id, required: false, help: {en: Provider id; otherwise all, zh: 提供方 ID；未指定时更新全部}}
+      - {<<: *id, required: false, help: {en: 'Provider id; by default, all', zh: 提供方 ID；未指定时更新全部}}
       - {<<: *ref, requires: id}
       - {name: --check, type: flag, help: {en: Only say what would change, zh: 只显示将会发生的变化}}
       - {name: --all, type: flag, implied: true, conflicts_with: id, help: {en: Every plugin that came from git, zh: 所有来自 git 的插件}}
@@ -327,7 +327,7 @@ commands:
     about: {en: 'Check a provider''s files, settings and handshake', zh: 检查提供方的文件、配置和握手}
     details: {en: It creates no sandbox., zh: 不会创建沙箱。}
     args:
-      - {<<: *id, required: false, help: {en: Provider id; otherwise the one in use, zh: 提供方 ID；未指定时检查当前使用的提供方}}
+      - {<<: *id, required: false, help: {en: 'Provider id; by default, the one in use', zh: 提供方 ID；未指定时检查当前使用的提供方}}
       - {name: --no-handshake, type: flag, help: {en: Do not start the plugin, zh: 不启动插件}}
     examples: [abx provider doctor local]
     call: {operation: ops.provider.doctor}
@@ -339,14 +339,14 @@ commands:
     effect: changes
     costs: true
     profile: extension
-    about: {en: Run the contract cases on a provider, zh: 对提供方运行契约测试}
+    about: {en: Test that a provider behaves as abx expects, zh: 对提供方运行契约测试}
     details:
       en: It creates real sandboxes of template base, which a cloud may charge for, and kills them afterwards.
       zh: 会用 base 模板创建真实的沙箱（云服务可能因此计费），并在结束后将其终止。
     args:
       - *id
       - {name: --option, short: o, type: pairs, help: {en: The same as --opt, zh: 等同于 --opt}}
-      - {name: --keyword, short: k, type: string, value_name: TEXT, help: {en: Only the cases with this in their name, zh: 只运行名称中含有该文本的用例}}
+      - {name: --keyword, short: k, type: string, value_name: TEXT, help: {en: Run only the test cases whose names contain this, zh: 只运行名称中含有该文本的用例}}
     examples: [abx provider test local, abx provider test local -k files]
     call: {operation: ops.provider.contract.run}
     result: ContractReport

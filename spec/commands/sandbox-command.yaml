@@ -19,13 +19,13 @@ types:
 commands:
   - group: sandbox command
     profile: extension
-    about: {en: "List and run the commands of a sandbox's server", zh: 列出和运行沙箱内服务注册的命令}
+    about: {en: List and run a sandbox's named commands, zh: 列出和运行沙箱内服务注册的命令}
 
   - command: sandbox command list
     effect: reads
     profile: extension
     needs: ports.url
-    about: {en: List the registered commands, zh: 列出已注册的命令}
+    about: {en: List a sandbox's named commands, zh: 列出已注册的命令}
     args: [{use: sandbox}, *port]
     examples: [abx sandbox command list $SANDBOX]
     call: {operation: commands.list_commands, take: commands}
@@ -42,7 +42,7 @@ commands:
     shortcut: run
     profile: extension
     needs: ports.url
-    about: {en: "Run a command that the sandbox's server has registered", zh: 运行沙箱内服务注册的命令}
+    about: {en: Run a named command from the sandbox's commands.py, zh: 运行沙箱内服务注册的命令}
     details:
       en: A string result is printed as it is, and any other as JSON. The command may take ten times http_timeout.
       zh: 字符串结果原样输出，其他结果以 JSON 输出。命令最长可运行 http_timeout 的十倍。

@@ -6,7 +6,7 @@ shared:
     type: string
     rest: true
     help:
-      en: One word is a shell line; several are a program and its arguments
+      en: 'The command: one quoted shell line, or a program and its arguments'
       zh: 单个参数按 shell 命令行执行；多个参数视为程序及其参数
   - &env {name: --env, short: e, type: pairs, help: {en: Environment variable; repeatable, zh: 环境变量；可重复}}
 

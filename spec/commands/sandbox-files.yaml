@@ -94,7 +94,7 @@ commands:
   - <<: *files
     command: sandbox files rm
     effect: destroys
-    about: {en: 'Remove a file, or a directory with all that is in it', zh: 删除文件，或删除目录及其全部内容}
+    about: {en: 'Remove a file, or a directory and its contents', zh: 删除文件，或删除目录及其全部内容}
     args:
       - {use: sandbox}
       - *path
@@ -129,7 +129,7 @@ commands:
       - {use: sandbox}
       - *path
       - {name: --pattern, type: string, required: true, help: {en: "Glob for the file's name or the end of its path, in quotes", zh: 匹配文件名或路径末尾的通配符，请加引号}}
-      - {name: --max-depth, type: integer, min: 0, max: 1000, default: 5, value_name: LEVELS, help: {en: How far down to look, zh: 最多向下查找的层数}}
+      - {name: --max-depth, type: integer, min: 0, max: 1000, default: 5, value_name: LEVELS, help: {en: Maximum depth of directories to search, zh: 最多向下查找的层数}}
     examples: [abx sandbox files search $SANDBOX --path /app --pattern '*.py']
     script:
       with: [$path, $pattern, $max_depth]

@@ -42,10 +42,10 @@ commands:
       zh: 这是平台的日志，不是命令的输出。在阿里云上它始终为空。
     args:
       - {use: sandbox}
-      - {name: --level, type: choice, choices: [DEBUG, INFO, WARN, ERROR], default: INFO, help: {en: Least level to print, zh: 要输出的最低级别}}
+      - {name: --level, type: choice, choices: [DEBUG, INFO, WARN, ERROR], default: INFO, help: {en: Lowest level to print, zh: 要输出的最低级别}}
       - *follow
       - *format
-      - {name: --loggers, type: comma-list, value_optional: true, help: {en: 'Only loggers whose names start with one of these, joined by commas', zh: 只输出名称以这些前缀开头的 logger，以逗号分隔}}
+      - {name: --loggers, type: comma-list, value_optional: true, help: {en: 'Only loggers whose names start with one of these, separated by commas', zh: 只输出名称以这些前缀开头的 logger，以逗号分隔}}
     examples: [abx sandbox logs $SANDBOX --follow --level WARN]
     call:
       operation: platform.get_sandbox_logs

@@ -10,7 +10,7 @@ commands:
     needs: sandbox.pause
     about: {en: Pause a sandbox and keep only its files, zh: 暂停沙箱，只保留其文件}
     details:
-      en: Its processes end, so it holds no memory. 'abx sandbox resume' boots it afresh.
+      en: Its processes end, so it holds no memory. 'abx sandbox resume' starts it again from its files.
       zh: 其中的进程会结束，因此不再占用内存。“abx sandbox resume”会重新启动它。
     args: [{use: sandbox}]
     examples: [abx sandbox stop $SANDBOX]
@@ -47,9 +47,9 @@ commands:
     costs: true
     profile: native
     needs: sandbox.timeout
-    about: {en: Keep a running sandbox alive for at least some time, zh: 让运行中的沙箱至少再存活一段时间}
+    about: {en: Extend a running sandbox's deadline, zh: 让运行中的沙箱至少再存活一段时间}
     details:
-      en: Unlike 'abx sandbox timeout' it never brings the deadline forward, and unlike 'resume' it wakes nothing.
+      en: Unlike 'abx sandbox timeout', it never shortens the sandbox's life. It does not wake a paused sandbox.
       zh: 与“abx sandbox timeout”不同，它不会提前到期时间；与“resume”不同，它不会恢复已暂停的沙箱。
     args:
       - {use: sandbox}

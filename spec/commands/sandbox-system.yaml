@@ -120,7 +120,7 @@ commands:
     effect: destroys
     about: {en: Send SIGTERM or SIGKILL to a process, zh: 向进程发送 SIGTERM 或 SIGKILL}
     details:
-      en: envd delivers only these two signals, and only to the process itself, not to its children.
+      en: Only these two signals can be sent. They reach the process itself, and not its children.
       zh: envd 只支持这两种信号，并且只发送给该进程本身，不包括其子进程。
     args:
       - {use: sandbox}
@@ -164,7 +164,7 @@ commands:
       zh: 名称中含有 TOKEN、SECRET、KEY、PASSWORD 或 CREDENTIAL 的变量始终不会显示。
     args:
       - {use: sandbox}
-      - {name: --filter, short: f, type: comma-list, value_name: NAMES, help: {en: 'Only these names, joined by commas', zh: 只显示这些变量，以逗号分隔}}
+      - {name: --filter, short: f, type: comma-list, value_name: NAMES, help: {en: 'Only these names, separated by commas', zh: 只显示这些变量，以逗号分隔}}
     examples: ['abx sandbox system env $SANDBOX --filter PATH,HOME']
     script: {file: system-env.sh, with: [$filter], into: variables}
     result: Environment
@@ -173,7 +173,7 @@ commands:
   - <<: *inspects
     command: sandbox system ports
     effect: reads
-    about: {en: List the TCP ports that are listened on, zh: 列出正在监听的 TCP 端口}
+    about: {en: List the listening TCP ports, zh: 列出正在监听的 TCP 端口}
     args: [{use: sandbox}]
     examples: [abx sandbox system ports $SANDBOX]
     script: {file: system-ports.sh, into: raw_output}
@@ -189,7 +189,7 @@ commands:
     about: {en: List installed Python or Node packages, zh: 列出已安装的 Python 或 Node 软件包}
     args:
       - {use: sandbox}
-      - {name: --manager, short: m, type: choice, choices: [pip, npm], default: pip, help: {en: Whose packages to list, zh: 要列出哪个包管理器的软件包}}
+      - {name: --manager, short: m, type: choice, choices: [pip, npm], default: pip, help: {en: Package manager whose packages to list, zh: 要列出哪个包管理器的软件包}}
     examples: [abx sandbox system packages $SANDBOX --manager npm]
     script:
       with: [$manager]

@@ -11,7 +11,7 @@ shared:
     default: running
   - &metadata {name: --metadata, short: m, type: metadata-filter, value_name: 'KEY=VALUE,...'}
   - &timeout {name: --timeout, type: seconds, min: 30, max: 2147483647, value_name: SECONDS}
-  - &limit {name: --limit, short: l, type: integer, min: 0, default: 1000, help: {en: Most entries to list; 0 for all, zh: 最多列出多少项；0 表示全部}}
+  - &limit {name: --limit, short: l, type: integer, min: 0, default: 1000, help: {en: Maximum number of entries; 0 for all, zh: 最多列出多少项；0 表示全部}}
   - &user {name: --user, short: u, type: string, help: {en: User to open the terminal as, zh: 终端的登录用户}}
   - &cwd {name: --cwd, short: c, type: string, value_name: DIR, help: {en: Directory to open the terminal in, zh: 终端的初始目录}}
   - &kill_one {operation: platform.kill_sandbox, with: {sandboxID: $sandbox}}
@@ -125,7 +125,7 @@ commands:
   - group: sandbox
     aliases: [sbx]
     profile: standard
-    about: {en: Create sandboxes and work in them, zh: 创建和使用沙箱}
+    about: {en: 'All sandbox commands, including pause, fork and snapshot', zh: 创建和使用沙箱}
 
   - command: sandbox create
     effect: changes
@@ -180,7 +180,7 @@ commands:
       - {use: yes, requires: prompt, help: {en: 'With --prompt: do not ask', zh: 配合 --prompt：跳过确认}}
       - {name: --acr-namespace, type: string, setting: acr_namespace, requires: prompt, value_name: NAME, help: {en: 'With --prompt: ACR namespace', zh: 配合 --prompt：ACR 命名空间}}
       - {name: --model, type: string, setting: llm_model, requires: prompt, help: {en: 'With --prompt: language model', zh: 配合 --prompt：大模型名称}}
-      - {name: --dir, type: path, requires: prompt, help: {en: 'With --prompt: where to keep the project; otherwise under ~/.abx/generated', zh: 配合 --prompt：项目的存放位置；未指定时存放在 ~/.abx/generated 下}}
+      - {name: --dir, type: path, requires: prompt, help: {en: 'With --prompt: where to keep the project; by default, under ~/.abx/generated', zh: 配合 --prompt：项目的存放位置；未指定时存放在 ~/.abx/generated 下}}
     examples:
       - abx create
       - abx create --prompt "Python data science environment"
@@ -226,7 +226,7 @@ commands:
     needs: sandbox.lifecycle
     about: {en: List sandboxes, zh: 列出沙箱}
     args:
-      - {<<: *state, help: {en: 'States to list, joined by commas', zh: 要列出的状态，以逗号分隔}}
+      - {<<: *state, help: {en: 'States to list, separated by commas', zh: 要列出的状态，以逗号分隔}}
       - {<<: *metadata, help: {en: Only those with all of this metadata, zh: 只列出带有全部这些元数据的沙箱}}
       - {name: --template, short: t, type: template-ref, help: {en: Only those made from this template, zh: 只列出由该模板创建的沙箱}}
       - {name: --started-after, type: time, value_name: TIME, help: {en: Only those started at or after this ISO 8601 time, zh: 只列出在该 ISO 8601 时间及之后启动的沙箱}}
@@ -301,12 +301,12 @@ commands:
     needs: sandbox.lifecycle
     about: {en: End sandboxes and delete their files, zh: 终止沙箱并删除其文件}
     details:
-      en: It acts at once and asks nothing. An id that does not exist is reported, but is no failure.
+      en: It acts at once and asks nothing. An id that does not exist is reported, but does not make the command fail.
       zh: 立即执行，不会询问。不存在的 ID 会给出提示，但不算失败。
     args:
       - {name: sandboxes, type: sandbox-ref, many: true, required_unless: all, value_name: SANDBOX, help: {en: Sandbox ids or names, zh: 沙箱 ID 或名称}}
       - {name: --all, short: a, type: flag, conflicts_with: sandboxes, help: {en: Kill every sandbox that the filters match, zh: 终止符合筛选条件的所有沙箱}}
-      - {<<: *state, only_with: all, help: {en: 'With --all: states to kill, joined by commas', zh: 配合 --all：要终止的状态，以逗号分隔}}
+      - {<<: *state, only_with: all, help: {en: 'With --all: states to kill, separated by commas', zh: 配合 --all：要终止的状态，以逗号分隔}}
       - {<<: *metadata, only_with: all, help: {en: 'With --all: only those with all of this metadata', zh: 配合 --all：只终止带有全部这些元数据的沙箱}}
       - {use: yes, hidden: true, extended_syntax: true, help: {en: Has no effect, zh: 不起作用}}
     examples: [abx kill $SANDBOX, abx kill --all --metadata project=demo]
@@ -417,7 +417,7 @@ commands:
       zh: 在 local 提供方上，快照只包含文件，不包含正在运行的进程。
     args:
       - {use: sandbox}
-      - {name: --name, short: n, type: template-ref, help: {en: Name for the snapshot; an older one of that name loses it, zh: 快照名称；该名称会从同名的旧快照转移过来}}
+      - {name: --name, short: n, type: template-ref, help: {en: Name for the snapshot; an older snapshot with this name keeps only its id, zh: 快照名称；该名称会从同名的旧快照转移过来}}
     examples: [abx sandbox snapshot create $SANDBOX --name ready]
     call: {operation: platform.create_snapshot, with: {sandboxID: $sandbox, body: {name: $name}}}
     on: *not_found

@@ -31,7 +31,7 @@ commands:
       - name: --api-key
         type: secret
         value_name: KEY
-        help: {en: 'Key that clients must send; else ABX_SERVE_API_KEY, else a new random one', zh: 客户端必须提供的密钥；未指定时取 ABX_SERVE_API_KEY，否则随机生成}
+        help: {en: 'Key that clients must send; by default, ABX_SERVE_API_KEY, then a new random one', zh: 客户端必须提供的密钥；未指定时取 ABX_SERVE_API_KEY，否则随机生成}
       - name: --domain
         type: string
         value_name: NAME[:PORT]
@@ -40,8 +40,8 @@ commands:
         type: path
         value_name: FILE
         requires: tls_key
-        help: {en: "Certificate chain for *.DOMAIN, in PEM; otherwise one from an authority of abx's own", zh: '*.DOMAIN 的证书链（PEM 格式）；未指定时由 abx 自己的证书颁发机构签发'}
-      - {name: --tls-key, type: path, value_name: FILE, requires: tls_cert, help: {en: 'Its private key, in PEM', zh: 该证书的私钥（PEM 格式）}}
+        help: {en: "Certificate chain for *.DOMAIN, in PEM; by default, one from an authority of abx's own", zh: '*.DOMAIN 的证书链（PEM 格式）；未指定时由 abx 自己的证书颁发机构签发'}
+      - {name: --tls-key, type: path, value_name: FILE, requires: tls_cert, help: {en: "The certificate's private key, in PEM", zh: 该证书的私钥（PEM 格式）}}
     examples: [abx --provider local serve, abx --provider local serve --domain abx.localhost]
     call: {operation: ops.serve.serve}
     feed: {of: Served, follow: true}

@@ -26,7 +26,7 @@ commands:
     about: {en: Run a command or a shell in a sandbox, zh: 在沙箱中运行命令或 shell}
     details:
       en: |-
-        The command has a terminal if abx has one. It starts in the repository that --repo sent, if any,
+        The command gets a terminal if abx runs in one. It starts in the repository that --repo sent, if any,
         and abx exits with its status. A paused sandbox is woken.
       zh: abx 在终端中运行时，命令也会获得终端。如果沙箱中有 --repo 发送的仓库，命令从该仓库开始运行。abx 以命令的退出状态退出。已暂停的沙箱会被恢复。
     args:
@@ -37,7 +37,7 @@ commands:
       - {use: env}
       - {use: env-file}
       - {name: --timeout, type: seconds, min: 1, max: 604800, value_name: SECONDS, help: {en: 'Stop the command after this long, and exit with 124', zh: 超过此时长后终止命令，并以 124 退出}}
-      - {name: --tty, type: flag, help: {en: Fail unless it can have a terminal, zh: 无法使用终端时报错}}
+      - {name: --tty, type: flag, help: {en: 'Require a terminal, and fail without one', zh: 无法使用终端时报错}}
     examples:
       - abx shell dev
       - abx shell dev -- python3

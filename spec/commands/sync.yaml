@@ -37,8 +37,8 @@ commands:
       - {name: local, type: path, help: {en: Directory on this machine, zh: 本机的目录}}
       - {name: remote, type: remote-path, help: {en: "Directory in the sandbox; relative to the user's home", zh: 沙箱中的目录；相对路径以用户主目录为起点}}
       - {name: --pull, type: flag, help: {en: Copy from the sandbox to this machine, zh: 从沙箱同步到本机}}
-      - {name: --watch, short: w, type: flag, help: {en: Go on until Ctrl-C, zh: 持续同步，直到按下 Ctrl-C}}
-      - {name: --delete, type: flag, help: {en: Delete what the source does not have, zh: 删除源端没有的文件}}
+      - {name: --watch, short: w, type: flag, help: {en: Keep syncing until Ctrl-C, zh: 持续同步，直到按下 Ctrl-C}}
+      - {name: --delete, type: flag, help: {en: Delete files that are not in the source, zh: 删除源端没有的文件}}
       - {name: --dry-run, short: n, type: flag, conflicts_with: watch, help: {en: 'List the changes, and make none', zh: 只列出变更，不实际执行}}
     examples: [abx sync dev . app --watch, abx sync dev ./out app/out --pull --delete --dry-run]
     variants:

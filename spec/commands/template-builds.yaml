@@ -106,7 +106,7 @@ commands:
 
   - <<: *reads
     command: template status
-    about: {en: 'Show how a build stands, and why it has failed', zh: 查看构建的状态及失败原因}
+    about: {en: "Show a build's state, and the reason if it failed", zh: 查看构建的状态及失败原因}
     args: [*template, *build]
     examples: [abx template status $TEMPLATE $BUILD]
     call: {operation: platform.get_build_status, with: {templateID: $template, buildID: $build}}

@@ -12,7 +12,7 @@ shared:
     - {use: yes}
   - &changed {json: summary, rows: changed, footer: "{% if result.changed %}\n{% else %}{{ result.summary.message }}{% endif %}"}
   - &path {name: --path, short: p, type: path, default: ., help: {en: Directory of the project, zh: 项目目录}}
-  - &dockerfile {name: --dockerfile, short: d, type: path, value_name: FILE, help: {en: 'Dockerfile; else e2b.Dockerfile, else Dockerfile', zh: Dockerfile；未指定时依次查找 e2b.Dockerfile 和 Dockerfile}}
+  - &dockerfile {name: --dockerfile, short: d, type: path, value_name: FILE, help: {en: 'Dockerfile; by default, e2b.Dockerfile, then Dockerfile', zh: Dockerfile；未指定时依次查找 e2b.Dockerfile 和 Dockerfile}}
   - &cmd {name: --cmd, short: c, type: string, value_name: LINE, help: {en: Command that each sandbox starts with, zh: 沙箱启动时运行的命令}}
   - &ready {name: --ready-cmd, type: string, value_name: LINE, help: {en: Command that succeeds once the sandbox is ready, zh: 沙箱就绪后才会成功的命令}}
   - &cpu {name: --cpu-count, type: integer, min: 1, value_name: N, help: {en: CPU cores, zh: CPU 核数}}
@@ -134,7 +134,7 @@ commands:
     aliases: [pb]
     profile: standard
     needs: templates.build
-    about: {en: Open templates to everyone, zh: 向所有人公开模板}
+    about: {en: Make templates public, zh: 向所有人公开模板}
     args: *selection
     examples: [abx template publish $TEMPLATE]
     call: {operation: ops.template.remote.set_access, with: {public: true}}
@@ -149,7 +149,7 @@ commands:
     aliases: [upb]
     profile: standard
     needs: templates.build
-    about: {en: Keep templates to your project again, zh: 取消公开模板}
+    about: {en: Make templates private, zh: 取消公开模板}
     args: *selection
     examples: [abx template unpublish $TEMPLATE]
     call: {operation: ops.template.remote.set_access, with: {public: false}}

@@ -75,17 +75,17 @@ commands:
     effect: destroys
     costs: true
     profile: extension
-    about: {en: 'Write a template project: a Dockerfile, a manifest and named commands', zh: 生成模板项目：Dockerfile、清单和具名命令}
+    about: {en: 'Write a template project: a Dockerfile, a manifest and named commands', zh: 生成模板项目：Dockerfile、清单和命名命令}
     details:
       en: |-
         It builds nothing and creates nothing in the cloud. With --prompt, Qwen Code sends your
-        description to a language model; with --adopt, your project's source too, less its secrets.
+        description to a language model; with --adopt, your project's source too, without files that look secret.
       zh: |-
         不会构建镜像，也不会在云上创建任何资源。使用 --prompt 时，Qwen Code 会把描述发送给大模型；
         使用 --adopt 时，还会发送项目源码（不含密钥）。
     args:
-      - {name: directory, type: path, required: false, help: {en: 'Where to write it; otherwise ./<name>', zh: '写入的目录；未指定时为 ./<name>'}}
-      - {name: --template, short: t, type: choice, choices: [python, node, minimal], value_name: CASE, help: {en: Built-in case to start from, zh: 作为起点的内置样例}}
+      - {name: directory, type: path, required: false, help: {en: 'Where to write it; by default, ./<name>', zh: '写入的目录；未指定时为 ./<name>'}}
+      - {name: --template, short: t, type: choice, choices: [python, node, minimal], value_name: CASE, help: {en: Built-in starter project, zh: 作为起点的内置样例}}
       - {name: --from, type: string, value_name: REF, conflicts_with: template, help: {en: "Copy another template's source: a directory, a name in the index, or owner/repo[//subdir][@ref]", zh: '复制其他模板的源码：目录、索引中的名称或 owner/repo[//subdir][@ref]'}}
       - {name: --prompt, type: string, value_name: TEXT, conflicts_with: [template, from], help: {en: Have Qwen Code write it from this description, zh: 由 Qwen Code 根据这段描述编写}}
       - {name: --adopt, type: flag, conflicts_with: [template, from, prompt], help: {en: 'Have Qwen Code add the template files to the project in DIRECTORY, or here', zh: 由 Qwen Code 为 DIRECTORY（默认当前目录）中的项目添加模板文件}}
@@ -93,7 +93,7 @@ commands:
       - {name: --dry-run, type: flag, requires: adopt, help: {en: 'With --adopt: list what would be sent, and stop', zh: 配合 --adopt：只列出将要发送的文件}}
       - {name: --name, type: string, help: {en: Name of the template, zh: 模板名称}}
       - {use: yes, help: {en: 'Do not ask; needed for --prompt and --adopt without a terminal', zh: 跳过确认；没有终端时，--prompt 和 --adopt 需要此选项}}
-      - {name: --list, type: flag, help: {en: List the built-in cases, zh: 列出内置样例}}
+      - {name: --list, type: flag, help: {en: List the built-in starter projects, zh: 列出内置样例}}
       - {name: --force, type: flag, help: {en: Replace files that exist, zh: 覆盖已存在的文件}}
     examples:
       - abx template scaffold -t python --name myapp
@@ -158,7 +158,7 @@ commands:
       - {name: query, type: string, help: {en: 'Part of a name, description, author or tag', zh: 名称、说明、作者或标签的一部分}}
       - {name: --tag, short: t, type: string, help: {en: Only those with this tag, zh: 只显示带有该标签的模板}}
       - {name: --status, short: s, type: choice, choices: [official, community, experimental], help: {en: Only those of this status, zh: 只显示该状态的模板}}
-      - {name: --index-url, type: string, value_name: URL, help: {en: "URL or file of the index; else ABX_DEFAULT_TEMPLATE_INDEX_URL, else the project's own", zh: 索引的 URL 或文件；未指定时取 ABX_DEFAULT_TEMPLATE_INDEX_URL，否则使用官方索引}}
+      - {name: --index-url, type: string, value_name: URL, help: {en: "URL or file of the index; by default, ABX_DEFAULT_TEMPLATE_INDEX_URL, then the project's own", zh: 索引的 URL 或文件；未指定时取 ABX_DEFAULT_TEMPLATE_INDEX_URL，否则使用官方索引}}
       - *token
       - {name: --refresh, type: flag, help: {en: Fetch the index even if the copy is fresh, zh: 忽略缓存，重新获取索引}}
     examples: [abx template search python, abx template search browser --status official]
@@ -189,10 +189,10 @@ commands:
     args:
       - {name: reference, type: string, value_name: REF, help: {en: The template, zh: 模板}}
       - {name: --download-only, type: flag, help: {en: Do not build or publish it, zh: 不构建，也不发布}}
-      - {name: --dir, type: path, help: {en: 'An absent or empty directory to put it in; otherwise under ~/.abx/templates', zh: 存放到一个不存在或为空的目录；未指定时存放在 ~/.abx/templates 下}}
-      - {name: --alias, short: a, type: string, help: {en: Name to know it by, zh: 模板的别名}}
+      - {name: --dir, type: path, help: {en: 'A new or empty directory to put it in; by default, under ~/.abx/templates', zh: 存放到一个不存在或为空的目录；未指定时存放在 ~/.abx/templates 下}}
+      - {name: --alias, short: a, type: string, help: {en: Name for the template, zh: 模板的别名}}
       - {name: --registry-url, type: string, value_name: URL, help: {en: "A mirror of GitHub's API", zh: GitHub API 的镜像地址}}
-      - {name: --registry-type, type: choice, choices: [github, local], value_name: TYPE, help: {en: How to read REF; otherwise as it looks, zh: 如何解析 REF；未指定时自动判断}}
+      - {name: --registry-type, type: choice, choices: [github, local], value_name: TYPE, help: {en: 'How to read REF; by default, abx detects it', zh: 如何解析 REF；未指定时自动判断}}
       - *token
       - {name: --acr-namespace, type: string, setting: acr_namespace, value_name: NAME, help: {en: ACR namespace, zh: ACR 命名空间}}
       - {name: --cpu, type: number, value_name: CORES, help: {en: CPU cores, zh: CPU 核数}}

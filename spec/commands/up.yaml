@@ -21,7 +21,7 @@ commands:
     costs: true
     profile: native
     needs: sandbox.lifecycle
-    about: {en: 'Print the id of a named sandbox, creating it if need be', zh: 输出指定名称的沙箱 ID，不存在时先创建}
+    about: {en: 'Create or wake a named sandbox, and print its id', zh: 输出指定名称的沙箱 ID，不存在时先创建}
     details:
       en: |-
         The name then works wherever an id does. A sandbox that exists is woken and given the timeout
@@ -29,15 +29,15 @@ commands:
       zh: 之后凡是可以写 ID 的地方都可以写这个名称。已存在的沙箱会被唤醒并重新计时，其模板、环境变量和元数据保持不变。
     args:
       - {name: name, type: string, suggests: sandboxes, help: {en: 'Letters, digits, - and _', zh: 由字母、数字、- 和 _ 组成}}
-      - {name: --template, short: t, type: template-ref, help: {en: Template or snapshot to start from; else base, zh: 用于启动的模板或快照；默认为 base}}
+      - {name: --template, short: t, type: template-ref, help: {en: 'Template or snapshot to start from; by default, base', zh: 用于启动的模板或快照；默认为 base}}
       - name: --from
         var: source
         type: sandbox-ref
         conflicts_with: template
         value_name: SANDBOX
         help: {en: "Start as a copy of this sandbox's files, metadata, rules and limits", zh: 以该沙箱的副本启动，沿用其文件、元数据、网络规则和资源限制}
-      - {name: --keep, type: flag, help: {en: 'Pause it at its deadline, so that only kill deletes its files', zh: 到期时暂停而不是结束，只有 kill 才会删除其文件}}
-      - {name: --timeout, type: seconds, min: 1, max: 604800, default: 3600, value_name: SECONDS, help: {en: How long it lives from now, zh: 从现在起的存活时长}}
+      - {name: --keep, type: flag, help: {en: 'Pause the sandbox at its deadline, so that only kill deletes its files', zh: 到期时暂停而不是结束，只有 kill 才会删除其文件}}
+      - {name: --timeout, type: seconds, min: 1, max: 604800, default: 3600, value_name: SECONDS, help: {en: Seconds from now until the sandbox's deadline, zh: 从现在起的存活时长}}
       - {name: --metadata, type: pairs, help: {en: A label; repeatable, zh: 元数据；可重复}}
       - {use: repo, conflicts_with: source}
       - {use: env}

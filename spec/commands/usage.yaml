@@ -42,12 +42,12 @@ types:
 commands:
   - <<: *observe
     command: sandbox search-logs
-    about: {en: Find the latest log entries of a sandbox that have some text, zh: 查找沙箱日志中包含指定文本的最新条目}
+    about: {en: Search a sandbox's latest log entries for a text, zh: 查找沙箱日志中包含指定文本的最新条目}
     args:
       - {use: sandbox}
-      - {name: text, type: string, help: {en: 'Text that the message must have, in the same case', zh: 消息必须包含的文本，区分大小写}}
-      - {name: --level, type: choice, choices: [debug, info, warn, error], help: {en: Least level to print, zh: 要输出的最低级别}}
-      - {name: --limit, type: integer, min: 1, max: 1000, default: 100, help: {en: Most entries to print, zh: 最多输出多少条}}
+      - {name: text, type: string, help: {en: Text to look for; case-sensitive, zh: 消息必须包含的文本，区分大小写}}
+      - {name: --level, type: choice, choices: [debug, info, warn, error], help: {en: Lowest level to print, zh: 要输出的最低级别}}
+      - {name: --limit, type: integer, min: 1, max: 1000, default: 100, help: {en: Maximum number of entries to print, zh: 最多输出多少条}}
     examples: [abx sandbox search-logs $SANDBOX refused --level warn]
     call:
       operation: platform.search_sandbox_logs
@@ -65,7 +65,7 @@ commands:
     about: {en: Print the current resource use of several sandboxes, zh: 输出多个沙箱当前的资源使用情况}
     details: {en: A sandbox that does not run is left out., zh: 未在运行的沙箱不会列出。}
     args:
-      - {name: ids, type: comma-list, value_name: 'ID,...', help: {en: 'Up to 100 sandbox ids, joined by commas', zh: 至多 100 个沙箱 ID，以逗号分隔}}
+      - {name: ids, type: comma-list, value_name: 'ID,...', help: {en: 'Up to 100 sandbox ids, separated by commas', zh: 至多 100 个沙箱 ID，以逗号分隔}}
     examples: ['abx sandbox usage $SANDBOX,$OTHER']
     call: {operation: platform.get_latest_metrics, with: {sandbox_ids: $ids}, take: sandboxes | keyed_as("sandboxId")}
     result: list<SandboxUsage>

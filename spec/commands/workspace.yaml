@@ -86,7 +86,7 @@ commands:
       line: '{{ item.change[0] | upper }} {{ item.oldPath ~ " -> " if item.oldPath }}{{ item.path }}'
       footer:
         en: >-
-          {% if result.branch %}Made the branch {{ result.branch }}. Your working tree is as it was.{% elif result.files %}Applied
+          {% if result.branch %}Made the branch {{ result.branch }}. Your working tree was not changed.{% elif result.files %}Applied
           to {{ result.repository }}.{% else %}Nothing new to apply.{% endif %}
         zh: >-
           {% if result.branch %}已创建分支 {{ result.branch }}，工作区保持不变。{% elif result.files %}已应用到

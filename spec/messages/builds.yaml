@@ -7,7 +7,7 @@ errors:
       en: Template {{ template }} has no build {{ build }}
       zh: 模板 {{ template }} 没有构建 {{ build }}
     suggestion:
-      en: "'abx template builds {{ template }}' shows those that are kept."
+      en: "'abx template builds {{ template }}' shows its builds."
       zh: “abx template builds {{ template }}”会列出仍保留的构建。
   template_not_ready:
     code: TemplateNotFound

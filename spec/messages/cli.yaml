@@ -142,7 +142,7 @@ errors:
   reference_incomplete:
     code: ProviderSettingInvalid
     message:
-      en: "'{{ reference }}' lacks one of its sides"
+      en: "'{{ reference }}' has no provider or no id"
       zh: “{{ reference }}”不完整
     suggestion:
       en: Write provider:id, or the id alone.
@@ -157,8 +157,17 @@ errors:
       zh: 一条命令只能使用一个提供方。
 
 messages:
+  label_debug:
+    en: 'DEBUG: '
+    zh: 调试：
+  label_info:
+    en: 'INFO: '
+    zh: 信息：
+  label_warning:
+    en: 'WARNING: '
+    zh: 警告：
   label_error:
-    en: 'error: '
+    en: 'ERROR: '
     zh: 错误：
   label_suggestion:
     en: 'Suggestion: '

@@ -31,7 +31,7 @@ errors:
       en: Sandbox {{ sandbox }} has no context '{{ context }}'
       zh: 沙箱 {{ sandbox }} 中没有上下文“{{ context }}”
     suggestion:
-      en: "'abx context list {{ sandbox }}' shows those that it has."
+      en: "'abx context list {{ sandbox }}' shows its contexts."
       zh: 可用“abx context list {{ sandbox }}”查看现有的上下文。
   code_missing:
     code: Usage
@@ -76,7 +76,7 @@ errors:
   sandbox_limit_reached:
     code: RateLimited
     message:
-      en: This server may have no more sandboxes than {{ limit }}
+      en: This server's limit on sandboxes is {{ limit }}
       zh: 此服务最多可有 {{ limit }} 个沙箱
     suggestion:
       en: Use one that you have, or end one with kill_sandbox.

@@ -20,7 +20,7 @@ errors:
   confirmation_needed:
     code: Usage
     message:
-      en: This needs confirmation, and nobody answered
+      en: This command needs confirmation
       zh: 该操作需要确认，但未得到答复
     suggestion:
       en: Add --yes to go ahead without being asked.
@@ -36,7 +36,7 @@ errors:
   nobody_to_ask:
     code: Usage
     message:
-      en: Missing argument {{ option }}, and there is no terminal to ask at
+      en: Missing argument {{ option }}, and abx cannot ask without a terminal
       zh: 缺少参数 {{ option }}，且当前没有可交互的终端
     suggestion:
       en: Give {{ option }}; --help lists its values.
@@ -65,7 +65,7 @@ errors:
       en: Template {{ template }} wasn't found
       zh: 找不到模板 {{ template }}
     suggestion:
-      en: Check the name, and on Alibaba Cloud the region. 'abx template list' shows those that exist.
+      en: Check the name, and on Alibaba Cloud the region. 'abx template list' shows your templates.
       zh: 请检查名称；在阿里云上还需检查地域。“abx template list”会列出现有的模板。
   sandbox_not_found:
     code: SandboxNotFound
@@ -73,7 +73,7 @@ errors:
       en: Sandbox {{ sandbox }} wasn't found
       zh: 找不到沙箱 {{ sandbox }}
     suggestion:
-      en: It may have reached its timeout. 'abx list' shows those that run.
+      en: It may have reached its timeout. 'abx list' shows the running sandboxes.
       zh: 它可能已经超时。“abx list”会列出正在运行的沙箱。
   sandbox_paused:
     code: SandboxPaused
@@ -160,7 +160,7 @@ messages:
     en: no reason given
     zh: 未说明原因
   pages_repeat:
-    en: its pages never end
+    en: the service keeps sending more pages
     zh: 分页无法结束
   larger_than:
     en: it is larger than {{ limit }}
@@ -187,7 +187,7 @@ messages:
     en: "'{{ value }}' is not a time like 2026-01-02T03:04:05Z"
     zh: “{{ value }}”不是形如 2026-01-02T03:04:05Z 的时间
   not_a_filter:
-    en: write key=value pairs joined by commas, each key once and no side empty
+    en: write key=value pairs separated by commas, with each key once and no empty key or value
     zh: 请写成以逗号分隔的 key=value，键不能重复，等号两侧不能为空
   not_a_sandbox_id:
     en: "'{{ value }}' is not a sandbox id, which has 1 to 128 letters, digits, - or _"

@@ -87,7 +87,7 @@ errors:
       en: Template {{ template }} was not ready after {{ seconds }} s
       zh: 模板 {{ template }} 在 {{ seconds }} 秒后仍未就绪
     suggestion:
-      en: The build goes on; follow it with 'abx template info {{ template }}'.
+      en: The build continues; follow it with 'abx template info {{ template }}'.
       zh: 构建仍在继续；可用“abx template info {{ template }}”查看。
   template_exists:
     code: TemplateExists
@@ -153,7 +153,7 @@ errors:
   cannot_publish:
     code: Unsupported
     message:
-      en: Provider {{ provider }} cannot be published to in this way
+      en: Provider {{ provider }} does not support this way of publishing
       zh: 无法以这种方式发布到提供方 {{ provider }}
     suggestion:
       en: Choose another with --provider. A service with E2B's build routes takes 'abx template create'.
@@ -266,10 +266,10 @@ messages:
     en: Delete {{ templates }}?
     zh: 删除 {{ templates }}？
   confirm_publish:
-    en: Open {{ templates }} to everyone?
+    en: Make {{ templates }} public?
     zh: 向所有人公开 {{ templates }}？
   confirm_unpublish:
-    en: Keep {{ templates }} to your project?
+    en: Make {{ templates }} private?
     zh: 取消公开 {{ templates }}？
   template_deleted:
     en: Template {{ templates }} deleted.

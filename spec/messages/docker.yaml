@@ -69,7 +69,7 @@ errors:
       en: Template base is built in
       zh: 模板 base 是内置的
     suggestion:
-      en: To free its room, or to have it built anew, run 'docker rmi {{ image }}'.
+      en: To free its disk space, or to have it rebuilt, run 'docker rmi {{ image }}'.
       zh: 要释放其空间或让它重新构建，请运行“docker rmi {{ image }}”。
   container_rule_unsupported:
     code: Unsupported
@@ -77,7 +77,7 @@ errors:
       en: Provider docker cannot enforce {{ option }}
       zh: 提供方 docker 无法强制执行 {{ option }}
     suggestion:
-      en: Its sandboxes have the whole network, or with --no-network none. On Linux, --provider local has the other rules.
+      en: Its sandboxes have either the whole network or, with --no-network, none. On Linux, --provider local has the other rules.
       zh: 它的沙箱要么拥有完整网络，要么用 --no-network 完全断网。在 Linux 上，--provider local 支持其他规则。
   container_limit_unsupported:
     code: Unsupported

@@ -28,7 +28,7 @@ errors:
   unsafe_entry:
     code: FileFailed
     message:
-      en: The sandbox sent '{{ path }}', which would lie outside the destination
+      en: The sandbox sent '{{ path }}', which would be written outside the destination
       zh: 沙箱发送的“{{ path }}”位于目标目录之外
     suggestion:
       en: Nothing was written. Treat this sandbox as compromised.
@@ -56,7 +56,7 @@ errors:
       zh: 无法使用 {{ path }} 的忽略规则：{{ cause }}
     suggestion:
       en: Nothing was copied or deleted, since these rules may protect files. Correct or shorten the file.
-      zh: 这些规则可能保护着某些文件，因此未复制或删除任何内容。请修正或精简该文件。
+      zh: 这些规则可能用于防止文件被覆盖或删除，因此未复制或删除任何内容。请修正或精简该文件。
   image_lacks:
     code: Unsupported
     message:
@@ -80,7 +80,7 @@ messages:
     en: Downloading {{ path }}
     zh: 正在下载 {{ path }}
   special_file_skipped:
-    en: Leaving out {{ path }}, which is no file, directory or link.
+    en: Leaving out {{ path }}, which is not a file, a directory or a link.
     zh: 已跳过 {{ path }}：它不是文件、目录或链接。
   link_not_carried:
     en: Leaving out {{ path }}, since this provider cannot make links.
@@ -89,7 +89,7 @@ messages:
     en: This provider cannot keep a file executable; run chmod in the sandbox.
     zh: 该提供方无法保留可执行权限；请在沙箱中运行 chmod。
   upload_summary:
-    en: Uploading {{ files }} files from {{ path }}, leaving out {{ ignored }} that are ignored
+    en: Uploading {{ files }} file(s) from {{ path }} ({{ ignored }} ignored)
     zh: 正在上传 {{ path }} 中的 {{ files }} 个文件，另有 {{ ignored }} 个被忽略
   sandbox_kept:
     en: Kept sandbox {{ sandbox }}. It ends after {{ seconds }} s without use.
@@ -140,17 +140,17 @@ messages:
     en: '{{ path }} in the sandbox'
     zh: 沙箱中的 {{ path }}
   watch_by_polling:
-    en: Changes cannot be watched ({{ cause }}), so they are looked for twice a second.
+    en: Changes cannot be watched ({{ cause }}), so abx checks for them twice a second.
     zh: 无法监听文件变化（{{ cause }}），改为每秒检查两次。
   name_not_synced:
     en: 'Left out {{ path }}: its name is not UTF-8.'
     zh: 已跳过 {{ path }}：文件名不是 UTF-8。
   download_starts_at_cwd:
-    en: The command did not leave it there. A relative path starts where the command ran.
+    en: The command did not create it. A relative path starts where the command ran.
     zh: 命令没有在该位置留下文件。相对路径以命令的工作目录为起点。
   ignore_file_kept:
     en: Kept your {{ path }}, which protects files here. 'abx download' fetches the sandbox's.
-    zh: 已保留本机的 {{ path }}，因为它保护着这里的文件。如需沙箱中的版本，请用“abx download”。
+    zh: 已保留本机的 {{ path }}，因为其规则仍适用于本地文件。如需沙箱中的版本，请用“abx download”。
   name_not_text:
     en: its name is not UTF-8; give the full destination path
     zh: 文件名不是 UTF-8；请给出完整的目标路径

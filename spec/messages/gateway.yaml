@@ -58,8 +58,8 @@ errors:
       en: abx's own gateway, which serves local and plugin sandboxes, does not offer {{ route }}
       zh: abx 自带的网关（用于本地沙箱和插件沙箱）不提供 {{ route }}
     suggestion:
-      en: docs/serve.md lists what it offers.
-      zh: docs/serve.md 列出了它提供的接口。
+      en: docs/concepts/serve.md lists what it offers.
+      zh: docs/concepts/serve.md 列出了它提供的接口。
   builds_not_served:
     code: Unsupported
     message:
@@ -74,7 +74,7 @@ errors:
       en: Template base is built in
       zh: base 是内置模板
     suggestion:
-      en: It takes no room, and cannot be deleted.
+      en: It uses no disk space, and cannot be deleted.
       zh: 它不占用空间，也不能删除。
 
 messages:
@@ -112,7 +112,7 @@ messages:
     en: the sandbox's network rules do not allow it
     zh: 沙箱的网络规则不允许访问
   egress_guarded:
-    en: it is an address of the host or of its link, and no rule names it
+    en: it is a loopback, link-local or metadata address, and no rule allows it
     zh: 这是宿主机或其链路上的地址，且没有规则明确允许
   egress_proxy_unusable:
     en: the host's proxy must be an http:// one
@@ -124,7 +124,7 @@ messages:
     en: This is a proxy. It takes CONNECT, and requests with a whole http:// URL.
     zh: 这是一个代理，只接受 CONNECT 和带完整 http:// URL 的请求。
   damaged_record:
-    en: '{{ path }} is damaged; repair it to keep the paused sandbox, or delete it to have the sandbox cleared away'
+    en: '{{ path }} is damaged; repair it to keep the paused sandbox, or delete it to have the sandbox removed'
     zh: '{{ path }} 已损坏；修复该文件可保留这个已暂停的沙箱，删除该文件则沙箱会被清除'
   name_reserved:
     en: it is already the name of a template or a snapshot

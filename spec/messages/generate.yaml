@@ -55,7 +55,7 @@ messages:
     en: Qwen Code is writing the template
     zh: Qwen Code 正在编写模板
   left_draft:
-    en: Nothing of yours was changed; the draft is in {{ path }}.
+    en: Your files were not changed; the draft is in {{ path }}.
     zh: 您的文件没有任何改动；草稿位于 {{ path }}。
   ask_directory:
     en: 'Directory for the template project [{{ default }}]: '

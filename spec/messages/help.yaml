@@ -7,6 +7,9 @@ messages:
   heading_commands:
     en: Commands
     zh: 命令
+  heading_other_commands:
+    en: Other commands
+    zh: 其他命令
   heading_shortcuts:
     en: Shortcut
     zh: 快捷方式
@@ -83,7 +86,7 @@ messages:
     en: It only reads.
     zh: 只读。
   effect_changes:
-    en: It makes or changes something.
+    en: It creates or changes something.
     zh: 会创建或修改内容。
   effect_destroys:
     en: It may delete or replace something.
@@ -92,7 +95,7 @@ messages:
     en: A cloud may charge for it.
     zh: 云服务可能因此计费。
   exits_passed_on:
-    en: 'The status of what it ran, if that ended. Otherwise:'
+    en: 'The exit status of the command that it ran. If abx itself fails:'
     zh: 所运行的命令结束时，沿用该命令的退出状态。其他情况：
   exits_standard:
     en: 0 on success and 1 on an error, as in the E2B CLI. Under --json an error has the status below.

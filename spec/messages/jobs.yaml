@@ -15,7 +15,7 @@ errors:
       en: Job {{ job }} has ended and left no status
       zh: 任务 {{ job }} 已结束，但没有留下退出状态
     suggestion:
-      en: Its keeper was killed, the sandbox was restarted, or the disk was full. 'abx job logs' has the output.
+      en: The process that records its status was killed, the sandbox was restarted, or the disk was full. 'abx job logs' has the output.
       zh: 可能是看护进程被终止、沙箱重启过，或磁盘已满。可用“abx job logs”查看输出。
   job_not_stopped:
     code: CommandResultUnknown

@@ -47,7 +47,7 @@ errors:
       en: This system does not let abx isolate a sandbox ({{ cause }})
       zh: 当前系统不允许 abx 隔离沙箱（{{ cause }}）
     suggestion:
-      en: 'AppArmor keeps user namespaces from programs that have no profile. To give this one program a profile, run: {{ command }}'
+      en: 'AppArmor allows user namespaces only for programs that have a profile. To give this one program a profile, run: {{ command }}'
       zh: AppArmor 禁止没有配置文件的程序使用用户命名空间。要只为本程序添加配置文件，请运行：{{ command }}
 
 messages:

@@ -23,7 +23,7 @@ errors:
       en: 'Cannot change {{ path }}: {{ cause }}'
       zh: 无法修改 {{ path }}：{{ cause }}
     suggestion:
-      en: The file is as it was. Correct it or move it away, then try again.
+      en: The file was not changed. Correct it or move it away, then try again.
       zh: 文件保持原样。请修正或移走该文件后重试。
   binary_unfit:
     code: General
@@ -39,7 +39,7 @@ errors:
   mcp_token_needed:
     code: Usage
     message:
-      en: Off loopback, the MCP server needs a token
+      en: The MCP server needs a token to listen on an address other than loopback
       zh: 在非回环地址上运行 MCP 服务必须设置令牌
     suggestion:
       en: Set ABX_MCP_AUTH_TOKEN, or give --auth-token.
@@ -58,7 +58,7 @@ errors:
       en: '{{ path }} is not an empty directory'
       zh: '{{ path }} 不是空目录'
     suggestion:
-      en: Give --output-dir a directory that is absent or empty.
+      en: Give --output-dir a new or empty directory.
       zh: 请为 --output-dir 指定一个不存在或为空的目录。
   tool_argument_invalid:
     code: Usage
@@ -87,7 +87,7 @@ errors:
   too_many_sandboxes:
     code: RateLimited
     message:
-      en: A client may have {{ limit }} sandboxes
+      en: A client may have at most {{ limit }} sandboxes
       zh: 每个客户端最多可有 {{ limit }} 个沙箱
     suggestion:
       en: End some with kill_sandbox.
@@ -106,7 +106,7 @@ errors:
       en: '{{ path }} is larger than {{ limit }} MiB'
       zh: '{{ path }} 超过 {{ limit }} MiB'
     suggestion:
-      en: Take a part of it with run_command.
+      en: Read a part of it with run_command.
       zh: 请用 run_command 读取其中的一部分。
   file_is_binary:
     code: FileFailed

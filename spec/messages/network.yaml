@@ -76,7 +76,7 @@ errors:
   egress_too_old:
     code: Unsupported
     message:
-      en: Sandbox {{ sandbox }} was started by an older abx, which lacks this
+      en: Sandbox {{ sandbox }} was started by an older abx, which does not support this
       zh: 沙箱 {{ sandbox }} 由较旧版本的 abx 启动，不支持此操作
     suggestion:
       en: Use a new sandbox, or a fork of this one.
@@ -87,7 +87,7 @@ messages:
     en: The network of {{ sandbox }} is open, so it can reach {{ host }} already.
     zh: 沙箱 {{ sandbox }} 的网络处于开放状态，已经可以访问 {{ host }}。
   connections_refused:
-    en: 'The sandbox was kept from {{ hosts }}.'
+    en: The sandbox's network rules blocked {{ hosts }}.
     zh: 沙箱对 {{ hosts }} 的访问被拒绝。
   allow_with:
     en: 'To allow that: {{ command }}'

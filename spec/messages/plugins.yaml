@@ -4,7 +4,7 @@ errors:
   no_case_matches:
     code: General
     message:
-      en: No case has that in its name
+      en: No test case has that in its name
       zh: 没有名称匹配的用例
     suggestion:
       en: 'The cases are: {{ names }}'
@@ -92,7 +92,7 @@ errors:
   provider_value_needed:
     code: ProviderSettingInvalid
     message:
-      en: There is no terminal to ask at
+      en: abx cannot ask for the value without a terminal
       zh: 当前没有可交互的终端
     suggestion:
       en: 'Run: abx provider config {{ provider }} set KEY VALUE'
@@ -190,16 +190,16 @@ errors:
   plugin_consent_needed:
     code: PluginConsentMissing
     message:
-      en: This needs your consent, which was not given
-      zh: 该操作需要您的同意，但未获同意
+      en: This needs your confirmation
+      zh: 此操作需要确认
     suggestion:
-      en: Answer yes at a terminal, or add --yes. With --link, only --yes will do.
+      en: Answer yes at a terminal, or add --yes. --link always needs --yes.
       zh: 请在终端中确认，或加上 --yes；使用 --link 时必须加上 --yes。
   plugin_unpinned:
     code: PluginConsentMissing
     message:
-      en: A branch or a tag may change, and nobody is asked
-      zh: 分支或标签的内容可能变化，且无人确认
+      en: A branch or a tag can change later, so installing one needs confirmation
+      zh: 分支或标签的内容日后可能变化，安装前需要确认
     suggestion:
       en: Pin it with --ref {{ commit }}, or add --allow-unpinned.
       zh: 请用 --ref {{ commit }} 固定版本，或加上 --allow-unpinned。
@@ -373,7 +373,7 @@ messages:
     en: the path '{{ path }}' is reserved, or would not mean the same on every system
     zh: 路径“{{ path }}”是保留名称，或在不同系统上含义不同
   no_such_directory:
-    en: '{{ path }} is no directory'
+    en: '{{ path }} is not a directory'
     zh: '{{ path }} 不是目录'
   given_twice:
     en: the source and {{ option }} disagree
@@ -382,10 +382,10 @@ messages:
     en: --ref needs a git source
     zh: --ref 只能用于 git 来源
   bad_ref_or_subdir:
-    en: the ref is no branch, tag or commit, or the directory has . or .. in it
+    en: the ref is not a branch, a tag or a commit, or the directory has . or .. in it
     zh: ref 不是分支、标签或提交，或目录中含有 . 或 ..
   not_a_git_url:
-    en: it is no git URL
+    en: it is not a git URL
     zh: 它不是 git 地址
   credentials_in_url:
     en: it has credentials in it
@@ -397,7 +397,7 @@ messages:
     en: it closed its output
     zh: 它关闭了标准输出
   line_not_json:
-    en: 'a line is no JSON object: {{ start }}'
+    en: 'a line is not a JSON object: {{ start }}'
     zh: 有一行不是 JSON 对象：{{ start }}
   other_sandbox:
     en: it answered about another sandbox

@@ -63,7 +63,7 @@ errors:
       en: Snapshot {{ snapshot }} wasn't found
       zh: 找不到快照 {{ snapshot }}
     suggestion:
-      en: "'abx sandbox snapshot list' shows those that exist."
+      en: "'abx sandbox snapshot list' shows your snapshots."
       zh: “abx sandbox snapshot list”会列出现有的快照。
   input_lost:
     code: CommandResultUnknown
@@ -79,7 +79,7 @@ errors:
       en: 'The sandbox reported: {{ reason }}'
       zh: 沙箱报告：{{ reason }}
     suggestion:
-      en: Check the arguments, or look for yourself with 'abx exec'.
+      en: Check the arguments, or inspect the sandbox with 'abx exec'.
       zh: 请检查参数，或用“abx exec”自行查看。
   named_command_not_found:
     code: NamedCommandNotFound
@@ -95,7 +95,7 @@ errors:
       en: Process {{ pid }} was not found
       zh: 找不到进程 {{ pid }}
     suggestion:
-      en: "'abx sandbox process list' shows those that can be signalled."
+      en: "'abx sandbox process list' shows the processes that can be signalled."
       zh: “abx sandbox process list”会列出可以发送信号的进程。
   no_command_server:
     code: CannotConnect
@@ -154,7 +154,7 @@ messages:
     en: 'The result may be incomplete: {{ complaint }}'
     zh: 结果可能不完整：{{ complaint }}
   session_options_unused:
-    en: --user and --cwd apply to a terminal, so --detach leaves them unused.
+    en: --user and --cwd apply to a terminal, so they have no effect with --detach.
     zh: --user 和 --cwd 只作用于终端，与 --detach 一起使用时无效。
   stdin_unsupported:
     en: |-
@@ -208,7 +208,7 @@ messages:
     en: denyOut takes only addresses and CIDR ranges
     zh: denyOut 只接受 IP 地址和 CIDR 网段
   not_a_sandbox_name:
-    en: use up to 63 letters, digits, - and _, in words too short to be taken for an id
+    en: use up to 63 letters, digits, - and _, without a long run of letters and digits, which would look like an id
     zh: 请使用不超过 63 个字母、数字、- 和 _，且不要形似 ID
   not_ports:
     en: write a port, or two with a colon between them

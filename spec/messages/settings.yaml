@@ -4,7 +4,7 @@ errors:
   value_needed:
     code: Usage
     message:
-      en: Missing argument <VALUE>, and there is no terminal to ask at
+      en: Missing argument <VALUE>, and abx cannot ask without a terminal
       zh: 缺少参数 <VALUE>，且当前没有可交互的终端
     suggestion:
       en: 'Run: abx config set {{ key }} VALUE'
@@ -55,7 +55,7 @@ errors:
       en: 'Cannot change {{ path }}: {{ cause }}'
       zh: 无法修改 {{ path }}：{{ cause }}
     suggestion:
-      en: The file is as it was. Correct it or its permissions, then try again.
+      en: The file was not changed. Correct it or its permissions, then try again.
       zh: 文件保持原样。请修正文件内容或权限后重试。
 
 messages:
@@ -81,7 +81,7 @@ messages:
     en: '{{ name }} is not set here, so it is not passed on.'
     zh: 本机未设置 {{ name }}，因此不会传入。
   env_line_skipped:
-    en: '{{ path }}: line {{ line }} is not NAME=VALUE, and is passed over.'
+    en: '{{ path }}: line {{ line }} is not NAME=VALUE, so it is skipped.'
     zh: '{{ path }}：第 {{ line }} 行不是 NAME=VALUE，已跳过。'
   settings_readable:
     en: all are valid
@@ -133,7 +133,7 @@ messages:
     en: this line has no effect. Write {{ name }}=value.
     zh: 此行不起作用。请写成 {{ name }}=value。
   unknown_setting:
-    en: '{{ name }} is no setting, and has no effect.'
+    en: '{{ name }} is not a setting, and has no effect.'
     zh: '{{ name }} 不是有效的配置项，不起作用。'
   misspelt_setting:
     en: '{{ name }} has no effect. Did you mean {{ meant }}?'
@@ -204,7 +204,7 @@ messages:
     en: a backslash in double quotes starts an escape; double it, or write / in a path
     zh: 双引号中的反斜杠表示转义，请写两个反斜杠，或在路径中改用 /
   cause_json_quotes:
-    en: JSON needs double quotes round each key and each text
+    en: JSON needs double quotes around each key and each string
     zh: JSON 的键和字符串都必须使用双引号
   cause_missing_comma:
     en: a comma is missing after this entry
@@ -228,14 +228,14 @@ messages:
     en: '<< must name a mapping, as in <<: *anchor'
     zh: '<< 必须引用一个映射，例如 <<: *anchor'
   cause_wrong_type:
-    en: this kind of value does not fit here ({{ detail }})
-    zh: 此处的值类型不对（{{ detail }}）
+    en: this kind of value does not fit here
+    zh: 此处的值类型不对
   not_json:
-    en: it is not valid JSON; check the commas, quotes and brackets ({{ detail }})
-    zh: 不是有效的 JSON，请检查逗号、引号和括号（{{ detail }}）
+    en: it is not valid JSON; check the commas, quotes and brackets
+    zh: 不是有效的 JSON，请检查逗号、引号和括号
   not_toml:
-    en: it is not valid TOML; write [table] or key = "value" ({{ detail }})
-    zh: 不是有效的 TOML，请写成 [table] 或 key = "value"（{{ detail }}）
+    en: it is not valid TOML; write [table] or key = "value"
+    zh: 不是有效的 TOML，请写成 [table] 或 key = "value"
   not_yaml:
-    en: it is not valid YAML; check the indentation, colons and quotes ({{ detail }})
-    zh: 不是有效的 YAML，请检查缩进、冒号和引号（{{ detail }}）
+    en: it is not valid YAML; check the indentation, colons and quotes
+    zh: 不是有效的 YAML，请检查缩进、冒号和引号

@@ -47,7 +47,7 @@ errors:
       en: Template {{ name }} is built in, and has no source to copy
       zh: '{{ name }} 是内置模板，没有可复制的源码'
     suggestion:
-      en: Start from a case instead; see 'abx template scaffold --list'.
+      en: Use a built-in starter project instead; see 'abx template scaffold --list'.
       zh: 请改用内置样例，见“abx template scaffold --list”。
   looks_like_a_description:
     code: Usage
@@ -63,7 +63,7 @@ errors:
       en: '{{ path }} is not an empty directory'
       zh: '{{ path }} 不是空目录'
     suggestion:
-      en: Give --dir a directory that is absent or empty.
+      en: Give --dir a new or empty directory.
       zh: 请为 --dir 指定一个不存在或为空的目录。
   dockerfile_missing:
     code: Usage
@@ -130,10 +130,10 @@ messages:
     zh: 模板名称 [{{ default }}]：
   case_python:
     en: Python with a named command
-    zh: 带具名命令的 Python 环境
+    zh: 带命名命令的 Python 环境
   case_node:
     en: Node.js with named commands
-    zh: 带具名命令的 Node.js 环境
+    zh: 带命名命令的 Node.js 环境
   case_minimal:
     en: Just an image and a manifest
     zh: 只有镜像和清单
@@ -165,7 +165,7 @@ messages:
     en: the repo of {{ name }} is not on GitHub
     zh: '{{ name }} 的 repo 不在 GitHub 上'
   entry_escapes:
-    en: the archive's entry '{{ path }}' would lie outside its directory
+    en: the archive's entry '{{ path }}' would be written outside its directory
     zh: 归档中的“{{ path }}”位于其目录之外
   not_a_pair:
     en: each entry must be KEY=VALUE
@@ -189,7 +189,7 @@ messages:
     en: "'{{ pattern }}' is not a valid pattern"
     zh: “{{ pattern }}”不是有效的匹配模式
   unknown_instruction:
-    en: "'{{ word }}' is no instruction; if this line continues the one before, end that one with a backslash"
+    en: "'{{ word }}' is not an instruction; if this line continues the one before, end that one with a backslash"
     zh: “{{ word }}”不是有效的指令；如果此行是上一行的延续，请在上一行末尾加上反斜杠
   not_a_dockerfile:
     en: it is not valid in a Dockerfile, which starts with FROM and has one instruction on each line ({{ detail }})
@@ -234,4 +234,4 @@ messages:
     zh: 优先读取了 {{ winner }}，因此不会读取 {{ path }}。
   manifest_sizes_unused:
     en: The sizes and the generation in template.yaml have no effect on local sandboxes. The settings local_memory_mb and local_cpus limit those.
-    zh: template.yaml 中的规格和代际对本地沙箱不起作用。本地沙箱的资源由 local_memory_mb 和 local_cpus 配置项限制。
+    zh: template.yaml 中的规格和沙箱版本（generation）对本地沙箱不起作用。本地沙箱的资源由 local_memory_mb 和 local_cpus 配置项限制。

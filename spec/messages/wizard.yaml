@@ -47,8 +47,8 @@ messages:
     en: VPC ID that is attached to the instance
     zh: 该实例绑定的 VPC ID
   wizard_vswitches:
-    en: Its vSwitch IDs, joined by commas
+    en: The VPC's vSwitch IDs, separated by commas
     zh: 该 VPC 的交换机 ID，以逗号分隔
   wizard_security_group:
-    en: Its security group ID
+    en: The VPC's security group ID
     zh: 该 VPC 的安全组 ID

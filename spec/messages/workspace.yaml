@@ -213,7 +213,7 @@ messages:
     en: An earlier apply was killed halfway, and has now been undone.
     zh: 之前的一次 apply 中途被终止，现已撤销。
   tree_is_as_it_was:
-    en: Your working tree is as it was. Run 'abx apply' again when you are ready.
+    en: Your working tree was not changed. Run 'abx apply' again when you are ready.
     zh: 工作区保持不变。准备好后请再次运行“abx apply”。
   changed_during_apply:
     en: it changed while abx was working

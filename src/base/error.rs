@@ -8,7 +8,7 @@
 
 use std::fmt;
 
-use super::{Secret, Text, results::Failure};
+use super::{Secret, Text, results::Failure, system_errors};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -162,7 +162,7 @@ impl Error {
         format!(
             "[{}] {}{quoted}{stop}{}",
             self.code.info().name,
-            self.message,
+            system_errors::translate(&self.message),
             self.suggestion
         )
     }
@@ -175,7 +175,7 @@ impl Error {
 
     /// Returns the error as the object that `--json` prints.
     pub fn to_failure(&self) -> Failure {
-        let message = [std::slice::from_ref(&self.message), &self.quoted]
+        let message = [&[system_errors::translate(&self.message)], &*self.quoted]
             .concat()
             .join("\n");
         let suggestion = self.suggestion.to_string();

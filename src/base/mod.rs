@@ -13,6 +13,7 @@ pub mod network;
 pub mod secret;
 pub mod shell;
 pub mod spelling;
+pub mod system_errors;
 pub mod timestamp;
 pub mod values;
 pub mod variable;

@@ -1,9 +1,11 @@
-//! Implements the two commands with which abx describes itself to programs: `abx schema` gives its
-//! commands as data, and `abx completion` gives a shell's completion script.
+//! Implements the commands with which abx describes itself to programs: `abx schema` gives its
+//! commands as data, `abx skill` gives a guide for a coding agent, and `abx completion` gives a
+//! shell's completion script.
 //! `spec/commands/introspect.yaml` binds the public functions and their parameters by name.
 
 use super::{
     completion::SCRIPTS,
+    sections,
     tree::{COMMANDS, Command, GLOBAL_OPTIONS},
 };
 use crate::{
@@ -29,6 +31,28 @@ pub fn completion(shell: &str) -> Result<String> {
             messages::not_one_of(shell, SCRIPTS.map(|row| row.0).join(", ")),
         )
     })
+}
+
+/// Returns a guide for a coding agent, as a `SKILL.md`. The prose is in `spec/messages/skill.yaml`,
+/// and the list of commands comes from the table, so it has every command that exists.
+pub fn skill() -> Result<String> {
+    let line = |(name, command): (&str, &Command)| {
+        let about = command.about.get();
+        if command.is_group() {
+            let children: Vec<_> = command.children().map(|(name, _)| name).collect();
+            format!("\n- `abx {name} {}`: {about}", children.join("|"))
+        } else {
+            let usage = command.usage(&format!("abx {name}"));
+            format!("\n- `{}`: {about}", usage.replace(" [OPTIONS]", ""))
+        }
+    };
+    let paragraph = |(title, commands): sections::Listing| {
+        let lines: String = commands.into_iter().map(line).collect();
+        format!("### {title}\n{lines}")
+    };
+    let listings = sections::of(&COMMANDS[0]);
+    let paragraphs: Vec<_> = listings.into_iter().map(paragraph).collect();
+    Ok(messages::skill(VERSION, paragraphs.join("\n\n")))
 }
 
 /// Describes the command or group that `words` name, or all of abx if there are none. `brief`

@@ -15,6 +15,7 @@ mod poll;
 mod qualified;
 pub mod reference;
 mod scan;
+mod sections;
 pub mod tree;
 mod usage;
 mod view;

@@ -169,7 +169,7 @@ impl Scan {
 
     /// Renders the command's help.
     pub fn help(&self, color: bool) -> String {
-        let help = self.command.to_clap(&self.typed).render_help();
+        let help = self.command.help(&self.typed);
         if color {
             help.ansi().to_string()
         } else {

@@ -9,8 +9,8 @@ use clap::{ArgAction, builder::OsStringValueParser};
 use futures::future::LocalBoxFuture;
 use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 
-pub use self::generated::{COMMANDS, GLOBAL_OPTIONS};
-use super::parsed_args::ParsedArgs;
+pub use self::generated::{COMMANDS, GLOBAL_OPTIONS, SECTIONS};
+use super::{parsed_args::ParsedArgs, sections};
 pub use crate::{
     args::{Arg, Effect, Suggestions},
     handlers::mcp::tools::TOOLS,
@@ -75,6 +75,12 @@ pub struct Command {
     pub results: &'static [fn(&mut SchemaGenerator) -> Schema],
     /// The generated function that runs the command, or `None` for a group.
     pub(super) run: Option<Run>,
+}
+
+/// A heading of `abx --help`, and the names of the top-level commands under it.
+pub struct Section {
+    pub title: Text,
+    pub commands: &'static [&'static str],
 }
 
 /// The defaults from which the generated table builds the root and each group.
@@ -195,11 +201,10 @@ impl Command {
             .no_binary_name(true)
             .about(about.join("\n\n"))
             .help_template(format!(
-                "{{about}}\n\n{} {{usage}}\n\n{{all-args}}{{after-help}}",
+                "{{about}}\n\n{} {{usage}}\n\n{{before-help}}{{all-args}}{{after-help}}",
                 heading(messages::heading_usage())
             ))
             .override_usage(self.usage(typed))
-            .subcommand_help_heading(messages::heading_commands())
             .disable_help_flag(true)
             .disable_help_subcommand(true)
             .args_override_self(true)
@@ -227,18 +232,16 @@ impl Command {
                 .action(ArgAction::Append);
             command = command.arg(surplus.hide(true));
         }
-        // With no display order, clap lists the subcommands alphabetically.
         command
-            .next_display_order(None)
-            .subcommands(self.children().map(|(name, child)| {
-                let aliases = (!child.aliases.is_empty())
-                    .then(|| format!(" {}", messages::help_aliases(child.aliases.join(", "))));
-                clap::Command::new(name).about(format!(
-                    "{}{}",
-                    child.about.get(),
-                    aliases.unwrap_or_default()
-                ))
-            }))
+    }
+
+    /// Renders this command's help, with the commands under it if it is a group.
+    pub fn help(&self, typed: &str) -> clap::builder::StyledStr {
+        let mut command = self.to_clap(typed);
+        if self.is_group() {
+            command = command.before_help(sections::help(self));
+        }
+        command.render_help()
     }
 
     /// Returns the usage line, which starts with `typed`.

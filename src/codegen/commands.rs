@@ -30,7 +30,16 @@ pub struct Root {
     about: Text,
     details: Text,
     examples: Vec<String>,
+    sections: Vec<Section>,
     args: Vec<Arg>,
+}
+
+/// A heading of `abx --help`, and the top-level commands under it in their order.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Section {
+    title: Text,
+    commands: Vec<String>,
 }
 
 /// Generates the global options, the command table and the commands' functions.
@@ -40,6 +49,7 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
         about,
         details,
         examples,
+        sections,
         args: globals,
     } = spec::read(root, FILE)?;
     args::check(&globals, &[]).within(FILE)?;
@@ -80,13 +90,40 @@ pub fn generate(root: &Path, files: &[CommandFile], known: &Known) -> Result<Tok
             functions.push(function);
         }
     }
+    let sections = section_rows(&sections, files).within(FILE)?;
     let globals = globals.iter().map(Arg::row);
     Ok(quote! {
+        pub static SECTIONS: &[Section] = &[#(#sections,)*];
         pub static GLOBAL_OPTIONS: &[Arg] = &[#(#globals,)*];
         /// The root first, then every group and command.
         pub static COMMANDS: &[Command] = &[#(#rows,)*];
         #(#functions)*
     })
+}
+
+/// Returns the rows of the table of sections. Fails if a name is not a top-level command, or is
+/// listed twice.
+fn section_rows(sections: &[Section], files: &[CommandFile]) -> Result<Vec<TokenStream>> {
+    let groups = files.iter().flat_map(|file| &file.groups);
+    let commands = files.iter().flat_map(|file| &file.commands);
+    let top_level: Vec<_> = commands
+        .flat_map(|command| command.shortcut.iter().chain([&command.command]))
+        .chain(groups.map(|group| &group.group))
+        .filter(|path| !path.contains(' '))
+        .collect();
+    let mut listed = BTreeSet::new();
+    for name in sections.iter().flat_map(|section| &section.commands) {
+        if !top_level.contains(&name) {
+            return Err(SpecError::unknown("command", name, top_level));
+        }
+        ensure(
+            listed.insert(name),
+            format!("`{name}` is listed twice under `sections`"),
+            "keep one",
+        )?;
+    }
+    let row = |Section { title, commands }: &Section| quote!(Section { title: #title, commands: &[#(#commands),*] });
+    Ok(sections.iter().map(row).collect())
 }
 
 /// The command names registered so far, for detecting clashes.

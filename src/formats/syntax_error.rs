@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use self::Format::{Json, Toml, Yaml};
-use crate::base::messages;
+use crate::base::{Lang, messages};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -157,11 +157,19 @@ pub fn explain(format: Format, text: &str, line: usize, parser_message: &str) ->
         return messages::on_line(index + 1, cause);
     }
     let advice = match format {
-        Json => messages::not_json(parser_message),
-        Toml => messages::not_toml(parser_message),
-        Yaml => messages::not_yaml(parser_message),
+        Json => messages::not_json(),
+        Toml => messages::not_toml(),
+        Yaml => messages::not_yaml(),
     };
-    messages::on_line(line, advice)
+    messages::on_line(line, with_detail(advice, parser_message))
+}
+
+/// Adds the parser's own words to an explanation, if that is in English as they are.
+fn with_detail(explanation: String, parser_message: &str) -> String {
+    match Lang::current() {
+        Lang::En => format!("{explanation} ({parser_message})"),
+        Lang::Zh => explanation,
+    }
 }
 
 /// Calls [`explain`] for an error from `toml_edit`, which gives a range of bytes instead of a line.
@@ -217,7 +225,7 @@ fn explain_serde_error(parser_message: &str) -> Option<String> {
             .iter()
             .any(|words| parser_message.contains(words)) =>
         {
-            Some(messages::cause_wrong_type(parser_message))
+            Some(with_detail(messages::cause_wrong_type(), parser_message))
         }
         _ => None,
     }

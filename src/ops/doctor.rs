@@ -25,7 +25,7 @@ struct Findings(Vec<Finding>);
 impl Findings {
     /// Records a finding, with secrets redacted from its detail.
     fn add(&mut self, check: &str, status: &str, detail: String, fix: Option<String>) {
-        let detail = crate::base::Secret::redact(&detail).to_string();
+        let detail = crate::base::system_errors::translate(&crate::base::Secret::redact(&detail));
         self.0.push(Finding {
             check: check.into(),
             status: status.into(),

@@ -13,9 +13,7 @@ use serde_json::json;
 
 use super::{Profile, Progress};
 use crate::base::{
-    Error, Result, Secret,
-    error::{self, Code},
-    messages,
+    Error, Result, Secret, error, messages, system_errors,
     values::{printable, to_json},
 };
 
@@ -31,6 +29,16 @@ pub enum Level {
 impl Level {
     fn name(self) -> &'static str {
         ["DEBUG", "INFO", "WARNING", "ERROR"][self as usize]
+    }
+
+    /// Returns what goes before a message of this level, in the current language.
+    fn label(self) -> String {
+        match self {
+            Self::Debug => messages::label_debug(),
+            Self::Info => messages::label_info(),
+            Self::Warning => messages::label_warning(),
+            Self::Error => messages::label_error(),
+        }
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -225,7 +233,7 @@ impl Out {
         if level < self.style.level {
             return;
         }
-        let text = Secret::redact(&text.to_string());
+        let text = system_errors::translate(&Secret::redact(&text.to_string()));
         if self.is_json() {
             return self.print_to_stderr(
                 &json!({"level": level.name().to_lowercase(), "message": text}).to_string(),
@@ -237,8 +245,8 @@ impl Out {
             AnsiColor::BrightBlack
         });
         self.print_to_stderr(&format!(
-            "{paint}{}:{paint:#} {}",
-            level.name(),
+            "{paint}{}{paint:#}{}",
+            level.label(),
             printable(&text)
         ));
     }
@@ -267,19 +275,13 @@ impl Out {
         }
         let paint = self.paint(AnsiColor::Red);
         let code = error.code.info().name;
-        let message = printable(&error.message);
+        let message = printable(&system_errors::translate(&error.message));
         let quoted: String = error
             .quoted
             .iter()
             .map(|line| format!("\n  | {}", printable(line)))
             .collect();
-        self.print_to_stderr(&match error.code {
-            Code::Usage => format!(
-                "{paint}{}{paint:#}{message} [{code}]",
-                messages::label_error()
-            ),
-            _ => format!("{paint}[{code}]{paint:#} {message}{quoted}"),
-        });
+        self.print_to_stderr(&format!("{paint}[{code}]{paint:#} {message}{quoted}"));
         if !self.is_quiet() {
             self.print_to_stderr(&format!(
                 "  {}{}",

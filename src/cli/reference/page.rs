@@ -5,7 +5,10 @@
 use crate::{
     args::{Arg, Effect},
     base::{error::CODES, messages, variable::Variable},
-    cli::tree::{COMMANDS, Command, GLOBAL_OPTIONS},
+    cli::{
+        sections,
+        tree::{COMMANDS, Command, GLOBAL_OPTIONS},
+    },
     config::KEYS,
     providers::PROVIDERS,
     ui::Profile,
@@ -92,10 +95,9 @@ impl Page {
                 plain(child.about.get()),
             ]
         };
-        page.add(
-            messages::heading_commands(),
-            listing(command.children().map(child)),
-        );
+        for (heading, commands) in sections::of(command) {
+            page.add(heading, listing(commands.into_iter().map(child)));
+        }
         let row = |arg: &Arg| [code(arg.synopsis()), plain(arg.description())];
         let shown = command.args.iter().filter(|arg| !arg.hidden);
         page.add(

@@ -3,7 +3,7 @@
 //! scripts do the work of envd, E2B's daemon for commands and files.
 //!
 //! There is no daemon of ours either. `record` has what is stored in the engine, `lifecycle` the
-//! deadline, and `exec` how a command runs. `docs/docker.md` is the user's guide.
+//! deadline, and `exec` how a command runs. `docs/concepts/docker.md` is the user's guide.
 
 mod creation;
 mod engine;

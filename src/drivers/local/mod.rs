@@ -6,7 +6,7 @@
 //! lifetime. The *guest* is pid 1 in the new namespaces, and serves envd (E2B's API for commands
 //! and files) on a Unix socket. The *egress proxy* is the sandbox's only route to the network.
 //!
-//! `docs/local.md` says what a sandbox can and cannot see.
+//! `docs/concepts/local.md` says what a sandbox can and cannot see.
 
 mod builds;
 mod diagnostics;

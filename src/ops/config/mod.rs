@@ -44,8 +44,9 @@ fn key_info(ctx: &Context, name: &str) -> Result<&'static KeyInfo> {
 }
 
 /// Lists the settings with their values and sources. An invalid value gives a warning instead of an
-/// error, because people use this listing to find such values.
-pub fn list(ctx: &Context) -> Result<SettingList> {
+/// error, because people use this listing to find such values. A setting that has no heading
+/// is left out until it is set, unless `all` is given.
+pub fn list(ctx: &Context, all: bool) -> Result<SettingList> {
     let settings = ctx.settings()?;
     let mut listing = SettingList::default();
     let mut last_heading = None;
@@ -87,7 +88,9 @@ pub fn list(ctx: &Context) -> Result<SettingList> {
             Some(Layer::Option) => "option",
             Some(Layer::Environment) => "env",
             Some(Layer::Project | Layer::Stored) => "user",
-            Some(Layer::Default) | None if info.group.is_none() && plugin.is_none() => continue,
+            Some(Layer::Default) | None if !all && info.group.is_none() && plugin.is_none() => {
+                continue;
+            }
             Some(Layer::Default) | None => "default",
         };
         let value = setting
