@@ -19,7 +19,19 @@ import peers
 import workspace
 from measure import output
 
-PARTS = ["idle", "forks", "network", "workspace", "sync", "builds", "upload", "peers", "growth", "interpreter", "containers"]
+PARTS = [
+    "idle",
+    "forks",
+    "network",
+    "workspace",
+    "sync",
+    "builds",
+    "upload",
+    "peers",
+    "growth",
+    "interpreter",
+    "containers",
+]
 
 
 def main() -> None:
