@@ -122,7 +122,7 @@ async def policy(agent: Agent) -> None:
 
     forks = await asyncio.gather(*(agent.client.call_tool("fork_sandbox", {"sandbox_id": first}) for _ in range(3)))
     [fork] = [result.structured_content["sandbox_id"] for result in forks if not result.is_error]
-    assert "no more sandboxes than 2" in await agent.refused("create_sandbox")
+    assert "limit on sandboxes is 2" in await agent.refused("create_sandbox")
     fork = (await agent.call("restore_checkpoint", checkpoint_id=clean, sandbox_id=fork))["sandbox_id"]
     assert await agent.shell(facts, sandbox_id=fork) == expected
     rules = await asyncio.create_subprocess_exec("abx", "network", "show", fork)

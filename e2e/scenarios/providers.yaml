@@ -34,7 +34,7 @@ scenarios:
   - id: t1-install-describe-uninstall
     steps:
       - *source
-      - {run: abx --help; abx -q provider list, stdout: {like: '(?s)  provider .*alicloud-express\nalicloud-sandbox\ne2b-api\nlocal\n$'}}
+      - {run: abx --help; abx -q provider list, stdout: {like: '(?s)  provider .*alicloud-express\nalicloud-sandbox\ne2b-api\nlocal\ndocker\n$'}}
       - {run: abx provider install ./src, status: 2, stderr: {has: ['Runs: python3 ./provider.py', E8012]}}
       - {run: abx provider install ./src, terminal: [{see: 'Install folder?', type: "\r"}], status: 2, stdout: {has: ['Runs: python3 ./provider.py', token (secret), 'Digest: sha256:', E8012]}}
       - *nothing_installed

@@ -240,8 +240,8 @@ scenarios:
     steps:
       - *tiny
       - run: |
-          for n in 1 2; do abx -q deploy tiny -y --acr-repo tagged >/dev/null; done
-          curl -s --cacert $SSL_CERT_DIR/registry.pem -u cr_temp_user:$REGISTRY_PASSWORD https://$REGISTRY/v2/ns/tagged/tags/list
+          for n in 1 2; do abx -q deploy tiny -y --acr-repo tagged$$ >/dev/null; done
+          curl -s --cacert $SSL_CERT_DIR/registry.pem -u cr_temp_user:$REGISTRY_PASSWORD https://$REGISTRY/v2/ns/tagged$$/tags/list
         stdout: {like: '"tags":\["\d{8}-\d{6}-\w{4}","\d{8}-\d{6}-\w{4}"\]'}
   - id: the-users-own-logins-stay-as-they-were
     env: {ACR_REGISTRY: '${REGISTRY}', ACR_NAMESPACE: ns, XDG_RUNTIME_DIR: '${HOME}/run', TMPDIR: '${HOME}/tmp'}
@@ -255,6 +255,7 @@ scenarios:
             cat ~/.docker/config.json ~/run/containers/auth.json | cmp - before && ls ~/tmp
         stdout: ''
   - id: an-image-for-another-platform-is-not-pushed
+    on: [alibaba]
     steps:
       - run: tar -c -T /dev/null | podman import --quiet --arch arm64 - docker.io/library/for-arm:1 >/dev/null; abx template push for-arm:1
         status: 1

@@ -65,7 +65,7 @@ scenarios:
           serve --domain abx.test --tls-cert team.pem --tls-key team.key --api-key chosen; cat exports
           . ./exports; abx --provider e2b-api once echo through; stop; ls ~/.abx/serve 2>/dev/null
           for files in narrow.pem:narrow.key team.pem:narrow.key team.key:team.key team.pem:team.pem; do
-            abx serve --domain abx.test --tls-cert ${files%:*} --tls-key ${files#*:} 2>&1 | grep -oP 'with .*: .*(?= \[)'
+            abx serve --domain abx.test --tls-cert ${files%:*} --tls-key ${files#*:} 2>&1 | grep -oP 'with .*: .*'
           done
           serve --domain elsewhere.test; grep -o 'api.elsewhere.test does not resolve\|address=/elsewhere.test/127.0.0.1' said
           END

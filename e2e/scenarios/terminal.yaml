@@ -16,6 +16,8 @@ scenarios:
         stdout: {has: ['Terminal connecting to sandbox ${S}', still here, 'Closing terminal connection to sandbox ${S}']}
       - {run: abx info $S, stdout: {has: ['State: running']}}
   - id: a-full-screen-program
+    # The docker provider's `base` has no vi.
+    on: [local-user, alibaba]
     needs: [/usr/bin/vi]
     steps:
       - run: abx connect $S
@@ -27,6 +29,8 @@ scenarios:
           - {see: '$ ', type: "exit\r"}
       - {run: abx exec $S cat note.txt, stdout: "typED in vi\n"}
   - id: restored-on-every-way-out
+    # The docker provider's `base` has no vi.
+    on: [local-user, alibaba]
     needs: [/usr/bin/vi]
     steps:
       - {run: exec abx connect $S, terminal: [{see: '$ ', type: "vi\r"}, {see: "~\n~", beside: kill -TERM $PID}], status: 143}

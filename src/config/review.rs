@@ -323,8 +323,8 @@ mod tests {
             ("transport = {regoin = 'a'}", "Did you mean region?"),
             ("[local]\nmemory_mb = 1", "Did you mean local_memory_mb?"),
             ("E2B_API_KEY = 'a'", "abx config set sandbox_api_key"),
-            ("colour = 1", "colour is no setting"),
-            ("e2b_0123456789 = 1", "*** is no setting"),
+            ("colour = 1", "colour is not a setting"),
+            ("e2b_0123456789 = 1", "*** is not a setting"),
         ] {
             assert!(
                 toml_messages(text).concat().contains(advice),
