@@ -7,7 +7,7 @@ import { resolve } from "node:path";
 for (const name of ["E2B_API_URL", "E2B_SANDBOX_URL", "E2B_VOLUME_API_URL"]) {
   equal(new URL(process.env[name]).hostname, "127.0.0.1", name);
 }
-const { Sandbox, Volume } = createRequire(resolve(process.env.ABX_E2E_PEERS, "package.json"))("e2b");
+const { Sandbox, Volume } = createRequire(resolve(process.env.ABX_E2E_PEERS, "newest-sdk/package.json"))("e2b");
 
 const volume = await Volume.create("from-javascript");
 await volume.makeDir("/a/b", { force: true });

@@ -87,7 +87,7 @@ scenarios:
     needs: [peers]
     env: {SERVE: *serve}
     steps:
-      - run: eval "$SERVE"; trap 'kill $server' EXIT; node $E2E/peers/sdk_volumes.mjs
+      - run: eval "$SERVE"; trap 'kill $server' EXIT; $ABX_E2E_PEERS/node22/bin/node $E2E/peers/sdk_volumes.mjs
         stdout: "ok\n"
   - {<<: *javascript, id: content-is-passed-on-to-a-service, on: [served], env: {SERVE: *serve, ABX_PROVIDER: e2b-api}}
   - id: a-damaged-record-keeps-its-volume
