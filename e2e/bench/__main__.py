@@ -11,16 +11,21 @@ import builds
 import containers
 import forks
 import growth
+import growth_local
 import idle
 import inner_loop
+import inside
 import interpreter
 import network
 import peers
+import starts
 import workspace
 from measure import output
 
 PARTS = [
     "idle",
+    "starts",
+    "inside",
     "forks",
     "network",
     "workspace",
@@ -29,6 +34,7 @@ PARTS = [
     "upload",
     "peers",
     "growth",
+    "growth-local",
     "interpreter",
     "containers",
 ]
@@ -52,6 +58,12 @@ def main() -> None:
         try:
             if "idle" in parts:
                 idle.compare()
+            if "starts" in parts:
+                starts.compare(installed)
+            if "inside" in parts:
+                inside.compare(installed)
+            if "growth-local" in parts:
+                growth_local.compare()
             if "forks" in parts:
                 forks.compare()
             if "network" in parts:

@@ -1,11 +1,11 @@
-"""abx beside the E2B CLI, its Python SDK, curl, tar and bubblewrap."""
+"""abx beside the E2B CLI, its Python SDK, curl and tar."""
 
 import json
 import os
 import time
 from pathlib import Path
 
-from measure import Figures, exactly, in_turns, measure, output, row, run, table
+from measure import Figures, exactly, measure, output, row, run, table
 from relay import relayed
 
 STDOUT_BYTES = 200_000_000
@@ -58,11 +58,6 @@ def compare(peers: Path, sandbox: str) -> None:
     report("Upload of 5,000 files", own, "E2B Python SDK", measure(sdk, "5000", 1))
     tar = f"mkdir new-$$ && tar -c -C {tree} . | tar -x -C new-$$"
     report("The same", own, "`tar \\| tar`", measure(["sh", "-c", tar], exactly(0), 5))
-
-    bwrap = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"]
-    once = ["abx", "--provider", "local", "once", "--", "true"]
-    own, peer = in_turns(lambda: measure(once, exactly(0), 20), lambda: measure(bwrap, exactly(0), 20), 15)
-    report("`--provider local once -- true`", own, "`bwrap`", peer)
 
 
 def report(work: str, ours: Figures, peer: str, theirs: Figures, requests: tuple[int, int] | None = None) -> None:

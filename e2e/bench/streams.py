@@ -3,6 +3,7 @@
 streams.py serve PORT             serves the three kinds of client below, one at a time
 streams.py down|up HOST PORT      moves 1 GB, and prints MB/s
 streams.py request HOST PORT      makes 300 connections of one request each, and prints the median in ms
+streams.py requests HOST PORT N   makes N of them, and prints their total in ms
 """
 
 import socket
@@ -58,5 +59,7 @@ match sys.argv[1:]:
         serve(int(port))
     case ["request", host, port]:
         print(1000 * statistics.median(exchange("request", (host, int(port))) for _ in range(300)))
+    case ["requests", host, port, count]:
+        print(1000 * sum(exchange("request", (host, int(port))) for _ in range(int(count))))
     case [kind, host, port]:
         print(BLOCKS / exchange(kind, (host, int(port))))
