@@ -5,6 +5,7 @@
 use std::fs::File;
 
 use async_trait::async_trait;
+use futures::StreamExt;
 
 use super::{
     BASE_TEMPLATE, Local, connection_details,
@@ -27,6 +28,8 @@ use crate::{
 
 /// Where a guest of format 1 serves all of its files as a tar archive.
 const ARCHIVE_ROUTE: &str = "/abx/archive";
+/// How many forks start at a time. A start often waits for the kernel, so several are quicker than one.
+const PARALLEL_STARTS: usize = 4;
 
 /// A sandbox's files at one moment.
 struct FrozenFiles {
@@ -72,7 +75,7 @@ impl Local {
     ) -> Result<Vec<types::ForkResult>> {
         let _layers_lock = self.lock_layers().await?;
         let frozen = self.freeze_files(id).await?;
-        let mut copies = Vec::new();
+        let mut starts = Vec::new();
         for _ in 0..count {
             let fresh = new_record(frozen.record.template.clone(), seconds)?;
             let mut record = Record {
@@ -93,8 +96,17 @@ impl Local {
             };
             // A name identifies one sandbox, so a copy does not inherit it.
             record.metadata.remove(NAME_KEY);
-            copies.push(self.launch(record, frozen.archive.as_ref()).await);
+            starts.push(self.launch(record, frozen.archive.as_ref()));
         }
+        // The copies share one position in an archive, so they must read it one after another.
+        let at_a_time = match frozen.archive {
+            Some(_) => 1,
+            None => PARALLEL_STARTS,
+        };
+        let copies: Vec<_> = futures::stream::iter(starts)
+            .buffered(at_a_time)
+            .collect()
+            .await;
         // No copy is confirmed until all are made, so a fork that is interrupted leaves none behind.
         let confirm = |copy: Result<Unconfirmed>| match copy.map(Unconfirmed::confirm) {
             Ok(record) => types::ForkResult {

@@ -2,7 +2,7 @@
 //! the process has no capability, cannot start a program or reach into another process, and can open
 //! only the files that resolving a name needs.
 
-use std::{collections::BTreeMap, io, path::Path};
+use std::{io, path::Path};
 
 use landlock::{
     ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
@@ -13,9 +13,8 @@ use rustix::{
     process::{DumpableBehavior, Signal},
     thread::{CapabilitySet, CapabilitySets},
 };
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use crate::drivers::local::linux::ids::Ids;
+use crate::drivers::local::linux::{ids::Ids, sys, syscall_filter};
 
 /// Where the C library finds its resolver's configuration and its modules.
 const READABLE_DIRECTORIES: [&str; 6] =
@@ -54,7 +53,8 @@ pub fn apply(ids: Ids) -> io::Result<()> {
     }
     rustix::thread::set_no_new_privs(true)?;
     restrict_files().map_err(io::Error::other)?;
-    restrict_calls().map_err(io::Error::other)
+    let filter = syscall_filter::refusing(syscall_filter::always(REFUSED_CALLS), libc::EPERM);
+    sys::install_filter(&filter.map_err(io::Error::other)?)
 }
 
 /// Does as much as the kernel's Landlock can, which is nothing before Linux 5.13.
@@ -80,27 +80,4 @@ fn restrict_files() -> Result<(), RulesetError> {
         ))?
         .restrict_self()
         .map(drop)
-}
-
-fn restrict_calls() -> Result<(), seccompiler::Error> {
-    // The x32 ABI numbers the calls a second time, with this bit set.
-    const X32: c_long = 0x4000_0000;
-    // x32's own numbers, which include its `execve` and `ptrace`.
-    let x32_calls = REFUSED_CALLS
-        .iter()
-        .copied()
-        .chain(512..548)
-        .map(|call| call | X32);
-    let calls = REFUSED_CALLS
-        .iter()
-        .copied()
-        .chain(x32_calls.filter(|_| cfg!(target_arch = "x86_64")));
-    let rules: BTreeMap<_, _> = calls.map(|call| (call, Vec::new())).collect();
-    let filter = SeccompFilter::new(
-        rules,
-        SeccompAction::Allow,
-        SeccompAction::Errno(libc::EPERM as u32),
-        std::env::consts::ARCH.try_into()?,
-    )?;
-    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
 }

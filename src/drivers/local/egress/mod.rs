@@ -65,7 +65,7 @@ pub struct SandboxNetwork {
 
 /// Sets up the sandbox's network namespace, and sends its listeners to the egress process over
 /// `link`. The supervisor calls it once, inside that namespace, after it has brought up loopback.
-pub fn open(link: &UnixDatagram, plan: &Plan) -> io::Result<SandboxNetwork> {
+pub fn open(link: &UnixDatagram, plan: &Plan) -> io::Result<()> {
     let redirected = redirect::install(REDIRECT_PORT);
     link.set_read_timeout(Some(REPLY_TIMEOUT))?;
     if let (Message::Failed(cause), _) = link::receive(link)? {
@@ -97,11 +97,10 @@ pub fn open(link: &UnixDatagram, plan: &Plan) -> io::Result<SandboxNetwork> {
         }
         Err(cause) => link::send(link, &Message::Failed(cause.to_string()))?,
     }
-    link::send(link, &Message::Ready)?;
-    Ok(sandbox_network(plan))
+    link::send(link, &Message::Ready)
 }
 
-fn sandbox_network(plan: &Plan) -> SandboxNetwork {
+pub fn sandbox_network(plan: &Plan) -> SandboxNetwork {
     let has_image = plan.record.image.is_some();
     let own_authority = fs::read_to_string(plan.directory.join(values::AUTHORITY_FILE)).ok();
     let mut network = certificates::for_sandbox(&plan.authorities, own_authority, has_image);

@@ -33,7 +33,7 @@ use crate::drivers::local::{
 pub struct Listeners {
     envd: UnixListener,
     ports: UnixListener,
-    proxy: UnixDatagram,
+    pub proxy: UnixDatagram,
 }
 
 impl Listeners {
@@ -64,11 +64,17 @@ pub struct GuestProcess {
 }
 
 impl GuestProcess {
-    /// Starts a guest in a new pid namespace, and waits until it is ready.
-    pub fn start(plan: &mut Plan, listeners: &Listeners, start: Start) -> io::Result<Self> {
+    /// Starts a guest in a new pid namespace, and waits until it is ready. `meanwhile` runs while the
+    /// guest builds its root, and the guest runs nothing until that has returned.
+    pub fn start(
+        plan: &mut Plan,
+        listeners: &Listeners,
+        start: Start,
+        meanwhile: impl FnOnce(&Plan) -> io::Result<()>,
+    ) -> io::Result<Self> {
         // The overlays of the last guest have left their work directories.
         remove_tree(&Path::new(FILES).join(WORK))?;
-        let (socket, guest_end) = UnixStream::pair()?;
+        let (mut socket, guest_end) = UnixStream::pair()?;
         let sockets = Sockets {
             envd: listeners.envd.try_clone()?,
             ports: listeners.ports.try_clone()?,
@@ -83,6 +89,9 @@ impl GuestProcess {
             sys::continue_with_only(kept, || jail::main(plan, sockets, start))
         };
         drop((sockets, start));
+        meanwhile(plan)?;
+        // This fails only if the guest has already failed, and its report below says why.
+        _ = socket.write_all(&[0]);
         let mut guest = Self {
             _process: process,
             namespace: pass_socket::receive(&socket, &mut [0])?.1.pop(),

@@ -18,7 +18,7 @@ pub mod sudo;
 use std::{
     collections::VecDeque,
     fs::File,
-    io::{self, Write},
+    io::{self, Read, Write},
     os::{fd::OwnedFd, unix::net::UnixListener},
 };
 
@@ -71,7 +71,9 @@ pub fn main(plan: &Plan, mut sockets: Sockets, start: Start) -> ! {
         &[0],
         entered.as_ref().map_or(&[], std::slice::from_ref),
     );
-    match entered.map(drop).and_then(|()| prepare(plan, start)) {
+    let prepared = entered.map(drop).and_then(|()| prepare(plan, start));
+    // The supervisor sends one byte when the sandbox's network is ready.
+    match sockets.supervisor.read_exact(&mut [0]).and(prepared) {
         Ok((config, runtime)) => {
             _ = runtime.block_on(guest::serve(config, sockets));
             std::process::exit(0)

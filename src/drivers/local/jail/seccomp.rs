@@ -2,18 +2,21 @@
 //! and every command inherits it. It blocks system calls that reach past the sandbox's namespaces,
 //! and calls that expose much of the kernel but that programs seldom need. All others are allowed.
 
-use std::{collections::BTreeMap, io};
+use std::io;
 
 use libc::c_long;
 use seccompiler::{
-    BpfProgram, SeccompAction,
     SeccompCmpArgLen::{Dword, Qword},
-    SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    SeccompCmpOp, SeccompCondition, SeccompRule,
 };
 
 use crate::drivers::local::{
     helper::Plan,
-    linux::{ids::Ids, sys},
+    linux::{
+        ids::Ids,
+        sys,
+        syscall_filter::{self, Rules, always},
+    },
 };
 
 /// The calls that always fail with `EPERM`.
@@ -69,14 +72,6 @@ const SOCKET_FAMILIES: [i32; 4] = [
     libc::AF_INET6,
     libc::AF_NETLINK,
 ];
-/// The bit that marks a call of the x32 ABI. x32 numbers the calls a second time under the same
-/// architecture, so those numbers must be blocked too.
-const X32: c_long = 0x4000_0000;
-/// x32's `ioctl`, whose number is not derived from the usual one.
-const X32_IOCTL: c_long = X32 | 514;
-
-/// The rules of each call. To seccompiler, an empty list matches whatever the arguments are.
-type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
 
 /// Installs the filter for this thread and everything that it starts. Call it while the process has
 /// only one thread.
@@ -94,18 +89,13 @@ pub fn install(plan: &Plan) -> io::Result<()> {
         }
         missing.insert(libc::SYS_openat2, Vec::new());
     }
-    if cfg!(target_arch = "x86_64") {
-        let calls = refused.keys().chain(missing.keys());
-        let x32_calls: Vec<_> = calls.map(|call| call | X32).chain([X32_IOCTL]).collect();
-        missing.extend(always(&x32_calls));
-    }
     let unsupported = large_allocations().map_err(io::Error::other)?;
     for (rules, errno) in [
         (refused, libc::EPERM),
         (missing, libc::ENOSYS),
         (unsupported, libc::EOPNOTSUPP),
     ] {
-        sys::install_filter(&compile(rules, errno).map_err(io::Error::other)?)?;
+        sys::install_filter(&syscall_filter::refusing(rules, errno).map_err(io::Error::other)?)?;
     }
     Ok(())
 }
@@ -146,10 +136,6 @@ fn large_allocations() -> Result<Rules, seccompiler::BackendError> {
     Ok([(libc::SYS_fallocate, vec![rule])].into())
 }
 
-fn always(calls: &[c_long]) -> Rules {
-    calls.iter().map(|call| (*call, Vec::new())).collect()
-}
-
 fn has_flag(argument: u8, flag: i32) -> Result<SeccompRule, seccompiler::BackendError> {
     all_of([(argument, SeccompCmpOp::MaskedEq(flag as u64), flag as u64)])
 }
@@ -166,10 +152,4 @@ fn all_of(
             .map(condition)
             .collect::<Result<_, _>>()?,
     )
-}
-
-fn compile(rules: Rules, errno: i32) -> Result<BpfProgram, seccompiler::BackendError> {
-    let architecture = std::env::consts::ARCH.try_into()?;
-    let on_match = SeccompAction::Errno(errno as u32);
-    SeccompFilter::new(rules, SeccompAction::Allow, on_match, architecture)?.try_into()
 }

@@ -10,4 +10,5 @@ pub mod mounts;
 pub mod pass_socket;
 pub mod remove_tree;
 pub mod sys;
+pub mod syscall_filter;
 mod systemd;

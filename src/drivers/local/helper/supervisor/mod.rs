@@ -181,7 +181,7 @@ fn start(
     // The network namespace is the supervisor's, so that it lasts while one guest replaces another.
     isolation_step("network namespace", sys::unshare(UnshareFlags::NEWNET))?;
     isolation_step("loopback", sys::bring_up_loopback())?;
-    let network = egress::open(&guest_proxy_link, &plan)?;
+    let network = egress::sandbox_network(&plan);
     host_mounts::pin(&plan, idmapped)?;
 
     let listeners = Listeners::bind(guest_proxy_link)?;
@@ -202,7 +202,8 @@ fn start(
     })
 }
 
-/// Starts the guest. A new sandbox gets a flat root where overlays cannot be mounted.
+/// Starts the guest, and sets up the network meanwhile. A new sandbox gets a flat root where overlays
+/// cannot be mounted.
 fn start_first_guest(
     plan: &mut Plan,
     listeners: &Listeners,
@@ -216,10 +217,11 @@ fn start_first_guest(
     };
     let record = &plan.record;
     let can_be_flat = plan.is_new && record.image.is_none() && record.root.layers.is_empty();
-    let guest = match GuestProcess::start(plan, listeners, start(archive)) {
+    let open_network = |plan: &Plan| egress::open(&listeners.proxy, plan);
+    let guest = match GuestProcess::start(plan, listeners, start(archive), open_network) {
         Err(cause) if cause.kind() == io::ErrorKind::Unsupported && can_be_flat => {
             plan.record.root = Root::default();
-            GuestProcess::start(plan, listeners, start(None))
+            GuestProcess::start(plan, listeners, start(None), |_| Ok(()))
         }
         started => started,
     }?;

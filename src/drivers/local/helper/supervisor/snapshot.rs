@@ -77,7 +77,7 @@ impl Supervisor {
             archive: None,
             earlier_log: Some(log),
         };
-        let started = GuestProcess::start(&mut self.plan, &self.listeners, start);
+        let started = GuestProcess::start(&mut self.plan, &self.listeners, start, |_| Ok(()));
         if started.is_err() {
             self.plan.record.mark_paused(true);
             _ = self.save_record(&self.plan.record.clone());
