@@ -10,6 +10,7 @@
 #   trusted_envd_version      the latest envd whose calls it is known to serve, whatever version it reports
 #   lacks_build_steps         its build routes take a finished image, and no Dockerfile steps
 #   lacks_network_rules       a sandbox has the whole network or none, so `agent` asks for consent
+#   lacks_machine_options     options of the feature sandbox.machine that it cannot enforce
 #   lacks_template_commands   commands of the feature templates.build that it cannot serve
 #   lacks_commands            commands whose routes its documents do not offer; they fail before any request
 #   lacks_fields              fields of a request that it would ignore; `abx serve` refuses them
@@ -118,6 +119,7 @@ providers:
     extended_syntax: true
     publisher: image-store
     lacks_network_rules: true
+    lacks_machine_options: [--disk, --nested]
     lacks_template_commands: [template create, template publish, template unpublish]
     settings: [docker_runtime]
     unused_settings: *cloud_settings

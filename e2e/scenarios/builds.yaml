@@ -25,6 +25,12 @@ scenarios:
           $ABX_E2E_PEERS/node_modules/.bin/e2b template create made && abx once -t made -- 'cat file; stat -c %U file'
         stdout: {has: [stands in, ' ran', "copied\nuser\n"]}
 
+  - id: an-unfinished-template-is-named-and-not-installed-over
+    needs: []
+    steps:
+      - {run: "printf 'FROM e2bdev/base\\nRUN false\\n' > Dockerfile; ! abx template create code-interpreter-v1 >/dev/null 2>&1"}
+      - {run: abx once -t code-interpreter-v1 true, status: 4, stderr: {has: [has no finished build], lacks: [Installing]}}
+
   - id: template-create-builds-caches-and-tags
     on: *both
     steps:

@@ -112,6 +112,7 @@ scenarios:
       - {run: abx up outside, creates: S}
       - {run: "abx sandbox snapshot create outside -n saved; git init -q app; echo 'A = 1' > app/lib.py; echo __pycache__ > app/.gitignore; echo mounted > data"}
       - {run: abx mcp start --repo /; abx mcp start --mount absent:/a; abx mcp start --secret x, status: 2, stderr: {has: [E4010, absent, --secret]}}
+      - {run: 'mkdir -p outer/inner; ! abx mcp start --mount outer:/a:rw --mount outer/inner:/b', stderr: {has: [could be replaced with a link]}}
       - run: >-
           $ABX_E2E_PEERS/venv/bin/python -I $E2E/peers/mcp_agent.py policy
           --repo app --mount data:/data --volume cache:/cache --secret TOKEN@a.test --no-network --max-sandboxes 2

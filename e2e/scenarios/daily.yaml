@@ -230,6 +230,15 @@ scenarios:
         stdout: "failed\n"
         stderr: {has: [Nothing listens on port 9001]}
       - {run: for ports in 0 a 1:2:3 70000; do abx forward $S $ports 2>/dev/null; echo $?; done | xargs, stdout: "2 2 2 2\n"}
+  - id: forward-ends-with-its-sandbox
+    on: [local-user]
+    steps:
+      - {run: abx up dev, creates: S}
+      - run: |
+          abx forward dev 0:8000 > out & until [ -s out ]; do sleep 0.05; done; read address _ < out
+          abx kill dev >/dev/null; curl -s --noproxy '*' $address; timeout 3 tail --pid $! -s 0.05 -f /dev/null || kill $!; wait $!
+        status: 4
+        stderr: {has: [E2009], lacks: [WARNING]}
   - id: forward-without-perl
     on: [served]
     needs: [/usr/bin/python3]

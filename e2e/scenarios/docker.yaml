@@ -86,6 +86,7 @@ scenarios:
       - {run: abx exec dev cat /data/f; abx volume delete cache -y, status: 1, stdout: "cached\n", stderr: {has: ['${S}']}}
       - {run: abx kill dev >/dev/null; abx volume delete cache -y >/dev/null && abx --json volume list, within: 10, json: []}
       - {run: abx once --disk 1G true; abx once --nested true, status: 1, stderr: {has: [E8004, --disk, --nested]}}
+      - {run: abx mcp start --disk 1G; abx mcp start --nested; abx mcp start --allow-host a.test, status: 1, stderr: {has: [E8004, --disk, --nested, --allow-host]}}
   - id: a-containers-limits-hold
     on: [docker, podman]
     steps:

@@ -1,4 +1,4 @@
-# The promises of docs/concepts/isolation.md, by the names that it gives. Whatever a sandbox is asked to
+# The promises of docs/concepts/isolation.md, by the names in its table. Whatever a sandbox is asked to
 # reach here, the scenario has set up itself. Root is reached through sudo, as code in a sandbox reaches it.
 defaults: {on: [local-root, local-user], sandbox: true}
 scenarios:

@@ -65,8 +65,8 @@ errors:
       en: Template {{ template }} wasn't found
       zh: 找不到模板 {{ template }}
     suggestion:
-      en: Check the name, and on Alibaba Cloud the region. 'abx template list' shows your templates.
-      zh: 请检查名称；在阿里云上还需检查地域。“abx template list”会列出现有的模板。
+      en: Check the name, and on Alibaba Cloud the region. 'abx template list' and 'abx sandbox snapshot list' show what you have.
+      zh: 请检查名称；在阿里云上还需检查地域。“abx template list”和“abx sandbox snapshot list”会列出现有的模板和快照。
   sandbox_not_found:
     code: SandboxNotFound
     message:

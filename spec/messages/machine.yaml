@@ -28,7 +28,7 @@ errors:
   name_has_other_options:
     code: Usage
     message:
-      en: Sandbox {{ name }} exists, and was created without these values of {{ options }}
+      en: Sandbox {{ name }} already exists, and differs from this command in {{ options }}
       zh: 沙箱 {{ name }} 已存在，但创建时的 {{ options }} 与此不同
     suggestion:
       en: Leave the options out, or make a copy that has them with 'abx up NEW --from {{ name }}'.

@@ -103,8 +103,8 @@ errors:
       en: No SandboxServer reachable on port {{ port }} of sandbox {{ sandbox }}
       zh: 无法连接沙箱 {{ sandbox }} 的 {{ port }} 端口上的 SandboxServer
     suggestion:
-      en: Use a template that starts agent-sandbox-server, or name its port with --server-port. To run a program, use 'abx shell'.
-      zh: 请使用会启动 agent-sandbox-server 的模板，或用 --server-port 指定其端口。要运行程序，请使用“abx shell”。
+      en: If you have just started the server, try again in a moment. Otherwise use a template that starts agent-sandbox-server, or name its port with --server-port. To run a program, use 'abx shell'.
+      zh: 如果服务刚刚启动，请稍后重试。否则请使用会启动 agent-sandbox-server 的模板，或用 --server-port 指定其端口。要运行程序，请使用“abx shell”。
   nothing_listens:
     code: CannotConnect
     message:
@@ -208,8 +208,8 @@ messages:
     en: denyOut takes only addresses and CIDR ranges
     zh: denyOut 只接受 IP 地址和 CIDR 网段
   not_a_sandbox_name:
-    en: use up to 63 letters, digits, - and _, without a long run of letters and digits, which would look like an id
-    zh: 请使用不超过 63 个字母、数字、- 和 _，且不要形似 ID
+    en: use up to 63 letters, digits, - and _. A name that starts with sbx- or has a long run of letters and digits would look like an id
+    zh: 请使用不超过 63 个字母、数字、- 和 _，且不要以 sbx- 开头或含有一长串字母和数字，以免形似 ID
   not_ports:
     en: write a port, or two with a colon between them
     zh: 请写一个端口，或用冒号分隔的两个端口

@@ -233,6 +233,8 @@ struct Provider {
     #[serde(default)]
     lacks_network_rules: bool,
     #[serde(default)]
+    lacks_machine_options: Vec<String>,
+    #[serde(default)]
     lacks_template_commands: Vec<String>,
     scaffold: Scaffold,
     #[serde(
@@ -289,6 +291,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             lacks_commands,
             lacks_fields,
             lacks_network_rules,
+            lacks_machine_options,
             ..
         } = provider;
         let backend = match (&provider.domain, &provider.driver) {
@@ -332,7 +335,7 @@ pub fn providers(root: &Path, keys: &[String]) -> Result<(TokenStream, Vec<Strin
             id: #id, about: #about, code_template: #code_template, backend: #backend, features: &[#(#supported),*],
             dashboard: #dashboard, extended_syntax: #extended_syntax, capabilities_by_template: #capabilities_by_template,
             installs_code_template: #installs_code_template,
-            lacks_network_rules: #lacks_network_rules,
+            lacks_network_rules: #lacks_network_rules, lacks_machine_options: &[#(#lacks_machine_options),*],
             request_limit_mb: #request_limit_mb, trusted_envd_version: #trusted_envd_version,
             lacks_build_steps: #lacks_build_steps, lacks_template_commands: &[#(#lacks_template_commands),*],
         }))

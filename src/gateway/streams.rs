@@ -6,6 +6,8 @@ use std::time::Duration;
 use connectrpc::{ConnectError, RequestContext, ServiceStream};
 use tokio::{sync::mpsc, time::Instant};
 
+use crate::client::envd::process::{self as wire, process_event::Event};
+
 const DEFAULT_KEEPALIVE_SECONDS: u64 = 90;
 
 /// Removes a timeout header of 0. To envd that means no timeout, but the Connect RPC library would
@@ -62,4 +64,37 @@ pub fn serve<E: Send + 'static, R: Send + 'static>(
             })
         },
     ))
+}
+
+/// Serves a process's events as the reply to `Start`.
+pub fn serve_start(
+    context: &RequestContext,
+    events: mpsc::Receiver<Event>,
+) -> ServiceStream<wire::StartResponse> {
+    serve(context, events, start_response)
+}
+
+/// Serves a process's events as the reply to `Connect`.
+pub fn serve_connect(
+    context: &RequestContext,
+    events: mpsc::Receiver<Event>,
+) -> ServiceStream<wire::ConnectResponse> {
+    serve(context, events, |event| wire::ConnectResponse {
+        event: event_or_keepalive(event).into(),
+        ..Default::default()
+    })
+}
+
+pub fn start_response(event: Option<Event>) -> wire::StartResponse {
+    wire::StartResponse {
+        event: event_or_keepalive(event).into(),
+        ..Default::default()
+    }
+}
+
+fn event_or_keepalive(event: Option<Event>) -> wire::ProcessEvent {
+    wire::ProcessEvent {
+        event: Some(event.unwrap_or_else(|| wire::KeepAlive::default().into())),
+        ..Default::default()
+    }
 }

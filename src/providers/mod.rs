@@ -46,6 +46,8 @@ pub struct Provider {
     pub installs_code_template: bool,
     /// Whether a sandbox has the whole network or none, and so cannot be kept from its secrets either.
     pub lacks_network_rules: bool,
+    /// The options of the feature `sandbox.machine` that this provider cannot enforce.
+    pub lacks_machine_options: &'static [&'static str],
     /// The commands of the feature `templates.build` that this provider cannot serve.
     pub lacks_template_commands: &'static [&'static str],
     /// Commands whose routes the service does not offer. They fail before any request.
@@ -229,6 +231,7 @@ impl Provider {
             lacks_build_steps: false,
             installs_code_template: false,
             lacks_network_rules: false,
+            lacks_machine_options: &[],
             lacks_template_commands: &[],
             lacks_commands: &[],
             lacks_fields: &[],

@@ -1,11 +1,12 @@
 //! Turns a sandbox's mounts, limits and network rules into the engine's `HostConfig`. What an engine
-//! cannot enforce is refused here, before anything is created.
+//! cannot enforce is refused here, before anything is created. `--disk` and `--nested` never get this
+//! far, since the provider's descriptor says that it lacks them.
 
 use std::path::{Path, PathBuf};
 
 use bollard::models::{HostConfig, Mount, MountBindOptions, MountType, MountVolumeOptions};
 
-use super::{PROVIDER, Sandboxes, record::Record};
+use super::{Sandboxes, record::Record};
 use crate::{
     base::{Result, error, messages},
     client::api::types,
@@ -101,12 +102,6 @@ impl Sandboxes {
 
     async fn check_limits(&self, machine: &types::Machine) -> Result<()> {
         let invalid = |option, problem| error::invalid_key_value(option, problem).with_status(400);
-        if machine.disk_mb.is_some() {
-            return Err(error::feature_missing(PROVIDER, "--disk"));
-        }
-        if machine.nested == Some(true) {
-            return Err(error::feature_missing(PROVIDER, "--nested"));
-        }
         if machine.memory_mb.is_none() && machine.cpus.is_none() {
             return Ok(());
         }

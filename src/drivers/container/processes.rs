@@ -293,13 +293,6 @@ impl Process {
     }
 }
 
-fn process_event(event: Option<Event>) -> wire::ProcessEvent {
-    wire::ProcessEvent {
-        event: Some(event.unwrap_or_else(|| wire::KeepAlive::default().into())),
-        ..Default::default()
-    }
-}
-
 impl wire::Process for Service {
     async fn start(
         &self,
@@ -349,12 +342,7 @@ impl wire::Process for Service {
             }
             locked(&process.listeners).clear();
         });
-        Response::stream_ok(streams::serve(&context, events, |event| {
-            wire::StartResponse {
-                event: process_event(event).into(),
-                ..Default::default()
-            }
-        }))
+        Response::ok(streams::serve_start(&context, events))
     }
 
     async fn connect(
@@ -364,12 +352,7 @@ impl wire::Process for Service {
     ) -> ServiceResult<ServiceStream<wire::ConnectResponse>> {
         let request = request.to_owned_message();
         let events = self.attached(&context, &request.process).await?.listen();
-        Response::stream_ok(streams::serve(&context, events, |event| {
-            wire::ConnectResponse {
-                event: process_event(event).into(),
-                ..Default::default()
-            }
-        }))
+        Response::ok(streams::serve_connect(&context, events))
     }
 
     async fn list(

@@ -247,15 +247,7 @@ impl wire::Process for Service {
             }
         });
         let replies = streams::serve(&context, receiver, |next| {
-            let event = next.unwrap_or_else(|| Ok(wire::KeepAlive::default().into()))?;
-            let event = wire::ProcessEvent {
-                event: Some(event),
-                ..Default::default()
-            };
-            Ok::<_, ConnectError>(wire::StartResponse {
-                event: event.into(),
-                ..Default::default()
-            })
+            Ok::<_, ConnectError>(streams::start_response(next.transpose()?))
         });
         Response::stream_ok(replies.map(Result::flatten))
     }

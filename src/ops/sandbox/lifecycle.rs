@@ -89,6 +89,8 @@ pub(crate) async fn submit(ctx: &Context, request: &types::NewSandbox) -> Result
         reply = api.create_sandbox(request).await.map_err(Error::from);
     }
     let reply = reply.map_err(|failure| match failure {
+        // abx's own drivers know more, such as that the template has no finished build.
+        error if error.is_relayed && error.code == Code::TemplateNotFound => error,
         error if error.has_status(404) => error::template_not_found(&request.template_id),
         error if error.code == Code::ServiceFailed && error.status().is_some() => Error {
             code: Code::CreateFailed,

@@ -65,13 +65,18 @@ impl Machine {
             ("--disk", machine.disk_mb.is_some()),
             ("--nested", self.nested),
         ];
-        let Some((option, _)) = given.iter().find(|(_, is_given)| *is_given) else {
+        let given: Vec<_> = given.iter().filter(|(_, is_given)| *is_given).collect();
+        if given.is_empty() {
             return Ok(None);
-        };
+        }
         let provider = ctx.provider()?;
         // A service would accept the request and ignore the extension, whatever it has declared.
-        if !provider.has(Feature::SandboxMachine) || ctx.service()?.gateway().is_none() {
-            return Err(error::feature_missing(provider.id, option));
+        let lacks_all =
+            !provider.has(Feature::SandboxMachine) || ctx.service()?.gateway().is_none();
+        for (option, _) in given {
+            if lacks_all || provider.lacks_machine_options.contains(option) {
+                return Err(error::feature_missing(provider.id, option));
+            }
         }
         Ok(Some(machine))
     }

@@ -5,6 +5,7 @@
 pub mod capabilities;
 pub mod code;
 pub mod copies;
+pub(crate) mod installation;
 pub mod jobs;
 pub mod lifecycle;
 pub mod machine;

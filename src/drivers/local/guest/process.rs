@@ -15,8 +15,7 @@ use rustix::process::Signal;
 use super::{Guest, processes::Process};
 use crate::{
     client::envd::process::{
-        self as wire, process_event::Event, process_input::Input, process_selector::Selector,
-        stream_input_request,
+        self as wire, process_input::Input, process_selector::Selector, stream_input_request,
     },
     gateway::streams,
 };
@@ -48,13 +47,6 @@ fn not_found(wanted: &Selector) -> ConnectError {
         Selector::Pid(pid) => format!("process with pid {pid} not found"),
         Selector::Tag(tag) => format!("process with tag {tag} not found"),
     })
-}
-
-fn event_or_keepalive(event: Option<Event>) -> wire::ProcessEvent {
-    wire::ProcessEvent {
-        event: event.or_else(|| Some(wire::KeepAlive::default().into())),
-        ..Default::default()
-    }
 }
 
 /// Writes to the process's stdin or terminal. Fails if the process exits before the write is done.
@@ -118,12 +110,7 @@ impl wire::Process for Service {
         let events = events.map_err(|cause| {
             ConnectError::invalid_argument(format!("cannot start the process: {cause}"))
         })?;
-        Response::ok(streams::serve(&context, events, |next| {
-            wire::StartResponse {
-                event: event_or_keepalive(next).into(),
-                ..Default::default()
-            }
-        }))
+        Response::ok(streams::serve_start(&context, events))
     }
 
     async fn connect(
@@ -138,12 +125,7 @@ impl wire::Process for Service {
             .processes
             .listen(wanted)
             .ok_or_else(|| not_found(wanted))?;
-        Response::ok(streams::serve(&context, events, |next| {
-            wire::ConnectResponse {
-                event: event_or_keepalive(next).into(),
-                ..Default::default()
-            }
-        }))
+        Response::ok(streams::serve_connect(&context, events))
     }
 
     async fn list(

@@ -6,7 +6,6 @@
 //! in a sandbox that has no network.
 
 use std::{
-    collections::VecDeque,
     fs::{self, File, TryLockError},
     path::Path,
     process::Stdio,
@@ -16,11 +15,12 @@ use std::{
 use tokio::process::Command;
 
 use crate::{
-    base::{Result, error, local_error, messages, results::PreparedTemplate, values::Pairs},
-    client::{Sandbox, api::types, interpreter::DIRECTORY},
+    base::{Error, Result, error, local_error, messages, results::PreparedTemplate},
+    client::{Sandbox, interpreter::DIRECTORY},
     context::Context,
     ops::sandbox::{
-        lifecycle::{self, Lifecycle},
+        installation::{self, QUOTED_LINES},
+        network::Egress,
         scripts::Script,
     },
     os::{child, private_files},
@@ -38,10 +38,6 @@ const SERVER_FILES: [(&str, &str); 5] = [
 ];
 /// The Pythons that a sandbox sees at the same path as this machine does, in the order of its `PATH`.
 const PYTHONS: [&str; 2] = ["/usr/local/bin/python3", "/usr/bin/python3"];
-/// The lifetime that each renewal gives the sandbox, and so the longest that it can outlive abx.
-const LEASE_SECONDS: i64 = 60;
-/// How many of the installer's last lines an error quotes.
-const QUOTED_LINES: usize = 10;
 
 /// Returns whether `template` is the one that abx installs for the chosen provider.
 pub(crate) fn is_installable(ctx: &Context, template: &str) -> bool {
@@ -62,10 +58,8 @@ pub async fn prepare(ctx: &Context, packages: &[String]) -> Result<PreparedTempl
     if let Some(earlier) = earlier
         && let Err(cause) = ctx.service()?.api.delete_template(&earlier).await
     {
-        ctx.out.warn(messages::snapshot_left(
-            earlier,
-            crate::base::Error::from(cause),
-        ));
+        ctx.out
+            .warn(messages::snapshot_left(earlier, Error::from(cause)));
     }
     Ok(PreparedTemplate {
         template: provider.code_template.into(),
@@ -73,13 +67,16 @@ pub async fn prepare(ctx: &Context, packages: &[String]) -> Result<PreparedTempl
     })
 }
 
-/// Installs the template, unless another command has done so meanwhile.
+/// Installs the template, unless another command has done so meanwhile, or the user has a template
+/// of that name whose build has not finished.
 pub(crate) async fn install_if_missing(ctx: &Context) -> Result<()> {
     let _lock = lock(ctx).await?;
-    if installed(ctx).await?.is_none() {
-        install(ctx, &[]).await?;
+    let name = ctx.provider()?.code_template;
+    let found = ctx.service()?.api.resolve_alias(name).await;
+    match found.map_err(Error::from) {
+        Err(error) if error.has_status(404) => install(ctx, &[]).await.map(drop),
+        found => found.map(drop),
     }
-    Ok(())
 }
 
 /// Waits until no other command is installing the template.
@@ -117,39 +114,21 @@ async fn install(ctx: &Context, packages: &[String]) -> Result<String> {
     let python = python.ok_or_else(|| error::interpreter_not_installed(messages::no_python()))?;
     ctx.out.status(&messages::installing_interpreter(name));
     let progress = ctx.out.activity(String::new());
-    let mut signals = Signals::listen()?;
     let wheels = tempfile::tempdir().map_err(error::system_failure)?;
-    signals
+    Signals::listen()?
         .race(download(python, packages, wheels.path(), &progress))
         .await?;
-
-    let lifecycle = Lifecycle {
-        timeout: Some(LEASE_SECONDS),
-        ..Lifecycle::default()
+    let egress = Egress {
+        no_network: true,
+        ..Egress::default()
     };
-    let request = types::NewSandbox {
-        allow_internet_access: Some(false),
-        ..lifecycle::request("base", &lifecycle, &Pairs::new())?
-    };
-    let service = ctx.service()?;
-    let create = async { Ok(service.api.create_sandbox(&request).await?) };
-    let sandbox = service.sandbox(&signals.shield(create).await?.into_inner())?;
-    let install_and_save = async {
-        install_in(&sandbox, python, wheels.path(), &progress).await?;
-        let request = types::SnapshotRequest {
-            name: Some(name.into()),
-            ..Default::default()
-        };
-        Ok(service.api.create_snapshot(&sandbox.id, &request).await?)
-    };
-    let saved = tokio::select! {
-        saved = signals.race(install_and_save) => saved,
-        never = lifecycle::keep_alive(ctx, &sandbox.id, LEASE_SECONDS) => match never {},
-    };
-    if let Err(cause) = signals.shield(lifecycle::remove(ctx, &sandbox.id)).await {
-        ctx.out.warn(messages::removal_failed(&sandbox.id, cause));
-    }
-    Ok(saved?.into_inner().snapshot_id)
+    let install =
+        async |sandbox: &Sandbox| install_in(sandbox, python, wheels.path(), &progress).await;
+    // Creating a sandbox can lead here, so the future would otherwise contain itself.
+    Box::pin(installation::save_snapshot(
+        ctx, name, "base", &egress, install,
+    ))
+    .await
 }
 
 /// Has pip put the wheels for `python` into `directory`.
@@ -213,16 +192,7 @@ async fn install_in(
         let path = format!("{DIRECTORY}/wheels/{}", entry.file_name().display());
         sandbox.write_bytes(&path, bytes).await?;
     }
-    let mut last_lines = VecDeque::new();
-    let note = async |bytes: Vec<u8>| {
-        for line in String::from_utf8_lossy(&bytes).lines() {
-            progress.say(line);
-            last_lines.push_back(line.chars().take(200).collect::<String>());
-            last_lines.drain(..last_lines.len().saturating_sub(QUOTED_LINES));
-        }
-        Ok(())
-    };
     let args = [DIRECTORY, python];
-    let installed = Script::posix(INSTALL, &args).stream(sandbox, note).await;
-    installed.map_err(|cause| error::interpreter_not_installed(cause).quoting(last_lines))
+    let script = Script::posix(INSTALL, &args);
+    installation::run_script(sandbox, script, progress, error::interpreter_not_installed).await
 }

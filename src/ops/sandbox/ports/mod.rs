@@ -113,11 +113,19 @@ pub async fn forward(
     // Do not repeat a warning, because a browser may retry many times for the same reason.
     let last_warning = RefCell::new(String::new());
     let forward_connection = async |client, port| {
-        let outcome = route.forward_connection(&sandbox.id, client, port).await;
-        let warning = outcome.err().map(|cause| cause.message).unwrap_or_default();
+        let failure = route
+            .forward_connection(&sandbox.id, client, port)
+            .await
+            .err();
+        let warning = failure.map(|cause| cause.message).unwrap_or_default();
         if last_warning.replace(warning.clone()) != warning && !warning.is_empty() {
-            ctx.out.warn(warning);
+            // The sandbox may have been killed or restored since its last renewal.
+            match lifecycle::describe(ctx, &sandbox.id).await {
+                Err(error) if error.code == error::Code::SandboxNotFound => return Err(error),
+                _ => ctx.out.warn(warning),
+            }
         }
+        Ok(())
     };
     let accept = |(listener, remote)| {
         Box::pin(futures::stream::unfold(
@@ -134,7 +142,7 @@ pub async fn forward(
     loop {
         tokio::select! {
             Some((client, port)) = clients.next(), if connections.len() < MAX_CONNECTIONS => connections.push(forward_connection(client, port)),
-            Some(()) = connections.next() => {}
+            Some(outcome) = connections.next() => outcome?,
             error = &mut sandbox_gone => return Err(error),
             _ = signals.next() => break,
         }

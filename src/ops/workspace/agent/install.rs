@@ -1,31 +1,15 @@
 //! Installs an agent once, and saves it as a snapshot from which each repository's sandbox starts.
 //! A package's install scripts run in a sandbox that has neither the user's code nor a key.
 
-use std::collections::VecDeque;
-
 use super::catalog::{Agent, variable};
 use crate::{
-    base::{
-        Result,
-        digest::sha256,
-        error, messages,
-        values::{Pairs, TemplateRef},
-    },
-    client::{Sandbox, api::types},
+    base::{Result, digest::sha256, error, messages, values::TemplateRef},
+    client::Sandbox,
     context::Context,
-    ops::sandbox::{
-        lifecycle::{self, Lifecycle},
-        network::Egress,
-        scripts::Script,
-    },
-    ui::signals::Signals,
+    ops::sandbox::{installation, network::Egress, scripts::Script},
 };
 
 const INSTALL: &str = include_str!("../scripts/install_agent.sh");
-/// The lifetime that each renewal gives the sandbox, and so the longest that it can outlive abx.
-const LEASE_SECONDS: i64 = 60;
-/// How many of the installer's last lines an error quotes.
-const QUOTED_LINES: usize = 10;
 
 /// Returns the snapshot that has `agent` on `template`, after making it if there is none.
 /// `host_ports` may lead to a package mirror on this machine.
@@ -51,33 +35,13 @@ pub(super) async fn snapshot(
 
     ctx.out
         .status(&messages::installing_agent(&agent.title, &name));
-    let lifecycle = Lifecycle {
-        timeout: Some(LEASE_SECONDS),
-        ..Lifecycle::default()
-    };
-    let request = lifecycle::request(template, &lifecycle, &Pairs::new())?;
     let egress = Egress {
         host_port: host_ports.into(),
         ..Egress::default()
     };
-    let mut signals = Signals::listen()?;
-    let sandbox = service.sandbox(&signals.shield(egress.create(ctx, request)).await?)?;
-    let install_and_save = async {
-        install(ctx, &sandbox, agent).await?;
-        let request = types::SnapshotRequest {
-            name: Some(name),
-            memory: None,
-        };
-        Ok(service.api.create_snapshot(&sandbox.id, &request).await?)
-    };
-    let saved = tokio::select! {
-        saved = signals.race(install_and_save) => saved,
-        never = lifecycle::keep_alive(ctx, &sandbox.id, LEASE_SECONDS) => match never {},
-    };
-    if let Err(cause) = signals.shield(lifecycle::remove(ctx, &sandbox.id)).await {
-        ctx.out.warn(messages::removal_failed(&sandbox.id, cause));
-    }
-    saved?.snapshot_id.parse().map_err(error::malformed_reply)
+    let install = async |sandbox: &Sandbox| install(ctx, sandbox, agent).await;
+    let id = installation::save_snapshot(ctx, &name, template, &egress, install).await?;
+    id.parse().map_err(error::malformed_reply)
 }
 
 async fn install(ctx: &Context, sandbox: &Sandbox, agent: &Agent) -> Result<()> {
@@ -94,15 +58,6 @@ async fn install(ctx: &Context, sandbox: &Sandbox, agent: &Agent) -> Result<()> 
     args.extend(agent.install.iter().map(String::as_str));
 
     let progress = ctx.out.activity(String::new());
-    let mut last_lines = VecDeque::new();
-    let note = async |bytes: Vec<u8>| {
-        for line in String::from_utf8_lossy(&bytes).lines() {
-            progress.say(line);
-            last_lines.push_back(line.chars().take(200).collect::<String>());
-            last_lines.drain(..last_lines.len().saturating_sub(QUOTED_LINES));
-        }
-        Ok(())
-    };
-    let installed = Script::posix(INSTALL, &args).stream(sandbox, note).await;
-    installed.map_err(|cause| error::agent_not_installed(&agent.title, cause).quoting(last_lines))
+    let explain = |cause| error::agent_not_installed(&agent.title, cause);
+    installation::run_script(sandbox, Script::posix(INSTALL, &args), &progress, explain).await
 }
