@@ -144,9 +144,14 @@ impl<'a> View<'a> {
 
     /// Prints a result. `more` means that it is only the start of a longer list.
     pub fn page(&self, result: &impl Serialize, more: bool) -> Result<()> {
+        self.json_page(to_json(result)?, more)
+    }
+
+    /// Does the work of [`Self::page`]. It is not generic, so that it is compiled only once.
+    fn json_page(&self, result: serde_json::Value, more: bool) -> Result<()> {
         let out = &self.ctx.out;
         let show = self.show;
-        let result = self.with_provider(to_json(result)?);
+        let result = self.with_provider(result);
         let has_layout =
             show.text.or(show.line).is_some() || !show.table.is_empty() || !show.fields.is_empty();
         let part = |field: Option<&str>| field.map_or(&result, |name| &result[name]);

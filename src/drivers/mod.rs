@@ -37,7 +37,7 @@ pub fn open(driver: DriverId, settings: &Settings, out: Arc<Out>) -> Result<InPr
             min_timeout: Default::default(),
         },
         DriverId::Container => InProcess {
-            routes: gateway::router(container::ContainerDriver::new(settings, out)?),
+            routes: gateway::router(Arc::new(container::ContainerDriver::new(settings, out)?)),
             min_timeout: container::MIN_CLIENT_TIMEOUT,
         },
     })
@@ -70,7 +70,7 @@ fn uses_containers(settings: &Settings) -> Result<bool> {
 
 #[cfg(target_os = "linux")]
 fn local(settings: &Settings) -> Result<Router> {
-    Ok(gateway::router(local::Local::new(settings)?))
+    Ok(gateway::router(Arc::new(local::Local::new(settings)?)))
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -139,7 +139,7 @@ pub async fn add_template(
 
 /// Makes a gateway that forwards every request to `service`.
 pub fn remote(service: Service) -> Router {
-    gateway::router(remote::Remote(service))
+    gateway::router(Arc::new(remote::Remote(service)))
 }
 
 /// Makes a gateway that is backed by a plugin. The plugin's process starts when first needed.
@@ -148,7 +148,7 @@ pub fn plugin(plugin: &'static Plugin, settings: &Settings, out: Arc<Out>) -> Re
     let driver = epp::PluginDriver::new(host, Transport::new(settings, out, None, None)?)?;
     Ok(InProcess {
         min_timeout: driver.min_timeout(),
-        routes: gateway::router(driver),
+        routes: gateway::router(Arc::new(driver)),
     })
 }
 

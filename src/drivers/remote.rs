@@ -44,6 +44,7 @@ impl Remote {
     }
 }
 
+#[async_trait]
 impl Driver for Remote {
     fn provider_id(&self) -> &str {
         self.0.provider_id()

@@ -54,7 +54,7 @@ pub trait Builds: Sync {
     async fn remove_tags(&self, template: &str, tags: &[String]) -> Result<()>;
 }
 
-pub(super) fn of(driver: &impl Driver) -> Result<&dyn Builds> {
+pub(super) fn of(driver: &dyn Driver) -> Result<&dyn Builds> {
     driver.as_builds().ok_or_else(error::builds_not_served)
 }
 
@@ -76,8 +76,8 @@ pub(super) fn checked_name(part: &str, name: &str) -> Result<String> {
     check_name(name).map_err(|_| bad_request(part, messages::not_a_template_name(name)))
 }
 
-pub(super) async fn request<D: Driver>(
-    driver: DriverState<D>,
+pub(super) async fn request(
+    driver: DriverState,
     JsonBody(mut request): JsonBody<types::BuildRequest>,
 ) -> Result<Response> {
     let builds = of(&**driver)?;
@@ -121,7 +121,7 @@ pub(super) fn origin(request: &Request) -> String {
 }
 
 pub(super) async fn upload_link(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     template: &str,
     hash: &str,
     origin: &str,
@@ -140,8 +140,8 @@ pub(super) struct UploadQuery {
     token: String,
 }
 
-pub(super) async fn upload<D: Driver>(
-    driver: DriverState<D>,
+pub(super) async fn upload(
+    driver: DriverState,
     Path((template, hash)): Path<(String, String)>,
     QueryParams(query): QueryParams<UploadQuery>,
     body: Body,
@@ -151,8 +151,8 @@ pub(super) async fn upload<D: Driver>(
         .await
 }
 
-pub(super) async fn start<D: Driver>(
-    driver: DriverState<D>,
+pub(super) async fn start(
+    driver: DriverState,
     Path((template, build)): Path<(String, String)>,
     JsonBody(recipe): JsonBody<types::Recipe>,
 ) -> Result<StatusCode> {
@@ -205,7 +205,7 @@ impl LogQuery {
 }
 
 pub(super) async fn status(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     template: &str,
     build: &str,
     query: LogQuery,
@@ -219,7 +219,7 @@ pub(super) async fn status(
 }
 
 pub(super) async fn logs(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     template: &str,
     build: &str,
     query: LogQuery,
@@ -236,7 +236,7 @@ pub(super) struct BuildFilter {
 }
 
 pub(super) async fn list(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     template: &str,
     filter: BuildFilter,
     page: ListQuery,

@@ -15,17 +15,14 @@ use crate::{
     client::api::types,
 };
 
-pub async fn create<D: Driver>(
-    driver: Arc<D>,
-    request: types::NewSandbox,
-) -> Result<types::Sandbox> {
+pub async fn create(driver: Arc<dyn Driver>, request: types::NewSandbox) -> Result<types::Sandbox> {
     let task_driver = driver.clone();
     let work = async move { task_driver.create(request).await };
     undo_if_dropped(driver, work, |sandbox| vec![sandbox]).await
 }
 
-pub async fn fork<D: Driver>(
-    driver: Arc<D>,
+pub async fn fork(
+    driver: Arc<dyn Driver>,
     id: SandboxRef,
     count: i64,
     seconds: i64,
@@ -44,12 +41,12 @@ pub async fn fork<D: Driver>(
 
 /// Runs `work`. If this future is dropped first, kills the sandboxes that `sandboxes_of` finds in
 /// the result.
-async fn undo_if_dropped<D: Driver, T: Send + 'static>(
-    driver: Arc<D>,
+async fn undo_if_dropped<T: Send + 'static>(
+    driver: Arc<dyn Driver>,
     work: impl Future<Output = Result<T>> + Send + 'static,
     sandboxes_of: fn(T) -> Vec<types::Sandbox>,
 ) -> Result<T> {
-    if D::UNDOES_DROPPED_REQUESTS {
+    if driver.undoes_dropped_requests() {
         return work.await;
     }
     let (sender, receiver) = oneshot::channel();

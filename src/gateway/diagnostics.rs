@@ -20,12 +20,12 @@ use crate::{
 const MAX_LOG_ENTRIES: i64 = 1000;
 const MAX_SANDBOX_IDS: i64 = 100;
 
-pub fn routes<D: Driver>() -> Router<Arc<D>> {
+pub fn routes() -> Router<Arc<dyn Driver>> {
     Router::new()
-        .route("/sandboxes/{id}/logs", get(log_lines::<D>))
-        .route("/v2/sandboxes/{id}/logs", get(log_entries::<D>))
-        .route("/sandboxes/{id}/metrics", get(metrics::<D>))
-        .route("/sandboxes/metrics", get(latest_metrics::<D>))
+        .route("/sandboxes/{id}/logs", get(log_lines))
+        .route("/v2/sandboxes/{id}/logs", get(log_entries))
+        .route("/sandboxes/{id}/metrics", get(metrics))
+        .route("/sandboxes/metrics", get(latest_metrics))
 }
 
 #[derive(Deserialize)]
@@ -35,8 +35,8 @@ struct LineQuery {
     limit: Option<usize>,
 }
 
-async fn log_lines<D: Driver>(
-    driver: DriverState<D>,
+async fn log_lines(
+    driver: DriverState,
     PathId(id): PathId,
     QueryParams(query): QueryParams<LineQuery>,
 ) -> Result<Json<Value>> {
@@ -102,8 +102,8 @@ impl From<types::LogLine> for Entry {
     }
 }
 
-async fn log_entries<D: Driver>(
-    driver: DriverState<D>,
+async fn log_entries(
+    driver: DriverState,
     PathId(id): PathId,
     QueryParams(query): QueryParams<EntryQuery>,
 ) -> Result<Json<Value>> {
@@ -139,8 +139,8 @@ struct Period {
     end: Option<i64>,
 }
 
-async fn metrics<D: Driver>(
-    driver: DriverState<D>,
+async fn metrics(
+    driver: DriverState,
     PathId(id): PathId,
     QueryParams(period): QueryParams<Period>,
 ) -> Result<Json<Vec<types::Metric>>> {
@@ -160,8 +160,8 @@ struct SandboxIds {
 }
 
 /// Answers with the latest sample of each sandbox. One that does not run is left out.
-async fn latest_metrics<D: Driver>(
-    driver: DriverState<D>,
+async fn latest_metrics(
+    driver: DriverState,
     QueryParams(query): QueryParams<SandboxIds>,
 ) -> Result<Json<Value>> {
     let diagnostics = diagnostics(&**driver)?;

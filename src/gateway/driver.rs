@@ -14,24 +14,27 @@ use crate::{
 };
 
 /// Creates, finds and ends sandboxes, and reaches their ports.
+#[async_trait]
 pub trait Driver: Send + Sync + 'static {
     /// Whether dropping the future of a `create` or a `fork` leaves no sandbox behind. If not, the
     /// gateway finishes the request and kills the sandboxes itself.
-    const UNDOES_DROPPED_REQUESTS: bool = false;
+    fn undoes_dropped_requests(&self) -> bool {
+        false
+    }
 
     /// The provider's id, for the error that says what it cannot do.
     fn provider_id(&self) -> &str;
-    fn create(&self, request: types::NewSandbox) -> impl Reply<types::Sandbox>;
-    fn get(&self, id: &SandboxRef) -> impl Reply<types::SandboxDetail>;
+    async fn create(&self, request: types::NewSandbox) -> Result<types::Sandbox>;
+    async fn get(&self, id: &SandboxRef) -> Result<types::SandboxDetail>;
     /// Returns every sandbox, in any order. The gateway filters, sorts and pages them.
-    fn list(&self) -> impl Reply<Vec<types::ListedSandbox>>;
-    fn kill(&self, id: &SandboxRef) -> impl Reply<()>;
+    async fn list(&self) -> Result<Vec<types::ListedSandbox>>;
+    async fn kill(&self, id: &SandboxRef) -> Result<()>;
     /// Returns the details needed to reach a sandbox, and whether it had to be resumed.
-    fn connect(&self, id: &SandboxRef, seconds: i64) -> impl Reply<(types::Sandbox, bool)>;
-    fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> impl Reply<()>;
-    fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> impl Reply<()>;
+    async fn connect(&self, id: &SandboxRef, seconds: i64) -> Result<(types::Sandbox, bool)>;
+    async fn set_timeout(&self, id: &SandboxRef, seconds: i64) -> Result<()>;
+    async fn pause(&self, id: &SandboxRef, request: types::PauseRequest) -> Result<()>;
     /// Passes a request to a port of the sandbox, which may be envd's port.
-    fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> impl Reply<Response>;
+    async fn forward(&self, id: &SandboxRef, port: u16, request: Request) -> Result<Response>;
 
     /// Whether the driver acts on an optional field of a request. The gateway refuses the others.
     fn honours(&self, _field: super::Field) -> bool {
@@ -128,34 +131,29 @@ pub trait Templates: Sync {
 }
 
 /// Returns the driver's [`Snapshots`], or the error that names the missing feature.
-pub(super) fn snapshots(driver: &impl Driver) -> Result<&dyn Snapshots> {
+pub(super) fn snapshots(driver: &dyn Driver) -> Result<&dyn Snapshots> {
     driver
         .as_snapshots()
         .ok_or_else(|| missing(driver, Feature::SandboxSnapshot))
 }
 
 /// Returns the driver's [`Diagnostics`], or the error that names the missing feature.
-pub(super) fn diagnostics(driver: &impl Driver) -> Result<&dyn Diagnostics> {
+pub(super) fn diagnostics(driver: &dyn Driver) -> Result<&dyn Diagnostics> {
     driver
         .as_diagnostics()
         .ok_or_else(|| missing(driver, Feature::SandboxObserve))
 }
 
 /// Returns the driver's [`Templates`], or the error that names the missing feature.
-pub(super) fn templates(driver: &impl Driver) -> Result<&dyn Templates> {
+pub(super) fn templates(driver: &dyn Driver) -> Result<&dyn Templates> {
     driver
         .as_templates()
         .ok_or_else(|| missing(driver, Feature::TemplatesRead))
 }
 
-fn missing(driver: &impl Driver, feature: Feature) -> Error {
+fn missing(driver: &dyn Driver, feature: Feature) -> Error {
     error::feature_missing(driver.provider_id(), feature.name())
 }
 
 /// The description of a template, as a JSON object.
 pub type TemplateJson = serde_json::Map<String, serde_json::Value>;
-
-/// Shorthand for the future that a [`Driver`] method returns.
-pub trait Reply<T>: Future<Output = Result<T>> + Send {}
-
-impl<T, F: Future<Output = Result<T>> + Send> Reply<T> for F {}

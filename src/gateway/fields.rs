@@ -60,7 +60,7 @@ impl Field {
 }
 
 /// Fails for the first of `fields` that is requested and that the driver does not honour.
-pub fn require(driver: &impl Driver, fields: &[(Field, bool)]) -> Result<()> {
+pub fn require(driver: &dyn Driver, fields: &[(Field, bool)]) -> Result<()> {
     let is_refused =
         |(field, is_requested): &&(Field, bool)| *is_requested && !driver.honours(*field);
     match fields.iter().find(is_refused) {
@@ -72,7 +72,7 @@ pub fn require(driver: &impl Driver, fields: &[(Field, bool)]) -> Result<()> {
     }
 }
 
-pub fn check_new_sandbox(driver: &impl Driver, request: &types::NewSandbox) -> Result<()> {
+pub fn check_new_sandbox(driver: &dyn Driver, request: &types::NewSandbox) -> Result<()> {
     let drops_memory = request.auto_pause_memory == Some(false);
     let resumes = request
         .auto_resume
@@ -113,7 +113,7 @@ pub fn check_new_sandbox(driver: &impl Driver, request: &types::NewSandbox) -> R
         .try_for_each(|network| check_network(driver, network))
 }
 
-pub fn check_network(driver: &impl Driver, network: &types::Network) -> Result<()> {
+pub fn check_network(driver: &dyn Driver, network: &types::Network) -> Result<()> {
     let rules = to_json(&network.rules)?.to_string();
     require(
         driver,
@@ -136,7 +136,7 @@ pub fn check_network(driver: &impl Driver, network: &types::Network) -> Result<(
     )
 }
 
-pub fn check_pause(driver: &impl Driver, request: &types::PauseRequest) -> Result<()> {
+pub fn check_pause(driver: &dyn Driver, request: &types::PauseRequest) -> Result<()> {
     require(
         driver,
         &[

@@ -58,8 +58,8 @@ pub struct Cursor {
 pub type Cursors = Arc<Mutex<VecDeque<Cursor>>>;
 
 /// Answers `GET /v2/sandboxes` with one page, newest first unless the query asks otherwise.
-pub async fn sandboxes<D: Driver>(
-    driver: DriverState<D>,
+pub async fn sandboxes(
+    driver: DriverState,
     Extension(cursors): Extension<Cursors>,
     QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
@@ -115,8 +115,8 @@ pub async fn sandboxes<D: Driver>(
 }
 
 /// Answers the older `GET /sandboxes`, which has no pages and omits paused sandboxes.
-pub async fn running<D: Driver>(
-    driver: DriverState<D>,
+pub async fn running(
+    driver: DriverState,
     QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
     let found = matching_sandboxes(
@@ -131,7 +131,7 @@ pub async fn running<D: Driver>(
 }
 
 async fn matching_sandboxes(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     query: &ListQuery,
 ) -> Result<Vec<types::ListedSandbox>> {
     let filter = query
@@ -169,8 +169,8 @@ fn state_for_filter(listed: &types::ListedSandbox) -> &str {
         .unwrap_or("running")
 }
 
-pub async fn snapshots<D: Driver>(
-    driver: DriverState<D>,
+pub async fn snapshots(
+    driver: DriverState,
     QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
     let found = super::driver::snapshots(&**driver)?
@@ -186,8 +186,8 @@ pub async fn snapshots<D: Driver>(
     Ok((headers, Json(found)).into_response())
 }
 
-pub async fn secrets<D: Driver>(
-    driver: DriverState<D>,
+pub async fn secrets(
+    driver: DriverState,
     QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
     let found = super::secrets::of(&**driver)?.list_secrets().await?;

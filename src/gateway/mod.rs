@@ -96,8 +96,7 @@ pub fn detail(listed: types::ListedSandbox, token: Secret) -> types::SandboxDeta
 }
 
 /// Returns all of the gateway's routes. They ask for no API key until [`guarded`] wraps them.
-pub fn router<D: Driver>(driver: D) -> Router {
-    let driver = Arc::new(driver);
+pub fn router(driver: Arc<dyn Driver>) -> Router {
     platform::routes()
         .merge(diagnostics::routes())
         .merge(paused::routes())
@@ -110,7 +109,7 @@ pub fn router<D: Driver>(driver: D) -> Router {
         .with_state(driver.clone())
         .layer(middleware::from_fn_with_state(
             driver,
-            routing::route_to_sandbox::<D>,
+            routing::route_to_sandbox,
         ))
 }
 

@@ -35,10 +35,10 @@ pub trait Networks: Sync {
     ) -> Result<Vec<types::NetworkEvent>>;
 }
 
-pub fn routes<D: Driver>() -> Router<Arc<D>> {
+pub fn routes() -> Router<Arc<dyn Driver>> {
     Router::new()
-        .route("/sandboxes/{id}/network", put(update::<D>))
-        .route("/sandboxes/{id}/network/log", get(log::<D>))
+        .route("/sandboxes/{id}/network", put(update))
+        .route("/sandboxes/{id}/network/log", get(log))
 }
 
 /// Fails if a new sandbox is to reach a port of the host. That is the choice of the host's user, and
@@ -57,7 +57,7 @@ pub fn refuse_host_ports(request: &types::NewSandbox) -> Result<()> {
     }
 }
 
-fn networks(driver: &impl Driver) -> Result<&dyn Networks> {
+fn networks(driver: &dyn Driver) -> Result<&dyn Networks> {
     driver
         .as_networks()
         .ok_or_else(|| error::feature_missing(driver.provider_id(), "network"))
@@ -72,8 +72,8 @@ struct Update {
     alibabas_spelling: Option<bool>,
 }
 
-async fn update<D: Driver>(
-    driver: DriverState<D>,
+async fn update(
+    driver: DriverState,
     PathId(id): PathId,
     KnownFields(request): KnownFields<Update>,
 ) -> Result<StatusCode> {
@@ -93,8 +93,8 @@ struct LogQuery {
     start: Option<i64>,
 }
 
-async fn log<D: Driver>(
-    driver: DriverState<D>,
+async fn log(
+    driver: DriverState,
     PathId(id): PathId,
     QueryParams(query): QueryParams<LogQuery>,
 ) -> Result<Json<Vec<types::NetworkEvent>>> {

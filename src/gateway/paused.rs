@@ -31,13 +31,13 @@ pub trait PausedSandboxes: Sync {
     async fn set_retention(&self, id: &SandboxRef, seconds: Option<i64>) -> Result<()>;
 }
 
-pub fn routes<D: Driver>() -> Router<Arc<D>> {
-    Router::new().route("/sandboxes/{id}/paused-retention", put(set_retention::<D>))
+pub fn routes() -> Router<Arc<dyn Driver>> {
+    Router::new().route("/sandboxes/{id}/paused-retention", put(set_retention))
 }
 
 /// Connects to a sandbox, and returns whether it had to be resumed.
 pub async fn connect(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     id: &SandboxRef,
     mut request: types::ConnectRequest,
 ) -> Result<(types::Sandbox, bool)> {
@@ -56,8 +56,8 @@ pub async fn connect(
     paused_sandboxes(driver)?.resume(id, request).await
 }
 
-async fn set_retention<D: Driver>(
-    driver: DriverState<D>,
+async fn set_retention(
+    driver: DriverState,
     PathId(id): PathId,
     KnownFields(request): KnownFields<types::Retention>,
 ) -> Result<StatusCode> {
@@ -70,7 +70,7 @@ async fn set_retention<D: Driver>(
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn paused_sandboxes(driver: &impl Driver) -> Result<&dyn PausedSandboxes> {
+fn paused_sandboxes(driver: &dyn Driver) -> Result<&dyn PausedSandboxes> {
     let missing = || error::field_not_honoured(driver.provider_id(), Field::Memory.name());
     driver.as_paused_sandboxes().ok_or_else(missing)
 }

@@ -38,33 +38,33 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_REFRESH_SECONDS: i64 = 15;
 const MAX_REFRESH_SECONDS: i64 = 3600;
 
-pub(super) type DriverState<D> = State<Arc<D>>;
+pub(super) type DriverState = State<Arc<dyn Driver>>;
 
-pub fn routes<D: Driver>() -> Router<Arc<D>> {
+pub fn routes() -> Router<Arc<dyn Driver>> {
     let once_for_each_key =
         middleware::from_fn_with_state(idempotency::Replies::default(), idempotency::answer_once);
-    let create = post(create::<D>).layer(once_for_each_key.clone());
+    let create = post(create).layer(once_for_each_key.clone());
     Router::new()
-        .route("/sandboxes", create.clone().get(listing::running::<D>))
-        .route("/v2/sandboxes", create.get(listing::sandboxes::<D>))
-        .route("/sandboxes/{id}", get(describe::<D>).delete(kill::<D>))
-        .route("/sandboxes/{id}/connect", post(connect::<D>))
-        .route("/v2/sandboxes/{id}/connect", post(connect::<D>))
-        .route("/sandboxes/{id}/resume", post(resume::<D>))
-        .route("/sandboxes/{id}/timeout", post(set_timeout::<D>))
-        .route("/sandboxes/{id}/pause", post(pause::<D>))
-        .route("/sandboxes/{id}/fork", post(fork::<D>))
-        .route("/sandboxes/{id}/refreshes", post(refresh::<D>))
+        .route("/sandboxes", create.clone().get(listing::running))
+        .route("/v2/sandboxes", create.get(listing::sandboxes))
+        .route("/sandboxes/{id}", get(describe).delete(kill))
+        .route("/sandboxes/{id}/connect", post(connect))
+        .route("/v2/sandboxes/{id}/connect", post(connect))
+        .route("/sandboxes/{id}/resume", post(resume))
+        .route("/sandboxes/{id}/timeout", post(set_timeout))
+        .route("/sandboxes/{id}/pause", post(pause))
+        .route("/sandboxes/{id}/fork", post(fork))
+        .route("/sandboxes/{id}/refreshes", post(refresh))
         .route(
             "/sandboxes/{id}/snapshots",
-            post(snapshot::<D>).layer(once_for_each_key),
+            post(snapshot).layer(once_for_each_key),
         )
-        .route("/snapshots", get(listing::snapshots::<D>))
+        .route("/snapshots", get(listing::snapshots))
         .layer(Extension(listing::Cursors::default()))
 }
 
-async fn create<D: Driver>(
-    driver: DriverState<D>,
+async fn create(
+    driver: DriverState,
     from_network: Option<Extension<FromNetwork>>,
     domain: ReplyDomain,
     KnownFields(mut request): KnownFields<types::NewSandbox>,
@@ -86,8 +86,8 @@ async fn create<D: Driver>(
     Ok((StatusCode::CREATED, Json(sandbox)).into_response())
 }
 
-async fn describe<D: Driver>(
-    driver: DriverState<D>,
+async fn describe(
+    driver: DriverState,
     from_network: Option<Extension<FromNetwork>>,
     domain: ReplyDomain,
     PathId(id): PathId,
@@ -98,12 +98,12 @@ async fn describe<D: Driver>(
     Ok(Json(sandbox_json(&detail)?).into_response())
 }
 
-async fn kill<D: Driver>(driver: DriverState<D>, PathId(id): PathId) -> Result<StatusCode> {
+async fn kill(driver: DriverState, PathId(id): PathId) -> Result<StatusCode> {
     driver.kill(&id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-async fn connect<D: Driver>(
-    driver: DriverState<D>,
+async fn connect(
+    driver: DriverState,
     domain: ReplyDomain,
     PathId(id): PathId,
     KnownFields(request): KnownFields<types::ConnectRequest>,
@@ -132,8 +132,8 @@ struct ResumeRequest {
 /// Answers the older form of `connect`. It can also ask for a pause at the deadline, which no
 /// driver can turn on after creation. That request fails unless the sandbox already pauses, because
 /// ignoring it would delete a sandbox that its owner expects to be kept.
-async fn resume<D: Driver>(
-    driver: DriverState<D>,
+async fn resume(
+    driver: DriverState,
     domain: ReplyDomain,
     PathId(id): PathId,
     KnownFields(request): KnownFields<ResumeRequest>,
@@ -151,8 +151,8 @@ async fn resume<D: Driver>(
     connect(driver, domain, PathId(id), KnownFields(request.connect)).await
 }
 
-async fn set_timeout<D: Driver>(
-    driver: DriverState<D>,
+async fn set_timeout(
+    driver: DriverState,
     PathId(id): PathId,
     KnownFields(request): KnownFields<types::Lifetime>,
 ) -> Result<StatusCode> {
@@ -163,8 +163,8 @@ async fn set_timeout<D: Driver>(
 }
 
 /// Moves a running sandbox's deadline later. Unlike `connect`, it does not wake a paused one.
-async fn refresh<D: Driver>(
-    driver: DriverState<D>,
+async fn refresh(
+    driver: DriverState,
     PathId(id): PathId,
     KnownFields(request): KnownFields<types::RefreshRequest>,
 ) -> Result<StatusCode> {
@@ -180,8 +180,8 @@ async fn refresh<D: Driver>(
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn pause<D: Driver>(
-    driver: DriverState<D>,
+async fn pause(
+    driver: DriverState,
     PathId(id): PathId,
     KnownFields(request): KnownFields<types::PauseRequest>,
 ) -> Result<StatusCode> {
@@ -192,8 +192,8 @@ async fn pause<D: Driver>(
         .map(|()| StatusCode::NO_CONTENT)
 }
 
-async fn fork<D: Driver>(
-    driver: DriverState<D>,
+async fn fork(
+    driver: DriverState,
     domain: ReplyDomain,
     PathId(id): PathId,
     KnownFields(request): KnownFields<types::ForkRequest>,
@@ -207,8 +207,8 @@ async fn fork<D: Driver>(
     Ok((StatusCode::CREATED, Json(copies)).into_response())
 }
 
-async fn snapshot<D: Driver>(
-    driver: DriverState<D>,
+async fn snapshot(
+    driver: DriverState,
     PathId(id): PathId,
     KnownFields(request): KnownFields<types::SnapshotRequest>,
 ) -> Result<Response> {

@@ -73,8 +73,8 @@ impl Target {
 }
 
 /// Forwards a request for a sandbox to the driver, and passes any other request to `next`.
-pub async fn route_to_sandbox<D: Driver>(
-    State(driver): State<Arc<D>>,
+pub async fn route_to_sandbox(
+    State(driver): State<Arc<dyn Driver>>,
     request: Request,
     next: Next,
 ) -> Response {
@@ -138,7 +138,7 @@ fn with_sdk_message(error: Error, id: &SandboxRef, port: u16) -> Error {
 
 /// Returns the sandbox whose access token signed this file URL, by trying each sandbox's token.
 async fn find_signing_sandbox(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     query: &FileQuery,
     method: &http::Method,
 ) -> Result<Option<SandboxRef>> {

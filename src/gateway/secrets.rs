@@ -38,22 +38,22 @@ pub trait Secrets: Sync {
 
 type Reply = Json<types::StoredSecret>;
 
-pub fn routes<D: Driver>() -> Router<Arc<D>> {
+pub fn routes() -> Router<Arc<dyn Driver>> {
     Router::new()
-        .route("/secrets", get(listing::secrets::<D>).post(create::<D>))
+        .route("/secrets", get(listing::secrets).post(create))
         .route(
             "/secrets/{which}",
-            get(describe::<D>).post(update::<D>).delete(delete::<D>),
+            get(describe).post(update).delete(delete),
         )
 }
 
 /// Returns the driver's [`Secrets`], or the error that says that it has none.
-pub fn of(driver: &impl Driver) -> Result<&dyn Secrets> {
+pub fn of(driver: &dyn Driver) -> Result<&dyn Secrets> {
     driver.as_secrets().ok_or_else(error::secrets_not_served)
 }
 
-async fn create<D: Driver>(
-    driver: DriverState<D>,
+async fn create(
+    driver: DriverState,
     JsonBody(body): JsonBody<Value>,
 ) -> Result<(StatusCode, Reply)> {
     let mut request: types::NewSecret = parse(body)?;
@@ -66,8 +66,8 @@ async fn create<D: Driver>(
     ))
 }
 
-async fn update<D: Driver>(
-    driver: DriverState<D>,
+async fn update(
+    driver: DriverState,
     Path(which): Path<String>,
     JsonBody(body): JsonBody<Value>,
 ) -> Result<Reply> {
@@ -80,16 +80,13 @@ async fn update<D: Driver>(
     ))
 }
 
-async fn describe<D: Driver>(driver: DriverState<D>, Path(which): Path<String>) -> Result<Reply> {
+async fn describe(driver: DriverState, Path(which): Path<String>) -> Result<Reply> {
     Ok(Json(
         of(&**driver)?.get_secret(&checked_name(&which)?).await?,
     ))
 }
 
-async fn delete<D: Driver>(
-    driver: DriverState<D>,
-    Path(which): Path<String>,
-) -> Result<StatusCode> {
+async fn delete(driver: DriverState, Path(which): Path<String>) -> Result<StatusCode> {
     of(&**driver)?.delete_secret(&checked_name(&which)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -67,7 +67,7 @@ pub(super) fn checked(tags: &[String]) -> Result<Vec<String>> {
     Ok(tags)
 }
 
-pub(super) async fn assign(driver: &impl Driver, request: types::NewTags) -> Result<Response> {
+pub(super) async fn assign(driver: &dyn Driver, request: types::NewTags) -> Result<Response> {
     let builds = of(driver)?;
     let (name, target) = split_reference(&request.target);
     let name = checked_name("target", &name)?;
@@ -80,7 +80,7 @@ pub(super) async fn assign(driver: &impl Driver, request: types::NewTags) -> Res
     Ok((StatusCode::CREATED, Json(reply)).into_response())
 }
 
-pub(super) async fn remove(driver: &impl Driver, request: types::RemovedTags) -> Result<Response> {
+pub(super) async fn remove(driver: &dyn Driver, request: types::RemovedTags) -> Result<Response> {
     let builds = of(driver)?;
     let name = checked_name("name", &request.name)?;
     let tags = checked(&request.tags)?;
@@ -92,18 +92,18 @@ pub(super) async fn remove(driver: &impl Driver, request: types::RemovedTags) ->
 }
 
 /// Returns the newest assignment of each tag.
-async fn current(driver: &impl Driver, template: &str) -> Result<Vec<types::TemplateTag>> {
+async fn current(driver: &dyn Driver, template: &str) -> Result<Vec<types::TemplateTag>> {
     let mut assignments = of(driver)?.tag_history(&name_in(template)).await?;
     let mut seen = HashSet::new();
     assignments.retain(|assignment| seen.insert(assignment.tag.clone()));
     Ok(assignments)
 }
 
-pub(super) async fn list(driver: &impl Driver, template: &str) -> Result<Response> {
+pub(super) async fn list(driver: &dyn Driver, template: &str) -> Result<Response> {
     Ok(Json(current(driver, template).await?).into_response())
 }
 
-pub(super) async fn count(driver: &impl Driver, template: &str) -> Result<Response> {
+pub(super) async fn count(driver: &dyn Driver, template: &str) -> Result<Response> {
     let total = current(driver, template).await?.len() as i64;
     Ok(Json(types::TagCount { total }).into_response())
 }
@@ -114,7 +114,7 @@ pub(super) struct TagQuery {
 }
 
 pub(super) async fn check(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     template: &str,
     query: TagQuery,
 ) -> Result<Response> {
@@ -136,7 +136,7 @@ pub(super) struct HistoryQuery {
 }
 
 pub(super) async fn history(
-    driver: &impl Driver,
+    driver: &dyn Driver,
     template: &str,
     tag: &str,
     query: HistoryQuery,

@@ -30,32 +30,26 @@ use crate::base::Result;
 /// The path segments that E2B's API has under a template's own path.
 const SUBRESOURCES: [&str; 3] = ["builds", "files", "tags"];
 
-pub fn routes<D: Driver>() -> Router<Arc<D>> {
+pub fn routes() -> Router<Arc<dyn Driver>> {
     Router::new()
-        .route("/templates", get(list::<D>))
-        .route("/default-templates", get(list_defaults::<D>))
-        .route(
-            "/v2/templates",
-            get(list_by_page::<D>).post(builds::request::<D>),
-        )
-        .route("/v3/templates", post(builds::request::<D>))
-        .route("/v2/templates/{name}", get(describe::<D>))
-        .route(
-            "/v2/templates/{name}/builds/{build}",
-            post(builds::start::<D>),
-        )
+        .route("/templates", get(list))
+        .route("/default-templates", get(list_defaults))
+        .route("/v2/templates", get(list_by_page).post(builds::request))
+        .route("/v3/templates", post(builds::request))
+        .route("/v2/templates/{name}", get(describe))
+        .route("/v2/templates/{name}/builds/{build}", post(builds::start))
         .route(
             &format!("{}{{name}}/{{hash}}", builds::UPLOAD_PREFIX),
-            put(builds::upload::<D>),
+            put(builds::upload),
         )
-        .route("/templates/{*rest}", any(dispatch::<D>))
+        .route("/templates/{*rest}", any(dispatch))
 }
 
-async fn list<D: Driver>(driver: DriverState<D>) -> Result<Response> {
+async fn list(driver: DriverState) -> Result<Response> {
     Ok(Json(templates(&**driver)?.list_templates().await?).into_response())
 }
 
-async fn list_defaults<D: Driver>(driver: DriverState<D>) -> Result<Response> {
+async fn list_defaults(driver: DriverState) -> Result<Response> {
     // Only a driver with builds marks its default templates.
     builds::of(&**driver)?;
     let mut found = templates(&**driver)?.list_templates().await?;
@@ -63,8 +57,8 @@ async fn list_defaults<D: Driver>(driver: DriverState<D>) -> Result<Response> {
     Ok(Json(found).into_response())
 }
 
-async fn list_by_page<D: Driver>(
-    driver: DriverState<D>,
+async fn list_by_page(
+    driver: DriverState,
     QueryParams(query): QueryParams<ListQuery>,
 ) -> Result<Response> {
     let id = |template: &TemplateJson| {
@@ -75,12 +69,12 @@ async fn list_by_page<D: Driver>(
     listing::page(found, id, false, &query)
 }
 
-async fn describe<D: Driver>(driver: DriverState<D>, Path(name): Path<String>) -> Result<Response> {
+async fn describe(driver: DriverState, Path(name): Path<String>) -> Result<Response> {
     Ok(Json(templates(&**driver)?.describe_template(&name).await?).into_response())
 }
 
 /// Answers a request under `/templates/`, according to its method and its path.
-async fn dispatch<D: Driver>(state: DriverState<D>, request: Request) -> Result<Response> {
+async fn dispatch(state: DriverState, request: Request) -> Result<Response> {
     let driver = &**state;
     let method = request.method().clone();
     let uri = request.uri().clone();

@@ -51,12 +51,12 @@ pub trait Volumes: Sync {
     }
 }
 
-pub fn routes<D: Driver>() -> Router<Arc<D>> {
+pub fn routes() -> Router<Arc<dyn Driver>> {
     let mut routes = Router::new()
-        .route("/volumes", get(list::<D>).post(create::<D>))
-        .route("/volumes/{id}", get(describe::<D>).delete(delete::<D>));
+        .route("/volumes", get(list).post(create))
+        .route("/volumes/{id}", get(describe).delete(delete));
     for kind in ["path", "dir", "file"] {
-        routes = routes.route(&format!("{CONTENT_PREFIX}{{id}}/{kind}"), any(content::<D>));
+        routes = routes.route(&format!("{CONTENT_PREFIX}{{id}}/{kind}"), any(content));
     }
     routes
 }
@@ -69,7 +69,7 @@ pub fn content_refusal(status: StatusCode, message: &str) -> Response {
 }
 
 /// Checks the `volumeMounts` of a request to create a sandbox.
-pub(super) fn check_mounts(driver: &impl Driver, request: &types::NewSandbox) -> Result<()> {
+pub(super) fn check_mounts(driver: &dyn Driver, request: &types::NewSandbox) -> Result<()> {
     let mut paths = HashSet::new();
     for mount in request.volume_mounts.iter().flatten() {
         of(driver)?;
@@ -95,7 +95,7 @@ fn is_mount_path(path: &str) -> bool {
     relative.is_some_and(|relative| relative.split('/').all(is_name))
 }
 
-fn of(driver: &impl Driver) -> Result<&dyn Volumes> {
+fn of(driver: &dyn Driver) -> Result<&dyn Volumes> {
     let missing = || error::feature_missing(driver.provider_id(), Feature::StorageMount.name());
     driver.as_volumes().ok_or_else(missing)
 }
@@ -105,8 +105,8 @@ fn checked_id(id: &str) -> Result<VolumeRef> {
     id.parse().map_err(|_| error::volume_not_found(id))
 }
 
-async fn create<D: Driver>(
-    driver: DriverState<D>,
+async fn create(
+    driver: DriverState,
     JsonBody(request): JsonBody<types::NewVolume>,
 ) -> Result<(StatusCode, Json<types::Volume>)> {
     let name = request.name.parse();
@@ -115,27 +115,20 @@ async fn create<D: Driver>(
     Ok((StatusCode::CREATED, Json(volume)))
 }
 
-async fn list<D: Driver>(driver: DriverState<D>) -> Result<Json<Vec<types::Volume>>> {
+async fn list(driver: DriverState) -> Result<Json<Vec<types::Volume>>> {
     of(&**driver)?.list_volumes().await.map(Json)
 }
 
-async fn describe<D: Driver>(
-    driver: DriverState<D>,
-    Path(id): Path<String>,
-) -> Result<Json<types::Volume>> {
+async fn describe(driver: DriverState, Path(id): Path<String>) -> Result<Json<types::Volume>> {
     of(&**driver)?.get_volume(&checked_id(&id)?).await.map(Json)
 }
 
-async fn delete<D: Driver>(driver: DriverState<D>, Path(id): Path<String>) -> Result<StatusCode> {
+async fn delete(driver: DriverState, Path(id): Path<String>) -> Result<StatusCode> {
     of(&**driver)?.delete_volume(&checked_id(&id)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn content<D: Driver>(
-    driver: DriverState<D>,
-    Path(id): Path<String>,
-    request: Request,
-) -> Response {
+async fn content(driver: DriverState, Path(id): Path<String>, request: Request) -> Response {
     let answer = async {
         of(&**driver)?
             .volume_content(&checked_id(&id)?, request)

@@ -31,6 +31,7 @@ use std::{
     time::Duration,
 };
 
+use async_trait::async_trait;
 use axum::{Router, extract::Request, response::Response, routing::get};
 use connectrpc::RequestContext;
 
@@ -137,6 +138,7 @@ impl ContainerDriver {
     }
 }
 
+#[async_trait]
 impl Driver for ContainerDriver {
     fn provider_id(&self) -> &str {
         PROVIDER

@@ -22,6 +22,7 @@ use std::{
     time::Duration,
 };
 
+use async_trait::async_trait;
 use axum::{extract::Request, response::Response};
 use http::{HeaderMap, HeaderName};
 
@@ -242,6 +243,7 @@ impl PluginDriver {
     }
 }
 
+#[async_trait]
 impl Driver for PluginDriver {
     fn provider_id(&self) -> &str {
         self.host.plugin.id()

@@ -33,6 +33,7 @@ mod wire;
 
 use std::{collections::HashMap, path::PathBuf, sync::Mutex};
 
+use async_trait::async_trait;
 use axum::{extract::Request, response::Response};
 
 pub use self::helper::{HELPER_WORD, main as helper_main};
@@ -181,8 +182,11 @@ fn new_record(template: String, seconds: i64) -> Result<Record> {
     })
 }
 
+#[async_trait]
 impl Driver for Local {
-    const UNDOES_DROPPED_REQUESTS: bool = true;
+    fn undoes_dropped_requests(&self) -> bool {
+        true
+    }
 
     fn provider_id(&self) -> &str {
         "local"
