@@ -50,8 +50,21 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
     }
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
         build_run_as(&out)?;
+        if env::var("HOST")? == env::var("TARGET")? && loads_packed_relocations() {
+            // Each start reads every relocation, and this form is a fiftieth of the size.
+            println!("cargo::rustc-link-arg=-Wl,-z,pack-relative-relocs");
+        }
     }
     clients::envd(&root, &out)
+}
+
+/// Returns whether this machine's C library is glibc 2.36 or later.
+fn loads_packed_relocations() -> bool {
+    let output = Command::new("getconf").arg("GNU_LIBC_VERSION").output();
+    let version = String::from_utf8(output.map(|output| output.stdout).unwrap_or_default());
+    let version = version.unwrap_or_default();
+    let minor = version.trim().strip_prefix("glibc 2.");
+    minor.and_then(|minor| minor.parse::<u32>().ok()) >= Some(36)
 }
 
 /// Builds `run-as` as a static program with no C library, which Cargo cannot do for a part of a
