@@ -120,7 +120,10 @@ impl Sandbox {
         S: Stream<Item = io::Result<Bytes>> + Send + 'static,
     {
         match self.part_size() {
-            Some(part_size) => self.write_in_parts(path, part_size, contents()?).await,
+            Some(part_size) => {
+                self.write_in_parts(path, length, part_size, contents()?)
+                    .await
+            }
             None => self.write_in_one_request(path, length, contents).await,
         }
     }

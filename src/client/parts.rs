@@ -19,6 +19,9 @@ use crate::base::{Result, error, messages, secret::random_hex, values::RemotePat
 pub const PARTS_SUFFIX: &str = ".abx-parts";
 /// The largest part, in bytes. An upload holds at most [`PARTS_IN_FLIGHT`] times this in memory.
 const MAX_PART_SIZE: u64 = 4 << 20;
+/// The first part of contents whose length is unknown. They may be slow to come, as a compressed
+/// archive is, and nothing is sent until this part is full.
+const FIRST_STREAMED_PART_SIZE: usize = 1 << 20;
 const PARTS_IN_FLIGHT: usize = 4;
 /// A part is written to the connection in pieces of this size, so that a slow link shows progress
 /// and is not reported as stalled.
@@ -47,17 +50,22 @@ impl Sandbox {
     pub(super) async fn write_in_parts(
         &self,
         path: &str,
+        length: Option<u64>,
         part_size: usize,
         contents: impl Stream<Item = io::Result<Bytes>>,
     ) -> Result<()> {
-        let parts = split_into_parts(contents, part_size)
+        let first_size = match length {
+            Some(_) => part_size,
+            None => part_size.min(FIRST_STREAMED_PART_SIZE),
+        };
+        let parts = split_into_parts(contents, first_size, part_size)
             .map_err(|cause| error::local_file_failed(path, cause));
         let mut parts = pin!(parts.fuse());
-        let first = parts.try_next().await?.unwrap_or_default();
-        let Some(second) = parts.try_next().await? else {
+        let (first, has_more) = parts.try_next().await?.unwrap_or_default();
+        if !has_more {
             return self.write_part(path, first).await;
-        };
-        let parts = stream::iter([Ok(first), Ok(second)]).chain(parts);
+        }
+        let parts = stream::iter([Ok(first)]).chain(parts.map_ok(|(part, _)| part));
         let directory = format!("{path}{PARTS_SUFFIX}");
         let outcome = self.send_and_join(path, &directory, parts).await;
         if outcome.is_err() {
@@ -165,25 +173,29 @@ impl Sandbox {
     }
 }
 
-/// Regroups a stream into parts of exactly `size` bytes, and a shorter last one.
+/// Regroups a stream into a part of `first_size` bytes, parts of `size` bytes, and a shorter last
+/// one. Each comes with whether another follows.
 fn split_into_parts(
     contents: impl Stream<Item = io::Result<Bytes>>,
+    first_size: usize,
     size: usize,
-) -> impl Stream<Item = io::Result<Bytes>> {
+) -> impl Stream<Item = io::Result<(Bytes, bool)>> {
     stream::try_unfold(
-        (Box::pin(contents.fuse()), Bytes::new()),
-        move |(mut contents, mut chunk)| async move {
+        (Box::pin(contents.fuse()), Bytes::new(), first_size),
+        move |(mut contents, mut chunk, wanted)| async move {
             let mut part = BytesMut::new();
-            while part.len() < size {
+            // A chunk that is left over shows that another part follows.
+            while chunk.is_empty() || part.len() < wanted {
                 if chunk.is_empty() {
                     let Some(next) = contents.try_next().await? else {
                         break;
                     };
                     chunk = next;
                 }
-                part.extend_from_slice(&chunk.split_to(chunk.len().min(size - part.len())));
+                part.extend_from_slice(&chunk.split_to(chunk.len().min(wanted - part.len())));
             }
-            Ok((!part.is_empty()).then(|| (part.freeze(), (contents, chunk))))
+            let item = (part.freeze(), !chunk.is_empty());
+            Ok((!item.0.is_empty()).then_some((item, (contents, chunk, size))))
         },
     )
 }
@@ -194,9 +206,13 @@ mod tests {
 
     use super::*;
 
-    fn parts_of(chunks: &[&'static str], size: usize) -> Vec<Bytes> {
+    /// Returns the parts, each with a `+` if it says that another follows.
+    fn parts_of(chunks: &[&'static str], first_size: usize, size: usize) -> String {
         let contents = stream::iter(chunks.iter().map(|chunk| Ok(Bytes::from(*chunk))));
-        split_into_parts(contents, size)
+        split_into_parts(contents, first_size, size)
+            .map_ok(|(part, has_more)| {
+                String::from_utf8_lossy(&part).into_owned() + if has_more { "+" } else { "." }
+            })
             .try_collect()
             .now_or_never()
             .unwrap()
@@ -206,10 +222,12 @@ mod tests {
     #[test]
     fn chunks_of_any_size_become_full_parts_and_a_rest() {
         assert_eq!(
-            parts_of(&["a", "", "bcdefgh", "ij"], 3),
-            ["abc", "def", "ghi", "j"]
+            parts_of(&["a", "", "bcdefgh", "ij"], 3, 3),
+            "abc+def+ghi+j."
         );
-        assert_eq!(parts_of(&["abc", "def"], 3), ["abc", "def"]);
-        assert!(parts_of(&[], 3).is_empty());
+        assert_eq!(parts_of(&["abc", "", "def", ""], 3, 3), "abc+def.");
+        assert_eq!(parts_of(&["abcdef"], 1, 3), "a+bcd+ef.");
+        assert_eq!(parts_of(&["abc"], 3, 3), "abc.");
+        assert_eq!(parts_of(&[], 3, 3), "");
     }
 }
