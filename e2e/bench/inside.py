@@ -9,8 +9,8 @@ from forks import LOCAL
 from measure import in_turns, measure, output, row, table
 
 # These tests of Tornado start servers on loopback, but wait for no timer.
-MODULES = ["web", "routing", "httputil", "template", "escape", "auth", "wsgi", "locale"]
-TESTS = "/usr/bin/python3 -m unittest " + " ".join(f"tornado.test.{name}_test" for name in MODULES)
+MODULES = ["web", "routing", "httputil", "template", "auth", "wsgi"]
+TESTS = "/usr/bin/python3 -m tornado.test.runtests " + " ".join(f"tornado.test.{name}_test" for name in MODULES)
 
 
 def compare(peers: Path) -> None:

@@ -113,8 +113,8 @@ pub fn install_filter(filter: &seccompiler::BpfProgram) -> io::Result<()> {
     })
 }
 
-/// Drops the pages of this program's read-only segments from the process's resident memory. The
-/// kernel maps them in again when they are touched.
+/// Drops the read-only pages of this program and of its libraries from the process's resident
+/// memory. The kernel maps them in again when they are touched.
 pub fn release_code() {
     extern "C" fn release(
         program: *mut libc::dl_phdr_info,
@@ -138,9 +138,8 @@ pub fn release_code() {
             // SAFETY: these whole pages were never writable, so they are read again from the file as they were.
             unsafe { libc::madvise(start as _, end.saturating_sub(start), libc::MADV_DONTNEED) };
         }
-        // A nonzero result stops after the first object, which is the program itself. Its
-        // libraries are shared with the whole machine, so releasing them would gain nothing.
-        1
+        // Zero asks for the next library.
+        0
     }
     // SAFETY: the callback has the type that is asked for, and uses no data.
     unsafe { libc::dl_iterate_phdr(Some(release), std::ptr::null_mut()) };
