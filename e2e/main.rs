@@ -14,7 +14,12 @@ mod terminal;
 mod tier;
 mod world;
 
-use std::{process::ExitCode, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeMap,
+    process::ExitCode,
+    sync::{Arc, Mutex},
+    time::Instant,
+};
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
@@ -102,10 +107,22 @@ fn main() -> Result<ExitCode> {
     })
 }
 
+/// Returns the lock that the runs of one scenario share.
+fn lock_of(id: &str) -> Arc<Mutex<()>> {
+    static LOCKS: Mutex<BTreeMap<String, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
+    let mut locks = LOCKS.lock().unwrap();
+    locks.entry(id.into()).or_default().clone()
+}
+
 fn trial(job: Job, suite: Arc<Suite>, report: Arc<Report>) -> Trial {
     Trial::ignorable_test(
         format!("{}::{}::{}", job.tier, job.suite, job.id),
         move || {
+            // The tiers of one scenario push to the same name in the shared registry, which damages an
+            // image that is pushed twice at once.
+            let uses_registry = job.needs.iter().any(|need| need == "engine");
+            let turn = uses_registry.then(|| lock_of(&job.id));
+            let _turn = turn.as_ref().map(|turn| turn.lock());
             let began = Instant::now();
             let verdict = match suite.skip_reason(job.tier, &job.needs) {
                 Some(reason) if suite.forbids_skipping(job.tier, &job.needs) => {
