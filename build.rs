@@ -50,12 +50,19 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
     }
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
         build_run_as(&out)?;
-        if env::var("HOST")? == env::var("TARGET")? && loads_packed_relocations() {
+        if uses_default_linker()? && loads_packed_relocations() {
             // Each start reads every relocation, and this form is a fiftieth of the size.
             println!("cargo::rustc-link-arg=-Wl,-z,pack-relative-relocs");
         }
     }
     clients::envd(&root, &out)
+}
+
+/// Returns whether the binary is for this machine, and the user has left the linker as it is.
+fn uses_default_linker() -> Result<bool, env::VarError> {
+    Ok(env::var("HOST")? == env::var("TARGET")?
+        && env::var("RUSTC_LINKER").is_err()
+        && !env::var("CARGO_ENCODED_RUSTFLAGS")?.contains("link"))
 }
 
 /// Returns whether this machine's C library is glibc 2.36 or later.

@@ -58,7 +58,8 @@ def review(count: int) -> tuple[Figures, Figures]:
     output("sh", "-c", f"cd {name} && git init && git add . && git {author} commit -m files")
     output(*LOCAL, "up", name, "--repo", name)
     output(*LOCAL, "shell", name, "--", "for file in */*.txt; do echo edited >> $file; done; sync")
-    figures = measure([*LOCAL, "diff", name], "+edited", 1), measure([*LOCAL, "apply", name], "M 0/0.txt", 1)
+    counted = f"{' '.join(LOCAL)} diff {name} | grep -cx +edited"
+    figures = measure(["sh", "-c", counted], f"{count}\n", 1), measure([*LOCAL, "apply", name], "M 0/0.txt", 1)
     assert len(output("git", "-C", name, "status", "--short").splitlines()) == count
     measure(["rm", "-r", name], exactly(0), 1)
     output(*LOCAL, "kill", name)

@@ -73,6 +73,7 @@ def fork(count: int, stored: list[int]) -> Figures:
     stored.append(int(output("du", "-sk", str(STATE)).split()[0]))
     killing = measure([*LOCAL, "kill", *copies], "", 1)
     output(*LOCAL, "kill", source)
+    assert not any((STATE / "sandboxes" / copy).exists() for copy in copies)
     os.sync()
     return Figures(took + killing.seconds, killing.mebibytes)
 

@@ -75,8 +75,8 @@ impl Local {
     ) -> Result<Vec<types::ForkResult>> {
         let _layers_lock = self.lock_layers().await?;
         let frozen = self.freeze_files(id).await?;
-        let mut starts = Vec::new();
-        for _ in 0..count {
+        let frozen = &frozen;
+        let start = |_| async move {
             let fresh = new_record(frozen.record.template.clone(), seconds)?;
             let mut record = Record {
                 format: FORMAT,
@@ -96,14 +96,15 @@ impl Local {
             };
             // A name identifies one sandbox, so a copy does not inherit it.
             record.metadata.remove(NAME_KEY);
-            starts.push(self.launch(record, frozen.archive.as_ref()));
-        }
+            self.launch(record, frozen.archive.as_ref()).await
+        };
         // The copies share one position in an archive, so they must read it one after another.
         let at_a_time = match frozen.archive {
             Some(_) => 1,
             None => PARALLEL_STARTS,
         };
-        let copies: Vec<_> = futures::stream::iter(starts)
+        let copies: Vec<_> = futures::stream::iter(0..count)
+            .map(start)
             .buffered(at_a_time)
             .collect()
             .await;
