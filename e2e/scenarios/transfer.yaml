@@ -73,7 +73,7 @@ scenarios:
     on: *over_a_network
     steps:
       - {run: 'for d in {1..50}; do mkdir -p tree/$d; for f in {1..100}; do echo $d $f > tree/$d/$f; done; done'}
-      # Where requests have a size limit, the archive goes in three parts, which are then joined.
+      # Where requests have a size limit, the archive goes in four parts, which are then joined.
       - {run: abx upload $S tree there, stdout: {has: [5000 files]}, requests: {like: '^(.*\n){1,16}$'}}
       - {run: abx download $S there back, stdout: {has: [5000 files]}, requests: {like: '^(.*\n){1,10}$'}}
       - *same_tree

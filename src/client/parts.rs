@@ -173,7 +173,7 @@ impl Sandbox {
     }
 }
 
-/// Regroups a stream into a part of `first_size` bytes, parts of `size` bytes, and a shorter last
+/// Regroups a stream into parts that double from `first_size` up to `size` bytes, and a shorter last
 /// one. Each comes with whether another follows.
 fn split_into_parts(
     contents: impl Stream<Item = io::Result<Bytes>>,
@@ -195,7 +195,8 @@ fn split_into_parts(
                 part.extend_from_slice(&chunk.split_to(chunk.len().min(wanted - part.len())));
             }
             let item = (part.freeze(), !chunk.is_empty());
-            Ok((!item.0.is_empty()).then_some((item, (contents, chunk, size))))
+            let next_size = size.min(2 * wanted);
+            Ok((!item.0.is_empty()).then_some((item, (contents, chunk, next_size))))
         },
     )
 }
@@ -226,7 +227,7 @@ mod tests {
             "abc+def+ghi+j."
         );
         assert_eq!(parts_of(&["abc", "", "def", ""], 3, 3), "abc+def.");
-        assert_eq!(parts_of(&["abcdef"], 1, 3), "a+bcd+ef.");
+        assert_eq!(parts_of(&["abcdefgh"], 1, 3), "a+bc+def+gh.");
         assert_eq!(parts_of(&["abc"], 3, 3), "abc.");
         assert_eq!(parts_of(&[], 3, 3), "");
     }

@@ -100,7 +100,11 @@ async fn send_archive(
 ) -> Result<(Vec<u8>, Problems)> {
     let last_written = Arc::new(Mutex::new(archive::ArchiveReport::default()));
     let write = {
-        let tree = tree.clone();
+        let mut tree = tree.clone();
+        if compresses {
+            // Files with like names have like contents, which compress better side by side.
+            Arc::make_mut(&mut tree.entries).sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        }
         let progress = progress.clone();
         let last_written = last_written.clone();
         move |pipe: &mut pack::Pipe| {
