@@ -94,7 +94,7 @@ scenarios:
       - run: abx code lab --timeout 1 'import signal, time; signal.signal(2, signal.SIG_IGN); time.sleep(999)'; abx code lab 3
         stdout: "3\n"
         stderr: {has: [ignored interrupts]}
-      - {run: "abx exec lab kill -KILL $(abx code lab 'import os; os.getppid()'); abx code lab 4", stdout: "4\n"}
+      - {run: "P=$(abx code lab 'import os; os.getppid()'); abx exec lab \"kill -KILL $P; while [ -e /proc/$P ]; do sleep 0.05; done\"; abx code lab 4", stdout: "4\n"}
       - {run: abx exec lab rm -r .local/share/abx-code/venv; abx up broken --from lab, creates: BROKEN}
       - {run: abx code broken 1; abx sandbox logs broken, stdout: {has: [interpreter did not start]}, stderr: {has: [E3020]}}
 
