@@ -64,7 +64,9 @@ pub fn run(world: &World, script: &str, actions: &[Action]) -> Result<Ran> {
         let display = display.clone();
         move || {
             let mut buffer = [0; 4096];
-            while let Ok(length @ 1..) = (&*pty).read(&mut buffer) {
+            // Linux can report the close before the last output, so an error is read once more.
+            let read = |buffer: &mut [u8]| (&*pty).read(buffer).or_else(|_| (&*pty).read(buffer));
+            while let Ok(length @ 1..) = read(&mut buffer) {
                 let mut display = display.lock().unwrap();
                 display.screen.process(&buffer[..length]);
                 display.transcript.extend(&buffer[..length]);

@@ -390,11 +390,14 @@ impl Process {
             let length = tokio::select! {
                 biased;
                 () = async { _ = exit_state.wait_for(should_stop_waiting).await } => break,
-                length = pipe.read(&mut buffer) => length.unwrap_or(0),
+                length = pipe.read(&mut buffer) => match length {
+                    Ok(0) => return,
+                    Ok(length) => length,
+                    // Linux reports a closed terminal as EIO. It looks for output first and for the
+                    // close second, so output written between the two is found only by another read.
+                    Err(_) => break,
+                },
             };
-            if length == 0 {
-                return;
-            }
             self.broadcast(wrap(buffer[..length].to_vec())).await;
         }
         // The process's last output may still be in the pipe. Read only a bounded amount, because a
