@@ -196,6 +196,22 @@ impl Rules {
         self.deny.iter().any(|range| range == EVERYWHERE)
     }
 
+    /// Returns the option behind the first rule that asks for more than all of the network or none.
+    pub fn selective_option(&self) -> Option<&'static str> {
+        let options = [
+            (self.header_hosts().next().is_some(), "--secret"),
+            (!self.allow.is_empty(), "--allow-host"),
+            (!self.host_ports.is_empty(), "--host-port"),
+            (
+                !self.deny.is_empty() && !self.is_closed(),
+                "--no-private-network",
+            ),
+        ];
+        options
+            .into_iter()
+            .find_map(|(is_used, option)| is_used.then_some(option))
+    }
+
     /// The hosts whose requests get headers.
     pub fn header_hosts(&self) -> impl Iterator<Item = &String> {
         self.headers

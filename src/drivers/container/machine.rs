@@ -26,22 +26,13 @@ pub fn is_network_closed(network: types::Network, has_internet: Option<bool>) ->
     let rules = network.to_rules(has_internet);
     let rules =
         rules.map_err(|problem| error::invalid_request("network", problem).with_status(400))?;
-    let unsupported = [
-        (rules.header_hosts().next().is_some(), "--secret"),
-        (!rules.allow.is_empty(), "--allow-host"),
-        (!rules.host_ports.is_empty(), "--host-port"),
-        (
-            !rules.deny.is_empty() && !rules.is_closed(),
-            "--no-private-network",
-        ),
-        (network.egress_proxy.is_some(), "network.egressProxy"),
-        (
-            network.dns_servers.iter().flatten().next().is_some(),
-            "network.dnsServers",
-        ),
-    ];
-    match unsupported.iter().find(|(is_requested, _)| *is_requested) {
-        Some((_, option)) => Err(error::container_rule_unsupported(option)),
+    let has_dns_servers = network.dns_servers.iter().flatten().next().is_some();
+    let unsupported = rules
+        .selective_option()
+        .or(network.egress_proxy.map(|_| "network.egressProxy"))
+        .or(has_dns_servers.then_some("network.dnsServers"));
+    match unsupported {
+        Some(option) => Err(error::container_rule_unsupported(option)),
         None => Ok(rules.is_closed()),
     }
 }

@@ -52,9 +52,10 @@ impl Policy {
         mut machine: Machine,
         egress: Egress,
     ) -> Result<Self> {
-        egress.rules()?;
-        if ctx.provider()?.lacks_network_rules {
-            refuse_network_rules(&egress)?;
+        if let Some(option) = egress.rules()?.and_then(|rules| rules.selective_option())
+            && ctx.provider()?.lacks_network_rules
+        {
+            return Err(error::container_rule_unsupported(option));
         }
         let requested = machine.request(ctx)?;
         let mounts = requested.as_ref().and_then(|it| it.mounts.as_deref());
@@ -218,21 +219,4 @@ fn resolved_mounts(mounts: &[types::HostMount]) -> Result<Vec<String>> {
         Ok(format!("{}:{}{access}", mount.source, mount.target))
     };
     mounts.iter().map(word).collect()
-}
-
-/// Fails for any option of the network but `--no-network`.
-fn refuse_network_rules(egress: &Egress) -> Result<()> {
-    let options = [
-        ("--secret", !egress.secret.is_empty()),
-        ("--allow-host", !egress.allow_host.is_empty()),
-        ("--host-port", !egress.host_port.is_empty()),
-        (
-            "--no-private-network",
-            egress.no_private_network && !egress.no_network,
-        ),
-    ];
-    match options.iter().find(|(_, is_given)| *is_given) {
-        Some((option, _)) => Err(error::container_rule_unsupported(option)),
-        None => Ok(()),
-    }
 }

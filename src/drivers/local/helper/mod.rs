@@ -104,12 +104,16 @@ pub enum Report {
     Failed(String),
 }
 
+/// Returns whether a guest has found that it cannot mount an overlay. An `Unsupported` error that
+/// has an errno comes straight from some other system call.
+fn lacks_overlays(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::Unsupported && error.raw_os_error().is_none()
+}
+
 impl From<io::Error> for Report {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::Unsupported if error.raw_os_error().is_none() => {
-                Self::NoOverlay(error.to_string())
-            }
+            _ if lacks_overlays(&error) => Self::NoOverlay(error.to_string()),
             io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported => {
                 Self::Forbidden(error.to_string())
             }

@@ -32,7 +32,7 @@ use super::{
     Child, Plan, Report, commit,
     disk_watch::{Action, DiskWatch},
     guest_process::{GuestProcess, Listeners, listen},
-    isolation_step, read_line, send,
+    isolation_step, lacks_overlays, read_line, send,
 };
 use crate::{
     base::{Timestamp, network::Rules},
@@ -217,10 +217,6 @@ fn start_first_guest(
     };
     let record = &plan.record;
     let can_be_flat = plan.is_new && record.image.is_none() && record.root.layers.is_empty();
-    // An error with an errno is the supervisor's own, and not the guest's report.
-    let lacks_overlays = |cause: &io::Error| {
-        cause.kind() == io::ErrorKind::Unsupported && cause.raw_os_error().is_none()
-    };
     let open_network = |plan: &Plan| egress::open(&listeners.proxy, plan);
     let guest = match GuestProcess::start(plan, listeners, start(archive), open_network) {
         Err(cause) if lacks_overlays(&cause) && can_be_flat => {
