@@ -60,9 +60,11 @@ fn generate() -> Result<(), Box<dyn std::error::Error>> {
 
 /// Returns whether the binary is for this machine, and the user has left the linker as it is.
 fn uses_default_linker() -> Result<bool, env::VarError> {
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS")?;
     Ok(env::var("HOST")? == env::var("TARGET")?
         && env::var("RUSTC_LINKER").is_err()
-        && !env::var("CARGO_ENCODED_RUSTFLAGS")?.contains("link"))
+        && !flags.contains("linker")
+        && !flags.contains("-fuse-ld"))
 }
 
 /// Returns whether this machine's C library is glibc 2.36 or later.
