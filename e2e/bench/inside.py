@@ -22,7 +22,7 @@ def compare(peers: Path) -> None:
     table("Work", "On the host", "Through `abx exec`", "Ratio")
     for work, line, expected, rounds in [
         ("Tornado's tests", f"{TESTS} 2>&1", "\nOK", 11),
-        ("`go build -a` of `gofmt`", f"{go} build -a -o gofmt cmd/gofmt && echo 'x:=1' | ./gofmt", "x := 1", 5),
+        ("`go build -a` of `gofmt`", f"{go} build -a -o gofmt cmd/gofmt && echo 'x:=1' | ./gofmt", "x := 1", 11),
     ]:
         line = f"cd ~/inside && unset http_proxy https_proxy && {line}"
         on_host = partial(measure, ["bash", "-c", line], expected, 1)

@@ -3,9 +3,10 @@
 import json
 import os
 import time
+from functools import partial
 from pathlib import Path
 
-from measure import Figures, exactly, measure, output, row, run, table
+from measure import Figures, exactly, in_turns, measure, output, row, run, table
 from relay import relayed
 
 STDOUT_BYTES = 200_000_000
@@ -22,7 +23,14 @@ def compare(peers: Path, sandbox: str) -> None:
     e2b = [str(peers / "node_modules/.bin/e2b")]
     e2b_to_file = ["sh", "-c", 'cat | "$@" > kept && cat kept', "sh", *e2b]
     table("Work", "abx", "Peer", "Its figures", "Its time over ours")
-    report("`--help`", measure(["abx", "--help"], "Usage", 50), "E2B CLI", measure([*e2b, "--help"], "Usage", 5))
+
+    def both(words: list[str], expected: str | range) -> tuple[Figures, Figures]:
+        return in_turns(
+            partial(measure, ["abx", *words], expected, 30), partial(measure, [*e2b, *words], expected, 2), 9
+        )
+
+    own, peer = both(["--help"], "Usage")
+    report("`--help`", own, "E2B CLI", peer)
 
     brief: list[tuple[str, list[str], str | range]] = [
         ("`list`", ["sandbox", "list"], sandbox),
@@ -33,7 +41,7 @@ def compare(peers: Path, sandbox: str) -> None:
             run(["abx", *words], expected)
         with relayed() as theirs:
             run([*e2b, *words], expected)
-        own, peer = measure(["abx", *words], expected, 50), measure([*e2b, *words], expected, 5)
+        own, peer = both(words, expected)
         report(work, own, "E2B CLI", peer, (len(ours), len(theirs)))
 
     line, length = f"yes | head -c {STDOUT_BYTES}", exactly(STDOUT_BYTES)
