@@ -301,8 +301,10 @@ commands:
     needs: sandbox.lifecycle
     about: {en: End sandboxes and delete their files, zh: 终止沙箱并删除其文件}
     details:
-      en: It acts at once and asks nothing. An id that does not exist is reported, but does not make the command fail.
-      zh: 立即执行，不会询问。不存在的 ID 会给出提示，但不算失败。
+      en: >-
+        It acts at once and asks nothing. An id that does not exist is reported, but does not make the command fail.
+        --all leaves paused sandboxes alone, unless --state includes paused.
+      zh: 立即执行，不会询问。不存在的 ID 会给出提示，但不算失败。除非 --state 包含 paused，--all 不会终止已暂停的沙箱。
     args:
       - {name: sandboxes, type: sandbox-ref, many: true, required_unless: all, value_name: SANDBOX, help: {en: Sandbox ids or names, zh: 沙箱 ID 或名称}}
       - {name: --all, short: a, type: flag, conflicts_with: sandboxes, help: {en: Kill every sandbox that the filters match, zh: 终止符合筛选条件的所有沙箱}}
