@@ -249,3 +249,32 @@ pub fn start_in_own_session(
     // SAFETY: the closure makes bare system calls only; it neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };
 }
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+    use crate::drivers::local::linux::syscall_filter::{always, refusing};
+
+    /// Most kernels have no x32 calls, and answer ENOSYS by themselves. So an earlier filter gives the
+    /// call another errno, which ours must replace.
+    #[test]
+    fn a_filter_refuses_x32_calls() {
+        const X32_GETPID: libc::c_long = 0x4000_0000 | libc::SYS_getpid;
+        // SAFETY: `getpid` takes no arguments, and changes nothing.
+        let errno = || check(unsafe { libc::syscall(X32_GETPID) }).map_err(|it| it.raw_os_error());
+        let on_own_thread = move || {
+            let earlier = seccompiler::SeccompFilter::new(
+                always(&[X32_GETPID]),
+                seccompiler::SeccompAction::Allow,
+                seccompiler::SeccompAction::Errno(libc::EDOM as u32),
+                seccompiler::TargetArch::x86_64,
+            );
+            let earlier = seccompiler::BpfProgram::try_from(earlier.unwrap()).unwrap();
+            seccompiler::apply_filter(&earlier).unwrap();
+            assert_eq!(errno(), Err(Some(libc::EDOM)));
+            install_filter(&refusing(always(&[libc::SYS_bpf]), libc::EPERM).unwrap()).unwrap();
+            assert_eq!(errno(), Err(Some(libc::ENOSYS)));
+        };
+        std::thread::spawn(on_own_thread).join().unwrap();
+    }
+}
