@@ -15,6 +15,8 @@ use std::{
     time::Duration,
 };
 
+use foldhash::fast::RandomState;
+
 use super::listing::Entry;
 use crate::{base::digest, os::private_files};
 
@@ -47,7 +49,7 @@ impl Stamp {
 pub struct Index {
     file: Option<PathBuf>,
     /// The hashes of the last round, or of the last run.
-    earlier: HashSet<u64>,
+    earlier: HashSet<u64, RandomState>,
     /// The hashes that this round has confirmed or added.
     current: Vec<u64>,
     unlisted: Option<Vec<PathBuf>>,
@@ -76,7 +78,7 @@ impl Index {
         Self {
             file: Some(file),
             current: hashes.map(u64::from_le_bytes).collect(),
-            earlier: HashSet::new(),
+            earlier: HashSet::default(),
             unlisted,
             is_saved: true,
         }

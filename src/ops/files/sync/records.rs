@@ -16,20 +16,22 @@ const RECORD_END: &[u8] = b"//\n";
 
 /// Returns each complete record but the root's, and `None` for one that is malformed.
 pub fn parse(output: &[u8]) -> impl Iterator<Item = Option<(&Path, Entry)>> {
-    let mut rest = output;
-    let mut records = std::iter::from_fn(move || {
-        let end = rest
-            .windows(RECORD_END.len())
-            .position(|bytes| bytes == RECORD_END)?;
-        let record = &rest[..end];
-        rest = &rest[end + RECORD_END.len()..];
-        Some(record)
+    let mut start = 0;
+    let mut records = memchr::memmem::find_iter(output, RECORD_END).map(move |end| {
+        let record = &output[start..end];
+        start = end + RECORD_END.len();
+        record
     });
     let listed_at = records
         .next()
         .and_then(|time| parse_time(str::from_utf8(time).ok()?));
+    let is_root = |record: &[u8]| {
+        record
+            .strip_suffix(b"|.")
+            .is_some_and(|fields| !fields.contains(&b'|'))
+    };
     records
-        .filter(|record| record.splitn(2, |byte| *byte == b'|').nth(1) != Some(b"."))
+        .filter(move |record| !is_root(record))
         .map(move |record| parse_record(record, listed_at.unwrap_or(0)))
 }
 

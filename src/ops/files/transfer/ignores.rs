@@ -307,7 +307,8 @@ fn git_path(path: &Path) -> Vec<u8> {
 }
 
 pub fn is_ignore_file(path: &Path) -> bool {
-    path.ends_with(GITIGNORE) || path.ends_with(ABXIGNORE)
+    path.file_name()
+        .is_some_and(|name| name == GITIGNORE || name == ABXIGNORE)
 }
 
 /// Whether an entry is left out regardless of the rules. `.git` holds credentials and hooks, and

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use foldhash::fast::RandomState;
+
 use super::{Round, Syncer};
 use crate::{
     base::{Result, is_absent, local_error, messages, results::Synced},
@@ -62,7 +64,7 @@ impl Syncer<'_> {
             return sandbox.make_dir(root).await.map(|_| Problems::default());
         }
         let needed = plan.copy.keys().flat_map(|path| path.ancestors());
-        let needed: HashSet<_> = needed.map(Path::as_os_str).collect();
+        let needed: HashSet<_, RandomState> = needed.map(Path::as_os_str).collect();
         let entries: Vec<_> = tree
             .entries
             .iter()

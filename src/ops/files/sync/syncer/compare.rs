@@ -6,6 +6,8 @@ use std::{
     path::PathBuf,
 };
 
+use foldhash::fast::RandomState;
+
 use super::{Round, Syncer};
 use crate::{
     base::{Result, error, messages},
@@ -169,7 +171,7 @@ impl Syncer<'_> {
             .entries
             .iter()
             .map(|(path, found)| (path.as_os_str(), found));
-        let mut local: HashMap<_, _> = by_name.collect();
+        let mut local: HashMap<_, _, RandomState> = by_name.collect();
         let unchanged = listed.extract_if(.., |(path, remote)| {
             let is_known = |found| {
                 self.index
