@@ -84,12 +84,14 @@ pub async fn upload(
 ) -> Result<Transfer> {
     let local = &standard_stream(local, STDIN);
     let is_directory = local_metadata(local)?.is_dir();
+    // A directory is listed while the first request is under way.
+    let listing = is_directory.then(|| Tree::start_reading(ctx, local));
     let sandbox = lifecycle::open_without_renewing(ctx, sandbox).await?;
     let work = async {
-        if !is_directory {
+        let Some(listing) = listing else {
             return send_file(ctx, &sandbox, local, remote).await;
-        }
-        let tree = Tree::read(ctx, local)?;
+        };
+        let tree = listing.await?;
         let Sent { problems, .. } = send_tree(ctx, &sandbox, &tree, remote, Times::Kept).await?;
         problems.report(&ctx.out)?;
         Ok(Transfer {

@@ -15,7 +15,7 @@ use super::{
     problems::Problems,
 };
 use crate::{
-    base::{Result, is_absent, messages},
+    base::{Result, error, is_absent, messages},
     context::Context,
     ui::Out,
 };
@@ -85,13 +85,14 @@ impl LeftOut {
 }
 
 impl Tree {
-    /// Lists everything under `root`, without ignore rules. Special files are skipped with a
-    /// warning.
-    pub fn read(ctx: &Context, root: &Path) -> Result<Self> {
-        Ok(Self::walk(root, None, |path| {
-            ctx.out.warn(messages::special_file_skipped(path.display()))
-        })?
-        .0)
+    /// Starts at once to list everything under `root` on another thread, without ignore rules. Special
+    /// files are skipped with a warning.
+    pub fn start_reading(ctx: &Context, root: &Path) -> impl Future<Output = Result<Self>> + use<> {
+        let out = ctx.out.clone();
+        let root = root.to_owned();
+        let warn = move |path: &Path| out.warn(messages::special_file_skipped(path.display()));
+        let walking = tokio::task::spawn_blocking(move || Self::walk(&root, None, warn));
+        async { Ok(walking.await.map_err(error::system_failure)??.0) }
     }
 
     /// Lists what `ignores` does not match under `root`, and also returns what it left out. It adds
