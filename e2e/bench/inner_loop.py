@@ -45,7 +45,7 @@ def compare_sync() -> None:
         ours, theirs = in_turns(
             lambda n=copied: timed(sync, f"{n} copied, 0 deleted, {FILES - n} unchanged", n > 0),  # type: ignore[misc]
             lambda n=copied: timed(rsync, f"regular files transferred: {n}\n", n > 0),  # type: ignore[misc]
-            9,
+            21,
         )
         report(work, ours.seconds, "`rsync -a`", theirs.seconds)
 
