@@ -5,6 +5,9 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import builds
@@ -22,22 +25,23 @@ import starts
 import workspace
 from measure import output
 
-PARTS = [
-    "idle",
-    "starts",
-    "inside",
-    "forks",
-    "network",
-    "workspace",
-    "sync",
-    "builds",
-    "upload",
-    "peers",
-    "growth",
-    "growth-local",
-    "interpreter",
-    "containers",
-]
+# Each part is given the directory of the installed peers.
+PARTS: dict[str, Callable[[Path], None]] = {
+    "idle": lambda _: idle.compare(),
+    "starts": starts.compare,
+    "inside": inside.compare,
+    "forks": lambda _: forks.compare(),
+    "network": lambda _: network.compare(),
+    "workspace": lambda _: workspace.compare(),
+    "sync": lambda _: inner_loop.compare_sync(),
+    "builds": builds.compare,
+    "upload": lambda installed: with_served_sandbox(partial(inner_loop.compare_upload, installed)),
+    "peers": lambda installed: with_served_sandbox(partial(peers.compare, installed)),
+    "growth": lambda _: with_served_sandbox(growth.compare),
+    "growth-local": lambda _: growth_local.compare(),
+    "interpreter": lambda installed: with_served_sandbox(lambda _: interpreter.compare(installed)),
+    "containers": containers.compare,
+}
 
 
 def main() -> None:
@@ -46,56 +50,36 @@ def main() -> None:
     parser.add_argument("peers", type=Path, help="the directory that e2e/peers/install has filled")
     parser.add_argument("--only", choices=PARTS, action="append")
     given = parser.parse_args()
-    parts, binary, installed = given.only or PARTS, given.abx.resolve(), given.peers.resolve()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
+    binary, installed, path = given.abx.resolve(), given.peers.resolve(), os.environ["PATH"]
+    print(f"The binary has {binary.stat().st_size / 1e6:.1f} MB.")
+    for part in given.only or PARTS:
+        with new_home(binary, path):
+            PARTS[part](installed)
+
+
+@contextmanager
+def new_home(binary: Path, path: str) -> Iterator[None]:
+    """Each part has its own directory and environment, so that it measures the same alone as after another part."""
+    with tempfile.TemporaryDirectory() as home:
+        os.chdir(home)
         # A copy of its own shares no page with any other abx that runs.
         shutil.copy(binary, "abx")
-        path = f"{scratch}:{os.environ['PATH']}"
         os.environ.clear()
-        os.environ.update(HOME=scratch, PATH=path, HTTPS_PROXY="http://127.0.0.1:1", NO_UPDATE_NOTIFIER="1")
-        print(f"The binary has {binary.stat().st_size / 1e6:.1f} MB.")
+        os.environ.update(HOME=home, PATH=f"{home}:{path}", HTTPS_PROXY="http://127.0.0.1:1", NO_UPDATE_NOTIFIER="1")
         try:
-            if "idle" in parts:
-                idle.compare()
-            if "starts" in parts:
-                starts.compare(installed)
-            if "inside" in parts:
-                inside.compare(installed)
-            if "growth-local" in parts:
-                growth_local.compare()
-            if "forks" in parts:
-                forks.compare()
-            if "network" in parts:
-                network.compare()
-            if "workspace" in parts:
-                workspace.compare()
-            if "sync" in parts:
-                inner_loop.compare_sync()
-            if "builds" in parts:
-                builds.compare(installed)
-            if "containers" in parts:
-                containers.compare(installed)
-            served(parts, installed)
+            yield
         finally:
             output("abx", "--provider", "local", "kill", "--all")
 
 
-def served(parts: list[str], installed: Path) -> None:
+def with_served_sandbox(compare: Callable[[str], None]) -> None:
+    """Points abx and the peers at a new `abx serve`, and calls `compare` with the id of a sandbox there."""
     serve = ["abx", "--provider", "local", "--quiet", "serve", "--port", "0"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
             os.environ.update(dict(word.split("=") for word in server.stdout.readline().replace("'", "").split()[1:]))
-            sandbox = output("abx", "create", "--detach", "--timeout", "1800")
-            if "upload" in parts:
-                inner_loop.compare_upload(installed, sandbox)
-            if "peers" in parts:
-                peers.compare(installed, sandbox)
-            if "growth" in parts:
-                growth.compare(sandbox)
-            if "interpreter" in parts:
-                interpreter.compare(installed)
+            compare(output("abx", "create", "--detach", "--timeout", "1800"))
         finally:
             server.terminate()
 
