@@ -62,6 +62,15 @@ scenarios:
       - {run: *supervisor, save: SUPERVISOR}
       - {run: kill -9 $SUPERVISOR}
       - {run: abx list; ls -A ~, within: 10, stdout: "No sandboxes found\n"}
+  - id: a-kill-that-outlasts-the-timeout-is-waited-for
+    steps:
+      - {run: *supervisor, save: SUPERVISOR}
+      # A stopped supervisor stands for one that has many files to delete.
+      - run: |
+          kill -STOP $SUPERVISOR
+          (sleep 3; kill -CONT $SUPERVISOR) &
+          ABX_HTTP_TIMEOUT=1 ABX_MAX_RETRIES=0 abx kill $S && test ! -e ~/.abx/local/sandboxes/$S
+        stdout: {has: [has been killed]}
   - id: a-paused-sandbox-outlives-its-supervisor
     on: [local-root]
     steps:

@@ -57,6 +57,22 @@ impl Policy {
         repeatable: true,
         timeout_factor: Some(1),
     };
+
+    /// Returns the policy for a request that a driver in this process answers, with no network between.
+    fn for_driver_in_process(self, method: &http::Method) -> Self {
+        let timeout_factor = match *method {
+            // The driver has its own deadlines. Giving up on a create or a fork halfway would leave
+            // sandboxes whose ids nobody learns.
+            _ if !self.repeatable => None,
+            // Deleting many files can take minutes, and a retry meanwhile would be told "not found".
+            http::Method::DELETE => Some(10),
+            _ => self.timeout_factor,
+        };
+        Self {
+            timeout_factor,
+            ..self
+        }
+    }
 }
 
 /// The HTTP clients and settings that all clones share, and extra headers for the platform API.
@@ -251,14 +267,8 @@ impl Transport {
             }
             Ok(http::Response::from_parts(head, body))
         };
-        // A driver in this process has its own deadlines. Giving up on a create or a fork halfway
-        // would leave sandboxes whose ids nobody learns.
-        let is_in_process = api_kind == ApiKind::Platform && self.0.gateway.is_some();
-        let policy = if is_in_process && !policy.repeatable {
-            Policy {
-                timeout_factor: None,
-                ..policy
-            }
+        let policy = if api_kind == ApiKind::Platform && self.0.gateway.is_some() {
+            policy.for_driver_in_process(request.method())
         } else {
             policy
         };
