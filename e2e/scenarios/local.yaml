@@ -63,6 +63,7 @@ scenarios:
       - {run: kill -9 $SUPERVISOR}
       - {run: abx list; ls -A ~, within: 10, stdout: "No sandboxes found\n"}
   - id: a-kill-that-outlasts-the-timeout-is-waited-for
+    on: [local-root]
     steps:
       - {run: *supervisor, save: SUPERVISOR}
       # A stopped supervisor stands for one that has many files to delete.
